@@ -1,0 +1,1 @@
+//! The protocols that the compile-fail cases misuse.

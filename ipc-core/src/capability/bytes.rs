@@ -1,0 +1,172 @@
+//! Bytes that nobody can change: writable, then sealed, then mapped.
+//!
+//! They live in a memfd, or else on the heap, from where they travel inside the frame.
+
+use std::cell::Cell;
+use std::num::NonZeroUsize;
+use std::ops::{Deref, DerefMut};
+use std::{fmt, io};
+
+use crate::sys::memory::{Exclusive, Frozen, Sealed};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+thread_local! {
+    /// Set on a thread that runs a role, whose peers need no memfd to be reached.
+    pub(crate) static PREFERS_HEAP: Cell<bool> = const { Cell::new(false) };
+}
+
+enum Backing<M> {
+    Memfd(M),
+    Heap(Vec<u8>),
+}
+
+impl<M> Backing<M> {
+    /// Tries a memfd, and falls back to the heap on a host that has none to give.
+    fn choose(
+        length: usize,
+        memfd: impl FnOnce(NonZeroUsize) -> io::Result<M>,
+        heap: impl FnOnce() -> Vec<u8>,
+    ) -> Self {
+        let length = NonZeroUsize::new(length).filter(|_| !PREFERS_HEAP.get());
+        length.and_then(|length| memfd(length).ok()).map_or_else(|| Self::Heap(heap()), Self::Memfd)
+    }
+
+    fn try_map<N>(self, change: impl FnOnce(M) -> io::Result<N>) -> io::Result<Backing<N>> {
+        match self {
+            Self::Memfd(memory) => change(memory).map(Backing::Memfd),
+            Self::Heap(bytes) => Ok(Backing::Heap(bytes)),
+        }
+    }
+}
+
+impl<M: Deref<Target = [u8]>> Backing<M> {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Memfd(memory) => memory,
+            Self::Heap(bytes) => bytes,
+        }
+    }
+}
+
+/// Zeroed bytes to fill and then seal.
+pub(super) struct Draft(Backing<Exclusive>);
+
+impl Draft {
+    pub(super) fn new(length: usize) -> Self {
+        Self(Backing::choose(length, Exclusive::new, || vec![0; length]))
+    }
+
+    pub(super) fn seal(self) -> io::Result<SealedBytes> {
+        self.0.try_map(Exclusive::seal).map(SealedBytes)
+    }
+}
+
+impl Deref for Draft {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.0.bytes()
+    }
+}
+
+impl DerefMut for Draft {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match &mut self.0 {
+            Backing::Memfd(memory) => memory,
+            Backing::Heap(bytes) => bytes,
+        }
+    }
+}
+
+/// Bytes in shared memory that neither side can write or resize.
+///
+/// Send it on, or [`map`](Self::map) it to read in place. A receiver takes at most 16 MiB, unless
+/// its protocol declares `max_shared`.
+pub struct SealedBytes(Backing<Sealed>);
+
+impl SealedBytes {
+    /// Seals a copy of `bytes`.
+    pub fn new(bytes: &[u8]) -> Self {
+        Self(Backing::choose(bytes.len(), |_| Sealed::copy_of(bytes), || bytes.to_vec()))
+    }
+
+    /// Lets `fill` write `length` bytes in place, starting from zeroes, and seals them.
+    pub fn build(
+        length: usize,
+        fill: impl FnOnce(&mut [u8]) -> io::Result<()>,
+    ) -> io::Result<Self> {
+        let mut draft = Draft::new(length);
+        fill(&mut draft)?;
+        draft.seal()
+    }
+
+    /// The number of bytes.
+    pub fn len(&self) -> usize {
+        match &self.0 {
+            Backing::Memfd(memory) => memory.len(),
+            Backing::Heap(bytes) => bytes.len(),
+        }
+    }
+
+    /// Whether there are no bytes.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Maps the bytes for reading, and closes the descriptor.
+    pub fn map(self) -> io::Result<BytesView> {
+        self.0.try_map(Sealed::map).map(BytesView)
+    }
+}
+
+impl Message for SealedBytes {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.check_shared(self.len())?;
+        out.data(&(self.len(), matches!(self.0, Backing::Memfd(_))))?;
+        match self.0 {
+            Backing::Memfd(memory) => out.descriptor(memory.into_descriptor())?,
+            Backing::Heap(bytes) => out.raw(&bytes),
+        }
+        Ok(())
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        let (length, is_memfd) = input.data()?;
+        input.check_shared(length)?;
+        Ok(Self(match NonZeroUsize::new(length) {
+            Some(length) if is_memfd => {
+                Backing::Memfd(Sealed::verify(input.descriptor()?, length)?)
+            }
+            _ => Backing::Heap(input.raw(length)?.to_vec()),
+        }))
+    }
+}
+
+impl fmt::Debug for SealedBytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SealedBytes({} bytes)", self.len())
+    }
+}
+
+/// [`SealedBytes`], mapped for reading.
+pub struct BytesView(Backing<Frozen>);
+
+impl Deref for BytesView {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.0.bytes()
+    }
+}
+
+impl AsRef<[u8]> for BytesView {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+impl fmt::Debug for BytesView {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "BytesView({} bytes)", self.len())
+    }
+}

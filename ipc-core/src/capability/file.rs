@@ -1,0 +1,120 @@
+//! Regular files, with the access mode in the type.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use nix::libc;
+
+use super::{Access, Kind, expect};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+macro_rules! file {
+    ($(#[$doc:meta])* $name:ident, $access:ident, $($io:ident),*) => {
+        $(#[$doc])*
+        #[derive(Debug)]
+        pub struct $name(File);
+
+        impl TryFrom<File> for $name {
+            type Error = io::Error;
+
+            /// Fails unless it is a regular file that is open for exactly this access.
+            fn try_from(file: File) -> io::Result<Self> {
+                expect(&file, Kind::File, Access::$access).map(|()| Self(file))
+            }
+        }
+
+        impl From<$name> for File {
+            fn from(file: $name) -> Self {
+                file.0
+            }
+        }
+
+        impl Message for $name {
+            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+                out.descriptor(self.0)
+            }
+
+            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+                Ok(File::from(input.descriptor()?).try_into()?)
+            }
+        }
+
+        impl AsFd for $name {
+            fn as_fd(&self) -> BorrowedFd<'_> {
+                self.0.as_fd()
+            }
+        }
+
+        impl Seek for $name {
+            fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+                self.0.seek(to)
+            }
+        }
+
+        $(file!($io for $name);)*
+    };
+    (Read for $name:ident) => {
+        impl Read for $name {
+            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+                self.0.read(buffer)
+            }
+        }
+    };
+    (Write for $name:ident) => {
+        impl Write for $name {
+            fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+                self.0.write(bytes)
+            }
+
+            fn flush(&mut self) -> io::Result<()> {
+                self.0.flush()
+            }
+        }
+    };
+}
+
+file! {
+    /// A regular file that its holder can only read.
+    ReadFile, Read, Read
+}
+
+file! {
+    /// A regular file that its holder can only write.
+    WriteFile, Write, Write
+}
+
+file! {
+    /// A regular file that its holder can read and write.
+    ReadWriteFile, ReadWrite, Read, Write
+}
+
+impl ReadFile {
+    /// Opens an existing file.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        options().read(true).open(path)?.try_into()
+    }
+}
+
+impl WriteFile {
+    /// Creates a file, or empties an existing one.
+    pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
+        options().write(true).create(true).truncate(true).open(path)?.try_into()
+    }
+}
+
+impl ReadWriteFile {
+    /// Opens a file as it is, or creates it.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        options().read(true).write(true).create(true).open(path)?.try_into()
+    }
+}
+
+/// Opening a FIFO would otherwise block before it could be refused. Files ignore the flag.
+fn options() -> OpenOptions {
+    let mut options = File::options();
+    options.custom_flags(libc::O_NONBLOCK);
+    options
+}

@@ -1,0 +1,20 @@
+//! Authority as values: files, sockets and shared memory that move in messages.
+//!
+//! A capability is not `Clone`, and sending it gives it up. The receiver checks it by asking the
+//! kernel, and one that is not what its type says is a [`Violation`](crate::Violation).
+//!
+//! Besides the types here, these cross a link in the same way: [`Unconnected`](crate::Unconnected)
+//! endpoints, and std's `TcpStream`, `TcpListener`, `UdpSocket`, `UnixStream`, `UnixListener`,
+//! `PipeReader` and `PipeWriter`. To add a kind, implement [`Message`](crate::Message).
+
+pub(crate) mod bytes;
+mod file;
+mod inspect;
+pub mod ring;
+mod stream;
+mod tile;
+
+pub use bytes::{BytesView, SealedBytes};
+pub use file::{ReadFile, ReadWriteFile, WriteFile};
+pub use inspect::{Access, Kind, expect};
+pub use tile::{Tile, TileMut, TileSize, TileSizeError, TileView};

@@ -1,0 +1,143 @@
+//! A byte stream between two processes, of any length, in constant memory.
+//!
+//! [`pair`] makes two ends, which are capabilities and can be sent on without being mapped.
+//! Opening them gives a [`Writer`] and a [`Reader`].
+//!
+//! ```
+//! use std::io::{Read, Write};
+//!
+//! let (write_end, read_end) = ipc_core::capability::ring::pair()?;
+//! let mut writer = write_end.open()?;
+//! writer.write_all(b"hello")?;
+//! writer.finish();
+//!
+//! let mut text = String::new();
+//! read_end.open()?.read_to_string(&mut text)?;
+//! assert_eq!(text, "hello");
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! | The stream fails with | when |
+//! |---|---|
+//! | `UnexpectedEof` | the writer went away without finishing |
+//! | `ConnectionAborted` | the writer aborted; the error gives its reason |
+//! | `BrokenPipe` | the reader went away |
+//! | `TimedOut` | the other side made no progress for the stall timeout, 5 s by default |
+//! | `InvalidData` | the other side corrupted the ring |
+
+mod reader;
+mod waiting;
+mod writer;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+pub use reader::Reader;
+use waiting::Waiting;
+pub use writer::Writer;
+
+use crate::sys::memory::{Control, Shared};
+use crate::transport::Socket;
+use crate::transport::lane::{HEAD, Lane};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+/// Bytes in flight at once. It fits a core's cache, yet the two sides seldom wait for each other.
+const DEFAULT_WINDOW: usize = 256 << 10;
+
+/// One page.
+const MIN_WINDOW: usize = 4 << 10;
+
+/// The values of [`Control::ending`].
+const OPEN: u64 = 0;
+const FINISHED: u64 = 1;
+const ABORTED: u64 = 2;
+
+/// Where the reason for an abort lies, padded with zeroes.
+const REASON_AT: usize = size_of::<Control>();
+const REASON_BYTES: usize = 512;
+
+static_assertions::const_assert!(REASON_AT + REASON_BYTES <= HEAD);
+
+/// Makes a ring with a window of 256 KiB.
+pub fn pair() -> io::Result<(WriteEnd, ReadEnd)> {
+    pair_with_window(DEFAULT_WINDOW)
+}
+
+/// Makes a ring that holds `window` bytes at once, which must be a power of two from 4 KiB.
+pub fn pair_with_window(window: usize) -> io::Result<(WriteEnd, ReadEnd)> {
+    let memory = Shared::new(memory_for(window)?)?;
+    let (one, other) = Socket::pair()?;
+    Ok((
+        WriteEnd(End { memory: memory.clone(), socket: one }),
+        ReadEnd(End { memory, socket: other }),
+    ))
+}
+
+fn memory_for(window: usize) -> io::Result<NonZeroUsize> {
+    let is_valid = window.is_power_of_two() && window >= MIN_WINDOW;
+    NonZeroUsize::new(HEAD.wrapping_add(window)).filter(|_| is_valid).ok_or_else(|| {
+        let reason =
+            format!("a ring's window is a power of two from {MIN_WINDOW} bytes, not {window}");
+        io::Error::new(io::ErrorKind::InvalidInput, reason)
+    })
+}
+
+/// The right to write a stream.
+#[derive(Debug, crate::Message)]
+pub struct WriteEnd(End);
+
+/// The right to read a stream.
+#[derive(Debug, crate::Message)]
+pub struct ReadEnd(End);
+
+impl WriteEnd {
+    /// Maps the ring. The writer stays in this process.
+    pub fn open(self) -> io::Result<Writer> {
+        self.0.open().map(|(lane, waiting)| Writer::new(lane, waiting))
+    }
+}
+
+impl ReadEnd {
+    /// Maps the ring. The reader stays in this process.
+    pub fn open(self) -> io::Result<Reader> {
+        self.0.open().map(|(lane, waiting)| Reader::new(lane, waiting))
+    }
+}
+
+/// The socket carries wake-ups, and closes when the process at its other end dies.
+#[derive(Debug)]
+struct End {
+    memory: Shared,
+    socket: Socket,
+}
+
+impl End {
+    fn window(&self) -> usize {
+        self.memory.len() - HEAD
+    }
+
+    fn open(self) -> io::Result<(Lane, Waiting)> {
+        let window = self.window();
+        Ok((
+            Lane { memory: Arc::new(self.memory.map()?), start: 0, window },
+            Waiting::new(self.socket),
+        ))
+    }
+}
+
+impl Message for End {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.check_shared(self.window())?;
+        out.data(&self.window())?;
+        out.shared_descriptor(self.memory.into_descriptor())?;
+        self.socket.encode(out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        let window = input.data()?;
+        input.check_shared(window)?;
+        let memory = Shared::verify(input.descriptor()?, memory_for(window)?)?;
+        Ok(Self { memory, socket: Socket::decode(input)? })
+    }
+}

@@ -1,0 +1,118 @@
+//! The reading end of a ring. Each byte is copied out once, so the writer cannot change it later.
+
+use std::io::{self, ErrorKind, Read};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::waiting::{Half, Waiting};
+use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES};
+use crate::Untrusted;
+use crate::transport::lane::{Consumer, Lane};
+
+/// Reads a stream: [`Read`], and tokio's `AsyncRead` with the `tokio` feature.
+///
+/// It reports the end of the stream only if the writer [finished](super::Writer::finish) it.
+#[derive(Debug)]
+pub struct Reader {
+    consumer: Consumer,
+    waiting: Waiting,
+    is_finished: bool,
+}
+
+impl Reader {
+    pub(super) fn new(lane: Lane, waiting: Waiting) -> Self {
+        Self { consumer: Consumer::new(lane), waiting, is_finished: false }
+    }
+
+    /// Sets how long a read waits for a writer that shows no sign of life. `None` is for ever.
+    pub fn set_stall_timeout(&mut self, timeout: Option<Duration>) {
+        self.waiting.timeout = timeout;
+    }
+
+    /// `None` means wait.
+    #[inline]
+    fn try_read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
+        self.waiting.check()?;
+        if self.is_finished || buffer.is_empty() {
+            return Ok(Some(0));
+        }
+        // The ending is read first: the bytes that came before it are then sure to be seen.
+        let ending = ending(&self.consumer);
+        let read = self.consumer.read(buffer, &self.waiting.socket);
+        match (read.map_err(|corrupt| self.waiting.fail(ErrorKind::InvalidData, corrupt))?, ending)
+        {
+            (0, FINISHED) => {
+                self.is_finished = true;
+                Ok(Some(0))
+            }
+            (0, OPEN) if !self.waiting.has_peer_left => Ok(None),
+            (0, OPEN) => Err(self
+                .waiting
+                .fail(ErrorKind::UnexpectedEof, "the stream was cut off: its writer went away")),
+            (0, ABORTED) => Err(self.waiting.fail(ErrorKind::ConnectionAborted, self.reason())),
+            (0, _) => Err(self
+                .waiting
+                .fail(ErrorKind::InvalidData, "the peer corrupted the ring's state")),
+            (bytes, _) => {
+                self.waiting.note_progress();
+                Ok(Some(bytes))
+            }
+        }
+    }
+
+    fn reason(&self) -> Untrusted {
+        let mut reason = [0; REASON_BYTES];
+        self.consumer.lane.memory.copy_out(REASON_AT, &mut reason);
+        reason.split(|&byte| byte == 0).next().unwrap_or_default().into()
+    }
+}
+
+#[inline]
+fn ending(consumer: &Consumer) -> u64 {
+    consumer.lane.control().ending.word.load(Ordering::Acquire)
+}
+
+impl Half for Consumer {
+    #[inline]
+    fn has_news(&self) -> bool {
+        self.has_news() || ending(self) != OPEN
+    }
+
+    fn may_sleep(&self) -> bool {
+        self.may_sleep()
+    }
+
+    fn pulse(&self) -> u64 {
+        self.lane.control().pulse.word.load(Ordering::Relaxed)
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            if let Some(bytes) = self.try_read(buffer)? {
+                return Ok(bytes);
+            }
+            self.waiting.block(&self.consumer)?;
+        }
+    }
+}
+
+#[cfg(feature = "tokio")]
+impl tokio::io::AsyncRead for Reader {
+    fn poll_read(
+        self: std::pin::Pin<&mut Self>,
+        context: &mut std::task::Context<'_>,
+        buffer: &mut tokio::io::ReadBuf<'_>,
+    ) -> std::task::Poll<io::Result<()>> {
+        let this = self.get_mut();
+        let wanted = buffer.remaining().min(this.consumer.lane.window);
+        match this.try_read(buffer.initialize_unfilled_to(wanted))? {
+            Some(bytes) => {
+                buffer.advance(bytes);
+                Ok(()).into()
+            }
+            None => this.waiting.suspend(&this.consumer, context),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! How either end of a ring waits for the other: spin, sleep, and give up on a stall.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::session::DEFAULT_STALL;
+use crate::transport::park::{self, Deadline};
+use crate::transport::{Flow, Interest, Socket, Spin};
+
+/// The half of a lane that is waiting.
+pub(super) trait Half {
+    fn has_news(&self) -> bool;
+    fn may_sleep(&self) -> bool;
+    /// A number that changes when the other side shows that it is alive without moving.
+    fn pulse(&self) -> u64;
+}
+
+/// A wait in progress, since the last byte moved.
+#[derive(Debug, Clone, Copy)]
+struct Stall {
+    deadline: Deadline,
+    pulse: u64,
+}
+
+#[derive(Debug)]
+pub(super) struct Waiting {
+    pub socket: Arc<Socket>,
+    pub timeout: Option<Duration>,
+    pub has_peer_left: bool,
+    /// The first error, which every later call repeats.
+    failure: Option<(io::ErrorKind, String)>,
+    stall: Option<Stall>,
+    spin: Spin,
+    #[cfg(feature = "tokio")]
+    registration: Option<tokio::io::unix::AsyncFd<Arc<Socket>>>,
+    #[cfg(feature = "tokio")]
+    timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
+}
+
+impl Waiting {
+    pub(super) fn new(socket: Socket) -> Self {
+        Self {
+            socket: Arc::new(socket),
+            timeout: Some(DEFAULT_STALL),
+            has_peer_left: false,
+            failure: None,
+            stall: None,
+            spin: Spin::default(),
+            #[cfg(feature = "tokio")]
+            registration: None,
+            #[cfg(feature = "tokio")]
+            timer: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn check(&self) -> io::Result<()> {
+        self.failure
+            .as_ref()
+            .map_or(Ok(()), |(kind, reason)| Err(io::Error::new(*kind, reason.clone())))
+    }
+
+    /// Ends the stream, for the other side too.
+    pub(super) fn fail(&mut self, kind: io::ErrorKind, reason: impl ToString) -> io::Error {
+        self.socket.shut_down();
+        self.failure = Some((kind, reason.to_string()));
+        io::Error::new(kind, reason.to_string())
+    }
+
+    #[inline]
+    pub(super) fn note_progress(&mut self) {
+        self.stall = None;
+    }
+
+    /// Empties the socket. `true` means that it had something, so the ring deserves another look.
+    pub(super) fn take_wake_ups(&mut self) -> bool {
+        let flow = self.socket.take_wake_ups();
+        self.has_peer_left |= flow == Flow::Closed;
+        flow != Flow::Blocked
+    }
+
+    /// Blocks until the ring may have changed.
+    #[inline]
+    pub(super) fn block(&mut self, half: &impl Half) -> io::Result<()> {
+        if self.stall.is_none() && self.spin.is_due() {
+            self.spin.until(|| half.has_news());
+            if half.has_news() {
+                return Ok(());
+            }
+        }
+        match self.arm(half)? {
+            Some(deadline) => park::sleep(
+                self.socket.as_fd(),
+                Interest { read: true, write: false },
+                None,
+                deadline,
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Asks for a wake-up, and says until when to sleep. `None` means look again.
+    fn arm(&mut self, half: &impl Half) -> io::Result<Option<Deadline>> {
+        let pulse = half.pulse();
+        let stall = match self.stall {
+            Some(stall) if !stall.deadline.has_passed() => stall,
+            Some(stall) if stall.pulse == pulse => {
+                let reason = format!(
+                    "the stream stalled: its other end did nothing for {:?}",
+                    self.timeout.unwrap_or_default()
+                );
+                return Err(self.fail(io::ErrorKind::TimedOut, reason));
+            }
+            _ => Stall { deadline: self.timeout.map_or(Deadline::NEVER, Deadline::after), pulse },
+        };
+        self.stall = Some(stall);
+        Ok((!self.take_wake_ups() && half.may_sleep()).then_some(stall.deadline))
+    }
+}
+
+#[cfg(feature = "tokio")]
+mod task {
+    use std::io;
+    use std::task::{Context, Poll};
+
+    use tokio::time::sleep_until;
+
+    use super::{Half, Waiting};
+
+    impl Waiting {
+        /// Arranges for the task to be polled again when the ring may have changed.
+        pub(in super::super) fn suspend<T>(
+            &mut self,
+            half: &impl Half,
+            context: &mut Context<'_>,
+        ) -> Poll<io::Result<T>> {
+            let Some(deadline) = self.arm(half)? else {
+                // Yielding, rather than looping, keeps a flood of wake-ups from starving other tasks.
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            };
+            let mut is_due = self.poll_socket(context)?.is_ready();
+            if let Some(instant) = deadline.instant() {
+                let timer = self.timer.get_or_insert_with(|| Box::pin(sleep_until(instant.into())));
+                timer.as_mut().reset(instant.into());
+                is_due |= timer.as_mut().poll(context).is_ready();
+            }
+            if is_due {
+                context.waker().wake_by_ref();
+            }
+            Poll::Pending
+        }
+
+        /// Ready when the socket has had an event. The caller must then look at it.
+        pub(in super::super) fn poll_socket(
+            &mut self,
+            context: &mut Context<'_>,
+        ) -> Poll<io::Result<()>> {
+            let registration = match &mut self.registration {
+                Some(registration) => registration,
+                absent => absent.insert(crate::sys::socket::register(&self.socket)?),
+            };
+            registration.poll_read_ready(context).map_ok(|mut guard| guard.clear_ready())
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What can go wrong on a link.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use crate::session::{Mismatch, Violation};
+use crate::wire::EncodeError;
+
+/// The result of an operation on a link.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation on a link failed.
+///
+/// `Closed`, `Violation`, `Mismatch`, `Stalled` and `Io` end the link. The others leave it usable.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The peer dropped its endpoint or exited, and all that it sent has been delivered.
+    #[error("the peer closed the link")]
+    Closed,
+    /// The peer broke the protocol.
+    #[error(transparent)]
+    Violation(#[from] Violation),
+    /// The peer speaks another protocol, or another version of this one.
+    #[error(transparent)]
+    Mismatch(#[from] Mismatch),
+    /// The peer read nothing for this long while output was waiting.
+    #[error("the peer read nothing for {0:?}")]
+    Stalled(Duration),
+    /// The operating system refused something.
+    #[error(transparent)]
+    Io(Arc<io::Error>),
+    /// Nothing arrived in time.
+    #[error("timed out waiting for the peer")]
+    TimedOut,
+    /// A non-blocking link has no room for another step. Nothing was sent.
+    #[error("the link's send queue is full; wait until it has room")]
+    Full,
+    /// The call's `Reply` was dropped unanswered.
+    #[error("the peer dropped the call without answering it")]
+    Dropped,
+    /// The session moved to a state that does not declare this call, or that this half is not for.
+    #[error("the session has moved on to another state")]
+    Crossed,
+    /// The answer cannot be read until the messages ahead of it are received.
+    #[error("the answer is stuck behind a full inbox; receive the waiting messages first")]
+    InboxFull,
+    /// An any-state endpoint was asked to send what its state does not allow. Nothing was sent.
+    #[error("`{message}` cannot be sent in state `{state}`")]
+    #[non_exhaustive]
+    WrongState {
+        /// The message's name.
+        message: &'static str,
+        /// The endpoint's state.
+        state: &'static str,
+    },
+    /// The payload could not be encoded, or is over a limit. Nothing was sent.
+    #[error(transparent)]
+    Encode(#[from] EncodeError),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io(Arc::new(error))
+    }
+}
+
+/// Why a wait that consumes its subject gave no message.
+pub enum WaitError<T> {
+    /// Nothing arrived in time. Here is the endpoint or call back, unchanged.
+    TimedOut(T),
+    /// The link or the call failed.
+    Failed(Error),
+}
+
+impl<T> From<WaitError<T>> for Error {
+    fn from(error: WaitError<T>) -> Self {
+        match error {
+            WaitError::TimedOut(_) => Self::TimedOut,
+            WaitError::Failed(error) => error,
+        }
+    }
+}
+
+impl<T> fmt::Debug for WaitError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TimedOut(_) => f.write_str("TimedOut(..)"),
+            Self::Failed(error) => f.debug_tuple("Failed").field(error).finish(),
+        }
+    }
+}
+
+impl<T> fmt::Display for WaitError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TimedOut(_) => Error::TimedOut.fmt(f),
+            Self::Failed(error) => error.fmt(f),
+        }
+    }
+}
+
+impl<T> std::error::Error for WaitError<T> {}

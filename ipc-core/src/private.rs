@@ -1,0 +1,121 @@
+//! What generated code calls. None of it is public API.
+
+pub use crate::session::call::{Ticket, reply};
+pub use crate::session::link::{Delivery, Link, Sender};
+pub use crate::session::spec::{Declared, Kind, MessageSpec, Side, spec};
+pub use crate::session::unconnected::Fresh;
+pub use crate::wire::codec::{Codec, Via, ViaSerde, notice_codec, unknown_variant};
+use crate::{Error, Result};
+
+/// Repeats `serve_one` until the peer closes the link, which is a service's normal end.
+pub fn until_closed(mut serve_one: impl FnMut() -> Result<()>) -> Result<()> {
+    loop {
+        match serve_one() {
+            Ok(()) => {}
+            Err(Error::Closed) => return Ok(()),
+            Err(error) => return Err(error),
+        }
+    }
+}
+
+/// Turns a timeout into `None`.
+pub fn unless_timed_out<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::TimedOut) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The receiving methods of an endpoint that a message can move to another state.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __receive_by_value {
+    ($vis:vis, $message:ident) => {
+        /// Blocks until a message comes. The message holds the endpoint for the state after it.
+        ///
+        /// In async code, await `readable()` first.
+        $vis fn recv(self) -> $crate::Result<$message> {
+            self.0.recv(::core::option::Option::None).map(|delivery| $message::__sort(delivery, self.0))
+        }
+
+        /// Like [`recv`](Self::recv), but hands the endpoint back after `timeout`.
+        $vis fn recv_timeout(
+            self,
+            timeout: ::core::time::Duration,
+        ) -> $crate::Result<$message, $crate::WaitError<Self>> {
+            self.0.recv_into(::core::option::Option::Some(timeout), $message::__sort, Self)
+        }
+
+        /// Like [`recv`](Self::recv), but hands the endpoint back if no message is waiting.
+        $vis fn try_recv(self) -> $crate::Result<$message, $crate::WaitError<Self>> {
+            self.recv_timeout(::core::time::Duration::ZERO)
+        }
+    };
+}
+
+/// The receiving methods of an endpoint that keeps its type. `$after` runs after each receive.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __receive_in_place {
+    ($vis:vis, $message:ident, |$this:ident| $link:expr, $after:expr) => {
+        /// Blocks until a message comes.
+        $vis fn recv(&mut self) -> $crate::Result<$message> {
+            let $this = self;
+            let delivery = $link.recv(::core::option::Option::None);
+            $after;
+            delivery.map(|delivery| $message::__sort(delivery, ()))
+        }
+
+        /// Like [`recv`](Self::recv), but fails as `TimedOut` after `timeout`.
+        $vis fn recv_timeout(&mut self, timeout: ::core::time::Duration) -> $crate::Result<$message> {
+            let $this = self;
+            let delivery = $link.recv(::core::option::Option::Some(timeout));
+            $after;
+            delivery.map(|delivery| $message::__sort(delivery, ()))
+        }
+
+        /// Like [`recv`](Self::recv), but gives `None` if no message is waiting.
+        $vis fn try_recv(&mut self) -> $crate::Result<::core::option::Option<$message>> {
+            $crate::__private::unless_timed_out(self.recv_timeout(::core::time::Duration::ZERO))
+        }
+
+        $crate::__if_tokio! {
+            /// Waits for a message without blocking the thread. Dropping the future loses nothing.
+            $vis async fn recv_async(&mut self) -> $crate::Result<$message> {
+                let $this = self;
+                let delivery = $link.recv_async().await;
+                $after;
+                delivery.map(|delivery| $message::__sort(delivery, ()))
+            }
+        }
+    };
+}
+
+/// The descriptor traits of an endpoint.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __as_descriptor {
+    ($endpoint:ident) => {
+        impl ::std::os::fd::AsFd for $endpoint {
+            fn as_fd(&self) -> ::std::os::fd::BorrowedFd<'_> {
+                ::std::os::fd::AsFd::as_fd($crate::Endpoint::__link(self))
+            }
+        }
+    };
+}
+
+/// Keeps its contents if this crate, rather than the user's, has the feature.
+#[cfg(feature = "tokio")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_tokio {
+    ($($item:tt)*) => { $($item)* };
+}
+
+/// Keeps its contents if this crate, rather than the user's, has the feature.
+#[cfg(not(feature = "tokio"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_tokio {
+    ($($item:tt)*) => {};
+}

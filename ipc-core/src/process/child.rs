@@ -1,0 +1,139 @@
+//! The parent's handle on a running role.
+
+use std::future::poll_fn;
+use std::sync::{Arc, Weak};
+use std::task::{Poll, Waker};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::Exit;
+use super::life::Life;
+use crate::sandbox::{Layers, Syscall};
+use crate::session::Connection;
+use crate::session::set::{Event, sealed};
+use crate::transport::park::Deadline;
+use crate::{Endpoint, Error};
+
+/// How long a child that nobody holds has to notice its closed link and finish.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// A running role.
+///
+/// The child is always reaped. Once both this handle and its link are dropped, it has a second to
+/// exit and is then killed. It also dies with this process, however that ends.
+#[derive(Debug)]
+pub struct Child {
+    leash: Arc<Leash>,
+    layers: Layers,
+    link: Weak<Connection>,
+    pub(super) audit: Arc<Mutex<Vec<Syscall>>>,
+}
+
+#[derive(Debug)]
+struct Leash(Arc<Life>);
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        self.0.set_deadline(|deadline| deadline.or_sooner(Deadline::after(GRACE)));
+    }
+}
+
+impl Child {
+    pub(super) fn new(life: Arc<Life>, layers: Layers) -> Self {
+        Self { leash: Arc::new(Leash(life)), layers, link: Weak::new(), audit: Arc::default() }
+    }
+
+    pub(super) fn tie_to(&mut self, endpoint: &impl Endpoint) {
+        let connection = &endpoint.__link().hold;
+        let _ = connection.companion.set(self.leash.clone());
+        self.link = Arc::downgrade(connection);
+    }
+
+    fn life(&self) -> &Arc<Life> {
+        &self.leash.0
+    }
+
+    /// The role's name.
+    pub fn name(&self) -> &'static str {
+        self.life().name
+    }
+
+    /// The process ID, for display. `None` for a thread, and once the child has ended.
+    pub fn id(&self) -> Option<u32> {
+        self.life().id()
+    }
+
+    /// The layers that confine it.
+    pub fn layers(&self) -> &Layers {
+        &self.layers
+    }
+
+    /// In [audit mode](super::Spawner::audit), the calls made so far that its policy would block.
+    pub fn audited(&self) -> Vec<Syscall> {
+        self.audit.lock().clone()
+    }
+
+    /// Kills it, without waiting.
+    ///
+    /// A thread cannot be killed. Its link is cut instead, and it counts as ended.
+    pub fn kill(&self) {
+        self.life().kill(Exit::Killed);
+    }
+
+    /// Kills it unless it has ended within `timeout`. A later call replaces the deadline.
+    pub fn kill_after(&self, timeout: Duration) {
+        self.life().set_deadline(|_| Deadline::after(timeout));
+    }
+
+    /// Withdraws the deadline of [`kill_after`](Self::kill_after).
+    pub fn cancel_deadline(&self) {
+        self.life().set_deadline(|_| Deadline::NEVER);
+    }
+
+    /// Blocks until it has ended. A role that serves its link ends only when that is closed.
+    pub fn wait(&self) -> Exit {
+        self.life().wait(Deadline::NEVER).unwrap_or(Exit::Unknown)
+    }
+
+    /// Blocks until it has ended, or gives `None` after `timeout`.
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Exit> {
+        self.life().wait(Deadline::after(timeout))
+    }
+
+    /// How it ended, if it has.
+    pub fn try_wait(&self) -> Option<Exit> {
+        self.wait_timeout(Duration::ZERO)
+    }
+
+    /// Completes when it has ended, under any executor.
+    pub async fn exited(&self) -> Exit {
+        poll_fn(|context| self.life().poll(context.waker()).map_or(Poll::Pending, Poll::Ready))
+            .await
+    }
+
+    /// Lets calls in flight finish, closes the link whoever holds it, and waits for the child.
+    ///
+    /// If all that takes longer than `drain`, it kills the child.
+    pub fn shutdown(&self, drain: Duration) -> Exit {
+        let deadline = Deadline::after(drain);
+        if let Some(link) = self.link.upgrade() {
+            let _ = link.wait(deadline, |core| core.is_drained().then_some(Ok(())));
+            link.with(|core| core.fail(Error::Closed));
+        }
+        self.life().wait(deadline).unwrap_or_else(|| {
+            self.life().kill(Exit::TimedOut);
+            self.wait()
+        })
+    }
+}
+
+impl Event for Child {}
+
+impl sealed::Event for Child {
+    fn wake_when_ready(&self, waker: Waker) {
+        if self.life().poll(&waker).is_some() {
+            waker.wake();
+        }
+    }
+}

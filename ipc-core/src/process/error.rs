@@ -1,0 +1,52 @@
+//! Why a role did not start.
+
+use std::io;
+use std::time::Duration;
+
+use super::Exit;
+use crate::Untrusted;
+use crate::sandbox::Layer;
+
+/// Why a role did not start. Nothing falls back to a thread or to a weaker filter.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// The role was not in a call of [`dispatch`](crate::dispatch).
+    #[error(
+        "the role `{0}` is not dispatched; list it in `ipc_core::dispatch(&[..])` at the top of `main`, \
+         or in a test binary in `ipc_core::test_roles!(..)`"
+    )]
+    NotDispatched(&'static str),
+    /// Threads were already running when [`dispatch`](crate::dispatch) was called.
+    #[error(
+        "`ipc_core::dispatch` ran with {0} threads, and a sandbox must close on one; call it first in a plain \
+         `fn main`, and build any runtime after it, in place of `#[tokio::main]`"
+    )]
+    ThreadsBeforeDispatch(u64),
+    /// The child could not confine itself, and ran none of the role.
+    #[error("`{0}` could not start: {1}")]
+    Setup(&'static str, Untrusted),
+    /// The child ended, or was killed for its silence, before it said that it was confined.
+    #[error("`{0}` {1} before its handshake")]
+    Died(&'static str, Exit),
+    /// The spawner is strict, and this layer is unavailable for this reason.
+    #[error("strict mode refuses to run without the {0} layer: {1}")]
+    Missing(Layer, Untrusted),
+    /// The zygote cannot fork this role, for this reason.
+    #[error("the zygote cannot fork `{0}`: {1}")]
+    Zygote(&'static str, String),
+    /// The role has been restarted this many times within this long.
+    #[error(
+        "`{0}` was restarted {1} times in {2:?}, and is not restarted again until those age out"
+    )]
+    RestartLimit(&'static str, usize, Duration),
+    /// The operating system refused something.
+    #[error("cannot spawn: {0}")]
+    Io(#[from] io::Error),
+}
+
+impl From<crate::Error> for SpawnError {
+    fn from(error: crate::Error) -> Self {
+        Self::Io(io::Error::other(error))
+    }
+}

@@ -1,0 +1,94 @@
+//! Why a child ended.
+
+use std::fmt;
+
+use crate::Untrusted;
+use crate::sandbox::{Syscall, remedy};
+
+/// Why a child ended. It displays as the rest of a sentence about the child.
+///
+/// The kind of end is the kernel's word. Messages, addresses and system calls are the child's own
+/// report, which a compromised child can choose.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Exit {
+    /// The role returned `Ok`, or found its link closed.
+    Success,
+    /// The role returned this error.
+    Failed(Untrusted),
+    /// The role panicked with this message.
+    Panicked(Untrusted),
+    /// It made a system call that its policy does not allow, and died of SIGSYS.
+    ///
+    /// `None` means that it did not say which, as for a call through a foreign ABI.
+    Blocked(Option<Syscall>),
+    /// It died of SIGSEGV, SIGABRT, SIGBUS, SIGILL or SIGFPE. Running out of memory is an abort.
+    #[non_exhaustive]
+    Crashed {
+        /// The signal.
+        signal: Signal,
+        /// The faulting address, for a signal that has one.
+        address: Option<usize>,
+    },
+    /// The kernel killed it at its cgroup's memory limit.
+    OutOfMemory,
+    /// The parent killed it.
+    Killed,
+    /// The parent killed it at a deadline, or at the end of a drain period.
+    TimedOut,
+    /// Something else killed it, with this signal.
+    Signalled(Signal),
+    /// It exited by itself with this status, which is not zero.
+    Code(i32),
+    /// Other code in this process reaped it first, or ignores SIGCHLD.
+    Unknown,
+}
+
+/// A signal's number. It displays as its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Signal(pub(crate) i32);
+
+impl Signal {
+    /// The number, as in `libc::SIGSEGV`.
+    pub fn number(self) -> i32 {
+        self.0
+    }
+}
+
+impl fmt::Display for Signal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match nix::sys::signal::Signal::try_from(self.0) {
+            Ok(signal) => f.write_str(signal.as_str()),
+            Err(_) => write!(f, "signal {}", self.0),
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Success => f.write_str("exited normally"),
+            Self::Failed(error) => write!(f, "failed: {error}"),
+            Self::Panicked(message) => write!(f, "panicked: {message}"),
+            Self::Blocked(Some(syscall)) => write!(
+                f,
+                "was killed by SIGSYS for the system call {syscall} ({}); if it should be allowed, see {}",
+                syscall.id(),
+                remedy(*syscall)
+            ),
+            Self::Blocked(None) => {
+                f.write_str("was killed by SIGSYS for a system call that it did not name")
+            }
+            Self::Crashed { signal, address: Some(address) } => {
+                write!(f, "crashed with {signal} at {address:#x}")
+            }
+            Self::Crashed { signal, address: None } => write!(f, "crashed with {signal}"),
+            Self::OutOfMemory => f.write_str("was killed at its memory limit"),
+            Self::Killed => f.write_str("was killed by its parent"),
+            Self::TimedOut => f.write_str("was killed at its deadline"),
+            Self::Signalled(signal) => write!(f, "was killed by {signal}"),
+            Self::Code(code) => write!(f, "exited with status {code}"),
+            Self::Unknown => f.write_str("ended, and its status was lost"),
+        }
+    }
+}

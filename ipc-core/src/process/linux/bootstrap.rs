@@ -1,0 +1,75 @@
+//! What a parent and a new child say to each other before the role runs.
+
+use std::io::PipeWriter;
+use std::os::fd::OwnedFd;
+
+use crate::capability::WriteFile;
+use crate::sandbox::{Layers, Policy};
+use crate::session::unconnected::End;
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::{Message, Protocol, Unconnected, Untrusted};
+
+/// Bytes in anything that a child says here.
+const MAX_WORDS: usize = 16 << 10;
+
+#[derive(Protocol)]
+#[protocol(Parent, Newborn, states(Fresh = Parent, Starting = Newborn))]
+pub(super) enum Startup {
+    #[step(Fresh => Starting)]
+    Begin(Orders),
+    /// A child of a zygote hands over a pidfd, since its parent did not see the fork.
+    #[step(Starting, max_size = 0)]
+    Forked(Unchecked),
+    /// Sent from under the final filter, so it also proves that the child can run there.
+    #[step(Starting => End, max_size = MAX_WORDS)]
+    Confined { layers: Layers, audit_listener: Option<Unchecked> },
+    #[step(Starting => End, max_size = MAX_WORDS)]
+    Failed(Untrusted),
+}
+
+#[derive(Message)]
+pub(super) struct Orders {
+    pub task: Task,
+    pub link: End,
+    pub output: PipeWriter,
+    pub report: PipeWriter,
+    /// The `cgroup.procs` to join.
+    pub cgroup: Option<WriteFile>,
+    /// The child then runs none of the role if it lacks a layer.
+    pub is_strict: bool,
+}
+
+#[derive(Message)]
+pub(super) enum Task {
+    Role {
+        name: String,
+        policy: Policy,
+        is_audit: bool,
+    },
+    Zygote {
+        roles: Vec<(String, Policy)>,
+    },
+    /// Whichever role the zygote forked it for.
+    Forked,
+}
+
+#[derive(Protocol)]
+#[protocol(Broker, Zygote)]
+pub(super) enum Forking {
+    /// `role` is an index into the zygote's list, so nothing else can be asked for.
+    #[step]
+    Fork { role: usize, startup: Unconnected<startup::Newborn> },
+}
+
+/// A descriptor whose only use is a call that fails on any other kind.
+pub(super) struct Unchecked(pub OwnedFd);
+
+impl Message for Unchecked {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.descriptor(self.0)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        input.descriptor().map(Self)
+    }
+}

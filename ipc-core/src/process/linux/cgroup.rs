@@ -1,0 +1,80 @@
+//! One cgroup v2 for each child, beneath a directory that the program was given.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io, process};
+
+use nix::sys::statfs::{CGROUP2_SUPER_MAGIC, statfs};
+
+use crate::capability::WriteFile;
+
+/// Starts the name of every cgroup made here. The parent's process ID follows.
+const PREFIX: &str = "ipc-core-";
+
+/// Removed when dropped.
+pub(super) struct Cgroup(PathBuf);
+
+impl Cgroup {
+    /// Returns the cgroup and its `cgroup.procs`, or why there can be none.
+    pub(super) fn create(
+        parent: &Path,
+        role: &str,
+        memory: u64,
+    ) -> Result<(Self, WriteFile), String> {
+        Self::try_create(parent, role, memory)
+            .map_err(|error| format!("{}: {error}", parent.display()))
+    }
+
+    fn try_create(parent: &Path, role: &str, memory: u64) -> io::Result<(Self, WriteFile)> {
+        static CREATED: AtomicU64 = AtomicU64::new(0);
+        if statfs(parent)?.filesystem_type() != CGROUP2_SUPER_MAGIC {
+            return Err(io::Error::other("it is not a cgroup v2"));
+        }
+        if !fs::read_to_string(parent.join("cgroup.controllers"))?
+            .split_whitespace()
+            .any(|name| name == "memory")
+        {
+            return Err(io::Error::other("the memory controller is not delegated to it"));
+        }
+        fs::write(parent.join("cgroup.subtree_control"), "+memory")?;
+        let number = CREATED.fetch_add(1, Ordering::Relaxed);
+        if number == 0 {
+            remove_orphans(parent)?;
+        }
+        let role = role.replace(|character: char| !character.is_alphanumeric(), "_");
+        let path = parent.join(format!("{PREFIX}{}-{number}-{role}", process::id()));
+        fs::create_dir(&path)?;
+        let cgroup = Self(path);
+        fs::write(cgroup.0.join("memory.max"), memory.to_string())?;
+        // The file is absent where the kernel does not account for swap.
+        let _ = fs::write(cgroup.0.join("memory.swap.max"), "0");
+        let processes =
+            fs::File::options().write(true).open(cgroup.0.join("cgroup.procs"))?.try_into()?;
+        Ok((cgroup, processes))
+    }
+
+    /// Whether the kernel has killed a process here for its memory.
+    pub(super) fn has_killed(&self) -> bool {
+        let events = fs::read_to_string(self.0.join("memory.events")).unwrap_or_default();
+        events.lines().any(|line| line.strip_prefix("oom_kill ").is_some_and(|count| count != "0"))
+    }
+}
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+/// Removes what a parent left that ended before it had reaped its children.
+fn remove_orphans(parent: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(parent)?.flatten() {
+        let name = entry.file_name();
+        let owner = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.split('-').next());
+        if owner.is_some_and(|owner| !Path::new("/proc").join(owner).exists()) {
+            // The kernel refuses if it still holds a process.
+            let _ = fs::remove_dir(entry.path());
+        }
+    }
+    Ok(())
+}

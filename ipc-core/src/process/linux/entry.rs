@@ -1,0 +1,224 @@
+//! A child's life from dispatch or fork: shed what it inherited, confine itself, run the role.
+
+use std::ffi::CString;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal};
+use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, getpid, setsid};
+
+use super::bootstrap::startup::newborn::{InFresh, Starting};
+use super::bootstrap::{Orders, Task, Unchecked, forking, startup};
+use super::oom;
+use crate::Unconnected;
+use crate::capability::{Access, Kind, expect};
+use crate::process::AnyRole;
+use crate::sandbox::linux::{self as sandbox, report};
+use crate::sandbox::{Layer, Layers, Policy};
+use crate::session::unconnected::End;
+use crate::sys::process::{Alone, PANIC_STATUS, exit, pidfd_open};
+use crate::transport::park::Parker;
+
+type Failure = Box<dyn std::error::Error>;
+
+/// What a confined child goes on to do.
+enum Next<'a> {
+    Role(&'a dyn AnyRole, End),
+    Zygote(Nursery<'a>, End),
+}
+
+/// What a zygote's children inherit.
+struct Nursery<'a> {
+    alone: Alone,
+    roles: Vec<(&'a dyn AnyRole, Policy)>,
+    layers: Layers,
+}
+
+/// Runs a child that was executed. Its stdin is the link to its parent.
+pub(super) fn run(roles: &[&dyn AnyRole]) -> ! {
+    let status = match take_startup_link() {
+        Ok(link) => live(link, |orders, _| set_up_executed(roles, orders)),
+        Err(error) => {
+            let _ = writeln!(
+                io::stderr(),
+                "this process can only be started by its parent program: {error}"
+            );
+            report::FAILURE_STATUS
+        }
+    };
+    exit(status)
+}
+
+fn take_startup_link() -> io::Result<Unconnected<startup::Newborn>> {
+    // Set before the parent is known to be alive, which the startup link then shows.
+    prctl::set_pdeathsig(Signal::SIGKILL)?;
+    expect(io::stdin(), Kind::Socket, Access::ReadWrite)?;
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // A pipe without a writer reads as empty, and needs no /dev/null.
+    dup2_stdin(io::pipe()?.0)?;
+    SigSet::empty().thread_set_mask()?;
+    report::install_in_child()?;
+    Ok(Unconnected::new(End { socket: socket.into(), memory: None }))
+}
+
+/// A confined child's layers, its audit listener if any, and what it does next.
+type Confined<'a> = (Layers, Option<OwnedFd>, Next<'a>);
+
+/// Takes orders, has `set_up` confine this process, answers the parent, and runs to the end.
+fn live<'a>(
+    link: Unconnected<startup::Newborn>,
+    set_up: impl FnOnce(Orders, &Starting) -> Result<Confined<'a>, Failure>,
+) -> i32 {
+    let lifetime = AssertUnwindSafe(|| -> Result<(), Failure> {
+        let InFresh::Begin(orders, starting) = link.open()?.recv()?;
+        let is_strict = orders.is_strict;
+        let (layers, listener, next) = match set_up(orders, &starting) {
+            Ok(confined) => confined,
+            Err(error) => {
+                starting.failed(error.to_string().into())?;
+                return Err(error);
+            }
+        };
+        let may_run = !is_strict || layers.missing().next().is_none();
+        starting.confined(layers, listener.map(Unchecked))?;
+        match next {
+            Next::Role(role, link) if may_run => Ok(role.run(link)?),
+            Next::Zygote(nursery, link) if may_run => nursery.serve(link),
+            Next::Role(..) | Next::Zygote(..) => Ok(()),
+        }
+    });
+    let outcome = catch_unwind(lifetime);
+    let _ = io::stdout().flush();
+    match outcome {
+        Ok(Ok(())) => 0,
+        Ok(Err(error)) => {
+            report::report_failure(&error.to_string());
+            report::FAILURE_STATUS
+        }
+        Err(_) => {
+            report::report_panic();
+            PANIC_STATUS
+        }
+    }
+}
+
+fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>, Failure> {
+    let find = |name: &str| {
+        let role = known.iter().copied().find(|role| role.name() == name);
+        role.ok_or_else(|| {
+            format!("the executable does not list the role `{name}` in `ipc_core::dispatch`")
+        })
+    };
+    let alone = alone(
+        "threads were started before `ipc_core::dispatch`; call it first in a plain `fn main`",
+    )?;
+    alone.close_inherited_descriptors()?;
+    alone.clear_environment();
+    oom::volunteer();
+
+    let mut layers = Layers::default();
+    let (task, link, report_pipe) = move_in(orders, &mut layers)?;
+    match task {
+        Task::Role { name, policy, is_audit } => {
+            let role = find(&name)?;
+            report::report_to(report_pipe);
+            let alone = warm_up(&name, [role])?;
+            if !is_audit {
+                sandbox::isolate(&alone, &policy, &mut layers)?;
+            }
+            let listener = sandbox::seal(&policy, is_audit, &mut layers)?;
+            Ok((layers, listener, Next::Role(role, link)))
+        }
+        Task::Zygote { roles } => {
+            let roles = roles.into_iter().map(|(name, policy)| Ok((find(&name)?, policy)));
+            let roles = roles.collect::<Result<Vec<_>, String>>()?;
+            let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role))?;
+            sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
+            sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
+            Ok((layers.clone(), None, Next::Zygote(Nursery { alone, roles, layers }, link)))
+        }
+        Task::Forked => Err("only a child of a zygote can take these orders".into()),
+    }
+}
+
+/// Leaves the parent's terminal, streams and cgroup behind.
+fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedFd)> {
+    let Orders { task, link, output, report, cgroup, .. } = orders;
+    setsid()?;
+    dup2_stdout(&output)?;
+    dup2_stderr(&output)?;
+    if let Some(mut processes) = cgroup {
+        layers.record(
+            Layer::Cgroup,
+            processes.write_all(b"0").map_err(|error| format!("it cannot be joined: {error}")),
+        );
+    }
+    Ok((task, link, report.into()))
+}
+
+fn warm_up<'a>(
+    name: &str,
+    roles: impl IntoIterator<Item = &'a dyn AnyRole>,
+) -> Result<Alone, Failure> {
+    prctl::set_name(&CString::new(name)?)?;
+    roles.into_iter().for_each(|role| role.run_warm_up());
+    alone("a warm-up left a thread running, which the sandbox could not confine")
+}
+
+fn alone(otherwise: &str) -> Result<Alone, Failure> {
+    Ok(Alone::check()?.map_err(|_| otherwise)?)
+}
+
+impl Nursery<'_> {
+    fn serve(self, link: End) -> Result<(), Failure> {
+        let flags = sandbox::zygote_clone_flags(self.layers.has(Layer::PidNamespace));
+        let mut requests = Unconnected::<forking::Zygote>::new(link).open()?;
+        loop {
+            let (role, startup) = match requests.recv() {
+                Ok(forking::zygote::InOpen::Fork { role, startup }) => (role, startup),
+                Err(crate::Error::Closed) => return Ok(()),
+                Err(error) => return Err(error.into()),
+            };
+            let (role, policy) =
+                self.roles.get(role).ok_or("the zygote was asked for a role that it lacks")?;
+            let ((kept, startup), forked) =
+                self.alone.fork(flags, (requests, startup), |(requests, startup)| {
+                    // Closes the zygote's descriptors, among them those of requests that wait in its inbox.
+                    drop(requests);
+                    Parker::forget_current();
+                    live(startup, |orders, starting| {
+                        self.set_up_forked(*role, policy, orders, starting)
+                    })
+                });
+            requests = kept;
+            if let Err(error) = forked {
+                // If the parent has stopped listening, there is nobody to tell.
+                let _ = refuse(startup, &error);
+            }
+        }
+    }
+
+    fn set_up_forked<'a>(
+        &self,
+        role: &'a dyn AnyRole,
+        policy: &Policy,
+        orders: Orders,
+        starting: &Starting,
+    ) -> Result<Confined<'a>, Failure> {
+        starting.forked(Unchecked(pidfd_open(getpid())?))?;
+        let mut layers = self.layers.clone();
+        let (_, link, report_pipe) = move_in(orders, &mut layers)?;
+        report::report_to(report_pipe);
+        prctl::set_name(&CString::new(role.name())?)?;
+        sandbox::seal(policy, false, &mut layers)?;
+        Ok((layers, None, Next::Role(role, link)))
+    }
+}
+
+fn refuse(startup: Unconnected<startup::Newborn>, error: &io::Error) -> crate::Result<()> {
+    let InFresh::Begin(_, starting) = startup.open()?.recv()?;
+    starting.failed(format!("the zygote cannot fork: {error}").into()).map(drop)
+}

@@ -1,0 +1,37 @@
+//! Makes children the first choice of the kernel's out-of-memory killer.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::sync::OnceLock;
+
+const SCORE: &str = "/proc/self/oom_score_adj";
+const HIGHEST: &[u8] = b"1000";
+
+static OWN_SCORE: OnceLock<File> = OnceLock::new();
+
+/// Called by a child. Under a locked-down parent it fails, and the score is inherited instead.
+pub(super) fn volunteer() {
+    let _ = fs::write(SCORE, HIGHEST);
+}
+
+/// Called before a lockdown. Letting children write their own score would take a Landlock rule for
+/// all of `/proc`, kernel settings included.
+pub(crate) fn keep_own_score_writable() {
+    if let Ok(file) = File::options().read(true).write(true).open(SCORE) {
+        let _ = OWN_SCORE.set(file);
+    }
+}
+
+/// In a locked-down process, takes on a child's score for as long as `spawn` runs.
+pub(super) fn with_child_score<T>(spawn: impl FnOnce() -> T) -> T {
+    let mut before = [0; 8];
+    let raised = OWN_SCORE.get().and_then(|file| {
+        let length = file.read_at(&mut before, 0).ok()?;
+        file.write_all_at(HIGHEST, 0).ok().map(|()| (file, length))
+    });
+    let outcome = spawn();
+    if let Some((file, length)) = raised {
+        let _ = file.write_all_at(&before[..length], 0);
+    }
+    outcome
+}

@@ -1,0 +1,51 @@
+//! Children that are confined before they are needed.
+
+use std::num::NonZeroUsize;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::{fmt, io, thread};
+
+use parking_lot::Mutex;
+
+use super::{Child, Role, SpawnError, Spawner};
+use crate::Start;
+
+type Spawned<E> = Result<(Child, <E as Start>::Peer), SpawnError>;
+
+/// Keeps fresh children of one role ready, so that taking one costs no spawn.
+///
+/// A thread replaces each child that is taken. Dropping this ends those that were not.
+pub struct Spares<E: Start>(Mutex<Receiver<Spawned<E>>>);
+
+impl<E: Start> Spares<E> {
+    /// Starts filling up with `count` children.
+    pub fn new(spawner: &Spawner, role: &Role<E>, count: NonZeroUsize) -> io::Result<Self> {
+        // The thread itself holds one while it waits for room.
+        let (ready, spares) = sync_channel(count.get() - 1);
+        let (spawner, role) = (spawner.clone(), *role);
+        thread::Builder::new()
+            .name("spares".into())
+            .spawn(move || while ready.send(spawner.spawn(&role)).is_ok() {})?;
+        Ok(Self(Mutex::new(spares)))
+    }
+
+    /// Takes a child that has served nobody. It waits if none is ready.
+    pub fn take(&self) -> Spawned<E> {
+        let spares = self.0.lock();
+        loop {
+            let (child, endpoint) = spares.recv().map_err(io::Error::other)??;
+            // A spare that was killed from outside is replaced. A role that ends by itself is not.
+            if !matches!(
+                child.try_wait(),
+                Some(super::Exit::Signalled(_) | super::Exit::OutOfMemory)
+            ) {
+                return Ok((child, endpoint));
+            }
+        }
+    }
+}
+
+impl<E: Start> fmt::Debug for Spares<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spares").finish_non_exhaustive()
+    }
+}

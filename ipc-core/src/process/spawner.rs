@@ -1,0 +1,144 @@
+//! Decides how roles run: as processes, as forks of a zygote, or as threads.
+
+use std::path::PathBuf;
+
+use super::{AnyRole, Child, Role, SpawnError, thread};
+use crate::sandbox::Policy;
+use crate::{Start, Transport, Unconnected, link_over};
+
+/// Starts roles. Clones share a zygote.
+///
+/// The default runs each role in a sandboxed process. Only without the `multi-process` feature is
+/// it [`threads`](Self::threads).
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Spawner {
+    mode: Mode,
+    transport: Transport,
+    options: Options,
+}
+
+#[derive(Debug, Clone, Default)]
+enum Mode {
+    #[cfg_attr(not(feature = "multi-process"), default)]
+    Threads,
+    #[cfg(feature = "multi-process")]
+    #[default]
+    Exec,
+    #[cfg(feature = "multi-process")]
+    Zygote(std::sync::Arc<super::linux::Zygote>),
+}
+
+/// What only a process heeds.
+#[derive(Debug, Clone, Default)]
+#[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
+pub(super) struct Options {
+    pub is_strict: bool,
+    pub is_audit: bool,
+    pub policy: Option<Policy>,
+    pub executable: Option<PathBuf>,
+    pub cgroup: Option<PathBuf>,
+}
+
+impl Spawner {
+    /// Runs each role in a sandboxed process, by executing this program again.
+    #[cfg(feature = "multi-process")]
+    pub fn processes() -> Self {
+        Self::default()
+    }
+
+    /// Runs each role on a thread, **with no sandbox**. The protocol is still checked, and the
+    /// options about processes have no effect.
+    pub fn threads() -> Self {
+        Self { mode: Mode::Threads, ..Self::default() }
+    }
+
+    /// Makes a missing layer an error, rather than a warning on stderr.
+    pub fn strict(mut self, is_strict: bool) -> Self {
+        self.options.is_strict = is_strict;
+        self
+    }
+
+    /// For development: runs roles **with no sandbox**, and lists each system call that their
+    /// policy would block, on stderr and in [`Child::audited`].
+    pub fn audit(mut self, is_audit: bool) -> Self {
+        self.options.is_audit = is_audit;
+        self
+    }
+
+    /// Sets how the frames of each role's link travel.
+    pub fn transport(self, transport: Transport) -> Self {
+        Self { transport, ..self }
+    }
+
+    /// Uses this policy in place of each role's own, for rights known only at run time.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.options.policy = Some(policy);
+        self
+    }
+
+    /// Runs roles in another program, for a host that does not own `main`. That program's `main`
+    /// calls [`dispatch`](crate::dispatch), and this one need not.
+    pub fn executable(mut self, path: impl Into<PathBuf>) -> Self {
+        self.options.executable = Some(path.into());
+        self
+    }
+
+    /// Puts each child in a cgroup of its own, with its memory limit as `memory.max`.
+    ///
+    /// `directory` is a cgroup v2 that is delegated to this user and holds no process itself.
+    pub fn cgroup(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.options.cgroup = Some(directory.into());
+        self
+    }
+
+    /// Starts a zygote, and returns a spawner that forks these roles from it, and no others.
+    ///
+    /// A fork is faster than an exec, shares what the roles' warm-ups loaded, and gets a PID
+    /// namespace of its own. The roles' policies are fixed now, and may grant neither paths nor
+    /// the network. A zygote that dies is started again. A spawner of threads is returned as it is.
+    #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
+    pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
+        #[cfg(feature = "multi-process")]
+        if !matches!(self.mode, Mode::Threads) && !self.options.is_audit {
+            let zygote = super::linux::Zygote::start(roles, &self.options)?;
+            return Ok(Self { mode: Mode::Zygote(zygote.into()), ..self });
+        }
+        Ok(self)
+    }
+
+    /// The process ID of this spawner's zygote, for display.
+    pub fn zygote_id(&self) -> Option<u32> {
+        #[cfg(feature = "multi-process")]
+        if let Mode::Zygote(zygote) = &self.mode {
+            return zygote.id();
+        }
+        None
+    }
+
+    /// Starts `role`, and returns the other side of its link once the child is confined.
+    pub fn spawn<E: Start>(&self, role: &Role<E>) -> Result<(Child, E::Peer), SpawnError> {
+        let (theirs, ours) = link_over::<E>(self.transport)?;
+        let endpoint = ours.open()?;
+        let mut child = self.spawn_on(role, theirs)?;
+        child.tie_to(&endpoint);
+        Ok((child, endpoint))
+    }
+
+    /// Starts `role` on a link whose other end may be anywhere, such as in another child.
+    ///
+    /// Keep the [`Child`] for as long as the role should run.
+    pub fn spawn_on<E: Start>(
+        &self,
+        role: &Role<E>,
+        link: Unconnected<E>,
+    ) -> Result<Child, SpawnError> {
+        match &self.mode {
+            Mode::Threads => thread::spawn(*role, link),
+            #[cfg(feature = "multi-process")]
+            Mode::Exec => super::linux::exec_role(role, link.end, &self.options),
+            #[cfg(feature = "multi-process")]
+            Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
+        }
+    }
+}

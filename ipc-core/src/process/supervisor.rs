@@ -1,0 +1,92 @@
+//! Restarts a role, but not for ever.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::{AnyRole, Child, Role, SpawnError, Spawner};
+use crate::Start;
+
+/// Allows some number of restarts within a sliding window. The default is 5 in 60 s.
+#[derive(Debug, Clone)]
+pub struct RestartLimit {
+    count: usize,
+    window: Duration,
+    recent: VecDeque<Instant>,
+}
+
+impl Default for RestartLimit {
+    fn default() -> Self {
+        Self::new(5, Duration::from_secs(60))
+    }
+}
+
+impl RestartLimit {
+    /// Allows `count` restarts within any `window`.
+    pub fn new(count: usize, window: Duration) -> Self {
+        Self { count, window, recent: VecDeque::new() }
+    }
+
+    /// Counts a restart at `now`, unless that would be one too many.
+    #[must_use]
+    pub fn admit(&mut self, now: Instant) -> bool {
+        self.recent.retain(|&then| now.duration_since(then) < self.window);
+        let is_admitted = self.recent.len() < self.count;
+        self.recent.extend(is_admitted.then_some(now));
+        is_admitted
+    }
+
+    pub(super) fn admit_now(&mut self, role: &'static str) -> Result<(), SpawnError> {
+        if self.admit(Instant::now()) {
+            Ok(())
+        } else {
+            Err(SpawnError::RestartLimit(role, self.count, self.window))
+        }
+    }
+}
+
+/// Keeps one child of a role, and replaces it on request within a [`RestartLimit`].
+#[derive(Debug)]
+pub struct Supervisor<E: Start> {
+    spawner: Spawner,
+    role: Role<E>,
+    limit: RestartLimit,
+    child: Option<Child>,
+    has_started: bool,
+}
+
+impl<E: Start> Supervisor<E> {
+    /// Starts nothing yet.
+    pub fn new(spawner: &Spawner, role: &Role<E>) -> Self {
+        Self {
+            spawner: spawner.clone(),
+            role: *role,
+            limit: RestartLimit::default(),
+            child: None,
+            has_started: false,
+        }
+    }
+
+    /// Sets the limit on restarts.
+    #[must_use]
+    pub fn limit(self, limit: RestartLimit) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// Kills the present child, if there is one, and starts another.
+    ///
+    /// Every call but the first counts against the limit.
+    pub fn spawn(&mut self) -> Result<E::Peer, SpawnError> {
+        self.child.iter().for_each(Child::kill);
+        if std::mem::replace(&mut self.has_started, true) {
+            self.limit.admit_now(self.role.name())?;
+        }
+        let (child, endpoint) = self.spawner.spawn(&self.role)?;
+        self.child = Some(child);
+        Ok(endpoint)
+    }
+
+    /// The latest child, running or not.
+    pub fn child(&self) -> Option<&Child> {
+        self.child.as_ref()
+    }
+}

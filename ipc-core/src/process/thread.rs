@@ -1,0 +1,53 @@
+//! Runs a role on a thread of this process, with no sandbox.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Weak};
+use std::thread;
+
+use super::life::{Body, Life};
+use super::role::Erased;
+use super::{AnyRole, Child, Exit, Role, SpawnError};
+use crate::capability::bytes::PREFERS_HEAP;
+use crate::sandbox::Layers;
+use crate::transport::Socket;
+use crate::{Start, Unconnected};
+
+/// Bytes of stack: as much as the role would have as a process's main thread.
+const STACK: usize = 8 << 20;
+
+/// The role's end of its link.
+#[derive(Debug)]
+struct Thread(Weak<Socket>);
+
+impl Body for Thread {
+    fn stop(&self) -> bool {
+        self.0.upgrade().inspect(|socket| socket.shut_down());
+        true
+    }
+}
+
+pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Child, SpawnError> {
+    let endpoint = link.open()?;
+    let life =
+        Life::new(role.name(), Arc::new(Thread(Arc::downgrade(&endpoint.__link().hold.socket))));
+    let child = Child::new(life.clone(), Layers::default());
+    thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
+        PREFERS_HEAP.set(true);
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            role.run_warm_up();
+            role.run_with(endpoint)
+        }));
+        life.end(match outcome {
+            Ok(Ok(())) => Exit::Success,
+            Ok(Err(error)) => Exit::Failed(error.into()),
+            Err(panic) => {
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
+                Exit::Panicked(message.unwrap_or_default().into())
+            }
+        });
+    })?;
+    Ok(child)
+}

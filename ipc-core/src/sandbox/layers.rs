@@ -1,0 +1,101 @@
+//! Which layers of confinement a process got, and why it lacks the others.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Untrusted;
+
+/// One mechanism of the sandbox. Only seccomp is mandatory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Layer {
+    /// The system call filter.
+    Seccomp,
+    /// The rules on paths, TCP ports and signals.
+    Landlock,
+    /// A user namespace, with IPC and UTS namespaces of its own. The next three need it.
+    UserNamespace,
+    /// A network with no interfaces, for a role that has no use for one.
+    NetworkNamespace,
+    /// No other process in sight, for a child of a zygote.
+    PidNamespace,
+    /// A root directory with nothing in it, for a role that is granted no path.
+    EmptyRoot,
+    /// A cgroup with `memory.max`, when the spawner was given a delegated subtree.
+    Cgroup,
+}
+
+/// The layers that apply to one process, each in force or missing.
+///
+/// A role that runs as a thread has none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layers(BTreeMap<Layer, Result<(), Untrusted>>);
+
+impl Layers {
+    /// Whether `layer` is in force.
+    pub fn has(&self, layer: Layer) -> bool {
+        matches!(self.0.get(&layer), Some(Ok(())))
+    }
+
+    /// The layers in force.
+    pub fn in_force(&self) -> impl Iterator<Item = Layer> {
+        self.0.keys().copied().filter(|&layer| self.has(layer))
+    }
+
+    /// The layers that should be in force and are not, each with the reason.
+    pub fn missing(&self) -> impl Iterator<Item = (Layer, &Untrusted)> {
+        self.0.iter().filter_map(|(&layer, state)| Some((layer, state.as_ref().err()?)))
+    }
+}
+
+#[cfg(feature = "multi-process")]
+impl Layers {
+    pub(crate) fn record(&mut self, layer: Layer, outcome: Result<(), impl fmt::Display>) {
+        self.0.insert(layer, outcome.map_err(|reason| reason.to_string().into()));
+    }
+
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    /// Says on stderr which layers are missing, each once in the life of the process.
+    pub(crate) fn warn_once(&self) {
+        use std::io::Write;
+
+        static WARNED: parking_lot::Mutex<Vec<Layer>> = parking_lot::Mutex::new(Vec::new());
+        let mut warned = WARNED.lock();
+        for (layer, reason) in self.missing() {
+            if !warned.contains(&layer) {
+                warned.push(layer);
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "warning: the sandbox runs without its {layer} layer: {reason}"
+                );
+            }
+        }
+    }
+}
+
+impl fmt::Display for Layer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Seccomp => "seccomp",
+            Self::Landlock => "Landlock",
+            Self::UserNamespace => "user namespace",
+            Self::NetworkNamespace => "network namespace",
+            Self::PidNamespace => "PID namespace",
+            Self::EmptyRoot => "empty root",
+            Self::Cgroup => "cgroup",
+        })
+    }
+}
+
+/// The layers in force, or "no sandbox".
+impl fmt::Display for Layers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.in_force().map(|layer| layer.to_string()).collect();
+        f.write_str(&if names.is_empty() { "no sandbox".to_owned() } else { names.join(", ") })
+    }
+}

@@ -1,0 +1,285 @@
+//! The system calls behind each part of a policy.
+
+use nix::libc::*;
+use nix::sched::CloneFlags;
+use nix::unistd::Pid;
+
+use super::filter::Test::{Is, IsNot, Masked, Null};
+use super::filter::{Rules, Verdict, without};
+use crate::sandbox::Policy;
+use crate::sandbox::policy::Grant;
+
+/// What a child of a zygote is in its PID namespace.
+pub(super) const INIT: Pid = Pid::from_raw(1);
+
+/// Calls that aarch64 has only in their newer forms.
+macro_rules! legacy {
+    ($($call:ident),*) => {{
+        #[cfg(target_arch = "x86_64")]
+        let calls: &[c_long] = &[$($call),*];
+        #[cfg(not(target_arch = "x86_64"))]
+        let calls: &[c_long] = &[];
+        calls
+    }};
+}
+
+/// `own_pid` is `None` for a zygote that cannot know its children's.
+pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
+    let mut rules = Rules::default();
+    held_descriptors(&mut rules);
+    links(&mut rules);
+    memory(&mut rules, policy.has(Grant::ExecutableMemory));
+    scheduling_and_time(&mut rules);
+    signals(&mut rules, own_pid);
+    for grant in &policy.grants {
+        match *grant {
+            Grant::Threads => threads(&mut rules),
+            Grant::AsyncRuntime => async_runtime(&mut rules),
+            Grant::Network => network(&mut rules),
+            Grant::AnyIoctl => {
+                rules.allow_if(SYS_ioctl, &[IsNot(1, TIOCSTI as i32), IsNot(1, TIOCLINUX as i32)])
+            }
+            Grant::Ioctl(request) => rules.allow_values(SYS_ioctl, 1, &[request.cast_signed()]),
+            Grant::ExecutableMemory => {}
+        }
+    }
+    if policy.has_paths() {
+        reading_paths(&mut rules);
+    }
+    if !policy.writable.is_empty() {
+        writing_paths(&mut rules);
+    }
+    for (&call, errno) in &policy.syscalls {
+        rules.forget(call.into());
+        rules.add(errno.map_or(Verdict::Allow, Verdict::Errno), call.into(), &[]);
+    }
+    rules
+}
+
+/// Children inherit this filter under their own, so it must let through all that theirs do.
+pub(super) fn for_zygote<'a>(
+    policies: impl Iterator<Item = &'a Policy>,
+    has_pid_namespaces: bool,
+) -> Rules {
+    let own_pid = has_pid_namespaces.then_some(INIT);
+    let mut rules = for_role(&Policy::baseline(), own_pid);
+    policies.for_each(|policy| rules.merge(for_role(policy, own_pid)));
+    rules.allow_values(SYS_clone, 0, &[zygote_clone_flags(has_pid_namespaces).bits() | SIGCHLD]);
+    rules.refuse(&[SYS_clone3], ENOSYS);
+    // What a child does between the fork and its own filter.
+    rules.allow(&[SYS_seccomp, SYS_capset, SYS_setsid, SYS_dup3]);
+    rules.allow(legacy![SYS_dup2]);
+    rules.allow_values(SYS_prlimit64, 0, &[0]);
+    rules.allow_values(
+        SYS_prctl,
+        0,
+        &[PR_SET_NAME, PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_NO_NEW_PRIVS],
+    );
+    allow_on_self(&mut rules, SYS_pidfd_open, own_pid);
+    rules
+}
+
+/// With `CLONE_PARENT` a child is the broker's, which reaps it, and it outlives the zygote.
+pub(crate) fn zygote_clone_flags(has_pid_namespaces: bool) -> CloneFlags {
+    let mut flags = CloneFlags::CLONE_PARENT;
+    flags.set(CloneFlags::CLONE_NEWPID, has_pid_namespaces);
+    flags
+}
+
+fn held_descriptors(rules: &mut Rules) {
+    rules.allow(&[
+        SYS_read,
+        SYS_readv,
+        SYS_pread64,
+        SYS_preadv,
+        SYS_write,
+        SYS_writev,
+        SYS_pwrite64,
+        SYS_pwritev,
+    ]);
+    rules.allow(&[
+        SYS_lseek,
+        SYS_ftruncate,
+        SYS_fsync,
+        SYS_fdatasync,
+        SYS_close,
+        SYS_fstat,
+        SYS_fstatfs,
+    ]);
+    rules.allow(&[SYS_accept4, SYS_getsockname, SYS_getpeername, SYS_shutdown]);
+    rules.allow_values(SYS_getsockopt, 1, &[SOL_SOCKET]);
+    rules.allow_values(SYS_fcntl, 1, &[F_GETFD, F_GETFL, F_GET_SEALS, F_ADD_SEALS]);
+    rules.allow_if(SYS_fcntl, &[Is(1, F_SETFD), Is(2, FD_CLOEXEC)]);
+    // Out-of-band data on Unix sockets is rarely used, and has had exploitable bugs.
+    rules.allow_if(SYS_sendmsg, &[without(2, MSG_OOB | MSG_FASTOPEN)]);
+    rules.allow_if(SYS_sendto, &[without(3, MSG_OOB), Null(4)]);
+    rules.allow_if(SYS_recvmsg, &[without(2, MSG_OOB)]);
+    rules.allow_if(SYS_recvfrom, &[without(3, MSG_OOB)]);
+    // `io::copy` falls back from these, and `is_terminal` takes the last for a no.
+    rules.refuse(&[SYS_copy_file_range, SYS_sendfile, SYS_splice], ENOSYS);
+    for request in [TCGETS, TCGETS2] {
+        rules.add(Verdict::Errno(ENOTTY as u16), SYS_ioctl, &[Is(1, request as i32)]);
+    }
+}
+
+/// What this library needs to make links and shared memory, and to wait on them.
+fn links(rules: &mut Rules) {
+    // A datagram socket could send to any address, so only streams are made.
+    rules.allow_if(SYS_socketpair, &[Is(0, AF_UNIX), Masked(1, SOCKET_TYPE, SOCK_STREAM)]);
+    rules.allow_if(SYS_memfd_create, &[without(1, MFD_HUGETLB.cast_signed())]);
+    rules.allow(&[SYS_eventfd2, SYS_ppoll, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait]);
+    rules.allow(legacy![SYS_poll, SYS_epoll_wait]);
+}
+
+/// The bits of a socket's type that are not flags.
+const SOCKET_TYPE: i32 = !(SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+fn memory(rules: &mut Rules, may_execute: bool) {
+    let forbidden = PROT_GROWSDOWN | PROT_GROWSUP | if may_execute { 0 } else { PROT_EXEC };
+    // RLIMIT_DATA counts neither stacks nor shared anonymous memory.
+    for either in [MAP_SHARED, MAP_ANONYMOUS] {
+        rules.allow_if(
+            SYS_mmap,
+            &[without(2, forbidden), without(3, either | MAP_GROWSDOWN | MAP_HUGETLB)],
+        );
+    }
+    rules.allow_if(SYS_mprotect, &[without(2, forbidden)]);
+    rules.allow(&[SYS_brk, SYS_munmap, SYS_mremap]);
+    rules.allow_values(SYS_madvise, 2, &[MADV_DONTNEED, MADV_FREE]);
+    // Allocators take other advice to be optional.
+    rules.refuse(&[SYS_madvise], EINVAL);
+}
+
+fn scheduling_and_time(rules: &mut Rules) {
+    // Leaves out the priority-inheriting futexes, a well-known source of kernel bugs.
+    for operation in [FUTEX_WAIT, FUTEX_WAKE, FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET] {
+        rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, operation)]);
+    }
+    rules.allow(&[
+        SYS_clock_gettime,
+        SYS_clock_getres,
+        SYS_gettimeofday,
+        SYS_clock_nanosleep,
+        SYS_nanosleep,
+    ]);
+    rules.allow(&[
+        SYS_sched_yield,
+        SYS_getrandom,
+        SYS_getpid,
+        SYS_gettid,
+        SYS_exit,
+        SYS_exit_group,
+    ]);
+}
+
+fn signals(rules: &mut Rules, own_pid: Option<Pid>) {
+    // With a SIGSYS handler of its own, a role could survive a blocked call and try another.
+    rules.allow_if(SYS_rt_sigaction, &[IsNot(0, SIGSYS)]);
+    rules.allow(&[SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall]);
+    allow_on_self(rules, SYS_tgkill, own_pid);
+    allow_on_self(rules, SYS_kill, own_pid);
+}
+
+fn allow_on_self(rules: &mut Rules, call: c_long, own_pid: Option<Pid>) {
+    rules.allow_if(call, own_pid.map(|pid| Is(0, pid.as_raw())).as_slice());
+}
+
+fn threads(rules: &mut Rules) {
+    let thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+    let bookkeeping = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
+    rules.allow_if(SYS_clone, &[Masked(0, !bookkeeping, thread)]);
+    // A filter cannot read the flags of `clone3`. Without it, glibc falls back to `clone`.
+    rules.refuse(&[SYS_clone3], ENOSYS);
+    rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity]);
+    rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
+    rules.refuse(&[SYS_openat], EACCES);
+}
+
+fn async_runtime(rules: &mut Rules) {
+    rules.allow_values(SYS_fcntl, 1, &[F_DUPFD_CLOEXEC, F_SETFL]);
+    rules.allow_values(SYS_ioctl, 1, &[FIONBIO as i32]);
+    rules.allow(&[SYS_pipe2, SYS_timerfd_create, SYS_timerfd_settime]);
+}
+
+fn network(rules: &mut Rules) {
+    for family in [AF_INET, AF_INET6] {
+        for (kind, protocol) in [
+            (SOCK_STREAM, 0),
+            (SOCK_STREAM, IPPROTO_TCP),
+            (SOCK_DGRAM, 0),
+            (SOCK_DGRAM, IPPROTO_UDP),
+        ] {
+            rules.allow_if(
+                SYS_socket,
+                &[Is(0, family), Masked(1, SOCKET_TYPE, kind), Is(2, protocol)],
+            );
+        }
+    }
+    // glibc's resolver tries nscd and netlink, and copes when they are refused.
+    rules.refuse(&[SYS_socket, SYS_bind], EACCES);
+    rules.allow(&[SYS_connect, SYS_sendmmsg, SYS_getsockopt, SYS_uname]);
+    rules.allow_if(SYS_sendto, &[without(3, MSG_OOB)]);
+    rules.allow_values(SYS_ioctl, 1, &[FIONBIO as i32, FIONREAD as i32]);
+    // SO_LINGER is left out: with it, closing the socket would block whoever it was sent to.
+    let options: [(i32, &[i32]); 4] = [
+        (SOL_SOCKET, &[SO_KEEPALIVE, SO_RCVTIMEO, SO_SNDTIMEO, SO_RCVBUF, SO_SNDBUF]),
+        (IPPROTO_TCP, &[TCP_NODELAY, TCP_KEEPIDLE, TCP_KEEPINTVL, TCP_KEEPCNT]),
+        (IPPROTO_IP, &[IP_RECVERR]),
+        (IPPROTO_IPV6, &[IPV6_RECVERR, IPV6_V6ONLY]),
+    ];
+    for (level, names) in options {
+        names.iter().for_each(|&name| rules.allow_if(SYS_setsockopt, &[Is(1, level), Is(2, name)]));
+    }
+    rules.refuse(&[SYS_setsockopt], ENOPROTOOPT);
+}
+
+/// Landlock decides which paths. The flags are checked here too, for kernels without it.
+fn reading_paths(rules: &mut Rules) {
+    rules.allow_if(SYS_openat, &[without(2, O_ACCMODE | O_CREAT | O_TRUNC)]);
+    rules.refuse(&[SYS_openat], EACCES);
+    rules.allow(&[
+        SYS_newfstatat,
+        SYS_statx,
+        SYS_getdents64,
+        SYS_readlinkat,
+        SYS_faccessat,
+        SYS_faccessat2,
+        SYS_getcwd,
+    ]);
+    rules.allow(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access]);
+}
+
+fn writing_paths(rules: &mut Rules) {
+    rules.allow(&[
+        SYS_openat,
+        SYS_mkdirat,
+        SYS_unlinkat,
+        SYS_renameat,
+        SYS_renameat2,
+        SYS_flock,
+        SYS_fallocate,
+    ]);
+    rules.allow(legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename]);
+}
+
+/// What a broker never needs, and an attacker inside it would.
+pub(super) fn denied_to_broker() -> Rules {
+    let groups: [&[c_long]; 7] = [
+        &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_pidfd_getfd],
+        &[
+            SYS_init_module,
+            SYS_finit_module,
+            SYS_delete_module,
+            SYS_kexec_load,
+            SYS_kexec_file_load,
+        ],
+        &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd],
+        &[SYS_add_key, SYS_request_key, SYS_keyctl],
+        &[SYS_mount, SYS_umount2, SYS_pivot_root, SYS_setns, SYS_open_by_handle_at],
+        &[SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_move_mount, SYS_mount_setattr],
+        &[SYS_open_tree, crate::sandbox::Syscall::open_tree_attr.id().into()],
+    ];
+    let mut rules = Rules::default();
+    groups.concat().into_iter().for_each(|call| rules.add(Verdict::Trap, call, &[]));
+    rules
+}

@@ -1,0 +1,83 @@
+//! Landlock rulesets. An older kernel enforces the rights that it knows.
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, BitFlags, LandlockStatus, PathBeneath, PathFd, PathFdError,
+    Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
+};
+
+use crate::sandbox::Policy;
+use crate::sandbox::policy::Grant;
+
+/// The newest level whose rights these rules have been written for.
+const KNOWN: ABI = ABI::V9;
+
+/// The inner error is why the layer is missing. The outer one is a fault in the policy.
+type Outcome = io::Result<Result<(), &'static str>>;
+
+/// A role with no paths gets a ruleset with no rules, which denies everything.
+pub(super) fn restrict_role(policy: &Policy) -> Outcome {
+    let has_ioctls =
+        policy.grants.iter().any(|grant| matches!(grant, Grant::AnyIoctl | Grant::Ioctl(_)));
+    let mut read = AccessFs::ReadFile | AccessFs::ReadDir;
+    read.set(AccessFs::IoctlDev, has_ioctls);
+    let mut ports = AccessNet::from_all(KNOWN);
+    ports.set(AccessNet::ConnectTcp, !policy.has(Grant::Network));
+
+    let ruleset = Ruleset::default()
+        .handle_access(AccessFs::from_all(KNOWN))
+        .and_then(|ruleset| ruleset.handle_access(ports))
+        .and_then(|ruleset| ruleset.scope(Scope::from_all(KNOWN)))
+        .map_err(io::Error::other)?;
+    let readable = policy.readable.iter().map(|path| (&**path, read));
+    let writable = policy.writable.iter().map(|path| (&**path, read | plain_writes()));
+    restrict(ruleset, readable.chain(writable))
+}
+
+/// Leaves reading alone.
+pub(super) fn restrict_writes<'a>(writable: impl Iterator<Item = &'a OsStr>) -> Outcome {
+    let ruleset = Ruleset::default()
+        .handle_access(AccessFs::from_write(ABI::V3))
+        .map_err(io::Error::other)?;
+    restrict(ruleset, writable.map(|path| (path, plain_writes())))
+}
+
+/// Files and directories, but no devices, sockets or symbolic links.
+fn plain_writes() -> BitFlags<AccessFs> {
+    use AccessFs::{MakeDir, MakeReg, Refer, RemoveDir, RemoveFile, Truncate, WriteFile};
+    WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer
+}
+
+fn restrict<'a>(
+    ruleset: Ruleset,
+    rules: impl Iterator<Item = (&'a OsStr, BitFlags<AccessFs>)>,
+) -> Outcome {
+    let mut ruleset = ruleset.create().map_err(io::Error::other)?;
+    for (path, access) in rules {
+        let beneath = PathFd::new(path).map_err(|error| {
+            let cause = match error {
+                PathFdError::OpenCall { source, .. } => source.to_string(),
+                other => other.to_string(),
+            };
+            io::Error::other(format!(
+                "the granted path {} cannot be opened: {cause}",
+                Path::new(path).display()
+            ))
+        })?;
+        // For a file, the crate leaves out the rights that only a directory can have.
+        ruleset = ruleset.add_rule(PathBeneath::new(beneath, access)).map_err(io::Error::other)?;
+    }
+    let status = ruleset.restrict_self().map_err(io::Error::other)?;
+    Ok(match (status.ruleset, status.landlock) {
+        (RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced, _) => Ok(()),
+        (_, LandlockStatus::NotEnabled) => {
+            Err("the kernel has it turned off; add `landlock` to its `lsm=` parameter")
+        }
+        _ => Err(
+            "the kernel lacks it (it came in Linux 5.13), or a container's seccomp profile hides it",
+        ),
+    })
+}

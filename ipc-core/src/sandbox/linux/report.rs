@@ -1,0 +1,157 @@
+//! A dying process's last words: written by a child to a pipe, and by the broker to stderr.
+//!
+//! A report holds a signal, an address or a message, and never the contents of memory. A child
+//! can forge its own, so the parent believes one only where the kernel's account agrees.
+
+use std::io::{self, Write};
+use std::os::fd::OwnedFd;
+use std::panic::PanicHookInfo;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use parking_lot::Mutex;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use crate::Untrusted;
+use crate::process::{Exit, Signal};
+use crate::sandbox::Syscall;
+use crate::sys::crash::{self, Crash};
+use crate::sys::process::{PANIC_STATUS, Status};
+
+/// Bytes in a report, so that a pipe takes it in one piece.
+pub(crate) const MAX_REPORT: usize = 4096;
+
+/// The status of a role that returned an error.
+pub(crate) const FAILURE_STATUS: i32 = 1;
+
+const BLOCKED: u32 = 0;
+const FAULT: u32 = 1;
+const FAULT_AT: u32 = 2;
+const PANIC: u32 = 3;
+const FAILURE: u32 = 4;
+
+/// A panic's or failure's text follows it.
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+struct Record {
+    kind: u32,
+    /// Of the system call or the signal.
+    number: i32,
+    address: usize,
+}
+
+static PIPE: OnceLock<OwnedFd> = OnceLock::new();
+static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
+
+/// A panic may be caught, so its message is kept until it proves fatal.
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// Sets a child up to report. The default panic hook would open files for its backtrace.
+pub(crate) fn install_in_child() -> io::Result<()> {
+    let main = thread::current().id();
+    std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
+        let message = panic.payload_as_str().unwrap_or("a panic without a message");
+        let text = panic
+            .location()
+            .map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"));
+        if thread::current().id() != main {
+            let _ = writeln!(io::stderr(), "a thread panicked: {text}");
+        }
+        *LAST_PANIC.lock() = text;
+        if cfg!(panic = "abort") {
+            report_panic();
+        }
+    }));
+    crash::ignore_io_signals()?;
+    crash::install(|crash| match crash {
+        Crash::Blocked { syscall } => write(BLOCKED, syscall, 0, ""),
+        Crash::Fault { signal, address: None } => write(FAULT, signal, 0, ""),
+        Crash::Fault { signal, address: Some(address) } => write(FAULT_AT, signal, address, ""),
+    })
+}
+
+/// A zygote has no pipe, so each of its children can still be given one.
+pub(crate) fn report_to(pipe: OwnedFd) {
+    let _ = PIPE.set(pipe);
+}
+
+pub(crate) fn report_panic() {
+    write(PANIC, 0, 0, &LAST_PANIC.lock());
+}
+
+pub(crate) fn report_failure(error: &str) {
+    write(FAILURE, 0, 0, error);
+}
+
+fn write(kind: u32, number: i32, address: usize, text: &str) {
+    let mut buffer = [0; MAX_REPORT];
+    let mut rest = &mut buffer[..];
+    let _ = rest.write(Record { kind, number, address }.as_bytes());
+    let _ = rest.write(&text.as_bytes()[..text.floor_char_boundary(rest.len())]);
+    let length = MAX_REPORT - rest.len();
+    // The first report is the cause. An abort that follows a panic is not.
+    if let Some(pipe) = PIPE.get().filter(|_| !HAS_REPORTED.swap(true, Ordering::Relaxed)) {
+        let _ = nix::unistd::write(pipe, &buffer[..length]);
+    }
+}
+
+pub(super) fn install_in_broker() -> io::Result<()> {
+    crash::install(|crash| {
+        let mut buffer = [0; 128];
+        let mut line = io::Cursor::new(&mut buffer[..]);
+        let _ = match crash {
+            Crash::Blocked { syscall: number } => {
+                let name = syscall(number).map_or("?", |syscall| syscall.name());
+                writeln!(line, "fatal: the lockdown blocked the system call {name} ({number})")
+            }
+            Crash::Fault { signal, address } => {
+                writeln!(line, "fatal: {}", Exit::Crashed { signal: Signal(signal), address })
+            }
+        };
+        let length = line.position() as usize;
+        let _ = nix::unistd::write(io::stderr(), &buffer[..length]);
+    })
+}
+
+pub(crate) fn syscall(number: i32) -> Option<Syscall> {
+    Syscall::new(usize::try_from(number).ok()?)
+}
+
+/// Joins the kernel's account of a child's end with the child's own.
+pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
+    use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
+
+    let died_of = |signal: i32| {
+        status == Status::Signalled(signal) || status == Status::Exited(signal.wrapping_add(128))
+    };
+    match Record::read_from_prefix(report) {
+        Ok((Record { kind: BLOCKED, number, .. }, _)) if died_of(SIGSYS) => {
+            return Exit::Blocked(syscall(number));
+        }
+        Ok((Record { kind: kind @ (FAULT | FAULT_AT), number, address }, _)) if died_of(number) => {
+            return Exit::Crashed {
+                signal: Signal(number),
+                address: (kind == FAULT_AT).then_some(address),
+            };
+        }
+        Ok((Record { kind: PANIC, .. }, text))
+            if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
+        {
+            return Exit::Panicked(Untrusted::from(text));
+        }
+        Ok((Record { kind: FAILURE, .. }, text)) if status == Status::Exited(FAILURE_STATUS) => {
+            return Exit::Failed(Untrusted::from(text));
+        }
+        _ => {}
+    }
+    match status {
+        Status::Exited(0) => Exit::Success,
+        Status::Exited(code) => Exit::Code(code),
+        Status::Signalled(SIGSYS) => Exit::Blocked(None),
+        Status::Signalled(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)) => {
+            Exit::Crashed { signal: Signal(signal), address: None }
+        }
+        Status::Signalled(signal) => Exit::Signalled(Signal(signal)),
+    }
+}

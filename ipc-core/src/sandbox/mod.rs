@@ -1,0 +1,19 @@
+//! What a role may do ([`Policy`]), and the layers that hold it to that ([`Layers`]).
+//!
+//! A policy is data. The library applies it in the child, before the role's first line runs.
+
+mod layers;
+#[cfg(feature = "multi-process")]
+pub(crate) mod linux;
+mod policy;
+
+pub use layers::{Layer, Layers};
+#[cfg(feature = "multi-process")]
+#[doc(hidden)]
+pub use linux::filter::__instructions;
+#[cfg(feature = "multi-process")]
+pub use linux::lockdown::{Lockdown, LockdownError};
+pub use policy::Policy;
+pub(crate) use policy::remedy;
+/// A system call of this architecture, such as `Syscall::getcwd`.
+pub use syscalls::Sysno as Syscall;

@@ -1,0 +1,347 @@
+//! A session joined to its transport. Nothing here blocks.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::waiters::Waiters;
+use crate::session::machine::Machine;
+use crate::session::{Limits, Side, Spec};
+use crate::transport::park::Deadline;
+use crate::transport::{Fault, Flow, Incoming, Interest, Outgoing, Parsed, Spin, Transport};
+use crate::{Error, Result};
+
+/// How long output may wait on other processes' unread descriptors, and by default on a peer in a
+/// link set.
+pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
+
+/// How often to try again while too many descriptors are in flight.
+const CONGESTION_RETRY: Duration = Duration::from_millis(5);
+
+/// What moves a link's bytes while the program is not inside one of its methods.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Driver {
+    Set,
+    #[cfg(feature = "tokio")]
+    Tokio,
+}
+
+#[derive(Debug)]
+pub(crate) struct Core {
+    pub machine: Machine,
+    pub waiters: Waiters,
+    pub spin: Spin,
+    pub driver: Option<Driver>,
+    pub is_nonblocking: bool,
+    /// Some other thread or loop empties the inbox, so a call may wait behind a full one.
+    pub is_drained_elsewhere: bool,
+    /// Handles of any kind. The link is finished when none is left and its output is gone.
+    pub holders: usize,
+    /// Handles that can receive.
+    pub listeners: usize,
+    transport: Transport,
+    incoming: Incoming,
+    outgoing: Option<Outgoing>,
+    stall_limit: Option<Duration>,
+    /// Why the last write moved nothing, and since when none has.
+    blocked: Option<(Flow, Instant)>,
+    needs_room: bool,
+    /// The peer no longer reads, though what it sent may be unread here.
+    is_output_lost: bool,
+    end: Option<Error>,
+}
+
+impl Core {
+    pub(super) fn new(spec: &'static Spec, side: Side, transport: Transport) -> Self {
+        Self {
+            machine: Machine::new(spec, side),
+            waiters: Waiters::default(),
+            spin: Spin::default(),
+            driver: None,
+            is_nonblocking: false,
+            is_drained_elsewhere: false,
+            holders: 0,
+            listeners: 0,
+            transport,
+            incoming: Incoming::default(),
+            outgoing: None,
+            stall_limit: None,
+            blocked: None,
+            needs_room: false,
+            is_output_lost: false,
+            end: None,
+        }
+    }
+
+    pub(crate) fn set_limits(&mut self, limits: Limits) {
+        self.machine.set_limits(limits);
+        self.stall_limit = limits.stall;
+        self.waiters.notify();
+    }
+
+    pub(crate) fn sends_block(&self) -> bool {
+        !self.is_nonblocking && self.driver.is_none()
+    }
+
+    /// Why nothing more will arrive.
+    #[inline]
+    pub(crate) fn end(&self) -> Option<&Error> {
+        self.end.as_ref()
+    }
+
+    /// Why nothing more will be delivered, once all that arrived has been.
+    pub(crate) fn closure(&self) -> Option<Error> {
+        if self.machine.has_message() {
+            return None;
+        }
+        self.end.clone().or_else(|| self.machine.is_over().then_some(Error::Closed))
+    }
+
+    /// Fails if output can no longer reach the peer.
+    #[inline]
+    pub(crate) fn check_open(&mut self) -> Result<()> {
+        if self.is_output_lost {
+            // What the peer sent last may be a better reason, such as a mismatched hello.
+            self.read();
+        }
+        match &self.end {
+            Some(error) => Err(error.clone()),
+            None if self.is_output_lost => Err(Error::Closed),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether all output has left. It fails if any was thrown away.
+    #[inline]
+    pub(crate) fn flushed(&mut self) -> Option<Result<()>> {
+        if self.is_output_lost {
+            return Some(self.check_open());
+        }
+        (!self.has_output()).then_some(Ok(()))
+    }
+
+    /// The outcome of a send whose frame is queued, unless it has to block.
+    #[inline]
+    pub(crate) fn sent(&mut self) -> Option<Result<()>> {
+        self.flushed().or_else(|| (!self.sends_block()).then_some(Ok(())))
+    }
+
+    #[inline]
+    pub(crate) fn has_output(&self) -> bool {
+        self.outgoing.is_some() || self.machine.has_output()
+    }
+
+    /// Whether closing the link now would lose nothing that this side has asked of it.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.end.is_some() || !(self.has_output() || self.machine.awaits_answers())
+    }
+
+    /// Whether an answer cannot arrive until the caller itself receives something.
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.needs_room && !self.is_drained_elsewhere && !self.machine.has_room_to_receive()
+    }
+
+    /// Moves what can be moved, with one read at most. `false` means that nothing could.
+    #[inline]
+    pub(crate) fn pump(&mut self) -> bool {
+        self.read() | self.write()
+    }
+
+    #[inline]
+    fn read(&mut self) -> bool {
+        if self.end.is_some() {
+            return false;
+        }
+        let moved = self.try_read().unwrap_or_else(|error| {
+            self.fail(error);
+            true
+        });
+        if moved {
+            self.notify();
+        }
+        moved
+    }
+
+    #[inline]
+    fn try_read(&mut self) -> Result<bool> {
+        let parsed = self.parse()?;
+        if parsed || self.needs_room {
+            return Ok(parsed);
+        }
+        match self.incoming.fill(&mut self.transport).map_err(|fault| self.explain(fault))? {
+            Flow::Moved(_) => self.parse().map(|_| true),
+            Flow::Blocked | Flow::Congested => Ok(false),
+            Flow::Closed => Err(Error::Closed),
+        }
+    }
+
+    #[inline]
+    fn parse(&mut self) -> Result<bool> {
+        let mut parsed_any = false;
+        loop {
+            let parsed =
+                self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
+            match parsed {
+                Ok(Parsed::Frame(frame)) => self.machine.accept(frame)?,
+                Ok(waiting) => {
+                    self.needs_room = matches!(waiting, Parsed::NeedsRoom);
+                    return Ok(parsed_any);
+                }
+                Err(fault) => return Err(self.explain(fault)),
+            }
+            parsed_any = true;
+        }
+    }
+
+    /// Starts on output that the program has just queued, and tells a driver about the rest.
+    #[inline]
+    pub(crate) fn commit(&mut self) {
+        if !self.write() {
+            self.notify();
+        }
+    }
+
+    /// Writes until the output is gone or the transport is full.
+    #[inline]
+    pub(crate) fn write(&mut self) -> bool {
+        if !self.has_output() {
+            return false;
+        }
+        let moved = self.try_write().unwrap_or_else(|error| {
+            self.fail(error);
+            true
+        });
+        if moved {
+            self.notify();
+        }
+        moved
+    }
+
+    #[inline]
+    fn try_write(&mut self) -> Result<bool> {
+        if self.is_output_lost || self.end.is_some() {
+            self.discard_output();
+            return Ok(true);
+        }
+        let mut moved = false;
+        loop {
+            if self.outgoing.is_none() {
+                self.outgoing = self.machine.next_output().map(Outgoing::new);
+            }
+            let Some(outgoing) = &mut self.outgoing else { return Ok(moved) };
+            match outgoing.write(&mut self.transport) {
+                Ok(Flow::Moved(_)) => {
+                    (moved, self.blocked) = (true, None);
+                    if outgoing.is_done() {
+                        self.outgoing = None;
+                    }
+                }
+                Ok(Flow::Closed) => {
+                    self.discard_output();
+                    return Ok(true);
+                }
+                Ok(flow) => return self.note_blocked(flow).map(|()| moved),
+                Err(fault) => return Err(self.explain(fault)),
+            }
+        }
+    }
+
+    fn note_blocked(&mut self, flow: Flow) -> Result<()> {
+        let since = self.blocked.map_or_else(Instant::now, |(_, since)| since);
+        self.blocked = Some((flow, since));
+        match self.patience(flow).filter(|&limit| since.elapsed() >= limit) {
+            None => Ok(()),
+            Some(limit) if flow == Flow::Congested => Err(io::Error::other(format!(
+                "this user has had too many descriptors in flight for {limit:?} (ETOOMANYREFS); \
+                 raise this process's limit on open files"
+            ))
+            .into()),
+            Some(limit) => Err(Error::Stalled(limit)),
+        }
+    }
+
+    fn patience(&self, flow: Flow) -> Option<Duration> {
+        let has_default =
+            flow == Flow::Congested || self.driver == Some(Driver::Set) || self.holders == 0;
+        self.stall_limit.or(has_default.then_some(DEFAULT_STALL))
+    }
+
+    fn discard_output(&mut self) {
+        self.is_output_lost |= self.has_output();
+        (self.outgoing, self.blocked) = (None, None);
+        while self.machine.next_output().is_some() {}
+    }
+
+    /// Ends the link. Messages accepted earlier are still delivered.
+    pub(crate) fn fail(&mut self, error: Error) {
+        self.end.get_or_insert(error);
+        self.transport.shut_down();
+        self.incoming = Incoming::default();
+        self.discard_output();
+        self.notify();
+    }
+
+    /// Ends the link over a frame that had been accepted, and drops those that came after it.
+    pub(crate) fn revoke(&mut self, error: Error) -> Error {
+        self.machine.stop_listening();
+        self.end = None;
+        self.fail(error.clone());
+        error
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        match fault {
+            Fault::Peer(offence) => self.machine.blame(offence),
+            Fault::Io(error) => error.into(),
+        }
+    }
+
+    /// Tells whoever waits that something has changed.
+    #[inline]
+    pub(crate) fn notify(&mut self) {
+        self.waiters.notify();
+        if self.end.is_some() || self.is_stuck() {
+            self.waiters.notify_all_calls();
+        }
+        self.machine.drain_settled().for_each(|call| self.waiters.notify_call(call));
+    }
+
+    #[inline]
+    fn wanted(&self) -> Interest {
+        Interest {
+            read: self.end.is_none() && !self.needs_room,
+            write: matches!(self.blocked, Some((Flow::Blocked, _))),
+        }
+    }
+
+    #[inline]
+    pub(super) fn watch(&self) -> Option<crate::transport::fast::Watch> {
+        self.transport.watch(self.wanted())
+    }
+
+    /// After a pump that moved nothing: what to poll for, and until when. `None` means pump again.
+    pub(super) fn arm(&mut self) -> Option<(Interest, Deadline)> {
+        if self.end.is_some() {
+            return Some((Interest::default(), Deadline::NEVER));
+        }
+        match self.transport.take_wake_ups() {
+            Ok(false) => {}
+            // Another thread may be counting on those wake-ups.
+            Ok(true) => {
+                self.notify();
+                return None;
+            }
+            Err(fault) => {
+                self.fail(self.explain(fault));
+                return None;
+            }
+        }
+        let retry = match self.blocked {
+            None => None,
+            Some((Flow::Congested, _)) => Some(CONGESTION_RETRY),
+            Some((flow, since)) => {
+                self.patience(flow).map(|limit| limit.saturating_sub(since.elapsed()))
+            }
+        };
+        Some((self.transport.arm(self.wanted())?, retry.map_or(Deadline::NEVER, Deadline::after)))
+    }
+}

@@ -1,0 +1,188 @@
+//! One end of an open link, shared by every handle to it, and the ways to wait on it.
+//!
+//! Whoever waits also moves the link's bytes, for everyone. There is no background thread.
+
+mod core;
+#[cfg(feature = "tokio")]
+mod task;
+mod waiters;
+
+use std::any::Any;
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::{Arc, OnceLock};
+use std::task::Waker;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub(crate) use self::core::{Core, DEFAULT_STALL, Driver};
+use super::{Side, Spec};
+use crate::sys::memory::Shared;
+use crate::transport::fast::Watch;
+use crate::transport::park::{Deadline, Parker};
+use crate::transport::{Interest, Socket, Spin, Transport};
+use crate::{Error, Result};
+
+/// Pumps that a wait may take past its deadline: enough to read the largest frame that is already
+/// on its way, and a bound on a peer that floods frames which deliver nothing.
+const PUMPS_PAST_DEADLINE: u32 = 2048;
+
+/// Pumps in one turn of a driver, before other links get theirs.
+const PUMPS_PER_TURN: u32 = 8;
+
+#[derive(Debug)]
+pub(crate) struct Connection {
+    pub spec: &'static Spec,
+    pub socket: Arc<Socket>,
+    /// Something that must live as long as the link, such as the child at its other end.
+    pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
+    core: Mutex<Core>,
+}
+
+/// What a driver should do next for a link.
+pub(crate) enum Turn {
+    Again,
+    Wait(Interest, Deadline),
+    /// Nobody holds the link, and its output is gone.
+    Finished,
+}
+
+enum Next<T> {
+    Return(Result<T>),
+    Again,
+    Spin(Spin, Watch),
+    Park(Interest, Deadline),
+}
+
+impl Connection {
+    pub(crate) fn new(
+        spec: &'static Spec,
+        side: Side,
+        socket: Socket,
+        memory: Option<Shared>,
+    ) -> io::Result<Self> {
+        let socket = Arc::new(socket);
+        let core = Core::new(spec, side, Transport::new(socket.clone(), memory, side)?);
+        Ok(Self { spec, socket, companion: OnceLock::new(), core: Mutex::new(core) })
+    }
+
+    #[inline]
+    pub(crate) fn with<T>(&self, act: impl FnOnce(&mut Core) -> T) -> T {
+        let mut core = self.core.lock();
+        let outcome = act(&mut core);
+        let due = core.waiters.take_due();
+        drop(core);
+        if let Some(due) = due {
+            due.into_iter().for_each(Waker::wake);
+        }
+        outcome
+    }
+
+    /// Moves bytes until `attempt` has an outcome, or fails as `TimedOut`.
+    ///
+    /// After a timeout the socket is armed, so an outside event loop may poll it.
+    #[inline]
+    pub(crate) fn wait<T>(
+        &self,
+        deadline: Deadline,
+        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+    ) -> Result<T> {
+        let (mut pumps_left, mut may_spin) = (PUMPS_PAST_DEADLINE, true);
+        let mut spun = None;
+        let mut parked: Option<(Parker, Option<Waker>)> = None;
+        loop {
+            let next = self.with(|core| {
+                if let Some(spin) = spun.take() {
+                    core.spin = spin;
+                }
+                if let Some((_, Some(waker))) = &parked {
+                    core.waiters.remove(waker);
+                }
+                let mut outcome = attempt(core);
+                let moved = outcome.is_none() && core.pump();
+                if moved {
+                    outcome = attempt(core);
+                }
+                if let Some(outcome) = outcome {
+                    return Next::Return(outcome);
+                }
+                let is_late = deadline.has_passed();
+                if !moved
+                    && !is_late
+                    && std::mem::take(&mut may_spin)
+                    && let Some(watch) = core.watch()
+                    && core.spin.is_due()
+                {
+                    return Next::Spin(core.spin, watch);
+                }
+                may_spin |= moved;
+                pumps_left -= u32::from(is_late);
+                match if moved { None } else { core.arm() } {
+                    None if pumps_left > 0 => Next::Again,
+                    Some((interest, retry)) if !is_late => {
+                        let (_, waker) = parked.get_or_insert_with(|| {
+                            let parker = Parker::current();
+                            let waker = parker.waker();
+                            (parker, waker)
+                        });
+                        waker.iter().for_each(|waker| core.waiters.add(waker));
+                        Next::Park(interest, retry.or_sooner(deadline))
+                    }
+                    _ => Next::Return(Err(Error::TimedOut)),
+                }
+            });
+            match (next, &parked) {
+                (Next::Return(outcome), _) => return outcome,
+                (Next::Spin(mut spin, watch), _) => {
+                    spin.until(|| watch.has_news());
+                    spun = Some(spin);
+                }
+                (Next::Park(interest, until), Some((parker, _))) => {
+                    if let Err(error) = parker.park(self.socket.as_fd(), interest, until) {
+                        self.with(|core| core.fail(error.into()));
+                    }
+                }
+                (Next::Again | Next::Park(..), _) => {}
+            }
+        }
+    }
+
+    /// Runs `queue`, which adds a frame that has reserved room, and flushes if sends block.
+    ///
+    /// Such a frame expects nothing back, so a peer that has gone is no error.
+    pub(crate) fn send(&self, queue: impl FnOnce(&mut Core) -> Result<()>) -> Result<()> {
+        let mut queue = Some(queue);
+        let sent = self.wait(Deadline::NEVER, |core| {
+            if let Some(queue) = queue.take() {
+                if let Err(error) = queue(core) {
+                    return Some(Err(error));
+                }
+                core.commit();
+            }
+            core.sent()
+        });
+        sent.or_else(|error| if matches!(error, Error::Closed) { Ok(()) } else { Err(error) })
+    }
+
+    /// Like [`wait`](Self::wait), but gives `None` where that would block.
+    pub(crate) fn check<T>(
+        &self,
+        attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+    ) -> Result<Option<T>> {
+        crate::__private::unless_timed_out(self.wait(Deadline::after(Duration::ZERO), attempt))
+    }
+}
+
+impl Core {
+    /// Moves a fair share of bytes for a driver. `waker` fires when the program changes the link.
+    pub(crate) fn turn(&mut self, waker: &Waker) -> Turn {
+        self.waiters.remove(waker);
+        let armed = (0..PUMPS_PER_TURN).find_map(|_| if self.pump() { None } else { self.arm() });
+        if self.holders == 0 && !self.has_output() {
+            return Turn::Finished;
+        }
+        self.waiters.add(waker);
+        armed.map_or(Turn::Again, |(interest, retry)| Turn::Wait(interest, retry))
+    }
+}

@@ -1,0 +1,109 @@
+//! Drives a link from a tokio task, so that its futures only wait for wakers.
+//!
+//! A future that holds no I/O can be dropped at any point without losing anything.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use tokio::io::unix::AsyncFd;
+use tokio::runtime::Handle;
+use tokio::time::sleep_until;
+
+use super::{Connection, Core, Driver, Turn};
+use crate::Result;
+use crate::transport::Socket;
+
+impl Connection {
+    /// Tries `attempt`, and if it has no outcome, calls `register` to be woken.
+    pub(crate) fn poll<T>(
+        self: &Arc<Self>,
+        attempt: impl FnOnce(&mut Core) -> Option<Result<T>>,
+        register: impl FnOnce(&mut Core),
+    ) -> Poll<Result<T>> {
+        if let Err(error) = self.ensure_driver() {
+            return Poll::Ready(Err(error.into()));
+        }
+        self.with(|core| match attempt(core) {
+            Some(outcome) => Poll::Ready(outcome),
+            None => {
+                register(core);
+                Poll::Pending
+            }
+        })
+    }
+
+    /// The async form of [`wait`](Self::wait).
+    pub(crate) async fn until<T>(
+        self: &Arc<Self>,
+        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+    ) -> Result<T> {
+        poll_fn(|context| self.poll(&mut attempt, |core| core.waiters.add(context.waker()))).await
+    }
+
+    fn ensure_driver(self: &Arc<Self>) -> io::Result<()> {
+        if self.with(|core| core.driver.is_some() || core.driver.replace(Driver::Tokio).is_some()) {
+            return Ok(());
+        }
+        let lease = Lease(self.clone());
+        let runtime = Handle::try_current().map_err(io::Error::other)?;
+        let mut task =
+            Task { socket: crate::sys::socket::register(&self.socket)?, timer: None, lease };
+        runtime.spawn(poll_fn(move |context| task.poll(context)));
+        Ok(())
+    }
+}
+
+/// Lets another runtime take the link over when this one shuts down.
+struct Lease(Arc<Connection>);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.with(|core| {
+            core.driver = None;
+            core.waiters.notify_all_calls();
+            core.notify();
+        });
+    }
+}
+
+struct Task {
+    socket: AsyncFd<Arc<Socket>>,
+    timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
+    lease: Lease,
+}
+
+impl Task {
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        let waker: &Waker = context.waker();
+        let (interest, retry) = match self.lease.0.with(|core| core.turn(waker)) {
+            Turn::Finished => return Poll::Ready(()),
+            Turn::Again => {
+                waker.wake_by_ref();
+                return Poll::Pending;
+            }
+            Turn::Wait(interest, retry) => (interest, retry),
+        };
+        let readable = interest.read.then(|| self.socket.poll_read_ready(context));
+        let writable = interest.write.then(|| self.socket.poll_write_ready(context));
+        self.timer = retry.instant().map(|instant| Box::pin(sleep_until(instant.into())));
+        let mut is_due =
+            self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(context).is_ready());
+        for readiness in [readable, writable] {
+            match readiness {
+                // The next turn reads or writes after this, so no event is missed.
+                Some(Poll::Ready(Ok(mut guard))) => {
+                    guard.clear_ready();
+                    is_due = true;
+                }
+                Some(Poll::Ready(Err(_runtime_is_gone))) => return Poll::Ready(()),
+                Some(Poll::Pending) | None => {}
+            }
+        }
+        if is_due {
+            context.waker().wake_by_ref();
+        }
+        Poll::Pending
+    }
+}

@@ -1,0 +1,62 @@
+//! The threads and tasks that wait for something to change on a link.
+
+use std::collections::HashMap;
+use std::task::Waker;
+
+use smallvec::SmallVec;
+
+use crate::session::machine::CallId;
+
+pub(super) type Wakers = SmallVec<[Waker; 2]>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Waiters {
+    any_change: Wakers,
+    /// Kept apart, so that one answer does not wake ten thousand callers.
+    calls: HashMap<CallId, Waker>,
+    /// To be woken once the link is unlocked, because a waker runs foreign code.
+    due: Wakers,
+}
+
+impl Waiters {
+    pub(crate) fn add(&mut self, waker: &Waker) {
+        if !self.any_change.iter().any(|known| known.will_wake(waker)) {
+            self.any_change.push(waker.clone());
+        }
+    }
+
+    pub(super) fn remove(&mut self, waker: &Waker) {
+        self.any_change.retain(|known| !known.will_wake(waker));
+    }
+
+    pub(crate) fn add_for_call(&mut self, call: CallId, waker: &Waker) {
+        self.calls.insert(call, waker.clone());
+    }
+
+    #[inline]
+    pub(crate) fn remove_call(&mut self, call: CallId) -> Option<Waker> {
+        if self.calls.is_empty() { None } else { self.calls.remove(&call) }
+    }
+
+    #[inline]
+    pub(super) fn notify(&mut self) {
+        if !self.any_change.is_empty() {
+            self.due.append(&mut self.any_change);
+        }
+    }
+
+    #[inline]
+    pub(super) fn notify_call(&mut self, call: CallId) {
+        let waker = self.remove_call(call);
+        self.due.extend(waker);
+    }
+
+    pub(super) fn notify_all_calls(&mut self) {
+        self.due.extend(self.calls.drain().map(|(_, waker)| waker));
+    }
+
+    #[inline]
+    pub(super) fn take_due(&mut self) -> Option<Wakers> {
+        (!self.due.is_empty()).then(|| std::mem::take(&mut self.due))
+    }
+}

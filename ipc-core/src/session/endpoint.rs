@@ -1,0 +1,145 @@
+//! What all generated endpoints have in common.
+
+use std::num::NonZeroUsize;
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use super::connection::Core;
+use super::link::Link;
+use super::spec::{Protocol, Side};
+use super::unconnected::Fresh;
+use crate::Result;
+use crate::transport::park::Deadline;
+
+/// One side of a link, in any state.
+///
+/// Its descriptor ([`AsFd`]) lets any event loop drive it: call `try_recv` until it gives nothing,
+/// then wait for the descriptor to be readable. While [`flush`](Self::flush) gives `false`, wait
+/// for it to be writable as well.
+pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
+    #[doc(hidden)]
+    fn __link(&self) -> &Link;
+
+    /// Makes sends queue their message and return at once, in this state and all later ones.
+    ///
+    /// A step that finds no room then fails as [`Full`](crate::Error::Full). A link in a
+    /// [`LinkSet`](crate::LinkSet), or one that has been awaited, behaves so without this.
+    fn set_nonblocking(&self, nonblocking: bool) {
+        self.__link().hold.with(|core| core.is_nonblocking = nonblocking);
+    }
+
+    /// Bounds the link's queues, in this state and all later ones.
+    fn set_limits(&self, limits: Limits) {
+        self.__link().hold.with(|core| core.set_limits(limits));
+    }
+
+    /// Whether a step would be queued now, rather than block or fail as `Full`.
+    fn has_room(&self) -> bool {
+        !matches!(self.__link().hold.check(room), Ok(None))
+    }
+
+    /// Writes out what is queued, and says whether all of it has left.
+    ///
+    /// On a link whose sends block, this blocks until it has.
+    fn flush(&self) -> Result<bool> {
+        let hold = &self.__link().hold;
+        if hold.with(|core| core.sends_block()) {
+            hold.wait(Deadline::NEVER, Core::flushed).map(|()| true)
+        } else {
+            hold.check(Core::flushed).map(|flushed| flushed.is_some())
+        }
+    }
+
+    /// Fails as `recv` would if the link has ended. It also serves states with nothing to receive.
+    fn check_open(&self) -> Result<()> {
+        self.__link().hold.check(readiness).map(drop)
+    }
+
+    /// Completes when `recv` will not block. Dropping the future loses nothing.
+    #[cfg(feature = "tokio")]
+    fn readable(&self) -> impl Future<Output = Result<()>> + Send {
+        self.__link().hold.until(readiness)
+    }
+
+    /// Completes when there is room for a step. Await it before each step in async code.
+    #[cfg(feature = "tokio")]
+    fn writable(&self) -> impl Future<Output = Result<()>> + Send {
+        self.__link().hold.until(room)
+    }
+
+    /// Completes when everything queued has been written.
+    #[cfg(feature = "tokio")]
+    fn flushed(&self) -> impl Future<Output = Result<()>> + Send {
+        self.__link().hold.until(Core::flushed)
+    }
+}
+
+fn readiness(core: &mut Core) -> Option<Result<()>> {
+    core.closure().map(Err).or_else(|| core.machine.has_message().then_some(Ok(())))
+}
+
+fn room(core: &mut Core) -> Option<Result<()>> {
+    match core.check_open() {
+        Ok(()) if !core.machine.has_room_for_step() => None,
+        outcome => Some(outcome),
+    }
+}
+
+/// An endpoint in its protocol's start state, the only one in which a link can begin.
+#[diagnostic::on_unimplemented(
+    message = "a link cannot begin at `{Self}`",
+    label = "not an endpoint in the start state",
+    note = "name the side itself, as in `protocol::Host`; later states are reached by sending and receiving"
+)]
+pub trait Start: Endpoint {
+    /// The enum that declares the protocol.
+    type Protocol: Protocol;
+
+    /// The other side, as it starts.
+    type Peer: Start<Protocol = Self::Protocol, Peer = Self>;
+
+    #[doc(hidden)]
+    const __SIDE: Side;
+
+    #[doc(hidden)]
+    fn __open(fresh: Fresh) -> Self;
+}
+
+/// Bounds on what a link queues, in each direction.
+///
+/// A queue takes a message while it is under both bounds. A descriptor counts as 256 KiB.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct Limits {
+    pub(super) messages: NonZeroUsize,
+    pub(super) bytes: NonZeroUsize,
+    pub(super) stall: Option<Duration>,
+}
+
+impl Default for Limits {
+    /// 64 messages and 4 MiB.
+    fn default() -> Self {
+        Self { messages: NonZeroUsize::MIN, bytes: NonZeroUsize::MIN, stall: None }
+            .messages(64)
+            .bytes(4 << 20)
+    }
+}
+
+impl Limits {
+    /// Sets the number of messages. Zero counts as one.
+    pub fn messages(self, count: usize) -> Self {
+        Self { messages: NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN), ..self }
+    }
+
+    /// Sets the number of bytes. Zero counts as one.
+    pub fn bytes(self, bytes: usize) -> Self {
+        Self { bytes: NonZeroUsize::new(bytes).unwrap_or(NonZeroUsize::MIN), ..self }
+    }
+
+    /// Ends the link as [`Stalled`](crate::Error::Stalled) when output waits and the peer reads
+    /// nothing for this long. The default is 5 s in a [`LinkSet`](crate::LinkSet), and no limit
+    /// elsewhere.
+    pub fn stall(self, timeout: Duration) -> Self {
+        Self { stall: Some(timeout), ..self }
+    }
+}

@@ -1,0 +1,49 @@
+//! The first frame in each direction, which shows that both ends speak the same protocol.
+
+use super::spec::{Side, Spec};
+use crate::Untrusted;
+use crate::wire::frame::{Body, Frame, Purpose};
+
+/// Changes whenever the layout of frames or the encoding of bodies does.
+const WIRE_VERSION: u8 = 1;
+
+/// Bytes in a hello, which holds little more than two names.
+pub(super) const MAX_HELLO: usize = 256;
+
+/// The two ends of a link were not built for each other.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(
+    "protocol mismatch: this end expects {expected}, but the peer is {found}; \
+     build both from one declaration, or give them the same `version`"
+)]
+pub struct Mismatch {
+    expected: Box<str>,
+    found: Box<Untrusted>,
+}
+
+/// The hello that `side` sends. The header decides a match, and the body only explains.
+pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
+    let mut text = describe(spec, side).into_bytes();
+    text.truncate(MAX_HELLO);
+    let tag = u16::from_le_bytes([WIRE_VERSION, side as u8]);
+    let mut frame = Frame::new(Purpose::Hello, tag, Body::from_vec(text), Vec::new());
+    frame.header.count.set(spec.0.fingerprint);
+    frame
+}
+
+pub(super) fn check(spec: &Spec, peer: Side, hello: &Frame) -> Result<(), Mismatch> {
+    let [version, side] = hello.header.tag.get().to_le_bytes();
+    if (version, side, hello.header.count.get()) == (WIRE_VERSION, peer as u8, spec.0.fingerprint) {
+        return Ok(());
+    }
+    Err(Mismatch { expected: describe(spec, peer).into(), found: Box::new(hello.body[..].into()) })
+}
+
+fn describe(spec: &Spec, side: Side) -> String {
+    let (name, side) = (spec.0.name, spec.0.sides[side as usize]);
+    let identity = match spec.0.version {
+        Some(version) => format!("version {version}"),
+        None => format!("fingerprint {:016x}", spec.0.fingerprint),
+    };
+    format!("the {side} of `{name}` ({identity}, wire format {WIRE_VERSION})")
+}

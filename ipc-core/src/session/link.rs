@@ -1,0 +1,298 @@
+//! The untyped handles behind generated endpoints. They check the state again at run time, so
+//! reaching them directly gets nothing past the protocol.
+
+use std::fmt;
+use std::ops::Deref;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::call::{Pending, Ticket};
+use super::connection::{Connection, Core};
+use super::machine::Place;
+use super::spec::{Kind, Protocol, StateId};
+use super::{Offence, trace};
+use crate::transport::park::Deadline;
+use crate::wire::codec::Codec;
+use crate::wire::frame::{Frame, Purpose};
+use crate::wire::{Decoder, Encoder};
+use crate::{Error, Result, WaitError};
+
+/// Keeps a link open.
+#[derive(Debug)]
+pub(crate) struct Hold(Arc<Connection>);
+
+impl Hold {
+    /// `core` is that of `connection`.
+    pub(super) fn new(connection: &Arc<Connection>, core: &mut Core) -> Self {
+        core.holders += 1;
+        Self(connection.clone())
+    }
+}
+
+impl Deref for Hold {
+    type Target = Arc<Connection>;
+
+    fn deref(&self) -> &Arc<Connection> {
+        &self.0
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.with(|core| {
+            core.holders -= 1;
+            if core.holders == 0 {
+                core.notify();
+            }
+        });
+    }
+}
+
+/// A received message. A call comes with its ticket.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "only generated code names the fields")]
+pub struct Delivery<P> {
+    pub message: P,
+    pub ticket: Option<Ticket>,
+}
+
+/// A message out of the inbox, still encoded.
+struct Taken {
+    frame: Frame,
+    ticket: Option<Ticket>,
+    /// The state that it came in.
+    state: StateId,
+}
+
+/// What an endpoint holds.
+pub struct Link {
+    pub(crate) hold: Hold,
+    /// For a half that was split off: the count of the state that it belongs to.
+    only_at: Option<u64>,
+}
+
+impl Link {
+    pub(super) fn open(connection: Connection) -> Self {
+        let connection = Arc::new(connection);
+        connection.with(|core| {
+            let link = Self::new(&connection, core, None);
+            core.write();
+            link
+        })
+    }
+
+    fn new(connection: &Arc<Connection>, core: &mut Core, only_at: Option<u64>) -> Self {
+        core.listeners += 1;
+        Self { hold: Hold::new(connection, core), only_at }
+    }
+
+    /// Sends a step.
+    #[inline]
+    pub fn step<P: Protocol>(&self, message: P) -> Result<()> {
+        let frame = encode(message)?;
+        let tag = frame.header.tag.get();
+        let mut unsent = Some(frame);
+        self.hold.wait(Deadline::NEVER, |core| {
+            if unsent.is_some() {
+                if let Err(error) = core.machine.check_state(tag).and_then(|()| core.check_open()) {
+                    return Some(Err(error));
+                }
+                if !core.machine.has_room_for_step() {
+                    core.pump();
+                }
+                if !core.machine.has_room_for_step() {
+                    return (!core.sends_block()).then_some(Err(Error::Full));
+                }
+                core.machine.step(unsent.take()?);
+                core.commit();
+            }
+            core.sent()
+        })
+    }
+
+    /// Sends a notice.
+    pub fn notice<P: Protocol>(&self, message: P) -> Result<()> {
+        notice(&self.hold, message, None)
+    }
+
+    /// Makes a call.
+    pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
+        call(&self.hold, message, reply, None)
+    }
+
+    /// Receives, and gives up after `timeout` if there is one.
+    #[inline]
+    pub fn recv<P: Protocol>(&self, timeout: Option<Duration>) -> Result<Delivery<P>> {
+        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
+        self.decode(self.hold.wait(deadline, |core| self.take(core))?)
+    }
+
+    /// Receives for an endpoint that the message consumes. `rebuild` makes it again on a timeout.
+    pub fn recv_into<P: Protocol, M, E>(
+        self,
+        timeout: Option<Duration>,
+        sort: fn(Delivery<P>, Self) -> M,
+        rebuild: fn(Self) -> E,
+    ) -> Result<M, WaitError<E>> {
+        match self.recv(timeout) {
+            Ok(delivery) => Ok(sort(delivery, self)),
+            Err(Error::TimedOut) => Err(WaitError::TimedOut(rebuild(self))),
+            Err(error) => Err(WaitError::Failed(error)),
+        }
+    }
+
+    /// Receives without blocking the thread.
+    #[cfg(feature = "tokio")]
+    pub async fn recv_async<P: Protocol>(&self) -> Result<Delivery<P>> {
+        self.decode(self.hold.until(|core| self.take(core)).await?)
+    }
+
+    #[inline]
+    fn take(&self, core: &mut Core) -> Option<Result<Taken>> {
+        let Place { state, count } = core.machine.here();
+        if self.only_at.is_some_and(|only_at| only_at != count) {
+            return Some(Err(Error::Crossed));
+        }
+        let Some(frame) = core.machine.next_message() else {
+            return core.closure().map(Err);
+        };
+        core.notify();
+        let is_call = self.hold.spec.message(frame.header.tag.get()).kind == Kind::Call;
+        let ticket = is_call.then(|| Ticket::new(Hold::new(&self.hold, core), &frame.header));
+        Some(Ok(Taken { frame, ticket, state }))
+    }
+
+    /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
+    #[inline]
+    fn decode<P: Protocol>(
+        &self,
+        Taken { mut frame, ticket, state }: Taken,
+    ) -> Result<Delivery<P>> {
+        let tag = frame.header.tag.get();
+        trace(P::SPEC, "received", &frame.header);
+        match Decoder::whole(&mut frame, P::SPEC.max_shared(), |input| P::__decode(tag, input)) {
+            Ok(message) => Ok(Delivery { message, ticket }),
+            Err(reason) => {
+                let offence = Offence::Malformed { message: P::SPEC.message(tag).name, reason };
+                Err(self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence))))
+            }
+        }
+    }
+
+    /// The state and a handle for it, if the session is no longer in `state`.
+    pub fn moved_from(&self, state: StateId) -> Option<(StateId, Self)> {
+        self.hold.with(|core| {
+            let now = core.machine.here().state;
+            (now != state).then(|| (now, Self::new(&self.hold, core, None)))
+        })
+    }
+
+    /// A handle that receives for as long as the present state lasts.
+    pub fn receiver(&self) -> Self {
+        self.hold.with(|core| Self::new(&self.hold, core, Some(core.machine.here().count)))
+    }
+
+    /// A handle for the calls and notices of the present state.
+    pub fn sender(&self) -> Sender {
+        self.hold.with(|core| {
+            core.is_drained_elsewhere = true;
+            Sender { hold: Arc::new(Hold::new(&self.hold, core)), since: core.machine.here().count }
+        })
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.hold.with(|core| {
+            core.listeners -= 1;
+            if core.listeners == 0 {
+                core.machine.stop_listening();
+                core.commit();
+            }
+        });
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.hold.socket.as_fd()
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.hold.spec.name())
+    }
+}
+
+/// What a split-off sender holds.
+#[derive(Clone)]
+pub struct Sender {
+    hold: Arc<Hold>,
+    since: u64,
+}
+
+impl Sender {
+    /// Sends a notice, unless it has crossed a change of state.
+    pub fn notice<P: Protocol>(&self, message: P) -> Result<()> {
+        notice(&self.hold, message, Some(self.since))
+    }
+
+    /// Makes a call, unless it has crossed a change of state.
+    pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
+        call(&self.hold, message, reply, Some(self.since))
+    }
+}
+
+impl fmt::Debug for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.hold.spec.name())
+    }
+}
+
+#[inline]
+pub(crate) fn encode<P: Protocol>(message: P) -> Result<Frame> {
+    let mut out = Encoder::new(P::SPEC.max_shared());
+    let tag = message.__encode(&mut out)?;
+    let declared = P::SPEC.message(tag);
+    let frame = out.finish(Purpose::Message, tag, declared.name, declared.max_size())?;
+    trace(P::SPEC, "sending", &frame.header);
+    Ok(frame)
+}
+
+/// `since` is the count at which a sender was split off.
+fn check_legal(core: &Core, frame: &Frame, since: Option<u64>) -> Result<()> {
+    let tag = frame.header.tag.get();
+    if since.is_some_and(|count| !core.machine.is_still_legal(tag, count)) {
+        return Err(Error::Crossed);
+    }
+    core.machine.check_state(tag)
+}
+
+fn notice<P: Protocol>(hold: &Hold, message: P, since: Option<u64>) -> Result<()> {
+    let frame = encode(message)?;
+    let sent =
+        hold.send(|core| check_legal(core, &frame, since).map(|()| core.machine.notice(frame)));
+    match sent {
+        Err(Error::Crossed) => Ok(()),
+        other => other,
+    }
+}
+
+fn call<P: Protocol, T>(
+    hold: &Hold,
+    message: P,
+    reply: Codec<T>,
+    since: Option<u64>,
+) -> Pending<T> {
+    let frame = encode(message);
+    hold.with(|core| {
+        let id = match frame.and_then(|frame| check_legal(core, &frame, since).map(|()| frame)) {
+            Ok(frame) => core.machine.call(frame),
+            Err(error) => core.machine.failed_call(error),
+        };
+        core.commit();
+        Pending::new(Hold::new(hold, core), id, reply)
+    })
+}

@@ -1,0 +1,103 @@
+//! Frames in order, with a tally that limits are held against.
+
+use std::collections::VecDeque;
+
+use crate::wire::frame::{Frame, Header};
+
+/// A number of frames and their total weight in bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Load {
+    pub frames: usize,
+    pub bytes: usize,
+}
+
+impl Load {
+    pub(super) fn add(&mut self, weight: usize) {
+        self.frames += 1;
+        self.bytes += weight;
+    }
+
+    pub(super) fn remove(&mut self, weight: usize) {
+        self.frames -= 1;
+        self.bytes -= weight;
+    }
+
+    /// Whether one more frame, of any size, may be added.
+    pub(super) fn is_below(self, limit: Self) -> bool {
+        self.frames < limit.frames && self.bytes < limit.bytes
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    /// Each with whether it is part of `load`.
+    frames: VecDeque<(Frame, bool)>,
+    load: Load,
+}
+
+impl Queue {
+    pub(super) fn load(&self) -> Load {
+        self.load
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn push(&mut self, frame: Frame) {
+        self.load.add(frame.header.weight());
+        self.frames.push_back((frame, true));
+    }
+
+    /// Adds a frame whose room is reserved, and so is bounded elsewhere.
+    pub(super) fn push_reserved(&mut self, frame: Frame) {
+        self.frames.push_back((frame, false));
+    }
+
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<Frame> {
+        let entry = self.frames.pop_front();
+        self.settle(entry)
+    }
+
+    /// Takes out the first frame that `wanted` picks.
+    pub(super) fn remove(&mut self, wanted: impl Fn(&Header) -> bool) -> Option<Frame> {
+        let index = self.frames.iter().position(|(frame, _)| wanted(&frame.header))?;
+        let entry = self.frames.remove(index);
+        self.settle(entry)
+    }
+
+    /// Takes out every frame that `wanted` picks, and returns their headers.
+    pub(super) fn remove_all(&mut self, wanted: impl Fn(&Header) -> bool) -> Vec<Header> {
+        let mut removed = Vec::new();
+        self.frames.retain(|(Frame { header, .. }, counted)| {
+            let goes = wanted(header);
+            if goes {
+                removed.push(*header);
+                if *counted {
+                    self.load.remove(header.weight());
+                }
+            }
+            !goes
+        });
+        removed
+    }
+
+    /// Puts `frame` in the place of a reserved one with the same tag, or else at the back.
+    pub(super) fn latch(&mut self, frame: Frame) {
+        match self.frames.iter_mut().find(|(earlier, _)| earlier.header.tag == frame.header.tag) {
+            Some((earlier, _)) => *earlier = frame,
+            None => self.push_reserved(frame),
+        }
+    }
+
+    #[inline]
+    fn settle(&mut self, entry: Option<(Frame, bool)>) -> Option<Frame> {
+        let (frame, counted) = entry?;
+        if counted {
+            self.load.remove(frame.header.weight());
+        }
+        Some(frame)
+    }
+}

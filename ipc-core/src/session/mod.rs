@@ -1,0 +1,41 @@
+//! Session-typed links: the rules (`machine`), their I/O (`connection`), and the handles on top.
+
+pub(crate) mod call;
+mod connection;
+mod endpoint;
+mod hello;
+pub(crate) mod link;
+mod machine;
+pub(crate) mod set;
+pub(crate) mod spec;
+pub(crate) mod unconnected;
+mod violation;
+
+pub use call::{Pending, Reply};
+pub(crate) use connection::{Connection, DEFAULT_STALL};
+pub use endpoint::{Endpoint, Limits, Start};
+pub use hello::Mismatch;
+pub use set::{Event, LinkSet};
+pub(crate) use spec::Side;
+pub use spec::{Protocol, Spec};
+pub use unconnected::{Transport, Unconnected, link, link_over};
+pub(crate) use violation::Offence;
+pub use violation::Violation;
+
+use crate::wire::frame::Header;
+
+/// Emits the `tracing` event for a message or an answer. It never shows a payload.
+#[inline]
+#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+fn trace(spec: &Spec, direction: &'static str, header: &Header) {
+    #[cfg(feature = "tracing")]
+    tracing::trace!(
+        target: "ipc_core",
+        protocol = spec.name(),
+        name = spec.message(header.tag.get()).name,
+        is_answer = header.purpose() == Some(crate::wire::frame::Purpose::Answer),
+        bytes = header.length(),
+        descriptors = header.descriptors,
+        "{direction}"
+    );
+}

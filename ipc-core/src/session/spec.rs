@@ -1,0 +1,153 @@
+//! A protocol as a table. The macro fills it in, and the run-time check reads nothing else.
+
+use crate::wire::frame::MAX_BODY;
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+
+/// Calls that each side may have unanswered, unless the protocol declares `max_calls`.
+const DEFAULT_MAX_CALLS: usize = 64;
+
+/// Bytes of shared memory in one capability, unless the protocol declares `max_shared`.
+const DEFAULT_MAX_SHARED: usize = 16 << 20;
+
+/// An enum of messages from which both endpoints of a link are generated.
+///
+/// Implemented by [`#[derive(Protocol)]`](macro@crate::Protocol) alone.
+pub trait Protocol: Sized + 'static {
+    /// The protocol's description.
+    const SPEC: &'static Spec;
+
+    /// Returns the message's index.
+    #[doc(hidden)]
+    fn __encode(self, out: &mut Encoder) -> Result<u16, EncodeError>;
+
+    #[doc(hidden)]
+    fn __decode(tag: u16, input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
+}
+
+/// Describes a protocol at run time.
+#[derive(Debug)]
+pub struct Spec(pub(crate) Declared);
+
+/// An index into [`Declared::states`].
+pub(crate) type StateId = usize;
+
+/// The declaration, field by field. `None` stands for an option that was left out.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "only generated code names the fields")]
+pub struct Declared {
+    pub name: &'static str,
+    pub sides: [&'static str; 2],
+    pub states: &'static [&'static str],
+    pub start: StateId,
+    pub messages: &'static [MessageSpec],
+    pub fingerprint: u64,
+    pub version: Option<&'static str>,
+    pub max_calls: Option<usize>,
+    pub max_shared: Option<usize>,
+    pub diagram: &'static str,
+}
+
+/// One message of a [`Declared`] protocol.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "only generated code names the fields")]
+pub struct MessageSpec {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub sender: Side,
+    pub states: &'static [StateId],
+    pub max_size: Option<usize>,
+    pub max_reply: Option<usize>,
+}
+
+/// How a message relates to the state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "only generated code names the variants")]
+pub enum Kind {
+    Step { target: Option<StateId> },
+    Call,
+    Notice,
+}
+
+/// A side, by its place in `#[protocol(First, Second)]`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "only generated code names the variants")]
+pub enum Side {
+    First,
+    Second,
+}
+
+/// Checks the limits, which the macro sees only as expressions, while the protocol compiles.
+pub const fn spec(declared: Declared) -> Spec {
+    const fn fits(limit: Option<usize>) -> bool {
+        !matches!(limit, Some(bytes) if bytes > MAX_BODY)
+    }
+    assert!(!matches!(declared.max_calls, Some(0)), "`max_calls` must be at least 1");
+    let mut messages = declared.messages;
+    while let [message, rest @ ..] = messages {
+        assert!(
+            fits(message.max_size) && fits(message.max_reply),
+            "a message is at most 16 MiB; send more as sealed bytes or by ring"
+        );
+        messages = rest;
+    }
+    Spec(declared)
+}
+
+impl Spec {
+    /// The name of the enum.
+    pub fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    /// The protocol as a Mermaid state diagram.
+    pub fn mermaid(&self) -> &'static str {
+        self.0.diagram
+    }
+
+    pub(crate) fn message(&self, tag: u16) -> &'static MessageSpec {
+        &self.0.messages[usize::from(tag)]
+    }
+
+    pub(crate) fn max_calls(&self) -> usize {
+        self.0.max_calls.unwrap_or(DEFAULT_MAX_CALLS)
+    }
+
+    pub(crate) fn max_shared(&self) -> usize {
+        self.0.max_shared.unwrap_or(DEFAULT_MAX_SHARED)
+    }
+}
+
+impl MessageSpec {
+    pub(crate) fn is_step(&self) -> bool {
+        matches!(self.kind, Kind::Step { .. })
+    }
+
+    pub(crate) fn is_declared_in(&self, state: StateId) -> bool {
+        self.states.contains(&state)
+    }
+
+    /// The state that this message leads to from `state`, if that is another one.
+    pub(crate) fn leaves(&self, state: StateId) -> Option<StateId> {
+        match self.kind {
+            Kind::Step { target } => target.filter(|&target| target != state),
+            Kind::Call | Kind::Notice => None,
+        }
+    }
+
+    pub(crate) fn max_size(&self) -> usize {
+        self.max_size.unwrap_or(MAX_BODY)
+    }
+
+    pub(crate) fn max_reply(&self) -> usize {
+        self.max_reply.unwrap_or(MAX_BODY)
+    }
+}
+
+impl Side {
+    pub(crate) fn other(self) -> Self {
+        match self {
+            Self::First => Self::Second,
+            Self::Second => Self::First,
+        }
+    }
+}

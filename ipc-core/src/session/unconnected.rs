@@ -1,0 +1,129 @@
+//! Makes links, whose ends are capabilities until they are opened.
+
+use std::fmt;
+use std::io;
+use std::marker::PhantomData;
+
+use super::connection::Connection;
+use super::link::Link;
+use super::{Protocol, Start};
+use crate::sys::memory::Shared;
+use crate::transport::{Socket, fast};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+/// How a link's frames travel. Endpoints and checks are the same either way.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// Over a Unix socket.
+    #[default]
+    Socket,
+    /// Through shared memory, with the socket left for wake-ups and descriptors. A busy link makes
+    /// no system calls, and a blocking wait spins for up to 50 microseconds while that pays.
+    SharedMemory,
+}
+
+/// Makes a link over a socket, and returns the end for `E` and the end for its peer.
+pub fn link<E: Start>() -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
+    link_over(Transport::Socket)
+}
+
+/// Makes a link over the given transport.
+pub fn link_over<E: Start>(
+    transport: Transport,
+) -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
+    let (one, other) = Socket::pair()?;
+    let memory =
+        (transport == Transport::SharedMemory).then(|| Shared::new(fast::MEMORY)).transpose()?;
+    Ok((
+        Unconnected::new(End { socket: one, memory: memory.clone() }),
+        Unconnected::new(End { socket: other, memory }),
+    ))
+}
+
+/// One end of a link that nobody has used yet. Send it to another process, or [open](Self::open) it.
+#[must_use = "dropping one end closes the link"]
+pub struct Unconnected<E: Start> {
+    pub(crate) end: End,
+    endpoint: PhantomData<fn() -> E>,
+}
+
+impl<E: Start> Unconnected<E> {
+    pub(crate) fn new(end: End) -> Self {
+        Self { end, endpoint: PhantomData }
+    }
+
+    /// Starts the session, without waiting for the peer.
+    ///
+    /// Each side tells the other which protocol it speaks. If they differ, no message is
+    /// delivered, and the link fails as [`Mismatch`](crate::Error::Mismatch).
+    pub fn open(self) -> crate::Result<E> {
+        let End { socket, memory } = self.end;
+        let connection = Connection::new(E::Protocol::SPEC, E::__SIDE, socket, memory)?;
+        Ok(E::__open(Fresh(Link::open(connection))))
+    }
+}
+
+impl<E: Start> Message for Unconnected<E> {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        self.end.encode(out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        End::decode(input).map(Self::new)
+    }
+}
+
+impl<E: Start> fmt::Debug for Unconnected<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let spec = &E::Protocol::SPEC.0;
+        write!(f, "Unconnected({} of {})", spec.sides[E::__SIDE as usize], spec.name)
+    }
+}
+
+/// An unconnected end, of no particular protocol.
+#[derive(Debug)]
+pub(crate) struct End {
+    pub socket: Socket,
+    pub memory: Option<Shared>,
+}
+
+#[cfg(feature = "multi-process")]
+impl End {
+    /// For a second try at handing the end over, should the first be lost unopened.
+    pub(crate) fn duplicate(&self) -> io::Result<Self> {
+        let socket = std::os::unix::net::UnixStream::from(
+            std::os::fd::AsFd::as_fd(&self.socket).try_clone_to_owned()?,
+        );
+        Ok(Self { socket: socket.into(), memory: self.memory.clone() })
+    }
+}
+
+impl Message for End {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        self.socket.encode(out)?;
+        out.data(&self.memory.is_some())?;
+        self.memory.map_or(Ok(()), |memory| out.shared_descriptor(memory.into_descriptor()))
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        let socket = Socket::decode(input)?;
+        let memory = if input.data()? {
+            Some(Shared::verify(input.descriptor()?, fast::MEMORY)?)
+        } else {
+            None
+        };
+        Ok(Self { socket, memory })
+    }
+}
+
+/// Proof that a link is in its start state. Only [`Unconnected::open`] makes one.
+#[derive(Debug)]
+pub struct Fresh(Link);
+
+impl Fresh {
+    /// For the generated endpoint to wrap.
+    pub fn into_link(self) -> Link {
+        self.0
+    }
+}

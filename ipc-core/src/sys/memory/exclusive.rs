@@ -1,0 +1,58 @@
+//! Memory that only this process can write.
+
+use std::fs::File;
+use std::num::NonZeroUsize;
+use std::ops::{Deref, DerefMut};
+use std::os::fd::AsFd;
+use std::{io, slice};
+
+use nix::fcntl::SealFlag;
+use nix::sys::mman::MapFlags;
+
+use super::{FIXED, Mapping, READ_WRITE, Sealed, Shared, add_seals, create};
+
+/// The descriptor leaves only once the kernel lets nobody else write through it.
+#[derive(Debug)]
+pub(crate) struct Exclusive<Descriptor = File> {
+    mapping: Mapping,
+    memfd: Descriptor,
+    length: NonZeroUsize,
+}
+
+impl Exclusive {
+    /// The memory starts as zeroes.
+    pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
+        let memfd = create(length)?;
+        let flags = MapFlags::MAP_SHARED | MapFlags::MAP_POPULATE;
+        Ok(Self { mapping: Mapping::new(memfd.as_fd(), length, READ_WRITE, flags)?, memfd, length })
+    }
+
+    pub(crate) fn seal(self) -> io::Result<Sealed> {
+        // The kernel refuses the write seal while a writable mapping exists.
+        drop(self.mapping);
+        Sealed::seal(self.memfd, self.length)
+    }
+
+    /// Keeps this mapping writable, and gives a descriptor through which a peer can only read.
+    pub(crate) fn publish(self) -> io::Result<(Exclusive<()>, Shared)> {
+        let Self { mapping, memfd, length } = self;
+        add_seals(&memfd, FIXED | SealFlag::F_SEAL_FUTURE_WRITE)?;
+        Ok((Exclusive { mapping, memfd: (), length }, Shared::verify(memfd.into(), length)?))
+    }
+}
+
+impl<Descriptor> Deref for Exclusive<Descriptor> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the range is mapped, and this is the only mapping that can write it.
+        unsafe { slice::from_raw_parts(self.mapping.start.as_ptr(), self.mapping.length) }
+    }
+}
+
+impl<Descriptor> DerefMut for Exclusive<Descriptor> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `deref`. Other mappings of it are `Volatile`, and hold no reference.
+        unsafe { slice::from_raw_parts_mut(self.mapping.start.as_ptr(), self.mapping.length) }
+    }
+}

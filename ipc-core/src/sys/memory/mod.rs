@@ -1,0 +1,104 @@
+//! Shared memory, in three kinds that differ in who can write it.
+//!
+//! | Who can write | Type | Access |
+//! |---|---|---|
+//! | this process alone | [`Exclusive`] | `&mut [u8]` |
+//! | nobody | [`Sealed`], [`Frozen`] | `&[u8]` |
+//! | a peer | [`Shared`], [`Volatile`] | copies and atomics |
+//!
+//! Each is made only from a fresh memfd or from seals that the kernel confirms. All are sealed
+//! against shrinking before a peer holds them, so touching a mapping cannot raise SIGBUS.
+
+mod exclusive;
+mod sealed;
+mod shared;
+
+use std::fs::File;
+use std::io;
+use std::num::NonZeroUsize;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::ptr::NonNull;
+
+pub(crate) use exclusive::Exclusive;
+use memfd::MemfdOptions;
+use nix::fcntl::{FcntlArg, OFlag, SealFlag, fcntl};
+use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
+use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
+pub(crate) use sealed::{Frozen, Sealed};
+pub(crate) use shared::{Control, Shared, Volatile};
+
+/// The seals that all shared memory has: neither its size nor its seals can change.
+const FIXED: SealFlag =
+    SealFlag::F_SEAL_SHRINK.union(SealFlag::F_SEAL_GROW).union(SealFlag::F_SEAL_SEAL);
+
+const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
+
+fn create(length: NonZeroUsize) -> io::Result<File> {
+    let memfd =
+        MemfdOptions::new().allow_sealing(true).create("bulkhead").map_err(io::Error::other)?;
+    let file = memfd.into_file();
+    file.set_len(length.get() as u64)?;
+    Ok(file)
+}
+
+fn add_seals(memfd: impl AsFd, seals: SealFlag) -> io::Result<()> {
+    fcntl(memfd, FcntlArg::F_ADD_SEALS(seals))?;
+    Ok(())
+}
+
+/// Checks a peer's descriptor. The size is read after the seals, when it can no longer change.
+fn verify(memfd: &OwnedFd, length: NonZeroUsize, required: SealFlag) -> io::Result<()> {
+    let refuse = |reason: String| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
+    // Huge pages accept every seal, yet raise SIGBUS when their pool runs dry.
+    let is_ordinary = fstatfs(memfd)?.filesystem_type() == TMPFS_MAGIC;
+    let (true, Ok(seals)) = (is_ordinary, fcntl(memfd, FcntlArg::F_GET_SEALS)) else {
+        return refuse("the descriptor is not ordinary shared memory".into());
+    };
+    let missing: Vec<_> =
+        (required - SealFlag::from_bits_retain(seals)).iter_names().map(|(name, _)| name).collect();
+    if !missing.is_empty() {
+        return refuse(format!("the shared memory lacks {}", missing.join(", ")));
+    }
+    if OFlag::from_bits_retain(fcntl(memfd, FcntlArg::F_GETFL)?) & OFlag::O_ACCMODE
+        == OFlag::O_WRONLY
+    {
+        return refuse("the shared memory is not readable".into());
+    }
+    let actual = super::descriptor::fstat(memfd.as_fd())?.st_size;
+    if usize::try_from(actual) != Ok(length.get()) {
+        return refuse(format!("the shared memory has {actual} bytes, not the {length} claimed"));
+    }
+    Ok(())
+}
+
+/// Owns a range of addresses. It gives no access to them.
+#[derive(Debug)]
+struct Mapping {
+    start: NonNull<u8>,
+    length: usize,
+}
+
+// SAFETY: a mapping belongs to the process, not to a thread.
+unsafe impl Send for Mapping {}
+// SAFETY: the types around it decide what `&self` may do with the memory.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    fn new(
+        memfd: BorrowedFd<'_>,
+        length: NonZeroUsize,
+        access: ProtFlags,
+        flags: MapFlags,
+    ) -> io::Result<Self> {
+        // SAFETY: the kernel picks the address, so no existing memory is replaced.
+        let start = unsafe { mmap(None, length, access, flags, memfd, 0) }?;
+        Ok(Self { start: start.cast(), length: length.get() })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is this value's own, and every reference into it borrowed the value.
+        let _ = unsafe { munmap(self.start.cast(), self.length) };
+    }
+}

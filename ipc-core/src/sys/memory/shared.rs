@@ -1,0 +1,123 @@
+//! Memory that a peer can write at any moment. No reference to plain bytes ever points into it.
+
+use std::arch::asm;
+use std::num::NonZeroUsize;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::{io, ptr};
+
+use nix::sys::mman::{MapFlags, ProtFlags};
+use zerocopy::{FromBytes, IntoBytes, KnownLayout};
+
+use super::{FIXED, Mapping, READ_WRITE, add_seals, create, verify};
+
+/// One word, alone in a pair of cache lines, because processors fetch lines in pairs.
+#[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
+#[repr(C, align(128))]
+pub(crate) struct Line {
+    pub word: AtomicU64,
+    padding: [AtomicU64; 15],
+}
+
+/// The head of a ring. It must consist of atomics alone; see [`Volatile::control`].
+#[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
+#[repr(C)]
+pub(crate) struct Control {
+    /// Bytes ever written.
+    pub written: Line,
+    /// Bytes ever read.
+    pub read: Line,
+    pub reader_asleep: Line,
+    pub writer_asleep: Line,
+    /// How a byte stream ended.
+    pub ending: Line,
+    /// Counts a stream writer's signs of life.
+    pub pulse: Line,
+}
+
+// Any bytes are a valid `Control`, and it has no padding, which would not be atomic.
+static_assertions::assert_impl_all!(Control: FromBytes, IntoBytes, Sync);
+
+/// Proof that a memfd has `length` bytes for good.
+#[derive(Debug, Clone)]
+pub(crate) struct Shared {
+    memfd: Arc<OwnedFd>,
+    length: NonZeroUsize,
+}
+
+impl Shared {
+    /// The memory starts as zeroes, and takes pages only as they are touched.
+    pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
+        let memfd = create(length)?;
+        add_seals(&memfd, FIXED)?;
+        Ok(Self { memfd: Arc::new(memfd.into()), length })
+    }
+
+    pub(crate) fn verify(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
+        verify(&memfd, length, FIXED)?;
+        Ok(Self { memfd: Arc::new(memfd), length })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    pub(crate) fn into_descriptor(self) -> Arc<OwnedFd> {
+        self.memfd
+    }
+
+    pub(crate) fn map(self) -> io::Result<Volatile<true>> {
+        Mapping::new(self.memfd.as_fd(), self.length, READ_WRITE, MapFlags::MAP_SHARED)
+            .map(Volatile)
+    }
+
+    pub(crate) fn map_read_only(self) -> io::Result<Volatile<false>> {
+        Mapping::new(self.memfd.as_fd(), self.length, ProtFlags::PROT_READ, MapFlags::MAP_SHARED)
+            .map(Volatile)
+    }
+}
+
+/// Every method panics on a range outside the mapping. Callers derive ranges from their own state.
+#[derive(Debug)]
+pub(crate) struct Volatile<const WRITABLE: bool>(Mapping);
+
+impl<const WRITABLE: bool> Volatile<WRITABLE> {
+    /// A racing peer can garble the copy, but cannot change it afterwards.
+    #[inline]
+    pub(crate) fn copy_out(&self, offset: usize, into: &mut [u8]) {
+        let from = self.range(offset, into.len());
+        // SAFETY: `from` is mapped for that length, and `into` cannot overlap it, because no
+        // reference points into this mapping. Any bytes are valid `u8`s. The empty `asm!` may
+        // have changed `into` as far as the compiler knows, so it cannot read the source again
+        // in place of the copy.
+        unsafe {
+            ptr::copy_nonoverlapping(from, into.as_mut_ptr(), into.len());
+            asm!("/* {0} */", in(reg) into.as_mut_ptr(), options(nostack, preserves_flags));
+        }
+    }
+
+    #[inline]
+    fn range(&self, offset: usize, length: usize) -> *mut u8 {
+        assert!(offset <= self.0.length && length <= self.0.length - offset, "outside the mapping");
+        self.0.start.as_ptr().wrapping_add(offset)
+    }
+}
+
+impl Volatile<true> {
+    #[inline]
+    pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
+        let into = self.range(offset, from.len());
+        // SAFETY: `into` is mapped and writable for that length, and `from` cannot overlap it.
+        unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
+    }
+
+    #[inline]
+    pub(crate) fn control(&self, offset: usize) -> &Control {
+        let control = self.range(offset, size_of::<Control>()).cast::<Control>();
+        assert!(control.is_aligned());
+        // SAFETY: it is in bounds, aligned and writable. Every byte of a `Control` is inside an
+        // atomic for which all values are valid, so a peer's writes break no promise of `&`.
+        unsafe { &*control }
+    }
+}

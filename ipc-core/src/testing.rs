@@ -1,0 +1,154 @@
+//! Plays a compromised peer, to test how a program copes with one.
+//!
+//! A [`Forgery`] goes out on a real link, past every check on the sending side.
+//!
+//! ```
+//! use ipc_core::testing::Forgery;
+//! use ipc_core::{Error, Protocol};
+//!
+//! #[derive(Protocol)]
+//! #[protocol(User, Vault, states(Locked = User, Unlocked = User))]
+//! pub enum Safe {
+//!     #[step(Locked => Unlocked)]
+//!     Unlock(u32),
+//!     #[step(Unlocked => End)]
+//!     Empty,
+//! }
+//!
+//! fn main() -> ipc_core::Result<()> {
+//!     let (user, vault) = safe::pair()?;
+//!     Forgery::of(Safe::Empty)?.send(&user)?;
+//!
+//!     let Err(Error::Violation(violation)) = vault.recv() else { panic!("it got through") };
+//!     assert_eq!((violation.state(), violation.message()), ("Locked", Some("Empty")));
+//!     Ok(())
+//! }
+//! ```
+
+use std::marker::PhantomData;
+use std::os::fd::OwnedFd;
+
+use crate::session::spec::Kind;
+use crate::wire::frame::{Body, Frame, MAX_BODY, Purpose};
+use crate::wire::{Encoder, Message};
+use crate::{Endpoint, Protocol, Result};
+
+/// A frame of the protocol `P` that need not obey it.
+///
+/// Whatever is not changed is as an honest sender would have it.
+#[derive(Debug)]
+#[must_use = "nothing happens until `send`"]
+pub struct Forgery<P> {
+    frame: Frame,
+    count: Option<u64>,
+    length: Option<u32>,
+    descriptors: Option<u8>,
+    protocol: PhantomData<fn(P)>,
+}
+
+impl<P: Protocol> Forgery<P> {
+    /// A well-formed message, to send in any state and from either side.
+    pub fn of(message: P) -> Result<Self> {
+        let mut out = Encoder::new(usize::MAX);
+        let tag = message.__encode(&mut out)?;
+        Ok(Self::new(out.finish(Purpose::Message, tag, "the forgery", MAX_BODY)?))
+    }
+
+    /// The message of that name, with nothing in it yet.
+    ///
+    /// # Panics
+    /// If the protocol has no such message, here and in [`answer`](Self::answer) and
+    /// [`cancel`](Self::cancel).
+    #[track_caller]
+    pub fn named(message: &str) -> Self {
+        Self::new(Frame::new(Purpose::Message, tag::<P>(message), Body::new(), Vec::new()))
+    }
+
+    /// An answer to the peer's call of that name and number, with nothing in it yet.
+    ///
+    /// Each side numbers its calls from 1.
+    #[track_caller]
+    pub fn answer(call: &str, number: u64) -> Self {
+        Self::new(Frame::signal(Purpose::Answer, tag::<P>(call), number))
+    }
+
+    /// A cancellation of this side's call of that name and number.
+    #[track_caller]
+    pub fn cancel(call: &str, number: u64) -> Self {
+        Self::new(Frame::signal(Purpose::Cancel, tag::<P>(call), number))
+    }
+
+    fn new(frame: Frame) -> Self {
+        Self { frame, count: None, length: None, descriptors: None, protocol: PhantomData }
+    }
+
+    /// Appends a value, with any capabilities in it.
+    pub fn value(mut self, value: impl Message) -> Result<Self> {
+        let mut out = Encoder::new(usize::MAX);
+        value.encode(&mut out)?;
+        let Frame { body, descriptors, .. } =
+            out.finish(Purpose::Message, 0, "the forgery", MAX_BODY)?;
+        self.frame.descriptors.extend(descriptors);
+        Ok(self.bytes(&body))
+    }
+
+    /// Appends raw bytes.
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        self.frame.body.extend_from_slice(bytes);
+        self
+    }
+
+    /// Attaches a descriptor of any kind.
+    pub fn descriptor(mut self, descriptor: impl Into<OwnedFd>) -> Self {
+        self.frame.descriptors.push(descriptor.into().into());
+        self
+    }
+
+    /// Claims that the body has this many bytes.
+    pub fn claim_length(self, bytes: u32) -> Self {
+        Self { length: Some(bytes), ..self }
+    }
+
+    /// Claims that this many descriptors are attached.
+    pub fn claim_descriptors(self, count: u8) -> Self {
+        Self { descriptors: Some(count), ..self }
+    }
+
+    /// Claims to have seen this many changes of state.
+    pub fn claim_count(self, changes: u64) -> Self {
+        Self { count: Some(changes), ..self }
+    }
+
+    /// Sends the frame on the endpoint's link. The endpoint itself does not change state.
+    pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
+        let Self { mut frame, count, length, descriptors, .. } = self;
+        let header = &mut frame.header;
+        header.length.set(length.unwrap_or(frame.body.len() as u32));
+        header.descriptors = descriptors.unwrap_or(frame.descriptors.len() as u8);
+        let is_call = header.purpose() == Some(Purpose::Message)
+            && P::SPEC.message(header.tag.get()).kind == Kind::Call;
+        endpoint.__link().hold.send(|core| {
+            frame.header.count.set(count.unwrap_or(core.machine.here().count));
+            core.machine.forge(frame, is_call);
+            Ok(())
+        })
+    }
+}
+
+#[track_caller]
+fn tag<P: Protocol>(name: &str) -> u16 {
+    let found = P::SPEC.0.messages.iter().position(|message| message.name == name);
+    found.unwrap_or_else(|| panic!("`{}` has no message `{name}`", P::SPEC.name())) as u16
+}
+
+/// Every `(state, message)` that side `E` may not send, by name, for a test to go through.
+pub fn illegal_pairs<E: crate::Start>() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let spec = &E::Protocol::SPEC.0;
+    spec.states.iter().enumerate().flat_map(|(id, &state)| {
+        let illegal = spec
+            .messages
+            .iter()
+            .filter(move |message| message.sender != E::__SIDE || !message.is_declared_in(id));
+        illegal.map(move |message| (state, message.name))
+    })
+}

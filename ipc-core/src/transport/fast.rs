@@ -1,0 +1,161 @@
+//! The shared-memory path of a link: a lane each way, with the socket for wake-ups and descriptors.
+//!
+//! A frame's descriptors are sent before its first byte is published, so they are in the socket,
+//! in order, by the time the reader has the header.
+
+use std::collections::VecDeque;
+use std::io;
+use std::num::NonZeroUsize;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use super::lane::{Consumer, HEAD, Lane, Producer};
+use super::{Fault, Flow, Interest, Socket};
+use crate::session::Side;
+use crate::sys::memory::Shared;
+use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
+
+/// Bytes in each direction. Pages are taken only as traffic touches them.
+const WINDOW: usize = 64 << 10;
+
+pub(crate) const MEMORY: NonZeroUsize = NonZeroUsize::new(2 * (HEAD + WINDOW)).unwrap();
+
+/// Descriptors that a reader may hold for frames it has not parsed. A writer stays one batch ahead
+/// of the reader's cursor, and two more fit between that cursor and the parser.
+const MAX_HELD: usize = 4 * MAX_DESCRIPTORS;
+
+#[derive(Debug)]
+pub(super) struct FastPath {
+    producer: Producer,
+    consumer: Consumer,
+    /// Descriptors sent for frames that the reader may not have reached.
+    ahead: usize,
+    /// Where the last of those frames starts.
+    last_carrier: u64,
+    /// The last write waits for the socket rather than for the lane.
+    is_socket_full: bool,
+    has_peer_left: bool,
+}
+
+/// A view of the lanes to spin on while the link is unlocked.
+pub(crate) struct Watch {
+    producer: Option<Producer>,
+    consumer: Option<Consumer>,
+}
+
+impl Watch {
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        self.consumer.as_ref().is_some_and(Consumer::has_news)
+            || self.producer.as_ref().is_some_and(Producer::has_news)
+    }
+}
+
+impl FastPath {
+    pub(super) fn new(memory: Shared, side: Side) -> io::Result<Self> {
+        let memory = Arc::new(memory.map()?);
+        let lane = |writer: Side| Lane {
+            memory: memory.clone(),
+            start: writer as usize * (HEAD + WINDOW),
+            window: WINDOW,
+        };
+        Ok(Self {
+            producer: Producer::new(lane(side)),
+            consumer: Consumer::new(lane(side.other())),
+            ahead: 0,
+            last_carrier: 0,
+            is_socket_full: false,
+            has_peer_left: false,
+        })
+    }
+
+    /// Empties `descriptors` once they are sent.
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        socket: &Socket,
+        parts: [&[u8]; 2],
+        descriptors: &mut Vec<Descriptor>,
+    ) -> Result<Flow, Fault> {
+        self.is_socket_full = false;
+        if self.has_peer_left {
+            return Ok(Flow::Closed);
+        }
+        if !descriptors.is_empty() {
+            match self.send_descriptors(socket, descriptors)? {
+                Flow::Moved(_) => descriptors.clear(),
+                other => return Ok(other),
+            }
+        }
+        Ok(match self.producer.write(parts, socket)? {
+            0 => Flow::Blocked,
+            bytes => Flow::Moved(bytes),
+        })
+    }
+
+    fn send_descriptors(
+        &mut self,
+        socket: &Socket,
+        descriptors: &[Descriptor],
+    ) -> Result<Flow, Fault> {
+        if self.producer.refresh()? > self.last_carrier {
+            self.ahead = 0;
+        }
+        if self.ahead + descriptors.len() > MAX_DESCRIPTORS {
+            return Ok(Flow::Blocked);
+        }
+        let flow = socket.write([&[0], &[]], descriptors)?;
+        self.is_socket_full = flow == Flow::Blocked;
+        if let Flow::Moved(_) = flow {
+            self.ahead += descriptors.len();
+            self.last_carrier = self.producer.written();
+        }
+        Ok(flow)
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self, socket: &Socket, buffer: &mut [u8]) -> Result<Flow, Fault> {
+        Ok(match self.consumer.read(buffer, socket)? {
+            0 if self.has_peer_left => Flow::Closed,
+            0 => Flow::Blocked,
+            bytes => Flow::Moved(bytes),
+        })
+    }
+
+    /// Reads wake-ups and descriptors from the socket. `false` means that it was empty.
+    pub(super) fn drain(
+        &mut self,
+        socket: &Socket,
+        descriptors: &mut VecDeque<OwnedFd>,
+    ) -> Result<bool, Fault> {
+        if self.has_peer_left {
+            return Ok(false);
+        }
+        // Large enough for all the wake-ups that a socket can hold.
+        let flow = socket.read(&mut [0; 1024], descriptors)?;
+        if descriptors.len() > MAX_HELD {
+            return Err(Fault::TOO_MANY_DESCRIPTORS);
+        }
+        self.has_peer_left = flow == Flow::Closed;
+        Ok(flow != Flow::Blocked)
+    }
+
+    /// Asks the peer for a wake-up, and says what to poll the socket for, unless there is news.
+    pub(super) fn arm(&self, wanted: Interest) -> Option<Interest> {
+        let waits_for_lane = wanted.write && !self.is_socket_full;
+        let is_quiet = (!wanted.read || self.consumer.may_sleep())
+            && (!waits_for_lane || self.producer.may_sleep());
+        is_quiet.then_some(Interest {
+            read: !self.has_peer_left,
+            write: wanted.write && self.is_socket_full,
+        })
+    }
+
+    #[inline]
+    pub(super) fn watch(&self, wanted: Interest) -> Watch {
+        Watch {
+            producer: wanted.write.then(|| self.producer.clone()),
+            consumer: wanted.read.then(|| self.consumer.clone()),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Cuts a byte stream into frames, and feeds frames into one, a piece at a time.
+//!
+//! A header is screened before its body is stored, and the body grows only as its bytes arrive,
+//! so a length that lies costs nothing.
+
+use zerocopy::{FromBytes, IntoBytes};
+
+use super::{Fault, Flow, Transport};
+use crate::session::Offence;
+use crate::wire::frame::{Body, Frame, Header, MAX_DESCRIPTORS};
+
+/// Bytes read ahead, so that one read brings many small frames.
+const STAGE: usize = 4 << 10;
+
+/// Bytes by which a large body grows ahead of its data.
+const GROWTH: usize = 256 << 10;
+
+pub(crate) enum Parsed {
+    Frame(Frame),
+    NeedsInput,
+    /// The next frame is one that the receiver has no room for.
+    NeedsRoom,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Incoming {
+    stage: Vec<u8>,
+    /// The part of `stage` that has been read and not parsed.
+    start: usize,
+    end: usize,
+    /// A frame whose body is still arriving, and how much of it has.
+    partial: Option<(Frame, usize)>,
+}
+
+impl Incoming {
+    /// Reads once. Call it only after [`Parsed::NeedsInput`].
+    #[inline]
+    pub(crate) fn fill(&mut self, transport: &mut Transport) -> Result<Flow, Fault> {
+        let (buffer, filled) = match &mut self.partial {
+            Some((frame, filled)) => {
+                if *filled == frame.body.len() {
+                    frame.body.resize(frame.header.length().min(*filled + GROWTH), 0);
+                }
+                (&mut frame.body[..], filled)
+            }
+            None => {
+                self.stage.resize(STAGE, 0);
+                self.stage.copy_within(self.start..self.end, 0);
+                (self.start, self.end) = (0, self.end - self.start);
+                (&mut self.stage[..], &mut self.end)
+            }
+        };
+        let flow = transport.read(&mut buffer[*filled..])?;
+        if let Flow::Moved(bytes) = flow {
+            *filled += bytes;
+        }
+        Ok(flow)
+    }
+
+    /// The next frame among the bytes read. `screen` says whether there is room for it.
+    #[inline]
+    pub(crate) fn parse(
+        &mut self,
+        transport: &mut Transport,
+        screen: impl FnOnce(&Header) -> Result<bool, Offence>,
+    ) -> Result<Parsed, Fault> {
+        if self.partial.is_some() {
+            transport.check_none_unclaimed()?;
+            let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
+            return Ok(whole.map_or(Parsed::NeedsInput, |(frame, _)| Parsed::Frame(frame)));
+        }
+        let Ok((header, rest)) = Header::read_from_prefix(&self.stage[self.start..self.end]) else {
+            // Part of one header can have brought the descriptors of one frame.
+            if transport.descriptors.len() > MAX_DESCRIPTORS {
+                transport.check_none_unclaimed()?;
+            }
+            return Ok(Parsed::NeedsInput);
+        };
+        if !screen(&header)? {
+            return Ok(Parsed::NeedsRoom);
+        }
+        let body = Body::from_slice(&rest[..rest.len().min(header.length())]);
+        let filled = body.len();
+        self.start += size_of::<Header>() + filled;
+        let descriptors = match header.descriptors {
+            0 => Vec::new(),
+            count => transport.claim(count.into())?,
+        };
+        if self.start == self.end {
+            transport.check_none_unclaimed()?;
+        }
+        let frame = Frame { header, body, descriptors };
+        if filled == header.length() {
+            return Ok(Parsed::Frame(frame));
+        }
+        self.partial = Some((frame, filled));
+        Ok(Parsed::NeedsInput)
+    }
+}
+
+/// A frame that is being written.
+#[derive(Debug)]
+pub(crate) struct Outgoing {
+    frame: Frame,
+    sent: usize,
+}
+
+impl Outgoing {
+    #[inline]
+    pub(crate) fn new(frame: Frame) -> Self {
+        Self { frame, sent: 0 }
+    }
+
+    /// Writes once.
+    #[inline]
+    pub(crate) fn write(&mut self, transport: &mut Transport) -> Result<Flow, Fault> {
+        let Frame { header, body, descriptors } = &mut self.frame;
+        let of_header = self.sent.min(size_of::<Header>());
+        let flow = transport.write(
+            [&header.as_bytes()[of_header..], &body[self.sent - of_header..]],
+            descriptors,
+        )?;
+        if let Flow::Moved(bytes) = flow {
+            self.sent += bytes;
+        }
+        Ok(flow)
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        self.sent == size_of::<Header>() + self.frame.body.len()
+    }
+}

@@ -1,0 +1,183 @@
+//! One direction of bytes through shared memory, under both the byte ring and the fast path.
+//!
+//! Each side keeps its own cursor to itself and only publishes copies. The peer's cursor is read
+//! once, checked, and then used from the local copy, so no address depends on shared memory.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use super::Socket;
+use super::doorbell::Doorbell;
+use crate::sys::memory::{Control, Volatile};
+
+/// Bytes ahead of a lane's window: its [`Control`], padded to a page.
+pub(crate) const HEAD: usize = 4096;
+
+/// A call moves at most this fraction of the window, so that both sides can copy at once.
+const SLICES: usize = 4;
+
+/// The peer published a cursor that it cannot have reached.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("the peer corrupted the ring's cursor")]
+pub(crate) struct Corrupt;
+
+/// Where a lane lies in a mapping.
+#[derive(Debug, Clone)]
+pub(crate) struct Lane {
+    pub memory: Arc<Volatile<true>>,
+    pub start: usize,
+    /// A power of two, and no less than [`SLICES`].
+    pub window: usize,
+}
+
+impl Lane {
+    #[inline]
+    pub(crate) fn control(&self) -> &Control {
+        self.memory.control(self.start)
+    }
+
+    #[inline]
+    fn written(&self) -> Doorbell<'_, AtomicU64> {
+        let control = self.control();
+        Doorbell { cursor: &control.written.word, asleep: &control.reader_asleep.word }
+    }
+
+    #[inline]
+    fn read(&self) -> Doorbell<'_, AtomicU64> {
+        let control = self.control();
+        Doorbell { cursor: &control.read.word, asleep: &control.writer_asleep.word }
+    }
+
+    /// The offset of `cursor` in the mapping, and how many of `length` bytes fit before it wraps.
+    #[inline]
+    fn locate(&self, cursor: u64, length: usize) -> (usize, usize) {
+        let index = cursor as usize & (self.window - 1);
+        (self.start + HEAD + index, length.min(self.window - index))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Producer {
+    pub lane: Lane,
+    written: u64,
+    /// The consumer's cursor when it was last checked.
+    read: u64,
+}
+
+impl Producer {
+    pub(crate) fn new(lane: Lane) -> Self {
+        Self { lane, written: 0, read: 0 }
+    }
+
+    /// Copies in as much of `parts` as fits, and returns how much that was.
+    #[inline]
+    pub(crate) fn write(&mut self, parts: [&[u8]; 2], socket: &Socket) -> Result<usize, Corrupt> {
+        let wanted = (parts[0].len() + parts[1].len()).min(self.lane.window / SLICES);
+        if self.room() < wanted {
+            self.refresh()?;
+        }
+        let total = wanted.min(self.room());
+        if total == 0 {
+            return Ok(0);
+        }
+        let mut left = total;
+        for part in parts {
+            let part = &part[..part.len().min(left)];
+            let (offset, straight) = self.lane.locate(self.written, part.len());
+            self.lane.memory.copy_in(offset, &part[..straight]);
+            if straight < part.len() {
+                self.lane.memory.copy_in(self.lane.start + HEAD, &part[straight..]);
+            }
+            self.written += part.len() as u64;
+            left -= part.len();
+        }
+        if self.lane.written().advance(self.written) {
+            socket.wake_peer();
+        }
+        Ok(total)
+    }
+
+    pub(super) fn written(&self) -> u64 {
+        self.written
+    }
+
+    /// Checks and returns the consumer's cursor.
+    pub(super) fn refresh(&mut self) -> Result<u64, Corrupt> {
+        let read = self.lane.read().position();
+        if !(self.read..=self.written).contains(&read) {
+            return Err(Corrupt);
+        }
+        self.read = read;
+        Ok(read)
+    }
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.lane.window - (self.written - self.read) as usize
+    }
+
+    /// Whether the consumer's cursor has moved since it was last checked.
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        self.lane.read().position() != self.read
+    }
+
+    pub(crate) fn may_sleep(&self) -> bool {
+        self.lane.read().may_sleep(self.read)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Consumer {
+    pub lane: Lane,
+    read: u64,
+    /// The producer's cursor when it was last checked.
+    written: u64,
+}
+
+impl Consumer {
+    pub(crate) fn new(lane: Lane) -> Self {
+        Self { lane, read: 0, written: 0 }
+    }
+
+    /// Copies out as much as there is, and returns how much that was.
+    #[inline]
+    pub(crate) fn read(&mut self, into: &mut [u8], socket: &Socket) -> Result<usize, Corrupt> {
+        let wanted = into.len().min(self.lane.window / SLICES);
+        if self.available() < wanted {
+            let written = self.lane.written().position();
+            if !(self.written..=self.read + self.lane.window as u64).contains(&written) {
+                return Err(Corrupt);
+            }
+            self.written = written;
+        }
+        let total = wanted.min(self.available());
+        if total == 0 {
+            return Ok(0);
+        }
+        let (offset, straight) = self.lane.locate(self.read, total);
+        self.lane.memory.copy_out(offset, &mut into[..straight]);
+        if straight < total {
+            self.lane.memory.copy_out(self.lane.start + HEAD, &mut into[straight..total]);
+        }
+        self.read += total as u64;
+        if self.lane.read().advance(self.read) {
+            socket.wake_peer();
+        }
+        Ok(total)
+    }
+
+    #[inline]
+    fn available(&self) -> usize {
+        (self.written - self.read) as usize
+    }
+
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        self.lane.written().position() != self.read
+    }
+
+    pub(crate) fn may_sleep(&self) -> bool {
+        self.lane.written().may_sleep(self.read)
+    }
+}

@@ -1,0 +1,147 @@
+//! Moves frames over a socket or through shared memory. It never blocks and knows no protocol.
+
+mod doorbell;
+pub(crate) mod fast;
+mod framing;
+pub(crate) mod lane;
+pub(crate) mod park;
+mod socket;
+mod spin;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use fast::{FastPath, Watch};
+pub(crate) use framing::{Incoming, Outgoing, Parsed};
+pub(crate) use socket::Socket;
+pub(crate) use spin::Spin;
+
+use crate::session::{Offence, Side};
+use crate::sys::memory::Shared;
+use crate::wire::frame::Descriptor;
+
+/// What came of one attempt to read or write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Moved(usize),
+    Blocked,
+    /// The user has too many descriptors in flight. No event tells when that ends.
+    Congested,
+    Closed,
+}
+
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Peer(Offence),
+    Io(io::Error),
+}
+
+impl Fault {
+    const TOO_MANY_DESCRIPTORS: Self = Self::Peer(Offence::Framing("too many descriptors"));
+}
+
+impl From<Offence> for Fault {
+    fn from(offence: Offence) -> Self {
+        Self::Peer(offence)
+    }
+}
+
+impl From<lane::Corrupt> for Fault {
+    fn from(_: lane::Corrupt) -> Self {
+        Self::Peer(Offence::Framing("a corrupt ring cursor"))
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Interest {
+    pub read: bool,
+    pub write: bool,
+}
+
+/// A byte stream each way, with descriptors beside it.
+#[derive(Debug)]
+pub(crate) struct Transport {
+    socket: Arc<Socket>,
+    fast: Option<FastPath>,
+    /// Received, and not yet claimed by a frame.
+    descriptors: VecDeque<OwnedFd>,
+}
+
+impl Transport {
+    pub(crate) fn new(socket: Arc<Socket>, memory: Option<Shared>, side: Side) -> io::Result<Self> {
+        let fast = memory.map(|memory| FastPath::new(memory, side)).transpose()?;
+        Ok(Self { socket, fast, descriptors: VecDeque::new() })
+    }
+
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> Result<Flow, Fault> {
+        match &mut self.fast {
+            Some(fast) => fast.read(&self.socket, buffer),
+            None => self.socket.read(buffer, &mut self.descriptors),
+        }
+    }
+
+    /// Empties `descriptors` once they are sent.
+    #[inline]
+    fn write(
+        &mut self,
+        parts: [&[u8]; 2],
+        descriptors: &mut Vec<Descriptor>,
+    ) -> Result<Flow, Fault> {
+        if let Some(fast) = &mut self.fast {
+            return fast.write(&self.socket, parts, descriptors);
+        }
+        let flow = self.socket.write(parts, descriptors)?;
+        if let Flow::Moved(_) = flow {
+            descriptors.clear();
+        }
+        Ok(flow)
+    }
+
+    /// Takes the descriptors of a frame whose header has been read.
+    fn claim(&mut self, count: usize) -> Result<Vec<Descriptor>, Fault> {
+        // An honest batch needs one read. More than one for each descriptor is a flood of wake-ups.
+        for _ in 0..=count {
+            if self.descriptors.len() >= count {
+                return Ok(self.descriptors.drain(..count).map(Descriptor::new).collect());
+            }
+            self.take_wake_ups()?;
+        }
+        Err(Offence::Framing("too few descriptors").into())
+    }
+
+    /// Called when every header read so far has claimed its descriptors.
+    #[inline]
+    fn check_none_unclaimed(&self) -> Result<(), Fault> {
+        // On the fast path descriptors run ahead of their frames, within a bound of its own.
+        if self.fast.is_none() && !self.descriptors.is_empty() {
+            return Err(Fault::TOO_MANY_DESCRIPTORS);
+        }
+        Ok(())
+    }
+
+    /// `true` means that there were some, so the link deserves another look.
+    pub(crate) fn take_wake_ups(&mut self) -> Result<bool, Fault> {
+        match &mut self.fast {
+            Some(fast) => fast.drain(&self.socket, &mut self.descriptors),
+            None => Ok(false),
+        }
+    }
+
+    /// What to poll the socket for in order to wait for `wanted`. `None` means do not wait.
+    pub(crate) fn arm(&self, wanted: Interest) -> Option<Interest> {
+        self.fast.as_ref().map_or(Some(wanted), |fast| fast.arm(wanted))
+    }
+
+    #[inline]
+    pub(crate) fn watch(&self, wanted: Interest) -> Option<Watch> {
+        self.fast.as_ref().map(|fast| fast.watch(wanted))
+    }
+
+    pub(crate) fn shut_down(&mut self) {
+        self.socket.shut_down();
+        self.descriptors.clear();
+    }
+}

@@ -1,0 +1,124 @@
+//! One end of a Unix stream socket pair. No call blocks, whatever flags a peer has set on it.
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+
+use nix::errno::Errno;
+use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
+
+use super::{Fault, Flow};
+use crate::sys;
+use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
+
+const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_NOSIGNAL);
+
+/// A stream, because `SOCK_SEQPACKET` reports a reset ahead of the messages that came before it.
+#[derive(Debug, crate::Message)]
+pub(crate) struct Socket(UnixStream);
+
+impl Socket {
+    pub(crate) fn pair() -> io::Result<(Self, Self)> {
+        UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
+    }
+
+    /// The descriptors go with the first byte, so they are sent if any byte is.
+    pub(super) fn write(
+        &self,
+        parts: [&[u8]; 2],
+        descriptors: &[Descriptor],
+    ) -> Result<Flow, Fault> {
+        let numbers: Vec<RawFd> =
+            descriptors.iter().map(|descriptor| descriptor.as_raw_fd()).collect();
+        let rights = [ControlMessage::ScmRights(&numbers)];
+        let control = if numbers.is_empty() { &[][..] } else { &rights };
+        match socket::sendmsg::<()>(
+            self.as_raw_fd(),
+            &parts.map(IoSlice::new),
+            control,
+            QUIETLY,
+            None,
+        ) {
+            Ok(bytes) => Ok(Flow::Moved(bytes)),
+            Err(Errno::ETOOMANYREFS) => Ok(Flow::Congested),
+            Err(errno) => idle_or_closed(errno),
+        }
+    }
+
+    pub(super) fn read(
+        &self,
+        buffer: &mut [u8],
+        descriptors: &mut VecDeque<OwnedFd>,
+    ) -> Result<Flow, Fault> {
+        let held = descriptors.len();
+        let received =
+            match sys::socket::receive(self.as_fd(), buffer, |new| descriptors.push_back(new)) {
+                Ok(received) => received,
+                Err(errno) => return idle_or_closed(errno),
+            };
+        if descriptors.len() - held > MAX_DESCRIPTORS {
+            return Err(Fault::TOO_MANY_DESCRIPTORS);
+        }
+        if received.is_truncated {
+            return Err(Fault::Io(io::Error::other(
+                "descriptors were lost on arrival, because this process has too many open files; \
+                 close some, or raise its limit",
+            )));
+        }
+        Ok(if received.bytes == 0 { Flow::Closed } else { Flow::Moved(received.bytes) })
+    }
+
+    /// Wakes a peer that sleeps on its end. If the socket is full, the peer has wake-ups to spare.
+    ///
+    /// An eventfd would not do: a peer could fill it and clear its `O_NONBLOCK`.
+    pub(crate) fn wake_peer(&self) {
+        let _ = socket::send(self.as_raw_fd(), &[0], QUIETLY);
+    }
+
+    /// Takes wake-ups off a socket that carries nothing else. The kernel closes any descriptors.
+    pub(crate) fn take_wake_ups(&self) -> Flow {
+        match socket::recv(self.as_raw_fd(), &mut [0; 64], QUIETLY) {
+            Ok(bytes @ 1..) => Flow::Moved(bytes),
+            Err(Errno::EAGAIN | Errno::EINTR) => Flow::Blocked,
+            Ok(0) | Err(_) => Flow::Closed,
+        }
+    }
+
+    /// Ends both directions at once, even if another process still holds this end.
+    pub(crate) fn shut_down(&self) {
+        let _ = socket::shutdown(self.as_raw_fd(), Shutdown::Both);
+    }
+}
+
+fn idle_or_closed(errno: Errno) -> Result<Flow, Fault> {
+    match errno {
+        Errno::EAGAIN | Errno::EINTR => Ok(Flow::Blocked),
+        Errno::EPIPE | Errno::ECONNRESET => Ok(Flow::Closed),
+        other => Err(Fault::Io(other.into())),
+    }
+}
+
+impl AsFd for Socket {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl AsRawFd for Socket {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+}
+
+impl From<UnixStream> for Socket {
+    fn from(stream: UnixStream) -> Self {
+        Self(stream)
+    }
+}
+
+impl From<Socket> for OwnedFd {
+    fn from(socket: Socket) -> Self {
+        socket.0.into()
+    }
+}

@@ -1,0 +1,289 @@
+//! Puts serde's deserializer on a budget.
+//!
+//! A format trusts the lengths in its input and recurses as deeply as the input nests. [`Bounded`]
+//! wraps every object that serde passes around, so no type's `Deserialize` gets past the limits.
+
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::Deserialize;
+use serde::de::{
+    DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
+};
+
+/// Levels of nesting. A debug build decodes this many on a thread's default stack.
+const MAX_DEPTH: usize = 128;
+
+/// Bytes that the collections of one message may take once decoded: eight times the largest body.
+const MAX_MEMORY: usize = 128 << 20;
+
+/// Elements beyond one for each byte of the body. Only elements that encode as nothing need them.
+const SPARE_ELEMENTS: usize = 1 << 16;
+
+/// What one message may still use.
+#[derive(Debug)]
+pub(super) struct Budget {
+    depth: Cell<usize>,
+    elements: Cell<usize>,
+    memory: Cell<usize>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Exceeded {
+    #[error("it nests deeper than {MAX_DEPTH} levels")]
+    Depth,
+    #[error("it claims more elements than it has bytes")]
+    Elements,
+    #[error("it would take over {} MiB once decoded", MAX_MEMORY >> 20)]
+    Memory,
+}
+
+impl Budget {
+    pub(super) fn for_body(length: usize) -> Self {
+        Self {
+            depth: Cell::new(MAX_DEPTH),
+            elements: Cell::new(length + SPARE_ELEMENTS),
+            memory: Cell::new(MAX_MEMORY),
+        }
+    }
+
+    pub(super) fn descend(&self) -> Result<(), Exceeded> {
+        spend(&self.depth, 1, Exceeded::Depth)
+    }
+
+    pub(super) fn ascend(&self) {
+        self.depth.set(self.depth.get() + 1);
+    }
+
+    /// Pays for `count` elements of a collection, before they are allocated.
+    pub(super) fn collect<T>(&self, count: usize) -> Result<(), Exceeded> {
+        spend(&self.elements, count, Exceeded::Elements)?;
+        self.hold::<T>(count)
+    }
+
+    pub(super) fn hold<T>(&self, count: usize) -> Result<(), Exceeded> {
+        spend(&self.memory, count.saturating_mul(size_of::<T>()), Exceeded::Memory)
+    }
+}
+
+fn spend(account: &Cell<usize>, amount: usize, otherwise: Exceeded) -> Result<(), Exceeded> {
+    account.set(account.get().checked_sub(amount).ok_or(otherwise)?);
+    Ok(())
+}
+
+/// Deserializes a `T` within `budget`.
+pub(super) fn seed<'de, T: Deserialize<'de>>(
+    budget: &Budget,
+) -> impl DeserializeSeed<'de, Value = T> {
+    Bounded { inner: PhantomData::<T>, budget, is_collection: false }
+}
+
+struct Bounded<'a, T> {
+    inner: T,
+    budget: &'a Budget,
+    /// The input chooses how many elements follow. In a struct or tuple, the type does.
+    is_collection: bool,
+}
+
+impl<'a, T> Bounded<'a, T> {
+    fn wrap<U>(&self, inner: U) -> Bounded<'a, U> {
+        Bounded { inner, budget: self.budget, is_collection: false }
+    }
+
+    fn wrap_collection<U>(&self, inner: U, is_collection: bool) -> Bounded<'a, U> {
+        Bounded { inner, budget: self.budget, is_collection }
+    }
+
+    fn deeper<V, E: Error>(self, visit: impl FnOnce(T) -> Result<V, E>) -> Result<V, E> {
+        self.budget.descend().map_err(E::custom)?;
+        let value = visit(self.inner);
+        self.budget.ascend();
+        value
+    }
+
+    fn paid<V, E: Error>(&self, element: Option<V>) -> Result<Option<V>, E> {
+        if self.is_collection && element.is_some() {
+            self.budget.collect::<V>(1).map_err(E::custom)?;
+        }
+        Ok(element)
+    }
+}
+
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Bounded<'_, S> {
+    type Value = S::Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
+        let deserializer = self.wrap(deserializer);
+        self.inner.deserialize(deserializer)
+    }
+}
+
+/// For values with nothing inside them.
+macro_rules! forward_leaves {
+    ($($method:ident $(as $instead:ident)?),*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+            forward_leaves!(@call self visitor $($instead)? $method)
+        }
+    )*};
+    (@call $self:ident $visitor:ident $method:ident $($unused:ident)?) => { $self.inner.$method($visitor) };
+}
+
+macro_rules! forward_containers {
+    ($($method:ident($($name:ident: $type:ty),*) $is_collection:literal),*) => {$(
+        fn $method<V: Visitor<'de>>(self, $($name: $type,)* visitor: V) -> Result<V::Value, D::Error> {
+            let visitor = self.wrap_collection(visitor, $is_collection);
+            self.inner.$method($($name,)* visitor)
+        }
+    )*};
+}
+
+type Names = &'static [&'static str];
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
+    type Error = D::Error;
+
+    // The owned forms allocate the claimed length at once. The borrowed ones check it first.
+    forward_leaves!(
+        deserialize_string as deserialize_str,
+        deserialize_byte_buf as deserialize_bytes
+    );
+    forward_leaves! {
+        deserialize_bool, deserialize_char, deserialize_f32, deserialize_f64,
+        deserialize_i8, deserialize_i16, deserialize_i32, deserialize_i64, deserialize_i128,
+        deserialize_u8, deserialize_u16, deserialize_u32, deserialize_u64, deserialize_u128,
+        deserialize_str, deserialize_bytes, deserialize_unit, deserialize_identifier
+    }
+    forward_containers! {
+        deserialize_any() true,
+        deserialize_ignored_any() true,
+        deserialize_seq() true,
+        deserialize_map() true,
+        deserialize_option() false,
+        deserialize_unit_struct(name: &'static str) false,
+        deserialize_newtype_struct(name: &'static str) false,
+        deserialize_tuple(length: usize) false,
+        deserialize_tuple_struct(name: &'static str, length: usize) false,
+        deserialize_struct(name: &'static str, fields: Names) false,
+        deserialize_enum(name: &'static str, variants: Names) false
+    }
+
+    fn is_human_readable(&self) -> bool {
+        self.inner.is_human_readable()
+    }
+}
+
+impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
+    type Value = V::Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.inner.expecting(f)
+    }
+
+    fn visit_none<E: Error>(self) -> Result<V::Value, E> {
+        self.inner.visit_none()
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<V::Value, E> {
+        self.inner.visit_unit()
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, inside: D) -> Result<V::Value, D::Error> {
+        let inside = self.wrap(inside);
+        self.deeper(|visitor| visitor.visit_some(inside))
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inside: D) -> Result<V::Value, D::Error> {
+        let inside = self.wrap(inside);
+        self.deeper(|visitor| visitor.visit_newtype_struct(inside))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, inside: A) -> Result<V::Value, A::Error> {
+        let inside = self.wrap_collection(inside, self.is_collection);
+        self.deeper(|visitor| visitor.visit_seq(inside))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, inside: A) -> Result<V::Value, A::Error> {
+        let inside = self.wrap_collection(inside, self.is_collection);
+        self.deeper(|visitor| visitor.visit_map(inside))
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, inside: A) -> Result<V::Value, A::Error> {
+        let inside = self.wrap(inside);
+        self.deeper(|visitor| visitor.visit_enum(inside))
+    }
+}
+
+// Neither access passes on a size hint, so a collection grows only as its elements arrive.
+impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
+    type Error = A::Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
+        let element = self.inner.next_element_seed(self.wrap(seed))?;
+        self.paid(element)
+    }
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for Bounded<'_, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, A::Error> {
+        let key = self.inner.next_key_seed(self.wrap(seed))?;
+        self.paid(key)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
+        self.budget.hold::<S::Value>(1).map_err(A::Error::custom)?;
+        self.inner.next_value_seed(self.wrap(seed))
+    }
+}
+
+impl<'de, 'a, A: EnumAccess<'de>> EnumAccess<'de> for Bounded<'a, A> {
+    type Error = A::Error;
+    type Variant = Bounded<'a, A::Variant>;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(
+        self,
+        seed: S,
+    ) -> Result<(S::Value, Self::Variant), A::Error> {
+        let (index, inner) = self.inner.variant_seed(seed)?;
+        Ok((index, Bounded { inner, budget: self.budget, is_collection: false }))
+    }
+}
+
+impl<'de, A: VariantAccess<'de>> VariantAccess<'de> for Bounded<'_, A> {
+    type Error = A::Error;
+
+    fn unit_variant(self) -> Result<(), A::Error> {
+        self.inner.unit_variant()
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, A::Error> {
+        let seed = self.wrap(seed);
+        self.inner.newtype_variant_seed(seed)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, A::Error> {
+        let visitor = self.wrap(visitor);
+        self.inner.tuple_variant(length, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: Names,
+        visitor: V,
+    ) -> Result<V::Value, A::Error> {
+        let visitor = self.wrap(visitor);
+        self.inner.struct_variant(fields, visitor)
+    }
+}

@@ -1,0 +1,50 @@
+//! The serde format of a body. Nothing else in the crate names bincode.
+
+use bincode::enc::write::Writer;
+use bincode::{config, error};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::bounded::{self, Budget};
+use super::frame::Body;
+use super::{DecodeError, EncodeError};
+
+pub(super) fn write(value: &(impl Serialize + ?Sized), body: &mut Body) -> Result<(), EncodeError> {
+    bincode::serde::encode_into_writer(value, Append(body), config::standard()).map_err(|error| {
+        match error {
+            error::EncodeError::OtherString(reason) => EncodeError::new(reason),
+            error::EncodeError::Serde(_) => {
+                EncodeError::new("a sequence or map does not know its length")
+            }
+            other => EncodeError::new(other),
+        }
+    })
+}
+
+/// Reads one value, and moves `input` past it.
+pub(super) fn read<T: DeserializeOwned>(
+    input: &mut &[u8],
+    budget: &Budget,
+) -> Result<T, DecodeError> {
+    match bincode::serde::seed_decode_from_slice(bounded::seed(budget), input, config::standard()) {
+        Ok((value, used)) => {
+            *input = &input[used..];
+            Ok(value)
+        }
+        Err(error::DecodeError::UnexpectedEnd { .. }) => Err(DecodeError::ended_early()),
+        Err(error::DecodeError::OtherString(reason)) => Err(DecodeError::new(reason)),
+        Err(error::DecodeError::Serde(_)) => Err(DecodeError::new(
+            "the type needs a self-describing format (as serde's `untagged`, `tag` and `flatten` do)",
+        )),
+        Err(other) => Err(DecodeError::new(other)),
+    }
+}
+
+struct Append<'a>(&'a mut Body);
+
+impl Writer for Append<'_> {
+    fn write(&mut self, bytes: &[u8]) -> Result<(), error::EncodeError> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+}

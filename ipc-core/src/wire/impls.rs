@@ -1,0 +1,145 @@
+//! [`Message`] for std's types, so that they can stand beside or around a capability.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::hash::{BuildHasher, Hash};
+
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+macro_rules! as_data {
+    ($($type:ty),*) => {$(
+        impl Message for $type {
+            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+                out.data(&self)
+            }
+
+            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+                input.data()
+            }
+        }
+    )*};
+}
+
+as_data!((), bool, char, f32, f64, i8, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize);
+as_data!(String, std::path::PathBuf, std::time::Duration);
+
+impl Message for u8 {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        Self::__encode_array([self], out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        Self::__decode_array(input).map(|[byte]| byte)
+    }
+
+    fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.bytes(&items)
+    }
+
+    fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
+        input.bytes().map(<[u8]>::to_vec)
+    }
+
+    fn __encode_array<const N: usize>(
+        items: [Self; N],
+        out: &mut Encoder,
+    ) -> Result<(), EncodeError> {
+        out.raw(&items);
+        Ok(())
+    }
+
+    fn __decode_array<const N: usize>(input: &mut Decoder<'_>) -> Result<[Self; N], DecodeError> {
+        input.raw(N)?.try_into().map_err(DecodeError::new)
+    }
+}
+
+impl<T: Message> Message for Vec<T> {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        T::__encode_vec(self, out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        T::__decode_vec(input)
+    }
+}
+
+impl<T: Message, const N: usize> Message for [T; N] {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        T::__encode_array(self, out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        T::__decode_array(input)
+    }
+}
+
+macro_rules! as_sequence {
+    ($(impl[$($parameters:tt)*] $type:ty, of $item:ty;)*) => {$(
+        impl<$($parameters)*> Message for $type {
+            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+                out.sequence(self.into_iter())
+            }
+
+            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+                input.sequence::<$item, _>()
+            }
+        }
+    )*};
+}
+
+as_sequence! {
+    impl[T: Message] VecDeque<T>, of T;
+    impl[K: Message + Ord, V: Message] BTreeMap<K, V>, of (K, V);
+    impl[K: Message + Eq + Hash, V: Message, S: BuildHasher + Default] HashMap<K, V, S>, of (K, V);
+}
+
+impl<T: Message> Message for Box<T> {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        T::encode(*self, out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        input.boxed()
+    }
+}
+
+impl<T: Message> Message for Option<T> {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.data(&self.is_some())?;
+        self.map_or(Ok(()), |value| value.encode(out))
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        input.data::<bool>()?.then(|| T::decode(input)).transpose()
+    }
+}
+
+impl<T: Message, E: Message> Message for Result<T, E> {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.data(&self.is_ok())?;
+        match self {
+            Ok(value) => value.encode(out),
+            Err(error) => error.encode(out),
+        }
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        if input.data()? { T::decode(input).map(Ok) } else { E::decode(input).map(Err) }
+    }
+}
+
+macro_rules! as_tuple {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: Message),*> Message for ($($type,)*) {
+            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+                $(self.$index.encode(out)?;)*
+                Ok(())
+            }
+
+            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+                Ok(($($type::decode(input)?,)*))
+            }
+        }
+    )*};
+}
+
+as_tuple!((A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4));

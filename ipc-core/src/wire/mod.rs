@@ -1,0 +1,86 @@
+//! How a value becomes the bytes and descriptors of a frame, and comes back.
+//!
+//! Decoding treats its input as hostile: it checks a length before it allocates, bounds nesting,
+//! and refuses anything left over.
+
+mod bounded;
+pub(crate) mod codec;
+mod decoder;
+mod encoder;
+mod format;
+pub(crate) mod frame;
+mod impls;
+
+pub use decoder::{DecodeError, Decoder};
+pub use encoder::{EncodeError, Encoder};
+
+/// A value that can cross a link: data, capabilities, or any mix of them.
+///
+/// Derive it for structs and enums. A field may be another `Message` or any serde type, so plain
+/// data needs no derive of ours.
+///
+/// Implement it by hand to add a kind of capability. `decode` must then check what the kernel
+/// says about the descriptor, because the sender may have put anything there:
+///
+/// ```
+/// use std::os::fd::OwnedFd;
+///
+/// use ipc_core::Message;
+/// use ipc_core::capability::{Access, Kind, expect};
+/// use ipc_core::wire::{DecodeError, Decoder, EncodeError, Encoder};
+///
+/// /// A device that the holder may read.
+/// struct Sensor(OwnedFd);
+///
+/// impl Message for Sensor {
+///     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+///         out.descriptor(self.0)
+///     }
+///
+///     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+///         let descriptor = input.descriptor()?;
+///         expect(&descriptor, Kind::CharacterDevice, Access::Read)?;
+///         Ok(Self(descriptor))
+///     }
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross a link",
+    note = "add `#[derive(Message)]` to it"
+)]
+pub trait Message: Sized {
+    /// Writes the value, giving up the capabilities in it.
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError>;
+
+    /// Reads and validates what `encode` wrote.
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
+
+    /// Lets `u8` write a `Vec<u8>` in one copy.
+    #[doc(hidden)]
+    fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.sequence(items.into_iter())
+    }
+
+    /// Lets `u8` read a `Vec<u8>` in one copy.
+    #[doc(hidden)]
+    fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
+        input.sequence()
+    }
+
+    /// Lets `u8` write a `[u8; N]` in one copy.
+    #[doc(hidden)]
+    fn __encode_array<const N: usize>(
+        items: [Self; N],
+        out: &mut Encoder,
+    ) -> Result<(), EncodeError> {
+        items.into_iter().try_for_each(|item| item.encode(out))
+    }
+
+    /// Lets `u8` read a `[u8; N]` in one copy.
+    #[doc(hidden)]
+    fn __decode_array<const N: usize>(input: &mut Decoder<'_>) -> Result<[Self; N], DecodeError> {
+        let items = (0..N).map(|_| Self::decode(input));
+        let items = items.collect::<Result<smallvec::SmallVec<[Self; N]>, _>>()?;
+        items.into_inner().map_err(|_| DecodeError::new("an array has the wrong length"))
+    }
+}

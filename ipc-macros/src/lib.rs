@@ -1,0 +1,23 @@
+//! The derive macros of `ipc-core`, which re-exports and documents them.
+
+#![forbid(unsafe_code)]
+
+mod errors;
+mod fields;
+mod message;
+mod protocol;
+
+use proc_macro::TokenStream;
+use syn::{DeriveInput, parse_macro_input};
+
+/// Turns an enum of messages into the two endpoints of a protocol.
+#[proc_macro_derive(Protocol, attributes(protocol, step, call, notice))]
+pub fn derive_protocol(input: TokenStream) -> TokenStream {
+    protocol::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Lets a struct or enum of serde data and capabilities cross a link.
+#[proc_macro_derive(Message, attributes(message))]
+pub fn derive_message(input: TokenStream) -> TokenStream {
+    message::derive(&parse_macro_input!(input as DeriveInput)).into()
+}

@@ -1,0 +1,61 @@
+//! Checks the states as a whole: each can be reached, and none is a dead end by accident.
+
+use crate::errors::Errors;
+use crate::protocol::model::Protocol;
+
+/// A frame gives a message's index in 16 bits.
+const MAX_MESSAGES: usize = u16::MAX as usize;
+
+pub(super) fn check(protocol: &Protocol<'_>, has_states: bool, errors: &mut Errors) {
+    if protocol.messages.is_empty() {
+        errors.at(
+            protocol.name(),
+            "a protocol needs a message; add a variant marked `#[call]` or `#[step]`",
+        );
+    } else if protocol.messages.len() > MAX_MESSAGES {
+        errors.at(
+            protocol.name(),
+            format!("a protocol holds at most {MAX_MESSAGES} messages; split it"),
+        );
+    } else if has_states {
+        every_state_is_reachable(protocol, errors);
+        every_state_has_a_message(protocol, errors);
+    }
+}
+
+fn every_state_is_reachable(protocol: &Protocol<'_>, errors: &mut Errors) {
+    let mut reached = vec![false; protocol.states.len()];
+    let mut frontier = vec![protocol.start];
+    while let Some(state) = frontier.pop() {
+        if !std::mem::replace(&mut reached[state], true) {
+            let messages =
+                protocol.messages.iter().filter(|message| message.states.contains(&state));
+            frontier.extend(messages.filter_map(|message| message.leaves(state)));
+        }
+    }
+    let start = &protocol.states[protocol.start].name;
+    for (state, reached) in protocol.states.iter().zip(reached) {
+        let name = &state.name;
+        // The built-in `End` is unreachable only when a declared state is, too.
+        if !reached && name != super::END {
+            errors.at(
+                name,
+                format!("`{name}` cannot be reached from the start state `{start}`; add a step to it, or remove it"),
+            );
+        }
+    }
+}
+
+fn every_state_has_a_message(protocol: &Protocol<'_>, errors: &mut Errors) {
+    for (id, state) in protocol.states.iter().enumerate() {
+        let name = &state.name;
+        if state.mover.is_some()
+            && !protocol.messages.iter().any(|message| message.states.contains(&id))
+        {
+            errors.at(
+                name,
+                format!("no message can be sent in `{name}`; add one, or make it terminal with `{name} = End`"),
+            );
+        }
+    }
+}

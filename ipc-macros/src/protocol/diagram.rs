@@ -1,0 +1,31 @@
+//! Draws a protocol as a Mermaid state diagram.
+
+use super::model::{Kind, Protocol};
+
+pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
+    let mut lines = vec![format!("[*] --> {}", protocol.states[protocol.start].name)];
+    for (id, state) in protocol.states.iter().enumerate() {
+        let from = &state.name;
+        // Mermaid draws only one arrow from a state to itself, so those share a label.
+        let mut loops = Vec::new();
+        for message in protocol.messages.iter().filter(|message| message.states.contains(&id)) {
+            let verb = match message.kind {
+                Kind::Step { .. } => "sends",
+                Kind::Call { .. } => "calls",
+                Kind::Notice => "notifies",
+            };
+            let label = format!("{} {verb} {}", protocol.side(message.sender), message.name());
+            match message.leaves(id) {
+                Some(to) => lines.push(format!("{from} --> {}: {label}", protocol.states[to].name)),
+                None => loops.push(label),
+            }
+        }
+        if !loops.is_empty() {
+            lines.push(format!("{from} --> {from}: {}", loops.join("<br>")));
+        }
+        if state.mover.is_none() {
+            lines.push(format!("{from} --> [*]"));
+        }
+    }
+    format!("stateDiagram-v2\n    {}\n", lines.join("\n    "))
+}

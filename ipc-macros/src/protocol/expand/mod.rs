@@ -1,0 +1,142 @@
+//! Writes the code for a checked protocol: its `Protocol` impl, and a module for each side.
+//!
+//! Generated methods only name types. What they do lives in `ipc-core`.
+
+mod any;
+mod handler;
+mod incoming;
+mod outgoing;
+mod payload;
+mod spec;
+mod state;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Attribute, Ident, Path, Visibility};
+
+use super::diagram;
+use super::model::{Protocol, Side, snake_case};
+
+/// What the code inside one side's module needs to know.
+struct Scope<'a> {
+    protocol: &'a Protocol<'a>,
+    side: Side,
+    core: &'a Path,
+    /// The protocol's enum, as named from that module.
+    declaration: TokenStream,
+    /// The enum's visibility, as written in that module.
+    vis: TokenStream,
+}
+
+pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
+    let (core, name, vis) = (&protocol.core, protocol.name(), &protocol.input.vis);
+    let diagram = diagram::mermaid(protocol);
+    let spec = spec::implementation(protocol, &diagram);
+    let aliases = payload::aliases(protocol);
+    let sides = Side::BOTH.map(|side| side_module(protocol, side));
+    let module = snake_case(name);
+    let doc = format!("The endpoints of [`{name}`](super::{name}).\n\n```mermaid\n{diagram}```");
+    let inner_vis = visibility(vis, 1);
+    let [first, second] = &protocol.sides;
+    quote! {
+        #spec
+        #aliases
+
+        #[doc = #doc]
+        #[allow(dead_code, unreachable_pub, private_interfaces, clippy::all, clippy::pedantic)]
+        #vis mod #module {
+            #(#sides)*
+
+            /// Opens both ends of a new link in this process.
+            ///
+            /// # Errors
+            /// Fails when the process is out of descriptors.
+            #inner_vis fn pair() -> #core::Result<(#first, #second)> {
+                let (first, second) = #core::link::<#first>()?;
+                ::core::result::Result::Ok((first.open()?, second.open()?))
+            }
+        }
+    }
+}
+
+fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
+    let (core, declaration) = (&protocol.core, protocol.name());
+    let scope = Scope {
+        protocol,
+        side,
+        core,
+        declaration: quote!(super::super::#declaration),
+        vis: visibility(&protocol.input.vis, 2),
+    };
+    let states = (0..protocol.states.len()).map(|state| state::endpoint(&scope, state));
+    let (any, handler) = (any::endpoint(&scope), handler::service(&scope));
+
+    let (name, peer) = (protocol.side(side), protocol.side(side.other()));
+    let (module, start) = (snake_case(name), &protocol.states[protocol.start].name);
+    let (vis, declaration) = (visibility(&protocol.input.vis, 1), &scope.declaration);
+    let side = spec::side(core, side);
+    let module_doc = format!("The endpoints of the `{name}` side, one for each state.");
+    let alias_doc = format!("The `{name}` side as it starts, in `{start}`.");
+    quote! {
+        #[doc = #alias_doc]
+        #vis type #name = #module::#start;
+
+        #[doc = #module_doc]
+        #vis mod #module {
+            #(#states)*
+            #any
+            #handler
+
+            impl #core::Start for #start {
+                type Protocol = #declaration;
+                type Peer = super::#peer;
+                const __SIDE: #core::__private::Side = #side;
+
+                fn __open(fresh: #core::__private::Fresh) -> Self {
+                    Self(fresh.into_link())
+                }
+            }
+        }
+    }
+}
+
+impl Scope<'_> {
+    /// The traits that every holder of a link has. `link` is an expression in `self`.
+    fn endpoint_impls(&self, name: &Ident, link: &TokenStream) -> TokenStream {
+        let core = self.core;
+        quote! {
+            impl #core::Endpoint for #name {
+                fn __link(&self) -> &#core::__private::Link {
+                    #link
+                }
+            }
+
+            #core::__as_descriptor!(#name);
+        }
+    }
+}
+
+/// The visibility that reaches as far as `vis` does, from `depth` modules further in.
+fn visibility(vis: &Visibility, depth: usize) -> TokenStream {
+    let up = vec![quote!(super); depth];
+    match vis {
+        Visibility::Inherited => quote!(pub(in #(#up)::*)),
+        Visibility::Restricted(within) if within.path.segments[0].ident != "crate" => {
+            let rest = within.path.segments.iter().filter(|segment| segment.ident != "self");
+            quote!(pub(in #(#up)::* #(::#rest)*))
+        }
+        _ => vis.to_token_stream(),
+    }
+}
+
+/// The doc comments among `attributes`, or `fallback` when there are none.
+fn docs(attributes: &[Attribute], fallback: &str) -> TokenStream {
+    let written: Vec<_> =
+        attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).collect();
+    if written.is_empty() {
+        quote!(#[doc = #fallback])
+    } else {
+        // Links in the comment were written for the declaration's module, where they are checked.
+        quote!(#(#written)* #[allow(rustdoc::broken_intra_doc_links)])
+    }
+}

@@ -1,0 +1,61 @@
+//! The method that sends one message.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::{Scope, docs, payload};
+use crate::fields;
+use crate::protocol::model::{Kind, Message, snake_case};
+
+/// What a method is called on, which decides what a step does to it.
+pub(super) enum Receiver<'a> {
+    /// An endpoint or sender that the message leaves as it is.
+    Staying,
+    /// An endpoint that turns into the one of this name.
+    Leaving(&'a syn::Ident),
+    /// The any-state enum, which changes in place.
+    Any,
+}
+
+pub(super) fn method(
+    scope: &Scope<'_>,
+    message: &Message<'_>,
+    receiver: &Receiver<'_>,
+) -> TokenStream {
+    let Scope { protocol, core, declaration, vis, .. } = scope;
+    let name = message.name();
+    let value = fields::pattern(&quote!(#declaration::#name), &message.variant.fields);
+    let link = match receiver {
+        Receiver::Any => quote!(#core::Endpoint::__link(self)),
+        Receiver::Staying | Receiver::Leaving(_) => quote!(self.0),
+    };
+    let (this, output, body) = match (&message.kind, receiver) {
+        (Kind::Call { .. }, _) => {
+            let (reply, codec) =
+                (payload::reply_type(protocol, message), payload::reply_codec(protocol, message));
+            (quote!(&self), quote!(#core::Pending<#reply>), quote!(#link.call(#value, #codec)))
+        }
+        (Kind::Notice, _) => {
+            (quote!(&self), quote!(#core::Result<()>), quote!(#link.notice(#value)))
+        }
+        (Kind::Step { .. }, Receiver::Staying) => {
+            (quote!(&self), quote!(#core::Result<()>), quote!(#link.step(#value)))
+        }
+        (Kind::Step { .. }, Receiver::Leaving(next)) => (
+            quote!(self),
+            quote!(#core::Result<#next>),
+            quote!(#link.step(#value).map(|()| #next(self.0))),
+        ),
+        (Kind::Step { .. }, Receiver::Any) => (
+            quote!(&mut self),
+            quote!(#core::Result<()>),
+            quote!(let sent = #link.step(#value); self.__follow(); sent),
+        ),
+    };
+    let docs = docs(&message.variant.attrs, &format!("Sends `{name}`."));
+    let (method, parameters) = (snake_case(name), payload::parameters(protocol, message));
+    quote! {
+        #docs
+        #vis fn #method(#this, #(#parameters),*) -> #output { #body }
+    }
+}

@@ -1,0 +1,120 @@
+//! The `Protocol` impl: the table that the run-time check reads, and the codec of each message.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::Path;
+
+use crate::fields::{self, any_codec, notice_codec};
+use crate::protocol::fingerprint;
+use crate::protocol::model::{Kind, Message, Protocol, Side};
+
+pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
+    let (core, name) = (&protocol.core, protocol.name());
+    let spec = spec(protocol, diagram);
+    let (encode, decode): (Vec<_>, Vec<_>) = (0u16..)
+        .zip(&protocol.messages)
+        .map(|(tag, message)| codec_arms(core, tag, message))
+        .unzip();
+    quote! {
+        #[automatically_derived]
+        impl #core::Protocol for #name {
+            const SPEC: &'static #core::Spec = &#spec;
+
+            #[allow(unreachable_patterns)]
+            fn __encode(
+                self,
+                __out: &mut #core::wire::Encoder,
+            ) -> ::core::result::Result<::core::primitive::u16, #core::wire::EncodeError> {
+                match self {
+                    #(#encode)*
+                    // Only a variant that the macro has already refused is left.
+                    _ => ::core::unreachable!(),
+                }
+            }
+
+            fn __decode(
+                __tag: ::core::primitive::u16,
+                __in: &mut #core::wire::Decoder<'_>,
+            ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
+                match __tag {
+                    #(#decode)*
+                    _ => ::core::result::Result::Err(#core::__private::unknown_variant(__tag)),
+                }
+            }
+        }
+    }
+}
+
+fn codec_arms(core: &Path, tag: u16, message: &Message<'_>) -> (TokenStream, TokenStream) {
+    let (name, fields) = (message.name(), &message.variant.fields);
+    let path = quote!(Self::#name);
+    let codec = if matches!(message.kind, Kind::Notice) { notice_codec } else { any_codec };
+    let pattern = fields::pattern(&path, fields);
+    let (encode, decode) =
+        (fields::encode(core, fields, codec), fields::decode(core, &path, fields, codec));
+    (
+        quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
+        quote!(#tag => ::core::result::Result::Ok(#decode),),
+    )
+}
+
+fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
+    let (core, start) = (&protocol.core, protocol.start);
+    let name = protocol.name().to_string();
+    let sides = protocol.sides.iter().map(ToString::to_string);
+    let states = protocol.states.iter().map(|state| state.name.to_string());
+    let messages = protocol.messages.iter().map(|message| message_spec(core, message));
+    let fingerprint = fingerprint::of(protocol);
+    let version = option(protocol.version.as_ref());
+    let (max_calls, max_shared) =
+        (option(protocol.max_calls.as_ref()), option(protocol.max_shared.as_ref()));
+    quote!(#core::__private::spec(#core::__private::Declared {
+        name: #name,
+        sides: [#(#sides),*],
+        states: &[#(#states),*],
+        start: #start,
+        messages: &[#(#messages),*],
+        fingerprint: #fingerprint,
+        version: #version,
+        max_calls: #max_calls,
+        max_shared: #max_shared,
+        diagram: #diagram,
+    }))
+}
+
+fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
+    let name = message.name().to_string();
+    let kind = match &message.kind {
+        Kind::Step { target } => {
+            let target = option(target.as_ref());
+            quote!(Step { target: #target })
+        }
+        Kind::Call { .. } => quote!(Call),
+        Kind::Notice => quote!(Notice),
+    };
+    let (sender, states) = (side(core, message.sender), &message.states);
+    let (max_size, max_reply) =
+        (option(message.max_size.as_ref()), option(message.max_reply.as_ref()));
+    quote!(#core::__private::MessageSpec {
+        name: #name,
+        kind: #core::__private::Kind::#kind,
+        sender: #sender,
+        states: &[#(#states),*],
+        max_size: #max_size,
+        max_reply: #max_reply,
+    })
+}
+
+pub(super) fn side(core: &Path, side: Side) -> TokenStream {
+    match side {
+        Side::First => quote!(#core::__private::Side::First),
+        Side::Second => quote!(#core::__private::Side::Second),
+    }
+}
+
+fn option(value: Option<&impl ToTokens>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}

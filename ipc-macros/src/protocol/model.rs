@@ -1,0 +1,115 @@
+//! A checked protocol. Every index in it is valid, so expansion cannot fail.
+
+use heck::ToSnakeCase;
+use syn::{DeriveInput, Expr, Ident, LitStr, Path, Type, Variant, ext::IdentExt};
+
+pub(super) struct Protocol<'a> {
+    pub input: &'a DeriveInput,
+    /// The path of `ipc-core`.
+    pub core: Path,
+    pub sides: [Ident; 2],
+    pub states: Vec<State>,
+    pub start: StateId,
+    pub messages: Vec<Message<'a>>,
+    pub version: Option<LitStr>,
+    pub max_calls: Option<Expr>,
+    pub max_shared: Option<Expr>,
+}
+
+/// An index into [`Protocol::states`].
+pub(super) type StateId = usize;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(super) enum Side {
+    First,
+    Second,
+}
+
+pub(super) struct State {
+    pub name: Ident,
+    /// `None` in a terminal state.
+    pub mover: Option<Side>,
+}
+
+pub(super) struct Message<'a> {
+    pub variant: &'a Variant,
+    pub kind: Kind,
+    pub sender: Side,
+    pub states: Vec<StateId>,
+    pub max_size: Option<Expr>,
+    pub max_reply: Option<Expr>,
+}
+
+pub(super) enum Kind {
+    Step { target: Option<StateId> },
+    Call { reply: Box<Type> },
+    Notice,
+}
+
+impl Side {
+    pub(super) const BOTH: [Self; 2] = [Self::First, Self::Second];
+
+    pub(super) fn other(self) -> Self {
+        match self {
+            Self::First => Self::Second,
+            Self::Second => Self::First,
+        }
+    }
+}
+
+impl<'a> Protocol<'a> {
+    pub(super) fn name(&self) -> &Ident {
+        &self.input.ident
+    }
+
+    pub(super) fn side(&self, side: Side) -> &Ident {
+        &self.sides[side as usize]
+    }
+
+    pub(super) fn sent_by(&self, side: Side) -> impl Iterator<Item = &Message<'a>> {
+        self.messages.iter().filter(move |message| message.sender == side)
+    }
+
+    pub(super) fn sent_in(&self, state: StateId, side: Side) -> Vec<&Message<'a>> {
+        self.sent_by(side).filter(|message| message.states.contains(&state)).collect()
+    }
+}
+
+impl Message<'_> {
+    pub(super) fn name(&self) -> &Ident {
+        &self.variant.ident
+    }
+
+    pub(super) fn is_step(&self) -> bool {
+        matches!(self.kind, Kind::Step { .. })
+    }
+
+    pub(super) fn reply(&self) -> Option<&Type> {
+        match &self.kind {
+            Kind::Call { reply } => Some(reply),
+            Kind::Step { .. } | Kind::Notice => None,
+        }
+    }
+
+    /// The state that this message leads to from `state`, if that is another one.
+    pub(super) fn leaves(&self, state: StateId) -> Option<StateId> {
+        match self.kind {
+            Kind::Step { target } => target.filter(|&target| target != state),
+            Kind::Call { .. } | Kind::Notice => None,
+        }
+    }
+}
+
+/// The name of the method or module for `name`: `GetAll` gives `get_all`, `Move` gives `r#move`.
+pub(super) fn snake_case(name: &Ident) -> Ident {
+    let snake = name.unraw().to_string().to_snake_case();
+    if matches!(snake.as_str(), "" | "crate" | "self" | "super")
+        || snake.starts_with(char::is_numeric)
+    {
+        Ident::new(&format!("_{snake}_"), name.span())
+    } else if snake == "gen" || syn::parse_str::<Ident>(&snake).is_err() {
+        Ident::new_raw(&snake, name.span())
+    } else {
+        Ident::new(&snake, name.span())
+    }
+}

@@ -1,0 +1,201 @@
+//! Reads the attributes of a declaration as they were written. Meaning is left to `check`.
+
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{
+    Attribute, Data, DeriveInput, Expr, Ident, LitStr, Meta, Path, Token, Type, Variant,
+    ext::IdentExt, parenthesized,
+};
+
+use crate::errors::Errors;
+
+pub(super) struct Declaration<'a> {
+    pub input: &'a DeriveInput,
+    pub header: Header,
+    pub messages: Vec<(&'a Variant, Rule)>,
+}
+
+/// The contents of `#[protocol(..)]`.
+#[derive(Default)]
+pub(super) struct Header {
+    pub sides: Vec<Ident>,
+    /// The word `states`, and the list behind it.
+    pub states: Option<(Ident, Vec<StateEntry>)>,
+    pub starts: Vec<Ident>,
+    pub version: Option<LitStr>,
+    pub max_calls: Option<Expr>,
+    pub max_shared: Option<Expr>,
+    pub core: Option<Path>,
+}
+
+/// `Idle = Host`.
+pub(super) struct StateEntry {
+    pub name: Ident,
+    pub mover: Ident,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keyword {
+    Step,
+    Call,
+    Notice,
+}
+
+/// The contents of `#[step(..)]`, `#[call(..)]` or `#[notice(..)]`.
+pub(super) struct Rule {
+    pub keyword: Keyword,
+    pub states: Vec<Ident>,
+    pub target: Option<Ident>,
+    pub from: Option<Ident>,
+    pub reply: Option<Type>,
+    pub max_size: Option<Expr>,
+    pub max_reply: Option<Expr>,
+}
+
+pub(super) fn declaration<'a>(
+    input: &'a DeriveInput,
+    errors: &mut Errors,
+) -> Option<Declaration<'a>> {
+    let Data::Enum(data) = &input.data else {
+        errors.at(&input.ident, "a protocol is an enum with one variant for each message");
+        return None;
+    };
+    if !input.generics.params.is_empty() {
+        errors.at(&input.generics, "a protocol cannot be generic; name the concrete payload types");
+        return None;
+    }
+    let mut header = Header::default();
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("protocol")) {
+        errors.keep(attribute.parse_args_with(|input: ParseStream<'_>| header.read(input)))?;
+    }
+    let messages = data
+        .variants
+        .iter()
+        .filter_map(|variant| Some((variant, errors.keep(rule(variant))?)))
+        .collect();
+    Some(Declaration { input, header, messages })
+}
+
+impl Header {
+    fn read(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
+        while !input.is_empty() {
+            let word = Ident::parse_any(input)?;
+            if word == "states" {
+                let list;
+                parenthesized!(list in input);
+                let entries = Punctuated::<StateEntry, Token![,]>::parse_terminated(&list)?;
+                set_once(&mut self.states, &word, (word.clone(), entries.into_iter().collect()))?;
+            } else if input.parse::<Option<Token![=]>>()?.is_none() {
+                self.sides.push(word);
+            } else {
+                self.read_option(&word, input)?;
+            }
+            separator(input)?;
+        }
+        Ok(())
+    }
+
+    fn read_option(&mut self, key: &Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        match key.to_string().as_str() {
+            "start" => input.parse().map(|state| self.starts.push(state)),
+            "version" => set_once(&mut self.version, key, input.parse()?),
+            "max_calls" => set_once(&mut self.max_calls, key, input.parse()?),
+            "max_shared" => set_once(&mut self.max_shared, key, input.parse()?),
+            "crate" => set_once(&mut self.core, key, input.parse()?),
+            _ => {
+                Err(unknown_option(key, "`start`, `version`, `max_calls`, `max_shared` or `crate`"))
+            }
+        }
+    }
+}
+
+impl Parse for StateEntry {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let name: Ident = input.parse()?;
+        if input.parse::<Option<Token![=]>>()?.is_none() {
+            let problem = format!("say who moves `{name}`: `{name} = <side>`, or `{name} = End`");
+            return Err(syn::Error::new(name.span(), problem));
+        }
+        Ok(Self { name, mover: input.parse()? })
+    }
+}
+
+fn rule(variant: &Variant) -> syn::Result<Rule> {
+    let name = &variant.ident;
+    let mut marks =
+        variant.attrs.iter().filter_map(|attribute| Some((attribute, keyword(attribute)?)));
+    let Some((attribute, keyword)) = marks.next() else {
+        let problem = format!("mark `{name}` with `#[step(..)]`, `#[call(..)]` or `#[notice(..)]`");
+        return Err(syn::Error::new(name.span(), problem));
+    };
+    if let Some((second, _)) = marks.next() {
+        let problem = format!("`{name}` is marked twice; list its states in one mark, as `A | B`");
+        return Err(syn::Error::new_spanned(second, problem));
+    }
+    let mut rule = Rule {
+        keyword,
+        states: Vec::new(),
+        target: None,
+        from: None,
+        reply: None,
+        max_size: None,
+        max_reply: None,
+    };
+    if !matches!(attribute.meta, Meta::Path(_)) {
+        attribute.parse_args_with(|input: ParseStream<'_>| rule.read(input))?;
+    }
+    Ok(rule)
+}
+
+fn keyword(attribute: &Attribute) -> Option<Keyword> {
+    match attribute.path().get_ident()?.to_string().as_str() {
+        "step" => Some(Keyword::Step),
+        "call" => Some(Keyword::Call),
+        "notice" => Some(Keyword::Notice),
+        _ => None,
+    }
+}
+
+impl Rule {
+    fn read(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
+        let option_first = input.peek2(Token![=]) && !input.peek2(Token![=>]);
+        if !input.is_empty() && !option_first {
+            self.states.extend(Punctuated::<Ident, Token![|]>::parse_separated_nonempty(input)?);
+            if input.parse::<Option<Token![=>]>>()?.is_some() {
+                self.target = Some(input.parse()?);
+            }
+            separator(input)?;
+        }
+        while !input.is_empty() {
+            let key: Ident = input.parse()?;
+            input.parse::<Token![=]>()?;
+            match key.to_string().as_str() {
+                "from" => set_once(&mut self.from, &key, input.parse()?),
+                "reply" => set_once(&mut self.reply, &key, input.parse()?),
+                "max_size" => set_once(&mut self.max_size, &key, input.parse()?),
+                "max_reply" => set_once(&mut self.max_reply, &key, input.parse()?),
+                _ => Err(unknown_option(&key, "`from`, `reply`, `max_size` or `max_reply`")),
+            }?;
+            separator(input)?;
+        }
+        Ok(())
+    }
+}
+
+fn separator(input: ParseStream<'_>) -> syn::Result<()> {
+    if !input.is_empty() {
+        input.parse::<Token![,]>()?;
+    }
+    Ok(())
+}
+
+fn set_once<T>(slot: &mut Option<T>, key: &Ident, value: T) -> syn::Result<()> {
+    match slot.replace(value) {
+        None => Ok(()),
+        Some(_) => Err(syn::Error::new(key.span(), format!("`{key}` is given twice; keep one"))),
+    }
+}
+
+fn unknown_option(key: &Ident, known: &str) -> syn::Error {
+    syn::Error::new(key.span(), format!("unknown option `{key}`; expected {known}"))
+}
