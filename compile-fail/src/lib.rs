@@ -1,1 +1,44 @@
 //! The protocols that the compile-fail cases misuse.
+
+use ipc_core::capability::{SealedBytes, Tile, ring};
+use ipc_core::{Protocol, Unconnected};
+
+/// A protocol with states, and a message of each kind.
+#[derive(Protocol)]
+#[protocol(Host, Worker, states(Idle = Host, Working = Worker))]
+pub enum Thumbnail {
+    /// Starts on one image.
+    #[step(Idle => Working)]
+    Render {
+        /// The encoded image.
+        image: SealedBytes,
+        /// The thumbnail's width in pixels.
+        width: u32,
+    },
+    /// Lists the formats that the worker decodes.
+    #[call(Idle, reply = Vec<String>)]
+    Formats,
+    /// Ends the session.
+    #[step(Idle => End)]
+    Quit,
+    /// Reports the share that is done, in percent.
+    #[step(Working)]
+    Progress(u8),
+    /// Delivers the thumbnail.
+    #[step(Working => Idle)]
+    Done(Tile),
+    /// Asks the worker to stop early.
+    #[notice(Working)]
+    Cancel,
+}
+
+/// A service of calls alone, which takes capabilities.
+#[derive(Protocol)]
+pub enum Archive {
+    /// Stores a stream, and answers with its length.
+    #[call(reply = u64)]
+    Store(ring::ReadEnd),
+    /// Hands over a link on which to ask for thumbnails.
+    #[call]
+    Attach(Unconnected<thumbnail::Host>),
+}
