@@ -7,6 +7,9 @@ pub use crate::session::unconnected::Fresh;
 pub use crate::wire::codec::{Codec, Via, ViaSerde, notice_codec, unknown_variant};
 use crate::{Error, Result};
 
+/// The most bytes that `max_size` and `max_reply` may allow.
+pub const MAX_BODY: usize = crate::wire::frame::MAX_BODY;
+
 /// Repeats `serve_one` until the peer closes the link, which is a service's normal end.
 pub fn until_closed(mut serve_one: impl FnMut() -> Result<()>) -> Result<()> {
     loop {

@@ -4,6 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Fields, Path, Type};
 
+use crate::errors::Errors;
+
 /// Picks the codec of a type, given the path of `ipc-core`.
 pub(crate) type Codec = fn(&Path, &Type) -> TokenStream;
 
@@ -19,6 +21,18 @@ pub(crate) fn any_codec(core: &Path, ty: &Type) -> TokenStream {
 /// Serde alone, which rules out capabilities.
 pub(crate) fn notice_codec(core: &Path, ty: &Type) -> TokenStream {
     quote!(#core::__private::notice_codec::<#ty>())
+}
+
+/// Reports the references among `types`, for which serde's bounds give a baffling error.
+pub(crate) fn are_owned<'a>(types: impl Iterator<Item = &'a Type>, errors: &mut Errors) -> bool {
+    let references: Vec<_> = types.filter(|ty| matches!(ty, Type::Reference(_))).collect();
+    for reference in &references {
+        errors.at(
+            reference,
+            "a reference cannot cross a link; own the data, as `String` or `Vec` does",
+        );
+    }
+    references.is_empty()
 }
 
 /// One variable for each field: its name, or `value`, or `value0`, `value1` and so on.

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Data, DataEnum, DeriveInput, Fields, Path, parse_quote};
+use syn::{Data, DataEnum, DeriveInput, Field, Fields, Path, parse_quote};
 
 use crate::errors::Errors;
 use crate::fields::{self, any_codec};
@@ -14,7 +14,10 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
 
     if let Some(lifetime) = input.generics.lifetimes().next() {
         errors.at(lifetime, "a message cannot borrow, because it leaves the process; own the data");
+    } else {
+        fields::are_owned(all_fields(&input.data).into_iter().map(|field| &field.ty), &mut errors);
     }
+    options_are_on_the_type(&input.data, &mut errors);
     let bodies = match &input.data {
         Data::Struct(data) => Some(for_struct(&core, &data.fields)),
         Data::Enum(data) => Some(for_enum(&core, data)),
@@ -66,6 +69,22 @@ fn core_path(input: &DeriveInput) -> syn::Result<Option<Path>> {
         })?;
     }
     Ok(core)
+}
+
+fn all_fields(data: &Data) -> Vec<&Field> {
+    match data {
+        Data::Struct(data) => data.fields.iter().collect(),
+        Data::Enum(data) => data.variants.iter().flat_map(|variant| &variant.fields).collect(),
+        Data::Union(_) => Vec::new(),
+    }
+}
+
+fn options_are_on_the_type(data: &Data, errors: &mut Errors) {
+    let mut inner: Vec<_> = all_fields(data).into_iter().flat_map(|field| &field.attrs).collect();
+    if let Data::Enum(data) = data {
+        inner.extend(data.variants.iter().flat_map(|variant| &variant.attrs));
+    }
+    errors.misplaced(inner, &["message"], "the type, and takes only `crate = path`");
 }
 
 fn for_struct(core: &Path, fields: &Fields) -> (TokenStream, TokenStream) {

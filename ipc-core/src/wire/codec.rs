@@ -43,7 +43,9 @@ impl<T> ViaSerde for Via<T> {}
     message = "`{Self}` cannot cross a link",
     label = "neither a `Message` nor serde data",
     note = "derive `Message` for it, or serde's `Serialize` and `Deserialize`",
-    note = "a file crosses as one of the types in `ipc_core::capability`, and an endpoint as `Unconnected<_>`"
+    note = "in a tuple, `Result` or collection that holds a capability, every part must be a `Message`",
+    note = "a file crosses as one of the types in `ipc_core::capability`, and a tile once it is sealed",
+    note = "a ring or a link crosses before it is opened, as `ReadEnd`, `WriteEnd` or `Unconnected<_>`"
 )]
 pub trait Payload: Sized {
     /// Goes through serde.

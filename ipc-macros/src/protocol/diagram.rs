@@ -1,11 +1,12 @@
 //! Draws a protocol as a Mermaid state diagram.
 
-use super::model::{Kind, Protocol};
+use super::model::{Kind, Protocol, StateId, label};
 
 pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
-    let mut lines = vec![format!("[*] --> {}", protocol.states[protocol.start].name)];
+    let name = |state: StateId| label(&protocol.states[state].name);
+    let mut lines = vec![format!("[*] --> {}", name(protocol.start))];
     for (id, state) in protocol.states.iter().enumerate() {
-        let from = &state.name;
+        let from = name(id);
         // Mermaid draws only one arrow from a state to itself, so those share a label.
         let mut loops = Vec::new();
         for message in protocol.messages.iter().filter(|message| message.states.contains(&id)) {
@@ -14,9 +15,10 @@ pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
                 Kind::Call { .. } => "calls",
                 Kind::Notice => "notifies",
             };
-            let label = format!("{} {verb} {}", protocol.side(message.sender), message.name());
+            let (sender, sent) = (label(protocol.side(message.sender)), label(message.name()));
+            let label = format!("{sender} {verb} {sent}");
             match message.leaves(id) {
-                Some(to) => lines.push(format!("{from} --> {}: {label}", protocol.states[to].name)),
+                Some(to) => lines.push(format!("{from} --> {}: {label}", name(to))),
                 None => loops.push(label),
             }
         }

@@ -8,17 +8,16 @@ mod model;
 mod parse;
 
 use proc_macro2::TokenStream;
-use quote::quote;
 use syn::DeriveInput;
 
 use crate::errors::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    // What survives the checks is expanded even beside errors, so that code which uses the
-    // protocol does not add errors of its own.
-    let endpoints = parse::declaration(input, &mut errors)
-        .and_then(|declaration| check::protocol(declaration, &mut errors))
-        .map(|protocol| expand::protocol(&protocol));
-    quote!(#errors #endpoints)
+    let protocol = parse::declaration(input, &mut errors)
+        .and_then(|declaration| check::protocol(declaration, &mut errors));
+    match protocol {
+        Some(protocol) if errors.is_empty() => expand::protocol(&protocol),
+        remains => expand::rejected(input, remains.as_ref(), &errors),
+    }
 }

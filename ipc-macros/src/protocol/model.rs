@@ -100,9 +100,14 @@ impl Message<'_> {
     }
 }
 
+/// `name` as people read it, without `r#`.
+pub(super) fn label(name: &Ident) -> String {
+    name.unraw().to_string()
+}
+
 /// The name of the method or module for `name`: `GetAll` gives `get_all`, `Move` gives `r#move`.
 pub(super) fn snake_case(name: &Ident) -> Ident {
-    let snake = name.unraw().to_string().to_snake_case();
+    let snake = label(name).to_snake_case();
     if matches!(snake.as_str(), "" | "crate" | "self" | "super")
         || snake.starts_with(char::is_numeric)
     {

@@ -3,11 +3,14 @@
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DeriveInput, Expr, Ident, LitStr, Meta, Path, Token, Type, Variant,
+    Attribute, Data, DataEnum, DeriveInput, Expr, Ident, LitStr, Meta, Path, Token, Type, Variant,
     ext::IdentExt, parenthesized,
 };
 
 use crate::errors::Errors;
+
+/// The attributes that make a variant a message.
+const MARKS: [&str; 3] = ["step", "call", "notice"];
 
 pub(super) struct Declaration<'a> {
     pub input: &'a DeriveInput,
@@ -43,6 +46,8 @@ pub(super) enum Keyword {
 
 /// The contents of `#[step(..)]`, `#[call(..)]` or `#[notice(..)]`.
 pub(super) struct Rule {
+    /// The attribute's name, for errors about what it leaves out.
+    pub mark: Path,
     pub keyword: Keyword,
     pub states: Vec<Ident>,
     pub target: Option<Ident>,
@@ -64,16 +69,27 @@ pub(super) fn declaration<'a>(
         errors.at(&input.generics, "a protocol cannot be generic; name the concrete payload types");
         return None;
     }
+    attributes_are_in_place(input, data, errors);
     let mut header = Header::default();
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("protocol")) {
-        errors.keep(attribute.parse_args_with(|input: ParseStream<'_>| header.read(input)))?;
-    }
+    let read = (input.attrs.iter().filter(|attribute| attribute.path().is_ident("protocol")))
+        .try_for_each(|attribute| {
+            attribute.parse_args_with(|input: ParseStream<'_>| header.read(input))
+        });
+    let header = errors.keep(read).map(|()| header);
     let messages = data
         .variants
         .iter()
         .filter_map(|variant| Some((variant, errors.keep(rule(variant))?)))
         .collect();
-    Some(Declaration { input, header, messages })
+    Some(Declaration { input, header: header?, messages })
+}
+
+fn attributes_are_in_place(input: &DeriveInput, data: &DataEnum, errors: &mut Errors) {
+    let on_variants = data.variants.iter().flat_map(|variant| &variant.attrs);
+    let on_fields =
+        || data.variants.iter().flat_map(|variant| &variant.fields).flat_map(|field| &field.attrs);
+    errors.misplaced(input.attrs.iter().chain(on_fields()), &MARKS, "a variant");
+    errors.misplaced(on_variants.chain(on_fields()), &["protocol"], "the enum");
 }
 
 impl Header {
@@ -133,6 +149,7 @@ fn rule(variant: &Variant) -> syn::Result<Rule> {
         return Err(syn::Error::new_spanned(second, problem));
     }
     let mut rule = Rule {
+        mark: attribute.path().clone(),
         keyword,
         states: Vec::new(),
         target: None,
@@ -163,12 +180,19 @@ impl Rule {
             self.states.extend(Punctuated::<Ident, Token![|]>::parse_separated_nonempty(input)?);
             if input.parse::<Option<Token![=>]>>()?.is_some() {
                 self.target = Some(input.parse()?);
+            } else if let Some(arrow) = input.parse::<Option<Token![->]>>()? {
+                return Err(syn::Error::new_spanned(arrow, "a transition is written with `=>`"));
             }
             separator(input)?;
         }
         while !input.is_empty() {
             let key: Ident = input.parse()?;
-            input.parse::<Token![=]>()?;
+            if input.parse::<Option<Token![=]>>()?.is_none() {
+                let problem = format!(
+                    "`{key}` has no value; write `option = value`, or join states as `A | B`"
+                );
+                return Err(syn::Error::new(key.span(), problem));
+            }
             match key.to_string().as_str() {
                 "from" => set_once(&mut self.from, &key, input.parse()?),
                 "reply" => set_once(&mut self.reply, &key, input.parse()?),

@@ -1,9 +1,11 @@
 //! Checks one message: its states, its kind and who may send it.
 
+use quote::ToTokens;
 use syn::{Ident, Variant, parse_quote};
 
 use super::END;
 use crate::errors::Errors;
+use crate::fields;
 use crate::protocol::model::{Kind, Message, Protocol, Side, State, StateId};
 use crate::protocol::parse::{Keyword, Rule};
 
@@ -22,6 +24,10 @@ pub(super) fn check<'a>(
         states(protocol, name, &rule, errors)?
     };
     let sender = sender(protocol, name, &rule, &states, errors)?;
+    let types = variant.fields.iter().map(|field| &field.ty).chain(&rule.reply);
+    if !fields::are_owned(types, errors) {
+        return None;
+    }
     let Rule { max_size, max_reply, .. } = rule;
     Some(Message { variant, kind, sender, states, max_size, max_reply })
 }
@@ -81,10 +87,11 @@ fn states(
     errors: &mut Errors,
 ) -> Option<Vec<StateId>> {
     if rule.states.is_empty() {
+        let mark = rule.mark.to_token_stream();
         let example = &protocol.states[protocol.start].name;
         errors.at(
-            name,
-            format!("say in which state `{name}` is sent, such as `{example}`, first in its mark"),
+            &rule.mark,
+            format!("say in which state `{name}` is sent, as in `#[{mark}({example})]`"),
         );
     }
     let mut states = Vec::new();

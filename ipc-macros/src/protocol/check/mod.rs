@@ -100,7 +100,16 @@ fn start(header: &Header, states: &[State], errors: &mut Errors) -> StateId {
         errors
             .at(second, format!("there are two start states, `{first}` and `{second}`; keep one"));
     }
-    header.starts.first().and_then(|name| state(states, name, errors)).unwrap_or(0)
+    let written = header.starts.first();
+    let Some(start) = written.map_or(Some(0), |name| state(states, name, errors)) else { return 0 };
+    let State { name, mover } = &states[start];
+    if mover.is_none() {
+        errors.at(
+            written.unwrap_or(name),
+            format!("the start state `{name}` is terminal; list another state first, or name it with `start = ..`"),
+        );
+    }
+    start
 }
 
 fn side(sides: &[Ident; 2], name: &Ident, errors: &mut Errors) -> Option<Side> {
@@ -116,11 +125,13 @@ fn state(states: &[State], name: &Ident, errors: &mut Errors) -> Option<StateId>
     let found = states.iter().position(|state| state.name == *name);
     if found.is_none() {
         let known: Vec<_> = states.iter().map(|state| format!("`{}`", state.name)).collect();
-        let known = known.join(", ");
-        errors.at(
-            name,
-            format!("unknown state `{name}`; use one of {known}, or add it to `states(..)`"),
-        );
+        let remedy = match states {
+            [only] if only.name == OPEN => {
+                format!("leave it out, or declare it with `#[protocol(states({name} = <side>))]`")
+            }
+            _ => format!("use one of {}, or add it to `states(..)`", known.join(", ")),
+        };
+        errors.at(name, format!("unknown state `{name}`; {remedy}"));
     }
     found
 }

@@ -12,6 +12,19 @@ use crate::protocol::model::{Protocol, State, snake_case};
 const METHODS: [&str; 7] =
     ["recv", "recv_timeout", "try_recv", "recv_async", "sender", "receiver", "serve"];
 
+/// The methods of `Endpoint`. They take `&self`, so on `Any` one would silently win over a step
+/// of the same name, which takes `&mut self`.
+const TRAIT_METHODS: [&str; 8] = [
+    "set_nonblocking",
+    "set_limits",
+    "has_room",
+    "flush",
+    "check_open",
+    "readable",
+    "writable",
+    "flushed",
+];
+
 /// Types that stand beside the states in a side's module.
 const TYPES: [&str; 3] = ["Any", "InAny", "Handler"];
 
@@ -63,17 +76,21 @@ pub(super) fn of_message(protocol: &Protocol<'_>, variant: &Variant, errors: &mu
     let method = snake_case(name);
     let mut earlier = protocol.messages.iter().map(|message| message.name());
     let mut fields = variant.fields.iter().filter_map(|field| field.ident.as_ref());
-    if let Some(twin) = earlier.find(|earlier| snake_case(earlier) == method) {
+    if earlier.clone().any(|earlier| earlier == name) {
+        // rustc reports a variant that is defined twice.
+    } else if let Some(twin) = earlier.find(|earlier| snake_case(earlier) == method) {
         errors.at(
             name,
             format!("`{twin}` and `{name}` would both be sent by `{method}()`; rename one"),
         );
-    } else if METHODS.iter().any(|taken| method == taken) {
+    } else if METHODS.iter().chain(&TRAIT_METHODS).any(|taken| method == taken) {
         errors.at(name, format!("endpoints already have a method `{method}()`; rename `{name}`"));
     } else if let Some(field) = fields.find(|field| FIELDS.iter().any(|taken| *field == taken)) {
         errors.at(
             field,
-            format!("a received message gains a field `{field}` of its own; rename this one"),
+            format!(
+                "`{field}` is reserved for a field that received messages gain; rename this one"
+            ),
         );
     } else {
         return true;

@@ -6,7 +6,7 @@ use syn::{Fields, Ident};
 
 use super::{Scope, docs, payload};
 use crate::fields;
-use crate::protocol::model::Message;
+use crate::protocol::model::{Message, label};
 
 /// A field that the library adds to a received message.
 struct Extra {
@@ -32,7 +32,7 @@ pub(super) fn enumeration(
     let (variants, arms): (Vec<_>, Vec<_>) =
         messages.iter().map(|&(message, next)| variant(scope, message, next)).unzip();
     let names: Vec<_> = messages.iter().map(|(message, _)| message.name()).collect();
-    let labels = names.iter().map(ToString::to_string);
+    let labels = names.iter().copied().map(label);
     let carried = if messages.iter().any(|(_, next)| next.is_some()) {
         quote!(#core::__private::Link)
     } else {

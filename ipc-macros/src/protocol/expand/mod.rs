@@ -5,22 +5,25 @@
 mod any;
 mod handler;
 mod incoming;
+mod limit;
 mod outgoing;
 mod payload;
 mod spec;
 mod state;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::{Attribute, Ident, Path, Visibility};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Attribute, DeriveInput, Ident, Path, Visibility, parse_quote};
 
 use super::diagram;
 use super::model::{Protocol, Side, snake_case};
+use crate::errors::Errors;
 
 /// What the code inside one side's module needs to know.
 struct Scope<'a> {
     protocol: &'a Protocol<'a>,
     side: Side,
+    /// `ipc-core`, as named from that module.
     core: &'a Path,
     /// The protocol's enum, as named from that module.
     declaration: TokenStream,
@@ -33,6 +36,8 @@ pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
     let diagram = diagram::mermaid(protocol);
     let spec = spec::implementation(protocol, &diagram);
     let aliases = payload::aliases(protocol);
+    let import = core_import(protocol).map(|import| quote!(use #core as #import;));
+    let core = core_path(protocol, 1);
     let sides = Side::BOTH.map(|side| side_module(protocol, side));
     let module = snake_case(name);
     let doc = format!("The endpoints of [`{name}`](super::{name}).\n\n```mermaid\n{diagram}```");
@@ -41,9 +46,11 @@ pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
     quote! {
         #spec
         #aliases
+        #import
 
         #[doc = #doc]
-        #[allow(dead_code, unreachable_pub, private_interfaces, clippy::all, clippy::pedantic)]
+        #[allow(dead_code, unreachable_pub, private_interfaces, non_camel_case_types)]
+        #[allow(clippy::all, clippy::pedantic)]
         #vis mod #module {
             #(#sides)*
 
@@ -59,8 +66,27 @@ pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
     }
 }
 
+/// Stands in for a declaration with mistakes, of which `remains` is the sound part.
+///
+/// The errors take the place of the endpoints: rustc does not report a missing name in a module
+/// that holds a `compile_error!`, so code that uses the protocol adds no errors of its own.
+pub(super) fn rejected(
+    input: &DeriveInput,
+    remains: Option<&Protocol<'_>>,
+    errors: &Errors,
+) -> TokenStream {
+    let (vis, module) = (&input.vis, snake_case(&input.ident));
+    let spec = remains.map(|protocol| spec::implementation(protocol, ""));
+    let aliases = remains.map(payload::aliases);
+    quote! {
+        #vis mod #module { #errors }
+        #spec
+        #aliases
+    }
+}
+
 fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
-    let (core, declaration) = (&protocol.core, protocol.name());
+    let (core, declaration) = (&core_path(protocol, 2), protocol.name());
     let scope = Scope {
         protocol,
         side,
@@ -114,6 +140,20 @@ impl Scope<'_> {
             #core::__as_descriptor!(#name);
         }
     }
+}
+
+/// The name under which a relative `crate = ..` is imported, as it holds only beside the enum.
+fn core_import(protocol: &Protocol<'_>) -> Option<Ident> {
+    let Path { leading_colon, segments } = &protocol.core;
+    let is_relative = leading_colon.is_none() && segments[0].ident != "crate";
+    is_relative.then(|| format_ident!("__{}_core", protocol.name()))
+}
+
+/// The path of `ipc-core`, from `depth` modules further in.
+fn core_path(protocol: &Protocol<'_>, depth: usize) -> Path {
+    let up = vec![quote!(super); depth];
+    core_import(protocol)
+        .map_or_else(|| protocol.core.clone(), |import| parse_quote!(#(#up::)* #import))
 }
 
 /// The visibility that reaches as far as `vis` does, from `depth` modules further in.

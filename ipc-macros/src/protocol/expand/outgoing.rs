@@ -1,7 +1,7 @@
 //! The method that sends one message.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
 
 use super::{Scope, docs, payload};
 use crate::fields;
@@ -42,7 +42,8 @@ pub(super) fn method(
             (quote!(&self), quote!(#core::Result<()>), quote!(#link.step(#value)))
         }
         (Kind::Step { .. }, Receiver::Leaving(next)) => (
-            quote!(self),
+            // "Takes ownership of the receiver" then points at the step that moves the state.
+            quote_spanned!(Span::call_site().located_at(name.span())=> self),
             quote!(#core::Result<#next>),
             quote!(#link.step(#value).map(|()| #next(self.0))),
         ),

@@ -4,9 +4,10 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::Path;
 
+use super::limit;
 use crate::fields::{self, any_codec, notice_codec};
 use crate::protocol::fingerprint;
-use crate::protocol::model::{Kind, Message, Protocol, Side};
+use crate::protocol::model::{Kind, Message, Protocol, Side, label};
 
 pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
     let (core, name) = (&protocol.core, protocol.name());
@@ -60,14 +61,14 @@ fn codec_arms(core: &Path, tag: u16, message: &Message<'_>) -> (TokenStream, Tok
 
 fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
     let (core, start) = (&protocol.core, protocol.start);
-    let name = protocol.name().to_string();
-    let sides = protocol.sides.iter().map(ToString::to_string);
-    let states = protocol.states.iter().map(|state| state.name.to_string());
+    let name = label(protocol.name());
+    let sides = protocol.sides.iter().map(label);
+    let states = protocol.states.iter().map(|state| label(&state.name));
     let messages = protocol.messages.iter().map(|message| message_spec(core, message));
     let fingerprint = fingerprint::of(protocol);
     let version = option(protocol.version.as_ref());
-    let (max_calls, max_shared) =
-        (option(protocol.max_calls.as_ref()), option(protocol.max_shared.as_ref()));
+    let max_calls = option(protocol.max_calls.as_ref().map(limit::calls));
+    let max_shared = option(protocol.max_shared.as_ref());
     quote!(#core::__private::spec(#core::__private::Declared {
         name: #name,
         sides: [#(#sides),*],
@@ -83,7 +84,7 @@ fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
 }
 
 fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
-    let name = message.name().to_string();
+    let name = label(message.name());
     let kind = match &message.kind {
         Kind::Step { target } => {
             let target = option(target.as_ref());
@@ -93,8 +94,8 @@ fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
         Kind::Notice => quote!(Notice),
     };
     let (sender, states) = (side(core, message.sender), &message.states);
-    let (max_size, max_reply) =
-        (option(message.max_size.as_ref()), option(message.max_reply.as_ref()));
+    let [max_size, max_reply] = [&message.max_size, &message.max_reply]
+        .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, &name, bytes))));
     quote!(#core::__private::MessageSpec {
         name: #name,
         kind: #core::__private::Kind::#kind,
@@ -112,7 +113,7 @@ pub(super) fn side(core: &Path, side: Side) -> TokenStream {
     }
 }
 
-fn option(value: Option<&impl ToTokens>) -> TokenStream {
+fn option(value: Option<impl ToTokens>) -> TokenStream {
     match value {
         Some(value) => quote!(::core::option::Option::Some(#value)),
         None => quote!(::core::option::Option::None),
