@@ -1,6 +1,7 @@
 //! Checks that every case is rejected with the errors in its snapshot, and that those are fair.
 //!
-//! After changing a case or a diagnostic, run with `TRYBUILD=overwrite` and read the difference.
+//! After changing a case or a diagnostic, rewrite the snapshots and read the difference:
+//! `TRYBUILD=overwrite cargo test -p compile-fail --test rejected illegal`.
 
 use std::fs;
 
@@ -24,15 +25,21 @@ fn every_case_has_a_twin() {
 
 #[test]
 fn each_mistake_makes_one_error_on_its_own_line() {
+    // rustc repeats an unmet bound for each signature and type that states it.
+    const REPEATED: &str = "linking_at_a_later_state";
     assert_every_case("the errors are not on the marked lines, one each", |case| {
-        error_lines(case).into_iter().eq(case.mistakes().map(|(line, _)| Some(line)))
+        let mut errors = error_lines(case);
+        if case.name() == REPEATED {
+            errors.dedup();
+        }
+        errors.into_iter().eq(case.mistakes().map(|(line, _)| Some(line)))
     });
 }
 
 #[test]
 fn snapshots_hold_on_any_machine() {
-    // rustc quotes std only if rust-src is installed, and lists impls from whatever is linked.
-    const UNSTABLE: [&str; 5] = ["$RUST", "$CARGO", "--> /", "::: /", "other types implement"];
+    // rustc quotes std only if rust-src is installed, and a long list of impls varies with what is linked.
+    const UNSTABLE: [&str; 5] = ["$RUST", "$CARGO", "--> /", "::: /", "and $N others"];
     assert_every_case("the snapshot quotes code from outside the workspace", |case| {
         let snapshot = snapshot(case);
         !UNSTABLE.iter().any(|text| snapshot.contains(text))

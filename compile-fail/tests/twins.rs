@@ -2,5 +2,6 @@
 
 #![deny(warnings)]
 #![allow(dead_code, reason = "the twins are compiled and never run")]
+#![allow(unused_variables, reason = "a case takes both its legal and its illegal argument")]
 
 include!(concat!(env!("OUT_DIR"), "/twins.rs"));

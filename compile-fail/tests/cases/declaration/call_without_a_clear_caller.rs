@@ -1,0 +1,15 @@
+//! A call in states with different movers says who makes it.
+
+#[derive(ipc_core::Protocol)]
+#[protocol(Host, Worker, states(Idle = Host, Busy = Worker))]
+enum Job {
+    #[step(Idle => Busy)]
+    Start,
+    #[step(Busy => Idle)]
+    Done,
+    #[call(Idle | Busy)]
+    // twin: #[call(Idle | Busy, from = Host)]
+    Ping,
+}
+
+fn main() {}

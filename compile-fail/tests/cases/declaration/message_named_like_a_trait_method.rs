@@ -1,0 +1,10 @@
+//! `Endpoint::flush` would be called in place of a step of that name.
+
+#[derive(ipc_core::Protocol)]
+enum Job {
+    #[step]
+    Flush,
+    // twin: Commit,
+}
+
+fn main() {}

@@ -1,0 +1,13 @@
+//! Every state can be reached.
+
+#[derive(ipc_core::Protocol)]
+#[protocol(Host, Worker, states(Idle = Host, Busy = Worker, Failed = End))]
+// twin: #[protocol(Host, Worker, states(Idle = Host, Busy = Worker))]
+enum Job {
+    #[step(Idle => Busy)]
+    Start,
+    #[step(Busy => Idle)]
+    Done,
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+//! Every field of a derived `Message` can cross.
+
+#[derive(ipc_core::Message)]
+struct Upload {
+    name: String,
+    file: std::fs::File,
+    // twin: file: ipc_core::capability::ReadFile,
+}
+
+fn main() {}
