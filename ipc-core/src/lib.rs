@@ -1,4 +1,28 @@
 //! Sandboxed processes that talk over session-typed channels.
+//!
+//! Declare a [`Protocol`](macro@Protocol), write a [`Role`] against one side of it, and spawn the
+//! role. An illegal message does not compile, and is refused at run time if a compromised peer
+//! sends it anyway.
+//!
+//! ```
+#![doc = include_str!("../examples/parser.rs")]
+//! ```
+//!
+//! | For | See |
+//! |---|---|
+//! | states, steps, calls and notices | [`Protocol`](macro@Protocol) |
+//! | payloads | [`Message`](trait@Message) |
+//! | event loops and async | [`Endpoint`], [`LinkSet`] |
+//! | files, sockets and shared memory | [`capability`] |
+//! | what a role may do | [`sandbox`] |
+//! | spawning and supervision | [`process`] |
+//! | playing a hostile peer | [`testing`] |
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `multi-process` (default) | processes and the sandbox; without it, roles run as threads |
+//! | `tokio` | awaitable endpoints, calls and rings |
+//! | `tracing` | a `TRACE` event for each message, without its payload |
 
 // The derives name this crate by its path, here as anywhere.
 extern crate self as ipc_core;
@@ -18,7 +42,25 @@ mod transport;
 pub mod wire;
 
 pub use error::{Error, Result, WaitError};
-pub use ipc_macros::{Message, Protocol};
+/// Lets a struct or enum cross a link. Each field is a [`Message`](trait@Message) or serde data.
+///
+/// ```
+/// use ipc_core::Message;
+/// use ipc_core::capability::ReadFile;
+///
+/// #[derive(Message)]
+/// struct Job {
+///     peer: std::net::IpAddr,
+///     inputs: Vec<ReadFile>,
+/// }
+/// ```
+///
+/// Inside one field, whatever stands beside a capability must be a `Message` too: for
+/// `Result<Tile, MyError>`, derive it on `MyError`. If this crate goes by another name, add
+/// `#[message(crate = name)]`.
+pub use ipc_macros::Message;
+#[doc = include_str!("protocol.md")]
+pub use ipc_macros::Protocol;
 pub use process::{Role, dispatch};
 pub use session::{
     Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,

@@ -10,6 +10,7 @@
 pub(crate) mod bytes;
 mod file;
 mod inspect;
+pub mod pool;
 pub mod ring;
 mod stream;
 mod tile;

@@ -35,6 +35,7 @@ pub(crate) enum Grant {
     Threads,
     AsyncRuntime,
     Network,
+    Dns,
     ExecutableMemory,
     AnyIoctl,
     Ioctl(u32),
@@ -72,6 +73,16 @@ impl Policy {
     /// Allows outbound TCP and UDP on the host's network. `bind` fails, and `listen` kills.
     pub fn network(self) -> Self {
         self.grant(Grant::Network)
+    }
+
+    /// Allows the network, and looking names up with the C library, as `ToSocketAddrs` does.
+    ///
+    /// The role may read the resolver's files, and uses the hosts file and DNS alone, whatever
+    /// `nsswitch.conf` says: other sources are libraries that a sandbox cannot load.
+    pub fn dns(self) -> Self {
+        let files = ["/etc/hosts", "/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf"];
+        let present = files.into_iter().filter(|file| Path::new(file).exists());
+        present.fold(self.network().grant(Grant::Dns), Self::read)
     }
 
     /// Allows executable memory, for a JIT. Injected code can then run, inside the same policy.
@@ -174,7 +185,7 @@ impl Policy {
     }
 
     pub(crate) fn has_paths(&self) -> bool {
-        !self.readable.is_empty() || !self.writable.is_empty()
+        !self.readable.is_empty() || !self.writable.is_empty() || self.has(Grant::Dns)
     }
 
     pub(crate) fn limit_on(&self, resource: Resource) -> u64 {

@@ -53,6 +53,11 @@ impl<T> Pending<T> {
         self.wait_timeout(Duration::ZERO)
     }
 
+    /// `core` is that of the call's link.
+    pub(crate) fn is_settled(&self, core: &Core) -> bool {
+        self.id.is_none_or(|call| core.machine.is_settled(call))
+    }
+
     fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
         let answer = self.hold.wait(deadline, |core| take(&mut self.id, core))?;
         self.decode(answer)

@@ -15,7 +15,7 @@ use super::{Offence, trace};
 use crate::transport::park::Deadline;
 use crate::wire::codec::Codec;
 use crate::wire::frame::{Frame, Purpose};
-use crate::wire::{Decoder, Encoder};
+use crate::wire::{DecodeError, Decoder, Encoder};
 use crate::{Error, Result, WaitError};
 
 /// Keeps a link open.
@@ -178,6 +178,12 @@ impl Link {
                 Err(self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence))))
             }
         }
+    }
+
+    /// Ends the link over a message that decoded, but is wrong in a way only its receiver can tell.
+    pub(crate) fn refuse(&self, message: &'static str, reason: DecodeError) -> Error {
+        self.hold
+            .with(|core| core.revoke(core.machine.blame(Offence::Malformed { message, reason })))
     }
 
     /// The state and a handle for it, if the session is no longer in `state`.

@@ -12,7 +12,7 @@ pub(crate) mod unconnected;
 mod violation;
 
 pub use call::{Pending, Reply};
-pub(crate) use connection::{Connection, DEFAULT_STALL};
+pub(crate) use connection::{Connection, Core, DEFAULT_STALL};
 pub use endpoint::{Endpoint, Limits, Start};
 pub use hello::Mismatch;
 pub use set::{Event, LinkSet};

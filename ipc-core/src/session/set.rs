@@ -13,10 +13,11 @@ use parking_lot::Mutex;
 
 use super::Endpoint;
 use super::connection::{Connection, Driver, Turn};
-use crate::transport::Interest;
+use crate::capability::ring::Reader;
 use crate::transport::park::{Alarm, Deadline};
+use crate::transport::{Interest, Socket};
 
-/// Numbers a set's links from 1. The set's own alarm is 0.
+/// Numbers a set's links and readers from 1. The set's own alarm is 0.
 type LinkId = u64;
 
 /// Tells one thread which of many links has a message, whatever their protocols.
@@ -30,6 +31,8 @@ type LinkId = u64;
 pub struct LinkSet<K> {
     epoll: Epoll,
     links: HashMap<LinkId, Member<K>>,
+    /// The wake-up sockets of ring readers, until they hang up.
+    readers: HashMap<LinkId, (Arc<Socket>, Waker)>,
     /// The links that want a turn at some time, even if nothing happens.
     timers: HashMap<LinkId, Deadline>,
     queue: Arc<Queue<K>>,
@@ -64,6 +67,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         Ok(Self {
             epoll,
             links: HashMap::new(),
+            readers: HashMap::new(),
             timers: HashMap::new(),
             queue,
             round: VecDeque::new(),
@@ -98,6 +102,19 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             is_closure_reported: false,
         };
         self.links.insert(self.last_id, member);
+        Ok(())
+    }
+
+    /// Reports `key` now, and whenever the stream may have news.
+    ///
+    /// Answer each report with [`try_read`](Reader::try_read) until it gives `None`, the end or an
+    /// error. The last report can come after the reader has been dropped.
+    pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
+        let (socket, waker) = (reader.socket(), self.waker(key));
+        self.last_id += 1;
+        self.epoll.add(&*socket, EpollEvent::new(EpollFlags::EPOLLIN, self.last_id))?;
+        waker.wake_by_ref();
+        self.readers.insert(self.last_id, (socket, waker));
         Ok(())
     }
 
@@ -159,15 +176,27 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         let ready =
             ready.or_else(|errno| if errno == Errno::EINTR { Ok(0) } else { Err(errno) })?;
 
-        let due = self.timers.iter().filter(|(_, timer)| timer.has_passed()).map(|(&id, _)| id);
-        for id in events[..ready].iter().map(EpollEvent::data).chain(due) {
-            match self.links.get(&id) {
-                Some(member) => member.waker.wake_by_ref(),
-                None => self.queue.alarm.clear(),
-            }
+        for event in &events[..ready] {
+            self.note(event);
         }
+        let due = self.timers.iter().filter(|(_, timer)| timer.has_passed());
+        due.filter_map(|(id, _)| self.links.get(id)).for_each(|member| member.waker.wake_by_ref());
         std::mem::swap(&mut self.round, &mut self.queue.waiting.lock().0);
         Ok(())
+    }
+
+    fn note(&mut self, event: &EpollEvent) {
+        if let Some(member) = self.links.get(&event.data()) {
+            member.waker.wake_by_ref();
+        } else if let Some((socket, waker)) = self.readers.get(&event.data()) {
+            waker.wake_by_ref();
+            if event.events().contains(EpollFlags::EPOLLHUP) {
+                let _ = self.epoll.delete(&**socket);
+                self.readers.remove(&event.data());
+            }
+        } else {
+            self.queue.alarm.clear();
+        }
     }
 
     /// Moves the link's bytes, and says whether to report it.

@@ -76,20 +76,8 @@ pub enum Side {
     Second,
 }
 
-/// Checks the limits, which the macro sees only as expressions, while the protocol compiles.
+/// Keeps the table out of the public API.
 pub const fn spec(declared: Declared) -> Spec {
-    const fn fits(limit: Option<usize>) -> bool {
-        !matches!(limit, Some(bytes) if bytes > MAX_BODY)
-    }
-    assert!(!matches!(declared.max_calls, Some(0)), "`max_calls` must be at least 1");
-    let mut messages = declared.messages;
-    while let [message, rest @ ..] = messages {
-        assert!(
-            fits(message.max_size) && fits(message.max_reply),
-            "a message is at most 16 MiB; send more as sealed bytes or by ring"
-        );
-        messages = rest;
-    }
     Spec(declared)
 }
 

@@ -43,7 +43,7 @@ pub fn link_over<E: Start>(
 
 /// One end of a link that nobody has used yet. Send it to another process, or [open](Self::open) it.
 #[must_use = "dropping one end closes the link"]
-pub struct Unconnected<E: Start> {
+pub struct Unconnected<E> {
     pub(crate) end: End,
     endpoint: PhantomData<fn() -> E>,
 }

@@ -71,6 +71,21 @@ impl Alone {
         Ok(())
     }
 
+    /// Keeps glibc from loading NSS modules when a name is not found.
+    pub(crate) fn resolve_without_modules(&self) {
+        #[cfg(target_env = "gnu")]
+        {
+            unsafe extern "C" {
+                fn __nss_configure_lookup(
+                    database: *const libc::c_char,
+                    sources: *const libc::c_char,
+                ) -> libc::c_int;
+            }
+            // SAFETY: both are C strings, and no other thread is looking a name up.
+            unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
+        }
+    }
+
     pub(crate) fn clear_environment(&self) {
         // SAFETY: no other thread can be reading the environment.
         unsafe { libc::clearenv() };

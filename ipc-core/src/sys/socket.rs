@@ -50,8 +50,8 @@ pub(crate) fn receive(
         while !header.is_null() {
             let libc::cmsghdr { cmsg_len, cmsg_level, cmsg_type, .. } = *header;
             if cmsg_level == libc::SOL_SOCKET && matches!(cmsg_type, libc::SCM_RIGHTS | SCM_PIDFD) {
-                let count = (cmsg_len as usize).saturating_sub(libc::CMSG_LEN(0) as usize)
-                    / size_of::<RawFd>();
+                let length: usize = cmsg_len as _;
+                let count = length.saturating_sub(libc::CMSG_LEN(0) as usize) / size_of::<RawFd>();
                 let first = libc::CMSG_DATA(header).cast::<RawFd>();
                 let numbers = (0..count).map(|index| ptr::read_unaligned(first.add(index)));
                 // In place of a pidfd, the kernel may put a negative error number.

@@ -1,13 +1,19 @@
 //! The reading end of a ring. Each byte is copied out once, so the writer cannot change it later.
 
 use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
 use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES};
 use crate::Untrusted;
+use crate::transport::Socket;
 use crate::transport::lane::{Consumer, Lane};
+
+/// Looks that one `try_read` takes. Only a flood of wake-ups needs more than three, and it leaves
+/// the socket readable.
+const RETRIES: usize = 64;
 
 /// Reads a stream: [`Read`], and tokio's `AsyncRead` with the `tokio` feature.
 ///
@@ -29,9 +35,26 @@ impl Reader {
         self.waiting.timeout = timeout;
     }
 
+    /// Reads without blocking, and gives `None` if no byte is waiting.
+    ///
+    /// After `None`, a [`LinkSet`](crate::LinkSet) that holds this reader reports when to try again.
+    pub fn try_read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
+        for _ in 0..RETRIES {
+            let read = self.read_now(buffer)?;
+            if read.is_some() || self.waiting.arm(&self.consumer)?.is_some() {
+                return Ok(read);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn socket(&self) -> Arc<Socket> {
+        self.waiting.socket.clone()
+    }
+
     /// `None` means wait.
     #[inline]
-    fn try_read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
+    fn read_now(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         self.waiting.check()?;
         if self.is_finished || buffer.is_empty() {
             return Ok(Some(0));
@@ -90,7 +113,7 @@ impl Half for Consumer {
 impl Read for Reader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            if let Some(bytes) = self.try_read(buffer)? {
+            if let Some(bytes) = self.read_now(buffer)? {
                 return Ok(bytes);
             }
             self.waiting.block(&self.consumer)?;
@@ -107,7 +130,7 @@ impl tokio::io::AsyncRead for Reader {
     ) -> std::task::Poll<io::Result<()>> {
         let this = self.get_mut();
         let wanted = buffer.remaining().min(this.consumer.lane.window);
-        match this.try_read(buffer.initialize_unfilled_to(wanted))? {
+        match this.read_now(buffer.initialize_unfilled_to(wanted))? {
             Some(bytes) => {
                 buffer.advance(bytes);
                 Ok(()).into()

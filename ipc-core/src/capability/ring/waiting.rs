@@ -102,7 +102,7 @@ impl Waiting {
     }
 
     /// Asks for a wake-up, and says until when to sleep. `None` means look again.
-    fn arm(&mut self, half: &impl Half) -> io::Result<Option<Deadline>> {
+    pub(super) fn arm(&mut self, half: &impl Half) -> io::Result<Option<Deadline>> {
         let pulse = half.pulse();
         let stall = match self.stall {
             Some(stall) if !stall.deadline.has_passed() => stall,
@@ -117,6 +117,13 @@ impl Waiting {
         };
         self.stall = Some(stall);
         Ok((!self.take_wake_ups() && half.may_sleep()).then_some(stall.deadline))
+    }
+}
+
+/// A link set, or a process that forwarded this end, may hold the socket for longer.
+impl Drop for Waiting {
+    fn drop(&mut self) {
+        self.socket.shut_down();
     }
 }
 

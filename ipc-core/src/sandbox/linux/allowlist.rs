@@ -40,7 +40,7 @@ pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
                 rules.allow_if(SYS_ioctl, &[IsNot(1, TIOCSTI as i32), IsNot(1, TIOCLINUX as i32)])
             }
             Grant::Ioctl(request) => rules.allow_values(SYS_ioctl, 1, &[request.cast_signed()]),
-            Grant::ExecutableMemory => {}
+            Grant::ExecutableMemory | Grant::Dns => {}
         }
     }
     if policy.has_paths() {

@@ -30,6 +30,9 @@ compile_error!(
 
 /// Applies the layers that a zygote can apply once for all its children.
 pub(crate) fn isolate(alone: &Alone, policy: &Policy, layers: &mut Layers) -> io::Result<()> {
+    if policy.has(Grant::Dns) {
+        alone.resolve_without_modules();
+    }
     layers.record(Layer::UserNamespace, isolation::enter_user_namespace());
     if !policy.has(Grant::Network) {
         layers.record(Layer::NetworkNamespace, isolation::leave_network());

@@ -1,0 +1,101 @@
+//! The command line, and the options that every subcommand shares.
+
+use std::net::IpAddr;
+use std::path::Path;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+use engine::Config;
+use ipc_core::process::Spawner;
+use ipc_core::sandbox::Layers;
+use ipnet::IpNet;
+
+use crate::{Failure, render};
+
+/// Renders untrusted web pages in sandboxed processes. With no command, it runs a demo.
+#[derive(Parser)]
+#[command(name = "bulkhead", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Render a page to a PNG
+    Render(render::Arguments),
+    /// Print the engine's protocols as Mermaid diagrams
+    Protocols,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub(crate) struct Common {
+    /// Run every role as a thread, with no sandbox
+    #[arg(long, global = true, conflicts_with_all = ["multi_process", "strict"])]
+    single_process: bool,
+    /// Run every role in a sandboxed process (the default)
+    #[arg(long, global = true)]
+    multi_process: bool,
+    /// Refuse to run if any layer of the sandbox is unavailable
+    #[arg(long, global = true)]
+    strict: bool,
+    /// Give up on an input after this long
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    pub timeout: Duration,
+    /// Let pages reach this private address or block; may be repeated
+    #[arg(long, global = true, value_name = "CIDR", value_parser = block)]
+    allow_private: Vec<IpNet>,
+}
+
+impl Common {
+    pub(crate) fn config(&self) -> Result<Config, Failure> {
+        let mut config = Config::default();
+        config.spawner = self.spawner()?;
+        config.allow_private.clone_from(&self.allow_private);
+        Ok(config)
+    }
+
+    pub(crate) fn spawner(&self) -> Result<Spawner, Failure> {
+        // clap sees no conflict when the two stand on different sides of a subcommand.
+        match (self.single_process, self.multi_process || self.strict) {
+            (true, true) => {
+                Err("--single-process cannot be used with --multi-process or --strict".into())
+            }
+            (true, false) => Ok(Spawner::threads()),
+            (false, true) if !cfg!(feature = "multi-process") => {
+                Err("this build has no sandbox; build it with the `multi-process` feature".into())
+            }
+            (false, _) => Ok(Spawner::default().strict(self.strict)),
+        }
+    }
+
+    /// Confines this process, which may afterwards write only beneath `writable`.
+    #[cfg(feature = "multi-process")]
+    pub(crate) fn lock_down(&self, writable: Option<&Path>) -> Result<Layers, Failure> {
+        use ipc_core::sandbox::Lockdown;
+        Ok(writable
+            .into_iter()
+            .fold(Lockdown::new().strict(self.strict), Lockdown::write)
+            .apply()?)
+    }
+
+    #[cfg(not(feature = "multi-process"))]
+    pub(crate) fn lock_down(&self, _writable: Option<&Path>) -> Result<Layers, Failure> {
+        Ok(Layers::default())
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    timeout
+        .filter(|timeout| !timeout.is_zero())
+        .ok_or("expected a positive number of seconds, such as 2.5")
+}
+
+fn block(text: &str) -> Result<IpNet, &'static str> {
+    let block = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    block.map_err(|_| "expected an address or a block, such as 127.0.0.1 or 10.0.0.0/8")
+}

@@ -1,0 +1,40 @@
+//! The `bulkhead` command.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod demo;
+mod output;
+mod render;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use clap::Parser;
+
+type Failure = Box<dyn std::error::Error>;
+
+fn main() -> ExitCode {
+    engine::dispatch();
+    let Arguments { command, common } = Arguments::parse();
+    let outcome = match command {
+        None => demo::run(&common),
+        Some(Command::Render(arguments)) => render::run(&arguments, &common),
+        Some(Command::Protocols) => common.lock_down(None).and_then(|_| Ok(print_protocols()?)),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "bulkhead: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn print_protocols() -> io::Result<()> {
+    let sections = contracts::PROTOCOLS
+        .iter()
+        .map(|spec| format!("## {}\n\n```mermaid\n{}```\n", spec.name(), spec.mermaid()));
+    io::stdout().write_all(sections.collect::<Vec<_>>().join("\n").as_bytes())
+}

@@ -1,0 +1,39 @@
+//! Usage, and the commands that only print.
+
+use crate::support::{Scratch, page};
+
+#[test]
+fn wrong_usage_exits_2_and_names_the_cause() {
+    let mistakes: [(&[&str], &str); 6] = [
+        (&["render", "a.html"], "--output"),
+        (&["render", "ftp://127.0.0.1/", "-o", "a.png"], "only http and https"),
+        (&["render", "a.html", "-o", "a.png", "--size", "0x5"], "1 to 2048"),
+        (&["--timeout", "soon"], "number of seconds"),
+        (&["--allow-private", "everything"], "an address or a block"),
+        (&["--single-process", "--multi-process"], "cannot be used with"),
+    ];
+    for (words, cause) in mistakes {
+        Scratch::new().run(words).fails_with(2, cause);
+    }
+}
+
+#[test]
+fn a_path_that_cannot_be_used_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("a.html", page(""));
+    scratch.run(&["render", "absent.html", "-o", "a.png"]).fails_with(1, "cannot open absent.html");
+    scratch
+        .run(&["render", "a.html", "-o", "absent/a.png"])
+        .fails_with(1, "cannot write absent/a.png");
+    assert!(!scratch.path("a.png").exists());
+}
+
+#[test]
+fn the_manual_shows_the_protocols_as_they_are() {
+    let printed = Scratch::new().run(&["protocols"]).succeeds();
+    assert!(printed.contains("Blank --> Loading: Broker sends Load"), "{printed}");
+    assert!(
+        include_str!("../docs/engine-protocols.md").ends_with(&printed),
+        "docs/engine-protocols.md is out of date; replace its diagrams with the output of `bulkhead protocols`"
+    );
+}

@@ -1,0 +1,115 @@
+//! `bulkhead render`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use crate::support::{GREEN, GREEN_CSS, Picture, RED, Reply, Scratch, Site, WHITE, page};
+
+const LINK: &str = "<link rel=stylesheet href=a.css>";
+
+#[test]
+fn a_page_is_the_same_from_a_file_a_url_and_a_single_process() {
+    let (scratch, site) = (Scratch::new(), Site::on(1));
+    let html = page("") + "<p>Grüße, <b>20 €</b>";
+    scratch.write("page.html", &html);
+    let url = site.at("/", Reply::html(&html));
+
+    let picture = scratch.render("page.html", &[]);
+    assert_eq!((picture.size, picture.of_box(), picture.at(300, 50)), ((320, 240), RED, WHITE));
+    assert_eq!(scratch.render(&url, &[]), picture);
+    assert_eq!(scratch.render(&url, &["--single-process"]), picture);
+    assert_ne!(
+        scratch.render(&site.at("/", Reply::html(page(""))), &[]),
+        picture,
+        "no text was drawn"
+    );
+}
+
+#[test]
+fn a_document_larger_than_the_ring_arrives_whole() {
+    let html = page("") + &format!("<!--{}--><style>{GREEN_CSS}</style>", "x".repeat(1 << 20));
+    assert_eq!(Scratch::new().render(&Site::on(1).at("/", Reply::html(html)), &[]).of_box(), GREEN);
+}
+
+#[test]
+fn stylesheets_and_imports_load_from_where_the_redirects_ended() {
+    let (first, last) = (Site::on(1), Site::on(2));
+    last.at("/a.css", Reply::css("@import 'b.css';"));
+    last.at("/b.css", Reply::css(GREEN_CSS));
+    let url = first.at("/", Reply::redirect(&last.at("/page", Reply::html(page(LINK)))));
+    assert_eq!(Scratch::new().render(&url, &[]).of_box(), GREEN);
+}
+
+#[test]
+fn a_host_name_resolves_inside_the_sandbox() {
+    let url = Site::on(1).at("/", Reply::html(page(""))).replace("127.0.0.1", "localhost");
+    assert_eq!(Scratch::new().render(&url, &[]).of_box(), RED);
+}
+
+#[test]
+fn a_private_address_is_never_dialled_unless_it_is_allowed() {
+    let (scratch, allowed, private) = (Scratch::new(), Site::on(1), Site::on(9));
+    let secret = private.at("/", Reply::html(page("")));
+    for url in [
+        &secret,
+        &secret.replace("127.0.0.9", "0x7f.9"),
+        &allowed.at("/", Reply::redirect(&secret)),
+    ] {
+        scratch.try_render(url, &[]).fails_with(1, "--allow-private 127.0.0.9");
+    }
+    assert_eq!(private.connections(), 0);
+    assert_eq!(scratch.render(&secret, &["--allow-private", "127.0.0.9"]).of_box(), RED);
+}
+
+#[test]
+fn a_local_page_loads_only_what_is_beneath_its_directory() {
+    let scratch = Scratch::new();
+    scratch.write("outside.css", GREEN_CSS);
+    scratch.write("site/css/é.css", GREEN_CSS);
+    symlink("../outside.css", scratch.path("site/link.css")).unwrap();
+    let sheets = [
+        ("css/é.css", GREEN),
+        ("../outside.css", RED),
+        ("link.css", RED),
+        ("css/..%2F..%2Foutside.css", RED),
+    ];
+    for (sheet, colour) in sheets {
+        scratch.write("site/page.html", page(&format!("<link rel=stylesheet href='{sheet}'>")));
+        assert_eq!(scratch.render("site/page.html", &[]).of_box(), colour, "{sheet}");
+    }
+}
+
+#[test]
+fn a_web_page_loads_no_local_file() {
+    let scratch = Scratch::new();
+    scratch.write("a.css", GREEN_CSS);
+    let link = format!("<link rel=stylesheet href='file://{}'>", scratch.path("a.css").display());
+    assert_eq!(scratch.render(&Site::on(1).at("/", Reply::html(page(&link))), &[]).of_box(), RED);
+}
+
+#[test]
+fn a_truncated_document_fails_and_leaves_the_old_picture() {
+    let scratch = Scratch::new();
+    scratch.write("out.png", "old");
+    scratch
+        .try_render(&Site::on(1).at("/", Reply::html(page("")).cut_short()), &[])
+        .fails_with(1, "cut short");
+    assert_eq!(fs::read(scratch.path("out.png")).unwrap(), b"old");
+}
+
+#[test]
+fn the_timeout_fails_a_page_that_has_no_document() {
+    Scratch::new()
+        .try_render(&Site::on(1).at("/", Reply::silence()), &["--timeout", "0.2"])
+        .fails_with(1, "--timeout");
+}
+
+#[test]
+fn the_timeout_paints_what_has_arrived() {
+    let (scratch, site) = (Scratch::new(), Site::on(1));
+    site.at("/a.css", Reply::css(GREEN_CSS).cut_short().then_hang());
+    let ran = scratch.try_render(&site.at("/", Reply::html(page(LINK))), &["--timeout", "3"]);
+    ran.succeeds();
+    assert!(ran.stderr().contains("still loading"), "{}", ran.stderr());
+    assert_eq!(Picture::read(&scratch.path("out.png")).of_box(), RED);
+}

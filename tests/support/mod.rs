@@ -1,0 +1,90 @@
+//! Runs the binary in a scratch directory, and reads what it wrote.
+
+mod picture;
+mod site;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+pub(crate) use picture::{GREEN, Picture, RED, WHITE};
+pub(crate) use site::{Reply, Site};
+use tempfile::TempDir;
+
+pub(crate) struct Scratch(TempDir);
+
+impl Scratch {
+    pub(crate) fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+    }
+
+    pub(crate) fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_bulkhead"));
+        command.args(words).current_dir(self.0.path()).env("TMPDIR", self.0.path());
+        command
+    }
+
+    pub(crate) fn run(&self, words: &[&str]) -> Ran {
+        Ran(self.command(words).output().unwrap())
+    }
+
+    /// Renders at 320x240, with `127.0.0.1` and `127.0.0.2` allowed.
+    pub(crate) fn try_render(&self, input: &str, more: &[&str]) -> Ran {
+        let words = [
+            "render",
+            input,
+            "-o",
+            "out.png",
+            "--size",
+            "320x240",
+            "--allow-private",
+            "127.0.0.0/30",
+        ];
+        self.run(&[&words, more].concat())
+    }
+
+    pub(crate) fn render(&self, input: &str, more: &[&str]) -> Picture {
+        self.try_render(input, more).succeeds();
+        Picture::read(&self.path("out.png"))
+    }
+}
+
+pub(crate) struct Ran(pub Output);
+
+impl Ran {
+    pub(crate) fn stderr(&self) -> String {
+        String::from_utf8_lossy(&self.0.stderr).into_owned()
+    }
+
+    /// Returns stdout.
+    #[track_caller]
+    pub(crate) fn succeeds(&self) -> String {
+        assert_eq!(self.0.status.code(), Some(0), "{}", self.stderr());
+        String::from_utf8_lossy(&self.0.stdout).into_owned()
+    }
+
+    #[track_caller]
+    pub(crate) fn fails_with(&self, status: i32, cause: &str) {
+        assert_eq!(self.0.status.code(), Some(status), "{}", self.stderr());
+        assert!(self.stderr().contains(cause), "`{cause}` is not in: {}", self.stderr());
+    }
+}
+
+/// A page whose top left corner is a red box, unless `head` styles it otherwise.
+pub(crate) fn page(head: &str) -> String {
+    format!(
+        "<!doctype html><style>body{{margin:0}}div{{width:100px;height:100px;background:red}}</style>{head}<div></div>"
+    )
+}
+
+pub(crate) const GREEN_CSS: &str = "div{background:green!important}";
