@@ -21,10 +21,11 @@ impl Untrusted {
         &self.0
     }
 
-    /// Keeps the characters that fit in `bytes`.
+    /// Keeps the characters that fit in `bytes`, and frees the rest.
     #[must_use]
     pub fn truncated(mut self, bytes: usize) -> Self {
         self.0.truncate(self.0.floor_char_boundary(bytes));
+        self.0.shrink_to_fit();
         self
     }
 }

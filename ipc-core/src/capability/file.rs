@@ -112,9 +112,10 @@ impl ReadWriteFile {
     }
 }
 
-/// Opening a FIFO would otherwise block before it could be refused. Files ignore the flag.
+/// Before it could be refused, a FIFO would otherwise block, and a terminal could become the
+/// controlling one. Files ignore both flags.
 fn options() -> OpenOptions {
     let mut options = File::options();
-    options.custom_flags(libc::O_NONBLOCK);
+    options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
     options
 }

@@ -11,7 +11,7 @@ use crate::transport::Socket;
 use crate::wire::frame::MAX_DESCRIPTORS;
 
 /// A control message that also installs a descriptor. A peer that once held this end of the
-/// socket can have turned it on.
+/// socket can have turned it on. Nobody sent that descriptor, so it is closed.
 const SCM_PIDFD: libc::c_int = 4;
 
 /// Room for more descriptors than a frame may have, so that too many can be told from none free.
@@ -55,9 +55,12 @@ pub(crate) fn receive(
                 let first = libc::CMSG_DATA(header).cast::<RawFd>();
                 let numbers = (0..count).map(|index| ptr::read_unaligned(first.add(index)));
                 // In place of a pidfd, the kernel may put a negative error number.
-                numbers
-                    .filter(|&number| number >= 0)
-                    .for_each(|number| keep(OwnedFd::from_raw_fd(number)));
+                for number in numbers.filter(|&number| number >= 0) {
+                    let descriptor = OwnedFd::from_raw_fd(number);
+                    if cmsg_type == libc::SCM_RIGHTS {
+                        keep(descriptor);
+                    }
+                }
             }
             header = libc::CMSG_NXTHDR(&raw const message, header);
         }

@@ -15,7 +15,8 @@ use serde::de::{
 /// Levels of nesting. A debug build decodes this many on a thread's default stack.
 const MAX_DEPTH: usize = 128;
 
-/// Bytes that the collections of one message may take once decoded: eight times the largest body.
+/// Bytes that the elements and boxes of one message may take once decoded: eight times the largest
+/// body. A collection's spare capacity comes on top.
 const MAX_MEMORY: usize = 128 << 20;
 
 /// Elements beyond one for each byte of the body. Only elements that encode as nothing need them.
@@ -76,7 +77,7 @@ fn spend(account: &Cell<usize>, amount: usize, otherwise: Exceeded) -> Result<()
 pub(super) fn seed<'de, T: Deserialize<'de>>(
     budget: &Budget,
 ) -> impl DeserializeSeed<'de, Value = T> {
-    Bounded { inner: PhantomData::<T>, budget, is_collection: false }
+    Bounded::new(PhantomData::<T>, budget)
 }
 
 struct Bounded<'a, T> {
@@ -84,15 +85,31 @@ struct Bounded<'a, T> {
     budget: &'a Budget,
     /// The input chooses how many elements follow. In a struct or tuple, the type does.
     is_collection: bool,
+    /// For a deserializer: the bytes that its value's owner has for it inline.
+    room: usize,
 }
 
 impl<'a, T> Bounded<'a, T> {
+    fn new(inner: T, budget: &'a Budget) -> Self {
+        Self { inner, budget, is_collection: false, room: 0 }
+    }
+
     fn wrap<U>(&self, inner: U) -> Bounded<'a, U> {
-        Bounded { inner, budget: self.budget, is_collection: false }
+        Bounded::new(inner, self.budget)
+    }
+
+    /// Wraps a deserializer whose value ends up in an `Owner`.
+    fn wrap_for<Owner, D>(&self, inner: D) -> Bounded<'a, D> {
+        Bounded { room: size_of::<Owner>(), ..self.wrap(inner) }
     }
 
     fn wrap_collection<U>(&self, inner: U, is_collection: bool) -> Bounded<'a, U> {
-        Bounded { inner, budget: self.budget, is_collection }
+        Bounded { is_collection, ..self.wrap(inner) }
+    }
+
+    /// Serde never mentions a `Box`, `Rc` or `Arc`. One shows as a value too large for its owner.
+    fn pay_if_boxed<V, E: Error>(&self) -> Result<(), E> {
+        self.budget.hold::<V>(usize::from(size_of::<V>() > self.room)).map_err(E::custom)
     }
 
     fn deeper<V, E: Error>(self, visit: impl FnOnce(T) -> Result<V, E>) -> Result<V, E> {
@@ -114,7 +131,7 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Bounded<'_, S> {
     type Value = S::Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        let deserializer = self.wrap(deserializer);
+        let deserializer = self.wrap_for::<S::Value, _>(deserializer);
         self.inner.deserialize(deserializer)
     }
 }
@@ -132,6 +149,7 @@ macro_rules! forward_leaves {
 macro_rules! forward_containers {
     ($($method:ident($($name:ident: $type:ty),*) $is_collection:literal),*) => {$(
         fn $method<V: Visitor<'de>>(self, $($name: $type,)* visitor: V) -> Result<V::Value, D::Error> {
+            self.pay_if_boxed::<V::Value, _>()?;
             let visitor = self.wrap_collection(visitor, $is_collection);
             self.inner.$method($($name,)* visitor)
         }
@@ -189,12 +207,12 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
     }
 
     fn visit_some<D: Deserializer<'de>>(self, inside: D) -> Result<V::Value, D::Error> {
-        let inside = self.wrap(inside);
+        let inside = self.wrap_for::<V::Value, _>(inside);
         self.deeper(|visitor| visitor.visit_some(inside))
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inside: D) -> Result<V::Value, D::Error> {
-        let inside = self.wrap(inside);
+        let inside = self.wrap_for::<V::Value, _>(inside);
         self.deeper(|visitor| visitor.visit_newtype_struct(inside))
     }
 
@@ -253,7 +271,7 @@ impl<'de, 'a, A: EnumAccess<'de>> EnumAccess<'de> for Bounded<'a, A> {
         seed: S,
     ) -> Result<(S::Value, Self::Variant), A::Error> {
         let (index, inner) = self.inner.variant_seed(seed)?;
-        Ok((index, Bounded { inner, budget: self.budget, is_collection: false }))
+        Ok((index, Bounded::new(inner, self.budget)))
     }
 }
 

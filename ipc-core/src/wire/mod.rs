@@ -19,6 +19,13 @@ pub use encoder::{EncodeError, Encoder};
 /// Derive it for structs and enums. A field may be another `Message` or any serde type, so plain
 /// data needs no derive of ours.
 ///
+/// The receiver takes these for violations, and the sender does not check them:
+///
+/// - nesting beyond 128 levels, where a level is a derived type or, in serde data, any struct,
+///   enum, tuple, collection or `Some`;
+/// - elements and boxes that add up to over 128 MiB once decoded;
+/// - over 65,536 elements beyond one for each byte, which only the likes of `Vec<()>` reach.
+///
 /// Implement it by hand to add a kind of capability. `decode` must then check what the kernel
 /// says about the descriptor, because the sender may have put anything there:
 ///
