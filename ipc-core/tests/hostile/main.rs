@@ -1,0 +1,18 @@
+//! The receiver refuses bad input: with a clear error, and with no panic, no large allocation and
+//! no leaked descriptor.
+
+mod allocator;
+mod calls;
+mod capabilities;
+mod descriptors;
+#[cfg(feature = "multi-process")]
+mod exhaustion;
+mod frames;
+mod fuzz;
+mod harness;
+mod payloads;
+mod round_trips;
+mod states;
+
+#[cfg(feature = "multi-process")]
+ipc_core::test_roles!(capabilities::EXAMINER, exhaustion::CRAMPED, exhaustion::SENDER);
