@@ -4,5 +4,7 @@
 
 mod command_line;
 mod demo;
+#[cfg(feature = "multi-process")]
+mod doctor;
 mod render;
 mod support;

@@ -34,10 +34,19 @@ enum Mode {
 #[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
 pub(super) struct Options {
     pub is_strict: bool,
-    pub is_audit: bool,
+    pub confinement: Confinement,
     pub policy: Option<Policy>,
     pub executable: Option<PathBuf>,
     pub cgroup: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, crate::Message)]
+pub(super) enum Confinement {
+    #[default]
+    Full,
+    Audit,
+    /// For the doctor's controls. No public option gives it.
+    None,
 }
 
 impl Spawner {
@@ -62,7 +71,7 @@ impl Spawner {
     /// For development: runs roles **with no sandbox**, and lists each system call that their
     /// policy would block, on stderr and in [`Child::audited`].
     pub fn audit(mut self, is_audit: bool) -> Self {
-        self.options.is_audit = is_audit;
+        self.options.confinement = if is_audit { Confinement::Audit } else { Confinement::Full };
         self
     }
 
@@ -100,7 +109,7 @@ impl Spawner {
     #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
         #[cfg(feature = "multi-process")]
-        if !matches!(self.mode, Mode::Threads) && !self.options.is_audit {
+        if !matches!(self.mode, Mode::Threads) && self.options.confinement == Confinement::Full {
             let zygote = super::linux::Zygote::start(roles, &self.options)?;
             return Ok(Self { mode: Mode::Zygote(zygote.into()), ..self });
         }
@@ -140,5 +149,19 @@ impl Spawner {
             #[cfg(feature = "multi-process")]
             Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
         }
+    }
+}
+
+#[cfg(feature = "multi-process")]
+impl Spawner {
+    /// Keeps only where children come from and where they go.
+    pub(crate) fn for_doctor(&self) -> Self {
+        let Options { executable, cgroup, .. } = self.options.clone();
+        Self { options: Options { executable, cgroup, ..Options::default() }, ..Self::processes() }
+    }
+
+    pub(crate) fn unconfined(mut self) -> Self {
+        (self.options.confinement, self.options.cgroup) = (Confinement::None, None);
+        self
     }
 }

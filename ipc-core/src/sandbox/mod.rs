@@ -2,6 +2,8 @@
 //!
 //! A policy is data. The library applies it in the child, before the role's first line runs.
 
+#[cfg(feature = "multi-process")]
+pub mod doctor;
 mod layers;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;

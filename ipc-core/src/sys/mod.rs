@@ -7,6 +7,8 @@ pub(crate) mod crash;
 pub(crate) mod descriptor;
 pub(crate) mod memory;
 #[cfg(feature = "multi-process")]
+pub(crate) mod probe;
+#[cfg(feature = "multi-process")]
 pub(crate) mod process;
 #[cfg(feature = "multi-process")]
 pub(crate) mod seccomp;

@@ -101,10 +101,12 @@ pub(crate) fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
+/// Version 3 of the layout that `capget` and `capset` take.
+pub(super) const CAPABILITY_VERSION: u32 = 0x2008_0522;
+
 /// Empties the effective, permitted and inheritable sets, and with them the ambient one.
 pub(crate) fn drop_capabilities() -> io::Result<()> {
-    const VERSION_3: u32 = 0x2008_0522;
-    let (mut this_thread, sets) = ([VERSION_3, 0], [0u32; 6]);
+    let (mut this_thread, sets) = ([CAPABILITY_VERSION, 0], [0u32; 6]);
     // SAFETY: the two arrays have the layouts of a version 3 header and its data.
     Errno::result(unsafe {
         libc::syscall(libc::SYS_capset, this_thread.as_mut_ptr(), sets.as_ptr())

@@ -1,7 +1,7 @@
 //! The command line, and the options that every subcommand shares.
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
@@ -26,6 +26,13 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Render a page to a PNG
     Render(render::Arguments),
+    /// Prove which layers of the sandbox are in force here
+    #[cfg(feature = "multi-process")]
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Print the engine's protocols as Mermaid diagrams
     Protocols,
 }
@@ -35,13 +42,16 @@ pub(crate) enum Command {
 pub(crate) struct Common {
     /// Run every role as a thread, with no sandbox
     #[arg(long, global = true, conflicts_with_all = ["multi_process", "strict"])]
-    single_process: bool,
+    pub single_process: bool,
     /// Run every role in a sandboxed process (the default)
     #[arg(long, global = true)]
     multi_process: bool,
     /// Refuse to run if any layer of the sandbox is unavailable
     #[arg(long, global = true)]
-    strict: bool,
+    pub strict: bool,
+    /// Limit each child's memory with a cgroup beneath this delegated cgroup v2
+    #[arg(long, global = true, value_name = "DIR")]
+    cgroup: Option<PathBuf>,
     /// Give up on an input after this long
     #[arg(long, global = true, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub timeout: Duration,
@@ -68,7 +78,9 @@ impl Common {
             (false, true) if !cfg!(feature = "multi-process") => {
                 Err("this build has no sandbox; build it with the `multi-process` feature".into())
             }
-            (false, _) => Ok(Spawner::default().strict(self.strict)),
+            (false, _) => {
+                Ok(self.cgroup.iter().fold(Spawner::default().strict(self.strict), Spawner::cgroup))
+            }
         }
     }
 
@@ -76,10 +88,8 @@ impl Common {
     #[cfg(feature = "multi-process")]
     pub(crate) fn lock_down(&self, writable: Option<&Path>) -> Result<Layers, Failure> {
         use ipc_core::sandbox::Lockdown;
-        Ok(writable
-            .into_iter()
-            .fold(Lockdown::new().strict(self.strict), Lockdown::write)
-            .apply()?)
+        let writable = writable.into_iter().chain(self.cgroup.as_deref());
+        Ok(writable.fold(Lockdown::new().strict(self.strict), Lockdown::write).apply()?)
     }
 
     #[cfg(not(feature = "multi-process"))]

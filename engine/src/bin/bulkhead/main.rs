@@ -4,6 +4,8 @@
 
 mod arguments;
 mod demo;
+#[cfg(feature = "multi-process")]
+mod doctor;
 mod output;
 mod render;
 
@@ -16,11 +18,17 @@ use clap::Parser;
 type Failure = Box<dyn std::error::Error>;
 
 fn main() -> ExitCode {
-    engine::dispatch();
+    let own_roles = [
+        #[cfg(feature = "multi-process")]
+        ipc_core::sandbox::doctor::ROLE,
+    ];
+    ipc_core::dispatch(&[engine::ROLES, &own_roles].concat());
     let Arguments { command, common } = Arguments::parse();
     let outcome = match command {
         None => demo::run(&common),
         Some(Command::Render(arguments)) => render::run(&arguments, &common),
+        #[cfg(feature = "multi-process")]
+        Some(Command::Doctor { json }) => doctor::run(json, &common),
         Some(Command::Protocols) => common.lock_down(None).and_then(|_| Ok(print_protocols()?)),
     };
     match outcome {

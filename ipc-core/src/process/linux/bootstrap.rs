@@ -4,6 +4,7 @@ use std::io::PipeWriter;
 use std::os::fd::OwnedFd;
 
 use crate::capability::WriteFile;
+use crate::process::spawner::Confinement;
 use crate::sandbox::{Layers, Policy};
 use crate::session::unconnected::End;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
@@ -44,7 +45,7 @@ pub(super) enum Task {
     Role {
         name: String,
         policy: Policy,
-        is_audit: bool,
+        confinement: Confinement,
     },
     Zygote {
         roles: Vec<(String, Policy)>,

@@ -16,6 +16,7 @@ use super::oom;
 use crate::Unconnected;
 use crate::capability::{Access, Kind, expect};
 use crate::process::AnyRole;
+use crate::process::spawner::Confinement;
 use crate::sandbox::linux::{self as sandbox, report};
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
@@ -122,14 +123,18 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
     let mut layers = Layers::default();
     let (task, link, report_pipe) = move_in(orders, &mut layers)?;
     match task {
-        Task::Role { name, policy, is_audit } => {
+        Task::Role { name, policy, confinement } => {
             let role = find(&name)?;
             report::report_to(report_pipe);
             let alone = warm_up(&name, [role])?;
-            if !is_audit {
-                sandbox::isolate(&alone, &policy, &mut layers)?;
-            }
-            let listener = sandbox::seal(&policy, is_audit, &mut layers)?;
+            let listener = match confinement {
+                Confinement::Full => {
+                    sandbox::isolate(&alone, &policy, &mut layers)?;
+                    sandbox::seal(&policy, &mut layers).map(|()| None)?
+                }
+                Confinement::Audit => Some(sandbox::audit(&policy)?),
+                Confinement::None => None,
+            };
             Ok((layers, listener, Next::Role(role, link)))
         }
         Task::Zygote { roles } => {
@@ -213,7 +218,7 @@ impl Nursery<'_> {
         let (_, link, report_pipe) = move_in(orders, &mut layers)?;
         report::report_to(report_pipe);
         prctl::set_name(&CString::new(role.name())?)?;
-        sandbox::seal(policy, false, &mut layers)?;
+        sandbox::seal(policy, &mut layers)?;
         Ok((layers, None, Next::Role(role, link)))
     }
 }

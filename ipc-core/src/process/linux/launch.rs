@@ -17,7 +17,7 @@ use super::cgroup::Cgroup;
 use super::keeper::{Belongings, Keeper};
 use super::{audit, dispatch, oom};
 use crate::process::life::Life;
-use crate::process::spawner::Options;
+use crate::process::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, Exit, SpawnError};
 use crate::sandbox::linux::Resource;
 use crate::sandbox::{Layer, Layers, Policy};
@@ -42,7 +42,7 @@ pub(in crate::process) fn exec_role(
     let memory = policy.limit_on(Resource::Memory);
     exec(
         name,
-        Task::Role { name: name.to_owned(), policy, is_audit: options.is_audit },
+        Task::Role { name: name.to_owned(), policy, confinement: options.confinement },
         link,
         Some(memory),
         options,
@@ -185,7 +185,7 @@ impl Handshake<'_> {
             match starting.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
                 Ok(InStarting::Confined { layers, audit_listener, .. }) => {
                     self.layers.extend(layers);
-                    audit_listener.filter(|_| self.options.is_audit)
+                    audit_listener.filter(|_| self.options.confinement == Confinement::Audit)
                 }
                 Ok(InStarting::Failed(reason, _)) => {
                     return Err(self.give_up(SpawnError::Setup(name, reason)));

@@ -66,7 +66,7 @@ impl Zygote {
         let index = self.roles.iter().position(|(known, _)| *known == name);
         let index = index.ok_or_else(|| refusal("it was not started with that role"))?;
         if options.policy != self.options.policy
-            || options.is_audit
+            || options.confinement != self.options.confinement
             || options.executable != self.options.executable
         {
             return Err(refusal(

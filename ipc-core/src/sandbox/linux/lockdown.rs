@@ -72,7 +72,11 @@ impl Lockdown {
     }
 
     /// Applies the lockdown, and returns the layers that it got.
-    pub fn apply(mut self) -> Result<Layers, LockdownError> {
+    pub fn apply(self) -> Result<Layers, LockdownError> {
+        self.apply_quietly().inspect(Layers::warn_once)
+    }
+
+    pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
         Alone::check()?.map_err(LockdownError::Threads)?;
         self.writable.extend(dispatch::policies().flat_map(|policy| policy.writable));
         // `Stdio::null` opens it for writing.
@@ -88,7 +92,6 @@ impl Lockdown {
             return Err(LockdownError::Missing(layer, reason.clone()));
         }
         allowlist::denied_to_broker().install(Otherwise::Allow, &mut layers)?;
-        layers.warn_once();
         Ok(layers)
     }
 }

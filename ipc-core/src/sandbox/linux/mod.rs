@@ -45,12 +45,8 @@ pub(crate) fn isolate(alone: &Alone, policy: &Policy, layers: &mut Layers) -> io
     Ok(())
 }
 
-/// Applies the limits and the filter. In audit mode, it returns the filter's listener.
-pub(crate) fn seal(
-    policy: &Policy,
-    is_audit: bool,
-    layers: &mut Layers,
-) -> io::Result<Option<OwnedFd>> {
+/// Applies the limits and the filter.
+pub(crate) fn seal(policy: &Policy, layers: &mut Layers) -> io::Result<()> {
     let limits = [
         (Resource::Memory, resource::Resource::RLIMIT_DATA),
         (Resource::AddressSpace, resource::Resource::RLIMIT_AS),
@@ -64,11 +60,14 @@ pub(crate) fn seal(
     }
     sys::process::drop_capabilities()?;
     harden()?;
+    allowlist::for_role(policy, Some(getpid())).install(Otherwise::Trap, layers)
+}
+
+/// Installs a filter that stops nothing, and returns the listener that sees what it would have.
+pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
+    harden()?;
     let rules = allowlist::for_role(policy, Some(getpid()));
-    if is_audit {
-        return sys::seccomp::install_with_listener(&rules.compile(Otherwise::Notify)?).map(Some);
-    }
-    rules.install(Otherwise::Trap, layers).map(|()| None)
+    sys::seccomp::install_with_listener(&rules.compile(Otherwise::Notify)?)
 }
 
 /// Confines a zygote to what its children may do, and what it takes to fork and seal them.

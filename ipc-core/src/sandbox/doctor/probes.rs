@@ -1,0 +1,333 @@
+//! The probes: an act, the policy that it runs under, and what must come of it.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpStream, UdpSocket};
+use std::os::unix::net::{UnixDatagram, UnixStream};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::mman::{MapFlags, ProtFlags};
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+
+use super::Subject;
+use super::fixture::Targets;
+use crate::capability::{TileMut, TileSize, ring};
+use crate::process::Exit;
+use crate::sandbox::{Layer, Lockdown, Policy, Syscall};
+use crate::sys::probe;
+
+const PAGE: usize = 4096;
+const DATA: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
+const CODE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_EXEC);
+const NONE: ProtFlags = ProtFlags::PROT_NONE;
+const PRIVATE: MapFlags = MapFlags::MAP_PRIVATE;
+
+pub(super) enum Expect {
+    Success,
+    Errno(Errno),
+    Death(Exit),
+}
+
+pub(super) enum Place {
+    Executed,
+    Forked,
+    /// In an unconfined child that locks itself down.
+    Broker,
+}
+
+type Act = Box<dyn Fn(&Targets) -> io::Result<()>>;
+
+pub(super) struct Probe {
+    pub subject: Subject,
+    pub claim: String,
+    pub needs: Option<Layer>,
+    pub place: Place,
+    /// Opens the layers in front of the one under test.
+    pub policy: fn(Policy, &Targets) -> Policy,
+    pub act: Act,
+    pub expect: Expect,
+}
+
+/// The same list, in the same order, in the doctor and in its children.
+pub(super) fn all() -> Vec<Probe> {
+    [seccomp(), landlock(), namespaces(), privileges_and_limits(), lockdown()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+impl Subject {
+    fn probe<T>(
+        self,
+        claim: &str,
+        expect: Expect,
+        act: impl Fn(&Targets) -> io::Result<T> + 'static,
+    ) -> Probe {
+        let needs = if let Self::Layer(layer) = self { Some(layer) } else { None };
+        let act = Box::new(move |targets: &Targets| act(targets).map(drop));
+        Probe {
+            subject: self,
+            claim: claim.to_owned(),
+            needs,
+            place: Place::Forked,
+            policy: |policy, _| policy,
+            act,
+            expect,
+        }
+    }
+}
+
+impl Probe {
+    fn under(self, policy: fn(Policy, &Targets) -> Policy) -> Self {
+        Self { policy, ..self }
+    }
+
+    /// For a policy that a zygote cannot hold.
+    fn executed_under(self, policy: fn(Policy, &Targets) -> Policy) -> Self {
+        Self { place: Place::Executed, ..self.under(policy) }
+    }
+}
+
+fn killed(call: Syscall) -> Expect {
+    Expect::Death(Exit::Blocked(Some(call)))
+}
+
+/// How an act that only asks a question is stopped.
+const NO: Expect = Expect::Errno(Errno::EPERM);
+
+fn only_if(is_so: bool) -> io::Result<()> {
+    if is_so { Ok(()) } else { Err(Errno::EPERM.into()) }
+}
+
+fn signal_the_doctor(targets: &Targets) -> io::Result<()> {
+    // The null signal is checked like any other, and never delivered.
+    Ok(kill(Pid::from_raw(targets.doctor.cast_signed()), None)?)
+}
+
+fn open_withheld(targets: &Targets) -> io::Result<File> {
+    File::open(targets.withheld().join(Targets::FILE))
+}
+
+fn write_withheld(targets: &Targets) -> io::Result<()> {
+    fs::write(targets.withheld().join(Targets::FILE), "")
+}
+
+fn seccomp() -> Vec<Probe> {
+    let it = Subject::Layer(Layer::Seccomp);
+    let mut probes = vec![
+        it.probe("cannot open a file", killed(Syscall::openat), open_withheld),
+        it.probe("cannot ask about a path", killed(Syscall::statx), |targets| {
+            targets.withheld().metadata()
+        }),
+        it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
+            TcpStream::connect(targets.tcp)
+        }),
+        it.probe("cannot make a datagram socket", killed(Syscall::socketpair), |_| {
+            UnixDatagram::pair()
+        }),
+        it.probe("cannot signal another process", killed(Syscall::kill), signal_the_doctor),
+        it.probe("cannot catch SIGSYS", killed(Syscall::rt_sigaction), |_| {
+            probe::touch_sigsys_handler()
+        }),
+        it.probe("cannot map executable memory", killed(Syscall::mmap), |_| {
+            probe::map(PAGE, CODE, NONE, PRIVATE)
+        }),
+        it.probe("cannot make memory executable", killed(Syscall::mprotect), |_| {
+            probe::map(PAGE, DATA, CODE, PRIVATE)
+        }),
+        it.probe("cannot map shared anonymous memory", killed(Syscall::mmap), |_| {
+            probe::map(PAGE, DATA, NONE, MapFlags::MAP_SHARED)
+        }),
+        it.probe("cannot map a growing stack", killed(Syscall::mmap), |_| {
+            probe::map(PAGE, DATA, NONE, PRIVATE | MapFlags::MAP_GROWSDOWN)
+        }),
+        it.probe("cannot change a descriptor's flags", killed(Syscall::fcntl), |_| {
+            Ok(fcntl(io::stdin(), FcntlArg::F_SETFL(OFlag::empty()))?)
+        }),
+        it.probe(
+            "cannot type into a terminal, even with any ioctl",
+            killed(Syscall::ioctl),
+            |_| probe::type_into_no_terminal(),
+        )
+        .under(|policy, _| policy.any_ioctl()),
+        it.probe("cannot bind, even with the network", Expect::Errno(Errno::EACCES), |_| {
+            UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))
+        })
+        .executed_under(|policy, _| policy.network()),
+        it.probe("cannot listen, even with the network", killed(Syscall::listen), |_| {
+            probe::call_in_vain(Syscall::listen)
+        })
+        .executed_under(|policy, _| policy.network()),
+        it.probe("can connect with the network", Expect::Success, |targets| {
+            TcpStream::connect(targets.tcp)
+        })
+        .executed_under(|policy, _| policy.network()),
+        it.probe("can seal a tile", Expect::Success, |_| {
+            TileMut::new(TileSize::new(64, 64).map_err(io::Error::other)?).seal()?.map()
+        }),
+        it.probe("can use a ring", Expect::Success, |_| {
+            let (write_end, read_end) = ring::pair()?;
+            write_end.open()?.write_all(b"x")?;
+            read_end.open()?.read_exact(&mut [0])
+        }),
+    ];
+    #[cfg(target_arch = "x86_64")]
+    probes.push(it.probe("cannot use the x32 ABI", Expect::Death(Exit::Blocked(None)), |_| {
+        probe::call_as_x32()
+    }));
+    probes.extend(probe::DENIED_TO_ROLES.iter().map(|&call| {
+        it.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
+    }));
+    probes
+}
+
+fn landlock() -> Vec<Probe> {
+    let (it, refused) = (Subject::Layer(Layer::Landlock), || Expect::Errno(Errno::EACCES));
+    vec![
+        it.probe("can read a granted path", Expect::Success, |targets| {
+            fs::read(targets.granted().join(Targets::FILE))
+        })
+        .executed_under(|policy, targets| policy.read(targets.granted())),
+        it.probe("can write a granted path", Expect::Success, |targets| {
+            fs::write(targets.granted().join("new"), "")
+        })
+        .executed_under(|policy, targets| policy.write(targets.granted())),
+        it.probe("cannot read another path", refused(), open_withheld)
+            .executed_under(|policy, targets| policy.read(targets.granted())),
+        it.probe("cannot list another directory", refused(), |targets| {
+            fs::read_dir(targets.withheld())
+        })
+        .executed_under(|policy, targets| policy.read(targets.granted())),
+        it.probe("cannot write a path granted for reading", refused(), write_withheld)
+            .executed_under(|policy, targets| {
+                policy.write(targets.granted()).read(targets.withheld())
+            }),
+    ]
+}
+
+fn namespaces() -> Vec<Probe> {
+    let mut probes = vec![
+        Subject::Layer(Layer::NetworkNamespace)
+            .probe(
+                "cannot reach loopback, even with sockets",
+                Expect::Errno(Errno::ENETUNREACH),
+                |targets| {
+                    use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
+                    UdpSocket::from(socket(
+                        AddressFamily::Inet,
+                        SockType::Datagram,
+                        SockFlag::empty(),
+                        None,
+                    )?)
+                    .connect(targets.udp)
+                },
+            )
+            .under(|policy, _| policy.allow(Syscall::socket).allow(Syscall::connect)),
+        Subject::Layer(Layer::PidNamespace)
+            .probe(
+                "cannot find another process, even with kill",
+                Expect::Errno(Errno::ESRCH),
+                signal_the_doctor,
+            )
+            .under(|policy, _| policy.allow(Syscall::kill)),
+        Subject::Layer(Layer::EmptyRoot)
+            .probe(
+                "cannot find a file, even with openat",
+                Expect::Errno(Errno::ENOENT),
+                |targets| {
+                    // The root is a dead process's directory, which newer kernels report as such.
+                    let is_gone =
+                        |error: &io::Error| error.raw_os_error() == Some(Errno::ESRCH as i32);
+                    open_withheld(targets)
+                        .map_err(|error| if is_gone(&error) { Errno::ENOENT.into() } else { error })
+                },
+            )
+            .under(|policy, _| policy.allow(Syscall::openat)),
+    ];
+    probes.extend(["user", "ipc", "uts"].map(|kind| {
+        Subject::Layer(Layer::UserNamespace)
+            .probe(&format!("has left the host's {kind} namespace"), NO, move |targets| {
+                only_if(targets.shares_namespace(kind)?)
+            })
+            .executed_under(|policy, targets| policy.read(targets.granted()))
+    }));
+    probes
+}
+
+fn privileges_and_limits() -> Vec<Probe> {
+    let (privileges, limits, exhausted) =
+        (Subject::Privileges, Subject::Limits, || Expect::Errno(Errno::ENOMEM));
+    vec![
+        privileges
+            .probe("has no capabilities", Expect::Success, |_| only_if(!probe::has_capabilities()?))
+            .under(|policy, _| policy.allow(Syscall::capget)),
+        privileges
+            .probe("cannot gain privileges", NO, |_| only_if(!prctl::get_no_new_privs()?))
+            .executed_under(|policy, _| policy.allow(Syscall::prctl)),
+        privileges
+            .probe("cannot be traced or dumped", NO, |_| only_if(prctl::get_dumpable()?))
+            .executed_under(|policy, _| policy.allow(Syscall::prctl)),
+        limits.probe("cannot allocate 600 MiB", exhausted(), |_| {
+            probe::map(600 << 20, DATA, NONE, PRIVATE)
+        }),
+        limits.probe("cannot reserve 17 GiB", exhausted(), |_| {
+            probe::map(17 << 30, NONE, NONE, PRIVATE)
+        }),
+        limits
+            .probe("cannot pass its limit on descriptors", Expect::Errno(Errno::EMFILE), |_| {
+                (0..32).map(|_| UnixStream::pair()).collect::<io::Result<Vec<_>>>()
+            })
+            .under(|policy, _| policy.max_descriptors(32)),
+        limits.probe("cannot grow a file to 2 GiB", Expect::Errno(Errno::EFBIG), |_| {
+            ring::pair_with_window(2 << 30)
+        }),
+        limits
+            .probe("cannot write a core file", NO, |_| {
+                only_if(getrlimit(Resource::RLIMIT_CORE)?.1 > 0)
+            })
+            .under(|policy, _| policy.allow(Syscall::prlimit64)),
+        Subject::Layer(Layer::Cgroup)
+            .probe("is killed for filling shared memory", Expect::Death(Exit::OutOfMemory), |_| {
+                let size = TileSize::new(2048, 2048).map_err(io::Error::other)?;
+                (0..6).map(|_| TileMut::new(size).seal()).collect::<io::Result<Vec<_>>>()
+            })
+            .under(|policy, _| policy.max_memory(48 << 20)),
+    ]
+}
+
+fn lockdown() -> Vec<Probe> {
+    fn in_broker(
+        claim: &str,
+        expect: Expect,
+        act: impl Fn(&Targets) -> io::Result<()> + 'static,
+    ) -> Probe {
+        let locked_down = move |targets: &Targets| {
+            if targets.locks_down {
+                Lockdown::new()
+                    .write(targets.granted())
+                    .apply_quietly()
+                    .map_err(io::Error::other)?;
+            }
+            act(targets)
+        };
+        Probe { place: Place::Broker, ..Subject::Lockdown.probe(claim, expect, locked_down) }
+    }
+    let mut probes = vec![
+        in_broker("cannot be traced or dumped", NO, |_| only_if(prctl::get_dumpable()?)),
+        in_broker("can write a declared path", Expect::Success, |targets| {
+            fs::write(targets.granted().join("new"), "")
+        }),
+        Probe {
+            needs: Some(Layer::Landlock),
+            ..in_broker("cannot write another path", Expect::Errno(Errno::EACCES), write_withheld)
+        },
+    ];
+    probes.extend(probe::DENIED_TO_BROKER.iter().map(|&call| {
+        in_broker(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
+    }));
+    probes
+}

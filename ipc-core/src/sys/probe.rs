@@ -1,0 +1,80 @@
+//! The doctor's acts that need `unsafe`. None can have an effect if the sandbox lets it through.
+
+use std::num::NonZeroUsize;
+use std::{io, ptr};
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
+
+use crate::sandbox::Syscall;
+
+/// Calls that fail when every argument is -1, which is no descriptor, pointer or set of flags.
+macro_rules! calls {
+    ($name:ident: $($call:ident),*) => { pub(crate) const $name: &[Syscall] = &[$(Syscall::$call),*]; };
+}
+
+calls!(DENIED_TO_ROLES: execve, execveat, clone, clone3, io_uring_setup, unshare, chroot, prctl, setuid, ptrace, bpf);
+calls!(DENIED_TO_BROKER: ptrace, process_vm_readv, process_vm_writev, init_module, finit_module, delete_module,
+    kexec_load, kexec_file_load, bpf, perf_event_open, userfaultfd, add_key, request_key, keyctl, mount, umount2,
+    fsopen, fsmount, move_mount, open_tree, setns, pivot_root, open_by_handle_at);
+
+pub(crate) fn call_in_vain(call: Syscall) -> io::Result<()> {
+    assert!(
+        call == Syscall::listen
+            || DENIED_TO_ROLES.contains(&call)
+            || DENIED_TO_BROKER.contains(&call)
+    );
+    let invalid: libc::c_long = -1;
+    // SAFETY: each of these calls refuses such arguments, and so touches no memory.
+    Errno::result(unsafe {
+        libc::syscall(call.id().into(), invalid, invalid, invalid, invalid, invalid, invalid)
+    })?;
+    Ok(())
+}
+
+/// `getpid`, through the x32 ABI.
+#[cfg(target_arch = "x86_64")]
+pub(crate) fn call_as_x32() -> io::Result<()> {
+    // SAFETY: it takes no arguments.
+    Errno::result(unsafe { libc::syscall(libc::SYS_getpid | 0x4000_0000) })?;
+    Ok(())
+}
+
+pub(crate) fn type_into_no_terminal() -> io::Result<()> {
+    // SAFETY: the descriptor is invalid, so the argument is never read.
+    Errno::result(unsafe { libc::ioctl(-1, libc::TIOCSTI, ptr::null::<u8>()) })?;
+    Ok(())
+}
+
+/// Maps pages, changes their protection to `then`, and unmaps them untouched.
+pub(crate) fn map(
+    bytes: usize,
+    first: ProtFlags,
+    then: ProtFlags,
+    flags: MapFlags,
+) -> io::Result<()> {
+    let length = NonZeroUsize::new(bytes).ok_or(Errno::EINVAL)?;
+    // SAFETY: the kernel picks the address, and nothing refers to the mapping.
+    unsafe {
+        let start = mmap_anonymous(None, length, first, flags)?;
+        let changed = mprotect(start, bytes, then);
+        Ok(munmap(start, bytes).and(changed)?)
+    }
+}
+
+/// Reads, without changing it, what SIGSYS does.
+pub(crate) fn touch_sigsys_handler() -> io::Result<()> {
+    // SAFETY: with both pointers null, it only checks the signal's number.
+    Errno::result(unsafe { libc::sigaction(libc::SIGSYS, ptr::null(), ptr::null_mut()) })?;
+    Ok(())
+}
+
+pub(crate) fn has_capabilities() -> io::Result<bool> {
+    let (mut this_thread, mut sets) = ([super::process::CAPABILITY_VERSION, 0], [0u32; 6]);
+    // SAFETY: the two arrays have the layouts of that version's header and its data.
+    Errno::result(unsafe {
+        libc::syscall(libc::SYS_capget, this_thread.as_mut_ptr(), sets.as_mut_ptr())
+    })?;
+    Ok(sets != [0; 6])
+}

@@ -1,0 +1,57 @@
+//! `bulkhead doctor`.
+
+use serde_json::Value;
+
+use crate::support::Scratch;
+
+#[test]
+fn every_probe_holds_unless_its_layer_is_missing() {
+    let scratch = Scratch::new();
+    let report: Value =
+        serde_json::from_str(&scratch.run(&["doctor", "--json"]).succeeds()).unwrap();
+    let mut held = 0;
+    for layer in report["layers"].as_array().unwrap() {
+        let is_mandatory = ["seccomp", "privileges", "resource limits", "broker lockdown"]
+            .map(Value::from)
+            .contains(&layer["name"]);
+        assert!(
+            layer["state"] == "in force" || (!is_mandatory && layer["reason"].is_string()),
+            "{layer:#}"
+        );
+        for probe in layer["probes"].as_array().unwrap() {
+            if probe["verdict"] == "holds" {
+                held += 1;
+            } else {
+                assert_eq!(probe["verdict"], "untested", "{probe:#}");
+                eprintln!(
+                    "NOT TESTED HERE: {} {}: {}",
+                    layer["name"], probe["claim"], probe["reason"]
+                );
+            }
+        }
+    }
+    assert!(held >= 50, "only {held} probes hold");
+    assert_eq!(
+        std::fs::read_dir(scratch.path("")).unwrap().count(),
+        0,
+        "the doctor left files behind"
+    );
+}
+
+#[test]
+fn strict_mode_refuses_a_layer_that_is_missing() {
+    let scratch = Scratch::new();
+    scratch.write("page.html", "");
+    let lenient = scratch.try_render("page.html", &["--cgroup", "."]);
+    lenient.succeeds();
+    assert_eq!(
+        lenient.stderr().matches("without its cgroup layer").count(),
+        1,
+        "{}",
+        lenient.stderr()
+    );
+    scratch
+        .try_render("page.html", &["--cgroup", ".", "--strict"])
+        .fails_with(1, "strict mode refuses");
+    scratch.run(&["doctor", "--cgroup", ".", "--strict"]).fails_with(1, "layer is missing");
+}
