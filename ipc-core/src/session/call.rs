@@ -155,7 +155,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         if !self.is_answered {
             self.hold.with(|core| {
-                core.machine.answer(Frame::signal(Purpose::Dropped, self.tag, self.id));
+                core.answer(Frame::signal(Purpose::Dropped, self.tag, self.id));
                 core.commit();
             });
         }
@@ -188,7 +188,7 @@ impl<T> Reply<T> {
         trace(hold.spec, "sending", &answer.header);
         *is_answered = true;
         hold.send(|core| {
-            core.machine.answer(answer);
+            core.answer(answer);
             Ok(())
         })
     }
@@ -201,7 +201,12 @@ impl<T> Reply<T> {
     /// Completes when the caller has cancelled or gone.
     #[cfg(feature = "tokio")]
     pub async fn cancelled(&self) {
-        let _ = self.ticket.hold.until(|core| self.cancellation(core)).await;
+        let Ticket { hold, id, .. } = &self.ticket;
+        let cancelled = std::future::poll_fn(|context| {
+            let register = |core: &mut Core| core.waiters.add_for_reply(*id, context.waker());
+            hold.poll(|core| self.cancellation(core), register)
+        });
+        let _ = cancelled.await;
     }
 
     fn cancellation(&self, core: &Core) -> Option<Result<()>> {

@@ -13,9 +13,13 @@ use crate::transport::park::Deadline;
 
 /// One side of a link, in any state.
 ///
-/// Its descriptor ([`AsFd`]) lets any event loop drive it: call `try_recv` until it gives nothing,
-/// then wait for the descriptor to be readable. While [`flush`](Self::flush) gives `false`, wait
-/// for it to be writable as well.
+/// Its descriptor ([`AsFd`]) lets any event loop drive it: [`flush`](Self::flush), call `try_recv`
+/// until it gives nothing, then wait for the descriptor to be readable. Keep to that order, since
+/// any other method may read ahead. While `flush` gives `false`, wait for it to be writable as
+/// well; over shared memory it nearly always is, so make that wait edge-triggered.
+///
+/// Once awaited, a link is driven by a task on that tokio runtime until the runtime shuts down.
+/// The runtime needs both I/O and time enabled.
 pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     #[doc(hidden)]
     fn __link(&self) -> &Link;

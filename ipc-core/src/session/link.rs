@@ -42,7 +42,10 @@ impl Drop for Hold {
     fn drop(&mut self) {
         self.0.with(|core| {
             core.holders -= 1;
-            if core.holders == 0 {
+            if core.driver.is_some() && core.is_finished() {
+                // The driver keeps the socket until its next turn, which may never come.
+                core.fail(Error::Closed);
+            } else if core.holders == 0 {
                 core.notify();
             }
         });

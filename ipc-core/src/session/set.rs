@@ -12,7 +12,7 @@ use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use parking_lot::Mutex;
 
 use super::Endpoint;
-use super::connection::{Connection, Driver, Turn};
+use super::connection::{Connection, Core, Driver, Turn};
 use crate::capability::ring::Reader;
 use crate::transport::park::{Alarm, Deadline};
 use crate::transport::{Interest, Socket};
@@ -129,8 +129,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     }
 
     /// Whether no link is left.
+    ///
+    /// A dropped link's last output can leave during a wait, which does not end for that. To see
+    /// such output off, repeat [`wait_timeout`](Self::wait_timeout) until the set is empty.
     pub fn is_empty(&self) -> bool {
-        self.links.is_empty()
+        self.links.values().all(|member| member.connection.with(|core| core.is_finished()))
     }
 
     /// Blocks until there is a key to report.
@@ -258,7 +261,7 @@ impl<K> Member<K> {
 
 impl<K> Drop for Member<K> {
     fn drop(&mut self) {
-        self.connection.with(|core| core.driver = None);
+        self.connection.with(Core::dismiss_driver);
     }
 }
 

@@ -8,6 +8,7 @@ use crate::session::machine::Machine;
 use crate::session::{Limits, Side, Spec};
 use crate::transport::park::Deadline;
 use crate::transport::{Fault, Flow, Incoming, Interest, Outgoing, Parsed, Spin, Transport};
+use crate::wire::frame::{Frame, Purpose};
 use crate::{Error, Result};
 
 /// How long output may wait on other processes' unread descriptors, and by default on a peer in a
@@ -16,6 +17,9 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
 
 /// How often to try again while too many descriptors are in flight.
 const CONGESTION_RETRY: Duration = Duration::from_millis(5);
+
+/// Pumps that are enough to empty a full lane of shared memory, whatever the sizes of its frames.
+const PUMPS_PER_LANE: u32 = 64;
 
 /// What moves a link's bytes while the program is not inside one of its methods.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,6 +84,17 @@ impl Core {
 
     pub(crate) fn sends_block(&self) -> bool {
         !self.is_nonblocking && self.driver.is_none()
+    }
+
+    /// Whether nobody holds the link, and its output is gone.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.holders == 0 && !self.has_output()
+    }
+
+    /// Leaves the link without a driver, and wakes those who relied on it to find another.
+    pub(crate) fn dismiss_driver(&mut self) {
+        self.driver = None;
+        self.waiters.notify_everyone();
     }
 
     /// Why nothing more will arrive.
@@ -181,7 +196,7 @@ impl Core {
             let parsed =
                 self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
             match parsed {
-                Ok(Parsed::Frame(frame)) => self.machine.accept(frame)?,
+                Ok(Parsed::Frame(frame)) => self.accept(frame)?,
                 Ok(waiting) => {
                     self.needs_room = matches!(waiting, Parsed::NeedsRoom);
                     return Ok(parsed_any);
@@ -190,6 +205,21 @@ impl Core {
             }
             parsed_any = true;
         }
+    }
+
+    #[inline]
+    fn accept(&mut self, frame: Frame) -> Result<()> {
+        if frame.header.purpose() == Some(Purpose::Cancel) {
+            self.waiters.notify_reply(frame.header.call.get());
+        }
+        self.machine.accept(frame)
+    }
+
+    /// Queues the one answer to a call of the peer's.
+    #[inline]
+    pub(crate) fn answer(&mut self, answer: Frame) {
+        self.waiters.notify_reply(answer.header.call.get());
+        self.machine.answer(answer);
     }
 
     /// Starts on output that the program has just queued, and tells a driver about the rest.
@@ -299,7 +329,9 @@ impl Core {
     #[inline]
     pub(crate) fn notify(&mut self) {
         self.waiters.notify();
-        if self.end.is_some() || self.is_stuck() {
+        if self.end.is_some() {
+            self.waiters.notify_everyone();
+        } else if self.is_stuck() {
             self.waiters.notify_all_calls();
         }
         self.machine.drain_settled().for_each(|call| self.waiters.notify_call(call));
@@ -316,6 +348,15 @@ impl Core {
     #[inline]
     pub(super) fn watch(&self) -> Option<crate::transport::fast::Watch> {
         self.transport.watch(self.wanted())
+    }
+
+    /// Stops pumping a link that is still busy, such that its socket tells of what is left unread.
+    ///
+    /// Shared memory signals only what is written after the request, so the rest is read now.
+    pub(super) fn break_off(&mut self) {
+        if self.transport.arm(self.wanted()).is_none() {
+            let _ = (0..PUMPS_PER_LANE).all(|_| self.pump());
+        }
     }
 
     /// After a pump that moved nothing: what to poll for, and until when. `None` means pump again.

@@ -120,6 +120,10 @@ impl Connection {
                 pumps_left -= u32::from(is_late);
                 match if moved { None } else { core.arm() } {
                     None if pumps_left > 0 => Next::Again,
+                    None => {
+                        core.break_off();
+                        Next::Return(attempt(core).unwrap_or(Err(Error::TimedOut)))
+                    }
                     Some((interest, retry)) if !is_late => {
                         let (_, waker) = parked.get_or_insert_with(|| {
                             let parker = Parker::current();
@@ -129,7 +133,7 @@ impl Connection {
                         waker.iter().for_each(|waker| core.waiters.add(waker));
                         Next::Park(interest, retry.or_sooner(deadline))
                     }
-                    _ => Next::Return(Err(Error::TimedOut)),
+                    Some(_) => Next::Return(Err(Error::TimedOut)),
                 }
             });
             match (next, &parked) {
@@ -179,7 +183,7 @@ impl Core {
     pub(crate) fn turn(&mut self, waker: &Waker) -> Turn {
         self.waiters.remove(waker);
         let armed = (0..PUMPS_PER_TURN).find_map(|_| if self.pump() { None } else { self.arm() });
-        if self.holders == 0 && !self.has_output() {
+        if self.is_finished() {
             return Turn::Finished;
         }
         self.waiters.add(waker);

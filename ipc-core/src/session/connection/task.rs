@@ -29,6 +29,10 @@ impl Connection {
             Some(outcome) => Poll::Ready(outcome),
             None => {
                 register(core);
+                if core.driver.is_none() {
+                    // It left since the check above, too early to wake this task.
+                    core.dismiss_driver();
+                }
                 Poll::Pending
             }
         })
@@ -60,11 +64,7 @@ struct Lease(Arc<Connection>);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.with(|core| {
-            core.driver = None;
-            core.waiters.notify_all_calls();
-            core.notify();
-        });
+        self.0.with(Core::dismiss_driver);
     }
 }
 

@@ -14,15 +14,15 @@ pub(crate) struct Waiters {
     any_change: Wakers,
     /// Kept apart, so that one answer does not wake ten thousand callers.
     calls: HashMap<CallId, Waker>,
+    /// Those who wait for one of the peer's calls to be cancelled, kept apart likewise.
+    replies: HashMap<CallId, Wakers>,
     /// To be woken once the link is unlocked, because a waker runs foreign code.
     due: Wakers,
 }
 
 impl Waiters {
     pub(crate) fn add(&mut self, waker: &Waker) {
-        if !self.any_change.iter().any(|known| known.will_wake(waker)) {
-            self.any_change.push(waker.clone());
-        }
+        add_once(&mut self.any_change, waker);
     }
 
     pub(super) fn remove(&mut self, waker: &Waker) {
@@ -36,6 +36,19 @@ impl Waiters {
     #[inline]
     pub(crate) fn remove_call(&mut self, call: CallId) -> Option<Waker> {
         if self.calls.is_empty() { None } else { self.calls.remove(&call) }
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn add_for_reply(&mut self, call: CallId, waker: &Waker) {
+        add_once(self.replies.entry(call).or_default(), waker);
+    }
+
+    /// The peer's call has been cancelled or answered.
+    #[inline]
+    pub(crate) fn notify_reply(&mut self, call: CallId) {
+        if !self.replies.is_empty() {
+            self.due.extend(self.replies.remove(&call).into_iter().flatten());
+        }
     }
 
     #[inline]
@@ -55,8 +68,20 @@ impl Waiters {
         self.due.extend(self.calls.drain().map(|(_, waker)| waker));
     }
 
+    pub(super) fn notify_everyone(&mut self) {
+        self.notify();
+        self.notify_all_calls();
+        self.due.extend(self.replies.drain().flat_map(|(_, wakers)| wakers));
+    }
+
     #[inline]
     pub(super) fn take_due(&mut self) -> Option<Wakers> {
         (!self.due.is_empty()).then(|| std::mem::take(&mut self.due))
+    }
+}
+
+fn add_once(wakers: &mut Wakers, waker: &Waker) {
+    if !wakers.iter().any(|known| known.will_wake(waker)) {
+        wakers.push(waker.clone());
     }
 }
