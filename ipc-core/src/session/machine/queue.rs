@@ -44,6 +44,11 @@ impl Queue {
         self.frames.is_empty()
     }
 
+    #[cfg(test)]
+    pub(super) fn headers(&self) -> impl Iterator<Item = &Header> {
+        self.frames.iter().map(|(frame, _)| &frame.header)
+    }
+
     #[inline]
     pub(super) fn push(&mut self, frame: Frame) {
         self.load.add(frame.header.weight());
@@ -84,12 +89,13 @@ impl Queue {
         removed
     }
 
-    /// Puts `frame` in the place of a reserved one with the same tag, or else at the back.
+    /// Adds a reserved frame, and drops an earlier one with the same tag.
+    ///
+    /// The repeat goes to the back. In the earlier one's place it would overtake what was sent
+    /// between them, and `Pause, Resume, Pause` would end on `Resume`.
     pub(super) fn latch(&mut self, frame: Frame) {
-        match self.frames.iter_mut().find(|(earlier, _)| earlier.header.tag == frame.header.tag) {
-            Some((earlier, _)) => *earlier = frame,
-            None => self.push_reserved(frame),
-        }
+        self.remove(|earlier| earlier.tag == frame.header.tag);
+        self.push_reserved(frame);
     }
 
     #[inline]

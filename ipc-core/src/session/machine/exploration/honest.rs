@@ -1,0 +1,144 @@
+//! Interleavings of two honest programs: long ones at random, and all the short ones.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
+
+use fastrand::Rng;
+
+use super::coverage::{Case, Reached};
+use super::pair::{Move, Pair, Setup};
+use super::protocols::{self, Relay, Stream, is_terminal, tags};
+use super::{SIDES, frame};
+use crate::session::machine::Machine;
+use crate::session::spec::{Kind, Side, Spec};
+use crate::wire::frame::Purpose;
+use crate::{Limits, Protocol};
+
+/// Random runs of each protocol: enough to reach every case, in a few seconds.
+const SEEDS: u64 = 150;
+
+/// Moves in the longest random run, which is enough to go round each protocol a few times.
+const MAX_MOVES: usize = 300;
+
+/// Messages in an exhaustive run. Three make thousands of situations, and every basic race.
+const EXHAUSTIVE_MESSAGES: usize = 3;
+
+#[test]
+fn honest_peers_keep_every_rule_in_random_interleavings() {
+    let mut reached = Reached::default();
+    for spec in protocols::ALL {
+        (0..SEEDS).for_each(|seed| reached.merge(random_run(spec, &mut Rng::with_seed(seed))));
+    }
+    assert_eq!(reached.lacks(Case::ALL), []);
+}
+
+fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
+    let setups = SIDES.map(|_| Setup {
+        limits: Limits::default().messages(rng.usize(1..=3)).bytes(rng.usize(1..=20)),
+        pipe: rng.usize(0..=3),
+        sends_block: rng.bool(),
+    });
+    let mut pair = Pair::new(spec, setups);
+    // Fair choices keep the queues short, so each run has its own fast and slow activities.
+    let mut paces = HashMap::new();
+    let length = rng.usize(1..=MAX_MOVES);
+    let may_end_from = rng.usize(..=length);
+    for turn in 0..length {
+        let mut moves = pair.moves();
+        moves.retain(|&(_, action)| turn >= may_end_from || !is_ending(spec, action));
+        // A kind of move is drawn first, so that many pending calls do not crowd out the rest.
+        let mut kinds: Vec<_> = moves.iter().map(kind_of).collect();
+        kinds.dedup();
+        let mut total = 0;
+        let mut chosen = None;
+        for kind in kinds {
+            let pace: u32 = *paces.entry(kind).or_insert_with(|| 1 << rng.u32(0..5));
+            total += pace;
+            if rng.u32(..total) < pace {
+                chosen = Some(kind);
+            }
+        }
+        moves.retain(|candidate| Some(kind_of(candidate)) == chosen);
+        let Some((side, action)) = rng.choice(moves) else { break };
+        pair.play(side, action);
+        pair.check(side);
+    }
+    pair.wind_down();
+    pair.reached()
+}
+
+fn kind_of((side, action): &(Side, Move)) -> (usize, std::mem::Discriminant<Move>) {
+    (*side as usize, discriminant(action))
+}
+
+fn is_ending(spec: &Spec, action: Move) -> bool {
+    match action {
+        Move::Send(tag) => matches!(
+            spec.message(tag).kind,
+            Kind::Step { target: Some(state) } if is_terminal(spec, state)
+        ),
+        other => other == Move::DropEndpoint,
+    }
+}
+
+#[test]
+fn honest_peers_keep_every_rule_in_all_short_interleavings_of_a_stream() {
+    let setup = Setup { limits: Limits::default().messages(1), pipe: 0, sends_block: true };
+    let greeting = SIDES.into_iter().flat_map(|side| {
+        [(side, Move::Write), (side.other(), Move::Screen), (side.other(), Move::Accept)]
+    });
+    // A machine cannot be cloned, so a situation is kept as the moves that lead to it.
+    let replay = |trail: &[(Side, Move)]| {
+        let mut pair = Pair::new(Stream::SPEC, [setup; 2]);
+        trail.iter().for_each(|&(side, action)| pair.play(side, action));
+        pair
+    };
+    let mut unexplored = vec![greeting.collect::<Vec<_>>()];
+    let (mut known, mut reached) = (HashSet::new(), Reached::default());
+    while let Some(trail) = unexplored.pop() {
+        let mut pair = replay(&trail);
+        SIDES.into_iter().for_each(|side| pair.check(side));
+        reached.merge(pair.reached());
+        let sent = trail.iter().filter(|(_, action)| matches!(action, Move::Send(_))).count();
+        if !known.insert((pair.digest(), sent)) {
+            continue;
+        }
+        let mut moves = pair.moves();
+        moves.retain(|(_, action)| match action {
+            Move::Send(_) => sent < EXHAUSTIVE_MESSAGES,
+            Move::Split | Move::DropEndpoint | Move::DropReply(_) => false,
+            _ => true,
+        });
+        // No move can be repeated for ever, so a deadlock shows as a trail that ends too soon.
+        if moves.is_empty() {
+            pair.wind_down();
+        }
+        unexplored.extend(moves.into_iter().map(|next| [&trail[..], &[next]].concat()));
+    }
+    let races = [
+        Case::NoticeCrossedOnTheWire,
+        Case::NoticeCrossedInTheInbox,
+        Case::CallCrossedOnTheWire,
+        Case::CallCrossedInTheInbox,
+        Case::CancelCrossedTheAnswer,
+        Case::ReadingPaused,
+    ];
+    assert_eq!(reached.lacks(&races), []);
+}
+
+#[test]
+fn a_repeated_notice_does_not_overtake_what_was_sent_before_it() {
+    let spec = Relay::SPEC;
+    let tag = |name| tags(spec).find(|&tag| spec.message(tag).name == name).unwrap();
+    let [mut left, mut right] = SIDES.map(|side| Machine::new(spec, side));
+    left.step(frame(Purpose::Message, tag("Strike"), 0));
+    for name in ["Pause", "Resume", "Pause"] {
+        left.notice(frame(Purpose::Message, tag(name), 0));
+        while let Some(frame) = left.next_output() {
+            right.accept(frame).unwrap();
+        }
+    }
+    let received = std::iter::from_fn(|| right.next_message());
+    let names: Vec<_> = received.map(|frame| spec.message(frame.header.tag.get()).name).collect();
+    assert_eq!(names, ["Strike", "Resume", "Pause"]);
+}

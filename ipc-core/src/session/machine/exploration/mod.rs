@@ -1,0 +1,36 @@
+//! Holds the real [`Machine`](super::Machine) to the rules for races, under many interleavings.
+//!
+//! `pair` plays two honest programs, and reports each event to `oracle`, which keeps the whole
+//! history and panics at the first departure from the rules. `honest` chooses the interleavings,
+//! and `refusals` sends what no honest program would.
+
+mod coverage;
+mod honest;
+mod oracle;
+mod pair;
+mod protocols;
+mod refusals;
+
+use crate::session::spec::Side;
+use crate::wire::frame::{Body, Frame, Purpose};
+
+const SIDES: [Side; 2] = [Side::First, Side::Second];
+
+/// Numbers all the messages that one side has made, from 0.
+type Serial = usize;
+
+/// Between 2 and 6 bytes, so that a limit in bytes cuts a queue at varying lengths.
+fn size_of_payload(serial: Serial) -> usize {
+    2 + serial % 5
+}
+
+/// A message or an answer whose payload says which one it is.
+fn frame(purpose: Purpose, tag: u16, serial: Serial) -> Frame {
+    let mut body = Body::from_slice(&u16::try_from(serial).unwrap().to_le_bytes());
+    body.resize(size_of_payload(serial), 0);
+    Frame::new(purpose, tag, body, Vec::new())
+}
+
+fn serial_of(frame: &Frame) -> Serial {
+    u16::from_le_bytes([frame.body[0], frame.body[1]]).into()
+}

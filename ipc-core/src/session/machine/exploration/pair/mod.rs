@@ -1,0 +1,330 @@
+//! Two machines joined by bounded pipes, each under a program that uses it as the handles do.
+
+mod check;
+
+use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::coverage::{Case, Reached};
+use super::oracle::{Oracle, Outcome};
+use super::protocols::legal;
+use super::{SIDES, Serial, frame, serial_of};
+use crate::session::machine::{CallId, Machine};
+use crate::session::spec::{Kind, Side, Spec, StateId};
+use crate::wire::frame::{Frame, Purpose};
+use crate::{Error, Limits};
+
+/// The conditions of one side.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Setup {
+    pub limits: Limits,
+    /// Frames that its outgoing pipe holds. One more can be partly written.
+    pub pipe: usize,
+    pub sends_block: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Move {
+    Write,
+    Screen,
+    Accept,
+    Send(u16),
+    /// Goes on with a step that waited for room.
+    Resume,
+    Split,
+    SendSplit(u16),
+    Receive,
+    /// By index among the replies held, here and in `DropReply`.
+    Answer(usize),
+    DropReply(usize),
+    /// Takes the outcome of a pending call if it has one, and otherwise cancels it.
+    Finish(usize),
+    DropEndpoint,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+enum Activity {
+    #[default]
+    Free,
+    AwaitingRoom(u16),
+    Flushing,
+}
+
+#[derive(Debug, Clone, Copy, Hash)]
+struct Call {
+    serial: Serial,
+    tag: u16,
+    id: CallId,
+}
+
+#[derive(Debug, Default, Hash)]
+struct Program {
+    activity: Activity,
+    is_dropped: bool,
+    /// The state and the count at which its sender was split off.
+    sender: Option<(StateId, u64)>,
+    /// Each with whether its waiter has been woken.
+    pending: Vec<(Call, bool)>,
+    replies: Vec<Call>,
+}
+
+struct Peer {
+    setup: Setup,
+    machine: Machine,
+    program: Program,
+    /// Towards this side.
+    pipe: VecDeque<Frame>,
+    is_head_screened: bool,
+}
+
+pub(super) struct Pair {
+    spec: &'static Spec,
+    peers: [Peer; 2],
+    oracle: Oracle,
+    trail: Vec<(Side, Move)>,
+}
+
+impl Pair {
+    pub(super) fn new(spec: &'static Spec, setups: [Setup; 2]) -> Self {
+        let peers = SIDES.map(|side| {
+            let (setup, mut machine) = (setups[side as usize], Machine::new(spec, side));
+            machine.set_limits(setup.limits);
+            let (program, pipe) = Default::default();
+            Peer { setup, machine, program, pipe, is_head_screened: false }
+        });
+        Self { spec, peers, oracle: Oracle::new(spec), trail: Vec::new() }
+    }
+
+    pub(super) fn reached(&self) -> Reached {
+        self.oracle.reached
+    }
+
+    /// Equal for two pairs that have come to the same situation by different routes.
+    pub(super) fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.oracle.hash(&mut hasher);
+        for peer in &self.peers {
+            (&peer.program, peer.is_head_screened, peer.pipe.len()).hash(&mut hasher);
+            let frames = peer.pipe.iter().map(|frame| &frame.header);
+            for header in frames.chain(peer.machine.outbox.headers()) {
+                zerocopy::IntoBytes::as_bytes(header).hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
+    /// Everything that could happen next.
+    pub(super) fn moves(&self) -> Vec<(Side, Move)> {
+        let mut moves = Vec::new();
+        for side in SIDES {
+            self.offer_moves(side, |action| moves.push((side, action)));
+        }
+        moves
+    }
+
+    fn offer_moves(&self, side: Side, mut offer: impl FnMut(Move)) {
+        let Peer { machine, program, pipe, is_head_screened, .. } = &self.peers[side as usize];
+        if machine.has_output() && !self.is_mid_write(side) {
+            offer(Move::Write);
+        }
+        match pipe.front() {
+            Some(_) if *is_head_screened => offer(Move::Accept),
+            Some(head) if machine.screen(&head.header).unwrap() => offer(Move::Screen),
+            _ => {}
+        }
+        // A split-off sender is on a thread of its own.
+        if let Some((state, _)) = program.sender {
+            let sendable = legal(self.spec, side, state);
+            sendable.filter(|&tag| !self.is_step(tag)).map(Move::SendSplit).for_each(&mut offer);
+        }
+        match program.activity {
+            Activity::Free => {}
+            Activity::AwaitingRoom(_) if machine.has_room_for_step() => return offer(Move::Resume),
+            Activity::AwaitingRoom(_) | Activity::Flushing => return,
+        }
+        (0..program.pending.len()).map(Move::Finish).for_each(&mut offer);
+        (0..program.replies.len()).map(Move::Answer).for_each(&mut offer);
+        (0..program.replies.len()).map(Move::DropReply).for_each(&mut offer);
+        if !program.is_dropped {
+            legal(self.spec, side, machine.here().state).map(Move::Send).for_each(&mut offer);
+            if machine.has_message() {
+                offer(Move::Receive);
+            }
+            offer(Move::Split);
+            offer(Move::DropEndpoint);
+        }
+    }
+
+    pub(super) fn play(&mut self, side: Side, action: Move) {
+        self.trail.push((side, action));
+        let Peer { machine, program, pipe, is_head_screened, .. } = &mut self.peers[side as usize];
+        match action {
+            Move::Write => {
+                let frame = machine.next_output().unwrap();
+                self.oracle.write(side, &frame);
+                self.peers[side.other() as usize].pipe.push_back(frame);
+            }
+            Move::Screen => *is_head_screened = true,
+            Move::Accept => {
+                *is_head_screened = false;
+                let frame = pipe.pop_front().unwrap();
+                self.oracle.read(side, &frame);
+                machine.accept(frame).unwrap_or_else(|error| panic!("{error}"));
+            }
+            Move::Send(tag) => self.send(side, tag, true),
+            Move::Resume => {
+                let Activity::AwaitingRoom(tag) = program.activity else { unreachable!() };
+                self.send(side, tag, true);
+            }
+            Move::Split => program.sender = Some((machine.here().state, machine.here().count)),
+            Move::SendSplit(tag) => self.send_split(side, tag),
+            Move::Receive => {
+                let frame = machine.next_message().unwrap();
+                self.oracle.receive(side, &frame);
+                let (tag, id) = (frame.header.tag.get(), frame.header.call.get());
+                if self.spec.message(tag).kind == Kind::Call {
+                    program.replies.push(Call { serial: serial_of(&frame), tag, id });
+                }
+            }
+            Move::Answer(index) => {
+                let Call { serial, tag, id } = program.replies.remove(index);
+                let mut answer = frame(Purpose::Answer, tag, serial);
+                answer.header.call.set(id);
+                machine.answer(answer);
+                self.oracle.answer(side, serial, Outcome::Value(serial));
+                self.flush(side);
+            }
+            Move::DropReply(index) => {
+                let Call { serial, tag, id } = program.replies.remove(index);
+                machine.answer(Frame::signal(Purpose::Dropped, tag, id));
+                self.oracle.answer(side, serial, Outcome::Dropped);
+            }
+            Move::Finish(index) => {
+                let (Call { serial, id, .. }, _) = program.pending.remove(index);
+                let outcome = machine.finish_call(id).map(|answer| match answer {
+                    Ok(frame) => Outcome::Value(serial_of(&frame)),
+                    Err(Error::Dropped) => Outcome::Dropped,
+                    Err(Error::Crossed) => Outcome::Crossed,
+                    Err(error) => panic!("{error}"),
+                });
+                assert_eq!(outcome, self.oracle.outcome(side, serial));
+                self.oracle.cancel(side, serial);
+            }
+            Move::DropEndpoint => {
+                program.is_dropped = true;
+                machine.stop_listening();
+                self.oracle.drop_endpoint(side);
+            }
+        }
+        self.wake(side);
+        self.wake(side.other());
+    }
+
+    /// Starts nothing new, and finishes what has been started. Anything left over is a deadlock.
+    pub(super) fn wind_down(&mut self) {
+        use Move::{Accept, Answer, Receive, Resume, Screen, Write};
+        while let Some((side, action)) = self.moves().into_iter().find(|(_, action)| {
+            matches!(action, Write | Screen | Accept | Resume | Receive | Answer(_))
+        }) {
+            self.play(side, action);
+            self.check(side);
+        }
+        for Peer { machine, program, pipe, .. } in &self.peers {
+            assert_eq!(program.activity, Activity::Free, "a deadlock");
+            assert!(pipe.is_empty() && !machine.has_output(), "frames are stuck");
+            assert!(!machine.awaits_answers(), "a slot was never freed");
+        }
+        self.oracle.assert_nothing_is_outstanding();
+    }
+
+    fn send_split(&mut self, side: Side, tag: u16) {
+        let Peer { machine, program, .. } = &self.peers[side as usize];
+        let (_, since) = program.sender.unwrap();
+        let is_legal = machine.is_still_legal(tag, since);
+        assert_eq!(is_legal, self.oracle.is_due(side, tag, since as usize));
+        let is_late = since < machine.here().count;
+        self.oracle.reached.note(Case::SplitSenderCrossed, !is_legal);
+        self.oracle.reached.note(Case::SplitSenderOutlivedItsState, is_legal && is_late);
+        self.send(side, tag, is_legal);
+    }
+
+    fn send(&mut self, side: Side, tag: u16, is_legal: bool) {
+        let Peer { machine, program, setup, .. } = &mut self.peers[side as usize];
+        let serial = self.oracle.next_serial(side);
+        let message = frame(Purpose::Message, tag, serial);
+        assert!(!is_legal || machine.check_state(tag).is_ok());
+        match self.spec.message(tag).kind {
+            Kind::Step { .. } if !machine.has_room_for_step() => {
+                let is_full = !machine.is_keeping_up();
+                self.oracle.reached.note(Case::StepWaitedForRoom, is_full);
+                self.oracle.reached.note(Case::StepWaitedForCalls, !is_full);
+                if setup.sends_block {
+                    program.activity = Activity::AwaitingRoom(tag);
+                }
+            }
+            Kind::Step { .. } => {
+                program.activity = Activity::Free;
+                machine.step(message);
+                self.oracle.step(side, tag);
+                self.flush(side);
+            }
+            Kind::Notice if is_legal => {
+                machine.notice(message);
+                self.oracle.notice(side, tag);
+                self.flush(side);
+            }
+            Kind::Notice => {}
+            Kind::Call => {
+                let id = match is_legal {
+                    true => machine.call(message),
+                    false => machine.failed_call(Error::Crossed),
+                };
+                program.pending.push((Call { serial, tag, id }, !is_legal));
+                self.oracle.call(side, tag, id, is_legal);
+            }
+        }
+    }
+
+    fn flush(&mut self, side: Side) {
+        let Peer { program, setup, .. } = &mut self.peers[side as usize];
+        if setup.sends_block && program.activity == Activity::Free {
+            program.activity = Activity::Flushing;
+        }
+    }
+
+    fn wake(&mut self, side: Side) {
+        let is_mid_write = self.is_mid_write(side);
+        let Peer { machine, program, .. } = &mut self.peers[side as usize];
+        if program.activity == Activity::Flushing && !is_mid_write && !machine.has_output() {
+            program.activity = Activity::Free;
+        }
+        for id in machine.drain_settled() {
+            program.pending.iter_mut().for_each(|(call, is_woken)| *is_woken |= call.id == id);
+        }
+    }
+
+    fn is_mid_write(&self, side: Side) -> bool {
+        self.peers[side.other() as usize].pipe.len() > self.peers[side as usize].setup.pipe
+    }
+
+    fn is_step(&self, tag: u16) -> bool {
+        self.spec.message(tag).is_step()
+    }
+}
+
+impl Drop for Pair {
+    /// Says how to get to a failure.
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        eprintln!("`{}` with {:?}:", self.spec.name(), self.peers.each_ref().map(|it| it.setup));
+        for &(side, action) in &self.trail {
+            let name = match action {
+                Move::Send(tag) | Move::SendSplit(tag) => self.spec.message(tag).name,
+                _ => "",
+            };
+            eprintln!("  {}: {action:?} {name}", self.spec.0.sides[side as usize]);
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The protocols under test, and a reading of their tables that shares no code with the machine.
+
+use crate::Protocol;
+use crate::session::spec::{Kind, Side, Spec, StateId};
+
+pub(super) const ALL: [&Spec; 5] =
+    [Stream::SPEC, Shared::SPEC, Relay::SPEC, Commit::SPEC, Service::SPEC];
+
+/// A stream that its receiver may cancel.
+#[derive(Protocol)]
+#[protocol(Host, Worker, states(Idle = Host, Working = Worker), max_calls = 1)]
+pub(super) enum Stream {
+    #[step(Idle => Working)]
+    Start,
+    #[call(Idle)]
+    Formats,
+    #[step(Idle => End)]
+    Quit,
+    #[step(Working)]
+    Item,
+    #[step(Working => Idle)]
+    Done,
+    #[notice(Working)]
+    Cancel,
+    #[call(Working, from = Host)]
+    Status,
+}
+
+/// One side moves three states in a row. The other's messages span them, with and without a gap.
+#[derive(Protocol)]
+#[protocol(Host, Worker, states(A = Worker, B = Worker, C = Worker, Rest = Host), max_calls = 2)]
+pub(super) enum Shared {
+    #[step(A | B => B)]
+    Advance,
+    #[step(B => C)]
+    Finish,
+    #[step(B | C => A)]
+    Again,
+    #[step(C => Rest)]
+    Yield,
+    #[step(Rest => A)]
+    Wake,
+    #[notice(A | B)]
+    Adjacent,
+    #[notice(A | C)]
+    Gapped,
+    #[call(A | B, from = Host)]
+    AskAdjacent,
+    #[call(A | C, from = Host)]
+    AskGapped,
+    #[call(B)]
+    Report,
+}
+
+/// The turn passes back and forth, under calls that stay legal as it does.
+#[derive(Protocol)]
+#[protocol(Left, Right, states(Ping = Left, Pong = Right), max_calls = 2)]
+pub(super) enum Relay {
+    #[step(Ping)]
+    Dribble,
+    #[step(Ping => Pong)]
+    Strike,
+    #[step(Pong)]
+    Juggle,
+    #[step(Pong => Ping)]
+    Return,
+    #[notice(Ping)]
+    Hurry,
+    #[notice(Pong)]
+    Pause,
+    #[notice(Pong)]
+    Resume,
+    #[call(Ping | Pong, from = Left)]
+    AskRight,
+    #[call(Ping | Pong, from = Right)]
+    AskLeft,
+}
+
+/// Two terminal states, which answers and cancellations outlive.
+#[derive(Protocol)]
+#[protocol(
+    Leader,
+    Voter,
+    states(Open = Leader, Voting = Voter, Ready = Leader, Committed = End, Aborted = End),
+    max_calls = 1
+)]
+pub(super) enum Commit {
+    #[step(Open)]
+    Write,
+    #[step(Open => Voting)]
+    Prepare,
+    #[step(Voting => Ready)]
+    Yes,
+    #[step(Voting => Aborted)]
+    No,
+    #[step(Ready => Committed)]
+    Apply,
+    #[step(Open | Ready => Aborted)]
+    Abort,
+    #[notice(Open | Ready)]
+    Worry,
+    #[call(Open | Voting | Ready, from = Voter)]
+    Outcome,
+    #[call(Open | Ready)]
+    Read,
+}
+
+/// Calls both ways in a state that never changes.
+#[derive(Protocol)]
+#[protocol(max_calls = 3)]
+pub(super) enum Service {
+    #[call]
+    Get,
+    #[call(from = Server)]
+    Check,
+    #[step]
+    Log,
+    #[notice]
+    Changed,
+}
+
+pub(super) fn tags(spec: &Spec) -> impl Iterator<Item = u16> + use<> {
+    0..u16::try_from(spec.0.messages.len()).unwrap()
+}
+
+/// Whether every one of `states` declares the message.
+pub(super) fn all_declare(spec: &Spec, tag: u16, states: &[StateId]) -> bool {
+    states.iter().all(|state| spec.message(tag).states.contains(state))
+}
+
+/// What `side` may send in `state`.
+pub(super) fn legal(spec: &Spec, side: Side, state: StateId) -> impl Iterator<Item = u16> {
+    tags(spec)
+        .filter(move |&tag| spec.message(tag).sender == side && all_declare(spec, tag, &[state]))
+}
+
+/// The other state that the message leads to from `state`.
+pub(super) fn next_state(spec: &Spec, tag: u16, state: StateId) -> Option<StateId> {
+    match spec.message(tag).kind {
+        Kind::Step { target: Some(target) } if target != state => Some(target),
+        _ => None,
+    }
+}
+
+pub(super) fn is_terminal(spec: &Spec, state: StateId) -> bool {
+    !tags(spec).any(|tag| all_declare(spec, tag, &[state]))
+}
