@@ -4,7 +4,10 @@ use crate::support::{Scratch, page};
 
 #[test]
 fn wrong_usage_exits_2_and_names_the_cause() {
-    let mistakes: [(&[&str], &str); 6] = [
+    let mistakes: [(&[&str], &str); 9] = [
+        (&["--bench-tiles", "5", "ring"], "shm, pool, socket"),
+        (&["--bench-stream", "0", "ring"], "a positive number"),
+        (&["--single-process", "protocols", "--strict"], "cannot be used with"),
         (&["render", "a.html"], "--output"),
         (&["render", "ftp://127.0.0.1/", "-o", "a.png"], "only http and https"),
         (&["render", "a.html", "-o", "a.png", "--size", "0x5"], "1 to 2048"),

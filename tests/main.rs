@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod command_line;
 mod demo;
 #[cfg(feature = "multi-process")]

@@ -12,7 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation on a link failed.
 ///
-/// `Closed`, `Violation`, `Mismatch`, `Stalled` and `Io` end the link. The others leave it usable.
+/// `Closed`, `Violation`, `Mismatch`, `Stalled` and `Io` end the link. The others leave it usable,
+/// unless the step that failed consumed its endpoint. The `Any` enum is never consumed.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

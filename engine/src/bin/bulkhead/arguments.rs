@@ -4,13 +4,14 @@ use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use engine::Config;
 use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
 use ipnet::IpNet;
 
-use crate::{Failure, render};
+use crate::{Failure, bench, render};
 
 /// Renders untrusted web pages in sandboxed processes. With no command, it runs a demo.
 #[derive(Parser)]
@@ -20,6 +21,32 @@ pub(crate) struct Arguments {
     pub command: Option<Command>,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    bench: bench::Arguments,
+}
+
+impl Arguments {
+    /// Exits with status 2 on wrong usage.
+    pub(crate) fn read() -> (Self, Option<bench::Benchmark>) {
+        let arguments = Self::parse();
+        match arguments.check() {
+            Ok(benchmark) => (arguments, benchmark),
+            Err(problem) => Self::command().error(ErrorKind::ArgumentConflict, problem).exit(),
+        }
+    }
+
+    fn check(&self) -> Result<Option<bench::Benchmark>, String> {
+        // clap would see no conflict between options on different sides of a subcommand.
+        if self.common.single_process && (self.common.multi_process || self.common.strict) {
+            return Err("--single-process cannot be used with --multi-process or --strict".into());
+        }
+        match self.bench.benchmark()? {
+            Some(_) if self.command.is_some() => {
+                Err("a benchmark cannot be used with a command".into())
+            }
+            benchmark => Ok(benchmark),
+        }
+    }
 }
 
 #[derive(Subcommand)]
@@ -41,7 +68,7 @@ pub(crate) enum Command {
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
     /// Run every role as a thread, with no sandbox
-    #[arg(long, global = true, conflicts_with_all = ["multi_process", "strict"])]
+    #[arg(long, global = true)]
     pub single_process: bool,
     /// Run every role in a sandboxed process (the default)
     #[arg(long, global = true)]
@@ -69,19 +96,15 @@ impl Common {
     }
 
     pub(crate) fn spawner(&self) -> Result<Spawner, Failure> {
-        // clap sees no conflict when the two stand on different sides of a subcommand.
-        match (self.single_process, self.multi_process || self.strict) {
-            (true, true) => {
-                Err("--single-process cannot be used with --multi-process or --strict".into())
-            }
-            (true, false) => Ok(Spawner::threads()),
-            (false, true) if !cfg!(feature = "multi-process") => {
-                Err("this build has no sandbox; build it with the `multi-process` feature".into())
-            }
-            (false, _) => {
-                Ok(self.cgroup.iter().fold(Spawner::default().strict(self.strict), Spawner::cgroup))
-            }
+        if self.single_process {
+            return Ok(Spawner::threads());
         }
+        if (self.multi_process || self.strict) && !cfg!(feature = "multi-process") {
+            return Err(
+                "this build has no sandbox; build it with the `multi-process` feature".into()
+            );
+        }
+        Ok(self.cgroup.iter().fold(Spawner::default().strict(self.strict), Spawner::cgroup))
     }
 
     /// Confines this process, which may afterwards write only beneath `writable`.

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod bench;
 mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
@@ -13,7 +14,6 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
-use clap::Parser;
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -22,10 +22,11 @@ fn main() -> ExitCode {
         #[cfg(feature = "multi-process")]
         ipc_core::sandbox::doctor::ROLE,
     ];
-    ipc_core::dispatch(&[engine::ROLES, &own_roles].concat());
-    let Arguments { command, common } = Arguments::parse();
+    ipc_core::dispatch(&[engine::ROLES, bench::ROLES, &own_roles].concat());
+    let (Arguments { command, common, .. }, benchmark) = Arguments::read();
     let outcome = match command {
-        None => demo::run(&common),
+        None => benchmark
+            .map_or_else(|| demo::run(&common), |benchmark| bench::run(&benchmark, &common)),
         Some(Command::Render(arguments)) => render::run(&arguments, &common),
         #[cfg(feature = "multi-process")]
         Some(Command::Doctor { json }) => doctor::run(json, &common),
