@@ -114,7 +114,8 @@ impl Child {
 
     /// Lets calls in flight finish, closes the link whoever holds it, and waits for the child.
     ///
-    /// If all that takes longer than `drain`, it kills the child.
+    /// If all that takes longer than `drain`, it kills the child. The link of a child from
+    /// [`spawn_on`](super::Spawner::spawn_on) is not this handle's to close, so close that first.
     pub fn shutdown(&self, drain: Duration) -> Exit {
         let deadline = Deadline::after(drain);
         if let Some(link) = self.link.upgrade() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::thread;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Exit;
 use crate::transport::park::Deadline;
@@ -59,22 +59,25 @@ impl Life {
         let was_killed =
             matches!(exit, Exit::Signalled(signal) if signal.number() == nix::libc::SIGKILL);
         let exit = state.verdict.take().filter(|_| was_killed).unwrap_or(exit);
+        self.settle(state, exit);
+    }
+
+    pub(super) fn kill(&self, verdict: Exit) {
+        let mut state = self.state.lock();
+        let verdict = state.verdict.get_or_insert(verdict).clone();
+        // The lock is kept, or a thread could see its link cut and report success first.
+        if state.body.as_ref().is_some_and(|body| body.stop()) {
+            self.settle(state, verdict);
+        }
+    }
+
+    fn settle(&self, mut state: MutexGuard<'_, State>, exit: Exit) {
         state.exit.get_or_insert(exit);
         state.body = None;
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
         self.changed.notify_all();
         wakers.into_iter().for_each(Waker::wake);
-    }
-
-    pub(super) fn kill(&self, verdict: Exit) {
-        let mut state = self.state.lock();
-        let verdict = state.verdict.get_or_insert(verdict).clone();
-        let has_ended = state.body.as_ref().is_some_and(|body| body.stop());
-        drop(state);
-        if has_ended {
-            self.end(verdict);
-        }
     }
 
     /// Lets `change` move the time at which the child is killed.
@@ -125,7 +128,7 @@ impl Life {
         state.exit.clone()
     }
 
-    fn sleep(&self, state: &mut parking_lot::MutexGuard<'_, State>, until: Deadline) {
+    fn sleep(&self, state: &mut MutexGuard<'_, State>, until: Deadline) {
         match until.instant() {
             Some(instant) => drop(self.changed.wait_until(state, instant)),
             None => self.changed.wait(state),

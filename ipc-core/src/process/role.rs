@@ -1,5 +1,6 @@
 //! A role's declaration, and the dispatch that runs it in a child.
 
+use std::any::Any;
 use std::fmt;
 
 use super::{Child, SpawnError, Spawner};
@@ -102,6 +103,12 @@ impl<E: Start> Erased for Role<E> {
     fn run(&self, link: End) -> Result<(), String> {
         self.run_with(Unconnected::new(link).open().map_err(|error| error.to_string())?)
     }
+}
+
+/// The text that a caught panic carries, if any.
+pub(super) fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref().copied()).unwrap_or("a panic without a message")
 }
 
 /// Runs a role and exits if this process was spawned as one, and otherwise returns.

@@ -31,7 +31,6 @@ enum Mode {
 
 /// What only a process heeds.
 #[derive(Debug, Clone, Default)]
-#[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
 pub(super) struct Options {
     pub is_strict: bool,
     pub confinement: Confinement,
@@ -105,7 +104,9 @@ impl Spawner {
     ///
     /// A fork is faster than an exec, shares what the roles' warm-ups loaded, and gets a PID
     /// namespace of its own. The roles' policies are fixed now, and may grant neither paths nor
-    /// the network. A zygote that dies is started again. A spawner of threads is returned as it is.
+    /// the network; a role whose policy differs later is refused. A zygote that dies is started
+    /// again, within the default [`RestartLimit`](super::RestartLimit). A spawner of threads is
+    /// returned as it is.
     #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
         #[cfg(feature = "multi-process")]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::thread;
 
 use super::life::{Body, Life};
-use super::role::Erased;
+use super::role::{Erased, panic_message};
 use super::{AnyRole, Child, Exit, Role, SpawnError};
 use crate::capability::bytes::PREFERS_HEAP;
 use crate::sandbox::Layers;
@@ -40,13 +40,7 @@ pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Chi
         life.end(match outcome {
             Ok(Ok(())) => Exit::Success,
             Ok(Err(error)) => Exit::Failed(error.into()),
-            Err(panic) => {
-                let message = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref().copied());
-                Exit::Panicked(message.unwrap_or_default().into())
-            }
+            Err(panic) => Exit::Panicked(panic_message(&*panic).into()),
         });
     })?;
     Ok(child)

@@ -8,6 +8,7 @@ use std::{fs, io, mem, ptr};
 use nix::errno::Errno;
 use nix::libc;
 use nix::sched::CloneFlags;
+use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::Pid;
 
 /// Proof that this process has one thread. Its holder must start no other.
@@ -90,6 +91,13 @@ impl Alone {
         // SAFETY: no other thread can be reading the environment.
         unsafe { libc::clearenv() };
     }
+}
+
+/// Undoes an ignored SIGCHLD, which survives exec and makes the kernel discard exit statuses.
+pub(crate) fn heed_children() -> io::Result<()> {
+    // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+    Ok(())
 }
 
 /// The status with which Rust programs end after a panic.

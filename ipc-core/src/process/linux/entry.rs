@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
+use std::time::Duration;
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
@@ -16,12 +18,19 @@ use super::oom;
 use crate::Unconnected;
 use crate::capability::{Access, Kind, expect};
 use crate::process::AnyRole;
+use crate::process::role::panic_message;
 use crate::process::spawner::Confinement;
 use crate::sandbox::linux::{self as sandbox, report};
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
-use crate::sys::process::{Alone, PANIC_STATUS, exit, pidfd_open};
-use crate::transport::park::Parker;
+use crate::sys::process::{Alone, PANIC_STATUS, exit, heed_children, pidfd_open};
+use crate::transport::park::{Deadline, Parker};
+
+/// How long threads have to leave. The kernel still counts one for a moment after it is joined.
+const THREAD_EXIT: Duration = Duration::from_millis(500);
+
+/// How often they are counted meanwhile, since their leaving is no event that can be waited on.
+const THREAD_EXIT_POLL: Duration = Duration::from_micros(200);
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -118,6 +127,7 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
     )?;
     alone.close_inherited_descriptors()?;
     alone.clear_environment();
+    heed_children()?;
     oom::volunteer();
 
     let mut layers = Layers::default();
@@ -169,12 +179,23 @@ fn warm_up<'a>(
     roles: impl IntoIterator<Item = &'a dyn AnyRole>,
 ) -> Result<Alone, Failure> {
     prctl::set_name(&CString::new(name)?)?;
-    roles.into_iter().for_each(|role| role.run_warm_up());
+    for role in roles {
+        catch_unwind(AssertUnwindSafe(|| role.run_warm_up())).map_err(|panic| {
+            format!("the warm-up of `{}` panicked: {}", role.name(), panic_message(&*panic))
+        })?;
+    }
     alone("a warm-up left a thread running, which the sandbox could not confine")
 }
 
 fn alone(otherwise: &str) -> Result<Alone, Failure> {
-    Ok(Alone::check()?.map_err(|_| otherwise)?)
+    let deadline = Deadline::after(THREAD_EXIT);
+    loop {
+        match Alone::check()? {
+            Ok(alone) => return Ok(alone),
+            Err(_) if deadline.has_passed() => return Err(otherwise.into()),
+            Err(_) => thread::sleep(THREAD_EXIT_POLL),
+        }
+    }
 }
 
 impl Nursery<'_> {

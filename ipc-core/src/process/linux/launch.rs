@@ -95,23 +95,29 @@ fn start_process(mut command: Command) -> io::Result<OwnedFd> {
     })
 }
 
-/// Awaits a child that a zygote has been asked for. `None` means that none appeared.
-pub(super) fn await_fork(
+/// Has `ask` hand a startup link to a zygote, and awaits the child. `None` means that none appeared.
+pub(super) fn fork(
     name: &'static str,
-    startup: Unconnected<startup::Parent>,
     link: End,
     memory: u64,
     options: &Options,
+    ask: impl FnOnce(Unconnected<startup::Newborn>) -> Result<(), SpawnError>,
 ) -> Result<Option<Child>, SpawnError> {
+    // All that can fail comes before the fork: a child can be reaped only by the pidfd that it
+    // sends, so giving up on one any earlier would leave a zombie.
+    let keeper = Keeper::get()?;
+    let (ours, theirs) = crate::link::<startup::Parent>()?;
     let (orders, belongings, layers) = prepare(name, Task::Forked, link, Some(memory), options)?;
+    let starting = begin(ours, orders)?;
+    ask(theirs)?;
+
     let deadline = Instant::now() + HANDSHAKE;
-    let first = begin(startup, orders).and_then(|starting| Ok(starting.recv_timeout(HANDSHAKE)?));
-    match first {
+    match starting.recv_timeout(HANDSHAKE).map_err(crate::Error::from) {
         // The check is that the kernel knows it as a child of this process.
         Ok(InStarting::Forked(pidfd, starting))
             if sys::process::status(pidfd.0.as_fd(), false).is_ok() =>
         {
-            let life = Keeper::get()?.adopt(name, pidfd.0, belongings);
+            let life = keeper.adopt(name, pidfd.0, belongings);
             Handshake { life, layers, options, deadline }.finish(starting).map(Some)
         }
         Ok(InStarting::Failed(reason, _)) => Err(SpawnError::Setup(name, reason)),

@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::bootstrap::{Task, forking, startup};
+use super::bootstrap::{Task, forking};
 use super::{dispatch, launch};
 use crate::process::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError};
@@ -65,31 +65,31 @@ impl Zygote {
         let refusal = |reason: &str| SpawnError::Zygote(name, reason.to_owned());
         let index = self.roles.iter().position(|(known, _)| *known == name);
         let index = index.ok_or_else(|| refusal("it was not started with that role"))?;
-        if options.policy != self.options.policy
+        let policy = &self.roles[index].1;
+        if launch::policy_of(role, options) != *policy
             || options.confinement != self.options.confinement
             || options.executable != self.options.executable
         {
             return Err(refusal(
-                "its policies and executable were fixed when it started; set options before `zygote`",
+                "its policies and executable were fixed when it started; set them before `zygote`",
             ));
         }
-        let memory = self.roles[index].1.limit_on(Resource::Memory);
+        let memory = policy.limit_on(Resource::Memory);
 
         // A zygote may have died at any moment before this, so one that fails gets one successor.
-        let mut failed = None;
+        let mut last_asked = None;
         for _ in 0..2 {
-            let (ours, theirs) = crate::link::<startup::Parent>()?;
-            let mut current = self.current.lock();
-            if failed == Some(current.number) || current.child.try_wait().is_some() {
-                self.replace(&mut current)?;
-            }
-            failed = Some(current.number);
-            let asked = current.requests.fork(index, theirs);
-            drop(current);
-            if asked.is_ok()
-                && let Some(child) =
-                    launch::await_fork(name, ours, link.duplicate()?, memory, options)?
-            {
+            let ask = |startup| {
+                let mut current = self.current.lock();
+                if last_asked == Some(current.number) || current.child.try_wait().is_some() {
+                    self.replace(&mut current)?;
+                }
+                last_asked = Some(current.number);
+                // A request that is lost closes its startup link, which ends the wait for a child.
+                let _ = current.requests.fork(index, startup);
+                Ok(())
+            };
+            if let Some(child) = launch::fork(name, link.duplicate()?, memory, options, ask)? {
                 return Ok(child);
             }
         }
