@@ -8,7 +8,8 @@ use crate::sandbox::{Syscall, remedy};
 /// Why a child ended. It displays as the rest of a sentence about the child.
 ///
 /// The kind of end is the kernel's word. Messages, addresses and system calls are the child's own
-/// report, which a compromised child can choose.
+/// report, which a compromised child can choose. A reported crash also counts with the exit status
+/// 128 plus its signal, since the init of a PID namespace cannot raise one at itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Exit {
@@ -20,7 +21,8 @@ pub enum Exit {
     Panicked(Untrusted),
     /// It made a system call that its policy does not allow, and died of SIGSYS.
     ///
-    /// `None` means that it did not say which, as for a call through a foreign ABI.
+    /// `None` means that it could not say which: the call went through a foreign ABI, or was made
+    /// with signals blocked, as when a role that has threads starts a program.
     Blocked(Option<Syscall>),
     /// It died of SIGSEGV, SIGABRT, SIGBUS, SIGILL or SIGFPE. Running out of memory is an abort.
     #[non_exhaustive]

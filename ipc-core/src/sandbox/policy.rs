@@ -91,6 +91,8 @@ impl Policy {
     }
 
     /// Allows reading a file, or everything beneath a directory. The path must exist.
+    ///
+    /// The role can then also learn the metadata of any other path, which Landlock does not hide.
     pub fn read(mut self, path: impl AsRef<Path>) -> Self {
         self.readable.insert(path.as_ref().into());
         self
@@ -107,7 +109,7 @@ impl Policy {
         self.grant(Grant::Ioctl(request))
     }
 
-    /// Allows every `ioctl` request but the two that type into a terminal.
+    /// Allows every `ioctl` request but those that type into a terminal or signal another process.
     pub fn any_ioctl(self) -> Self {
         self.grant(Grant::AnyIoctl)
     }

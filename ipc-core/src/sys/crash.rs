@@ -1,5 +1,6 @@
 //! Signal handlers that report why this process is dying, and then let it die.
 //!
+//! The one for SIGSYS also serves two harmless calls that a filter cannot judge.
 //! They run on a stack of their own, allocate nothing and take no lock.
 
 use std::os::fd::BorrowedFd;
@@ -71,17 +72,25 @@ struct Info {
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let context = context.cast::<libc::ucontext_t>();
     // SAFETY: the kernel passes a whole `siginfo_t`, which is larger than `Info`, and the context
-    // of the interrupted code, which nothing else touches until this returns.
-    let (info, context) =
-        unsafe { (&*info.cast::<Info>(), &mut *context.cast::<libc::ucontext_t>()) };
+    // of the interrupted code, which nothing else touches until this returns. It is borrowed in
+    // parts: libc's `ucontext_t` and `sigset_t` are longer than the kernel's, and overlap `info`.
+    let (info, context, mask) = unsafe {
+        let mask = (&raw mut (*context).uc_sigmask).cast::<u64>();
+        (info.cast::<Info>().read(), &mut (*context).uc_mcontext, &mut *mask)
+    };
     let report = |crash| REPORTER.get().into_iter().for_each(|reporter| reporter(crash));
 
     if signal == libc::SIGSYS && info.code == SYS_SECCOMP {
         let (number, (arguments, result)) = (c_long::from(info.syscall), registers(context));
         let errno = Errno::last_raw();
         // SAFETY: these are the arguments that the interrupted code gave the kernel.
-        if let Some(outcome) = unsafe { stat_of_held_descriptor(number, arguments) } {
+        let served = unsafe {
+            stat_of_held_descriptor(number, arguments)
+                .or_else(|| block_all_but_sigsys(number, arguments, mask).map(Ok))
+        };
+        if let Some(outcome) = served {
             *result = outcome.map_or_else(|errno| -(errno as i64), |()| 0) as _;
             return Errno::set_raw(errno);
         }
@@ -106,8 +115,8 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
 }
 
 #[cfg(target_arch = "x86_64")]
-fn registers(context: &mut libc::ucontext_t) -> ([usize; 6], &mut i64) {
-    let registers = &mut context.uc_mcontext.gregs;
+fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut i64) {
+    let registers = &mut context.gregs;
     let arguments =
         [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
     (
@@ -117,9 +126,33 @@ fn registers(context: &mut libc::ucontext_t) -> ([usize; 6], &mut i64) {
 }
 
 #[cfg(target_arch = "aarch64")]
-fn registers(context: &mut libc::ucontext_t) -> ([usize; 6], &mut u64) {
-    let registers = &mut context.uc_mcontext.regs;
+fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut u64) {
+    let registers = &mut context.regs;
     (std::array::from_fn(|index| registers[index] as usize), &mut registers[0])
+}
+
+/// Serves `sigprocmask(SIG_BLOCK)` by changing `mask`, which takes effect as the handler returns.
+///
+/// # Safety
+/// The arguments must be valid for the system call `number`.
+unsafe fn block_all_but_sigsys(
+    number: c_long,
+    arguments: [usize; 6],
+    mask: &mut u64,
+) -> Option<()> {
+    let [how, added, before, ..] = arguments;
+    if number != libc::SYS_rt_sigprocmask || how as c_int != libc::SIG_BLOCK || added == 0 {
+        return None;
+    }
+    // SAFETY: a set is 64 bits to the kernel, and only `before` may be null. They may be one set.
+    unsafe {
+        let added = ptr::read_unaligned(added as *const u64);
+        if before != 0 {
+            ptr::write_unaligned(before as *mut u64, *mask);
+        }
+        *mask |= added & !(1 << (libc::SIGSYS - 1));
+    }
+    Some(())
 }
 
 /// Serves the `newfstatat` or `statx` behind `File::metadata` with a plain `fstat`.
@@ -144,7 +177,7 @@ unsafe fn stat_of_held_descriptor(
     // SAFETY: the path is null or a C string.
     let names_nothing = flags as c_int & libc::AT_EMPTY_PATH != 0
         && (path == 0 || unsafe { *(path as *const u8) } == 0);
-    if !names_nothing || descriptor < 0 {
+    if !names_nothing || descriptor < 0 || output == 0 {
         return None;
     }
     // SAFETY: the number is only passed to the kernel, which checks it.

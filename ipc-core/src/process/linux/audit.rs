@@ -29,6 +29,8 @@ pub(super) fn listen(
         let mut seen = seen.lock();
         if !seen.contains(&syscall) {
             seen.push(syscall);
+            // A full stderr must not hold up whoever asks for the list.
+            drop(seen);
             let _ = writeln!(
                 io::stderr(),
                 "audit: `{role}` needs {syscall} ({number}); see {}",
@@ -53,11 +55,12 @@ pub(super) fn listen(
     Ok(())
 }
 
-/// A confined child's `File::metadata` is served by its SIGSYS handler, under any policy.
+/// A confined child's SIGSYS handler serves `File::metadata` and blocks signals, under any policy.
 fn is_served_anyway(number: i32, arguments: [u64; 6]) -> bool {
     let flags = match libc::c_long::from(number) {
         libc::SYS_newfstatat => arguments[3],
         libc::SYS_statx => arguments[2],
+        libc::SYS_rt_sigprocmask => return true,
         _ => return false,
     };
     flags as i32 & libc::AT_EMPTY_PATH != 0

@@ -1,6 +1,7 @@
 //! Passes what children print on to this process's stderr, escaped and under the role's name.
 //!
-//! It never blocks: a child cannot stop the keeper by printing while nobody reads stderr.
+//! It never blocks: a child cannot stop the keeper by printing while nobody reads stderr. And it
+//! writes whole lines, so that another writer's newline cannot put a child's text at the margin.
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read, Write};
@@ -11,7 +12,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::Untrusted;
 
-/// Bytes at which a line is broken.
+/// Bytes at which a line is broken, before and after escaping. With its prefix it fits one write.
 const MAX_LINE: usize = 2048;
 
 /// Bytes held for a stderr that takes nothing. Past it, the output of ended children is lost.
@@ -58,10 +59,10 @@ impl Relay {
             }
         };
         for &byte in &buffer[..length] {
-            source.line.extend((byte != b'\n').then_some(byte));
             if byte == b'\n' || source.line.len() == MAX_LINE {
                 self.end_line(source);
             }
+            source.line.extend((byte != b'\n').then_some(byte));
         }
         true
     }
@@ -74,8 +75,15 @@ impl Relay {
     }
 
     fn end_line(&mut self, source: &mut Source) {
-        if self.0.len() < MAX_BACKLOG {
-            let _ = writeln!(self.0, "[{}] {}", source.name, Untrusted::from(&source.line[..]));
+        let escaped = Untrusted::from(&source.line[..]).to_string();
+        let mut rest = escaped.as_str();
+        while self.0.len() < MAX_BACKLOG {
+            let piece;
+            (piece, rest) = rest.split_at(rest.floor_char_boundary(MAX_LINE));
+            let _ = writeln!(self.0, "[{}] {piece}", source.name);
+            if rest.is_empty() {
+                break;
+            }
         }
         source.line.clear();
     }
@@ -88,8 +96,10 @@ impl Relay {
                 == Ok(1)
         {
             // A pipe that polls as writable has room for this much.
-            let pending = self.0.as_slices().0;
-            match nix::unistd::write(&stderr, &pending[..pending.len().min(PIPE_BUF)]) {
+            let room = self.0.len().min(PIPE_BUF);
+            let pending = &self.0.make_contiguous()[..room];
+            let end = pending.iter().rposition(|&byte| byte == b'\n').map_or(room, |last| last + 1);
+            match nix::unistd::write(&stderr, &pending[..end]) {
                 Ok(length) => drop(self.0.drain(..length)),
                 Err(nix::Error::EINTR | nix::Error::EAGAIN) => return,
                 Err(_) => self.0.clear(),

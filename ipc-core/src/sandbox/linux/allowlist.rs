@@ -6,11 +6,18 @@ use nix::unistd::Pid;
 
 use super::filter::Test::{Is, IsNot, Masked, Null};
 use super::filter::{Rules, Verdict, without};
-use crate::sandbox::Policy;
 use crate::sandbox::policy::Grant;
+use crate::sandbox::{Policy, Syscall};
 
 /// What a child of a zygote is in its PID namespace.
 pub(super) const INIT: Pid = Pid::from_raw(1);
+
+// What `libc` lacks for some targets. The requests are the same on both architectures.
+const RENAMEAT: c_long = Syscall::renameat as c_long;
+const KEXEC_FILE_LOAD: c_long = Syscall::kexec_file_load as c_long;
+const OPEN_TREE_ATTR: c_long = Syscall::open_tree_attr as c_long;
+const SET_OWNER: i32 = 0x8901; // FIOSETOWN
+const SET_OWNING_GROUP: i32 = 0x8902; // SIOCSPGRP
 
 /// Calls that aarch64 has only in their newer forms.
 macro_rules! legacy {
@@ -36,11 +43,10 @@ pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
             Grant::Threads => threads(&mut rules),
             Grant::AsyncRuntime => async_runtime(&mut rules),
             Grant::Network => network(&mut rules),
-            Grant::AnyIoctl => {
-                rules.allow_if(SYS_ioctl, &[IsNot(1, TIOCSTI as i32), IsNot(1, TIOCLINUX as i32)])
-            }
+            Grant::Dns => resolver(&mut rules),
+            Grant::AnyIoctl => any_ioctl(&mut rules),
             Grant::Ioctl(request) => rules.allow_values(SYS_ioctl, 1, &[request.cast_signed()]),
-            Grant::ExecutableMemory | Grant::Dns => {}
+            Grant::ExecutableMemory => {}
         }
     }
     if policy.has_paths() {
@@ -175,7 +181,11 @@ fn scheduling_and_time(rules: &mut Rules) {
 fn signals(rules: &mut Rules, own_pid: Option<Pid>) {
     // With a SIGSYS handler of its own, a role could survive a blocked call and try another.
     rules.allow_if(SYS_rt_sigaction, &[IsNot(0, SIGSYS)]);
-    rules.allow(&[SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall]);
+    // glibc blocks every signal around `clone`, so a role that started a thread would die without
+    // a report. The SIGSYS handler does the blocking instead, and spares its own signal.
+    rules.allow_if(SYS_rt_sigprocmask, &[IsNot(0, SIG_BLOCK)]);
+    rules.allow_if(SYS_rt_sigprocmask, &[Null(1)]);
+    rules.allow(&[SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall]);
     allow_on_self(rules, SYS_tgkill, own_pid);
     allow_on_self(rules, SYS_kill, own_pid);
 }
@@ -190,7 +200,7 @@ fn threads(rules: &mut Rules) {
     rules.allow_if(SYS_clone, &[Masked(0, !bookkeeping, thread)]);
     // A filter cannot read the flags of `clone3`. Without it, glibc falls back to `clone`.
     rules.refuse(&[SYS_clone3], ENOSYS);
-    rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity]);
+    rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity, SYS_rt_sigprocmask]);
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
     rules.refuse(&[SYS_openat], EACCES);
 }
@@ -217,7 +227,8 @@ fn network(rules: &mut Rules) {
     }
     // glibc's resolver tries nscd and netlink, and copes when they are refused.
     rules.refuse(&[SYS_socket, SYS_bind], EACCES);
-    rules.allow(&[SYS_connect, SYS_sendmmsg, SYS_getsockopt, SYS_uname]);
+    rules.allow(&[SYS_connect, SYS_getsockopt, SYS_uname]);
+    rules.allow_if(SYS_sendmmsg, &[without(3, MSG_OOB)]);
     rules.allow_if(SYS_sendto, &[without(3, MSG_OOB)]);
     rules.allow_values(SYS_ioctl, 1, &[FIONBIO as i32, FIONREAD as i32]);
     // SO_LINGER is left out: with it, closing the socket would block whoever it was sent to.
@@ -231,6 +242,20 @@ fn network(rules: &mut Rules) {
         names.iter().for_each(|&name| rules.allow_if(SYS_setsockopt, &[Is(1, level), Is(2, name)]));
     }
     rules.refuse(&[SYS_setsockopt], ENOPROTOOPT);
+}
+
+/// What glibc's resolver needs only now and then.
+fn resolver(rules: &mut Rules) {
+    // Before 2.37, `qsort` asks for the size of memory when a name has 128 addresses or more.
+    rules.allow(&[SYS_sysinfo]);
+    // For a name server such as `fe80::1%eth0`.
+    rules.allow_values(SYS_ioctl, 1, &[SIOCGIFINDEX as i32]);
+}
+
+/// Two requests type into a terminal, and two aim a socket's SIGIO at another process.
+fn any_ioctl(rules: &mut Rules) {
+    let withheld = [TIOCSTI as i32, TIOCLINUX as i32, SET_OWNER, SET_OWNING_GROUP];
+    rules.allow_if(SYS_ioctl, &withheld.map(|request| IsNot(1, request)));
 }
 
 /// Landlock decides which paths. The flags are checked here too, for kernels without it.
@@ -254,7 +279,7 @@ fn writing_paths(rules: &mut Rules) {
         SYS_openat,
         SYS_mkdirat,
         SYS_unlinkat,
-        SYS_renameat,
+        RENAMEAT,
         SYS_renameat2,
         SYS_flock,
         SYS_fallocate,
@@ -266,18 +291,12 @@ fn writing_paths(rules: &mut Rules) {
 pub(super) fn denied_to_broker() -> Rules {
     let groups: [&[c_long]; 7] = [
         &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_pidfd_getfd],
-        &[
-            SYS_init_module,
-            SYS_finit_module,
-            SYS_delete_module,
-            SYS_kexec_load,
-            SYS_kexec_file_load,
-        ],
+        &[SYS_init_module, SYS_finit_module, SYS_delete_module, SYS_kexec_load, KEXEC_FILE_LOAD],
         &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd],
         &[SYS_add_key, SYS_request_key, SYS_keyctl],
         &[SYS_mount, SYS_umount2, SYS_pivot_root, SYS_setns, SYS_open_by_handle_at],
         &[SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_move_mount, SYS_mount_setattr],
-        &[SYS_open_tree, crate::sandbox::Syscall::open_tree_attr.id().into()],
+        &[SYS_open_tree, OPEN_TREE_ATTR],
     ];
     let mut rules = Rules::default();
     groups.concat().into_iter().for_each(|call| rules.add(Verdict::Trap, call, &[]));

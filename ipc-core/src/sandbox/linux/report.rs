@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
 use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
@@ -24,6 +25,9 @@ pub(crate) const MAX_REPORT: usize = 4096;
 
 /// The status of a role that returned an error.
 pub(crate) const FAILURE_STATUS: i32 = 1;
+
+/// The signals that count as a crash.
+const FAULTS: [i32; 5] = [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE];
 
 const BLOCKED: u32 = 0;
 const FAULT: u32 = 1;
@@ -64,10 +68,14 @@ pub(crate) fn install_in_child() -> io::Result<()> {
         }
     }));
     crash::ignore_io_signals()?;
-    crash::install(|crash| match crash {
-        Crash::Blocked { syscall } => write(BLOCKED, syscall, 0, ""),
-        Crash::Fault { signal, address: None } => write(FAULT, signal, 0, ""),
-        Crash::Fault { signal, address: Some(address) } => write(FAULT_AT, signal, address, ""),
+    // No buffer here: std gives other threads 8 KiB for signals, and the kernel takes much of it.
+    crash::install(|crash| {
+        let (kind, number, address) = match crash {
+            Crash::Blocked { syscall } => (BLOCKED, syscall, 0),
+            Crash::Fault { signal, address: None } => (FAULT, signal, 0),
+            Crash::Fault { signal, address: Some(address) } => (FAULT_AT, signal, address),
+        };
+        send(Record { kind, number, address }.as_bytes());
     })
 }
 
@@ -77,22 +85,26 @@ pub(crate) fn report_to(pipe: OwnedFd) {
 }
 
 pub(crate) fn report_panic() {
-    write(PANIC, 0, 0, &LAST_PANIC.lock());
+    send_text(PANIC, &LAST_PANIC.lock());
 }
 
 pub(crate) fn report_failure(error: &str) {
-    write(FAILURE, 0, 0, error);
+    send_text(FAILURE, error);
 }
 
-fn write(kind: u32, number: i32, address: usize, text: &str) {
+fn send_text(kind: u32, text: &str) {
     let mut buffer = [0; MAX_REPORT];
     let mut rest = &mut buffer[..];
-    let _ = rest.write(Record { kind, number, address }.as_bytes());
+    let _ = rest.write(Record { kind, number: 0, address: 0 }.as_bytes());
     let _ = rest.write(&text.as_bytes()[..text.floor_char_boundary(rest.len())]);
     let length = MAX_REPORT - rest.len();
+    send(&buffer[..length]);
+}
+
+fn send(report: &[u8]) {
     // The first report is the cause. An abort that follows a panic is not.
     if let Some(pipe) = PIPE.get().filter(|_| !HAS_REPORTED.swap(true, Ordering::Relaxed)) {
-        let _ = nix::unistd::write(pipe, &buffer[..length]);
+        let _ = nix::unistd::write(pipe, report);
     }
 }
 
@@ -120,13 +132,13 @@ pub(crate) fn syscall(number: i32) -> Option<Syscall> {
 
 /// Joins the kernel's account of a child's end with the child's own.
 pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
-    use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
-
+    // The init of a PID namespace cannot raise a signal at itself, and exits as a shell would.
     let died_of = |signal: i32| {
-        status == Status::Signalled(signal) || status == Status::Exited(signal.wrapping_add(128))
+        FAULTS.contains(&signal)
+            && (status == Status::Signalled(signal) || status == Status::Exited(128 + signal))
     };
     match Record::read_from_prefix(report) {
-        Ok((Record { kind: BLOCKED, number, .. }, _)) if died_of(SIGSYS) => {
+        Ok((Record { kind: BLOCKED, number, .. }, _)) if status == Status::Signalled(SIGSYS) => {
             return Exit::Blocked(syscall(number));
         }
         Ok((Record { kind: kind @ (FAULT | FAULT_AT), number, address }, _)) if died_of(number) => {
@@ -149,7 +161,7 @@ pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
         Status::Exited(0) => Exit::Success,
         Status::Exited(code) => Exit::Code(code),
         Status::Signalled(SIGSYS) => Exit::Blocked(None),
-        Status::Signalled(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)) => {
+        Status::Signalled(signal) if FAULTS.contains(&signal) => {
             Exit::Crashed { signal: Signal(signal), address: None }
         }
         Status::Signalled(signal) => Exit::Signalled(Signal(signal)),

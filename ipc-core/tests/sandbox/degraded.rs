@@ -1,0 +1,167 @@
+//! Hosts that withhold a layer, as a container's seccomp profile does.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::{env, fs};
+
+use ipc_core::process::{Exit, SpawnError, Spawner};
+use ipc_core::sandbox::{Layer, Layers, LockdownError, Policy, Syscall};
+use nix::libc::{self, c_long};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+use crate::actor::{
+    ACTOR, Act, Props, assert_ends, blocked, executed_and_forked, offset_of, run, stage,
+};
+use crate::host::succeed_as_each_user;
+use crate::lockdown::prepared;
+
+/// Makes `calls` fail with `errno`, here and in all descendants, when their first argument has `bits`.
+fn deny(calls: &[c_long], bits: i32, errno: i32) {
+    let bits = u64::from(bits.cast_unsigned());
+    let test =
+        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(bits), bits);
+    let rule = SeccompRule::new(vec![test.unwrap()]).unwrap();
+    let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, vec![rule.clone()])).collect();
+    let (refusal, arch) =
+        (SeccompAction::Errno(errno.cast_unsigned()), env::consts::ARCH.try_into());
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, arch.unwrap()).unwrap();
+    seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
+}
+
+fn deny_namespaces(kinds: &[i32]) {
+    for &kind in kinds {
+        deny(&[libc::SYS_unshare, libc::SYS_clone], kind, libc::EPERM);
+    }
+    // Its flags are out of a filter's sight.
+    deny(&[libc::SYS_clone3], 0, libc::ENOSYS);
+}
+
+fn deny_landlock() {
+    use libc::{SYS_landlock_add_rule, SYS_landlock_create_ruleset, SYS_landlock_restrict_self};
+    let calls = [SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self];
+    deny(&calls, 0, libc::ENOSYS);
+}
+
+fn lacks(layers: &Layers, layer: Layer) -> bool {
+    !layers.has(layer) && layers.missing().any(|(missing, _)| missing == layer)
+}
+
+/// Checks that roles run under their filter and report `layer` as missing, several times over.
+fn assert_runs_without(layer: Layer) {
+    for spawner in executed_and_forked(Policy::baseline()) {
+        let (child, _link) = spawner.spawn(&ACTOR).unwrap();
+        assert!(child.layers().has(Layer::Seccomp) && lacks(child.layers(), layer), "{child:?}");
+        assert_eq!(run(&spawner, |_| Ok(())), Exit::Success);
+        assert_eq!(run(&spawner, |_| std::process::abort()).to_string(), "crashed with SIGABRT");
+    }
+    assert_ends(Policy::baseline(), blocked(Syscall::kill), |_| {
+        // The null signal is never delivered, and no process has this ID.
+        Ok(nix::sys::signal::kill(nix::unistd::Pid::from_raw(i32::MAX), None)?)
+    });
+}
+
+#[track_caller]
+fn assert_warned_once(stderrs: Vec<String>, layer: Layer, reason: &str) {
+    let start = format!("warning: the sandbox runs without its {layer} layer: ");
+    for stderr in stderrs {
+        let reasons: Vec<_> = stderr.lines().filter_map(|line| line.strip_prefix(&start)).collect();
+        assert!(matches!(reasons[..], [only] if only.contains(reason)), "{stderr}");
+    }
+}
+
+/// Returns the errors of an exec and of a zygote. The role's act is already waiting on its link, so
+/// a child that ran any of the role would leave a mark.
+fn refusals(spawner: Spawner, directory: &Path) -> [SpawnError; 2] {
+    let mark = fs::File::create_new(directory.join("mark")).unwrap();
+    let props = Props { files: vec![mark.try_into().unwrap()], ..Props::default() };
+    let act: Act = |mut props| Ok(props.take_file().set_len(1)?);
+    let (ours, theirs) = ipc_core::link::<stage::Client>().unwrap();
+    let link = ours.open().unwrap();
+    link.perform(offset_of(act as *const ()), props).unwrap();
+
+    let errors =
+        [spawner.spawn_on(&ACTOR, theirs).unwrap_err(), spawner.zygote(&[&ACTOR]).unwrap_err()];
+    assert_eq!(fs::metadata(directory.join("mark")).unwrap().len(), 0, "the role ran");
+    errors
+}
+
+/// On a host that lacks more than it was denied, the error may name an earlier layer.
+fn assert_strict_refuses(layer: Layer, directory: &Path) {
+    let errors = refusals(Spawner::processes().strict(true), directory);
+    let (lenient, _link) = ACTOR.spawn().unwrap();
+    assert!(lacks(lenient.layers(), layer));
+    let (first, reason) = lenient.layers().missing().next().unwrap();
+    for error in errors {
+        assert!(
+            matches!(&error, SpawnError::Missing(named, why) if *named == first && why == reason),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn without_user_namespaces_roles_run_and_it_is_said_once() {
+    let stderrs = succeed_as_each_user(|_| {
+        deny_namespaces(&[libc::CLONE_NEWUSER]);
+        assert_runs_without(Layer::UserNamespace);
+    });
+    assert_warned_once(stderrs, Layer::UserNamespace, "Operation not permitted");
+}
+
+/// Root can make the others without a user namespace, unless they are denied too.
+#[test]
+fn without_any_namespace_roles_run_and_each_is_said_once() {
+    let stderrs = succeed_as_each_user(|_| {
+        deny_namespaces(&[libc::CLONE_NEWUSER, libc::CLONE_NEWNET, libc::CLONE_NEWPID]);
+        deny(&[libc::SYS_chroot], 0, libc::EPERM);
+        [Layer::NetworkNamespace, Layer::EmptyRoot].into_iter().for_each(assert_runs_without);
+    });
+    for layer in [Layer::NetworkNamespace, Layer::PidNamespace, Layer::EmptyRoot] {
+        assert_warned_once(stderrs.clone(), layer, "it needs a user namespace");
+    }
+}
+
+#[test]
+fn without_landlock_the_lockdown_and_roles_run_and_it_is_said_once() {
+    let stderrs = succeed_as_each_user(|directory| {
+        deny_landlock();
+        let layers = prepared(directory).apply().unwrap();
+        assert!(layers.has(Layer::Seccomp) && lacks(&layers, Layer::Landlock));
+        assert_runs_without(Layer::Landlock);
+    });
+    assert_warned_once(stderrs, Layer::Landlock, "a container's seccomp profile");
+}
+
+#[test]
+fn strict_mode_refuses_without_user_namespaces() {
+    succeed_as_each_user(|directory| {
+        deny_namespaces(&[libc::CLONE_NEWUSER]);
+        assert_strict_refuses(Layer::UserNamespace, directory);
+    });
+}
+
+#[test]
+fn strict_mode_refuses_without_landlock() {
+    succeed_as_each_user(|directory| {
+        deny_landlock();
+        let outcome = prepared(directory).strict(true).apply();
+        assert!(matches!(outcome, Err(LockdownError::Missing(Layer::Landlock, _))));
+        assert_strict_refuses(Layer::Landlock, directory);
+    });
+}
+
+#[test]
+fn without_seccomp_nothing_runs() {
+    succeed_as_each_user(|directory| {
+        deny(&[libc::SYS_seccomp], 0, libc::ENOSYS);
+        // The lockdown goes first, since a spawn starts a thread.
+        let lockdown = prepared(directory).write(directory).apply().unwrap_err().to_string();
+        let [executed, forked] = refusals(Spawner::processes(), directory).map(|it| it.to_string());
+        for error in [lockdown, executed, forked] {
+            assert!(error.contains("seccomp is mandatory"), "{error}");
+        }
+    });
+}

@@ -1,0 +1,144 @@
+//! The broker's lockdown, and the children that it starts afterwards.
+
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::sync::mpsc;
+use std::{fs, process, thread};
+
+use ipc_core::Role;
+use ipc_core::process::{Exit, Spawner};
+use ipc_core::sandbox::{Layer, Layers, Lockdown, LockdownError, Policy, Syscall};
+use nix::libc;
+use nix::sys::prctl;
+use nix::sys::signal::{SIGKILL, kill};
+use nix::unistd::Pid;
+
+use crate::actor::{ACTOR, Props, blocked, finish, perform, run, stage, start};
+use crate::exits::write_to_unmapped_memory;
+use crate::host::{self, Host, Main, succeed_as_each_user};
+use crate::inheritance::oom_score;
+
+const GRANTED: &str = "granted";
+
+pub(crate) static WRITER: Role<stage::Server> = Role::new("writer", perform)
+    .policy(|| Policy::baseline().write(host::directory().join(GRANTED)));
+
+/// The path that `WRITER` is granted must exist first.
+pub(crate) fn prepared(directory: &Path) -> Lockdown {
+    fs::create_dir_all(directory.join(GRANTED)).unwrap();
+    Lockdown::new()
+}
+
+#[test]
+fn it_is_refused_while_another_thread_runs_and_changes_nothing() {
+    succeed_as_each_user(|directory| {
+        let (_keep_running, stop) = mpsc::channel::<()>();
+        thread::spawn(move || stop.recv());
+        assert!(matches!(prepared(directory).apply(), Err(LockdownError::Threads(2))));
+        assert_eq!(prctl::get_dumpable(), Ok(true));
+        fs::write(directory.join("undeclared"), "").unwrap();
+    });
+}
+
+#[test]
+fn a_missing_path_is_named_in_the_error() {
+    succeed_as_each_user(|directory| {
+        let error = prepared(directory).write("absent").apply().unwrap_err().to_string();
+        assert!(error.contains("the granted path absent cannot be opened"), "{error}");
+    });
+}
+
+#[test]
+fn a_death_is_reported_on_stderr_and_keeps_its_signal() {
+    let deaths: [(Main, i32, String); 3] = [
+        (
+            |directory| {
+                prepared(directory).apply().unwrap();
+                write_to_unmapped_memory();
+            },
+            libc::SIGSEGV,
+            "crashed with SIGSEGV at 0x10".into(),
+        ),
+        (
+            |directory| {
+                prepared(directory).apply().unwrap();
+                process::abort();
+            },
+            libc::SIGABRT,
+            "crashed with SIGABRT".into(),
+        ),
+        (
+            |directory| {
+                prepared(directory).apply().unwrap();
+                // SAFETY: the descriptor is invalid, so the call can do nothing.
+                unsafe { libc::setns(-1, 0) };
+            },
+            libc::SIGSYS,
+            format!("the lockdown blocked the system call setns ({})", libc::SYS_setns),
+        ),
+    ];
+    for (main, signal, report) in deaths {
+        let output = Host::new(main).output();
+        let stderr = String::from_utf8(output.stderr).unwrap();
+        assert!(stderr.ends_with(&format!("fatal: {report}\n")), "{stderr}");
+        assert_eq!(output.status.signal(), Some(signal));
+    }
+}
+
+/// Prints the layers of an executed child, a forked one, and one of a zygote that was restarted.
+fn print_layers_of_children() {
+    let own_score = oom_score(process::id());
+    let check = |spawner: &Spawner| -> Layers {
+        let (child, _link) = spawner.spawn(&ACTOR).unwrap();
+        assert_eq!(oom_score(child.id().unwrap()), 1000);
+        assert_eq!(oom_score(process::id()), own_score);
+        let exit = run(spawner, |_| Err(nix::unistd::getuid().to_string().into()));
+        assert_eq!(exit, blocked(Syscall::getuid));
+        child.layers().clone()
+    };
+    let zygote = Spawner::processes().zygote(&[&ACTOR]).unwrap();
+    let (executed, forked) = (check(&Spawner::processes()), check(&zygote));
+
+    let first = zygote.zygote_id().unwrap();
+    kill(Pid::from_raw(first.cast_signed()), SIGKILL).unwrap();
+    assert_eq!(check(&zygote), forked);
+    assert_ne!(zygote.zygote_id(), Some(first));
+    eprintln!("layers: {executed}; {forked}");
+}
+
+#[test]
+fn children_keep_their_layers_and_their_oom_score() {
+    let free = succeed_as_each_user(|_| print_layers_of_children());
+    let locked_down = succeed_as_each_user(|directory| {
+        prepared(directory).apply().unwrap();
+        print_layers_of_children();
+    });
+    assert!(free.iter().all(|stderr| stderr.contains("layers: seccomp")));
+    assert_eq!(locked_down, free);
+}
+
+#[test]
+fn a_role_keeps_its_own_write_grant_and_gains_none_of_the_brokers() {
+    let stderrs = succeed_as_each_user(|directory| {
+        let declared = directory.join("declared");
+        fs::create_dir(&declared).unwrap();
+        if !prepared(directory).write(&declared).apply().unwrap().has(Layer::Landlock) {
+            return;
+        }
+        fs::write(declared.join("file"), "").unwrap();
+        // The second stands for a respawn.
+        for _ in 0..2 {
+            let child = start(&Spawner::processes(), &WRITER, Props::at(directory), |props| {
+                let refusal = fs::write(props.path().join("declared/file"), "").unwrap_err();
+                assert_eq!(refusal.kind(), ErrorKind::PermissionDenied);
+                Ok(fs::write(props.path().join(GRANTED).join("file"), "text")?)
+            });
+            assert_eq!(finish(&child), Exit::Success);
+        }
+        assert_eq!(fs::read(directory.join(GRANTED).join("file")).unwrap(), b"text");
+    });
+    if stderrs.concat().contains("without its Landlock layer") {
+        crate::skip("this host has no Landlock");
+    }
+}
