@@ -1,0 +1,17 @@
+//! The role that keeps cookies. It opens nothing, and net is its only client.
+//!
+//! `rules` judges one cookie and `jar` holds many; neither has I/O or a clock. `store` mirrors the
+//! persistent ones in the file that the broker hands over, and `service` joins them to the links.
+
+#![forbid(unsafe_code)]
+
+mod jar;
+mod rules;
+mod service;
+mod store;
+
+use contracts::keeping;
+use ipc_core::Role;
+
+/// The vault, under the baseline policy. It runs until the broker closes its link.
+pub static ROLE: Role<keeping::Vault> = Role::new("vault", service::run);

@@ -1,0 +1,142 @@
+//! Gives redb the part of the file after the header, with no path and no lock.
+//!
+//! The broker locks the profile, and the sandbox allows only calls on the descriptor.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use redb::{BackendError, StorageBackend};
+
+use super::header;
+
+type Result<T = ()> = std::result::Result<T, BackendError>;
+
+/// `File::metadata` is `statx`, which takes a path and so is outside the sandbox's policy.
+pub(super) fn length(mut file: &File) -> io::Result<u64> {
+    file.seek(SeekFrom::End(0))
+}
+
+/// Reads and writes the file.
+#[derive(Debug)]
+pub(super) struct Direct(pub Arc<File>);
+
+impl StorageBackend for Direct {
+    fn len(&self) -> Result<u64> {
+        Ok(length(&self.0)?.saturating_sub(header::SIZE))
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result {
+        Ok(self.0.read_exact_at(out, offset.saturating_add(header::SIZE))?)
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> Result {
+        Ok(self.0.write_all_at(bytes, offset.saturating_add(header::SIZE))?)
+    }
+
+    fn set_len(&self, length: u64) -> Result {
+        Ok(self.0.set_len(length.saturating_add(header::SIZE))?)
+    }
+
+    fn sync_data(&self) -> Result {
+        Ok(self.0.sync_data()?)
+    }
+}
+
+/// Reads the file but keeps writes in memory, for redb writes as it opens, repairs and closes.
+#[derive(Debug)]
+pub(super) struct Scratch {
+    file: Direct,
+    edits: Mutex<Edits>,
+}
+
+#[derive(Debug)]
+struct Edits {
+    length: u64,
+    /// The least that the length has been. From here on, the file reads as zeros.
+    shortest: u64,
+    /// Offsets and bytes, oldest first. There are only a few.
+    writes: Vec<(u64, Vec<u8>)>,
+}
+
+impl Scratch {
+    pub(super) fn over(file: Direct) -> io::Result<Self> {
+        let length = length(&file.0)?.saturating_sub(header::SIZE);
+        Ok(Self { file, edits: Mutex::new(Edits { length, shortest: length, writes: Vec::new() }) })
+    }
+}
+
+impl StorageBackend for Scratch {
+    fn len(&self) -> Result<u64> {
+        Ok(self.edits.lock().length)
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result {
+        let edits = self.edits.lock();
+        if span(offset, edits.length, out.len()) < out.len() {
+            return Err(io::Error::from(io::ErrorKind::UnexpectedEof).into());
+        }
+        let (stored, zeros) = out.split_at_mut(span(offset, edits.shortest, out.len()));
+        self.file.read(offset, stored)?;
+        zeros.fill(0);
+        for (start, bytes) in &edits.writes {
+            let from = &bytes[span(*start, offset, bytes.len())..];
+            let skipped = span(offset, *start, out.len());
+            let count = from.len().min(out.len() - skipped);
+            out[skipped..][..count].copy_from_slice(&from[..count]);
+        }
+        Ok(())
+    }
+
+    fn write(&self, offset: u64, bytes: &[u8]) -> Result {
+        let mut edits = self.edits.lock();
+        edits.length = edits.length.max(offset.saturating_add(bytes.len() as u64));
+        edits.writes.push((offset, bytes.to_vec()));
+        Ok(())
+    }
+
+    fn set_len(&self, length: u64) -> Result {
+        let mut edits = self.edits.lock();
+        (edits.length, edits.shortest) = (length, edits.shortest.min(length));
+        for (start, bytes) in &mut edits.writes {
+            bytes.truncate(span(*start, length, bytes.len()));
+        }
+        Ok(())
+    }
+
+    fn sync_data(&self) -> Result {
+        Ok(())
+    }
+}
+
+/// How many of `count` bytes from `start` lie before `end`.
+fn span(start: u64, end: u64, count: usize) -> usize {
+    end.saturating_sub(start).min(count as u64) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scratch_reads_as_a_file_would_and_leaves_the_file_alone() {
+        let file = Arc::new(tempfile::tempfile().unwrap());
+        Direct(file.clone()).write(0, b"abcdefgh").unwrap();
+        let scratch = Scratch::over(Direct(file.clone())).unwrap();
+        scratch.write(2, b"1234").unwrap();
+        scratch.write(1, b"XY").unwrap();
+        scratch.set_len(5).unwrap();
+        scratch.write(7, b"Z").unwrap();
+
+        let mut out = [9; 8];
+        for start in 0..8 {
+            scratch.read(start as u64, &mut out[start..]).unwrap();
+            assert_eq!(&out, b"aXY23\0\0Z");
+        }
+        assert!(scratch.read(1, &mut out).is_err());
+        Direct(file).read(0, &mut out).unwrap();
+        assert_eq!(&out, b"abcdefgh");
+    }
+}
