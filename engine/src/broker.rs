@@ -1,19 +1,16 @@
-//! The engine's handle, and the services behind it, each started when it is first needed.
+//! The engine's handle.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use contracts::{NetSettings, network, rendering};
-use ipc_core::Endpoint;
+use contracts::{NetSettings, WebUrl, Zone, rendering};
 use ipc_core::process::{Child, Spawner};
 use ipc_core::sandbox::Layers;
-use ipnet::IpNet;
 use parking_lot::Mutex;
 
 use crate::Error;
-
-/// How long net has to finish its fetches when the engine is dropped.
-const DRAIN: Duration = Duration::from_millis(200);
+use crate::profile::Profile;
+use crate::services::{Net, Services};
 
 /// How an [`Engine`] runs.
 #[derive(Debug, Clone, Default)]
@@ -21,19 +18,29 @@ const DRAIN: Duration = Duration::from_millis(200);
 pub struct Config {
     /// Starts the roles: by default in sandboxed processes.
     pub spawner: Spawner,
-    /// The private addresses that pages may reach. By default they reach none.
-    pub allow_private: Vec<IpNet>,
+    /// What may be reached, and how.
+    pub net: NetSettings,
+    /// Where persistent cookies are kept. Without one, nothing outlives the engine.
+    pub profile: Option<PathBuf>,
 }
 
-/// A role that took part in some work.
+impl Config {
+    /// Creates the profile's directory, if there is to be one. [`Engine::start`] does so too, but a
+    /// lockdown that comes before it can grant only a directory that exists.
+    pub fn create_profile(&self) -> Result<(), Error> {
+        self.profile.as_deref().map_or(Ok(()), Profile::create_directory)
+    }
+}
+
+/// One of the engine's roles, as it runs.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Process {
     /// The role's name.
     pub role: &'static str,
-    /// `None` for a thread.
+    /// `None` for a thread, and for a process that has ended.
     pub id: Option<u32>,
-    /// What confined it.
+    /// What confines it.
     pub layers: Layers,
 }
 
@@ -43,49 +50,64 @@ impl From<&Child> for Process {
     }
 }
 
-/// The broker. Dropping it ends its processes.
+/// The broker. Many threads may use it at once.
+///
+/// Dropping it gives fetches in flight a moment to finish, and then ends its services.
 #[derive(Debug)]
 pub struct Engine {
-    config: Config,
-    net: Mutex<Option<Arc<Net>>>,
+    spawner: Spawner,
+    pub(crate) services: Mutex<Services>,
     /// Forks renderers.
     zygote: Mutex<Option<Spawner>>,
 }
 
-#[derive(Debug)]
-pub(crate) struct Net {
-    pub child: Child,
-    pub link: network::broker::Serving,
-}
-
-impl Drop for Net {
-    fn drop(&mut self) {
-        self.child.shutdown(DRAIN);
-    }
-}
-
 impl Engine {
-    /// Makes an engine. No process starts until one is needed.
-    pub fn start(config: Config) -> Self {
-        Self { config, net: Mutex::default(), zygote: Mutex::default() }
+    /// Locks the profile, if there is one. No process starts until it is needed.
+    pub fn start(config: Config) -> Result<Self, Error> {
+        let Config { spawner, net, profile } = config;
+        let profile = profile.as_deref().map(Profile::lock).transpose()?;
+        Ok(Self {
+            services: Services::new(&spawner, net, profile).into(),
+            spawner,
+            zygote: Mutex::default(),
+        })
+    }
+
+    /// Sets a cookie in `zone`, as if `url` had sent `line` in a `Set-Cookie` header.
+    pub fn set_cookie(
+        &self,
+        zone: &Zone,
+        url: &WebUrl,
+        line: impl Into<Vec<u8>>,
+    ) -> Result<(), Error> {
+        let net = self.net()?;
+        Ok(net.ask(net.link.set_cookie(zone.clone(), url.clone(), line.into()))??)
+    }
+
+    /// Ends the zone's fetches and connections, and forgets its session cookies.
+    ///
+    /// The zone can be used again afterwards. A named one keeps its persistent cookies.
+    pub fn close_zone(&self, zone: &Zone) -> Result<(), Error> {
+        if !self.services.lock().has_started() {
+            return Ok(());
+        }
+        let net = self.net()?;
+        net.ask(net.close_zone(zone))
+    }
+
+    /// The services that have been started.
+    pub fn services(&self) -> Vec<Process> {
+        self.services.lock().children().map(Process::from).collect()
     }
 
     pub(crate) fn net(&self) -> Result<Arc<Net>, Error> {
-        let mut slot = self.net.lock();
-        if let Some(net) = slot.as_ref().filter(|net| net.link.check_open().is_ok()) {
-            return Ok(net.clone());
-        }
-        let (child, idle) = self.config.spawner.spawn(&net::ROLE)?;
-        let link = idle.start(NetSettings { allow_private: self.config.allow_private.clone() })?;
-        Ok(slot.insert(Arc::new(Net { child, link })).clone())
+        self.services.lock().net()
     }
 
     pub(crate) fn renderer(&self) -> Result<(Child, rendering::Broker), Error> {
         let zygote = match &mut *self.zygote.lock() {
             Some(zygote) => zygote.clone(),
-            absent => {
-                absent.insert(self.config.spawner.clone().zygote(&[&renderer::ROLE])?).clone()
-            }
+            absent => absent.insert(self.spawner.clone().zygote(&[&renderer::ROLE])?).clone(),
         };
         Ok(zygote.spawn(&renderer::ROLE)?)
     }

@@ -4,35 +4,47 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use contracts::FetchError;
+use contracts::{CookieError, FetchError};
 use ipc_core::Untrusted;
 use ipc_core::process::{Child, Exit, SpawnError};
 
 /// How long a role whose link has closed gets to exit, and so say why.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Why the engine could not do what was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The document could not be fetched.
+    /// There is no response.
     #[error(transparent)]
     Fetch(#[from] FetchError),
+    /// The cookie was not set.
+    #[error(transparent)]
+    Cookie(#[from] CookieError),
     /// The local file could not be opened.
     #[error("cannot open {}: {}", Untrusted::from(.0.display().to_string()), .1)]
     Open(PathBuf, io::Error),
     /// The renderer could not read the document.
     #[error("cannot read the document: {0}")]
     Document(Untrusted),
-    /// There was no result within this long.
-    #[error("timed out after {0:?}; to wait longer, pass --timeout")]
-    TimedOut(Duration),
+    /// Another engine holds this profile.
+    #[error("the profile {} is in use by another engine; end that one, or choose another directory", .0.display())]
+    ProfileInUse(PathBuf),
+    /// This part of the profile cannot be used, for this reason. It has not been changed.
+    #[error("cannot use {}: {}", .0.display(), .1)]
+    Profile(PathBuf, Untrusted),
+    /// Net refused its settings, for this reason.
+    #[error("{0}")]
+    Settings(Untrusted),
     /// A role did not start.
     #[error(transparent)]
     Spawn(#[from] SpawnError),
     /// This role ended while it was needed.
     #[error("the {0} process {1}")]
     Crashed(&'static str, Exit),
+    /// This role sent something that its protocol allows, but that cannot be right.
+    #[error("the {0} process sent {1}")]
+    Misbehaved(&'static str, &'static str),
     /// A role broke its protocol, or its link failed.
     #[error(transparent)]
     Link(#[from] ipc_core::Error),
@@ -42,11 +54,20 @@ pub enum Error {
 }
 
 impl Error {
-    /// A link that closed is explained by how its child ended.
-    pub(crate) fn from_link(error: ipc_core::Error, child: &Child) -> Self {
+    /// Explains a failure on a link to `child`, which is killed if it is at fault.
+    pub(crate) fn from_link(error: impl Into<ipc_core::Error>, child: &Child) -> Self {
+        use ipc_core::Error::{Closed, Dropped, Mismatch, Stalled, TimedOut, Violation};
+        let error = error.into();
         match error {
-            ipc_core::Error::Closed => Self::Crashed(child.name(), child.shutdown(LAST_WORDS)),
-            other => other.into(),
+            Closed | Dropped => child
+                .wait_timeout(LAST_WORDS)
+                .map_or(error.into(), |exit| Self::Crashed(child.name(), exit)),
+            Violation(_) | Mismatch(_) | Stalled(_) | TimedOut => {
+                child.kill();
+                child.wait();
+                error.into()
+            }
+            _ => error.into(),
         }
     }
 }

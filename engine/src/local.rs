@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use contracts::{Body, FetchError, loading};
+use contracts::{Body, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
+use ipc_core::Untrusted;
 use ipc_core::capability::ReadFile;
 use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
 use url::Url;
@@ -27,18 +28,23 @@ impl Site {
     }
 }
 
+/// A file has no origin and no headers, so a page may embed its neighbours but not read them.
 impl loading::server::Handler for Site {
-    fn load(&mut self, url: Url) -> Result<Body, FetchError> {
-        let path = url.to_file_path().ok().filter(|_| url.scheme() == "file");
+    fn load(&mut self, request: Subrequest) -> Result<Loaded, LoadError> {
+        let is_embedding = request.url.scheme() == "file" && request.mode == Mode::NoCors;
+        let path = request.url.to_file_path().ok().filter(|_| is_embedding);
         let relative = path
             .as_deref()
             .and_then(|path| path.strip_prefix(&self.path).ok())
-            .ok_or(FetchError::Forbidden)?;
+            .ok_or(LoadError::Forbidden)?;
         // The kernel keeps `..` and symbolic links inside. O_NONBLOCK keeps a FIFO from hanging us.
         let how = OpenHow::new()
             .flags(OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY)
             .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_MAGICLINKS);
-        let file = File::from(openat2(&self.directory, relative, how).map_err(FetchError::failed)?);
-        file.try_into().map(Body::File).map_err(FetchError::failed)
+        let file = openat2(&self.directory, relative, how)
+            .ok()
+            .and_then(|file| File::from(file).try_into().ok());
+        let body = Body::File(file.ok_or(LoadError::Network)?);
+        Ok(Loaded::Opaque(Opaque { content_type: Untrusted::default(), body }))
     }
 }

@@ -4,13 +4,16 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use contracts::rendering::broker::{InLoading, Loading};
-use contracts::{Body, WebUrl, loading};
+use contracts::{Body, Identity, WebUrl, Zone, fetching, loading};
+use http::HeaderValue;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use ipc_core::capability::{Tile, TileSize};
+use ipc_core::process::Child;
 use ipc_core::{LinkSet, Unconnected, Untrusted, WaitError};
 use url::Url;
 
 use crate::local::Site;
-use crate::{Engine, Error, Picture, Process};
+use crate::{DEFAULT_TIMEOUT, Engine, Error, Picture, Process, Request};
 
 /// How long a renderer has to paint once it is told to hurry.
 const TIME_TO_PAINT: Duration = Duration::from_secs(5);
@@ -33,13 +36,16 @@ pub struct RenderOptions {
     pub size: TileSize,
     /// How long the page has to load. The default is 30 s.
     pub timeout: Duration,
+    /// Whose cookies to use. By default the page gets a throwaway zone.
+    pub zone: Option<Zone>,
 }
 
 impl Default for RenderOptions {
     fn default() -> Self {
         Self {
             size: TileSize::new(1280, 800).expect("both sides are in range"),
-            timeout: Duration::from_secs(30),
+            timeout: DEFAULT_TIMEOUT,
+            zone: None,
         }
     }
 }
@@ -52,8 +58,8 @@ pub struct Rendered {
     pub picture: Picture,
     /// `false` if time ran out, and the picture shows what had arrived.
     pub is_complete: bool,
-    /// The roles that did the work.
-    pub processes: Vec<Process>,
+    /// The renderer that painted it, which has since ended.
+    pub renderer: Process,
 }
 
 /// A document that is ready for a renderer.
@@ -66,118 +72,182 @@ struct Document {
 
 /// Who serves a document's subresources.
 enum Provider {
-    Net(Process),
-    Broker(Site, loading::Server),
+    Net(Identity),
+    Broker(Site),
 }
 
 #[derive(Clone, Copy)]
-enum Peer {
+enum Event {
     Renderer,
-    Loader,
+    LocalLoad,
+    ServiceEnded,
 }
 
 impl Engine {
     /// Renders one page, in a renderer that sees no other.
     pub fn render(&self, source: &Source, options: &RenderOptions) -> Result<Rendered, Error> {
         let started = Instant::now();
-        let (loader, serving_end) = ipc_core::link::<loading::Client>()?;
-        let Document { url, content_type, body, provider } = match source {
-            Source::Url(url) => self.fetch_document(url, serving_end, options.timeout)?,
+        let time_left = || options.timeout.saturating_sub(started.elapsed());
+        let url = match source {
+            Source::Url(url) => url,
             Source::File(path) => {
                 let (site, url, file) =
                     Site::open(path).map_err(|error| Error::Open(path.clone(), error))?;
-                let provider = Provider::Broker(site, serving_end.open()?);
-                Document {
-                    url,
-                    content_type: Untrusted::default(),
-                    body: Body::File(file),
-                    provider,
-                }
+                let (body, provider) = (Body::File(file), Provider::Broker(site));
+                return self.paint(
+                    Document { url, content_type: Untrusted::default(), body, provider },
+                    options.size,
+                    time_left(),
+                );
             }
         };
-
-        let (renderer, blank) = self.renderer()?;
-        let (mut processes, site) = match provider {
-            Provider::Net(net) => (vec![net], None),
-            Provider::Broker(site, link) => (Vec::new(), Some((site, link))),
-        };
-        processes.push(Process::from(&renderer));
-        let time_left = options.timeout.saturating_sub(started.elapsed());
-        renderer.kill_after(time_left.saturating_add(TIME_TO_PAINT));
-        let painted = blank
-            .load(url, content_type, body, options.size, loader)
-            .and_then(|loading| await_picture(loading, site, time_left))
-            .map_err(|error| Error::from_link(error, &renderer));
-        renderer.kill();
-        renderer.wait();
-
-        let (tile, is_complete) = painted?.map_err(Error::Document)?;
-        if tile.size() != options.size {
-            return Err(Error::Document(
-                format!("the renderer painted {}, not {}", tile.size(), options.size).into(),
-            ));
+        let zone = options.zone.clone().unwrap_or_else(Zone::throwaway);
+        let document = self.fetch_document(url, &zone, options.timeout);
+        let rendered =
+            document.and_then(|document| self.paint(document, options.size, time_left()));
+        if options.zone.is_none() {
+            // If this fails, net has died and the zone with it.
+            let _ = self.close_zone(&zone);
         }
-        Ok(Rendered { picture: Picture(tile.map()?), is_complete, processes })
+        rendered
     }
 
     fn fetch_document(
         &self,
         url: &WebUrl,
-        loads: Unconnected<loading::Server>,
+        zone: &Zone,
         timeout: Duration,
     ) -> Result<Document, Error> {
-        let net = self.net()?;
-        let response = match net.link.fetch(url.clone()).wait_timeout(timeout) {
-            Ok(response) => response?,
-            Err(WaitError::TimedOut(_)) => return Err(Error::TimedOut(timeout)),
-            Err(WaitError::Failed(error)) => return Err(Error::from_link(error, &net.child)),
-        };
-        // The renderer is bound to the origin that the redirects ended at.
-        net.link
-            .serve_loads(response.url.clone(), loads)
-            .map_err(|error| Error::from_link(error, &net.child))?;
-        let provider = Provider::Net(Process::from(&net.child));
+        let mut request = Request { zone: zone.clone(), timeout, ..Request::new(url.clone()) };
+        request.headers.insert(ACCEPT, HeaderValue::from_static("text/html,*/*;q=0.8"));
+        let (response, net) = self.send(request, fetching::Client::navigate)?;
+        if !matches!(response.body, Body::Stream(_)) {
+            return Err(Error::Misbehaved(net.name(), "a document that is not a stream"));
+        }
         Ok(Document {
+            // The renderer is bound to the origin that the redirects ended at.
+            provider: Provider::Net(Identity { zone: zone.clone(), origin: response.url.origin() }),
+            content_type: response
+                .headers
+                .get(CONTENT_TYPE)
+                .map(|value| value.as_bytes().into())
+                .unwrap_or_default(),
             url: response.url.into(),
-            content_type: response.content_type,
             body: response.body,
-            provider,
         })
+    }
+
+    fn paint(
+        &self,
+        document: Document,
+        size: TileSize,
+        time_left: Duration,
+    ) -> Result<Rendered, Error> {
+        let Document { url, content_type, body, provider } = document;
+        let hurry_at = Instant::now().checked_add(time_left);
+        let (child, blank) = self.renderer()?;
+        let renderer = Process::from(&child);
+        child.kill_after(time_left.saturating_add(TIME_TO_PAINT));
+
+        let mut tab =
+            Tab { engine: self, child: &child, provider, local: None, events: LinkSet::new()? };
+        let painted = tab.mint_loader().and_then(|loader| {
+            let loading = blank
+                .load(url, content_type, body, size, loader)
+                .map_err(|error| tab.explain(error))?;
+            tab.await_picture(loading, hurry_at)
+        });
+        child.kill();
+        child.wait();
+
+        let (tile, is_complete) = painted?;
+        if tile.size() != size {
+            return Err(Error::Misbehaved(child.name(), "a picture of the wrong size"));
+        }
+        Ok(Rendered { picture: Picture(tile.map()?), is_complete, renderer })
     }
 }
 
-/// Serves a local page's loads until the renderer has a picture, or a reason for having none.
-fn await_picture(
-    mut renderer: Loading,
-    mut site: Option<(Site, loading::Server)>,
-    timeout: Duration,
-) -> ipc_core::Result<Result<(Tile, bool), Untrusted>> {
-    let mut set = LinkSet::new()?;
-    set.insert(Peer::Renderer, &renderer)?;
-    site.iter().try_for_each(|(_, link)| set.insert(Peer::Loader, link))?;
-    let mut hurry_at = Instant::now().checked_add(timeout);
-    loop {
-        let time_left =
-            hurry_at.map_or(Duration::MAX, |time| time.saturating_duration_since(Instant::now()));
-        if time_left.is_zero() {
-            hurry_at = None;
-            renderer.hurry()?;
+/// The broker's part while a renderer works.
+struct Tab<'a> {
+    engine: &'a Engine,
+    child: &'a Child,
+    provider: Provider,
+    /// The serving end of a local page's loader.
+    local: Option<loading::Server>,
+    events: LinkSet<Event>,
+}
+
+impl Tab<'_> {
+    fn mint_loader(&mut self) -> Result<Unconnected<loading::Client>, Error> {
+        let (loader, server) = ipc_core::link::<loading::Client>()?;
+        match &self.provider {
+            Provider::Broker(_) => {
+                self.events.insert(Event::LocalLoad, self.local.insert(server.open()?))?
+            }
+            Provider::Net(identity) => {
+                let net = self.engine.net()?;
+                net.link
+                    .serve_loads(identity.clone(), server)
+                    .map_err(|error| Error::from_link(error, &net.child))?;
+                self.engine
+                    .services
+                    .lock()
+                    .children()
+                    .for_each(|child| self.events.watch(Event::ServiceEnded, child));
+            }
         }
-        match (set.wait_timeout(time_left)?, &mut site) {
-            (Some(Peer::Renderer), _) => match renderer.try_recv() {
-                Ok(InLoading::Painted { tile, is_complete, .. }) => {
-                    return Ok(Ok((tile, is_complete)));
+        Ok(loader)
+    }
+
+    /// Returns the picture, and whether everything had arrived.
+    fn await_picture(
+        &mut self,
+        mut renderer: Loading,
+        mut hurry_at: Option<Instant>,
+    ) -> Result<(Tile, bool), Error> {
+        self.events.insert(Event::Renderer, &renderer)?;
+        // Dropping the call would cancel it.
+        let mut _rebinding = None;
+        loop {
+            let time_left = hurry_at
+                .map_or(Duration::MAX, |time| time.saturating_duration_since(Instant::now()));
+            if time_left.is_zero() {
+                hurry_at = None;
+                renderer.hurry().map_err(|error| self.explain(error))?;
+            }
+            match self.events.wait_timeout(time_left)? {
+                Some(Event::Renderer) => match renderer.try_recv() {
+                    Ok(InLoading::Painted { tile, is_complete, .. }) => {
+                        return Ok((tile, is_complete));
+                    }
+                    Ok(InLoading::Failed(reason, _)) => return Err(Error::Document(reason)),
+                    Err(WaitError::TimedOut(same)) => renderer = same,
+                    Err(WaitError::Failed(error)) => return Err(self.explain(error)),
+                },
+                Some(Event::LocalLoad) => {
+                    self.serve_local_load().map_err(|error| self.explain(error))?
                 }
-                Ok(InLoading::Failed(reason, _)) => return Ok(Err(reason)),
-                Err(WaitError::TimedOut(same)) => renderer = same,
-                Err(WaitError::Failed(error)) => return Err(error),
-            },
-            (Some(Peer::Loader), Some((site, link))) => match link.try_recv() {
-                Ok(Some(call)) => call.answer_with(site)?,
-                Ok(None) | Err(ipc_core::Error::Closed) => {}
-                Err(error) => return Err(error),
-            },
-            (Some(Peer::Loader), None) | (None, _) => {}
+                Some(Event::ServiceEnded) => {
+                    _rebinding = Some(renderer.rebind(self.mint_loader()?))
+                }
+                None => {}
+            }
         }
+    }
+
+    fn serve_local_load(&mut self) -> ipc_core::Result<()> {
+        let (Provider::Broker(site), Some(link)) = (&mut self.provider, &mut self.local) else {
+            return Ok(());
+        };
+        match link.try_recv() {
+            Ok(Some(call)) => call.answer_with(site),
+            Ok(None) | Err(ipc_core::Error::Closed) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn explain(&self, error: ipc_core::Error) -> Error {
+        Error::from_link(error, self.child)
     }
 }

@@ -20,9 +20,9 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// A running role.
 ///
-/// The child is always reaped. Once both this handle and its link are dropped, it has a second to
+/// The child is always reaped. Once this handle, its clones and its link are dropped, it has a second to
 /// exit and is then killed. It also dies with this process, however that ends.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Child {
     leash: Arc<Leash>,
     layers: Layers,

@@ -75,14 +75,14 @@ impl<E: Start> Supervisor<E> {
     /// Kills the present child, if there is one, and starts another.
     ///
     /// Every call but the first counts against the limit.
-    pub fn spawn(&mut self) -> Result<E::Peer, SpawnError> {
+    pub fn spawn(&mut self) -> Result<(Child, E::Peer), SpawnError> {
         self.child.iter().for_each(Child::kill);
         if std::mem::replace(&mut self.has_started, true) {
             self.limit.admit_now(self.role.name())?;
         }
         let (child, endpoint) = self.spawner.spawn(&self.role)?;
-        self.child = Some(child);
-        Ok(endpoint)
+        self.child = Some(child.clone());
+        Ok((child, endpoint))
     }
 
     /// The latest child, running or not.

@@ -27,7 +27,7 @@ fn a_supervisor_restarts_a_failing_role_up_to_its_limit() {
             let mut supervisor = Supervisor::new(&spawner, &SERVANT).limit(limit);
             assert!(supervisor.child().is_none());
             for life in 0..=restarts {
-                let link = supervisor.spawn().unwrap();
+                let (_, link) = supervisor.spawn().unwrap();
                 link.fail(life.to_string()).unwrap();
                 let exit = exit_of(supervisor.child().unwrap());
                 assert_eq!(exit, Exit::Failed(life.to_string().into()));
@@ -45,9 +45,9 @@ fn a_supervisor_restarts_a_failing_role_up_to_its_limit() {
 fn a_restart_kills_the_child_that_it_replaces() {
     for spawner in spawners() {
         let mut supervisor = Supervisor::new(&spawner, &SERVANT);
-        let old = supervisor.spawn().unwrap();
+        let (_, old) = supervisor.spawn().unwrap();
         old.hang().wait().unwrap();
-        assert_serves(&supervisor.spawn().unwrap());
+        assert_serves(&supervisor.spawn().unwrap().1);
         assert!(matches!(old.echo(1).wait_timeout(GUARD).map_err(Error::from), Err(Error::Closed)));
     }
 }

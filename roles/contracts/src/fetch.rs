@@ -1,19 +1,30 @@
-//! What a fetch gives.
+//! A request from the broker, and what comes of it.
 
+use std::fmt;
 use std::net::IpAddr;
+use std::time::Duration;
 
 use ipc_core::capability::{ReadFile, ring};
 use ipc_core::{Message, Untrusted};
-use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
 
-use crate::WebUrl;
+use crate::{Headers, Method, WebUrl};
 
-/// How net behaves, for its whole life.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct NetSettings {
-    /// The private addresses that may be reached all the same.
-    pub allow_private: Vec<IpNet>,
+/// The largest body, in bytes, that travels inside a message. A ring costs more than copying this.
+pub const INLINE_LIMIT: usize = 64 << 10;
+
+/// A request that no page's policy restricts.
+#[derive(Debug, Message)]
+pub struct Request {
+    /// Credentials in it become an `Authorization` header.
+    pub url: WebUrl,
+    /// The method.
+    pub method: Method,
+    /// Net writes the headers that frame the body.
+    pub headers: Headers,
+    /// What to upload.
+    pub body: Option<Body>,
+    /// For all of it, to the last byte of the response.
+    pub timeout: Duration,
 }
 
 /// The head of a response, and the means to read the rest.
@@ -21,20 +32,46 @@ pub struct NetSettings {
 pub struct Response {
     /// After redirects.
     pub url: WebUrl,
-    /// The HTTP status.
+    /// The protocol that it came over.
+    pub version: HttpVersion,
+    /// The status code.
     pub status: u16,
-    /// The `Content-Type`, or nothing.
-    pub content_type: Untrusted,
-    /// The bytes.
+    /// Those that the receiver may see. They describe the body as it was before decompression.
+    pub headers: Headers,
+    /// The bytes, decompressed.
     pub body: Body,
 }
 
-/// Bytes that go to their reader without passing through the broker.
+/// A version of HTTP. It displays as in a status line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+#[non_exhaustive]
+pub enum HttpVersion {
+    /// HTTP/1.0.
+    Http10,
+    /// HTTP/1.1.
+    Http11,
+    /// HTTP/2.
+    Http2,
+}
+
+impl fmt::Display for HttpVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Http10 => "HTTP/1.0",
+            Self::Http11 => "HTTP/1.1",
+            Self::Http2 => "HTTP/2",
+        })
+    }
+}
+
+/// The bytes of a request or a response.
 #[derive(Debug, Message)]
 pub enum Body {
-    /// From net, as they arrive.
+    /// Up to [`INLINE_LIMIT`] of them.
+    Inline(Vec<u8>),
+    /// Any number, as they arrive. They pass through no process in between.
     Stream(ring::ReadEnd),
-    /// A local file that the broker opened.
+    /// A whole file that the broker opened. Unlike a stream, it can be sent again after a redirect.
     File(ReadFile),
 }
 
@@ -45,9 +82,12 @@ pub enum FetchError {
     /// The host is, or resolves only to, an address that is not public.
     #[error("{0} is a private address; to allow it, pass --allow-private {0}")]
     PrivateAddress(IpAddr),
-    /// The page may not load that.
-    #[error("the page may load only from its own origin or directory")]
-    Forbidden,
+    /// It took longer than this.
+    #[error("timed out after {0:?}; to wait longer, pass --timeout")]
+    TimedOut(Duration),
+    /// Its zone was closed.
+    #[error("the zone was closed")]
+    ZoneClosed,
     /// Anything else, in words.
     #[error("{0}")]
     Failed(Untrusted),

@@ -2,14 +2,20 @@
 
 #![forbid(unsafe_code)]
 
+mod cookies;
 mod fetch;
+mod headers;
+mod identity;
+mod load;
 mod protocols;
+mod settings;
 mod web_url;
 
-pub use fetch::{Body, FetchError, NetSettings, Response};
-use ipc_core::{Protocol, Spec};
-pub use protocols::{Loading, Network, Rendering, loading, network, rendering};
+pub use cookies::{CookieError, CookieSource, Relation};
+pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, Request, Response};
+pub use headers::{Headers, Method};
+pub use identity::{BadZoneName, Identity, Origin, Zone};
+pub use load::{Credentials, LoadError, Loaded, Mode, Opaque, Subrequest};
+pub use protocols::*;
+pub use settings::{BadResolve, NetSettings, Resolve};
 pub use web_url::{NotWebUrl, WebUrl};
-
-/// Every protocol of the engine.
-pub const PROTOCOLS: &[&Spec] = &[Network::SPEC, Loading::SPEC, Rendering::SPEC];

@@ -8,6 +8,8 @@ use ipc_core::Untrusted;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::Origin;
+
 /// An `http` or `https` URL. It can never name a local file, whoever sent it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Url")]
@@ -32,6 +34,27 @@ impl WebUrl {
             .join(reference)
             .map_err(|error| NotWebUrl::Malformed(reference.into(), error))?
             .try_into()
+    }
+
+    /// Its scheme, host and port.
+    pub fn origin(&self) -> Origin {
+        self.clone().into()
+    }
+
+    /// The same URL with no user name or password.
+    #[must_use]
+    pub fn without_credentials(&self) -> Self {
+        // These fail only for a URL without a host.
+        self.edited(|url| {
+            let _ = url.set_username("").and(url.set_password(None));
+        })
+    }
+
+    /// `edit` must leave the scheme and the host alone.
+    pub(crate) fn edited(&self, edit: impl FnOnce(&mut Url)) -> Self {
+        let mut url = self.0.clone();
+        edit(&mut url);
+        Self(url)
     }
 
     /// The port, written or implied.

@@ -1,15 +1,35 @@
-//! Net, the only role with a network: DNS, HTTP, and the policy on what may be reached.
+//! Net, the only role with a network: DNS, TLS, HTTP, and the policy on who may reach and read what.
+//!
+//! `service` and `clients` serve the links, `exchange` follows one request through its redirects,
+//! and `policy` decides, without I/O.
 
 #![forbid(unsafe_code)]
 
-mod address;
-mod client;
+mod clients;
+mod connect;
+mod download;
+mod exchange;
+mod flight;
+mod policy;
 mod service;
+mod upload;
+mod zone;
 
 use contracts::network;
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 
 /// The role. Lookups block, so they get threads of their own.
-pub static ROLE: Role<network::Net> = Role::new("net", service::run)
-    .policy(|| Policy::baseline().dns().async_runtime().threads().max_descriptors(u64::MAX));
+pub static ROLE: Role<network::Net> = Role::new("net", service::run).policy(|| {
+    let policy = Policy::baseline().dns().async_runtime().threads().max_descriptors(u64::MAX);
+    connect::tls::system_bundle().into_iter().fold(policy, Policy::read)
+});
+
+/// An error and its causes. hyper's own say little without theirs.
+fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut causes: Vec<_> = std::iter::successors(Some(error), |error| error.source())
+        .map(ToString::to_string)
+        .collect();
+    causes.dedup();
+    causes.join(": ")
+}

@@ -1,63 +1,113 @@
-//! Serves the broker and each renderer, with the policy of the link that a request came on.
+//! Serves the broker, which hands over each client's link together with its identity.
 
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use contracts::loading::server::InOpen;
-use contracts::network::net::{InIdle, InServing};
-use contracts::{FetchError, NetSettings, WebUrl, loading, network};
+use contracts::network::net::{InIdle, InServing, Serving};
+use contracts::{CookieSource, Identity, NetSettings, Relation, Zone, network};
+use http::HeaderValue;
 use ipc_core::process::Outcome;
-use ipc_core::{Reply, Unconnected};
+use tokio_util::task::TaskTracker;
 
-use crate::client;
+use crate::clients;
+use crate::connect::tls::Roots;
+use crate::zone::{Partition, Shared};
+
+/// How long fetches in flight have to finish once the broker has closed its link.
+const DRAIN: Duration = Duration::from_millis(250);
+
+/// Lookups at once. Each takes a thread.
+const MAX_LOOKUPS: usize = 32;
 
 pub(crate) fn run(broker: network::Net) -> Outcome {
-    let InIdle::Start(settings, mut broker) = broker.recv()?;
-    let settings = Arc::new(settings);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let InIdle::Start(settings, vault, starting) = broker.recv()?;
+    let roots = match check(&settings) {
+        Ok(roots) => roots.into(),
+        Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(MAX_LOOKUPS)
+        .build()?;
+    let shared = Shared {
+        settings: settings.into(),
+        roots,
+        vault: vault.open()?.into(),
+        fetches: TaskTracker::new(),
+    };
+    let mut service = Service { shared: shared.into(), zones: HashMap::new() };
+    let broker = starting.started()?;
     let outcome = runtime.block_on(async {
-        loop {
-            let settings = settings.clone();
-            match broker.recv_async().await? {
-                InServing::Fetch(url, reply) => {
-                    tokio::spawn(answer(reply, async move {
-                        client::get(&settings, url, |_| true).await
-                    }));
-                }
-                InServing::ServeLoads { document, link } => {
-                    tokio::spawn(serve_renderer(settings, document, link));
-                }
-            }
-        }
+        let outcome = service.serve(broker).await;
+        service.shared.fetches.close();
+        let _ = tokio::time::timeout(DRAIN, service.shared.fetches.wait()).await;
+        outcome
     });
     // A lookup cannot be cancelled, and is not worth waiting for.
     runtime.shutdown_background();
-    outcome
+    Ok(outcome?)
 }
 
-async fn serve_renderer(
-    settings: Arc<NetSettings>,
-    document: WebUrl,
-    link: Unconnected<loading::Server>,
-) -> ipc_core::Result<()> {
-    let mut renderer = link.open()?;
-    loop {
-        let InOpen::Load(url, reply) = renderer.recv_async().await?;
-        let (settings, origin) = (settings.clone(), document.origin());
-        tokio::spawn(answer(reply, async move {
-            let url = WebUrl::try_from(url).map_err(|_| FetchError::Forbidden)?;
-            let response = client::get(&settings, url, |url| url.origin() == origin).await?;
-            match response.status {
-                200..=299 => Ok(response.body),
-                status => Err(FetchError::failed(format!("the server answered {status}"))),
+fn check(settings: &NetSettings) -> Result<Roots, String> {
+    HeaderValue::try_from(&settings.user_agent)
+        .map_err(|_| "the User-Agent has a control character in it")?;
+    Roots::new(settings.extra_roots.as_deref())
+}
+
+struct Service {
+    shared: Arc<Shared>,
+    zones: HashMap<Zone, Arc<Partition>>,
+}
+
+impl Service {
+    async fn serve(&mut self, mut broker: Serving) -> ipc_core::Result<()> {
+        loop {
+            match broker.recv_async().await? {
+                InServing::BindVault(link, reply) => {
+                    *self.shared.vault.lock() = link.open()?;
+                    reply.send(())?;
+                }
+                InServing::ServeFetches(zone, link) => {
+                    self.within(zone, |zone| clients::serve_fetches(zone, link))
+                }
+                InServing::ServeLoads(Identity { zone, origin }, link) => {
+                    self.within(zone, |zone| clients::serve_loads(zone, origin, link));
+                }
+                InServing::ServeCookies(Identity { zone, origin }, link) => {
+                    self.within(zone, |zone| clients::serve_cookies(zone, origin, link));
+                }
+                InServing::SetCookie(zone, url, line, reply) => {
+                    self.within(zone, |zone| async move {
+                        reply.send(
+                            zone.set_cookies(
+                                url,
+                                CookieSource::Http(Relation::SameSite),
+                                vec![line],
+                            )
+                            .await,
+                        )
+                    })
+                }
+                InServing::CloseZone(zone, reply) => {
+                    self.zones.remove(&zone).inspect(|partition| partition.closed.cancel());
+                    let forgotten = self.shared.vault.lock().end_session(zone);
+                    // A vault that has died has forgotten them too.
+                    tokio::spawn(async { reply.send(forgotten.await.unwrap_or_default()) });
+                }
             }
-        }));
+        }
     }
-}
 
-/// Stops the work if its caller loses interest.
-async fn answer<T>(reply: Reply<T>, work: impl Future<Output = T>) -> ipc_core::Result<()> {
-    tokio::select! {
-        value = work => reply.send(value),
-        () = reply.cancelled() => Ok(()),
+    /// Runs a task until it ends or its zone is closed. A client's error ends that client alone.
+    fn within<F>(&mut self, zone: Zone, task: impl FnOnce(Arc<Partition>) -> F)
+    where
+        F: Future<Output = ipc_core::Result<()>> + Send + 'static,
+    {
+        let partition = self
+            .zones
+            .entry(zone)
+            .or_insert_with_key(|zone| Partition::new(zone.clone(), self.shared.clone()).into());
+        tokio::spawn(partition.closed.clone().run_until_cancelled_owned(task(partition.clone())));
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use blitz_traits::net::Url;
 use contracts::rendering::renderer::{InLoading, Loading};
-use contracts::{Body, FetchError, loading};
+use contracts::{Body, LoadError, Loaded, Subrequest, loading};
 use ipc_core::capability::ring;
 use ipc_core::{LinkSet, Pending};
 
@@ -26,7 +26,7 @@ enum Key {
 }
 
 enum Source {
-    Asked(Pending<Result<Body, FetchError>>),
+    Asked(Pending<Result<Loaded, LoadError>>),
     Streaming(ring::Reader),
 }
 
@@ -93,7 +93,7 @@ impl<'a> Downloads<'a> {
     fn ask(&mut self, url: &Url) -> u64 {
         self.last_id += 1;
         if !self.is_hurried {
-            let pending = self.loader.load(url.clone());
+            let pending = self.loader.load(Subrequest::embed(url.clone()));
             self.set.watch(Key::Download(self.last_id), &pending);
             self.active.insert(self.last_id, (Source::Asked(pending), Vec::new()));
         }
@@ -103,9 +103,7 @@ impl<'a> Downloads<'a> {
     fn run(&mut self) -> Result<(), Failure> {
         while !self.active.is_empty() && !self.is_hurried {
             match self.set.wait()? {
-                Key::Broker => {
-                    self.is_hurried |= matches!(self.broker.try_recv()?, Some(InLoading::Hurry))
-                }
+                Key::Broker => self.heed_broker()?,
                 // Its closing fails each call that was in flight.
                 Key::Loader => {}
                 Key::Download(id) => {
@@ -118,9 +116,30 @@ impl<'a> Downloads<'a> {
         Ok(())
     }
 
+    fn heed_broker(&mut self) -> Result<(), Failure> {
+        match self.broker.try_recv()? {
+            Some(InLoading::Hurry) => self.is_hurried = true,
+            Some(InLoading::Rebind(loader, reply)) => {
+                self.loader = loader.open()?;
+                self.set.insert(Key::Loader, &self.loader)?;
+                reply.send(())?;
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
     fn advance(&mut self, id: u64) -> Result<(), Failure> {
         match self.active.remove(&id) {
-            Some((Source::Asked(pending), _)) => self.open(id, pending.wait()??),
+            Some((Source::Asked(pending), _)) => match pending.wait()?? {
+                Loaded::Readable(response) if (200..300).contains(&response.status) => {
+                    self.open(id, response.body)
+                }
+                Loaded::Readable(response) => {
+                    Err(format!("the server answered {}", response.status).into())
+                }
+                Loaded::Opaque(opaque) => self.open(id, opaque.body),
+            },
             Some((Source::Streaming(reader), bytes)) => self.read(id, reader, bytes),
             None => Ok(()),
         }
@@ -132,6 +151,10 @@ impl<'a> Downloads<'a> {
                 let reader = end.open()?;
                 self.set.insert_reader(Key::Download(id), &reader)?;
                 self.active.insert(id, (Source::Streaming(reader), Vec::new()));
+            }
+            Body::Inline(bytes) => {
+                self.spend(bytes.len())?;
+                self.done.insert(id, Ok(bytes));
             }
             Body::File(file) => {
                 let mut bytes = Vec::new();

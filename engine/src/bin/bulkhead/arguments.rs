@@ -1,17 +1,18 @@
 //! The command line, and the options that every subcommand shares.
 
+use std::fs;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use engine::Config;
+use engine::{Config, Engine, Resolve, Zone};
 use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
 use ipnet::IpNet;
 
-use crate::{Failure, bench, render};
+use crate::{Failure, bench, fetch, render};
 
 /// Renders untrusted web pages in sandboxed processes. With no command, it runs a demo.
 #[derive(Parser)]
@@ -53,6 +54,8 @@ impl Arguments {
 pub(crate) enum Command {
     /// Render a page to a PNG
     Render(render::Arguments),
+    /// Fetch a URL, following redirects, and write its body
+    Fetch(fetch::Arguments),
     /// Prove which layers of the sandbox are in force here
     #[cfg(feature = "multi-process")]
     Doctor {
@@ -85,14 +88,49 @@ pub(crate) struct Common {
     /// Let pages reach this private address or block; may be repeated
     #[arg(long, global = true, value_name = "CIDR", value_parser = block)]
     allow_private: Vec<IpNet>,
+    /// Use this address for a host and port, in place of DNS; may be repeated
+    #[arg(long, global = true, value_name = "HOST:PORT:ADDRESS")]
+    resolve: Vec<Resolve>,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, global = true, value_name = "FILE")]
+    cacert: Option<PathBuf>,
+    /// Send this User-Agent
+    #[arg(short = 'A', long, global = true, value_name = "TEXT")]
+    user_agent: Option<String>,
+    /// Keep cookies in this directory; without it, nothing outlives the run
+    #[arg(long, global = true, value_name = "DIR")]
+    profile: Option<PathBuf>,
+    /// Use this partition of the cookies
+    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
+    pub zone: Zone,
 }
 
 impl Common {
     pub(crate) fn config(&self) -> Result<Config, Failure> {
         let mut config = Config::default();
         config.spawner = self.spawner()?;
-        config.allow_private.clone_from(&self.allow_private);
+        config.profile.clone_from(&self.profile);
+        config.net.allow_private.clone_from(&self.allow_private);
+        config.net.resolve.clone_from(&self.resolve);
+        config.net.user_agent = self.user_agent.clone().unwrap_or(config.net.user_agent);
+        if let Some(path) = &self.cacert {
+            let pem = fs::read(path)
+                .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            // Windows tools start a text file with a byte order mark.
+            config.net.extra_roots = Some(String::from_utf8_lossy(&pem).replace('\u{feff}', ""));
+        }
         Ok(config)
+    }
+
+    /// Locks this process down, with `output` and the profile left writable, and starts an engine.
+    pub(crate) fn start_engine(
+        &self,
+        config: Config,
+        output: Option<&Path>,
+    ) -> Result<(Engine, Layers), Failure> {
+        config.create_profile()?;
+        let layers = self.lock_down(output.into_iter().chain(config.profile.as_deref()))?;
+        Ok((Engine::start(config)?, layers))
     }
 
     pub(crate) fn spawner(&self) -> Result<Spawner, Failure> {
@@ -109,14 +147,20 @@ impl Common {
 
     /// Confines this process, which may afterwards write only beneath `writable`.
     #[cfg(feature = "multi-process")]
-    pub(crate) fn lock_down(&self, writable: Option<&Path>) -> Result<Layers, Failure> {
+    pub(crate) fn lock_down<'a>(
+        &'a self,
+        writable: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Layers, Failure> {
         use ipc_core::sandbox::Lockdown;
         let writable = writable.into_iter().chain(self.cgroup.as_deref());
         Ok(writable.fold(Lockdown::new().strict(self.strict), Lockdown::write).apply()?)
     }
 
     #[cfg(not(feature = "multi-process"))]
-    pub(crate) fn lock_down(&self, _writable: Option<&Path>) -> Result<Layers, Failure> {
+    pub(crate) fn lock_down<'a>(
+        &'a self,
+        _writable: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Layers, Failure> {
         Ok(Layers::default())
     }
 }
@@ -131,4 +175,9 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 fn block(text: &str) -> Result<IpNet, &'static str> {
     let block = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
     block.map_err(|_| "expected an address or a block, such as 127.0.0.1 or 10.0.0.0/8")
+}
+
+/// Whether `text` starts as a URL does, rather than as a path or a bare host.
+pub(crate) fn has_scheme(text: &str) -> bool {
+    text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '.', '?']))
 }

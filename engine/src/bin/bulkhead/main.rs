@@ -7,6 +7,7 @@ mod bench;
 mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
+mod fetch;
 mod output;
 mod render;
 
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         None => benchmark
             .map_or_else(|| demo::run(&common), |benchmark| bench::run(&benchmark, &common)),
         Some(Command::Render(arguments)) => render::run(&arguments, &common),
+        Some(Command::Fetch(arguments)) => fetch::run(arguments, &common),
         #[cfg(feature = "multi-process")]
         Some(Command::Doctor { json }) => doctor::run(json, &common),
         Some(Command::Protocols) => common.lock_down(None).and_then(|_| Ok(print_protocols()?)),

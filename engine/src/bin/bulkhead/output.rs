@@ -1,9 +1,11 @@
 //! Where a result goes. An existing file is left as it is until there is a result to put in it.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+
+use ipc_core::Untrusted;
 
 pub(crate) struct Output {
     path: PathBuf,
@@ -25,7 +27,7 @@ impl Output {
             Err(error)
                 if error.kind() == io::ErrorKind::NotFound
                     && output.directory().is_some_and(Path::is_dir) => {}
-            Err(error) => return Err(output.explain(&error)),
+            Err(error) => return Err(explain(path, &error)),
         }
         Ok(output)
     }
@@ -36,19 +38,67 @@ impl Output {
         self.existing.is_none().then_some(parent)
     }
 
-    pub(crate) fn write(mut self, bytes: &[u8]) -> io::Result<()> {
-        self.open().and_then(|mut file| file.write_all(bytes)).map_err(|error| self.explain(&error))
+    /// Creates or empties the file.
+    pub(crate) fn open(self) -> io::Result<Sink> {
+        let Self { path, existing } = self;
+        let emptied = |file: File| {
+            if path != Path::new("-") && file.metadata()?.is_file() {
+                file.set_len(0)?;
+            }
+            Ok(file)
+        };
+        let file = existing
+            .map_or_else(|| File::create(&path), emptied)
+            .map_err(|error| explain(&path, &error))?;
+        Ok(Sink { unshown: file.is_terminal().then(Vec::new), file, path })
+    }
+}
+
+/// Takes raw bytes. On a terminal it shows them as text, which cannot drive the terminal.
+pub(crate) struct Sink {
+    file: File,
+    path: PathBuf,
+    /// For a terminal: the start of a character whose end has not come yet.
+    unshown: Option<Vec<u8>>,
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = match &mut self.unshown {
+            None => self.file.write(bytes),
+            Some(unshown) => {
+                unshown.extend(bytes);
+                let cut = unshown.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+                let whole: Vec<_> = unshown.drain(..unshown.len() - cut).collect();
+                self.file.write_all(for_terminal(&whole).as_bytes()).map(|()| bytes.len())
+            }
+        };
+        written.map_err(|error| explain(&self.path, &error))
     }
 
-    fn open(&mut self) -> io::Result<File> {
-        let Some(file) = self.existing.take() else { return File::create(&self.path) };
-        if self.path != Path::new("-") && file.metadata()?.is_file() {
-            file.set_len(0)?;
-        }
-        Ok(file)
+    fn flush(&mut self) -> io::Result<()> {
+        let rest = self.unshown.as_mut().map(std::mem::take).unwrap_or_default();
+        self.file.write_all(for_terminal(&rest).as_bytes())
     }
+}
 
-    fn explain(&self, error: &io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.path.display()))
-    }
+/// Escapes every control character but tabs and the ends of lines.
+fn for_terminal(bytes: &[u8]) -> String {
+    let line = |line: &str| {
+        line.split('\t')
+            .map(|cell| Untrusted::from(cell).to_string())
+            .collect::<Vec<_>>()
+            .join("\t")
+    };
+    String::from_utf8_lossy(bytes)
+        .replace("\r\n", "\n")
+        .split('\n')
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn explain(path: &Path, error: &io::Error) -> io::Error {
+    let name = if path == "-" { Path::new("to stdout") } else { path };
+    io::Error::new(error.kind(), format!("cannot write {}: {error}", name.display()))
 }

@@ -1,20 +1,21 @@
 //! `bulkhead render`.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use engine::{Engine, NotWebUrl, RenderOptions, Source};
+use engine::{NotWebUrl, RenderOptions, Source};
 use ipc_core::capability::TileSize;
 
 use crate::Failure;
-use crate::arguments::Common;
+use crate::arguments::{Common, has_scheme};
 use crate::output::Output;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// An http URL, or the path of an HTML file
+    /// An http or https URL, or the path of an HTML file
     #[arg(value_name = "URL|FILE", value_parser = OsStringValueParser::new().try_map(source))]
     input: Source,
     /// Where to write the PNG; - is stdout
@@ -27,24 +28,22 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments, common: &Common) -> Result<(), Failure> {
     let output = Output::prepare(&arguments.output)?;
-    common.lock_down(output.directory())?;
+    let engine = common.start_engine(common.config()?, output.directory())?.0;
     let mut options = RenderOptions::default();
     (options.size, options.timeout) = (arguments.size, common.timeout);
-    let rendered = Engine::start(common.config()?).render(&arguments.input, &options)?;
+    options.zone = Some(common.zone.clone());
+    let rendered = engine.render(&arguments.input, &options)?;
     if !rendered.is_complete {
         eprintln!(
             "warning: the page was still loading after {:?}; the picture shows what had arrived",
             common.timeout
         );
     }
-    Ok(output.write(&rendered.picture.to_png())?)
+    Ok(output.open()?.write_all(&rendered.picture.to_png())?)
 }
 
 fn source(input: OsString) -> Result<Source, NotWebUrl> {
-    let has_scheme = |text: &&str| {
-        text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '.']))
-    };
-    let Some(text) = input.to_str().filter(has_scheme) else {
+    let Some(text) = input.to_str().filter(|text| has_scheme(text)) else {
         return Ok(Source::File(input.into()));
     };
     // On the command line it is the user who names the file, so a `file:` URL is as good as a path.

@@ -1,0 +1,136 @@
+//! The bytes of the embedder's requests and responses. Large ones go by ring, in constant memory.
+
+use std::io::{self, Cursor, ErrorKind, Read};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use contracts::{FetchError, INLINE_LIMIT};
+use ipc_core::LinkSet;
+use ipc_core::capability::{ReadFile, ring};
+use ipc_core::process::Child;
+
+use crate::Error;
+use crate::error::LAST_WORDS;
+
+/// What a request uploads.
+///
+/// A redirect with status 307 or 308 asks for it again. That works for a file and for up to 64 KiB
+/// of bytes, and is otherwise an error.
+#[non_exhaustive]
+pub enum Upload {
+    /// These bytes.
+    Bytes(Vec<u8>),
+    /// A whole file, which net reads itself.
+    File(ReadFile),
+    /// All that this gives, read on a thread of its own.
+    Reader(Box<dyn Read + Send>),
+}
+
+impl Upload {
+    pub(crate) fn start(self) -> io::Result<contracts::Body> {
+        let mut source = match self {
+            Self::Bytes(bytes) if bytes.len() <= INLINE_LIMIT => {
+                return Ok(contracts::Body::Inline(bytes));
+            }
+            Self::File(file) => return Ok(contracts::Body::File(file)),
+            Self::Bytes(bytes) => Box::new(Cursor::new(bytes)),
+            Self::Reader(reader) => reader,
+        };
+        let (write_end, read_end) = ring::pair()?;
+        let mut writer = write_end.open()?;
+        // The server may be slow. When the fetch ends, net drops its end.
+        writer.set_stall_timeout(None);
+        thread::Builder::new().name("upload".into()).spawn(move || {
+            match io::copy(&mut source, &mut writer) {
+                Ok(_) => writer.finish(),
+                Err(error) => writer.abort(format!("cannot read the upload: {error}")),
+            }
+        })?;
+        Ok(contracts::Body::Stream(read_end))
+    }
+}
+
+impl fmt::Debug for Upload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Upload").finish_non_exhaustive()
+    }
+}
+
+/// A response's bytes. A read fails if they were cut short, or if the request's time has run out.
+///
+/// Dropping it cancels the rest.
+#[derive(Debug)]
+pub struct Body(Kind);
+
+#[derive(Debug)]
+enum Kind {
+    Inline(Cursor<Vec<u8>>),
+    Stream(Box<Stream>),
+}
+
+#[derive(Debug)]
+struct Stream {
+    reader: ring::Reader,
+    /// A blocking read could be kept waiting for ever by signs of life.
+    news: LinkSet<()>,
+    net: Child,
+    started: Instant,
+    timeout: Duration,
+}
+
+impl Body {
+    pub(crate) fn open(
+        body: contracts::Body,
+        net: Child,
+        started: Instant,
+        timeout: Duration,
+    ) -> Result<Self, Error> {
+        match body {
+            contracts::Body::Inline(bytes) => Ok(Self(Kind::Inline(Cursor::new(bytes)))),
+            contracts::Body::Stream(end) => {
+                let (mut reader, mut news) = (end.open()?, LinkSet::new()?);
+                reader.set_stall_timeout(None);
+                news.insert_reader((), &reader)?;
+                Ok(Self(Kind::Stream(Stream { reader, news, net, started, timeout }.into())))
+            }
+            contracts::Body::File(_) => Err(Error::Misbehaved(net.name(), "a file as a body")),
+        }
+    }
+}
+
+impl Read for Body {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match &mut self.0 {
+            Kind::Inline(bytes) => bytes.read(buffer),
+            Kind::Stream(stream) => stream.read(buffer),
+        }
+    }
+}
+
+impl Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let Some(time_left) = self.timeout.checked_sub(self.started.elapsed()) else {
+                return Err(io::Error::new(
+                    ErrorKind::TimedOut,
+                    FetchError::TimedOut(self.timeout),
+                ));
+            };
+            match self.reader.try_read(buffer) {
+                Ok(Some(length)) => return Ok(length),
+                Ok(None) => self.news.wait_timeout(time_left)?,
+                Err(error) => return Err(self.explain(error)),
+            };
+        }
+    }
+
+    fn explain(&self, error: io::Error) -> io::Error {
+        let exit = (error.kind() == ErrorKind::UnexpectedEof)
+            .then(|| self.net.wait_timeout(LAST_WORDS))
+            .flatten();
+        exit.map_or(error, |exit| {
+            let cause = Error::Crashed(self.net.name(), exit);
+            io::Error::new(ErrorKind::UnexpectedEof, format!("the body was cut short: {cause}"))
+        })
+    }
+}

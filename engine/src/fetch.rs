@@ -1,0 +1,103 @@
+//! The embedder's own requests, which net serves under its address policy and with a zone's cookies.
+
+use std::time::{Duration, Instant};
+
+use contracts::{FetchError, Headers, HttpVersion, WebUrl, Zone, fetching};
+use http::{HeaderMap, Method, StatusCode};
+use ipc_core::process::Child;
+use ipc_core::{Pending, WaitError};
+
+use crate::{Body, DEFAULT_TIMEOUT, Engine, Error, Upload};
+
+/// What to fetch.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// A user name and password in it are sent as basic authorization.
+    pub url: WebUrl,
+    /// The default is GET.
+    pub method: Method,
+    /// `Authorization`, `Cookie` and `Host` never follow a redirect to another origin.
+    pub headers: HeaderMap,
+    /// What to upload.
+    pub body: Option<Upload>,
+    /// Whose cookies and connections to use.
+    pub zone: Zone,
+    /// For all of it, to the last byte of the response. The default is 30 s.
+    pub timeout: Duration,
+}
+
+impl Request {
+    /// A GET in the default zone.
+    pub fn new(url: WebUrl) -> Self {
+        let (method, headers, body, zone) = Default::default();
+        Self { url, method, headers, body, zone, timeout: DEFAULT_TIMEOUT }
+    }
+}
+
+/// What a server answered, with any status.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Response {
+    /// After redirects.
+    pub url: WebUrl,
+    /// The protocol that it came over.
+    pub version: HttpVersion,
+    /// The status.
+    pub status: StatusCode,
+    /// As they came, but without HttpOnly cookies.
+    pub headers: HeaderMap,
+    /// The bytes, decompressed.
+    pub body: Body,
+}
+
+type Call =
+    fn(&fetching::Client, contracts::Request) -> Pending<Result<contracts::Response, FetchError>>;
+
+impl Engine {
+    /// Sends a request, follows its redirects, and returns when the response's head has come.
+    ///
+    /// A zone has 32 fetches in flight at once, unread bodies included. Others wait their turn.
+    pub fn fetch(&self, request: Request) -> Result<Response, Error> {
+        let (started, timeout) = (Instant::now(), request.timeout);
+        let (response, net) = self.send(request, fetching::Client::fetch)?;
+        let contracts::Response { url, version, status, headers, body } = response;
+        let status = StatusCode::from_u16(status)
+            .map_err(|_| Error::Misbehaved(net.name(), "an impossible status"))?;
+        Ok(Response {
+            url,
+            version,
+            status,
+            headers: headers.0,
+            body: Body::open(body, net, started, timeout)?,
+        })
+    }
+
+    /// Also returns the net that answered. The broker keeps the deadline too, since net may lie.
+    pub(crate) fn send(
+        &self,
+        request: Request,
+        call: Call,
+    ) -> Result<(contracts::Response, Child), Error> {
+        let started = Instant::now();
+        let Request { url, method, headers, body, zone, timeout } = request;
+        let net = self.net()?;
+        let link = net.fetcher(&zone)?;
+        let body = body.map(Upload::start).transpose()?;
+        let request = contracts::Request {
+            url,
+            method: contracts::Method(method),
+            headers: Headers(headers),
+            body,
+            timeout,
+        };
+        match call(&link, request).wait_timeout(timeout.saturating_sub(started.elapsed())) {
+            Ok(response) => Ok((response?, net.child.clone())),
+            Err(WaitError::TimedOut(_)) => Err(FetchError::TimedOut(timeout).into()),
+            Err(WaitError::Failed(_)) if net.has_closed(&zone, &link) => {
+                Err(FetchError::ZoneClosed.into())
+            }
+            Err(WaitError::Failed(error)) => Err(Error::from_link(error, &net.child)),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The links that net serves.
+
+use ipc_core::{Protocol, Unconnected, Untrusted};
+
+use super::{MAX_TEXT, jar};
+use crate::{
+    CookieError, FetchError, Identity, LoadError, Loaded, NetSettings, Request, Response,
+    Subrequest, WebUrl, Zone,
+};
+
+/// Fetches that one client may have in flight.
+const MAX_FETCHES: usize = 32;
+
+/// Bytes in a request or a response: its head, and a body that is small enough to go with it.
+const MAX_EXCHANGE: usize = 1 << 20;
+
+/// The broker's link to net.
+#[derive(Protocol)]
+#[protocol(Broker, Net, states(Idle = Broker, Starting = Net, Serving = Broker))]
+pub enum Network {
+    /// Gives net its settings and its vault.
+    #[step(Idle => Starting)]
+    Start(NetSettings, Unconnected<jar::Net>),
+    /// The settings are usable.
+    #[step(Starting => Serving)]
+    Started,
+    /// They are not, for this reason.
+    #[step(Starting => End, max_size = MAX_TEXT)]
+    Refused(Untrusted),
+    /// Replaces a vault that died.
+    #[call(Serving, max_reply = 0)]
+    BindVault(Unconnected<jar::Net>),
+    /// Serves the broker's own fetches in one zone.
+    #[step(Serving)]
+    ServeFetches(Zone, Unconnected<fetching::Server>),
+    /// Serves a renderer's loads, under its identity.
+    #[step(Serving)]
+    ServeLoads(Identity, Unconnected<loading::Server>),
+    /// Serves a renderer's cookies, under its identity.
+    #[step(Serving)]
+    ServeCookies(Identity, Unconnected<page_cookies::Server>),
+    /// Sets a cookie, as if that URL had sent the `Set-Cookie` line.
+    #[call(Serving, reply = Result<(), CookieError>, max_reply = MAX_TEXT)]
+    SetCookie(Zone, WebUrl, Vec<u8>),
+    /// Ends a zone's fetches, links and connections, and forgets its session cookies.
+    #[call(Serving, max_reply = 0)]
+    CloseZone(Zone),
+}
+
+impl Fetching {
+    /// Fetches that one client may have in flight, bodies included. Further ones wait their turn.
+    pub const LIMIT: usize = MAX_FETCHES;
+}
+
+/// The broker's fetches in one zone. It sees no HttpOnly cookie.
+#[derive(Protocol)]
+#[protocol(max_calls = MAX_FETCHES)]
+pub enum Fetching {
+    /// Fetches for the embedder.
+    #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
+    Fetch(Request),
+    /// Fetches a document. Its body is always a stream, so the broker can pass it on unseen.
+    #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
+    Navigate(Request),
+}
+
+/// A renderer's loads: served by net, or for a local page by the broker.
+#[derive(Protocol)]
+#[protocol(max_calls = MAX_FETCHES)]
+pub enum Loading {
+    /// Loads a subresource, or makes a script's request.
+    #[call(reply = Result<Loaded, LoadError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
+    Load(Subrequest),
+}
+
+/// A renderer's `document.cookie`. Each call gives the document's path, at the link's origin.
+#[derive(Protocol)]
+pub enum PageCookies {
+    /// Gives the cookies that a script may see, as in a `Cookie` header.
+    #[call(reply = Vec<u8>, max_size = MAX_TEXT)]
+    Read {
+        /// The document's path.
+        path: String,
+    },
+    /// Sets a cookie. A script is not told whether that worked.
+    #[call(max_size = MAX_TEXT)]
+    Write {
+        /// The document's path.
+        path: String,
+        /// As in a `Set-Cookie` header.
+        line: Vec<u8>,
+    },
+}

@@ -1,0 +1,46 @@
+//! The links that the vault serves.
+
+use ipc_core::capability::ReadWriteFile;
+use ipc_core::{Protocol, Unconnected, Untrusted};
+
+use super::MAX_TEXT;
+use crate::{CookieError, CookieSource, Relation, WebUrl, Zone};
+
+/// The broker's link to the vault. No cookie travels on it.
+#[derive(Protocol)]
+#[protocol(Broker, Vault, states(Shut = Broker, Opening = Vault, Serving = Broker))]
+pub enum Keeping {
+    /// Hands over the profile's cookie file, if there is a profile. An empty file is set up.
+    #[step(Shut => Opening)]
+    Open(Option<ReadWriteFile>),
+    /// The cookies are loaded, and a new file is whole and on disk.
+    #[step(Opening => Serving)]
+    Opened,
+    /// The file cannot be used, for this reason. It has not been changed.
+    #[step(Opening => End, max_size = MAX_TEXT)]
+    Unreadable(Untrusted),
+    /// Serves net on this link, in place of any earlier one.
+    #[step(Serving)]
+    BindNet(Unconnected<jar::Vault>),
+}
+
+/// Net's link to the vault.
+#[derive(Protocol)]
+#[protocol(Net, Vault)]
+pub enum Jar {
+    /// Gives the `Cookie` header for a request, which may be empty.
+    #[call(reply = Vec<u8>)]
+    Attach(Zone, WebUrl, Relation),
+    /// Gives the cookies that a script at that URL may see.
+    #[call(reply = Vec<u8>)]
+    Visible(Zone, WebUrl),
+    /// Takes `Set-Cookie` lines, and answers once they are on disk.
+    ///
+    /// One that is refused does not stop the rest. The error is a failure to store if there was
+    /// one, and otherwise the first refusal.
+    #[call(reply = Result<(), CookieError>, max_reply = MAX_TEXT)]
+    Set(Zone, WebUrl, CookieSource, Vec<Vec<u8>>),
+    /// Forgets a zone's session cookies, and all of a throwaway zone's.
+    #[call(max_reply = 0)]
+    EndSession(Zone),
+}

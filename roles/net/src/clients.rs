@@ -1,0 +1,143 @@
+//! Serves each kind of client. The link that a request came on decides the policy, never the request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use contracts::{
+    CookieSource, FetchError, Fetching, LoadError, Loaded, Opaque, Origin, Request, Response,
+    Subrequest, WebUrl, fetching, loading, page_cookies,
+};
+use http::header::CONTENT_TYPE;
+use ipc_core::{Endpoint, Limits, Unconnected};
+use tokio::sync::Semaphore;
+
+use crate::download::{Delivery, Download, Pump};
+use crate::exchange::{Answer, Unrestricted};
+use crate::flight;
+use crate::policy::chain::Chain;
+use crate::policy::http_only;
+use crate::policy::page::{self, Exposure, Guard};
+use crate::upload::Upload;
+use crate::zone::Partition;
+
+/// How long one of a page's loads may take.
+const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// How long a renderer may leave answers unread. It does so while it lays a page out.
+const PAGE_STALL: Duration = Duration::from_secs(60);
+
+pub(crate) async fn serve_fetches(
+    partition: Arc<Partition>,
+    link: Unconnected<fetching::Server>,
+) -> ipc_core::Result<()> {
+    let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
+    loop {
+        let (request, reply, delivery) = match link.recv_async().await? {
+            fetching::server::InOpen::Fetch(request, reply) => (request, reply, Delivery::AnyWay),
+            fetching::server::InOpen::Navigate(request, reply) => {
+                (request, reply, Delivery::RingOnly)
+            }
+        };
+        flight::launch(
+            &partition,
+            slots.clone(),
+            request.timeout,
+            reply,
+            fetch(partition.clone(), request, delivery),
+        );
+    }
+}
+
+async fn fetch(
+    partition: Arc<Partition>,
+    request: Request,
+    delivery: Delivery,
+) -> Result<(Response, Option<Pump>), FetchError> {
+    let upload = Upload::open(request.body).map_err(FetchError::failed)?;
+    let chain = Chain::new(request.url, request.method.0, request.headers, None);
+    let Answer { url, version, status, mut headers, body } =
+        partition.exchange(chain, upload, &mut Unrestricted).await?;
+    http_only::hide(&mut headers);
+    let (body, pump) = Download::open(&headers, body).await?.deliver(delivery).await?;
+    Ok((Response { url, version, status, headers, body }, pump))
+}
+
+pub(crate) async fn serve_loads(
+    partition: Arc<Partition>,
+    page: Origin,
+    link: Unconnected<loading::Server>,
+) -> ipc_core::Result<()> {
+    let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
+    link.set_limits(Limits::default().stall(PAGE_STALL));
+    loop {
+        let loading::server::InOpen::Load(request, reply) = link.recv_async().await?;
+        flight::launch(
+            &partition,
+            slots.clone(),
+            LOAD_TIMEOUT,
+            reply,
+            load(partition.clone(), page.clone(), request),
+        );
+    }
+}
+
+async fn load(
+    partition: Arc<Partition>,
+    page: Origin,
+    request: Subrequest,
+) -> Result<(Loaded, Option<Pump>), LoadError> {
+    let Subrequest { url, method, mut headers, body, mode, credentials } = request;
+    let url = WebUrl::try_from(url).map_err(|_| LoadError::Forbidden)?;
+    let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
+    let upload = Upload::open(body).map_err(FetchError::failed)?;
+    let chain = Chain::new(url, method.0, headers, Some(page));
+    let Answer { url, version, status, headers, body } =
+        partition.exchange(chain, upload, &mut guard).await?;
+
+    let mut download = Download::open(&headers, body).await?;
+    let exposure = guard.expose(headers.clone());
+    if matches!(exposure, Exposure::Opaque)
+        && !page::is_embeddable(status, &headers, &download.peek(page::SNIFF_LENGTH).await?)
+    {
+        return Err(LoadError::Blocked);
+    }
+    let (body, pump) = download.deliver(Delivery::AnyWay).await?;
+    let loaded = match exposure {
+        Exposure::Readable(headers) => {
+            Loaded::Readable(Response { url, version, status, headers, body })
+        }
+        Exposure::Opaque => {
+            let content_type =
+                headers.get(CONTENT_TYPE).map(|value| value.as_bytes().into()).unwrap_or_default();
+            Loaded::Opaque(Opaque { content_type, body })
+        }
+    };
+    Ok((loaded, pump))
+}
+
+/// One call at a time, so that a script reads what it has just written.
+pub(crate) async fn serve_cookies(
+    partition: Arc<Partition>,
+    page: Origin,
+    link: Unconnected<page_cookies::Server>,
+) -> ipc_core::Result<()> {
+    let mut link = link.open()?;
+    link.set_limits(Limits::default().stall(PAGE_STALL));
+    loop {
+        match link.recv_async().await? {
+            page_cookies::server::InOpen::Read { path, reply } => {
+                // Without a vault the reply is dropped, which is not to say that there are no cookies.
+                if let Ok(cookies) =
+                    partition.ask_vault(|vault, zone| vault.visible(zone, page.at(&path))).await
+                {
+                    reply.send(cookies)?;
+                }
+            }
+            page_cookies::server::InOpen::Write { path, line, reply } => {
+                let _ =
+                    partition.set_cookies(page.at(&path), CookieSource::Script, vec![line]).await;
+                reply.send(())?;
+            }
+        }
+    }
+}

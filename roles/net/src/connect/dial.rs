@@ -1,0 +1,189 @@
+//! From a host to a connection. Only an address that has passed the policy is ever dialled, so a
+//! name that resolves differently a moment later gains nothing.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use contracts::{FetchError, NetSettings, WebUrl};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use tokio::net::TcpStream;
+use url::Host;
+
+use crate::policy::address::is_permitted;
+
+/// How long one address has before the next is tried beside it, as RFC 8305 recommends.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+/// Addresses tried for one name.
+const MAX_ATTEMPTS: usize = 8;
+
+/// The resolver and the sockets. Tests bring their own.
+pub(super) trait Network {
+    type Stream;
+
+    async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>>;
+    async fn dial(&self, address: SocketAddr) -> io::Result<Self::Stream>;
+}
+
+pub(super) struct System;
+
+impl Network for System {
+    type Stream = TcpStream;
+
+    async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
+        Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect())
+    }
+
+    async fn dial(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true).map(|()| stream)
+    }
+}
+
+pub(super) async fn connect<N: Network>(
+    network: &N,
+    settings: &NetSettings,
+    url: &WebUrl,
+) -> Result<N::Stream, FetchError> {
+    let (permitted, refused): (Vec<_>, Vec<_>) = addresses(network, settings, url)
+        .await?
+        .into_iter()
+        .partition(|&address| is_permitted(address, &settings.allow_private));
+    if let ([], &[private, ..]) = (&permitted[..], &refused[..]) {
+        return Err(FetchError::PrivateAddress(private.to_canonical()));
+    }
+    let mut untried = permitted
+        .into_iter()
+        .take(MAX_ATTEMPTS)
+        .map(|address| network.dial((address, url.port()).into()));
+    let mut attempts = FuturesUnordered::new();
+    let mut failure = io::Error::other("it has no address");
+    loop {
+        attempts.extend(untried.next());
+        match tokio::time::timeout(HEAD_START, attempts.next()).await {
+            Ok(Some(Ok(stream))) => return Ok(stream),
+            Ok(Some(Err(error))) => failure = error,
+            Ok(None) => {
+                return Err(FetchError::failed(format!(
+                    "cannot connect to {}:{}: {failure}",
+                    url.host(),
+                    url.port()
+                )));
+            }
+            Err(_slow) => {}
+        }
+    }
+}
+
+async fn addresses(
+    network: &impl Network,
+    settings: &NetSettings,
+    url: &WebUrl,
+) -> Result<Vec<IpAddr>, FetchError> {
+    let name = match url.host() {
+        Host::Ipv4(address) => return Ok(vec![address.into()]),
+        Host::Ipv6(address) => return Ok(vec![address.into()]),
+        Host::Domain(name) => name,
+    };
+    if let Some(given) = settings.resolve.iter().find_map(|entry| entry.answer(name, url.port())) {
+        return Ok(given.to_vec());
+    }
+    // RFC 6761 reserves these names, and keeps them out of DNS.
+    if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") {
+        return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+    }
+    network
+        .resolve(name)
+        .await
+        .map_err(|error| FetchError::failed(format!("cannot resolve {name}: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    /// Gives each lookup the next answer, and records what would have been dialled.
+    struct Recorder {
+        answers: RefCell<Vec<&'static str>>,
+        dialled: RefCell<Vec<String>>,
+    }
+
+    impl Recorder {
+        /// The one address that refuses connections.
+        const DOWN: &str = "11.0.0.9:80";
+
+        fn new(answers: &[&'static str]) -> Self {
+            Self { answers: answers.to_vec().into(), dialled: RefCell::default() }
+        }
+
+        async fn get(&self, url: &str) -> Result<(), FetchError> {
+            connect(self, &NetSettings::default(), &url.parse().unwrap()).await
+        }
+    }
+
+    impl Network for Recorder {
+        type Stream = ();
+
+        async fn resolve(&self, _: &str) -> io::Result<Vec<IpAddr>> {
+            Ok(self
+                .answers
+                .borrow_mut()
+                .remove(0)
+                .split_whitespace()
+                .map(|address| address.parse().unwrap())
+                .collect())
+        }
+
+        async fn dial(&self, address: SocketAddr) -> io::Result<()> {
+            self.dialled.borrow_mut().push(address.to_string());
+            if address.to_string() == Self::DOWN {
+                Err(io::ErrorKind::ConnectionRefused.into())
+            } else {
+                Ok(())
+            }
+        }
+    }
+
+    #[tokio::test]
+    async fn loopback_is_refused_in_any_spelling_without_a_lookup() {
+        let network = Recorder::new(&[]);
+        let hosts = "127.0.0.1 2130706433 0x7f.1 0177.0.0.1 127.0.0.1. 127.1 public.example@127.0.0.1 [::ffff:7f00:1] \
+            localhost LOCALHOST. a.localhost %31%32%37.0.0.1 １２７。０。０。１";
+        for host in hosts.split_whitespace() {
+            let refusal = FetchError::PrivateAddress(Ipv4Addr::LOCALHOST.into());
+            assert_eq!(network.get(&format!("http://{host}/")).await, Err(refusal), "{host}");
+        }
+        assert!(network.dialled.take().is_empty());
+    }
+
+    #[tokio::test]
+    async fn of_a_mixed_answer_only_the_public_addresses_are_dialled() {
+        let network =
+            Recorder::new(&["10.0.0.1 11.0.0.9 fe80::1 11.0.0.1 127.0.0.1", "11.0.0.9 10.0.0.1"]);
+        assert_eq!(network.get("http://a.example/").await, Ok(()));
+        assert!(
+            network
+                .get("http://a.example/")
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("cannot connect")
+        );
+        assert_eq!(network.dialled.take(), [Recorder::DOWN, "11.0.0.1:80", Recorder::DOWN]);
+    }
+
+    #[tokio::test]
+    async fn a_name_that_is_rebound_is_judged_afresh() {
+        let network = Recorder::new(&["11.0.0.1", "192.168.0.1"]);
+        assert_eq!(network.get("http://a.example/").await, Ok(()));
+        assert!(matches!(
+            network.get("http://a.example/").await,
+            Err(FetchError::PrivateAddress(_))
+        ));
+        assert_eq!(network.dialled.take(), ["11.0.0.1:80"]);
+    }
+}

@@ -1,0 +1,202 @@
+//! A response's body: decompressed as it arrives, and delivered in the message or by ring.
+
+use std::io::{self, Cursor};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder};
+use contracts::{Body, FetchError, INLINE_LIMIT};
+use futures_util::TryStreamExt;
+use http::HeaderMap;
+use http::header::CONTENT_ENCODING;
+use http_body_util::BodyDataStream;
+use hyper::body::{Body as _, Incoming};
+use ipc_core::capability::ring;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio_util::io::StreamReader;
+
+/// How often a body that waits for its server tells its reader that this is no stall.
+const KEEP_ALIVE: Duration = Duration::from_secs(1);
+
+/// Codings applied one over another. Each needs a window of its own.
+const MAX_CODINGS: usize = 2;
+
+/// Bytes that any body may decompress to. Past them, it may be [`MAX_RATIO`] times its size.
+const FREE_EXPANSION: u64 = 64 << 20;
+
+/// Text compresses about tenfold, and a bomb a thousandfold or more.
+const MAX_RATIO: u64 = 100;
+
+/// Bytes decompressed at a time.
+const CHUNK: usize = 64 << 10;
+
+/// The ring's window for a body known to be several times as large. It means fewer wake-ups.
+const WIDE_WINDOW: usize = 2 << 20;
+
+type Source = Pin<Box<dyn AsyncBufRead + Send>>;
+
+/// Whether a small body may travel in the message.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Delivery {
+    AnyWay,
+    RingOnly,
+}
+
+pub(crate) struct Download {
+    source: Source,
+    /// Of the decompressed bytes, if it is known.
+    length: Option<u64>,
+    /// Bytes that have come from the server.
+    received: Arc<AtomicU64>,
+}
+
+impl Download {
+    pub(crate) async fn open(headers: &HeaderMap, body: Incoming) -> Result<Self, FetchError> {
+        let (length, received) = (body.size_hint().exact(), Arc::<AtomicU64>::default());
+        let counter = received.clone();
+        let chunks = BodyDataStream::new(body)
+            .inspect_ok(move |chunk| _ = counter.fetch_add(chunk.len() as u64, Ordering::Relaxed))
+            .map_err(|error| io::Error::other(crate::describe(&error)));
+        let mut download = Self { source: Box::pin(StreamReader::new(chunks)), length, received };
+        for coding in codings(headers)?.into_iter().rev() {
+            download = download.decode(coding).await?;
+        }
+        Ok(download)
+    }
+
+    async fn decode(mut self, coding: Coding) -> Result<Self, FetchError> {
+        fn buffered(decoder: impl AsyncRead + Send + 'static) -> Source {
+            Box::pin(BufReader::with_capacity(CHUNK, decoder))
+        }
+        let start = self.peek(2).await?;
+        let source = match (coding, &start[..]) {
+            // The answer to HEAD, for one, names a coding and has no body.
+            (_, []) => return Ok(self),
+            (Coding::Gzip, _) => {
+                let mut decoder = GzipDecoder::new(self.source);
+                decoder.multiple_members(true);
+                buffered(decoder)
+            }
+            // Some servers leave out the zlib header that the standard asks for.
+            (Coding::Deflate, &[method, flags])
+                if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
+            {
+                buffered(ZlibDecoder::new(self.source))
+            }
+            (Coding::Deflate, _) => buffered(DeflateDecoder::new(self.source)),
+            // An extension outside HTTP, which asks for a window of up to 1 GiB.
+            (Coding::Brotli, [0x11, ..]) => {
+                return Err(FetchError::failed("the body uses large-window brotli"));
+            }
+            (Coding::Brotli, _) => buffered(BrotliDecoder::new(self.source)),
+        };
+        Ok(Self { source, length: None, received: self.received })
+    }
+
+    /// The first `count` bytes, or all if there are fewer. They are still delivered afterwards.
+    pub(crate) async fn peek(&mut self, count: usize) -> Result<Vec<u8>, FetchError> {
+        let mut start = Vec::new();
+        (&mut self.source).take(count as u64).read_to_end(&mut start).await.map_err(damaged)?;
+        let rest = std::mem::replace(&mut self.source, Box::pin(tokio::io::empty()));
+        self.source = Box::pin(Cursor::new(start.clone()).chain(rest));
+        Ok(start)
+    }
+
+    /// Gives the body to send, and if that is a ring, the pump that has yet to fill it.
+    pub(crate) async fn deliver(
+        mut self,
+        delivery: Delivery,
+    ) -> Result<(Body, Option<Pump>), FetchError> {
+        let pair = match self.length {
+            Some(length) if length <= INLINE_LIMIT as u64 && delivery == Delivery::AnyWay => {
+                return Ok((Body::Inline(self.peek(INLINE_LIMIT + 1).await?), None));
+            }
+            Some(length) if length >= 8 * WIDE_WINDOW as u64 => ring::pair_with_window(WIDE_WINDOW),
+            _ => ring::pair(),
+        };
+        let (write_end, read_end) = pair.map_err(FetchError::failed)?;
+        let mut writer = write_end.open().map_err(FetchError::failed)?;
+        // A slow reader holds up only its own fetch, which has a deadline.
+        writer.set_stall_timeout(None);
+        Ok((Body::Stream(read_end), Some(Pump { download: self, writer })))
+    }
+}
+
+/// Copies a body into its ring.
+pub(crate) struct Pump {
+    download: Download,
+    pub writer: ring::Writer,
+}
+
+impl Pump {
+    /// Ends as soon as the reader has gone, so that dropping this closes the connection.
+    pub(crate) async fn run(&mut self) -> Result<(), FetchError> {
+        let Self { download: Download { source, received, .. }, writer } = self;
+        let mut ticks = tokio::time::interval(KEEP_ALIVE);
+        let mut delivered = 0;
+        loop {
+            let chunk = tokio::select! {
+                biased;
+                _ = ticks.tick() => {
+                    writer.keep_alive().map_err(FetchError::failed)?;
+                    continue;
+                }
+                chunk = source.fill_buf() => chunk.map_err(damaged)?,
+                () = writer.closed() => return Err(FetchError::failed("its reader went away")),
+            };
+            let length = chunk.len();
+            delivered += length as u64;
+            if length == 0 {
+                return Ok(());
+            }
+            if delivered
+                > FREE_EXPANSION.max(received.load(Ordering::Relaxed).saturating_mul(MAX_RATIO))
+            {
+                return Err(FetchError::failed(format!(
+                    "the body decompresses to over {MAX_RATIO} times its size"
+                )));
+            }
+            writer.write_all(chunk).await.map_err(FetchError::failed)?;
+            source.consume(length);
+            // Decompression can go on for long without waiting for anything.
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+}
+
+fn damaged(error: io::Error) -> FetchError {
+    FetchError::failed(format!("the body was cut short or damaged: {error}"))
+}
+
+#[derive(Clone, Copy)]
+enum Coding {
+    Gzip,
+    Deflate,
+    Brotli,
+}
+
+/// In the order applied. If one is unknown there are none, and the body is passed on as it came.
+fn codings(headers: &HeaderMap) -> Result<Vec<Coding>, FetchError> {
+    let names = headers
+        .get_all(CONTENT_ENCODING)
+        .iter()
+        .flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+    let mut codings = Vec::new();
+    for name in names {
+        match &name.trim_ascii().to_ascii_lowercase()[..] {
+            b"" | b"identity" => {}
+            b"gzip" | b"x-gzip" => codings.push(Coding::Gzip),
+            b"deflate" => codings.push(Coding::Deflate),
+            b"br" => codings.push(Coding::Brotli),
+            _ => return Ok(Vec::new()),
+        }
+    }
+    if codings.len() > MAX_CODINGS {
+        return Err(FetchError::failed(format!(
+            "the body is compressed more than {MAX_CODINGS} times over"
+        )));
+    }
+    Ok(codings)
+}

@@ -1,0 +1,53 @@
+//! The life of one fetch: it waits its turn, answers its call, and then streams its body.
+//!
+//! Whatever ends it early (its deadline, its zone, its caller) drops its work, and so its socket.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use contracts::FetchError;
+use ipc_core::Reply;
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
+
+use crate::download::Pump;
+use crate::zone::Partition;
+
+/// `slots` is the client's. `work` gives the answer, and the pump if the answer holds a ring.
+pub(crate) fn launch<T: Send + 'static, E: From<FetchError> + Send + 'static>(
+    partition: &Partition,
+    slots: Arc<Semaphore>,
+    timeout: Duration,
+    reply: Reply<Result<T, E>>,
+    work: impl Future<Output = Result<(T, Option<Pump>), E>> + Send + 'static,
+) {
+    let closed = partition.closed.clone();
+    partition.shared.fetches.spawn(async move {
+        let interruption = async {
+            tokio::select! {
+                () = sleep(timeout) => FetchError::TimedOut(timeout),
+                () = closed.cancelled() => FetchError::ZoneClosed,
+            }
+        };
+        let mut interruption = std::pin::pin!(interruption);
+        let (_slot, outcome) = tokio::select! {
+            biased;
+            reason = &mut interruption => (None, Err(reason.into())),
+            () = reply.cancelled() => return,
+            done = async { (slots.acquire().await.ok(), work.await) } => done,
+        };
+        let (answer, pump) =
+            outcome.map_or_else(|error| (Err(error), None), |(answer, pump)| (Ok(answer), pump));
+        // An answer that cannot be sent fails the call by being dropped.
+        let (Ok(()), Some(mut pump)) = (reply.send(answer), pump) else { return };
+        let pumped = tokio::select! {
+            biased;
+            reason = interruption => Err(reason),
+            pumped = pump.run() => pumped,
+        };
+        match pumped {
+            Ok(()) => pump.writer.finish(),
+            Err(reason) => pump.writer.abort(reason),
+        }
+    });
+}
