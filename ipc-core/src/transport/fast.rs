@@ -101,7 +101,8 @@ impl FastPath {
         if self.producer.refresh()? > self.last_carrier {
             self.ahead = 0;
         }
-        if self.ahead + descriptors.len() > MAX_DESCRIPTORS {
+        // A batch that is too large by itself, as a forged one can be, has nothing to wait for.
+        if self.ahead > 0 && self.ahead + descriptors.len() > MAX_DESCRIPTORS {
             return Ok(Flow::Blocked);
         }
         let flow = socket.write([&[0], &[]], descriptors)?;

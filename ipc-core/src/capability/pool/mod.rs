@@ -25,6 +25,8 @@
 //! that it has presented, so the viewer gets copies, never a reference.
 
 mod painter;
+#[cfg(test)]
+mod tests;
 mod viewer;
 
 use std::io;
@@ -141,7 +143,7 @@ impl Message for ViewEnd {
         let (size, buffers) = Message::decode(input)?;
         let length = memory_for(size, buffers)?;
         input.check_shared(length.get())?;
-        let memory = Shared::verify(input.descriptor()?, length)?;
+        let memory = Shared::verify_read_only(input.descriptor()?, length)?;
         Ok(Self { size, memory, link: Message::decode(input)? })
     }
 }

@@ -70,6 +70,13 @@ impl Painter {
     }
 }
 
+/// Closes the link first. Dropping the releases would cancel the frames not yet received.
+impl Drop for Painter {
+    fn drop(&mut self) {
+        self.link().hold.with(|core| core.fail(crate::Error::Closed));
+    }
+}
+
 /// A buffer that the painter owns. Dropping it gives the buffer back unseen.
 #[derive(Debug)]
 #[must_use = "nothing is shown until `present`"]

@@ -32,7 +32,7 @@ impl Reader {
 
     /// Sets how long a read waits for a writer that shows no sign of life. `None` is for ever.
     pub fn set_stall_timeout(&mut self, timeout: Option<Duration>) {
-        self.waiting.timeout = timeout;
+        self.waiting.set_timeout(timeout);
     }
 
     /// Reads without blocking, and gives `None` if no byte is waiting.
@@ -128,10 +128,13 @@ impl tokio::io::AsyncRead for Reader {
         context: &mut std::task::Context<'_>,
         buffer: &mut tokio::io::ReadBuf<'_>,
     ) -> std::task::Poll<io::Result<()>> {
+        // Without this, a writer that keeps the window filled would starve the other tasks.
+        let turn = std::task::ready!(tokio::task::coop::poll_proceed(context));
         let this = self.get_mut();
         let wanted = buffer.remaining().min(this.consumer.lane.window);
         match this.read_now(buffer.initialize_unfilled_to(wanted))? {
             Some(bytes) => {
+                turn.made_progress();
                 buffer.advance(bytes);
                 Ok(()).into()
             }

@@ -27,8 +27,8 @@ struct Stall {
 #[derive(Debug)]
 pub(super) struct Waiting {
     pub socket: Arc<Socket>,
-    pub timeout: Option<Duration>,
     pub has_peer_left: bool,
+    timeout: Option<Duration>,
     /// The first error, which every later call repeats.
     failure: Option<(io::ErrorKind, String)>,
     stall: Option<Stall>,
@@ -53,6 +53,11 @@ impl Waiting {
             #[cfg(feature = "tokio")]
             timer: None,
         }
+    }
+
+    /// A wait in progress starts again, under the new timeout.
+    pub(super) fn set_timeout(&mut self, timeout: Option<Duration>) {
+        (self.timeout, self.stall) = (timeout, None);
     }
 
     #[inline]

@@ -27,7 +27,7 @@ impl Writer {
 
     /// Sets how long a write waits for a reader that takes nothing. `None` is for ever.
     pub fn set_stall_timeout(&mut self, timeout: Option<Duration>) {
-        self.waiting.timeout = timeout;
+        self.waiting.set_timeout(timeout);
     }
 
     /// Shows the reader that this side is alive and waiting for its own source, which is no stall.
@@ -137,7 +137,7 @@ impl Write for Writer {
 mod task {
     use std::io;
     use std::pin::Pin;
-    use std::task::{Context, Poll};
+    use std::task::{Context, Poll, ready};
 
     use super::{FINISHED, Writer};
 
@@ -147,9 +147,14 @@ mod task {
             context: &mut Context<'_>,
             bytes: &[u8],
         ) -> Poll<io::Result<usize>> {
+            // Without this, a reader that keeps the window empty would starve the other tasks.
+            let turn = ready!(tokio::task::coop::poll_proceed(context));
             let this = self.get_mut();
             match this.try_write(bytes)? {
-                Some(written) => Poll::Ready(Ok(written)),
+                Some(written) => {
+                    turn.made_progress();
+                    Poll::Ready(Ok(written))
+                }
                 None => this.waiting.suspend(&this.producer, context),
             }
         }

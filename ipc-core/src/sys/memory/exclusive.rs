@@ -37,7 +37,10 @@ impl Exclusive {
     pub(crate) fn publish(self) -> io::Result<(Exclusive<()>, Shared)> {
         let Self { mapping, memfd, length } = self;
         add_seals(&memfd, FIXED | SealFlag::F_SEAL_FUTURE_WRITE)?;
-        Ok((Exclusive { mapping, memfd: (), length }, Shared::verify(memfd.into(), length)?))
+        Ok((
+            Exclusive { mapping, memfd: (), length },
+            Shared::verify_read_only(memfd.into(), length)?,
+        ))
     }
 }
 

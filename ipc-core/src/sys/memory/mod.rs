@@ -46,23 +46,36 @@ fn add_seals(memfd: impl AsFd, seals: SealFlag) -> io::Result<()> {
     Ok(())
 }
 
-/// Checks a peer's descriptor. The size is read after the seals, when it can no longer change.
-fn verify(memfd: &OwnedFd, length: NonZeroUsize, required: SealFlag) -> io::Result<()> {
+/// Checks that a peer's descriptor has the `required` seals, and can be mapped with `access`.
+///
+/// The size is read after the seals, when it can no longer change.
+fn verify(
+    memfd: &OwnedFd,
+    length: NonZeroUsize,
+    required: SealFlag,
+    access: ProtFlags,
+) -> io::Result<()> {
     let refuse = |reason: String| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
-    // Huge pages accept every seal, yet raise SIGBUS when their pool runs dry.
-    let is_ordinary = fstatfs(memfd)?.filesystem_type() == TMPFS_MAGIC;
-    let (true, Ok(seals)) = (is_ordinary, fcntl(memfd, FcntlArg::F_GET_SEALS)) else {
-        return refuse("the descriptor is not ordinary shared memory".into());
+    // The seals come first, because `fstatfs` can block on a file of a remote or FUSE file system.
+    let seals = match fcntl(memfd, FcntlArg::F_GET_SEALS) {
+        // Huge pages accept every seal, yet raise SIGBUS when their pool runs dry.
+        Ok(seals) if fstatfs(memfd)?.filesystem_type() == TMPFS_MAGIC => {
+            SealFlag::from_bits_retain(seals)
+        }
+        _ => return refuse("the descriptor is not ordinary shared memory".into()),
     };
-    let missing: Vec<_> =
-        (required - SealFlag::from_bits_retain(seals)).iter_names().map(|(name, _)| name).collect();
+    let missing: Vec<_> = (required - seals).iter_names().map(|(name, _)| name).collect();
     if !missing.is_empty() {
         return refuse(format!("the shared memory lacks {}", missing.join(", ")));
     }
-    if OFlag::from_bits_retain(fcntl(memfd, FcntlArg::F_GETFL)?) & OFlag::O_ACCMODE
-        == OFlag::O_WRONLY
-    {
+    let mode = OFlag::from_bits_retain(fcntl(memfd, FcntlArg::F_GETFL)?) & OFlag::O_ACCMODE;
+    if mode != OFlag::O_RDONLY && mode != OFlag::O_RDWR {
         return refuse("the shared memory is not readable".into());
+    }
+    let is_writable = mode == OFlag::O_RDWR
+        && !seals.intersects(SealFlag::F_SEAL_WRITE | SealFlag::F_SEAL_FUTURE_WRITE);
+    if access.contains(ProtFlags::PROT_WRITE) && !is_writable {
+        return refuse("the shared memory is not writable".into());
     }
     let actual = super::descriptor::fstat(memfd.as_fd())?.st_size;
     if usize::try_from(actual) != Ok(length.get()) {

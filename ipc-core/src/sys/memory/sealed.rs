@@ -5,6 +5,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::ops::Deref;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::{io, slice};
 
 use nix::fcntl::SealFlag;
@@ -27,18 +28,27 @@ impl Sealed {
         let length = NonZeroUsize::new(bytes.len()).ok_or(io::ErrorKind::InvalidInput)?;
         let mut memfd = create(length)?;
         memfd.write_all(bytes)?;
-        Self::seal(memfd, length)
+        add_seals(&memfd, IMMUTABLE)?;
+        Ok(Self { memfd: memfd.into(), length })
     }
 
     pub(crate) fn verify(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
-        verify(&memfd, length, IMMUTABLE)?;
+        verify(&memfd, length, IMMUTABLE, ProtFlags::PROT_READ)?;
         Ok(Self { memfd, length })
     }
 
     /// `memfd` is ours, and has `length` bytes.
     pub(super) fn seal(memfd: File, length: NonZeroUsize) -> io::Result<Self> {
-        add_seals(&memfd, IMMUTABLE)?;
-        Ok(Self { memfd: memfd.into(), length })
+        match add_seals(&memfd, IMMUTABLE) {
+            Ok(()) => Ok(Self { memfd: memfd.into(), length }),
+            // A child that another thread has forked keeps our writable mapping until its exec.
+            Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+                let mut bytes = vec![0; length.get()];
+                memfd.read_exact_at(&mut bytes, 0)?;
+                Self::copy_of(&bytes)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     pub(crate) fn len(&self) -> usize {

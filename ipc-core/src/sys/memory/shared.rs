@@ -54,8 +54,15 @@ impl Shared {
         Ok(Self { memfd: Arc::new(memfd.into()), length })
     }
 
+    /// For memory that both sides write.
     pub(crate) fn verify(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
-        verify(&memfd, length, FIXED)?;
+        verify(&memfd, length, FIXED, READ_WRITE)?;
+        Ok(Self { memfd: Arc::new(memfd), length })
+    }
+
+    /// For memory that this side will only [read](Self::map_read_only).
+    pub(crate) fn verify_read_only(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
+        verify(&memfd, length, FIXED, ProtFlags::PROT_READ)?;
         Ok(Self { memfd: Arc::new(memfd), length })
     }
 
@@ -88,9 +95,9 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
     pub(crate) fn copy_out(&self, offset: usize, into: &mut [u8]) {
         let from = self.range(offset, into.len());
         // SAFETY: `from` is mapped for that length, and `into` cannot overlap it, because no
-        // reference points into this mapping. Any bytes are valid `u8`s. The empty `asm!` may
-        // have changed `into` as far as the compiler knows, so it cannot read the source again
-        // in place of the copy.
+        // reference to bytes points into this mapping. Any bytes are valid `u8`s. Rust has no
+        // atomic `memcpy`, so the empty `asm!` stands in for one: it may have changed `into` as
+        // far as the compiler knows, which therefore cannot read the source again in its place.
         unsafe {
             ptr::copy_nonoverlapping(from, into.as_mut_ptr(), into.len());
             asm!("/* {0} */", in(reg) into.as_mut_ptr(), options(nostack, preserves_flags));

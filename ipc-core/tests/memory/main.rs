@@ -1,0 +1,15 @@
+//! Shared memory: sealed bytes and tiles, pools, rings and the fast path, with honest and hostile
+//! peers.
+
+#![cfg(feature = "multi-process")]
+
+mod arrival;
+mod corruption;
+mod fast_path;
+mod harness;
+mod pool;
+mod ring;
+mod ring_async;
+mod sealed;
+
+ipc_core::test_roles!(fast_path::TALKS_TO_ITSELF, pool::ANIMATOR, ring::STREAMER, sealed::INVERTER,);
