@@ -29,7 +29,7 @@ use std::marker::PhantomData;
 use std::os::fd::OwnedFd;
 
 use crate::session::spec::Kind;
-use crate::wire::frame::{Body, Frame, MAX_BODY, Purpose};
+use crate::wire::frame::{Contents, Frame, MAX_BODY, Purpose};
 use crate::wire::{Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
@@ -61,7 +61,7 @@ impl<P: Protocol> Forgery<P> {
     /// [`cancel`](Self::cancel).
     #[track_caller]
     pub fn named(message: &str) -> Self {
-        Self::new(Frame::new(Purpose::Message, tag::<P>(message), Body::new(), Vec::new()))
+        Self::new(Frame::new(Purpose::Message, tag::<P>(message), &[]))
     }
 
     /// An answer to the peer's call of that name and number, with nothing in it yet.
@@ -86,10 +86,9 @@ impl<P: Protocol> Forgery<P> {
     pub fn value(mut self, value: impl Message) -> Result<Self> {
         let mut out = Encoder::new(usize::MAX);
         value.encode(&mut out)?;
-        let Frame { body, descriptors, .. } =
-            out.finish(Purpose::Message, 0, "the forgery", MAX_BODY)?;
-        self.frame.descriptors.extend(descriptors);
-        Ok(self.bytes(&body))
+        let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_BODY)?;
+        self.frame.descriptors.append(&mut more.descriptors);
+        Ok(self.bytes(&more.body))
     }
 
     /// Appends raw bytes.
@@ -122,9 +121,9 @@ impl<P: Protocol> Forgery<P> {
     /// Sends the frame on the endpoint's link. The endpoint itself does not change state.
     pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
         let Self { mut frame, count, length, descriptors, .. } = self;
-        let header = &mut frame.header;
-        header.length.set(length.unwrap_or(frame.body.len() as u32));
-        header.descriptors = descriptors.unwrap_or(frame.descriptors.len() as u8);
+        let Contents { header, body, descriptors: attached } = &mut *frame;
+        header.length.set(length.unwrap_or(body.len() as u32));
+        header.descriptors = descriptors.unwrap_or(attached.len() as u8);
         let is_call = header.purpose() == Some(Purpose::Message)
             && P::SPEC.message(header.tag.get()).kind == Kind::Call;
         endpoint.__link().hold.send(|core| {

@@ -2,7 +2,7 @@
 
 use super::spec::{Side, Spec};
 use crate::Untrusted;
-use crate::wire::frame::{Body, Frame, Purpose};
+use crate::wire::frame::{Frame, Purpose};
 
 /// Changes whenever the layout of frames or the encoding of bodies does.
 const WIRE_VERSION: u8 = 1;
@@ -26,7 +26,7 @@ pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
     let mut text = describe(spec, side).into_bytes();
     text.truncate(MAX_HELLO);
     let tag = u16::from_le_bytes([WIRE_VERSION, side as u8]);
-    let mut frame = Frame::new(Purpose::Hello, tag, Body::from_vec(text), Vec::new());
+    let mut frame = Frame::new(Purpose::Hello, tag, &text);
     frame.header.count.set(spec.0.fingerprint);
     frame
 }

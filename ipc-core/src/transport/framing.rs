@@ -7,7 +7,7 @@ use zerocopy::{FromBytes, IntoBytes};
 
 use super::{Fault, Flow, Transport};
 use crate::session::Offence;
-use crate::wire::frame::{Body, Frame, Header, MAX_DESCRIPTORS};
+use crate::wire::frame::{Contents, Frame, Header, MAX_DESCRIPTORS};
 
 /// Bytes read ahead, so that one read brings many small frames.
 const STAGE: usize = 4 << 10;
@@ -39,7 +39,8 @@ impl Incoming {
         let (buffer, filled) = match &mut self.partial {
             Some((frame, filled)) => {
                 if *filled == frame.body.len() {
-                    frame.body.resize(frame.header.length().min(*filled + GROWTH), 0);
+                    let length = frame.header.length().min(*filled + GROWTH);
+                    frame.body.resize(length, 0);
                 }
                 (&mut frame.body[..], filled)
             }
@@ -79,17 +80,16 @@ impl Incoming {
         if !screen(&header)? {
             return Ok(Parsed::NeedsRoom);
         }
-        let body = Body::from_slice(&rest[..rest.len().min(header.length())]);
-        let filled = body.len();
+        let (mut frame, filled) = (Frame::empty(), rest.len().min(header.length()));
+        frame.header = header;
+        frame.body.extend_from_slice(&rest[..filled]);
         self.start += size_of::<Header>() + filled;
-        let descriptors = match header.descriptors {
-            0 => Vec::new(),
-            count => transport.claim(count.into())?,
-        };
+        if header.descriptors > 0 {
+            frame.descriptors = transport.claim(header.descriptors.into())?;
+        }
         if self.start == self.end {
             transport.check_none_unclaimed()?;
         }
-        let frame = Frame { header, body, descriptors };
         if filled == header.length() {
             return Ok(Parsed::Frame(frame));
         }
@@ -114,7 +114,7 @@ impl Outgoing {
     /// Writes once.
     #[inline]
     pub(crate) fn write(&mut self, transport: &mut Transport) -> Result<Flow, Fault> {
-        let Frame { header, body, descriptors } = &mut self.frame;
+        let Contents { header, body, descriptors } = &mut *self.frame;
         let of_header = self.sent.min(size_of::<Header>());
         let flow = transport.write(
             [&header.as_bytes()[of_header..], &body[self.sent - of_header..]],

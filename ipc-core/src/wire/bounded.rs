@@ -41,6 +41,7 @@ pub(super) enum Exceeded {
 }
 
 impl Budget {
+    #[inline]
     pub(super) fn for_body(length: usize) -> Self {
         Self {
             depth: Cell::new(MAX_DEPTH),

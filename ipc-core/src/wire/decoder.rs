@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::bounded::{Budget, Exceeded};
 use super::codec::Codec;
-use super::frame::{Descriptor, Frame};
+use super::frame::{Contents, Descriptor, Frame};
 use super::{Message, format};
 use crate::Untrusted;
 
@@ -45,7 +45,7 @@ fn over_budget(limit: Exceeded) -> DecodeError {
 #[derive(Debug)]
 pub struct Decoder<'a> {
     body: &'a [u8],
-    descriptors: vec::IntoIter<Descriptor>,
+    descriptors: vec::Drain<'a, Descriptor>,
     budget: Budget,
     max_shared: usize,
 }
@@ -58,12 +58,9 @@ impl<'a> Decoder<'a> {
         max_shared: usize,
         decode: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
-        let mut decoder = Self {
-            descriptors: std::mem::take(&mut frame.descriptors).into_iter(),
-            body: &frame.body,
-            budget: Budget::for_body(frame.body.len()),
-            max_shared,
-        };
+        let Contents { body, descriptors, .. } = &mut **frame;
+        let budget = Budget::for_body(body.len());
+        let mut decoder = Self { body, descriptors: descriptors.drain(..), budget, max_shared };
         let value = decode(&mut decoder)?;
         match (decoder.body.len(), decoder.descriptors.len()) {
             (0, 0) => Ok(value),

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use serde::Serialize;
 
 use super::codec::Codec;
-use super::frame::{Body, Descriptor, Frame, MAX_DESCRIPTORS, Purpose};
+use super::frame::{Descriptor, Frame, MAX_DESCRIPTORS, Purpose};
 use super::{Message, format};
 
 /// Why a value could not be put in a frame.
@@ -24,19 +24,19 @@ impl EncodeError {
 /// Where [`Message::encode`] writes.
 #[derive(Debug)]
 pub struct Encoder {
-    body: Body,
-    descriptors: Vec<Descriptor>,
+    frame: Frame,
     max_shared: usize,
 }
 
 impl Encoder {
+    #[inline]
     pub(crate) fn new(max_shared: usize) -> Self {
-        Self { body: Body::new(), descriptors: Vec::new(), max_shared }
+        Self { frame: Frame::empty(), max_shared }
     }
 
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
     pub fn data(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
-        format::write(value, &mut self.body)
+        format::write(value, &mut self.frame.body)
     }
 
     /// Moves a descriptor into the frame. It is closed here once the frame is sent.
@@ -45,12 +45,12 @@ impl Encoder {
     }
 
     pub(crate) fn shared_descriptor(&mut self, descriptor: Descriptor) -> Result<(), EncodeError> {
-        if self.descriptors.len() == MAX_DESCRIPTORS {
+        if self.frame.descriptors.len() == MAX_DESCRIPTORS {
             return Err(EncodeError::new(format!(
                 "a message carries at most {MAX_DESCRIPTORS} descriptors"
             )));
         }
-        self.descriptors.push(descriptor);
+        self.frame.descriptors.push(descriptor);
         Ok(())
     }
 
@@ -62,7 +62,7 @@ impl Encoder {
 
     #[inline]
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
-        self.body.extend_from_slice(bytes);
+        self.frame.body.extend_from_slice(bytes);
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
@@ -93,19 +93,20 @@ impl Encoder {
     /// `name` is the message's, and `limit` its largest body.
     #[inline]
     pub(crate) fn finish(
-        self,
+        mut self,
         purpose: Purpose,
         tag: u16,
         name: &str,
         limit: usize,
     ) -> Result<Frame, EncodeError> {
-        let size = self.body.len();
+        let size = self.frame.body.len();
         if size > limit {
             let part = if purpose == Purpose::Answer { "the answer to " } else { "" };
             return Err(EncodeError::new(format!(
                 "{part}`{name}` is {size} bytes, over its limit of {limit}; send large data as sealed bytes or by ring"
             )));
         }
-        Ok(Frame::new(purpose, tag, self.body, self.descriptors))
+        self.frame.label(purpose, tag);
+        Ok(self.frame)
     }
 }

@@ -6,10 +6,12 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::bounded::{self, Budget};
-use super::frame::Body;
 use super::{DecodeError, EncodeError};
 
-pub(super) fn write(value: &(impl Serialize + ?Sized), body: &mut Body) -> Result<(), EncodeError> {
+pub(super) fn write(
+    value: &(impl Serialize + ?Sized),
+    body: &mut Vec<u8>,
+) -> Result<(), EncodeError> {
     bincode::serde::encode_into_writer(value, Append(body), config::standard()).map_err(|error| {
         match error {
             error::EncodeError::OtherString(reason) => EncodeError::new(reason),
@@ -40,9 +42,10 @@ pub(super) fn read<T: DeserializeOwned>(
     }
 }
 
-struct Append<'a>(&'a mut Body);
+struct Append<'a>(&'a mut Vec<u8>);
 
 impl Writer for Append<'_> {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> Result<(), error::EncodeError> {
         self.0.extend_from_slice(bytes);
         Ok(())

@@ -1,11 +1,12 @@
 //! The unit that travels on a link: a fixed header, a body and the descriptors that go with it.
 
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use zerocopy::little_endian::{U16, U32, U64};
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 /// The largest body, in bytes: 16 MiB of payload, and 1 KiB for the lengths and fields around it,
 /// so that the largest tile also fits when it has to travel in the frame.
@@ -17,10 +18,11 @@ pub(crate) const MAX_DESCRIPTORS: usize = 64;
 /// The bytes that a descriptor counts as in a queue, so that one limit bounds both.
 const DESCRIPTOR_WEIGHT: usize = 256 << 10;
 
-/// A body of up to this many bytes needs no allocation.
-const INLINE_BODY: usize = 128;
+/// The largest body, in bytes, whose memory is kept for another frame.
+const MAX_SPARE_BODY: usize = 1024;
 
-pub(crate) type Body = SmallVec<[u8; INLINE_BODY]>;
+/// Frames that a thread keeps for reuse: enough for a full inbox and a full outbox.
+const MAX_SPARES: usize = 128;
 
 /// The two ends of a ring share one memfd, and a confined process cannot duplicate a descriptor.
 pub(crate) type Descriptor = Arc<OwnedFd>;
@@ -81,35 +83,92 @@ impl Header {
 }
 
 #[derive(Debug)]
-pub(crate) struct Frame {
+pub(crate) struct Contents {
     pub header: Header,
-    pub body: Body,
+    pub body: Vec<u8>,
     pub descriptors: Vec<Descriptor>,
 }
 
+thread_local! {
+    #[expect(clippy::vec_box, reason = "the boxes are what is reused")]
+    static SPARES: RefCell<Vec<Box<Contents>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A pointer to recycled [`Contents`], so that a small message is cheap to make and to move.
+///
+/// It is `None` only while it is dropped.
+#[derive(Debug)]
+pub(crate) struct Frame(Option<Box<Contents>>);
+
 impl Frame {
-    /// The encoder has bounded `body` and `descriptors`, so their sizes fit the header.
-    pub(crate) fn new(
-        purpose: Purpose,
-        tag: u16,
-        body: Body,
-        descriptors: Vec<Descriptor>,
-    ) -> Self {
-        let header = Header {
-            purpose: purpose as u8,
-            descriptors: descriptors.len() as u8,
-            tag: tag.into(),
-            length: (body.len() as u32).into(),
-            count: U64::ZERO,
-            call: U64::ZERO,
-        };
-        Self { header, body, descriptors }
+    /// Its header is zeroes.
+    #[inline]
+    pub(crate) fn empty() -> Self {
+        let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
+        Self(spare.or_else(|| {
+            Some(Box::new(Contents {
+                header: Header::new_zeroed(),
+                body: Vec::new(),
+                descriptors: Vec::new(),
+            }))
+        }))
+    }
+
+    pub(crate) fn new(purpose: Purpose, tag: u16, body: &[u8]) -> Self {
+        let mut frame = Self::empty();
+        frame.body.extend_from_slice(body);
+        frame.label(purpose, tag);
+        frame
     }
 
     /// A frame about a call that says all in its header.
     pub(crate) fn signal(purpose: Purpose, tag: u16, call: u64) -> Self {
-        let mut frame = Self::new(purpose, tag, Body::new(), Vec::new());
+        let mut frame = Self::new(purpose, tag, &[]);
         frame.header.call.set(call);
         frame
+    }
+
+    /// Describes the contents in the header. The caller has bounded them, so their sizes fit.
+    #[inline]
+    pub(crate) fn label(&mut self, purpose: Purpose, tag: u16) {
+        let Contents { header, body, descriptors } = &mut **self;
+        (header.purpose, header.tag) = (purpose as u8, tag.into());
+        (header.length, header.descriptors) = ((body.len() as u32).into(), descriptors.len() as u8);
+    }
+}
+
+impl Deref for Frame {
+    type Target = Contents;
+
+    #[inline]
+    fn deref(&self) -> &Contents {
+        self.0.as_ref().expect("a live frame has contents")
+    }
+}
+
+impl DerefMut for Frame {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Contents {
+        self.0.as_mut().expect("a live frame has contents")
+    }
+}
+
+impl Drop for Frame {
+    #[inline]
+    fn drop(&mut self) {
+        let Some(mut contents) =
+            self.0.take().filter(|contents| contents.body.capacity() <= MAX_SPARE_BODY)
+        else {
+            return;
+        };
+        contents.header.zero();
+        contents.body.clear();
+        contents.descriptors.clear();
+        let _ = SPARES.try_with(|spares| {
+            let mut spares = spares.borrow_mut();
+            if spares.len() < MAX_SPARES {
+                spares.push(contents);
+            }
+        });
     }
 }

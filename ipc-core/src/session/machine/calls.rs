@@ -3,7 +3,7 @@
 //! Both ends apply [`has_slot`] to the same calls, so an honest caller never exceeds what the
 //! server has reserved. A slot is held until the call's one answer, even after a cancellation.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::queue::Load;
 use crate::Error;
@@ -36,7 +36,7 @@ enum Stage {
 /// The calls that this side has made.
 #[derive(Debug, Default)]
 pub(super) struct Asked {
-    calls: HashMap<CallId, Stage>,
+    calls: BTreeMap<CallId, Stage>,
     in_flight: Load,
     last: CallId,
 }
@@ -126,7 +126,7 @@ struct Slot {
 /// The peer's calls whose answers have not left yet.
 #[derive(Debug, Default)]
 pub(super) struct Served {
-    slots: HashMap<CallId, Slot>,
+    slots: BTreeMap<CallId, Slot>,
     in_flight: Load,
     last: CallId,
 }

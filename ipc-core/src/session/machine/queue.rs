@@ -76,7 +76,8 @@ impl Queue {
     /// Takes out every frame that `wanted` picks, and returns their headers.
     pub(super) fn remove_all(&mut self, wanted: impl Fn(&Header) -> bool) -> Vec<Header> {
         let mut removed = Vec::new();
-        self.frames.retain(|(Frame { header, .. }, counted)| {
+        self.frames.retain(|(frame, counted)| {
+            let header = &frame.header;
             let goes = wanted(header);
             if goes {
                 removed.push(*header);

@@ -12,7 +12,7 @@ mod protocols;
 mod refusals;
 
 use crate::session::spec::Side;
-use crate::wire::frame::{Body, Frame, Purpose};
+use crate::wire::frame::{Frame, Purpose};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -26,9 +26,9 @@ fn size_of_payload(serial: Serial) -> usize {
 
 /// A message or an answer whose payload says which one it is.
 fn frame(purpose: Purpose, tag: u16, serial: Serial) -> Frame {
-    let mut body = Body::from_slice(&u16::try_from(serial).unwrap().to_le_bytes());
+    let mut body = u16::try_from(serial).unwrap().to_le_bytes().to_vec();
     body.resize(size_of_payload(serial), 0);
-    Frame::new(purpose, tag, body, Vec::new())
+    Frame::new(purpose, tag, &body)
 }
 
 fn serial_of(frame: &Frame) -> Serial {

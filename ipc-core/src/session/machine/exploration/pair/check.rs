@@ -5,7 +5,7 @@ use crate::session::machine::exploration::SIDES;
 use crate::session::machine::exploration::coverage::Case;
 use crate::session::machine::exploration::protocols::{is_terminal, tags};
 use crate::session::spec::{Kind, Side};
-use crate::wire::frame::{Frame, Header, Purpose};
+use crate::wire::frame::{Header, Purpose};
 
 impl Pair {
     /// Compares all that the program of `side` can observe with the oracle.
@@ -62,7 +62,7 @@ impl Pair {
     /// Reading pauses for a step that has no room, and for nothing else.
     fn check_pause(&mut self, side: Side) {
         let Peer { machine, setup, pipe, .. } = &self.peers[side as usize];
-        let Some(Frame { header, .. }) = pipe.front() else { return };
+        let Some(header) = pipe.front().map(|frame| &frame.header) else { return };
         let is_full = self.oracle.waiting_steps(side).count() >= setup.limits.messages.get()
             || self.oracle.waiting_steps(side).sum::<usize>() >= setup.limits.bytes.get();
         let must_pause =
