@@ -7,5 +7,6 @@ mod command_line;
 mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
+mod fetch;
 mod render;
 mod support;

@@ -41,7 +41,7 @@ fn stylesheets_and_imports_load_from_where_the_redirects_ended() {
 }
 
 #[test]
-fn a_host_name_resolves_inside_the_sandbox() {
+fn localhost_is_loopback() {
     let url = Site::on(1).at("/", Reply::html(page(""))).replace("127.0.0.1", "localhost");
     assert_eq!(Scratch::new().render(&url, &[]).of_box(), RED);
 }
@@ -59,6 +59,47 @@ fn a_private_address_is_never_dialled_unless_it_is_allowed() {
     }
     assert_eq!(private.connections(), 0);
     assert_eq!(scratch.render(&secret, &["--allow-private", "127.0.0.9"]).of_box(), RED);
+}
+
+/// A page whose one stylesheet is at `url`.
+fn styled_by(url: &str) -> Reply {
+    Reply::html(page(&format!("<link rel=stylesheet href='{url}'>")))
+}
+
+#[test]
+fn another_origin_may_supply_a_stylesheet_but_not_its_data() {
+    let (scratch, home, other) = (Scratch::new(), Site::on(1), Site::on(2));
+    let json = format!(r#"{{"secret": 1}} {GREEN_CSS}"#);
+    let cases = [
+        (&other, "Content-Type: text/css", GREEN_CSS, GREEN),
+        // The control: this body paints the box if it reaches the renderer.
+        (&home, "Content-Type: text/css", &json, GREEN),
+        (&other, "Content-Type: application/json", &json, RED),
+        (
+            &other,
+            "Content-Type: text/css\r\nCross-Origin-Resource-Policy: same-origin",
+            GREEN_CSS,
+            RED,
+        ),
+    ];
+    for (site, headers, body, colour) in cases {
+        let url = home.at("/", styled_by(&site.at("/sheet", Reply::new(200, headers, body))));
+        assert_eq!(scratch.render(&url, &[]).of_box(), colour, "{headers}: {body}");
+        site.take("/sheet");
+    }
+}
+
+#[test]
+fn a_subresource_obeys_the_address_guard() {
+    let (scratch, home, private) = (Scratch::new(), Site::on(1), Site::on(9));
+    let sheet = private.at("/a.css", Reply::css(GREEN_CSS));
+    let direct = home.at("/direct", styled_by(&sheet));
+    let redirected = home.at("/redirected", styled_by(&home.at("/hop", Reply::redirect(&sheet))));
+    for url in [&direct, &redirected] {
+        assert_eq!(scratch.render(url, &[]).of_box(), RED);
+    }
+    assert_eq!(private.connections(), 0);
+    assert_eq!(scratch.render(&redirected, &["--allow-private", "127.0.0.9"]).of_box(), GREEN);
 }
 
 #[test]

@@ -3,13 +3,17 @@
 mod picture;
 mod site;
 
-use std::fs;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::{fs, thread};
 
 pub(crate) use picture::{GREEN, Picture, RED, WHITE};
-pub(crate) use site::{Reply, Site};
+pub(crate) use site::{Reply, Seen, Site};
 use tempfile::TempDir;
+
+/// Allows the sites on `127.0.0.1` and `127.0.0.2`. The one on `127.0.0.9` stands for a private host.
+pub(crate) const ALLOW: &str = "--allow-private=127.0.0.0/30";
 
 pub(crate) struct Scratch(TempDir);
 
@@ -40,16 +44,7 @@ impl Scratch {
 
     /// Renders at 320x240, with `127.0.0.1` and `127.0.0.2` allowed.
     pub(crate) fn try_render(&self, input: &str, more: &[&str]) -> Ran {
-        let words = [
-            "render",
-            input,
-            "-o",
-            "out.png",
-            "--size",
-            "320x240",
-            "--allow-private",
-            "127.0.0.0/30",
-        ];
+        let words = ["render", input, "-o", "out.png", "--size", "320x240", ALLOW];
         self.run(&[&words, more].concat())
     }
 
@@ -73,11 +68,30 @@ impl Ran {
         String::from_utf8_lossy(&self.0.stdout).into_owned()
     }
 
+    /// Succeeds with exactly this on stdout, which may be too long to show.
+    #[track_caller]
+    pub(crate) fn prints(&self, expected: impl AsRef<[u8]>) {
+        let (stdout, expected) = (&self.0.stdout, expected.as_ref());
+        assert_eq!(self.0.status.code(), Some(0), "{}", self.stderr());
+        assert!(
+            stdout == expected,
+            "expected {} bytes; stdout has {}, starting `{}`",
+            expected.len(),
+            stdout.len(),
+            stdout[..stdout.len().min(200)].escape_ascii()
+        );
+    }
+
     #[track_caller]
     pub(crate) fn fails_with(&self, status: i32, cause: &str) {
         assert_eq!(self.0.status.code(), Some(status), "{}", self.stderr());
         assert!(self.stderr().contains(cause), "`{cause}` is not in: {}", self.stderr());
     }
+}
+
+/// Says that the running test cannot run on this host. The harness would swallow `eprintln!`.
+pub(crate) fn not_tested(reason: &str) {
+    let _ = writeln!(io::stderr(), "{} is not tested: {reason}", thread::current().name().unwrap());
 }
 
 /// A page whose top left corner is a red box, unless `head` styles it otherwise.

@@ -14,8 +14,8 @@ use http::header::CONTENT_ENCODING;
 use http_body_util::BodyDataStream;
 use hyper::body::{Body as _, Incoming};
 use ipc_core::capability::ring;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio_util::io::StreamReader;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio_util::io::{ReaderStream, StreamReader};
 
 /// How often a body that waits for its server tells its reader that this is no stall.
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
@@ -36,6 +36,7 @@ const CHUNK: usize = 64 << 10;
 const WIDE_WINDOW: usize = 2 << 20;
 
 type Source = Pin<Box<dyn AsyncBufRead + Send>>;
+type Decoder = Pin<Box<dyn AsyncRead + Send>>;
 
 /// Whether a small body may travel in the message.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,32 +68,33 @@ impl Download {
     }
 
     async fn decode(mut self, coding: Coding) -> Result<Self, FetchError> {
-        fn buffered(decoder: impl AsyncRead + Send + 'static) -> Source {
-            Box::pin(BufReader::with_capacity(CHUNK, decoder))
-        }
         let start = self.peek(2).await?;
-        let source = match (coding, &start[..]) {
+        let decoder: Decoder = match (coding, &start[..]) {
             // The answer to HEAD, for one, names a coding and has no body.
             (_, []) => return Ok(self),
             (Coding::Gzip, _) => {
                 let mut decoder = GzipDecoder::new(self.source);
                 decoder.multiple_members(true);
-                buffered(decoder)
+                Box::pin(decoder)
             }
             // Some servers leave out the zlib header that the standard asks for.
             (Coding::Deflate, &[method, flags])
                 if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
             {
-                buffered(ZlibDecoder::new(self.source))
+                Box::pin(ZlibDecoder::new(self.source))
             }
-            (Coding::Deflate, _) => buffered(DeflateDecoder::new(self.source)),
+            (Coding::Deflate, _) => Box::pin(DeflateDecoder::new(self.source)),
             // An extension outside HTTP, which asks for a window of up to 1 GiB.
             (Coding::Brotli, [0x11, ..]) => {
                 return Err(FetchError::failed("the body uses large-window brotli"));
             }
-            (Coding::Brotli, _) => buffered(BrotliDecoder::new(self.source)),
+            (Coding::Brotli, _) => Box::pin(BrotliDecoder::new(self.source)),
         };
-        Ok(Self { source, length: None, received: self.received })
+        Ok(Self {
+            source: bounded(decoder, self.received.clone()),
+            length: None,
+            received: self.received,
+        })
     }
 
     /// The first `count` bytes, or all if there are fewer. They are still delivered afterwards.
@@ -133,9 +135,8 @@ pub(crate) struct Pump {
 impl Pump {
     /// Ends as soon as the reader has gone, so that dropping this closes the connection.
     pub(crate) async fn run(&mut self) -> Result<(), FetchError> {
-        let Self { download: Download { source, received, .. }, writer } = self;
+        let Self { download: Download { source, .. }, writer } = self;
         let mut ticks = tokio::time::interval(KEEP_ALIVE);
-        let mut delivered = 0;
         loop {
             let chunk = tokio::select! {
                 biased;
@@ -147,27 +148,41 @@ impl Pump {
                 () = writer.closed() => return Err(FetchError::failed("its reader went away")),
             };
             let length = chunk.len();
-            delivered += length as u64;
             if length == 0 {
                 return Ok(());
             }
-            if delivered
-                > FREE_EXPANSION.max(received.load(Ordering::Relaxed).saturating_mul(MAX_RATIO))
-            {
-                return Err(FetchError::failed(format!(
-                    "the body decompresses to over {MAX_RATIO} times its size"
-                )));
-            }
             writer.write_all(chunk).await.map_err(FetchError::failed)?;
             source.consume(length);
-            // Decompression can go on for long without waiting for anything.
+            // Neither side need ever wait, and other fetches share this thread.
             tokio::task::coop::consume_budget().await;
         }
     }
 }
 
+/// Bounds one decoder's output. Each has its own bound, since the next may swallow any amount.
+fn bounded(decoder: Decoder, received: Arc<AtomicU64>) -> Source {
+    let mut produced = 0;
+    let chunks = ReaderStream::with_capacity(decoder, CHUNK).and_then(move |chunk| {
+        produced += chunk.len() as u64;
+        let earned = received.load(Ordering::Relaxed).saturating_mul(MAX_RATIO);
+        let is_bomb = produced > earned.max(FREE_EXPANSION);
+        async move {
+            if is_bomb {
+                let reason = format!("the body decompresses to over {MAX_RATIO} times its size");
+                return Err(io::Error::other(FetchError::failed(reason)));
+            }
+            // Decompression can go on for long without waiting for anything.
+            tokio::task::coop::consume_budget().await;
+            Ok(chunk)
+        }
+    });
+    Box::pin(StreamReader::new(chunks))
+}
+
 fn damaged(error: io::Error) -> FetchError {
-    FetchError::failed(format!("the body was cut short or damaged: {error}"))
+    error.downcast().unwrap_or_else(|error| {
+        FetchError::failed(format!("the body was cut short or damaged: {error}"))
+    })
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use contracts::{CookieError, CookieSource, FetchError, Headers, HttpVersion, LoadError, WebUrl};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, ORIGIN, SET_COOKIE, TRANSFER_ENCODING,
+    ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, ORIGIN, RANGE, SET_COOKIE, TRANSFER_ENCODING,
     USER_AGENT,
 };
 use http::{HeaderValue, Method, Version};
@@ -151,7 +151,9 @@ impl Partition {
             HeaderValue::try_from(&self.shared.settings.user_agent).map_err(FetchError::failed)?;
         headers.entry(USER_AGENT).or_insert(user_agent);
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip, deflate, br"));
+        // A part of a compressed body cannot be decompressed.
+        let codings = if headers.contains_key(RANGE) { "identity" } else { "gzip, deflate, br" };
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(codings));
         // hyper would leave these out: the first for an empty body, the second for GET.
         match (upload.length(), &method) {
             (Some(0), &Method::POST | &Method::PUT | &Method::PATCH) => {

@@ -128,7 +128,7 @@ fn url(text: &str) -> Result<WebUrl, NotWebUrl> {
     if crate::arguments::has_scheme(text) { text.parse() } else { format!("http://{text}").parse() }
 }
 
-/// As in curl, `Name:` with nothing after it sends no such header.
+/// As in curl, `Name:` with nothing after it adds no header. Those that net adds are still sent.
 fn header(line: OsString) -> Result<(HeaderName, Option<HeaderValue>), &'static str> {
     let line = line.as_bytes();
     let (name, value) = match (line.iter().position(|&byte| byte == b':'), line.strip_suffix(b";"))

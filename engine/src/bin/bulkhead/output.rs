@@ -58,7 +58,7 @@ impl Output {
 pub(crate) struct Sink {
     file: File,
     path: PathBuf,
-    /// For a terminal: the start of a character whose end has not come yet.
+    /// For a terminal: the start of a character or a CRLF whose end has not come yet.
     unshown: Option<Vec<u8>>,
 }
 
@@ -68,7 +68,10 @@ impl Write for Sink {
             None => self.file.write(bytes),
             Some(unshown) => {
                 unshown.extend(bytes);
-                let cut = unshown.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+                let cut = match unshown.last() {
+                    Some(b'\r') => 1,
+                    _ => unshown.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len()),
+                };
                 let whole: Vec<_> = unshown.drain(..unshown.len() - cut).collect();
                 self.file.write_all(for_terminal(&whole).as_bytes()).map(|()| bytes.len())
             }
@@ -78,7 +81,9 @@ impl Write for Sink {
 
     fn flush(&mut self) -> io::Result<()> {
         let rest = self.unshown.as_mut().map(std::mem::take).unwrap_or_default();
-        self.file.write_all(for_terminal(&rest).as_bytes())
+        self.file
+            .write_all(for_terminal(&rest).as_bytes())
+            .map_err(|error| explain(&self.path, &error))
     }
 }
 

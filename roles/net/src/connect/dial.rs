@@ -54,8 +54,7 @@ pub(super) async fn connect<N: Network>(
     if let ([], &[private, ..]) = (&permitted[..], &refused[..]) {
         return Err(FetchError::PrivateAddress(private.to_canonical()));
     }
-    let mut untried = permitted
-        .into_iter()
+    let mut untried = alternating(permitted)
         .take(MAX_ATTEMPTS)
         .map(|address| network.dial((address, url.port()).into()));
     let mut attempts = FuturesUnordered::new();
@@ -75,6 +74,16 @@ pub(super) async fn connect<N: Network>(
             Err(_slow) => {}
         }
     }
+}
+
+/// The two families take turns, so that a broken one cannot use up all the attempts.
+fn alternating(addresses: Vec<IpAddr>) -> impl Iterator<Item = IpAddr> {
+    let preferred = addresses.first().map(IpAddr::is_ipv6);
+    let (first, second): (Vec<_>, Vec<_>) =
+        addresses.into_iter().partition(|address| Some(address.is_ipv6()) == preferred);
+    (0..first.len().max(second.len()))
+        .flat_map(move |turn| [first.get(turn).copied(), second.get(turn).copied()])
+        .flatten()
 }
 
 async fn addresses(

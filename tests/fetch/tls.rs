@@ -1,0 +1,174 @@
+//! Whom https trusts, and HTTP/2 over it.
+
+use std::io;
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::thread;
+
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::{Request, Response};
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::ServerConfig;
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_rustls::TlsAcceptor;
+
+use super::{Fetcher, pattern};
+
+const TRUST: &str = "--cacert=ca.pem";
+
+type Stream = tokio_rustls::server::TlsStream<tokio::net::TcpStream>;
+
+/// A server on `127.0.0.2`, with a certificate for `site.localhost` from an authority of its own.
+struct SecureSite {
+    port: u16,
+    authority: String,
+}
+
+impl SecureSite {
+    fn start<F>(protocol: &str, serve: fn(Stream) -> F) -> Self
+    where
+        F: Future<Output = io::Result<()>> + Send + 'static,
+    {
+        let (authority, mut config) = credentials();
+        config.alpn_protocols = vec![protocol.into()];
+        let acceptor = TlsAcceptor::from(Arc::new(config));
+        let listener = TcpListener::bind("127.0.0.2:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        thread::spawn(move || {
+            runtime.block_on(async {
+                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+                while let Ok((stream, _)) = listener.accept().await {
+                    let handshake = acceptor.accept(stream);
+                    tokio::spawn(async move { serve(handshake.await?).await });
+                }
+            })
+        });
+        Self { port, authority }
+    }
+
+    /// The URL under this name and the option that resolves it. Also writes the file of [`TRUST`].
+    fn known_as(&self, name: &str, fetcher: &Fetcher) -> (String, String) {
+        fetcher.scratch.write("ca.pem", &self.authority);
+        let port = self.port;
+        (format!("https://{name}:{port}/"), format!("--resolve={name}:{port}:127.0.0.2"))
+    }
+}
+
+#[expect(deprecated, reason = "ring is the provider that net is built with")]
+fn credentials() -> (String, ServerConfig) {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "Test authority");
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let leaf = CertificateParams::new(["site.localhost".to_owned()]).unwrap();
+    let chain = vec![leaf.signed_by(&key, &authority).unwrap().into()];
+    let config =
+        ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())
+            .unwrap();
+    (authority.pem(), config)
+}
+
+/// Answers each request with its own body.
+async fn echo(stream: Stream) -> io::Result<()> {
+    let service = service_fn(|request: Request<Incoming>| async {
+        request.collect().await.map(|body| Response::new(Full::new(body.to_bytes())))
+    });
+    let served = if stream.get_ref().1.alpn_protocol() == Some(b"h2") {
+        let builder = http2::Builder::new(TokioExecutor::new());
+        builder.serve_connection(TokioIo::new(stream), service).await
+    } else {
+        http1::Builder::new().serve_connection(TokioIo::new(stream), service).await
+    };
+    served.map_err(io::Error::other)
+}
+
+#[test]
+fn both_versions_of_http_carry_small_and_streamed_bodies() {
+    let large = pattern(3 << 20);
+    for (protocol, status) in [("http/1.1", "HTTP/1.1 200"), ("h2", "HTTP/2 200")] {
+        let site = SecureSite::start(protocol, echo);
+        for fetcher in Fetcher::in_both_modes() {
+            let (url, resolve) = site.known_as("site.localhost", &fetcher);
+            let shown = fetcher.pipe(&url, &[&resolve, TRUST, "-i"], b"hello").succeeds();
+            assert!(shown.starts_with(status) && shown.ends_with("\r\n\r\nhello"), "{shown}");
+            fetcher.pipe(&url, &[&resolve, TRUST], &large).prints(&large);
+        }
+    }
+}
+
+#[test]
+fn a_certificate_needs_a_trusted_issuer_and_the_right_name() {
+    let site = SecureSite::start("h2", echo);
+    for fetcher in Fetcher::in_both_modes() {
+        let (url, resolve) = site.known_as("site.localhost", &fetcher);
+        fetcher.fetch(&url, &[&resolve]).fails_with(1, "pass --cacert");
+        let (url, resolve) = site.known_as("other.localhost", &fetcher);
+        fetcher.fetch(&url, &[&resolve, TRUST]).fails_with(1, "not valid for name");
+    }
+}
+
+#[test]
+fn a_cacert_file_must_hold_a_certificate() {
+    let fetcher = Fetcher::new();
+    let (url, resolve) = SecureSite::start("h2", echo).known_as("site.localhost", &fetcher);
+    for text in ["", "words", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"] {
+        fetcher.scratch.write("ca.pem", text);
+        fetcher.fetch(&url, &[&resolve, TRUST]).fails_with(1, "--cacert are unusable");
+    }
+    fetcher.fetch(&url, &[&resolve, "--cacert=missing"]).fails_with(1, "cannot read missing");
+}
+
+const DATA: u8 = 0;
+const HEADERS: u8 = 1;
+const RST_STREAM: u8 = 3;
+const SETTINGS: u8 = 4;
+const END_STREAM: u8 = 1;
+const END_HEADERS: u8 = 4;
+
+/// Answers over HTTP/2 with one DATA frame that has these flags, then resets the stream.
+async fn reset<const FLAGS: u8, const REASON: u8>(mut stream: Stream) -> io::Result<()> {
+    let frame = |kind, flags, id, payload: &[u8]| {
+        [&[0, 0, payload.len() as u8, kind, flags, 0, 0, 0, id], payload].concat()
+    };
+    let (mut preface, mut head) = ([0; 24], [0; 9]);
+    stream.read_exact(&mut preface).await?;
+    while head[3] != HEADERS {
+        stream.read_exact(&mut head).await?;
+        stream.read_exact(&mut vec![0; u16::from_be_bytes([head[1], head[2]]).into()]).await?;
+    }
+    let status_200 = [0x88];
+    let frames = [
+        frame(SETTINGS, 0, 0, &[]),
+        frame(HEADERS, END_HEADERS, 1, &status_200),
+        frame(DATA, FLAGS, 1, b"part"),
+        frame(RST_STREAM, 0, 1, &[0, 0, 0, REASON]),
+    ];
+    stream.write_all(&frames.concat()).await?;
+    stream.read_to_end(&mut Vec::new()).await.map(drop)
+}
+
+#[test]
+fn an_http2_stream_that_is_reset_before_its_end_is_an_error() {
+    const NO_ERROR: u8 = 0;
+    const CANCEL: u8 = 8;
+    let fetcher = Fetcher::new();
+    let fetch = |site: SecureSite| {
+        let (url, resolve) = site.known_as("site.localhost", &fetcher);
+        fetcher.fetch(&url, &[&resolve, TRUST])
+    };
+    fetch(SecureSite::start("h2", reset::<END_STREAM, NO_ERROR>)).prints("part");
+    fetch(SecureSite::start("h2", reset::<0, CANCEL>)).fails_with(1, "cut short");
+    fetch(SecureSite::start("h2", reset::<0, NO_ERROR>)).fails_with(1, "cut short");
+}
