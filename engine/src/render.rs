@@ -80,7 +80,8 @@ enum Provider {
 enum Event {
     Renderer,
     LocalLoad,
-    ServiceEnded,
+    NetEnded,
+    VaultEnded,
 }
 
 impl Engine {
@@ -190,14 +191,20 @@ impl Tab<'_> {
                 net.link
                     .serve_loads(identity.clone(), server)
                     .map_err(|error| Error::from_link(error, &net.child))?;
-                self.engine
-                    .services
-                    .lock()
-                    .children()
-                    .for_each(|child| self.events.watch(Event::ServiceEnded, child));
+                self.events.watch(Event::NetEnded, &net.child);
             }
         }
         Ok(loader)
+    }
+
+    /// Every load needs the vault, and only the broker can restart it.
+    fn watch_vault(&self) -> Result<(), Error> {
+        if let Provider::Net(_) = self.provider {
+            let mut services = self.engine.services.lock();
+            services.net()?;
+            services.vault().inspect(|&vault| self.events.watch(Event::VaultEnded, vault));
+        }
+        Ok(())
     }
 
     /// Returns the picture, and whether everything had arrived.
@@ -207,6 +214,7 @@ impl Tab<'_> {
         mut hurry_at: Option<Instant>,
     ) -> Result<(Tile, bool), Error> {
         self.events.insert(Event::Renderer, &renderer)?;
+        self.watch_vault()?;
         // Dropping the call would cancel it.
         let mut _rebinding = None;
         loop {
@@ -228,9 +236,8 @@ impl Tab<'_> {
                 Some(Event::LocalLoad) => {
                     self.serve_local_load().map_err(|error| self.explain(error))?
                 }
-                Some(Event::ServiceEnded) => {
-                    _rebinding = Some(renderer.rebind(self.mint_loader()?))
-                }
+                Some(Event::NetEnded) => _rebinding = Some(renderer.rebind(self.mint_loader()?)),
+                Some(Event::VaultEnded) => self.watch_vault()?,
                 None => {}
             }
         }

@@ -78,9 +78,14 @@ impl Services {
         self.nets.child().is_some()
     }
 
+    /// The latest, running or not.
+    pub(crate) fn vault(&self) -> Option<&Child> {
+        self.vaults.child()
+    }
+
     /// The latest of each, running or not.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Child> {
-        self.nets.child().into_iter().chain(self.vaults.child())
+        self.nets.child().into_iter().chain(self.vault())
     }
 
     fn start_vault(&mut self) -> Result<Vault, Error> {

@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::clients;
 use crate::connect::tls::Roots;
-use crate::zone::{Partition, Shared};
+use crate::zone::{Partition, Shared, verdict};
 
 /// How long fetches in flight have to finish once the broker has closed its link.
 const DRAIN: Duration = Duration::from_millis(250);
@@ -78,22 +78,19 @@ impl Service {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));
                 }
                 InServing::SetCookie(zone, url, line, reply) => {
-                    self.within(zone, |zone| async move {
-                        reply.send(
-                            zone.set_cookies(
-                                url,
-                                CookieSource::Http(Relation::SameSite),
-                                vec![line],
-                            )
-                            .await,
-                        )
-                    })
+                    // Asked here and not in the task, so that the vault hears of it before a close.
+                    let source = CookieSource::Http(Relation::SameSite);
+                    let answer = self.shared.vault.lock().set(zone, url, source, vec![line]);
+                    tokio::spawn(async { reply.send(verdict(answer).await) });
                 }
                 InServing::CloseZone(zone, reply) => {
                     self.zones.remove(&zone).inspect(|partition| partition.closed.cancel());
                     let forgotten = self.shared.vault.lock().end_session(zone);
-                    // A vault that has died has forgotten them too.
-                    tokio::spawn(async { reply.send(forgotten.await.unwrap_or_default()) });
+                    tokio::spawn(async {
+                        // A vault that has died has forgotten them too.
+                        let _ = forgotten.await;
+                        reply.send(())
+                    });
                 }
             }
         }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use contracts::{CookieError, CookieSource, FetchError, NetSettings, WebUrl, Zone, jar};
 use hyper_util::client::legacy::Client;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::rt::TokioTimer;
+use ipc_core::Pending;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -45,7 +46,8 @@ pub(crate) struct Partition {
 
 impl Partition {
     pub(crate) fn new(zone: Zone, shared: Arc<Shared>) -> Self {
-        let http = Client::builder(TokioExecutor::new())
+        let closed = CancellationToken::new();
+        let http = Client::builder(UntilClosed(closed.clone()))
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(IDLE_PER_HOST)
@@ -55,18 +57,16 @@ impl Partition {
             // As large as it can be, so that stalled streams never use up their connection's.
             .http2_initial_connection_window_size(i32::MAX.cast_unsigned())
             .build(Connector::new(shared.settings.clone(), shared.roots.clone()));
-        Self { zone, shared, http, closed: CancellationToken::new() }
+        Self { zone, shared, http, closed }
     }
 
     /// Makes one call to the vault, for this zone.
     pub(crate) async fn ask_vault<T>(
         &self,
-        call: impl FnOnce(&jar::Net, Zone) -> ipc_core::Pending<T>,
+        call: impl FnOnce(&jar::Net, Zone) -> Pending<T>,
     ) -> Result<T, FetchError> {
         let answer = call(&self.shared.vault.lock(), self.zone.clone());
-        answer.await.map_err(|error| {
-            FetchError::failed(format!("the cookie vault did not answer: {error}"))
-        })
+        answer.await.map_err(|error| FetchError::failed(no_answer(&error)))
     }
 
     pub(crate) async fn set_cookies(
@@ -75,7 +75,26 @@ impl Partition {
         source: CookieSource,
         lines: Vec<Vec<u8>>,
     ) -> Result<(), CookieError> {
-        let answer = self.ask_vault(|vault, zone| vault.set(zone, url, source, lines)).await;
-        answer.map_err(|error| CookieError::Storage(error.to_string().into()))?
+        let answer = self.shared.vault.lock().set(self.zone.clone(), url, source, lines);
+        verdict(answer).await
+    }
+}
+
+/// Waits for the vault's answer to `Set`.
+pub(crate) async fn verdict(answer: Pending<Result<(), CookieError>>) -> Result<(), CookieError> {
+    answer.await.map_err(|error| CookieError::Storage(no_answer(&error).into()))?
+}
+
+fn no_answer(error: &ipc_core::Error) -> String {
+    format!("the cookie vault did not answer: {error}")
+}
+
+/// Runs a pool's connections. Dropping the pool would end only those that are idle.
+#[derive(Clone)]
+struct UntilClosed(CancellationToken);
+
+impl<F: Future<Output = ()> + Send + 'static> hyper::rt::Executor<F> for UntilClosed {
+    fn execute(&self, task: F) {
+        tokio::spawn(self.0.clone().run_until_cancelled_owned(task));
     }
 }

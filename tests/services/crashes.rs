@@ -1,0 +1,113 @@
+//! Killing net or the vault fails what was in flight, with the reason, and nothing after it.
+
+use std::{io, thread};
+
+use engine::{Engine, Error, RenderOptions, Source, Zone};
+use ipc_core::process::SpawnError;
+
+use crate::support::*;
+
+const SERVICES: [&str; 2] = ["net", "vault"];
+
+#[test]
+fn killing_net_fails_its_fetches_with_the_reason_and_the_next_one_works() {
+    const REASON: &str = "the net process was killed by SIGKILL";
+    let (engine, server) = (engine(), Server::start());
+    let (streaming, _sender, _) = open_stream(&engine, &server, get(&server.url("/")));
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| engine.fetch(get(&server.url("/"))));
+        let _held = server.next();
+        kill(&engine, "net");
+        assert_says(waiting.join().unwrap().unwrap_err(), REASON);
+    });
+    assert_says(io::read_to_string(streaming.body).unwrap_err(), REASON);
+    assert_eq!(text(engine.fetch(get(&server.serve("/", Reply::ok("again")))).unwrap()), "again");
+}
+
+#[test]
+fn killing_the_vault_fails_a_fetch_that_needs_it_and_net_lives_on() {
+    let (engine, server) = (engine(), Server::start());
+    let login = Reply::ok("").with("set-cookie", "login=1");
+    let net = thread::scope(|scope| {
+        let waiting = scope.spawn(|| engine.fetch(get(&server.url("/"))));
+        let (held, net) = (server.next(), process_id(&engine, "net"));
+        kill(&engine, "vault");
+        held.answer(login.clone());
+        assert_says(waiting.join().unwrap().unwrap_err(), "the cookie vault did not answer");
+        net
+    });
+    engine.fetch(get(&server.serve("/", login))).unwrap();
+    assert_eq!(cookies_sent(&engine, &Zone::default(), &server), "login=1");
+    assert_eq!(process_id(&engine, "net"), net);
+}
+
+#[test]
+fn persistent_cookies_outlive_both_services_and_session_cookies_outlive_net() {
+    let (server, profile) = (Server::start(), tempfile::tempdir().unwrap());
+    let engine = engine_with(|config| config.profile = Some(profile.path().to_owned()));
+    let login =
+        Reply::ok("").with("set-cookie", "session=1").with("set-cookie", "kept=1; Max-Age=3600");
+    engine.fetch(get(&server.serve("/", login))).unwrap();
+
+    let cases: [(&[_], _); 3] =
+        [(&["net"], "session=1; kept=1"), (&["vault"], "kept=1"), (&SERVICES, "kept=1")];
+    for (victims, expected) in cases {
+        victims.iter().for_each(|role| kill(&engine, role));
+        assert_eq!(cookies_sent(&engine, &Zone::default(), &server), expected, "{victims:?}");
+    }
+}
+
+#[test]
+fn a_service_that_keeps_dying_is_restarted_only_so_often() {
+    const RESTARTS: usize = 5;
+    for role in SERVICES {
+        let (engine, server) = (engine(), Server::start());
+        let url = server.serve("/", Reply::ok(""));
+        for _ in 0..=RESTARTS {
+            engine.fetch(get(&url)).unwrap();
+            kill(&engine, role);
+        }
+        let error = engine.fetch(get(&url)).unwrap_err();
+        assert!(
+            matches!(error, Error::Spawn(SpawnError::RestartLimit(name, RESTARTS, _)) if name == role),
+            "{error}"
+        );
+        assert_eq!(server.seen().len(), RESTARTS + 1);
+    }
+}
+
+/// Kills `role` while a page waits for a stylesheet. The page is green if it can load afterwards.
+fn colour_after_killing(role: &str) -> [u8; 3] {
+    let (engine, server) = (engine(), Server::start());
+    let css = |text| Reply::ok(text).with("content-type", "text/css");
+    let html = "<link rel=stylesheet href=first.css><link rel=stylesheet href=second.css>";
+    let page = Source::Url(server.serve("/", Reply::ok(html)));
+    server.serve("/green.css", css("html{background:#0f0}"));
+    thread::scope(|scope| {
+        let rendering = scope.spawn(|| engine.render(&page, &RenderOptions::default()));
+        // The renderer follows the import only once the other stylesheet has come or failed.
+        let (importing, other) = (server.next(), server.next());
+        importing.answer(css("@import 'green.css';"));
+        let_net_catch_up(&engine, &server);
+
+        kill(&engine, role);
+        eventually("the render has restarted it", || process_id(&engine, role));
+        drop(other);
+        rendering.join().unwrap().unwrap().picture.rgba()[..3].try_into().unwrap()
+    })
+}
+
+/// Net and the server have one thread each, so a later round trip ends after an earlier answer.
+fn let_net_catch_up(engine: &Engine, server: &Server) {
+    cookies_sent(engine, &zone("bystander"), server);
+}
+
+#[test]
+fn a_page_in_mid_load_goes_on_loading_from_a_new_net() {
+    assert_eq!(colour_after_killing("net"), [0, 255, 0]);
+}
+
+#[test]
+fn a_page_in_mid_load_goes_on_loading_with_a_new_vault() {
+    assert_eq!(colour_after_killing("vault"), [0, 255, 0]);
+}

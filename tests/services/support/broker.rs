@@ -1,0 +1,117 @@
+//! Plays the broker against the real net and vault, so that a test can hold a renderer's links.
+
+use std::io::Read;
+
+use contracts::keeping::broker::InOpening;
+use contracts::network::broker::InStarting;
+use contracts::{
+    Body, Credentials, Identity, LoadError, Loaded, Mode, Request, Response, Subrequest, WebUrl,
+    Zone, fetching, keeping, loading, network, page_cookies,
+};
+use ipc_core::process::{Child, Spawner};
+use ipc_core::{Start, Unconnected};
+
+use super::{GUARD, Server, Tap, settings};
+
+pub(crate) struct Broker {
+    pub net: network::broker::Serving,
+    _vault: keeping::broker::Serving,
+    _children: [Child; 2],
+    tap: Option<Tap>,
+}
+
+fn link<E: Start>(tap: Option<&Tap>) -> (Unconnected<E>, Unconnected<E::Peer>) {
+    tap.map_or_else(|| ipc_core::link().unwrap(), Tap::link)
+}
+
+impl Broker {
+    pub(crate) fn start() -> Self {
+        Self::tapped(None, None)
+    }
+
+    /// `tap` gets every link of the broker and of its pages, and `jar` the one from net to the vault.
+    pub(crate) fn tapped(tap: Option<&Tap>, jar: Option<&Tap>) -> Self {
+        let (shut, vaults) = link::<keeping::Broker>(tap);
+        let (idle, nets) = link::<network::Broker>(tap);
+        let _children = [
+            Spawner::processes().spawn_on(&vault::ROLE, vaults).unwrap(),
+            Spawner::processes().spawn_on(&net::ROLE, nets).unwrap(),
+        ];
+        let (to_vault, to_net) = link(jar);
+        let opening = shut.open().unwrap().open(None).unwrap();
+        let InOpening::Opened(vault) = opening.recv().unwrap() else { panic!("no vault") };
+        vault.bind_net(to_net).unwrap();
+        let starting = idle.open().unwrap().start(settings(), to_vault).unwrap();
+        let InStarting::Started(net) = starting.recv().unwrap() else { panic!("no net") };
+        Self { net, _vault: vault, _children, tap: tap.cloned() }
+    }
+
+    /// Fetches as the broker does, in the default zone.
+    pub(crate) fn fetch(&self, url: &WebUrl) -> Response {
+        let (ours, nets) = link::<fetching::Client>(self.tap.as_ref());
+        self.net.serve_fetches(Zone::default(), nets).unwrap();
+        ours.open().unwrap().fetch(Self::request(url)).wait_timeout(GUARD).unwrap().unwrap()
+    }
+
+    pub(crate) fn request(url: &WebUrl) -> Request {
+        let (method, headers) = Default::default();
+        Request { url: url.clone(), method, headers, body: None, timeout: GUARD }
+    }
+
+    /// The links of a renderer for a page of `server`.
+    pub(crate) fn page(&self, server: &Server) -> Page {
+        self.page_in(Zone::default(), server)
+    }
+
+    pub(crate) fn page_in(&self, zone: Zone, server: &Server) -> Page {
+        let identity = Identity { zone, origin: server.url("/").origin() };
+        let (loader, loads) = link::<loading::Client>(self.tap.as_ref());
+        let (jar, cookies) = link::<page_cookies::Client>(self.tap.as_ref());
+        self.net.serve_loads(identity.clone(), loads).unwrap();
+        self.net.serve_cookies(identity, cookies).unwrap();
+        Page { loader: loader.open().unwrap(), jar: jar.open().unwrap() }
+    }
+}
+
+pub(crate) struct Page {
+    pub loader: loading::Client,
+    pub jar: page_cookies::Client,
+}
+
+impl Page {
+    pub(crate) fn load(&self, request: Subrequest) -> Result<Loaded, LoadError> {
+        self.loader.load(request).wait_timeout(GUARD).unwrap()
+    }
+
+    /// For a request that must not come out opaque.
+    pub(crate) fn read(&self, request: Subrequest) -> Result<Response, LoadError> {
+        self.load(request).map(|loaded| match loaded {
+            Loaded::Readable(response) => response,
+            Loaded::Opaque(_) => panic!("the response is opaque"),
+        })
+    }
+
+    pub(crate) fn cookies(&self) -> String {
+        String::from_utf8(self.jar.read("/".to_owned()).wait_timeout(GUARD).unwrap()).unwrap()
+    }
+
+    pub(crate) fn set_cookie(&self, line: &str) {
+        self.jar.write("/".to_owned(), line.into()).wait_timeout(GUARD).unwrap();
+    }
+}
+
+pub(crate) fn subrequest(url: &WebUrl, mode: Mode, credentials: Credentials) -> Subrequest {
+    Subrequest { mode, credentials, ..Subrequest::embed(url.clone().into()) }
+}
+
+pub(crate) fn bytes_of(body: Body) -> Vec<u8> {
+    match body {
+        Body::Inline(bytes) => bytes,
+        Body::Stream(end) => {
+            let mut bytes = Vec::new();
+            end.open().unwrap().read_to_end(&mut bytes).unwrap();
+            bytes
+        }
+        Body::File(_) => panic!("net has no files to give"),
+    }
+}
