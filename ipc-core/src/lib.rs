@@ -4,7 +4,7 @@
 //! role. An illegal message does not compile, and is refused at run time if a compromised peer
 //! sends it anyway.
 //!
-//! ```
+//! ```standalone_crate
 #![doc = include_str!("../examples/parser.rs")]
 //! ```
 //!

@@ -115,7 +115,8 @@ pub(super) fn panic_message(payload: &(dyn Any + Send)) -> &str {
 ///
 /// Call it first thing in `main`, with every role that the program spawns. Children start as the
 /// same executable, so whatever comes before it runs in each of them, outside the sandbox. In a
-/// test binary, use [`test_roles!`](crate::test_roles) instead.
+/// test binary, use [`test_roles!`](crate::test_roles) instead. A doctest that spawns needs the
+/// `standalone_crate` attribute.
 ///
 /// # Panics
 /// If two roles share a name.

@@ -4,7 +4,7 @@
 //! child, and counts only if the act is not stopped there. Probes touch only their own files,
 //! sockets and processes, and give privileged calls invalid arguments.
 //!
-//! ```
+//! ```standalone_crate
 //! use ipc_core::process::Spawner;
 //! use ipc_core::sandbox::doctor;
 //!
