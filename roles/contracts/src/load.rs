@@ -79,6 +79,7 @@ pub struct Opaque {
 
 /// Why a page gets nothing. It tells nothing about another origin or the local network.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Message, thiserror::Error)]
+#[non_exhaustive]
 pub enum LoadError {
     /// The page may not make this request at all.
     #[error("a page may not make this request")]
@@ -89,6 +90,12 @@ pub enum LoadError {
     /// The response is not clearly embeddable, or its origin forbids embedding it.
     #[error("blocked as an opaque response")]
     Blocked,
+    /// The server answered with this status, and the page needed a success.
+    #[error("the server answered {0}")]
+    Status(u16),
+    /// The page has used up its download budget.
+    #[error("the page is over its download budget")]
+    OverBudget,
     /// There is no response.
     #[error("the load failed")]
     Network,

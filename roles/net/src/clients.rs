@@ -34,7 +34,7 @@ pub(crate) async fn serve_fetches(
     loop {
         let (request, reply, delivery) = match link.recv_async().await? {
             fetching::server::InOpen::Fetch(request, reply) => (request, reply, Delivery::AnyWay),
-            fetching::server::InOpen::Navigate(request, reply) => {
+            fetching::server::InOpen::Navigate(request, _initiator, reply) => {
                 (request, reply, Delivery::RingOnly)
             }
         };

@@ -1,23 +1,43 @@
 //! Who may say what to whom. No message from a renderer names an origin: its links stand for one.
 
+mod audio;
+mod decoder;
+mod font;
+mod gpu;
 mod net;
 mod renderer;
+mod storage;
 mod vault;
 
+pub use audio::*;
+pub use decoder::*;
+pub use font::*;
+pub use gpu::*;
 use ipc_core::{Protocol, Spec};
-pub use net::{Fetching, Loading, Network, PageCookies, fetching, loading, network, page_cookies};
-pub use renderer::{Rendering, rendering};
-pub use vault::{Jar, Keeping, jar, keeping};
+pub use net::*;
+pub use renderer::*;
+pub use storage::*;
+pub use vault::*;
 
 /// Every protocol of the engine.
 pub const PROTOCOLS: &[&Spec] = &[
+    Rendering::SPEC,
+    Granting::SPEC,
     Network::SPEC,
     Fetching::SPEC,
     Loading::SPEC,
     PageCookies::SPEC,
     Keeping::SPEC,
     Jar::SPEC,
-    Rendering::SPEC,
+    Shelving::SPEC,
+    Storing::SPEC,
+    Decoding::SPEC,
+    Cataloguing::SPEC,
+    Fonts::SPEC,
+    Compositing::SPEC,
+    Painting::SPEC,
+    Viewing::SPEC,
+    Mixing::SPEC,
 ];
 
 /// Bytes in a message that holds only a URL, a cookie or a reason.

@@ -4,7 +4,7 @@ use ipc_core::{Protocol, Unconnected, Untrusted};
 
 use super::{MAX_TEXT, jar};
 use crate::{
-    CookieError, FetchError, Identity, LoadError, Loaded, NetSettings, Request, Response,
+    CookieError, FetchError, Identity, LoadError, Loaded, NetSettings, Origin, Request, Response,
     Subrequest, WebUrl, Zone,
 };
 
@@ -60,8 +60,10 @@ pub enum Fetching {
     #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
     Fetch(Request),
     /// Fetches a document. Its body is always a stream, so the broker can pass it on unseen.
+    ///
+    /// The origin is that of the page that asked for it, if one did, for `SameSite` and `Origin`.
     #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
-    Navigate(Request),
+    Navigate(Request, Option<Origin>),
 }
 
 /// A renderer's loads: served by net, or for a local page by the broker.

@@ -1,45 +1,75 @@
-//! The link that a renderer serves.
+//! A renderer's links to the broker.
 
-use ipc_core::capability::{Tile, TileSize};
 use ipc_core::{Protocol, Unconnected, Untrusted};
 use url::Url;
 
-use super::{MAX_TEXT, loading};
-use crate::Body;
+use super::{MAX_TEXT, decoding, fonts, loading, page_cookies, painting, storing};
+use crate::{Document, Input, Navigation, PageState, Report};
 
-/// The broker's link to a renderer.
+/// Bytes in a page's request to navigate, a form's data included.
+const MAX_NAVIGATION: usize = 512 << 10;
+
+/// One document's life. A renderer shows no second one.
 #[derive(Protocol)]
-#[protocol(Broker, Renderer, states(Blank = Broker, Loading = Renderer))]
+#[protocol(Broker, Renderer, states(Blank = Broker, Showing = Renderer))]
 pub enum Rendering {
-    /// Hands over the document.
-    #[step(Blank => Loading)]
-    Load {
-        /// What relative URLs resolve against.
-        url: Url,
-        /// The `Content-Type`, or nothing.
-        content_type: Untrusted,
-        /// The document's bytes.
-        body: Body,
-        /// The size of the picture.
-        viewport: TileSize,
-        /// Where to ask for subresources.
-        loader: Unconnected<loading::Client>,
-    },
-    /// Replaces the link to a net that died.
-    #[call(Loading, from = Broker, max_reply = 0)]
-    Rebind(Unconnected<loading::Client>),
-    /// Time is up: paint what has arrived.
-    #[notice(Loading)]
-    Hurry,
-    /// The page, as opaque RGBA.
-    #[step(Loading => End)]
-    Painted {
-        /// The pixels.
-        tile: Tile,
-        /// Whether everything had arrived.
-        is_complete: bool,
-    },
-    /// The document could not be read.
-    #[step(Loading => End, max_size = MAX_TEXT)]
+    /// Hands over the document, and with it the right to ask for other links.
+    #[step(Blank => Showing)]
+    Load(Document, Unconnected<granting::Renderer>),
+    /// Passes on what the user did.
+    #[call(Showing, from = Broker, max_reply = 0)]
+    Input(Input),
+    /// A renderer that does not answer this in time is hung.
+    #[call(Showing, from = Broker, max_reply = 0)]
+    Ping,
+    /// Gives up on all that is loading, and paints what has arrived.
+    #[notice(Showing)]
+    Stop,
+    /// The compositor has a new scene.
+    #[step(Showing, max_size = MAX_TEXT)]
+    Painted(PageState),
+    /// Tells of something that went wrong, or of the console.
+    #[step(Showing, max_size = MAX_TEXT)]
+    Report(Report),
+    /// Follows a link, submits a form, or sets `location`. It is answered only if the page stays,
+    /// and until then the page has not settled.
+    #[call(Showing, max_size = MAX_NAVIGATION, max_reply = 0)]
+    Navigate(Navigation),
+    /// Asks the embedder for a new tab.
+    #[step(Showing, max_size = MAX_TEXT)]
+    OpenWindow(Url),
+    /// There is no document to show, for this reason.
+    #[step(Showing => End, max_size = MAX_TEXT)]
     Failed(Untrusted),
+}
+
+impl Granting {
+    /// Links of one kind that a renderer gets in its life. It asks again when a service has died.
+    pub const PER_KIND: u8 = 8;
+}
+
+/// How a renderer gets its other links, each when it first needs it.
+///
+/// The broker binds each to the renderer's identity. A call that it refuses, it drops.
+#[derive(Protocol)]
+#[protocol(Renderer, Broker)]
+pub enum Granting {
+    /// Subresources and scripts' requests.
+    #[call(reply = Unconnected<loading::Client>, max_size = 0)]
+    Loader,
+    /// `document.cookie`. Only a page from the web has any.
+    #[call(reply = Unconnected<page_cookies::Client>, max_size = 0)]
+    Cookies,
+    /// `localStorage`. Only a page from the web has any.
+    #[call(reply = Unconnected<storing::Client>, max_size = 0)]
+    Storage,
+    /// The system's fonts.
+    #[call(reply = Unconnected<fonts::Client>, max_size = 0)]
+    Fonts,
+    /// An empty scene, in place of any earlier one.
+    #[call(reply = Unconnected<painting::Renderer>, max_size = 0)]
+    Compositor,
+    /// A fresh decoder, whose time runs from now. The call waits while the tab has its fill.
+    #[call(reply = Unconnected<decoding::Renderer>, max_size = 0)]
+    Decoder,
 }

@@ -1,0 +1,1 @@
+//! The role that mixes PCM streams into a sink.

@@ -1,0 +1,148 @@
+//! What the broker gives a renderer, and what a renderer tells of its page.
+
+use std::fmt;
+
+use ipc_core::{Message, Untrusted};
+use url::Url;
+
+use crate::{Body, LoadError, Point, Size};
+
+/// A document, and how to show it.
+#[derive(Debug, Message)]
+pub struct Document {
+    /// What relative URLs resolve against: http(s), `file:`, or `about:blank`.
+    pub url: Url,
+    /// The `Content-Type`, or nothing.
+    pub content_type: Untrusted,
+    /// The bytes.
+    pub body: Body,
+    /// What the page is laid out for.
+    pub viewport: Size,
+    /// What frames show.
+    pub framing: Framing,
+    /// Where to scroll to once the page is laid out, in place of the URL's fragment.
+    pub scroll: Option<Point>,
+    /// Whether scripts run.
+    pub scripts: bool,
+    /// Bytes that the page may download in all, the document included.
+    pub budget: u64,
+}
+
+/// Which frames the broker wants.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+pub enum Framing {
+    /// The viewport, whenever it has changed.
+    Live,
+    /// The viewport, once the page has settled or been stopped.
+    Viewport,
+    /// The same, but from the top, with the viewport [grown](Size::grown_to) to the page's height.
+    FullPage,
+}
+
+/// What a user does.
+#[derive(Debug, Clone, PartialEq, Eq, Message)]
+pub enum Input {
+    /// Lays the page out for this viewport.
+    Resize(Size),
+    /// Scrolls by this distance.
+    Scroll(Point),
+    /// Clicks at this place in the viewport.
+    Click(Point),
+    /// Goes to another place in the same document, back or forward in history.
+    Jump(Url, Point),
+}
+
+/// How far a page has come.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+#[non_exhaustive]
+pub enum Progress {
+    /// More is on its way.
+    Loading,
+    /// Everything has arrived or failed, and no script is about to run.
+    Settled,
+    /// It was stopped before that.
+    Stopped,
+}
+
+/// The state of a page whose tiles the compositor has.
+#[derive(Debug, Clone, PartialEq, Eq, Message)]
+#[non_exhaustive]
+pub struct PageState {
+    /// How far it has come.
+    pub progress: Progress,
+    /// The place in the page that is at the top left of the frame.
+    pub scroll: Point,
+    /// The whole page's height in pixels.
+    pub height: u32,
+    /// Its `<title>`.
+    pub title: Untrusted,
+    /// The `name` or `property` of each `<meta>`, and its `content`, in order.
+    pub meta: Vec<(Untrusted, Untrusted)>,
+}
+
+impl PageState {
+    /// An empty page.
+    pub fn new(progress: Progress) -> Self {
+        let (scroll, height, title, meta) = Default::default();
+        Self { progress, scroll, height, title, meta }
+    }
+}
+
+/// Where a page wants to go. The broker decides whether it may.
+#[derive(Debug, Clone, PartialEq, Eq, Message)]
+pub struct Navigation {
+    /// A URL that differs from the document's in its fragment alone loads nothing: the renderer
+    /// has already scrolled.
+    pub url: Url,
+    /// A form's `Content-Type` and data, to send by POST.
+    pub post: Option<(Untrusted, Vec<u8>)>,
+    /// Whether it takes the place of the present entry in history.
+    pub replaces: bool,
+}
+
+/// Something about a page that its author would want to know. The page goes on.
+///
+/// All of it is the renderer's word. It displays on one line, escaped.
+#[derive(Debug, Clone, PartialEq, Eq, Message)]
+#[non_exhaustive]
+pub enum Report {
+    /// A script wrote this to the console.
+    Console(Level, Untrusted),
+    /// A script threw this, or was stopped for this reason.
+    ScriptFailed(Untrusted),
+    /// This URL was not loaded.
+    LoadFailed(Untrusted, LoadError),
+    /// The image at this URL is shown as broken, for this reason.
+    BrokenImage(Untrusted, Untrusted),
+    /// The iframe for this URL is of another origin, and is left empty.
+    FrameBlocked(Untrusted),
+    /// The document is shown in part, for this reason.
+    Incomplete(Untrusted),
+}
+
+/// The severity of a console message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+#[non_exhaustive]
+pub enum Level {
+    /// `console.debug`.
+    Debug,
+    /// `console.log` and `console.info`.
+    Info,
+    /// `console.warn`.
+    Warning,
+    /// `console.error`.
+    Error,
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Console(_, text) => write!(f, "console: {text}"),
+            Self::ScriptFailed(reason) => write!(f, "a script failed: {reason}"),
+            Self::LoadFailed(url, error) => write!(f, "{url} was not loaded: {error}"),
+            Self::BrokenImage(url, reason) => write!(f, "the image {url} is broken: {reason}"),
+            Self::FrameBlocked(url) => write!(f, "the cross-origin iframe {url} is left empty"),
+            Self::Incomplete(reason) => write!(f, "the document is shown in part: {reason}"),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The links that the compositor serves. Each scene has two: one to paint it and one to see it.
+
+use ipc_core::capability::{SealedBytes, Tile, TileSize};
+use ipc_core::{Protocol, Unconnected};
+
+use crate::{Point, Size};
+
+/// Bytes in the largest frame.
+const MAX_FRAME: usize = Size::MAX_AREA as usize * TileSize::PIXEL;
+
+/// The broker's link to the compositor.
+#[derive(Protocol)]
+#[protocol(Broker, Gpu, states(Serving = Broker))]
+pub enum Compositing {
+    /// Keeps a scene for as long as the broker keeps its link to it.
+    #[step(Serving)]
+    Serve(Unconnected<painting::Gpu>, Unconnected<viewing::Gpu>),
+}
+
+/// A renderer's link to its scene.
+#[derive(Protocol)]
+#[protocol(Renderer, Gpu, states(Open = Renderer))]
+pub enum Painting {
+    /// Puts opaque RGBA pixels in a slot. They show from the next commit on.
+    #[step(Open)]
+    Put(u8, Tile),
+    /// Shows these slots at these places in the frame, later over earlier, and empties the rest.
+    #[call(Open, max_size = 4 << 10, max_reply = 0)]
+    Commit(Vec<(u8, Point)>),
+}
+
+/// The broker's link to a scene.
+#[derive(Protocol)]
+#[protocol(Broker, Gpu, max_shared = MAX_FRAME)]
+pub enum Viewing {
+    /// Gives the last commit as RGBA pixels of this size, white where it has no tile.
+    #[call(reply = SealedBytes)]
+    Compose(Size),
+}

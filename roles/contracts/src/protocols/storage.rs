@@ -1,0 +1,52 @@
+//! The links that storage serves.
+
+use ipc_core::capability::ReadWriteFile;
+use ipc_core::{Protocol, Unconnected, Untrusted};
+
+use super::MAX_TEXT;
+use crate::{Identity, Quotas, StorageError, Zone};
+
+/// Bytes in a message that holds a key and a value.
+const MAX_ITEM: usize = Quotas::MAX_VALUE + MAX_TEXT;
+
+/// The broker's link to storage. No key or value travels on it.
+#[derive(Protocol)]
+#[protocol(Broker, Storage, states(Shut = Broker, Opening = Storage, Serving = Broker))]
+pub enum Shelving {
+    /// Hands over the profile's storage file, if there is a profile. An empty file is set up.
+    #[step(Shut => Opening)]
+    Open(Option<ReadWriteFile>, Quotas),
+    /// The store is ready, and a new file is whole and on disk.
+    #[step(Opening => Serving)]
+    Opened,
+    /// The file cannot be used, for this reason. It has not been changed.
+    #[step(Opening => End, max_size = MAX_TEXT)]
+    Unreadable(Untrusted),
+    /// Serves a renderer's keys, under its identity.
+    #[step(Serving)]
+    Serve(Identity, Unconnected<storing::Server>),
+    /// Ends a zone's links, and forgets all of a throwaway zone.
+    #[step(Serving)]
+    CloseZone(Zone),
+}
+
+/// A renderer's `localStorage`. A change is answered once it is on disk.
+#[derive(Protocol)]
+#[protocol(max_calls = 1)]
+pub enum Storing {
+    /// Gives a key's value.
+    #[call(reply = Result<Option<String>, StorageError>, max_size = MAX_TEXT, max_reply = MAX_ITEM)]
+    Get(String),
+    /// Sets a key's value.
+    #[call(reply = Result<(), StorageError>, max_size = MAX_ITEM, max_reply = MAX_TEXT)]
+    Set(String, String),
+    /// Removes a key.
+    #[call(reply = Result<(), StorageError>, max_size = MAX_TEXT, max_reply = MAX_TEXT)]
+    Remove(String),
+    /// Removes every key.
+    #[call(reply = Result<(), StorageError>, max_size = 0, max_reply = MAX_TEXT)]
+    Clear,
+    /// Gives every key, in order.
+    #[call(reply = Result<Vec<String>, StorageError>, max_size = 0)]
+    Keys,
+}

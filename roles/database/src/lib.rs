@@ -1,0 +1,1 @@
+//! A versioned redb database on one file that a role is handed open.

@@ -1,0 +1,1 @@
+//! The role that decodes one image and exits.

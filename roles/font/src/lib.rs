@@ -1,0 +1,1 @@
+//! The role that finds the system's fonts.

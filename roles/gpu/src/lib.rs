@@ -1,0 +1,1 @@
+//! The role that composites tiles into frames.

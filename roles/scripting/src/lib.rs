@@ -1,0 +1,1 @@
+//! A page's scripts, and the part of the web platform that they see.

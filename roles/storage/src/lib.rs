@@ -1,0 +1,1 @@
+//! The role that keeps each origin's keys and values, and opens nothing.
