@@ -14,8 +14,11 @@ const MAX_IMAGE: usize = 128 << 20;
 #[protocol(Renderer, Decoder, states(Idle = Renderer, Working = Decoder), max_shared = MAX_IMAGE)]
 pub enum Decoding {
     /// Hands over the encoded bytes, whose format the decoder sniffs.
+    ///
+    /// An SVG is drawn, in its own proportions, just large enough to cover the size given. With
+    /// `None` a small one is drawn at twice its natural size. Other formats ignore the size.
     #[step(Idle => Working)]
-    Decode(SealedBytes),
+    Decode(SealedBytes, Option<Size>),
     /// The image.
     #[step(Working => End)]
     Decoded(Image),
@@ -29,7 +32,7 @@ pub enum Decoding {
 pub struct Image {
     /// The width and height that it takes in a page, in CSS pixels.
     pub natural: (u32, u32),
-    /// The size of `pixels`: smaller for a huge photo, and for SVG whatever was asked for.
+    /// The size of `pixels`: smaller for a huge photo, and for SVG as `Decode` says.
     pub size: Size,
     /// RGBA, not premultiplied. The receiver checks the length against `size`.
     pub pixels: SealedBytes,
