@@ -1,1 +1,36 @@
-//! The role that composites tiles into frames.
+//! The role that composites tiles into frames. It works in software, and drives no hardware.
+//!
+//! `scene` holds one renderer's tiles and draws them, with no I/O. `service` joins scenes to links.
+
+#![forbid(unsafe_code)]
+
+mod scene;
+mod service;
+
+use std::fs;
+
+use contracts::compositing;
+use ipc_core::Role;
+use ipc_core::capability::TileSize;
+use ipc_core::sandbox::Policy;
+
+/// The compositor, under the device policy. It runs until the broker closes its link.
+pub static ROLE: Role<compositing::Gpu> = Role::new("gpu", service::run).policy(policy);
+
+/// Bytes that 128 full scenes need, with as much again for frames and for tiles on their way.
+///
+/// It is the heap's limit too: a renderer can send its pixels inside a message, and a failed
+/// allocation would end every scene.
+const MAX_MEMORY: u64 = 128 * 2 * scene::MAX_PIXELS * TileSize::PIXEL as u64;
+
+/// The baseline, `ioctl`, and the host's render nodes. The `card` nodes control the display.
+fn policy() -> Policy {
+    let devices = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
+    devices
+        .filter(|device| device.file_name().as_encoded_bytes().starts_with(b"renderD"))
+        .map(|device| device.path())
+        .fold(Policy::baseline().any_ioctl(), Policy::write)
+        .max_memory(MAX_MEMORY)
+        .max_address_space(MAX_MEMORY)
+        .max_descriptors(u64::MAX)
+}

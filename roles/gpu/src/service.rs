@@ -1,0 +1,96 @@
+//! Serves every scene from one thread. Only the broker's own link can end the compositor.
+
+use std::collections::BTreeMap;
+
+use contracts::compositing::gpu::InServing;
+use contracts::{compositing, painting, viewing};
+use ipc_core::capability::SealedBytes;
+use ipc_core::process::Outcome;
+use ipc_core::{LinkSet, Unconnected};
+
+use crate::scene::Scene;
+
+/// Never reused, so a late report cannot reach another scene.
+type SceneId = u64;
+
+#[derive(Clone, Copy)]
+enum Peer {
+    Broker,
+    Painter(SceneId),
+    Viewer(SceneId),
+}
+
+pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
+    let mut links = LinkSet::new()?;
+    links.insert(Peer::Broker, &broker)?;
+    let mut scenes = BTreeMap::new();
+    let mut last_id = 0;
+    loop {
+        let (id, serve): (_, fn(&mut Served) -> Option<()>) = match links.wait()? {
+            Peer::Painter(id) => (id, Served::paint),
+            Peer::Viewer(id) => (id, Served::view),
+            Peer::Broker => {
+                if let Some(InServing::Serve(painter, viewer)) = broker.try_recv()? {
+                    last_id += 1;
+                    let served = Served::open(&mut links, last_id, painter, viewer);
+                    scenes.extend(served.map(|served| (last_id, served)));
+                }
+                continue;
+            }
+        };
+        if scenes.get_mut(&id).and_then(serve).is_none() {
+            scenes.remove(&id);
+        }
+    }
+}
+
+/// A scene with its links. A method that gives `None` ends it, which closes both.
+struct Served {
+    scene: Scene,
+    /// The last commit outlives this link.
+    painter: Option<painting::Gpu>,
+    viewer: viewing::Gpu,
+}
+
+impl Served {
+    fn open(
+        links: &mut LinkSet<Peer>,
+        id: SceneId,
+        painter: Unconnected<painting::Gpu>,
+        viewer: Unconnected<viewing::Gpu>,
+    ) -> Option<Self> {
+        let viewer = viewer.open().ok()?;
+        links.insert(Peer::Viewer(id), &viewer).ok()?;
+        let painter = painter.open().ok();
+        let painter = painter.filter(|painter| links.insert(Peer::Painter(id), painter).is_ok());
+        Some(Self { scene: Scene::default(), painter, viewer })
+    }
+
+    fn paint(&mut self) -> Option<()> {
+        use painting::gpu::InOpen::{Commit, Put};
+        let Some(painter) = &mut self.painter else { return Some(()) };
+        match painter.try_recv() {
+            Ok(None) => {}
+            Ok(Some(Put(slot, tile))) => self.scene.put(slot, tile.map().ok()?).ok()?,
+            Ok(Some(Commit(places, reply))) => {
+                self.scene.commit(places).ok()?;
+                // A link that has failed says so at its next turn.
+                let _ = reply.send(());
+            }
+            Err(_) => self.painter = None,
+        }
+        Some(())
+    }
+
+    fn view(&mut self) -> Option<()> {
+        if let Some(viewing::gpu::InOpen::Compose(size, reply)) = self.viewer.try_recv().ok()? {
+            let frame = SealedBytes::build(size.bytes(), |frame| {
+                self.scene.compose(size, frame);
+                Ok(())
+            });
+            // A frame that cannot be made or sent fails this call, and no more.
+            let _ = frame.map(|frame| reply.send(frame));
+        }
+        Some(())
+    }
+}

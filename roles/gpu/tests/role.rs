@@ -1,0 +1,125 @@
+//! The real compositor in its sandbox, with the test as the broker and as each renderer.
+
+use std::fs::File;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use contracts::{Painting, Point, Size, compositing, painting, viewing};
+use ipc_core::capability::{TileMut, TileSize};
+use ipc_core::process::{Child, Exit, Spawner};
+use ipc_core::testing::Forgery;
+use memfd::FileSeal::{SealGrow, SealSeal, SealShrink, SealWrite};
+use memfd::MemfdOptions;
+
+ipc_core::test_roles!(gpu::ROLE);
+
+const CORNER: Point = Point { x: 0, y: 0 };
+const LARGEST: TileSize = match TileSize::new(TileSize::MAX_SIDE, TileSize::MAX_SIDE) {
+    Ok(size) => size,
+    Err(_) => unreachable!(),
+};
+
+struct Gpu {
+    child: Child,
+    broker: compositing::Broker,
+}
+
+impl Gpu {
+    fn start(spawner: Spawner) -> Self {
+        let (child, broker) = spawner.spawn(&gpu::ROLE).unwrap();
+        Self { child, broker }
+    }
+
+    /// A scene that shows one pixel of this grey.
+    fn scene(&self, grey: u8) -> (painting::Renderer, viewing::Broker) {
+        let (painter, painted) = ipc_core::link::<painting::Renderer>().unwrap();
+        let (viewer, viewed) = ipc_core::link::<viewing::Broker>().unwrap();
+        self.broker.serve(painted, viewed).unwrap();
+        let painter = painter.open().unwrap();
+        let mut tile = TileMut::new(TileSize::new(1, 1).unwrap());
+        tile.pixels_mut().fill(grey);
+        painter.put(0, tile.seal().unwrap()).unwrap();
+        painter.commit(vec![(0, CORNER)]).wait().unwrap();
+        (painter, viewer.open().unwrap())
+    }
+}
+
+/// Puts the largest tile in each slot. All share one memfd, since 128 full scenes are 32 GiB.
+fn put_largest(painter: &painting::Renderer, slots: Range<u8>) {
+    static PIXELS: LazyLock<File> = LazyLock::new(|| {
+        let memory = MemfdOptions::new().allow_sealing(true).create("tile").unwrap();
+        memory.as_file().set_len(LARGEST.bytes() as u64).unwrap();
+        memory.add_seals(&[SealShrink, SealGrow, SealWrite, SealSeal]).unwrap();
+        memory.into_file()
+    });
+    for slot in slots {
+        let put = Forgery::<Painting>::named("Put").value((slot, LARGEST)).unwrap();
+        let put = put.value((LARGEST.bytes(), true)).unwrap();
+        put.descriptor(PIXELS.try_clone().unwrap()).send(painter).unwrap();
+    }
+}
+
+fn corner(viewer: &viewing::Broker) -> ipc_core::Result<u8> {
+    Ok(viewer.compose(Size::new(1, 1).unwrap()).wait()?.map()?[0])
+}
+
+#[test]
+fn a_commit_is_composed_opaque_over_white_in_a_process_and_on_a_thread() {
+    for spawner in [Spawner::processes(), Spawner::threads()] {
+        let gpu = Gpu::start(spawner);
+        let (_painter, viewer) = gpu.scene(7);
+        let frame = viewer.compose(Size::new(2, 1).unwrap()).wait().unwrap();
+        assert_eq!(*frame.map().unwrap(), [7, 7, 7, 255, 255, 255, 255, 255]);
+        drop(gpu.broker);
+        assert_eq!(gpu.child.wait(), Exit::Success);
+    }
+}
+
+#[test]
+fn the_largest_frame_arrives_whole() {
+    let gpu = Gpu::start(Spawner::processes());
+    let (_painter, viewer) = gpu.scene(7);
+    let size = Size::new(4096, Size::MAX_AREA / 4096).unwrap();
+    let frame = viewer.compose(size).wait().unwrap().map().unwrap();
+    assert_eq!((frame.len(), frame[0], frame[frame.len() - 4]), (size.bytes(), 7, 255));
+}
+
+#[test]
+fn a_scene_outlives_its_renderers_link_but_not_the_brokers() {
+    let gpu = Gpu::start(Spawner::processes());
+    let ((closed, first), (forger, second)) = (gpu.scene(1), gpu.scene(2));
+    drop(closed);
+    Forgery::<Painting>::named("Put").send(&forger).unwrap();
+    assert!(forger.commit(vec![]).wait().is_err());
+    assert_eq!([corner(&first).unwrap(), corner(&second).unwrap()], [1, 2]);
+
+    let (painter, viewer) = gpu.scene(3);
+    drop(viewer);
+    // One commit may be served in the round that sees the close.
+    assert!((0..3).any(|_| painter.commit(vec![]).wait().is_err()));
+}
+
+#[test]
+fn an_empty_slot_or_an_overrun_ends_that_scene_alone() {
+    let gpu = Gpu::start(Spawner::processes());
+    let (_painter, bystander) = gpu.scene(7);
+    for (tiles, slot) in [(0, 9), (16, 0)] {
+        let (painter, viewer) = gpu.scene(1);
+        put_largest(&painter, 1..1 + tiles);
+        assert!(painter.commit(vec![(slot, CORNER)]).wait().is_err());
+        assert!(corner(&viewer).is_err());
+        assert_eq!(corner(&bystander).unwrap(), 7);
+    }
+}
+
+#[test]
+fn a_full_scene_for_each_of_128_renderers_fits() {
+    let gpu = Gpu::start(Spawner::processes());
+    let scenes: Vec<_> = (0..128).map(|grey| gpu.scene(grey)).collect();
+    for (painter, _) in &scenes {
+        put_largest(painter, 1..16);
+        let aside = (1..16).map(|slot| (slot, Point { x: 1, y: 0 }));
+        painter.commit(aside.chain([(0, CORNER)]).collect()).wait().unwrap();
+    }
+    assert!(scenes.iter().map(|(_, viewer)| corner(viewer).unwrap()).eq(0..128));
+}
