@@ -1,1 +1,57 @@
-//! The role that decodes one image and exits.
+//! The role that decodes one image and exits. It opens no file and starts no thread.
+//!
+//! `raster` and `svg` check an image's dimensions before they allocate for it. What a codec takes
+//! beyond that is bounded by the sandbox, and its time by the broker.
+
+#![forbid(unsafe_code)]
+
+mod error;
+mod fonts;
+mod raster;
+mod svg;
+
+use contracts::decoding::decoder::InIdle;
+use contracts::{Image, Size, decoding};
+pub use error::DecodeError;
+use ipc_core::Role;
+use ipc_core::capability::SealedBytes;
+use ipc_core::process::Outcome;
+
+/// The decoder, under the baseline policy.
+pub static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
+
+/// Pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has just fewer.
+const MAX_KEPT_PIXELS: u32 = 1 << 23;
+
+/// A decoded image.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Bitmap {
+    /// The width and height that it takes in a page, in CSS pixels.
+    pub natural: (u32, u32),
+    /// The size of `pixels`.
+    pub size: Size,
+    /// RGBA, not premultiplied.
+    pub pixels: Vec<u8>,
+}
+
+/// Decodes a PNG, JPEG, GIF, WebP, BMP, ICO, SVG or SVGZ, **with no sandbox**.
+///
+/// `wanted` is the size that an SVG should cover, as in [`contracts::Decoding::Decode`].
+pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError> {
+    match raster::open(bytes)? {
+        Some(decoder) => raster::decode(decoder),
+        None => svg::decode(bytes, wanted),
+    }
+}
+
+fn run(renderer: decoding::Decoder) -> Outcome {
+    let InIdle::Decode(bytes, wanted, renderer) = renderer.recv()?;
+    match decode(&bytes.map()?, wanted) {
+        Ok(Bitmap { natural, size, pixels }) => {
+            renderer.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels) })?
+        }
+        // A parser's error can quote any amount of its input.
+        Err(error) => renderer.broken(format!("{:.512}", error.to_string()).into())?,
+    };
+    Ok(())
+}
