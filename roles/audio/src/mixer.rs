@@ -1,0 +1,114 @@
+//! Sums streams in step: a frame is written once every open stream has given its part of it.
+//!
+//! So the mix depends on what the streams hold, and never on when it arrived.
+
+use std::io::Write;
+
+use contracts::{MixError, Mixing};
+use ipc_core::capability::ring::Reader;
+
+/// Bytes in a frame: one sample for the left, and one for the right.
+const FRAME: usize = 2 * size_of::<i16>();
+
+/// Bytes that are mixed at once, a third of a second.
+const BLOCK: usize = 64 << 10;
+
+/// Blocks in one turn. That is more than a ring holds, so a turn catches up with all earlier writes.
+const TURN: usize = 8;
+
+pub(crate) struct Mixer {
+    /// There are no streams once this has failed.
+    sink: Result<Box<dyn Write>, MixError>,
+    streams: Vec<Stream>,
+}
+
+struct Stream {
+    /// `None` once it has ended, for whatever reason. What it gave before that is still mixed.
+    ring: Option<Reader>,
+    unmixed: Vec<u8>,
+}
+
+impl Stream {
+    fn fill(&mut self, buffer: &mut [u8; BLOCK]) {
+        while let Some(ring) = &mut self.ring
+            && self.unmixed.len() < BLOCK
+        {
+            match ring.try_read(&mut buffer[self.unmixed.len()..]) {
+                Ok(None) => break,
+                Ok(Some(0)) | Err(_) => self.ring = None,
+                Ok(Some(read)) => self.unmixed.extend(&buffer[self.unmixed.len()..][..read]),
+            }
+        }
+    }
+
+    fn frames(&self) -> usize {
+        self.unmixed.len() / FRAME
+    }
+}
+
+impl Mixer {
+    pub(crate) fn new(sink: Box<dyn Write>) -> Self {
+        Self { sink: Ok(sink), streams: Vec::new() }
+    }
+
+    pub(crate) fn add(&mut self, ring: Reader) -> Result<(), MixError> {
+        self.status()?;
+        if self.streams.len() == Mixing::MAX_STREAMS {
+            return Err(MixError::Full);
+        }
+        self.streams.push(Stream { ring: Some(ring), unmixed: Vec::new() });
+        Ok(())
+    }
+
+    pub(crate) fn status(&self) -> Result<(), MixError> {
+        self.sink.as_ref().map(drop).map_err(MixError::clone)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.streams.is_empty()
+    }
+
+    /// Whether any stream has sound that is not mixed yet.
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.streams.iter().any(|stream| stream.frames() > 0)
+    }
+
+    /// Ends the streams that the mix is waiting for.
+    pub(crate) fn drop_laggards(&mut self) {
+        self.streams.retain(|stream| stream.frames() > 0);
+    }
+
+    /// Takes a turn, and says whether it mixed anything. If it did, there may be more.
+    pub(crate) fn advance(&mut self) -> bool {
+        (0..TURN).take_while(|_| self.mix_block()).count() > 0
+    }
+
+    fn mix_block(&mut self) -> bool {
+        let mut buffer = [0; BLOCK];
+        self.streams.iter_mut().for_each(|stream| stream.fill(&mut buffer));
+        self.streams.retain(|stream| stream.ring.is_some() || stream.frames() > 0);
+        let open = self.streams.iter().filter(|stream| stream.ring.is_some());
+        let longest = self.streams.iter().map(Stream::frames).max();
+        let Some(frames @ 1..) = open.map(Stream::frames).min().or(longest) else { return false };
+
+        // Clipping only the total keeps the order of the streams from mattering.
+        let mut sums = vec![0; frames * FRAME / size_of::<i16>()];
+        for stream in &mut self.streams {
+            let bytes = stream.frames().min(frames) * FRAME;
+            for (sum, sample) in sums.iter_mut().zip(stream.unmixed[..bytes].as_chunks().0) {
+                *sum += i32::from(i16::from_le_bytes(*sample));
+            }
+            stream.unmixed.drain(..bytes);
+        }
+        for (sample, sum) in buffer.as_chunks_mut().0.iter_mut().zip(sums) {
+            *sample = (sum.clamp(i16::MIN.into(), i16::MAX.into()) as i16).to_le_bytes();
+        }
+        if let Ok(sink) = &mut self.sink
+            && let Err(error) = sink.write_all(&buffer[..frames * FRAME])
+        {
+            self.sink = Err(MixError::Sink(error.to_string().into()));
+            self.streams.clear();
+        }
+        true
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs one mix from one thread, and decides when a stream has kept it waiting too long.
+
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use contracts::mixing::audio::{InPlaying, InSilent};
+use contracts::{Sink, mixing};
+use ipc_core::process::Outcome;
+use ipc_core::{Endpoint, LinkSet, WaitError};
+
+use crate::mixer::Mixer;
+
+/// How often a mix that is held up looks again. It cannot block in the set, which keeps reporting
+/// the streams that are ahead for as long as they go unread.
+const NAP: Duration = Duration::from_millis(2);
+
+pub(crate) fn run(broker: mixing::Audio) -> Outcome {
+    let InSilent::Start(sink, patience, mut broker) = broker.recv()?;
+    let mixer = Mixer::new(match sink {
+        Sink::File(file) => Box::new(file),
+        Sink::Pipe(pipe) => Box::new(pipe),
+    });
+    let mut mix = Mix { mixer, news: LinkSet::new()?, patience, held_since: None };
+    mix.news.insert((), &broker)?;
+
+    let broker = loop {
+        mix.turn(Mixer::has_backlog)?;
+        broker = match broker.try_recv() {
+            Ok(InPlaying::Play(ring, reply, broker)) => {
+                let ring = ring.open()?;
+                mix.news.insert_reader((), &ring)?;
+                // The new stream's place must follow from all that was written before the call.
+                mix.mixer.advance();
+                mix.held_since = None;
+                reply.send(mix.mixer.add(ring))?;
+                broker
+            }
+            Ok(InPlaying::Finish(broker)) => break broker,
+            Err(WaitError::TimedOut(broker)) => broker,
+            Err(WaitError::Failed(error)) => return Err(error.into()),
+        };
+    };
+    while !mix.mixer.is_empty() {
+        broker.check_open()?;
+        mix.turn(|_| true)?;
+    }
+    // Outside the set, a send blocks until it has left.
+    drop(mix.news);
+    broker.finished(mix.mixer.status())?;
+    Ok(())
+}
+
+struct Mix {
+    mixer: Mixer,
+    news: LinkSet<()>,
+    patience: Duration,
+    held_since: Option<Instant>,
+}
+
+impl Mix {
+    /// Mixes, or else waits. A silent stream uses up patience only while the mix `is_held` by it.
+    fn turn(&mut self, is_held: fn(&Mixer) -> bool) -> io::Result<()> {
+        let held_since = self.held_since.take().unwrap_or_else(Instant::now);
+        if !self.mixer.advance() {
+            if !is_held(&self.mixer) {
+                return self.news.wait();
+            } else if held_since.elapsed() >= self.patience {
+                self.mixer.drop_laggards();
+            } else {
+                self.held_since = Some(held_since);
+                thread::sleep(NAP);
+            }
+        }
+        self.news.wait_timeout(Duration::ZERO).map(drop)
+    }
+}
