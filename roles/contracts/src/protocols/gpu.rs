@@ -14,7 +14,7 @@ const MAX_FRAME: usize = Size::MAX_AREA as usize * TileSize::PIXEL;
 pub enum Compositing {
     /// Keeps a scene for as long as the broker keeps its link to it.
     #[step(Serving)]
-    Serve(Unconnected<painting::Gpu>, Unconnected<viewing::Gpu>),
+    Admit(Unconnected<painting::Gpu>, Unconnected<viewing::Gpu>),
 }
 
 /// A renderer's link to its scene.

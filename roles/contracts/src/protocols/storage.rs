@@ -24,7 +24,7 @@ pub enum Shelving {
     Unreadable(Untrusted),
     /// Serves a renderer's keys, under its identity.
     #[step(Serving)]
-    Serve(Identity, Unconnected<storing::Server>),
+    Admit(Identity, Unconnected<storing::Server>),
     /// Ends a zone's links, and forgets all of a throwaway zone.
     #[step(Serving)]
     CloseZone(Zone),
