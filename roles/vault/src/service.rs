@@ -5,12 +5,13 @@ use std::time::SystemTime;
 use contracts::jar::vault::InOpen;
 use contracts::keeping::vault::{InServing, InShut};
 use contracts::{CookieError, CookieSource, WebUrl, Zone, jar, keeping};
+use database::Unreadable;
 use ipc_core::process::Outcome;
 use ipc_core::{LinkSet, Unconnected};
 
 use crate::jar::{Changes, Jar};
 use crate::rules::{self, Time};
-use crate::store::{Store, Unreadable};
+use crate::store::Store;
 
 #[derive(Clone, Copy)]
 enum Peer {

@@ -1,4 +1,4 @@
-//! Gives redb the part of the file after the header, with no path and no lock.
+//! Gives redb the part of the file that is its own, with no path and no lock.
 //!
 //! The broker locks the profile, and the sandbox allows only calls on the descriptor.
 
@@ -10,44 +10,55 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 
-use super::header;
+/// Bytes of zeros in one write.
+const FILL: usize = 64 << 10;
 
 type Result<T = ()> = std::result::Result<T, BackendError>;
 
 /// `File::metadata` is `statx`, which takes a path and so is outside the sandbox's policy.
-pub(super) fn length(mut file: &File) -> io::Result<u64> {
+pub(crate) fn length(mut file: &File) -> io::Result<u64> {
     file.seek(SeekFrom::End(0))
 }
 
-/// Reads and writes the file.
-#[derive(Debug)]
-pub(super) struct Direct(pub Arc<File>);
+/// Reads and writes the file from `start` on.
+#[derive(Debug, Clone)]
+pub(crate) struct Direct {
+    pub file: Arc<File>,
+    pub start: u64,
+}
 
 impl StorageBackend for Direct {
     fn len(&self) -> Result<u64> {
-        Ok(length(&self.0)?.saturating_sub(header::SIZE))
+        Ok(length(&self.file)?.saturating_sub(self.start))
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result {
-        Ok(self.0.read_exact_at(out, offset.saturating_add(header::SIZE))?)
+        Ok(self.file.read_exact_at(out, offset.saturating_add(self.start))?)
     }
 
     fn write(&self, offset: u64, bytes: &[u8]) -> Result {
-        Ok(self.0.write_all_at(bytes, offset.saturating_add(header::SIZE))?)
+        Ok(self.file.write_all_at(bytes, offset.saturating_add(self.start))?)
     }
 
-    fn set_len(&self, length: u64) -> Result {
-        Ok(self.0.set_len(length.saturating_add(header::SIZE))?)
+    /// Leaves no holes. A write too big for the disk would otherwise keep all the room that there
+    /// was, and every later write into a hole would fail too.
+    fn set_len(&self, wanted: u64) -> Result {
+        let (old, new) = (length(&self.file)?, wanted.saturating_add(self.start));
+        self.file.set_len(new)?;
+        let zeros = [0; FILL];
+        let fill = |at| self.file.write_all_at(&zeros[..span(at, new, FILL)], at);
+        let filled = (old..new).step_by(FILL).try_for_each(fill);
+        Ok(filled.or_else(|error| self.file.set_len(old).and(Err(error)))?)
     }
 
     fn sync_data(&self) -> Result {
-        Ok(self.0.sync_data()?)
+        Ok(self.file.sync_data()?)
     }
 }
 
 /// Reads the file but keeps writes in memory, for redb writes as it opens, repairs and closes.
 #[derive(Debug)]
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     file: Direct,
     edits: Mutex<Edits>,
 }
@@ -62,8 +73,8 @@ struct Edits {
 }
 
 impl Scratch {
-    pub(super) fn over(file: Direct) -> io::Result<Self> {
-        let length = length(&file.0)?.saturating_sub(header::SIZE);
+    pub(crate) fn over(file: Direct) -> io::Result<Self> {
+        let length = length(&file.file)?.saturating_sub(file.start);
         Ok(Self { file, edits: Mutex::new(Edits { length, shortest: length, writes: Vec::new() }) })
     }
 }
@@ -122,9 +133,9 @@ mod tests {
 
     #[test]
     fn scratch_reads_as_a_file_would_and_leaves_the_file_alone() {
-        let file = Arc::new(tempfile::tempfile().unwrap());
-        Direct(file.clone()).write(0, b"abcdefgh").unwrap();
-        let scratch = Scratch::over(Direct(file.clone())).unwrap();
+        let file = Direct { file: Arc::new(tempfile::tempfile().unwrap()), start: 3 };
+        file.write(0, b"abcdefgh").unwrap();
+        let scratch = Scratch::over(file.clone()).unwrap();
         scratch.write(2, b"1234").unwrap();
         scratch.write(1, b"XY").unwrap();
         scratch.set_len(5).unwrap();
@@ -136,7 +147,7 @@ mod tests {
             assert_eq!(&out, b"aXY23\0\0Z");
         }
         assert!(scratch.read(1, &mut out).is_err());
-        Direct(file).read(0, &mut out).unwrap();
+        file.read(0, &mut out).unwrap();
         assert_eq!(&out, b"abcdefgh");
     }
 }
