@@ -2,7 +2,8 @@
 
 use ipc_core::{Message, Untrusted};
 
-/// Bounds on what pages store, in bytes of keys and values.
+/// Bounds on what pages store, in bytes. An item counts as its key, its value, the names of its
+/// zone and origin, and [`OVERHEAD`](Self::OVERHEAD).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
 #[non_exhaustive]
 pub struct Quotas {
@@ -18,6 +19,9 @@ impl Quotas {
 
     /// Bytes in one key.
     pub const MAX_KEY: usize = 16 << 10;
+
+    /// Bytes that each item counts for its bookkeeping, so that empty ones are not free.
+    pub const OVERHEAD: usize = 64;
 }
 
 impl Default for Quotas {
