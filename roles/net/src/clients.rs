@@ -10,11 +10,12 @@ use contracts::{
 use http::header::CONTENT_TYPE;
 use ipc_core::{Endpoint, Limits, Unconnected};
 use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
 
 use crate::download::{Delivery, Download, Pump};
 use crate::exchange::{Answer, Unrestricted};
 use crate::flight;
-use crate::policy::chain::Chain;
+use crate::policy::chain::{Cause, Chain};
 use crate::policy::http_only;
 use crate::policy::page::{self, Exposure, Guard};
 use crate::upload::Upload;
@@ -32,29 +33,32 @@ pub(crate) async fn serve_fetches(
 ) -> ipc_core::Result<()> {
     let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
     loop {
-        let (request, reply, delivery) = match link.recv_async().await? {
-            fetching::server::InOpen::Fetch(request, reply) => (request, reply, Delivery::AnyWay),
-            fetching::server::InOpen::Navigate(request, _initiator, reply) => {
-                (request, reply, Delivery::RingOnly)
+        let (request, cause, delivery, reply) = match link.recv_async().await? {
+            fetching::server::InOpen::Fetch(request, reply) => {
+                (request, Cause::Embedder, Delivery::AnyWay, reply)
             }
+            fetching::server::InOpen::Navigate(request, page, reply) => (
+                request,
+                page.map_or(Cause::Embedder, Cause::Navigation),
+                Delivery::RingOnly,
+                reply,
+            ),
         };
-        flight::launch(
-            &partition,
-            slots.clone(),
-            request.timeout,
-            reply,
-            fetch(partition.clone(), request, delivery),
-        );
+        flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| {
+            fetch(partition.clone(), request, cause, delivery, ended)
+        });
     }
 }
 
 async fn fetch(
     partition: Arc<Partition>,
     request: Request,
+    cause: Cause,
     delivery: Delivery,
+    ended: CancellationToken,
 ) -> Result<(Response, Option<Pump>), FetchError> {
-    let upload = Upload::open(request.body).map_err(FetchError::failed)?;
-    let chain = Chain::new(request.url, request.method.0, request.headers, None);
+    let upload = Upload::open(request.body, ended).map_err(FetchError::failed)?;
+    let chain = Chain::new(request.url, request.method.0, request.headers, cause);
     let Answer { url, version, status, mut headers, body } =
         partition.exchange(chain, upload, &mut Unrestricted).await?;
     http_only::hide(&mut headers);
@@ -71,13 +75,9 @@ pub(crate) async fn serve_loads(
     link.set_limits(Limits::default().stall(PAGE_STALL));
     loop {
         let loading::server::InOpen::Load(request, reply) = link.recv_async().await?;
-        flight::launch(
-            &partition,
-            slots.clone(),
-            LOAD_TIMEOUT,
-            reply,
-            load(partition.clone(), page.clone(), request),
-        );
+        flight::launch(&partition, slots.clone(), LOAD_TIMEOUT, reply, |ended| {
+            load(partition.clone(), page.clone(), request, ended)
+        });
     }
 }
 
@@ -85,12 +85,13 @@ async fn load(
     partition: Arc<Partition>,
     page: Origin,
     request: Subrequest,
+    ended: CancellationToken,
 ) -> Result<(Loaded, Option<Pump>), LoadError> {
     let Subrequest { url, method, mut headers, body, mode, credentials } = request;
     let url = WebUrl::try_from(url).map_err(|_| LoadError::Forbidden)?;
     let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
-    let upload = Upload::open(body).map_err(FetchError::failed)?;
-    let chain = Chain::new(url, method.0, headers, Some(page));
+    let upload = Upload::open(body, ended).map_err(FetchError::failed)?;
+    let chain = Chain::new(url, method.0, headers, Cause::Load(page));
     let Answer { url, version, status, headers, body } =
         partition.exchange(chain, upload, &mut guard).await?;
 

@@ -45,7 +45,7 @@ impl Rules for Unrestricted {
         let echoes = ["TRACE", "TRACK"]
             .iter()
             .any(|method| chain.method.as_str().eq_ignore_ascii_case(method));
-        Ok(Plan { origin: None, with_cookies: !echoes, preflight: None })
+        Ok(Plan { origin: chain.navigation_origin(), with_cookies: !echoes, preflight: None })
     }
 
     fn check_preflight(&self, _: &Chain, _: &Answer) -> Result<(), FetchError> {

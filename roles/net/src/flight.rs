@@ -9,20 +9,28 @@ use contracts::FetchError;
 use ipc_core::Reply;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 
 use crate::download::Pump;
 use crate::zone::Partition;
 
 /// `slots` is the client's. `work` gives the answer, and the pump if the answer holds a ring.
-pub(crate) fn launch<T: Send + 'static, E: From<FetchError> + Send + 'static>(
+/// Its token is cancelled when the fetch ends, however it ends.
+pub(crate) fn launch<T, E, Work>(
     partition: &Partition,
     slots: Arc<Semaphore>,
     timeout: Duration,
     reply: Reply<Result<T, E>>,
-    work: impl Future<Output = Result<(T, Option<Pump>), E>> + Send + 'static,
-) {
-    let closed = partition.closed.clone();
+    work: impl FnOnce(CancellationToken) -> Work,
+) where
+    T: Send + 'static,
+    E: From<FetchError> + Send + 'static,
+    Work: Future<Output = Result<(T, Option<Pump>), E>> + Send + 'static,
+{
+    let (closed, ended) = (partition.closed.clone(), CancellationToken::new());
+    let work = work(ended.clone());
     partition.shared.fetches.spawn(async move {
+        let _end = ended.drop_guard();
         let interruption = async {
             tokio::select! {
                 () = sleep(timeout) => FetchError::TimedOut(timeout),

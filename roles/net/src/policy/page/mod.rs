@@ -192,7 +192,7 @@ impl Guard {
 }
 
 /// The `Origin` of a request that speaks for nobody.
-const NO_ORIGIN: HeaderValue = HeaderValue::from_static("null");
+pub(super) const NO_ORIGIN: HeaderValue = HeaderValue::from_static("null");
 
 fn is_ok(status: u16) -> bool {
     (200..300).contains(&status)
