@@ -240,5 +240,5 @@ fn a_renderer_that_breaks_the_protocol_ends_alone() {
 /// Goes round the harness, which hides what a passing test prints.
 fn say_skipped(reason: &str) {
     use std::io::Write;
-    writeln!(std::io::stderr(), "skipped: {reason}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped: {reason}");
 }
