@@ -1,7 +1,8 @@
 //! Downloads 1 GiB over loopback with `bulkhead fetch` and with curl, in turn, and compares them.
 
+mod support;
+
 use std::error::Error;
-use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 use std::process::{Command, ExitCode};
@@ -26,18 +27,29 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (mut ours, mut curls) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         let bulkhead = env!("CARGO_BIN_EXE_bulkhead");
-        ours.push(download(Command::new(bulkhead).args(["fetch", "--allow-private", "127.0.0.1"]))?);
+        ours.push(download(Command::new(bulkhead).args([
+            "fetch",
+            "--allow-private",
+            "127.0.0.1",
+        ]))?);
         curls.push(download(Command::new("curl").args(["--silent", "--noproxy", "*"]))?);
     }
-    let growth = ours.iter().map(|run| run.memory[1].saturating_sub(run.memory[0])).max().unwrap_or(0);
+    let growth =
+        ours.iter().map(|run| run.memory[1].saturating_sub(run.memory[0])).max().unwrap_or(0);
     let [ours, curl] = [("bulkhead", ours), ("curl", curls)].map(|(name, mut runs)| {
         runs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
         let Run { seconds, memory: [early, late] } = runs[ROUNDS / 2];
         let rate = MEBIBYTES as f64 / 1024.0 / seconds;
-        println!("{name:<9} {rate:.2} GiB/s; peak RSS {early} KiB after 64 MiB, {late} KiB at the end");
+        println!(
+            "{name:<9} {rate:.2} GiB/s; peak RSS {early} KiB after 64 MiB, {late} KiB at the end"
+        );
         rate
     });
-    println!("bulkhead reaches {:.0}% of curl's rate; target {:.0}%", ours / curl * 100.0, TARGET * 100.0);
+    println!(
+        "bulkhead reaches {:.0}% of curl's rate; target {:.0}%",
+        ours / curl * 100.0,
+        TARGET * 100.0
+    );
     println!("its memory grew by at most {growth} KiB; limit {FLAT} KiB");
     Ok(if ours / curl >= TARGET && growth <= FLAT { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -47,14 +59,19 @@ fn download(client: &mut Command) -> Result<Run, Box<dyn Error>> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let (chunk, mut memory) = (vec![7; 1 << 20], [0; 2]);
     let started = Instant::now();
-    let mut client = client.args(["-o", "/dev/null", &format!("http://{}/", listener.local_addr()?)]).spawn()?;
+    let mut client =
+        client.args(["-o", "/dev/null", &format!("http://{}/", listener.local_addr()?)]).spawn()?;
 
     let (mut stream, _) = listener.accept()?;
-    BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).for_each(drop);
+    BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .for_each(drop);
     write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", MEBIBYTES << 20)?;
     for sent in 0..MEBIBYTES {
         if let Some(mark) = [MEBIBYTES / 16, MEBIBYTES - 1].iter().position(|&mark| mark == sent) {
-            memory[mark] = peak_memory(&client.id().to_string())?;
+            memory[mark] = support::tree_memory(client.id(), "status", "VmHWM:");
         }
         stream.write_all(&chunk)?;
     }
@@ -62,17 +79,4 @@ fn download(client: &mut Command) -> Result<Run, Box<dyn Error>> {
         return Err("the download failed".into());
     }
     Ok(Run { seconds: started.elapsed().as_secs_f64(), memory })
-}
-
-/// Of a process and its descendants, in KiB.
-fn peak_memory(process: &str) -> Result<u64, Box<dyn Error>> {
-    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-    let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    let mut total = own.ok_or("no VmHWM")?.parse()?;
-    for thread in fs::read_dir(format!("/proc/{process}/task"))? {
-        for child in fs::read_to_string(thread?.path().join("children"))?.split_whitespace() {
-            total += peak_memory(child)?;
-        }
-    }
-    Ok(total)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use contracts::{CookieError, FetchError};
 use ipc_core::Untrusted;
 use ipc_core::process::{Child, Exit, SpawnError};
+use url::Url;
 
 /// How long a role whose link has closed gets to exit, and so say why.
 pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
@@ -27,13 +28,31 @@ pub enum Error {
     /// The renderer could not read the document.
     #[error("cannot read the document: {0}")]
     Document(Untrusted),
+    /// The page asked to go to this URL, and may not, for this reason.
+    #[error("the page may not go to {0}: {1}")]
+    Forbidden(Untrusted, &'static str),
+    /// The navigation was stopped, or another took its place.
+    #[error("the navigation was stopped")]
+    Stopped,
+    /// This many renderers are live, which is the bound.
+    #[error("all {0} renderers are in use; close a tab, or raise the bound on renderers")]
+    TooManyRenderers(usize),
+    /// Pages from here have crashed this often within this long.
+    #[error("{0} crashed {1} times in {2:?}, and is refused until those age out")]
+    KeepsCrashing(Url, usize, Duration),
+    /// The renderer did not answer for this long, and was killed.
+    #[error("the renderer hung for {0:?}, and was killed")]
+    Hung(Duration),
+    /// The engine has shut down.
+    #[error("the engine has shut down")]
+    ShutDown,
     /// Another engine holds this profile.
     #[error("the profile {} is in use by another engine; end that one, or choose another directory", .0.display())]
     ProfileInUse(PathBuf),
     /// This part of the profile cannot be used, for this reason. It has not been changed.
     #[error("cannot use {}: {}", .0.display(), .1)]
     Profile(PathBuf, Untrusted),
-    /// Net refused its settings, for this reason.
+    /// A service refused its settings, for this reason.
     #[error("{0}")]
     Settings(Untrusted),
     /// A role did not start.

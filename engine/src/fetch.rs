@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use contracts::{FetchError, Headers, HttpVersion, WebUrl, Zone, fetching};
+use contracts::{FetchError, Headers, HttpVersion, WebUrl, Zone};
 use http::{HeaderMap, Method, StatusCode};
-use ipc_core::process::Child;
-use ipc_core::{Pending, WaitError};
+use ipc_core::WaitError;
 
 use crate::{Body, DEFAULT_TIMEOUT, Engine, Error, Upload};
 
@@ -51,53 +50,42 @@ pub struct Response {
     pub body: Body,
 }
 
-type Call =
-    fn(&fetching::Client, contracts::Request) -> Pending<Result<contracts::Response, FetchError>>;
-
 impl Engine {
     /// Sends a request, follows its redirects, and returns when the response's head has come.
     ///
     /// A zone has 32 fetches in flight at once, unread bodies included. Others wait their turn.
     pub fn fetch(&self, request: Request) -> Result<Response, Error> {
-        let (started, timeout) = (Instant::now(), request.timeout);
-        let (response, net) = self.send(request, fetching::Client::fetch)?;
-        let contracts::Response { url, version, status, headers, body } = response;
-        let status = StatusCode::from_u16(status)
-            .map_err(|_| Error::Misbehaved(net.name(), "an impossible status"))?;
-        Ok(Response {
-            url,
-            version,
-            status,
-            headers: headers.0,
-            body: Body::open(body, net, started, timeout)?,
-        })
-    }
-
-    /// Also returns the net that answered. The broker keeps the deadline too, since net may lie.
-    pub(crate) fn send(
-        &self,
-        request: Request,
-        call: Call,
-    ) -> Result<(contracts::Response, Child), Error> {
         let started = Instant::now();
         let Request { url, method, headers, body, zone, timeout } = request;
-        let net = self.net()?;
+        let net = self.services().net()?;
         let link = net.fetcher(&zone)?;
-        let body = body.map(Upload::start).transpose()?;
-        let request = contracts::Request {
+        let call = link.fetch(contracts::Request {
             url,
             method: contracts::Method(method),
             headers: Headers(headers),
-            body,
+            body: body.map(Upload::start).transpose()?,
             timeout,
-        };
-        match call(&link, request).wait_timeout(timeout.saturating_sub(started.elapsed())) {
-            Ok(response) => Ok((response?, net.child.clone())),
+        });
+        // The broker keeps the deadline too, since net may lie.
+        let response = match call.wait_timeout(timeout.saturating_sub(started.elapsed())) {
+            Ok(response) => Ok(response?),
             Err(WaitError::TimedOut(_)) => Err(FetchError::TimedOut(timeout).into()),
             Err(WaitError::Failed(_)) if net.has_closed(&zone, &link) => {
                 Err(FetchError::ZoneClosed.into())
             }
             Err(WaitError::Failed(error)) => Err(Error::from_link(error, &net.child)),
-        }
+        };
+        let contracts::Response { url, version, status, headers, body } = response?;
+        Ok(Response {
+            url,
+            version,
+            status: checked_status(status)?,
+            headers: headers.0,
+            body: Body::open(body, net.child.clone(), started, timeout)?,
+        })
     }
+}
+
+pub(crate) fn checked_status(status: u16) -> Result<StatusCode, Error> {
+    StatusCode::from_u16(status).map_err(|_| Error::Misbehaved("net", "an impossible status"))
 }

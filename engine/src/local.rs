@@ -1,12 +1,13 @@
 //! Opens a local page, and for it the files beneath its directory and no others.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use contracts::{Body, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
 use ipc_core::Untrusted;
 use ipc_core::capability::ReadFile;
+use nix::errno::Errno;
 use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
 use url::Url;
 
@@ -16,35 +17,76 @@ pub(crate) struct Site {
     directory: File,
 }
 
-impl Site {
-    /// Returns the site, and the page's URL and contents.
-    pub(crate) fn open(page: &Path) -> io::Result<(Self, Url, ReadFile)> {
+/// A local page, opened.
+pub(crate) struct LocalPage {
+    pub site: Site,
+    pub url: Url,
+    pub contents: ReadFile,
+}
+
+impl LocalPage {
+    /// Opens a page that the embedder named.
+    pub(crate) fn open(page: &Path) -> io::Result<Self> {
         let contents = ReadFile::open(page)?;
         let page = page.canonicalize()?;
         let url =
             Url::from_file_path(&page).map_err(|()| io::Error::other("its path is not a URL"))?;
-        let path = page.parent().unwrap_or(&page).to_owned();
-        Ok((Self { directory: File::open(&path)?, path }, url, contents))
+        Ok(Self { site: Site::of(&page)?, url, contents })
+    }
+
+    /// Opens a page that the one at `from` links to.
+    pub(crate) fn follow(from: &Url, url: Url) -> io::Result<Self> {
+        let (site, page) = (Site::of(&path_of(from)?)?, path_of(&url)?);
+        let contents = site.open(&page)?.try_into()?;
+        let path = directory_of(&page);
+        Ok(Self { site: Site { directory: site.open(&path)?, path }, url, contents })
+    }
+}
+
+impl Site {
+    fn of(page: &Path) -> io::Result<Self> {
+        let path = directory_of(page);
+        Ok(Self { directory: File::open(&path)?, path })
+    }
+
+    fn open(&self, path: &Path) -> io::Result<File> {
+        let relative = path.strip_prefix(&self.path).map_err(|_| outside())?;
+        // The kernel keeps `..` and symbolic links inside. O_NONBLOCK keeps a FIFO from hanging us.
+        let how = OpenHow::new()
+            .flags(OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY)
+            .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_MAGICLINKS);
+        match openat2(&self.directory, &Path::new(".").join(relative), how) {
+            Err(Errno::EXDEV) => Err(outside()),
+            opened => Ok(opened?.into()),
+        }
     }
 }
 
 /// A file has no origin and no headers, so a page may embed its neighbours but not read them.
 impl loading::server::Handler for Site {
     fn load(&mut self, request: Subrequest) -> Result<Loaded, LoadError> {
-        let is_embedding = request.url.scheme() == "file" && request.mode == Mode::NoCors;
-        let path = request.url.to_file_path().ok().filter(|_| is_embedding);
-        let relative = path
-            .as_deref()
-            .and_then(|path| path.strip_prefix(&self.path).ok())
-            .ok_or(LoadError::Forbidden)?;
-        // The kernel keeps `..` and symbolic links inside. O_NONBLOCK keeps a FIFO from hanging us.
-        let how = OpenHow::new()
-            .flags(OFlag::O_RDONLY | OFlag::O_CLOEXEC | OFlag::O_NONBLOCK | OFlag::O_NOCTTY)
-            .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_MAGICLINKS);
-        let file = openat2(&self.directory, relative, how)
-            .ok()
-            .and_then(|file| File::from(file).try_into().ok());
-        let body = Body::File(file.ok_or(LoadError::Network)?);
-        Ok(Loaded::Opaque(Opaque { content_type: Untrusted::default(), body }))
+        if request.mode != Mode::NoCors {
+            return Err(LoadError::Forbidden);
+        }
+        match path_of(&request.url).and_then(|path| self.open(&path)?.try_into()) {
+            Ok(file) => Ok(Loaded::Opaque(Opaque {
+                content_type: Untrusted::default(),
+                body: Body::File(file),
+            })),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(LoadError::Forbidden),
+            Err(_) => Err(LoadError::Network),
+        }
     }
+}
+
+fn path_of(url: &Url) -> io::Result<PathBuf> {
+    url.to_file_path().ok().filter(|_| url.scheme() == "file").ok_or_else(outside)
+}
+
+fn directory_of(page: &Path) -> PathBuf {
+    page.parent().unwrap_or(page).to_owned()
+}
+
+fn outside() -> io::Error {
+    io::Error::new(ErrorKind::PermissionDenied, "it is not beneath the page's directory")
 }

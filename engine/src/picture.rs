@@ -1,31 +1,44 @@
-//! A rendered page.
+//! A page's pixels.
 
-use ipc_core::capability::TileView;
+use contracts::Size;
+use ipc_core::capability::{BytesView, SealedBytes};
 
-/// Opaque RGBA pixels, read in place from the memory that the renderer sealed.
+use crate::Error;
+
+/// Opaque RGBA pixels, read in place from the memory that the compositor sealed.
 #[derive(Debug)]
-pub struct Picture(pub(crate) TileView);
+pub struct Picture {
+    size: Size,
+    pixels: BytesView,
+}
 
 impl Picture {
-    /// In pixels.
-    pub fn width(&self) -> u32 {
-        self.0.size().width()
+    pub(crate) fn map(size: Size, pixels: SealedBytes) -> Result<Self, Error> {
+        if pixels.len() != size.bytes() {
+            return Err(Error::Misbehaved("gpu", "a frame of the wrong size"));
+        }
+        Ok(Self { size, pixels: pixels.map()? })
     }
 
-    /// In pixels.
-    pub fn height(&self) -> u32 {
-        self.0.size().height()
+    #[cfg(test)]
+    pub(crate) fn dot() -> Self {
+        Self::map(Size::new(1, 1).unwrap(), SealedBytes::new(&[0; 4])).unwrap()
+    }
+
+    /// Its width and height.
+    pub fn size(&self) -> Size {
+        self.size
     }
 
     /// Four bytes a pixel, in rows from the top.
     pub fn rgba(&self) -> &[u8] {
-        self.0.pixels()
+        &self.pixels
     }
 
     /// The picture as an 8-bit RGBA PNG.
     pub fn to_png(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.width(), self.height());
+        let mut encoder = png::Encoder::new(&mut bytes, self.size.width(), self.size.height());
         encoder.set_color(png::ColorType::Rgba);
         encoder.set_compression(png::Compression::Fast);
         encoder

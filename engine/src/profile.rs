@@ -5,14 +5,26 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use ipc_core::Untrusted;
 use ipc_core::capability::ReadWriteFile;
 
 use crate::Error;
 
-const COOKIES: &str = "cookies.redb";
+/// One of a profile's files.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Store {
+    Cookies,
+    Storage,
+}
 
-/// A new cookie file is set up under this name, so that a crash cannot leave half of one in use.
-const NEW_COOKIES: &str = "cookies.redb.new";
+impl Store {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Cookies => "cookies",
+            Self::Storage => "storage",
+        }
+    }
+}
 
 /// Holds the lock, which ends with this process however that ends.
 #[derive(Debug)]
@@ -40,28 +52,39 @@ impl Profile {
         }
     }
 
-    pub(crate) fn cookies(&self) -> PathBuf {
-        self.path.join(COOKIES)
+    /// Lets a role `load` a store's file, or none if there is no profile. The inner error is the
+    /// role's reason for refusing it.
+    pub(crate) fn load<T>(
+        profile: Option<&Self>,
+        store: Store,
+        load: impl FnOnce(Option<ReadWriteFile>) -> Result<Result<T, Untrusted>, Error>,
+    ) -> Result<T, Error> {
+        let name = store.name();
+        let Some(profile) = profile else { return load(None)?.map_err(Error::Settings) };
+        let path = profile.path.join(name).with_extension("redb");
+        profile.with_file(&path, |file| {
+            load(Some(file))?.map_err(|reason| {
+                let remedy = format!("{reason}; to start without its {name}, move it away");
+                Error::Profile(path.clone(), remedy.into())
+            })
+        })
     }
 
-    /// Lets `load` have the cookie file. A new one takes its name only once `load` has succeeded.
-    pub(crate) fn with_cookies<T>(
+    /// A new file is set up under another name, so that a crash cannot leave half of one in use.
+    fn with_file<T>(
         &self,
+        path: &Path,
         load: impl FnOnce(ReadWriteFile) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (path, new_path) = (self.cookies(), self.path.join(NEW_COOKIES));
-        let explain = |error| unusable(&path, &error);
-        match private().open(&path) {
+        let explain = |error| unusable(path, &error);
+        match private().open(path) {
             Ok(file) => load(file.try_into().map_err(explain)?),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let file = private()
-                    .create(true)
-                    .truncate(true)
-                    .open(&new_path)
-                    .and_then(TryInto::try_into);
-                let loaded = load(file.map_err(explain)?)
+                let new_path = path.with_added_extension("new");
+                let file = private().create(true).truncate(true).open(&new_path);
+                let loaded = load(file.and_then(TryInto::try_into).map_err(explain)?)
                     .inspect_err(|_| drop(fs::remove_file(&new_path)))?;
-                fs::rename(&new_path, &path)
+                fs::rename(&new_path, path)
                     .and_then(|()| self.directory.sync_all())
                     .map_err(explain)?;
                 Ok(loaded)

@@ -2,7 +2,7 @@
 
 use std::{io, thread};
 
-use engine::{Engine, Error, RenderOptions, Source, Zone};
+use engine::{Engine, Error, PageOptions, Source, Zone};
 use ipc_core::process::SpawnError;
 
 use crate::support::*;
@@ -84,7 +84,7 @@ fn colour_after_killing(role: &str) -> [u8; 3] {
     let page = Source::Url(server.serve("/", Reply::ok(html)));
     server.serve("/green.css", css("html{background:#0f0}"));
     thread::scope(|scope| {
-        let rendering = scope.spawn(|| engine.render(&page, &RenderOptions::default()));
+        let rendering = scope.spawn(|| engine.render(page, PageOptions::default()).wait());
         // The renderer follows the import only once the other stylesheet has come or failed.
         let (importing, other) = (server.next(), server.next());
         importing.answer(css("@import 'green.css';"));

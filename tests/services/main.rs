@@ -5,8 +5,20 @@ mod crashes;
 mod fetching;
 mod isolation;
 mod pages;
+mod renderers;
+mod renders;
 mod secrecy;
 mod support;
+mod tabs;
 mod zones;
 
-ipc_core::test_roles!(net::ROLE, vault::ROLE, renderer::ROLE);
+ipc_core::test_roles!(
+    net::ROLE,
+    vault::ROLE,
+    storage::ROLE,
+    font::ROLE,
+    gpu::ROLE,
+    audio::ROLE,
+    renderer::ROLE,
+    decoder::ROLE
+);

@@ -117,11 +117,11 @@ impl Spawner {
         Ok(self)
     }
 
-    /// The process ID of this spawner's zygote, for display.
-    pub fn zygote_id(&self) -> Option<u32> {
+    /// This spawner's latest zygote, if it has one.
+    pub fn zygote_child(&self) -> Option<Child> {
         #[cfg(feature = "multi-process")]
         if let Mode::Zygote(zygote) = &self.mode {
-            return zygote.id();
+            return Some(zygote.child());
         }
         None
     }

@@ -83,7 +83,7 @@ fn testimony(spawner: &Spawner) -> Testimony {
 }
 
 fn kill_zygote(spawner: &Spawner) {
-    Process::watch(spawner.zygote_id().unwrap()).kill();
+    Process::watch(spawner.zygote_child().unwrap().id().unwrap()).kill();
 }
 
 #[track_caller]
@@ -146,7 +146,7 @@ fn a_zygote_is_not_started_for_a_role_more_privileged_than_itself() {
 #[test]
 fn a_zygote_forks_only_the_roles_and_policies_that_it_was_started_with() {
     let spawner = zygote();
-    let id = spawner.zygote_id();
+    let id = spawner.zygote_child().unwrap().id();
     assert_refused(spawner.spawn(&NETWORKED), "not started with that role");
 
     let wider = || Policy::baseline().network();
@@ -160,7 +160,7 @@ fn a_zygote_forks_only_the_roles_and_policies_that_it_was_started_with() {
         assert_refused(outcome, "fixed when it started");
     }
     assert_serves(&spawner.spawn(&SERVANT).unwrap().1);
-    assert_eq!(spawner.zygote_id(), id);
+    assert_eq!(spawner.zygote_child().unwrap().id(), id);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn forks_survive_their_zygote() {
     for end_zygote in [|spawner| kill_zygote(&spawner), drop::<Spawner>] {
         let spawner = zygote();
         let (child, link) = spawner.spawn(&SERVANT).unwrap();
-        let process = Process::watch(spawner.zygote_id().unwrap());
+        let process = Process::watch(spawner.zygote_child().unwrap().id().unwrap());
         end_zygote(spawner);
         process.assert_ends();
         assert_serves(&link);

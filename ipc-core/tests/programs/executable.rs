@@ -87,7 +87,7 @@ pub(crate) fn roles_still_spawn_after_the_binary_is_replaced_or_deleted() {
     for change in [replace, |path: &Path| fs::remove_file(path)] {
         change(copy.as_ref()).unwrap();
         // So that the zygote too must be executed again.
-        Process::watch(spawners[1].zygote_id().unwrap()).kill();
+        Process::watch(spawners[1].zygote_child().unwrap().id().unwrap()).kill();
         spawners.iter().for_each(|spawner| assert_serves(&spawner.spawn(&SERVANT).unwrap().1));
     }
 }

@@ -75,7 +75,10 @@ pub(crate) fn doomed_parent() -> ! {
     dispatch_all();
     let spawners = process_spawners();
     let children = spawners.each_ref().map(stubborn);
-    let ids = children.iter().map(|(child, _)| child.id()).chain([spawners[1].zygote_id()]);
+    let ids = children
+        .iter()
+        .map(|(child, _)| child.id())
+        .chain([spawners[1].zygote_child().unwrap().id()]);
     ids.for_each(|id| println!("{}", id.unwrap()));
     // Should the test die first, this ends.
     let _ = io::stdin().read_line(&mut String::new());

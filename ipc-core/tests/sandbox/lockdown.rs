@@ -100,10 +100,10 @@ fn print_layers_of_children() {
     let zygote = Spawner::processes().zygote(&[&ACTOR]).unwrap();
     let (executed, forked) = (check(&Spawner::processes()), check(&zygote));
 
-    let first = zygote.zygote_id().unwrap();
+    let first = zygote.zygote_child().unwrap().id().unwrap();
     kill(Pid::from_raw(first.cast_signed()), SIGKILL).unwrap();
     assert_eq!(check(&zygote), forked);
-    assert_ne!(zygote.zygote_id(), Some(first));
+    assert_ne!(zygote.zygote_child().unwrap().id(), Some(first));
     eprintln!("layers: {executed}; {forked}");
 }
 

@@ -1,6 +1,7 @@
 //! Starts engines that may reach loopback, and looks at their processes from outside.
 
 mod broker;
+mod browser;
 mod server;
 mod tap;
 
@@ -9,7 +10,8 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 pub(crate) use broker::{Broker, Page, bytes_of, subrequest};
-use engine::{Config, Engine, NetSettings, Request, Response, WebUrl, Zone};
+pub(crate) use browser::*;
+use engine::{Config, Engine, Events, NetSettings, Request, Response, WebUrl, Zone};
 use nix::sys::signal::{self, Signal};
 use nix::unistd::Pid;
 pub(crate) use server::{Reply, Server};
@@ -27,11 +29,15 @@ pub(crate) fn settings() -> NetSettings {
     settings
 }
 
-pub(crate) fn engine_with(edit: impl FnOnce(&mut Config)) -> Engine {
+pub(crate) fn start_with(edit: impl FnOnce(&mut Config)) -> (Engine, Events) {
     let mut config = Config::default();
     config.net = settings();
     edit(&mut config);
-    Engine::start(config).unwrap()
+    engine::start(config).unwrap()
+}
+
+pub(crate) fn engine_with(edit: impl FnOnce(&mut Config)) -> Engine {
+    start_with(edit).0
 }
 
 pub(crate) fn engine() -> Engine {
@@ -115,7 +121,7 @@ pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> 
 
 /// `None` unless the service is running.
 pub(crate) fn process_id(engine: &Engine, role: &str) -> Option<u32> {
-    engine.services().iter().find(|process| process.role == role)?.id
+    engine.processes().iter().find(|process| process.role == role)?.id
 }
 
 pub(crate) fn send_signal(id: u32, signal: Signal) {

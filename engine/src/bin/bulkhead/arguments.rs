@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use engine::{Config, Engine, Resolve, Zone};
+use engine::{Config, Engine, Events, Resolve, Zone};
 use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
 use ipnet::IpNet;
@@ -52,7 +52,7 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Render a page to a PNG
+    /// Render pages to PNG
     Render(render::Arguments),
     /// Fetch a URL, following redirects, and write its body
     Fetch(fetch::Arguments),
@@ -65,6 +65,11 @@ pub(crate) enum Command {
     },
     /// Print the engine's protocols as Mermaid diagrams
     Protocols,
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -97,15 +102,20 @@ pub(crate) struct Common {
     /// Send this User-Agent
     #[arg(short = 'A', long, global = true, value_name = "TEXT")]
     user_agent: Option<String>,
-    /// Keep cookies in this directory; without it, nothing outlives the run
+    /// Keep cookies and storage in this directory; without it, nothing outlives the run
     #[arg(long, global = true, value_name = "DIR")]
     profile: Option<PathBuf>,
-    /// Use this partition of the cookies
-    #[arg(long, global = true, value_name = "NAME", default_value = "default")]
-    pub zone: Zone,
+    /// Use this partition of cookies and storage
+    #[arg(long, global = true, value_name = "NAME")]
+    zone: Option<Zone>,
 }
 
 impl Common {
+    /// `None` if the user named neither a zone nor a profile, so that inputs need share nothing.
+    pub(crate) fn zone(&self) -> Option<Zone> {
+        self.zone.clone().or_else(|| self.profile.as_ref().map(|_| Zone::default()))
+    }
+
     pub(crate) fn config(&self) -> Result<Config, Failure> {
         let mut config = Config::default();
         config.spawner = self.spawner()?;
@@ -127,10 +137,11 @@ impl Common {
         &self,
         config: Config,
         output: Option<&Path>,
-    ) -> Result<(Engine, Layers), Failure> {
+    ) -> Result<(Engine, Events, Layers), Failure> {
         config.create_profile()?;
         let layers = self.lock_down(output.into_iter().chain(config.profile.as_deref()))?;
-        Ok((Engine::start(config)?, layers))
+        let (engine, events) = engine::start(config)?;
+        Ok((engine, events, layers))
     }
 
     pub(crate) fn spawner(&self) -> Result<Spawner, Failure> {

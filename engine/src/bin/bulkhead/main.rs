@@ -15,6 +15,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
+use clap::CommandFactory;
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -28,11 +29,14 @@ fn main() -> ExitCode {
     let outcome = match command {
         None => benchmark
             .map_or_else(|| demo::run(&common), |benchmark| bench::run(&benchmark, &common)),
-        Some(Command::Render(arguments)) => render::run(&arguments, &common),
+        Some(Command::Render(arguments)) => render::run(arguments, &common),
         Some(Command::Fetch(arguments)) => fetch::run(arguments, &common),
         #[cfg(feature = "multi-process")]
         Some(Command::Doctor { json }) => doctor::run(json, &common),
         Some(Command::Protocols) => common.lock_down(None).and_then(|_| Ok(print_protocols()?)),
+        Some(Command::Completions { shell }) => {
+            common.lock_down(None).and_then(|_| Ok(print_completions(shell)?))
+        }
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -48,4 +52,11 @@ fn print_protocols() -> io::Result<()> {
         .iter()
         .map(|spec| format!("## {}\n\n```mermaid\n{}```\n", spec.name(), spec.mermaid()));
     io::stdout().write_all(sections.collect::<Vec<_>>().join("\n").as_bytes())
+}
+
+fn print_completions(shell: clap_complete::Shell) -> io::Result<()> {
+    // Written by way of a buffer, since the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "bulkhead", &mut script);
+    io::stdout().write_all(&script)
 }

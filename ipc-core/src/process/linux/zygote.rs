@@ -51,8 +51,8 @@ impl Zygote {
         Ok(Self { roles, options: options.clone(), current: Mutex::new(current) })
     }
 
-    pub(in crate::process) fn id(&self) -> Option<u32> {
-        self.current.lock().child.id()
+    pub(in crate::process) fn child(&self) -> Child {
+        self.current.lock().child.clone()
     }
 
     pub(in crate::process) fn fork(

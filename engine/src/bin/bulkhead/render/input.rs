@@ -1,0 +1,70 @@
+//! One input of `bulkhead render`, and the name of its picture.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use engine::{NotWebUrl, Source, WebUrl};
+use ipc_core::Untrusted;
+
+use crate::arguments::has_scheme;
+
+/// Characters in a picture's name, which at four bytes each still fit a file name.
+const MAX_STEM: usize = 60;
+
+#[derive(Clone)]
+pub(super) enum Input {
+    Url(WebUrl),
+    File(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    pub(super) fn parse(input: OsString) -> Result<Self, NotWebUrl> {
+        let Some(text) = input.to_str().filter(|text| has_scheme(text)) else {
+            return Ok(if input == "-" { Self::Stdin } else { Self::File(input.into()) });
+        };
+        // Here it is the user who names the file, so a `file:` URL is as good as a path.
+        let local = url::Url::parse(text)
+            .ok()
+            .filter(|url| url.scheme() == "file")
+            .and_then(|url| url.to_file_path().ok());
+        local.map_or_else(|| text.parse().map(Self::Url), |path| Ok(Self::File(path)))
+    }
+
+    pub(super) fn source(&self, max_stdin: u64) -> io::Result<Source> {
+        Ok(match self {
+            Self::Url(url) => Source::Url(url.clone()),
+            Self::File(path) => Source::File(path.clone()),
+            Self::Stdin => {
+                let mut html = Vec::new();
+                io::stdin().take(max_stdin).read_to_end(&mut html)?;
+                Source::html(html)
+            }
+        })
+    }
+
+    /// A file name without its extension. It has no separator, and does not start with a dot.
+    pub(super) fn stem(&self) -> String {
+        let name = match self {
+            Self::Url(url) => format!("{}{}", url.host(), url.path()),
+            Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into(),
+            Self::Stdin => "stdin".to_owned(),
+        };
+        let words = name.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
+        let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
+        let stem = String::from_iter(name.trim_start_matches(['.', '-']).chars().take(MAX_STEM));
+        if stem.is_empty() { "page".to_owned() } else { stem }
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Url(url) => url.without_credentials().fmt(f),
+            Self::File(path) => Untrusted::from(path.display().to_string()).fmt(f),
+            Self::Stdin => f.write_str("-"),
+        }
+    }
+}

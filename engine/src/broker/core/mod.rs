@@ -1,0 +1,254 @@
+//! The broker's decisions, with no I/O and no clock: commands and news go in, actions come out.
+//!
+//! Every document has an id of its own and a renderer of its own. News under the id of a document
+//! that its tab has left is ignored, so nothing that an old renderer queued can take effect.
+
+mod crashes;
+mod history;
+mod inputs;
+mod shown;
+mod tab;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use contracts::{
+    FetchError, Framing, Input, Navigation, Origin, PageState, Point, Report, Size, Zone,
+};
+use ipc_core::Untrusted;
+use url::Url;
+
+use self::crashes::Crashes;
+use self::tab::Tab;
+use crate::{Bounds, Error, Event, Location, PageOptions, Picture, Rendered, Source, TabId};
+
+/// One navigation, from its request to the end of its renderer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct DocumentId {
+    pub tab: TabId,
+    serial: u64,
+}
+
+/// What the embedder wants of a tab.
+#[derive(Debug)]
+pub(crate) enum Command {
+    Navigate(Source),
+    /// Moves this many entries in history.
+    Traverse(isize),
+    Reload,
+    Stop,
+    Input(Input),
+    Close,
+}
+
+/// What has become of a document.
+#[derive(Debug)]
+pub(crate) enum News {
+    Arrived(Location),
+    /// It cannot be fetched or shown, through no crash of its renderer.
+    Failed(Error),
+    /// Its renderer is running, and blank.
+    Spawned,
+    Painted(PageState),
+    /// `None` if the compositor died, in which case the renderer paints again.
+    Composed(Option<Picture>),
+    Report(Report),
+    Navigate(Navigation),
+    OpenWindow(Url),
+    InputTaken,
+    Pong,
+    Crashed(Error),
+}
+
+/// What the loop must do.
+#[derive(Debug)]
+pub(crate) enum Action {
+    Emit(Event),
+    /// Answers a render.
+    Finish(TabId, Result<Box<Rendered>, Error>),
+    /// Tells the services that a tab's own zone is no more.
+    Forget(Zone),
+    Document(DocumentId, Order),
+}
+
+/// What the loop must do about one document.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Order {
+    Fetch(Box<Fetch>),
+    Spawn,
+    Load(View),
+    Input(Input),
+    Ping,
+    Stop,
+    /// Tells the renderer that its navigation leaves it in place.
+    Stay,
+    Compose(Size),
+    /// Cancels the fetch, or kills the renderer.
+    Discard,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Fetch {
+    pub zone: Zone,
+    pub target: Target,
+    /// The page that asked, if one did.
+    pub initiator: Option<Origin>,
+    pub post: Option<(Untrusted, Vec<u8>)>,
+    pub timeout: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Target {
+    Source(Source),
+    /// A file that a local page links to. It must be beneath that page's directory.
+    Neighbour {
+        from: Url,
+        url: Url,
+    },
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct View {
+    pub url: Url,
+    pub viewport: Size,
+    pub framing: Framing,
+    pub scroll: Option<Point>,
+    pub scripts: bool,
+}
+
+/// The origin under which a page that has none meets the network. RFC 6761 reserves the name.
+pub(crate) fn no_origin() -> Origin {
+    "http://bulkhead.invalid".parse::<contracts::WebUrl>().expect("it is a web URL").origin()
+}
+
+/// What a tab may see and do beyond itself.
+struct Context {
+    now: Instant,
+    bounds: Bounds,
+    crashes: Crashes,
+    actions: VecDeque<Action>,
+}
+
+impl Context {
+    fn order(&mut self, document: DocumentId, order: Order) {
+        self.actions.push_back(Action::Document(document, order));
+    }
+
+    /// `None` for a time too far off to count.
+    fn after(&self, duration: Duration) -> Option<Instant> {
+        self.now.checked_add(duration)
+    }
+
+    fn is_due(&self, time: Option<Instant>) -> bool {
+        time.is_some_and(|time| time <= self.now)
+    }
+}
+
+pub(crate) struct Core {
+    /// Each has the right to one renderer.
+    tabs: BTreeMap<TabId, Tab>,
+    /// Renders that wait for that right, oldest first.
+    waiting: BTreeMap<TabId, (PageOptions, Source)>,
+    context: Context,
+}
+
+impl Core {
+    pub(crate) fn new(bounds: Bounds, now: Instant) -> Self {
+        let (tabs, waiting, crashes, actions) = Default::default();
+        Self { tabs, waiting, context: Context { now, bounds, crashes, actions } }
+    }
+
+    pub(crate) fn open_tab(&mut self, id: TabId, options: PageOptions) {
+        let event = if self.has_room() {
+            self.tabs.insert(id, Tab::live(id, options));
+            Event::TabOpened(id)
+        } else {
+            Event::TabRefused(id, Error::TooManyRenderers(self.context.bounds.renderers))
+        };
+        self.context.actions.push_back(Action::Emit(event));
+    }
+
+    pub(crate) fn render(&mut self, id: TabId, options: PageOptions, source: Source) {
+        if self.context.bounds.renderers == 0 {
+            return self.finish(id, Error::TooManyRenderers(0));
+        }
+        self.waiting.insert(id, (options, source));
+        self.admit();
+    }
+
+    pub(crate) fn command(&mut self, id: TabId, command: Command) {
+        if self.waiting.remove(&id).is_some() {
+            // All that can be done to a render is to cancel it.
+            return self.finish(id, Error::Stopped);
+        }
+        self.with_tab(id, |tab, context| tab.command(command, context));
+    }
+
+    pub(crate) fn hear(&mut self, document: DocumentId, news: News) {
+        self.with_tab(document.tab, |tab, context| tab.hear(document, news, context));
+    }
+
+    pub(crate) fn close_zone(&mut self, zone: &Zone) {
+        self.close_where(|other| other == Some(zone), || FetchError::ZoneClosed.into());
+    }
+
+    pub(crate) fn close_all(&mut self) {
+        self.close_where(|_| true, || Error::ShutDown);
+    }
+
+    /// Moves the clock, and acts on the deadlines that have passed.
+    pub(crate) fn advance(&mut self, now: Instant) {
+        self.context.now = now;
+        let due = self.tabs.iter().filter(|(_, tab)| self.context.is_due(tab.next_deadline()));
+        for id in Vec::from_iter(due.map(|(&id, _)| id)) {
+            self.with_tab(id, Tab::check_deadlines);
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        self.tabs.values().filter_map(Tab::next_deadline).min()
+    }
+
+    pub(crate) fn next_action(&mut self) -> Option<Action> {
+        self.context.actions.pop_front()
+    }
+
+    fn close_where(&mut self, is_closed: impl Fn(Option<&Zone>) -> bool, reason: fn() -> Error) {
+        let waiting =
+            self.waiting.extract_if(.., |_, (options, _)| is_closed(options.zone.as_ref()));
+        self.context.actions.extend(waiting.map(|(id, _)| Action::Finish(id, Err(reason()))));
+        for (_, mut tab) in self.tabs.extract_if(.., |_, tab| is_closed(Some(tab.zone()))) {
+            tab.close(Err(reason()), &mut self.context);
+        }
+        self.admit();
+    }
+
+    fn with_tab(&mut self, id: TabId, act: impl FnOnce(&mut Tab, &mut Context)) {
+        let Some(tab) = self.tabs.get_mut(&id) else { return };
+        act(tab, &mut self.context);
+        if tab.is_closed() {
+            self.tabs.remove(&id);
+            self.admit();
+        }
+    }
+
+    fn admit(&mut self) {
+        while self.has_room()
+            && let Some((id, (options, source))) = self.waiting.pop_first()
+        {
+            let mut tab = Tab::for_render(id, options);
+            tab.command(Command::Navigate(source), &mut self.context);
+            self.tabs.insert(id, tab);
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        self.tabs.len() < self.context.bounds.renderers
+    }
+
+    fn finish(&mut self, id: TabId, error: Error) {
+        self.context.actions.push_back(Action::Finish(id, Err(error)));
+    }
+}

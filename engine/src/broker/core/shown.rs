@@ -1,0 +1,134 @@
+//! A committed document: paces what its renderer is sent, and notices when that hangs.
+
+use std::time::Instant;
+
+use contracts::{Input, PageState, Size};
+
+use super::inputs::Inputs;
+use super::{Context, DocumentId, Order, View};
+use crate::{Frame, Location, Picture};
+
+pub(super) struct Shown {
+    pub id: DocumentId,
+    pub location: Location,
+    phase: Phase,
+    /// When the phase ends by itself.
+    deadline: Option<Instant>,
+    is_spawned: bool,
+    inputs: Inputs,
+    has_input: bool,
+    /// The state whose frame the compositor is making.
+    composing: Option<PageState>,
+    /// A later one, which waits for that.
+    painted: Option<PageState>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The tab's own deadline covers it. A long layout on a busy machine is no hang.
+    Loading,
+    /// It owes its last frame.
+    Stopping,
+    Resting,
+    /// It owes an answer.
+    Pinged,
+}
+
+impl Shown {
+    pub(super) fn spawn(id: DocumentId, location: Location, context: &mut Context) -> Self {
+        context.order(id, Order::Spawn);
+        let (deadline, is_spawned, inputs, has_input, composing, painted) = Default::default();
+        let phase = Phase::Loading;
+        Self { id, location, phase, deadline, is_spawned, inputs, has_input, composing, painted }
+    }
+
+    pub(super) fn load(&mut self, view: View, context: &mut Context) {
+        self.is_spawned = true;
+        context.order(self.id, Order::Load(view));
+        if self.phase == Phase::Stopping {
+            context.order(self.id, Order::Stop);
+        }
+        self.input_taken(context);
+    }
+
+    pub(super) fn input(&mut self, input: Input, context: &mut Context) {
+        self.inputs.push(input, context.bounds.queue);
+        if self.is_spawned && !self.has_input {
+            self.input_taken(context);
+        }
+    }
+
+    pub(super) fn input_taken(&mut self, context: &mut Context) {
+        let next = self.inputs.pop();
+        self.has_input = next.is_some();
+        next.into_iter().for_each(|input| context.order(self.id, Order::Input(input)));
+    }
+
+    pub(super) fn stop(&mut self, context: &mut Context) {
+        if self.is_spawned {
+            context.order(self.id, Order::Stop);
+        }
+        if self.phase == Phase::Loading {
+            self.enter(Phase::Stopping, context);
+        }
+    }
+
+    pub(super) fn is_loading(&self) -> bool {
+        self.phase == Phase::Loading
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.phase == Phase::Stopping
+    }
+
+    /// It has given its settled or stopped frame.
+    pub(super) fn settle(&mut self, context: &Context) {
+        if matches!(self.phase, Phase::Loading | Phase::Stopping) {
+            self.enter(Phase::Resting, context);
+        }
+    }
+
+    pub(super) fn pong(&mut self, context: &Context) {
+        if self.phase == Phase::Pinged {
+            self.enter(Phase::Resting, context);
+        }
+    }
+
+    /// Asks for one frame at a time, so that a renderer which paints without end pins only one.
+    pub(super) fn compose(
+        &mut self,
+        painted: Option<PageState>,
+        size: impl FnOnce(&PageState) -> Size,
+        context: &mut Context,
+    ) {
+        self.painted = painted.or(self.painted.take());
+        if self.composing.is_none()
+            && let Some(page) = self.painted.take()
+        {
+            context.order(self.id, Order::Compose(size(&page)));
+            self.composing = Some(page);
+        }
+    }
+
+    pub(super) fn composed(&mut self, picture: Option<Picture>) -> Option<Frame> {
+        let page = self.composing.take()?;
+        Some(Frame { picture: picture?, page })
+    }
+
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Pings the renderer when that is due, and says whether it has hung.
+    pub(super) fn has_hung(&mut self, context: &mut Context) -> bool {
+        if context.is_due(self.deadline) && self.phase == Phase::Resting {
+            context.order(self.id, Order::Ping);
+            self.enter(Phase::Pinged, context);
+        }
+        context.is_due(self.deadline)
+    }
+
+    fn enter(&mut self, phase: Phase, context: &Context) {
+        (self.phase, self.deadline) = (phase, context.after(context.bounds.hang));
+    }
+}

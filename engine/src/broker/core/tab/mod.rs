@@ -1,0 +1,237 @@
+//! One tab: the document that it shows, and who hears of it.
+
+mod navigation;
+
+use std::time::Instant;
+
+use contracts::{FetchError, Framing, Input, PageState, Progress, Report, Zone};
+
+use self::navigation::Coming;
+use super::history::History;
+use super::shown::Shown;
+use super::{Action, Command, Context, DocumentId, News, Order, Target, View};
+use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, Source, TabId};
+
+pub(super) struct Tab {
+    id: TabId,
+    zone: Zone,
+    options: PageOptions,
+    audience: Audience,
+    history: History,
+    serial: u64,
+    coming: Option<Coming>,
+    shown: Option<Shown>,
+    /// When loading is stopped. A page cannot put it off by going on to another.
+    deadline: Option<Instant>,
+    hops: u8,
+    was_clicked: bool,
+}
+
+enum Audience {
+    /// The embedder, through events.
+    Events,
+    /// The caller of a render, who gets these reports with the picture.
+    Render(Vec<Report>),
+    /// The tab is closed.
+    Nobody,
+}
+
+impl Tab {
+    pub(super) fn live(id: TabId, options: PageOptions) -> Self {
+        Self::new(id, options, Audience::Events)
+    }
+
+    pub(super) fn for_render(id: TabId, options: PageOptions) -> Self {
+        Self::new(id, options, Audience::Render(Vec::new()))
+    }
+
+    fn new(id: TabId, options: PageOptions, audience: Audience) -> Self {
+        let zone = options.zone.clone().unwrap_or_else(Zone::throwaway);
+        let (history, serial, coming, shown, deadline, hops, was_clicked) = Default::default();
+        Self {
+            id,
+            zone,
+            options,
+            audience,
+            history,
+            serial,
+            coming,
+            shown,
+            deadline,
+            hops,
+            was_clicked,
+        }
+    }
+
+    pub(super) fn zone(&self) -> &Zone {
+        &self.zone
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        matches!(self.audience, Audience::Nobody)
+    }
+
+    pub(super) fn command(&mut self, command: Command, context: &mut Context) {
+        match command {
+            Command::Navigate(source) => self.navigate(source, context),
+            Command::Traverse(steps) => self.traverse(steps, context),
+            Command::Reload => self.revisit(self.history.index(), true, context),
+            Command::Stop => self.stop(Error::Stopped, context),
+            Command::Input(input) => {
+                match input {
+                    Input::Resize(size) => self.options.size = size,
+                    Input::Click(_) => (self.hops, self.was_clicked) = (0, true),
+                    Input::Scroll(_) | Input::Jump(..) => {}
+                }
+                if let Some(shown) = &mut self.shown {
+                    shown.input(input, context);
+                }
+            }
+            Command::Close => self.close(Err(Error::Stopped), context),
+        }
+    }
+
+    pub(super) fn hear(&mut self, id: DocumentId, news: News, context: &mut Context) {
+        if let Some(coming) = self.coming.take_if(|coming| coming.id == id) {
+            return self.conclude(coming, news, context);
+        }
+        let framing = self.framing();
+        let Some(shown) = self.shown.as_mut().filter(|shown| shown.id == id) else { return };
+        match news {
+            News::Arrived(_) => {}
+            News::Spawned => {
+                let (url, PageOptions { size, scripts, .. }) =
+                    (shown.location.url.clone(), &self.options);
+                let scroll = self.history.present().and_then(|entry| entry.scroll);
+                shown.load(
+                    View { url, viewport: *size, framing, scroll, scripts: *scripts },
+                    context,
+                );
+            }
+            News::Painted(page) => self.compose(Some(page), context),
+            News::Composed(picture) => self.composed(picture, context),
+            News::Report(report) => self.report(report, context),
+            News::Navigate(navigation) => self.follow(navigation, context),
+            News::OpenWindow(url) => {
+                if let Ok(Target::Source(Source::Url(url))) = self.permit(url) {
+                    self.emit(Event::WindowRequested(self.id, url), context);
+                }
+            }
+            News::InputTaken => shown.input_taken(context),
+            News::Pong => shown.pong(context),
+            News::Failed(error) => self.lose_page(Event::NavigationFailed, error, context),
+            News::Crashed(error) => self.crash(error, context),
+        }
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.deadline.into_iter().chain(self.shown.as_ref().and_then(Shown::deadline)).min()
+    }
+
+    pub(super) fn check_deadlines(&mut self, context: &mut Context) {
+        if context.is_due(self.deadline) {
+            self.stop(FetchError::TimedOut(self.options.timeout).into(), context);
+        }
+        if self.shown.as_mut().is_some_and(|shown| shown.has_hung(context)) {
+            self.crash(Error::Hung(context.bounds.hang), context);
+        }
+    }
+
+    /// `outcome` is for the caller of a render.
+    pub(super) fn close(&mut self, outcome: Result<Box<Rendered>, Error>, context: &mut Context) {
+        let ids = [self.coming.take().map(|it| it.id), self.shown.take().map(|it| it.id)];
+        ids.into_iter().flatten().for_each(|id| context.order(id, Order::Discard));
+        context.actions.push_back(match std::mem::replace(&mut self.audience, Audience::Nobody) {
+            Audience::Events => Action::Emit(Event::TabClosed(self.id)),
+            Audience::Render(_) | Audience::Nobody => Action::Finish(self.id, outcome),
+        });
+        if self.options.zone.is_none() {
+            context.actions.push_back(Action::Forget(self.zone.clone()));
+        }
+    }
+
+    fn framing(&self) -> Framing {
+        match (&self.audience, self.options.full_page) {
+            (Audience::Events, _) => Framing::Live,
+            (_, false) => Framing::Viewport,
+            (_, true) => Framing::FullPage,
+        }
+    }
+
+    fn emit(&self, event: Event, context: &mut Context) {
+        if let Audience::Events = self.audience {
+            context.actions.push_back(Action::Emit(event));
+        }
+    }
+
+    /// A render fails only when it is left with no page.
+    fn tell_failure(
+        &mut self,
+        event: fn(TabId, Error) -> Event,
+        error: Error,
+        context: &mut Context,
+    ) {
+        let is_empty = self.shown.is_none() && self.coming.is_none();
+        self.deadline.take_if(|_| {
+            self.coming.is_none() && !self.shown.as_ref().is_some_and(Shown::is_loading)
+        });
+        match self.audience {
+            Audience::Render(_) if is_empty => self.close(Err(error), context),
+            _ => self.emit(event(self.id, error), context),
+        }
+    }
+
+    fn lose_page(&mut self, event: fn(TabId, Error) -> Event, error: Error, context: &mut Context) {
+        self.shown.take().inspect(|shown| context.order(shown.id, Order::Discard));
+        self.tell_failure(event, error, context);
+    }
+
+    fn crash(&mut self, error: Error, context: &mut Context) {
+        if let Some(shown) = &self.shown {
+            context.crashes.record(&self.zone, &shown.location, context.now);
+        }
+        self.lose_page(Event::TabCrashed, error, context);
+    }
+
+    fn report(&mut self, report: Report, context: &mut Context) {
+        match (&mut self.audience, report) {
+            // A picture of half a document must not pass for the page, unless time ran out.
+            (Audience::Render(_), Report::Incomplete(reason)) if self.deadline.is_some() => {
+                self.close(Err(Error::Document(reason)), context);
+            }
+            (Audience::Render(reports), report) => {
+                reports.extend((reports.len() < context.bounds.queue).then_some(report));
+            }
+            (_, report) => self.emit(Event::Reported(self.id, report), context),
+        }
+    }
+
+    fn compose(&mut self, painted: Option<PageState>, context: &mut Context) {
+        let (viewport, is_full) = (self.options.size, self.framing() == Framing::FullPage);
+        let size =
+            |page: &PageState| if is_full { viewport.grown_to(page.height) } else { viewport };
+        if let Some(shown) = &mut self.shown {
+            shown.compose(painted, size, context);
+        }
+    }
+
+    fn composed(&mut self, picture: Option<Picture>, context: &mut Context) {
+        let Some(shown) = &mut self.shown else { return };
+        if let Some(Frame { picture, page }) = shown.composed(picture) {
+            if page.progress != Progress::Loading {
+                if let Audience::Render(reports) = &mut self.audience {
+                    let (location, reports) = (shown.location.clone(), std::mem::take(reports));
+                    let rendered = Rendered { picture, location, page, reports };
+                    return self.close(Ok(rendered.into()), context);
+                }
+                shown.settle(context);
+                self.deadline.take_if(|_| self.coming.is_none());
+            }
+            if let Some(entry) = self.history.present() {
+                entry.scroll = Some(page.scroll);
+            }
+            self.emit(Event::FrameReady(self.id, Frame { picture, page }), context);
+        }
+        self.compose(None, context);
+    }
+}

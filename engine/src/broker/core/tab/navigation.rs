@@ -1,0 +1,204 @@
+//! A tab's way from one document to the next, and where a page may send it.
+
+use contracts::{Input, Navigation, Origin, WebUrl};
+use ipc_core::Untrusted;
+use url::{Position, Url};
+
+use super::Tab;
+use crate::broker::core::history::{Entry, Place};
+use crate::broker::core::shown::Shown;
+use crate::broker::core::{Context, DocumentId, Fetch, News, Order, Target, no_origin};
+use crate::{Error, Event, Location, Source};
+
+/// Navigations that pages may start in a row with no word from the embedder, as for redirects.
+const MAX_HOPS: u8 = 20;
+
+/// A document that has been asked for.
+pub(super) struct Coming {
+    pub id: DocumentId,
+    target: Target,
+    initiator: Option<Origin>,
+    place: Place,
+    /// The entry in history that it brings back.
+    entry: Option<Entry>,
+}
+
+enum Cause {
+    Embedder,
+    History(Box<Entry>),
+    /// With the form that it posts, if any.
+    Page(Option<(Untrusted, Vec<u8>)>),
+}
+
+impl Tab {
+    pub(super) fn navigate(&mut self, source: Source, context: &mut Context) {
+        self.start_afresh(context);
+        self.fetch(Target::Source(source), Place::Next, Cause::Embedder, context);
+    }
+
+    pub(super) fn traverse(&mut self, steps: isize, context: &mut Context) {
+        let from = match self.coming {
+            Some(Coming { place: Place::At(index), .. }) => index,
+            _ => self.history.index(),
+        };
+        if let Some(index) = from.checked_add_signed(steps) {
+            self.revisit(index, false, context);
+        }
+    }
+
+    /// The embedder has spoken, so what pages have done so far no longer counts.
+    fn start_afresh(&mut self, context: &mut Context) {
+        self.abandon(Error::Stopped, context);
+        (self.hops, self.was_clicked) = (0, false);
+        self.deadline = context.after(self.options.timeout);
+    }
+
+    pub(super) fn stop(&mut self, reason: Error, context: &mut Context) {
+        if let Some(shown) = &mut self.shown {
+            shown.stop(context);
+        }
+        self.abandon(reason, context);
+        self.deadline = None;
+    }
+
+    fn abandon(&mut self, reason: Error, context: &mut Context) {
+        if let Some(coming) = self.coming.take() {
+            self.give_up(coming.id, reason, context);
+        }
+    }
+
+    fn give_up(&mut self, id: DocumentId, reason: Error, context: &mut Context) {
+        context.order(id, Order::Discard);
+        self.stay(context);
+        self.tell_failure(Event::NavigationFailed, reason, context);
+    }
+
+    fn stay(&self, context: &mut Context) {
+        self.shown.as_ref().inspect(|shown| context.order(shown.id, Order::Stay));
+    }
+
+    pub(super) fn revisit(&mut self, index: usize, is_reload: bool, context: &mut Context) {
+        let Some(entry) = self.history.get(index).cloned() else { return };
+        if let Some(shown) = self.shown.as_mut().filter(|it| it.id == entry.document && !is_reload)
+        {
+            shown.input(Input::Jump(entry.url.clone(), entry.scroll.unwrap_or_default()), context);
+            self.abandon(Error::Stopped, context);
+            return self.move_within(Place::At(index), entry, context);
+        }
+        self.start_afresh(context);
+        self.fetch(entry.target.clone(), Place::At(index), Cause::History(entry.into()), context);
+    }
+
+    fn move_within(&mut self, place: Place, entry: Entry, context: &mut Context) {
+        let Some(shown) = &mut self.shown else { return };
+        shown.location.url = entry.url.clone();
+        let event = Event::NavigationCommitted(self.id, shown.location.clone());
+        self.history.enter(place, entry);
+        self.emit(event, context);
+    }
+
+    /// Acts on the page's own wish to navigate.
+    pub(super) fn follow(&mut self, navigation: Navigation, context: &mut Context) {
+        let Navigation { url, post, replaces } = navigation;
+        let place = if replaces { Place::At(self.history.index()) } else { Place::Next };
+        let Some(present) = self.history.present().cloned() else { return };
+        // The embedder's navigation outranks the page's, unless the user has clicked since.
+        if self.coming.is_some() && self.hops == 0 && !self.was_clicked {
+            return self.stay(context);
+        }
+        let is_same = url[..Position::AfterQuery] == present.url[..Position::AfterQuery];
+        if is_same && url.fragment().is_some() && post.is_none() {
+            let place = if url == present.url { Place::At(self.history.index()) } else { place };
+            self.move_within(place, Entry { url, scroll: None, ..present }, context);
+            return self.stay(context);
+        }
+        let shown = url.as_str().into();
+        match self.permit(url) {
+            Ok(target) => {
+                self.coming.take().inspect(|coming| context.order(coming.id, Order::Discard));
+                (self.hops, self.was_clicked) = (self.hops + 1, false);
+                self.deadline = self.deadline.or(context.after(self.options.timeout));
+                self.fetch(target, place, Cause::Page(post), context);
+            }
+            Err(reason) => {
+                self.stay(context);
+                self.emit(
+                    Event::NavigationFailed(self.id, Error::Forbidden(shown, reason)),
+                    context,
+                );
+            }
+        }
+    }
+
+    /// Where the page may lead, by a navigation or a new window.
+    pub(super) fn permit(&self, url: Url) -> Result<Target, &'static str> {
+        let shown = self.shown.as_ref().ok_or("it is gone")?;
+        let from = &shown.location.url;
+        if shown.is_stopping() {
+            return Err("it has been stopped");
+        }
+        if self.hops == MAX_HOPS {
+            return Err("pages have gone on from one to the next 20 times");
+        }
+        match (from.scheme() == "file", url.scheme() == "file") {
+            (true, true) => Ok(Target::Neighbour { from: from.clone(), url }),
+            (true, false) if !self.was_clicked => {
+                Err("a local page leads to the web only on a click")
+            }
+            _ => WebUrl::try_from(url)
+                .map(|url| Target::Source(url.into()))
+                .map_err(|_| "it is not an http or https URL"),
+        }
+    }
+
+    fn fetch(&mut self, target: Target, place: Place, cause: Cause, context: &mut Context) {
+        self.serial += 1;
+        let id = DocumentId { tab: self.id, serial: self.serial };
+        let page = self.shown.as_ref().and_then(|shown| shown.location.origin.clone());
+        let (initiator, post, entry) = match cause {
+            Cause::Embedder => (None, None, None),
+            Cause::History(entry) => (entry.initiator.clone(), None, Some(*entry)),
+            Cause::Page(post) => (Some(page.unwrap_or_else(no_origin)), post, None),
+        };
+        self.coming =
+            Some(Coming { id, target: target.clone(), initiator: initiator.clone(), place, entry });
+        let (zone, timeout) = (self.zone.clone(), self.options.timeout);
+        context.order(id, Order::Fetch(Fetch { zone, target, initiator, post, timeout }.into()));
+    }
+
+    pub(super) fn conclude(&mut self, coming: Coming, news: News, context: &mut Context) {
+        let Coming { id, target, initiator, place, entry } = coming;
+        let mut location = match self.admit(news, context) {
+            Ok(location) => location,
+            Err(error) => return self.give_up(id, error, context),
+        };
+        if let Some(entry) = &entry {
+            location.url.set_fragment(entry.url.fragment());
+        }
+        // History holds where the redirects ended.
+        let target =
+            WebUrl::try_from(location.url.clone()).map_or(target, |url| Target::Source(url.into()));
+        let (url, scroll) = (location.url.clone(), entry.and_then(|entry| entry.scroll));
+        self.history.enter(place, Entry { target, initiator, url, scroll, document: id });
+        self.shown.take().inspect(|shown| context.order(shown.id, Order::Discard));
+        self.shown = Some(Shown::spawn(id, location.clone(), context));
+        self.emit(Event::NavigationCommitted(self.id, location), context);
+    }
+
+    fn admit(&self, news: News, context: &mut Context) -> Result<Location, Error> {
+        match news {
+            News::Arrived(location)
+                if location.status.is_some_and(|it| matches!(it.as_u16(), 204 | 205)) =>
+            {
+                Err(Error::Document("the server answered that it has no content".into()))
+            }
+            News::Arrived(location) => {
+                context.crashes.check(&self.zone, &location, context.now, &context.bounds)?;
+                Ok(location)
+            }
+            News::Failed(error) => Err(error),
+            // Only a renderer gives any other news, and it has none yet.
+            _ => Err(Error::Stopped),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Caps, deadlines and crashes.
+
+use super::*;
+
+const HANG: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(30);
+
+#[test]
+fn at_the_cap_a_tab_is_refused_and_a_render_waits_its_turn() {
+    let mut rig = Rig::within(|bounds| bounds.renderers = 1);
+    let holder = rig.open(in_zone("zone"));
+    rig.open(in_zone("zone"));
+    assert!(rig.failure().starts_with("refused: all 1 renderers"));
+
+    let renders = ["a", "b", "c"].map(|host| rig.render(&format!("http://{host}.example/")));
+    assert!(rig.is_quiet() && rig.wait(10 * TIMEOUT).is_quiet());
+    rig.command(renders[0], Command::Close).command(holder, Command::Close);
+    assert_eq!(rig.load("http://b.example/").tab, renders[1]);
+    assert_eq!(rig.fetch().unwrap().0.tab, renders[2]);
+    assert!(matches!(rig.finished[..], [(_, Err(Error::Stopped)), (_, Ok(_))]));
+    assert_eq!(rig.forgotten.len(), 1, "only the render that ran had a zone of its own");
+}
+
+#[test]
+fn three_crashes_refuse_that_origin_in_that_zone_until_they_age_out() {
+    let mut rig = Rig::new();
+    let tab = rig.open(in_zone("zone"));
+    for path in 0..3 {
+        let page = rig.visit(tab, &format!("http://a.example/{path}"));
+        assert!(rig.hear(page, crash()).failure().starts_with("crashed"));
+    }
+    rig.wait(29 * SECOND).command(tab, Command::Reload).arrive("http://a.example:80/");
+    assert!(rig.failure().contains("http://a.example/ crashed 3 times"));
+
+    let other_zone = rig.open(in_zone("other"));
+    for (tab, url, wait) in [
+        (other_zone, "http://a.example/", 0),
+        (tab, "https://a.example/", 0),
+        (tab, "http://a.example/", 1),
+    ] {
+        rig.wait(wait * SECOND).visit(tab, url);
+        assert!(matches!(rig.events[..], [Event::FrameReady(..)]), "{url}");
+    }
+}
+
+#[test]
+fn a_renderer_that_answers_no_ping_is_killed_alone() {
+    let mut rig = Rig::new();
+    let (hung, alive) = (rig.at("http://a.example/"), rig.at("http://b.example/"));
+    assert_eq!(rig.wait(HANG).orders, [(hung, Order::Ping), (alive, Order::Ping)]);
+    rig.hear(alive, News::Pong).paint(hung, PageState::new(Progress::Settled));
+    assert_eq!(rig.wait(HANG).orders, [(hung, Order::Discard), (alive, Order::Ping)]);
+    assert!(rig.failure().contains("hung for 10s"));
+}
+
+#[test]
+fn a_render_with_no_document_fails_at_its_timeout() {
+    let mut rig = Rig::new();
+    rig.render("http://a.example/");
+    assert_eq!(rig.core.next_deadline(), Some(rig.now + TIMEOUT));
+    rig.wait(TIMEOUT);
+    assert!(matches!(rig.finished[..], [(_, Err(Error::Fetch(FetchError::TimedOut(TIMEOUT))))]));
+}
+
+#[test]
+fn a_renders_timeout_covers_every_page_that_it_passes_through() {
+    let mut rig = Rig::new();
+    rig.render("http://a.example/");
+    let first = rig.arrive("http://a.example/");
+    rig.hear(first, News::Spawned).wait(TIMEOUT - SECOND);
+    let second = rig.hear(first, link("http://b.example/")).arrive("http://b.example/");
+    assert_eq!(rig.hear(second, News::Spawned).wait(SECOND).orders, [(second, Order::Stop)]);
+    assert_eq!(rig.hear(second, link("http://c.example/")).orders, [(second, Order::Stay)]);
+    rig.paint(second, PageState::new(Progress::Stopped));
+    let [(_, Ok(rendered))] = &rig.finished[..] else { panic!("{:?}", rig.finished) };
+    assert_eq!(rendered.location.url.as_str(), "http://b.example/");
+}
+
+#[test]
+fn a_stopped_renderer_that_paints_nothing_is_hung() {
+    let mut rig = Rig::new();
+    rig.render("http://a.example/");
+    let page = rig.arrive("http://a.example/");
+    rig.wait(TIMEOUT).hear(page, News::Spawned);
+    assert!(matches!(rig.orders[..], [(_, Order::Load(_)), (_, Order::Stop)]));
+    rig.hear(page, News::Pong).paint(page, PageState::new(Progress::Loading)).wait(HANG);
+    assert!(matches!(rig.finished[..], [(_, Err(Error::Hung(HANG)))]));
+}
+
+#[test]
+fn a_renderer_that_paints_without_end_has_one_frame_made_at_a_time() {
+    let mut rig = Rig::new();
+    let page = rig.at("http://a.example/");
+    let painted = || News::Painted(PageState::new(Progress::Settled));
+    assert_eq!(rig.hear(page, painted()).orders, [(page, Order::Compose(Size::default()))]);
+    (0..100).for_each(|_| assert!(rig.hear(page, painted()).is_quiet()));
+    assert_eq!(rig.hear(page, News::Composed(None)).orders.len(), 1);
+    assert!(rig.hear(page, News::Composed(None)).is_quiet());
+}
+
+#[test]
+fn input_for_a_busy_renderer_merges_and_is_bounded_but_keeps_the_size() {
+    let mut rig = Rig::within(|bounds| bounds.queue = 3);
+    let page = rig.at("http://a.example/");
+    let (click, size) =
+        (|x| Input::Click(Point { x, y: 0 }), Input::Resize(Size::new(9, 9).unwrap()));
+    let scroll = |y| Input::Scroll(Point { x: 0, y });
+    for input in [click(0), size.clone(), click(1), click(2), scroll(1), scroll(2)] {
+        rig.command(page.tab, Command::Input(input));
+    }
+    for input in [size, click(2), scroll(3)] {
+        assert_eq!(rig.hear(page, News::InputTaken).orders, [(page, Order::Input(input))]);
+    }
+    assert!(rig.hear(page, News::InputTaken).is_quiet());
+}
+
+#[test]
+fn closing_a_zone_closes_its_tabs_and_no_others() {
+    let mut rig = Rig::new();
+    let (page, _other) = (rig.at("http://a.example/"), rig.open(in_zone("other")));
+    rig.step(|core| core.close_zone(&"zone".parse().unwrap()));
+    assert_eq!(rig.orders, [(page, Order::Discard)]);
+    assert!(matches!(rig.events[..], [Event::TabClosed(tab)] if tab == page.tab));
+}

@@ -1,0 +1,143 @@
+//! Drives the core as the loop would, with a clock of its own.
+
+mod bounds;
+mod navigation;
+
+use contracts::{Progress, WebUrl};
+
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+struct Rig {
+    core: Core,
+    now: Instant,
+    events: Vec<Event>,
+    orders: Vec<(DocumentId, Order)>,
+    finished: Vec<(TabId, Result<Box<Rendered>, Error>)>,
+    forgotten: Vec<Zone>,
+}
+
+fn web(url: &str) -> Source {
+    Source::Url(url.parse().unwrap())
+}
+
+fn link(url: &str) -> News {
+    News::Navigate(Navigation { url: url.parse().unwrap(), post: None, replaces: false })
+}
+
+fn crash() -> News {
+    News::Crashed(Error::Crashed("renderer", ipc_core::process::Exit::Killed))
+}
+
+fn in_zone(name: &str) -> PageOptions {
+    PageOptions::default().zone(name.parse().unwrap())
+}
+
+impl Rig {
+    fn new() -> Self {
+        Self::within(|_| {})
+    }
+
+    fn within(edit: impl FnOnce(&mut Bounds)) -> Self {
+        let (mut bounds, now) = (Bounds::default(), Instant::now());
+        edit(&mut bounds);
+        let (events, orders, finished, forgotten) = Default::default();
+        Self { core: Core::new(bounds, now), now, events, orders, finished, forgotten }
+    }
+
+    /// Keeps what this one step caused, and forgets the orders and events before it.
+    fn step(&mut self, act: impl FnOnce(&mut Core)) -> &mut Self {
+        (self.events, self.orders) = Default::default();
+        act(&mut self.core);
+        while let Some(action) = self.core.next_action() {
+            match action {
+                Action::Emit(event) => self.events.push(event),
+                Action::Finish(id, outcome) => self.finished.push((id, outcome)),
+                Action::Forget(zone) => self.forgotten.push(zone),
+                Action::Document(id, order) => self.orders.push((id, order)),
+            }
+        }
+        self
+    }
+
+    fn open(&mut self, options: PageOptions) -> TabId {
+        let id = TabId::new();
+        self.step(|core| core.open_tab(id, options));
+        id
+    }
+
+    fn render(&mut self, url: &str) -> TabId {
+        let id = TabId::new();
+        self.step(|core| core.render(id, PageOptions::default(), web(url)));
+        id
+    }
+
+    fn command(&mut self, tab: TabId, command: Command) -> &mut Self {
+        self.step(|core| core.command(tab, command))
+    }
+
+    fn hear(&mut self, id: DocumentId, news: News) -> &mut Self {
+        self.step(|core| core.hear(id, news))
+    }
+
+    fn wait(&mut self, time: Duration) -> &mut Self {
+        self.now += time;
+        let now = self.now;
+        self.step(|core| core.advance(now))
+    }
+
+    fn fetch(&self) -> Option<(DocumentId, &Fetch)> {
+        self.orders.iter().find_map(|(id, order)| match order {
+            Order::Fetch(fetch) => Some((*id, &**fetch)),
+            _ => None,
+        })
+    }
+
+    /// Has the fetch of the last step end at `url`.
+    #[track_caller]
+    fn arrive(&mut self, url: &str) -> DocumentId {
+        let (id, origin) = (self.fetch().unwrap().0, url.parse().ok().as_ref().map(WebUrl::origin));
+        self.hear(id, News::Arrived(Location { url: url.parse().unwrap(), origin, status: None }));
+        id
+    }
+
+    fn paint(&mut self, id: DocumentId, page: PageState) -> &mut Self {
+        self.hear(id, News::Painted(page)).hear(id, News::Composed(Some(Picture::dot())))
+    }
+
+    /// The same as `arrive`, and then has the page settle.
+    #[track_caller]
+    fn load(&mut self, url: &str) -> DocumentId {
+        let id = self.arrive(url);
+        self.hear(id, News::Spawned).paint(id, PageState::new(Progress::Settled));
+        id
+    }
+
+    #[track_caller]
+    fn visit(&mut self, tab: TabId, url: &str) -> DocumentId {
+        let source = url.parse().map_or_else(|_| Source::File(url.into()), Source::Url);
+        self.command(tab, Command::Navigate(source)).load(url)
+    }
+
+    /// A tab that has settled at `url`.
+    fn at(&mut self, url: &str) -> DocumentId {
+        let tab = self.open(in_zone("zone"));
+        self.visit(tab, url)
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.events.is_empty() && self.orders.is_empty()
+    }
+
+    /// The one event of the last step, which is a failure, in words.
+    #[track_caller]
+    fn failure(&self) -> String {
+        match &self.events[..] {
+            [Event::NavigationFailed(_, error)] => format!("failed: {error}"),
+            [Event::TabCrashed(_, error)] => format!("crashed: {error}"),
+            [Event::TabRefused(_, error)] => format!("refused: {error}"),
+            other => panic!("{other:?}"),
+        }
+    }
+}

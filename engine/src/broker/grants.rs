@@ -1,0 +1,184 @@
+//! Mints a renderer's links. Each serving end goes to its service with the identity that the
+//! broker chose, and the renderer has no say in that.
+
+use std::collections::VecDeque;
+
+use contracts::granting::broker::InOpen;
+use contracts::{Granting, Identity, decoding, granting, loading, viewing};
+use ipc_core::process::Child;
+use ipc_core::{Reply, Start, Unconnected};
+
+use super::core::{DocumentId, News};
+use super::page::Part;
+use super::{Broker, Io, Key};
+use crate::Error;
+use crate::local::Site;
+use crate::services::{Kind, Services};
+
+/// Where a document came from, which decides what it gets.
+pub(super) enum Provider {
+    Web(Identity),
+    /// From the embedder, as bytes. It may use the network, but has nothing of its own to keep.
+    Given(Identity),
+    Local(Site),
+}
+
+pub(super) struct Grants {
+    id: DocumentId,
+    link: granting::Broker,
+    provider: Provider,
+    /// How many loaders, cookie links, storage links, font links and scenes it has had.
+    counts: [u8; 5],
+    local: Option<loading::Server>,
+    scene: Option<viewing::Broker>,
+    decoders: Vec<Child>,
+    /// Decoders that an errand is forking.
+    forking: usize,
+    /// The protocol's bound on calls is the bound on these.
+    waiting: VecDeque<Reply<Unconnected<decoding::Renderer>>>,
+}
+
+/// Answers with one end of a new link, and gives the other.
+fn mint<E: Start>(reply: Reply<Unconnected<E>>) -> Result<Unconnected<E::Peer>, Error> {
+    let (theirs, other) = ipc_core::link()?;
+    reply.send(theirs)?;
+    Ok(other)
+}
+
+impl Grants {
+    pub(super) fn new(id: DocumentId, link: granting::Broker, provider: Provider) -> Self {
+        let (counts, local, scene, decoders, forking, waiting) = Default::default();
+        Self { id, link, provider, counts, local, scene, decoders, forking, waiting }
+    }
+
+    pub(super) fn scene(&self) -> Option<&viewing::Broker> {
+        self.scene.as_ref()
+    }
+
+    pub(super) fn decoders(&self) -> &[Child] {
+        &self.decoders
+    }
+
+    pub(super) fn receive(&mut self, io: &mut Io) -> Result<(), Error> {
+        let Some(call) = self.link.try_recv()? else { return Ok(()) };
+        if !self.count(&call) {
+            return Ok(());
+        }
+        let id = self.id;
+        match (call, &self.provider) {
+            (InOpen::Loader(reply), Provider::Web(identity) | Provider::Given(identity)) => {
+                let (identity, link) = (identity.clone(), mint(reply)?);
+                hand_over(id, Kind::Net, io, |it| {
+                    it.net()?.tell(|net| net.serve_loads(identity, link))
+                });
+            }
+            (InOpen::Loader(reply), Provider::Local(_)) => {
+                io.listen(Key::Page(id, Part::LocalLoad), self.local.insert(mint(reply)?.open()?))?;
+            }
+            (InOpen::Cookies(reply), Provider::Web(identity)) => {
+                let (identity, link) = (identity.clone(), mint(reply)?);
+                hand_over(id, Kind::Net, io, |it| {
+                    it.net()?.tell(|net| net.serve_cookies(identity, link))
+                });
+            }
+            (InOpen::Storage(reply), Provider::Web(identity)) => {
+                let (identity, link) = (identity.clone(), mint(reply)?);
+                hand_over(id, Kind::Storage, io, |services| services.serve_storage(identity, link));
+            }
+            (InOpen::Cookies(_) | InOpen::Storage(_), Provider::Given(_) | Provider::Local(_)) => {}
+            (InOpen::Fonts(reply), _) => {
+                let link = mint(reply)?;
+                // Without the service, the embedded fonts serve.
+                io.errands.run(Kind::Font, |services| services.serve_fonts(link), |_, _| {});
+            }
+            (InOpen::Compositor(reply), _) => {
+                let (painting, (ours, viewing)) =
+                    (mint(reply)?, ipc_core::link::<viewing::Broker>()?);
+                io.set.insert(Key::Quiet, self.scene.insert(ours.open()?))?;
+                hand_over(id, Kind::Gpu, io, |services| services.serve_scene(painting, viewing));
+            }
+            (InOpen::Decoder(reply), _) => {
+                self.waiting.push_back(reply);
+                self.start_decoders(io)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the renderer may have another link of this kind. Each takes a service's descriptor.
+    fn count(&mut self, call: &InOpen) -> bool {
+        let [loaders, cookies, storage, fonts, scenes] = &mut self.counts;
+        let count = match call {
+            InOpen::Loader(_) => loaders,
+            InOpen::Cookies(_) => cookies,
+            InOpen::Storage(_) => storage,
+            InOpen::Fonts(_) => fonts,
+            InOpen::Compositor(_) => scenes,
+            InOpen::Decoder(_) => return true,
+        };
+        *count = count.saturating_add(1);
+        *count <= Granting::PER_KIND
+    }
+
+    pub(super) fn serve_local_load(&mut self) -> Result<(), Error> {
+        let (Provider::Local(site), Some(link)) = (&mut self.provider, &mut self.local) else {
+            return Ok(());
+        };
+        match link.try_recv() {
+            Ok(Some(call)) => Ok(call.answer_with(site)?),
+            Ok(None) | Err(ipc_core::Error::Closed) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Forks a decoder for each call that there is room for.
+    pub(super) fn start_decoders(&mut self, io: &mut Io) -> Result<(), Error> {
+        self.decoders.retain(|decoder| decoder.try_wait().is_none());
+        while self.decoders.len() + self.forking < io.bounds.decoders.max(1)
+            && let Some(reply) = self.waiting.pop_front()
+        {
+            if reply.is_cancelled() {
+                continue;
+            }
+            let (id, link, time) = (self.id, mint(reply)?, io.bounds.decode_time);
+            self.forking += 1;
+            io.errands.run(
+                Kind::Zygote,
+                move |services| {
+                    let decoder = services.fork(|zygote| zygote.spawn_on(&decoder::ROLE, link))?;
+                    decoder.kill_after(time);
+                    Ok(decoder)
+                },
+                // One that did not start has closed its link, which makes a broken image.
+                move |broker, decoder| broker.adopt(id, decoder.ok()),
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Broker {
+    fn adopt(&mut self, id: DocumentId, mut decoder: Option<Child>) {
+        self.with_page(id, |page, io| {
+            decoder.iter().for_each(|it| io.set.watch(Key::Page(id, Part::DecoderEnded), it));
+            page.grants.decoders.extend(decoder.take());
+            page.grants.forking -= 1;
+            page.grants.start_decoders(io).map(|()| None)
+        });
+        decoder.into_iter().for_each(|orphan| self.bury(orphan));
+    }
+}
+
+/// A page cannot do without the service, so it fails if that cannot start.
+fn hand_over(
+    id: DocumentId,
+    kind: Kind,
+    io: &mut Io,
+    work: impl FnOnce(&Services) -> Result<(), Error> + Send + 'static,
+) {
+    io.errands.run(kind, work, move |broker, outcome| match outcome {
+        // The renderer finds its link closed and asks again, and then there is a new service.
+        Ok(()) | Err(Error::Crashed(..)) => {}
+        Err(error) => broker.core.hear(id, News::Failed(error)),
+    });
+}

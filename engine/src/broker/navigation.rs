@@ -1,0 +1,214 @@
+//! A document's way from its source to a renderer. The broker hands its bytes on unread.
+
+use std::io::Cursor;
+
+use contracts::{
+    Body, Document, FetchError, Headers, INLINE_LIMIT, Identity, Method, Request, Response, WebUrl,
+    Zone, fetching, rendering,
+};
+use http::HeaderValue;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use ipc_core::process::Child;
+use ipc_core::{Pending, Untrusted};
+use url::Url;
+
+use super::core::{DocumentId, Fetch, News, Target, View, no_origin};
+use super::grants::Provider;
+use super::page::Page;
+use super::{Broker, Key};
+use crate::fetch::checked_status;
+use crate::local::LocalPage;
+use crate::services::Kind;
+use crate::{Error, Location, Source, Upload};
+
+pub(super) enum Navigation {
+    /// An errand is getting a link to net.
+    Connecting,
+    Asked {
+        zone: Zone,
+        response: Pending<Result<Response, FetchError>>,
+        net: Child,
+    },
+    Arrived(Contents),
+    Spawned(Contents, Child, rendering::Broker),
+}
+
+pub(super) struct Contents {
+    content_type: Untrusted,
+    body: Body,
+    provider: Provider,
+}
+
+type Arrival = Result<(Location, Contents), Error>;
+
+impl Broker {
+    pub(super) fn fetch(&mut self, id: DocumentId, fetch: Fetch) {
+        let arrival = match fetch.target.clone() {
+            Target::Source(Source::Url(url)) => {
+                self.request(id, url, fetch);
+                None
+            }
+            Target::Source(Source::Html(html)) => Some(given(html, fetch.zone)),
+            Target::Source(Source::File(path)) => {
+                Some(LocalPage::open(&path).map(local).map_err(|error| Error::Open(path, error)))
+            }
+            Target::Neighbour { from, url } => {
+                let path = url.path().into();
+                Some(
+                    LocalPage::follow(&from, url)
+                        .map(local)
+                        .map_err(|error| Error::Open(path, error)),
+                )
+            }
+        };
+        // Every page needs these, so they start while the document is on its way.
+        for kind in [Kind::Zygote, Kind::Font, Kind::Gpu] {
+            if !self.io.errands.has_run(kind) && !matches!(arrival, Some(Err(_))) {
+                self.io.errands.start(kind);
+            }
+        }
+        arrival.into_iter().for_each(|arrival| self.arrive(id, arrival));
+    }
+
+    fn request(&mut self, id: DocumentId, url: WebUrl, fetch: Fetch) {
+        self.navigations.insert(id, Navigation::Connecting);
+        let zone = fetch.zone.clone();
+        self.io.errands.run(
+            Kind::Net,
+            |services| {
+                services.net().and_then(|net| Ok((net.new_fetcher(zone)?, net.child.clone())))
+            },
+            move |broker, connected| {
+                if broker.navigations.contains_key(&id)
+                    && let Err(error) =
+                        connected.and_then(|(link, net)| broker.ask(id, url, fetch, &link, net))
+                {
+                    broker.arrive(id, Err(error));
+                }
+            },
+        );
+    }
+
+    fn ask(
+        &mut self,
+        id: DocumentId,
+        url: WebUrl,
+        fetch: Fetch,
+        link: &fetching::Client,
+        net: Child,
+    ) -> Result<(), Error> {
+        let Fetch { zone, initiator, post, timeout, .. } = fetch;
+        // The core stops the page at its timeout. Net's own is for a broker that forgets to.
+        let timeout = timeout.saturating_add(self.io.bounds.hang);
+        let (method, headers) = <(Method, Headers)>::default();
+        let mut request = Request { url, method, headers, body: None, timeout };
+        request.headers.insert(ACCEPT, HeaderValue::from_static("text/html,*/*;q=0.8"));
+        if let Some((content_type, data)) = post {
+            request.headers.insert(CONTENT_TYPE, form_type(&content_type)?);
+            (request.method, request.body) = (Method(http::Method::POST), Some(Body::Inline(data)));
+        }
+        self.io.set.insert(Key::Quiet, link)?;
+        let response = link.navigate(request, initiator);
+        self.io.set.watch(Key::Response(id), &response);
+        self.navigations.insert(id, Navigation::Asked { zone, response, net });
+        Ok(())
+    }
+
+    pub(super) fn take_response(&mut self, id: DocumentId) {
+        let Some(Navigation::Asked { zone, response, net }) = self.navigations.remove(&id) else {
+            return;
+        };
+        match response.try_wait() {
+            Ok(response) => {
+                self.arrive(id, response.map_err(Error::from).and_then(|it| web(it, zone)))
+            }
+            Err(error) => self.io.errands.run(
+                Kind::Net,
+                move |_| Ok(Error::from_link(error, &net)),
+                move |broker, (Ok(error) | Err(error))| broker.arrive(id, Err(error)),
+            ),
+        }
+    }
+
+    fn arrive(&mut self, id: DocumentId, arrival: Arrival) {
+        let news = arrival.map_or_else(News::Failed, |(location, contents)| {
+            self.navigations.insert(id, Navigation::Arrived(contents));
+            News::Arrived(location)
+        });
+        self.core.hear(id, news);
+    }
+
+    pub(super) fn spawn(&mut self, id: DocumentId) {
+        self.io.errands.run(
+            Kind::Zygote,
+            |services| services.fork(|zygote| zygote.spawn(&renderer::ROLE)),
+            move |broker, spawned| match (spawned, broker.navigations.remove(&id)) {
+                (Ok((child, link)), Some(Navigation::Arrived(contents))) => {
+                    broker.navigations.insert(id, Navigation::Spawned(contents, child, link));
+                    broker.core.hear(id, News::Spawned);
+                }
+                (Ok((child, _)), _) => broker.bury(child),
+                (Err(error), _) => broker.core.hear(id, News::Failed(error)),
+            },
+        );
+    }
+
+    pub(super) fn load(&mut self, id: DocumentId, view: View) {
+        let Some(Navigation::Spawned(contents, child, link)) = self.navigations.remove(&id) else {
+            return;
+        };
+        let Contents { content_type, body, provider } = contents;
+        let View { url, viewport, framing, scroll, scripts } = view;
+        let budget = self.io.bounds.download;
+        let document =
+            Document { url, content_type, body, viewport, framing, scroll, scripts, budget };
+        match Page::open(id, child.clone(), link, document, provider, &mut self.io) {
+            Ok(page) => drop(self.pages.insert(id, page)),
+            Err(error) => {
+                self.bury(child);
+                self.core.hear(id, News::Failed(error));
+            }
+        }
+    }
+}
+
+fn web(response: Response, zone: Zone) -> Arrival {
+    let Response { url, status, headers, body, .. } = response;
+    if !matches!(body, Body::Stream(_)) {
+        return Err(Error::Misbehaved("net", "a document that is not a stream"));
+    }
+    // The renderer is bound to the origin that the redirects ended at.
+    let origin = url.origin();
+    let content_type = headers.get(CONTENT_TYPE).map(|it| it.as_bytes().into()).unwrap_or_default();
+    let (url, status) = (url.without_credentials().into(), Some(checked_status(status)?));
+    let provider = Provider::Web(Identity { zone, origin: origin.clone() });
+    Ok((Location { url, origin: Some(origin), status }, Contents { content_type, body, provider }))
+}
+
+fn local(LocalPage { site, url, contents }: LocalPage) -> (Location, Contents) {
+    let (body, provider) = (Body::File(contents), Provider::Local(site));
+    let contents = Contents { content_type: Untrusted::default(), body, provider };
+    (Location { url, origin: None, status: None }, contents)
+}
+
+fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {
+    let body = match html.len() {
+        ..=INLINE_LIMIT => Body::Inline(html.to_vec()),
+        _ => Upload::Reader(Box::new(Cursor::new(html))).start()?,
+    };
+    let url = Url::parse("about:blank").expect("it is a URL");
+    let provider = Provider::Given(Identity { zone, origin: no_origin() });
+    let contents = Contents { content_type: "text/html".into(), body, provider };
+    Ok((Location { url, origin: None, status: None }, contents))
+}
+
+/// Any other type would let a renderer send another origin what CORS guards with a preflight.
+fn form_type(content_type: &Untrusted) -> Result<HeaderValue, Error> {
+    const TYPES: [&str; 3] =
+        ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
+    let text = content_type.as_raw();
+    let is_form =
+        TYPES.contains(&text.split(';').next().unwrap_or_default()) && !text.contains(',');
+    let value = HeaderValue::try_from(text).ok().filter(|_| is_form);
+    value.ok_or(Error::Misbehaved("renderer", "a form of a type that forms do not have"))
+}

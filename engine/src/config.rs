@@ -1,0 +1,116 @@
+//! How an engine runs, and how it shows a page.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use contracts::{NetSettings, Quotas, Size, Zone};
+use ipc_core::process::Spawner;
+
+use crate::profile::Profile;
+use crate::{DEFAULT_TIMEOUT, Error};
+
+/// How an [`Engine`](crate::Engine) runs.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// Starts the roles: by default in sandboxed processes.
+    pub spawner: Spawner,
+    /// What may be reached, and how.
+    pub net: NetSettings,
+    /// Where cookies and storage are kept. Without one, nothing outlives the engine.
+    pub profile: Option<PathBuf>,
+    /// How much pages may store.
+    pub quotas: Quotas,
+    /// How much of everything else they may take.
+    pub bounds: Bounds,
+}
+
+impl Config {
+    /// Creates the profile's directory, if there is to be one. [`start`](crate::start) does so too,
+    /// but a lockdown that comes before it can grant only a directory that exists.
+    pub fn create_profile(&self) -> Result<(), Error> {
+        self.profile.as_deref().map_or(Ok(()), Profile::create_directory)
+    }
+}
+
+/// What the broker lets pages take.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Bounds {
+    /// Live renderers, of which each tab and each render has one. The default is 128.
+    pub renderers: usize,
+    /// Bytes that one page may download. The default is 128 MiB.
+    pub download: u64,
+    /// Messages queued from any one source, and unread events of one tab. The default is 64.
+    pub queue: usize,
+    /// Decoders that one tab has at once. The default is 8.
+    pub decoders: usize,
+    /// How long one image may take to decode. The default is 5 s.
+    pub decode_time: Duration,
+    /// Crashes of one zone and origin after which it is refused. The default is 3.
+    pub crashes: usize,
+    /// How long a crash counts. The default is 30 s.
+    pub crash_memory: Duration,
+    /// How long a renderer has to answer, or to paint once it is stopped. The default is 10 s.
+    pub hang: Duration,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self {
+            renderers: 128,
+            download: 128 << 20,
+            queue: 64,
+            decoders: 8,
+            decode_time: Duration::from_secs(5),
+            crashes: 3,
+            crash_memory: Duration::from_secs(30),
+            hang: Duration::from_secs(10),
+        }
+    }
+}
+
+/// How a tab or a render shows its pages.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct PageOptions {
+    pub(crate) zone: Option<Zone>,
+    pub(crate) size: Size,
+    pub(crate) timeout: Duration,
+    pub(crate) scripts: bool,
+    pub(crate) full_page: bool,
+}
+
+impl Default for PageOptions {
+    fn default() -> Self {
+        let size = Size::default();
+        Self { zone: None, size, timeout: DEFAULT_TIMEOUT, scripts: true, full_page: false }
+    }
+}
+
+impl PageOptions {
+    /// Uses this zone's cookies and storage, in place of a throwaway zone of its own.
+    pub fn zone(self, zone: Zone) -> Self {
+        Self { zone: Some(zone), ..self }
+    }
+
+    /// Sets the viewport. The default is 1280x800.
+    pub fn size(self, size: Size) -> Self {
+        Self { size, ..self }
+    }
+
+    /// Sets how long a page has to load before it is stopped. The default is 30 s.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Sets whether scripts run, as they do by default.
+    pub fn scripts(self, scripts: bool) -> Self {
+        Self { scripts, ..self }
+    }
+
+    /// Makes a render's picture as tall as the page, within [`Size`]'s limits. A tab ignores it.
+    pub fn full_page(self, full_page: bool) -> Self {
+        Self { full_page, ..self }
+    }
+}

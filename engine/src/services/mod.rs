@@ -1,0 +1,212 @@
+//! The long-lived children. Every method here may block on one, so the broker's loop calls none.
+
+mod net;
+mod service;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use contracts::shelving::broker::InOpening;
+use contracts::{
+    Identity, Quotas, Zone, cataloguing, compositing, fonts, painting, shelving, storing, viewing,
+};
+use ipc_core::Unconnected;
+use ipc_core::process::{Child, SpawnError, Spawner};
+use parking_lot::{Mutex, MutexGuard, RwLock};
+
+use self::net::{Net, Pair};
+pub(crate) use self::service::DRAIN;
+use self::service::{PATIENCE, Service};
+use crate::profile::{Profile, Store};
+use crate::{Config, Error};
+
+/// The services, in the order in which they are shut down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Net,
+    Vault,
+    Storage,
+    Font,
+    Gpu,
+    Zygote,
+}
+
+/// Told of each service that has become ready.
+pub(crate) struct Announce(pub Box<dyn Fn(Kind, Child) + Send + Sync>);
+
+impl Announce {
+    fn of(&self, kind: Kind) -> impl FnOnce(Child) {
+        move |child| (self.0)(kind, child)
+    }
+}
+
+impl fmt::Debug for Announce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Announce")
+    }
+}
+
+/// Each service has a lock of its own, so that one which hangs holds up no other.
+#[derive(Debug)]
+pub(crate) struct Services {
+    spawner: Spawner,
+    announce: Announce,
+    quotas: Quotas,
+    is_closed: AtomicBool,
+    net: Mutex<Pair>,
+    storage: Mutex<Service<shelving::Storage, shelving::broker::Serving>>,
+    font: Mutex<Service<cataloguing::Font, cataloguing::Broker>>,
+    gpu: Mutex<Service<compositing::Gpu, compositing::Broker>>,
+    zygote: Mutex<Option<Spawner>>,
+    profile: RwLock<Option<Profile>>,
+}
+
+impl Services {
+    pub(crate) fn new(config: Config, announce: Announce) -> Result<Self, Error> {
+        let Config { spawner, net, profile, quotas, .. } = config;
+        Ok(Self {
+            profile: profile.as_deref().map(Profile::lock).transpose()?.into(),
+            net: Pair::new(&spawner, net).into(),
+            storage: Service::new(&spawner, &storage::ROLE).into(),
+            font: Service::new(&spawner, &font::ROLE).into(),
+            gpu: Service::new(&spawner, &gpu::ROLE).into(),
+            zygote: Mutex::default(),
+            is_closed: AtomicBool::new(false),
+            spawner,
+            announce,
+            quotas,
+        })
+    }
+
+    pub(crate) fn spawner(&self) -> &Spawner {
+        &self.spawner
+    }
+
+    /// Starts a service unless it is running.
+    pub(crate) fn start(&self, kind: Kind) -> Result<(), Error> {
+        match kind {
+            Kind::Net | Kind::Vault => self.net().map(drop),
+            Kind::Storage => self.tell_storage(|_| Ok(())),
+            Kind::Font => self.tell(&self.font, kind, |_| Ok(())),
+            Kind::Gpu => self.tell(&self.gpu, kind, |_| Ok(())),
+            Kind::Zygote => self.fork(|_| Ok(())),
+        }
+    }
+
+    pub(crate) fn net(&self) -> Result<Arc<Net>, Error> {
+        self.lock(&self.net)?.get(self.profile.read().as_ref(), &self.announce)
+    }
+
+    /// Lets `fork` start a renderer or a decoder. A zygote that has died is replaced only then.
+    pub(crate) fn fork<T>(
+        &self,
+        fork: impl FnOnce(&Spawner) -> Result<T, SpawnError>,
+    ) -> Result<T, Error> {
+        let mut zygote = self.lock(&self.zygote)?;
+        let id = |zygote: &Spawner| zygote.zygote_child()?.id();
+        let before = zygote.as_ref().and_then(id);
+        let zygote = match &mut *zygote {
+            Some(zygote) => zygote,
+            absent => {
+                absent.insert(self.spawner.clone().zygote(&[&renderer::ROLE, &decoder::ROLE])?)
+            }
+        };
+        let forked = fork(zygote);
+        if let Some(child) =
+            zygote.zygote_child().filter(|it| it.id().is_some() && it.id() != before)
+        {
+            self.announce.of(Kind::Zygote)(child);
+        }
+        Ok(forked?)
+    }
+
+    pub(crate) fn serve_fonts(&self, link: Unconnected<fonts::Server>) -> Result<(), Error> {
+        self.tell(&self.font, Kind::Font, |font| font.admit(link))
+    }
+
+    pub(crate) fn serve_scene(
+        &self,
+        painting: Unconnected<painting::Gpu>,
+        viewing: Unconnected<viewing::Gpu>,
+    ) -> Result<(), Error> {
+        self.tell(&self.gpu, Kind::Gpu, |gpu| gpu.admit(painting, viewing))
+    }
+
+    pub(crate) fn serve_storage(
+        &self,
+        identity: Identity,
+        link: Unconnected<storing::Server>,
+    ) -> Result<(), Error> {
+        self.tell_storage(|storage| storage.admit(identity, link))
+    }
+
+    /// Has net and the vault end a zone, unless neither has ever heard of one.
+    pub(crate) fn close_in_net(&self, zone: Zone) -> Result<(), Error> {
+        if !self.lock(&self.net)?.has_started() {
+            return Ok(());
+        }
+        let net = self.net()?;
+        net.ask(net.close_zone(zone))
+    }
+
+    /// Has storage end a zone, if it is running.
+    pub(crate) fn close_in_storage(&self, zone: Zone) -> Result<(), Error> {
+        self.lock(&self.storage)?.running().map_or(Ok(()), |(child, storage)| {
+            storage.close_zone(zone).map_err(|error| Error::from_link(error, child))
+        })
+    }
+
+    /// From now on nothing starts.
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::SeqCst);
+    }
+
+    /// Ends whatever still runs, and then unlocks the profile.
+    pub(crate) fn shut_down(&self) {
+        self.net.lock().shut_down();
+        self.storage.lock().shut_down();
+        self.font.lock().shut_down();
+        self.gpu.lock().shut_down();
+        if let Some(zygote) = self.zygote.lock().as_ref().and_then(Spawner::zygote_child) {
+            zygote.kill();
+            zygote.wait();
+        }
+        self.profile.write().take();
+    }
+
+    fn lock<'a, T>(&self, service: &'a Mutex<T>) -> Result<MutexGuard<'a, T>, Error> {
+        let service = service.lock();
+        if self.is_closed.load(Ordering::SeqCst) { Err(Error::ShutDown) } else { Ok(service) }
+    }
+
+    /// For a service that is ready as soon as it runs.
+    fn tell<E: ipc_core::Start>(
+        &self,
+        service: &Mutex<Service<E, E::Peer>>,
+        kind: Kind,
+        send: impl FnOnce(&E::Peer) -> ipc_core::Result<()>,
+    ) -> Result<(), Error> {
+        let mut service = self.lock(service)?;
+        let (child, link) = service.get(self.announce.of(kind), |_, link| Ok(link))?;
+        send(link).map_err(|error| Error::from_link(error, child))
+    }
+
+    fn tell_storage(
+        &self,
+        send: impl FnOnce(&shelving::broker::Serving) -> ipc_core::Result<()>,
+    ) -> Result<(), Error> {
+        let mut storage = self.lock(&self.storage)?;
+        let (child, link) = storage.get(self.announce.of(Kind::Storage), |child, shut| {
+            Profile::load(self.profile.read().as_ref(), Store::Storage, |file| {
+                let opening = shut.open(file, self.quotas);
+                match opening.and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
+                    Ok(InOpening::Opened(link)) => Ok(Ok(link)),
+                    Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
+                    Err(error) => Err(Error::from_link(error, child)),
+                }
+            })
+        })?;
+        send(link).map_err(|error| Error::from_link(error, child))
+    }
+}

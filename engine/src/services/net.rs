@@ -1,0 +1,156 @@
+//! Net and the vault, which are bound to each other again whenever either is new.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use contracts::keeping::broker::InOpening;
+use contracts::network::broker::InStarting;
+use contracts::{NetSettings, Zone, fetching, jar, keeping, network};
+use ipc_core::process::{Child, Spawner};
+use ipc_core::{Pending, Unconnected};
+use parking_lot::Mutex;
+
+use super::service::{Live, PATIENCE, Service};
+use super::{Announce, Kind};
+use crate::Error;
+use crate::profile::{Profile, Store};
+
+#[derive(Debug)]
+pub(super) struct Pair {
+    settings: NetSettings,
+    net: Service<network::Net, Shared>,
+    vault: Service<keeping::Vault, keeping::broker::Serving>,
+    /// Whether net is bound to the present vault, rather than to one that died.
+    are_bound: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Net {
+    pub child: Child,
+    pub link: network::broker::Serving,
+    /// The link for the embedder's fetches in each zone.
+    zones: Mutex<HashMap<Zone, Arc<fetching::Client>>>,
+}
+
+/// Fetches hold net while they wait, without a lock.
+#[derive(Debug)]
+struct Shared(Arc<Net>);
+
+impl Live for Shared {
+    fn is_open(&self) -> bool {
+        self.0.link.is_open()
+    }
+}
+
+impl Pair {
+    pub(super) fn new(spawner: &Spawner, settings: NetSettings) -> Self {
+        let (net, vault) = (Service::new(spawner, &net::ROLE), Service::new(spawner, &vault::ROLE));
+        Self { settings, net, vault, are_bound: false }
+    }
+
+    /// Net, running and bound to a running vault.
+    pub(super) fn get(
+        &mut self,
+        profile: Option<&Profile>,
+        announce: &Announce,
+    ) -> Result<Arc<Net>, Error> {
+        let Self { settings, net, vault, are_bound } = self;
+        let (vault, keeping) = vault.get(announce.of(Kind::Vault), |child, shut| {
+            *are_bound = false;
+            Profile::load(profile, Store::Cookies, |file| {
+                match shut.open(file).and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
+                    Ok(InOpening::Opened(link)) => Ok(Ok(link)),
+                    Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
+                    Err(error) => Err(Error::from_link(error, child)),
+                }
+            })
+        })?;
+        // The broker keeps no end of it, so no cookie can reach the broker this way.
+        let jar = || {
+            let (nets, vaults) = ipc_core::link()?;
+            keeping.bind_net(vaults).map_err(|error| Error::from_link(error, vault))?;
+            Ok::<_, Error>(nets)
+        };
+        let (_, Shared(net)) = net.get(announce.of(Kind::Net), |child, idle| {
+            Net::start(child, idle, settings.clone(), jar()?)
+                .map(Shared)
+                .inspect(|_| *are_bound = true)
+        })?;
+        if !*are_bound {
+            net.ask(net.link.bind_vault(jar()?))?;
+            *are_bound = true;
+        }
+        Ok(net.clone())
+    }
+
+    pub(super) fn has_started(&mut self) -> bool {
+        self.net.running().is_some() || self.vault.running().is_some()
+    }
+
+    /// Net goes first, since its last fetches may still set cookies.
+    pub(super) fn shut_down(&self) {
+        self.net.shut_down();
+        self.vault.shut_down();
+    }
+}
+
+impl Net {
+    fn start(
+        child: &Child,
+        idle: network::Broker,
+        settings: NetSettings,
+        vault: Unconnected<jar::Net>,
+    ) -> Result<Arc<Self>, Error> {
+        match idle.start(settings, vault).and_then(|starting| Ok(starting.recv_timeout(PATIENCE)?))
+        {
+            Ok(InStarting::Started(link)) => {
+                Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())
+            }
+            Ok(InStarting::Refused(reason, _)) => Err(Error::Settings(reason)),
+            Err(error) => Err(Error::from_link(error, child)),
+        }
+    }
+
+    /// Sends a step on the control link.
+    pub(crate) fn tell(
+        &self,
+        send: impl FnOnce(&network::broker::Serving) -> ipc_core::Result<()>,
+    ) -> Result<(), Error> {
+        send(&self.link).map_err(|error| Error::from_link(error, &self.child))
+    }
+
+    /// Waits for a call on the control link.
+    pub(crate) fn ask<T>(&self, call: Pending<T>) -> Result<T, Error> {
+        call.wait_timeout(PATIENCE).map_err(|error| Error::from_link(error, &self.child))
+    }
+
+    /// A new link for the broker's own requests.
+    pub(crate) fn new_fetcher(&self, zone: Zone) -> Result<fetching::Client, Error> {
+        let (ours, nets) = ipc_core::link::<fetching::Client>()?;
+        self.tell(|net| net.serve_fetches(zone, nets))?;
+        Ok(ours.open()?)
+    }
+
+    /// The link that all of the embedder's fetches in `zone` share.
+    pub(crate) fn fetcher(&self, zone: &Zone) -> Result<Arc<fetching::Client>, Error> {
+        let mut zones = self.zones.lock();
+        if let Some(link) = zones.get(zone) {
+            return Ok(link.clone());
+        }
+        let link = Arc::new(self.new_fetcher(zone.clone())?);
+        zones.insert(zone.clone(), link.clone());
+        Ok(link)
+    }
+
+    /// Whether `link` was that of a zone that has since been closed.
+    pub(crate) fn has_closed(&self, zone: &Zone, link: &Arc<fetching::Client>) -> bool {
+        self.zones.lock().get(zone).is_none_or(|open| !Arc::ptr_eq(open, link))
+    }
+
+    pub(super) fn close_zone(&self, zone: Zone) -> Pending<()> {
+        // Locked until the call is queued, so that a new link for the zone comes after it.
+        let mut zones = self.zones.lock();
+        zones.remove(&zone);
+        self.link.close_zone(zone)
+    }
+}

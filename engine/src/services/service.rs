@@ -1,0 +1,70 @@
+//! One service: started when it is first needed, and again when it is found dead.
+
+use std::time::Duration;
+
+use ipc_core::process::{Child, Spawner, Supervisor};
+use ipc_core::{Endpoint, Limits, Role, Start};
+
+use crate::Error;
+
+/// How long a service has for anything but a fetch. One that takes longer is hung, and is killed.
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
+
+/// How long a service has to finish when the engine shuts down.
+pub(crate) const DRAIN: Duration = Duration::from_millis(500);
+
+/// `L` is the broker's link once the service is ready.
+#[derive(Debug)]
+pub(super) struct Service<E: Start, L> {
+    supervisor: Supervisor<E>,
+    running: Option<(Child, L)>,
+}
+
+/// A link that can say whether its peer is still there.
+pub(super) trait Live {
+    fn is_open(&self) -> bool;
+}
+
+impl<E: Endpoint> Live for E {
+    fn is_open(&self) -> bool {
+        self.check_open().is_ok()
+    }
+}
+
+impl<E: Start, L: Live> Service<E, L> {
+    pub(super) fn new(spawner: &Spawner, role: &Role<E>) -> Self {
+        Self { supervisor: Supervisor::new(spawner, role), running: None }
+    }
+
+    /// The service, if it is alive. It is not started for this.
+    pub(super) fn running(&mut self) -> Option<&(Child, L)> {
+        self.running.take_if(|(child, link)| child.try_wait().is_some() || !link.is_open());
+        self.running.as_ref()
+    }
+
+    /// The service. If it has to be started, `open` makes it ready and `announce` is told.
+    pub(super) fn get(
+        &mut self,
+        announce: impl FnOnce(Child),
+        open: impl FnOnce(&Child, E::Peer) -> Result<L, Error>,
+    ) -> Result<&(Child, L), Error> {
+        self.running();
+        let running = match self.running.take() {
+            Some(running) => running,
+            None => {
+                // Two of a kind must never write one file.
+                self.shut_down();
+                let (child, link) = self.supervisor.spawn()?;
+                link.set_limits(Limits::default().stall(PATIENCE));
+                let link = open(&child, link)?;
+                announce(child.clone());
+                (child, link)
+            }
+        };
+        Ok(self.running.insert(running))
+    }
+
+    pub(super) fn shut_down(&self) {
+        self.supervisor.child().inspect(|child| drop(child.shutdown(DRAIN)));
+    }
+}

@@ -1,0 +1,31 @@
+//! Where a document comes from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use contracts::WebUrl;
+
+/// What to show. A local file is a variant of its own, so that no URL can name one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Source {
+    /// A page on the web.
+    Url(WebUrl),
+    /// A page on disk. It may load what is beneath its own directory, and nothing else.
+    File(PathBuf),
+    /// The bytes of a page. It has no cookies and no storage, and loads only absolute web URLs.
+    Html(Arc<[u8]>),
+}
+
+impl Source {
+    /// A page made of these bytes.
+    pub fn html(html: impl AsRef<[u8]>) -> Self {
+        Self::Html(html.as_ref().into())
+    }
+}
+
+impl From<WebUrl> for Source {
+    fn from(url: WebUrl) -> Self {
+        Self::Url(url)
+    }
+}
