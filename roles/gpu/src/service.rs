@@ -30,7 +30,7 @@ pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
             Peer::Painter(id) => (id, Served::paint),
             Peer::Viewer(id) => (id, Served::view),
             Peer::Broker => {
-                if let Some(InServing::Serve(painter, viewer)) = broker.try_recv()? {
+                if let Some(InServing::Admit(painter, viewer)) = broker.try_recv()? {
                     last_id += 1;
                     let served = Served::open(&mut links, last_id, painter, viewer);
                     scenes.extend(served.map(|served| (last_id, served)));

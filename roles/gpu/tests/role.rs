@@ -34,7 +34,7 @@ impl Gpu {
     fn scene(&self, grey: u8) -> (painting::Renderer, viewing::Broker) {
         let (painter, painted) = ipc_core::link::<painting::Renderer>().unwrap();
         let (viewer, viewed) = ipc_core::link::<viewing::Broker>().unwrap();
-        self.broker.serve(painted, viewed).unwrap();
+        self.broker.admit(painted, viewed).unwrap();
         let painter = painter.open().unwrap();
         let mut tile = TileMut::new(TileSize::new(1, 1).unwrap());
         tile.pixels_mut().fill(grey);
