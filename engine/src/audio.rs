@@ -66,8 +66,6 @@ impl Mixer {
         let answer = self.link.finish().and_then(|draining| draining.recv());
         let InDraining::Finished(outcome, _) =
             answer.map_err(|error| Error::from_link(error, &self.child))?;
-        // A pipe's reader sees its end only once the mixer has let go of the sink.
-        self.child.shutdown(crate::error::LAST_WORDS);
         Ok(outcome?)
     }
 }

@@ -17,6 +17,7 @@
 
 #![forbid(unsafe_code)]
 
+mod audio;
 mod body;
 mod broker;
 mod config;
@@ -34,12 +35,13 @@ mod tab;
 
 use std::time::Duration;
 
+pub use audio::{Mixer, Track};
 pub use body::{Body, Upload};
 pub use config::{Bounds, Config, PageOptions};
 pub use contracts::{
     BadResolve, BadSize, BadZoneName, CookieError, FetchError, HttpVersion, Level, LoadError,
-    NetSettings, NotWebUrl, Origin, PageState, Point, Progress, Quotas, Report, Resolve, Size,
-    WebUrl, Zone,
+    MixError, NetSettings, NotWebUrl, Origin, PageState, Point, Progress, Quotas, Report, Resolve,
+    Sink, Size, WebUrl, Zone,
 };
 pub use error::Error;
 pub use events::{Event, Events, Frame, Location};
@@ -62,7 +64,7 @@ pub static ROLES: &[&dyn AnyRole] = &[
     &storage::ROLE,
     &font::ROLE,
     &gpu::ROLE,
-    &audio::ROLE,
+    &::audio::ROLE,
     &renderer::ROLE,
     &decoder::ROLE,
 ];

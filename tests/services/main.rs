@@ -1,5 +1,6 @@
 //! Net and the vault as real, sandboxed processes: through the engine's API, and link by link.
 
+mod audio;
 mod cookies;
 mod crashes;
 mod fetching;
@@ -18,7 +19,7 @@ ipc_core::test_roles!(
     storage::ROLE,
     font::ROLE,
     gpu::ROLE,
-    audio::ROLE,
+    ::audio::ROLE,
     renderer::ROLE,
     decoder::ROLE
 );
