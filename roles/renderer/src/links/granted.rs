@@ -1,0 +1,69 @@
+//! A link that the broker grants: asked for when it is needed, and again when its service has died.
+
+use contracts::{Granting, granting};
+use ipc_core::{Pending, Start, Unconnected, WaitError};
+
+use super::{Hub, Key};
+
+type Ask<E> = fn(&granting::Renderer) -> Pending<Unconnected<E>>;
+
+pub(super) struct Granted<E: Start> {
+    /// Reported when the grant is answered, and when the link ends.
+    key: Key,
+    ask: Ask<E>,
+    asks_left: u8,
+    asked: Option<Pending<Unconnected<E>>>,
+    link: Option<E>,
+}
+
+pub(super) enum Standing<'a, E> {
+    /// It was opened just now, so it holds nothing that an earlier one was given.
+    Fresh(&'a E),
+    Open(&'a E),
+    Awaited,
+    /// The broker will grant no more.
+    Refused,
+}
+
+impl<E: Start> Granted<E> {
+    pub(super) fn new(key: Key, ask: Ask<E>) -> Self {
+        Self { key, ask, asks_left: Granting::PER_KIND, asked: None, link: None }
+    }
+
+    /// The link, unless it is known to have ended.
+    pub(super) fn link(&self) -> Option<&E> {
+        self.link.as_ref()
+    }
+
+    /// Gives up on a link whose service has failed a call.
+    pub(super) fn discard(&mut self) {
+        self.link = None;
+    }
+
+    /// Asks for the link if there is none, or it has ended.
+    pub(super) fn demand(&mut self, hub: &mut Hub) -> Standing<'_, E> {
+        match self.asked.take().map(Pending::try_wait) {
+            Some(Ok(end)) => {
+                let link = end.open().ok().filter(|link| hub.set.insert(self.key, link).is_ok());
+                if let Some(link) = link {
+                    return Standing::Fresh(self.link.insert(link));
+                }
+            }
+            Some(Err(WaitError::TimedOut(call))) => {
+                self.asked = Some(call);
+                return Standing::Awaited;
+            }
+            Some(Err(WaitError::Failed(_))) | None => {}
+        }
+        self.link.take_if(|link| link.check_open().is_err());
+        match &self.link {
+            Some(link) => Standing::Open(link),
+            None if self.asks_left == 0 => Standing::Refused,
+            None => {
+                self.asks_left -= 1;
+                hub.set.watch(self.key, self.asked.insert((self.ask)(&hub.grants)));
+                Standing::Awaited
+            }
+        }
+    }
+}

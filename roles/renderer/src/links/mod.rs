@@ -1,0 +1,46 @@
+//! The renderer's links. One set drives them all, so nothing here blocks on a peer.
+
+mod broker;
+mod decodes;
+mod download;
+mod granted;
+mod loads;
+mod screen;
+
+use std::io;
+
+use contracts::granting;
+use ipc_core::LinkSet;
+
+pub(crate) use self::broker::Broker;
+pub(crate) use self::decodes::{Decoded, Decodes, Job};
+pub(crate) use self::download::{Cut, Download};
+pub(crate) use self::loads::{Fetched, Loads};
+pub(crate) use self::screen::Screen;
+
+/// What may have news.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Key {
+    Broker,
+    Grants,
+    Document,
+    Loader,
+    Load(u64),
+    Decode(u64),
+    Navigation,
+    Compositor,
+}
+
+/// Where links come from, and what waits on them.
+pub(crate) struct Hub {
+    pub(crate) set: LinkSet<Key>,
+    pub(crate) grants: granting::Renderer,
+}
+
+impl Hub {
+    pub(crate) fn new(grants: granting::Renderer) -> io::Result<Self> {
+        let mut set = LinkSet::new()?;
+        set.insert(Key::Grants, &grants)?;
+        Ok(Self { set, grants })
+    }
+}

@@ -1,0 +1,123 @@
+//! Takes out of a tree what Blitz would panic on or overflow its stack with.
+//!
+//! Blitz acts on a node when it enters the document, so every change to the DOM comes here first.
+
+use blitz_dom::{BaseDocument, LocalName, NodeId, local_name};
+use cssparser::{Parser, Token};
+use url::Url;
+
+use super::sink::node;
+
+/// Levels of elements in a page, those of its iframes included. It is Chromium's limit.
+pub(crate) const MAX_DEPTH: usize = 512;
+
+/// Makes a tree that is outside the document safe to put in it, with at most `depth` levels of
+/// elements, `root` included. Those below move up, in order, and are left without children.
+pub(crate) fn admit(document: &mut BaseDocument, root: NodeId, depth: usize) {
+    let base = document.base_url().clone();
+    let mut unseen = vec![(root, depth)];
+    while let Some((id, depth)) = unseen.pop() {
+        if depth <= 2 {
+            flatten(document, id);
+        }
+        let Some(element) = node(document, id).element_data_mut() else { continue };
+        let tag = element.name.local.clone();
+        element.attrs.retain(|it| allows_attribute(&base, &tag, &it.name.local, &it.value));
+        if tag == local_name!("style") {
+            admit_style(document, id, &base);
+        }
+        let children = &document.tree()[id].children;
+        unseen.extend(children.iter().map(|&child| (child, depth.saturating_sub(1))));
+    }
+}
+
+/// Whether an element in the document may have this attribute.
+pub(crate) fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &str) -> bool {
+    match (tag, name) {
+        (&local_name!("img"), &local_name!("src"))
+        | (&local_name!("link"), &local_name!("href")) => base.join(value).is_ok(),
+        // Blitz takes a number here for a source of pixels.
+        (&local_name!("canvas"), &local_name!("src")) => false,
+        _ => true,
+    }
+}
+
+/// The text that a `<style>` in the document may have in place of `css`, if not `css` itself.
+pub(crate) fn mend_style(base: &Url, css: &str) -> Option<String> {
+    let mut mended = None;
+    // Blitz decodes entities first, and what that uncovers it would decode again.
+    while let Some(shorter) = without_bad_imports(
+        base,
+        &html_escape::decode_html_entities(mended.as_deref().unwrap_or(css)),
+    ) {
+        mended = Some(shorter);
+    }
+    mended
+}
+
+fn admit_style(document: &mut BaseDocument, id: NodeId, base: &Url) {
+    // Markup in a `<style>`, which SVG and XHTML allow, could be too deep to read the text of.
+    flatten(document, id);
+    if let Some(css) = mend_style(base, &document.tree()[id].text_content()) {
+        let text = document.create_text_node(&css);
+        node(document, text).parent = Some(id);
+        node(document, id).children = [text].into();
+    }
+}
+
+/// Makes all the elements beneath a node its children. One that holds only text keeps it.
+fn flatten(document: &mut BaseDocument, id: NodeId) {
+    let mut unseen: Vec<_> = std::mem::take(&mut node(document, id).children).into();
+    unseen.reverse();
+    while let Some(descendant) = unseen.pop() {
+        node(document, id).children.push(descendant);
+        let tree = document.tree();
+        let is_leaf = tree[descendant].children.iter().all(|&child| !tree[child].is_element());
+        let descendant = node(document, descendant);
+        descendant.parent = Some(id);
+        if !is_leaf {
+            unseen.extend(std::mem::take(&mut descendant.children).into_iter().rev());
+        }
+    }
+}
+
+/// Turns each `@import` whose URL does not resolve into an unknown rule.
+fn without_bad_imports(base: &Url, css: &str) -> Option<String> {
+    let (mut parser, mut kept, mut rest) = (Parser::new(css), String::new(), 0);
+    loop {
+        let start = parser.position().byte_index();
+        match parser.next_including_whitespace_and_comments() {
+            Ok(Token::AtKeyword(name)) if name.eq_ignore_ascii_case("import") => {
+                let end = parser.position().byte_index();
+                let url = parser.try_parse(Parser::expect_url_or_string);
+                if !url.is_ok_and(|url| !url.is_empty() && base.join(&url).is_ok()) {
+                    kept.extend([&css[rest..start], "@x "]);
+                    rest = end;
+                }
+            }
+            // Left unread, a block would count as part of the next token.
+            Ok(
+                Token::CurlyBracketBlock
+                | Token::SquareBracketBlock
+                | Token::ParenthesisBlock
+                | Token::Function(_),
+            ) => drop(parser.parse_nested_block(|_| Ok::<_, cssparser::ParseError<()>>(()))),
+            Ok(_) => {}
+            Err(_) => return (rest > 0).then(|| kept + &css[rest..]),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_imports_that_do_not_resolve_are_taken_out() {
+        let mend = |css| mend_style(&"http://a/".parse().unwrap(), css);
+        assert_eq!(mend("@import 'b.css'; a{content:'@import \"//[\"'}"), None);
+        assert_eq!(mend("a{}@IMPORT/**/'';b{}").unwrap(), "a{}@x /**/'';b{}");
+        assert_eq!(mend(r"@\69mport url(//[);").unwrap(), "@x  url(//[);");
+        assert_eq!(mend("&#64;import '//[';&amp;#64;import '';").unwrap(), "@x  '//[';@x  '';");
+    }
+}

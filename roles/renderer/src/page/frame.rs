@@ -1,0 +1,161 @@
+//! One document in Blitz: the page's own, or an iframe's.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::error::Error;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use blitz_dom::traversal::TreeTraverser;
+use blitz_dom::{
+    BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet,
+};
+use blitz_traits::shell::{ColorScheme, Viewport};
+use contracts::Size;
+use encoding_rs::{Encoding, UTF_8};
+use url::Url;
+
+use super::images::Images;
+use super::sheets::Sheets;
+use super::web_fonts::WebFonts;
+use super::{Page, Stale, View};
+use crate::fonts;
+use crate::markup::{self, Content, Source};
+
+/// Seconds that each layout moves the clock on. A still picture shows animations at their end.
+const LEAP: f64 = 3600.0;
+
+/// What an image document's `<img>` names. Nothing is loaded for it.
+const OWN_IMAGE: &str = "about:image";
+
+/// What browsers do by default, and Blitz does not.
+static DEFAULTS: LazyLock<UserAgentStylesheet> =
+    LazyLock::new(|| UserAgentStylesheet::parse(include_str!("defaults.css")));
+
+static WITH_SCRIPTS: LazyLock<UserAgentStylesheet> =
+    LazyLock::new(|| UserAgentStylesheet::parse("noscript { display: none !important }"));
+
+/// Parses the built-in stylesheets once, for every renderer that a zygote forks.
+pub(crate) fn warm_up() {
+    user_agent_sheets(true);
+}
+
+fn user_agent_sheets(scripts: bool) -> Vec<UserAgentStylesheet> {
+    let mut sheets = vec![UserAgentStylesheet::default_sheet(), DEFAULTS.clone()];
+    sheets.extend(scripts.then(|| WITH_SCRIPTS.clone()));
+    sheets
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct FrameId(pub(super) usize);
+
+impl FrameId {
+    pub(super) const TOP: Self = Self(0);
+}
+
+pub(super) struct Frame {
+    pub(super) id: FrameId,
+    pub(super) url: Url,
+    pub(super) document: Rc<RefCell<BaseDocument>>,
+    pub(super) encoding: &'static Encoding,
+    /// The levels of elements that it may have.
+    pub(super) depth: usize,
+    /// The iframe that shows it.
+    pub(super) host: Option<(FrameId, NodeId)>,
+    /// What each iframe's attributes last asked for.
+    pub(super) iframes: HashMap<NodeId, super::iframes::Contents>,
+    pub(super) sheets: Sheets,
+    pub(super) fonts: WebFonts,
+    pub(super) images: Images,
+    clock: Cell<f64>,
+}
+
+impl Frame {
+    /// An empty document.
+    pub(super) fn new(id: FrameId, url: Url, depth: usize, view: &View) -> Self {
+        let document = BaseDocument::new(DocumentConfig {
+            viewport: Some(viewport(view.viewport)),
+            base_url: Some(url.to_string()),
+            ua_stylesheets: user_agent_sheets(view.scripts),
+            font_ctx: Some(fonts::context()),
+            ..DocumentConfig::default()
+        });
+        let document = Rc::new(RefCell::new(document));
+        let (host, iframes, sheets, fonts, images, clock) = Default::default();
+        Self {
+            id,
+            url,
+            document,
+            encoding: UTF_8,
+            depth,
+            host,
+            iframes,
+            sheets,
+            fonts,
+            images,
+            clock,
+        }
+    }
+
+    pub(super) fn resolve_url(&self, reference: &str) -> Option<Url> {
+        self.document.borrow().base_url().join(reference).ok()
+    }
+
+    /// Brings styles and layout up to date, those of its iframes too.
+    pub(super) fn resolve(&self) {
+        let mut document = self.document.borrow_mut();
+        document.resolve(self.clock.get());
+        if document.is_animating() {
+            self.clock.update(|seconds| seconds + LEAP);
+            document.resolve(self.clock.get());
+        }
+    }
+}
+
+impl Page {
+    /// Parses a document into an empty frame, and adds that to the page.
+    pub(super) fn fill(
+        &mut self,
+        mut frame: Frame,
+        content_type: &str,
+        bytes: Vec<u8>,
+    ) -> Result<(), Box<dyn Error + Send + Sync>> {
+        let content = Content::of(content_type, &frame.url, &bytes)?;
+        let (scripts, depth) = (self.view.scripts, frame.depth);
+        let parse = |bytes: &[u8], content_type: &str| {
+            let source = Source { bytes, content_type, content, scripts, depth };
+            markup::parse(&mut frame.document.borrow_mut(), &source)
+        };
+        frame.encoding = if content == Content::Image {
+            let url = Url::parse(&format!("{OWN_IMAGE}#{}", frame.id.0))?;
+            let markup =
+                format!("<body style=margin:0><img src={url} style=display:block;max-width:100%>");
+            self.pictures.supply(url, frame.url.as_str(), bytes, &mut self.outbox);
+            parse(markup.as_bytes(), "")
+        } else {
+            parse(&bytes, content_type)
+        };
+        self.frames.insert(frame.id, frame);
+        self.invalidate(Stale::Elements);
+        Ok(())
+    }
+}
+
+pub(super) fn viewport(size: Size) -> Viewport {
+    Viewport::new(size.width(), size.height(), 1.0, ColorScheme::Light)
+}
+
+/// The document's elements, in order.
+pub(super) fn all_elements(
+    document: &BaseDocument,
+) -> impl Iterator<Item = (NodeId, &ElementData)> {
+    TreeTraverser::new(document).filter_map(|id| Some((id, document.tree()[id].element_data()?)))
+}
+
+/// The document's elements of one name, in order.
+pub(super) fn elements(
+    document: &BaseDocument,
+    name: LocalName,
+) -> impl Iterator<Item = (NodeId, &ElementData)> {
+    all_elements(document).filter(move |(_, element)| element.name.local == name)
+}

@@ -1,0 +1,137 @@
+//! Iframes. One of the page's own origin is a frame in this renderer. Any other is never requested.
+
+use std::iter::successors;
+use std::rc::Rc;
+
+use blitz_dom::{Node, NodeId, local_name};
+use contracts::{Body, LoadError, Method, Mode, Navigation, Report, Subrequest};
+use http::header::{CONTENT_TYPE, X_FRAME_OPTIONS};
+use url::{Position, Url};
+
+use super::frame::{Frame, FrameId, elements};
+use super::{Effect, Page, Purpose};
+use crate::links::Fetched;
+
+/// Documents that iframes may ask for in a page's life. A page can embed itself without end.
+const MAX_IFRAMES: usize = 64;
+
+/// Levels of elements that an iframe's document needs to be worth showing.
+const MIN_DEPTH: usize = 8;
+
+/// What an iframe's attributes ask for.
+#[derive(Clone, PartialEq)]
+pub(super) enum Contents {
+    Markup(String),
+    Url(Url),
+}
+
+impl Frame {
+    /// The iframes whose attributes ask for something new.
+    fn changed_iframes(&mut self) -> Vec<(FrameId, NodeId, Contents)> {
+        let (document, before) = (self.document.borrow(), std::mem::take(&mut self.iframes));
+        let mut changed = Vec::new();
+        for (id, iframe) in elements(&document, local_name!("iframe")) {
+            let source = iframe.attr(local_name!("src")).filter(|source| !source.is_empty());
+            let url = source.and_then(|source| self.resolve_url(source)).map(Contents::Url);
+            let markup = iframe.attr(local_name!("srcdoc")).map(|it| Contents::Markup(it.into()));
+            let Some(contents) = markup.or(url) else { continue };
+            if before.get(&id) != Some(&contents) {
+                changed.push((self.id, id, contents.clone()));
+            }
+            self.iframes.insert(id, contents);
+        }
+        changed
+    }
+}
+
+impl Page {
+    pub(super) fn find_iframes(&mut self) {
+        let changed: Vec<_> = self.frames.values_mut().flat_map(Frame::changed_iframes).collect();
+        for (parent, node, contents) in changed {
+            match contents {
+                Contents::Url(url) if self.is_within(parent, &url) => {}
+                Contents::Url(url) => {
+                    self.load_iframe(parent, node, Navigation { url, post: None, replaces: true });
+                }
+                Contents::Markup(markup) if self.admit_iframe() => {
+                    let base = self.frames[&parent].document.borrow().base_url().clone();
+                    let content_type = "text/html;charset=utf-8".to_owned();
+                    let fetched = Fetched { head: None, content_type, bytes: markup.into() };
+                    // HTML can always be shown.
+                    let _ = self.add_iframe(parent, node, &base, fetched);
+                }
+                Contents::Markup(_) => {}
+            }
+        }
+    }
+
+    /// Whether `frame` or one around it shows `url`.
+    fn is_within(&self, frame: FrameId, url: &Url) -> bool {
+        successors(self.frames.get(&frame), |frame| self.frames.get(&frame.host?.0))
+            .any(|frame| frame.url[..Position::AfterQuery] == url[..Position::AfterQuery])
+    }
+
+    fn admit_iframe(&mut self) -> bool {
+        self.iframes += 1;
+        if self.iframes == MAX_IFRAMES + 1 {
+            let reason = format!("it has more than {MAX_IFRAMES} iframes");
+            self.outbox.report(Report::Incomplete(reason.into()));
+        }
+        self.iframes <= MAX_IFRAMES
+    }
+
+    pub(super) fn load_iframe(&mut self, parent: FrameId, node: NodeId, navigation: Navigation) {
+        let (own, Navigation { url, post, .. }) = (&self.top().url, navigation);
+        if url.scheme() == "about" {
+            return;
+        }
+        // The broker confines a local page to its directory.
+        if url.origin() != own.origin() && (url.scheme(), own.scheme()) != ("file", "file") {
+            return self.outbox.report(Report::FrameBlocked(url.as_str().into()));
+        }
+        let mut request = Subrequest { mode: Mode::SameOrigin, ..Subrequest::embed(url) };
+        if let Some((content_type, data)) = post {
+            request.method = Method(http::Method::POST);
+            request.headers.extend(content_type.as_raw().parse().map(|it| (CONTENT_TYPE, it)));
+            request.body = Some(Body::Inline(data));
+        }
+        if self.admit_iframe() {
+            self.outbox.push(Effect::Load(Purpose::Iframe(parent, node), request.into()));
+        }
+    }
+
+    pub(super) fn add_iframe(
+        &mut self,
+        parent: FrameId,
+        node: NodeId,
+        url: &Url,
+        Fetched { head, content_type, bytes }: Fetched,
+    ) -> Result<(), LoadError> {
+        let options = head.iter().flat_map(|head| head.headers.get_all(X_FRAME_OPTIONS));
+        if options.into_iter().any(|value| value.as_bytes().eq_ignore_ascii_case(b"deny")) {
+            return Err(LoadError::Forbidden);
+        }
+        let Some(host) = self.frames.get(&parent) else { return Ok(()) };
+        let outer = Rc::clone(&host.document);
+        let is_iframe = |node: &Node| {
+            node.flags.is_in_document()
+                && node.data.is_element_with_tag_name(&local_name!("iframe"))
+        };
+        if !outer.borrow().get_node(node).is_some_and(is_iframe) {
+            return Ok(());
+        }
+        // Painting recurses through an iframe, so its document shares the limit on depth.
+        let depth = host.depth.saturating_sub(outer.borrow().node_chain(node).len());
+        if depth < MIN_DEPTH {
+            return Err(LoadError::Forbidden);
+        }
+        self.newest_frame.0 += 1;
+        let url = head.map_or_else(|| url.clone(), |head| head.url);
+        let mut frame = Frame::new(self.newest_frame, url, depth, &self.view);
+        frame.host = Some((parent, node));
+        let inner = Rc::clone(&frame.document);
+        self.fill(frame, &content_type, bytes).map_err(|_| LoadError::Forbidden)?;
+        outer.borrow_mut().mutate().set_sub_document(node, Box::new(inner));
+        Ok(())
+    }
+}

@@ -1,0 +1,277 @@
+//! A document and its iframes. It does no I/O: it asks for it with effects, and is told the outcome.
+//!
+//! Blitz is given no way to load anything. The page finds what the DOM and the styles refer to, so
+//! it knows what each response is for, and an image's bytes can go nowhere but to a decoder.
+
+mod click;
+mod form;
+mod frame;
+mod iframes;
+mod images;
+mod pictures;
+mod sheets;
+mod summary;
+mod svg;
+mod view;
+mod web_fonts;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::error::Error;
+use std::rc::Rc;
+
+use blitz_dom::{NodeId, local_name};
+use contracts::{Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
+use url::Url;
+
+pub(crate) use self::frame::warm_up;
+use self::frame::{Frame, FrameId};
+pub(crate) use self::pictures::{PictureId, Pictures};
+use self::view::Anchor;
+use crate::links::{Decoded, Fetched, Job};
+use crate::markup::guard::MAX_DEPTH;
+
+/// How the broker wants a page shown.
+pub(crate) struct View {
+    pub(crate) viewport: Size,
+    pub(crate) framing: Framing,
+    /// Where to begin, in place of the URL's fragment.
+    pub(crate) scroll: Option<Point>,
+    pub(crate) scripts: bool,
+}
+
+/// What a page asks of the world.
+pub(crate) enum Effect {
+    /// Answered by [`Page::loaded`].
+    Load(Purpose, Box<Subrequest>),
+    /// Answered by [`Page::decoded`].
+    Decode(PictureId, Job),
+    Report(Report),
+    Navigate(Navigation),
+    OpenWindow(Url),
+}
+
+/// What a load is for.
+pub(crate) enum Purpose {
+    Sheet(FrameId, sheets::Place),
+    Font(FrameId, web_fonts::Face),
+    Picture(PictureId),
+    Iframe(FrameId, NodeId),
+}
+
+impl Purpose {
+    /// Whether the page would flash unstyled if it were shown without it.
+    pub(crate) fn blocks_rendering(&self) -> bool {
+        matches!(self, Self::Sheet(FrameId::TOP, _))
+    }
+}
+
+/// Effects that are yet to happen, in order.
+#[derive(Default)]
+struct Outbox(VecDeque<Effect>);
+
+impl Outbox {
+    fn push(&mut self, effect: Effect) {
+        self.0.push_back(effect);
+    }
+
+    fn embed(&mut self, purpose: Purpose, url: Url) {
+        self.push(Effect::Load(purpose, Subrequest::embed(url).into()));
+    }
+
+    fn report(&mut self, report: Report) {
+        self.push(Effect::Report(report));
+    }
+}
+
+/// The first step towards a frame that has to be done again.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stale {
+    Nothing,
+    /// A picture has come, which may or may not move anything.
+    Pictures,
+    Layout,
+    /// The styles have changed, and with them the fonts that are used.
+    Fonts,
+    /// The DOM has changed, and with it what the page refers to.
+    Elements,
+}
+
+pub(crate) struct Page {
+    frames: BTreeMap<FrameId, Frame>,
+    pictures: Pictures,
+    outbox: Outbox,
+    view: View,
+    /// What each layout scrolls to, until the user scrolls.
+    anchor: Option<Anchor>,
+    stale: Stale,
+    /// Counts layouts.
+    revision: u64,
+    /// Counts the documents that iframes have asked for.
+    iframes: usize,
+    newest_frame: FrameId,
+}
+
+impl Page {
+    pub(crate) fn open(
+        url: Url,
+        content_type: &str,
+        bytes: Vec<u8>,
+        view: View,
+    ) -> Result<Self, Box<dyn Error + Send + Sync>> {
+        let mut page = Self {
+            frames: BTreeMap::new(),
+            pictures: Pictures::default(),
+            outbox: Outbox::default(),
+            anchor: Anchor::first(&view, &url),
+            view,
+            stale: Stale::Elements,
+            revision: 0,
+            iframes: 0,
+            newest_frame: FrameId::TOP,
+        };
+        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view);
+        page.fill(top, content_type, bytes)?;
+        page.refresh();
+        Ok(page)
+    }
+
+    fn top(&self) -> &Frame {
+        &self.frames[&FrameId::TOP]
+    }
+
+    fn invalidate(&mut self, step: Stale) {
+        self.stale = self.stale.max(step);
+    }
+
+    /// Whether `step` is the one to do, in which case `next` follows it.
+    fn begin(&mut self, step: Stale, next: Stale) -> bool {
+        let is_due = self.stale == step;
+        if is_due {
+            self.stale = next;
+        }
+        is_due
+    }
+
+    pub(crate) fn next_effect(&mut self) -> Option<Effect> {
+        self.outbox.0.pop_front()
+    }
+
+    pub(crate) fn loaded(
+        &mut self,
+        purpose: Purpose,
+        url: Url,
+        outcome: Result<Fetched, LoadError>,
+    ) {
+        let outcome = outcome.and_then(|fetched| match &fetched.head {
+            Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
+            _ => Ok(fetched),
+        });
+        if let Err(error) = outcome.and_then(|fetched| self.apply(purpose, &url, fetched)) {
+            self.outbox.report(Report::LoadFailed(url.as_str().into(), error));
+        }
+    }
+
+    fn apply(&mut self, purpose: Purpose, url: &Url, fetched: Fetched) -> Result<(), LoadError> {
+        match purpose {
+            Purpose::Sheet(frame, place) => {
+                let Some(frame) = self.frames.get_mut(&frame) else { return Ok(()) };
+                frame.add_sheet(place, url, &fetched, &mut self.outbox)?;
+                self.invalidate(Stale::Fonts);
+            }
+            Purpose::Font(frame, face) => {
+                let Some(frame) = self.frames.get(&frame) else { return Ok(()) };
+                frame.add_font(face, &fetched.bytes);
+                self.invalidate(Stale::Layout);
+            }
+            Purpose::Picture(id) => self.pictures.decode(id, fetched.bytes, &mut self.outbox),
+            Purpose::Iframe(parent, node) => self.add_iframe(parent, node, url, fetched)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn decoded(&mut self, picture: PictureId, outcome: Result<Decoded, String>) {
+        self.pictures.decoded(picture, outcome, &mut self.outbox);
+        self.invalidate(Stale::Pictures);
+    }
+
+    /// Asks for what the DOM refers to. Gives `false` if the DOM has not changed since it last did.
+    pub(crate) fn discover(&mut self) -> bool {
+        if !self.begin(Stale::Elements, Stale::Fonts) {
+            return false;
+        }
+        // An iframe's document is shared with its element, for as long as that shows it.
+        self.frames
+            .retain(|&id, frame| id == FrameId::TOP || Rc::strong_count(&frame.document) > 1);
+        for frame in self.frames.values_mut() {
+            frame.find_sheets(&mut self.outbox);
+            frame.find_images(&mut self.pictures, &mut self.outbox);
+        }
+        self.find_iframes();
+        true
+    }
+
+    /// Asks for the web fonts that are used. Gives `false` if no style has changed since it last did.
+    pub(crate) fn choose_fonts(&mut self) -> bool {
+        if !self.begin(Stale::Fonts, Stale::Layout) {
+            return false;
+        }
+        // Styles are cheap beside a layout, which the fonts would undo. Later on, a layout has to
+        // come first, since it is what takes note of a new viewport.
+        if self.revision == 0
+            && let Some(top) = self.frames.get_mut(&FrameId::TOP)
+        {
+            top.find_fonts(true, &mut self.outbox);
+        }
+        true
+    }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        self.stale != Stale::Nothing
+    }
+
+    pub(crate) fn was_laid_out(&self) -> bool {
+        self.revision > 0
+    }
+
+    /// Lays out what has come, and asks for what only a layout shows to be needed.
+    pub(crate) fn lay_out(&mut self) {
+        let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
+        self.revision += 1;
+        for frame in self.frames.values() {
+            has_moved |= frame.size_images(&self.pictures);
+        }
+        while has_moved {
+            self.top().resolve();
+            has_moved = self.frames.values().filter(|frame| frame.widen_svgs()).count() > 0;
+            for frame in self.frames.values_mut() {
+                frame.find_fonts(false, &mut self.outbox);
+                frame.draw_svgs(&mut self.pictures, &mut self.outbox);
+            }
+        }
+        for frame in self.frames.values() {
+            frame.find_backgrounds(&mut self.pictures, &mut self.outbox);
+        }
+        self.return_to_anchor();
+    }
+
+    /// Changes whenever the page's pixels may have.
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Follows a `<meta http-equiv=refresh>` that has no delay.
+    fn refresh(&mut self) {
+        let top = self.top();
+        let document = top.document.borrow();
+        let content = frame::elements(&document, local_name!("meta")).find_map(|(_, meta)| {
+            let is_refresh = meta.attr(local_name!("http-equiv"))?.eq_ignore_ascii_case("refresh");
+            meta.attr(local_name!("content")).filter(|_| is_refresh)
+        });
+        let url = content.and_then(click::instant_refresh).and_then(|it| top.resolve_url(it));
+        drop(document);
+        // A page that refreshes to itself would never be shown.
+        if let Some(url) = url.filter(|url| *url != top.url) {
+            self.navigate(Navigation { url, post: None, replaces: true });
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Stylesheets and their imports. Blitz's own loader knows nothing of encodings, redirects or the
+//! `media` attribute, so they are parsed here.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use blitz_dom::net::{Resource, ResourceLoadResponse};
+use blitz_dom::node::SpecialElementData;
+use blitz_dom::{BaseDocument, ElementData, NodeId, local_name};
+use contracts::LoadError;
+use encoding_rs::Encoding;
+use style::context::QuirksMode;
+use style::media_queries::MediaList;
+use style::servo_arc::Arc;
+use style::shared_lock::{Locked, SharedRwLock};
+use style::stylesheets::import_rule::{ImportLayer, ImportSheet, ImportSupportsCondition};
+use style::stylesheets::{
+    AllowImportRules, CssRule, DocumentStyleSheet, ImportRule, Origin, Stylesheet,
+    StylesheetInDocument, StylesheetLoader,
+};
+use style::values::{CssUrl, SourceLocation};
+use url::Url;
+
+use super::frame::{Frame, all_elements};
+use super::{Outbox, Purpose};
+use crate::links::Fetched;
+use crate::markup::{charset, essence};
+
+/// Levels of `@import`, which also ends a cycle of them.
+const MAX_NESTING: u8 = 8;
+
+/// Imports in a document's life. Each level can multiply them.
+const MAX_IMPORTS: usize = 256;
+
+type Media = Arc<Locked<MediaList>>;
+
+/// Where a sheet goes once it has come.
+pub(crate) struct Place {
+    owner: Owner,
+    media: Media,
+    /// That of the document or sheet that refers to it.
+    encoding: &'static Encoding,
+    nesting: u8,
+}
+
+enum Owner {
+    Element(NodeId),
+    Import(Arc<Locked<ImportRule>>),
+}
+
+/// What an element's sheet was made from.
+#[derive(PartialEq)]
+enum Known {
+    Link(Url),
+    /// Blitz makes a new one when the text changes.
+    Style(DocumentStyleSheet),
+}
+
+#[derive(Default)]
+pub(super) struct Sheets {
+    known: HashMap<NodeId, Known>,
+    imports: usize,
+}
+
+impl Frame {
+    pub(super) fn find_sheets(&mut self, outbox: &mut Outbox) {
+        let document = self.document.borrow();
+        let found = all_elements(&document).filter_map(|(id, element)| {
+            let known = known(&document, element)?;
+            Some((id, known, element.attr(local_name!("media")).map(str::to_owned)))
+        });
+        let (found, base): (Vec<_>, _) = (found.collect(), document.base_url().clone());
+        drop(document);
+
+        let before = std::mem::take(&mut self.sheets.known);
+        for (id, mut known, media) in found {
+            if before.get(&id) != Some(&known) {
+                let place = self.place(id, media.as_deref());
+                match &mut known {
+                    Known::Link(url) => outbox.embed(Purpose::Sheet(self.id, place), url.clone()),
+                    Known::Style(sheet) => {
+                        let css = self.document.borrow().tree()[id].text_content();
+                        // Blitz has parsed it already, and has it right unless one of these is so.
+                        let has_import =
+                            css.split('@').skip(1).any(|it| it.starts_with(['i', 'I']));
+                        if has_import || media.is_some() || css.contains('&') {
+                            *sheet = DocumentStyleSheet(self.install(place, &css, &base, outbox));
+                        }
+                    }
+                }
+            }
+            self.sheets.known.insert(id, known);
+        }
+    }
+
+    pub(super) fn add_sheet(
+        &mut self,
+        mut place: Place,
+        url: &Url,
+        fetched: &Fetched,
+        outbox: &mut Outbox,
+    ) -> Result<(), LoadError> {
+        // Read as CSS, another origin's text would leak through the rules that it happens to form.
+        if fetched.head.is_none()
+            && essence(&fetched.content_type).is_some_and(|it| it != "text/css")
+        {
+            return Err(LoadError::Blocked);
+        }
+        if let Owner::Element(id) = place.owner
+            && !self.still_links(id, url)
+        {
+            return Ok(());
+        }
+        place.encoding = charset::of_css(&fetched.bytes, &fetched.content_type, place.encoding);
+        let css = place.encoding.decode_with_bom_removal(&fetched.bytes).0;
+        self.install(place, &css, fetched.head.as_ref().map_or(url, |head| &head.url), outbox);
+        Ok(())
+    }
+
+    fn still_links(&self, id: NodeId, url: &Url) -> bool {
+        let document = self.document.borrow();
+        let node = document.get_node(id).filter(|node| node.flags.is_in_document());
+        let known = node.and_then(|node| known(&document, node.element_data()?));
+        matches!(known, Some(Known::Link(linked)) if linked == *url)
+    }
+
+    fn place(&self, id: NodeId, media: Option<&str>) -> Place {
+        let document = self.document.borrow();
+        let lock = document.guard();
+        let all = || Arc::new(lock.wrap(MediaList::empty()));
+        let parsed = media.and_then(|media| {
+            let sheet = parse(&format!("@media {media} {{}}"), &self.url, all(), lock, None);
+            let guard = lock.read();
+            match sheet.contents(&guard).rules(&guard).first()? {
+                CssRule::Media(rule) => Some(rule.media_queries.clone()),
+                _ => None,
+            }
+        });
+        let media = parsed.unwrap_or_else(all);
+        Place { owner: Owner::Element(id), media, encoding: self.encoding, nesting: 0 }
+    }
+
+    /// Parses a sheet, puts it in its place, and asks for its imports.
+    fn install(
+        &mut self,
+        place: Place,
+        css: &str,
+        base: &Url,
+        outbox: &mut Outbox,
+    ) -> Arc<Stylesheet> {
+        let Place { owner, media, encoding, nesting } = place;
+        let (mut document, imports) = (self.document.borrow_mut(), Imports::default());
+        let sheet = Arc::new(parse(css, base, media, document.guard(), Some(&imports)));
+        match owner {
+            Owner::Element(id) => {
+                document.add_stylesheet_for_node(DocumentStyleSheet(sheet.clone()), id);
+            }
+            Owner::Import(rule) => give(&mut document, Resource::ImportedCss(rule, sheet.clone())),
+        }
+        let allowed = if nesting < MAX_NESTING { MAX_IMPORTS - self.sheets.imports } else { 0 };
+        for (url, rule, media) in imports.0.into_inner().into_iter().take(allowed) {
+            let place = Place { owner: Owner::Import(rule), media, encoding, nesting: nesting + 1 };
+            outbox.embed(Purpose::Sheet(self.id, place), url);
+            self.sheets.imports += 1;
+        }
+        sheet
+    }
+}
+
+/// Hands Blitz something that it did not ask for.
+pub(super) fn give(document: &mut BaseDocument, resource: Resource) {
+    let (request_id, node_id, resolved_url, result) = (usize::MAX, None, None, Ok(resource));
+    document.load_resource(ResourceLoadResponse { request_id, node_id, resolved_url, result });
+}
+
+fn known(document: &BaseDocument, element: &ElementData) -> Option<Known> {
+    match (&element.name.local, &element.special_data) {
+        (&local_name!("style"), SpecialElementData::Stylesheet(sheet)) => {
+            Some(Known::Style(sheet.clone()))
+        }
+        (&local_name!("link"), _) => {
+            let rel = element.attr(local_name!("rel"))?;
+            let is = |word| rel.split_ascii_whitespace().any(|it| it.eq_ignore_ascii_case(word));
+            let is_off = is("alternate") || element.attr(local_name!("disabled")).is_some();
+            let href = element.attr(local_name!("href")).filter(|href| !href.is_empty())?;
+            (is("stylesheet") && !is_off)
+                .then(|| document.base_url().join(href).ok())?
+                .map(Known::Link)
+        }
+        _ => None,
+    }
+}
+
+fn parse(
+    css: &str,
+    base: &Url,
+    media: Media,
+    lock: &SharedRwLock,
+    imports: Option<&dyn StylesheetLoader>,
+) -> Stylesheet {
+    let allow = imports.map_or(AllowImportRules::No, |_| AllowImportRules::Yes);
+    let (base, lock) = (base.clone().into(), lock.clone());
+    Stylesheet::from_str(
+        css,
+        base,
+        Origin::Author,
+        media,
+        lock,
+        imports,
+        None,
+        QuirksMode::NoQuirks,
+        allow,
+    )
+}
+
+type Import = (Url, Arc<Locked<ImportRule>>, Media);
+
+/// Gathers a sheet's imports as it is parsed.
+#[derive(Default)]
+struct Imports(RefCell<Vec<Import>>);
+
+impl StylesheetLoader for Imports {
+    fn request_stylesheet(
+        &self,
+        url: CssUrl,
+        source_location: SourceLocation,
+        lock: &SharedRwLock,
+        media: Media,
+        supports: Option<ImportSupportsCondition>,
+        layer: ImportLayer,
+    ) -> Arc<Locked<ImportRule>> {
+        let is_supported = supports.as_ref().is_none_or(|condition| condition.enabled);
+        let wanted = url.url().filter(|_| is_supported).map(|url| Url::clone(url));
+        let stylesheet = ImportSheet::new_pending();
+        let rule =
+            Arc::new(lock.wrap(ImportRule { url, stylesheet, supports, layer, source_location }));
+        self.0.borrow_mut().extend(wanted.map(|url| (url, rule.clone(), media)));
+        rule
+    }
+}

@@ -1,0 +1,148 @@
+//! Writes an inline `<svg>` out as a file of its own, with what it takes from the page.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name, ns};
+use contracts::Size;
+use html_escape::{encode_double_quoted_attribute, encode_text};
+
+/// The size of a replaced element that gives none, in CSS pixels.
+const DEFAULT_SIZE: (f64, f64) = (300.0, 150.0);
+
+/// The properties that the page's styles can set on a shape, and their initial values.
+const PROPERTIES: [(&str, &str); 4] =
+    [("color", ""), ("fill", "rgb(0, 0, 0)"), ("stroke", "none"), ("stroke-width", "1px")];
+
+/// Bytes past which no more of what `<use>` names is copied in.
+const MAX_BORROWED: usize = 1 << 20;
+
+/// By its attributes. Styles that set a side override that side.
+pub(super) fn natural_size(svg: &ElementData) -> (u32, u32) {
+    let side = |name| svg.attr(name)?.trim().trim_end_matches("px").parse::<f64>().ok();
+    let (width, height) =
+        match (side(local_name!("width")), side(local_name!("height")), ratio(svg)) {
+            (Some(width), Some(height), _) => (width, height),
+            (None, Some(height), Some(ratio)) => (height * ratio, height),
+            (width, None, Some(ratio)) => {
+                let width = width.unwrap_or(DEFAULT_SIZE.0);
+                (width, width / ratio)
+            }
+            (width, height, None) => {
+                (width.unwrap_or(DEFAULT_SIZE.0), height.unwrap_or(DEFAULT_SIZE.1))
+            }
+        };
+    ((width.round() as u32).max(1), (height.round() as u32).max(1))
+}
+
+fn ratio(svg: &ElementData) -> Option<f64> {
+    let numbers = svg.attr(local_name!("viewBox"))?.split([' ', ',', '\t', '\n']);
+    let mut sides = numbers.filter_map(|number| number.parse::<f64>().ok()).skip(2);
+    Some(sides.next()? / sides.next()?).filter(|ratio| ratio.is_normal() && *ratio > 0.0)
+}
+
+/// Whether it has a `viewBox`, and neither a width nor a height.
+pub(super) fn is_unsized(svg: &Node) -> bool {
+    svg.element_data().is_some_and(|it| ratio(it).is_some() && it.style_attribute.is_none())
+        && svg.primary_styles().is_some_and(|styles| {
+            styles.get_position().width.is_auto() && styles.get_position().height.is_auto()
+        })
+}
+
+pub(super) fn serialize(document: &BaseDocument, svg: NodeId, size: Size) -> String {
+    let mut writer = Writer { document, out: String::new(), ids: HashSet::new(), used: Vec::new() };
+    let extra = format!(
+        r#" xmlns="http://www.w3.org/2000/svg" width="{}" height="{}""#,
+        size.width(),
+        size.height()
+    );
+    writer.open(svg, Some(&extra));
+    document.tree()[svg].children.iter().for_each(|&child| writer.write(child));
+    // Icons are often kept in one hidden `<svg>`, and used from many others.
+    writer.out.push_str("<defs>");
+    while let Some(id) = writer.used.pop().filter(|_| writer.out.len() < MAX_BORROWED) {
+        if let Some(borrowed) = document.get_element_by_id(id).filter(|_| writer.ids.insert(id)) {
+            writer.write(borrowed);
+        }
+    }
+    writer.out + "</defs></svg>"
+}
+
+struct Writer<'a> {
+    document: &'a BaseDocument,
+    out: String,
+    /// The ids that are written.
+    ids: HashSet<&'a str>,
+    /// The ids that are referred to.
+    used: Vec<&'a str>,
+}
+
+impl Writer<'_> {
+    /// The DOM's depth is bounded, and so is this recursion.
+    fn write(&mut self, id: NodeId) {
+        let node = &self.document.tree()[id];
+        if let Some(text) = node.text_data() {
+            self.out.push_str(&encode_text(&text.content));
+        } else if let Some(element) = node.element_data()
+            && element.name.ns == ns!(svg)
+            && is_plain_name(&element.name.local)
+        {
+            self.open(id, None);
+            node.children.iter().for_each(|&child| self.write(child));
+            self.out.extend(["</", &element.name.local, ">"]);
+        }
+    }
+
+    /// `root` holds the attributes that take the place of the root's own.
+    fn open(&mut self, id: NodeId, root: Option<&str>) {
+        let Some(element) = self.document.tree()[id].element_data() else { return };
+        self.out.extend(["<", &element.name.local, root.unwrap_or_default()]);
+        let mut names = HashSet::from(["xmlns", "style"]);
+        names.extend(root.map(|_| ["width", "height"]).into_iter().flatten());
+        // `xlink:href` loses its prefix, which SVG 2 allows.
+        for attribute in element.attrs().iter().filter(|it| it.name.ns != ns!(xmlns)) {
+            let (name, value) = (&*attribute.name.local, &*attribute.value);
+            if is_plain_name(name) && names.insert(name) {
+                let _ = write!(self.out, r#" {name}="{}""#, encode_double_quoted_attribute(value));
+            }
+            match name {
+                "id" => drop(self.ids.insert(value)),
+                "href" => self.used.extend(value.strip_prefix('#')),
+                _ => self
+                    .used
+                    .extend(value.strip_prefix("url(#").and_then(|it| it.strip_suffix(')'))),
+            }
+        }
+        let own = element.attr(local_name!("style")).unwrap_or_default();
+        let style = format!("{own};{}", self.styled(id, element, root.is_some()));
+        let _ = write!(
+            self.out,
+            r#" style="{}">"#,
+            encode_double_quoted_attribute(style.trim_start_matches(';'))
+        );
+    }
+
+    /// What the page's styles set on an element, and what the root inherits from the page.
+    fn styled(&self, id: NodeId, element: &ElementData, is_root: bool) -> String {
+        let node = &self.document.tree()[id];
+        let (Some(parent), Some(_)) = (node.parent, node.primary_styles()) else {
+            return String::new();
+        };
+        let declarations = PROPERTIES.iter().filter_map(|&(name, initial)| {
+            let value = self.document.resolved_style_value(id, name);
+            let is_set = value != self.document.resolved_style_value(parent, name);
+            let has_attribute = element.attrs().iter().any(|it| &*it.name.local == name);
+            let is_inherited = is_root && !has_attribute && value != initial;
+            // A reference has been made absolute, and would no longer be found.
+            ((is_set || is_inherited) && !value.is_empty() && !value.starts_with("url("))
+                .then(|| format!("{name}:{};", value.replace("currentcolor", "currentColor")))
+        });
+        declarations.collect()
+    }
+}
+
+/// HTML allows names that would make XML malformed, such as `@click` and `x:y`.
+fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}

@@ -1,0 +1,127 @@
+//! The viewport: its size, where it is in the page, and what a frame of it shows.
+
+use blitz_dom::{BaseDocument, Node};
+use contracts::{Framing, Input, Point};
+use percent_encoding::percent_decode_str;
+use style::computed_values::background_attachment::single_value::T as Attachment;
+use style::computed_values::position::T as Position;
+use url::Url;
+
+use super::frame::{FrameId, viewport};
+use super::{Page, Stale, View};
+use crate::paint::{Cut, Shot};
+
+/// The farthest that a page scrolls, in pixels. Layout counts no further exactly.
+const MAX_EXTENT: f32 = (1 << 24) as f32;
+
+/// A place to scroll to, which can move or come within reach as the page loads.
+pub(super) enum Anchor {
+    Place(Point),
+    Fragment(String),
+}
+
+impl Anchor {
+    pub(super) fn first(view: &View, url: &Url) -> Option<Self> {
+        view.scroll.map(Self::Place).or_else(|| Some(Self::Fragment(url.fragment()?.into())))
+    }
+}
+
+impl Page {
+    pub(crate) fn input(&mut self, input: Input) {
+        match input {
+            Input::Resize(size) => {
+                self.view.viewport = size;
+                self.top().document.borrow_mut().set_viewport(viewport(size));
+                self.invalidate(Stale::Layout);
+            }
+            Input::Scroll(by) => {
+                let Point { x, y } = self.scroll();
+                self.anchor = None;
+                self.scroll_to(Point { x: x.saturating_add(by.x), y: y.saturating_add(by.y) });
+            }
+            Input::Click(place) => self.click(place),
+            Input::Jump(url, place) => self.jump(url, Anchor::Place(place)),
+        }
+    }
+
+    /// Goes to another place in the same document.
+    pub(super) fn jump(&mut self, url: Url, anchor: Anchor) {
+        self.frames.entry(FrameId::TOP).and_modify(|top| top.url = url);
+        self.anchor = Some(anchor);
+        if self.stale < Stale::Layout {
+            self.return_to_anchor();
+        }
+    }
+
+    /// Without an anchor, it only keeps the viewport inside the page.
+    pub(super) fn return_to_anchor(&mut self) {
+        let place = match &self.anchor {
+            Some(Anchor::Place(place)) => Some(*place),
+            Some(Anchor::Fragment(name)) => find_fragment(&self.top().document.borrow(), name),
+            None => None,
+        };
+        self.scroll_to(place.unwrap_or_else(|| self.scroll()));
+    }
+
+    pub(super) fn scroll(&self) -> Point {
+        let scroll = self.top().document.borrow().viewport_scroll();
+        Point { x: scroll.x as i32, y: scroll.y as i32 }
+    }
+
+    fn scroll_to(&self, Point { x, y }: Point) {
+        if self.view.framing != Framing::FullPage {
+            let ((width, height), viewport) = (self.extent(), self.view.viewport);
+            let x = f64::from(x).clamp(0.0, width.saturating_sub(viewport.width()).into());
+            let y = f64::from(y).clamp(0.0, height.saturating_sub(viewport.height()).into());
+            self.top().document.borrow_mut().set_viewport_scroll(blitz_dom::Point { x, y });
+        }
+    }
+
+    /// The whole page's width and height.
+    pub(super) fn extent(&self) -> (u32, u32) {
+        let document = self.top().document.borrow();
+        document.try_root_element().map(Node::final_layout).map_or((0, 0), |root| {
+            let side = |own: f32, overflow| own.max(overflow).min(MAX_EXTENT).ceil() as u32;
+            let overflow = root.scrollable_overflow_rect;
+            (side(root.size.width, overflow.right), side(root.size.height, overflow.bottom))
+        })
+    }
+
+    pub(crate) fn shot(&mut self) -> Shot<'_> {
+        let (scroll, View { viewport, framing, .. }) = (self.scroll(), &self.view);
+        let size = match framing {
+            Framing::FullPage => viewport.grown_to(self.extent().1),
+            Framing::Live | Framing::Viewport => *viewport,
+        };
+        let document = &self.frames[&FrameId::TOP].document;
+        let cut = match framing {
+            _ if document.borrow().tree().iter().any(|(_, node)| is_pinned(node)) => Cut::Pinned,
+            Framing::Live => Cut::Bands,
+            Framing::Viewport | Framing::FullPage => Cut::Whole,
+        };
+        Shot { document, pictures: &mut self.pictures, size, scroll, cut, recording: None }
+    }
+}
+
+/// Whether it is drawn relative to the viewport. In Blitz a sticky box scrolls like any other.
+fn is_pinned(node: &Node) -> bool {
+    node.primary_styles().is_some_and(|styles| {
+        let attachments = &styles.get_background().background_attachment.0;
+        (styles.clone_position() == Position::Fixed || attachments.contains(&Attachment::Fixed))
+            && !styles.clone_display().is_none()
+    })
+}
+
+/// Where to scroll to for a URL's fragment.
+pub(super) fn find_fragment(document: &BaseDocument, fragment: &str) -> Option<Point> {
+    let decoded = percent_decode_str(fragment).decode_utf8_lossy();
+    let target = [fragment, &decoded].into_iter().filter(|name| !name.is_empty());
+    let Some(target) = target.into_iter().find_map(|name| document.get_fragment_target(name))
+    else {
+        return (decoded.is_empty() || decoded.eq_ignore_ascii_case("top")).then(Point::default);
+    };
+    // An empty anchor has no box, so the nearest one around it stands in.
+    let mut around = document.node_chain(target).into_iter();
+    let bounds = around.find_map(|id| document.get_client_bounding_rect(id))?;
+    Some(Point { x: 0, y: (bounds.y + document.viewport_scroll().y).round() as i32 })
+}

@@ -1,0 +1,136 @@
+//! Paints opaque tiles of a page that is laid out.
+//!
+//! Blitz's drawing is recorded first, so that the stand-ins for images can be swapped for pixels.
+
+mod bitmap;
+mod cells;
+
+use std::cell::RefCell;
+use std::io;
+
+use anyrender::recording::{FillCommand, RenderCommand};
+use anyrender::{ImageRenderer, Paint, PaintScene, Scene};
+use anyrender_vello_cpu::VelloCpuImageRenderer;
+use blitz_dom::BaseDocument;
+use contracts::{Point, Size};
+use ipc_core::capability::{Tile, TileMut};
+use peniko::kurbo::{Affine, Rect, Shape, Vec2};
+use peniko::{Color, Extend, Fill};
+
+pub(crate) use self::bitmap::Bitmap;
+pub(crate) use self::cells::{Cell, Cut};
+use crate::page::Pictures;
+
+/// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
+/// outside, even if its shadow or its outline does not.
+const MARGIN: u32 = 256;
+
+/// How far a glyph can reach from its baseline, in font sizes.
+const GLYPH_REACH: f64 = 4.0;
+
+/// What one frame shows.
+pub(crate) struct Shot<'a> {
+    pub(crate) document: &'a RefCell<BaseDocument>,
+    pub(crate) pictures: &'a mut Pictures,
+    pub(crate) size: Size,
+    pub(crate) scroll: Point,
+    pub(crate) cut: Cut,
+    /// The whole frame's drawing, once it is recorded for [`Cut::Pinned`].
+    pub(crate) recording: Option<Scene>,
+}
+
+impl Shot<'_> {
+    pub(crate) fn cells(&self) -> Vec<Cell> {
+        self.cut.cells(self.size, self.scroll)
+    }
+
+    /// Draws the area of the page that begins at `origin`.
+    fn record(&self, origin: Vec2, width: u32, height: u32) -> Scene {
+        let (mut scene, document) = (Scene::default(), &mut *self.document.borrow_mut());
+        let scroll = document.viewport_scroll();
+        document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
+        blitz_paint::paint_scene(&mut scene, document, 1.0, width, height, 0, 0);
+        document.set_viewport_scroll(scroll);
+        scene
+    }
+
+    /// A drawing that covers `cell`, and where in it the cell begins.
+    fn drawing(&mut self, cell: &Cell) -> (Scene, Vec2) {
+        let vector = |point: Point| Vec2::new(point.x.into(), point.y.into());
+        if self.cut == Cut::Pinned {
+            let whole = self.recording.take().unwrap_or_else(|| {
+                self.record(vector(self.scroll), self.size.width(), self.size.height())
+            });
+            let offset = vector(cell.place_in_frame(self.scroll));
+            return (self.recording.insert(whole).clone(), offset);
+        }
+        let margin = Vec2::splat(MARGIN.into());
+        let (width, height) = (cell.size.width() + 2 * MARGIN, cell.size.height() + 2 * MARGIN);
+        (self.record(vector(cell.origin) - margin, width, height), margin)
+    }
+}
+
+/// Keeps its glyphs and images from one tile to the next.
+#[derive(Default)]
+pub(crate) struct Painter(Option<VelloCpuImageRenderer>);
+
+impl Painter {
+    pub(crate) fn paint(&mut self, shot: &mut Shot<'_>, cell: &Cell) -> io::Result<Tile> {
+        let (width, height) = (cell.size.width(), cell.size.height());
+        let area = Rect::new(0.0, 0.0, width.into(), height.into());
+        let (mut drawing, offset) = shot.drawing(cell);
+        let visible = area + offset;
+        drawing.commands.retain_mut(|command| match command {
+            RenderCommand::Fill(fill) => {
+                fill.transform.transform_rect_bbox(fill.shape.bounding_box()).overlaps(visible)
+                    && put_pixels(fill, shot.pictures).is_some()
+            }
+            // Blitz draws every line of a block, however long it is.
+            RenderCommand::GlyphRun(run) => {
+                let reach = f64::from(run.font_size) * GLYPH_REACH;
+                run.glyphs.iter().any(|glyph| {
+                    let bounds = Rect::from_origin_size((glyph.x, glyph.y), (0.0, 0.0));
+                    run.transform.transform_rect_bbox(bounds.inset(reach)).overlaps(visible)
+                })
+            }
+            _ => true,
+        });
+
+        let renderer = match &mut self.0 {
+            Some(renderer) => {
+                renderer.resize(width, height);
+                renderer
+            }
+            none => none.insert(VelloCpuImageRenderer::new(width, height)),
+        };
+        let mut tile = TileMut::new(cell.size);
+        renderer.render(
+            |scene| {
+                scene.fill(Fill::NonZero, Affine::IDENTITY, Color::WHITE, None, &area);
+                scene.append_scene(drawing, Affine::translate(-offset));
+            },
+            tile.pixels_mut(),
+        );
+        tile.seal()
+    }
+}
+
+/// Swaps a stand-in for its picture's pixels, and gives `None` if there are none.
+fn put_pixels(fill: &mut FillCommand, pictures: &mut Pictures) -> Option<()> {
+    let Paint::Image(brush) = &mut fill.brush else { return Some(()) };
+    let (width, height) = (f64::from(brush.image.width), f64::from(brush.image.height));
+    let [a, b, c, d, ..] = fill.transform.as_coeffs();
+    let shown = (width * a.hypot(b), height * c.hypot(d));
+    brush.image = pictures.bitmap(brush.image.data.data())?.fitted_to(shown);
+    let stretch = (width / f64::from(brush.image.width), height / f64::from(brush.image.height));
+    fill.brush_transform = Some(Affine::scale_non_uniform(stretch.0, stretch.1));
+    // Blitz always repeats, which smears each edge of a lone image into the opposite one.
+    let area = fill.shape.bounding_box();
+    if area.width() <= width {
+        brush.sampler.x_extend = Extend::Pad;
+    }
+    if area.height() <= height {
+        brush.sampler.y_extend = Extend::Pad;
+    }
+    Some(())
+}

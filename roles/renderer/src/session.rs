@@ -1,0 +1,293 @@
+//! The event loop of one document's life.
+//!
+//! It takes in all that is ready before it does any work, so that changes share a layout and a
+//! frame. It never waits for one peer alone.
+
+use std::error::Error;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use contracts::rendering::renderer::{InBlank, InShowing};
+use contracts::{Document, Framing, Input, Progress, Report, granting, rendering};
+use ipc_core::process::Outcome;
+use ipc_core::{Untrusted, WaitError};
+use url::Url;
+
+use crate::links::{Broker, Cut, Decodes, Download, Hub, Key, Loads, Screen};
+use crate::page::{Effect, Page, PictureId, Purpose, View};
+
+/// How long a change waits for the loads that are still out, to share a layout with them.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// How soon to try again to give the broker a frame that it had no room for.
+const RETRY: Duration = Duration::from_millis(10);
+
+/// Events to take in at one go, so that a flood of them cannot hold a frame back.
+const BATCH: usize = 256;
+
+/// What ends a session early. The broker is told, if it is still there.
+type Fallible = Result<(), Box<dyn Error + Send + Sync>>;
+
+pub(crate) fn run(broker: rendering::Renderer) -> Outcome {
+    let InBlank::Load(document, grants, broker) = broker.recv()?;
+    let mut broker = Broker::new(broker);
+    // The set goes with the session, so the last word is written out before the role ends.
+    let outcome = Session::serve(&mut broker, grants.open()?, document);
+    Ok(outcome.or_else(|reason| broker.fail(&reason))?)
+}
+
+/// A document that is on its way.
+struct Arrival {
+    url: Url,
+    content_type: Untrusted,
+    download: Download,
+    view: View,
+}
+
+struct Session<'a> {
+    broker: &'a mut Broker,
+    hub: Hub,
+    loads: Loads<Purpose>,
+    decodes: Decodes<PictureId>,
+    screen: Screen,
+    framing: Framing,
+    /// `None` once there is a page.
+    arrival: Option<Arrival>,
+    page: Option<Page>,
+    navigations: Vec<ipc_core::Pending<()>>,
+    /// When to stop waiting for loads, and lay out what has come.
+    due: Option<Instant>,
+    halt: Option<Halt>,
+}
+
+/// What has come of the broker's `Stop`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Halt {
+    /// Nothing is loaded until what had arrived is painted.
+    Begun,
+    /// What the user does from here on may load more.
+    Over,
+}
+
+impl<'a> Session<'a> {
+    fn serve(broker: &'a mut Broker, grants: granting::Renderer, document: Document) -> Fallible {
+        let Document { url, content_type, body, viewport, framing, scroll, scripts, budget } =
+            document;
+        let mut hub = Hub::new(grants)?;
+        hub.set.insert(Key::Broker, broker.link())?;
+        let screen = Screen::new(&mut hub);
+        let download = Download::open(body, Key::Document, &mut hub.set)?;
+        let view = View { viewport, framing, scroll, scripts };
+        let mut session = Self {
+            broker,
+            hub,
+            loads: Loads::new(budget),
+            decodes: Decodes::default(),
+            screen,
+            framing,
+            arrival: Some(Arrival { url, content_type, download, view }),
+            page: None,
+            navigations: Vec::new(),
+            due: None,
+            halt: None,
+        };
+        loop {
+            session.take_events()?;
+            session.advance()?;
+            session.broker.send_frame()?;
+        }
+    }
+
+    fn take_events(&mut self) -> Fallible {
+        let patience = self.due.map(|due| due.saturating_duration_since(Instant::now()));
+        let retry = self.broker.is_behind().then_some(RETRY);
+        let mut timeout = patience.into_iter().chain(retry).min();
+        for _ in 0..BATCH {
+            let key = match timeout.replace(Duration::ZERO) {
+                Some(timeout) => self.hub.set.wait_timeout(timeout)?,
+                None => Some(self.hub.set.wait()?),
+            };
+            let Some(key) = key else { break };
+            self.handle(key)?;
+            self.exchange();
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, key: Key) -> Fallible {
+        match key {
+            Key::Broker => match self.broker.link().try_recv()? {
+                Some(InShowing::Ping(reply)) => reply.send(())?,
+                Some(InShowing::Input(input, reply)) => {
+                    reply.send(())?;
+                    self.input(input);
+                }
+                Some(InShowing::Stop) => self.stop()?,
+                None => {}
+            },
+            Key::Document => self.read_document()?,
+            Key::Loader => self.loads.send_queued(&mut self.hub),
+            Key::Load(id) => self.loads.advance(id, &mut self.hub),
+            Key::Decode(id) => self.decodes.advance(id, &mut self.hub),
+            Key::Navigation => {
+                let answers = self.navigations.drain(..).map(|call| call.try_wait());
+                let unanswered = answers.filter_map(|answer| match answer {
+                    Err(WaitError::TimedOut(call)) => Some(call),
+                    _ => None,
+                });
+                self.navigations = unanswered.collect();
+            }
+            Key::Compositor => {
+                if let Some(state) = self.screen.advance(&mut self.hub)? {
+                    self.broker.queue_frame(state);
+                }
+            }
+            // Its closing fails the calls on it.
+            Key::Grants => {}
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, input: Input) {
+        match (&mut self.page, &mut self.arrival, input) {
+            (Some(page), _, input) => {
+                page.input(input);
+                self.due = Some(Instant::now());
+            }
+            (_, Some(arrival), Input::Resize(size)) => arrival.view.viewport = size,
+            (_, Some(arrival), Input::Jump(url, place)) => {
+                (arrival.url, arrival.view.scroll) = (url, Some(place));
+            }
+            _ => {}
+        }
+    }
+
+    fn read_document(&mut self) -> Fallible {
+        let Some(arrival) = &mut self.arrival else { return Ok(()) };
+        match arrival.download.read(&mut self.loads.budget) {
+            Poll::Ready(outcome) => self.open_page(outcome.err()),
+            Poll::Pending => Ok(()),
+        }
+    }
+
+    fn open_page(&mut self, cut: Option<Cut>) -> Fallible {
+        let Some(Arrival { url, content_type, download, view }) = self.arrival.take() else {
+            return Ok(());
+        };
+        let bytes = download.into_bytes();
+        match cut {
+            Some(cut) if bytes.is_empty() => return Err(cut.to_string().into()),
+            Some(cut) => self.broker.report(Report::Incomplete(cut.to_string().into())),
+            None => {}
+        }
+        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view)?);
+        Ok(())
+    }
+
+    fn stop(&mut self) -> Fallible {
+        self.read_document()?;
+        if self.arrival.is_some() || !self.screen.has_settled() || self.is_busy() {
+            self.halt = Some(Halt::Begun);
+            self.loads.abort();
+            self.decodes = Decodes::default();
+        }
+        self.open_page(Some(Cut::Stopped))
+    }
+
+    /// Gives the page what has come for it, and does what it asks, until neither has more.
+    fn exchange(&mut self) {
+        let Some(page) = &mut self.page else { return };
+        loop {
+            match page.next_effect() {
+                Some(Effect::Report(report)) => self.broker.report(report),
+                Some(Effect::OpenWindow(url)) => self.broker.open_window(url),
+                Some(Effect::Load(..) | Effect::Decode(..) | Effect::Navigate(_))
+                    if self.halt == Some(Halt::Begun) => {}
+                Some(Effect::Load(purpose, request)) => {
+                    self.loads.start(purpose, *request, &mut self.hub);
+                }
+                Some(Effect::Decode(picture, job)) => {
+                    self.decodes.start(picture, job, &mut self.hub);
+                }
+                Some(Effect::Navigate(navigation)) => {
+                    let call = self.broker.link().navigate(navigation);
+                    self.hub.set.watch(Key::Navigation, &call);
+                    self.navigations.push(call);
+                }
+                None => {
+                    if let Some((purpose, url, outcome)) = self.loads.next_done() {
+                        page.loaded(purpose, url, outcome);
+                    } else if let Some((picture, outcome)) = self.decodes.next_done() {
+                        page.decoded(picture, outcome);
+                    } else {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.loads.purposes().next().is_some()
+            || self.decodes.is_busy()
+            || !self.navigations.is_empty()
+    }
+
+    /// Takes the page as far towards a frame as is worth it now.
+    fn advance(&mut self) -> Fallible {
+        let due = self.due.take();
+        let is_live = self.framing == Framing::Live;
+        if !is_live && self.screen.has_frame() {
+            return Ok(());
+        }
+        // Each step can ask for more, and a `data:` URL is answered at once.
+        while let Some(page) = &mut self.page {
+            if page.discover() {
+                self.exchange();
+                continue;
+            }
+            let is_first = !page.was_laid_out();
+            if is_first && self.loads.purposes().any(Purpose::blocks_rendering) {
+                break;
+            }
+            if page.choose_fonts() {
+                self.exchange();
+                continue;
+            }
+            if !page.is_stale() {
+                return self.show();
+            }
+            // Even a page that is painted only once is laid out early if it has to wait, since
+            // only a layout finds its backgrounds.
+            if self.is_busy() && !((is_live || is_first) && self.is_due(due)) {
+                break;
+            }
+            self.page.iter_mut().for_each(Page::lay_out);
+            self.exchange();
+        }
+        Ok(())
+    }
+
+    /// Whether patience has run out. If not, the loop wakes when it does.
+    fn is_due(&mut self, due: Option<Instant>) -> bool {
+        let now = Instant::now();
+        self.due = Some(due.unwrap_or(now + PATIENCE)).filter(|&due| due > now);
+        self.due.is_none()
+    }
+
+    fn show(&mut self) -> Fallible {
+        if self.halt == Some(Halt::Begun) && self.framing == Framing::Live {
+            self.halt = Some(Halt::Over);
+        }
+        let progress = match self.halt {
+            Some(_) => Progress::Stopped,
+            None if !self.is_busy() => Progress::Settled,
+            None if self.framing == Framing::Live => Progress::Loading,
+            None => return Ok(()),
+        };
+        match &mut self.page {
+            Some(page) => Ok(self.screen.show(page, progress, &self.hub)?),
+            None => Ok(()),
+        }
+    }
+}
