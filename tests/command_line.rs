@@ -10,7 +10,7 @@ fn wrong_usage_exits_2_and_names_the_cause() {
         (&["--single-process", "protocols", "--strict"], "cannot be used with"),
         (&["render", "a.html"], "--output"),
         (&["render", "ftp://127.0.0.1/", "-o", "a.png"], "only http and https"),
-        (&["render", "a.html", "-o", "a.png", "--size", "0x5"], "1 to 2048"),
+        (&["render", "a.html", "-o", "a.png", "--size", "0x5"], "1 to 32767"),
         (&["--timeout", "soon"], "number of seconds"),
         (&["--allow-private", "everything"], "an address or a block"),
         (&["--single-process", "--multi-process"], "cannot be used with"),
@@ -34,7 +34,7 @@ fn a_path_that_cannot_be_used_is_named() {
 #[test]
 fn the_manual_shows_the_protocols_as_they_are() {
     let printed = Scratch::new().run(&["protocols"]).succeeds();
-    assert!(printed.contains("Blank --> Loading: Broker sends Load"), "{printed}");
+    assert!(printed.contains("Blank --> Showing: Broker sends Load"), "{printed}");
     assert!(
         include_str!("../docs/engine-protocols.md").ends_with(&printed),
         "docs/engine-protocols.md is out of date; replace its diagrams with the output of `bulkhead protocols`"

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{GREEN, GREEN_CSS, Picture, RED, Reply, Scratch, Site, WHITE, page};
+use crate::support::{ALLOW, GREEN, GREEN_CSS, Picture, RED, Reply, Scratch, Site, WHITE, page};
 
 const LINK: &str = "<link rel=stylesheet href=a.css>";
 
@@ -153,4 +153,59 @@ fn the_timeout_paints_what_has_arrived() {
     ran.succeeds();
     assert!(ran.stderr().contains("still loading"), "{}", ran.stderr());
     assert_eq!(Picture::read(&scratch.path("out.png")).of_box(), RED);
+}
+
+#[test]
+fn many_inputs_go_to_a_directory_and_one_failure_does_not_stop_the_rest() {
+    let (scratch, site) = (Scratch::new(), Site::on(1));
+    scratch.write("a/page.html", page(""));
+    scratch.write("b/page.html", page(&format!("<style>{GREEN_CSS}</style>")));
+    let url = site.at("/x/y", Reply::html(page("")));
+    let ran = scratch.run(&[
+        "render",
+        "a/page.html",
+        "gone.html",
+        "b/page.html",
+        &url,
+        "-o",
+        "out/new",
+        ALLOW,
+    ]);
+    ran.fails_with(1, "gone.html: failed: cannot open gone.html");
+    ran.fails_with(1, "1 of 4 inputs failed");
+    for (name, colour) in [("page", RED), ("page-3", GREEN), ("127.0.0.1-x-y", RED)] {
+        let path = format!("out/new/{name}.png");
+        assert_eq!(Picture::read(&scratch.path(&path)).of_box(), colour);
+        assert!(String::from_utf8_lossy(&ran.0.stdout).contains(&path));
+    }
+}
+
+#[test]
+fn a_full_page_grows_to_the_limit_and_says_when_it_is_cut() {
+    let scratch = Scratch::new();
+    for (height, expected) in [(10, 240), (3000, 3000), (40_000, 32_767)] {
+        scratch.write("page.html", format!("<body style='margin:0;height:{height}px'>"));
+        let ran = scratch.try_render("page.html", &["--full-page"]);
+        ran.succeeds();
+        assert_eq!(Picture::read(&scratch.path("out.png")).size, (320, expected));
+        assert_eq!(ran.stderr().contains("ends at its limit"), height > expected);
+    }
+}
+
+#[test]
+fn html_can_come_on_stdin() {
+    let scratch = Scratch::new();
+    scratch.write("page.html", page(""));
+    let mut command = scratch.command(&["render", "-", "-o", "out.png"]);
+    command.stdin(fs::File::open(scratch.path("page.html")).unwrap());
+    assert!(command.status().unwrap().success());
+    assert_eq!(Picture::read(&scratch.path("out.png")).of_box(), RED);
+}
+
+#[test]
+fn an_error_page_is_rendered_with_a_warning() {
+    let url = Site::on(1).at("/", Reply::new(404, "Content-Type: text/html", page("")));
+    let ran = Scratch::new().try_render(&url, &[]);
+    ran.succeeds();
+    assert_eq!(ran.stderr(), "warning: the server answered 404 Not Found\n");
 }

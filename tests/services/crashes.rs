@@ -2,7 +2,7 @@
 
 use std::{io, thread};
 
-use engine::{Engine, Error, PageOptions, Source, Zone};
+use engine::{Error, Zone};
 use ipc_core::process::SpawnError;
 
 use crate::support::*;
@@ -76,38 +76,28 @@ fn a_service_that_keeps_dying_is_restarted_only_so_often() {
     }
 }
 
-/// Kills `role` while a page waits for a stylesheet. The page is green if it can load afterwards.
+/// Kills `role` while a page waits for a response. The page is lime if it can load afterwards.
 fn colour_after_killing(role: &str) -> [u8; 3] {
     let (engine, server) = (engine(), Server::start());
-    let css = |text| Reply::ok(text).with("content-type", "text/css");
-    let html = "<link rel=stylesheet href=first.css><link rel=stylesheet href=second.css>";
-    let page = Source::Url(server.serve("/", Reply::ok(html)));
-    server.serve("/green.css", css("html{background:#0f0}"));
-    thread::scope(|scope| {
-        let rendering = scope.spawn(|| engine.render(page, PageOptions::default()).wait());
-        // The renderer follows the import only once the other stylesheet has come or failed.
-        let (importing, other) = (server.next(), server.next());
-        importing.answer(css("@import 'green.css';"));
-        let_net_catch_up(&engine, &server);
-
-        kill(&engine, role);
-        eventually("the render has restarted it", || process_id(&engine, role));
-        drop(other);
-        rendering.join().unwrap().unwrap().picture.rgba()[..3].try_into().unwrap()
-    })
-}
-
-/// Net and the server have one thread each, so a later round trip ends after an earlier answer.
-fn let_net_catch_up(engine: &Engine, server: &Server) {
-    cookies_sent(engine, &zone("bystander"), server);
+    let script = "<script>fetch('held').catch(() => {}).then(() => fetch('colour'))
+        .then(it => it.text()).then(it => document.body.style.background = it)</script>";
+    server.serve("/colour", Reply::ok("lime"));
+    let render = engine.render(server.page("/", "red", &format!("<body>{script}")), small());
+    let held = server.next();
+    kill(&engine, role);
+    eventually("the broker has restarted it", || process_id(&engine, role));
+    // This waits until net and the vault are bound to each other.
+    cookies_sent(&engine, &zone("bystander"), &server);
+    drop(held);
+    colour(&render.wait().unwrap().picture)
 }
 
 #[test]
 fn a_page_in_mid_load_goes_on_loading_from_a_new_net() {
-    assert_eq!(colour_after_killing("net"), [0, 255, 0]);
+    assert_eq!(colour_after_killing("net"), LIME);
 }
 
 #[test]
 fn a_page_in_mid_load_goes_on_loading_with_a_new_vault() {
-    assert_eq!(colour_after_killing("vault"), [0, 255, 0]);
+    assert_eq!(colour_after_killing("vault"), LIME);
 }
