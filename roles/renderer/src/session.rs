@@ -13,6 +13,7 @@ use ipc_core::process::Outcome;
 use ipc_core::{Untrusted, WaitError};
 use url::Url;
 
+use crate::fonts::Fonts;
 use crate::links::{Broker, Cut, Decodes, Download, Hub, Key, Loads, Screen};
 use crate::page::{Effect, Page, PictureId, Purpose, View};
 
@@ -180,7 +181,8 @@ impl<'a> Session<'a> {
             Some(cut) => self.broker.report(Report::Incomplete(cut.to_string().into())),
             None => {}
         }
-        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view)?);
+        let fonts = Fonts::new(&self.hub.grants);
+        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view, fonts)?);
         Ok(())
     }
 

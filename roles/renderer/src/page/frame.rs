@@ -19,7 +19,7 @@ use super::images::Images;
 use super::sheets::Sheets;
 use super::web_fonts::WebFonts;
 use super::{Page, Stale, View};
-use crate::fonts;
+use crate::fonts::Fonts;
 use crate::markup::{self, Content, Source};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
@@ -72,12 +72,12 @@ pub(super) struct Frame {
 
 impl Frame {
     /// An empty document.
-    pub(super) fn new(id: FrameId, url: Url, depth: usize, view: &View) -> Self {
+    pub(super) fn new(id: FrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
         let document = BaseDocument::new(DocumentConfig {
             viewport: Some(viewport(view.viewport)),
             base_url: Some(url.to_string()),
             ua_stylesheets: user_agent_sheets(view.scripts),
-            font_ctx: Some(fonts::context()),
+            font_ctx: Some(fonts.context()),
             ..DocumentConfig::default()
         });
         let document = Rc::new(RefCell::new(document));

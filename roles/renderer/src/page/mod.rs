@@ -27,6 +27,7 @@ pub(crate) use self::frame::warm_up;
 use self::frame::{Frame, FrameId};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::view::Anchor;
+use crate::fonts::Fonts;
 use crate::links::{Decoded, Fetched, Job};
 use crate::markup::guard::MAX_DEPTH;
 
@@ -98,6 +99,7 @@ enum Stale {
 
 pub(crate) struct Page {
     frames: BTreeMap<FrameId, Frame>,
+    fonts: Fonts,
     pictures: Pictures,
     outbox: Outbox,
     view: View,
@@ -117,9 +119,11 @@ impl Page {
         content_type: &str,
         bytes: Vec<u8>,
         view: View,
+        fonts: Fonts,
     ) -> Result<Self, Box<dyn Error + Send + Sync>> {
         let mut page = Self {
             frames: BTreeMap::new(),
+            fonts,
             pictures: Pictures::default(),
             outbox: Outbox::default(),
             anchor: Anchor::first(&view, &url),
@@ -129,7 +133,7 @@ impl Page {
             iframes: 0,
             newest_frame: FrameId::TOP,
         };
-        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view);
+        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts);
         page.fill(top, content_type, bytes)?;
         page.refresh();
         Ok(page)
@@ -236,6 +240,9 @@ impl Page {
     /// Lays out what has come, and asks for what only a layout shows to be needed.
     pub(crate) fn lay_out(&mut self) {
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
+        if !self.was_laid_out() {
+            self.fonts.prepare(&self.frames[&FrameId::TOP].document);
+        }
         self.revision += 1;
         for frame in self.frames.values() {
             has_moved |= frame.size_images(&self.pictures);
@@ -243,6 +250,7 @@ impl Page {
         while has_moved {
             self.top().resolve();
             has_moved = self.frames.values().filter(|frame| frame.widen_svgs()).count() > 0;
+            has_moved |= self.fonts.supply(self.frames.values().map(|frame| &*frame.document));
             for frame in self.frames.values_mut() {
                 frame.find_fonts(false, &mut self.outbox);
                 frame.draw_svgs(&mut self.pictures, &mut self.outbox);

@@ -1,15 +1,14 @@
-//! The embedded fonts, which need no file to be opened.
+//! The embedded fonts, which need no file to be opened and no service to be alive.
 
 use std::sync::{Arc, LazyLock};
 
 use dejavu::{sans, sans_mono, serif};
 use parking_lot::Mutex;
-use parley::FontContext;
-use parley::fontique::GenericFamily::{
-    Cursive, Emoji, Fantasy, Math, Monospace, SansSerif, Serif, SystemUi, UiMonospace, UiRounded,
-    UiSansSerif, UiSerif,
-};
-use parley::fontique::{Blob, Collection, CollectionOptions, FamilyId, GenericFamily, SourceCache};
+use parley::fontique::GenericFamily::{Cursive, Fantasy, Monospace, SansSerif, Serif, SystemUi};
+use parley::fontique::{Blob, Collection, CollectionOptions, FamilyId};
+
+/// The family that has the most characters.
+pub(super) const WIDEST: &str = "DejaVu Sans";
 
 static FONTS: LazyLock<Mutex<Collection>> = LazyLock::new(|| {
     let mut fonts = Collection::new(CollectionOptions { shared: false, system_fonts: false });
@@ -26,17 +25,11 @@ static FONTS: LazyLock<Mutex<Collection>> = LazyLock::new(|| {
         &mut fonts,
         &[sans_mono::regular(), sans_mono::bold(), sans_mono::oblique(), sans_mono::bold_oblique()],
     );
-    let generics: [(&[GenericFamily], _); 3] = [
-        (&[SansSerif, SystemUi, UiSansSerif, UiRounded, Cursive, Fantasy, Emoji], sans),
-        (&[Serif, UiSerif, Math], serif),
-        (&[Monospace, UiMonospace], mono),
-    ];
-    for (names, family) in generics {
-        // The sans family has the most characters, so it backs the others.
-        names
-            .iter()
-            .for_each(|&name| fonts.set_generic_families(name, family.into_iter().chain(sans)));
+    for generic in [SansSerif, SystemUi, Cursive, Fantasy] {
+        fonts.set_generic_families(generic, sans.into_iter());
     }
+    fonts.set_generic_families(Serif, serif.into_iter());
+    fonts.set_generic_families(Monospace, mono.into_iter());
     Mutex::new(fonts)
 });
 
@@ -52,6 +45,10 @@ pub(crate) fn warm_up() {
     LazyLock::force(&FONTS);
 }
 
-pub(crate) fn context() -> FontContext {
-    FontContext { collection: FONTS.lock().clone(), source_cache: SourceCache::default() }
+pub(super) fn has(family: &str) -> bool {
+    FONTS.lock().family_id(family).is_some()
+}
+
+pub(super) fn collection() -> Collection {
+    FONTS.lock().clone()
 }
