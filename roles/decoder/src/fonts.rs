@@ -3,8 +3,10 @@
 use dejavu::{sans, sans_mono, serif};
 use resvg::usvg::{Font, FontData, FontFamily, FontKey, FontResolver, FontStyle};
 
+type Face = fn() -> &'static [u8];
+
 /// Regular, bold, slanted, and both, for each family. A [`FontKey`] is an index.
-const FACES: [[fn() -> &'static [u8]; 4]; 3] = [
+const FACES: [[Face; 4]; 3] = [
     [sans::regular, sans::bold, sans::oblique, sans::bold_oblique],
     [serif::regular, serif::bold, serif::italic, serif::bold_italic],
     [sans_mono::regular, sans_mono::bold, sans_mono::oblique, sans_mono::bold_oblique],

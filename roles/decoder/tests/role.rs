@@ -217,8 +217,9 @@ fn an_svg_embeds_data_within_bounds() {
 
 #[test]
 fn an_svg_loads_no_file_even_where_no_sandbox_stops_it() {
-    let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/decoder-bait.png");
-    flag(8, 8).save(path).unwrap();
+    let bait = tempfile::NamedTempFile::with_suffix(".png").unwrap();
+    flag(8, 8).save(&bait).unwrap();
+    let path = bait.path().display();
     let source = svg(8, 8, &format!("<image width='8' height='8' href='{path}'/>"));
     for spawner in [&ZYGOTE, &Spawner::threads()] {
         assert_eq!(decode_with(spawner, source.as_bytes(), None).unwrap().1[(1, 1)], CLEAR);
