@@ -119,12 +119,13 @@ fn with_ipc_channel(condition: Condition) -> Duration {
     })
 }
 
+/// One side's part, given the means to send and to receive.
+type Play<'a> = &'a mut dyn FnMut(&dyn Fn(Payload), &dyn Fn() -> Payload);
+
 /// Both sides poll, which is iceoryx2 at its fastest.
 fn with_iceoryx2() -> Duration {
     let parent = std::process::id();
-    let side = |sends: &str,
-                receives: &str,
-                play: &mut dyn FnMut(&dyn Fn(Payload), &dyn Fn() -> Payload)| {
+    let side = |sends: &str, receives: &str, play: Play<'_>| {
         let node = NodeBuilder::new().create::<ipc::Service>().unwrap();
         let service = |direction| {
             let name = format!("ipc-benches/{parent}/{direction}").as_str().try_into().unwrap();

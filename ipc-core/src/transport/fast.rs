@@ -4,6 +4,7 @@
 //! in order, by the time the reader has the header.
 
 use std::collections::VecDeque;
+use std::hint::spin_loop;
 use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::OwnedFd;
@@ -24,6 +25,15 @@ pub(crate) const MEMORY: NonZeroUsize = NonZeroUsize::new(2 * (HEAD + WINDOW)).u
 /// of the reader's cursor, and two more fit between that cursor and the parser.
 const MAX_HELD: usize = 4 * MAX_DESCRIPTORS;
 
+/// Bytes below which a read that empties the lane has caught up with the writer.
+const SMALL_READ: usize = 2 << 10;
+
+/// Spin-loop hints, a microsecond or two, for which such a reader lets the writer get ahead.
+///
+/// Looking again at once would take the writer's cache lines for every message, which makes a
+/// flood three times slower. A reader that has sent something since does not hold back.
+const HOLD_BACK: u32 = 64;
+
 #[derive(Debug)]
 pub(super) struct FastPath {
     producer: Producer,
@@ -35,17 +45,19 @@ pub(super) struct FastPath {
     /// The last write waits for the socket rather than for the lane.
     is_socket_full: bool,
     has_peer_left: bool,
+    /// The last thing done was a small read that emptied the lane.
+    has_caught_up: bool,
 }
 
 /// A view of the lanes to spin on while the link is unlocked.
-pub(crate) struct Watch {
+pub(crate) struct Lanes {
     producer: Option<Producer>,
     consumer: Option<Consumer>,
 }
 
-impl Watch {
+impl Lanes {
     #[inline]
-    pub(crate) fn has_news(&self) -> bool {
+    pub(super) fn has_news(&self) -> bool {
         self.consumer.as_ref().is_some_and(Consumer::has_news)
             || self.producer.as_ref().is_some_and(Producer::has_news)
     }
@@ -66,6 +78,7 @@ impl FastPath {
             last_carrier: 0,
             is_socket_full: false,
             has_peer_left: false,
+            has_caught_up: false,
         })
     }
 
@@ -77,7 +90,7 @@ impl FastPath {
         parts: [&[u8]; 2],
         descriptors: &mut Vec<Descriptor>,
     ) -> Result<Flow, Fault> {
-        self.is_socket_full = false;
+        (self.is_socket_full, self.has_caught_up) = (false, false);
         if self.has_peer_left {
             return Ok(Flow::Closed);
         }
@@ -116,7 +129,12 @@ impl FastPath {
 
     #[inline]
     pub(super) fn read(&mut self, socket: &Socket, buffer: &mut [u8]) -> Result<Flow, Fault> {
-        Ok(match self.consumer.read(buffer, socket)? {
+        if self.has_caught_up {
+            (0..HOLD_BACK).for_each(|_| spin_loop());
+        }
+        let bytes = self.consumer.read(buffer, socket)?;
+        self.has_caught_up = (1..buffer.len().min(SMALL_READ)).contains(&bytes);
+        Ok(match bytes {
             0 if self.has_peer_left => Flow::Closed,
             0 => Flow::Blocked,
             bytes => Flow::Moved(bytes),
@@ -153,8 +171,8 @@ impl FastPath {
     }
 
     #[inline]
-    pub(super) fn watch(&self, wanted: Interest) -> Watch {
-        Watch {
+    pub(super) fn watch(&self, wanted: Interest) -> Lanes {
+        Lanes {
             producer: wanted.write.then(|| self.producer.clone()),
             consumer: wanted.read.then(|| self.consumer.clone()),
         }

@@ -70,18 +70,18 @@ impl Incoming {
             let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
             return Ok(whole.map_or(Parsed::NeedsInput, |(frame, _)| Parsed::Frame(frame)));
         }
-        let Ok((header, rest)) = Header::read_from_prefix(&self.stage[self.start..self.end]) else {
+        let Ok((header, rest)) = Header::ref_from_prefix(&self.stage[self.start..self.end]) else {
             // Part of one header can have brought the descriptors of one frame.
             if transport.descriptors.len() > MAX_DESCRIPTORS {
                 transport.check_none_unclaimed()?;
             }
             return Ok(Parsed::NeedsInput);
         };
-        if !screen(&header)? {
+        if !screen(header)? {
             return Ok(Parsed::NeedsRoom);
         }
         let (mut frame, filled) = (Frame::empty(), rest.len().min(header.length()));
-        frame.header = header;
+        frame.header = *header;
         frame.body.extend_from_slice(&rest[..filled]);
         self.start += size_of::<Header>() + filled;
         if header.descriptors > 0 {

@@ -10,10 +10,10 @@ mod spin;
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
-use fast::{FastPath, Watch};
+use fast::{FastPath, Lanes};
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
 pub(crate) use socket::Socket;
 pub(crate) use spin::Spin;
@@ -58,6 +58,22 @@ impl From<lane::Corrupt> for Fault {
 pub(crate) struct Interest {
     pub read: bool,
     pub write: bool,
+}
+
+/// What to spin on while the link is unlocked.
+pub(crate) enum Watch {
+    Lanes(Lanes),
+    Socket(Arc<Socket>, Interest),
+}
+
+impl Watch {
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        match self {
+            Self::Lanes(lanes) => lanes.has_news(),
+            Self::Socket(socket, interest) => park::is_ready(socket.as_fd(), *interest),
+        }
+    }
 }
 
 /// A byte stream each way, with descriptors beside it.
@@ -136,8 +152,11 @@ impl Transport {
     }
 
     #[inline]
-    pub(crate) fn watch(&self, wanted: Interest) -> Option<Watch> {
-        self.fast.as_ref().map(|fast| fast.watch(wanted))
+    pub(crate) fn watch(&self, wanted: Interest) -> Watch {
+        match &self.fast {
+            Some(fast) => Watch::Lanes(fast.watch(wanted)),
+            None => Watch::Socket(self.socket.clone(), wanted),
+        }
     }
 
     pub(crate) fn shut_down(&mut self) {

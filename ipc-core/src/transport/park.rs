@@ -124,6 +124,18 @@ impl Parker {
     }
 }
 
+fn events(interest: Interest) -> PollFlags {
+    let mut events = PollFlags::empty();
+    events.set(PollFlags::POLLIN, interest.read);
+    events.set(PollFlags::POLLOUT, interest.write);
+    events
+}
+
+/// Never blocks. An error counts as ready, so that the read or write that follows reports it.
+pub(super) fn is_ready(socket: BorrowedFd<'_>, interest: Interest) -> bool {
+    poll(&mut [PollFd::new(socket, events(interest))], PollTimeout::ZERO) != Ok(0)
+}
+
 /// May return early.
 pub(crate) fn sleep(
     socket: BorrowedFd<'_>,
@@ -131,9 +143,7 @@ pub(crate) fn sleep(
     alarm: Option<&Alarm>,
     until: Deadline,
 ) -> io::Result<()> {
-    let mut events = PollFlags::empty();
-    events.set(PollFlags::POLLIN, interest.read);
-    events.set(PollFlags::POLLOUT, interest.write);
+    let events = events(interest);
     let mut watched = SmallVec::<[PollFd<'_>; 2]>::new();
     watched.extend(alarm.map(|alarm| PollFd::new(alarm.as_fd(), PollFlags::POLLIN)));
     // A hang-up is reported even when nothing is asked for, and would end every wait at once.

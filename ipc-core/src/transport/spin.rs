@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 /// Long enough to outlast a sleeping peer's wake-up, or two idle sides would never both be awake.
 const LONGEST: Duration = Duration::from_micros(50);
 
-/// Looks at shared memory between two looks at the clock.
+/// Looks for news between two looks at the clock.
 const LOOKS: u32 = 32;
 
 /// Waits that go straight to sleep, at most, between two tries. On one core, where a spin cannot

@@ -26,6 +26,7 @@ impl DecodeError {
         Self(Box::new(Untrusted::from(reason.to_string()).truncated(MAX_REASON)))
     }
 
+    #[cold]
     pub(super) fn ended_early() -> Self {
         Self::new("the body ends early")
     }

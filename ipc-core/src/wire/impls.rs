@@ -39,6 +39,7 @@ impl Message for u8 {
         input.bytes().map(<[u8]>::to_vec)
     }
 
+    #[inline]
     fn __encode_array<const N: usize>(
         items: [Self; N],
         out: &mut Encoder,
@@ -47,6 +48,7 @@ impl Message for u8 {
         Ok(())
     }
 
+    #[inline]
     fn __decode_array<const N: usize>(input: &mut Decoder<'_>) -> Result<[Self; N], DecodeError> {
         input.raw(N)?.try_into().map_err(DecodeError::new)
     }
@@ -63,10 +65,12 @@ impl<T: Message> Message for Vec<T> {
 }
 
 impl<T: Message, const N: usize> Message for [T; N] {
+    #[inline]
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
         T::__encode_array(self, out)
     }
 
+    #[inline]
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         T::__decode_array(input)
     }

@@ -7,7 +7,7 @@ use super::waiters::Waiters;
 use crate::session::machine::Machine;
 use crate::session::{Limits, Side, Spec};
 use crate::transport::park::Deadline;
-use crate::transport::{Fault, Flow, Incoming, Interest, Outgoing, Parsed, Spin, Transport};
+use crate::transport::{Fault, Flow, Incoming, Interest, Outgoing, Parsed, Spin, Transport, Watch};
 use crate::wire::frame::{Frame, Purpose};
 use crate::{Error, Result};
 
@@ -346,7 +346,7 @@ impl Core {
     }
 
     #[inline]
-    pub(super) fn watch(&self) -> Option<crate::transport::fast::Watch> {
+    pub(super) fn watch(&self) -> Watch {
         self.transport.watch(self.wanted())
     }
 

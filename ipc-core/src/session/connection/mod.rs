@@ -19,9 +19,8 @@ use parking_lot::Mutex;
 pub(crate) use self::core::{Core, DEFAULT_STALL, Driver};
 use super::{Side, Spec};
 use crate::sys::memory::Shared;
-use crate::transport::fast::Watch;
 use crate::transport::park::{Deadline, Parker};
-use crate::transport::{Interest, Socket, Spin, Transport};
+use crate::transport::{Interest, Socket, Spin, Transport, Watch};
 use crate::{Error, Result};
 
 /// Pumps that a wait may take past its deadline: enough to read the largest frame that is already
@@ -71,9 +70,9 @@ impl Connection {
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut Core) -> T) -> T {
         let mut core = self.core.lock();
         let outcome = act(&mut core);
-        let due = core.waiters.take_due();
-        drop(core);
-        if let Some(due) = due {
+        if core.waiters.has_due() {
+            let due = core.waiters.take_due();
+            drop(core);
             due.into_iter().for_each(Waker::wake);
         }
         outcome
@@ -84,6 +83,19 @@ impl Connection {
     /// After a timeout the socket is armed, so an outside event loop may poll it.
     #[inline]
     pub(crate) fn wait<T>(
+        &self,
+        deadline: Deadline,
+        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+    ) -> Result<T> {
+        // On a busy link the first attempt succeeds, and its outcome is best moved only once.
+        match self.with(&mut attempt) {
+            Some(outcome) => outcome,
+            None => self.keep_waiting(deadline, attempt),
+        }
+    }
+
+    #[inline(never)]
+    fn keep_waiting<T>(
         &self,
         deadline: Deadline,
         mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
@@ -108,13 +120,8 @@ impl Connection {
                     return Next::Return(outcome);
                 }
                 let is_late = deadline.has_passed();
-                if !moved
-                    && !is_late
-                    && std::mem::take(&mut may_spin)
-                    && let Some(watch) = core.watch()
-                    && core.spin.is_due()
-                {
-                    return Next::Spin(core.spin, watch);
+                if !moved && !is_late && std::mem::take(&mut may_spin) && core.spin.is_due() {
+                    return Next::Spin(core.spin, core.watch());
                 }
                 may_spin |= moved;
                 pumps_left -= u32::from(is_late);

@@ -75,8 +75,12 @@ impl Waiters {
     }
 
     #[inline]
-    pub(super) fn take_due(&mut self) -> Option<Wakers> {
-        (!self.due.is_empty()).then(|| std::mem::take(&mut self.due))
+    pub(super) fn has_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    pub(super) fn take_due(&mut self) -> Wakers {
+        std::mem::take(&mut self.due)
     }
 }
 

@@ -65,15 +65,15 @@ impl Machine {
 
     #[inline]
     fn accept_message(&mut self, frame: Frame) -> Result<(), Offence> {
-        let header = frame.header;
+        let header = &frame.header;
         let kind = self.spec.message(header.tag.get()).kind;
         let is_due = self.timeline.admit(header.tag.get(), header.count.get())?;
         if kind == Kind::Call {
-            self.served.admit(self.spec, &header)?;
+            self.served.admit(self.spec, header)?;
         }
         match kind {
-            _ if !is_due => self.turn_away(&[header], Purpose::Crossed),
-            _ if !self.is_listening => self.turn_away(&[header], Purpose::Dropped),
+            _ if !is_due => self.turn_away(&[*header], Purpose::Crossed),
+            _ if !self.is_listening => self.turn_away(&[*header], Purpose::Dropped),
             Kind::Step { .. } => self.inbox.push(frame),
             Kind::Call => self.inbox.push_reserved(frame),
             Kind::Notice => self.inbox.latch(frame),

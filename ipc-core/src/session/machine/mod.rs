@@ -93,11 +93,13 @@ impl Machine {
     }
 
     /// Whether the program's output is within its limits.
+    #[inline]
     pub(crate) fn is_keeping_up(&self) -> bool {
         self.outbox.load().is_below(self.limit)
     }
 
     /// A step also waits for the calls made before it, which it could otherwise make illegal.
+    #[inline]
     pub(crate) fn has_room_for_step(&self) -> bool {
         self.backlog.is_empty() && self.is_keeping_up()
     }
@@ -160,6 +162,7 @@ impl Machine {
         None
     }
 
+    #[inline]
     pub(crate) fn drain_settled(&mut self) -> impl Iterator<Item = CallId> {
         self.settled.drain(..)
     }
