@@ -85,11 +85,13 @@ impl Page {
         if url.scheme() == "about" {
             return;
         }
-        // The broker confines a local page to its directory.
-        if url.origin() != own.origin() && (url.scheme(), own.scheme()) != ("file", "file") {
-            return self.outbox.report(Report::FrameBlocked(url.as_str().into()));
-        }
-        let mut request = Subrequest { mode: Mode::SameOrigin, ..Subrequest::embed(url) };
+        let mode = match (url.scheme(), own.scheme()) {
+            // A file has no origin. The broker lets a page embed those beneath its directory.
+            ("file", "file") => Mode::NoCors,
+            _ if url.origin() == own.origin() => Mode::SameOrigin,
+            _ => return self.outbox.report(Report::FrameBlocked(url.as_str().into())),
+        };
+        let mut request = Subrequest { mode, ..Subrequest::embed(url) };
         if let Some((content_type, data)) = post {
             request.method = Method(http::Method::POST);
             request.headers.extend(content_type.as_raw().parse().map(|it| (CONTENT_TYPE, it)));

@@ -1,5 +1,7 @@
 //! Gives `<img>`, inline `<svg>` and backgrounds their pictures.
 
+use std::collections::HashSet;
+
 use blitz_dom::node::{ImageData, SpecialElementData, Status};
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
 use contracts::Size;
@@ -14,6 +16,7 @@ use super::{Outbox, svg};
 pub(super) struct Images {
     linked: Vec<(NodeId, PictureId)>,
     inline: Vec<NodeId>,
+    widened: HashSet<NodeId>,
 }
 
 impl Frame {
@@ -52,14 +55,15 @@ impl Frame {
     }
 
     /// Lets each `<svg>` that has proportions but no size fill its line, and says whether any did.
-    pub(super) fn widen_svgs(&self) -> bool {
-        let document = &mut *self.document.borrow_mut();
-        let is_unsized = |id: &&NodeId| document.get_node(**id).is_some_and(svg::is_unsized);
-        let unsized_svgs: Vec<_> = self.images.inline.iter().filter(is_unsized).collect();
-        for &&id in &unsized_svgs {
-            document.set_style_property(id, "width", "100%");
+    pub(super) fn widen_svgs(&mut self) -> bool {
+        let (document, before) = (&mut *self.document.borrow_mut(), self.images.widened.len());
+        for &id in &self.images.inline {
+            if document.get_node(id).is_some_and(svg::is_unsized) && self.images.widened.insert(id)
+            {
+                document.set_style_property(id, "width", "100%");
+            }
         }
-        !unsized_svgs.is_empty()
+        self.images.widened.len() > before
     }
 
     /// Has each SVG drawn at the size that it is laid out in.

@@ -26,6 +26,7 @@ use url::Url;
 pub(crate) use self::frame::warm_up;
 use self::frame::{Frame, FrameId};
 pub(crate) use self::pictures::{PictureId, Pictures};
+use self::summary::Summary;
 use self::view::Anchor;
 use crate::fonts::Fonts;
 use crate::links::{Decoded, Fetched, Job};
@@ -103,6 +104,7 @@ pub(crate) struct Page {
     pictures: Pictures,
     outbox: Outbox,
     view: View,
+    summary: Summary,
     /// What each layout scrolls to, until the user scrolls.
     anchor: Option<Anchor>,
     stale: Stale,
@@ -128,6 +130,7 @@ impl Page {
             outbox: Outbox::default(),
             anchor: Anchor::first(&view, &url),
             view,
+            summary: Summary::default(),
             stale: Stale::Elements,
             revision: 0,
             iframes: 0,
@@ -211,6 +214,8 @@ impl Page {
             frame.find_images(&mut self.pictures, &mut self.outbox);
         }
         self.find_iframes();
+        let summary = Summary::of(&self.top().document.borrow());
+        self.summary = summary;
         true
     }
 
@@ -249,9 +254,9 @@ impl Page {
         }
         while has_moved {
             self.top().resolve();
-            has_moved = self.frames.values().filter(|frame| frame.widen_svgs()).count() > 0;
-            has_moved |= self.fonts.supply(self.frames.values().map(|frame| &*frame.document));
+            has_moved = self.fonts.supply(self.frames.values().map(|frame| &*frame.document));
             for frame in self.frames.values_mut() {
+                has_moved |= frame.widen_svgs();
                 frame.find_fonts(false, &mut self.outbox);
                 frame.draw_svgs(&mut self.pictures, &mut self.outbox);
             }

@@ -1,30 +1,32 @@
 //! What a page says of itself.
 
-use blitz_dom::{local_name, ns};
-use contracts::{PageState, Progress};
+use blitz_dom::{BaseDocument, local_name, ns};
+use ipc_core::Untrusted;
 
-use super::Page;
 use super::frame::all_elements;
 
-impl Page {
-    pub(crate) fn state(&self, progress: Progress) -> PageState {
-        let (mut state, mut title) = (PageState::new(progress), None);
-        (state.scroll, state.height) = (self.scroll(), self.extent().1);
-        let document = self.top().document.borrow();
-        for (id, element) in all_elements(&document).filter(|(_, it)| it.name.ns == ns!(html)) {
+#[derive(Default)]
+pub(super) struct Summary {
+    pub(super) title: Untrusted,
+    pub(super) meta: Vec<(Untrusted, Untrusted)>,
+}
+
+impl Summary {
+    pub(super) fn of(document: &BaseDocument) -> Self {
+        let (mut title, mut meta) = (None, Vec::new());
+        for (id, element) in all_elements(document).filter(|(_, it)| it.name.ns == ns!(html)) {
             match element.name.local {
-                local_name!("title") => drop(title.get_or_insert(id)),
+                local_name!("title") => title = title.or(Some(id)),
                 local_name!("meta") => {
                     let name = element.attr(local_name!("name"));
                     let name = name.or_else(|| element.attr(local_name!("property")));
                     let pair = name.zip(element.attr(local_name!("content")));
-                    state.meta.extend(pair.map(|(name, content)| (name.into(), content.into())));
+                    meta.extend(pair.map(|(name, content)| (name.into(), content.into())));
                 }
                 _ => {}
             }
         }
         let title = title.map(|id| document.tree()[id].text_content()).unwrap_or_default();
-        state.title = title.split_ascii_whitespace().collect::<Vec<_>>().join(" ").into();
-        state
+        Self { title: title.split_ascii_whitespace().collect::<Vec<_>>().join(" ").into(), meta }
     }
 }

@@ -43,7 +43,7 @@ fn ratio(svg: &ElementData) -> Option<f64> {
 
 /// Whether it has a `viewBox`, and neither a width nor a height.
 pub(super) fn is_unsized(svg: &Node) -> bool {
-    svg.element_data().is_some_and(|it| ratio(it).is_some() && it.style_attribute.is_none())
+    svg.element_data().and_then(ratio).is_some()
         && svg.primary_styles().is_some_and(|styles| {
             styles.get_position().width.is_auto() && styles.get_position().height.is_auto()
         })

@@ -1,7 +1,7 @@
 //! The viewport: its size, where it is in the page, and what a frame of it shows.
 
 use blitz_dom::{BaseDocument, Node};
-use contracts::{Framing, Input, Point};
+use contracts::{Framing, Input, PageState, Point, Progress};
 use percent_encoding::percent_decode_str;
 use style::computed_values::background_attachment::single_value::T as Attachment;
 use style::computed_values::position::T as Position;
@@ -63,7 +63,7 @@ impl Page {
         self.scroll_to(place.unwrap_or_else(|| self.scroll()));
     }
 
-    pub(super) fn scroll(&self) -> Point {
+    fn scroll(&self) -> Point {
         let scroll = self.top().document.borrow().viewport_scroll();
         Point { x: scroll.x as i32, y: scroll.y as i32 }
     }
@@ -78,13 +78,20 @@ impl Page {
     }
 
     /// The whole page's width and height.
-    pub(super) fn extent(&self) -> (u32, u32) {
+    fn extent(&self) -> (u32, u32) {
         let document = self.top().document.borrow();
         document.try_root_element().map(Node::final_layout).map_or((0, 0), |root| {
             let side = |own: f32, overflow| own.max(overflow).min(MAX_EXTENT).ceil() as u32;
             let overflow = root.scrollable_overflow_rect;
             (side(root.size.width, overflow.right), side(root.size.height, overflow.bottom))
         })
+    }
+
+    pub(crate) fn state(&self, progress: Progress) -> PageState {
+        let mut state = PageState::new(progress);
+        (state.scroll, state.height) = (self.scroll(), self.extent().1);
+        (state.title, state.meta) = (self.summary.title.clone(), self.summary.meta.clone());
+        state
     }
 
     pub(crate) fn shot(&mut self) -> Shot<'_> {

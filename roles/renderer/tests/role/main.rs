@@ -1,1 +1,12 @@
-//! x
+//! The renderer in its sandbox, with the test as its broker and as every service.
+
+mod documents;
+mod fonts;
+mod frames;
+mod images;
+mod input;
+mod services;
+mod styles;
+mod tab;
+
+ipc_core::test_roles!(renderer::ROLE);

@@ -1,0 +1,92 @@
+//! Images, and the decoders that they go to.
+
+use contracts::{Progress, Report, Size};
+
+use crate::services::Route;
+use crate::tab::{BOX, GREEN, RED, WHITE, page};
+
+#[test]
+fn an_image_is_laid_out_at_its_natural_size_and_decoded_once() {
+    let html = "<body style=margin:0><img src=i style=display:block><img src=i style=width:20px>\
+        <div style='height:9px;background:url(i)'></div>";
+    let tab = page(html).serve("/i", "image/png", "80 40").settle();
+    assert_eq!([(79, 39), (80, 39), (20, 50)].map(|(x, y)| tab.pixel(x, y)), [GREEN, WHITE, WHITE]);
+    assert_eq!(
+        tab.picture().iter().filter(|&&it| it == GREEN).count(),
+        80 * 40 + 20 * 10 + 200 * 9
+    );
+    assert_eq!((tab.requests().len(), tab.services.state.lock().decoded.len()), (1, 1));
+}
+
+#[test]
+fn a_decoder_that_refuses_crashes_or_lies_costs_only_its_image() {
+    let tab =
+        page(format!("{BOX}<img src=data:,junk><img src=data:,crash><img src=data:,lie>")).settle();
+    assert!(tab.pixel(9, 9) == RED && !tab.picture().contains(&GREEN));
+    assert_eq!(tab.reports.iter().filter(|it| matches!(it, Report::BrokenImage(..))).count(), 3);
+}
+
+#[test]
+fn an_inline_svg_takes_its_size_colours_and_symbols_from_the_page() {
+    let html = "<body style='margin:0;color:blue'><style>.a{stroke:red}</style>\
+        <svg style=display:none><symbol id=s><circle r='4'/></symbol></svg>\
+        <svg viewBox='0 0 2 1' style=height:30px @click=f><use class=a xlink:href='#s'/></svg>";
+    let tab = page(html).settle();
+    assert_eq!((tab.pixel(59, 29), tab.pixel(60, 29)), (GREEN, WHITE));
+    let [(svg, size)] = &tab.services.state.lock().decoded.clone()[..] else { panic!("not one") };
+    assert_eq!(*size, Size::new(60, 30).ok());
+    for part in
+        [r#"width="60" height="30""#, "color:rgb(0, 0, 255)", "stroke:rgb(255, 0, 0)", "<circle"]
+    {
+        assert!(svg.contains(part) && !svg.contains('@'), "{part} in {svg}");
+    }
+}
+
+#[test]
+fn an_svg_with_only_proportions_fills_its_line() {
+    let tab =
+        page("<div style=width:40px><svg viewBox='0 0 1 1' style=fill:red></svg></div>").settle();
+    assert_eq!(tab.picture().iter().filter(|&&it| it == GREEN).count(), 40 * 40);
+}
+
+#[test]
+fn an_enlarged_svg_is_drawn_again_at_that_size() {
+    let tab =
+        page("<img src=i width=90 height=70>").serve("/i", "image/svg+xml", "<svg/>").settle();
+    let sizes: Vec<_> = tab.services.state.lock().decoded.iter().map(|it| it.1).collect();
+    assert_eq!(sizes, [None, Size::new(90, 70).ok()]);
+}
+
+#[test]
+fn more_images_than_descriptors_are_decoded_eight_at_a_time() {
+    let images: String = (1..=1100).map(|n| format!("<img src='data:,{n} 1' hidden>")).collect();
+    let setup = page(images);
+    setup.services.state.lock().withheld = Some(Vec::new());
+    let mut tab = setup.open();
+    let withheld = |state: &crate::services::State| state.withheld.iter().flatten().count();
+    tab.services.wait_until(|state| withheld(state) >= 8);
+    tab.ping();
+    assert_eq!(withheld(&tab.services.state.lock()), 8);
+    tab.services.release_decoders();
+    tab.settled();
+    assert_eq!((tab.services.state.lock().decoded.len(), tab.reports.len()), (1100, 0));
+}
+
+#[test]
+fn an_image_that_never_comes_holds_no_other_back() {
+    let html = format!("<style>#box{{background:url('data:,1 1')}}</style>{BOX}<img src=slow>");
+    let mut tab = page(html).route("/slow", Route::Hang).live().open();
+    while (tab.painted().progress, tab.pixel(9, 9)) != (Progress::Loading, GREEN) {}
+    tab.link.stop().unwrap();
+    assert_eq!(tab.painted().progress, Progress::Stopped);
+}
+
+#[test]
+fn a_flood_of_reports_loses_no_frame() {
+    let long = "x".repeat(3000);
+    let images: String = (0..1000).map(|n| format!("<img src=no:{n}{long} hidden>")).collect();
+    let mut tab = page(format!("{BOX}{images}")).with(|it| it.budget = u64::MAX).open();
+    tab.services.wait_until(|state| state.puts > 0);
+    tab.settled();
+    assert!((1..1000).contains(&tab.reports.len()));
+}

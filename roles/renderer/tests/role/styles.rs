@@ -1,0 +1,82 @@
+//! Stylesheets and fonts, and the loader that they come through.
+
+use contracts::Progress;
+
+use crate::services::Route;
+use crate::tab::{BOX, GREEN, RED, page};
+
+const TO_GREEN: &str = "#box{background:green}";
+
+#[test]
+fn urls_resolve_against_the_base_and_against_where_a_sheet_came_from() {
+    let tab = page(format!("<base href=/base/><link rel=stylesheet href=a.css>{BOX}"))
+        .route("/base/a.css", Route::Redirect("/moved/a.css"))
+        .serve("/moved/a.css", "text/css", "@import 'http://[bad'; @import 'b.css';")
+        .serve("/moved/b.css", "text/css", format!("@import 'b.css'; {TO_GREEN}"))
+        .settle();
+    assert_eq!(tab.pixel(9, 9), GREEN);
+}
+
+#[test]
+fn a_sheet_is_read_in_its_own_encoding() {
+    let tab = page(format!("<link rel=stylesheet href=a.css><div class=ж>{BOX}"))
+        .serve("/a.css", "text/css", b"@charset \"koi8-r\"; .\xd6 #box{background:green}")
+        .settle();
+    assert_eq!(tab.pixel(9, 9), GREEN);
+}
+
+#[test]
+fn a_sheet_applies_only_to_its_media() {
+    let link = "<link rel=stylesheet href='data:text/css,div{background:green!important}'";
+    for (media, colour) in [("print", RED), ("(max-width:300px)", GREEN)] {
+        for sheet in [
+            format!("{link} media={media}>"),
+            format!("<style media={media}>{TO_GREEN}</style>"),
+            format!("<style>@import 'a.css' {media};</style>"),
+        ] {
+            let tab = page(sheet.clone() + BOX).serve("/a.css", "text/css", TO_GREEN).settle();
+            assert_eq!(tab.pixel(9, 9), colour, "{sheet}");
+        }
+    }
+}
+
+#[test]
+fn only_the_web_fonts_that_are_used_are_loaded() {
+    let faces = "<style>@font-face{font-family:Used;src:url(used.ttf)}\
+        @font-face{font-family:Unused;src:url(unused.ttf)}\
+        @font-face{font-family:Greek;src:url(greek.ttf);unicode-range:U+370-3FF}</style>";
+    let tab = page(format!("{faces}<p style='font-family:Greek,used'>Wide"))
+        .serve("/used.ttf", "font/ttf", dejavu::sans_mono::bold())
+        .settle();
+    assert_eq!(tab.requests(), ["http://home/used.ttf"]);
+    let fallback = page(format!("{faces}<p style='font-family:Greek,used'>Wide")).settle();
+    assert!(tab.picture() != fallback.picture());
+}
+
+#[test]
+fn an_animation_is_shown_at_its_end() {
+    let style = "<style>@keyframes a{to{background:green}}#box{animation:a 2s forwards}</style>";
+    assert_eq!(page(format!("{style}{BOX}")).settle().pixel(9, 9), GREEN);
+}
+
+#[test]
+fn a_live_page_waits_for_its_stylesheets_until_it_is_stopped() {
+    let html = format!("<link rel=stylesheet href=a.css>{BOX}");
+    let mut tab = page(html).route("/a.css", Route::Hang).live().open();
+    tab.services.wait_until(|state| !state.requests.is_empty());
+    tab.click(9, 9);
+    tab.ping();
+    tab.link.stop().unwrap();
+    assert_eq!((tab.painted().progress, tab.pixel(9, 9)), (Progress::Stopped, RED));
+}
+
+#[test]
+fn loads_that_net_took_with_it_fail_and_later_ones_go_to_the_next() {
+    let style = "<link rel=stylesheet href=a.css><style>#box{background:url(i)}</style>";
+    let tab = page(format!("{style}{BOX}"))
+        .route("/a.css", Route::Crash)
+        .serve("/i", "image/png", "1 1")
+        .settle();
+    assert_eq!(tab.reported(), ["http://home/a.css was not loaded: the load failed"]);
+    assert_eq!(tab.pixel(9, 9), GREEN);
+}
