@@ -15,15 +15,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     for event in events {
         match event {
-            Event::FrameReady(_, frame) if frame.page.scroll.y > 0 => {
+            Event::FrameReady { frame, .. } if frame.page.scroll.y > 0 => {
                 std::fs::write(&path, frame.picture.to_png())?;
                 println!("saved \"{}\" from {} pixels down", frame.page.title, frame.page.scroll.y);
                 engine.shut_down();
             }
-            Event::FrameReady(_, frame) if frame.page.progress == Progress::Settled => {
+            Event::FrameReady { frame, .. } if frame.page.progress == Progress::Settled => {
                 tab.scroll(Point { x: 0, y: 500 });
             }
-            Event::NavigationFailed(_, error) | Event::TabCrashed(_, error) => Err(error)?,
+            Event::NavigationFailed { error, .. } | Event::TabCrashed { error, .. } => Err(error)?,
             other => println!("{other:?}"),
         }
     }

@@ -51,7 +51,8 @@ pub struct Bounds {
     pub crashes: usize,
     /// How long a crash counts. The default is 30 s.
     pub crash_memory: Duration,
-    /// How long a renderer has to answer, or to paint once it is stopped. The default is 10 s.
+    /// How long a renderer has to answer, or to paint once it is stopped. The default is 10 s,
+    /// and a service has twice that.
     pub hang: Duration,
 }
 

@@ -28,9 +28,6 @@ pub enum Error {
     /// The renderer could not read the document.
     #[error("cannot read the document: {0}")]
     Document(Untrusted),
-    /// The page asked to go to this URL, and may not, for this reason.
-    #[error("the page may not go to {0}: {1}")]
-    Forbidden(Untrusted, &'static str),
     /// The navigation was stopped, or another took its place.
     #[error("the navigation was stopped")]
     Stopped,

@@ -2,42 +2,61 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::future::poll_fn;
+use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Weak};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use contracts::{Origin, PageState, Report, WebUrl};
+use contracts::{Origin, PageState, Report};
 use http::StatusCode;
 use ipc_core::process::Exit;
 use parking_lot::{Condvar, Mutex};
 use url::Url;
 
-use crate::{Error, Picture, TabId};
+use crate::{Error, Link, Picture, TabId};
 
-/// Something that happened in the engine.
+/// Unread events that a tab may always have: its opening, a commit, a frame and its closing.
+const MIN_QUEUE: usize = 4;
+
+/// Something that happened in the engine. `tab` is the tab that it happened in.
 #[derive(Debug)]
 #[non_exhaustive]
+#[expect(missing_docs, reason = "each variant tells of its fields")]
 pub enum Event {
     /// The tab is open and empty.
-    TabOpened(TabId),
+    #[non_exhaustive]
+    TabOpened { tab: TabId },
     /// The tab was not opened, and its commands do nothing.
-    TabRefused(TabId, Error),
-    /// The tab has left its page for this one, or has moved within it.
-    NavigationCommitted(TabId, Location),
-    /// A navigation came to nothing. Unless it had been committed, the tab keeps its page.
-    NavigationFailed(TabId, Error),
-    /// The tab looks like this now. It takes the place of the tab's unread frame.
-    FrameReady(TabId, Frame),
-    /// The page has this to say.
-    Reported(TabId, Report),
-    /// The page would like a new tab for this URL. To refuse, do nothing.
-    WindowRequested(TabId, WebUrl),
-    /// The tab's renderer is gone, for this reason. The tab can be reloaded or navigated.
-    TabCrashed(TabId, Error),
+    #[non_exhaustive]
+    TabRefused { tab: TabId, error: Error },
+    /// The tab is at `location`: in a new document, or at another fragment of the same one.
+    #[non_exhaustive]
+    NavigationCommitted { tab: TabId, location: Location, is_same_document: bool },
+    /// A navigation came to nothing, and the tab keeps its page.
+    #[non_exhaustive]
+    NavigationFailed { tab: TabId, error: Error },
+    /// The tab looks like `frame` now. It takes the place of the tab's unread frame.
+    #[non_exhaustive]
+    FrameReady { tab: TabId, frame: Frame },
+    /// The page has something to say, and goes on.
+    #[non_exhaustive]
+    Reported { tab: TabId, report: Report },
+    /// The page would like a new tab for `link`. To refuse, do nothing. `was_clicked` says whether
+    /// the user has clicked since the page last asked for anything.
+    #[non_exhaustive]
+    WindowRequested { tab: TabId, link: Link, was_clicked: bool },
+    /// The committed document cannot be shown, and the tab is empty.
+    #[non_exhaustive]
+    PageFailed { tab: TabId, error: Error },
+    /// The tab's renderer died, hung or broke its protocol. The tab can be reloaded or navigated.
+    #[non_exhaustive]
+    TabCrashed { tab: TabId, error: Error },
     /// The tab's last event.
-    TabClosed(TabId),
-    /// The service of this name ended in this way, and has been replaced.
-    ServiceRestarted(&'static str, Exit),
+    #[non_exhaustive]
+    TabClosed { tab: TabId },
+    /// The service `role` ended as `exit` says, and has been replaced.
+    #[non_exhaustive]
+    ServiceRestarted { role: &'static str, exit: Exit },
     /// The engine's last event. Its processes have ended, and its profile is free.
     ShutDown,
 }
@@ -68,42 +87,51 @@ impl Event {
     /// The tab that it is about, if any.
     pub fn tab(&self) -> Option<TabId> {
         match *self {
-            Self::TabOpened(tab)
-            | Self::TabRefused(tab, _)
-            | Self::NavigationCommitted(tab, _)
-            | Self::NavigationFailed(tab, _)
-            | Self::FrameReady(tab, _)
-            | Self::Reported(tab, _)
-            | Self::WindowRequested(tab, _)
-            | Self::TabCrashed(tab, _)
-            | Self::TabClosed(tab) => Some(tab),
-            Self::ServiceRestarted(..) | Self::ShutDown => None,
+            Self::TabOpened { tab }
+            | Self::TabRefused { tab, .. }
+            | Self::NavigationCommitted { tab, .. }
+            | Self::NavigationFailed { tab, .. }
+            | Self::FrameReady { tab, .. }
+            | Self::Reported { tab, .. }
+            | Self::WindowRequested { tab, .. }
+            | Self::PageFailed { tab, .. }
+            | Self::TabCrashed { tab, .. }
+            | Self::TabClosed { tab } => Some(tab),
+            Self::ServiceRestarted { .. } | Self::ShutDown => None,
         }
     }
 
-    /// In a full queue the lowest rank makes room. `None` is for events that come once, and frames.
-    fn rank(&self) -> Option<u8> {
+    /// In a full queue, the oldest of the lowest rank makes room. So no page can push out the
+    /// news of where its tab is.
+    fn rank(&self) -> u8 {
         match self {
-            Self::Reported(..) => Some(0),
-            Self::WindowRequested(..) => Some(1),
-            Self::NavigationCommitted(..)
-            | Self::NavigationFailed(..)
-            | Self::TabCrashed(..)
-            | Self::ServiceRestarted(..) => Some(2),
-            Self::TabOpened(_)
-            | Self::TabRefused(..)
-            | Self::FrameReady(..)
-            | Self::TabClosed(_)
-            | Self::ShutDown => None,
+            Self::Reported { .. } => 0,
+            Self::WindowRequested { .. } | Self::NavigationFailed { .. } => 1,
+            Self::PageFailed { .. } | Self::TabCrashed { .. } | Self::ServiceRestarted { .. } => 2,
+            Self::NavigationCommitted { .. } => 3,
+            Self::TabOpened { .. }
+            | Self::TabRefused { .. }
+            | Self::FrameReady { .. }
+            | Self::TabClosed { .. }
+            | Self::ShutDown => 4,
         }
+    }
+
+    /// Whether it makes an unread event of the same tab pointless.
+    fn outdates(&self, earlier: &Self) -> bool {
+        matches!(
+            (self, earlier),
+            (Self::FrameReady { .. } | Self::TabClosed { .. }, Self::FrameReady { .. })
+                | (Self::TabClosed { .. }, Self::Reported { .. } | Self::WindowRequested { .. })
+        )
     }
 }
 
 /// The engine's events, in order. As an iterator it blocks, and ends after [`Event::ShutDown`].
 ///
-/// The engine never waits for its reader. An open tab keeps one unread frame and a closed tab
-/// none. Past [`Bounds::queue`](crate::Bounds::queue) unread events of a tab, its oldest reports
-/// are dropped first. Dropping this drops every event.
+/// The engine never waits for its reader. An open tab keeps one unread frame, and a closed tab
+/// neither frames nor reports. Past [`Bounds::queue`](crate::Bounds::queue) unread events of a tab,
+/// its oldest reports go first. Dropping this drops every event.
 #[derive(Debug)]
 pub struct Events(Arc<Shared>);
 
@@ -137,22 +165,14 @@ pub(crate) fn channel(bound: usize) -> (Emitter, Events) {
 impl Queue {
     fn push(&mut self, event: Event) {
         let keys = self.sources.entry(event.tab()).or_default();
-        let outdates_frame = matches!(event, Event::FrameReady(..) | Event::TabClosed(_));
+        keys.retain(|key| !event.outdates(&self.events[key]) || self.events.remove(key).is_none());
         self.has_ended |= matches!(event, Event::ShutDown);
-        let frame = keys.iter().position(|key| matches!(self.events[key], Event::FrameReady(..)));
         self.last += 1;
         keys.push_back(self.last);
         self.events.insert(self.last, event);
-
-        let cheapest = || {
-            let ranks = keys.iter().map(|key| self.events[key].rank()).enumerate();
-            ranks.filter_map(|(index, rank)| Some((rank?, index))).min().map(|(_, index)| index)
-        };
-        let surplus = frame
-            .filter(|_| outdates_frame)
-            .or_else(|| (keys.len() > self.bound).then(cheapest).flatten());
-        if let Some(key) = surplus.and_then(|index| keys.remove(index)) {
-            self.events.remove(&key);
+        if keys.len() > self.bound.max(MIN_QUEUE) {
+            let cheapest = (0..keys.len()).min_by_key(|&index| self.events[&keys[index]].rank());
+            cheapest.and_then(|index| self.events.remove(&keys.remove(index)?));
         }
     }
 
@@ -189,11 +209,16 @@ impl Drop for Emitter {
 }
 
 impl Events {
-    /// Blocks until there is an event. It gives `None` after `timeout`, and after the last event.
-    pub fn next_timeout(&mut self, timeout: Duration) -> Option<Event> {
+    /// Blocks until there is an event, for at most `timeout`. After the last it is `Disconnected`.
+    pub fn next_timeout(&mut self, timeout: Duration) -> Result<Event, RecvTimeoutError> {
         let mut queue = self.0.queue.lock();
         self.0.changed.wait_while_for(&mut queue, |queue| !queue.is_ready(), timeout);
-        queue.pop()
+        let end = if queue.has_ended {
+            RecvTimeoutError::Disconnected
+        } else {
+            RecvTimeoutError::Timeout
+        };
+        queue.pop().ok_or(end)
     }
 
     /// Completes with the next event, under any executor. Dropping the future loses nothing.
@@ -214,7 +239,7 @@ impl Iterator for Events {
     type Item = Event;
 
     fn next(&mut self) -> Option<Event> {
-        self.next_timeout(Duration::MAX)
+        self.next_timeout(Duration::MAX).ok()
     }
 }
 
@@ -227,11 +252,11 @@ mod tests {
     fn frame(tab: TabId, height: u32) -> Event {
         let mut page = PageState::new(Progress::Settled);
         page.height = height;
-        Event::FrameReady(tab, Frame { picture: Picture::dot(), page })
+        Event::FrameReady { tab, frame: Frame { picture: Picture::dot(), page } }
     }
 
     fn log(tab: TabId, number: u32) -> Event {
-        Event::Reported(tab, Report::Console(Level::Info, number.to_string().into()))
+        Event::Reported { tab, report: Report::Console(Level::Info, number.to_string().into()) }
     }
 
     #[test]
@@ -241,10 +266,11 @@ mod tests {
             emitter.emit(frame(open, height));
             emitter.emit(frame(closed, height));
         }
-        emitter.emit(Event::TabClosed(closed));
+        emitter.emit(Event::TabClosed { tab: closed });
         drop(emitter);
         let events = Vec::from_iter(events);
-        let [Event::FrameReady(tab, frame), Event::TabClosed(_), Event::ShutDown] = &events[..]
+        let [Event::FrameReady { tab, frame }, Event::TabClosed { .. }, Event::ShutDown] =
+            &events[..]
         else {
             panic!("{events:?}")
         };
@@ -253,15 +279,15 @@ mod tests {
 
     #[test]
     fn a_flood_of_reports_pushes_out_only_that_tabs_older_reports() {
-        let ((emitter, events), noisy, quiet) = (channel(3), TabId::new(), TabId::new());
+        let ((emitter, events), noisy, quiet) = (channel(4), TabId::new(), TabId::new());
         emitter.emit(log(quiet, 0));
-        emitter.emit(Event::NavigationFailed(noisy, Error::ShutDown));
+        emitter.emit(Event::NavigationFailed { tab: noisy, error: Error::ShutDown });
         (1..=100).for_each(|number| emitter.emit(log(noisy, number)));
         drop(emitter);
         let told = events.map(|event| match event {
-            Event::Reported(_, Report::Console(_, text)) => text.to_string(),
+            Event::Reported { report: Report::Console(_, text), .. } => text.to_string(),
             other => format!("{other:?}").chars().take(4).collect(),
         });
-        assert_eq!(Vec::from_iter(told), ["0", "Navi", "99", "100", "Shut"]);
+        assert_eq!(Vec::from_iter(told), ["0", "Navi", "98", "99", "100", "Shut"]);
     }
 }

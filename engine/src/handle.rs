@@ -1,5 +1,6 @@
 //! The embedder's handle on the engine.
 
+use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -7,6 +8,7 @@ use contracts::{WebUrl, Zone};
 use futures_channel::oneshot;
 use ipc_core::process::{Child, Spawner};
 use ipc_core::sandbox::Layers;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use parking_lot::Mutex;
 
 use crate::broker::{Broker, Mailbox};
@@ -14,7 +16,12 @@ use crate::services::Services;
 use crate::{Config, Error, Events, TabId, events};
 
 /// Starts an engine, and locks its profile if it has one. No process starts until it is needed.
+///
+/// It raises this process's soft limit on descriptors to the hard one. The kernel counts those that
+/// any child has left unread against it, so a low limit would let one page fail the others.
 pub fn start(config: Config) -> Result<(Engine, Events), Error> {
+    let limit = Resource::RLIMIT_NOFILE;
+    getrlimit(limit).and_then(|(_, hard)| setrlimit(limit, hard, hard)).map_err(io::Error::from)?;
     let (emitter, events) = events::channel(config.bounds.queue);
     let broker = Broker::new(config, emitter)?;
     let (mailbox, services) = broker.handles();

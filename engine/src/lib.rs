@@ -50,7 +50,7 @@ pub use handle::{Engine, Process, start};
 use ipc_core::process::AnyRole;
 pub use picture::Picture;
 pub use render::{Render, Rendered};
-pub use source::Source;
+pub use source::{Link, Source};
 pub use tab::{Tab, TabId};
 pub use {http, ipc_core, url};
 

@@ -34,7 +34,8 @@ impl Engine {
     /// Starts to render one page.
     ///
     /// At the [bound on renderers](crate::Bounds::renderers) it waits its turn, and its timeout
-    /// runs from then. It causes no tab's events.
+    /// runs from then. It fails if tabs alone hold every renderer for that long. It causes no
+    /// tab's events.
     pub fn render(&self, source: impl Into<Source>, options: PageOptions) -> Render {
         let (tab, source, (sender, outcome)) = (Tab::new(self), source.into(), oneshot::channel());
         let id = tab.id();

@@ -43,7 +43,7 @@ fn a_tab_outlives_each_service_and_the_embedder_hears_of_the_restart() {
         eventually("it has started", || process_id(&browser.engine, role));
         kill(&browser.engine, role);
         browser.open(url.clone()).close();
-        let Event::ServiceRestarted(name, exit) = browser.next(None) else { panic!() };
+        let Event::ServiceRestarted { role: name, exit, .. } = browser.next(None) else { panic!() };
         assert_eq!((name, &*exit.to_string()), (role, "was killed by SIGKILL"));
         assert_eq!(browser.repaint(&tab, height), LIME, "{role}");
     }
@@ -61,4 +61,18 @@ fn a_stopped_service_holds_up_only_the_tabs_that_need_it() {
     browser.open(Source::File(local.path().into())).close();
     send_signal(net, Signal::SIGCONT);
     browser.arrival(&waiting);
+}
+
+#[test]
+fn a_hung_service_is_replaced_and_no_other() {
+    let (mut browser, server) =
+        (Browser::with(|config| config.bounds.hang = Duration::from_secs(2)), Server::start());
+    let url = server.serve("/", Reply::ok(""));
+    browser.engine.fetch(get(&url)).unwrap();
+    let net = process_id(&browser.engine, "net");
+    send_signal(process_id(&browser.engine, "vault").unwrap(), Signal::SIGSTOP);
+    let Event::ServiceRestarted { role, exit, .. } = browser.next(None) else { panic!() };
+    assert_eq!((role, &*exit.to_string()), ("vault", "was killed at its deadline"));
+    browser.engine.fetch(get(&url)).unwrap();
+    assert_eq!(process_id(&browser.engine, "net"), net);
 }

@@ -121,3 +121,19 @@ fn a_service_starts_only_when_it_is_first_needed() {
     engine.render(server.page("/", "red", ""), small()).wait().unwrap();
     assert!(roles(&engine).contains(&"net") && !roles(&engine).contains(&"storage"));
 }
+
+#[test]
+fn a_render_tells_of_a_navigation_that_failed() {
+    let page = html("lime", "<meta http-equiv=refresh content='0;url=http://127.0.0.9/'>");
+    let rendered = engine().render(Source::html(page), small()).wait().unwrap();
+    assert_eq!(colour(&rendered.picture), LIME);
+    assert_says(&rendered.reports[0], "did not go on to http://127.0.0.9/: 127.0.0.9 is a private");
+}
+
+#[test]
+fn threads_render_a_picture_too_large_for_a_message() {
+    let engine = engine_with(|config| config.spawner = ipc_core::process::Spawner::threads());
+    let options = small().size(Size::new(2100, 2100).unwrap());
+    let rendered = engine.render(Source::html(html("lime", "")), options).wait().unwrap();
+    assert_eq!(colour(&rendered.picture), LIME);
+}

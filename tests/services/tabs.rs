@@ -96,15 +96,23 @@ fn stop_cancels_a_navigation_and_paints_a_page_that_is_still_loading() {
 }
 
 #[test]
-fn a_new_window_is_the_embedders_to_open() {
-    let (mut browser, server) = (Browser::start(), Server::start());
-    let tab = browser.open(server.page("/", "red", "<a href=popup target=_blank>on</a>"));
+fn a_new_window_is_the_embedders_to_open_and_stays_cross_site() {
+    let (mut browser, home, bank) = (Browser::start(), Server::start(), Server::on_another_site());
+    browser.engine.set_cookie(&zone("user"), &bank.url("/"), "strict=1; SameSite=Strict").unwrap();
+    let tab = browser.open(home.page(
+        "/",
+        "red",
+        &format!("<a href={} target=_blank>on</a>", bank.url("/")),
+    ));
     tab.click(MIDDLE);
-    let url = browser.find(&tab, |event| match event {
-        Event::WindowRequested(_, url) => Ok(url),
+    let link = browser.find(&tab, |event| match event {
+        Event::WindowRequested { link, was_clicked: true, .. } => Ok(link),
         other => Err(other.into()),
     });
-    assert_eq!((url, server.seen().len()), (server.url("/popup"), 1));
+    assert_eq!((link.url(), bank.connections()), (&bank.url("/"), 0));
+    let popup = browser.engine.open_tab(small().zone(zone("user")));
+    popup.navigate(link);
+    assert_eq!(bank.next().seen.header("cookie"), None);
 }
 
 #[test]
@@ -155,10 +163,9 @@ fn closing_a_zone_closes_its_tabs_and_ends_their_renderers() {
     browser.arrival(&tab);
     let renderer = browser.renderer(&tab);
     browser.engine.close_zone(&zone("work")).unwrap();
-    browser.find(
-        &tab,
-        |event| if let Event::TabClosed(_) = event { Ok(()) } else { Err(event.into()) },
-    );
+    browser.find(&tab, |event| {
+        if let Event::TabClosed { .. } = event { Ok(()) } else { Err(event.into()) }
+    });
     eventually("the renderer is reaped", || is_gone(renderer.id).then_some(()));
     assert_eq!(browser.repaint(&bystander, 50), BLUE);
 }
@@ -177,6 +184,8 @@ fn shutting_down_leaves_no_process_and_frees_the_profile() {
     assert_says(unfinished.wait().unwrap_err(), "has shut down");
     assert_says(browser.engine.fetch(get(&server.url("/"))).unwrap_err(), "has shut down");
     let last = Vec::from_iter(&mut browser.events);
-    assert!(matches!(last[..], [.., Event::TabClosed(id), Event::ShutDown] if id == tab.id()));
+    assert!(
+        matches!(last[..], [.., Event::TabClosed { tab: id, .. }, Event::ShutDown] if id == tab.id())
+    );
     start();
 }

@@ -16,7 +16,7 @@ type Errand = Box<dyn FnOnce() + Send>;
 pub(super) struct Errands {
     pub services: Arc<Services>,
     pub mailbox: Mailbox,
-    lanes: BTreeMap<Kind, (Sender<Errand>, JoinHandle<()>)>,
+    lanes: BTreeMap<Option<Kind>, (Sender<Errand>, JoinHandle<()>)>,
 }
 
 impl Errands {
@@ -24,15 +24,15 @@ impl Errands {
         Self { services, mailbox, lanes: BTreeMap::new() }
     }
 
-    /// Runs `work` on the service's thread, and then `finish` in the loop.
+    /// Runs `work` on the service's thread, or on one for no service, and then `finish` in the loop.
     pub(super) fn run<T: Send + 'static>(
         &mut self,
-        kind: Kind,
+        kind: impl Into<Option<Kind>>,
         work: impl FnOnce(&Services) -> Result<T, Error> + Send + 'static,
         finish: impl FnOnce(&mut Broker, Result<T, Error>) + Send + 'static,
     ) {
         let (services, mailbox) = (self.services.clone(), self.mailbox.clone());
-        match self.lane(kind) {
+        match self.lane(kind.into()) {
             Ok(lane) => drop(lane.send(Box::new(move || {
                 let outcome = work(&services);
                 mailbox.post(|broker| finish(broker, outcome));
@@ -47,7 +47,7 @@ impl Errands {
     }
 
     pub(super) fn has_run(&self, kind: Kind) -> bool {
-        self.lanes.contains_key(&kind)
+        self.lanes.contains_key(&Some(kind))
     }
 
     /// Waits for all that has been begun.
@@ -58,7 +58,7 @@ impl Errands {
         }
     }
 
-    fn lane(&mut self, kind: Kind) -> io::Result<&Sender<Errand>> {
+    fn lane(&mut self, kind: Option<Kind>) -> io::Result<&Sender<Errand>> {
         let lane = match self.lanes.entry(kind) {
             Entry::Occupied(lane) => lane.into_mut(),
             Entry::Vacant(place) => {

@@ -46,6 +46,8 @@ pub(crate) struct Broker {
     renders: HashMap<TabId, Answer<Rendered>>,
     /// The latest of each service.
     services: BTreeMap<Kind, Child>,
+    /// When the services are next pinged. `None` while they are, and before there are any.
+    checkup: Option<Instant>,
     /// Renderers and decoders that have been killed, and may not be gone yet.
     dying: Vec<Child>,
     is_running: bool,
@@ -69,7 +71,7 @@ impl Broker {
             announcements.post(move |broker| broker.supervise(kind, child));
         }));
         let errands = Errands::new(Services::new(config, announce)?.into(), mailbox);
-        let (navigations, pages, renders, services, dying) = Default::default();
+        let (navigations, pages, renders, services, checkup, dying) = Default::default();
         let (core, io) = (Core::new(bounds, Instant::now()), Io { set, errands, bounds });
         Ok(Self {
             core,
@@ -78,6 +80,7 @@ impl Broker {
             pages,
             renders,
             services,
+            checkup,
             dying,
             is_running: true,
             events,
@@ -90,11 +93,16 @@ impl Broker {
 
     pub(crate) fn run(mut self) {
         while self.is_running {
-            let timeout = self.core.next_deadline().map_or(Duration::MAX, |deadline| {
+            let deadline = self.core.next_deadline().into_iter().chain(self.checkup).min();
+            let timeout = deadline.map_or(Duration::MAX, |deadline| {
                 deadline.saturating_duration_since(Instant::now())
             });
             let Ok(key) = self.io.set.wait_timeout(timeout) else { break };
-            self.core.advance(Instant::now());
+            let now = Instant::now();
+            if self.checkup.take_if(|&mut time| time <= now).is_some() {
+                self.check_services();
+            }
+            self.core.advance(now);
             self.act();
             key.into_iter().for_each(|key| self.attend(key));
             self.act();
@@ -206,11 +214,28 @@ impl Broker {
     }
 
     fn supervise(&mut self, kind: Kind, child: Child) {
+        if self.services.is_empty() {
+            self.plan_checkup();
+        }
         self.io.set.watch(Key::ServiceEnded(kind), &child);
         if let Some(before) = self.services.insert(kind, child) {
             let exit = before.try_wait().unwrap_or(Exit::Unknown);
-            self.events.emit(Event::ServiceRestarted(before.name(), exit));
+            self.events.emit(Event::ServiceRestarted { role: before.name(), exit });
         }
+    }
+
+    fn plan_checkup(&mut self) {
+        self.checkup = Instant::now().checked_add(self.io.bounds.hang);
+    }
+
+    fn check_services(&mut self) {
+        // A service answers for every tab, so it gets longer than a renderer.
+        let patience = self.io.bounds.hang.saturating_mul(2);
+        let check = move |services: &Services| {
+            services.kill_the_hung(patience);
+            Ok(())
+        };
+        self.io.errands.run(None, check, |broker, _| broker.plan_checkup());
     }
 
     /// Each service hears of it after every link that it was handed for the zone.

@@ -19,7 +19,7 @@ use super::{Broker, Key};
 use crate::fetch::checked_status;
 use crate::local::LocalPage;
 use crate::services::Kind;
-use crate::{Error, Location, Source, Upload};
+use crate::{Error, Link, Location, Source, Upload};
 
 pub(super) enum Navigation {
     /// An errand is getting a link to net.
@@ -44,7 +44,7 @@ type Arrival = Result<(Location, Contents), Error>;
 impl Broker {
     pub(super) fn fetch(&mut self, id: DocumentId, fetch: Fetch) {
         let arrival = match fetch.target.clone() {
-            Target::Source(Source::Url(url)) => {
+            Target::Source(Source::Url(url) | Source::Link(Link { url, .. })) => {
                 self.request(id, url, fetch);
                 None
             }

@@ -71,6 +71,9 @@ impl Page {
             Part::Frame => Ok(self.frame.take().map(|(size, frame)| match frame.try_wait() {
                 Ok(pixels) => Picture::map(size, pixels)
                     .map_or_else(News::Failed, |it| News::Composed(Some(it))),
+                Err(WaitError::Failed(ipc_core::Error::Dropped)) => {
+                    News::Failed(Error::Misbehaved("gpu", "no frame"))
+                }
                 Err(_) => News::Composed(None),
             })),
             Part::Granting => self.grants.receive(io).map(|()| None),

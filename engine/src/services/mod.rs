@@ -6,18 +6,19 @@ mod service;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use contracts::shelving::broker::InOpening;
 use contracts::{
     Identity, Quotas, Zone, cataloguing, compositing, fonts, painting, shelving, storing, viewing,
 };
-use ipc_core::Unconnected;
 use ipc_core::process::{Child, SpawnError, Spawner};
+use ipc_core::{Unconnected, WaitError};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use self::net::{Net, Pair};
 pub(crate) use self::service::DRAIN;
-use self::service::{PATIENCE, Service};
+use self::service::{Control, PATIENCE, Service};
 use crate::profile::{Profile, Store};
 use crate::{Config, Error};
 
@@ -157,6 +158,20 @@ impl Services {
         })
     }
 
+    /// Kills each service that does not answer within `patience`.
+    pub(crate) fn kill_the_hung(&self, patience: Duration) {
+        // One whose lock is held is being talked to, under a deadline.
+        let [net, vault] = self.net.try_lock().map(|mut it| it.ping()).unwrap_or_default();
+        let storage = self.storage.try_lock().and_then(|mut it| it.ping());
+        let font = self.font.try_lock().and_then(|mut it| it.ping());
+        let gpu = self.gpu.try_lock().and_then(|mut it| it.ping());
+        for (child, ping) in [net, vault, storage, font, gpu].into_iter().flatten() {
+            if let Err(WaitError::TimedOut(_)) = ping.wait_timeout(patience) {
+                child.kill_after(Duration::ZERO);
+            }
+        }
+    }
+
     /// From now on nothing starts.
     pub(crate) fn close(&self) {
         self.is_closed.store(true, Ordering::SeqCst);
@@ -181,7 +196,7 @@ impl Services {
     }
 
     /// For a service that is ready as soon as it runs.
-    fn tell<E: ipc_core::Start>(
+    fn tell<E: ipc_core::Start<Peer: Control>>(
         &self,
         service: &Mutex<Service<E, E::Peer>>,
         kind: Kind,

@@ -7,10 +7,10 @@ use contracts::keeping::broker::InOpening;
 use contracts::network::broker::InStarting;
 use contracts::{NetSettings, Zone, fetching, jar, keeping, network};
 use ipc_core::process::{Child, Spawner};
-use ipc_core::{Pending, Unconnected};
+use ipc_core::{Pending, Unconnected, WaitError};
 use parking_lot::Mutex;
 
-use super::service::{Live, PATIENCE, Service};
+use super::service::{Control, PATIENCE, Service};
 use super::{Announce, Kind};
 use crate::Error;
 use crate::profile::{Profile, Store};
@@ -18,7 +18,7 @@ use crate::profile::{Profile, Store};
 #[derive(Debug)]
 pub(super) struct Pair {
     settings: NetSettings,
-    net: Service<network::Net, Shared>,
+    net: Service<network::Net, Arc<Net>>,
     vault: Service<keeping::Vault, keeping::broker::Serving>,
     /// Whether net is bound to the present vault, rather than to one that died.
     are_bound: bool,
@@ -32,13 +32,13 @@ pub(crate) struct Net {
     zones: Mutex<HashMap<Zone, Arc<fetching::Client>>>,
 }
 
-/// Fetches hold net while they wait, without a lock.
-#[derive(Debug)]
-struct Shared(Arc<Net>);
-
-impl Live for Shared {
+impl Control for Arc<Net> {
     fn is_open(&self) -> bool {
-        self.0.link.is_open()
+        self.link.is_open()
+    }
+
+    fn ping(&self) -> Pending<()> {
+        self.link.ping()
     }
 }
 
@@ -71,16 +71,19 @@ impl Pair {
             keeping.bind_net(vaults).map_err(|error| Error::from_link(error, vault))?;
             Ok::<_, Error>(nets)
         };
-        let (_, Shared(net)) = net.get(announce.of(Kind::Net), |child, idle| {
-            Net::start(child, idle, settings.clone(), jar()?)
-                .map(Shared)
-                .inspect(|_| *are_bound = true)
+        let (_, net) = net.get(announce.of(Kind::Net), |child, idle| {
+            Net::start(child, idle, settings.clone(), jar()?).inspect(|_| *are_bound = true)
         })?;
         if !*are_bound {
-            net.ask(net.link.bind_vault(jar()?))?;
+            let bound = net.link.bind_vault(jar()?).wait_timeout(PATIENCE);
+            bound.map_err(|error| Error::from_link(error, &net.child))?;
             *are_bound = true;
         }
         Ok(net.clone())
+    }
+
+    pub(super) fn ping(&mut self) -> [Option<(Child, Pending<()>)>; 2] {
+        [self.net.ping(), self.vault.ping()]
     }
 
     pub(super) fn has_started(&mut self) -> bool {
@@ -119,9 +122,12 @@ impl Net {
         send(&self.link).map_err(|error| Error::from_link(error, &self.child))
     }
 
-    /// Waits for a call on the control link.
+    /// Waits for a call that net passes on to the vault. A ping will tell which of the two hangs.
     pub(crate) fn ask<T>(&self, call: Pending<T>) -> Result<T, Error> {
-        call.wait_timeout(PATIENCE).map_err(|error| Error::from_link(error, &self.child))
+        call.wait_timeout(PATIENCE).map_err(|error| match error {
+            WaitError::TimedOut(_) => Error::Link(error.into()),
+            WaitError::Failed(error) => Error::from_link(error, &self.child),
+        })
     }
 
     /// A new link for the broker's own requests.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use contracts::{cataloguing, compositing, keeping, network, shelving};
 use ipc_core::process::{Child, Spawner, Supervisor};
-use ipc_core::{Endpoint, Limits, Role, Start};
+use ipc_core::{Endpoint, Limits, Pending, Role, Start};
 
 use crate::Error;
 
@@ -20,18 +21,35 @@ pub(super) struct Service<E: Start, L> {
     running: Option<(Child, L)>,
 }
 
-/// A link that can say whether its peer is still there.
-pub(super) trait Live {
+/// The broker's link to a service that is ready.
+pub(super) trait Control {
     fn is_open(&self) -> bool;
+    fn ping(&self) -> Pending<()>;
 }
 
-impl<E: Endpoint> Live for E {
-    fn is_open(&self) -> bool {
-        self.check_open().is_ok()
-    }
+macro_rules! controls {
+    ($($link:ty),*) => {$(
+        impl Control for $link {
+            fn is_open(&self) -> bool {
+                self.check_open().is_ok()
+            }
+
+            fn ping(&self) -> Pending<()> {
+                <$link>::ping(self)
+            }
+        }
+    )*};
 }
 
-impl<E: Start, L: Live> Service<E, L> {
+controls!(
+    network::broker::Serving,
+    keeping::broker::Serving,
+    shelving::broker::Serving,
+    cataloguing::Broker,
+    compositing::Broker
+);
+
+impl<E: Start, L: Control> Service<E, L> {
     pub(super) fn new(spawner: &Spawner, role: &Role<E>) -> Self {
         Self { supervisor: Supervisor::new(spawner, role), running: None }
     }
@@ -62,6 +80,10 @@ impl<E: Start, L: Live> Service<E, L> {
             }
         };
         Ok(self.running.insert(running))
+    }
+
+    pub(super) fn ping(&mut self) -> Option<(Child, Pending<()>)> {
+        self.running().map(|(child, link)| (child.clone(), link.ping()))
     }
 
     pub(super) fn shut_down(&self) {

@@ -27,7 +27,8 @@ impl<M> Backing<M> {
         memfd: impl FnOnce(NonZeroUsize) -> io::Result<M>,
         heap: impl FnOnce() -> Vec<u8>,
     ) -> Self {
-        let length = NonZeroUsize::new(length).filter(|_| !PREFERS_HEAP.get());
+        let fits_a_frame = length <= crate::capability::TileSize::MAX_BYTES;
+        let length = NonZeroUsize::new(length).filter(|_| !(fits_a_frame && PREFERS_HEAP.get()));
         length.and_then(|length| memfd(length).ok()).map_or_else(|| Self::Heap(heap()), Self::Memfd)
     }
 

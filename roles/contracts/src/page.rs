@@ -116,6 +116,8 @@ pub enum Report {
     BrokenImage(Untrusted, Untrusted),
     /// The iframe for this URL is of another origin, and is left empty.
     FrameBlocked(Untrusted),
+    /// The page asked to go to this URL, and stays, for this reason.
+    NavigationFailed(Untrusted, Untrusted),
     /// The document is shown in part, for this reason.
     Incomplete(Untrusted),
 }
@@ -142,6 +144,9 @@ impl fmt::Display for Report {
             Self::LoadFailed(url, error) => write!(f, "{url} was not loaded: {error}"),
             Self::BrokenImage(url, reason) => write!(f, "the image {url} is broken: {reason}"),
             Self::FrameBlocked(url) => write!(f, "the cross-origin iframe {url} is left empty"),
+            Self::NavigationFailed(url, reason) => {
+                write!(f, "the page did not go on to {url}: {reason}")
+            }
             Self::Incomplete(reason) => write!(f, "the document is shown in part: {reason}"),
         }
     }

@@ -30,11 +30,15 @@ pub fn serve(mut broker: cataloguing::Font, directories: &[&str]) -> Outcome {
     loop {
         match links.wait()? {
             Peer::Broker => {
-                if let Some(InServing::Admit(link)) = broker.try_recv()? {
-                    served += 1;
-                    // A renderer that has already gone is no error.
-                    let client = Client::new(link, Peer::Renderer(served), &mut links);
-                    clients.extend(client.map(|client| (served, client)));
+                match broker.try_recv()? {
+                    Some(InServing::Admit(link)) => {
+                        served += 1;
+                        // A renderer that has already gone is no error.
+                        let client = Client::new(link, Peer::Renderer(served), &mut links);
+                        clients.extend(client.map(|client| (served, client)));
+                    }
+                    Some(InServing::Ping(reply)) => reply.send(())?,
+                    None => {}
                 }
             }
             // A renderer that died or broke the protocol is dropped.

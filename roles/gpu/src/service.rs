@@ -30,10 +30,14 @@ pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
             Peer::Painter(id) => (id, Served::paint),
             Peer::Viewer(id) => (id, Served::view),
             Peer::Broker => {
-                if let Some(InServing::Admit(painter, viewer)) = broker.try_recv()? {
-                    last_id += 1;
-                    let served = Served::open(&mut links, last_id, painter, viewer);
-                    scenes.extend(served.map(|served| (last_id, served)));
+                match broker.try_recv()? {
+                    Some(InServing::Admit(painter, viewer)) => {
+                        last_id += 1;
+                        let served = Served::open(&mut links, last_id, painter, viewer);
+                        scenes.extend(served.map(|served| (last_id, served)));
+                    }
+                    Some(InServing::Ping(reply)) => reply.send(())?,
+                    None => {}
                 }
                 continue;
             }

@@ -77,6 +77,7 @@ impl Service {
                 self.clients.retain(|_, client| !scope.contains(&client.origin));
                 self.store.close(&zone)?;
             }
+            Some(InServing::Ping(reply)) => reply.send(())?,
             None => {}
         }
         Ok(())

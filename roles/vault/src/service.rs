@@ -34,11 +34,13 @@ pub(crate) fn run(broker: keeping::Vault) -> Outcome {
     let mut net = None;
     loop {
         match links.wait()? {
-            Peer::Broker => {
-                if let Some(InServing::BindNet(link)) = broker.try_recv()? {
+            Peer::Broker => match broker.try_recv()? {
+                Some(InServing::BindNet(link)) => {
                     net = bind(&mut links, link).ok();
                 }
-            }
+                Some(InServing::Ping(reply)) => reply.send(())?,
+                None => {}
+            },
             // A net that died or broke the protocol is dropped, and the broker binds the next.
             Peer::Net => drop(net.take_if(|net| vault.serve(net).is_err())),
         }

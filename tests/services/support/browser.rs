@@ -82,7 +82,9 @@ impl Browser {
         loop {
             match pick(self.next(Some(tab.id()))).map_err(|event| *event) {
                 Ok(found) => return found,
-                Err(Event::TabOpened(_) | Event::FrameReady(..) | Event::Reported(..)) => {}
+                Err(
+                    Event::TabOpened { .. } | Event::FrameReady { .. } | Event::Reported { .. },
+                ) => {}
                 Err(other) => panic!("unexpected: {other:?}"),
             }
         }
@@ -91,7 +93,7 @@ impl Browser {
     #[track_caller]
     pub(crate) fn commit(&mut self, tab: &Tab) -> Location {
         self.find(tab, |event| match event {
-            Event::NavigationCommitted(_, location) => Ok(location),
+            Event::NavigationCommitted { location, .. } => Ok(location),
             other => Err(other.into()),
         })
     }
@@ -99,7 +101,7 @@ impl Browser {
     #[track_caller]
     pub(crate) fn frame(&mut self, tab: &Tab, is_wanted: impl Fn(&Frame) -> bool) -> Frame {
         self.find(tab, |event| match event {
-            Event::FrameReady(_, frame) if is_wanted(&frame) => Ok(frame),
+            Event::FrameReady { frame, .. } if is_wanted(&frame) => Ok(frame),
             other => Err(other.into()),
         })
     }
@@ -113,7 +115,9 @@ impl Browser {
     #[track_caller]
     pub(crate) fn failure(&mut self, tab: &Tab) -> Error {
         self.find(tab, |event| match event {
-            Event::NavigationFailed(_, error) | Event::TabRefused(_, error) => Ok(error),
+            Event::NavigationFailed { error, .. }
+            | Event::TabRefused { error, .. }
+            | Event::PageFailed { error, .. } => Ok(error),
             other => Err(other.into()),
         })
     }
@@ -121,7 +125,7 @@ impl Browser {
     #[track_caller]
     pub(crate) fn crash(&mut self, tab: &Tab) -> Error {
         self.find(tab, |event| match event {
-            Event::TabCrashed(_, error) => Ok(error),
+            Event::TabCrashed { error, .. } => Ok(error),
             other => Err(other.into()),
         })
     }

@@ -109,6 +109,17 @@ pub(crate) enum Target {
     },
 }
 
+impl Target {
+    /// The URL that a page gave, if it can have come from one.
+    fn url(&self) -> Option<&Url> {
+        match self {
+            Self::Source(Source::Url(url)) => Some(url),
+            Self::Neighbour { url, .. } => Some(url),
+            Self::Source(Source::File(_) | Source::Html(_) | Source::Link(_)) => None,
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) struct View {
     pub url: Url,
@@ -146,35 +157,48 @@ impl Context {
     }
 }
 
+struct Waiting {
+    options: PageOptions,
+    source: Source,
+    since: Instant,
+}
+
 pub(crate) struct Core {
     /// Each has the right to one renderer.
     tabs: BTreeMap<TabId, Tab>,
     /// Renders that wait for that right, oldest first.
-    waiting: BTreeMap<TabId, (PageOptions, Source)>,
+    waiting: BTreeMap<TabId, Waiting>,
+    /// Since when tabs have held every renderer while a render waits. Tabs may never end.
+    starved_since: Option<Instant>,
     context: Context,
 }
 
 impl Core {
     pub(crate) fn new(bounds: Bounds, now: Instant) -> Self {
         let (tabs, waiting, crashes, actions) = Default::default();
-        Self { tabs, waiting, context: Context { now, bounds, crashes, actions } }
+        Self {
+            tabs,
+            waiting,
+            starved_since: None,
+            context: Context { now, bounds, crashes, actions },
+        }
     }
 
     pub(crate) fn open_tab(&mut self, id: TabId, options: PageOptions) {
         let event = if self.has_room() {
             self.tabs.insert(id, Tab::live(id, options));
-            Event::TabOpened(id)
+            Event::TabOpened { tab: id }
         } else {
-            Event::TabRefused(id, Error::TooManyRenderers(self.context.bounds.renderers))
+            Event::TabRefused {
+                tab: id,
+                error: Error::TooManyRenderers(self.context.bounds.renderers),
+            }
         };
         self.context.actions.push_back(Action::Emit(event));
     }
 
     pub(crate) fn render(&mut self, id: TabId, options: PageOptions, source: Source) {
-        if self.context.bounds.renderers == 0 {
-            return self.finish(id, Error::TooManyRenderers(0));
-        }
-        self.waiting.insert(id, (options, source));
+        self.waiting.insert(id, Waiting { options, source, since: self.context.now });
         self.admit();
     }
 
@@ -205,10 +229,16 @@ impl Core {
         for id in Vec::from_iter(due.map(|(&id, _)| id)) {
             self.with_tab(id, Tab::check_deadlines);
         }
+        let starved = self.starvation().filter(|&(_, time)| time <= now);
+        for id in Vec::from_iter(starved.map(|(id, _)| id)) {
+            self.waiting.remove(&id);
+            self.finish(id, Error::TooManyRenderers(self.context.bounds.renderers));
+        }
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.tabs.values().filter_map(Tab::next_deadline).min()
+        let starvation = self.starvation().map(|(_, time)| time);
+        self.tabs.values().filter_map(Tab::next_deadline).chain(starvation).min()
     }
 
     pub(crate) fn next_action(&mut self) -> Option<Action> {
@@ -216,8 +246,7 @@ impl Core {
     }
 
     fn close_where(&mut self, is_closed: impl Fn(Option<&Zone>) -> bool, reason: fn() -> Error) {
-        let waiting =
-            self.waiting.extract_if(.., |_, (options, _)| is_closed(options.zone.as_ref()));
+        let waiting = self.waiting.extract_if(.., |_, it| is_closed(it.options.zone.as_ref()));
         self.context.actions.extend(waiting.map(|(id, _)| Action::Finish(id, Err(reason()))));
         for (_, mut tab) in self.tabs.extract_if(.., |_, tab| is_closed(Some(tab.zone()))) {
             tab.close(Err(reason()), &mut self.context);
@@ -236,12 +265,23 @@ impl Core {
 
     fn admit(&mut self) {
         while self.has_room()
-            && let Some((id, (options, source))) = self.waiting.pop_first()
+            && let Some((id, Waiting { options, source, .. })) = self.waiting.pop_first()
         {
             let mut tab = Tab::for_render(id, options);
             tab.command(Command::Navigate(source), &mut self.context);
             self.tabs.insert(id, tab);
         }
+        let is_starved = !self.waiting.is_empty() && !self.tabs.values().any(Tab::is_render);
+        self.starved_since = is_starved.then(|| self.starved_since.unwrap_or(self.context.now));
+    }
+
+    /// When each render that waits behind tabs alone gives up.
+    fn starvation(&self) -> impl Iterator<Item = (TabId, Instant)> {
+        self.starved_since.into_iter().flat_map(|since| {
+            self.waiting.iter().filter_map(move |(&id, waiting)| {
+                Some((id, since.max(waiting.since).checked_add(waiting.options.timeout)?))
+            })
+        })
     }
 
     fn has_room(&self) -> bool {

@@ -15,6 +15,9 @@ pub enum Compositing {
     /// Keeps a scene for as long as the broker keeps its link to it.
     #[step(Serving)]
     Admit(Unconnected<painting::Gpu>, Unconnected<viewing::Gpu>),
+    /// A service that does not answer this in time is hung.
+    #[call(Serving, max_reply = 0)]
+    Ping,
 }
 
 /// A renderer's link to its scene.

@@ -22,6 +22,9 @@ pub enum Keeping {
     /// Serves net on this link, in place of any earlier one.
     #[step(Serving)]
     BindNet(Unconnected<jar::Vault>),
+    /// A service that does not answer this in time is hung.
+    #[call(Serving, max_reply = 0)]
+    Ping,
 }
 
 /// Net's link to the vault.

@@ -132,7 +132,7 @@ fn check_crash(
 ) -> Result<(), Failure> {
     renderer(engine, victim)?.kill();
     let exit = loop {
-        if let Event::TabCrashed(_, Error::Crashed(_, exit)) = reader.next(victim)? {
+        if let Event::TabCrashed { error: Error::Crashed(_, exit), .. } = reader.next(victim)? {
             break exit;
         }
     };

@@ -22,9 +22,9 @@ impl Reader {
     /// The next event of `tab`. The demo works one tab at a time, so any other's crash is a fault.
     pub(super) fn next(&mut self, tab: &Tab) -> Result<Event, Failure> {
         loop {
-            match self.events.next_timeout(self.timeout).ok_or("the demo timed out")? {
+            match self.events.next_timeout(self.timeout).map_err(|_| "the demo timed out")? {
                 event if event.tab() == Some(tab.id()) => return Ok(event),
-                Event::TabCrashed(_, error) => return Err(error.into()),
+                Event::TabCrashed { error, .. } => return Err(error.into()),
                 _ => {}
             }
         }
@@ -39,18 +39,21 @@ impl Reader {
         let (mut location, mut reports) = (None, Vec::new());
         loop {
             match self.next(tab)? {
-                Event::NavigationCommitted(_, new) => (location, reports) = (Some(new), Vec::new()),
-                Event::Reported(_, report) => reports.push(report),
-                Event::FrameReady(_, frame) if frame.page.progress == Progress::Settled => {
+                Event::NavigationCommitted { location: new, .. } => {
+                    (location, reports) = (Some(new), Vec::new())
+                }
+                Event::Reported { report, .. } => reports.push(report),
+                Event::FrameReady { frame, .. } if frame.page.progress == Progress::Settled => {
                     let visit = Visit { location, frame, reports };
                     if is_wanted(&visit) {
                         return Ok(visit);
                     }
                     Visit { location, reports, .. } = visit;
                 }
-                Event::TabRefused(_, error)
-                | Event::NavigationFailed(_, error)
-                | Event::TabCrashed(_, error) => return Err(error.into()),
+                Event::TabRefused { error, .. }
+                | Event::NavigationFailed { error, .. }
+                | Event::PageFailed { error, .. }
+                | Event::TabCrashed { error, .. } => return Err(error.into()),
                 _ => {}
             }
         }

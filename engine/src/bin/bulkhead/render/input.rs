@@ -1,13 +1,16 @@
 //! One input of `bulkhead render`, and the name of its picture.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::io::{self, Read};
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{fmt, thread};
 
-use engine::{NotWebUrl, Source, WebUrl};
+use engine::{FetchError, NotWebUrl, Source, WebUrl};
 use ipc_core::Untrusted;
 
+use crate::Failure;
 use crate::arguments::has_scheme;
 
 /// Characters in a picture's name, which at four bytes each still fit a file name.
@@ -33,14 +36,22 @@ impl Input {
         local.map_or_else(|| text.parse().map(Self::Url), |path| Ok(Self::File(path)))
     }
 
-    pub(super) fn source(&self, max_stdin: u64) -> io::Result<Source> {
+    pub(super) fn source(&self, max_stdin: u64, timeout: Duration) -> Result<Source, Failure> {
         Ok(match self {
             Self::Url(url) => Source::Url(url.clone()),
             Self::File(path) => Source::File(path.clone()),
             Self::Stdin => {
-                let mut html = Vec::new();
-                io::stdin().take(max_stdin).read_to_end(&mut html)?;
-                Source::html(html)
+                let (sender, read) = mpsc::channel();
+                thread::spawn(move || {
+                    let mut html = Vec::new();
+                    sender.send(
+                        io::stdin()
+                            .take(max_stdin)
+                            .read_to_end(&mut html)
+                            .map(|_| Source::html(html)),
+                    )
+                });
+                read.recv_timeout(timeout).map_err(|_| FetchError::TimedOut(timeout))??
             }
         })
     }

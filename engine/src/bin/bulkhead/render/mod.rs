@@ -75,7 +75,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
 impl Camera {
     /// Writes the picture, and returns the lines that the user should read beside it.
     fn shoot(&self, input: &Input, output: Output) -> Result<Vec<String>, Failure> {
-        let source = input.source(self.max_stdin)?;
+        let source = input.source(self.max_stdin, self.timeout)?;
         let Rendered { picture, location, page, reports, .. } =
             self.engine.render(source, self.options.clone()).wait()?;
         output.open()?.write_all(&picture.to_png())?;

@@ -9,8 +9,8 @@ use contracts::{FetchError, Framing, Input, PageState, Progress, Report, Zone};
 use self::navigation::Coming;
 use super::history::History;
 use super::shown::Shown;
-use super::{Action, Command, Context, DocumentId, News, Order, Target, View};
-use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, Source, TabId};
+use super::{Action, Command, Context, DocumentId, News, Order, View};
+use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, TabId};
 
 pub(super) struct Tab {
     id: TabId,
@@ -67,6 +67,10 @@ impl Tab {
         &self.zone
     }
 
+    pub(super) fn is_render(&self) -> bool {
+        matches!(self.audience, Audience::Render(_))
+    }
+
     pub(super) fn is_closed(&self) -> bool {
         matches!(self.audience, Audience::Nobody)
     }
@@ -112,14 +116,12 @@ impl Tab {
             News::Composed(picture) => self.composed(picture, context),
             News::Report(report) => self.report(report, context),
             News::Navigate(navigation) => self.follow(navigation, context),
-            News::OpenWindow(url) => {
-                if let Ok(Target::Source(Source::Url(url))) = self.permit(url) {
-                    self.emit(Event::WindowRequested(self.id, url), context);
-                }
-            }
+            News::OpenWindow(url) => self.request_window(url, context),
             News::InputTaken => shown.input_taken(context),
             News::Pong => shown.pong(context),
-            News::Failed(error) => self.lose_page(Event::NavigationFailed, error, context),
+            News::Failed(error) => {
+                self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context)
+            }
             News::Crashed(error) => self.crash(error, context),
         }
     }
@@ -142,7 +144,7 @@ impl Tab {
         let ids = [self.coming.take().map(|it| it.id), self.shown.take().map(|it| it.id)];
         ids.into_iter().flatten().for_each(|id| context.order(id, Order::Discard));
         context.actions.push_back(match std::mem::replace(&mut self.audience, Audience::Nobody) {
-            Audience::Events => Action::Emit(Event::TabClosed(self.id)),
+            Audience::Events => Action::Emit(Event::TabClosed { tab: self.id }),
             Audience::Render(_) | Audience::Nobody => Action::Finish(self.id, outcome),
         });
         if self.options.zone.is_none() {
@@ -190,7 +192,7 @@ impl Tab {
         if let Some(shown) = &self.shown {
             context.crashes.record(&self.zone, &shown.location, context.now);
         }
-        self.lose_page(Event::TabCrashed, error, context);
+        self.lose_page(|tab, error| Event::TabCrashed { tab, error }, error, context);
     }
 
     fn report(&mut self, report: Report, context: &mut Context) {
@@ -202,7 +204,7 @@ impl Tab {
             (Audience::Render(reports), report) => {
                 reports.extend((reports.len() < context.bounds.queue).then_some(report));
             }
-            (_, report) => self.emit(Event::Reported(self.id, report), context),
+            (_, report) => self.emit(Event::Reported { tab: self.id, report }, context),
         }
     }
 
@@ -230,7 +232,7 @@ impl Tab {
             if let Some(entry) = self.history.present() {
                 entry.scroll = Some(page.scroll);
             }
-            self.emit(Event::FrameReady(self.id, Frame { picture, page }), context);
+            self.emit(Event::FrameReady { tab: self.id, frame: Frame { picture, page } }, context);
         }
         self.compose(None, context);
     }

@@ -1,6 +1,6 @@
 //! A tab's way from one document to the next, and where a page may send it.
 
-use contracts::{Input, Navigation, Origin, WebUrl};
+use contracts::{Input, Navigation, Origin, Report, WebUrl};
 use ipc_core::Untrusted;
 use url::{Position, Url};
 
@@ -8,7 +8,7 @@ use super::Tab;
 use crate::broker::core::history::{Entry, Place};
 use crate::broker::core::shown::Shown;
 use crate::broker::core::{Context, DocumentId, Fetch, News, Order, Target, no_origin};
-use crate::{Error, Event, Location, Source};
+use crate::{Error, Event, Link, Location, Source};
 
 /// Navigations that pages may start in a row with no word from the embedder, as for redirects.
 const MAX_HOPS: u8 = 20;
@@ -24,7 +24,8 @@ pub(super) struct Coming {
 }
 
 enum Cause {
-    Embedder,
+    /// With the page whose request it grants, if any.
+    Embedder(Option<Origin>),
     History(Box<Entry>),
     /// With the form that it posts, if any.
     Page(Option<(Untrusted, Vec<u8>)>),
@@ -33,7 +34,9 @@ enum Cause {
 impl Tab {
     pub(super) fn navigate(&mut self, source: Source, context: &mut Context) {
         self.start_afresh(context);
-        self.fetch(Target::Source(source), Place::Next, Cause::Embedder, context);
+        let initiator =
+            if let Source::Link(link) = &source { Some(link.initiator.clone()) } else { None };
+        self.fetch(Target::Source(source), Place::Next, Cause::Embedder(initiator), context);
     }
 
     pub(super) fn traverse(&mut self, steps: isize, context: &mut Context) {
@@ -63,14 +66,21 @@ impl Tab {
 
     fn abandon(&mut self, reason: Error, context: &mut Context) {
         if let Some(coming) = self.coming.take() {
-            self.give_up(coming.id, reason, context);
+            self.give_up(coming, reason, context);
         }
     }
 
-    fn give_up(&mut self, id: DocumentId, reason: Error, context: &mut Context) {
-        context.order(id, Order::Discard);
+    fn give_up(&mut self, coming: Coming, error: Error, context: &mut Context) {
+        context.order(coming.id, Order::Discard);
         self.stay(context);
-        self.tell_failure(Event::NavigationFailed, reason, context);
+        // A render has no events, so it tells of this with its picture.
+        if self.is_render()
+            && let Some(url) = coming.target.url()
+        {
+            let report = Report::NavigationFailed(url.as_str().into(), error.to_string().into());
+            self.report(report, context);
+        }
+        self.tell_failure(|tab, error| Event::NavigationFailed { tab, error }, error, context);
     }
 
     fn stay(&self, context: &mut Context) {
@@ -92,9 +102,9 @@ impl Tab {
     fn move_within(&mut self, place: Place, entry: Entry, context: &mut Context) {
         let Some(shown) = &mut self.shown else { return };
         shown.location.url = entry.url.clone();
-        let event = Event::NavigationCommitted(self.id, shown.location.clone());
+        let (tab, location) = (self.id, shown.location.clone());
         self.history.enter(place, entry);
-        self.emit(event, context);
+        self.emit(Event::NavigationCommitted { tab, location, is_same_document: true }, context);
     }
 
     /// Acts on the page's own wish to navigate.
@@ -122,16 +132,27 @@ impl Tab {
             }
             Err(reason) => {
                 self.stay(context);
-                self.emit(
-                    Event::NavigationFailed(self.id, Error::Forbidden(shown, reason)),
-                    context,
-                );
+                self.report(Report::NavigationFailed(shown, reason.into()), context);
             }
         }
     }
 
+    pub(super) fn request_window(&mut self, url: Url, context: &mut Context) {
+        if let Ok(Target::Source(Source::Url(url))) = self.permit(url) {
+            let link = Link { url, initiator: self.origin() };
+            let was_clicked = std::mem::take(&mut self.was_clicked);
+            self.emit(Event::WindowRequested { tab: self.id, link, was_clicked }, context);
+        }
+    }
+
+    /// In whose name the page asks.
+    fn origin(&self) -> Origin {
+        let origin = self.shown.as_ref().and_then(|shown| shown.location.origin.clone());
+        origin.unwrap_or_else(no_origin)
+    }
+
     /// Where the page may lead, by a navigation or a new window.
-    pub(super) fn permit(&self, url: Url) -> Result<Target, &'static str> {
+    fn permit(&self, url: Url) -> Result<Target, &'static str> {
         let shown = self.shown.as_ref().ok_or("it is gone")?;
         let from = &shown.location.url;
         if shown.is_stopping() {
@@ -154,11 +175,11 @@ impl Tab {
     fn fetch(&mut self, target: Target, place: Place, cause: Cause, context: &mut Context) {
         self.serial += 1;
         let id = DocumentId { tab: self.id, serial: self.serial };
-        let page = self.shown.as_ref().and_then(|shown| shown.location.origin.clone());
+
         let (initiator, post, entry) = match cause {
-            Cause::Embedder => (None, None, None),
+            Cause::Embedder(initiator) => (initiator, None, None),
             Cause::History(entry) => (entry.initiator.clone(), None, Some(*entry)),
-            Cause::Page(post) => (Some(page.unwrap_or_else(no_origin)), post, None),
+            Cause::Page(post) => (Some(self.origin()), post, None),
         };
         self.coming =
             Some(Coming { id, target: target.clone(), initiator: initiator.clone(), place, entry });
@@ -167,11 +188,11 @@ impl Tab {
     }
 
     pub(super) fn conclude(&mut self, coming: Coming, news: News, context: &mut Context) {
-        let Coming { id, target, initiator, place, entry } = coming;
         let mut location = match self.admit(news, context) {
             Ok(location) => location,
-            Err(error) => return self.give_up(id, error, context),
+            Err(error) => return self.give_up(coming, error, context),
         };
+        let Coming { id, target, initiator, place, entry } = coming;
         if let Some(entry) = &entry {
             location.url.set_fragment(entry.url.fragment());
         }
@@ -182,7 +203,8 @@ impl Tab {
         self.history.enter(place, Entry { target, initiator, url, scroll, document: id });
         self.shown.take().inspect(|shown| context.order(shown.id, Order::Discard));
         self.shown = Some(Shown::spawn(id, location.clone(), context));
-        self.emit(Event::NavigationCommitted(self.id, location), context);
+        let tab = self.id;
+        self.emit(Event::NavigationCommitted { tab, location, is_same_document: false }, context);
     }
 
     fn admit(&self, news: News, context: &mut Context) -> Result<Location, Error> {

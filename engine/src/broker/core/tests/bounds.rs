@@ -13,9 +13,11 @@ fn at_the_cap_a_tab_is_refused_and_a_render_waits_its_turn() {
     assert!(rig.failure().starts_with("refused: all 1 renderers"));
 
     let renders = ["a", "b", "c"].map(|host| rig.render(&format!("http://{host}.example/")));
-    assert!(rig.is_quiet() && rig.wait(10 * TIMEOUT).is_quiet());
+    assert!(rig.is_quiet() && rig.wait(TIMEOUT - SECOND).is_quiet());
     rig.command(renders[0], Command::Close).command(holder, Command::Close);
-    assert_eq!(rig.load("http://b.example/").tab, renders[1]);
+    let next = rig.arrive("http://b.example/");
+    rig.wait(2 * SECOND).hear(next, News::Spawned).paint(next, PageState::new(Progress::Settled));
+    assert_eq!(next.tab, renders[1]);
     assert_eq!(rig.fetch().unwrap().0.tab, renders[2]);
     assert!(matches!(rig.finished[..], [(_, Err(Error::Stopped)), (_, Ok(_))]));
     assert_eq!(rig.forgotten.len(), 1, "only the render that ran had a zone of its own");
@@ -39,7 +41,7 @@ fn three_crashes_refuse_that_origin_in_that_zone_until_they_age_out() {
         (tab, "http://a.example/", 1),
     ] {
         rig.wait(wait * SECOND).visit(tab, url);
-        assert!(matches!(rig.events[..], [Event::FrameReady(..)]), "{url}");
+        assert!(matches!(rig.events[..], [Event::FrameReady { .. }]), "{url}");
     }
 }
 
@@ -120,5 +122,14 @@ fn closing_a_zone_closes_its_tabs_and_no_others() {
     let (page, _other) = (rig.at("http://a.example/"), rig.open(in_zone("other")));
     rig.step(|core| core.close_zone(&"zone".parse().unwrap()));
     assert_eq!(rig.orders, [(page, Order::Discard)]);
-    assert!(matches!(rig.events[..], [Event::TabClosed(tab)] if tab == page.tab));
+    assert!(matches!(rig.events[..], [Event::TabClosed { tab }] if tab == page.tab));
+}
+
+#[test]
+fn a_render_does_not_wait_for_ever_behind_tabs() {
+    let mut rig = Rig::within(|bounds| bounds.renderers = 1);
+    rig.open(in_zone("zone"));
+    rig.render("http://a.example/");
+    assert_eq!(rig.core.next_deadline(), Some(rig.now + TIMEOUT));
+    assert!(matches!(rig.wait(TIMEOUT).finished[..], [(_, Err(Error::TooManyRenderers(1)))]));
 }

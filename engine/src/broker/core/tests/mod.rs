@@ -134,9 +134,10 @@ impl Rig {
     #[track_caller]
     fn failure(&self) -> String {
         match &self.events[..] {
-            [Event::NavigationFailed(_, error)] => format!("failed: {error}"),
-            [Event::TabCrashed(_, error)] => format!("crashed: {error}"),
-            [Event::TabRefused(_, error)] => format!("refused: {error}"),
+            [Event::NavigationFailed { error, .. }] => format!("failed: {error}"),
+            [Event::TabCrashed { error, .. }] => format!("crashed: {error}"),
+            [Event::TabRefused { error, .. }] => format!("refused: {error}"),
+            [Event::Reported { report, .. }] => report.to_string(),
             other => panic!("{other:?}"),
         }
     }

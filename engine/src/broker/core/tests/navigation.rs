@@ -11,7 +11,7 @@ fn a_renderer_is_swapped_at_the_commit_and_its_queued_messages_do_nothing() {
 
     let new = rig.arrive("https://c.example:443/redirected");
     assert_eq!(rig.orders, [(old, Order::Discard), (new, Order::Spawn)]);
-    let [Event::NavigationCommitted(_, location)] = &rig.events[..] else { panic!() };
+    let [Event::NavigationCommitted { location, .. }] = &rig.events[..] else { panic!() };
     assert_eq!(location.origin.as_ref().unwrap().to_string(), "https://c.example");
 
     let late = [
