@@ -192,6 +192,7 @@ impl<'a> Session<'a> {
             self.halt = Some(Halt::Begun);
             self.loads.abort();
             self.decodes = Decodes::default();
+            self.navigations.clear();
         }
         self.open_page(Some(Cut::Stopped))
     }
@@ -209,7 +210,7 @@ impl<'a> Session<'a> {
                     self.loads.start(purpose, *request, &mut self.hub);
                 }
                 Some(Effect::Decode(picture, job)) => {
-                    self.decodes.start(picture, job, &mut self.hub);
+                    self.decodes.start(picture, job, &self.hub);
                 }
                 Some(Effect::Navigate(navigation)) => {
                     let call = self.broker.link().navigate(navigation);

@@ -8,8 +8,9 @@ use url::Url;
 
 use super::sink::node;
 
-/// Levels of elements in a page, those of its iframes included. It is Chromium's limit.
-pub(crate) const MAX_DEPTH: usize = 512;
+/// Levels of elements in a page, those of its iframes included. It is Chromium's limit. Unoptimised,
+/// a level of grid layout takes over 20 KiB of the 8 MiB stack, so such a build has half.
+pub(crate) const MAX_DEPTH: usize = if cfg!(debug_assertions) { 256 } else { 512 };
 
 /// Makes a tree that is outside the document safe to put in it, with at most `depth` levels of
 /// elements, `root` included. Those below move up, in order, and are left without children.
@@ -38,6 +39,8 @@ pub(crate) fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, va
         | (&local_name!("link"), &local_name!("href")) => base.join(value).is_ok(),
         // Blitz takes a number here for a source of pixels.
         (&local_name!("canvas"), &local_name!("src")) => false,
+        // Blitz slices this by bytes.
+        (_, &local_name!("bgcolor")) => value.is_ascii(),
         _ => true,
     }
 }

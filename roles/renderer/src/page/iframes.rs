@@ -53,7 +53,7 @@ impl Page {
                 Contents::Url(url) => {
                     self.load_iframe(parent, node, Navigation { url, post: None, replaces: true });
                 }
-                Contents::Markup(markup) if self.admit_iframe() => {
+                Contents::Markup(markup) if self.admit_iframe("about:srcdoc") => {
                     let base = self.frames[&parent].document.borrow().base_url().clone();
                     let content_type = "text/html;charset=utf-8".to_owned();
                     let fetched = Fetched { head: None, content_type, bytes: markup.into() };
@@ -71,11 +71,11 @@ impl Page {
             .any(|frame| frame.url[..Position::AfterQuery] == url[..Position::AfterQuery])
     }
 
-    fn admit_iframe(&mut self) -> bool {
+    /// Counts one more document, and reports the first that is too many.
+    fn admit_iframe(&mut self, url: &str) -> bool {
         self.iframes += 1;
         if self.iframes == MAX_IFRAMES + 1 {
-            let reason = format!("it has more than {MAX_IFRAMES} iframes");
-            self.outbox.report(Report::Incomplete(reason.into()));
+            self.outbox.report(Report::LoadFailed(url.into(), LoadError::Forbidden));
         }
         self.iframes <= MAX_IFRAMES
     }
@@ -97,7 +97,7 @@ impl Page {
             request.headers.extend(content_type.as_raw().parse().map(|it| (CONTENT_TYPE, it)));
             request.body = Some(Body::Inline(data));
         }
-        if self.admit_iframe() {
+        if self.admit_iframe(request.url.as_str()) {
             self.outbox.push(Effect::Load(Purpose::Iframe(parent, node), request.into()));
         }
     }

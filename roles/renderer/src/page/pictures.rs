@@ -100,8 +100,8 @@ impl Pictures {
         }
         if self.all.len() == MAX_PICTURES {
             if !std::mem::replace(&mut self.has_overflowed, true) {
-                let reason = format!("it has more than {MAX_PICTURES} images");
-                outbox.report(Report::Incomplete(reason.into()));
+                let reason = format!("the page has more than {MAX_PICTURES} images");
+                outbox.report(Report::BrokenImage(name.into(), reason.into()));
             }
             return PictureId::NONE;
         }

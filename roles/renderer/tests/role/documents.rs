@@ -137,8 +137,27 @@ fn malformed_urls_fail_nothing() {
 }
 
 #[test]
+fn a_malformed_colour_fails_nothing() {
+    assert_eq!(page(format!("<body bgcolor=#é1>{BOX}")).settle().pixel(9, 9), RED);
+}
+
+#[test]
+fn iframes_past_the_limit_are_left_empty() {
+    let tab = page(format!("{BOX}{}", "<iframe srcdoc=a></iframe>".repeat(70))).settle();
+    assert_eq!(tab.pixel(9, 9), RED);
+    assert!(matches!(tab.reports[..], [Report::LoadFailed(..)]));
+}
+
+#[test]
 fn deep_nesting_fails_nothing() {
-    let levels = ["<div>", "<span>", "<table><td>", "<b><p></b>", "<svg>", "<ul><li>"];
+    let levels = [
+        "<div style=display:grid>",
+        "<span style=display:inline-block>",
+        "<table><td>",
+        "<b><p></b>",
+        "<svg>",
+        "<ul><li>",
+    ];
     for (level, spawner) in
         levels.into_iter().zip([Spawner::threads(), Spawner::processes()].iter().cycle())
     {

@@ -99,3 +99,11 @@ fn a_refresh_keeps_the_page_from_settling_until_it_is_refused() {
     reply.send(()).unwrap();
     assert_eq!(tab.painted().progress, Progress::Settled);
 }
+
+#[test]
+fn stopping_gives_up_on_a_navigation_too() {
+    let mut tab = page(format!("<meta http-equiv=refresh content='0;url=next'>{BOX}")).open();
+    let _unanswered = tab.navigation();
+    tab.link.stop().unwrap();
+    assert_eq!((tab.painted().progress, tab.pixel(9, 9)), (Progress::Stopped, RED));
+}
