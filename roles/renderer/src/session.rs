@@ -14,7 +14,7 @@ use ipc_core::{Untrusted, WaitError};
 use url::Url;
 
 use crate::fonts::Fonts;
-use crate::links::{Broker, Cut, Decodes, Download, Hub, Key, Loads, Screen};
+use crate::links::{Broker, Cut, Decodes, Download, Hub, Key, Loads, Screen, Stores};
 use crate::page::{Effect, Page, PictureId, Purpose, View};
 
 /// How long a change waits for the loads that are still out, to share a layout with them.
@@ -30,7 +30,11 @@ const BATCH: usize = 256;
 type Fallible = Result<(), Box<dyn Error + Send + Sync>>;
 
 pub(crate) fn run(broker: rendering::Renderer) -> Outcome {
-    let InBlank::Load(document, grants, broker) = broker.recv()?;
+    serve(broker.recv()?)
+}
+
+/// The role's function, from its first message on.
+pub fn serve(InBlank::Load(document, grants, broker): InBlank) -> Outcome {
     let mut broker = Broker::new(broker);
     // The set goes with the session, so the last word is written out before the role ends.
     let outcome = Session::serve(&mut broker, grants.open()?, document);
@@ -58,6 +62,8 @@ struct Session<'a> {
     navigations: Vec<ipc_core::Pending<()>>,
     /// When to stop waiting for loads, and lay out what has come.
     due: Option<Instant>,
+    /// When scripts next have work.
+    scripts_due: Option<Instant>,
     halt: Option<Halt>,
 }
 
@@ -90,6 +96,7 @@ impl<'a> Session<'a> {
             page: None,
             navigations: Vec::new(),
             due: None,
+            scripts_due: None,
             halt: None,
         };
         loop {
@@ -100,7 +107,8 @@ impl<'a> Session<'a> {
     }
 
     fn take_events(&mut self) -> Fallible {
-        let patience = self.due.map(|due| due.saturating_duration_since(Instant::now()));
+        let due = self.due.into_iter().chain(self.scripts_due).min();
+        let patience = due.map(|due| due.saturating_duration_since(Instant::now()));
         let retry = self.broker.is_behind().then_some(RETRY);
         let mut timeout = patience.into_iter().chain(retry).min();
         for _ in 0..BATCH {
@@ -181,8 +189,8 @@ impl<'a> Session<'a> {
             Some(cut) => self.broker.report(Report::Incomplete(cut.to_string().into())),
             None => {}
         }
-        let fonts = Fonts::new(&self.hub.grants);
-        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view, fonts)?);
+        let (fonts, stores) = (Fonts::new(&self.hub.grants), Stores::new(&self.hub.grants));
+        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view, fonts, stores)?);
         Ok(())
     }
 
@@ -193,8 +201,10 @@ impl<'a> Session<'a> {
             self.loads.abort();
             self.decodes = Decodes::default();
             self.navigations.clear();
+            self.open_page(Some(Cut::Stopped))?;
+            self.page.iter_mut().for_each(Page::end_scripts);
         }
-        self.open_page(Some(Cut::Stopped))
+        Ok(())
     }
 
     /// Gives the page what has come for it, and does what it asks, until neither has more.
@@ -234,15 +244,19 @@ impl<'a> Session<'a> {
         self.loads.purposes().next().is_some()
             || self.decodes.is_busy()
             || !self.navigations.is_empty()
+            || self.page.as_ref().is_some_and(|page| !page.scripts_have_settled())
     }
 
     /// Takes the page as far towards a frame as is worth it now.
     fn advance(&mut self) -> Fallible {
         let due = self.due.take();
+        self.scripts_due = None;
         let is_live = self.framing == Framing::Live;
         if !is_live && self.screen.has_frame() {
             return Ok(());
         }
+        // Scripts get one slice, since the broker has to be heard between two.
+        let mut may_run_scripts = true;
         // Each step can ask for more, and a `data:` URL is answered at once.
         while let Some(page) = &mut self.page {
             if page.discover() {
@@ -253,6 +267,12 @@ impl<'a> Session<'a> {
             if is_first && self.loads.purposes().any(Purpose::blocks_rendering) {
                 break;
             }
+            if std::mem::take(&mut may_run_scripts) && page.run_scripts() {
+                self.exchange();
+                continue;
+            }
+            let is_loading = self.loads.purposes().any(Purpose::delays_load_event);
+            self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy());
             if page.choose_fonts() {
                 self.exchange();
                 continue;

@@ -1,1 +1,21 @@
-//! A page's scripts, and the part of the web platform that they see.
+//! A page's scripts, and the part of the web platform that they see. `docs/scripts.md` lists it.
+//!
+//! The renderer lends its document and a [`Host`], and drives [`Scripts`] from its loop. Nothing
+//! here does I/O. Whatever a script does, each call returns soon and leaves a document that Blitz
+//! can lay out.
+
+#![forbid(unsafe_code)]
+
+mod dom;
+mod errors;
+mod host;
+mod interpreter;
+mod natives;
+mod page;
+mod queue;
+mod scripts;
+mod timers;
+mod watchdog;
+
+pub use host::{Download, Host, LoadId, Storage};
+pub use scripts::{Limits, Scripts};

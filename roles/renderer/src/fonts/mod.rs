@@ -39,9 +39,9 @@ impl Fonts {
     }
 
     /// Styles a new document and fetches its fonts, so that as a rule it is laid out only once.
-    pub(crate) fn prepare(&mut self, document: &RefCell<BaseDocument>) {
+    pub(crate) fn prepare(&mut self, document: &RefCell<BaseDocument>, clock: f64) {
         if document.borrow().try_root_element().is_some() {
-            document.borrow_mut().resolve_stylist(0.0);
+            document.borrow_mut().resolve_stylist(clock);
             self.supply([document].into_iter());
         }
     }

@@ -1,4 +1,4 @@
-//! The renderer's links. One set drives them all, so nothing here blocks on a peer.
+//! The renderer's links. One set drives them all, so only a script's `stores` block on a peer.
 
 mod broker;
 mod decodes;
@@ -6,6 +6,7 @@ mod download;
 mod granted;
 mod loads;
 mod screen;
+mod stores;
 
 use std::io;
 
@@ -15,8 +16,9 @@ use ipc_core::LinkSet;
 pub(crate) use self::broker::Broker;
 pub(crate) use self::decodes::{Decoded, Decodes, Job};
 pub(crate) use self::download::{Cut, Download};
-pub(crate) use self::loads::{Fetched, Loads};
+pub(crate) use self::loads::{Fetched, Head, Loads};
 pub(crate) use self::screen::Screen;
+pub(crate) use self::stores::Stores;
 
 /// What may have news.
 #[derive(Debug, Clone, Copy)]

@@ -19,6 +19,12 @@ pub(super) struct Departure {
 impl Page {
     pub(super) fn click(&mut self, place: Point) {
         let Some((frame, node)) = self.hit(place) else { return };
+        if frame != FrameId::TOP || self.dispatch_click(node, place) {
+            self.activate(frame, node);
+        }
+    }
+
+    pub(super) fn activate(&mut self, frame: FrameId, node: NodeId) {
         match self.frames[&frame].activate(node) {
             Some(departure) => self.depart(frame, departure),
             None => self.invalidate(Stale::Elements),
@@ -44,7 +50,7 @@ impl Page {
         }
     }
 
-    fn depart(&mut self, from: FrameId, Departure { navigation, target }: Departure) {
+    pub(super) fn depart(&mut self, from: FrameId, Departure { navigation, target }: Departure) {
         let frame = &self.frames[&from];
         let target = target.or_else(|| {
             let document = frame.document.borrow();
@@ -96,7 +102,8 @@ impl Frame {
     /// Does what a click on `node` does by default.
     fn activate(&self, node: NodeId) -> Option<Departure> {
         let document = &mut *self.document.borrow_mut();
-        let control = control_at(document, node)?;
+        // A listener may have removed it.
+        let control = control_at(document, document.get_node(node)?.id)?;
         let element = document.tree()[control].element_data()?;
         if element.attr(local_name!("disabled")).is_some() {
             return None;
@@ -112,7 +119,8 @@ impl Frame {
         if form::is_submitter(element) {
             return form::submit(document, control, &self.url, self.encoding);
         }
-        let click = document.tree()[control].synthetic_click_event(Default::default());
+        // The control itself may have no layout, if a script has moved it.
+        let click = document.try_root_element()?.synthetic_click_event(Default::default());
         // Blitz passes a click that it has no use for on to the ancestors, where it could panic on
         // a form's action, so it is given none that would get there.
         let is_contained = document.node_chain(control).into_iter().all(|id| {

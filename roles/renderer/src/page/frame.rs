@@ -13,6 +13,7 @@ use blitz_dom::{
 use blitz_traits::shell::{ColorScheme, Viewport};
 use contracts::Size;
 use encoding_rs::{Encoding, UTF_8};
+use markup::{Content, Source, guard};
 use url::Url;
 
 use super::images::Images;
@@ -20,7 +21,6 @@ use super::sheets::Sheets;
 use super::web_fonts::WebFonts;
 use super::{Page, Stale, View};
 use crate::fonts::Fonts;
-use crate::markup::{self, Content, Source};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
 const LEAP: f64 = 3600.0;
@@ -67,7 +67,7 @@ pub(super) struct Frame {
     pub(super) sheets: Sheets,
     pub(super) fonts: WebFonts,
     pub(super) images: Images,
-    clock: Cell<f64>,
+    pub(super) clock: Rc<Cell<f64>>,
 }
 
 impl Frame {
@@ -76,7 +76,7 @@ impl Frame {
         let document = BaseDocument::new(DocumentConfig {
             viewport: Some(viewport(view.viewport)),
             base_url: Some(url.to_string()),
-            ua_stylesheets: user_agent_sheets(view.scripts),
+            ua_stylesheets: user_agent_sheets(view.scripts && id == FrameId::TOP),
             font_ctx: Some(fonts.context()),
             ..DocumentConfig::default()
         });
@@ -100,15 +100,16 @@ impl Frame {
     pub(super) fn resolve_url(&self, reference: &str) -> Option<Url> {
         self.document.borrow().base_url().join(reference).ok()
     }
+}
 
-    /// Brings styles and layout up to date, those of its iframes too.
-    pub(super) fn resolve(&self) {
-        let mut document = self.document.borrow_mut();
-        document.resolve(self.clock.get());
-        if document.is_animating() {
-            self.clock.update(|seconds| seconds + LEAP);
-            document.resolve(self.clock.get());
-        }
+/// Brings a document's styles and layout up to date, those of its iframes too.
+pub(super) fn resolve(document: &RefCell<BaseDocument>, clock: &Cell<f64>) {
+    let document = &mut *document.borrow_mut();
+    guard::before_layout(document, clock.get());
+    document.resolve(clock.get());
+    if document.is_animating() {
+        clock.update(|seconds| seconds + LEAP);
+        document.resolve(clock.get());
     }
 }
 
@@ -121,7 +122,7 @@ impl Page {
         bytes: Vec<u8>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let content = Content::of(content_type, &frame.url, &bytes)?;
-        let (scripts, depth) = (self.view.scripts, frame.depth);
+        let (scripts, depth) = (self.view.scripts && frame.id == FrameId::TOP, frame.depth);
         let parse = |bytes: &[u8], content_type: &str| {
             let source = Source { bytes, content_type, content, scripts, depth };
             markup::parse(&mut frame.document.borrow_mut(), &source)

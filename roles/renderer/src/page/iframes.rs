@@ -129,7 +129,7 @@ impl Page {
         }
         self.newest_frame.0 += 1;
         let url = head.map_or_else(|| url.clone(), |head| head.url);
-        let mut frame = Frame::new(self.newest_frame, url, depth, &self.view, &self.fonts);
+        let mut frame = Frame::new(self.newest_frame, url, depth, &self.view, &self.fonts.borrow());
         frame.host = Some((parent, node));
         let inner = Rc::clone(&frame.document);
         self.fill(frame, &content_type, bytes).map_err(|_| LoadError::Forbidden)?;

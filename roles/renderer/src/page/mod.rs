@@ -9,18 +9,22 @@ mod frame;
 mod iframes;
 mod images;
 mod pictures;
+mod scripts;
 mod sheets;
 mod summary;
 mod svg;
 mod view;
 mod web_fonts;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::error::Error;
 use std::rc::Rc;
 
 use blitz_dom::{NodeId, local_name};
 use contracts::{Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
+use markup::guard::MAX_DEPTH;
+use scripting::LoadId;
 use url::Url;
 
 pub(crate) use self::frame::warm_up;
@@ -29,8 +33,7 @@ pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
 use crate::fonts::Fonts;
-use crate::links::{Decoded, Fetched, Job};
-use crate::markup::guard::MAX_DEPTH;
+use crate::links::{Decoded, Fetched, Job, Stores};
 
 /// How the broker wants a page shown.
 pub(crate) struct View {
@@ -58,12 +61,19 @@ pub(crate) enum Purpose {
     Font(FrameId, web_fonts::Face),
     Picture(PictureId),
     Iframe(FrameId, NodeId),
+    /// A script's source, or its `fetch`.
+    Script(LoadId),
 }
 
 impl Purpose {
     /// Whether the page would flash unstyled if it were shown without it.
     pub(crate) fn blocks_rendering(&self) -> bool {
         matches!(self, Self::Sheet(FrameId::TOP, _))
+    }
+
+    /// Whether the `load` event waits for it. Scripts know of their own loads.
+    pub(crate) fn delays_load_event(&self) -> bool {
+        !matches!(self, Self::Script(_))
     }
 }
 
@@ -100,7 +110,9 @@ enum Stale {
 
 pub(crate) struct Page {
     frames: BTreeMap<FrameId, Frame>,
-    fonts: Fonts,
+    /// Shared with scripts, which can ask for a layout.
+    fonts: Rc<RefCell<Fonts>>,
+    scripts: Option<scripts::Running>,
     pictures: Pictures,
     outbox: Outbox,
     view: View,
@@ -122,10 +134,12 @@ impl Page {
         bytes: Vec<u8>,
         view: View,
         fonts: Fonts,
+        stores: Stores,
     ) -> Result<Self, Box<dyn Error + Send + Sync>> {
         let mut page = Self {
             frames: BTreeMap::new(),
-            fonts,
+            fonts: Rc::new(fonts.into()),
+            scripts: None,
             pictures: Pictures::default(),
             outbox: Outbox::default(),
             anchor: Anchor::first(&view, &url),
@@ -136,9 +150,12 @@ impl Page {
             iframes: 0,
             newest_frame: FrameId::TOP,
         };
-        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts);
+        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
         page.fill(top, content_type, bytes)?;
         page.refresh();
+        if page.view.scripts {
+            page.start_scripts(stores);
+        }
         Ok(page)
     }
 
@@ -169,6 +186,9 @@ impl Page {
         url: Url,
         outcome: Result<Fetched, LoadError>,
     ) {
+        if let Purpose::Script(id) = purpose {
+            return self.deliver(id, outcome);
+        }
         let outcome = outcome.and_then(|fetched| match &fetched.head {
             Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
             _ => Ok(fetched),
@@ -192,6 +212,7 @@ impl Page {
             }
             Purpose::Picture(id) => self.pictures.decode(id, fetched.bytes, &mut self.outbox),
             Purpose::Iframe(parent, node) => self.add_iframe(parent, node, url, fetched)?,
+            Purpose::Script(id) => self.deliver(id, Ok(fetched)),
         }
         Ok(())
     }
@@ -246,15 +267,16 @@ impl Page {
     pub(crate) fn lay_out(&mut self) {
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
-            self.fonts.prepare(&self.frames[&FrameId::TOP].document);
+            self.fonts.borrow_mut().prepare(&self.top().document, self.top().clock.get());
         }
         self.revision += 1;
         for frame in self.frames.values() {
             has_moved |= frame.size_images(&self.pictures);
         }
         while has_moved {
-            self.top().resolve();
-            has_moved = self.fonts.supply(self.frames.values().map(|frame| &*frame.document));
+            frame::resolve(&self.top().document, &self.top().clock);
+            has_moved =
+                self.fonts.borrow_mut().supply(self.frames.values().map(|frame| &*frame.document));
             for frame in self.frames.values_mut() {
                 has_moved |= frame.widen_svgs();
                 frame.find_fonts(false, &mut self.outbox);

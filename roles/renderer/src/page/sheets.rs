@@ -9,6 +9,7 @@ use blitz_dom::node::SpecialElementData;
 use blitz_dom::{BaseDocument, ElementData, NodeId, local_name};
 use contracts::LoadError;
 use encoding_rs::Encoding;
+use markup::{charset, essence};
 use style::context::QuirksMode;
 use style::media_queries::MediaList;
 use style::servo_arc::Arc;
@@ -24,7 +25,6 @@ use url::Url;
 use super::frame::{Frame, all_elements};
 use super::{Outbox, Purpose};
 use crate::links::Fetched;
-use crate::markup::{charset, essence};
 
 /// Levels of `@import`, which also ends a cycle of them.
 const MAX_NESTING: u8 = 8;
@@ -90,6 +90,10 @@ impl Frame {
                 }
             }
             self.sheets.known.insert(id, known);
+        }
+        // Blitz keeps the sheet of a link that a script has turned off.
+        for id in before.into_keys().filter(|id| !self.sheets.known.contains_key(id)) {
+            self.document.borrow_mut().set_stylesheet_disabled(id, true);
         }
     }
 

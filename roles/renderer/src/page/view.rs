@@ -46,6 +46,7 @@ impl Page {
 
     /// Goes to another place in the same document.
     pub(super) fn jump(&mut self, url: Url, anchor: Anchor) {
+        self.announce_jump(&url);
         self.frames.entry(FrameId::TOP).and_modify(|top| top.url = url);
         self.anchor = Some(anchor);
         if self.stale < Stale::Layout {

@@ -10,24 +10,30 @@ use html5ever::tree_builder::{ElementFlags, NodeOrText, QuirksMode, TreeSink};
 use html5ever::{local_name, ns};
 use url::Url;
 
-pub(super) struct Sink<'a> {
+pub(crate) struct Sink<'a> {
     document: RefCell<&'a mut BaseDocument>,
     /// Stands in for the document node.
     root: NodeId,
     /// The element that was last created.
-    pub(super) newest: Cell<Option<NodeId>>,
-    has_base: Cell<bool>,
+    pub(crate) newest: Cell<Option<NodeId>>,
+    /// Whether a `<base>` comes too late to count.
+    pub(crate) has_base: Cell<bool>,
 }
 
 impl<'a> Sink<'a> {
-    pub(super) fn new(document: &'a mut BaseDocument) -> Self {
+    pub(crate) fn new(document: &'a mut BaseDocument) -> Self {
         let name = QualName::new(None, ns!(html), local_name!(""));
         let root = document.mutate().create_element(name, Vec::new());
         Self { document: document.into(), root, newest: None.into(), has_base: false.into() }
     }
 
+    /// How many nodes there are, in the document or not.
+    pub(crate) fn nodes(&self) -> usize {
+        self.document.borrow().tree().len()
+    }
+
     /// Whether `node` has more than `depth` ancestors.
-    pub(super) fn is_deeper(&self, node: NodeId, depth: usize) -> bool {
+    pub(crate) fn is_deeper(&self, node: NodeId, depth: usize) -> bool {
         let document = self.document.borrow();
         std::iter::successors(Some(node), |&id| document.tree()[id].parent).nth(depth + 1).is_some()
     }
@@ -69,7 +75,7 @@ impl<'a> Sink<'a> {
     }
 }
 
-pub(super) fn node(document: &mut BaseDocument, id: NodeId) -> &mut blitz_dom::Node {
+pub(crate) fn node(document: &mut BaseDocument, id: NodeId) -> &mut blitz_dom::Node {
     document.get_node_mut(id).expect("no node is dropped while its tree is built")
 }
 

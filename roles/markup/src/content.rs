@@ -39,20 +39,25 @@ const EXTENSIONS: &[(&[&str], &str)] = &[
 
 /// How a document is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Content {
+pub enum Content {
+    /// Markup for the HTML parser.
     Html,
+    /// Markup for the XML parser.
     Xhtml,
+    /// Text to show as it is.
     Text,
+    /// Bytes for a decoder.
     Image,
 }
 
 /// A document of this type is no page.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a document of type {0} cannot be shown")]
-pub(crate) struct Unshowable(String);
+pub struct Unshowable(String);
 
 impl Content {
-    pub(crate) fn of(content_type: &str, url: &Url, bytes: &[u8]) -> Result<Self, Unshowable> {
+    /// By its type, or else by its extension or its first bytes.
+    pub fn of(content_type: &str, url: &Url, bytes: &[u8]) -> Result<Self, Unshowable> {
         let declared = essence(content_type)
             .filter(|it| !matches!(&**it, "unknown/unknown" | "application/unknown" | "*/*"));
         let found =
@@ -75,7 +80,7 @@ impl Content {
 }
 
 /// A `Content-Type` in lower case and without its parameters.
-pub(crate) fn essence(content_type: &str) -> Option<String> {
+pub fn essence(content_type: &str) -> Option<String> {
     content_type.parse().ok().map(|mime: Mime| format!("{}/{}", mime.type_, mime.subtype))
 }
 

@@ -12,25 +12,28 @@ use html5ever::tokenizer::{
 };
 use html5ever::tree_builder::{TreeBuilder, TreeBuilderOpts, TreeSink};
 
-use super::sink::Sink;
-use super::{Content, charset, guard};
+use crate::sink::Sink;
+use crate::{Content, charset, guard};
 
 /// What comes before a text document. The parser drops the first line break in a `<pre>`.
 const BEFORE_TEXT: &str = "<pre style='white-space:pre-wrap;overflow-wrap:break-word'>\n";
 
 /// A document's bytes, and how to read them.
-pub(crate) struct Source<'a> {
-    pub(crate) bytes: &'a [u8],
-    pub(crate) content_type: &'a str,
-    pub(crate) content: Content,
+pub struct Source<'a> {
+    /// Not yet decoded.
+    pub bytes: &'a [u8],
+    /// The `Content-Type`, or nothing.
+    pub content_type: &'a str,
+    /// What the bytes are.
+    pub content: Content,
     /// If so, what is in a `<noscript>` is only text.
-    pub(crate) scripts: bool,
+    pub scripts: bool,
     /// The levels of elements that it may have.
-    pub(crate) depth: usize,
+    pub depth: usize,
 }
 
 /// Fills an empty document, and gives its encoding.
-pub(crate) fn parse(document: &mut BaseDocument, source: &Source<'_>) -> &'static Encoding {
+pub fn parse(document: &mut BaseDocument, source: &Source<'_>) -> &'static Encoding {
     let Source { bytes, content, .. } = *source;
     let certain = charset::certain(bytes, source.content_type);
     let likely = certain.or_else(|| charset::of_xml(bytes));
@@ -106,11 +109,11 @@ fn xml(document: &mut BaseDocument, text: &str) -> Option<NodeId> {
 
 /// Closes at once each element that opens at the limit of depth. The parser searches its open
 /// elements at most tags, so without this its time grows with the square of the depth.
-struct Shallow<'a> {
-    builder: TreeBuilder<NodeId, Sink<'a>>,
-    depth: usize,
+pub(crate) struct Shallow<'a> {
+    pub(crate) builder: TreeBuilder<NodeId, Sink<'a>>,
+    pub(crate) depth: usize,
     /// How many end tags of each name belong to elements that are closed already.
-    closed: RefCell<HashMap<LocalName, usize>>,
+    pub(crate) closed: RefCell<HashMap<LocalName, usize>>,
 }
 
 impl TokenSink for Shallow<'_> {

@@ -2,19 +2,20 @@
 //!
 //! Blitz acts on a node when it enters the document, so every change to the DOM comes here first.
 
-use blitz_dom::{BaseDocument, LocalName, NodeId, local_name};
+use blitz_dom::{BaseDocument, LocalName, Node, NodeId, QualName, local_name, ns};
 use cssparser::{Parser, Token};
+use style::values::specified::box_::DisplayInside;
 use url::Url;
 
-use super::sink::node;
+use crate::sink::node;
 
 /// Levels of elements in a page, those of its iframes included. It is Chromium's limit. Unoptimised,
 /// a level of grid layout takes over 20 KiB of the 8 MiB stack, so such a build has half.
-pub(crate) const MAX_DEPTH: usize = if cfg!(debug_assertions) { 256 } else { 512 };
+pub const MAX_DEPTH: usize = if cfg!(debug_assertions) { 256 } else { 512 };
 
 /// Makes a tree that is outside the document safe to put in it, with at most `depth` levels of
 /// elements, `root` included. Those below move up, in order, and are left without children.
-pub(crate) fn admit(document: &mut BaseDocument, root: NodeId, depth: usize) {
+pub fn admit(document: &mut BaseDocument, root: NodeId, depth: usize) {
     let base = document.base_url().clone();
     let mut unseen = vec![(root, depth)];
     while let Some((id, depth)) = unseen.pop() {
@@ -33,7 +34,7 @@ pub(crate) fn admit(document: &mut BaseDocument, root: NodeId, depth: usize) {
 }
 
 /// Whether an element in the document may have this attribute.
-pub(crate) fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &str) -> bool {
+pub fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &str) -> bool {
     match (tag, name) {
         (&local_name!("img"), &local_name!("src"))
         | (&local_name!("link"), &local_name!("href")) => base.join(value).is_ok(),
@@ -46,7 +47,7 @@ pub(crate) fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, va
 }
 
 /// The text that a `<style>` in the document may have in place of `css`, if not `css` itself.
-pub(crate) fn mend_style(base: &Url, css: &str) -> Option<String> {
+pub fn mend_style(base: &Url, css: &str) -> Option<String> {
     let mut mended = None;
     // Blitz decodes entities first, and what that uncovers it would decode again.
     while let Some(shorter) = without_bad_imports(
@@ -58,13 +59,41 @@ pub(crate) fn mend_style(base: &Url, css: &str) -> Option<String> {
     mended
 }
 
+/// Styles the document at the time `clock`, and overrules what Blitz would panic on in layout: a
+/// replaced element that displays as a table.
+pub fn before_layout(document: &mut BaseDocument, clock: f64) {
+    const REPLACED: &[&str] = &["canvas", "embed", "iframe", "img", "svg", "video"];
+    if document.try_root_element().is_none() {
+        return;
+    }
+    // This takes note of a new viewport.
+    document.stylist_device();
+    document.resolve_stylist(clock);
+    let is_table = |node: &Node| {
+        node.element_data().is_some_and(|element| REPLACED.contains(&&*element.name.local))
+            && node.flags.is_in_document()
+            && node
+                .primary_styles()
+                .is_some_and(|it| it.clone_display().inside() == DisplayInside::Table)
+    };
+    let tables = document.tree().iter().filter(|(_, node)| is_table(node)).map(|(id, _)| id);
+    for id in tables.collect::<Vec<_>>() {
+        let own = document.tree()[id].attr(local_name!("style")).unwrap_or_default();
+        let css =
+            document.style_attr_set_property(own, "display", "block", true).unwrap_or_default();
+        document.mutate().set_attribute(id, QualName::new(None, ns!(), local_name!("style")), &css);
+    }
+}
+
 fn admit_style(document: &mut BaseDocument, id: NodeId, base: &Url) {
     // Markup in a `<style>`, which SVG and XHTML allow, could be too deep to read the text of.
     flatten(document, id);
     if let Some(css) = mend_style(base, &document.tree()[id].text_content()) {
         let text = document.create_text_node(&css);
         node(document, text).parent = Some(id);
-        node(document, id).children = [text].into();
+        for old in std::mem::replace(&mut node(document, id).children, [text].into()) {
+            node(document, old).parent = None;
+        }
     }
 }
 

@@ -11,14 +11,14 @@ const SAMPLE: usize = 64 << 10;
 const DECLARATION: usize = 1024;
 
 /// By the byte order mark, or else the `Content-Type`. Nothing in the text overrules these.
-pub(super) fn certain(bytes: &[u8], content_type: &str) -> Option<&'static Encoding> {
+pub(crate) fn certain(bytes: &[u8], content_type: &str) -> Option<&'static Encoding> {
     Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or_else(|| {
         Encoding::for_label(content_type.parse::<Mime>().ok()?.get_parameter("charset")?.as_bytes())
     })
 }
 
 /// What a label inside the text means. Text in which it could be read is not UTF-16.
-pub(super) fn declared(label: &[u8]) -> Option<&'static Encoding> {
+pub(crate) fn declared(label: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label).map(|encoding| match encoding {
         _ if encoding == UTF_16BE || encoding == UTF_16LE => UTF_8,
         _ if encoding == X_USER_DEFINED => WINDOWS_1252,
@@ -27,14 +27,14 @@ pub(super) fn declared(label: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// By `<?xml encoding="..."?>`.
-pub(super) fn of_xml(bytes: &[u8]) -> Option<&'static Encoding> {
+pub(crate) fn of_xml(bytes: &[u8]) -> Option<&'static Encoding> {
     let start = String::from_utf8_lossy(head(bytes).strip_prefix(b"<?xml")?);
     let value = start.split_once('>')?.0.split_once("encoding")?.1;
     declared(value.split(['"', '\'']).nth(1)?.as_bytes())
 }
 
 /// By the look of the bytes alone.
-pub(super) fn guess(bytes: &[u8]) -> &'static Encoding {
+pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
     // An error without a length is a last character that was cut short.
     if str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none()) {
         return UTF_8;
@@ -46,7 +46,7 @@ pub(super) fn guess(bytes: &[u8]) -> &'static Encoding {
 }
 
 /// A stylesheet's. `environment` is that of the document or the sheet that refers to it.
-pub(crate) fn of_css(
+pub fn of_css(
     bytes: &[u8],
     content_type: &str,
     environment: &'static Encoding,

@@ -1,0 +1,16 @@
+//! Makes a DOM of a document's bytes, whatever they are.
+//!
+//! The renderer and its scripts share it, so that one guard stands before Blitz.
+
+#![forbid(unsafe_code)]
+
+pub mod charset;
+mod content;
+mod fragment;
+pub mod guard;
+mod parse;
+mod sink;
+
+pub use self::content::{Content, essence};
+pub use self::fragment::parse_fragment;
+pub use self::parse::{Source, parse};

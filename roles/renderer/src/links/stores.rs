@@ -1,0 +1,100 @@
+//! A page's cookies and storage. A script expects the answer at once, so these calls block.
+
+use std::time::Duration;
+
+use contracts::granting::renderer::OpenSender;
+use contracts::{Granting, Quotas, StorageError, granting, page_cookies, storing};
+use ipc_core::{Error, Pending, Start, Unconnected, WaitError};
+use scripting::Storage;
+
+/// How long one answer may take. With a script's own time, it stays below the broker's deadline.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// Bytes in a cookie's line or a document's path. The vault keeps no cookie of even half that.
+const MAX_COOKIE: usize = 16 << 10;
+
+/// A link that is asked for when it is first used, and again when its service has died.
+struct Blocking<E: Start> {
+    grants: OpenSender,
+    ask: fn(&OpenSender) -> Pending<Unconnected<E>>,
+    asks_left: u8,
+    link: Option<E>,
+}
+
+impl<E: Start> Blocking<E> {
+    fn new(grants: &granting::Renderer, ask: fn(&OpenSender) -> Pending<Unconnected<E>>) -> Self {
+        Self { grants: grants.sender(), ask, asks_left: Granting::PER_KIND, link: None }
+    }
+
+    /// `call` may be made twice, so it must do no harm to repeat.
+    fn call<T>(&mut self, call: impl Fn(&E) -> Pending<T>) -> Option<T> {
+        loop {
+            if self.link.is_none() {
+                self.asks_left = self.asks_left.checked_sub(1)?;
+                self.link = (self.ask)(&self.grants).wait_timeout(PATIENCE).ok()?.open().ok();
+            }
+            match call(self.link.as_ref()?).wait_timeout(PATIENCE) {
+                Ok(answer) => return Some(answer),
+                Err(WaitError::Failed(Error::Closed | Error::Io(_))) => self.link = None,
+                Err(_) => return None,
+            }
+        }
+    }
+}
+
+pub(crate) struct Stores {
+    cookies: Blocking<page_cookies::Client>,
+    storage: Blocking<storing::Client>,
+}
+
+impl Stores {
+    pub(crate) fn new(grants: &granting::Renderer) -> Self {
+        let cookies = Blocking::new(grants, OpenSender::cookies);
+        Self { cookies, storage: Blocking::new(grants, OpenSender::storage) }
+    }
+
+    pub(crate) fn cookies(&mut self, path: &str) -> String {
+        let read = || self.cookies.call(|link| link.read(path.into()));
+        let header = (path.len() <= MAX_COOKIE).then(read).flatten().unwrap_or_default();
+        String::from_utf8_lossy(&header).into_owned()
+    }
+
+    pub(crate) fn set_cookie(&mut self, path: &str, line: &str) {
+        if path.len().max(line.len()) <= MAX_COOKIE {
+            self.cookies.call(|link| link.write(path.into(), line.into()));
+        }
+    }
+
+    fn store<T>(
+        &mut self,
+        call: impl Fn(&storing::Client) -> Pending<Result<T, StorageError>>,
+    ) -> Result<T, StorageError> {
+        self.storage.call(call).unwrap_or(Err(StorageError::Failed("there is no answer".into())))
+    }
+}
+
+/// What is over a limit may not even fit in a message, so it gets its answer here.
+impl Storage for Stores {
+    fn get(&mut self, key: String) -> Result<Option<String>, StorageError> {
+        if key.len() > Quotas::MAX_KEY { Ok(None) } else { self.store(|it| it.get(key.clone())) }
+    }
+
+    fn set(&mut self, key: String, value: String) -> Result<(), StorageError> {
+        if key.len() > Quotas::MAX_KEY || value.len() > Quotas::MAX_VALUE {
+            return Err(StorageError::Quota("the key or the value is too long".into()));
+        }
+        self.store(|link| link.set(key.clone(), value.clone()))
+    }
+
+    fn remove(&mut self, key: String) -> Result<(), StorageError> {
+        if key.len() > Quotas::MAX_KEY { Ok(()) } else { self.store(|it| it.remove(key.clone())) }
+    }
+
+    fn clear(&mut self) -> Result<(), StorageError> {
+        self.store(storing::Client::clear)
+    }
+
+    fn keys(&mut self) -> Result<Vec<String>, StorageError> {
+        self.store(storing::Client::keys)
+    }
+}

@@ -1,0 +1,179 @@
+//! Runs the scripts of the page's own document, and is their host. An iframe has none.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Instant;
+
+use blitz_dom::{BaseDocument, NodeId};
+use contracts::{LoadError, Navigation, Point, Report, Subrequest};
+use scripting::{Download, Limits, LoadId, Scripts, Storage};
+use url::Url;
+
+use super::click::Departure;
+use super::frame::{self, FrameId};
+use super::{Effect, Page, Purpose, Stale, form};
+use crate::fonts::Fonts;
+use crate::links::{Fetched, Head, Stores};
+
+/// What scripts have asked for, which the page does once they have returned.
+enum Request {
+    Effect(Effect),
+    Navigate(Navigation),
+    Activate(NodeId),
+    Submit(NodeId),
+}
+
+pub(super) struct Running {
+    scripts: Scripts,
+    requests: Rc<RefCell<Vec<Request>>>,
+}
+
+struct Host {
+    requests: Rc<RefCell<Vec<Request>>>,
+    /// With the document's path. Only a page from the web has them.
+    stores: Option<(Stores, String)>,
+    document: Rc<RefCell<BaseDocument>>,
+    fonts: Rc<RefCell<Fonts>>,
+    clock: Rc<Cell<f64>>,
+}
+
+impl Host {
+    fn ask(&self, request: Request) {
+        self.requests.borrow_mut().push(request);
+    }
+}
+
+impl scripting::Host for Host {
+    fn load(&mut self, id: LoadId, request: Subrequest) {
+        self.ask(Request::Effect(Effect::Load(Purpose::Script(id), request.into())));
+    }
+
+    fn cookies(&mut self) -> String {
+        self.stores.as_mut().map(|(stores, path)| stores.cookies(path)).unwrap_or_default()
+    }
+
+    fn set_cookie(&mut self, line: String) {
+        if let Some((stores, path)) = &mut self.stores {
+            stores.set_cookie(path, &line);
+        }
+    }
+
+    fn storage(&mut self) -> Option<&mut dyn Storage> {
+        Some(&mut self.stores.as_mut()?.0)
+    }
+
+    fn report(&mut self, report: Report) {
+        self.ask(Request::Effect(Effect::Report(report)));
+    }
+
+    fn navigate(&mut self, url: Url, replaces: bool) {
+        self.ask(Request::Navigate(Navigation { url, post: None, replaces }));
+    }
+
+    fn open_window(&mut self, url: Url) {
+        self.ask(Request::Effect(Effect::OpenWindow(url)));
+    }
+
+    fn activate(&mut self, node: NodeId) {
+        self.ask(Request::Activate(node));
+    }
+
+    fn submit(&mut self, form: NodeId) {
+        self.ask(Request::Submit(form));
+    }
+
+    fn lay_out(&mut self) {
+        self.fonts.borrow_mut().prepare(&self.document, self.clock.get());
+        frame::resolve(&self.document, &self.clock);
+    }
+}
+
+impl Page {
+    pub(super) fn start_scripts(&mut self, stores: Stores) {
+        let (top, requests) = (self.top(), Rc::<RefCell<_>>::default());
+        let is_web = matches!(top.url.scheme(), "http" | "https");
+        let host = Host {
+            requests: requests.clone(),
+            stores: is_web.then(|| (stores, top.url.path().into())),
+            document: top.document.clone(),
+            fonts: self.fonts.clone(),
+            clock: top.clock.clone(),
+        };
+        let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
+        let scripts = Scripts::start(&top.document, &top.url, framing, host, limits, now);
+        self.scripts = scripts.map(|scripts| Running { scripts, requests });
+        self.drive(|_| ());
+    }
+
+    /// Calls the scripts if there are any, and then does what they asked for.
+    fn drive<T>(&mut self, call: impl FnOnce(&mut Scripts) -> T) -> Option<T> {
+        let Running { scripts, requests } = self.scripts.as_mut()?;
+        let (before, result) = (scripts.revision(), call(scripts));
+        let requests = requests.take();
+        if scripts.revision() != before {
+            self.invalidate(Stale::Elements);
+        }
+        for request in requests {
+            match request {
+                Request::Effect(effect) => self.outbox.push(effect),
+                Request::Activate(node) => self.activate(FrameId::TOP, node),
+                Request::Submit(node) => {
+                    let top = self.top();
+                    let departure =
+                        form::submit(&top.document.borrow(), node, &top.url, top.encoding);
+                    departure
+                        .into_iter()
+                        .for_each(|departure| self.depart(FrameId::TOP, departure));
+                }
+                Request::Navigate(navigation) => {
+                    self.depart(
+                        FrameId::TOP,
+                        Departure { navigation, target: Some("_top".into()) },
+                    );
+                }
+            }
+        }
+        Some(result)
+    }
+
+    /// Runs some of what is due, and says whether anything was.
+    pub(crate) fn run_scripts(&mut self) -> bool {
+        self.drive(|scripts| scripts.run(Instant::now())).unwrap_or(false)
+    }
+
+    /// Gives when scripts next have work. Their `load` event waits while the page `is_loading`.
+    pub(crate) fn scripts_due(&mut self, is_loading: bool) -> Option<Instant> {
+        let scripts = &mut self.scripts.as_mut()?.scripts;
+        if !is_loading {
+            scripts.resources_have_loaded();
+        }
+        scripts.next_due()
+    }
+
+    pub(crate) fn scripts_have_settled(&self) -> bool {
+        self.scripts.as_ref().is_none_or(|running| running.scripts.has_settled())
+    }
+
+    pub(crate) fn end_scripts(&mut self) {
+        self.scripts = None;
+    }
+
+    /// Tells scripts of a click, and says whether its default action is still to be done.
+    pub(super) fn dispatch_click(&mut self, node: NodeId, place: Point) -> bool {
+        self.drive(|scripts| scripts.click(node, place, Instant::now())).unwrap_or(true)
+    }
+
+    pub(super) fn announce_jump(&mut self, url: &Url) {
+        self.drive(|scripts| scripts.jump(url));
+    }
+
+    pub(super) fn deliver(&mut self, id: LoadId, outcome: Result<Fetched, LoadError>) {
+        let download = outcome.map(|Fetched { head, bytes: body, .. }| match head {
+            Some(Head { url, status, headers }) => {
+                Download::Readable { url, status, headers, body }
+            }
+            None => Download::Opaque(body),
+        });
+        self.drive(|scripts| scripts.deliver(id, download));
+    }
+}

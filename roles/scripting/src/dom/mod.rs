@@ -1,0 +1,125 @@
+//! The document as scripts may use it.
+//!
+//! Every tree, in the document or not, has no cycle and at most `MAX_DEPTH` levels of elements.
+//! What enters the document has passed the guard, and a node that has a handle is never dropped.
+
+mod attributes;
+mod budget;
+mod create;
+mod serialize;
+mod tree;
+
+use std::cell::{Ref, RefCell};
+use std::collections::HashMap;
+use std::iter;
+use std::rc::Rc;
+
+use blitz_dom::{BaseDocument, Node, NodeData, NodeId};
+use rquickjs::{Ctx, FromJs, IntoJs, Value};
+
+use self::budget::Budget;
+use crate::natives::Refusal;
+
+/// The tag of the element that stands for a `DocumentFragment`, as in Blitz's templates.
+const FRAGMENT: &str = "#document-fragment";
+
+/// A script's name for a node.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Handle(u32);
+
+impl<'js> FromJs<'js> for Handle {
+    fn from_js(_: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<Self> {
+        value.get().map(Self)
+    }
+}
+
+impl<'js> IntoJs<'js> for Handle {
+    fn into_js(self, ctx: &Ctx<'js>) -> rquickjs::Result<Value<'js>> {
+        self.0.into_js(ctx)
+    }
+}
+
+pub(crate) struct Dom {
+    document: Rc<RefCell<BaseDocument>>,
+    /// By handle.
+    exposed: Vec<NodeId>,
+    handles: HashMap<NodeId, Handle>,
+    budget: Budget,
+    /// Counts changes.
+    pub(crate) version: u32,
+}
+
+impl Dom {
+    pub(crate) fn new(document: Rc<RefCell<BaseDocument>>, budget: usize) -> Self {
+        let (exposed, handles) = Default::default();
+        Self { document, exposed, handles, budget: Budget::new(budget), version: 0 }
+    }
+
+    pub(crate) fn document(&self) -> Ref<'_, BaseDocument> {
+        self.document.borrow()
+    }
+
+    pub(crate) fn expose(&mut self, node: NodeId) -> Handle {
+        *self.handles.entry(node).or_insert_with(|| {
+            self.exposed.push(node);
+            Handle(self.exposed.len() as u32 - 1)
+        })
+    }
+
+    /// Exposes the element that a click on `node` is for. It may be text, or a box of the layout.
+    pub(crate) fn expose_element_around(&mut self, node: NodeId) -> Option<Handle> {
+        let element = lineage(&self.document(), node)
+            .find(|node| matches!(node.data, NodeData::Element(_)))?
+            .id;
+        Some(self.expose(element))
+    }
+
+    pub(crate) fn id(&self, handle: Handle) -> Result<NodeId, Refusal> {
+        self.node(handle).map(|node| node.id)
+    }
+
+    pub(crate) fn node(&self, handle: Handle) -> Result<Ref<'_, Node>, Refusal> {
+        let id = self.exposed.get(handle.0 as usize);
+        Ref::filter_map(self.document(), |document| document.get_node(*id?))
+            .map_err(|_| Refusal::Type("it is not a node".into()))
+    }
+
+    pub(crate) fn element(&self, handle: Handle) -> Result<NodeId, Refusal> {
+        let node = self.node(handle)?;
+        node.is_element().then_some(node.id).ok_or(Refusal::Type("it is not an element".into()))
+    }
+
+    /// Frees what scripts have replaced. The layout must be up to date.
+    pub(crate) fn collect_garbage(&mut self) {
+        self.budget.collect(&mut self.document.borrow_mut());
+    }
+
+    /// Whether a layout would free enough to be worth its time.
+    pub(crate) fn has_much_garbage(&self) -> bool {
+        self.budget.has_much_garbage()
+    }
+}
+
+pub(crate) fn is_fragment(node: &Node) -> bool {
+    node.element_data().is_some_and(|element| &*element.name.local == FRAGMENT)
+}
+
+/// `id` and its ancestors.
+fn lineage(document: &BaseDocument, id: NodeId) -> impl Iterator<Item = &Node> {
+    iter::successors(document.get_node(id), |node| document.get_node(node.parent?))
+}
+
+/// `id` and its descendants, each with its distance from `id`.
+fn subtree(document: &BaseDocument, id: NodeId) -> impl Iterator<Item = (&Node, usize)> {
+    let mut unseen = vec![(id, 0)];
+    iter::from_fn(move || {
+        let (id, level) = unseen.pop()?;
+        let node = &document.tree()[id];
+        unseen.extend(node.children.iter().map(|&child| (child, level + 1)));
+        Some((node, level))
+    })
+}
+
+fn node_mut(document: &mut BaseDocument, id: NodeId) -> &mut Node {
+    document.get_node_mut(id).expect("a node that scripts can reach is never dropped")
+}

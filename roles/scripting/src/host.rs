@@ -1,0 +1,78 @@
+//! What scripts need of the renderer.
+
+use blitz_dom::NodeId;
+use contracts::{Headers, Report, StorageError, Subrequest};
+use url::Url;
+
+/// The renderer's capabilities. No method may call back into [`Scripts`](crate::Scripts).
+pub trait Host {
+    /// Starts a load, whose outcome goes to [`Scripts::deliver`](crate::Scripts::deliver).
+    fn load(&mut self, id: LoadId, request: Subrequest);
+
+    /// The cookies that a script may see, as in a `Cookie` header.
+    fn cookies(&mut self) -> String;
+
+    /// Sets a cookie, if a script may.
+    fn set_cookie(&mut self, line: String);
+
+    /// The page's `localStorage`, if it has any.
+    fn storage(&mut self) -> Option<&mut dyn Storage>;
+
+    /// Passes on a console message or a failure.
+    fn report(&mut self, report: Report);
+
+    /// Goes to `url`, which may be another place in this document.
+    fn navigate(&mut self, url: Url, replaces: bool);
+
+    /// Asks the embedder for a new tab.
+    fn open_window(&mut self, url: Url);
+
+    /// Does what a click on `node` does when nothing prevents it.
+    fn activate(&mut self, node: NodeId);
+
+    /// Submits a form.
+    fn submit(&mut self, form: NodeId);
+
+    /// Brings styles and layout up to date, for a script that asks about them.
+    fn lay_out(&mut self);
+}
+
+/// A page's keys and values.
+pub trait Storage {
+    /// Gives a key's value.
+    fn get(&mut self, key: String) -> Result<Option<String>, StorageError>;
+
+    /// Sets a key's value.
+    fn set(&mut self, key: String, value: String) -> Result<(), StorageError>;
+
+    /// Removes a key.
+    fn remove(&mut self, key: String) -> Result<(), StorageError>;
+
+    /// Removes every key.
+    fn clear(&mut self) -> Result<(), StorageError>;
+
+    /// Gives every key, in order.
+    fn keys(&mut self) -> Result<Vec<String>, StorageError>;
+}
+
+/// Names one load that scripts have started.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LoadId(pub(crate) u32);
+
+/// A whole response.
+#[derive(Debug)]
+pub enum Download {
+    /// One that scripts may read.
+    Readable {
+        /// After redirects.
+        url: Url,
+        /// The status code.
+        status: u16,
+        /// Those that the page may see.
+        headers: Headers,
+        /// The bytes.
+        body: Vec<u8>,
+    },
+    /// Bytes from another origin. They may run as a script, and are never shown to one.
+    Opaque(Vec<u8>),
+}

@@ -1,0 +1,81 @@
+// `document` and `location`.
+
+let readyState = 'loading';
+let currentScript = null;
+
+/** What `document.write` has been given by the present script. */
+let written = '';
+
+class Document extends Node {
+  get documentElement() { return this.firstElementChild; }
+  get head() { return this.documentElement.children.find(child => child.localName === 'head') ?? null; }
+  get body() { return this.documentElement.children.find(child => child.localName === 'body') ?? null; }
+  get defaultView() { return window; }
+  get readyState() { return readyState; }
+  get currentScript() { return currentScript; }
+  get URL() { return location.href; }
+  get baseURI() { return native.resolve('') ?? location.href; }
+  get location() { return location; }
+  set location(url) { location.href = url; }
+  get cookie() { return native.cookies(); }
+  set cookie(line) { native.setCookie(line); }
+  get title() { return words(this.querySelector('title')?.textContent ?? '').join(' '); }
+  set title(text) {
+    const title = this.querySelector('title') ?? this.head?.appendChild(this.createElement('title'));
+    if (title) title.textContent = `${text}`;
+  }
+  getElementById(id) { return wrap(native.byId(id)); }
+  getElementsByName(name) { return select(this, `[name=${quote(name)}]`); }
+  createElement(name) { return this.createElementNS(HTML, `${name}`.toLowerCase()); }
+  createElementNS(namespace, name) {
+    const element = wrap(native.createElement(namespace ?? '', name));
+    if (namespace === HTML && name === 'script') {
+      keep(element, 'order', () => ({ isAsync: true }));
+      unstarted.add(element);
+    }
+    return element;
+  }
+  createTextNode(text) { return new Text(`${text}`); }
+  createComment(text) { return new Comment(`${text}`); }
+  createDocumentFragment() { return new DocumentFragment(); }
+  importNode(node, deep) { return node.cloneNode(deep); }
+  write(...parts) {
+    if (!currentScript || readyState !== 'loading') throw new DOMException('the document has been parsed', 'InvalidStateError');
+    written += parts.join('');
+  }
+  writeln(...parts) { this.write(...parts, '\n'); }
+}
+
+extend(Document.prototype, parentMembers);
+const document = wrap(native.document());
+
+/** Puts what a script wrote after it. It is parsed whole, since a tag may span several writes. */
+function flushWritten(script) {
+  const html = written;
+  written = '';
+  if (!html || !script.parentElement) return;
+  const fragment = parse(script.parentElement, html);
+  for (const each of fragment.querySelectorAll('script')) {
+    keep(each, 'order', () => ({ isWritten: true }));
+    unstarted.add(each);
+  }
+  if (document.head?.contains(script)) document.body?.prepend(fragment);
+  else script.after(fragment);
+}
+
+const location = {
+  assign: url => native.navigate(url, false),
+  replace: url => native.navigate(url, true),
+  reload: () => native.navigate(location.href.split('#')[0], true),
+  toString: () => location.href,
+};
+
+const URL_PARTS = words('href origin protocol username password host hostname port pathname search hash');
+
+for (const part of URL_PARTS) {
+  Object.defineProperty(location, part, {
+    get: () => native.urlPart(native.location(), part),
+    set: value => native.navigate(part === 'href' ? value : native.withUrlPart(location.href, part, value), false),
+    enumerable: true,
+  });
+}

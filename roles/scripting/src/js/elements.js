@@ -1,0 +1,160 @@
+// Elements. Every property is a view of an attribute, so there is no second state to keep in step.
+
+const HTML = 'http://www.w3.org/1999/xhtml';
+
+const parse = (context, html) => wrap(native.parse(handleOf(context), html));
+const attributeName = (element, name) => (element.namespaceURI === HTML ? `${name}`.toLowerCase() : name);
+
+class DOMTokenList {
+  #element;
+  constructor(element) { this.#element = element; }
+  #edit(tokens, edit) {
+    if (tokens.some(token => token === '')) throw new DOMException('a class is empty', 'SyntaxError');
+    if (tokens.some(token => /[\t\n\f\r ]/.test(token))) throw new DOMException('a class has a space', 'InvalidCharacterError');
+    this.value = [...new Set(edit([...this], tokens.map(String)))].join(' ');
+  }
+  [Symbol.iterator]() { return new Set(words(this.value)).values(); }
+  get value() { return this.#element.className; }
+  set value(text) { this.#element.className = text; }
+  get length() { return [...this].length; }
+  item(index) { return [...this][index] ?? null; }
+  forEach(callback) { [...this].forEach(callback); }
+  toString() { return this.value; }
+  contains(token) { return words(this.value).includes(`${token}`); }
+  add(...tokens) { this.#edit(tokens, (all, added) => [...all, ...added]); }
+  remove(...tokens) { this.#edit(tokens, (all, removed) => all.filter(token => !removed.includes(token))); }
+  toggle(token, force = !this.contains(token)) {
+    this[force ? 'add' : 'remove'](token);
+    return Boolean(force);
+  }
+  replace(old, token) {
+    const had = this.contains(old);
+    this.#edit([old, token], (all, [from, to]) => all.map(each => (each === from ? to : each)));
+    return had;
+  }
+}
+
+/** A CSSStyleDeclaration over `get(property)`, which is null for one that does not exist. */
+function declaration(get, set, members) {
+  const property = key => (key === 'cssFloat' ? 'float' : hyphenate(key).replace(/^webkit-/, '-$&'));
+  const methods = extend(members, {
+    getPropertyValue: name => get(name) ?? '',
+    setProperty: (name, value, priority) => set(name, value ?? '', priority === 'important'),
+    removeProperty(name) {
+      const old = get(name) ?? '';
+      set(name, '', false);
+      return old;
+    },
+  });
+  const assign = (key, value) => set(property(key), value ?? '', false);
+  return record(methods, { get: key => get(property(key)), set: assign, remove: assign, keys: () => [] });
+}
+
+class Element extends Node {
+  get tagName() { return this.namespaceURI === HTML ? this.localName.toUpperCase() : this.localName; }
+  getAttribute(name) { return native.attribute(this[HANDLE], attributeName(this, name)) ?? null; }
+  getAttributeNames() { return native.attributeNames(this[HANDLE]); }
+  hasAttribute(name) { return this.getAttribute(name) !== null; }
+  setAttribute(name, value) {
+    native.setAttribute(this[HANDLE], attributeName(this, name), value);
+    if (unstarted.has(this)) startScripts();
+  }
+  removeAttribute(name) { native.removeAttribute(this[HANDLE], attributeName(this, name)); }
+  toggleAttribute(name, force = !this.hasAttribute(name)) {
+    if (!force) this.removeAttribute(name);
+    else if (!this.hasAttribute(name)) this.setAttribute(name, '');
+    return Boolean(force);
+  }
+  get attributes() { return this.getAttributeNames().map(name => ({ name, value: this.getAttribute(name) })); }
+  get classList() { return keep(this, 'classList', () => new DOMTokenList(this)); }
+  set classList(text) { this.className = text; }
+  get dataset() {
+    const name = key => `data-${hyphenate(key)}`;
+    return keep(this, 'dataset', () => record({}, {
+      get: key => this.getAttribute(name(key)),
+      set: (key, value) => this.setAttribute(name(key), value),
+      remove: key => this.removeAttribute(name(key)),
+      keys: () => this.getAttributeNames().filter(each => each.startsWith('data-')).map(each => camelize(each.slice(5))),
+    }));
+  }
+  get style() {
+    const element = this;
+    return keep(this, 'style', () => declaration(
+      name => native.style(this[HANDLE], name),
+      (name, value, isImportant) => native.setStyle(this[HANDLE], name, value, isImportant),
+      {
+        get cssText() { return element.getAttribute('style') ?? ''; },
+        set cssText(text) { element.style = text; },
+      },
+    ));
+  }
+  set style(text) { this.setAttribute('style', text ?? ''); }
+  get innerHTML() { return native.html(this[HANDLE], false); }
+  set innerHTML(html) {
+    const holder = this.localName === 'template' ? this.content : this;
+    native.setHtml(this[HANDLE], holder[HANDLE], html === null ? '' : html);
+  }
+  get outerHTML() { return native.html(this[HANDLE], true); }
+  set outerHTML(html) { this.replaceWith(parse(this.parentElement ?? document.body, html)); }
+  insertAdjacentElement(where, node) {
+    const method = { beforebegin: 'before', afterbegin: 'prepend', beforeend: 'append', afterend: 'after' }[where.toLowerCase()];
+    if (!method) throw new DOMException(`${where} is not a position`, 'SyntaxError');
+    this[method](node);
+    return node;
+  }
+  insertAdjacentText(where, text) { this.insertAdjacentElement(where, new Text(text)); }
+  insertAdjacentHTML(where, html) {
+    const context = /afterbegin|beforeend/i.test(where) ? this : (this.parentElement ?? document.body);
+    this.insertAdjacentElement(where, parse(context, html));
+  }
+  matches(selector) { return native.closest(this[HANDLE], selector, false) != null; }
+  closest(selector) { return wrap(native.closest(this[HANDLE], selector, true)); }
+  getBoundingClientRect() {
+    const [x, y, width, height] = native.rectangle(this[HANDLE]);
+    return { x, y, width, height, left: x, top: y, right: x + width, bottom: y + height };
+  }
+}
+
+class HTMLElement extends Element {
+  get innerText() { return this.textContent; }
+  set innerText(text) { this.textContent = text; }
+  get offsetWidth() { return Math.round(this.getBoundingClientRect().width); }
+  get offsetHeight() { return Math.round(this.getBoundingClientRect().height); }
+  click() { if (click(this)) native.activate(this[HANDLE], false); }
+  // There is no keyboard, so nothing can tell what has the focus.
+  focus() {}
+  blur() {}
+}
+
+/** How a property shows its attribute, by the mark before its name in `reflect`. */
+const REFLECTIONS = {
+  '': name => ({
+    get() { return this.getAttribute(name) ?? ''; },
+    set(value) { this.setAttribute(name, value); },
+  }),
+  '?': name => ({
+    get() { return this.hasAttribute(name); },
+    set(value) { this.toggleAttribute(name, Boolean(value)); },
+  }),
+  '#': name => ({ ...REFLECTIONS[''](name), get() { return parseInt(this.getAttribute(name)) || 0; } }),
+  '@': name => ({
+    ...REFLECTIONS[''](name),
+    get() {
+      const text = this.getAttribute(name);
+      return text === null ? '' : (native.resolve(text) ?? text);
+    },
+  }),
+};
+
+function reflect(prototype, properties) {
+  for (const property of properties.split(' ').filter(Boolean)) {
+    const mark = property[0] in REFLECTIONS ? property[0] : '';
+    const name = property.slice(mark.length);
+    const attribute = { className: 'class', htmlFor: 'for' }[name] ?? name;
+    Object.defineProperty(prototype, name, { ...REFLECTIONS[mark](attribute), configurable: true });
+  }
+}
+
+extend(extend(Element.prototype, parentMembers), childMembers);
+reflect(Element.prototype, 'id className');
+reflect(HTMLElement.prototype, 'title lang dir ?hidden');

@@ -1,0 +1,140 @@
+// Events, their listeners, and `on...` handlers.
+
+const STATE = Symbol('state');
+
+class Event {
+  constructor(type, { bubbles = false, cancelable = false, ...rest } = {}) {
+    Object.assign(this, rest, { type: `${type}`, bubbles, cancelable, timeStamp: performance.now() });
+    Object.assign(this, { target: null, currentTarget: null, eventPhase: 0, defaultPrevented: false });
+    this[STATE] = { path: [] };
+  }
+  preventDefault() { this.defaultPrevented ||= this.cancelable; }
+  stopPropagation() { this[STATE].isStopped = true; }
+  stopImmediatePropagation() { this[STATE].isStopped = this[STATE].isCut = true; }
+  composedPath() { return [...this[STATE].path]; }
+}
+
+class CustomEvent extends Event {
+  constructor(type, init) { super(type, { detail: null, ...init }); }
+}
+
+class MouseEvent extends Event {
+  constructor(type, init) { super(type, { button: 0, clientX: 0, clientY: 0, ...init }); }
+}
+
+const listenersOf = (target, type) => keep(target ?? window, `listeners ${type}`, () => new Set());
+const captures = options => Boolean(typeof options === 'object' ? options?.capture : options);
+const findListener = (listeners, callback, options) =>
+  listeners.values().find(known => known.callback === callback && known.capture === captures(options));
+
+class EventTarget {
+  addEventListener(type, callback, options) {
+    const listeners = listenersOf(this, type);
+    if (callback && !findListener(listeners, callback, options)) {
+      listeners.add({ callback, capture: captures(options), once: options?.once });
+    }
+  }
+  removeEventListener(type, callback, options) {
+    const listeners = listenersOf(this, type);
+    listeners.delete(findListener(listeners, callback, options));
+  }
+  dispatchEvent(event) { return dispatch(this ?? window, event); }
+}
+
+/** The window's handlers that are written on `<body>`. */
+const BODY_HANDLERS = ['load', 'error', 'hashchange'];
+
+/** Holds a target's `on...` handler, which follows its attribute whenever that changes. */
+function handlerOf(target, type) {
+  const onBody = BODY_HANDLERS.includes(type);
+  if (onBody && target instanceof HTMLElement && target.localName === 'body') target = window;
+  const slot = keep(target, `on${type}`, () => ({ source: null, callback: null }));
+  const element = target === window && onBody ? document.body : target;
+  const source = element instanceof Element ? element.getAttribute(`on${type}`) : null;
+  if (source !== slot.source) {
+    Object.assign(slot, { source, callback: null });
+    if (source) guarded(() => (slot.callback = Function('event', `with (document) with (this) {${source}\n}`)));
+  }
+  return slot;
+}
+
+for (const type of [...BODY_HANDLERS, ...words('click input change submit readystatechange unhandledrejection')]) {
+  Object.defineProperty(EventTarget.prototype, `on${type}`, {
+    get() { return handlerOf(this ?? window, type).callback; },
+    set(callback) { handlerOf(this ?? window, type).callback = typeof callback === 'function' ? callback : null; },
+    configurable: true,
+  });
+}
+
+/** Runs a page's callback, whose failure must not stop the ones after it. */
+function guarded(callback) {
+  try {
+    callback();
+  } catch (error) {
+    native.uncaught(error);
+  }
+}
+
+function runHandler(target, event) {
+  const { callback } = handlerOf(target, event.type);
+  if (!callback || !(`on${event.type}` in EventTarget.prototype)) return;
+  const isError = target === window && event.type === 'error';
+  const result = isError ? callback.call(target, event.message, '', 0, 0, event.error) : callback.call(target, event);
+  // The window's `onerror` cancels with true, and every other handler with false.
+  if (result === isError) event.preventDefault();
+}
+
+function runListeners(target, event, capture) {
+  const state = event[STATE];
+  if (state.isStopped) return;
+  event.currentTarget = target;
+  event.eventPhase = target === event.target ? 2 : capture ? 1 : 3;
+  if (!capture) guarded(() => runHandler(target, event));
+  const listeners = listenersOf(target, event.type);
+  for (const listener of [...listeners]) {
+    if (state.isCut || listener.capture !== capture || !listeners.has(listener)) continue;
+    if (listener.once) listeners.delete(listener);
+    const { callback } = listener;
+    guarded(() => (typeof callback === 'function' ? callback.call(target, event) : callback.handleEvent(event)));
+  }
+}
+
+/** Gives whether the default action is still wanted. */
+function dispatch(target, event) {
+  if (event[STATE].path.length) throw new DOMException('the event is being dispatched', 'InvalidStateError');
+  const path = [target];
+  for (let node = target; node instanceof Node && (node = node.parentNode); ) path.push(node);
+  if (path.at(-1) === document && event.type !== 'load') path.push(window);
+  const outer = window.event;
+  window.event = Object.assign(event, { target, [STATE]: { path } });
+  for (const stop of path.toReversed()) runListeners(stop, event, true);
+  for (const stop of event.bubbles ? path : [target]) runListeners(stop, event, false);
+  Object.assign(event, { currentTarget: null, eventPhase: 0, [STATE]: { path: [] } });
+  window.event = outer;
+  return !event.defaultPrevented;
+}
+
+const fire = (target, type, init) => dispatch(target, new Event(type, init));
+
+/** Dispatches a click, and gives whether its default action is left for the renderer. */
+function click(target, init) {
+  if (target.closest(':is(button, input, select, textarea)[disabled]')) return false;
+  const isToggle = target.matches('input:is([type=checkbox i], [type=radio i])');
+  const wasChecked = target.checked;
+  const previous = isToggle && radioGroup(target).find(radio => radio.checked);
+  if (isToggle) target.checked = target.type === 'radio' || !wasChecked;
+  const isWanted = dispatch(target, new MouseEvent('click', { bubbles: true, cancelable: true, ...init }));
+  if (isToggle) {
+    if (!isWanted) (previous || target).checked = Boolean(previous) || wasChecked;
+    else if (target.checked !== wasChecked) for (const type of ['input', 'change']) fire(target, type, { bubbles: true });
+    return false;
+  }
+  if (!isWanted) return false;
+  const actor = target.closest('a[href], button, input, select, textarea, label');
+  if (actor?.localName === 'label') {
+    actor.control?.click();
+    return false;
+  }
+  const submits = actor?.type === 'submit' && actor.form;
+  return !submits || fire(submits, 'submit', { bubbles: true, cancelable: true, submitter: actor });
+}

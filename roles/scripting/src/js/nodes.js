@@ -1,0 +1,178 @@
+// The tree. A node has one wrapper for good, which holds the handle that natives know it by.
+
+const HANDLE = Symbol('handle');
+const wrappers = [];
+
+function wrap(handle) {
+  if (handle == null) return null;
+  if (!wrappers[handle]) {
+    const [nodeType, localName, namespaceURI] = native.describe(handle);
+    const kind = { 3: Text, 8: Comment, 9: Document, 11: DocumentFragment }[nodeType];
+    const { prototype } = kind ?? elementClass(localName, namespaceURI);
+    const facts = { [HANDLE]: { value: handle }, nodeType: { value: nodeType } };
+    if (!kind) Object.assign(facts, { localName: { value: localName }, namespaceURI: { value: namespaceURI } });
+    wrappers[handle] = Object.create(prototype, facts);
+  }
+  return wrappers[handle];
+}
+
+function handleOf(node) {
+  if (node?.[HANDLE] === undefined) throw new TypeError('the argument is not a Node');
+  return node[HANDLE];
+}
+
+class NodeList extends Array {
+  static get [Symbol.species]() { return Array; }
+  item(index) { return this[index] ?? null; }
+}
+
+const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
+
+/** A list that is found again whenever the document has changed. */
+function liveList(find) {
+  let nodes, version;
+  const current = () => (version === (version = native.version()) ? nodes : (nodes = list(find())));
+  return new Proxy(list([]), {
+    get: (_, key) => current()[key],
+    has: (_, key) => key in current(),
+    ownKeys: () => Reflect.ownKeys(current()),
+    getOwnPropertyDescriptor: (_, key) => Reflect.getOwnPropertyDescriptor(current(), key),
+  });
+}
+
+/** The scripts that were made by scripts, and run once they are in the document with a source. */
+const unstarted = new Set();
+
+function startScripts() {
+  for (const script of unstarted) {
+    if (script.isConnected && (script.hasAttribute('src') || script.text)) {
+      unstarted.delete(script);
+      native.startScript(script[HANDLE], script.async, Boolean(keep(script, 'order').isWritten));
+    }
+  }
+}
+
+function insert(parent, node, before) {
+  native.insert(handleOf(parent), handleOf(node), before == null ? null : handleOf(before));
+  startScripts();
+  return node;
+}
+
+/** Makes one node of the nodes and strings that `append` and its like take. */
+function gather(items) {
+  const nodes = items.map(item => (item instanceof Node ? item : new Text(`${item}`)));
+  if (nodes.length === 1) return nodes[0];
+  const fragment = new DocumentFragment();
+  for (const node of nodes) insert(fragment, node);
+  return fragment;
+}
+
+function requireChild(parent, child) {
+  if (handleOf(parent) !== native.parent(handleOf(child))) throw new DOMException('it is not a child', 'NotFoundError');
+}
+
+class Node extends EventTarget {
+  constructor() { throw new TypeError('illegal constructor'); }
+  get nodeName() { return this.tagName ?? { 3: '#text', 8: '#comment', 9: '#document', 11: '#document-fragment' }[this.nodeType]; }
+  get nodeValue() { return this instanceof CharacterData ? this.data : null; }
+  set nodeValue(text) { if (this instanceof CharacterData) this.data = text; }
+  get ownerDocument() { return this === document ? null : document; }
+  get isConnected() { return native.isConnected(this[HANDLE]); }
+  get parentNode() { return wrap(native.parent(this[HANDLE])); }
+  get parentElement() { return this.parentNode instanceof Element ? this.parentNode : null; }
+  get childNodes() { return keep(this, 'childNodes', () => liveList(() => native.children(this[HANDLE], false))); }
+  get firstChild() { return wrap(native.edge(this[HANDLE], true, false)); }
+  get lastChild() { return wrap(native.edge(this[HANDLE], false, false)); }
+  get nextSibling() { return wrap(native.sibling(this[HANDLE], true, false)); }
+  get previousSibling() { return wrap(native.sibling(this[HANDLE], false, false)); }
+  get textContent() { return this === document ? null : native.text(this[HANDLE]); }
+  set textContent(text) {
+    if (this !== document) native.setText(this[HANDLE], text ?? '');
+    startScripts();
+  }
+  hasChildNodes() { return this.firstChild !== null; }
+  contains(node) {
+    while (node && node !== this) node = node.parentNode;
+    return node === this;
+  }
+  cloneNode(deep) { return wrap(native.clone(this[HANDLE], Boolean(deep))); }
+  appendChild(node) { return insert(this, node); }
+  insertBefore(node, before) { return insert(this, node, before); }
+  removeChild(child) {
+    requireChild(this, child);
+    child.remove();
+    return child;
+  }
+  replaceChild(node, child) {
+    insert(this, node, child);
+    return node === child ? child : this.removeChild(child);
+  }
+}
+
+for (const holder of [Node, Node.prototype]) {
+  Object.assign(holder, { ELEMENT_NODE: 1, TEXT_NODE: 3, COMMENT_NODE: 8, DOCUMENT_NODE: 9, DOCUMENT_FRAGMENT_NODE: 11 });
+}
+
+class CharacterData extends Node {
+  get data() { return this.textContent; }
+  set data(text) { this.textContent = text; }
+  get length() { return this.data.length; }
+}
+
+class Text extends CharacterData {
+  constructor(text = '') { return wrap(native.createText(text, false)); }
+}
+
+class Comment extends CharacterData {
+  constructor(text = '') { return wrap(native.createText(text, true)); }
+}
+
+class DocumentFragment extends Node {
+  constructor() { return wrap(native.createFragment()); }
+  getElementById(id) { return this.querySelector(`[id=${quote(id)}]`); }
+}
+
+const quote = text => `"${`${text}`.replace(/["\\\n]/g, character => `\\${character.charCodeAt(0).toString(16)} `)}"`;
+const select = (scope, selector) => liveList(() => native.query(scope[HANDLE], selector, true));
+
+const parentMembers = {
+  get children() { return keep(this, 'children', () => liveList(() => native.children(this[HANDLE], true))); },
+  get childElementCount() { return this.children.length; },
+  get firstElementChild() { return wrap(native.edge(this[HANDLE], true, true)); },
+  get lastElementChild() { return wrap(native.edge(this[HANDLE], false, true)); },
+  append(...items) { insert(this, gather(items)); },
+  prepend(...items) { insert(this, gather(items), this.firstChild); },
+  replaceChildren(...items) {
+    const node = gather(items);
+    if (node.contains(this)) throw new DOMException('a node cannot hold itself', 'HierarchyRequestError');
+    this.textContent = '';
+    insert(this, node);
+  },
+  querySelector(selector) { return wrap(native.query(this[HANDLE], selector, false)[0]); },
+  querySelectorAll(selector) { return list(native.query(this[HANDLE], selector, true)); },
+  getElementsByTagName(name) { return select(this, `${name}`.replace(/[^\w*-]/g, '\\$&') || ':not(*)'); },
+  getElementsByClassName(names) {
+    return select(this, words(`${names}`).map(name => `[class~=${quote(name)}]`).join('') || ':not(*)');
+  },
+};
+
+/** Inserts `items` at `node`, or past it, without losing the place if they are its neighbours. */
+function insertBeside(parent, node, items) {
+  while (node && items.includes(node)) node = node.nextSibling;
+  if (parent) insert(parent, gather(items), node);
+}
+
+const childMembers = {
+  get nextElementSibling() { return wrap(native.sibling(this[HANDLE], true, true)); },
+  get previousElementSibling() { return wrap(native.sibling(this[HANDLE], false, true)); },
+  remove() { native.remove(this[HANDLE]); },
+  before(...items) { insertBeside(this.parentNode, this, items); },
+  after(...items) { insertBeside(this.parentNode, this.nextSibling, items); },
+  replaceWith(...items) {
+    this.after(...items);
+    if (!items.includes(this)) this.remove();
+  },
+};
+
+extend(DocumentFragment.prototype, parentMembers);
+extend(CharacterData.prototype, childMembers);

@@ -1,0 +1,100 @@
+// The elements that have properties of their own.
+
+const classesByTag = new Map();
+const elementClass = (tag, namespace) => (namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : Element);
+
+function defineTag(tag, name, properties, ...members) {
+  const kind = class extends HTMLElement {};
+  Object.defineProperty(kind, 'name', { value: `HTML${name}Element` });
+  reflect(kind.prototype, properties);
+  for (const each of members) extend(kind.prototype, each);
+  classesByTag.set(tag, (window[kind.name] = kind));
+}
+
+const textMembers = {
+  get text() { return this.textContent; },
+  set text(text) { this.textContent = text; },
+};
+
+const controlMembers = {
+  get form() { return this.hasAttribute('form') ? document.getElementById(this.getAttribute('form')) : this.closest('form'); },
+};
+
+const typeMembers = fallback => ({
+  get type() { return this.getAttribute('type')?.toLowerCase() || fallback; },
+  set type(type) { this.setAttribute('type', type); },
+});
+
+function radioGroup(input) {
+  if (input.type !== 'radio' || !input.name) return [];
+  const radios = document.querySelectorAll(`input[type=radio i][name=${quote(input.name)}]`);
+  return radios.filter(radio => radio.form === input.form);
+}
+
+defineTag('a', 'Anchor', '@href target rel download', textMembers);
+defineTag('details', 'Details', '?open');
+defineTag('div', 'Div', '');
+defineTag('iframe', 'IFrame', '@src name');
+defineTag('img', 'Image', '@src alt #width #height');
+defineTag('link', 'Link', '@href rel type media ?disabled');
+defineTag('meta', 'Meta', 'name content');
+defineTag('style', 'Style', 'type media');
+defineTag('template', 'Template', '', { get content() { return wrap(native.content(this[HANDLE])); } });
+defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
+
+defineTag('script', 'Script', '@src type ?defer', textMembers, {
+  get async() { return keep(this, 'order', () => ({})).isAsync || this.hasAttribute('async'); },
+  set async(isAsync) {
+    keep(this, 'order', () => ({})).isAsync = false;
+    this.toggleAttribute('async', Boolean(isAsync));
+  },
+});
+
+defineTag('form', 'Form', '@action method name', {
+  get elements() {
+    const controls = this.querySelectorAll('button, input, select, textarea');
+    for (const control of controls) if (!(control.name in controls)) controls[control.name || control.id] = control;
+    return controls;
+  },
+  submit() { native.activate(this[HANDLE], true); },
+});
+
+defineTag('label', 'Label', 'htmlFor', {
+  get control() {
+    const control = this.htmlFor ? document.getElementById(this.htmlFor) : this.querySelector('button, input, select, textarea');
+    return control?.matches('button, input, select, textarea') ? control : null;
+  },
+});
+
+defineTag('input', 'Input', 'name value placeholder ?disabled ?required', controlMembers, typeMembers('text'), {
+  get checked() { return this.hasAttribute('checked'); },
+  set checked(isChecked) {
+    if (isChecked) for (const radio of radioGroup(this)) radio.removeAttribute('checked');
+    this.toggleAttribute('checked', Boolean(isChecked));
+  },
+});
+
+defineTag('textarea', 'TextArea', 'name placeholder ?disabled ?required', controlMembers, {
+  get value() { return this.textContent; },
+  set value(text) {
+    this.textContent = text;
+    // Blitz reads the text once, and after that only this attribute.
+    this.setAttribute('value', this.textContent);
+  },
+});
+
+defineTag('option', 'Option', '?selected ?disabled', textMembers, {
+  get value() { return this.getAttribute('value') ?? words(this.text).join(' '); },
+  set value(value) { this.setAttribute('value', value); },
+});
+
+defineTag('select', 'Select', 'name ?disabled ?multiple', controlMembers, {
+  get options() { return this.querySelectorAll('option'); },
+  get selectedIndex() {
+    const { options } = this;
+    return Math.max(options.findLastIndex(option => option.selected), options.length ? 0 : -1);
+  },
+  set selectedIndex(index) { this.options.forEach((option, each) => (option.selected = each === Number(index))); },
+  get value() { return this.options[this.selectedIndex]?.value ?? ''; },
+  set value(value) { this.selectedIndex = this.options.findIndex(option => option.value === `${value}`); },
+});

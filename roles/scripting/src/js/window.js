@@ -1,0 +1,113 @@
+// The globals, and last the hooks through which Rust enters.
+
+const timers = new Map();
+
+function startTimer(callback, delay, parameters, repeats) {
+  const run = typeof callback === 'function' ? () => callback.apply(window, parameters) : () => (0, eval)(`${callback}`);
+  const id = native.startTimer(delay | 0, repeats);
+  timers.set(id, { run, repeats });
+  return id;
+}
+
+function stopTimer(id) {
+  if (timers.delete(Number(id))) native.stopTimer(Number(id));
+}
+
+/** Milliseconds between animation frames. */
+const FRAME = 16;
+
+function show(value) {
+  try {
+    if (value instanceof Element) return `<${value.localName}>`;
+    const isData = Array.isArray(value) || (typeof value === 'object' && value?.toString === Object.prototype.toString);
+    return isData ? JSON.stringify(value) : String(value);
+  } catch {
+    return '[object]';
+  }
+}
+
+function format(values) {
+  const substitute = mark => (values.length ? (mark === '%c' ? (values.shift(), '') : show(values.shift())) : mark);
+  const first = typeof values[0] === 'string' ? [values.shift().replace(/%[sdifoOc]/g, substitute)] : [];
+  return [...first, ...values.map(show)].join(' ');
+}
+
+const console = { assert: (holds, ...values) => void (holds || console.error('assertion failed:', ...values)) };
+for (const name of words('debug log info warn error trace dir table group groupCollapsed')) {
+  console[name] = (...values) => native.log(name, format(values));
+}
+for (const name of words('groupEnd time timeEnd count clear')) console[name] = () => {};
+
+class Window extends EventTarget {}
+Object.setPrototypeOf(window, Window.prototype);
+
+extend(window, {
+  Event, CustomEvent, MouseEvent, EventTarget, Window, Node, CharacterData, Text, Comment, Document,
+  DocumentFragment, Element, HTMLElement, NodeList, HTMLCollection: NodeList, DOMTokenList,
+  window, self: window, top: window, parent: window, document, console, event: undefined,
+  navigator: { userAgent: 'Bulkhead', language: 'en-US', languages: ['en-US'], cookieEnabled: true },
+  devicePixelRatio: 1,
+  get innerWidth() { return native.viewport()[0]; },
+  get innerHeight() { return native.viewport()[1]; },
+  get location() { return location; },
+  set location(url) { location.href = url; },
+  Image: function Image() { return document.createElement('img'); },
+  setTimeout: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, false),
+  setInterval: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, true),
+  requestAnimationFrame: callback => startTimer(() => callback(performance.now()), FRAME, [], false),
+  clearTimeout: stopTimer,
+  clearInterval: stopTimer,
+  cancelAnimationFrame: stopTimer,
+  getComputedStyle: element => declaration(
+    name => native.computedStyle(handleOf(element), name),
+    () => { throw new DOMException('a computed style is read-only', 'NoModificationAllowedError'); },
+    {},
+  ),
+  open(url = '') {
+    if (url !== '') native.openWindow(url);
+    return null;
+  },
+});
+
+/** What to call when each `fetch` ends. */
+const fetches = new Map();
+
+onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply });
+onDemand('url', ['URL', 'URLSearchParams'], { URL_PARTS });
+onDemand('storage', ['localStorage', 'sessionStorage'], { record });
+onDemand('fetch', ['fetch', 'Headers', 'Response'], { fetches });
+
+for (const id of native.ids()) {
+  if (!(id in window)) replaceable(Window.prototype, id, () => document.getElementById(id) ?? undefined);
+}
+
+return {
+  timer(id) {
+    const timer = timers.get(id);
+    if (!timer?.repeats) timers.delete(id);
+    timer?.run();
+  },
+  fetched(id, response) {
+    const settle = fetches.get(id);
+    fetches.delete(id);
+    settle(response);
+  },
+  enterScript(handle) {
+    const outer = currentScript?.[HANDLE];
+    currentScript = wrap(handle);
+    return outer;
+  },
+  leaveScript(outer) {
+    const script = currentScript;
+    currentScript = wrap(outer);
+    if (!currentScript) flushWritten(script);
+  },
+  advance(state) {
+    readyState = state;
+    fire(document, 'readystatechange');
+  },
+  fire: (handle, type, bubbles) => void fire(wrap(handle) ?? window, type, { bubbles }),
+  click: (handle, clientX, clientY) => click(wrap(handle), { clientX, clientY, isTrusted: true }),
+  error: (message, error) => fire(window, 'error', { cancelable: true, message, error }),
+  rejection: (promise, reason) => fire(window, 'unhandledrejection', { cancelable: true, promise, reason }),
+};

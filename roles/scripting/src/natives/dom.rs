@@ -1,0 +1,283 @@
+//! The tree, attributes, selectors and styles.
+
+use std::cell::RefMut;
+use std::rc::Rc;
+
+use blitz_dom::{Node, NodeData, NodeId, SelectorList, css_property_is_supported};
+use rquickjs::Object;
+use rquickjs::convert::List;
+use style::thread_state::{self, ThreadState};
+
+use super::{Refusal, Text, define};
+use crate::dom::{Dom, Handle, is_fragment};
+use crate::page::Page;
+
+/// Bytes in a selector. Matching recurses once for each combinator.
+const MAX_SELECTOR: usize = 4 << 10;
+
+/// Ids that become globals. Each adds to the time that scripts take to start.
+const MAX_NAMED: usize = 256;
+
+pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    reading(native, page)?;
+    changing(native, page)?;
+    styling(native, page)
+}
+
+fn reading<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    define!(native, ctx, page, {
+        fn version() {
+            page.dom.borrow().version
+        }
+        fn document() {
+            find(&page, |dom| Ok(Some(dom.document().root_node().id)))?
+        }
+        fn describe(node: Handle) {
+            List(describe(&*page.dom.borrow().node(node)?))
+        }
+        fn isConnected(node: Handle) {
+            page.dom.borrow().node(node)?.flags.is_in_document()
+        }
+        fn parent(node: Handle) {
+            find(&page, |dom| Ok(dom.node(node)?.parent))?
+        }
+        fn children(node: Handle, elements: bool) {
+            find_all(&page, |dom| {
+                let node = dom.node(node)?;
+                Ok(among(&node, &node.children, elements).collect())
+            })?
+        }
+        fn edge(node: Handle, is_first: bool, elements: bool) {
+            find(&page, |dom| {
+                let node = dom.node(node)?;
+                let mut children = among(&node, &node.children, elements);
+                Ok(if is_first { children.next() } else { children.next_back() })
+            })?
+        }
+        fn sibling(node: Handle, is_next: bool, elements: bool) {
+            find(&page, |dom| Ok(sibling(&*dom.node(node)?, is_next, elements)))?
+        }
+        fn content(template: Handle) {
+            let dom = &mut *page.dom.borrow_mut();
+            let content = dom.content(dom.element(template)?);
+            dom.expose(content)
+        }
+        fn text(node: Handle) {
+            let dom = page.dom.borrow();
+            let node = dom.node(node)?;
+            match &node.data {
+                NodeData::Comment { contents } => contents.clone(),
+                _ => node.text_content(),
+            }
+        }
+        fn html(element: Handle, is_outer: bool) {
+            let dom = page.dom.borrow();
+            dom.html(dom.element(element)?, is_outer)?
+        }
+        fn attribute(element: Handle, name: Text) {
+            let dom = page.dom.borrow();
+            dom.attribute(dom.element(element)?, &name)
+        }
+        fn attributeNames(element: Handle) {
+            let dom = page.dom.borrow();
+            dom.attribute_names(dom.element(element)?)
+        }
+
+        fn ids() {
+            let mut ids = Vec::new();
+            page.dom.borrow().document().visit(|_, node| {
+                let id = node.element_data().and_then(|element| element.id.as_deref());
+                ids.extend(id.filter(|_| ids.len() < MAX_NAMED).map(str::to_owned));
+            });
+            ids
+        }
+        fn byId(id: Text) {
+            find(&page, |dom| Ok(dom.document().get_element_by_id(&id)))?
+        }
+        fn query(scope: Handle, selector: Text, wants_all: bool) {
+            find_all(&page, |dom| {
+                let (scope, list, document) =
+                    (dom.id(scope)?, parse(dom, &selector)?, dom.document());
+                Ok(match wants_all {
+                    true => document.query_selector_all_in_raw(scope, &list).into_vec(),
+                    false => Vec::from_iter(document.query_selector_in_raw(scope, &list)),
+                })
+            })?
+        }
+        fn closest(element: Handle, selector: Text, climbs: bool) {
+            find(&page, |dom| {
+                let (node, list) = (dom.node(element)?, parse(dom, &selector)?);
+                Ok(match climbs {
+                    true => node.closest_raw(&list).filter(|&id| !is_fragment(node.with(id))),
+                    false => node.matches_selector_raw(&list).then_some(node.id),
+                })
+            })?
+        }
+    });
+    Ok(())
+}
+
+fn changing<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    define!(native, ctx, page, {
+        fn createElement(space: Text, tag: Text) {
+            make(&page, |dom| dom.create_element(&space, &tag))?
+        }
+        fn createText(text: Text, is_comment: bool) {
+            make(&page, |dom| dom.create_text(&text, is_comment))?
+        }
+        fn createFragment() {
+            make(&page, Dom::create_fragment)?
+        }
+        fn clone(node: Handle, is_deep: bool) {
+            make(&page, |dom| dom.clone_node(dom.id(node)?, is_deep))?
+        }
+        fn parse(context: Handle, html: Text) {
+            make(&page, |dom| dom.parse(dom.element(context)?, &html, &page.watchdog))?
+        }
+        fn insert(parent: Handle, node: Handle, anchor: Option<Handle>) {
+            let dom = &mut *page.dom.borrow_mut();
+            dom.insert(dom.id(parent)?, dom.id(node)?, anchor.map(|it| dom.id(it)).transpose()?)?
+        }
+        fn remove(node: Handle) {
+            let dom = &mut *page.dom.borrow_mut();
+            dom.remove(dom.id(node)?)?
+        }
+        fn setText(node: Handle, text: Text) {
+            let dom = &mut *tidied(&page);
+            dom.set_text(dom.id(node)?, &text)?
+        }
+        fn setHtml(context: Handle, holder: Handle, html: Text) {
+            let dom = &mut *tidied(&page);
+            let fragment = dom.parse(dom.element(context)?, &html, &page.watchdog)?;
+            dom.fill(dom.element(holder)?, fragment)?
+        }
+        fn setAttribute(element: Handle, name: Text, value: Text) {
+            let dom = &mut *page.dom.borrow_mut();
+            dom.set_attribute(dom.element(element)?, &name, &value)?
+        }
+        fn removeAttribute(element: Handle, name: Text) {
+            let dom = &mut *page.dom.borrow_mut();
+            dom.remove_attribute(dom.element(element)?, &name)
+        }
+    });
+    Ok(())
+}
+
+fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    define!(native, ctx, page, {
+        fn style(element: Handle, property: Text) {
+            let dom = page.dom.borrow();
+            let css = dom.attribute(dom.element(element)?, "style").unwrap_or_default();
+            let value = || dom.document().style_attr_get_property(&css, &property);
+            css_property_is_supported(&property).then(value)
+        }
+        fn setStyle(element: Handle, property: Text, value: Text, is_important: bool) {
+            let dom = &mut *page.dom.borrow_mut();
+            let element = dom.element(element)?;
+            let css = dom.attribute(element, "style").unwrap_or_default();
+            let css = dom.document().style_attr_set_property(&css, &property, &value, is_important);
+            css.map_or(Ok(()), |css| dom.set_attribute(element, "style", &css))?
+        }
+        fn computedStyle(element: Handle, property: Text) {
+            lay_out(&page);
+            let dom = page.dom.borrow();
+            let element = dom.element(element)?;
+            css_property_is_supported(&property).then(|| computed(&dom, element, &property))
+        }
+        fn rectangle(element: Handle) {
+            lay_out(&page);
+            let dom = page.dom.borrow();
+            let node = dom.node(element)?;
+            let has_box = node.is_element() && node.flags.is_in_document() && node.has_boxes();
+            let area = has_box.then(|| dom.document().get_client_bounding_rect(node.id)).flatten();
+            area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
+        }
+        fn viewport() {
+            List(page.dom.borrow().document().viewport().window_size)
+        }
+    });
+    Ok(())
+}
+
+fn lay_out(page: &Page) {
+    let version = page.dom.borrow().version;
+    if page.turn.borrow_mut().laid_out.replace(version) != Some(version) {
+        page.host.borrow_mut().lay_out();
+        page.dom.borrow_mut().collect_garbage();
+    }
+}
+
+fn computed(dom: &Dom, element: NodeId, property: &str) -> String {
+    // Blitz styles an element in a hidden tree on demand, and leaves out what Stylo asserts.
+    thread_state::enter(ThreadState::LAYOUT);
+    let value = dom.document().resolved_style_value(element, property);
+    thread_state::exit(ThreadState::LAYOUT);
+    value
+}
+
+/// The document, before a change that leaves garbage.
+fn tidied(page: &Page) -> RefMut<'_, Dom> {
+    if page.dom.borrow().has_much_garbage() {
+        lay_out(page);
+    }
+    page.dom.borrow_mut()
+}
+
+fn make(
+    page: &Page,
+    create: impl FnOnce(&mut Dom) -> Result<NodeId, Refusal>,
+) -> Result<Handle, Refusal> {
+    let dom = &mut *page.dom.borrow_mut();
+    create(dom).map(|node| dom.expose(node))
+}
+
+fn find(
+    page: &Page,
+    search: impl FnOnce(&Dom) -> Result<Option<NodeId>, Refusal>,
+) -> Result<Option<Handle>, Refusal> {
+    let dom = &mut *page.dom.borrow_mut();
+    Ok(search(dom)?.map(|node| dom.expose(node)))
+}
+
+fn find_all(
+    page: &Page,
+    search: impl FnOnce(&Dom) -> Result<Vec<NodeId>, Refusal>,
+) -> Result<Vec<Handle>, Refusal> {
+    let dom = &mut *page.dom.borrow_mut();
+    Ok(search(dom)?.into_iter().map(|node| dom.expose(node)).collect())
+}
+
+/// A node's `nodeType`, and an element's tag and namespace.
+fn describe(node: &Node) -> (u8, String, String) {
+    let kind = match &node.data {
+        _ if is_fragment(node) => 11,
+        NodeData::Element(it) => return (1, it.name.local.to_string(), it.name.ns.to_string()),
+        NodeData::Text(_) => 3,
+        NodeData::Comment { .. } => 8,
+        _ => 9,
+    };
+    (kind, String::new(), String::new())
+}
+
+fn among(
+    neighbour: &Node,
+    ids: &[NodeId],
+    only_elements: bool,
+) -> impl DoubleEndedIterator<Item = NodeId> {
+    ids.iter().copied().filter(move |&id| !only_elements || neighbour.with(id).is_element())
+}
+
+fn sibling(node: &Node, is_next: bool, only_elements: bool) -> Option<NodeId> {
+    let (siblings, index) = (&node.with(node.parent?).children, node.child_index()?);
+    match is_next {
+        true => among(node, &siblings[index + 1..], only_elements).next(),
+        false => among(node, &siblings[..index], only_elements).next_back(),
+    }
+}
+
+fn parse(dom: &Dom, selector: &str) -> Result<SelectorList, Refusal> {
+    let list =
+        (selector.len() <= MAX_SELECTOR).then(|| dom.document().try_parse_selector_list(selector));
+    let refusal = || Refusal::Dom("SyntaxError", format!("`{selector}` is not a selector"));
+    list.and_then(Result::ok).ok_or_else(refusal)
+}

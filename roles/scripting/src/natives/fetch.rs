@@ -1,0 +1,122 @@
+//! `fetch`'s request on its way out, and as much of the response as a script may see.
+
+use std::rc::Rc;
+
+use contracts::{Body, Credentials, Headers, LoadError, Method, Mode, Subrequest};
+use http::{HeaderName, HeaderValue, StatusCode};
+use rquickjs::convert::List;
+use rquickjs::{ArrayBuffer, Ctx, Object, Value};
+use url::{Position, Url};
+
+use super::{Refusal, Text, define};
+use crate::Download;
+use crate::page::{Page, Waiter};
+
+/// Unanswered loads, after which `fetch` fails. The renderer holds the request of each.
+const MAX_LOADS: usize = 256;
+
+/// Bytes in a request's URL, headers and body, which all travel in one message.
+const MAX_REQUEST: usize = 256 << 10;
+
+/// Headers in a request.
+const MAX_HEADERS: usize = 256;
+
+pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    define!(native, ctx, page, {
+        fn encode(text: Text) {
+            ArrayBuffer::new_copy(ctx.clone(), text.as_bytes())?
+        }
+        fn fetch(init: Object<'js>) {
+            let request = request(&page, &init)?;
+            if page.loads.borrow().len() >= MAX_LOADS {
+                return Err(Refusal::Type(format!("{MAX_LOADS} requests are already waiting")));
+            }
+            page.load(Waiter::Fetch(request.url.clone()), request).0
+        }
+    });
+    Ok(())
+}
+
+fn invalid(what: &str) -> Refusal {
+    Refusal::Type(format!("the request's {what} is not valid"))
+}
+
+fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
+    let text = |name| init.get::<_, Text>(name);
+    let url = page.resolve(&text("url")?).ok_or_else(|| invalid("URL"))?;
+    let method = text("method")?.to_ascii_uppercase().parse().map_err(|_| invalid("method"))?;
+    let mode = match &*text("mode")? {
+        "cors" => Mode::Cors,
+        "no-cors" => Mode::NoCors,
+        "same-origin" => Mode::SameOrigin,
+        _ => return Err(invalid("mode")),
+    };
+    let credentials = match &*text("credentials")? {
+        "omit" => Credentials::Omit,
+        "same-origin" => Credentials::SameOrigin,
+        "include" => Credentials::Include,
+        _ => return Err(invalid("credentials mode")),
+    };
+    let body = match init.get::<_, Option<Value>>("body")? {
+        Some(_) if matches!(method, http::Method::GET | http::Method::HEAD) => {
+            return Err(Refusal::Type(format!("a {method} request cannot have a body")));
+        }
+        Some(bytes) if bytes.is_array() => Some(bytes.get::<Vec<u8>>()?),
+        other => other.map(|text| text.get::<Text>()).transpose()?.map(|text| text.0.into_bytes()),
+    };
+    let mut size = url.as_str().len() + method.as_str().len() + body.as_ref().map_or(0, Vec::len);
+    let mut headers = Headers::default();
+    for pair in init.get::<_, rquickjs::Array>("headers")?.iter() {
+        let List((name, value)): List<(Text, Text)> = pair?;
+        size += name.len() + value.len();
+        if size > MAX_REQUEST || headers.len() == MAX_HEADERS {
+            return Err(invalid("size"));
+        }
+        // A header's text stands for its bytes, one character each.
+        let bytes = value.chars().map(|it| u8::try_from(it).ok()).collect::<Option<Vec<_>>>();
+        let value = bytes.and_then(|bytes| HeaderValue::from_bytes(&bytes).ok());
+        let header = HeaderName::try_from(name.0).ok().zip(value);
+        let (name, value) = header.ok_or_else(|| invalid("header"))?;
+        headers.append(name, value);
+    }
+    if size > MAX_REQUEST {
+        return Err(invalid("size"));
+    }
+    let (method, body) = (Method(method), body.map(Body::Inline));
+    Ok(Subrequest { url, method, headers, body, mode, credentials })
+}
+
+/// What `fetch.js` makes a `Response` or an error of.
+pub(crate) fn response<'js>(
+    ctx: &Ctx<'js>,
+    asked: &Url,
+    outcome: Result<Download, LoadError>,
+) -> rquickjs::Result<Object<'js>> {
+    let answer = Object::new(ctx.clone())?;
+    answer.set_prototype(None)?;
+    match outcome {
+        Err(error) => answer.set("error", error.to_string())?,
+        Ok(Download::Opaque(_)) => {
+            answer.set("type", "opaque")?;
+            answer.set("status", 0)?;
+        }
+        Ok(Download::Readable { url, status, headers, body }) => {
+            let address = &url[..Position::AfterQuery];
+            answer.set("url", address)?;
+            answer.set("redirected", *address != asked[..Position::AfterQuery])?;
+            answer.set("status", status)?;
+            let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+            answer.set("statusText", reason.unwrap_or_default())?;
+            let pairs = headers.iter().map(|(name, value)| {
+                let text: String = value.as_bytes().iter().copied().map(char::from).collect();
+                List((name.as_str(), text))
+            });
+            answer.set("headers", pairs.collect::<Vec<_>>())?;
+            answer.set("text", &*String::from_utf8_lossy(&body))?;
+            if str::from_utf8(&body).is_err() {
+                answer.set("bytes", ArrayBuffer::new_copy(ctx.clone(), body)?)?;
+            }
+        }
+    }
+    Ok(answer)
+}

@@ -1,0 +1,178 @@
+//! Timers, the console, cookies, storage, navigation, and scripts that scripts insert.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use blitz_dom::NodeId;
+use contracts::{Level, Report, StorageError};
+use rquickjs::{Ctx, Object, Value};
+use url::Url;
+
+use super::{Refusal, Text, define};
+use crate::Storage;
+use crate::dom::Handle;
+use crate::interpreter::{compile, run_script};
+use crate::page::{Activation, Page, text};
+use crate::queue::{self, Lane, Source};
+
+/// Windows that one page may ask for. The embedder has to answer each.
+const MAX_WINDOWS: usize = 16;
+
+/// Default actions of `click()` and `submit()` in one turn. Each may be a navigation.
+const MAX_ACTIVATIONS: usize = 64;
+
+pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
+    define!(native, ctx, page, {
+        fn compile(file: Text) {
+            compile(
+                &ctx,
+                match &*file {
+                    "date" => include_str!("../js/date.js"),
+                    "fetch" => include_str!("../js/fetch.js"),
+                    "storage" => include_str!("../js/storage.js"),
+                    _ => include_str!("../js/url.js"),
+                },
+            )?
+        }
+        fn uncaught(error: Value<'js>) {
+            page.errors.uncaught(&ctx, &page, error)
+        }
+        fn log(method: Text, line: Text) {
+            page.report(Report::Console(level(&method), text(line.0)))
+        }
+        fn startScript(script: Handle, is_async: bool, is_written: bool) {
+            start_script(&ctx, &page, script, is_async, is_written)?
+        }
+
+        fn startTimer(milliseconds: i32, repeats: bool) {
+            let delay = Duration::from_millis(milliseconds.try_into().unwrap_or(0));
+            page.timers.borrow_mut().start(page.now.get(), delay, repeats)
+        }
+        fn stopTimer(id: u32) {
+            page.timers.borrow_mut().stop(id)
+        }
+
+        fn cookies() {
+            page.host.borrow_mut().cookies()
+        }
+        fn setCookie(line: Text) {
+            page.host.borrow_mut().set_cookie(line.0)
+        }
+
+        fn hasStorage() {
+            page.host.borrow_mut().storage().is_some()
+        }
+        fn item(key: Text) {
+            store(&page, |storage| storage.get(key.0))?
+        }
+        fn setItem(key: Text, value: Text) {
+            store(&page, |storage| storage.set(key.0, value.0))?
+        }
+        fn removeItem(key: Text) {
+            store(&page, |storage| storage.remove(key.0))?
+        }
+        fn clearItems() {
+            store(&page, |storage| storage.clear())?
+        }
+        fn keys() {
+            store(&page, |storage| storage.keys())?
+        }
+
+        fn location() {
+            page.url.borrow().to_string()
+        }
+        fn navigate(reference: Text, replaces: bool) {
+            let url = destination(&page, &reference)?;
+            if url.fragment().is_some() {
+                page.move_to(&url);
+            }
+            page.turn.borrow_mut().navigation = Some((url, replaces));
+        }
+        fn openWindow(reference: Text) {
+            let url = destination(&page, &reference)?;
+            if page.windows_opened.get() < MAX_WINDOWS {
+                page.windows_opened.update(|count| count + 1);
+                page.host.borrow_mut().open_window(url);
+            }
+        }
+        fn activate(element: Handle, submits: bool) {
+            let node = page.dom.borrow().element(element)?;
+            let activations = &mut page.turn.borrow_mut().activations;
+            if activations.len() < MAX_ACTIVATIONS {
+                activations.push(if submits {
+                    Activation::Submit(node)
+                } else {
+                    Activation::Click(node)
+                });
+            }
+        }
+    });
+    Ok(())
+}
+
+fn level(method: &str) -> Level {
+    match method {
+        "debug" | "trace" => Level::Debug,
+        "warn" => Level::Warning,
+        "error" => Level::Error,
+        _ => Level::Info,
+    }
+}
+
+fn destination(page: &Page, reference: &str) -> Result<Url, Refusal> {
+    page.resolve(reference)
+        .ok_or_else(|| Refusal::Dom("SyntaxError", format!("{reference} is not a URL")))
+}
+
+fn store<T>(
+    page: &Page,
+    action: impl FnOnce(&mut dyn Storage) -> Result<T, StorageError>,
+) -> Result<T, Refusal> {
+    let mut host = page.host.borrow_mut();
+    let refusal = || Refusal::Dom("SecurityError", "this page has no storage".into());
+    action(host.storage().ok_or_else(refusal)?).map_err(|error| match error {
+        StorageError::Quota(_) => Refusal::Dom("QuotaExceededError", error.to_string()),
+        StorageError::Failed(_) => Refusal::Dom("UnknownError", error.to_string()),
+    })
+}
+
+/// The text of a script element, unless it has left the document.
+pub(crate) fn inline_source(page: &Page, node: NodeId) -> Option<Source> {
+    let dom = page.dom.borrow();
+    let text = dom.document().get_node(node).filter(|it| it.flags.is_in_document())?.text_content();
+    Some(Source { name: "inline script".into(), text, is_opaque: false })
+}
+
+fn start_script(
+    ctx: &Ctx<'_>,
+    page: &Page,
+    script: Handle,
+    is_async: bool,
+    is_written: bool,
+) -> Result<(), Refusal> {
+    let dom = page.dom.borrow();
+    let node = dom.element(script)?;
+    if !dom.document().tree()[node].element_data().is_some_and(queue::is_classic) {
+        return Ok(());
+    }
+    let src = dom.attribute(node, "src");
+    drop(dom);
+    let Some(src) = src else {
+        let source = inline_source(page, node);
+        return Ok(source.map_or(Ok(()), |source| run_script(ctx, page, node, source))?);
+    };
+    let lane = match (is_async, is_written) {
+        (true, _) => Lane::Async,
+        (false, true) => Lane::Blocking,
+        (false, false) => Lane::Ordered,
+    };
+    let Some(load) = page.load_script(node, &src, lane) else { return Ok(()) };
+    if lane == Lane::Blocking {
+        let written = &mut page.turn.borrow_mut().written;
+        page.queue.borrow_mut().hold_next(*written, load);
+        *written += 1;
+    } else {
+        page.queue.borrow_mut().hold(lane, load);
+    }
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! What the natives and the loop share. No borrow of it is held while a script runs.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::time::Instant;
+
+use blitz_dom::NodeId;
+use contracts::{LoadError, Mode, Report, Subrequest};
+use url::{Position, Url};
+
+use crate::dom::Dom;
+use crate::errors::Errors;
+use crate::queue::{Lane, Queue, Script, Source};
+use crate::timers::Timers;
+use crate::watchdog::Watchdog;
+use crate::{Download, Host, LoadId};
+
+/// Reports from one page's scripts. The embedder has to read each.
+const MAX_REPORTS: usize = 1000;
+
+/// Bytes of text in a report.
+const MAX_REPORT: usize = 4 << 10;
+
+/// Who waits for a load.
+#[derive(Debug)]
+pub(crate) enum Waiter {
+    Script(NodeId, Lane, Url),
+    Fetch(Url),
+}
+
+/// Something that has happened, which scripts have yet to hear of.
+#[derive(Debug)]
+pub(crate) enum News {
+    Fetched(LoadId, Url, Result<Download, LoadError>),
+    HashChanged,
+}
+
+pub(crate) struct Page {
+    pub(crate) host: RefCell<Box<dyn Host>>,
+    pub(crate) dom: RefCell<Dom>,
+    pub(crate) url: RefCell<Url>,
+    pub(crate) now: Cell<Instant>,
+    pub(crate) watchdog: Watchdog,
+    pub(crate) errors: Errors,
+    pub(crate) queue: RefCell<Queue>,
+    pub(crate) timers: RefCell<Timers>,
+    pub(crate) news: RefCell<VecDeque<News>>,
+    pub(crate) loads: RefCell<HashMap<LoadId, Waiter>>,
+    pub(crate) turn: RefCell<Turn>,
+    pub(crate) windows_opened: Cell<usize>,
+    last_load: Cell<u32>,
+    reports: Cell<usize>,
+}
+
+/// What the present turn has asked for. It is done once the turn is over.
+#[derive(Debug, Default)]
+pub(crate) struct Turn {
+    /// The last one wins, as in browsers.
+    pub(crate) navigation: Option<(Url, bool)>,
+    pub(crate) activations: Vec<Activation>,
+    /// The version of the document that was last laid out.
+    pub(crate) laid_out: Option<u32>,
+    /// How many external scripts came of `document.write`.
+    pub(crate) written: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Activation {
+    Click(NodeId),
+    Submit(NodeId),
+}
+
+impl Page {
+    pub(crate) fn new(host: Box<dyn Host>, dom: Dom, url: Url, now: Instant) -> Self {
+        Self {
+            host: host.into(),
+            dom: dom.into(),
+            url: url.into(),
+            now: now.into(),
+            watchdog: Watchdog::default(),
+            errors: Errors::default(),
+            queue: RefCell::default(),
+            timers: RefCell::default(),
+            news: RefCell::default(),
+            loads: RefCell::default(),
+            turn: RefCell::default(),
+            windows_opened: Cell::default(),
+            last_load: Cell::default(),
+            reports: Cell::default(),
+        }
+    }
+
+    pub(crate) fn report(&self, report: Report) {
+        let report = match self.reports.replace(self.reports.get().saturating_add(1)) {
+            ..MAX_REPORTS => report,
+            MAX_REPORTS => failure(format!("after {MAX_REPORTS} messages, the rest are dropped")),
+            _ => return,
+        };
+        self.host.borrow_mut().report(report);
+    }
+
+    pub(crate) fn resolve(&self, reference: &str) -> Option<Url> {
+        self.dom.borrow().document().base_url().join(reference).ok()
+    }
+
+    /// Takes note of `url` if it is a place in this document.
+    pub(crate) fn move_to(&self, url: &Url) {
+        let mut present = self.url.borrow_mut();
+        if *present != *url && present[..Position::AfterQuery] == url[..Position::AfterQuery] {
+            present.clone_from(url);
+            let mut news = self.news.borrow_mut();
+            if !matches!(news.back(), Some(News::HashChanged)) {
+                news.push_back(News::HashChanged);
+            }
+        }
+    }
+
+    pub(crate) fn load(&self, waiter: Waiter, request: Subrequest) -> LoadId {
+        let id = LoadId(self.last_load.replace(self.last_load.get().wrapping_add(1)));
+        self.loads.borrow_mut().insert(id, waiter);
+        self.host.borrow_mut().load(id, request);
+        id
+    }
+
+    /// Starts to load the script `node` from `src`. If that is no URL, the script fails in its turn.
+    pub(crate) fn load_script(&self, node: NodeId, src: &str, lane: Lane) -> Option<LoadId> {
+        let Some(url) = self.resolve(src).filter(|_| !src.trim().is_empty()) else {
+            self.report(failure(format!("its source `{src}` is not a URL")));
+            self.queue.borrow_mut().push(Lane::Async, Script::External(node, None));
+            return None;
+        };
+        let mut request = Subrequest::embed(url.clone());
+        if let Some(credentials) = self.dom.borrow().attribute(node, "crossorigin") {
+            request.mode = Mode::Cors;
+            if !credentials.eq_ignore_ascii_case("use-credentials") {
+                request.credentials = contracts::Credentials::SameOrigin;
+            }
+        }
+        Some(self.load(Waiter::Script(node, lane, url), request))
+    }
+
+    pub(crate) fn deliver(&self, id: LoadId, outcome: Result<Download, LoadError>) {
+        let Some(waiter) = self.loads.borrow_mut().remove(&id) else { return };
+        let (Waiter::Script(.., url) | Waiter::Fetch(url)) = &waiter;
+        let outcome = match (&waiter, outcome) {
+            (Waiter::Script(..), Ok(Download::Readable { status, .. })) if status / 100 != 2 => {
+                Err(LoadError::Status(status))
+            }
+            (_, outcome) => outcome,
+        };
+        if let Err(error) = outcome {
+            self.report(Report::LoadFailed(text(url.to_string()), error));
+        }
+        match waiter {
+            Waiter::Fetch(url) => self.news.borrow_mut().push_back(News::Fetched(id, url, outcome)),
+            Waiter::Script(node, lane, url) => {
+                let source = outcome.ok().map(|download| source(&url, download));
+                self.queue.borrow_mut().arrive(lane, id, Script::External(node, source));
+            }
+        }
+    }
+}
+
+/// It is named for the URL that was asked for: where a redirect led may be a secret.
+fn source(url: &Url, download: Download) -> Source {
+    let is_opaque = matches!(download, Download::Opaque(_));
+    let (Download::Readable { body, .. } | Download::Opaque(body)) = download;
+    let name = if url.scheme() == "data" { "data:" } else { url.as_str() };
+    Source { name: name.into(), text: String::from_utf8_lossy(&body).into_owned(), is_opaque }
+}
+
+pub(crate) fn text(text: String) -> ipc_core::Untrusted {
+    ipc_core::Untrusted::from(text).truncated(MAX_REPORT)
+}
+
+pub(crate) fn failure(reason: impl Into<String>) -> Report {
+    Report::ScriptFailed(text(reason.into()))
+}

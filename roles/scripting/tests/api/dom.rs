@@ -1,0 +1,136 @@
+//! The tree, attributes and styles.
+
+use crate::tab::{Tab, passes};
+
+#[test]
+fn a_node_has_one_wrapper_however_it_is_found() {
+    passes(
+        "<ul id=list><li class='a b'>1</li> <li name=n>2</li></ul>",
+        "const first = document.querySelector('#list .a');
+        first.mark = 7;
+        same(list, document.getElementById('list'));
+        for (const found of [list.firstChild, list.children[0], document.getElementsByClassName('b a')[0],
+            list.lastElementChild.previousElementSibling, list.getElementsByTagName('li').item(0)]) same(found.mark, 7);
+        same(first.nextSibling.nodeType, Node.TEXT_NODE);
+        same([first.closest('ul').id, first.matches('li:first-child'), first.closest('p')], ['list', true, null]);
+        same([...document.querySelectorAll('li')].map(item => item.tagName), ['LI', 'LI']);
+        same([first instanceof HTMLElement, document.body.contains(first), document.getElementById('no')], [true, true, null]);
+        throws('SyntaxError', () => document.querySelector('<'));
+        throws('ReferenceError', () => missing);",
+    );
+}
+
+#[test]
+fn nodes_move_and_lists_follow() {
+    passes(
+        "<p id=p><a>a</a><b>b</b></p>",
+        "const { children } = p, [a, b] = children, i = document.createElement('I');
+        const order = () => [...p.childNodes].map(node => node.localName ?? node.data).join('');
+        same(p.insertBefore(i, b), i); same(order(), 'aib');
+        p.appendChild(a); same(order(), 'iba');
+        p.prepend('x', a); same(order(), 'xaib');
+        a.after(b, i); same(order(), 'xabi');
+        b.replaceWith('y'); same(order(), 'xayi');
+        same(p.replaceChild(b, a), a); same(order(), 'xbyi');
+        same([a.parentNode, a.isConnected, a.textContent, children.length], [null, false, 'a', 2]);
+        const fragment = document.createDocumentFragment();
+        fragment.append(a, document.createTextNode('z'));
+        p.append(fragment); same([order(), fragment.firstChild], ['xbyiaz', null]);
+        while (children.length) children[0].remove();
+        same(order(), 'xyz');",
+    );
+}
+
+#[test]
+fn a_tree_can_have_no_cycle_and_keeps_its_root() {
+    passes(
+        "<p id=p><b id=b>text</b></p><template id=t></template>",
+        "for (const action of [() => b.append(p), () => p.append(p), () => b.firstChild.appendChild(new Text()),
+            () => document.documentElement.remove(), () => document.append(p), () => p.appendChild(document)])
+            throws('HierarchyRequestError', action);
+        throws('NotFoundError', () => b.removeChild(p));
+        throws('NotFoundError', () => b.insertBefore(new Text(), p));
+        throws('TypeError', () => p.appendChild('text'));
+        throws('InvalidCharacterError', () => document.createElement('#document-fragment'));
+        same(p.outerHTML, '<p id=\"p\"><b id=\"b\">text</b></p>');",
+    );
+}
+
+#[test]
+fn inner_html_is_parsed_in_context_and_reads_back() {
+    passes(
+        "<div id=d><i id=old>kept</i></div><table><tbody id=rows></table><template id=t><p>x</template>",
+        r#"const kept = old, html = '<p title="&quot;&amp;"></p><br><!--c-->&lt;<style>a>b{}</style>';
+        d.innerHTML = html;
+        same([d.innerHTML, kept.textContent, document.getElementById('old')], [html, 'kept', null]);
+        rows.innerHTML = '<tr><td>1';
+        rows.insertAdjacentHTML('afterbegin', '<tr><td>0');
+        same(rows.innerHTML, '<tr><td>0</td></tr><tr><td>1</td></tr>');
+        d.innerHTML = '<script>log("ran")<\/script>';
+        d.replaceChildren(t.content.cloneNode(true));
+        same([d.innerHTML, t.innerHTML, d.cloneNode().innerHTML], ['<p>x</p>', '<p>x</p>', '']);
+        d.textContent = '<b>\ud83d\ude00';
+        same(d.innerHTML, '&lt;b&gt;\ud83d\ude00');
+        document.title = ' new  title';
+        same(document.title, 'new title');"#,
+    );
+}
+
+#[test]
+fn properties_are_views_of_attributes() {
+    passes(
+        "<a id=a href=../x class='p q' data-user-id=3></a><input id=i value=v><input id=c type=checkbox>
+        <select id=s><option>one<option value=2>two</select><textarea id=t>old</textarea>",
+        "same([a.href, a.getAttribute('HREF'), a.dataset.userId, a.getAttribute('no')], ['http://home.test/x', '../x', '3', null]);
+        a.dataset.otherName = 4; delete a.dataset.userId;
+        same([{ ...a.dataset }, a.getAttribute('data-other-name')], [{ otherName: '4' }, '4']);
+        a.classList.add('r', 'p'); a.classList.remove('q');
+        same([a.classList.toggle('p'), a.classList.toggle('z'), a.className], [false, true, 'r z']);
+        a.hidden = true; i.value += 1; c.checked = true; t.value = 'new';
+        same([a.getAttribute('hidden'), i.value, c.matches(':checked'), t.value, s.value], ['', 'v1', true, 'new', 'one']);
+        c.checked = false; s.value = 2;
+        same([c.matches(':checked'), s.selectedIndex], [false, 1]);
+        throws('InvalidCharacterError', () => a.setAttribute('a b', ''));",
+    );
+}
+
+#[test]
+fn changes_reach_style_and_layout() {
+    passes(
+        "<style>.wide{width:70px} p:last-child{height:9px}</style><div id=d><p id=p></p><p id=q></p></div>",
+        "same([p.offsetHeight, p.style.color, p.style.nonsense, 'color' in p.style], [0, '', undefined, true]);
+        p.style.backgroundColor = 'green'; p.style.color = 'no colour'; p.style.setProperty('--x', '1');
+        same(p.style.cssText, 'background-color: green; --x: 1;');
+        p.className = 'wide'; q.remove();
+        same([getComputedStyle(p).backgroundColor, p.offsetWidth, p.offsetHeight], ['rgb(0, 128, 0)', 70, 9]);
+        const sheet = document.createElement('style');
+        sheet.textContent = '#p{width:20px}';
+        same(p.offsetWidth, 70);
+        document.head.append(sheet); same(p.offsetWidth, 20);
+        sheet.firstChild.data = '#p{width:30px}'; same(p.offsetWidth, 30);
+        sheet.remove(); same(p.offsetWidth, 70);
+        p.style.display = 'none'; same([p.offsetWidth, innerWidth], [0, 400]);",
+    );
+}
+
+#[test]
+fn malformed_urls_do_not_reach_blitz() {
+    passes(
+        "<img id=i src=a.png><link id=l href=a.css><style id=s>@imp</style><div id=d></div>",
+        r#"const bad = 'http://[', image = new Image();
+        i.src = image.src = l.href = bad; l.rel = 'stylesheet'; d.append(image);
+        l.href = 'b.css'; l.removeAttribute('href');
+        s.append(`ort '${bad}';`);
+        s.textContent = `@import '${bad}'; #d{height:5px}`;
+        same(d.offsetHeight, 5);
+        d.innerHTML = `<img src=${bad}><link rel=stylesheet href=${bad}><style>@import '${bad}';</style><canvas src=1>`;"#,
+    );
+}
+
+#[test]
+fn a_button_keeps_one_label_when_it_moves() {
+    let tab = Tab::open(
+        "<input id=i type=button value=a><p id=p></p><script>p.append(i); i.value = 'b'</script>",
+    );
+    assert_eq!(tab.document.borrow().tree()[tab.find("input")].text_content(), "b");
+}

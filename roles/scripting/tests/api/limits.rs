@@ -1,0 +1,132 @@
+//! Scripts that run away.
+
+use std::time::Duration;
+
+use scripting::Limits;
+
+use crate::tab::{Tab, as_role, passes, patient};
+
+fn hasty() -> Limits {
+    Limits { turn: Duration::from_millis(250), ..patient() }
+}
+
+const STOPPED: &str = "a script failed: it was stopped after 250ms";
+
+#[test]
+fn an_endless_script_is_stopped_and_the_next_one_runs() {
+    as_role(|| {
+        for script in [
+            "for (;;);",
+            "for (;;) try { for (;;); } catch {} finally { continue }",
+            "(async () => { for (;;) try { await 0, (() => { for (;;); })() } catch {} })()",
+            "/(a+)+$/.test('a'.repeat(99) + 'b')",
+            "for (;;) new Promise(resolve => { resolve(); for (;;); })",
+            "const it = { [Symbol.iterator]: () => it, next: () => ({}), return() { for (;;); } };
+            for (;;) try { for (const _ of it) throw 0 } catch {}",
+            "addEventListener('x', () => { for (;;); }); for (;;) dispatchEvent(new Event('x'))",
+            "throw { toString() { for (;;); } }",
+            "onunhandledrejection = () => (Promise.reject(), false); Promise.reject()",
+        ] {
+            let html = format!("<script>{script}</script><script>log('next')</script>");
+            assert_eq!(Tab::limited(&html, hasty()).lines(), [STOPPED, "next"], "{script}");
+        }
+    });
+}
+
+#[test]
+fn endless_microtasks_end_a_pages_scripts() {
+    let html = "<script>(function again() { Promise.resolve().then(again); queueMicrotask(again) })()</script>";
+    let last = format!("{STOPPED}, and the page runs no more scripts");
+    assert_eq!(Tab::limited(html, hasty()).lines(), [last]);
+}
+
+#[test]
+fn a_page_that_keeps_running_out_of_time_loses_its_scripts() {
+    let mut tab = Tab::limited("<script>setInterval(() => { for (;;); })</script>", hasty());
+    tab.wait(100);
+    let last = format!("{STOPPED}, and the page runs no more scripts");
+    assert_eq!(tab.lines(), [STOPPED, STOPPED, &last]);
+    assert!(tab.scripts.has_settled() && tab.click("body"));
+}
+
+#[test]
+fn endless_recursion_is_an_error() {
+    as_role(|| {
+        passes(
+            "<p id=p></p>",
+            "throws('RangeError', function again() { again() });
+            throws('RangeError', () => JSON.parse('['.repeat(1e6)));
+            throws('RangeError', function again() { p.id = { toString: again } });
+            throws('SyntaxError', () => p.matches(':is('.repeat(900) + '<') || p.matches('<'));",
+        );
+    });
+}
+
+#[test]
+fn blitz_has_stack_enough_for_the_deepest_tree_under_the_deepest_script() {
+    as_role(|| {
+        passes(
+            "<div id=d></div>",
+            "let leaf = d;
+            throws('HierarchyRequestError', () => { for (;;) leaf = leaf.appendChild(document.createElement('div')) });
+            leaf.parentNode.innerHTML = '<div>'.repeat(2000);
+            (function dive() { try { dive() } catch { d.offsetHeight; d.cloneNode(true); d.innerHTML } })();
+            const template = document.createElement('template');
+            template.content.append(template);
+            throws('HierarchyRequestError', () => template.innerHTML);
+            throws('HierarchyRequestError', () => template.cloneNode(true));",
+        );
+    });
+}
+
+#[test]
+fn a_script_that_fills_its_heap_is_stopped() {
+    for script in [
+        "const all = []; for (;;) all.push({})",
+        "let head; for (;;) head = { head }",
+        "const all = []; for (;;) all.push(new Uint8Array(1e5))",
+        "(async () => { const all = []; for (;;) all.push(new Uint8Array(await 1e5)) })()",
+        "new ArrayBuffer(1e9)",
+    ] {
+        let limits = Limits { heap: 4 << 20, ..patient() };
+        let tab = Tab::limited(&format!("<script>{script}</script>"), limits);
+        let lines = tab.lines();
+        assert!(lines.last().is_some_and(|line| line.contains("memory")), "{script}: {lines:?}");
+        assert!(tab.scripts.has_settled());
+    }
+}
+
+#[test]
+fn a_script_that_fills_the_document_is_stopped() {
+    for step in [
+        "p.append(document.createElement('b'))",
+        "p.firstChild.data += 'x'.repeat(1e4)",
+        "p.title += 'x'.repeat(1e4)",
+        "p.innerHTML += p.innerHTML",
+        "p.append(p.cloneNode(true))",
+        "p.innerHTML = '<div>' + Array.from(Array(99), (_, i) => `<b id=${i}>`).join('') + '</div><div>x'.repeat(999)",
+    ] {
+        let html = format!("<p id=p>x</p><script>for (;;) try {{ {step} }} catch {{}}</script>");
+        let tab = Tab::limited(&html, Limits { dom: 1 << 20, ..patient() });
+        let reason = "it used up its 1 MiB for nodes and text, and the page runs no more scripts";
+        assert_eq!(tab.lines(), [format!("a script failed: {reason}")], "{step}");
+        assert!(tab.document.borrow().tree().len() < 5000);
+    }
+}
+
+#[test]
+fn what_is_replaced_is_not_held_against_a_page() {
+    let html = "<p id=p></p><script>for (let i = 0; i < 999; i++) {
+        p.innerHTML = `<b>${i}</b>`; p.textContent = p.title = 'x'.repeat(200) }</script>";
+    let tab = Tab::limited(html, Limits { dom: 1 << 20, ..patient() });
+    assert_eq!(tab.lines(), [""; 0]);
+    assert!(tab.document.borrow().tree().len() < 500);
+}
+
+#[test]
+fn floods_of_messages_windows_and_requests_are_cut_short() {
+    let tab = Tab::open(
+        "<script>for (let i = 0; i < 1100; i++) { log(i); open('a'); fetch('a').catch(() => {}) }</script>",
+    );
+    assert_eq!((tab.lines().len(), tab.record.borrow().loads.len()), (1001 + 16, 256));
+}
