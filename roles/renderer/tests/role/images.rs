@@ -90,3 +90,9 @@ fn a_flood_of_reports_loses_no_frame() {
     tab.settled();
     assert!((1..1000).contains(&tab.reports.len()));
 }
+
+#[test]
+fn the_largest_image_fits_in_a_renderer_beside_another() {
+    let html = "<body style=margin:0><img src='data:,1 1' hidden><img src=data:,photo>";
+    assert_eq!(page(html).settle().pixel(199, 99), GREEN);
+}

@@ -134,13 +134,19 @@ impl Services {
         };
         let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
         self.state.lock().decoded.push((text.clone(), wanted));
+        let pixel = [GREEN[0], GREEN[1], GREEN[2], u8::MAX];
         let image = |natural, side| {
-            let pixels = SealedBytes::new(&[GREEN[0], GREEN[1], GREEN[2], u8::MAX]);
+            let pixels = SealedBytes::new(&pixel);
             Image { natural, size: Size::new(side, side).unwrap(), pixels }
         };
         let sides = text.split_once(' ').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()));
         let _ = match (&*text, sides) {
             ("crash", _) => return,
+            ("photo", _) => {
+                let size = Size::new(8192, 4096).unwrap();
+                let pixels = SealedBytes::new(&pixel.repeat(size.bytes() / pixel.len()));
+                link.decoded(Image { natural: (10_000, 5000), size, pixels })
+            }
             ("lie", _) => link.decoded(image((9, 9), 9)),
             (_, Some(natural)) => link.decoded(image(natural, 1)),
             _ if text.starts_with("<svg") => link.decoded(image((1, 1), 1)),
