@@ -9,4 +9,5 @@ mod demo;
 mod doctor;
 mod fetch;
 mod render;
+mod scripts;
 mod support;

@@ -2,7 +2,9 @@
 //!
 //! Blitz acts on a node when it enters the document, so every change to the DOM comes here first.
 
-use blitz_dom::{BaseDocument, LocalName, Node, NodeId, QualName, local_name, ns};
+use std::iter::successors;
+
+use blitz_dom::{BaseDocument, BoundingRect, LocalName, Node, NodeId, QualName, local_name, ns};
 use cssparser::{Parser, Token};
 use style::values::specified::box_::DisplayInside;
 use url::Url;
@@ -83,6 +85,24 @@ pub fn before_layout(document: &mut BaseDocument, clock: f64) {
             document.style_attr_set_property(own, "display", "block", true).unwrap_or_default();
         document.mutate().set_attribute(id, QualName::new(None, ns!(), local_name!("style")), &css);
     }
+}
+
+/// Whether Blitz can work out where a node is. One that has lost its box may still point at boxes
+/// that are gone.
+pub fn has_place(document: &BaseDocument, id: NodeId) -> bool {
+    let leads_to_top = |up: fn(&Node) -> Option<NodeId>| {
+        let chain = successors(document.get_node(id), |&node| document.get_node(up(node)?));
+        // Each level of elements can add a few anonymous boxes.
+        chain.take(4 * MAX_DEPTH).last().is_some_and(|top| up(top).is_none())
+    };
+    leads_to_top(Node::containing_block) && leads_to_top(|node| node.layout_parent.get())
+}
+
+/// Where a node is in the viewport, if it is shown.
+pub fn bounds(document: &BaseDocument, id: NodeId) -> Option<BoundingRect> {
+    let node = document.get_node(id).filter(|node| node.has_boxes())?;
+    node.primary_styles().filter(|_| has_place(document, id))?;
+    document.get_client_bounding_rect(id)
 }
 
 fn admit_style(document: &mut BaseDocument, id: NodeId, base: &Url) {

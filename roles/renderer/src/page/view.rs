@@ -130,6 +130,6 @@ pub(super) fn find_fragment(document: &BaseDocument, fragment: &str) -> Option<P
     };
     // An empty anchor has no box, so the nearest one around it stands in.
     let mut around = document.node_chain(target).into_iter();
-    let bounds = around.find_map(|id| document.get_client_bounding_rect(id))?;
+    let bounds = around.find_map(|id| markup::guard::bounds(document, id))?;
     Some(Point { x: 0, y: (bounds.y + document.viewport_scroll().y).round() as i32 })
 }

@@ -69,7 +69,7 @@ impl Dom {
     /// Exposes the element that a click on `node` is for. It may be text, or a box of the layout.
     pub(crate) fn expose_element_around(&mut self, node: NodeId) -> Option<Handle> {
         let element = lineage(&self.document(), node)
-            .find(|node| matches!(node.data, NodeData::Element(_)))?
+            .find(|node| matches!(node.data, NodeData::Element(_)) && node.flags.is_in_document())?
             .id;
         Some(self.expose(element))
     }

@@ -4,9 +4,9 @@ use std::cell::RefMut;
 use std::rc::Rc;
 
 use blitz_dom::{Node, NodeData, NodeId, SelectorList, css_property_is_supported};
+use markup::guard;
 use rquickjs::Object;
 use rquickjs::convert::List;
-use style::thread_state::{self, ThreadState};
 
 use super::{Refusal, Text, define};
 use crate::dom::{Dom, Handle, is_fragment};
@@ -187,9 +187,7 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         fn rectangle(element: Handle) {
             lay_out(&page);
             let dom = page.dom.borrow();
-            let node = dom.node(element)?;
-            let has_box = node.is_element() && node.flags.is_in_document() && node.has_boxes();
-            let area = has_box.then(|| dom.document().get_client_bounding_rect(node.id)).flatten();
+            let area = guard::bounds(&dom.document(), dom.element(element)?);
             area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
         }
         fn viewport() {
@@ -208,11 +206,12 @@ fn lay_out(page: &Page) {
 }
 
 fn computed(dom: &Dom, element: NodeId, property: &str) -> String {
-    // Blitz styles an element in a hidden tree on demand, and leaves out what Stylo asserts.
-    thread_state::enter(ThreadState::LAYOUT);
-    let value = dom.document().resolved_style_value(element, property);
-    thread_state::exit(ThreadState::LAYOUT);
-    value
+    let document = dom.document();
+    let node = &document.tree()[element];
+    // Blitz would style an element in a hidden tree on demand, which fails an assertion of Stylo's.
+    let is_known = node.primary_styles().is_some()
+        && (!node.has_boxes() || guard::has_place(&document, element));
+    if is_known { document.resolved_style_value(element, property) } else { String::new() }
 }
 
 /// The document, before a change that leaves garbage.
