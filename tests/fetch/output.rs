@@ -70,3 +70,10 @@ fn a_terminal_is_shown_all_the_text_and_no_control_character() {
         rest.escape_debug().to_string()
     );
 }
+
+#[test]
+fn a_response_may_have_hundreds_of_headers() {
+    let headers = Vec::from_iter((0..500).map(|number| format!("X-{number}: 1"))).join("\r\n");
+    let url = Site::on(1).at("/", Reply::new(200, &headers, "body"));
+    assert!(Fetcher::new().fetch(&url, &["-i"]).succeeds().contains("x-499: 1"));
+}

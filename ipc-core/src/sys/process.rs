@@ -3,19 +3,33 @@
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::NonNull;
 use std::{fs, io, mem, ptr};
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::sched::CloneFlags;
 use nix::sys::signal::{SigHandler, Signal, signal};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, gettid};
 
 /// Proof that this process has one thread. Its holder must start no other.
 ///
 /// It is neither `Send` nor `Sync`, and only the code that sets a child up ever holds one.
 #[derive(Debug)]
-pub(crate) struct Alone(std::marker::PhantomData<*const ()>);
+pub(crate) struct Alone {
+    /// Where the C library keeps the thread's ID, if the kernel tells.
+    cached_id: Option<NonNull<libc::pid_t>>,
+}
+
+/// glibc has the kernel clear its copy of a thread's ID at exit, and that address can be asked for.
+fn cached_thread_id() -> Option<NonNull<libc::pid_t>> {
+    let mut address = ptr::null_mut::<libc::pid_t>();
+    // SAFETY: the call writes one pointer, to a word that the thread registered for all its life.
+    unsafe {
+        libc::prctl(libc::PR_GET_TID_ADDRESS, &raw mut address);
+        NonNull::new(address).filter(|id| id.read() == gettid().as_raw())
+    }
+}
 
 impl Alone {
     /// The inner error is the number of threads.
@@ -24,7 +38,7 @@ impl Alone {
             .map_err(|error| io::Error::other(format!("/proc is not readable: {error}")))?;
         // Like any directory, it has two links besides those of its subdirectories.
         Ok(match tasks.nlink() - 2 {
-            1 => Ok(Self(std::marker::PhantomData)),
+            1 => Ok(Self { cached_id: cached_thread_id() }),
             threads => Err(threads),
         })
     }
@@ -44,8 +58,12 @@ impl Alone {
         match Errno::result(unsafe {
             libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize)
         }) {
-            // The child can never unwind into its parent's code.
             Ok(0) => {
+                // `fork` would update it. Left stale, it could equal a later thread's ID, and that
+                // thread would then pass for the owner of this one's locks.
+                // SAFETY: it is this thread's own word, and no other thread exists.
+                self.cached_id.inspect(|id| unsafe { id.write(gettid().as_raw()) });
+                // The child can never unwind into its parent's code.
                 exit(catch_unwind(AssertUnwindSafe(|| child(inheritance))).unwrap_or(PANIC_STATUS))
             }
             forked => {

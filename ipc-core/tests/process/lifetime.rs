@@ -125,9 +125,9 @@ fn a_child_outlives_the_thread_that_spawned_it() {
         spawners().into_iter().map(|spawner| (spawner.spawn(&SERVANT).unwrap(), spawner)).collect()
     };
     for ((child, link), spawner) in thread::spawn(spawn_all).join().unwrap() {
-        let zygote = spawner.zygote_child().unwrap().id();
+        let zygote = spawner.zygote_child().and_then(|zygote| zygote.id());
         assert_serves(&spawner.spawn(&SERVANT).unwrap().1);
-        assert_eq!(spawner.zygote_child().unwrap().id(), zygote);
+        assert_eq!(spawner.zygote_child().and_then(|zygote| zygote.id()), zygote);
         assert_serves(&link);
         assert_eq!(child.shutdown(GUARD), Exit::Success);
     }
@@ -198,7 +198,7 @@ async fn exited_wakes_a_task_when_the_child_ends() {
 fn a_thread_claims_no_process_and_no_layer() {
     let spawner = Spawner::threads().strict(true).zygote(&[&SERVANT]).unwrap();
     let (child, _link) = spawner.spawn(&SERVANT).unwrap();
-    assert_eq!((spawner.zygote_child().unwrap().id(), child.id()), (None, None));
+    assert_eq!((spawner.zygote_child().and_then(|zygote| zygote.id()), child.id()), (None, None));
     assert_eq!(child.layers().in_force().count(), 0);
 }
 

@@ -29,6 +29,7 @@ ipc_core::test_roles!(
     spine::OPENS_A_SOCKET,
     spine::OUT_OF_TURN,
     spine::PAINTER,
+    zygote::KEEPS_A_TILE,
     zygote::NETWORKED,
     zygote::READER,
     zygote::THREADED,

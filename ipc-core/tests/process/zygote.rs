@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::{mem, process, thread};
 
+use ipc_core::capability::{TileMut, TileSize};
 use ipc_core::process::{Exit, SpawnError, Spawner};
 use ipc_core::sandbox::{Layer, Policy};
 use ipc_core::{Message, Protocol, Role, Transport};
@@ -69,6 +70,9 @@ pub(crate) static READER: Role<errand::Server> =
 
 pub(crate) static THREADED: Role<errand::Server> =
     Role::new("threaded", serve_on_a_thread).policy(|| Policy::baseline().threads());
+
+pub(crate) static KEEPS_A_TILE: Role<errand::Server> = Role::new("keeps a tile", serve)
+    .warm_up(|| mem::forget(TileMut::new(TileSize::new(1, 1).unwrap())));
 
 fn serve_on_a_thread(link: errand::Server) -> ipc_core::process::Outcome {
     thread::spawn(|| serve(link)).join().unwrap()
@@ -235,4 +239,11 @@ fn spawns_in_flight_when_the_zygote_dies_succeed_and_share_one_successor() {
     let successor = testimony(&spawner).birthmark;
     assert_ne!(first, successor);
     assert!(testimonies.iter().all(|child| [first, successor].contains(&child.birthmark)));
+}
+
+#[test]
+fn a_warm_up_cannot_leave_its_forks_memory_to_share() {
+    let error = Spawner::processes().zygote(&[&KEEPS_A_TILE]).unwrap_err().to_string();
+    assert!(error.contains("kept shared memory"), "{error}");
+    assert_serves(&KEEPS_A_TILE.spawn().unwrap().1);
 }

@@ -361,3 +361,28 @@ fn a_forked_child_keeps_none_of_the_calls_that_sealed_it() {
         assert_eq!(exit, blocked(call));
     }
 }
+
+#[test]
+fn only_a_role_with_threads_may_use_a_futex_that_other_processes_could() {
+    let wake: Act = |_| {
+        static WORD: u32 = 0;
+        // SAFETY: a wake does not touch the word.
+        Errno::result(unsafe { libc::syscall(libc::SYS_futex, &WORD, libc::FUTEX_WAKE, 1) })?;
+        Ok(())
+    };
+    assert_ends(Policy::baseline(), blocked(Syscall::futex), wake);
+    assert_ends(Policy::baseline().threads(), Exit::Success, wake);
+}
+
+#[test]
+fn the_c_library_knows_a_forks_own_thread_id() {
+    assert_ends(Policy::baseline().threads(), Exit::Success, |_| {
+        // SAFETY: each call writes only the value that it is lent. The clock's ID holds the thread's.
+        Errno::result(unsafe {
+            let (mut clock, mut time) = mem::zeroed();
+            libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
+            libc::clock_gettime(clock, &mut time)
+        })?;
+        Ok(())
+    });
+}

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
@@ -151,6 +151,7 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
             let roles = roles.into_iter().map(|(name, policy)| Ok((find(&name)?, policy)));
             let roles = roles.collect::<Result<Vec<_>, String>>()?;
             let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role))?;
+            refuse_shared_memory()?;
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
             sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
             Ok((layers.clone(), None, Next::Zygote(Nursery { alone, roles, layers }, link)))
@@ -185,6 +186,19 @@ fn warm_up<'a>(
         })?;
     }
     alone("a warm-up left a thread running, which the sandbox could not confine")
+}
+
+/// Every fork could write it: that would join them, and give each a `&mut` to the same bytes.
+fn refuse_shared_memory() -> Result<(), Failure> {
+    let maps = fs::read("/proc/self/maps")?;
+    let mut rights =
+        maps.split(|&byte| byte == b'\n').map(|line| line.split(|&byte| byte == b' ').nth(1));
+    if rights.any(|rights| matches!(rights, Some([_, b'w', _, b's']))) {
+        return Err(
+            "a warm-up kept shared memory that every fork could write; seal or drop it".into()
+        );
+    }
+    Ok(())
 }
 
 fn alone(otherwise: &str) -> Result<Alone, Failure> {

@@ -156,11 +156,16 @@ fn memory(rules: &mut Rules, may_execute: bool) {
     rules.refuse(&[SYS_madvise], EINVAL);
 }
 
-fn scheduling_and_time(rules: &mut Rules) {
-    // Leaves out the priority-inheriting futexes, a well-known source of kernel bugs.
+/// Leaves out the priority-inheriting futexes, a well-known source of kernel bugs.
+fn futexes(rules: &mut Rules, required: i32) {
     for operation in [FUTEX_WAIT, FUTEX_WAKE, FUTEX_WAIT_BITSET, FUTEX_WAKE_BITSET] {
-        rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, operation)]);
+        rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK | required, operation | required)]);
     }
+}
+
+fn scheduling_and_time(rules: &mut Rules) {
+    // A shared futex on a page of the executable would be a channel to every other role.
+    futexes(rules, FUTEX_PRIVATE_FLAG);
     rules.allow(&[
         SYS_clock_gettime,
         SYS_clock_getres,
@@ -202,6 +207,8 @@ fn threads(rules: &mut Rules) {
     rules.refuse(&[SYS_clone3], ENOSYS);
     rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity, SYS_rt_sigprocmask]);
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
+    // Joining a thread waits on a shared one.
+    futexes(rules, 0);
     rules.refuse(&[SYS_openat], EACCES);
 }
 
@@ -275,15 +282,12 @@ fn reading_paths(rules: &mut Rules) {
 }
 
 fn writing_paths(rules: &mut Rules) {
-    rules.allow(&[
-        SYS_openat,
-        SYS_mkdirat,
-        SYS_unlinkat,
-        RENAMEAT,
-        SYS_renameat2,
-        SYS_flock,
-        SYS_fallocate,
-    ]);
+    // Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that may only be read.
+    for test in [without(2, O_TRUNC), Masked(2, O_ACCMODE, O_WRONLY), Masked(2, O_ACCMODE, O_RDWR)]
+    {
+        rules.allow_if(SYS_openat, &[test]);
+    }
+    rules.allow(&[SYS_mkdirat, SYS_unlinkat, RENAMEAT, SYS_renameat2, SYS_flock, SYS_fallocate]);
     rules.allow(legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename]);
 }
 
