@@ -61,15 +61,16 @@ impl Grants {
 
     pub(super) fn receive(&mut self, io: &mut Io) -> Result<(), Error> {
         let Some(call) = self.link.try_recv()? else { return Ok(()) };
-        if !self.count(&call) {
-            return Ok(());
-        }
+        let earlier = self.count(&call)?;
         let id = self.id;
         match (call, &self.provider) {
             (InOpen::Loader(reply), Provider::Web(identity) | Provider::Given(identity)) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
-                hand_over(id, Kind::Net, io, |it| {
-                    it.net()?.tell(|net| net.serve_loads(identity, link))
+                // Twice the budget, since net reads ahead of the renderer. Each further link gets
+                // half as much, so that all of them together get less than four times the budget.
+                let allowance = io.bounds.download.saturating_mul(2) >> earlier;
+                hand_over(id, Kind::Net, io, move |it| {
+                    it.net()?.tell(|net| net.serve_loads(identity, allowance, link))
                 });
             }
             (InOpen::Loader(reply), Provider::Local(_)) => {
@@ -105,8 +106,8 @@ impl Grants {
         Ok(())
     }
 
-    /// Whether the renderer may have another link of this kind. Each takes a service's descriptor.
-    fn count(&mut self, call: &InOpen) -> bool {
+    /// How many links of this kind it has had before. Each takes a service's descriptor.
+    fn count(&mut self, call: &InOpen) -> Result<u8, Error> {
         let [loaders, cookies, storage, fonts, scenes] = &mut self.counts;
         let count = match call {
             InOpen::Loader(_) => loaders,
@@ -114,10 +115,12 @@ impl Grants {
             InOpen::Storage(_) => storage,
             InOpen::Fonts(_) => fonts,
             InOpen::Compositor(_) => scenes,
-            InOpen::Decoder(_) => return true,
+            InOpen::Decoder(_) => return Ok(0),
         };
-        *count = count.saturating_add(1);
-        *count <= Granting::PER_KIND
+        if *count == Granting::PER_KIND {
+            return Err(Error::Misbehaved("renderer", "too many requests for links of one kind"));
+        }
+        Ok(std::mem::replace(count, *count + 1))
     }
 
     pub(super) fn serve_local_load(&mut self) -> Result<(), Error> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{
-    CookieSource, FetchError, Fetching, LoadError, Loaded, Opaque, Origin, Request, Response,
+    Body, CookieSource, FetchError, Fetching, LoadError, Loaded, Opaque, Origin, Request, Response,
     Subrequest, WebUrl, fetching, loading, page_cookies,
 };
 use http::header::CONTENT_TYPE;
@@ -12,6 +12,7 @@ use ipc_core::{Endpoint, Limits, Unconnected};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use crate::allowance::Allowance;
 use crate::download::{Delivery, Download, Pump};
 use crate::exchange::{Answer, Unrestricted};
 use crate::flight;
@@ -57,10 +58,10 @@ async fn fetch(
     delivery: Delivery,
     ended: CancellationToken,
 ) -> Result<(Response, Option<Pump>), FetchError> {
-    let upload = Upload::open(request.body, ended).map_err(FetchError::failed)?;
+    let upload = Upload::open(request.body).map_err(FetchError::failed)?;
     let chain = Chain::new(request.url, request.method.0, request.headers, cause);
     let Answer { url, version, status, mut headers, body } =
-        partition.exchange(chain, upload, &mut Unrestricted).await?;
+        partition.exchange(chain, upload, &mut Unrestricted, &ended).await?;
     http_only::hide(&mut headers);
     let (body, pump) = Download::open(&headers, body).await?.deliver(delivery).await?;
     Ok((Response { url, version, status, headers, body }, pump))
@@ -69,6 +70,7 @@ async fn fetch(
 pub(crate) async fn serve_loads(
     partition: Arc<Partition>,
     page: Origin,
+    allowance: Allowance,
     link: Unconnected<loading::Server>,
 ) -> ipc_core::Result<()> {
     let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
@@ -76,7 +78,7 @@ pub(crate) async fn serve_loads(
     loop {
         let loading::server::InOpen::Load(request, reply) = link.recv_async().await?;
         flight::launch(&partition, slots.clone(), LOAD_TIMEOUT, reply, |ended| {
-            load(partition.clone(), page.clone(), request, ended)
+            load(partition.clone(), page.clone(), allowance.clone(), request, ended)
         });
     }
 }
@@ -84,16 +86,18 @@ pub(crate) async fn serve_loads(
 async fn load(
     partition: Arc<Partition>,
     page: Origin,
+    allowance: Allowance,
     request: Subrequest,
     ended: CancellationToken,
 ) -> Result<(Loaded, Option<Pump>), LoadError> {
+    allowance.check()?;
     let Subrequest { url, method, mut headers, body, mode, credentials } = request;
     let url = WebUrl::try_from(url).map_err(|_| LoadError::Forbidden)?;
     let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
-    let upload = Upload::open(body, ended).map_err(FetchError::failed)?;
+    let upload = Upload::open(body).map_err(FetchError::failed)?;
     let chain = Chain::new(url, method.0, headers, Cause::Load(page));
     let Answer { url, version, status, headers, body } =
-        partition.exchange(chain, upload, &mut guard).await?;
+        partition.exchange(chain, upload, &mut guard, &ended).await?;
 
     let mut download = Download::open(&headers, body).await?;
     let exposure = guard.expose(headers.clone());
@@ -103,6 +107,9 @@ async fn load(
         return Err(LoadError::Blocked);
     }
     let (body, pump) = download.deliver(Delivery::AnyWay).await?;
+    if let Body::Inline(bytes) = &body {
+        allowance.spend(bytes.len())?;
+    }
     let loaded = match exposure {
         Exposure::Readable(headers) => {
             Loaded::Readable(Response { url, version, status, headers, body })
@@ -113,7 +120,7 @@ async fn load(
             Loaded::Opaque(Opaque { content_type, body })
         }
     };
-    Ok((loaded, pump))
+    Ok((loaded, pump.map(|pump| pump.within(allowance))))
 }
 
 /// One call at a time, so that a script reads what it has just written.

@@ -17,6 +17,8 @@ use ipc_core::capability::ring;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::{ReaderStream, StreamReader};
 
+use crate::allowance::Allowance;
+
 /// How often a body that waits for its server tells its reader that this is no stall.
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 
@@ -122,20 +124,25 @@ impl Download {
         let mut writer = write_end.open().map_err(FetchError::failed)?;
         // A slow reader holds up only its own fetch, which has a deadline.
         writer.set_stall_timeout(None);
-        Ok((Body::Stream(read_end), Some(Pump { download: self, writer })))
+        Ok((Body::Stream(read_end), Some(Pump { download: self, allowance: None, writer })))
     }
 }
 
 /// Copies a body into its ring.
 pub(crate) struct Pump {
     download: Download,
+    allowance: Option<Allowance>,
     pub writer: ring::Writer,
 }
 
 impl Pump {
+    pub(crate) fn within(self, allowance: Allowance) -> Self {
+        Self { allowance: Some(allowance), ..self }
+    }
+
     /// Ends as soon as the reader has gone, so that dropping this closes the connection.
     pub(crate) async fn run(&mut self) -> Result<(), FetchError> {
-        let Self { download: Download { source, .. }, writer } = self;
+        let Self { download: Download { source, .. }, allowance, writer } = self;
         let mut ticks = tokio::time::interval(KEEP_ALIVE);
         loop {
             let chunk = tokio::select! {
@@ -152,6 +159,8 @@ impl Pump {
                 return Ok(());
             }
             writer.write_all(chunk).await.map_err(FetchError::failed)?;
+            // Afterwards, so that an honest renderer sees its own budget run out first.
+            allowance.iter().try_for_each(|it| it.spend(length)).map_err(FetchError::failed)?;
             source.consume(length);
             // Neither side need ever wait, and other fetches share this thread.
             tokio::task::coop::consume_budget().await;

@@ -9,6 +9,7 @@ use http::header::{
 };
 use http::{HeaderValue, Method, Version};
 use hyper::body::Incoming;
+use tokio_util::sync::CancellationToken;
 use url::Position;
 
 use crate::policy::chain::Chain;
@@ -79,13 +80,15 @@ impl Partition {
         mut chain: Chain,
         mut upload: Upload,
         rules: &mut R,
+        ended: &CancellationToken,
     ) -> Result<Answer, R::Refusal> {
         loop {
+            let hop = ended.child_token();
             let Plan { origin, with_cookies, preflight } = rules.plan(&chain)?;
             if let Some(headers) = preflight {
                 rules.check_preflight(
                     &chain,
-                    &self.send(&chain.url, Method::OPTIONS, headers, Upload::EMPTY).await?,
+                    &self.send(&chain.url, Method::OPTIONS, headers, Upload::EMPTY, &hop).await?,
                 )?;
             }
             let mut headers = chain.headers.clone();
@@ -94,7 +97,7 @@ impl Partition {
                 self.attach_cookies(&chain, &mut headers).await?;
             }
             let again = upload.again();
-            let answer = self.send(&chain.url, chain.method.clone(), headers, upload).await?;
+            let answer = self.send(&chain.url, chain.method.clone(), headers, upload, &hop).await?;
             if with_cookies {
                 self.store_cookies(&chain, &answer.headers).await?;
             }
@@ -102,6 +105,7 @@ impl Partition {
             if !chain.follow(answer.status, &answer.headers)? {
                 return Ok(answer);
             }
+            hop.cancel();
             upload = if chain.keeps_body { again } else { Some(Upload::EMPTY) }
                 .ok_or_else(|| FetchError::failed("a redirect asks for the upload again, and a stream can be sent only once; upload a file"))?;
         }
@@ -146,6 +150,7 @@ impl Partition {
         method: Method,
         Headers(mut headers): Headers,
         upload: Upload,
+        ended: &CancellationToken,
     ) -> Result<Answer, FetchError> {
         let user_agent =
             HeaderValue::try_from(&self.shared.settings.user_agent).map_err(FetchError::failed)?;
@@ -162,13 +167,13 @@ impl Partition {
             (None, _) => headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked")),
             _ => None,
         };
-        let url = url.without_credentials();
+        let (url, pool) = (url.without_credentials(), self.pool_for(&upload, ended));
         let mut request = http::Request::new(upload);
         *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(FetchError::failed)?;
         (*request.method_mut(), *request.headers_mut()) = (method, headers);
 
         let (head, body) =
-            self.http.request(request).await.map_err(|error| explain(&error))?.into_parts();
+            pool.request(request).await.map_err(|error| explain(&error))?.into_parts();
         let version = match head.version {
             Version::HTTP_2 => HttpVersion::Http2,
             Version::HTTP_11 => HttpVersion::Http11,

@@ -5,11 +5,14 @@
 
 #![forbid(unsafe_code)]
 
+mod allowance;
 mod clients;
 mod connect;
 mod download;
 mod exchange;
 mod flight;
+#[doc(hidden)]
+pub mod fuzzing;
 mod policy;
 mod service;
 mod upload;
@@ -18,6 +21,7 @@ mod zone;
 use contracts::network;
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
+pub use service::serve;
 
 /// The role. Lookups block, so they get threads of their own.
 pub static ROLE: Role<network::Net> = Role::new("net", service::run).policy(|| {

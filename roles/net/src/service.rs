@@ -10,6 +10,7 @@ use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
 
+use crate::allowance::Allowance;
 use crate::clients;
 use crate::connect::tls::Roots;
 use crate::zone::{Partition, Shared, verdict};
@@ -21,7 +22,11 @@ const DRAIN: Duration = Duration::from_millis(250);
 const MAX_LOOKUPS: usize = 32;
 
 pub(crate) fn run(broker: network::Net) -> Outcome {
-    let InIdle::Start(settings, vault, starting) = broker.recv()?;
+    serve(broker.recv()?)
+}
+
+/// The role's function, from its first message on.
+pub fn serve(InIdle::Start(settings, vault, starting): InIdle) -> Outcome {
     let roots = match check(&settings) {
         Ok(roots) => roots.into(),
         Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
@@ -71,8 +76,9 @@ impl Service {
                 InServing::ServeFetches(zone, link) => {
                     self.within(zone, |zone| clients::serve_fetches(zone, link))
                 }
-                InServing::ServeLoads(Identity { zone, origin }, link) => {
-                    self.within(zone, |zone| clients::serve_loads(zone, origin, link));
+                InServing::ServeLoads(Identity { zone, origin }, bytes, link) => {
+                    let allowance = Allowance::new(bytes);
+                    self.within(zone, |zone| clients::serve_loads(zone, origin, allowance, link));
                 }
                 InServing::ServeCookies(Identity { zone, origin }, link) => {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));

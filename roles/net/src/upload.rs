@@ -11,7 +11,6 @@ use contracts::Body;
 use hyper::body::{Bytes, Frame, SizeHint};
 use ipc_core::capability::ring;
 use tokio::io::{AsyncRead, ReadBuf};
-use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
 /// Bytes in one read.
 const CHUNK: usize = 64 << 10;
@@ -20,15 +19,13 @@ const CHUNK: usize = 64 << 10;
 pub(crate) enum Upload {
     Bytes(Bytes),
     File { file: Arc<File>, offset: u64, length: u64 },
-    Stream { reader: Box<ring::Reader>, ended: Pin<Box<WaitForCancellationFutureOwned>> },
+    Stream(Box<ring::Reader>),
 }
 
 impl Upload {
     pub(crate) const EMPTY: Self = Self::Bytes(Bytes::new());
 
-    /// A stream fails once its fetch has `ended`. hyper reads it on the connection's own task,
-    /// which would otherwise keep it and the socket for as long as the source stays silent.
-    pub(crate) fn open(body: Option<Body>, ended: CancellationToken) -> io::Result<Self> {
+    pub(crate) fn open(body: Option<Body>) -> io::Result<Self> {
         Ok(match body {
             None => Self::EMPTY,
             Some(Body::Inline(bytes)) => Self::Bytes(bytes.into()),
@@ -40,7 +37,7 @@ impl Upload {
                 let mut reader = end.open()?;
                 // Its source may be slow. The fetch's own deadline bounds it.
                 reader.set_stall_timeout(None);
-                Self::Stream { reader: reader.into(), ended: Box::pin(ended.cancelled_owned()) }
+                Self::Stream(reader.into())
             }
         })
     }
@@ -52,7 +49,7 @@ impl Upload {
             &Self::File { ref file, offset, length } => {
                 Some(Self::File { file: file.clone(), offset, length })
             }
-            Self::Stream { .. } => None,
+            Self::Stream(_) => None,
         }
     }
 
@@ -61,7 +58,7 @@ impl Upload {
         match self {
             Self::Bytes(bytes) => Some(bytes.len() as u64),
             Self::File { offset, length, .. } => Some(length - offset),
-            Self::Stream { .. } => None,
+            Self::Stream(_) => None,
         }
     }
 }
@@ -82,10 +79,7 @@ impl hyper::body::Body for Upload {
                 *offset += chunk.len() as u64;
                 chunk.into()
             }
-            Self::Stream { reader, ended } => {
-                if ended.as_mut().poll(context).is_ready() {
-                    return Poll::Ready(Some(Err(io::Error::other("the fetch has ended"))));
-                }
+            Self::Stream(reader) => {
                 let mut chunk = [0; CHUNK];
                 let mut chunk = ReadBuf::new(&mut chunk);
                 ready!(Pin::new(&mut **reader).poll_read(context, &mut chunk))?;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use contracts::{CookieError, CookieSource, FetchError, NetSettings, WebUrl, Zone, jar};
+use contracts::{
+    CookieError, CookieSource, FetchError, INLINE_LIMIT, NetSettings, WebUrl, Zone, jar,
+};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioTimer;
 use ipc_core::Pending;
@@ -25,7 +27,14 @@ const IDLE_PER_HOST: usize = 8;
 const MAX_HEADER_LIST: u32 = 256 << 10;
 
 /// Bytes of one HTTP/2 response that may wait for a slow reader.
-const STREAM_WINDOW: u32 = 1 << 20;
+const STREAM_WINDOW: u32 = 256 << 10;
+
+/// The same for a connection: enough that 64 stalled streams stop no other. It also bounds what a
+/// server can make net hold by sending one byte to a frame.
+const CONNECTION_WINDOW: u32 = 65 * STREAM_WINDOW;
+
+/// Lines in an HTTP/1 response's head. hyper's own 100 are too few for some sites' cookies.
+const MAX_HEADERS: usize = 1024;
 
 /// What all zones have in common.
 pub(crate) struct Shared {
@@ -37,27 +46,31 @@ pub(crate) struct Shared {
     pub fetches: TaskTracker,
 }
 
+pub(crate) type Pool = Client<Connector, Upload>;
+
 pub(crate) struct Partition {
     pub zone: Zone,
     pub shared: Arc<Shared>,
-    pub http: Client<Connector, Upload>,
+    connector: Connector,
+    pool: Pool,
     pub closed: CancellationToken,
 }
 
 impl Partition {
     pub(crate) fn new(zone: Zone, shared: Arc<Shared>) -> Self {
         let closed = CancellationToken::new();
-        let http = Client::builder(UntilClosed(closed.clone()))
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .pool_max_idle_per_host(IDLE_PER_HOST)
-            .http1_title_case_headers(true)
-            .http2_max_header_list_size(MAX_HEADER_LIST)
-            .http2_initial_stream_window_size(STREAM_WINDOW)
-            // As large as it can be, so that stalled streams never use up their connection's.
-            .http2_initial_connection_window_size(i32::MAX.cast_unsigned())
-            .build(Connector::new(shared.settings.clone(), shared.roots.clone()));
-        Self { zone, shared, http, closed }
+        let connector = Connector::new(shared.settings.clone(), shared.roots.clone());
+        let pool = pool(connector.clone(), closed.clone());
+        Self { zone, shared, connector, pool, closed }
+    }
+
+    /// A large upload gets a connection of its own, which is cut once its request has `ended`.
+    /// hyper would keep the upload and the socket for as long as the server reads nothing.
+    pub(crate) fn pool_for(&self, upload: &Upload, ended: &CancellationToken) -> Pool {
+        match upload.length() {
+            Some(length) if length <= INLINE_LIMIT as u64 => self.pool.clone(),
+            _ => pool(self.connector.clone(), ended.clone()),
+        }
     }
 
     /// Makes one call to the vault, for this zone.
@@ -78,6 +91,19 @@ impl Partition {
         let answer = self.shared.vault.lock().set(self.zone.clone(), url, source, lines);
         verdict(answer).await
     }
+}
+
+fn pool(connector: Connector, closed: CancellationToken) -> Pool {
+    Client::builder(UntilClosed(closed))
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .pool_max_idle_per_host(IDLE_PER_HOST)
+        .http1_title_case_headers(true)
+        .http1_max_headers(MAX_HEADERS)
+        .http2_max_header_list_size(MAX_HEADER_LIST)
+        .http2_initial_stream_window_size(STREAM_WINDOW)
+        .http2_initial_connection_window_size(CONNECTION_WINDOW)
+        .build(connector)
 }
 
 /// Waits for the vault's answer to `Set`.

@@ -14,6 +14,9 @@ const MAX_FETCHES: usize = 32;
 /// Bytes in a request or a response: its head, and a body that is small enough to go with it.
 const MAX_EXCHANGE: usize = 1 << 20;
 
+/// Bytes in the window of a page's upload or download. Net maps one for each fetch in flight.
+const MAX_WINDOW: usize = 2 << 20;
+
 /// The broker's link to net.
 #[derive(Protocol)]
 #[protocol(Broker, Net, states(Idle = Broker, Starting = Net, Serving = Broker))]
@@ -33,9 +36,9 @@ pub enum Network {
     /// Serves the broker's own fetches in one zone.
     #[step(Serving)]
     ServeFetches(Zone, Unconnected<fetching::Server>),
-    /// Serves a renderer's loads, under its identity.
+    /// Serves a renderer's loads, under its identity, until their bodies come to this many bytes.
     #[step(Serving)]
-    ServeLoads(Identity, Unconnected<loading::Server>),
+    ServeLoads(Identity, u64, Unconnected<loading::Server>),
     /// Serves a renderer's cookies, under its identity.
     #[step(Serving)]
     ServeCookies(Identity, Unconnected<page_cookies::Server>),
@@ -71,7 +74,7 @@ pub enum Fetching {
 
 /// A renderer's loads: served by net, or for a local page by the broker.
 #[derive(Protocol)]
-#[protocol(max_calls = MAX_FETCHES)]
+#[protocol(max_calls = MAX_FETCHES, max_shared = MAX_WINDOW)]
 pub enum Loading {
     /// Loads a subresource, or makes a script's request.
     #[call(reply = Result<Loaded, LoadError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]

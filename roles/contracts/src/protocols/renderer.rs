@@ -45,6 +45,8 @@ pub enum Rendering {
 
 impl Granting {
     /// Links of one kind that a renderer gets in its life. It asks again when a service has died.
+    ///
+    /// A service closes a link on which the renderer misbehaves, and asking for more ends the tab.
     pub const PER_KIND: u8 = 8;
 }
 
