@@ -17,11 +17,11 @@ use ipc_core::sandbox::Policy;
 /// The compositor, under the device policy. It runs until the broker closes its link.
 pub static ROLE: Role<compositing::Gpu> = Role::new("gpu", service::run).policy(policy);
 
-/// Bytes that 128 full scenes need, with as much again for frames and for tiles on their way.
+/// Bytes that all scenes may hold, with three times as much for frames and for tiles on their way.
 ///
 /// It is the heap's limit too: a renderer can send its pixels inside a message, and a failed
 /// allocation would end every scene.
-const MAX_MEMORY: u64 = 128 * 2 * scene::MAX_PIXELS * TileSize::PIXEL as u64;
+const MAX_MEMORY: u64 = 4 * service::MAX_TOTAL_PIXELS * TileSize::PIXEL as u64;
 
 /// The baseline, `ioctl`, and the host's render nodes. The `card` nodes control the display.
 fn policy() -> Policy {

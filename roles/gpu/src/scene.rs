@@ -9,7 +9,7 @@ use contracts::{Point, Size};
 use ipc_core::capability::{TileSize, TileView};
 
 /// Pixels that a scene may hold, and may show: the largest frame, and the one that replaces it.
-pub(crate) const MAX_PIXELS: u64 = 2 * Size::MAX_AREA as u64;
+const MAX_PIXELS: u64 = 2 * Size::MAX_AREA as u64;
 
 /// Tiles that a scene may hold. Each is a mapping, and 128 scenes must fit in Linux's 65,530.
 const MAX_TILES: usize = 448;
@@ -34,10 +34,15 @@ pub(crate) struct Scene {
 }
 
 impl Scene {
+    /// All that it holds, shown or not.
+    pub(crate) fn pixels(&self) -> u64 {
+        self.staged.values().chain(self.shown.values()).map(area).sum()
+    }
+
     pub(crate) fn put(&mut self, slot: u8, tile: TileView) -> Result<(), Fault> {
         self.staged.remove(&slot);
-        let held = self.staged.values().chain(self.shown.values()).chain([&tile]);
-        if held.clone().count() > MAX_TILES || held.map(area).sum::<u64>() > MAX_PIXELS {
+        let tiles = self.staged.len() + self.shown.len();
+        if tiles == MAX_TILES || self.pixels() + area(&tile) > MAX_PIXELS {
             return Err(Fault::Overrun);
         }
         self.staged.insert(slot, tile);

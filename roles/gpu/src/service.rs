@@ -10,6 +10,10 @@ use ipc_core::{LinkSet, Unconnected};
 
 use crate::scene::Scene;
 
+/// Pixels that all scenes together may hold, which take 4 GiB. A tile costs its renderer nothing
+/// if it is sparse. The largest scene makes room, so among 128, one of 32 MiB is always safe.
+pub(crate) const MAX_TOTAL_PIXELS: u64 = 1 << 30;
+
 /// Never reused, so a late report cannot reach another scene.
 type SceneId = u64;
 
@@ -44,6 +48,12 @@ pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
         };
         if scenes.get_mut(&id).and_then(serve).is_none() {
             scenes.remove(&id);
+        }
+        let sizes = scenes.iter().map(|(&id, served)| (served.scene.pixels(), id));
+        if sizes.clone().map(|(pixels, _)| pixels).sum::<u64>() > MAX_TOTAL_PIXELS
+            && let Some((_, largest)) = sizes.max()
+        {
+            scenes.remove(&largest);
         }
     }
 }

@@ -44,7 +44,7 @@ impl Gpu {
     }
 }
 
-/// Puts the largest tile in each slot. All share one memfd, since 128 full scenes are 32 GiB.
+/// Puts the largest tile in each slot. All share one memfd, to spare the host.
 fn put_largest(painter: &painting::Renderer, slots: Range<u8>) {
     static PIXELS: LazyLock<File> = LazyLock::new(|| {
         let memory = MemfdOptions::new().allow_sealing(true).create("tile").unwrap();
@@ -113,13 +113,19 @@ fn an_empty_slot_or_an_overrun_ends_that_scene_alone() {
 }
 
 #[test]
-fn a_full_scene_for_each_of_128_renderers_fits() {
+fn past_the_total_budget_the_largest_scene_makes_room() {
     let gpu = Gpu::start(Spawner::processes());
-    let scenes: Vec<_> = (0..128).map(|grey| gpu.scene(grey)).collect();
-    for (painter, _) in &scenes {
-        put_largest(painter, 1..16);
-        let aside = (1..16).map(|slot| (slot, Point { x: 1, y: 0 }));
+    let fill = |tiles: u8| {
+        let (painter, viewer) = gpu.scene(tiles);
+        put_largest(&painter, 1..1 + tiles);
+        let aside = (1..=tiles).map(|slot| (slot, Point { x: 1, y: 0 }));
         painter.commit(aside.chain([(0, CORNER)]).collect()).wait().unwrap();
-    }
-    assert!(scenes.iter().map(|(_, viewer)| corner(viewer).unwrap()).eq(0..128));
+        viewer
+    };
+    // The budget is 256 of these tiles.
+    let (largest, mut others) = (fill(15), Vec::from_iter((0..120).map(|_| fill(2))));
+    assert_eq!(corner(&largest).unwrap(), 15);
+    others.push(fill(2));
+    assert!(corner(&largest).is_err());
+    assert!(others.iter().all(|viewer| corner(viewer).unwrap() == 2));
 }
