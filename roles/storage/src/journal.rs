@@ -9,10 +9,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io;
 use std::os::unix::fs::FileExt;
 
-use database::Format;
+use database::{Failure, Format};
 
 /// Bytes in the journal. They bound the work of one commit, which holds up every link.
 pub(crate) const SIZE: usize = 256 << 10;
@@ -20,6 +19,9 @@ pub(crate) const SIZE: usize = 256 << 10;
 /// Bytes in a record before its label.
 const HEAD: usize = size_of::<u64>() + 3 * size_of::<u32>();
 const REMOVAL: u32 = u32::MAX;
+
+/// Bytes that a disk writes whole or not at all.
+const SECTOR: usize = 512;
 
 /// The latest value of each label, or `None` if it was removed.
 pub(crate) type Changes = BTreeMap<String, Option<String>>;
@@ -54,23 +56,34 @@ impl Journal {
 }
 
 /// Reads up to the first record that is not whole, or not of this salt.
-pub(crate) fn replay(file: &File, salt: u64) -> io::Result<Changes> {
+///
+/// A power cut can keep a later sector and lose an earlier one. It cannot spoil a record and keep
+/// a later one that starts in the same sector, so that is damage.
+pub(crate) fn replay(file: &File, salt: u64) -> Result<Changes, Failure> {
     let mut bytes = vec![0; SIZE];
     file.read_exact_at(&mut bytes, Format::HEADER)?;
-    let mut rest = &bytes[..];
-    let mut changes = Changes::new();
-    changes.extend(std::iter::from_fn(|| record(&mut rest, salt)));
+    let (mut changes, mut end) = (Changes::new(), 0);
+    while let Some((label, value, length)) = record(&bytes[end..], salt) {
+        changes.insert(label, value);
+        end += length;
+    }
+    let mut sector = end..(end + 1).next_multiple_of(SECTOR).min(SIZE);
+    if sector.any(|start| record(&bytes[start..], salt).is_some()) {
+        return Err(Failure::Malformed);
+    }
     Ok(changes)
 }
 
-fn record(rest: &mut &[u8], salt: u64) -> Option<(String, Option<String>)> {
-    *rest = rest.strip_prefix(&salt.to_le_bytes())?;
+/// The label, the value and the length of the record that `bytes` starts with.
+fn record(bytes: &[u8], salt: u64) -> Option<(String, Option<String>, usize)> {
+    let rest = &mut bytes.strip_prefix(&salt.to_le_bytes())?;
     let checksum = number(rest)?;
     let body = *rest;
     let lengths = (number(rest)?, number(rest)?);
     let label = text(rest, lengths.0)?;
     let value = if lengths.1 == REMOVAL { None } else { Some(text(rest, lengths.1)?) };
-    (crc32fast::hash(&body[..body.len() - rest.len()]) == checksum).then_some((label, value))
+    let is_whole = crc32fast::hash(&body[..body.len() - rest.len()]) == checksum;
+    is_whole.then_some((label, value, bytes.len() - rest.len()))
 }
 
 fn number(rest: &mut &[u8]) -> Option<u32> {

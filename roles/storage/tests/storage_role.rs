@@ -356,3 +356,13 @@ fn a_torn_record_ends_the_journal() {
     bytes[late] = 0;
     assert_eq!(Storage::on(&holding(&bytes)).unwrap().home().items(), "id=precious");
 }
+
+#[test]
+fn damage_before_the_journals_last_record_is_refused_and_left_alone() {
+    let mut bytes = version_1();
+    let gone = bytes.windows(4).position(|bytes| bytes == b"gone").unwrap();
+    bytes[gone] = 0;
+    let file = holding(&bytes);
+    assert_eq!(Storage::on(&file).err().unwrap(), "it is damaged: a record is malformed");
+    assert!(fs::read(&file).unwrap() == bytes);
+}
