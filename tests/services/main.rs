@@ -9,6 +9,7 @@ mod pages;
 mod renderers;
 mod renders;
 mod secrecy;
+#[expect(dead_code, unused_imports, reason = "other tests use the rest")]
 mod support;
 mod tabs;
 mod zones;

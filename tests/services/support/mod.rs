@@ -2,6 +2,7 @@
 
 mod broker;
 mod browser;
+mod footprint;
 mod server;
 mod tap;
 
@@ -12,6 +13,7 @@ use std::{fs, thread};
 pub(crate) use broker::{Broker, Page, bytes_of, subrequest};
 pub(crate) use browser::*;
 use engine::{Config, Engine, Events, NetSettings, Request, Response, WebUrl, Zone};
+pub(crate) use footprint::*;
 use nix::sys::signal::{self, Signal};
 use nix::unistd::Pid;
 pub(crate) use server::{Reply, Server};

@@ -171,6 +171,11 @@ impl Server {
         self.shared.state.lock().seen.clone()
     }
 
+    /// Gives the requests so far, and forgets them.
+    pub(crate) fn take_seen(&self) -> Vec<Seen> {
+        std::mem::take(&mut self.shared.state.lock().seen)
+    }
+
     pub(crate) fn last(&self) -> Seen {
         self.seen().pop().unwrap()
     }
@@ -178,6 +183,10 @@ impl Server {
     /// How many it has ever accepted.
     pub(crate) fn connections(&self) -> usize {
         self.shared.state.lock().accepted
+    }
+
+    pub(crate) fn open_connections(&self) -> usize {
+        self.shared.state.lock().open.len()
     }
 
     #[track_caller]

@@ -1,0 +1,198 @@
+//! 10,000 navigations over 100 tabs, among kills.
+//!
+//! Services are killed in the first half alone, since a restart would hide what one had leaked.
+
+use std::collections::{BTreeMap, HashMap};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use engine::{Event, Progress, Tab, WebUrl};
+use fastrand::Rng;
+
+use crate::Verdicts;
+use crate::support::*;
+
+const TABS: usize = 100;
+
+/// In each, every tab navigates once.
+const ROUNDS: usize = 100;
+
+/// Rounds after which a process has filled its caches.
+const WARM_UP: usize = 5;
+
+/// Tabs that are closed and opened anew in each round.
+const TURNOVER: usize = 5;
+
+const SERVICES: [&str; 6] = ["net", "vault", "storage", "font", "gpu", "zygote"];
+
+/// Between two kills of services, so that none is restarted over 5 times in a minute.
+const RESPITE: Duration = Duration::from_millis(2200);
+
+/// Loads that a tab may need in one round, since each of two kills can spoil one.
+const TRIES: usize = 3;
+
+/// KiB by which a process may grow. A leak of 2 KiB for each navigation exceeds it.
+const SLACK: u64 = 8 << 10;
+
+/// It turns lime once it has used every service.
+const PAGE: &str = "<link rel=stylesheet href=style><body><h1>Soak</h1><img src=image><script>
+    localStorage.setItem('last', location.search);
+    document.cookie = `last=${location.search}; Max-Age=3600`;
+    fetch('colour').then(it => it.text()).then(it => document.body.style.background = it);
+</script>";
+
+pub(crate) const IMAGE: &str = "<svg xmlns='http://www.w3.org/2000/svg' width='32' height='32'>
+    <circle cx='16' cy='16' r='16'/></svg>";
+
+struct Soak {
+    tabs: Vec<Tab>,
+    browser: Browser,
+    servers: Vec<Server>,
+    random: Rng,
+    kills: BTreeMap<&'static str, usize>,
+    repeats: usize,
+    failures: Vec<String>,
+}
+
+pub(crate) fn run(verdicts: &mut Verdicts) {
+    let profile = tempfile::tempdir().unwrap();
+    let browser = Browser::with(|config| {
+        config.profile = Some(profile.path().to_owned());
+        // Every round kills a renderer, and there are few origins.
+        config.bounds.crashes = usize::MAX;
+    });
+    let servers = [Server::start, Server::on_another_site].repeat(2).into_iter().map(|start| {
+        let server = start();
+        server.page("/", "red", PAGE);
+        server.serve("/style", Reply::ok("h1{color:navy}").with("content-type", "text/css"));
+        server.serve("/image", Reply::ok(IMAGE).with("content-type", "image/svg+xml"));
+        server.serve("/colour", Reply::ok("lime"));
+        server
+    });
+    let (tabs, kills, repeats, failures) = Default::default();
+    let (servers, random) = (servers.collect(), Rng::with_seed(1));
+    let mut soak = Soak { tabs, browser, servers, random, kills, repeats, failures };
+    soak.tabs = Vec::from_iter((0..TABS).map(|index| soak.open(index)));
+
+    let (started, mut services) = (Instant::now(), SERVICES.into_iter().cycle());
+    let (mut last_kill, mut before) = (started, BTreeMap::new());
+    for round in 1..=ROUNDS {
+        let is_measured = [WARM_UP, ROUNDS / 2 + WARM_UP, ROUNDS].contains(&round);
+        let mut victims = if is_measured { Vec::new() } else { vec!["renderer", "decoder"] };
+        if !is_measured && round <= ROUNDS / 2 && last_kill.elapsed() > RESPITE {
+            victims.extend(services.next());
+        }
+        soak.round(round, &victims, &mut last_kill);
+        if round == WARM_UP {
+            before.extend(soak.measure().remove_entry("broker"));
+        } else if round == ROUNDS / 2 + WARM_UP {
+            before = soak.measure().into_iter().chain(before).collect();
+        }
+    }
+
+    let (time, Soak { kills, repeats, failures, .. }) = (started.elapsed(), &soak);
+    verdicts.record(
+        failures.is_empty(),
+        format_args!(
+            "{} navigations over {TABS} tabs in {time:.0?}; {repeats} repeated after kills of \
+             {kills:?}; failures: {failures:?}",
+            TABS * ROUNDS
+        ),
+    );
+    for (role, after) in soak.measure() {
+        let before = before[role];
+        verdicts.record(
+            after.is_within(before, SLACK),
+            format_args!(
+                "{role:8} {} to {} KiB, {} to {} descriptors",
+                before.memory, after.memory, before.descriptors, after.descriptors
+            ),
+        );
+    }
+    let zombies = children(std::process::id()).into_iter().filter(|&id| !is_alive(id)).count();
+    soak.browser.engine.shut_down();
+    let left = children(std::process::id()).len();
+    verdicts.record(zombies + left == 0, format_args!("{zombies} zombies, {left} processes left"));
+}
+
+impl Soak {
+    /// Every other tab has a throwaway zone.
+    fn open(&self, index: usize) -> Tab {
+        let named = small().zone(zone(["work", "home"][index / 2 % 2]));
+        self.browser.engine.open_tab(if index.is_multiple_of(2) { named } else { small() })
+    }
+
+    fn round(&mut self, round: usize, victims: &[&'static str], last_kill: &mut Instant) {
+        for _ in 0..TURNOVER {
+            let index = self.random.usize(..TABS);
+            self.tabs[index] = self.open(index);
+        }
+        let mut loading = HashMap::new();
+        for (index, tab) in self.tabs.iter().enumerate() {
+            let url: WebUrl = self.random.choice(&self.servers).unwrap().url(&format!("/?{round}"));
+            tab.navigate(url.clone());
+            loading.insert(tab.id(), (index, url, 1, false));
+        }
+        let mut moment = Some(self.random.usize(TABS / 4..TABS));
+        while !loading.is_empty() {
+            if moment.take_if(|moment| loading.len() <= *moment).is_some() {
+                victims.iter().for_each(|role| self.kill(role, last_kill));
+            }
+            let event = self.browser.events.next_timeout(4 * GUARD).expect("a tab is stuck");
+            let Some((id, (index, url, tries, has_committed))) =
+                event.tab().and_then(|id| Some((id, loading.get_mut(&id)?)))
+            else {
+                continue;
+            };
+            let failure = match event {
+                Event::NavigationCommitted { .. } => {
+                    *has_committed = true;
+                    continue;
+                }
+                Event::FrameReady { frame, .. }
+                    if *has_committed && frame.page.progress != Progress::Loading =>
+                {
+                    (colour(&frame.picture) != LIME).then(|| "the page is unfinished".to_owned())
+                }
+                Event::NavigationFailed { error, .. } => Some(error.to_string()),
+                Event::PageFailed { error, .. } | Event::TabCrashed { error, .. }
+                    if *has_committed =>
+                {
+                    Some(error.to_string())
+                }
+                _ => continue,
+            };
+            if failure.is_some() && !victims.is_empty() && *tries < TRIES {
+                (*tries, *has_committed, self.repeats) = (*tries + 1, false, self.repeats + 1);
+                self.tabs[*index].navigate(url.clone());
+            } else {
+                self.failures.extend(failure);
+                loading.remove(&id);
+            }
+        }
+        self.servers.iter().for_each(|server| drop(server.take_seen()));
+    }
+
+    fn kill(&mut self, role: &'static str, last_kill: &mut Instant) {
+        let mut processes = self.browser.engine.processes();
+        processes.retain(|process| process.role == role);
+        if let Some(victim) = self.random.choice(processes) {
+            victim.kill();
+            *self.kills.entry(role).or_default() += 1;
+            if SERVICES.contains(&role) {
+                *last_kill = Instant::now();
+            }
+        }
+    }
+
+    /// Connections that are kept for reuse come and go, so they are not counted.
+    fn measure(&self) -> BTreeMap<&'static str, Footprint> {
+        thread::sleep(Duration::from_secs(2));
+        let kept: usize = self.servers.iter().map(Server::open_connections).sum();
+        let mut all = footprints(&self.browser.engine);
+        for role in ["broker", "net"] {
+            all.entry(role).and_modify(|it| it.descriptors = it.descriptors.saturating_sub(kept));
+        }
+        all
+    }
+}

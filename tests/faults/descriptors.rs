@@ -1,0 +1,27 @@
+//! Running out of descriptors, at one point of a run after another.
+
+use crate::ledger::*;
+
+/// The limit rises by this much from run to run.
+const STEP: usize = 3;
+
+#[test]
+fn too_few_descriptors_are_an_error_that_leaves_no_file_and_loses_nothing() {
+    let (mut ledger, directory) = (Ledger::new(), tempfile::tempdir().unwrap());
+    let profile = directory.path().join("profile");
+    let enough = (5..200).step_by(STEP).find(|limit| {
+        let output = ledger.command(&format!("ulimit -n {limit}"), &profile, 2).output().unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        if !output.status.success() {
+            assert_eq!(output.status.code(), Some(1), "at {limit}: {said}");
+            assert!(
+                said.contains("bulkhead: ") && !said.contains("panicked"),
+                "at {limit}: {said}"
+            );
+            assert!(names_in(directory.path()).iter().all(|name| name == "profile"));
+        }
+        output.status.success() && said.is_empty()
+    });
+    assert!(enough.is_some_and(|limit| limit > 5));
+    ledger.assert_kept_in(&profile);
+}

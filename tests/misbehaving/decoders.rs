@@ -1,0 +1,140 @@
+//! The stand-in decoder, which an image of the text `rogue.ACT.WORD..` has play that act, and the
+//! bounds on decoders.
+
+use std::time::Duration;
+
+use contracts::decoding::decoder::InIdle;
+use contracts::{Decoding, Image, Report, Size, decoding};
+use engine::Rendered;
+use ipc_core::Role;
+use ipc_core::capability::SealedBytes;
+use ipc_core::process::Outcome;
+use ipc_core::testing::{Forgery, illegal_pairs};
+
+use crate::lies::{Lie, count_at, of};
+use crate::rogue::*;
+use crate::stage::Stage;
+use crate::support::*;
+
+pub(crate) static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
+
+const DECODING: &[&str] = &["Idle", "Working"];
+
+fn run(renderer: decoding::Decoder) -> Outcome {
+    let InIdle::Decode(bytes, wanted, renderer) = renderer.recv()?;
+    let bytes = bytes.map()?;
+    let image =
+        |natural, size, pixels: &[u8]| Image { natural, size, pixels: SealedBytes::new(pixels) };
+    match Vec::from_iter(str::from_utf8(&bytes)?.split('.'))[..] {
+        ["rogue", "illegal", state, message] => {
+            let count = count_at(DECODING, state).unwrap();
+            Forgery::<Decoding>::named(message).claim_count(count).send(&renderer)?;
+        }
+        ["rogue", "lie", lie] => {
+            let honest = of(Decoding::Broken("honestly".into()));
+            Lie::ALL[lie.parse::<usize>()?].tell(&renderer, "Broken", honest);
+        }
+        ["rogue", "short"] => drop(renderer.decoded(image((9, 9), Size::new(9, 9)?, &[0; 4]))?),
+        ["rogue", "empty"] => drop(renderer.decoded(image((0, 0), Size::new(1, 1)?, &[0; 4]))?),
+        ["rogue", "crash"] => std::process::abort(),
+        ["rogue", "freeze"] => {}
+        _ => {
+            let bitmap = decoder::decode(&bytes, wanted)?;
+            return Ok(renderer
+                .decoded(image(bitmap.natural, bitmap.size, &bitmap.pixels))
+                .map(drop)?);
+        }
+    }
+    // It is the broker's to end, with the page if not before.
+    freeze()
+}
+
+/// Renders a page that has an image for each act, and then `more`.
+fn render(stage: &Stage, acts: &[&str], more: &str) -> Rendered {
+    let images = acts.iter().map(|act| {
+        let url = stage.serve(&format!("/{act}"), Reply::ok(format!("rogue.{act}")));
+        format!("<img src={url} width=1 height=1>")
+    });
+    let page = Reply::ok(html("red", &(String::from_iter(images) + more)));
+    let url = stage.serve("/", page.with("content-type", "text/html"));
+    stage.browser.engine.render(url, small()).wait().unwrap()
+}
+
+#[track_caller]
+fn why_broken(rendered: &Rendered, act: &str) -> String {
+    let reason = rendered.reports.iter().find_map(|report| match report {
+        Report::BrokenImage(url, reason) if url.as_raw().ends_with(act) => Some(reason.to_string()),
+        _ => None,
+    });
+    reason.unwrap_or_else(|| panic!("{act} is not broken: {:?}", rendered.reports))
+}
+
+#[test]
+fn whatever_a_decoder_does_costs_one_image() {
+    // Those that have misbehaved keep their places until their time is up.
+    let mut stage = Stage::with(|config| config.bounds.decoders = 64);
+    let illegal = illegal_pairs::<decoding::Decoder>().filter(|pair| pair.0 != "End");
+    let violations = illegal
+        .map(|(state, message)| format!("illegal.{state}.{message}"))
+        .chain((0..Lie::ALL.len()).map(|lie| format!("lie.{lie}")));
+    let mut cases = Vec::from_iter(violations.map(|act| (act, "`Decoding` violated")));
+    let others = [("short", "do not match"), ("empty", "do not match"), ("crash", "crashed")];
+    cases.extend(others.map(|(act, reason)| (act.to_owned(), reason)));
+
+    let lime = "<svg xmlns='http://www.w3.org/2000/svg' width='2' height='2'>
+        <rect width='2' height='2' fill='lime'/></svg>";
+    stage.serve("/lime", Reply::ok(lime).with("content-type", "image/svg+xml"));
+    let honest = "<img src=lime style=position:fixed;left:0;top:0;width:300px;height:300px>";
+    let rendered = render(&stage, &Vec::from_iter(cases.iter().map(|case| &*case.0)), honest);
+    cases.iter().for_each(|(act, reason)| assert_says(why_broken(&rendered, act), reason));
+    assert_eq!(colour(&rendered.picture), LIME);
+    drop(rendered);
+    stage.assert_unharmed();
+}
+
+#[test]
+fn a_decoder_is_killed_when_its_time_is_up() {
+    let mut stage = Stage::with(|config| config.bounds.decode_time = BRIEFLY);
+    let rendered = render(&stage, &["freeze"], "");
+    assert_says(why_broken(&rendered, "freeze"), "ran out of time");
+    assert_eq!(rendered.page.progress, engine::Progress::Settled);
+    stage.assert_unharmed();
+}
+
+pub(crate) fn hoard(rogue: &Rogue) {
+    let mut held = Vec::from_iter((0..8).map(|_| open(rogue.grants.decoder())));
+    let ninth = rogue.grants.decoder();
+    // The broker takes calls in order, so it has seen that one.
+    let _later = answer(rogue.grants.fonts());
+    let Err(ipc_core::WaitError::TimedOut(ninth)) = ninth.try_wait() else { panic!("it has nine") };
+    held.pop();
+    held.push(open(ninth));
+}
+
+#[test]
+fn a_tab_has_eight_decoders_at_once_and_they_end_with_it() {
+    let mut stage = Stage::with(|config| config.bounds.decode_time = Duration::from_secs(600));
+    stage.survives("hoard-decoders");
+    stage.assert_unharmed();
+}
+
+pub(crate) fn abuse(rogue: &Rogue) {
+    // An honest decoder would not wait at `Working`, so each is sent as from `Idle`.
+    for (state, message) in illegal_pairs::<decoding::Renderer>().filter(|pair| pair.0 == "Idle") {
+        let decoder = open(rogue.grants.decoder());
+        Forgery::<Decoding>::named(message).send(&decoder).unwrap();
+        assert_cut_off(&decoder, &format!("{message} in {state}"));
+    }
+    for lie in Lie::ALL {
+        let decoder = open(rogue.grants.decoder());
+        lie.tell(&decoder, "Decode", of(Decoding::Decode(SealedBytes::new(&[]), None)));
+        assert_cut_off(&decoder, &format!("{lie:?}"));
+    }
+}
+
+#[test]
+fn a_lie_to_a_decoder_ends_that_decoder_alone() {
+    let mut stage = Stage::with(|config| config.bounds.decode_time = Duration::from_secs(600));
+    stage.survives("abuse-decoders");
+    stage.assert_unharmed();
+}

@@ -1,0 +1,28 @@
+//! The engine against roles that break every rule on their own links.
+//!
+//! A child finds its role by name, so this binary alone has a stand-in for the renderer, the
+//! decoder and net. Each is the real role until its input tells it otherwise.
+
+mod declarations;
+mod decoders;
+mod exhaustion;
+mod greed;
+mod lies;
+mod memory;
+mod network;
+mod rogue;
+mod stage;
+#[path = "../services/support/mod.rs"]
+#[expect(dead_code, unused_imports, reason = "other tests use the rest")]
+mod support;
+mod theft;
+
+ipc_core::test_roles!(
+    network::ROLE,
+    vault::ROLE,
+    storage::ROLE,
+    font::ROLE,
+    gpu::ROLE,
+    rogue::ROLE,
+    decoders::ROLE
+);
