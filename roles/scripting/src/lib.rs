@@ -18,4 +18,5 @@ mod timers;
 mod watchdog;
 
 pub use host::{Download, Host, LoadId, Storage};
-pub use scripts::{Limits, Scripts};
+pub use scripts::Scripts;
+pub use watchdog::Limits;

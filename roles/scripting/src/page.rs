@@ -31,7 +31,7 @@ pub(crate) enum Waiter {
 /// Something that has happened, which scripts have yet to hear of.
 #[derive(Debug)]
 pub(crate) enum News {
-    Fetched(LoadId, Url, Result<Download, LoadError>),
+    Fetched(LoadId, Url, Box<Result<Download, LoadError>>),
     HashChanged,
 }
 
@@ -152,7 +152,9 @@ impl Page {
             self.report(Report::LoadFailed(text(url.to_string()), error));
         }
         match waiter {
-            Waiter::Fetch(url) => self.news.borrow_mut().push_back(News::Fetched(id, url, outcome)),
+            Waiter::Fetch(url) => {
+                self.news.borrow_mut().push_back(News::Fetched(id, url, outcome.into()))
+            }
             Waiter::Script(node, lane, url) => {
                 let source = outcome.ok().map(|download| source(&url, download));
                 self.queue.borrow_mut().arrive(lane, id, Script::External(node, source));

@@ -14,7 +14,7 @@ use crate::interpreter::{Interpreter, call, run_script};
 use crate::page::{Activation, News, Page, Waiter, failure};
 use crate::queue::{self, Lane, Script};
 use crate::watchdog::Overrun;
-use crate::{Download, Host, LoadId, natives};
+use crate::{Download, Host, Limits, LoadId, natives};
 
 /// How long [`Scripts::run`] goes on starting turns, before the renderer gets to answer the broker.
 const SLICE: Duration = Duration::from_millis(50);
@@ -30,23 +30,6 @@ const AFTERMATH: Duration = Duration::from_millis(100);
 
 /// How long after `load` responses can do that. A page that polls must settle too.
 const MAX_HORIZON: Duration = Duration::from_secs(5);
-
-/// What a page's scripts may use.
-#[derive(Debug, Clone, Copy)]
-pub struct Limits {
-    /// For one script, timer or event, with its microtasks. The default is 2 s.
-    pub turn: Duration,
-    /// Bytes of JavaScript heap. The default is 128 MiB.
-    pub heap: usize,
-    /// Bytes that added nodes and text are reckoned to take once laid out. The default is 64 MiB.
-    pub dom: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { turn: Duration::from_secs(2), heap: 128 << 20, dom: 64 << 20 }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -227,7 +210,7 @@ impl Scripts {
                 };
                 self.last_response = now;
                 self.turn(|ctx, _| {
-                    call(ctx, "fetched", (id.0, natives::response(ctx, &url, outcome)?))
+                    call(ctx, "fetched", (id.0, natives::response(ctx, &url, *outcome)?))
                 })
             }
             Task::Timer => {

@@ -6,6 +6,23 @@ use std::time::{Duration, Instant};
 
 use rquickjs::{Ctx, Function};
 
+/// What a page's scripts may use.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    /// For one script, timer or event, with its microtasks. The default is 2 s.
+    pub turn: Duration,
+    /// Bytes of JavaScript heap. The default is 128 MiB.
+    pub heap: usize,
+    /// Bytes that added nodes and text are reckoned to take once laid out. The default is 64 MiB.
+    pub dom: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { turn: Duration::from_secs(2), heap: 128 << 20, dom: 64 << 20 }
+    }
+}
+
 /// The limit that a turn went over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Overrun {

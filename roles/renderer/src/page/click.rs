@@ -119,8 +119,10 @@ impl Frame {
         if form::is_submitter(element) {
             return form::submit(document, control, &self.url, self.encoding);
         }
-        // The control itself may have no layout, if a script has moved it.
-        let click = document.try_root_element()?.synthetic_click_event(Default::default());
+        // A script can click on what has lost its box.
+        let mut around = document.node_chain(control).into_iter();
+        around.all(|id| markup::guard::has_place(document, id)).then_some(())?;
+        let click = document.tree()[control].synthetic_click_event(Default::default());
         // Blitz passes a click that it has no use for on to the ancestors, where it could panic on
         // a form's action, so it is given none that would get there.
         let is_contained = document.node_chain(control).into_iter().all(|id| {

@@ -6,6 +6,7 @@
 mod attributes;
 mod budget;
 mod create;
+mod media;
 mod serialize;
 mod tree;
 

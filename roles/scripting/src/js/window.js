@@ -63,6 +63,8 @@ extend(window, {
     () => { throw new DOMException('a computed style is read-only', 'NoModificationAllowedError'); },
     {},
   ),
+  matchMedia: media =>
+    Object.assign(new EventTarget(), { media, matches: native.matchesMedia(media), addListener() {}, removeListener() {} }),
   open(url = '') {
     if (url !== '') native.openWindow(url);
     return null;

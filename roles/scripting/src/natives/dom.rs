@@ -190,6 +190,9 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             let area = guard::bounds(&dom.document(), dom.element(element)?);
             area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
         }
+        fn matchesMedia(query: Text) {
+            page.dom.borrow().matches_media(&query)
+        }
         fn viewport() {
             List(page.dom.borrow().document().viewport().window_size)
         }

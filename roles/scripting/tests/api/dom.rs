@@ -114,6 +114,15 @@ fn changes_reach_style_and_layout() {
 }
 
 #[test]
+fn media_queries_are_of_the_viewport() {
+    passes(
+        "",
+        "const queries = ['(min-width: 400px)', '(min-width: 401px)', 'print', `a;@import 'http://['`];
+        same(queries.map(query => matchMedia(query).matches), [true, false, false, false]);",
+    );
+}
+
+#[test]
 fn malformed_urls_do_not_reach_blitz() {
     passes(
         "<img id=i src=a.png><link id=l href=a.css><style id=s>@imp</style><div id=d></div>",
