@@ -56,11 +56,10 @@ fn killing_the_broker_leaves_no_process_and_no_file_and_loses_nothing() {
     for round in 0..8 {
         let mut broker = ledger.command("", &profile, ENDLESS).spawn().unwrap();
         // The first rounds strike while the services start and the profile is being made.
-        match round {
-            0..4 => {
-                drop(eventually("it has children", || children(broker.id()).get(round).copied()))
-            }
-            _ => ledger.await_steps(random.usize(1..8)),
+        if round < 4 {
+            eventually("it has children", || children(broker.id()).get(round).copied());
+        } else {
+            ledger.await_steps(random.usize(1..8));
         }
         pause(&mut random, 20);
         send_signal(broker.id(), Signal::SIGSTOP);

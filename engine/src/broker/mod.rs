@@ -170,8 +170,9 @@ impl Broker {
             match action {
                 Action::Emit(event) => self.events.emit(event),
                 Action::Finish(id, outcome) => {
-                    let answer = self.renders.remove(&id);
-                    drop(answer.map(|answer| answer.send(outcome.map(|rendered| *rendered))));
+                    if let Some(answer) = self.renders.remove(&id) {
+                        drop(answer.send(outcome.map(|rendered| *rendered)));
+                    }
                 }
                 Action::Forget(zone) => self.forget(zone, None),
                 Action::Document(id, order) => self.carry_out(id, order),
