@@ -55,7 +55,7 @@ impl Site {
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
         let cookies =
-            head.iter().find_map(|line| line.strip_prefix("cookie: ")).unwrap_or_default();
+            head.iter().find_map(|line| line.strip_prefix("Cookie: ")).unwrap_or_default();
         self.requests.lock().push((path.to_owned(), cookies.to_owned()));
 
         let (kind, body) = match path {
