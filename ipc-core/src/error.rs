@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why an operation on a link failed.
 ///
 /// `Closed`, `Violation`, `Mismatch`, `Stalled` and `Io` end the link. The others leave it usable,
-/// unless the step that failed consumed its endpoint. The `Any` enum is never consumed.
+/// unless the step that failed consumed its endpoint. Its `try_` form hands the endpoint back.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -103,3 +103,22 @@ impl<T> fmt::Display for WaitError<T> {
 }
 
 impl<T> std::error::Error for WaitError<T> {}
+
+/// Why the `try_` form of a step that consumes its endpoint failed.
+#[derive(Debug, thiserror::Error)]
+pub enum StepError<T> {
+    /// Nothing was sent, for [`Full`](Error::Full) or [`Encode`](Error::Encode). Here is the
+    /// endpoint back, unchanged.
+    #[error("{1}")]
+    Unsent(T, Error),
+    /// The link failed.
+    #[error(transparent)]
+    Failed(Error),
+}
+
+impl<T> From<StepError<T>> for Error {
+    fn from(error: StepError<T>) -> Self {
+        let (StepError::Unsent(_, error) | StepError::Failed(error)) = error;
+        error
+    }
+}

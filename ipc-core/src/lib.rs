@@ -1,12 +1,15 @@
 //! Sandboxed processes that talk over session-typed channels.
 //!
-//! Declare a [`Protocol`](macro@Protocol), write a [`Role`] against one side of it, and spawn the
-//! role. An illegal message does not compile, and is refused at run time if a compromised peer
-//! sends it anyway.
+//! One function needs only [`Role::function`]:
 //!
-//! ```standalone_crate
+#![cfg_attr(feature = "multi-process", doc = "```standalone_crate")]
+#![cfg_attr(not(feature = "multi-process"), doc = "```no_run")]
 #![doc = include_str!("../examples/parser.rs")]
 //! ```
+//!
+//! For more, declare a [`Protocol`](macro@Protocol), write a [`Role`] against one side of it, and
+//! spawn the role. An illegal message does not compile, and is refused at run time if a compromised
+//! peer sends it anyway.
 //!
 //! | For | See |
 //! |---|---|
@@ -15,13 +18,15 @@
 //! | event loops and async | [`Endpoint`], [`LinkSet`] |
 //! | files, sockets and shared memory | [`capability`] |
 //! | what a role may do | [`sandbox`] |
-//! | spawning and supervision | [`process`] |
+//! | spawning, pools and supervision | [`process`] |
 //! | playing a hostile peer | [`testing`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `multi-process` (default) | processes and the sandbox; without it, roles run as threads |
-//! | `tokio` | awaitable endpoints, calls and rings |
+//! | `bincode` (default) | message bodies in bincode; without it, they are in postcard |
+//! | `postcard` | bodies in postcard, even if something else turns `bincode` on |
+//! | `tokio` | awaitable endpoints, calls, pools and rings |
 //! | `tracing` | a `TRACE` event for each message, without its payload |
 
 // The derives name this crate by its path, here as anywhere.
@@ -41,7 +46,7 @@ mod text;
 mod transport;
 pub mod wire;
 
-pub use error::{Error, Result, WaitError};
+pub use error::{Error, Result, StepError, WaitError};
 /// Lets a struct or enum cross a link. Each field is a [`Message`](trait@Message) or serde data.
 ///
 /// ```
@@ -61,7 +66,7 @@ pub use error::{Error, Result, WaitError};
 pub use ipc_macros::Message;
 #[doc = include_str!("protocol.md")]
 pub use ipc_macros::Protocol;
-pub use process::{Role, dispatch};
+pub use process::{Function, Role, dispatch};
 pub use session::{
     Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
     Unconnected, Violation, link, link_over,

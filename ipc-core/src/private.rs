@@ -98,8 +98,8 @@ macro_rules! __receive_in_place {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __as_descriptor {
-    ($endpoint:ident) => {
-        impl ::std::os::fd::AsFd for $endpoint {
+    ($endpoint:ident $(<$($parameter:ident),*>)?) => {
+        impl $(<$($parameter: 'static),*>)? ::std::os::fd::AsFd for $endpoint $(<$($parameter),*>)? {
             fn as_fd(&self) -> ::std::os::fd::BorrowedFd<'_> {
                 ::std::os::fd::AsFd::as_fd($crate::Endpoint::__link(self))
             }

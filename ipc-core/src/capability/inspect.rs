@@ -30,6 +30,7 @@ pub enum Kind {
 
 /// What a descriptor was opened for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Access {
     /// Reading alone.
     Read,

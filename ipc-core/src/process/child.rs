@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::sync::{Arc, Weak};
-use std::task::{Poll, Waker};
+use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -12,6 +12,7 @@ use super::life::Life;
 use crate::sandbox::{Layers, Syscall};
 use crate::session::Connection;
 use crate::session::set::{Event, sealed};
+use crate::transport::Socket;
 use crate::transport::park::Deadline;
 use crate::{Endpoint, Error};
 
@@ -39,6 +40,17 @@ impl Drop for Leash {
     }
 }
 
+/// Closes a child's link when the child ends. What it has sent can still be read.
+///
+/// Death alone need not: a compromised child can send its own end away in an unfinished frame.
+struct HangUp(Weak<Socket>);
+
+impl Wake for HangUp {
+    fn wake(self: Arc<Self>) {
+        self.0.upgrade().inspect(|socket| socket.shut_down());
+    }
+}
+
 impl Child {
     pub(super) fn new(life: Arc<Life>, layers: Layers) -> Self {
         Self { leash: Arc::new(Leash(life)), layers, link: Weak::new(), audit: Arc::default() }
@@ -48,6 +60,8 @@ impl Child {
         let connection = &endpoint.__link().hold;
         let _ = connection.companion.set(self.leash.clone());
         self.link = Arc::downgrade(connection);
+        let hang_up = Waker::from(Arc::new(HangUp(Arc::downgrade(&connection.socket))));
+        sealed::Event::wake_when_ready(self, hang_up);
     }
 
     fn life(&self) -> &Arc<Life> {

@@ -1,14 +1,18 @@
 //! Roles, and the processes or threads that run them.
 //!
 //! A [`Role`] is written once, against its endpoint. A [`Spawner`] decides how it runs, and gives
-//! a [`Child`] with which to watch and stop it.
+//! a [`Child`] with which to watch and stop it. A [`Pool`] does both for work that comes as jobs.
 
 mod child;
 mod error;
 mod exit;
+mod failure;
+mod function;
+mod gate;
 mod life;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;
+mod pool;
 mod role;
 mod spares;
 mod spawner;
@@ -18,6 +22,9 @@ mod thread;
 pub use child::Child;
 pub use error::SpawnError;
 pub use exit::{Exit, Signal};
+pub use failure::Failure;
+pub use function::{Caller, Function};
+pub use pool::Pool;
 pub use role::{AnyRole, Outcome, Role, dispatch};
 pub use spares::Spares;
 pub use spawner::Spawner;

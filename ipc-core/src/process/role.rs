@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::Once;
 
 use super::{Child, SpawnError, Spawner};
 use crate::sandbox::Policy;
@@ -16,14 +17,32 @@ pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 /// Keep it in a `static`, list it in [`dispatch`], and [`spawn`](Self::spawn) it.
 pub struct Role<E: Start> {
     name: &'static str,
-    main: fn(E) -> Outcome,
+    main: Main<E>,
     policy: fn() -> Policy,
     warm_up: fn(),
 }
 
+pub(super) enum Main<E: Start> {
+    Session(fn(E) -> Outcome),
+    /// The loop that serves a plain function, and that function.
+    Function(fn(E, E::__Function) -> Outcome, E::__Function),
+}
+
+impl<E: Start> Clone for Main<E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E: Start> Copy for Main<E> {}
+
 impl<E: Start> Role<E> {
     /// A role under [`Policy::baseline`]. No two roles of a program may share a name.
     pub const fn new(name: &'static str, main: fn(E) -> Outcome) -> Self {
+        Self::with_main(name, Main::Session(main))
+    }
+
+    pub(super) const fn with_main(name: &'static str, main: Main<E>) -> Self {
         Self { name, main, policy: Policy::baseline, warm_up: || {} }
     }
 
@@ -44,11 +63,15 @@ impl<E: Start> Role<E> {
 
     /// Starts the role with the default [`Spawner`], and returns the other side of its link.
     pub fn spawn(&self) -> Result<(Child, E::Peer), SpawnError> {
-        Spawner::default().spawn(self)
+        implicit_spawner().spawn(self)
     }
 
     pub(super) fn run_with(&self, endpoint: E) -> Result<(), String> {
-        match (self.main)(endpoint) {
+        let outcome = match self.main {
+            Main::Session(main) => main(endpoint),
+            Main::Function(serve, function) => serve(endpoint, function),
+        };
+        match outcome {
             Err(error) if !matches!(error.downcast_ref(), Some(Error::Closed)) => {
                 Err(error.to_string())
             }
@@ -69,6 +92,20 @@ impl<E: Start> fmt::Debug for Role<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Role").field(&self.name).finish()
     }
+}
+
+/// The spawner for a caller that named none, and so may not know that it gets no sandbox.
+pub(super) fn implicit_spawner() -> Spawner {
+    static WARNING: Once = Once::new();
+    if !cfg!(feature = "multi-process") {
+        WARNING.call_once(|| {
+            eprintln!(
+                "ipc-core: roles run as threads, with no sandbox; enable the `multi-process` \
+                 feature, or choose `Spawner::threads()`"
+            );
+        });
+    }
+    Spawner::default()
 }
 
 /// A [`Role`] of any protocol, so that several fit in one list.

@@ -102,6 +102,10 @@ pub trait Start: Endpoint {
     /// The other side, as it starts.
     type Peer: Start<Protocol = Self::Protocol, Peer = Self>;
 
+    /// What a role holds in place of a `main`, where a plain function can serve this side.
+    #[doc(hidden)]
+    type __Function: Copy + Send + Sync;
+
     #[doc(hidden)]
     const __SIDE: Side;
 

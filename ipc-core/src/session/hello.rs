@@ -2,10 +2,8 @@
 
 use super::spec::{Side, Spec};
 use crate::Untrusted;
+use crate::wire::format;
 use crate::wire::frame::{Frame, Purpose};
-
-/// Changes whenever the layout of frames or the encoding of bodies does.
-const WIRE_VERSION: u8 = 1;
 
 /// Bytes in a hello, which holds little more than two names.
 pub(super) const MAX_HELLO: usize = 256;
@@ -14,7 +12,7 @@ pub(super) const MAX_HELLO: usize = 256;
 #[derive(Debug, Clone, thiserror::Error)]
 #[error(
     "protocol mismatch: this end expects {expected}, but the peer is {found}; \
-     build both from one declaration, or give them the same `version`"
+     build both with one wire format, and from one declaration or with the same `version`"
 )]
 pub struct Mismatch {
     expected: Box<str>,
@@ -25,7 +23,7 @@ pub struct Mismatch {
 pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
     let mut text = describe(spec, side).into_bytes();
     text.truncate(MAX_HELLO);
-    let tag = u16::from_le_bytes([WIRE_VERSION, side as u8]);
+    let tag = u16::from_le_bytes([format::VERSION, side as u8]);
     let mut frame = Frame::new(Purpose::Hello, tag, &text);
     frame.header.count.set(spec.0.fingerprint);
     frame
@@ -33,7 +31,9 @@ pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
 
 pub(super) fn check(spec: &Spec, peer: Side, hello: &Frame) -> Result<(), Mismatch> {
     let [version, side] = hello.header.tag.get().to_le_bytes();
-    if (version, side, hello.header.count.get()) == (WIRE_VERSION, peer as u8, spec.0.fingerprint) {
+    if (version, side, hello.header.count.get())
+        == (format::VERSION, peer as u8, spec.0.fingerprint)
+    {
         return Ok(());
     }
     Err(Mismatch { expected: describe(spec, peer).into(), found: Box::new(hello.body[..].into()) })
@@ -45,5 +45,25 @@ fn describe(spec: &Spec, side: Side) -> String {
         Some(version) => format!("version {version}"),
         None => format!("fingerprint {:016x}", spec.0.fingerprint),
     };
-    format!("the {side} of `{name}` ({identity}, wire format {WIRE_VERSION})")
+    format!(
+        "the {side} of `{name}` ({identity}, wire format {} in {})",
+        format::VERSION,
+        format::NAME
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Function, Protocol, Start};
+
+    #[test]
+    fn a_peer_with_another_format_is_a_mismatch() {
+        let spec = <Function<(), ()> as Start>::Protocol::SPEC;
+        let mut hello = frame(spec, Side::First);
+        check(spec, Side::First, &hello).unwrap();
+        hello.header.tag.set(u16::from_le_bytes([format::VERSION + 1, Side::First as u8]));
+        let mismatch = check(spec, Side::First, &hello).unwrap_err();
+        assert!(mismatch.to_string().contains(format::NAME), "{mismatch}");
+    }
 }

@@ -16,7 +16,7 @@ use crate::transport::park::Deadline;
 use crate::wire::codec::Codec;
 use crate::wire::frame::{Frame, Purpose};
 use crate::wire::{DecodeError, Decoder, Encoder};
-use crate::{Error, Result, WaitError};
+use crate::{Error, Result, StepError, WaitError};
 
 /// Keeps a link open.
 #[derive(Debug)]
@@ -112,6 +112,22 @@ impl Link {
             }
             core.sent()
         })
+    }
+
+    /// Sends a step that consumes its endpoint. `rebuild` makes that again if nothing was sent.
+    pub fn step_into<P: Protocol, N, E>(
+        self,
+        message: P,
+        next: fn(Self) -> N,
+        rebuild: fn(Self) -> E,
+    ) -> Result<N, StepError<E>> {
+        match self.step(message) {
+            Ok(()) => Ok(next(self)),
+            Err(error @ (Error::Full | Error::Encode(_))) => {
+                Err(StepError::Unsent(rebuild(self), error))
+            }
+            Err(error) => Err(StepError::Failed(error)),
+        }
     }
 
     /// Sends a notice.

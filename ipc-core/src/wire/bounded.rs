@@ -28,9 +28,11 @@ pub(super) struct Budget {
     depth: Cell<usize>,
     elements: Cell<usize>,
     memory: Cell<usize>,
+    /// Kept here too, since a format may drop the text of an error that passes through it.
+    exceeded: Cell<Option<Exceeded>>,
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, Copy, thiserror::Error)]
 pub(super) enum Exceeded {
     #[error("it nests deeper than {MAX_DEPTH} levels")]
     Depth,
@@ -47,11 +49,12 @@ impl Budget {
             depth: Cell::new(MAX_DEPTH),
             elements: Cell::new(length + SPARE_ELEMENTS),
             memory: Cell::new(MAX_MEMORY),
+            exceeded: Cell::new(None),
         }
     }
 
     pub(super) fn descend(&self) -> Result<(), Exceeded> {
-        spend(&self.depth, 1, Exceeded::Depth)
+        self.spend(&self.depth, 1, Exceeded::Depth)
     }
 
     pub(super) fn ascend(&self) {
@@ -60,18 +63,27 @@ impl Budget {
 
     /// Pays for `count` elements of a collection, before they are allocated.
     pub(super) fn collect<T>(&self, count: usize) -> Result<(), Exceeded> {
-        spend(&self.elements, count, Exceeded::Elements)?;
+        self.spend(&self.elements, count, Exceeded::Elements)?;
         self.hold::<T>(count)
     }
 
     pub(super) fn hold<T>(&self, count: usize) -> Result<(), Exceeded> {
-        spend(&self.memory, count.saturating_mul(size_of::<T>()), Exceeded::Memory)
+        self.spend(&self.memory, count.saturating_mul(size_of::<T>()), Exceeded::Memory)
     }
-}
 
-fn spend(account: &Cell<usize>, amount: usize, otherwise: Exceeded) -> Result<(), Exceeded> {
-    account.set(account.get().checked_sub(amount).ok_or(otherwise)?);
-    Ok(())
+    /// The limit that was hit, if one was.
+    pub(super) fn exceeded(&self) -> Option<Exceeded> {
+        self.exceeded.get()
+    }
+
+    fn spend(&self, account: &Cell<usize>, amount: usize, limit: Exceeded) -> Result<(), Exceeded> {
+        let Some(left) = account.get().checked_sub(amount) else {
+            self.exceeded.set(Some(limit));
+            return Err(limit);
+        };
+        account.set(left);
+        Ok(())
+    }
 }
 
 /// Deserializes a `T` within `budget`.

@@ -30,6 +30,12 @@ impl DecodeError {
     pub(super) fn ended_early() -> Self {
         Self::new("the body ends early")
     }
+
+    pub(super) fn needs_description() -> Self {
+        Self::new(
+            "the type needs a self-describing format (as serde's `untagged`, `tag` and `flatten` do)",
+        )
+    }
 }
 
 impl From<io::Error> for DecodeError {
@@ -73,6 +79,7 @@ impl<'a> Decoder<'a> {
     /// Reads a serde value, within the limits on nesting and memory.
     pub fn data<T: DeserializeOwned>(&mut self) -> Result<T, DecodeError> {
         format::read(&mut self.body, &self.budget)
+            .map_err(|error| self.budget.exceeded().map_or(error, over_budget))
     }
 
     /// Takes the frame's next descriptor. Nothing is known about it yet.

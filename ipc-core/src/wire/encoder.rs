@@ -19,6 +19,10 @@ impl EncodeError {
     pub fn new(reason: impl Display) -> Self {
         Self(reason.to_string().into())
     }
+
+    pub(super) fn unknown_length() -> Self {
+        Self::new("a sequence or map does not know its length")
+    }
 }
 
 /// Where [`Message::encode`] writes.

@@ -7,7 +7,11 @@ mod bounded;
 pub(crate) mod codec;
 mod decoder;
 mod encoder;
-mod format;
+// Each format has a `VERSION` that no other has had, and changes it whenever the layout of frames
+// or the encoding of bodies changes.
+#[cfg_attr(all(feature = "bincode", not(feature = "postcard")), path = "format/bincode.rs")]
+#[cfg_attr(any(not(feature = "bincode"), feature = "postcard"), path = "format/postcard.rs")]
+pub(crate) mod format;
 pub(crate) mod frame;
 mod impls;
 

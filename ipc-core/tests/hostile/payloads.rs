@@ -206,11 +206,10 @@ fn the_deepest_legal_value_decodes_on_a_default_stack() {
 
 #[test]
 fn a_value_outside_its_type_is_refused() {
-    let longest_time = [&[253][..], &[0xff; 8], &[252], &[0xff; 4]].concat();
     for (name, body) in [
         ("Text", &[2, 0xc3, 0x28][..]),
         ("Letter", &[0xed, 0xa0, 0x80]),
-        ("Elapsed", &longest_time),
+        ("Letter", &[3, 0xed, 0xa0, 0x80]),
         ("Chained", &[2]),
         ("Branched", &[2]),
         ("SerdeBytes", &[2, 0, 1]),
@@ -220,6 +219,9 @@ fn a_value_outside_its_type_is_refused() {
         let reason = format!("a malformed `{name}`");
         assert_refused::<Server>(&reason, || Forgery::named(name).bytes(body));
     }
+    assert_refused::<Server>("a malformed `Elapsed`", || {
+        Forgery::named("Elapsed").value((u64::MAX, u32::MAX)).unwrap()
+    });
 }
 
 fn paint(colour: String) -> Forgery<Payload> {
@@ -227,6 +229,7 @@ fn paint(colour: String) -> Forgery<Payload> {
 }
 
 #[test]
+#[cfg_attr(any(feature = "postcard", not(feature = "bincode")), ignore = "postcard drops reasons")]
 fn a_reason_that_quotes_the_peer_is_escaped() {
     assert_refused::<Server>(r"no colour is called \u{1b}[31m\r\n\u{9b}\u{202e}red)", || {
         paint("\x1b[31m\r\n\u{9b}\u{202e}red".into())
@@ -234,6 +237,7 @@ fn a_reason_that_quotes_the_peer_is_escaped() {
 }
 
 #[test]
+#[cfg_attr(any(feature = "postcard", not(feature = "bincode")), ignore = "postcard drops reasons")]
 fn a_failed_link_keeps_only_the_start_of_a_long_reason() {
     let forgery = paint("é".repeat(SMALL_HEAP));
     let (error, usage) =

@@ -9,6 +9,7 @@ mod handshake;
 mod lifetime;
 #[cfg(feature = "multi-process")]
 mod outsider;
+mod pool;
 mod servant;
 #[cfg(feature = "multi-process")]
 mod spine;
@@ -25,6 +26,9 @@ ipc_core::test_roles!(
     handshake::LACKS_A_PATH,
     handshake::LEAVES_A_THREAD,
     handshake::PANICS,
+    pool::INDEXER,
+    pool::processes::COUNTER,
+    pool::processes::LINGERER,
     servant::SERVANT,
     spine::OPENS_A_SOCKET,
     spine::OUT_OF_TURN,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::fd::AsFd;
 use std::thread;
 
-use ipc_core::{Endpoint, Error, Limits, WaitError};
+use ipc_core::{Endpoint, Error, Limits, StepError, WaitError};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::fixtures::{
@@ -14,6 +14,25 @@ use crate::fixtures::{
 
 fn wait_for(endpoint: &impl AsFd, events: PollFlags) {
     poll(&mut [PollFd::new(endpoint.as_fd(), events)], PollTimeout::NONE).unwrap();
+}
+
+#[test]
+fn a_step_that_is_not_sent_hands_the_endpoint_back() {
+    over_each_transport(|transport| {
+        let (mut host, worker) = working(transport);
+        worker.set_nonblocking(true);
+        while worker.item(0).is_ok() {}
+        let Err(StepError::Unsent(mut worker, Error::Full)) = worker.try_done() else { panic!() };
+        let _idle = loop {
+            let job::host::InWorking::Item(0, next) = host.recv().unwrap() else { panic!() };
+            host = next;
+            worker = match worker.try_done() {
+                Ok(idle) => break idle,
+                Err(StepError::Unsent(worker, Error::Full)) => worker,
+                Err(error) => panic!("{error}"),
+            };
+        };
+    });
 }
 
 #[test]

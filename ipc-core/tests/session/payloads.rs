@@ -138,7 +138,7 @@ pub(crate) enum Postcard {
 
 #[test]
 fn a_message_over_its_limit_is_not_sent_and_leaves_the_link_usable() {
-    use postcard::server::InOpen;
+    use self::postcard::server::InOpen;
     over_each_transport(|transport| {
         let (client, mut server) = pair::<postcard::Client>(transport);
         let long = || "x".repeat(17);

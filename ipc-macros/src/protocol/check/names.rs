@@ -2,6 +2,7 @@
 //!
 //! Each function says whether the name can be used.
 
+use quote::format_ident;
 use syn::{Ident, Variant, ext::IdentExt};
 
 use super::END;
@@ -75,14 +76,22 @@ pub(super) fn of_message(protocol: &Protocol<'_>, variant: &Variant, errors: &mu
     let name = &variant.ident;
     let method = snake_case(name);
     let mut earlier = protocol.messages.iter().map(|message| message.name());
+    let is_try_form = |long: &Ident, short: &Ident| {
+        snake_case(long) == format_ident!("try_{}", snake_case(short))
+    };
     let mut fields = variant.fields.iter().filter_map(|field| field.ident.as_ref());
     if earlier.clone().any(|earlier| earlier == name) {
         // rustc reports a variant that is defined twice.
-    } else if let Some(twin) = earlier.find(|earlier| snake_case(earlier) == method) {
+    } else if let Some(twin) = earlier.clone().find(|earlier| snake_case(earlier) == method) {
         errors.at(
             name,
             format!("`{twin}` and `{name}` would both be sent by `{method}()`; rename one"),
         );
+    } else if let Some(twin) =
+        earlier.find(|twin| is_try_form(name, twin) || is_try_form(twin, name))
+    {
+        errors
+            .at(name, format!("a message's `try_` form is reserved; rename `{twin}` or `{name}`"));
     } else if METHODS.iter().chain(&TRAIT_METHODS).any(|taken| method == taken) {
         errors.at(name, format!("endpoints already have a method `{method}()`; rename `{name}`"));
     } else if let Some(field) = fields.find(|field| FIELDS.iter().any(|taken| *field == taken)) {

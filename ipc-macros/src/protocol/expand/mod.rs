@@ -116,6 +116,7 @@ fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
             impl #core::Start for #start {
                 type Protocol = #declaration;
                 type Peer = super::#peer;
+                type __Function = ();
                 const __SIDE: #core::__private::Side = #side;
 
                 fn __open(fresh: #core::__private::Fresh) -> Self {

@@ -1,7 +1,8 @@
 //! The method that sends one message.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 
 use super::{Scope, docs, payload};
 use crate::fields;
@@ -55,8 +56,25 @@ pub(super) fn method(
     };
     let docs = docs(&message.variant.attrs, &format!("Sends `{name}`."));
     let (method, parameters) = (snake_case(name), payload::parameters(protocol, message));
+    let recoverable = match receiver {
+        Receiver::Leaving(next) => {
+            let name = format_ident!("try_{}", method.unraw());
+            let doc = format!(
+                "Like [`{0}`](Self::{0}), but hands the endpoint back if nothing was sent.",
+                method.unraw()
+            );
+            Some(quote! {
+                #[doc = #doc]
+                #vis fn #name(self, #(#parameters),*) -> #core::Result<#next, #core::StepError<Self>> {
+                    #link.step_into(#value, #next, Self)
+                }
+            })
+        }
+        Receiver::Staying | Receiver::Any => None,
+    };
     quote! {
         #docs
         #vis fn #method(#this, #(#parameters),*) -> #output { #body }
+        #recoverable
     }
 }

@@ -1,4 +1,4 @@
-//! The serde format of a body. Nothing else in the crate names bincode.
+//! Bodies in bincode. Nothing else in the crate uses it.
 
 use bincode::enc::write::Writer;
 use bincode::{config, error};
@@ -8,6 +8,9 @@ use serde::de::DeserializeOwned;
 use super::bounded::{self, Budget};
 use super::{DecodeError, EncodeError};
 
+pub(crate) const NAME: &str = "bincode";
+pub(crate) const VERSION: u8 = 1;
+
 pub(super) fn write(
     value: &(impl Serialize + ?Sized),
     body: &mut Vec<u8>,
@@ -15,9 +18,7 @@ pub(super) fn write(
     bincode::serde::encode_into_writer(value, Append(body), config::standard()).map_err(|error| {
         match error {
             error::EncodeError::OtherString(reason) => EncodeError::new(reason),
-            error::EncodeError::Serde(_) => {
-                EncodeError::new("a sequence or map does not know its length")
-            }
+            error::EncodeError::Serde(_) => EncodeError::unknown_length(),
             other => EncodeError::new(other),
         }
     })
@@ -35,9 +36,7 @@ pub(super) fn read<T: DeserializeOwned>(
         }
         Err(error::DecodeError::UnexpectedEnd { .. }) => Err(DecodeError::ended_early()),
         Err(error::DecodeError::OtherString(reason)) => Err(DecodeError::new(reason)),
-        Err(error::DecodeError::Serde(_)) => Err(DecodeError::new(
-            "the type needs a self-describing format (as serde's `untagged`, `tag` and `flatten` do)",
-        )),
+        Err(error::DecodeError::Serde(_)) => Err(DecodeError::needs_description()),
         Err(other) => Err(DecodeError::new(other)),
     }
 }

@@ -1,0 +1,12 @@
+//! A step's `try_` form takes that name from any other message.
+
+#[derive(ipc_core::Protocol)]
+enum Job {
+    #[step]
+    Lock,
+    #[step]
+    TryLock,
+    // twin: Attempt,
+}
+
+fn main() {}

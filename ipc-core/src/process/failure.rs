@@ -1,0 +1,73 @@
+//! Why work that was given to a child has no result.
+//!
+//! A link can tell only that its peer has gone. The reason is in the child's exit, which comes a
+//! moment later.
+
+use std::time::Duration;
+
+use super::{Child, Exit, SpawnError};
+use crate::Error;
+
+/// How long a child whose link has closed gets to exit, and so say why.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// Why work that was given to a child has no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Failure {
+    /// The child did not start.
+    #[error(transparent)]
+    Spawn(#[from] SpawnError),
+    /// The child ended. One that overran its timeout ends as [`Exit::TimedOut`].
+    #[error("`{role}` {exit}")]
+    #[non_exhaustive]
+    Ended {
+        /// The role's name.
+        role: &'static str,
+        /// Why it ended.
+        exit: Exit,
+    },
+    /// The link or the call failed for a reason of its own, such as a violation.
+    #[error(transparent)]
+    Link(#[from] Error),
+}
+
+impl Failure {
+    /// Why the child ended, if that is the failure.
+    pub fn exit(&self) -> Option<&Exit> {
+        match self {
+            Self::Ended { exit, .. } => Some(exit),
+            Self::Spawn(_) | Self::Link(_) => None,
+        }
+    }
+}
+
+impl Child {
+    /// Turns an error on this child's link into its cause: the exit, where the child has gone.
+    ///
+    /// After `Closed` or `Dropped` it waits up to a second for that exit.
+    pub fn explain(&self, error: impl Into<Error>) -> Failure {
+        let error = error.into();
+        let exit = may_be_an_exit(&error).then(|| self.wait_timeout(LAST_WORDS)).flatten();
+        self.failure(error, exit)
+    }
+
+    /// Like [`explain`](Self::explain), without blocking the thread.
+    #[cfg(feature = "tokio")]
+    pub async fn explain_async(&self, error: impl Into<Error>) -> Failure {
+        let error = error.into();
+        if !may_be_an_exit(&error) {
+            return error.into();
+        }
+        self.failure(error, tokio::time::timeout(LAST_WORDS, self.exited()).await.ok())
+    }
+
+    fn failure(&self, error: Error, exit: Option<Exit>) -> Failure {
+        exit.map_or(error.into(), |exit| Failure::Ended { role: self.name(), exit })
+    }
+}
+
+/// A role that fails or unwinds drops its replies before its link.
+fn may_be_an_exit(error: &Error) -> bool {
+    matches!(error, Error::Closed | Error::Dropped)
+}

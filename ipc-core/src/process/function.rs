@@ -1,0 +1,124 @@
+//! The protocol of one plain function, for a role that needs no declaration.
+//!
+//! It is written by hand because the derive takes no type parameters.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use super::role::{Main, implicit_spawner};
+use super::{Failure, Outcome, Pool, Role};
+use crate::__private::{Declared, Delivery, Fresh, Kind, Link, MessageSpec, Side, Via};
+use crate::__private::{reply, spec};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::{Endpoint, Message, Pending, Protocol, Spec, Start};
+
+/// The side of a link that answers an `I` with an `O`. See [`Role::function`].
+pub struct Function<I, O>(Link, PhantomData<fn(I) -> O>);
+
+/// The side of a link that calls a [`Function`].
+#[must_use = "dropping an endpoint closes its link"]
+pub struct Caller<I, O>(Link, PhantomData<fn(I) -> O>);
+
+impl<I: Message + 'static, O: Message + 'static> Caller<I, O> {
+    /// Calls the function.
+    pub fn call(&self, input: I) -> Pending<O> {
+        self.0.call(Call(input), Via::<O>::codec::<O>())
+    }
+}
+
+impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
+    /// A role that answers each call with `function`, so that no protocol need be declared.
+    ///
+    /// Pass several arguments as a tuple. For a type of your own, derive
+    /// [`Message`](macro@crate::Message), whose fields may be any serde data.
+    pub const fn function(name: &'static str, function: fn(I) -> O) -> Self {
+        Self::with_main(name, Main::Function(serve, function))
+    }
+
+    /// Calls the function in a fresh sandboxed process, which is killed after `timeout`.
+    ///
+    /// To reuse processes, to await the answer or to choose the spawner, use a [`Pool`].
+    pub fn call(&self, input: I, timeout: Duration) -> Result<O, Failure> {
+        let pool = Pool::new(&implicit_spawner(), self, NonZeroUsize::MIN, timeout);
+        pool.call(|function| function.call(input))
+    }
+}
+
+fn serve<I: Message + 'static, O: Message>(
+    Function(link, _): Function<I, O>,
+    function: fn(I) -> O,
+) -> Outcome {
+    loop {
+        let Delivery { message: Call(input), ticket } = link.recv(None)?;
+        reply(ticket, Via::<O>::codec::<O>()).send(function(input))?;
+    }
+}
+
+/// The protocol's one message.
+#[derive(Debug)]
+pub struct Call<I>(I);
+
+impl<I: Message + 'static> Protocol for Call<I> {
+    const SPEC: &'static Spec = &spec(Declared {
+        name: "Function",
+        sides: ["Caller", "Function"],
+        states: &["Open"],
+        start: 0,
+        messages: &[MessageSpec {
+            name: "Call",
+            kind: Kind::Call,
+            sender: Side::First,
+            states: &[0],
+            max_size: None,
+            max_reply: None,
+        }],
+        // A constant cannot depend on a type's name, so other types show as a malformed message.
+        fingerprint: u64::from_le_bytes(*b"Function"),
+        version: None,
+        max_calls: None,
+        max_shared: None,
+        diagram: "stateDiagram-v2\n    [*] --> Open\n",
+    });
+
+    fn __encode(self, out: &mut Encoder) -> Result<u16, EncodeError> {
+        self.0.encode(out).map(|()| 0)
+    }
+
+    fn __decode(_tag: u16, input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        I::decode(input).map(Self)
+    }
+}
+
+macro_rules! side {
+    ($name:ident, $side:ident, $peer:ident) => {
+        impl<I: 'static, O: 'static> Endpoint for $name<I, O> {
+            fn __link(&self) -> &Link {
+                &self.0
+            }
+        }
+
+        impl<I: Message + 'static, O: 'static> Start for $name<I, O> {
+            type Protocol = Call<I>;
+            type Peer = $peer<I, O>;
+            type __Function = fn(I) -> O;
+            const __SIDE: Side = Side::$side;
+
+            fn __open(fresh: Fresh) -> Self {
+                Self(fresh.into_link(), PhantomData)
+            }
+        }
+
+        impl<I, O> fmt::Debug for $name<I, O> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(stringify!($name))
+            }
+        }
+
+        crate::__as_descriptor!($name<I, O>);
+    };
+}
+
+side!(Caller, First, Function);
+side!(Function, Second, Caller);

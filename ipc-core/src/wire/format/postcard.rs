@@ -1,0 +1,68 @@
+//! Bodies in postcard. Nothing else in the crate uses it.
+
+use postcard::ser_flavors::Flavor;
+use postcard::{Deserializer, Error};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, DeserializeSeed};
+
+use super::bounded::{self, Budget};
+use super::{DecodeError, EncodeError};
+
+pub(crate) const NAME: &str = "postcard";
+pub(crate) const VERSION: u8 = 2;
+
+/// Postcard drops the reason that a type gives for refusing a value.
+const REFUSED: &str = "a type refused its value";
+
+pub(super) fn write(
+    value: &(impl Serialize + ?Sized),
+    body: &mut Vec<u8>,
+) -> Result<(), EncodeError> {
+    postcard::serialize_with_flavor(value, Append(body)).map_err(|error| match error {
+        Error::SerializeSeqLengthUnknown => EncodeError::unknown_length(),
+        Error::SerdeSerCustom => EncodeError::new(REFUSED),
+        other => EncodeError::new(other),
+    })
+}
+
+/// Reads one value, and moves `input` past it.
+pub(super) fn read<T: DeserializeOwned>(
+    input: &mut &[u8],
+    budget: &Budget,
+) -> Result<T, DecodeError> {
+    let mut deserializer = Deserializer::from_bytes(input);
+    let value = bounded::seed(budget).deserialize(&mut deserializer).map_err(explain)?;
+    *input = deserializer.finalize().map_err(explain)?;
+    Ok(value)
+}
+
+fn explain(error: Error) -> DecodeError {
+    match error {
+        Error::DeserializeUnexpectedEnd => DecodeError::ended_early(),
+        Error::WontImplement => DecodeError::needs_description(),
+        Error::SerdeDeCustom => DecodeError::new(REFUSED),
+        other => DecodeError::new(other),
+    }
+}
+
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        self.0.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
