@@ -42,3 +42,18 @@ pub enum Archive {
     #[call]
     Attach(Unconnected<thumbnail::Host>),
 }
+
+/// The manual's code, as doctests. They are here so that `ipc-core` packages without the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    mod readme {}
+    #[doc = include_str!("../../docs/tutorial.md")]
+    mod tutorial {}
+    #[doc = include_str!("../../docs/links.md")]
+    mod links {}
+    #[doc = include_str!("../../docs/capabilities.md")]
+    mod capabilities {}
+    #[doc = include_str!("../../docs/sandbox.md")]
+    mod sandbox {}
+}
