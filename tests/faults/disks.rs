@@ -19,7 +19,7 @@ struct Disk {
 impl Disk {
     fn mount() -> Option<Self> {
         let script = r#"mount -t tmpfs -o size=16m disk "$0" && echo &&
-            while read -r option; do mount -o "remount,$option" "$0" && echo || exit; done"#;
+            while read -r option; do mount -o "remount,bind,$option" "$0" && echo || exit; done"#;
         let (mut unshare, point) = (Command::new("unshare"), tempfile::tempdir().unwrap());
         unshare.args(["--map-root-user", "--mount", "sh", "-c", script]).arg(point.path());
         let shell = unshare.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();

@@ -46,8 +46,10 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
         verdicts.record(
             ratios.iter().all(|&ratio| ratio <= MAX_RATIO),
             format_args!(
-                "{usual} to {} {name}: {time:.0?} to {long:.0?} ({:.1}x), {} to {} MiB ({:.1}x)",
+                "{usual} to {} {name}: {} to {} ms ({:.1}x), {} to {} MiB ({:.1}x)",
                 10 * usual,
+                time.as_millis(),
+                long.as_millis(),
                 ratios[0],
                 memory >> 10,
                 large >> 10,
@@ -59,18 +61,15 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
 
 /// The page is lime if the script ends.
 fn script(server: &Server, code: &str) -> WebUrl {
-    server.page(
-        "/",
-        "red",
-        &format!("<body><script>{code};document.body.style.background='lime'</script>"),
-    )
+    let lime = "document.body.style.background = 'lime'";
+    server.page("/", "red", &format!("<body><script>(async () => {{ {code}; {lime} }})()</script>"))
 }
 
+/// It waits for a fetch now and then, since one turn of a script has a time limit.
 fn writer(server: &Server, count: usize) -> WebUrl {
-    script(
-        server,
-        &format!("for (let i = 0; i < {count}; i++) localStorage.setItem(i, 'x'.repeat(200))"),
-    )
+    server.serve("/pause", Reply::ok(""));
+    let write = "localStorage.setItem(i, 'x'.repeat(200)); if (i % 200 == 0) await fetch('pause')";
+    script(server, &format!("for (let i = 0; i < {count}; i++) {{ {write} }}"))
 }
 
 fn browser_on(profile: &Path) -> Browser {

@@ -81,7 +81,9 @@ impl Storage for Stores {
 
     fn set(&mut self, key: String, value: String) -> Result<(), StorageError> {
         if key.len() > Quotas::MAX_KEY || value.len() > Quotas::MAX_VALUE {
-            return Err(StorageError::Quota("the key or the value is too long".into()));
+            let (key, value) = (Quotas::MAX_KEY, Quotas::MAX_VALUE);
+            let limit = format!("a key may have {key} bytes, and a value {value} bytes");
+            return Err(StorageError::Quota(limit.into()));
         }
         self.store(|link| link.set(key.clone(), value.clone()))
     }
