@@ -78,6 +78,7 @@ impl Interpreter {
             include_str!("js/nodes.js"),
             include_str!("js/elements.js"),
             include_str!("js/tags.js"),
+            include_str!("js/custom.js"),
             include_str!("js/document.js"),
             include_str!("js/window.js"),
         );

@@ -69,6 +69,11 @@ impl Library {
         std::mem::take(&mut self.has_grown)
     }
 
+    pub(super) fn add_own(&mut self, data: Blob<u8>, description: FontInfoOverride<'_>) {
+        self.fonts.register_fonts(data, Some(description));
+        self.has_grown = true;
+    }
+
     /// The family that layout will use for an entry of `font-family`, with its face in this style.
     pub(super) fn family(&mut self, family: &Family, style: FontStyle) -> Option<FamilyId> {
         let known = self.look_up(family);

@@ -10,19 +10,25 @@ mod service;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 
 use blitz_dom::net::{FontFaceOverrides, Resource, ResourceLoadResponse};
-use blitz_dom::{BaseDocument, FontContext};
+use blitz_dom::{BaseDocument, FontContext, Node};
 use contracts::{Family, Generic, granting};
+use parley::fontique::FontInfoOverride;
 use style::computed_value_flags::ComputedValueFlags;
 use style::invalidation::element::restyle_hints::RestyleHint;
 
 pub(crate) use self::embedded::warm_up;
 use self::library::Library;
 use self::needs::Font;
+pub(crate) use self::needs::Needs;
 
 /// What browsers try after the last of an element's own families.
 const STANDARD: Family = Family::Generic(Generic::Serif);
+
+/// These mean something only in the page's own fonts.
+const PRIVATE_USE: RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
 
 /// One page's fonts.
 pub(crate) struct Fonts(Library);
@@ -38,27 +44,25 @@ impl Fonts {
         self.0.context()
     }
 
-    /// Styles a new document and fetches its fonts, so that as a rule it is laid out only once.
-    pub(crate) fn prepare(&mut self, document: &RefCell<BaseDocument>, clock: f64) {
-        if document.borrow().try_root_element().is_some() {
-            document.borrow_mut().resolve_stylist(clock);
-            self.supply([document].into_iter());
-        }
+    /// Adds one of the page's own fonts.
+    pub(crate) fn add(&mut self, bytes: Vec<u8>, description: FontInfoOverride<'_>) {
+        self.0.add_own(bytes.into(), description);
     }
 
-    /// Fetches what styled documents lack, and says whether they have to be laid out again.
-    ///
-    /// Generated content, iframes and the styles of a new viewport come about only in layout.
-    pub(crate) fn supply<'a>(
-        &mut self,
-        documents: impl Iterator<Item = &'a RefCell<BaseDocument>> + Clone,
-    ) -> bool {
-        for (font, characters) in documents.clone().flat_map(|it| needs::of(&it.borrow())) {
-            self.cover(&font, Vec::from_iter(characters));
+    /// Fetches what a document lacks.
+    pub(crate) fn supply(&mut self, needs: &Needs) -> &mut Self {
+        for (font, characters) in &needs.fonts {
+            let public = characters.iter().filter(|it| !PRIVATE_USE.contains(*it));
+            self.cover(font, public.copied().collect());
         }
+        self
+    }
+
+    /// Has a document and its iframes take up the fonts that are new, and says whether any are.
+    pub(crate) fn apply(&mut self, document: &RefCell<BaseDocument>) -> bool {
         let has_grown = self.0.take_growth();
         if has_grown {
-            documents.for_each(|document| invalidate(&mut document.borrow_mut()));
+            invalidate(&mut document.borrow_mut());
         }
         has_grown
     }
@@ -103,6 +107,11 @@ fn invalidate(document: &mut BaseDocument) {
     for id in stale.map(|(id, _)| id).collect::<Vec<_>>() {
         if let Some(node) = document.get_node_mut(id) {
             node.set_restyle_hint(RestyleHint::RECASCADE_SELF);
+        }
+    }
+    for id in document.sub_document_node_ids() {
+        if let Some(inner) = document.get_node_mut(id).and_then(Node::subdoc_mut) {
+            invalidate(&mut inner.inner_mut());
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a styled document asks of fonts: each font that an element has, and the characters in it.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::RangeInclusive;
 
 use blitz_dom::{BaseDocument, Node, local_name};
 use contracts::{Family, FontStyle, Generic};
@@ -11,9 +11,6 @@ use style::values::computed::font::{self, GenericFontFamily, SingleFontFamily};
 /// Bytes in a family's name or a language tag. No installed font has a longer one.
 const MAX_NAME: usize = 256;
 
-/// These mean something only in the page's own fonts.
-const PRIVATE_USE: RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
-
 /// The properties that choose a face.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Font {
@@ -22,24 +19,69 @@ pub(super) struct Font {
     pub language: String,
 }
 
-/// The characters beyond ASCII, for which any text face will do, that are set in each font.
-pub(super) fn of(document: &BaseDocument) -> BTreeMap<Font, BTreeSet<char>> {
-    // Most elements share their parent's struct, so few need converting.
-    let mut by_address = HashMap::new();
-    for (_, node) in document.tree().iter() {
-        let Some(styles) = node.primary_styles() else { continue };
-        let font = styles.get_font();
-        let (_, characters) = by_address
-            .entry(std::ptr::from_ref(font))
-            .or_insert_with(|| (convert(font), BTreeSet::new()));
-        let text = text_of(node).filter(|text| !text.is_ascii()).flat_map(str::chars);
-        characters.extend(text.filter(|it| !it.is_ascii() && !PRIVATE_USE.contains(it)));
+pub(crate) struct Needs {
+    /// The characters beyond ASCII, for which any text face will do, that are set in each font.
+    pub(super) fonts: BTreeMap<Font, BTreeSet<char>>,
+    /// Whether each character of ASCII is set in any.
+    ascii: [bool; 128],
+}
+
+impl Needs {
+    /// Styles the document first, so that its fonts can come before its layout.
+    ///
+    /// Generated text, iframes and the styles of a new viewport come about only in layout.
+    pub(crate) fn restyled(document: &RefCell<BaseDocument>, clock: f64) -> Self {
+        let document = &mut *document.borrow_mut();
+        if document.try_root_element().is_some() {
+            document.resolve_stylist(clock);
+        }
+        Self::of(document)
     }
-    let mut needs = BTreeMap::<_, BTreeSet<_>>::new();
-    for (font, characters) in by_address.into_values() {
-        needs.entry(font).or_default().extend(characters);
+
+    pub(crate) fn of(document: &BaseDocument) -> Self {
+        // Most elements share their parent's struct, so few need converting.
+        let (mut by_address, mut ascii) = (HashMap::new(), [false; 128]);
+        let mut note = |font: &style_structs::Font, text: &mut dyn Iterator<Item = &str>| {
+            let (_, characters) = by_address
+                .entry(std::ptr::from_ref(font))
+                .or_insert_with(|| (convert(font), BTreeSet::new()));
+            text.flat_map(str::chars).for_each(|it| match ascii.get_mut(it as usize) {
+                Some(is_used) => *is_used = true,
+                None => _ = characters.insert(it),
+            });
+        };
+        for (_, node) in document.tree().iter() {
+            let Some(data) = node.try_stylo_element_data().and_then(|it| it.get()) else {
+                continue;
+            };
+            let Some(styles) = data.styles.get_primary() else { continue };
+            note(styles.get_font(), &mut text_of(node));
+            for pseudo in data.styles.pseudos.as_array().iter().flatten() {
+                note(pseudo.get_font(), &mut std::iter::empty());
+            }
+        }
+        let mut fonts = BTreeMap::<_, BTreeSet<_>>::new();
+        for (font, characters) in by_address.into_values() {
+            fonts.entry(font).or_default().extend(characters);
+        }
+        Self { fonts, ascii }
     }
-    needs
+
+    /// Each family that is named, with each style that it is wanted in.
+    pub(crate) fn named(&self) -> impl Iterator<Item = (&str, FontStyle)> {
+        self.fonts.keys().flat_map(|font| {
+            font.families.iter().filter_map(|family| match family {
+                Family::Named(name) => Some((name.as_str(), font.style)),
+                Family::Generic(_) => None,
+            })
+        })
+    }
+
+    /// The code points of all the text.
+    pub(crate) fn characters(&self) -> BTreeSet<u32> {
+        let ascii = (0..).zip(self.ascii).filter_map(|(code, is_used)| is_used.then_some(code));
+        ascii.chain(self.fonts.values().flatten().map(|&it| it.into())).collect()
+    }
 }
 
 fn text_of(element: &Node) -> impl Iterator<Item = &str> {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use blitz_dom::traversal::TreeTraverser;
 use blitz_dom::{
-    BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet,
+    BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
 use contracts::Size;
@@ -68,6 +68,37 @@ pub(super) struct Frame {
     pub(super) fonts: WebFonts,
     pub(super) images: Images,
     pub(super) clock: Rc<Cell<f64>>,
+    pub(super) notable: Notable,
+}
+
+/// The elements that load something or describe the page, in order. A walk of a large tree takes
+/// milliseconds, so all that look for them share one.
+#[derive(Default)]
+pub(super) struct Notable(Vec<NodeId>);
+
+impl Notable {
+    pub(super) fn of(document: &BaseDocument) -> Self {
+        let found = all_elements(document).filter(|(_, element)| {
+            matches!(
+                element.name.local,
+                local_name!("iframe")
+                    | local_name!("img")
+                    | local_name!("link")
+                    | local_name!("meta")
+                    | local_name!("style")
+                    | local_name!("svg")
+                    | local_name!("title")
+            )
+        });
+        Self(found.map(|(id, _)| id).collect())
+    }
+
+    pub(super) fn iter<'a>(
+        &self,
+        document: &'a BaseDocument,
+    ) -> impl Iterator<Item = (NodeId, &'a ElementData)> {
+        self.0.iter().filter_map(|&id| Some((id, document.get_node(id)?.element_data()?)))
+    }
 }
 
 impl Frame {
@@ -81,7 +112,7 @@ impl Frame {
             ..DocumentConfig::default()
         });
         let document = Rc::new(RefCell::new(document));
-        let (host, iframes, sheets, fonts, images, clock) = Default::default();
+        let (host, iframes, sheets, fonts, images, clock, notable) = Default::default();
         Self {
             id,
             url,
@@ -94,6 +125,7 @@ impl Frame {
             fonts,
             images,
             clock,
+            notable,
         }
     }
 

@@ -8,7 +8,7 @@ use contracts::{Body, LoadError, Method, Mode, Navigation, Report, Subrequest};
 use http::header::{CONTENT_TYPE, X_FRAME_OPTIONS};
 use url::{Position, Url};
 
-use super::frame::{Frame, FrameId, elements};
+use super::frame::{Frame, FrameId};
 use super::{Effect, Page, Purpose};
 use crate::links::Fetched;
 
@@ -30,7 +30,8 @@ impl Frame {
     fn changed_iframes(&mut self) -> Vec<(FrameId, NodeId, Contents)> {
         let (document, before) = (self.document.borrow(), std::mem::take(&mut self.iframes));
         let mut changed = Vec::new();
-        for (id, iframe) in elements(&document, local_name!("iframe")) {
+        let notable = self.notable.iter(&document);
+        for (id, iframe) in notable.filter(|(_, it)| it.name.local == local_name!("iframe")) {
             let source = iframe.attr(local_name!("src")).filter(|source| !source.is_empty());
             let url = source.and_then(|source| self.resolve_url(source)).map(Contents::Url);
             let markup = iframe.attr(local_name!("srcdoc")).map(|it| Contents::Markup(it.into()));

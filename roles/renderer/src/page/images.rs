@@ -6,10 +6,16 @@ use blitz_dom::node::{ImageData, SpecialElementData, Status};
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
 use contracts::Size;
 use style::selector_parser::RestyleDamage;
+use style::values::computed::background::{BackgroundRepeat, BackgroundSize};
+use style::values::computed::{Length, NonNegativeLengthPercentageOrAuto};
+use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
-use super::frame::{Frame, all_elements};
+use super::frame::Frame;
 use super::pictures::{PictureId, Pictures};
 use super::{Outbox, svg};
+
+/// Copies of an image in one box that repeats it with `space`. Blitz draws each on its own.
+const MAX_SPACED: f32 = 16_384.0;
 
 /// A document's elements that show a picture.
 #[derive(Default)]
@@ -23,7 +29,7 @@ impl Frame {
     pub(super) fn find_images(&mut self, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = self.document.borrow();
         self.images = Images::default();
-        for (id, element) in all_elements(&document) {
+        for (id, element) in self.notable.iter(&document) {
             match element.name.local {
                 local_name!("img") => {
                     let url = source(element).and_then(|it| document.base_url().join(it).ok());
@@ -40,7 +46,8 @@ impl Frame {
     pub(super) fn size_images(&self, pictures: &Pictures) -> bool {
         let (document, mut has_moved) = (&mut *self.document.borrow_mut(), false);
         for &(id, picture) in &self.images.linked {
-            has_moved |= show(document, id, pictures.stand_in(picture));
+            has_moved |=
+                show(document, id, pictures.natural(picture).map(|it| picture.stand_in(it)));
         }
         for &id in &self.images.inline {
             let Some(element) = document.get_node(id).and_then(Node::element_data) else {
@@ -92,15 +99,58 @@ impl Frame {
         };
         let nodes = document.tree().iter().filter(|(_, node)| has_layers(node));
         for id in nodes.map(|(id, _)| id).collect::<Vec<_>>() {
+            let spacing = Spacing::of(&document.tree()[id]);
             let Some(element) = element_mut(document, id) else { continue };
             let layers = element.background_images.iter_mut().chain(&mut element.mask_images);
-            for layer in layers.flatten().filter(|layer| layer.status != Status::Ok) {
+            for layer in layers.flatten().filter(|it| it.status != Status::Ok || spacing.is_some())
+            {
                 let picture = pictures.at(&layer.url, outbox);
-                if let Some(stand_in) = pictures.stand_in(picture) {
-                    (layer.status, layer.image) = (Status::Ok, stand_in);
-                }
+                (layer.status, layer.image) = match pictures.natural(picture) {
+                    Some(natural) if spacing.as_ref().is_none_or(|it| it.allows(natural)) => {
+                        (Status::Ok, picture.stand_in(natural))
+                    }
+                    _ => (Status::Loading, ImageData::None),
+                };
             }
         }
+    }
+}
+
+/// A box that repeats a background or a mask with `space`, and the sizes of its layers.
+struct Spacing {
+    width: f32,
+    height: f32,
+    sizes: Vec<BackgroundSize>,
+}
+
+impl Spacing {
+    fn of(node: &Node) -> Option<Self> {
+        let (styles, area) = (node.primary_styles()?, node.final_layout().size);
+        let (background, mask) = (styles.get_background(), styles.get_svg());
+        let mut repeats = background.background_repeat.0.iter().chain(&*mask.mask_repeat.0);
+        let has_mask = node.element_data()?.mask_images.iter().any(Option::is_some);
+        let masks = mask.mask_size.0.iter().filter(|_| has_mask);
+        let sizes = background.background_size.0.iter().chain(masks).cloned();
+        repeats.any(|&BackgroundRepeat(x, y)| x == Space || y == Space).then(|| Self {
+            width: area.width,
+            height: area.height,
+            sizes: sizes.collect(),
+        })
+    }
+
+    /// Whether an image of this natural size has few enough copies, whichever layer it is.
+    fn allows(&self, natural: (u32, u32)) -> bool {
+        let resolve = |side: &NonNegativeLengthPercentageOrAuto, whole| {
+            Some(side.non_auto()?.0.resolve(Length::new(whole)).px())
+        };
+        let ratio = natural.0 as f32 / natural.1 as f32;
+        self.sizes.iter().all(|size| {
+            let BackgroundSize::ExplicitSize { width, height } = size else { return true };
+            let (width, height) = (resolve(width, self.width), resolve(height, self.height));
+            let width = width.or(height.map(|it| it * ratio)).unwrap_or(natural.0 as f32);
+            let height = height.unwrap_or(width / ratio);
+            (self.width / width).max(1.0) * (self.height / height).max(1.0) <= MAX_SPACED
+        })
     }
 }
 

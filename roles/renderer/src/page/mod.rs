@@ -28,11 +28,11 @@ use scripting::LoadId;
 use url::Url;
 
 pub(crate) use self::frame::warm_up;
-use self::frame::{Frame, FrameId};
+use self::frame::{Frame, FrameId, Notable};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
-use crate::fonts::Fonts;
+use crate::fonts::{Fonts, Needs};
 use crate::links::{Decoded, Fetched, Job, Stores};
 
 /// How the broker wants a page shown.
@@ -58,7 +58,7 @@ pub(crate) enum Effect {
 /// What a load is for.
 pub(crate) enum Purpose {
     Sheet(FrameId, sheets::Place),
-    Font(FrameId, web_fonts::Face),
+    Font(web_fonts::Face),
     Picture(PictureId),
     Iframe(FrameId, NodeId),
     /// A script's source, or its `fetch`.
@@ -112,6 +112,8 @@ pub(crate) struct Page {
     frames: BTreeMap<FrameId, Frame>,
     /// Shared with scripts, which can ask for a layout.
     fonts: Rc<RefCell<Fonts>>,
+    /// What choosing the web fonts found, which the first layout need not find again.
+    needs: Option<Needs>,
     scripts: Option<scripts::Running>,
     pictures: Pictures,
     outbox: Outbox,
@@ -139,6 +141,7 @@ impl Page {
         let mut page = Self {
             frames: BTreeMap::new(),
             fonts: Rc::new(fonts.into()),
+            needs: None,
             scripts: None,
             pictures: Pictures::default(),
             outbox: Outbox::default(),
@@ -152,6 +155,7 @@ impl Page {
         };
         let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
         page.fill(top, content_type, bytes)?;
+        page.discover();
         page.refresh();
         if page.view.scripts {
             page.start_scripts(stores);
@@ -205,9 +209,8 @@ impl Page {
                 frame.add_sheet(place, url, &fetched, &mut self.outbox)?;
                 self.invalidate(Stale::Fonts);
             }
-            Purpose::Font(frame, face) => {
-                let Some(frame) = self.frames.get(&frame) else { return Ok(()) };
-                frame.add_font(face, &fetched.bytes);
+            Purpose::Font(face) => {
+                face.install(&fetched.bytes, &mut self.fonts.borrow_mut());
                 self.invalidate(Stale::Layout);
             }
             Purpose::Picture(id) => self.pictures.decode(id, fetched.bytes, &mut self.outbox),
@@ -231,12 +234,12 @@ impl Page {
         self.frames
             .retain(|&id, frame| id == FrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
+            frame.notable = Notable::of(&frame.document.borrow());
             frame.find_sheets(&mut self.outbox);
             frame.find_images(&mut self.pictures, &mut self.outbox);
         }
         self.find_iframes();
-        let summary = Summary::of(&self.top().document.borrow());
-        self.summary = summary;
+        self.summary = Summary::of(self.top());
         true
     }
 
@@ -250,7 +253,8 @@ impl Page {
         if self.revision == 0
             && let Some(top) = self.frames.get_mut(&FrameId::TOP)
         {
-            top.find_fonts(true, &mut self.outbox);
+            self.needs = top.lacks_fonts().then(|| Needs::restyled(&top.document, top.clock.get()));
+            self.needs.iter().for_each(|needs| top.find_fonts(needs, &mut self.outbox));
         }
         true
     }
@@ -267,7 +271,9 @@ impl Page {
     pub(crate) fn lay_out(&mut self) {
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
-            self.fonts.borrow_mut().prepare(&self.top().document, self.top().clock.get());
+            let (known, Frame { document, clock, .. }) = (self.needs.take(), self.top());
+            let needs = known.unwrap_or_else(|| Needs::restyled(document, clock.get()));
+            self.fonts.borrow_mut().supply(&needs).apply(document);
         }
         self.revision += 1;
         for frame in self.frames.values() {
@@ -275,13 +281,15 @@ impl Page {
         }
         while has_moved {
             frame::resolve(&self.top().document, &self.top().clock);
-            has_moved =
-                self.fonts.borrow_mut().supply(self.frames.values().map(|frame| &*frame.document));
+            has_moved = false;
             for frame in self.frames.values_mut() {
+                let needs = Needs::of(&frame.document.borrow());
+                self.fonts.borrow_mut().supply(&needs);
+                frame.find_fonts(&needs, &mut self.outbox);
                 has_moved |= frame.widen_svgs();
-                frame.find_fonts(false, &mut self.outbox);
                 frame.draw_svgs(&mut self.pictures, &mut self.outbox);
             }
+            has_moved |= self.fonts.borrow_mut().apply(&self.top().document);
         }
         for frame in self.frames.values() {
             frame.find_backgrounds(&mut self.pictures, &mut self.outbox);
@@ -298,11 +306,14 @@ impl Page {
     fn refresh(&mut self) {
         let top = self.top();
         let document = top.document.borrow();
-        let content = frame::elements(&document, local_name!("meta")).find_map(|(_, meta)| {
+        let mut metas =
+            top.notable.iter(&document).filter(|(_, it)| it.name.local == local_name!("meta"));
+        let content = metas.find_map(|(_, meta)| {
             let is_refresh = meta.attr(local_name!("http-equiv"))?.eq_ignore_ascii_case("refresh");
             meta.attr(local_name!("content")).filter(|_| is_refresh)
         });
         let url = content.and_then(click::instant_refresh).and_then(|it| top.resolve_url(it));
+        drop(metas);
         drop(document);
         // A page that refreshes to itself would never be shown.
         if let Some(url) = url.filter(|url| *url != top.url) {

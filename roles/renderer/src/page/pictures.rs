@@ -159,8 +159,8 @@ impl Pictures {
     }
 
     /// `None` until it is decoded.
-    pub(super) fn stand_in(&self, id: PictureId) -> Option<ImageData> {
-        self.all.get(id.0)?.natural.map(|natural| id.stand_in(natural))
+    pub(super) fn natural(&self, id: PictureId) -> Option<(u32, u32)> {
+        self.all.get(id.0)?.natural
     }
 
     /// The pixels that go in place of a stand-in's.

@@ -12,7 +12,7 @@ use url::Url;
 use super::click::Departure;
 use super::frame::{self, FrameId};
 use super::{Effect, Page, Purpose, Stale, form};
-use crate::fonts::Fonts;
+use crate::fonts::{Fonts, Needs};
 use crate::links::{Fetched, Head, Stores};
 
 /// What scripts have asked for, which the page does once they have returned.
@@ -83,7 +83,8 @@ impl scripting::Host for Host {
     }
 
     fn lay_out(&mut self) {
-        self.fonts.borrow_mut().prepare(&self.document, self.clock.get());
+        let needs = Needs::restyled(&self.document, self.clock.get());
+        self.fonts.borrow_mut().supply(&needs).apply(&self.document);
         frame::resolve(&self.document, &self.clock);
     }
 }

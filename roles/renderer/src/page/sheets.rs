@@ -22,7 +22,7 @@ use style::stylesheets::{
 use style::values::{CssUrl, SourceLocation};
 use url::Url;
 
-use super::frame::{Frame, all_elements};
+use super::frame::Frame;
 use super::{Outbox, Purpose};
 use crate::links::Fetched;
 
@@ -65,7 +65,7 @@ pub(super) struct Sheets {
 impl Frame {
     pub(super) fn find_sheets(&mut self, outbox: &mut Outbox) {
         let document = self.document.borrow();
-        let found = all_elements(&document).filter_map(|(id, element)| {
+        let found = self.notable.iter(&document).filter_map(|(id, element)| {
             let known = known(&document, element)?;
             Some((id, known, element.attr(local_name!("media")).map(str::to_owned)))
         });
@@ -172,7 +172,7 @@ impl Frame {
 }
 
 /// Hands Blitz something that it did not ask for.
-pub(super) fn give(document: &mut BaseDocument, resource: Resource) {
+fn give(document: &mut BaseDocument, resource: Resource) {
     let (request_id, node_id, resolved_url, result) = (usize::MAX, None, None, Ok(resource));
     document.load_resource(ResourceLoadResponse { request_id, node_id, resolved_url, result });
 }

@@ -1,9 +1,9 @@
 //! What a page says of itself.
 
-use blitz_dom::{BaseDocument, local_name, ns};
+use blitz_dom::{local_name, ns};
 use ipc_core::Untrusted;
 
-use super::frame::all_elements;
+use super::frame::Frame;
 
 #[derive(Default)]
 pub(super) struct Summary {
@@ -12,9 +12,11 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(document: &BaseDocument) -> Self {
+    pub(super) fn of(frame: &Frame) -> Self {
+        let document = frame.document.borrow();
         let (mut title, mut meta) = (None, Vec::new());
-        for (id, element) in all_elements(document).filter(|(_, it)| it.name.ns == ns!(html)) {
+        for (id, element) in frame.notable.iter(&document).filter(|(_, it)| it.name.ns == ns!(html))
+        {
             match element.name.local {
                 local_name!("title") => title = title.or(Some(id)),
                 local_name!("meta") => {

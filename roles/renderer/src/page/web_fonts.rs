@@ -1,21 +1,19 @@
 //! Loads the `@font-face`s that a document uses, and no others.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use blitz_dom::BaseDocument;
-use blitz_dom::net::{FontFaceOverrides, Resource};
-use parley::fontique::FontStyle;
+use parley::fontique::{FontInfoOverride, FontStyle, FontWeight};
 use style::font_face::{
     FontFaceRule, FontFaceSourceFormat, FontFaceSourceFormatKeyword, FontStyleRange, Source,
 };
 use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
-use style::values::computed::font::SingleFontFamily;
 use url::Url;
 
 use super::frame::Frame;
-use super::sheets::give;
 use super::{Outbox, Purpose};
+use crate::fonts::{Fonts, Needs};
 
 /// Faces that one document may load.
 const MAX_FACES: usize = 128;
@@ -26,6 +24,29 @@ pub(crate) struct Face {
     family: String,
     weight: Option<u16>,
     is_italic: bool,
+}
+
+impl Face {
+    pub(super) fn install(&self, bytes: &[u8], fonts: &mut Fonts) {
+        let description = FontInfoOverride {
+            family_name: Some(&self.family),
+            weight: self.weight.map(|weight| FontWeight::new(weight.into())),
+            style: Some(if self.is_italic { FontStyle::Italic } else { FontStyle::Normal }),
+            ..FontInfoOverride::default()
+        };
+        fonts.add(blitz_dom::decode_font_bytes(bytes).into_owned(), description);
+    }
+
+    /// Of a family's faces, CSS matches the one for which this is least.
+    fn distance(&self, wanted: contracts::FontStyle) -> impl Ord + use<> {
+        let weight = self.weight.unwrap_or(400);
+        let preference = match wanted.weight {
+            400..=500 if (wanted.weight..=500).contains(&weight) => 0,
+            ..=500 => 1 + u8::from(weight > wanted.weight),
+            _ => u8::from(weight < wanted.weight),
+        };
+        (self.is_italic != wanted.is_italic, preference, weight.abs_diff(wanted.weight))
+    }
 }
 
 /// The faces that were asked for.
@@ -40,46 +61,35 @@ struct Declared {
 }
 
 impl Frame {
-    /// `restyle` is for a document that has not been laid out.
-    pub(super) fn find_fonts(&mut self, restyle: bool, outbox: &mut Outbox) {
-        let document = &mut *self.document.borrow_mut();
-        let mut declared = declared(document);
-        declared.retain(|it| !self.fonts.0.contains(&it.face));
-        if declared.is_empty() {
-            return;
-        }
-        if restyle {
-            document.resolve_stylist(0.0);
-        }
-        let families = used_families(document);
-        declared.retain(|it| families.contains(&it.face.family.to_lowercase()));
-        // Of a face that comes in subsets, the one that has most of the text is loaded. Among equals,
-        // the last to be declared wins.
-        let text = match declared.iter().any(|it| !it.ranges.is_empty()) {
-            true => characters(document),
-            false => BTreeSet::new(),
-        };
+    /// Whether it declares a face that has not been asked for.
+    pub(super) fn lacks_fonts(&self) -> bool {
+        declared(&mut self.document.borrow_mut()).iter().any(|it| !self.fonts.0.contains(&it.face))
+    }
+
+    pub(super) fn find_fonts(&mut self, needs: &Needs, outbox: &mut Outbox) {
+        let text = needs.characters();
         let coverage = |it: &Declared| match &*it.ranges {
             [] => usize::MAX,
             ranges => ranges.iter().map(|range| text.range(range.clone()).count()).sum(),
         };
+        // Of a face that comes in subsets, the one that has most of the text is loaded. Among equals,
+        // the last to be declared wins.
+        let mut declared = declared(&mut self.document.borrow_mut());
         declared.retain(|it| coverage(it) > 0);
         declared.sort_by_cached_key(coverage);
-        for Declared { face, url, .. } in declared.into_iter().rev() {
-            if self.fonts.0.len() < MAX_FACES && self.fonts.0.insert(face.clone()) {
-                outbox.embed(Purpose::Font(self.id, face), url);
+        let mut families = HashMap::<_, Vec<_>>::new();
+        for it in declared.iter().rev() {
+            families.entry(it.face.family.to_lowercase()).or_default().push(it);
+        }
+        for (family, style) in needs.named() {
+            let faces = families.get(&family.to_lowercase()).into_iter().flatten();
+            if let Some(Declared { face, url, .. }) = faces.min_by_key(|it| it.face.distance(style))
+                && self.fonts.0.len() < MAX_FACES
+                && self.fonts.0.insert(face.clone())
+            {
+                outbox.embed(Purpose::Font(face.clone()), url.clone());
             }
         }
-    }
-
-    pub(super) fn add_font(&self, face: Face, bytes: &[u8]) {
-        let overrides = FontFaceOverrides {
-            family_name: Some(face.family),
-            weight: face.weight.map(f32::from),
-            style: Some(if face.is_italic { FontStyle::Italic } else { FontStyle::Normal }),
-        };
-        let font = blitz_dom::decode_font_bytes(bytes).into_owned();
-        give(&mut self.document.borrow_mut(), Resource::Font(font.into(), overrides));
     }
 }
 
@@ -124,28 +134,4 @@ fn read_rule(rule: &FontFaceRule) -> Option<Declared> {
     };
     let ranges = rule.unicode_range.iter().flatten().map(|range| range.start..=range.end);
     Some(Declared { face, url, ranges: ranges.collect() })
-}
-
-/// In lower case.
-fn used_families(document: &BaseDocument) -> HashSet<String> {
-    let (mut seen, mut families) = (HashSet::new(), HashSet::new());
-    for styles in document.tree().iter().filter_map(|(_, node)| node.primary_styles()) {
-        let font = styles.get_font();
-        // Most elements share their parent's.
-        if seen.insert(std::ptr::from_ref(font)) {
-            families.extend(font.font_family.families.iter().filter_map(|family| match family {
-                SingleFontFamily::FamilyName(family) => Some(family.name.to_lowercase()),
-                SingleFontFamily::Generic(_) => None,
-            }));
-        }
-    }
-    families
-}
-
-fn characters(document: &BaseDocument) -> BTreeSet<u32> {
-    let mut is_used = vec![false; char::MAX as usize + 1];
-    for text in document.tree().iter().filter_map(|(_, node)| node.text_data()) {
-        text.content.chars().for_each(|character| is_used[character as usize] = true);
-    }
-    (0..).zip(is_used).filter_map(|(code, is_used)| is_used.then_some(code)).collect()
 }

@@ -96,3 +96,11 @@ fn the_largest_image_fits_in_a_renderer_beside_another() {
     let html = "<body style=margin:0><img src='data:,1 1' hidden><img src=data:,photo>";
     assert_eq!(page(html).settle().pixel(199, 99), GREEN);
 }
+
+#[test]
+fn a_background_that_is_spaced_too_finely_is_left_out() {
+    for (size, colour) in [("10px", GREEN), (".01px", WHITE)] {
+        let html = format!("<div style='height:50px;background:url(i) 0 0/{size} space'></div>");
+        assert_eq!(page(html).serve("/i", "image/png", "8 8").settle().pixel(12, 12), colour);
+    }
+}

@@ -80,3 +80,40 @@ fn loads_that_net_took_with_it_fail_and_later_ones_go_to_the_next() {
     assert_eq!(tab.reported(), ["http://home/a.css was not loaded: the load failed"]);
     assert_eq!(tab.pixel(9, 9), GREEN);
 }
+
+#[test]
+fn only_the_faces_that_match_a_used_style_are_loaded() {
+    let faces = [
+        ("300", "normal"),
+        ("500", "normal"),
+        ("600", "normal"),
+        ("900", "normal"),
+        ("400", "italic"),
+    ];
+    let faces = faces.map(|(weight, style)| {
+        format!(
+            "@font-face{{font-family:F;font-weight:{weight};font-style:{style};src:url({weight})}}"
+        )
+    });
+    let style = "p::after{content:'b';font-weight:700}";
+    let tab = page(format!("<style>{}{style}</style><p style=font-family:F>a", faces.concat()));
+    assert_eq!(tab.settle().requests(), ["http://home/500", "http://home/900"]);
+}
+
+#[test]
+fn a_superscript_is_raised_in_spite_of_a_reset() {
+    let picture = |style| page(format!("2<sup style='{style}'>8</sup>")).settle().picture();
+    assert!(picture("position:relative;top:-.5em;vertical-align:baseline") == picture(""));
+}
+
+#[test]
+fn a_large_shadow_has_no_seam_and_fades_at_its_edges() {
+    let style =
+        "position:fixed;left:-159px;top:0;width:160px;height:84px;box-shadow:179px 8px 2px #0008";
+    let tab = page(format!("<div style='{style}'></div>")).settle();
+    let shade = |x, y| tab.pixel(x, y)[0];
+    assert!((24..176).all(|x| (12..88).all(|y| shade(x, y).abs_diff(119) <= 2)));
+    for (x, y) in [(20, 50), (179, 50), (100, 8), (100, 91)] {
+        assert!((140..230).contains(&shade(x, y)), "{x}, {y}");
+    }
+}

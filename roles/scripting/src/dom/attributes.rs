@@ -6,6 +6,7 @@ use blitz_dom::{Attribute, BaseDocument, NodeId, QualName, local_name, ns};
 use markup::guard;
 
 use super::create::is_name;
+use super::index::Index;
 use super::{Dom, node_mut};
 use crate::natives::Refusal;
 
@@ -65,14 +66,12 @@ impl Dom {
             }
         };
         self.version = self.version.wrapping_add(1);
-        if tag != local_name!("input") {
-            document.mutate().set_attribute(id, name, value);
-            return Ok(());
-        }
         // Blitz reads "false" as unchecked, and does nothing with the usual empty value.
-        let checks = name.local == local_name!("checked");
-        let relabels = name.local == local_name!("value");
+        let checks = tag == local_name!("input") && name.local == local_name!("checked");
+        let relabels = tag == local_name!("input") && name.local == local_name!("value");
+        let is_class = name.local == local_name!("class");
         document.mutate().set_attribute(id, name, if checks { "" } else { value });
+        Index::update(self.index.get_mut(), document.get_node(id).filter(|_| is_class).into_iter());
         let node = node_mut(&mut document, id);
         if let Some(element) = node.element_data_mut().filter(|_| checks) {
             element.set_checkbox_input_checked(true);

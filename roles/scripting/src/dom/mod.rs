@@ -6,6 +6,7 @@
 mod attributes;
 mod budget;
 mod create;
+mod index;
 mod media;
 mod serialize;
 mod tree;
@@ -19,6 +20,7 @@ use blitz_dom::{BaseDocument, Node, NodeData, NodeId};
 use rquickjs::{Ctx, FromJs, IntoJs, Value};
 
 use self::budget::Budget;
+use self::index::Index;
 use crate::natives::Refusal;
 
 /// The tag of the element that stands for a `DocumentFragment`, as in Blitz's templates.
@@ -46,14 +48,16 @@ pub(crate) struct Dom {
     exposed: Vec<NodeId>,
     handles: HashMap<NodeId, Handle>,
     budget: Budget,
+    /// It is made by the first query.
+    index: RefCell<Option<Index>>,
     /// Counts changes.
     pub(crate) version: u32,
 }
 
 impl Dom {
     pub(crate) fn new(document: Rc<RefCell<BaseDocument>>, budget: usize) -> Self {
-        let (exposed, handles) = Default::default();
-        Self { document, exposed, handles, budget: Budget::new(budget), version: 0 }
+        let (exposed, handles, index) = Default::default();
+        Self { document, exposed, handles, index, budget: Budget::new(budget), version: 0 }
     }
 
     pub(crate) fn document(&self) -> Ref<'_, BaseDocument> {

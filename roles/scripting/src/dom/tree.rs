@@ -43,6 +43,7 @@ impl Dom {
         let siblings = &document.tree()[parent].children;
         let index = anchor.and_then(|anchor| siblings.iter().position(|&id| id == anchor));
         attach(document, parent, &nodes, index);
+        self.index_trees(document, &nodes);
         for (link, sheet) in sheets {
             if let SpecialElementData::Stylesheet(sheet) = sheet
                 && document.tree()[link].flags.is_in_document()

@@ -10,6 +10,8 @@ class Document extends Node {
   get documentElement() { return this.firstElementChild; }
   get head() { return this.documentElement.children.find(child => child.localName === 'head') ?? null; }
   get body() { return this.documentElement.children.find(child => child.localName === 'body') ?? null; }
+  get scrollingElement() { return this.documentElement; }
+  get activeElement() { return this.body; }
   get defaultView() { return window; }
   get readyState() { return readyState; }
   get currentScript() { return currentScript; }
@@ -33,6 +35,7 @@ class Document extends Node {
       keep(element, 'order', () => ({ isAsync: true }));
       unstarted.add(element);
     }
+    upgrade(element);
     return element;
   }
   createTextNode(text) { return new Text(`${text}`); }
@@ -69,8 +72,6 @@ const location = {
   reload: () => native.navigate(location.href.split('#')[0], true),
   toString: () => location.href,
 };
-
-const URL_PARTS = words('href origin protocol username password host hostname port pathname search hash');
 
 for (const part of URL_PARTS) {
   Object.defineProperty(location, part, {

@@ -4,6 +4,7 @@ const HTML = 'http://www.w3.org/1999/xhtml';
 
 const parse = (context, html) => wrap(native.parse(handleOf(context), html));
 const attributeName = (element, name) => (element.namespaceURI === HTML ? `${name}`.toLowerCase() : name);
+const isRoot = element => element === document.documentElement;
 
 class DOMTokenList {
   #element;
@@ -56,10 +57,14 @@ class Element extends Node {
   getAttributeNames() { return native.attributeNames(this[HANDLE]); }
   hasAttribute(name) { return this.getAttribute(name) !== null; }
   setAttribute(name, value) {
-    native.setAttribute(this[HANDLE], attributeName(this, name), value);
+    name = attributeName(this, name);
+    changeAttribute(this, name, () => native.setAttribute(this[HANDLE], name, value));
     if (unstarted.has(this)) startScripts();
   }
-  removeAttribute(name) { native.removeAttribute(this[HANDLE], attributeName(this, name)); }
+  removeAttribute(name) {
+    name = attributeName(this, name);
+    changeAttribute(this, name, () => native.removeAttribute(this[HANDLE], name));
+  }
   toggleAttribute(name, force = !this.hasAttribute(name)) {
     if (!force) this.removeAttribute(name);
     else if (!this.hasAttribute(name)) this.setAttribute(name, '');
@@ -92,7 +97,7 @@ class Element extends Node {
   get innerHTML() { return native.html(this[HANDLE], false); }
   set innerHTML(html) {
     const holder = this.localName === 'template' ? this.content : this;
-    native.setHtml(this[HANDLE], holder[HANDLE], html === null ? '' : html);
+    changeTree(this, () => native.setHtml(this[HANDLE], holder[HANDLE], html === null ? '' : html));
   }
   get outerHTML() { return native.html(this[HANDLE], true); }
   set outerHTML(html) { this.replaceWith(parse(this.parentElement ?? document.body, html)); }
@@ -113,9 +118,21 @@ class Element extends Node {
     const [x, y, width, height] = native.rectangle(this[HANDLE]);
     return { x, y, width, height, left: x, top: y, right: x + width, bottom: y + height };
   }
+  get clientWidth() { return isRoot(this) ? native.viewport()[0] : native.extents(this[HANDLE])[0]; }
+  get clientHeight() { return isRoot(this) ? native.viewport()[1] : native.extents(this[HANDLE])[1]; }
+  get scrollWidth() { return Math.max(this.clientWidth, native.extents(this[HANDLE])[2]); }
+  get scrollHeight() { return Math.max(this.clientHeight, native.extents(this[HANDLE])[3]); }
+  get scrollLeft() { return isRoot(this) ? native.scroll()[0] : 0; }
+  get scrollTop() { return isRoot(this) ? native.scroll()[1] : 0; }
+  // Only the embedder scrolls.
+  set scrollLeft(_) {}
+  set scrollTop(_) {}
+  scrollTo() {}
+  scrollIntoView() {}
 }
 
 class HTMLElement extends Element {
+  constructor() { return constructCustom(new.target); }
   get innerText() { return this.textContent; }
   set innerText(text) { this.textContent = text; }
   get offsetWidth() { return Math.round(this.getBoundingClientRect().width); }

@@ -53,7 +53,8 @@ function startScripts() {
 }
 
 function insert(parent, node, before) {
-  native.insert(handleOf(parent), handleOf(node), before == null ? null : handleOf(before));
+  const handles = [handleOf(parent), handleOf(node), before == null ? null : handleOf(before)];
+  changeTree(node, () => native.insert(...handles));
   startScripts();
   return node;
 }
@@ -87,7 +88,7 @@ class Node extends EventTarget {
   get previousSibling() { return wrap(native.sibling(this[HANDLE], false, false)); }
   get textContent() { return this === document ? null : native.text(this[HANDLE]); }
   set textContent(text) {
-    if (this !== document) native.setText(this[HANDLE], text ?? '');
+    if (this !== document) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
   hasChildNodes() { return this.firstChild !== null; }
@@ -132,7 +133,9 @@ class DocumentFragment extends Node {
   getElementById(id) { return this.querySelector(`[id=${quote(id)}]`); }
 }
 
-const quote = text => `"${`${text}`.replace(/["\\\n]/g, character => `\\${character.charCodeAt(0).toString(16)} `)}"`;
+const escapeCss = character => `\\${character.charCodeAt(0).toString(16)} `;
+const quote = text => `"${`${text}`.replace(/["\\\n]/g, escapeCss)}"`;
+const identifier = text => text.replace(/[^a-zA-Z\x80-\uffff]/g, escapeCss);
 const select = (scope, selector) => liveList(() => native.query(scope[HANDLE], selector, true));
 
 const parentMembers = {
@@ -152,7 +155,7 @@ const parentMembers = {
   querySelectorAll(selector) { return list(native.query(this[HANDLE], selector, true)); },
   getElementsByTagName(name) { return select(this, `${name}`.replace(/[^\w*-]/g, '\\$&') || ':not(*)'); },
   getElementsByClassName(names) {
-    return select(this, words(`${names}`).map(name => `[class~=${quote(name)}]`).join('') || ':not(*)');
+    return select(this, words(`${names}`).map(name => `.${identifier(name)}`).join('') || ':not(*)');
   },
 };
 
@@ -165,7 +168,7 @@ function insertBeside(parent, node, items) {
 const childMembers = {
   get nextElementSibling() { return wrap(native.sibling(this[HANDLE], true, true)); },
   get previousElementSibling() { return wrap(native.sibling(this[HANDLE], false, true)); },
-  remove() { native.remove(this[HANDLE]); },
+  remove() { changeTree(this, () => native.remove(this[HANDLE])); },
   before(...items) { insertBeside(this.parentNode, this, items); },
   after(...items) { insertBeside(this.parentNode, this.nextSibling, items); },
   replaceWith(...items) {

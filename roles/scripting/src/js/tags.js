@@ -31,7 +31,18 @@ function radioGroup(input) {
   return radios.filter(radio => radio.form === input.form);
 }
 
-defineTag('a', 'Anchor', '@href target rel download', textMembers);
+const URL_PARTS = words('href origin protocol username password host hostname port pathname search hash');
+const urlMembers = {};
+
+for (const part of URL_PARTS.slice(1)) {
+  Object.defineProperty(urlMembers, part, {
+    get() { return native.parseUrl(this.href, null) ? native.urlPart(this.href, part) : ''; },
+    set(value) { if (native.parseUrl(this.href, null)) this.href = native.withUrlPart(this.href, part, value); },
+    configurable: true,
+  });
+}
+
+defineTag('a', 'Anchor', '@href target rel download', textMembers, urlMembers, { toString() { return this.href; } });
 defineTag('details', 'Details', '?open');
 defineTag('div', 'Div', '');
 defineTag('iframe', 'IFrame', '@src name');

@@ -44,11 +44,15 @@ Object.setPrototypeOf(window, Window.prototype);
 extend(window, {
   Event, CustomEvent, MouseEvent, EventTarget, Window, Node, CharacterData, Text, Comment, Document,
   DocumentFragment, Element, HTMLElement, NodeList, HTMLCollection: NodeList, DOMTokenList,
-  window, self: window, top: window, parent: window, document, console, event: undefined,
-  navigator: { userAgent: 'Bulkhead', language: 'en-US', languages: ['en-US'], cookieEnabled: true },
+  window, self: window, top: window, parent: window, document, console, customElements, event: undefined,
+  navigator: {
+    userAgent: 'Bulkhead', appName: 'Netscape', appVersion: '', platform: '', vendor: '',
+    language: 'en-US', languages: ['en-US'], cookieEnabled: true, onLine: true, maxTouchPoints: 0,
+  },
   devicePixelRatio: 1,
   get innerWidth() { return native.viewport()[0]; },
   get innerHeight() { return native.viewport()[1]; },
+  scrollTo() {},
   get location() { return location; },
   set location(url) { location.href = url; },
   Image: function Image() { return document.createElement('img'); },
@@ -70,6 +74,9 @@ extend(window, {
     return null;
   },
 });
+
+for (const name of ['scrollX', 'pageXOffset']) replaceable(window, name, () => native.scroll()[0]);
+for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => native.scroll()[1]);
 
 /** What to call when each `fetch` ends. */
 const fetches = new Map();

@@ -3,6 +3,7 @@
 use std::cell::RefMut;
 use std::rc::Rc;
 
+use blitz_dom::traversal::TreeTraverser;
 use blitz_dom::{Node, NodeData, NodeId, SelectorList, css_property_is_supported};
 use markup::guard;
 use rquickjs::Object;
@@ -84,24 +85,18 @@ fn reading<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         }
 
         fn ids() {
-            let mut ids = Vec::new();
-            page.dom.borrow().document().visit(|_, node| {
-                let id = node.element_data().and_then(|element| element.id.as_deref());
-                ids.extend(id.filter(|_| ids.len() < MAX_NAMED).map(str::to_owned));
-            });
-            ids
+            let dom = page.dom.borrow();
+            let document = dom.document();
+            let ids = TreeTraverser::new(&document)
+                .filter_map(|node| document.tree()[node].element_data()?.id.as_deref());
+            Vec::from_iter(ids.take(MAX_NAMED).map(str::to_owned))
         }
         fn byId(id: Text) {
             find(&page, |dom| Ok(dom.document().get_element_by_id(&id)))?
         }
         fn query(scope: Handle, selector: Text, wants_all: bool) {
             find_all(&page, |dom| {
-                let (scope, list, document) =
-                    (dom.id(scope)?, parse(dom, &selector)?, dom.document());
-                Ok(match wants_all {
-                    true => document.query_selector_all_in_raw(scope, &list).into_vec(),
-                    false => Vec::from_iter(document.query_selector_in_raw(scope, &list)),
-                })
+                Ok(dom.query(dom.id(scope)?, &parse(dom, &selector)?, wants_all))
             })?
         }
         fn closest(element: Handle, selector: Text, climbs: bool) {
@@ -189,6 +184,19 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             let dom = page.dom.borrow();
             let area = guard::bounds(&dom.document(), dom.element(element)?);
             area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
+        }
+        fn extents(element: Handle) {
+            lay_out(&page);
+            let dom = page.dom.borrow();
+            let node = dom.node(element)?;
+            let sides =
+                [Node::client_width, Node::client_height, Node::scroll_width, Node::scroll_height];
+            let is_shown = guard::bounds(&dom.document(), dom.element(element)?).is_some();
+            Vec::from(sides.map(|side| if is_shown { side(&node).round() } else { 0.0 }))
+        }
+        fn scroll() {
+            let scroll = page.dom.borrow().document().viewport_scroll();
+            List((scroll.x, scroll.y))
         }
         fn matchesMedia(query: Text) {
             page.dom.borrow().matches_media(&query)

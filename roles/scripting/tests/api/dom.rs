@@ -143,3 +143,53 @@ fn a_button_keeps_one_label_when_it_moves() {
     );
     assert_eq!(tab.document.borrow().tree()[tab.find("input")].text_content(), "b");
 }
+
+#[test]
+fn a_query_of_the_document_follows_every_change_in_order() {
+    passes(
+        "<p id=a class=x></p><div id=b><p id=c class='1:y X'></p></div><template><p class=x></template>",
+        "const ids = selector => document.querySelectorAll(selector).map(each => each.id).join('');
+        same([ids('.x'), ids('P'), ids('div, p'), ids('div > p')], ['a', 'ac', 'abc', 'c']);
+        same(document.getElementsByClassName('1:y')[0].id, 'c');
+        b.className = 'x'; b.after(a); same(ids('.x'), 'ba');
+        const held = a; a.remove(); held.innerHTML = '<i id=d class=x></i>'; same(ids('.x'), 'b');
+        b.before(held); same(ids('.x'), 'adb');
+        held.className = ''; same(document.querySelector('.x').id, 'd');
+        c.innerHTML = '<i id=e class=x></i>'; same(ids('.x'), 'dbe');",
+    );
+}
+
+#[test]
+fn a_custom_element_is_upgraded_and_told_of_its_changes() {
+    passes(
+        "<x-y id=a n=1></x-y><p id=p></p>",
+        "const calls = [], heard = () => calls.splice(0).join();
+        class Custom extends HTMLElement {
+            static observedAttributes = ['n'];
+            constructor() { super(); calls.push('new'); }
+            connectedCallback() { calls.push('in'); this.innerHTML = '<b>made</b>'; }
+            disconnectedCallback() { calls.push('out'); }
+            attributeChangedCallback(name, old, value) { calls.push(`${old}>${value}`); }
+        }
+        throws('TypeError', () => new Custom());
+        customElements.define('x-y', Custom);
+        same([heard(), a instanceof Custom, a.textContent], ['new,null>1,in', true, 'made']);
+        a.setAttribute('N', 2); a.title = 't'; a.remove(); same(heard(), '1>2,out');
+        p.append(document.createElement('x-y'), new Custom()); same(heard(), 'new,new,in,in');
+        p.innerHTML = '<i><x-y></x-y></i>'; same(heard(), 'out,out,new,in');
+        throws('NotSupportedError', () => customElements.define('x-z', Custom));
+        throws('SyntaxError', () => customElements.define('x', class extends HTMLElement {}));",
+    );
+}
+
+#[test]
+fn an_element_gives_its_inner_size_and_an_anchor_the_parts_of_its_url() {
+    passes(
+        "<div id=d style='width:30px;height:20px;padding:1px;border:2px solid'><div style=height:90px></div></div>
+        <p id=p hidden></p><a id=a href='https://b:8/c?d#e'></a><a id=none></a>",
+        "same([d.clientWidth, d.clientHeight, d.scrollHeight > 90, p.clientWidth], [32, 22, true, 0]);
+        same([document.scrollingElement.clientWidth, document.scrollingElement.scrollTop, scrollY], [innerWidth, 0, 0]);
+        same([a.host, a.pathname, a.hash, none.host], ['b:8', '/c', '#e', '']);
+        a.search = 'f'; same(`${a}`, 'https://b:8/c?f#e');",
+    );
+}
