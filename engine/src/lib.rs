@@ -73,3 +73,7 @@ pub static ROLES: &[&dyn AnyRole] = &[
 pub fn dispatch() {
     ipc_core::dispatch(ROLES);
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/engine.md")]
+mod manual {}
