@@ -94,19 +94,6 @@ macro_rules! __receive_in_place {
     };
 }
 
-/// The descriptor traits of an endpoint.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __as_descriptor {
-    ($endpoint:ident $(<$($parameter:ident),*>)?) => {
-        impl $(<$($parameter: 'static),*>)? ::std::os::fd::AsFd for $endpoint $(<$($parameter),*>)? {
-            fn as_fd(&self) -> ::std::os::fd::BorrowedFd<'_> {
-                ::std::os::fd::AsFd::as_fd($crate::Endpoint::__link(self))
-            }
-        }
-    };
-}
-
 /// Keeps its contents if this crate, rather than the user's, has the feature.
 #[cfg(feature = "tokio")]
 #[doc(hidden)]

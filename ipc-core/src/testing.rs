@@ -26,9 +26,9 @@
 //! ```
 
 use std::marker::PhantomData;
-use std::os::fd::OwnedFd;
 
 use crate::session::spec::Kind;
+use crate::sys::Handle;
 use crate::wire::frame::{Contents, Frame, MAX_BODY, Purpose};
 use crate::wire::{Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
@@ -98,7 +98,7 @@ impl<P: Protocol> Forgery<P> {
     }
 
     /// Attaches a descriptor of any kind.
-    pub fn descriptor(mut self, descriptor: impl Into<OwnedFd>) -> Self {
+    pub fn descriptor(mut self, descriptor: impl Into<Handle>) -> Self {
         self.frame.descriptors.push(descriptor.into().into());
         self
     }

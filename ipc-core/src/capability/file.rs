@@ -1,14 +1,11 @@
 //! Regular files, with the access mode in the type.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use nix::libc;
-
 use super::{Access, Kind, expect};
+use crate::sys::file::{from_handle, options};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 macro_rules! file {
@@ -38,15 +35,11 @@ macro_rules! file {
             }
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                Ok(File::from(input.descriptor()?).try_into()?)
+                Ok(from_handle(input.descriptor()?)?.try_into()?)
             }
         }
 
-        impl AsFd for $name {
-            fn as_fd(&self) -> BorrowedFd<'_> {
-                self.0.as_fd()
-            }
-        }
+        crate::__as_descriptor!($name, self.0);
 
         impl Seek for $name {
             fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
@@ -110,12 +103,4 @@ impl ReadWriteFile {
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         options().read(true).write(true).create(true).open(path)?.try_into()
     }
-}
-
-/// Before it could be refused, a FIFO would otherwise block, and a terminal could become the
-/// controlling one. Files ignore both flags.
-fn options() -> OpenOptions {
-    let mut options = File::options();
-    options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-    options
 }

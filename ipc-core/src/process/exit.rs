@@ -51,6 +51,9 @@ pub enum Exit {
 pub struct Signal(pub(crate) i32);
 
 impl Signal {
+    /// SIGKILL, whose number POSIX fixes.
+    pub(super) const KILL: Self = Self(9);
+
     /// The number, as in `libc::SIGSEGV`.
     pub fn number(self) -> i32 {
         self.0
@@ -59,9 +62,9 @@ impl Signal {
 
 impl fmt::Display for Signal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match nix::sys::signal::Signal::try_from(self.0) {
-            Ok(signal) => f.write_str(signal.as_str()),
-            Err(_) => write!(f, "signal {}", self.0),
+        match crate::sys::signal_name(self.0) {
+            Some(name) => f.write_str(name),
+            None => write!(f, "signal {}", self.0),
         }
     }
 }

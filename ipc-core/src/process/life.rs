@@ -7,7 +7,7 @@ use std::thread;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::Exit;
+use super::{Exit, Signal};
 use crate::transport::park::Deadline;
 
 /// The process or thread behind a [`Life`].
@@ -56,8 +56,7 @@ impl Life {
     /// Records the end. SIGKILL is put down to this process, if it sent one.
     pub(super) fn end(&self, exit: Exit) {
         let mut state = self.state.lock();
-        let was_killed =
-            matches!(exit, Exit::Signalled(signal) if signal.number() == nix::libc::SIGKILL);
+        let was_killed = exit == Exit::Signalled(Signal::KILL);
         let exit = state.verdict.take().filter(|_| was_killed).unwrap_or(exit);
         self.settle(state, exit);
     }

@@ -17,5 +17,6 @@ pub use linux::filter::__instructions;
 pub use linux::lockdown::{Lockdown, LockdownError};
 pub use policy::Policy;
 pub(crate) use policy::remedy;
+
 /// A system call of this architecture, such as `Syscall::getcwd`.
-pub use syscalls::Sysno as Syscall;
+pub use crate::sys::Syscall;

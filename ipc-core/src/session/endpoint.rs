@@ -1,7 +1,6 @@
 //! What all generated endpoints have in common.
 
 use std::num::NonZeroUsize;
-use std::os::fd::AsFd;
 use std::time::Duration;
 
 use super::connection::Core;
@@ -9,14 +8,15 @@ use super::link::Link;
 use super::spec::{Protocol, Side};
 use super::unconnected::Fresh;
 use crate::Result;
+use crate::sys::AsFd;
 use crate::transport::park::Deadline;
 
 /// One side of a link, in any state.
 ///
-/// Its descriptor ([`AsFd`]) lets any event loop drive it: [`flush`](Self::flush), call `try_recv`
-/// until it gives nothing, then wait for the descriptor to be readable. Keep to that order, since
-/// any other method may read ahead. While `flush` gives `false`, wait for it to be writable as
-/// well; over shared memory it nearly always is, so make that wait edge-triggered.
+/// On Linux its descriptor ([`AsFd`]) lets any event loop drive it: [`flush`](Self::flush), call
+/// `try_recv` until it gives nothing, then wait for the descriptor to be readable. Keep to that
+/// order, since any other method may read ahead. While `flush` gives `false`, wait for it to be
+/// writable as well; over shared memory it nearly always is, so make that wait edge-triggered.
 ///
 /// Once awaited, a link is driven by a task on that tokio runtime until the runtime shuts down.
 /// The runtime needs both I/O and time enabled.

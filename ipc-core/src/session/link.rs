@@ -3,7 +3,6 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -239,11 +238,7 @@ impl Drop for Link {
     }
 }
 
-impl AsFd for Link {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.hold.socket.as_fd()
-    }
-}
+crate::__as_descriptor!(Link, self.hold.socket);
 
 impl fmt::Debug for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -7,13 +7,12 @@ use std::task::{Wake, Waker};
 use std::time::Duration;
 use std::{fmt, io};
 
-use nix::errno::Errno;
-use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use parking_lot::Mutex;
 
 use super::Endpoint;
 use super::connection::{Connection, Core, Driver, Turn};
 use crate::capability::ring::Reader;
+use crate::sys::{Poller, Ready};
 use crate::transport::park::{Alarm, Deadline};
 use crate::transport::{Interest, Socket};
 
@@ -29,7 +28,7 @@ type LinkId = u64;
 ///
 /// A link leaves the set when its endpoint, calls and replies are dropped and its output is gone.
 pub struct LinkSet<K> {
-    epoll: Epoll,
+    poller: Poller,
     links: HashMap<LinkId, Member<K>>,
     /// The wake-up sockets of ring readers, until they hang up.
     readers: HashMap<LinkId, (Arc<Socket>, Waker)>,
@@ -60,12 +59,10 @@ pub(crate) mod sealed {
 impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// An empty set.
     pub fn new() -> io::Result<Self> {
-        let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         let queue =
             Arc::new(Queue { waiting: Mutex::new((VecDeque::new(), false)), alarm: Alarm::new()? });
-        epoll.add(&queue.alarm, EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
         Ok(Self {
-            epoll,
+            poller: Poller::new(&queue.alarm)?,
             links: HashMap::new(),
             readers: HashMap::new(),
             timers: HashMap::new(),
@@ -98,7 +95,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             connection,
             token,
             waker,
-            interest: Interest::default(),
+            interest: Interest::NONE,
             is_closure_reported: false,
         };
         self.links.insert(self.last_id, member);
@@ -112,7 +109,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
         let (socket, waker) = (reader.socket(), self.waker(key));
         self.last_id += 1;
-        self.epoll.add(&*socket, EpollEvent::new(EpollFlags::EPOLLIN, self.last_id))?;
+        self.poller.change(self.last_id, &socket, Interest::NONE, Interest::READ)?;
         waker.wake_by_ref();
         self.readers.insert(self.last_id, (socket, waker));
         Ok(())
@@ -173,29 +170,23 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         } else {
             Deadline::after(Duration::ZERO)
         };
-        let mut events = [EpollEvent::empty(); 64];
-        let ready = self.epoll.wait(&mut events, until.poll_timeout());
+        let ready = self.poller.wait(until);
         self.queue.waiting.lock().1 = false;
-        let ready =
-            ready.or_else(|errno| if errno == Errno::EINTR { Ok(0) } else { Err(errno) })?;
-
-        for event in &events[..ready] {
-            self.note(event);
-        }
+        ready?.for_each(|ready| self.note(ready));
         let due = self.timers.iter().filter(|(_, timer)| timer.has_passed());
         due.filter_map(|(id, _)| self.links.get(id)).for_each(|member| member.waker.wake_by_ref());
         std::mem::swap(&mut self.round, &mut self.queue.waiting.lock().0);
         Ok(())
     }
 
-    fn note(&mut self, event: &EpollEvent) {
-        if let Some(member) = self.links.get(&event.data()) {
+    fn note(&mut self, ready: Ready) {
+        if let Some(member) = self.links.get(&ready.id) {
             member.waker.wake_by_ref();
-        } else if let Some((socket, waker)) = self.readers.get(&event.data()) {
+        } else if let Some((socket, waker)) = self.readers.get(&ready.id) {
             waker.wake_by_ref();
-            if event.events().contains(EpollFlags::EPOLLHUP) {
-                let _ = self.epoll.delete(&**socket);
-                self.readers.remove(&event.data());
+            if ready.has_hung_up {
+                let _ = self.poller.change(ready.id, socket, Interest::READ, Interest::NONE);
+                self.readers.remove(&ready.id);
             }
         } else {
             self.queue.alarm.clear();
@@ -213,13 +204,13 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.timers.remove(&id);
         match turn {
             Turn::Finished => {
-                member.register(&self.epoll, Interest::default());
+                member.register(&mut self.poller, Interest::NONE);
                 self.links.remove(&id);
                 return false;
             }
             Turn::Again => member.waker.wake_by_ref(),
             Turn::Wait(interest, retry) => {
-                member.register(&self.epoll, interest);
+                member.register(&mut self.poller, interest);
                 self.timers.extend((retry != Deadline::NEVER).then_some((id, retry)));
             }
         }
@@ -240,21 +231,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 }
 
 impl<K> Member<K> {
-    fn register(&mut self, epoll: &Epoll, interest: Interest) {
-        let mut flags = EpollFlags::empty();
-        flags.set(EpollFlags::EPOLLIN, interest.read);
-        flags.set(EpollFlags::EPOLLOUT, interest.write);
-        let mut event = EpollEvent::new(flags, self.token.link.unwrap_or_default());
-        let socket = &*self.connection.socket;
-        let registered = match std::mem::replace(&mut self.interest, interest) {
-            before if before == interest => Ok(()),
-            // epoll reports a hang-up even when nothing is asked for.
-            _ if flags.is_empty() => epoll.delete(socket),
-            before if before == Interest::default() => epoll.add(socket, event),
-            _ => epoll.modify(socket, &mut event),
-        };
-        if let Err(errno) = registered {
-            self.connection.with(|core| core.fail(io::Error::from(errno).into()));
+    fn register(&mut self, poller: &mut Poller, interest: Interest) {
+        let before = std::mem::replace(&mut self.interest, interest);
+        let id = self.token.link.unwrap_or_default();
+        if let Err(error) = poller.change(id, &self.connection.socket, before, interest) {
+            self.connection.with(|core| core.fail(error.into()));
         }
     }
 }

@@ -92,10 +92,7 @@ pub(crate) struct End {
 impl End {
     /// For a second try at handing the end over, should the first be lost unopened.
     pub(crate) fn duplicate(&self) -> io::Result<Self> {
-        let socket = std::os::unix::net::UnixStream::from(
-            std::os::fd::AsFd::as_fd(&self.socket).try_clone_to_owned()?,
-        );
-        Ok(Self { socket: socket.into(), memory: self.memory.clone() })
+        Ok(Self { socket: self.socket.try_clone()?, memory: self.memory.clone() })
     }
 }
 

@@ -1,15 +1,33 @@
-//! Safe wrappers over the system calls that need `unsafe`. No other module may use it.
+//! The platform seam: what the rest of the library needs from an operating system.
+//!
+//! Each backend gives the same names, and the choice is made here, when compiling.
+//!
+//! | Name | Job | `linux` | `portable` |
+//! |---|---|---|---|
+//! | `Handle` | what travels beside bytes | a descriptor | a pointer |
+//! | `Socket` | bytes and handles, both ways | a Unix socket | two queues |
+//! | `Alarm`, `sleep` | waiting for one socket | eventfd, `poll` | a condition variable |
+//! | `Poller` | waiting for many | epoll | wakers |
+//! | `Registration` | waiting in a task | tokio's reactor | wakers |
+//! | `memory` | sealed and shared bytes | memfds | the heap |
+//! | `file` | checking a file | `fstat`, `fcntl` | std |
+//! | `Syscall` | naming a system call | its number | no values |
+//!
+//! Only `linux` reaches other processes, so only it allows the `multi-process` feature.
+//! `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
 
-#![allow(unsafe_code)]
+mod control;
+#[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
+#[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
+mod platform;
 
-#[cfg(feature = "multi-process")]
-pub(crate) mod crash;
-pub(crate) mod descriptor;
-pub(crate) mod memory;
-#[cfg(feature = "multi-process")]
-pub(crate) mod probe;
-#[cfg(feature = "multi-process")]
-pub(crate) mod process;
-#[cfg(feature = "multi-process")]
-pub(crate) mod seccomp;
-pub(crate) mod socket;
+pub(crate) use control::Control;
+pub use platform::Syscall;
+pub(crate) use platform::*;
+
+/// A socket that a [`Poller`] found ready.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ready {
+    pub id: u64,
+    pub has_hung_up: bool,
+}

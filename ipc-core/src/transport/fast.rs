@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 use std::hint::spin_loop;
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use super::lane::{Consumer, HEAD, Lane, Producer};
 use super::{Fault, Flow, Interest, Socket};
 use crate::session::Side;
+use crate::sys::Handle;
 use crate::sys::memory::Shared;
 use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
 
@@ -145,7 +145,7 @@ impl FastPath {
     pub(super) fn drain(
         &mut self,
         socket: &Socket,
-        descriptors: &mut VecDeque<OwnedFd>,
+        descriptors: &mut VecDeque<Handle>,
     ) -> Result<bool, Fault> {
         if self.has_peer_left {
             return Ok(false);

@@ -8,7 +8,8 @@ use std::sync::atomic::AtomicU64;
 
 use super::Socket;
 use super::doorbell::Doorbell;
-use crate::sys::memory::{Control, Volatile};
+use crate::sys::Control;
+use crate::sys::memory::Volatile;
 
 /// Bytes ahead of a lane's window: its [`Control`], padded to a page.
 pub(crate) const HEAD: usize = 4096;

@@ -5,21 +5,20 @@ pub(crate) mod fast;
 mod framing;
 pub(crate) mod lane;
 pub(crate) mod park;
-mod socket;
 mod spin;
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 
 use fast::{FastPath, Lanes};
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
-pub(crate) use socket::Socket;
 pub(crate) use spin::Spin;
 
 use crate::session::{Offence, Side};
+pub(crate) use crate::sys::Socket;
 use crate::sys::memory::Shared;
+use crate::sys::{self, Handle};
 use crate::wire::frame::Descriptor;
 
 /// What came of one attempt to read or write.
@@ -39,7 +38,8 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    const TOO_MANY_DESCRIPTORS: Self = Self::Peer(Offence::Framing("too many descriptors"));
+    pub(crate) const TOO_MANY_DESCRIPTORS: Self =
+        Self::Peer(Offence::Framing("too many descriptors"));
 }
 
 impl From<Offence> for Fault {
@@ -60,6 +60,11 @@ pub(crate) struct Interest {
     pub write: bool,
 }
 
+impl Interest {
+    pub(crate) const NONE: Self = Self { read: false, write: false };
+    pub(crate) const READ: Self = Self { read: true, write: false };
+}
+
 /// What to spin on while the link is unlocked.
 pub(crate) enum Watch {
     Lanes(Lanes),
@@ -71,7 +76,7 @@ impl Watch {
     pub(crate) fn has_news(&self) -> bool {
         match self {
             Self::Lanes(lanes) => lanes.has_news(),
-            Self::Socket(socket, interest) => park::is_ready(socket.as_fd(), *interest),
+            Self::Socket(socket, interest) => sys::is_ready(socket, *interest),
         }
     }
 }
@@ -82,7 +87,7 @@ pub(crate) struct Transport {
     socket: Arc<Socket>,
     fast: Option<FastPath>,
     /// Received, and not yet claimed by a frame.
-    descriptors: VecDeque<OwnedFd>,
+    descriptors: VecDeque<Handle>,
 }
 
 impl Transport {

@@ -1,7 +1,6 @@
 //! Takes a hostile frame apart.
 
 use std::fmt::Display;
-use std::os::fd::OwnedFd;
 use std::{io, vec};
 
 use serde::de::DeserializeOwned;
@@ -11,6 +10,7 @@ use super::codec::Codec;
 use super::frame::{Contents, Descriptor, Frame};
 use super::{Message, format};
 use crate::Untrusted;
+use crate::sys::Handle;
 
 /// Bytes kept of a reason, which may quote the peer's data.
 const MAX_REASON: usize = 256;
@@ -83,7 +83,7 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes the frame's next descriptor. Nothing is known about it yet.
-    pub fn descriptor(&mut self) -> Result<OwnedFd, DecodeError> {
+    pub fn descriptor(&mut self) -> Result<Handle, DecodeError> {
         self.descriptors
             .next()
             .and_then(Descriptor::into_inner)

@@ -1,13 +1,13 @@
 //! Builds the body and the descriptor list of one frame.
 
 use std::fmt::Display;
-use std::os::fd::OwnedFd;
 
 use serde::Serialize;
 
 use super::codec::Codec;
 use super::frame::{Descriptor, Frame, MAX_DESCRIPTORS, Purpose};
 use super::{Message, format};
+use crate::sys::Handle;
 
 /// Why a value could not be put in a frame.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -44,7 +44,7 @@ impl Encoder {
     }
 
     /// Moves a descriptor into the frame. It is closed here once the frame is sent.
-    pub fn descriptor(&mut self, descriptor: impl Into<OwnedFd>) -> Result<(), EncodeError> {
+    pub fn descriptor(&mut self, descriptor: impl Into<Handle>) -> Result<(), EncodeError> {
         self.shared_descriptor(Descriptor::new(descriptor.into()))
     }
 

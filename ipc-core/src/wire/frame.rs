@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
-use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
+
+use crate::sys::Handle;
 
 /// The largest body, in bytes: 16 MiB of payload, and 1 KiB for the lengths and fields around it,
 /// so that the largest tile also fits when it has to travel in the frame.
@@ -25,7 +26,7 @@ const MAX_SPARE_BODY: usize = 1024;
 const MAX_SPARES: usize = 128;
 
 /// The two ends of a ring share one memfd, and a confined process cannot duplicate a descriptor.
-pub(crate) type Descriptor = Arc<OwnedFd>;
+pub(crate) type Descriptor = Arc<Handle>;
 
 /// What a frame is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,20 +1,14 @@
 //! Driving an endpoint without a set or a runtime: timeouts, polling, threads and `Any`.
 
 use std::collections::HashMap;
-use std::os::fd::AsFd;
 use std::thread;
 
 use ipc_core::{Endpoint, Error, Limits, StepError, WaitError};
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use crate::fixtures::{
     Doubler, MOMENT, OVERSIZE, assert_counts_to, assert_fails, assert_sleeps, entries, feed, fill,
     job, over_each_transport, pair, rpc, working,
 };
-
-fn wait_for(endpoint: &impl AsFd, events: PollFlags) {
-    poll(&mut [PollFd::new(endpoint.as_fd(), events)], PollTimeout::NONE).unwrap();
-}
 
 #[test]
 fn a_step_that_is_not_sent_hands_the_endpoint_back() {
@@ -94,8 +88,18 @@ fn a_blocking_send_gives_up_at_its_stall_limit() {
 }
 
 #[test]
+#[cfg(not(ipc_core_portable))]
 fn outside_loops_drive_both_ends_by_their_descriptors() {
+    use std::os::fd::AsFd;
+
+    use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+
     const ENTRIES: u32 = 300;
+
+    fn wait_for(endpoint: &impl AsFd, events: PollFlags) {
+        poll(&mut [PollFd::new(endpoint.as_fd(), events)], PollTimeout::NONE).unwrap();
+    }
+
     over_each_transport(|transport| {
         let (client, mut server) = pair::<feed::Client>(transport);
         let client = thread::spawn(move || {

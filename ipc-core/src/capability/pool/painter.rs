@@ -6,7 +6,7 @@ use super::{Rect, check_damage, tile_pool};
 use crate::capability::TileSize;
 use crate::session::Core;
 use crate::session::link::Link;
-use crate::sys::memory::Exclusive;
+use crate::sys::memory::Published;
 use crate::transport::park::Deadline;
 use crate::wire::EncodeError;
 use crate::{Endpoint, Pending, Result};
@@ -15,14 +15,14 @@ use crate::{Endpoint, Pending, Result};
 #[derive(Debug)]
 pub struct Painter {
     size: TileSize,
-    pixels: Exclusive<()>,
+    pixels: Published,
     /// For each buffer that has been presented, its release.
     releases: Vec<Option<Pending<()>>>,
     viewer: tile_pool::Painter,
 }
 
 impl Painter {
-    pub(super) fn new(size: TileSize, pixels: Exclusive<()>, viewer: tile_pool::Painter) -> Self {
+    pub(super) fn new(size: TileSize, pixels: Published, viewer: tile_pool::Painter) -> Self {
         Self {
             size,
             releases: (0..pixels.len() / size.bytes()).map(|_| None).collect(),
@@ -99,6 +99,8 @@ impl Canvas<'_> {
     pub fn present(self, damage: &[Rect]) -> Result<()> {
         let Self { painter, buffer } = self;
         check_damage(damage, painter.size).map_err(EncodeError::new)?;
+        let bytes = painter.size.bytes();
+        painter.pixels.commit(buffer * bytes..(buffer + 1) * bytes);
         painter.releases[buffer] = Some(painter.viewer.present(buffer, damage.to_vec()));
         painter.link().hold.with(Core::check_open)
     }

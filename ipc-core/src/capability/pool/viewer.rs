@@ -1,6 +1,5 @@
 //! The side of a pool that shows frames. It keeps its own account of who owns each buffer.
 
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -76,11 +75,7 @@ impl Endpoint for Viewer {
     }
 }
 
-impl AsFd for Viewer {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.painter.as_fd()
-    }
-}
+crate::__as_descriptor!(Viewer);
 
 /// A presented buffer, which is the viewer's until it is released or dropped.
 ///

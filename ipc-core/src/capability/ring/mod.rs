@@ -37,7 +37,8 @@ pub use reader::Reader;
 use waiting::Waiting;
 pub use writer::Writer;
 
-use crate::sys::memory::{Control, Shared};
+use crate::sys::Control;
+use crate::sys::memory::Shared;
 use crate::transport::Socket;
 use crate::transport::lane::{HEAD, Lane};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};

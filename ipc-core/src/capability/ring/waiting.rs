@@ -1,12 +1,12 @@
 //! How either end of a ring waits for the other: spin, sleep, and give up on a stall.
 
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::session::DEFAULT_STALL;
-use crate::transport::park::{self, Deadline};
+use crate::sys;
+use crate::transport::park::Deadline;
 use crate::transport::{Flow, Interest, Socket, Spin};
 
 /// The half of a lane that is waiting.
@@ -34,7 +34,7 @@ pub(super) struct Waiting {
     stall: Option<Stall>,
     spin: Spin,
     #[cfg(feature = "tokio")]
-    registration: Option<tokio::io::unix::AsyncFd<Arc<Socket>>>,
+    registration: Option<sys::Registration>,
     #[cfg(feature = "tokio")]
     timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
 }
@@ -96,12 +96,7 @@ impl Waiting {
             }
         }
         match self.arm(half)? {
-            Some(deadline) => park::sleep(
-                self.socket.as_fd(),
-                Interest { read: true, write: false },
-                None,
-                deadline,
-            ),
+            Some(deadline) => sys::sleep(&self.socket, Interest::READ, None, deadline),
             None => Ok(()),
         }
     }
@@ -172,9 +167,9 @@ mod task {
         ) -> Poll<io::Result<()>> {
             let registration = match &mut self.registration {
                 Some(registration) => registration,
-                absent => absent.insert(crate::sys::socket::register(&self.socket)?),
+                absent => absent.insert(crate::sys::Registration::new(&self.socket)?),
             };
-            registration.poll_read_ready(context).map_ok(|mut guard| guard.clear_ready())
+            registration.poll_readable(context)
         }
     }
 }

@@ -9,7 +9,6 @@ mod waiters;
 
 use std::any::Any;
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
@@ -150,7 +149,7 @@ impl Connection {
                     spun = Some(spin);
                 }
                 (Next::Park(interest, until), Some((parker, _))) => {
-                    if let Err(error) = parker.park(self.socket.as_fd(), interest, until) {
+                    if let Err(error) = parker.park(&self.socket, interest, until) {
                         self.with(|core| core.fail(error.into()));
                     }
                 }

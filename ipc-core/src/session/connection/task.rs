@@ -7,13 +7,12 @@ use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use tokio::io::unix::AsyncFd;
 use tokio::runtime::Handle;
 use tokio::time::sleep_until;
 
 use super::{Connection, Core, Driver, Turn};
 use crate::Result;
-use crate::transport::Socket;
+use crate::sys::Registration;
 
 impl Connection {
     /// Tries `attempt`, and if it has no outcome, calls `register` to be woken.
@@ -52,8 +51,7 @@ impl Connection {
         }
         let lease = Lease(self.clone());
         let runtime = Handle::try_current().map_err(io::Error::other)?;
-        let mut task =
-            Task { socket: crate::sys::socket::register(&self.socket)?, timer: None, lease };
+        let mut task = Task { socket: Registration::new(&self.socket)?, timer: None, lease };
         runtime.spawn(poll_fn(move |context| task.poll(context)));
         Ok(())
     }
@@ -69,7 +67,7 @@ impl Drop for Lease {
 }
 
 struct Task {
-    socket: AsyncFd<Arc<Socket>>,
+    socket: Registration,
     timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
     lease: Lease,
 }
@@ -85,18 +83,15 @@ impl Task {
             }
             Turn::Wait(interest, retry) => (interest, retry),
         };
-        let readable = interest.read.then(|| self.socket.poll_read_ready(context));
-        let writable = interest.write.then(|| self.socket.poll_write_ready(context));
+        let readable = interest.read.then(|| self.socket.poll_readable(context));
+        let writable = interest.write.then(|| self.socket.poll_writable(context));
         self.timer = retry.instant().map(|instant| Box::pin(sleep_until(instant.into())));
         let mut is_due =
             self.timer.as_mut().is_some_and(|timer| timer.as_mut().poll(context).is_ready());
         for readiness in [readable, writable] {
             match readiness {
                 // The next turn reads or writes after this, so no event is missed.
-                Some(Poll::Ready(Ok(mut guard))) => {
-                    guard.clear_ready();
-                    is_due = true;
-                }
+                Some(Poll::Ready(Ok(()))) => is_due = true,
                 Some(Poll::Ready(Err(_runtime_is_gone))) => return Poll::Ready(()),
                 Some(Poll::Pending) | None => {}
             }

@@ -7,9 +7,9 @@ use std::os::unix::net::{UnixListener, UnixStream};
 
 use nix::libc::{self, c_int};
 
-use super::inspect::refusal;
-use super::{Access, Kind, expect};
-use crate::sys::descriptor::socket_option;
+use super::descriptor::socket_option;
+use crate::capability::inspect::refusal;
+use crate::capability::{Access, Kind, expect};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 struct Socket {

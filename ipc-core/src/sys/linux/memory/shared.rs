@@ -4,40 +4,12 @@ use std::arch::asm;
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::{io, ptr};
 
 use nix::sys::mman::{MapFlags, ProtFlags};
-use zerocopy::{FromBytes, IntoBytes, KnownLayout};
 
 use super::{FIXED, Mapping, READ_WRITE, add_seals, create, verify};
-
-/// One word, alone in a pair of cache lines, because processors fetch lines in pairs.
-#[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
-#[repr(C, align(128))]
-pub(crate) struct Line {
-    pub word: AtomicU64,
-    padding: [AtomicU64; 15],
-}
-
-/// The head of a ring. It must consist of atomics alone; see [`Volatile::control`].
-#[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
-#[repr(C)]
-pub(crate) struct Control {
-    /// Bytes ever written.
-    pub written: Line,
-    /// Bytes ever read.
-    pub read: Line,
-    pub reader_asleep: Line,
-    pub writer_asleep: Line,
-    /// How a byte stream ended.
-    pub ending: Line,
-    /// Counts a stream writer's signs of life.
-    pub pulse: Line,
-}
-
-// Any bytes are a valid `Control`, and it has no padding, which would not be atomic.
-static_assertions::assert_impl_all!(Control: FromBytes, IntoBytes, Sync);
+use crate::sys::Control;
 
 /// Proof that a memfd has `length` bytes for good.
 #[derive(Debug, Clone)]

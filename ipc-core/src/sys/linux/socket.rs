@@ -8,8 +8,8 @@ use std::os::unix::net::UnixStream;
 use nix::errno::Errno;
 use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
 
-use super::{Fault, Flow};
-use crate::sys;
+use super::receive::receive;
+use crate::transport::{Fault, Flow};
 use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
 
 const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_NOSIGNAL);
@@ -23,8 +23,13 @@ impl Socket {
         UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
     }
 
+    #[cfg(feature = "multi-process")]
+    pub(crate) fn try_clone(&self) -> io::Result<Self> {
+        self.0.try_clone().map(Self)
+    }
+
     /// The descriptors go with the first byte, so they are sent if any byte is.
-    pub(super) fn write(
+    pub(crate) fn write(
         &self,
         parts: [&[u8]; 2],
         descriptors: &[Descriptor],
@@ -46,17 +51,16 @@ impl Socket {
         }
     }
 
-    pub(super) fn read(
+    pub(crate) fn read(
         &self,
         buffer: &mut [u8],
         descriptors: &mut VecDeque<OwnedFd>,
     ) -> Result<Flow, Fault> {
         let held = descriptors.len();
-        let received =
-            match sys::socket::receive(self.as_fd(), buffer, |new| descriptors.push_back(new)) {
-                Ok(received) => received,
-                Err(errno) => return idle_or_closed(errno),
-            };
+        let received = match receive(self.as_fd(), buffer, |new| descriptors.push_back(new)) {
+            Ok(received) => received,
+            Err(errno) => return idle_or_closed(errno),
+        };
         if descriptors.len() - held > MAX_DESCRIPTORS {
             return Err(Fault::TOO_MANY_DESCRIPTORS);
         }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::num::NonZeroUsize;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
 use std::os::fd::AsFd;
 use std::{io, slice};
 
@@ -19,6 +19,8 @@ pub(crate) struct Exclusive<Descriptor = File> {
     length: NonZeroUsize,
 }
 
+pub(crate) type Published = Exclusive<()>;
+
 impl Exclusive {
     /// The memory starts as zeroes.
     pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
@@ -34,7 +36,7 @@ impl Exclusive {
     }
 
     /// Keeps this mapping writable, and gives a descriptor through which a peer can only read.
-    pub(crate) fn publish(self) -> io::Result<(Exclusive<()>, Shared)> {
+    pub(crate) fn publish(self) -> io::Result<(Published, Shared)> {
         let Self { mapping, memfd, length } = self;
         add_seals(&memfd, FIXED | SealFlag::F_SEAL_FUTURE_WRITE)?;
         Ok((
@@ -42,6 +44,12 @@ impl Exclusive {
             Shared::verify_read_only(memfd.into(), length)?,
         ))
     }
+}
+
+impl Published {
+    /// Lets the peer see what was written to a range. It maps the same pages, so it already can.
+    #[inline]
+    pub(crate) fn commit(&self, _: Range<usize>) {}
 }
 
 impl<Descriptor> Deref for Exclusive<Descriptor> {

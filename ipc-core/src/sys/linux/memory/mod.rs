@@ -19,13 +19,13 @@ use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
 
-pub(crate) use exclusive::Exclusive;
+pub(crate) use exclusive::{Exclusive, Published};
 use memfd::MemfdOptions;
 use nix::fcntl::{FcntlArg, OFlag, SealFlag, fcntl};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 pub(crate) use sealed::{Frozen, Sealed};
-pub(crate) use shared::{Control, Shared, Volatile};
+pub(crate) use shared::{Shared, Volatile};
 
 /// The seals that all shared memory has: neither its size nor its seals can change.
 const FIXED: SealFlag =

@@ -6,8 +6,6 @@ use std::{mem, ptr};
 use nix::errno::Errno;
 use nix::libc;
 
-#[cfg(feature = "tokio")]
-use crate::transport::Socket;
 use crate::wire::frame::MAX_DESCRIPTORS;
 
 /// A control message that also installs a descriptor. A peer that once held this end of the
@@ -17,14 +15,14 @@ const SCM_PIDFD: libc::c_int = 4;
 /// Room for more descriptors than a frame may have, so that too many can be told from none free.
 const CONTROL_WORDS: usize = MAX_DESCRIPTORS / 2 + 16;
 
-pub(crate) struct Received {
+pub(super) struct Received {
     pub bytes: usize,
     /// The kernel closed some of the descriptors instead of installing them.
     pub is_truncated: bool,
 }
 
 /// Never blocks. The descriptors are close-on-exec.
-pub(crate) fn receive(
+pub(super) fn receive(
     socket: BorrowedFd<'_>,
     buffer: &mut [u8],
     mut keep: impl FnMut(OwnedFd),
@@ -69,13 +67,4 @@ pub(crate) fn receive(
         bytes: bytes.unsigned_abs(),
         is_truncated: message.msg_flags & libc::MSG_CTRUNC != 0,
     })
-}
-
-/// Registers a socket with the current tokio runtime.
-#[cfg(feature = "tokio")]
-pub(crate) fn register(
-    socket: &std::sync::Arc<Socket>,
-) -> std::io::Result<tokio::io::unix::AsyncFd<std::sync::Arc<Socket>>> {
-    // SAFETY: a `Socket` owns one descriptor for life, and the registration keeps it alive.
-    Ok(unsafe { tokio::io::unix::AsyncFd::register(socket.clone()) }?)
 }

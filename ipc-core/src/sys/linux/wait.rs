@@ -1,0 +1,91 @@
+//! Blocks a thread on one socket, with `poll`.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::task::Wake;
+use std::time::Instant;
+
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::eventfd::{EfdFlags, EventFd};
+use smallvec::SmallVec;
+
+use super::Socket;
+use crate::transport::Interest;
+use crate::transport::park::Deadline;
+
+impl Deadline {
+    /// Rounded up, so that a wait never ends early.
+    pub(crate) fn poll_timeout(self) -> PollTimeout {
+        self.instant().map_or(PollTimeout::NONE, |instant| {
+            let millis =
+                instant.saturating_duration_since(Instant::now()).as_nanos().div_ceil(1_000_000);
+            PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
+        })
+    }
+}
+
+/// An eventfd that never leaves this process.
+#[derive(Debug)]
+pub(crate) struct Alarm(EventFd);
+
+impl Alarm {
+    pub(crate) fn new() -> io::Result<Self> {
+        Ok(Self(EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)?))
+    }
+
+    pub(crate) fn raise(&self) {
+        let _ = self.0.write(1);
+    }
+
+    pub(crate) fn clear(&self) {
+        let _ = self.0.read();
+    }
+}
+
+impl AsFd for Alarm {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        self.raise();
+    }
+}
+
+fn events(interest: Interest) -> PollFlags {
+    let mut events = PollFlags::empty();
+    events.set(PollFlags::POLLIN, interest.read);
+    events.set(PollFlags::POLLOUT, interest.write);
+    events
+}
+
+/// Never blocks. An error counts as ready, so that the read or write that follows reports it.
+pub(crate) fn is_ready(socket: &Socket, interest: Interest) -> bool {
+    poll(&mut [PollFd::new(socket.as_fd(), events(interest))], PollTimeout::ZERO) != Ok(0)
+}
+
+/// May return early.
+pub(crate) fn sleep(
+    socket: &Socket,
+    interest: Interest,
+    alarm: Option<&Alarm>,
+    until: Deadline,
+) -> io::Result<()> {
+    let events = events(interest);
+    let mut watched = SmallVec::<[PollFd<'_>; 2]>::new();
+    watched.extend(alarm.map(|alarm| PollFd::new(alarm.as_fd(), PollFlags::POLLIN)));
+    // A hang-up is reported even when nothing is asked for, and would end every wait at once.
+    watched.extend((!events.is_empty()).then(|| PollFd::new(socket.as_fd(), events)));
+    match poll(&mut watched, until.poll_timeout()) {
+        Ok(_) | Err(Errno::EINTR) => {}
+        Err(errno) => return Err(errno.into()),
+    }
+    if let Some(alarm) = alarm.filter(|_| watched[0].any() == Some(true)) {
+        alarm.clear();
+    }
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! The backend for any system with threads, in safe Rust. Nothing in it can leave the process.
+
+#![forbid(unsafe_code)]
+
+#[cfg(feature = "multi-process")]
+compile_error!(
+    "ipc-core has a sandbox only on Linux, so its `multi-process` feature cannot be built here; \
+     to run roles as threads WITH NO SANDBOX, depend on it with `default-features = false`"
+);
+
+pub(crate) mod file;
+mod handle;
+pub(crate) mod memory;
+mod poller;
+mod socket;
+mod syscall;
+mod wait;
+
+pub(crate) use handle::Handle;
+pub(crate) use poller::Poller;
+pub(crate) use socket::Socket;
+pub use syscall::Syscall;
+#[cfg(feature = "tokio")]
+pub(crate) use wait::Registration;
+pub(crate) use wait::{Alarm, is_ready, sleep};
+
+/// Asks nothing of an endpoint, which has no descriptor here.
+pub trait AsFd {}
+
+impl<T> AsFd for T {}
+
+/// No role dies of a signal here.
+pub(crate) fn signal_name(_: i32) -> Option<&'static str> {
+    None
+}
+
+/// There is no descriptor to lend.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __as_descriptor {
+    ($($ignored:tt)*) => {};
+}

@@ -1,0 +1,197 @@
+//! One end of a pair of bounded queues, which behaves as a Unix stream socket does. No call blocks.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::task::Waker;
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::Handle;
+use crate::transport::{Fault, Flow, Interest};
+use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+/// Unread bytes in each direction: about what Linux allows, so that sends block at the same point.
+const MAX_BYTES: usize = 208 << 10;
+
+/// Unread writes in each direction. One read of the fast path must be able to take all wake-ups.
+const MAX_WRITES: usize = 256;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Socket(Arc<End>);
+
+#[derive(Debug)]
+struct End {
+    pair: Arc<Mutex<Pair>>,
+    side: usize,
+}
+
+#[derive(Debug, Default)]
+struct Pair {
+    inboxes: [Inbox; 2],
+    /// For each side, those who wait for it to be ready.
+    watchers: [Vec<Waker>; 2],
+    is_closed: bool,
+}
+
+#[derive(Debug, Default)]
+struct Inbox {
+    bytes: usize,
+    /// What is left of each write. Its handles go with its first byte.
+    writes: VecDeque<(VecDeque<u8>, Vec<Handle>)>,
+}
+
+impl Inbox {
+    fn room(&self) -> usize {
+        if self.writes.len() < MAX_WRITES { MAX_BYTES - self.bytes } else { 0 }
+    }
+
+    /// Stops after a write that has handles, so that a read brings those of one frame at most.
+    fn take(&mut self, buffer: &mut [u8], handles: &mut VecDeque<Handle>) -> io::Result<usize> {
+        let (mut taken, held) = (0, handles.len());
+        while taken < buffer.len()
+            && handles.len() == held
+            && let Some((bytes, attached)) = self.writes.front_mut()
+        {
+            handles.extend(attached.drain(..));
+            taken += bytes.read(&mut buffer[taken..])?;
+            if bytes.is_empty() {
+                self.writes.pop_front();
+            }
+        }
+        self.bytes -= taken;
+        Ok(taken)
+    }
+}
+
+impl Socket {
+    pub(crate) fn pair() -> io::Result<(Self, Self)> {
+        let pair = Arc::<Mutex<Pair>>::default();
+        let end = |side| Self(Arc::new(End { pair: pair.clone(), side }));
+        Ok((end(0), end(1)))
+    }
+
+    /// The descriptors go with the first byte, so they are sent if any byte is.
+    pub(crate) fn write(
+        &self,
+        parts: [&[u8]; 2],
+        descriptors: &[Descriptor],
+    ) -> Result<Flow, Fault> {
+        let mut pair = self.0.pair.lock();
+        if pair.is_closed {
+            return Ok(Flow::Closed);
+        }
+        let inbox = &mut pair.inboxes[self.0.peer()];
+        let mut room = inbox.room();
+        let bytes = parts.map(|part| {
+            let part = &part[..part.len().min(room)];
+            room -= part.len();
+            part
+        });
+        let bytes = VecDeque::from(bytes.concat());
+        let moved = bytes.len();
+        if moved == 0 {
+            return Ok(Flow::Blocked);
+        }
+        inbox.bytes += moved;
+        inbox.writes.push_back((bytes, descriptors.iter().map(|sent| sent.duplicate()).collect()));
+        wake(pair, self.0.peer());
+        Ok(Flow::Moved(moved))
+    }
+
+    pub(crate) fn read(
+        &self,
+        buffer: &mut [u8],
+        descriptors: &mut VecDeque<Handle>,
+    ) -> Result<Flow, Fault> {
+        let mut pair = self.0.pair.lock();
+        let inbox = &mut pair.inboxes[self.0.side];
+        let (was_full, held) = (inbox.room() == 0, descriptors.len());
+        let flow = match inbox.take(buffer, descriptors).map_err(Fault::Io)? {
+            0 if pair.is_closed => Flow::Closed,
+            0 => Flow::Blocked,
+            bytes => Flow::Moved(bytes),
+        };
+        if was_full {
+            wake(pair, self.0.peer());
+        }
+        if descriptors.len() - held > MAX_DESCRIPTORS {
+            return Err(Fault::TOO_MANY_DESCRIPTORS);
+        }
+        Ok(flow)
+    }
+
+    /// Wakes a peer that sleeps on its end. If the socket is full, the peer has wake-ups to spare.
+    pub(crate) fn wake_peer(&self) {
+        let _ = self.write([&[0], &[]], &[]);
+    }
+
+    /// Takes wake-ups off a socket that carries nothing else.
+    pub(crate) fn take_wake_ups(&self) -> Flow {
+        self.read(&mut [0; MAX_WRITES], &mut VecDeque::new()).unwrap_or(Flow::Closed)
+    }
+
+    /// Ends both directions at once. What has been written can still be read.
+    pub(crate) fn shut_down(&self) {
+        self.0.shut_down();
+    }
+
+    pub(super) fn has_hung_up(&self) -> bool {
+        self.0.pair.lock().is_closed
+    }
+
+    /// Whether it is ready. If not, `waker` is woken once, when that may have changed.
+    pub(super) fn watch(&self, interest: Interest, waker: Option<&Waker>) -> bool {
+        let Pair { inboxes, watchers, is_closed } = &mut *self.0.pair.lock();
+        let is_ready = (interest.read && (*is_closed || inboxes[self.0.side].bytes > 0))
+            || (interest.write && (*is_closed || inboxes[self.0.peer()].room() > 0));
+        let watchers = &mut watchers[self.0.side];
+        let is_new = |waker: &&Waker| !watchers.iter().any(|known| known.will_wake(waker));
+        watchers.extend(waker.filter(|_| !is_ready).filter(is_new).cloned());
+        is_ready
+    }
+
+    pub(super) fn unwatch(&self, waker: &Waker) {
+        self.0.pair.lock().watchers[self.0.side].retain(|known| !known.will_wake(waker));
+    }
+}
+
+/// Unlocks first, because a waker runs foreign code.
+fn wake(mut pair: MutexGuard<'_, Pair>, side: usize) {
+    let watchers = std::mem::take(&mut pair.watchers[side]);
+    drop(pair);
+    watchers.into_iter().for_each(Waker::wake);
+}
+
+impl End {
+    fn peer(&self) -> usize {
+        1 - self.side
+    }
+
+    fn shut_down(&self) {
+        self.pair.lock().is_closed = true;
+        for side in [self.side, self.peer()] {
+            wake(self.pair.lock(), side);
+        }
+    }
+}
+
+/// Unread handles are closed too, with the lock released, since one can be a socket.
+impl Drop for End {
+    fn drop(&mut self) {
+        self.shut_down();
+        let unread = std::mem::take(&mut self.pair.lock().inboxes[self.side]);
+        drop(unread);
+    }
+}
+
+impl Message for Socket {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.descriptor(Handle(self.0))
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        Ok(Self(input.descriptor()?.downcast("the end of a link")?))
+    }
+}

@@ -1,0 +1,26 @@
+//! Keeps the signatures that mention a system call, where there is no filter to name one to.
+
+use std::convert::Infallible;
+use std::fmt;
+
+/// It has no values on this platform.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Syscall(Infallible);
+
+impl Syscall {
+    /// Its number.
+    pub fn id(&self) -> i32 {
+        match self.0 {}
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &'static str {
+        match self.0 {}
+    }
+}
+
+impl fmt::Display for Syscall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
