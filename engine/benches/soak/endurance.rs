@@ -1,6 +1,6 @@
 //! 10,000 navigations over 100 tabs, among kills.
 //!
-//! Services are killed in the first half alone, since a restart would hide what one had leaked.
+//! Services are killed in the first rounds alone, since a restart would hide what one had leaked.
 
 use std::collections::{BTreeMap, HashMap};
 use std::thread;
@@ -17,8 +17,12 @@ const TABS: usize = 100;
 /// In each, every tab navigates once.
 const ROUNDS: usize = 100;
 
-/// Rounds after which a process has filled its caches.
-const WARM_UP: usize = 5;
+/// Rounds that have no kills, and end in a measurement. Memory is judged between the last two,
+/// since a new net's heap and the tabs' histories take some 30 and 50 rounds to fill.
+const MEASURED: [usize; 4] = [5, 35, 65, ROUNDS];
+
+/// The last round in which a service is killed.
+const LAST_RESTART: usize = 30;
 
 /// Tabs that are closed and opened anew in each round.
 const TURNOVER: usize = 5;
@@ -31,8 +35,8 @@ const RESPITE: Duration = Duration::from_millis(2200);
 /// Loads that a tab may need in one round, since each of two kills can spoil one.
 const TRIES: usize = 3;
 
-/// KiB by which a process may grow. A leak of 2 KiB for each navigation exceeds it.
-const SLACK: u64 = 8 << 10;
+/// KiB by which a process may grow. A leak of 1 KiB for each navigation exceeds it.
+const SLACK: u64 = 3 << 10;
 
 /// It turns lime once it has used every service.
 const PAGE: &str = "<link rel=stylesheet href=style><body><h1>Soak</h1><img src=image><script>
@@ -75,19 +79,15 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
     soak.tabs = Vec::from_iter((0..TABS).map(|index| soak.open(index)));
 
     let (started, mut services) = (Instant::now(), SERVICES.into_iter().cycle());
-    let (mut last_kill, mut before) = (started, BTreeMap::new());
+    let (mut last_kill, mut measurements) = (started, Vec::new());
     for round in 1..=ROUNDS {
-        let is_measured = [WARM_UP, ROUNDS / 2 + WARM_UP, ROUNDS].contains(&round);
+        let is_measured = MEASURED.contains(&round);
         let mut victims = if is_measured { Vec::new() } else { vec!["renderer", "decoder"] };
-        if !is_measured && round <= ROUNDS / 2 && last_kill.elapsed() > RESPITE {
+        if !is_measured && round <= LAST_RESTART && last_kill.elapsed() > RESPITE {
             victims.extend(services.next());
         }
         soak.round(round, &victims, &mut last_kill);
-        if round == WARM_UP {
-            before.extend(soak.measure().remove_entry("broker"));
-        } else if round == ROUNDS / 2 + WARM_UP {
-            before = soak.measure().into_iter().chain(before).collect();
-        }
+        measurements.extend(is_measured.then(|| soak.measure()));
     }
 
     let (time, Soak { kills, repeats, failures, .. }) = (started.elapsed(), &soak);
@@ -99,13 +99,14 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
             TABS * ROUNDS
         ),
     );
-    for (role, after) in soak.measure() {
-        let before = before[role];
+    for role in ["broker"].into_iter().chain(SERVICES) {
+        let all: [_; MEASURED.len()] = std::array::from_fn(|index| measurements[index][role]);
+        let [first, .., warm, last] = all;
+        let (memory, descriptors) = (all.map(|it| it.memory), all.map(|it| it.descriptors));
         verdicts.record(
-            after.is_within(before, SLACK),
+            last.is_within(Footprint { memory: warm.memory, ..first }, SLACK),
             format_args!(
-                "{role:8} {} to {} KiB, {} to {} descriptors",
-                before.memory, after.memory, before.descriptors, after.descriptors
+                "{role:8} after rounds {MEASURED:?}: {memory:?} KiB, {descriptors:?} open"
             ),
         );
     }
