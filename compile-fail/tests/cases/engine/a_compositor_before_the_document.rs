@@ -4,7 +4,7 @@ use contracts::{granting, rendering};
 
 fn run(blank: rendering::Renderer, granted: granting::Renderer) {
     let _ = blank.compositor();
-    // twin: let _ = granted.compositor();
+    // twin: let _call = granted.compositor();
 }
 
 fn main() {}

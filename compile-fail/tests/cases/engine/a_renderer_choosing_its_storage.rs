@@ -4,7 +4,7 @@ use contracts::{Identity, granting};
 
 fn run(broker: granting::Renderer, identity: Identity) {
     let _ = broker.storage(identity);
-    // twin: let _ = broker.storage();
+    // twin: let _call = broker.storage();
 }
 
 fn main() {}
