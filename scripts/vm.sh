@@ -20,7 +20,8 @@ apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$kernel"
 dpkg-deb --fsys-tarfile ./*.deb | tar -x ./boot
 
 mkdir -p root/{bin,dev,etc,proc,sys,tmp}
-cp "$bulkhead" "$(command -v busybox)" root/bin/
+cp "$bulkhead" root/bin/bulkhead
+cp "$(command -v busybox)" root/bin/
 ldd "$bulkhead" | grep -o '/[^ ]*' | xargs cp --parents --dereference -t root
 echo 'user:x:1000:1000::/tmp:/bin/sh' >root/etc/passwd
 cat >root/init <<'INIT'

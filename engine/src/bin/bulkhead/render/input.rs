@@ -44,14 +44,12 @@ impl Input {
                 let (sender, read) = mpsc::channel();
                 thread::spawn(move || {
                     let mut html = Vec::new();
-                    sender.send(
-                        io::stdin()
-                            .take(max_stdin)
-                            .read_to_end(&mut html)
-                            .map(|_| Source::html(html)),
-                    )
+                    let outcome = io::stdin().take(max_stdin).read_to_end(&mut html);
+                    drop(sender.send(outcome.map(|_| html)));
                 });
-                read.recv_timeout(timeout).map_err(|_| FetchError::TimedOut(timeout))??
+                Source::html(
+                    read.recv_timeout(timeout).map_err(|_| FetchError::TimedOut(timeout))??,
+                )
             }
         })
     }
