@@ -4,7 +4,6 @@
 
 mod bitmap;
 mod cells;
-mod shadow;
 
 use std::cell::RefCell;
 use std::io;
@@ -96,13 +95,6 @@ impl Painter {
             }
             _ => true,
         });
-
-        for command in std::mem::take(&mut drawing.commands) {
-            match command {
-                RenderCommand::BoxShadow(it) => shadow::draw(&mut drawing, it, visible),
-                other => drawing.commands.push(other),
-            }
-        }
 
         let renderer = match &mut self.0 {
             Some(renderer) => {

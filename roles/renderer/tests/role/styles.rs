@@ -105,15 +105,3 @@ fn a_superscript_is_raised_in_spite_of_a_reset() {
     let picture = |style| page(format!("2<sup style='{style}'>8</sup>")).settle().picture();
     assert!(picture("position:relative;top:-.5em;vertical-align:baseline") == picture(""));
 }
-
-#[test]
-fn a_large_shadow_has_no_seam_and_fades_at_its_edges() {
-    let style =
-        "position:fixed;left:-159px;top:0;width:160px;height:84px;box-shadow:179px 8px 2px #0008";
-    let tab = page(format!("<div style='{style}'></div>")).settle();
-    let shade = |x, y| tab.pixel(x, y)[0];
-    assert!((24..176).all(|x| (12..88).all(|y| shade(x, y).abs_diff(119) <= 2)));
-    for (x, y) in [(20, 50), (179, 50), (100, 8), (100, 91)] {
-        assert!((140..230).contains(&shade(x, y)), "{x}, {y}");
-    }
-}
