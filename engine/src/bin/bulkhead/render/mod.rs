@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     /// Make the picture as tall as the page
     #[arg(long)]
     full_page: bool,
-    /// Run no scripts, and show <noscript>
+    /// Run no scripts, and show what pages offer in their place
     #[arg(long)]
     no_scripts: bool,
 }
