@@ -61,7 +61,8 @@ fn a_worker_that_dies_between_jobs_fails_neither() {
     for pool in pools(GUARD) {
         pool.run(|link| {
             link.fail("later".into())?;
-            assert!(link.echo(1).wait().is_err());
+            // A worker on its way out drops calls before its link closes.
+            while matches!(link.echo(1).wait().unwrap_err(), Error::Dropped) {}
             Ok(((), link))
         })
         .unwrap();
