@@ -278,6 +278,23 @@ mod tests {
     }
 
     #[test]
+    fn an_awaited_event_wakes_its_reader_and_the_last_ends_the_stream() {
+        let (emitter, mut events) = channel(64);
+        let mut emitter = Some(emitter);
+        let first = {
+            let mut next = std::pin::pin!(events.next_async());
+            // The event comes only once the reader has found none.
+            pollster::block_on(poll_fn(|context| {
+                let polled = next.as_mut().poll(context);
+                emitter.take();
+                polled
+            }))
+        };
+        assert!(matches!(first, Some(Event::ShutDown)));
+        assert!(pollster::block_on(events.next_async()).is_none());
+    }
+
+    #[test]
     fn a_flood_of_reports_pushes_out_only_that_tabs_older_reports() {
         let ((emitter, events), noisy, quiet) = (channel(4), TabId::new(), TabId::new());
         emitter.emit(log(quiet, 0));

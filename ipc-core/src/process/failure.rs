@@ -63,6 +63,8 @@ impl Child {
     }
 
     fn failure(&self, error: Error, exit: Option<Exit>) -> Failure {
+        // A role that ends well, as one does when its link is let go, dropped the call on purpose.
+        let exit = exit.filter(|exit| !matches!((&error, exit), (Error::Dropped, Exit::Success)));
         exit.map_or(error.into(), |exit| Failure::Ended { role: self.name(), exit })
     }
 }

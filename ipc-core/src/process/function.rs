@@ -32,7 +32,8 @@ impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     /// A role that answers each call with `function`, so that no protocol need be declared.
     ///
     /// Pass several arguments as a tuple. For a type of your own, derive
-    /// [`Message`](macro@crate::Message), whose fields may be any serde data.
+    /// [`Message`](macro@crate::Message), whose fields may be any serde data. The two types are
+    /// not compared when the link opens, so programs that are built apart must agree on them.
     pub const fn function(name: &'static str, function: fn(I) -> O) -> Self {
         Self::with_main(name, Main::Function(serve, function))
     }
@@ -74,7 +75,7 @@ impl<I: Message + 'static> Protocol for Call<I> {
             max_size: None,
             max_reply: None,
         }],
-        // A constant cannot depend on a type's name, so other types show as a malformed message.
+        // A constant cannot depend on a type's name, so `I` and `O` are not in it.
         fingerprint: u64::from_le_bytes(*b"Function"),
         version: None,
         max_calls: None,

@@ -71,6 +71,14 @@ fn a_worker_that_dies_between_jobs_fails_neither() {
 }
 
 #[test]
+fn a_call_that_a_healthy_worker_drops_is_not_taken_for_its_exit() {
+    for pool in pools(GUARD) {
+        let failure = pool.call(|link| link.ignore()).unwrap_err();
+        assert!(matches!(failure, Failure::Link(Error::Dropped)), "{failure}");
+    }
+}
+
+#[test]
 fn a_worker_that_overruns_is_killed() {
     for pool in pools(MOMENT) {
         let failure = pool.run(|link| {

@@ -17,6 +17,8 @@ pub(crate) enum Errand {
     /// After its answer, the role never looks at its link again.
     #[call(reply = ())]
     Hang,
+    #[call(reply = ())]
+    Ignore,
     #[step]
     Fail(String),
     #[step]
@@ -35,6 +37,7 @@ pub(crate) fn serve(mut link: errand::Server) -> Outcome {
                     thread::park();
                 }
             }
+            InOpen::Ignore(reply) => drop(reply),
             InOpen::Fail(reason) => return Err(reason.into()),
             InOpen::Panic(message) => panic!("{message}"),
         }
