@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use contracts::{CookieError, FetchError};
 use ipc_core::Untrusted;
-use ipc_core::process::{Child, Exit, SpawnError};
+use ipc_core::process::{Child, Exit, Failure, SpawnError};
 use url::Url;
 
 /// How long a role whose link has closed gets to exit, and so say why.
@@ -72,17 +72,14 @@ pub enum Error {
 impl Error {
     /// Explains a failure on a link to `child`, which is killed if it is at fault.
     pub(crate) fn from_link(error: impl Into<ipc_core::Error>, child: &Child) -> Self {
-        use ipc_core::Error::{Closed, Dropped, Mismatch, Stalled, TimedOut, Violation};
+        use ipc_core::Error::{Mismatch, Stalled, TimedOut, Violation};
         let error = error.into();
-        match error {
-            Closed | Dropped => child
-                .wait_timeout(LAST_WORDS)
-                .map_or(error.into(), |exit| Self::Crashed(child.name(), exit)),
-            Violation(_) | Mismatch(_) | Stalled(_) | TimedOut => {
-                child.kill();
-                child.wait();
-                error.into()
-            }
+        if matches!(error, Violation(_) | Mismatch(_) | Stalled(_) | TimedOut) {
+            child.kill();
+            child.wait();
+        }
+        match child.explain(error.clone()) {
+            Failure::Ended { role, exit, .. } => Self::Crashed(role, exit),
             _ => error.into(),
         }
     }
