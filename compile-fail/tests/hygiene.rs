@@ -95,3 +95,28 @@ fn fields_do_not_collide_with_generated_variables() {
     server.recv().unwrap().answer_with(&mut Adder).unwrap();
     assert_eq!(sum.wait().unwrap(), 31);
 }
+
+mod attribute_without_prelude {
+    #![no_implicit_prelude]
+
+    use ::std::result::Result::{self, Ok};
+
+    pub(crate) struct Counter(u32);
+
+    #[::ipc_core::sandboxed]
+    impl Counter {
+        pub(crate) fn new(r#in: &str) -> Result<Self, ()> {
+            Ok(Self(r#in.len() as u32))
+        }
+
+        pub(crate) fn add(&mut self, (policy, _): (u32, ())) -> u32 {
+            self.0 + policy
+        }
+    }
+}
+
+#[test]
+fn the_attribute_needs_no_prelude() {
+    let mut counter = attribute_without_prelude::Counter::new("abc").unwrap().unwrap();
+    assert_eq!(counter.add((4, ())).unwrap(), 7);
+}

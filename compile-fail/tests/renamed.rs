@@ -25,3 +25,13 @@ mod relative {
 
     whole_session!(the_path_can_be_relative_to_the_declaration, crate = ipc);
 }
+
+#[renamed::sandboxed(crate = renamed)]
+fn double(number: u32) -> u32 {
+    number * 2
+}
+
+#[test]
+fn the_attribute_can_be_given_the_crates_path() {
+    assert_eq!(double(21).unwrap(), 42);
+}

@@ -1,8 +1,8 @@
 //! Sandboxed processes that talk over session-typed channels.
 //!
-//! One function needs only [`Role::function`]:
+//! A function or an object needs only [`#[sandboxed]`](macro@sandboxed):
 //!
-#![cfg_attr(feature = "multi-process", doc = "```standalone_crate")]
+#![cfg_attr(feature = "multi-process", doc = "```")]
 #![cfg_attr(not(feature = "multi-process"), doc = "```no_run")]
 #![doc = include_str!("../examples/parser.rs")]
 //! ```
@@ -27,7 +27,9 @@
 //! | `bincode` (default) | message bodies in bincode; without it, they are in postcard |
 //! | `postcard` | bodies in postcard, even if something else turns `bincode` on |
 //! | `tokio` | awaitable endpoints, calls, pools and rings |
-//! | `tracing` | a `TRACE` event for each message, without its payload |
+//! | `backtrace` (default) | the frames of a child's panic, when `RUST_BACKTRACE` is set |
+//! | `log` | children's `log` records, passed to this process's logger |
+//! | `tracing` | the same for `tracing` events, and a `TRACE` event for each message, without its payload |
 
 // The derives name this crate by its path, here as anywhere.
 extern crate self as ipc_core;
@@ -47,7 +49,8 @@ mod transport;
 pub mod wire;
 
 pub use error::{Error, Result, StepError, WaitError};
-/// Lets a struct or enum cross a link. Each field is a [`Message`](trait@Message) or serde data.
+/// Lets a struct or enum cross a link. Each field is a [`Message`](trait@Message), serde data, or
+/// an error such as `anyhow::Error`.
 ///
 /// ```
 /// use ipc_core::Message;
@@ -61,15 +64,17 @@ pub use error::{Error, Result, StepError, WaitError};
 /// ```
 ///
 /// Inside one field, whatever stands beside a capability must be a `Message` too: for
-/// `Result<Tile, MyError>`, derive it on `MyError`. If this crate goes by another name, add
+/// `Result<Tile, MyError>`, derive it on `MyError` or wrap that in [`Serde`]. If this crate goes by another name, add
 /// `#[message(crate = name)]`.
 pub use ipc_macros::Message;
 #[doc = include_str!("protocol.md")]
 pub use ipc_macros::Protocol;
+#[doc = include_str!("sandboxed.md")]
+pub use ipc_macros::sandboxed;
 pub use process::{Function, Role, dispatch};
 pub use session::{
     Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
     Unconnected, Violation, link, link_over,
 };
 pub use text::Untrusted;
-pub use wire::Message;
+pub use wire::{Message, Serde};

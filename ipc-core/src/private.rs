@@ -1,14 +1,25 @@
 //! What generated code calls. None of it is public API.
 
+#[cfg(feature = "multi-process")]
+pub use crate::process::linux::dispatch::{dispatch_before_main, register};
+pub use crate::process::registry::Registration;
+pub use crate::process::sandboxed::{Answer, Encoded, Item, Object, Parts, Request, ResultCodec};
+pub use crate::process::sandboxed::{Returned, block_on, made, marker, serve};
 pub use crate::session::call::{Ticket, reply};
 pub use crate::session::link::{Delivery, Link, Sender};
 pub use crate::session::spec::{Declared, Kind, MessageSpec, Side, spec};
 pub use crate::session::unconnected::Fresh;
-pub use crate::wire::codec::{Codec, Via, ViaSerde, notice_codec, unknown_variant};
+#[cfg(feature = "multi-process")]
+pub use crate::sys::constructor::{BeforeMain, Constructor, LaterConstructors};
+pub use crate::wire::codec::{Codec, Via, notice_codec, unknown_variant};
+pub use crate::wire::lent::{Borrowing, Lent};
 use crate::{Error, Result};
 
 /// The most bytes that `max_size` and `max_reply` may allow.
 pub const MAX_BODY: usize = crate::wire::frame::MAX_BODY;
+
+/// The most bytes that a notice's `max_size` may allow.
+pub const MAX_INLINE: usize = crate::wire::frame::MAX_INLINE;
 
 /// Repeats `serve_one` until the peer closes the link, which is a service's normal end.
 pub fn until_closed(mut serve_one: impl FnMut() -> Result<()>) -> Result<()> {

@@ -27,9 +27,9 @@
 
 use std::marker::PhantomData;
 
-use crate::session::spec::Kind;
+use crate::session::spec::{Kind, SizeLimit};
 use crate::sys::Handle;
-use crate::wire::frame::{Contents, Frame, MAX_BODY, Purpose};
+use crate::wire::frame::{Contents, Frame, MAX_BODY, MAX_INLINE, Purpose};
 use crate::wire::{Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
@@ -49,7 +49,7 @@ pub struct Forgery<P> {
 impl<P: Protocol> Forgery<P> {
     /// A well-formed message, to send in any state and from either side.
     pub fn of(message: P) -> Result<Self> {
-        let mut out = Encoder::new(usize::MAX);
+        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         let tag = message.__encode(&mut out)?;
         Ok(Self::new(out.finish(Purpose::Message, tag, "the forgery", MAX_BODY)?))
     }
@@ -84,9 +84,9 @@ impl<P: Protocol> Forgery<P> {
 
     /// Appends a value, with any capabilities in it.
     pub fn value(mut self, value: impl Message) -> Result<Self> {
-        let mut out = Encoder::new(usize::MAX);
+        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         value.encode(&mut out)?;
-        let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_BODY)?;
+        let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?;
         self.frame.descriptors.append(&mut more.descriptors);
         Ok(self.bytes(&more.body))
     }
@@ -122,7 +122,8 @@ impl<P: Protocol> Forgery<P> {
     pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
         let Self { mut frame, count, length, descriptors, .. } = self;
         let Contents { header, body, descriptors: attached } = &mut *frame;
-        header.length.set(length.unwrap_or(body.len() as u32));
+        let in_memory = header.length() - header.inline_length();
+        header.length.set(length.unwrap_or((body.len() + in_memory) as u32));
         header.descriptors = descriptors.unwrap_or(attached.len() as u8);
         let is_call = header.purpose() == Some(Purpose::Message)
             && P::SPEC.message(header.tag.get()).kind == Kind::Call;

@@ -19,7 +19,7 @@ fn assert_prints(example: &str, expected: &[&str]) {
 
 #[test]
 fn the_parser_is_stopped_at_its_bug() {
-    let killed = "`parser` was killed by SIGSYS for the system call openat";
+    let killed = "`parse` was killed by SIGSYS for the system call clone";
     assert_prints("parser", &["Ok(Some(42))", killed]);
 }
 

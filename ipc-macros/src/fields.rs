@@ -1,21 +1,18 @@
 //! The code that binds, encodes and decodes a list of fields, for both derives.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
-use syn::{Fields, Path, Type};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Fields, Path, Type, spanned::Spanned};
 
 use crate::errors::Errors;
 
 /// Picks the codec of a type, given the path of `ipc-core`.
 pub(crate) type Codec = fn(&Path, &Type) -> TokenStream;
 
-/// The type's own `Message` impl if it has one, and serde otherwise.
+/// The type's own `Message` impl if it has one, and otherwise its causes or serde.
 pub(crate) fn any_codec(core: &Path, ty: &Type) -> TokenStream {
-    quote!({
-        #[allow(unused_imports)]
-        use #core::__private::ViaSerde as _;
-        #core::__private::Via::<#ty>::codec::<#ty>()
-    })
+    let marker = quote_spanned!(ty.span()=> ::core::marker::PhantomData::<#ty>);
+    quote!(#core::__private::Via::<#ty>::NEW.codec::<#ty>(#marker))
 }
 
 /// Serde alone, which rules out capabilities.

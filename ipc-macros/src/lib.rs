@@ -1,11 +1,13 @@
-//! The derive macros of `ipc-core`, which re-exports and documents them.
+//! The macros of `ipc-core`, which re-exports and documents them.
 
 #![forbid(unsafe_code)]
 
 mod errors;
 mod fields;
 mod message;
+mod options;
 mod protocol;
+mod sandboxed;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
@@ -20,4 +22,10 @@ pub fn derive_protocol(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Message, attributes(message))]
 pub fn derive_message(input: TokenStream) -> TokenStream {
     message::derive(&parse_macro_input!(input as DeriveInput)).into()
+}
+
+/// Runs a function, or an object's methods, in a sandboxed process.
+#[proc_macro_attribute]
+pub fn sandboxed(options: TokenStream, item: TokenStream) -> TokenStream {
+    sandboxed::expand(options.into(), parse_macro_input!(item as syn::Item)).into()
 }

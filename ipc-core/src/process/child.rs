@@ -29,6 +29,8 @@ pub struct Child {
     layers: Layers,
     link: Weak<Connection>,
     pub(super) audit: Arc<Mutex<Vec<Syscall>>>,
+    #[cfg(feature = "multi-process")]
+    pub(super) output: Option<Arc<super::linux::Output>>,
 }
 
 #[derive(Debug)]
@@ -53,7 +55,26 @@ impl Wake for HangUp {
 
 impl Child {
     pub(super) fn new(life: Arc<Life>, layers: Layers) -> Self {
-        Self { leash: Arc::new(Leash(life)), layers, link: Weak::new(), audit: Arc::default() }
+        Self {
+            leash: Arc::new(Leash(life)),
+            layers,
+            link: Weak::new(),
+            audit: Arc::default(),
+            #[cfg(feature = "multi-process")]
+            output: None,
+        }
+    }
+
+    /// Passes on what it has printed and logged so far.
+    pub(super) fn deliver_output(&self) {
+        #[cfg(feature = "multi-process")]
+        if let Some(output) = &self.output {
+            output.deliver();
+        }
+    }
+
+    fn wait_until(&self, deadline: Deadline) -> Option<Exit> {
+        self.life().wait(deadline).inspect(|_| self.deliver_output())
     }
 
     pub(super) fn tie_to(&mut self, endpoint: &impl Endpoint) {
@@ -107,12 +128,12 @@ impl Child {
 
     /// Blocks until it has ended. A role that serves its link ends only when that is closed.
     pub fn wait(&self) -> Exit {
-        self.life().wait(Deadline::NEVER).unwrap_or(Exit::Unknown)
+        self.wait_until(Deadline::NEVER).unwrap_or(Exit::Unknown)
     }
 
     /// Blocks until it has ended, or gives `None` after `timeout`.
     pub fn wait_timeout(&self, timeout: Duration) -> Option<Exit> {
-        self.life().wait(Deadline::after(timeout))
+        self.wait_until(Deadline::after(timeout))
     }
 
     /// How it ended, if it has.
@@ -122,8 +143,10 @@ impl Child {
 
     /// Completes when it has ended, under any executor.
     pub async fn exited(&self) -> Exit {
-        poll_fn(|context| self.life().poll(context.waker()).map_or(Poll::Pending, Poll::Ready))
-            .await
+        let life = self.life();
+        let exit = poll_fn(|task| life.poll(task.waker()).map_or(Poll::Pending, Poll::Ready)).await;
+        self.deliver_output();
+        exit
     }
 
     /// Lets calls in flight finish, closes the link whoever holds it, and waits for the child.
@@ -136,7 +159,7 @@ impl Child {
             let _ = link.wait(deadline, |core| core.is_drained().then_some(Ok(())));
             link.with(|core| core.fail(Error::Closed));
         }
-        self.life().wait(deadline).unwrap_or_else(|| {
+        self.wait_until(deadline).unwrap_or_else(|| {
             self.life().kill(Exit::TimedOut);
             self.wait()
         })

@@ -11,18 +11,23 @@ use crate::sandbox::Layer;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SpawnError {
-    /// The role was not in a call of [`dispatch`](crate::dispatch).
+    /// The role is neither [registered](crate::register) nor in a call of [`dispatch`](crate::dispatch).
     #[error(
-        "the role `{0}` is not dispatched; list it in `ipc_core::dispatch(&[..])` at the top of `main`, \
-         or in a test binary in `ipc_core::test_roles!(..)`"
+        "the role `{0}` is not dispatched; name its static in `ipc_core::register!(..)`, or list it in \
+         `ipc_core::dispatch(&[..])` at the top of `main`"
     )]
     NotDispatched(&'static str),
     /// Threads were already running when [`dispatch`](crate::dispatch) was called.
     #[error(
         "`ipc_core::dispatch` ran with {0} threads, and a sandbox must close on one; call it first in a plain \
-         `fn main`, and build any runtime after it, in place of `#[tokio::main]`"
+         `fn main`, and build any runtime after it, in place of `#[tokio::main]`; or use `ipc_core::register!`"
     )]
     ThreadsBeforeDispatch(u64),
+    /// This process is itself a sandboxed child, which can start no other.
+    #[error(
+        "`{0}` cannot be started from inside a sandbox; call it from the parent, or share a plain function"
+    )]
+    Nested(&'static str),
     /// The child could not confine itself, and ran none of the role.
     #[error("`{0}` could not start: {1}")]
     Setup(&'static str, Untrusted),

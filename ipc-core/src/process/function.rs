@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::role::{Main, implicit_spawner};
 use super::{Failure, Outcome, Pool, Role};
-use crate::__private::{Declared, Delivery, Fresh, Kind, Link, MessageSpec, Side, Via};
+use crate::__private::{Declared, Delivery, Fresh, Kind, Link, MessageSpec, Side};
 use crate::__private::{reply, spec};
+use crate::wire::codec::Codec;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
 use crate::{Endpoint, Message, Pending, Protocol, Spec, Start};
 
@@ -24,18 +25,34 @@ pub struct Caller<I, O>(Link, PhantomData<fn(I) -> O>);
 impl<I: Message + 'static, O: Message + 'static> Caller<I, O> {
     /// Calls the function.
     pub fn call(&self, input: I) -> Pending<O> {
-        self.0.call(Call(input), Via::<O>::codec::<O>())
+        self.0.call(Call(input), Codec::MESSAGE)
     }
 }
 
 impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     /// A role that answers each call with `function`, so that no protocol need be declared.
     ///
-    /// Pass several arguments as a tuple. For a type of your own, derive
-    /// [`Message`](macro@crate::Message), whose fields may be any serde data. The two types are
+    /// Pass several arguments as a tuple. Wrap a serde type in [`Serde`](crate::Serde), or derive
+    /// [`Message`](macro@crate::Message) for a type of your own. The two types are
     /// not compared when the link opens, so programs that are built apart must agree on them.
     pub const fn function(name: &'static str, function: fn(I) -> O) -> Self {
         Self::with_main(name, Main::Function(serve, function))
+    }
+
+    /// Sets the bytes that the argument and the result may each take, in place of 16 MiB. It also
+    /// bounds each capability's shared memory.
+    ///
+    /// The child needs the memory for its copies too; see [`Policy::max_memory`]. A link that was
+    /// opened apart from the role, as for [`Spawner::spawn_on`](super::Spawner::spawn_on), keeps the
+    /// default at that end.
+    ///
+    /// [`Policy::max_memory`]: crate::sandbox::Policy::max_memory
+    ///
+    /// # Panics
+    /// If `bytes` is 4 GiB or more.
+    #[must_use]
+    pub const fn max_size(self, bytes: usize) -> Self {
+        self.with_max_size(bytes)
     }
 
     /// Calls the function in a fresh sandboxed process, which is killed after `timeout`.
@@ -53,7 +70,7 @@ fn serve<I: Message + 'static, O: Message>(
 ) -> Outcome {
     loop {
         let Delivery { message: Call(input), ticket } = link.recv(None)?;
-        reply(ticket, Via::<O>::codec::<O>()).send(function(input))?;
+        reply(ticket, Codec::MESSAGE).send(function(input))?;
     }
 }
 
@@ -78,6 +95,7 @@ impl<I: Message + 'static> Protocol for Call<I> {
         // A constant cannot depend on a type's name, so `I` and `O` are not in it.
         fingerprint: u64::from_le_bytes(*b"Function"),
         version: None,
+        is_described: false,
         max_calls: None,
         max_shared: None,
         diagram: "stateDiagram-v2\n    [*] --> Open\n",

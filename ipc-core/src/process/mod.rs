@@ -4,6 +4,7 @@
 //! a [`Child`] with which to watch and stop it. A [`Pool`] does both for work that comes as jobs.
 
 mod child;
+mod dispatch;
 mod error;
 mod exit;
 mod failure;
@@ -12,20 +13,26 @@ mod gate;
 mod life;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;
+#[cfg(feature = "multi-process")]
+mod logs;
 mod pool;
+#[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
+pub(crate) mod registry;
 mod role;
+pub(crate) mod sandboxed;
 mod spares;
 mod spawner;
 mod supervisor;
 mod thread;
 
 pub use child::Child;
+pub use dispatch::dispatch;
 pub use error::SpawnError;
 pub use exit::{Exit, Signal};
 pub use failure::Failure;
 pub use function::{Caller, Function};
 pub use pool::Pool;
-pub use role::{AnyRole, Outcome, Role, dispatch};
+pub use role::{AnyRole, Outcome, Role};
 pub use spares::Spares;
 pub use spawner::Spawner;
 pub use supervisor::{RestartLimit, Supervisor};

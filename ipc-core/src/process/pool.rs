@@ -124,13 +124,14 @@ impl<E: Start> Pool<E> {
             }
         };
         let shift = Shift::begin(worker, permit, self.timeout);
-        match job(endpoint).await {
+        let error = match job(endpoint).await {
             Ok((value, endpoint)) => {
                 self.put_back(shift, endpoint);
-                Ok(value)
+                return Ok(value);
             }
-            Err(error) => Err(shift.worker.child.explain_async(error).await),
-        }
+            Err(error) => error,
+        };
+        Err(shift.worker.child.explain_async(error).await)
     }
 
     /// Passes over those that died while idle, which is no fault of the next job.
@@ -143,7 +144,9 @@ impl<E: Start> Pool<E> {
     fn put_back(&self, shift: Shift, endpoint: E::Peer) {
         shift.worker.child.cancel_deadline();
         // Past the deadline, a kill may be on its way whatever was cancelled.
-        if !shift.deadline.has_passed() && shift.worker.jobs < self.max_jobs.get() {
+        let is_in_time = !shift.deadline.has_passed();
+        shift.worker.child.deliver_output();
+        if is_in_time && shift.worker.jobs < self.max_jobs.get() {
             self.idle.lock().push((shift.worker, endpoint));
         }
     }

@@ -1,12 +1,15 @@
 //! A role's declaration, and the dispatch that runs it in a child.
 
 use std::any::Any;
-use std::fmt;
 use std::sync::Once;
+use std::{fmt, ptr};
 
 use super::{Child, SpawnError, Spawner};
 use crate::sandbox::Policy;
+use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
+use crate::wire::causes::with_causes;
+use crate::wire::frame::MAX_BODY;
 use crate::{Error, Start, Unconnected};
 
 /// What a role's function returns. [`Error::Closed`] counts as success: the parent is done with it.
@@ -14,12 +17,14 @@ pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 /// A function to run in a sandbox, with the endpoint `E` as its only way out.
 ///
-/// Keep it in a `static`, list it in [`dispatch`], and [`spawn`](Self::spawn) it.
+/// Keep it in a `static`, [`register!`](crate::register) it or list it in [`dispatch`], and
+/// [`spawn`](Self::spawn) it.
 pub struct Role<E: Start> {
     name: &'static str,
     main: Main<E>,
     policy: fn() -> Policy,
     warm_up: fn(),
+    pub(super) size_limit: SizeLimit,
 }
 
 pub(super) enum Main<E: Start> {
@@ -43,7 +48,12 @@ impl<E: Start> Role<E> {
     }
 
     pub(super) const fn with_main(name: &'static str, main: Main<E>) -> Self {
-        Self { name, main, policy: Policy::baseline, warm_up: || {} }
+        Self { name, main, policy: Policy::baseline, warm_up: || {}, size_limit: SizeLimit(None) }
+    }
+
+    pub(super) const fn with_max_size(self, bytes: usize) -> Self {
+        assert!(bytes <= MAX_BODY, "`max_size` must be under 4 GiB; send more through a ring");
+        Self { size_limit: SizeLimit(Some(bytes)), ..self }
     }
 
     /// Sets the policy. The function runs in the parent, at each spawn.
@@ -73,7 +83,7 @@ impl<E: Start> Role<E> {
         };
         match outcome {
             Err(error) if !matches!(error.downcast_ref(), Some(Error::Closed)) => {
-                Err(error.to_string())
+                Err(with_causes(&*error))
             }
             _ => Ok(()),
         }
@@ -118,8 +128,12 @@ pub trait AnyRole: Erased + Sync {
 #[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
 pub(crate) trait Erased {
     fn declared_policy(&self) -> fn() -> Policy;
+    fn size_limit(&self) -> SizeLimit;
+    fn as_any(&self) -> &dyn Any;
+    /// Whether a child would do the same for both. Policies and limits come from the parent.
+    fn is_same_code(&self, other: &dyn AnyRole) -> bool;
     fn run_warm_up(&self);
-    fn run(&self, link: End) -> Result<(), String>;
+    fn run(&self, link: End, limit: SizeLimit) -> Result<(), String>;
 }
 
 impl<E: Start> AnyRole for Role<E> {
@@ -133,12 +147,30 @@ impl<E: Start> Erased for Role<E> {
         self.policy
     }
 
+    fn size_limit(&self) -> SizeLimit {
+        self.size_limit
+    }
+
+    fn as_any(&self) -> &dyn Any {
+        self
+    }
+
+    fn is_same_code(&self, other: &dyn AnyRole) -> bool {
+        let Some(other) = other.as_any().downcast_ref::<Self>() else { return false };
+        let is_same_main = match (self.main, other.main) {
+            (Main::Session(one), Main::Session(other)) => ptr::fn_addr_eq(one, other),
+            (Main::Function(_, one), Main::Function(_, other)) => one == other,
+            _ => false,
+        };
+        self.name == other.name && is_same_main && ptr::fn_addr_eq(self.warm_up, other.warm_up)
+    }
+
     fn run_warm_up(&self) {
         (self.warm_up)();
     }
 
-    fn run(&self, link: End) -> Result<(), String> {
-        self.run_with(Unconnected::new(link).open().map_err(|error| error.to_string())?)
+    fn run(&self, link: End, limit: SizeLimit) -> Result<(), String> {
+        self.run_with(Unconnected::new(link).open_with(limit).map_err(|error| error.to_string())?)
     }
 }
 
@@ -146,47 +178,4 @@ impl<E: Start> Erased for Role<E> {
 pub(super) fn panic_message(payload: &(dyn Any + Send)) -> &str {
     let formatted = payload.downcast_ref::<String>().map(String::as_str);
     formatted.or(payload.downcast_ref().copied()).unwrap_or("a panic without a message")
-}
-
-/// Runs a role and exits if this process was spawned as one, and otherwise returns.
-///
-/// Call it first thing in `main`, with every role that the program spawns. Children start as the
-/// same executable, so whatever comes before it runs in each of them, outside the sandbox. In a
-/// test binary, use [`test_roles!`](crate::test_roles) instead. A doctest that spawns needs the
-/// `standalone_crate` attribute.
-///
-/// # Panics
-/// If two roles share a name.
-#[track_caller]
-pub fn dispatch(roles: &[&dyn AnyRole]) {
-    for (index, role) in roles.iter().enumerate() {
-        let name = role.name();
-        assert!(
-            roles[..index].iter().all(|earlier| earlier.name() != name),
-            "two roles are named `{name}`; rename one"
-        );
-    }
-    #[cfg(feature = "multi-process")]
-    super::linux::dispatch::run(roles);
-}
-
-/// Lets a test binary, whose `main` is the harness's, spawn these roles.
-///
-/// Use it once in the binary, outside any function: `ipc_core::test_roles!(PARSER, DECODER);`.
-#[macro_export]
-macro_rules! test_roles {
-    ($($role:expr),* $(,)?) => {
-        // The loader calls this before `main`, while the process still has one thread.
-        #[cfg(target_os = "linux")]
-        const _: () = {
-            #[used]
-            #[unsafe(link_section = ".init_array")]
-            static DISPATCH: extern "C" fn() = {
-                extern "C" fn dispatch() {
-                    $crate::dispatch(&[$(&$role),*]);
-                }
-                dispatch
-            };
-        };
-    };
 }

@@ -14,7 +14,7 @@ use crate::{Start, Transport, Unconnected, link_over};
 #[must_use]
 pub struct Spawner {
     mode: Mode,
-    transport: Transport,
+    transport: Option<Transport>,
     options: Options,
 }
 
@@ -76,7 +76,12 @@ impl Spawner {
 
     /// Sets how the frames of each role's link travel.
     pub fn transport(self, transport: Transport) -> Self {
-        Self { transport, ..self }
+        Self { transport: Some(transport), ..self }
+    }
+
+    /// Sets the transport, unless the caller has chosen one.
+    pub(super) fn prefer(self, transport: Transport) -> Self {
+        Self { transport: self.transport.or(Some(transport)), ..self }
     }
 
     /// Uses this policy in place of each role's own, for rights known only at run time.
@@ -85,8 +90,8 @@ impl Spawner {
         self
     }
 
-    /// Runs roles in another program, for a host that does not own `main`. That program's `main`
-    /// calls [`dispatch`](crate::dispatch), and this one need not.
+    /// Runs roles in another program, for a host that does not own `main`. That program links
+    /// the roles if they are registered, and otherwise calls [`dispatch`](crate::dispatch).
     pub fn executable(mut self, path: impl Into<PathBuf>) -> Self {
         self.options.executable = Some(path.into());
         self
@@ -128,8 +133,8 @@ impl Spawner {
 
     /// Starts `role`, and returns the other side of its link once the child is confined.
     pub fn spawn<E: Start>(&self, role: &Role<E>) -> Result<(Child, E::Peer), SpawnError> {
-        let (theirs, ours) = link_over::<E>(self.transport)?;
-        let endpoint = ours.open()?;
+        let (theirs, ours) = link_over::<E>(self.transport.unwrap_or_default())?;
+        let endpoint = ours.open_with(role.size_limit)?;
         let mut child = self.spawn_on(role, theirs)?;
         child.tie_to(&endpoint);
         Ok((child, endpoint))

@@ -27,7 +27,7 @@ impl Body for Thread {
 }
 
 pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Child, SpawnError> {
-    let endpoint = link.open()?;
+    let endpoint = link.open_with(role.size_limit)?;
     let life =
         Life::new(role.name(), Arc::new(Thread(Arc::downgrade(&endpoint.__link().hold.socket))));
     let child = Child::new(life.clone(), Layers::default());

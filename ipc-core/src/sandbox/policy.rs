@@ -10,8 +10,8 @@ use super::Syscall;
 
 /// What a sandboxed role may do. Anything else kills it.
 ///
-/// [`Policy::baseline`] suits ordinary Rust code that computes on what it is sent. Each method
-/// adds to it.
+/// [`Policy::baseline`] suits Rust code of your own that computes on what it is sent, and
+/// [`Policy::tolerant`] code that others wrote. Each method adds to one of them.
 ///
 /// ```
 /// use ipc_core::sandbox::Policy;
@@ -39,6 +39,8 @@ pub(crate) enum Grant {
     ExecutableMemory,
     AnyIoctl,
     Ioctl(u32),
+    /// No right at all: harmless calls fail in place of a kill.
+    Tolerance,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -57,6 +59,15 @@ impl Policy {
     /// The role cannot open a file or a socket, start a thread or run a program.
     pub fn baseline() -> Self {
         Self::default()
+    }
+
+    /// The baseline, for code that looks around and copes with what it finds missing.
+    ///
+    /// Every file is absent but `/dev/null`. Asking about the machine, its user or its processors
+    /// fails, and so does starting a thread. Running a program, opening a socket, executable memory
+    /// and the like still kill. The memory limit is 2 GiB.
+    pub fn tolerant() -> Self {
+        Self::baseline().grant(Grant::Tolerance)
     }
 
     /// Allows threads. Opening a file then fails with `EACCES` in place of a kill, because glibc
@@ -132,7 +143,7 @@ impl Policy {
     }
 
     /// Limits the heap and other private memory, in bytes: `RLIMIT_DATA`, and `memory.max` where
-    /// there is a cgroup. The default is 512 MiB.
+    /// there is a cgroup. The default is 512 MiB, and 2 GiB for a tolerant policy.
     pub fn max_memory(self, bytes: u64) -> Self {
         self.limit(Resource::Memory, bytes)
     }
@@ -192,6 +203,7 @@ impl Policy {
 
     pub(crate) fn limit_on(&self, resource: Resource) -> u64 {
         self.limits.get(&resource).copied().unwrap_or(match resource {
+            Resource::Memory if self.has(Grant::Tolerance) => 2 << 30,
             Resource::Memory => 512 << 20,
             Resource::AddressSpace => 16 << 30,
             Resource::Descriptors => 1024,

@@ -10,9 +10,9 @@ use super::machine::CallId;
 use super::set::{Event, sealed};
 use super::{Offence, trace};
 use crate::transport::park::Deadline;
-use crate::wire::codec::Codec;
+use crate::wire::codec::{Codec, Decode};
 use crate::wire::frame::{Frame, Header, Purpose};
-use crate::wire::{Decoder, Encoder};
+use crate::wire::{Decoder, EncodeError, Encoder};
 use crate::{Error, Result, WaitError};
 
 /// A call that has been made. Wait for it, or with the `tokio` feature await it.
@@ -24,12 +24,12 @@ pub struct Pending<T> {
     hold: Hold,
     /// `None` once the answer has been taken.
     id: Option<CallId>,
-    codec: Codec<T>,
+    decode: Decode<T>,
 }
 
 impl<T> Pending<T> {
-    pub(super) fn new(hold: Hold, id: CallId, codec: Codec<T>) -> Self {
-        Self { hold, id: Some(id), codec }
+    pub(super) fn new(hold: Hold, id: CallId, decode: Decode<T>) -> Self {
+        Self { hold, id: Some(id), decode }
     }
 
     /// Blocks until the answer comes.
@@ -67,7 +67,7 @@ impl<T> Pending<T> {
         let spec = self.hold.spec;
         let call = spec.message(answer.header.tag.get()).name;
         trace(spec, "received", &answer.header);
-        Decoder::whole(&mut answer, spec.max_shared(), self.codec.decode).map_err(|reason| {
+        Decoder::whole(&mut answer, self.hold.settings, self.decode).map_err(|reason| {
             self.hold.with(|core| {
                 core.revoke(core.machine.blame(Offence::MalformedAnswer { call, reason }))
             })
@@ -149,6 +149,30 @@ impl Ticket {
     pub(super) fn new(hold: Hold, call: &Header) -> Self {
         Self { hold, tag: call.tag.get(), id: call.call.get(), is_answered: false }
     }
+
+    /// Makes the frame of an answer, whose body `write` gives.
+    pub(crate) fn encode(
+        &self,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<Frame, EncodeError> {
+        let Self { hold, tag, id, .. } = self;
+        let (call, mut out) = (hold.spec.message(*tag), Encoder::new(hold.settings));
+        write(&mut out)?;
+        let mut answer =
+            out.finish(Purpose::Answer, *tag, call.name, call.max_reply(hold.size_limit))?;
+        answer.header.call.set(*id);
+        Ok(answer)
+    }
+
+    /// Sends what [`encode`](Self::encode) made.
+    pub(crate) fn answer(mut self, answer: Frame) -> Result<()> {
+        trace(self.hold.spec, "sending", &answer.header);
+        self.is_answered = true;
+        self.hold.send(|core| {
+            core.answer(answer);
+            Ok(())
+        })
+    }
 }
 
 impl Drop for Ticket {
@@ -178,19 +202,9 @@ pub fn reply<T>(ticket: Option<Ticket>, codec: Codec<T>) -> Reply<T> {
 
 impl<T> Reply<T> {
     /// Sends the answer. It is no error if the caller has cancelled or gone.
-    pub fn send(mut self, value: T) -> Result<()> {
-        let Ticket { hold, tag, id, is_answered } = &mut self.ticket;
-        let call = hold.spec.message(*tag);
-        let mut out = Encoder::new(hold.spec.max_shared());
-        out.field(self.codec, value)?;
-        let mut answer = out.finish(Purpose::Answer, *tag, call.name, call.max_reply())?;
-        answer.header.call.set(*id);
-        trace(hold.spec, "sending", &answer.header);
-        *is_answered = true;
-        hold.send(|core| {
-            core.answer(answer);
-            Ok(())
-        })
+    pub fn send(self, value: T) -> Result<()> {
+        let answer = self.ticket.encode(|out| out.field(self.codec, value))?;
+        self.ticket.answer(answer)
     }
 
     /// Whether the caller has cancelled or gone, so that the work can stop. It never blocks.

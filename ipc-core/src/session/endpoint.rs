@@ -104,7 +104,7 @@ pub trait Start: Endpoint {
 
     /// What a role holds in place of a `main`, where a plain function can serve this side.
     #[doc(hidden)]
-    type __Function: Copy + Send + Sync;
+    type __Function: Copy + PartialEq + Send + Sync;
 
     #[doc(hidden)]
     const __SIDE: Side;

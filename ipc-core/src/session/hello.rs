@@ -2,7 +2,7 @@
 
 use super::spec::{Side, Spec};
 use crate::Untrusted;
-use crate::wire::format;
+use crate::wire::compact;
 use crate::wire::frame::{Frame, Purpose};
 
 /// Bytes in a hello, which holds little more than two names.
@@ -23,7 +23,7 @@ pub struct Mismatch {
 pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
     let mut text = describe(spec, side).into_bytes();
     text.truncate(MAX_HELLO);
-    let tag = u16::from_le_bytes([format::VERSION, side as u8]);
+    let tag = u16::from_le_bytes([compact::VERSION, side as u8]);
     let mut frame = Frame::new(Purpose::Hello, tag, &text);
     frame.header.count.set(spec.0.fingerprint);
     frame
@@ -32,7 +32,7 @@ pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
 pub(super) fn check(spec: &Spec, peer: Side, hello: &Frame) -> Result<(), Mismatch> {
     let [version, side] = hello.header.tag.get().to_le_bytes();
     if (version, side, hello.header.count.get())
-        == (format::VERSION, peer as u8, spec.0.fingerprint)
+        == (compact::VERSION, peer as u8, spec.0.fingerprint)
     {
         return Ok(());
     }
@@ -47,8 +47,8 @@ fn describe(spec: &Spec, side: Side) -> String {
     };
     format!(
         "the {side} of `{name}` ({identity}, wire format {} in {})",
-        format::VERSION,
-        format::NAME
+        compact::VERSION,
+        compact::NAME
     )
 }
 
@@ -62,8 +62,8 @@ mod tests {
         let spec = <Function<(), ()> as Start>::Protocol::SPEC;
         let mut hello = frame(spec, Side::First);
         check(spec, Side::First, &hello).unwrap();
-        hello.header.tag.set(u16::from_le_bytes([format::VERSION + 1, Side::First as u8]));
+        hello.header.tag.set(u16::from_le_bytes([compact::VERSION + 1, Side::First as u8]));
         let mismatch = check(spec, Side::First, &hello).unwrap_err();
-        assert!(mismatch.to_string().contains(format::NAME), "{mismatch}");
+        assert!(mismatch.to_string().contains(compact::NAME), "{mismatch}");
     }
 }

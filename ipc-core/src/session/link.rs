@@ -12,7 +12,7 @@ use super::machine::Place;
 use super::spec::{Kind, Protocol, StateId};
 use super::{Offence, trace};
 use crate::transport::park::Deadline;
-use crate::wire::codec::Codec;
+use crate::wire::codec::{Codec, Decode};
 use crate::wire::frame::{Frame, Purpose};
 use crate::wire::{DecodeError, Decoder, Encoder};
 use crate::{Error, Result, StepError, WaitError};
@@ -92,7 +92,7 @@ impl Link {
     /// Sends a step.
     #[inline]
     pub fn step<P: Protocol>(&self, message: P) -> Result<()> {
-        let frame = encode(message)?;
+        let frame = encode(&self.hold, message)?;
         let tag = frame.header.tag.get();
         let mut unsent = Some(frame);
         self.hold.wait(Deadline::NEVER, |core| {
@@ -136,7 +136,13 @@ impl Link {
 
     /// Makes a call.
     pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
-        call(&self.hold, message, reply, None)
+        call(&self.hold, encode(&self.hold, message), reply.decode, None)
+    }
+
+    /// Makes a call whose frame is ready.
+    pub(crate) fn call_encoded<T>(&self, frame: Frame, reply: Decode<T>) -> Pending<T> {
+        trace(self.hold.spec, "sending", &frame.header);
+        call(&self.hold, Ok(frame), reply, None)
     }
 
     /// Receives, and gives up after `timeout` if there is one.
@@ -181,21 +187,37 @@ impl Link {
         Some(Ok(Taken { frame, ticket, state }))
     }
 
+    #[inline]
+    fn decode<P: Protocol>(&self, mut taken: Taken) -> Result<Delivery<P>> {
+        let tag = taken.frame.header.tag.get();
+        let message = self.read(&mut taken.frame, taken.state, |input| P::__decode(tag, input))?;
+        Ok(Delivery { message, ticket: taken.ticket })
+    }
+
+    /// Receives a call, and lends its body to `serve` for as long as that runs.
+    pub(crate) fn recv_borrowing<T>(
+        &self,
+        serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
+    ) -> Result<(T, Ticket)> {
+        let mut taken = self.hold.wait(Deadline::NEVER, |core| self.take(core))?;
+        let ticket = taken.ticket.expect("the protocol has only calls");
+        Ok((self.read(&mut taken.frame, taken.state, |input| serve(input, &ticket))?, ticket))
+    }
+
     /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
     #[inline]
-    fn decode<P: Protocol>(
+    fn read<T>(
         &self,
-        Taken { mut frame, ticket, state }: Taken,
-    ) -> Result<Delivery<P>> {
-        let tag = frame.header.tag.get();
-        trace(P::SPEC, "received", &frame.header);
-        match Decoder::whole(&mut frame, P::SPEC.max_shared(), |input| P::__decode(tag, input)) {
-            Ok(message) => Ok(Delivery { message, ticket }),
-            Err(reason) => {
-                let offence = Offence::Malformed { message: P::SPEC.message(tag).name, reason };
-                Err(self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence))))
-            }
-        }
+        frame: &mut Frame,
+        state: StateId,
+        decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
+    ) -> Result<T> {
+        let message = self.hold.spec.message(frame.header.tag.get()).name;
+        trace(self.hold.spec, "received", &frame.header);
+        Decoder::whole(frame, self.hold.settings, decode).map_err(|reason| {
+            let offence = Offence::Malformed { message, reason };
+            self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence)))
+        })
     }
 
     /// Ends the link over a message that decoded, but is wrong in a way only its receiver can tell.
@@ -261,7 +283,7 @@ impl Sender {
 
     /// Makes a call, unless it has crossed a change of state.
     pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
-        call(&self.hold, message, reply, Some(self.since))
+        call(&self.hold, encode(&self.hold, message), reply.decode, Some(self.since))
     }
 }
 
@@ -272,11 +294,12 @@ impl fmt::Debug for Sender {
 }
 
 #[inline]
-pub(crate) fn encode<P: Protocol>(message: P) -> Result<Frame> {
-    let mut out = Encoder::new(P::SPEC.max_shared());
+fn encode<P: Protocol>(link: &Connection, message: P) -> Result<Frame> {
+    let mut out = Encoder::new(link.settings);
     let tag = message.__encode(&mut out)?;
     let declared = P::SPEC.message(tag);
-    let frame = out.finish(Purpose::Message, tag, declared.name, declared.max_size())?;
+    let frame =
+        out.finish(Purpose::Message, tag, declared.name, declared.max_size(link.size_limit))?;
     trace(P::SPEC, "sending", &frame.header);
     Ok(frame)
 }
@@ -291,7 +314,7 @@ fn check_legal(core: &Core, frame: &Frame, since: Option<u64>) -> Result<()> {
 }
 
 fn notice<P: Protocol>(hold: &Hold, message: P, since: Option<u64>) -> Result<()> {
-    let frame = encode(message)?;
+    let frame = encode(hold, message)?;
     let sent =
         hold.send(|core| check_legal(core, &frame, since).map(|()| core.machine.notice(frame)));
     match sent {
@@ -300,13 +323,7 @@ fn notice<P: Protocol>(hold: &Hold, message: P, since: Option<u64>) -> Result<()
     }
 }
 
-fn call<P: Protocol, T>(
-    hold: &Hold,
-    message: P,
-    reply: Codec<T>,
-    since: Option<u64>,
-) -> Pending<T> {
-    let frame = encode(message);
+fn call<T>(hold: &Hold, frame: Result<Frame>, reply: Decode<T>, since: Option<u64>) -> Pending<T> {
     hold.with(|core| {
         let id = match frame.and_then(|frame| check_legal(core, &frame, since).map(|()| frame)) {
             Ok(frame) => core.machine.call(frame),

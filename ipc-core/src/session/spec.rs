@@ -1,7 +1,8 @@
 //! A protocol as a table. The macro fills it in, and the run-time check reads nothing else.
 
-use crate::wire::frame::MAX_BODY;
-use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::wire::frame::MAX_INLINE;
+use crate::wire::{DEFAULT_MAX_DECODED, DecodeError, Decoder, EncodeError, Encoder};
+use crate::wire::{Encoding, Settings};
 
 /// Calls that each side may have unanswered, unless the protocol declares `max_calls`.
 const DEFAULT_MAX_CALLS: usize = 64;
@@ -42,6 +43,7 @@ pub struct Declared {
     pub messages: &'static [MessageSpec],
     pub fingerprint: u64,
     pub version: Option<&'static str>,
+    pub is_described: bool,
     pub max_calls: Option<usize>,
     pub max_shared: Option<usize>,
     pub diagram: &'static str,
@@ -100,10 +102,21 @@ impl Spec {
         self.0.max_calls.unwrap_or(DEFAULT_MAX_CALLS)
     }
 
-    pub(crate) fn max_shared(&self) -> usize {
-        self.0.max_shared.unwrap_or(DEFAULT_MAX_SHARED)
+    pub(crate) fn settings(&self, limit: SizeLimit) -> Settings {
+        let sizes = self.0.messages.iter().flat_map(|it| [it.max_size(limit), it.max_reply(limit)]);
+        Settings {
+            encoding: if self.0.is_described { Encoding::Described } else { Encoding::Compact },
+            max_shared: self.0.max_shared.or(limit.0).unwrap_or(DEFAULT_MAX_SHARED),
+            max_decoded: sizes
+                .fold(DEFAULT_MAX_DECODED, |most, size| most.max(size.saturating_mul(2))),
+        }
     }
 }
+
+/// The bytes that one link allows in a message or a capability for which its protocol declares no
+/// limit. `None` leaves the defaults.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct SizeLimit(pub Option<usize>);
 
 impl MessageSpec {
     pub(crate) fn is_step(&self) -> bool {
@@ -122,12 +135,12 @@ impl MessageSpec {
         }
     }
 
-    pub(crate) fn max_size(&self) -> usize {
-        self.max_size.unwrap_or(MAX_BODY)
+    pub(crate) fn max_size(&self, limit: SizeLimit) -> usize {
+        self.max_size.or(limit.0).unwrap_or(MAX_INLINE)
     }
 
-    pub(crate) fn max_reply(&self) -> usize {
-        self.max_reply.unwrap_or(MAX_BODY)
+    pub(crate) fn max_reply(&self, limit: SizeLimit) -> usize {
+        self.max_reply.or(limit.0).unwrap_or(MAX_INLINE)
     }
 }
 

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use super::connection::Connection;
 use super::link::Link;
+use super::spec::SizeLimit;
 use super::{Protocol, Start};
 use crate::sys::memory::Shared;
 use crate::transport::{Socket, fast};
@@ -58,8 +59,12 @@ impl<E: Start> Unconnected<E> {
     /// Each side tells the other which protocol it speaks. If they differ, no message is
     /// delivered, and the link fails as [`Mismatch`](crate::Error::Mismatch).
     pub fn open(self) -> crate::Result<E> {
+        self.open_with(SizeLimit::default())
+    }
+
+    pub(crate) fn open_with(self, limit: SizeLimit) -> crate::Result<E> {
         let End { socket, memory } = self.end;
-        let connection = Connection::new(E::Protocol::SPEC, E::__SIDE, socket, memory)?;
+        let connection = Connection::new(E::Protocol::SPEC, E::__SIDE, limit, socket, memory)?;
         Ok(E::__open(Fresh(Link::open(connection))))
     }
 }

@@ -16,6 +16,8 @@
 //! Only `linux` reaches other processes, so only it allows the `multi-process` feature.
 //! `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
 
+#[expect(unsafe_code)]
+pub(crate) mod cast;
 mod control;
 #[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
 #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]

@@ -39,7 +39,7 @@ impl Incoming {
         let (buffer, filled) = match &mut self.partial {
             Some((frame, filled)) => {
                 if *filled == frame.body.len() {
-                    let length = frame.header.length().min(*filled + GROWTH);
+                    let length = frame.header.inline_length().min(*filled + GROWTH);
                     frame.body.resize(length, 0);
                 }
                 (&mut frame.body[..], filled)
@@ -67,7 +67,8 @@ impl Incoming {
     ) -> Result<Parsed, Fault> {
         if self.partial.is_some() {
             transport.check_none_unclaimed()?;
-            let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
+            let whole =
+                self.partial.take_if(|(frame, filled)| *filled == frame.header.inline_length());
             return Ok(whole.map_or(Parsed::NeedsInput, |(frame, _)| Parsed::Frame(frame)));
         }
         let Ok((header, rest)) = Header::ref_from_prefix(&self.stage[self.start..self.end]) else {
@@ -80,7 +81,7 @@ impl Incoming {
         if !screen(header)? {
             return Ok(Parsed::NeedsRoom);
         }
-        let (mut frame, filled) = (Frame::empty(), rest.len().min(header.length()));
+        let (mut frame, filled) = (Frame::empty(), rest.len().min(header.inline_length()));
         frame.header = *header;
         frame.body.extend_from_slice(&rest[..filled]);
         self.start += size_of::<Header>() + filled;
@@ -90,7 +91,7 @@ impl Incoming {
         if self.start == self.end {
             transport.check_none_unclaimed()?;
         }
-        if filled == header.length() {
+        if filled == header.inline_length() {
             return Ok(Parsed::Frame(frame));
         }
         self.partial = Some((frame, filled));

@@ -12,22 +12,27 @@ use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
+use super::DecodeError;
+
 /// Levels of nesting. A debug build decodes this many on a thread's default stack.
 const MAX_DEPTH: usize = 128;
 
-/// Bytes that the elements and boxes of one message may take once decoded: eight times the largest
-/// body. A collection's spare capacity comes on top.
-const MAX_MEMORY: usize = 128 << 20;
+/// Bytes that the elements and boxes of one message may take once decoded, unless its protocol
+/// allows larger messages. A collection's spare capacity comes on top.
+pub(crate) const DEFAULT_MAX_DECODED: usize = 128 << 20;
 
 /// Elements beyond one for each byte of the body. Only elements that encode as nothing need them.
 const SPARE_ELEMENTS: usize = 1 << 16;
 
-/// What one message may still use.
+/// What one message may still use, and what reading it has shown.
 #[derive(Debug)]
 pub(super) struct Budget {
     depth: Cell<usize>,
     elements: Cell<usize>,
     memory: Cell<usize>,
+    max_decoded: usize,
+    fields_read: Cell<usize>,
+    has_guessed: Cell<bool>,
     /// Kept here too, since a format may drop the text of an error that passes through it.
     exceeded: Cell<Option<Exceeded>>,
 }
@@ -38,17 +43,20 @@ pub(super) enum Exceeded {
     Depth,
     #[error("it claims more elements than it has bytes")]
     Elements,
-    #[error("it would take over {} MiB once decoded", MAX_MEMORY >> 20)]
-    Memory,
+    #[error("it would take over {} MiB once decoded", .0 >> 20)]
+    Memory(usize),
 }
 
 impl Budget {
     #[inline]
-    pub(super) fn for_body(length: usize) -> Self {
+    pub(super) fn new(length: usize, max_decoded: usize) -> Self {
         Self {
             depth: Cell::new(MAX_DEPTH),
             elements: Cell::new(length + SPARE_ELEMENTS),
-            memory: Cell::new(MAX_MEMORY),
+            memory: Cell::new(max_decoded),
+            max_decoded,
+            fields_read: Cell::new(0),
+            has_guessed: Cell::new(false),
             exceeded: Cell::new(None),
         }
     }
@@ -68,12 +76,24 @@ impl Budget {
     }
 
     pub(super) fn hold<T>(&self, count: usize) -> Result<(), Exceeded> {
-        self.spend(&self.memory, count.saturating_mul(size_of::<T>()), Exceeded::Memory)
+        let bytes = count.saturating_mul(size_of::<T>());
+        self.spend(&self.memory, bytes, Exceeded::Memory(self.max_decoded))
     }
 
-    /// The limit that was hit, if one was.
-    pub(super) fn exceeded(&self) -> Option<Exceeded> {
-        self.exceeded.get()
+    /// Puts the limit that was hit, if one was, in place of a format's error.
+    #[inline]
+    pub(super) fn explain<T>(&self, read: Result<T, DecodeError>) -> Result<T, DecodeError> {
+        read.map_err(|error| self.exceeded.get().map_or(error, DecodeError::new))
+    }
+
+    /// The fields of structs, tuples and variants that were read by position.
+    pub(super) fn fields_read(&self) -> usize {
+        self.fields_read.get()
+    }
+
+    /// Whether a type asked for whatever came next, as an `untagged` enum does.
+    pub(super) fn has_guessed(&self) -> bool {
+        self.has_guessed.get()
     }
 
     fn spend(&self, account: &Cell<usize>, amount: usize, limit: Exceeded) -> Result<(), Exceeded> {
@@ -186,7 +206,6 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
         deserialize_str, deserialize_bytes, deserialize_unit, deserialize_identifier
     }
     forward_containers! {
-        deserialize_any() true,
         deserialize_ignored_any() true,
         deserialize_seq() true,
         deserialize_map() true,
@@ -199,9 +218,24 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
         deserialize_enum(name: &'static str, variants: Names) false
     }
 
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.budget.has_guessed.set(true);
+        self.pay_if_boxed::<V::Value, _>()?;
+        let visitor = self.wrap_collection(visitor, true);
+        self.inner.deserialize_any(visitor)
+    }
+
     fn is_human_readable(&self) -> bool {
         self.inner.is_human_readable()
     }
+}
+
+macro_rules! forward_visits {
+    ($($method:ident($($value:ident: $type:ty)?))*) => {$(
+        fn $method<E: Error>(self, $($value: $type)?) -> Result<V::Value, E> {
+            self.inner.$method($($value)?)
+        }
+    )*};
 }
 
 impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
@@ -211,12 +245,11 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
         self.inner.expecting(f)
     }
 
-    fn visit_none<E: Error>(self) -> Result<V::Value, E> {
-        self.inner.visit_none()
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<V::Value, E> {
-        self.inner.visit_unit()
+    // The leaves that the described encoding gives to a type that may also take a container.
+    forward_visits! {
+        visit_none() visit_unit() visit_bool(value: bool) visit_f32(value: f32) visit_f64(value: f64)
+        visit_u64(value: u64) visit_u128(value: u128) visit_i64(value: i64) visit_i128(value: i128)
+        visit_borrowed_str(value: &'de str) visit_borrowed_bytes(value: &'de [u8])
     }
 
     fn visit_some<D: Deserializer<'de>>(self, inside: D) -> Result<V::Value, D::Error> {
@@ -254,6 +287,9 @@ impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
         seed: S,
     ) -> Result<Option<S::Value>, A::Error> {
         let element = self.inner.next_element_seed(self.wrap(seed))?;
+        if !self.is_collection && element.is_some() {
+            self.budget.fields_read.update(|count| count + 1);
+        }
         self.paid(element)
     }
 }
@@ -270,7 +306,7 @@ impl<'de, A: MapAccess<'de>> MapAccess<'de> for Bounded<'_, A> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, A::Error> {
-        self.budget.hold::<S::Value>(1).map_err(A::Error::custom)?;
+        self.budget.hold::<S::Value>(usize::from(self.is_collection)).map_err(A::Error::custom)?;
         self.inner.next_value_seed(self.wrap(seed))
     }
 }

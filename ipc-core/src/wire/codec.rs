@@ -1,49 +1,100 @@
-//! Lets generated code treat a field as a [`Message`] if it is one, and as serde data otherwise.
+//! Lets generated code treat a field as a [`Message`] if it is one, or else as an error or as
+//! serde data.
 //!
-//! One blanket impl cannot do that, since `Vec<T>` would match both ways. `Via::<T>::codec` is
-//! resolved for each concrete type instead: an inherent function wins when its bounds hold.
+//! One blanket impl cannot do that, since `Vec<T>` would match more than one way. The method
+//! `Via::<T>::codec` is resolved for each concrete type instead: where its bounds do not hold, the
+//! compiler dereferences to the next choice.
 
+use std::error::Error;
+use std::io;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::causes::{self, Remote};
 use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+
+pub(crate) type Decode<T> = fn(&mut Decoder<'_>) -> Result<T, DecodeError>;
 
 /// The two directions for one type.
 #[derive(Debug)]
 pub struct Codec<T> {
     pub(crate) encode: fn(T, &mut Encoder) -> Result<(), EncodeError>,
-    pub(crate) decode: fn(&mut Decoder<'_>) -> Result<T, DecodeError>,
+    pub(crate) decode: Decode<T>,
+}
+
+impl<T: Message> Codec<T> {
+    pub(crate) const MESSAGE: Self = Self { encode: T::encode, decode: T::decode };
 }
 
 /// Stands for `T` while its codec is chosen.
+///
+/// Each `codec` takes `T` again, so that the last one's error is about the user's type.
 #[derive(Debug)]
-pub struct Via<T>(PhantomData<T>);
+pub struct Via<T>(ViaCauses<T>);
+
+/// The second choice.
+#[derive(Debug)]
+pub struct ViaCauses<T>(ViaSerde, PhantomData<T>);
+
+/// The last choice.
+#[derive(Debug)]
+pub struct ViaSerde;
+
+impl<T> Via<T> {
+    /// The first choice for `T`.
+    pub const NEW: Self = Self(ViaCauses(ViaSerde, PhantomData));
+}
 
 impl<T: Message> Via<T> {
-    /// `Same` is `T` again. It gives the other `codec` the user's span for its error.
-    pub fn codec<Same>() -> Codec<T> {
-        Codec { encode: T::encode, decode: T::decode }
+    /// Uses the type's own impl.
+    #[inline]
+    pub fn codec<Same>(&self, _: PhantomData<Same>) -> Codec<T> {
+        Codec::MESSAGE
     }
 }
 
-/// The choice for a type that is not a [`Message`].
-pub trait ViaSerde {
+impl<T> Deref for Via<T> {
+    type Target = ViaCauses<T>;
+
+    fn deref(&self) -> &ViaCauses<T> {
+        &self.0
+    }
+}
+
+/// The bounds fit `anyhow::Error`, `eyre::Report` and their like, without depending on them.
+impl<T: AsRef<dyn Error + Send + Sync> + From<Remote> + From<io::Error>> ViaCauses<T> {
+    /// Sends the chain of causes.
+    pub fn codec<Same>(&self, _: PhantomData<Same>) -> Codec<T> {
+        Codec { encode: |error, out| causes::encode(error.as_ref(), out), decode: causes::decode }
+    }
+}
+
+impl<T> Deref for ViaCauses<T> {
+    type Target = ViaSerde;
+
+    fn deref(&self) -> &ViaSerde {
+        &self.0
+    }
+}
+
+impl ViaSerde {
     /// Goes through serde.
-    fn codec<T: Payload>() -> Codec<T> {
+    #[inline]
+    pub fn codec<T: Payload>(&self, _: PhantomData<T>) -> Codec<T> {
         T::CODEC
     }
 }
-
-impl<T> ViaSerde for Via<T> {}
 
 /// Serde data, with the error for a field that is neither that nor a [`Message`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot cross a link",
     label = "neither a `Message` nor serde data",
     note = "derive `Message` for it, or serde's `Serialize` and `Deserialize`",
-    note = "in a tuple, `Result` or collection that holds a capability, every part must be a `Message`",
+    note = "for an error type that is not yours, use `anyhow::Error` or `Box<dyn Error>`",
+    note = "beside a capability in a tuple, `Result` or collection, wrap serde data in `ipc_core::Serde`",
     note = "a file crosses as one of the types in `ipc_core::capability`, and a tile once it is sealed",
     note = "a ring or a link crosses before it is opened, as `ReadEnd`, `WriteEnd` or `Unconnected<_>`"
 )]
@@ -55,7 +106,7 @@ pub trait Payload: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned> Payload for T {
     const CODEC: Codec<Self> =
-        Codec { encode: |value, out| out.data(&value), decode: |input| input.data() };
+        Codec { encode: |value, out| out.checked::<T>(&value), decode: |input| input.data() };
 }
 
 /// Serde data, with the error for a notice's field that is not.

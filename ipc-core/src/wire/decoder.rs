@@ -1,16 +1,20 @@
 //! Takes a hostile frame apart.
 
 use std::fmt::Display;
+use std::num::NonZeroUsize;
 use std::{io, vec};
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::bounded::{Budget, Exceeded};
 use super::codec::Codec;
+use super::encoding::{Encoding, USE_DESCRIBED};
 use super::frame::{Contents, Descriptor, Frame};
-use super::{Message, format};
+use super::{Message, Settings, compact};
 use crate::Untrusted;
 use crate::sys::Handle;
+use crate::sys::memory::{Frozen, Sealed};
 
 /// Bytes kept of a reason, which may quote the peer's data.
 const MAX_REASON: usize = 256;
@@ -32,9 +36,9 @@ impl DecodeError {
     }
 
     pub(super) fn needs_description() -> Self {
-        Self::new(
-            "the type needs a self-describing format (as serde's `untagged`, `tag` and `flatten` do)",
-        )
+        Self::new(format!(
+            "the type needs a self-describing format (as serde's `untagged`, `tag` and `flatten` do); {USE_DESCRIBED}"
+        ))
     }
 }
 
@@ -54,23 +58,42 @@ pub struct Decoder<'a> {
     body: &'a [u8],
     descriptors: vec::Drain<'a, Descriptor>,
     budget: Budget,
-    max_shared: usize,
+    settings: Settings,
+}
+
+/// Maps a body that is too large to follow its header, whose length has been screened.
+#[cold]
+fn map_body(
+    descriptors: &mut Vec<Descriptor>,
+    length: NonZeroUsize,
+) -> Result<Frozen, DecodeError> {
+    let memory = descriptors.pop().and_then(Descriptor::into_inner);
+    let memory = memory.ok_or_else(|| DecodeError::new("too few descriptors"))?;
+    Ok(Sealed::verify(memory, length)?.map()?)
 }
 
 impl<'a> Decoder<'a> {
     /// Runs `decode`, which must use the whole frame. Descriptors that it leaves are closed.
     #[inline]
     pub(crate) fn whole<T>(
-        frame: &'a mut Frame,
-        max_shared: usize,
-        decode: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
+        frame: &mut Frame,
+        settings: Settings,
+        decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
-        let Contents { body, descriptors, .. } = &mut **frame;
-        let budget = Budget::for_body(body.len());
-        let mut decoder = Self { body, descriptors: descriptors.drain(..), budget, max_shared };
+        let Contents { header, body, descriptors } = &mut **frame;
+        let elsewhere = NonZeroUsize::new(header.length() - header.inline_length());
+        let mapped = elsewhere.map(|length| map_body(descriptors, length)).transpose()?;
+        let body = mapped.as_deref().unwrap_or(body);
+        let budget = Budget::new(body.len(), settings.max_decoded);
+        let mut decoder = Decoder { body, descriptors: descriptors.drain(..), budget, settings };
         let value = decode(&mut decoder)?;
-        match (decoder.body.len(), decoder.descriptors.len()) {
-            (0, 0) => Ok(value),
+        decoder.check_used_up().map(|()| value)
+    }
+
+    #[inline]
+    pub(crate) fn check_used_up(&self) -> Result<(), DecodeError> {
+        match (self.body.len(), self.descriptors.len()) {
+            (0, 0) => Ok(()),
             (0, extra) => Err(DecodeError::new(format!("too many descriptors: {extra} left over"))),
             (extra, _) => Err(DecodeError::new(format!("trailing bytes: {extra} left over"))),
         }
@@ -78,8 +101,26 @@ impl<'a> Decoder<'a> {
 
     /// Reads a serde value, within the limits on nesting and memory.
     pub fn data<T: DeserializeOwned>(&mut self) -> Result<T, DecodeError> {
-        format::read(&mut self.body, &self.budget)
-            .map_err(|error| self.budget.exceeded().map_or(error, over_budget))
+        self.borrowed()
+    }
+
+    /// Like [`data`](Self::data), for a value that points into the frame.
+    pub(crate) fn borrowed<T: Deserialize<'a>>(&mut self) -> Result<T, DecodeError> {
+        self.settings.encoding.read(&mut self.body, &self.budget)
+    }
+
+    /// Reads what [`Encoder::compact`](super::Encoder::compact) wrote.
+    #[inline]
+    pub(crate) fn compact<T: DeserializeOwned>(&mut self) -> Result<T, DecodeError> {
+        self.budget.explain(compact::read(&mut self.body, &self.budget))
+    }
+
+    /// Runs `read` with serde data in the described encoding.
+    pub(super) fn described<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.settings.encoding, Encoding::Described);
+        let value = read(self);
+        self.settings.encoding = before;
+        value
     }
 
     /// Takes the frame's next descriptor. Nothing is known about it yet.
@@ -113,12 +154,12 @@ impl<'a> Decoder<'a> {
     }
 
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8], DecodeError> {
-        let length = self.data()?;
+        let length = self.compact()?;
         self.raw(length)
     }
 
     pub(crate) fn sequence<T: Message, C: FromIterator<T>>(&mut self) -> Result<C, DecodeError> {
-        let length = self.data()?;
+        let length = self.compact()?;
         self.budget.collect::<T>(length).map_err(over_budget)?;
         (0..length).map(|_| T::decode(self)).collect()
     }
@@ -130,7 +171,7 @@ impl<'a> Decoder<'a> {
 
     /// Bounds the shared memory in one capability, before it is mapped.
     pub(crate) fn check_shared(&self, size: usize) -> Result<(), DecodeError> {
-        let limit = self.max_shared;
+        let limit = self.settings.max_shared;
         if size > limit {
             return Err(DecodeError::new(format!(
                 "{size} bytes of shared memory are over the limit of {limit}"

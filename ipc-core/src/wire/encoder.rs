@@ -3,11 +3,14 @@
 use std::fmt::Display;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::codec::Codec;
-use super::frame::{Descriptor, Frame, MAX_DESCRIPTORS, Purpose};
-use super::{Message, format};
+use super::encoding::{Encoding, USE_DESCRIBED};
+use super::frame::{Descriptor, Frame, MAX_DESCRIPTORS, MAX_INLINE, Purpose};
+use super::{Message, Settings, compact, round_trip};
 use crate::sys::Handle;
+use crate::sys::memory::Sealed;
 
 /// Why a value could not be put in a frame.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -21,7 +24,7 @@ impl EncodeError {
     }
 
     pub(super) fn unknown_length() -> Self {
-        Self::new("a sequence or map does not know its length")
+        Self::new(format!("a sequence or map does not know its length; {USE_DESCRIBED}"))
     }
 }
 
@@ -29,18 +32,50 @@ impl EncodeError {
 #[derive(Debug)]
 pub struct Encoder {
     frame: Frame,
-    max_shared: usize,
+    settings: Settings,
+    /// A test is playing a hostile peer, so serde data is not read back.
+    is_forging: bool,
 }
 
 impl Encoder {
     #[inline]
-    pub(crate) fn new(max_shared: usize) -> Self {
-        Self { frame: Frame::empty(), max_shared }
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { frame: Frame::empty(), settings, is_forging: false }
+    }
+
+    pub(crate) fn forging(settings: Settings) -> Self {
+        Self { is_forging: true, ..Self::new(Settings { max_shared: usize::MAX, ..settings }) }
     }
 
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
     pub fn data(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
-        format::write(value, &mut self.frame.body)
+        self.settings.encoding.write(value, None, &mut self.frame.body)
+    }
+
+    /// Like [`data`](Self::data), but fails unless reading it as a `Received` gives it back.
+    pub(super) fn checked<Received: Serialize + DeserializeOwned>(
+        &mut self,
+        value: &(impl Serialize + ?Sized),
+    ) -> Result<(), EncodeError> {
+        if self.is_forging {
+            return self.data(value);
+        }
+        let Settings { encoding, max_decoded, .. } = self.settings;
+        round_trip::write::<Received>(value, encoding, max_decoded, &mut self.frame.body)
+    }
+
+    /// Writes a value of the library's own, whose shape both sides know in any protocol.
+    #[inline]
+    pub(crate) fn compact(&mut self, value: &impl Serialize) -> Result<(), EncodeError> {
+        compact::write(value, &mut self.frame.body)
+    }
+
+    /// Runs `write` with serde data in the described encoding.
+    pub(super) fn described<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.settings.encoding, Encoding::Described);
+        let written = write(self);
+        self.settings.encoding = before;
+        written
     }
 
     /// Moves a descriptor into the frame. It is closed here once the frame is sent.
@@ -70,7 +105,7 @@ impl Encoder {
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
-        self.data(&bytes.len())?;
+        self.compact(&bytes.len())?;
         self.raw(bytes);
         Ok(())
     }
@@ -79,16 +114,16 @@ impl Encoder {
         &mut self,
         mut items: impl ExactSizeIterator<Item = T>,
     ) -> Result<(), EncodeError> {
-        self.data(&items.len())?;
+        self.compact(&items.len())?;
         items.try_for_each(|item| item.encode(self))
     }
 
     /// Fails here what the receiver would take for a violation.
     pub(crate) fn check_shared(&self, size: usize) -> Result<(), EncodeError> {
-        let limit = self.max_shared;
+        let limit = self.settings.max_shared;
         if size > limit {
             return Err(EncodeError::new(format!(
-                "{size} bytes of shared memory are over the protocol's limit of {limit}; raise its `max_shared`"
+                "{size} bytes of shared memory are over the limit of {limit}; raise a protocol's `max_shared`, or a function's `max_size`"
             )));
         }
         Ok(())
@@ -105,12 +140,26 @@ impl Encoder {
     ) -> Result<Frame, EncodeError> {
         let size = self.frame.body.len();
         if size > limit {
-            let part = if purpose == Purpose::Answer { "the answer to " } else { "" };
+            let part = if purpose == Purpose::Answer { "the answer to" } else { "the message" };
             return Err(EncodeError::new(format!(
-                "{part}`{name}` is {size} bytes, over its limit of {limit}; send large data as sealed bytes or by ring"
+                "{part} `{name}` is {size} bytes, over its limit of {limit}; raise `max_size`, or for the answer to a protocol's call `max_reply`"
             )));
         }
+        if size > MAX_INLINE {
+            self.move_body_to_memory()?;
+        }
         self.frame.label(purpose, tag);
+        self.frame.header.length.set(size as u32);
         Ok(self.frame)
+    }
+
+    #[cold]
+    fn move_body_to_memory(&mut self) -> Result<(), EncodeError> {
+        let body = std::mem::take(&mut self.frame.body);
+        let memory = Sealed::copy_of(&body).map_err(|error| {
+            let size = body.len();
+            EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}"))
+        })?;
+        self.descriptor(memory.into_descriptor())
     }
 }

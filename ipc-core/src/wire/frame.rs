@@ -9,9 +9,14 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligne
 
 use crate::sys::Handle;
 
-/// The largest body, in bytes: 16 MiB of payload, and 1 KiB for the lengths and fields around it,
-/// so that the largest tile also fits when it has to travel in the frame.
-pub(crate) const MAX_BODY: usize = (16 << 20) + 1024;
+/// The largest body, in bytes, that follows its header: 16 MiB of payload, and 1 KiB for the
+/// lengths and fields around it, so that the largest tile fits when it has to travel in the frame.
+///
+/// A larger body, where the protocol allows one, is sealed memory in the frame's last descriptor.
+pub(crate) const MAX_INLINE: usize = (16 << 20) + 1024;
+
+/// The largest body of all, in bytes, since a header gives its length in 32 bits.
+pub(crate) const MAX_BODY: usize = u32::MAX as usize;
 
 /// The most descriptors in one frame. The kernel's own limit is 253.
 pub(crate) const MAX_DESCRIPTORS: usize = 64;
@@ -75,6 +80,11 @@ impl Header {
 
     pub(crate) fn length(&self) -> usize {
         self.length.get() as usize
+    }
+
+    /// The bytes of the body that follow the header.
+    pub(crate) fn inline_length(&self) -> usize {
+        if self.length() > MAX_INLINE { 0 } else { self.length() }
     }
 
     /// What the frame counts as against a limit in bytes.

@@ -9,11 +9,11 @@ macro_rules! as_data {
     ($($type:ty),*) => {$(
         impl Message for $type {
             fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-                out.data(&self)
+                out.compact(&self)
             }
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                input.data()
+                input.compact()
             }
         }
     )*};
@@ -108,18 +108,18 @@ impl<T: Message> Message for Box<T> {
 
 impl<T: Message> Message for Option<T> {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-        out.data(&self.is_some())?;
+        out.compact(&self.is_some())?;
         self.map_or(Ok(()), |value| value.encode(out))
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        input.data::<bool>()?.then(|| T::decode(input)).transpose()
+        input.compact::<bool>()?.then(|| T::decode(input)).transpose()
     }
 }
 
 impl<T: Message, E: Message> Message for Result<T, E> {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-        out.data(&self.is_ok())?;
+        out.compact(&self.is_ok())?;
         match self {
             Ok(value) => value.encode(out),
             Err(error) => error.encode(out),
@@ -127,7 +127,7 @@ impl<T: Message, E: Message> Message for Result<T, E> {
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        if input.data()? { T::decode(input).map(Ok) } else { E::decode(input).map(Err) }
+        if input.compact()? { T::decode(input).map(Ok) } else { E::decode(input).map(Err) }
     }
 }
 

@@ -4,30 +4,53 @@
 //! and refuses anything left over.
 
 mod bounded;
+pub(crate) mod causes;
 pub(crate) mod codec;
-mod decoder;
-mod encoder;
 // Each format has a `VERSION` that no other has had, and changes it whenever the layout of frames
 // or the encoding of bodies changes.
-#[cfg_attr(all(feature = "bincode", not(feature = "postcard")), path = "format/bincode.rs")]
-#[cfg_attr(any(not(feature = "bincode"), feature = "postcard"), path = "format/postcard.rs")]
-pub(crate) mod format;
+#[cfg_attr(all(feature = "bincode", not(feature = "postcard")), path = "compact/bincode.rs")]
+#[cfg_attr(any(not(feature = "bincode"), feature = "postcard"), path = "compact/postcard.rs")]
+pub(crate) mod compact;
+mod decoder;
+mod described;
+mod encoder;
+mod encoding;
 pub(crate) mod frame;
 mod impls;
+pub(crate) mod lent;
+mod round_trip;
+mod serde_value;
+mod shape;
 
+pub(crate) use bounded::DEFAULT_MAX_DECODED;
 pub use decoder::{DecodeError, Decoder};
 pub use encoder::{EncodeError, Encoder};
+pub(crate) use encoding::Encoding;
+pub use serde_value::Serde;
+
+/// How one link writes and reads its bodies.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Settings {
+    pub encoding: Encoding,
+    /// Bytes of shared memory in one capability.
+    pub max_shared: usize,
+    /// Bytes that the elements and boxes of one message may take once decoded.
+    pub max_decoded: usize,
+}
 
 /// A value that can cross a link: data, capabilities, or any mix of them.
 ///
 /// Derive it for structs and enums. A field may be another `Message` or any serde type, so plain
 /// data needs no derive of ours.
 ///
-/// The receiver takes these for violations, and the sender does not check them:
+/// An `io::Error`, a `Box<dyn Error>` and an `anyhow::Error` cross too, with their causes.
+///
+/// The receiver takes these for violations, and the sender does not always find them first:
 ///
 /// - nesting beyond 128 levels, where a level is a derived type or, in serde data, any struct,
 ///   enum, tuple, collection or `Some`;
-/// - elements and boxes that add up to over 128 MiB once decoded;
+/// - elements and boxes that add up to over 128 MiB once decoded, or twice the protocol's
+///   largest `max_size` if that is more;
 /// - over 65,536 elements beyond one for each byte, which only the likes of `Vec<()>` reach.
 ///
 /// Implement it by hand to add a kind of capability. `decode` must then check what the kernel

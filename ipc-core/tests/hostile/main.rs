@@ -4,6 +4,7 @@
 mod allocator;
 mod calls;
 mod capabilities;
+mod described;
 mod descriptors;
 #[cfg(feature = "multi-process")]
 mod exhaustion;

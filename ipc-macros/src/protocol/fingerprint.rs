@@ -11,7 +11,8 @@ pub(super) fn of(protocol: &Protocol<'_>) -> u64 {
         Some(version) => format!("{}@{}", protocol.name(), version.value()),
         None => describe(protocol).split_whitespace().collect(),
     };
-    fnv1a(description.as_bytes())
+    let encoding = if protocol.is_described { ";described" } else { "" };
+    fnv1a(format!("{description}{encoding}").as_bytes())
 }
 
 fn describe(protocol: &Protocol<'_>) -> String {

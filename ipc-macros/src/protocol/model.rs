@@ -12,6 +12,7 @@ pub(super) struct Protocol<'a> {
     pub start: StateId,
     pub messages: Vec<Message<'a>>,
     pub version: Option<LitStr>,
+    pub is_described: bool,
     pub max_calls: Option<Expr>,
     pub max_shared: Option<Expr>,
 }

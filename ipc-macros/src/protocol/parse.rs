@@ -8,6 +8,7 @@ use syn::{
 };
 
 use crate::errors::Errors;
+use crate::options::{separator, set_once, unknown_option};
 
 /// The attributes that make a variant a message.
 const MARKS: [&str; 3] = ["step", "call", "notice"];
@@ -26,6 +27,7 @@ pub(super) struct Header {
     pub states: Option<(Ident, Vec<StateEntry>)>,
     pub starts: Vec<Ident>,
     pub version: Option<LitStr>,
+    pub described: Option<()>,
     pub max_calls: Option<Expr>,
     pub max_shared: Option<Expr>,
     pub core: Option<Path>,
@@ -101,6 +103,8 @@ impl Header {
                 parenthesized!(list in input);
                 let entries = Punctuated::<StateEntry, Token![,]>::parse_terminated(&list)?;
                 set_once(&mut self.states, &word, (word.clone(), entries.into_iter().collect()))?;
+            } else if word == "described" {
+                set_once(&mut self.described, &word, ())?;
             } else if input.parse::<Option<Token![=]>>()?.is_none() {
                 self.sides.push(word);
             } else {
@@ -204,22 +208,4 @@ impl Rule {
         }
         Ok(())
     }
-}
-
-fn separator(input: ParseStream<'_>) -> syn::Result<()> {
-    if !input.is_empty() {
-        input.parse::<Token![,]>()?;
-    }
-    Ok(())
-}
-
-fn set_once<T>(slot: &mut Option<T>, key: &Ident, value: T) -> syn::Result<()> {
-    match slot.replace(value) {
-        None => Ok(()),
-        Some(_) => Err(syn::Error::new(key.span(), format!("`{key}` is given twice; keep one"))),
-    }
-}
-
-fn unknown_option(key: &Ident, known: &str) -> syn::Error {
-    syn::Error::new(key.span(), format!("unknown option `{key}`; expected {known}"))
 }

@@ -2,8 +2,8 @@
 
 #[derive(ipc_core::Protocol)]
 enum Job {
-    #[call(max_size = 32 << 20)]
-    // twin: #[call(max_size = 16 << 20)]
+    #[call(max_size = 4 << 30)]
+    // twin: #[call(max_size = 1 << 30)]
     Upload(Vec<u8>),
 }
 

@@ -4,8 +4,8 @@ const MIB: usize = 1 << 20;
 
 #[derive(ipc_core::Protocol)]
 enum Job {
-    #[call(reply = Vec<u8>, max_reply = 17 * MIB)]
-    // twin: #[call(reply = Vec<u8>, max_reply = 16 * MIB)]
+    #[call(reply = Vec<u8>, max_reply = 4096 * MIB)]
+    // twin: #[call(reply = Vec<u8>, max_reply = 4095 * MIB)]
     Download,
 }
 

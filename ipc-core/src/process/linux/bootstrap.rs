@@ -3,7 +3,11 @@
 use std::io::PipeWriter;
 use std::os::fd::OwnedFd;
 
+use serde::{Deserialize, Serialize};
+
 use crate::capability::WriteFile;
+use crate::process::logs::Forwarding;
+use crate::process::registry::RegisteredName;
 use crate::process::spawner::Confinement;
 use crate::sandbox::{Layers, Policy};
 use crate::session::unconnected::End;
@@ -13,8 +17,10 @@ use crate::{Message, Protocol, Unconnected, Untrusted};
 /// Bytes in anything that a child says here.
 const MAX_WORDS: usize = 16 << 10;
 
+/// A child may be another executable, from another release. So `version` changes with any type
+/// that these messages hold, `Policy` included, and with the protocols that follow on it.
 #[derive(Protocol)]
-#[protocol(Parent, Newborn, states(Fresh = Parent, Starting = Newborn))]
+#[protocol(Parent, Newborn, states(Fresh = Parent, Starting = Newborn), version = "2")]
 pub(super) enum Startup {
     #[step(Fresh => Starting)]
     Begin(Orders),
@@ -38,20 +44,44 @@ pub(super) struct Orders {
     pub cgroup: Option<WriteFile>,
     /// The child then runs none of the role if it lacks a layer.
     pub is_strict: bool,
+    /// The bytes that the role's link allows in a message, if not the default.
+    pub max_size: Option<usize>,
+    pub logs: Option<Forwarding>,
+    pub wants_backtrace: bool,
+}
+
+/// How a child finds a role.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct RoleName {
+    pub name: String,
+    pub registered: Option<RegisteredName>,
 }
 
 #[derive(Message)]
 pub(super) enum Task {
     Role {
-        name: String,
+        name: RoleName,
         policy: Policy,
         confinement: Confinement,
     },
     Zygote {
-        roles: Vec<(String, Policy)>,
+        roles: Vec<(RoleName, Policy)>,
     },
     /// Whichever role the zygote forked it for.
     Forked,
+}
+
+impl Task {
+    /// Whether a child can find all that it needs before `main`.
+    pub(super) fn is_registered(&self) -> bool {
+        match self {
+            Self::Role { name, .. } => name.registered.is_some(),
+            Self::Zygote { roles } => {
+                !roles.is_empty() && roles.iter().all(|(name, _)| name.registered.is_some())
+            }
+            Self::Forked => false,
+        }
+    }
 }
 
 #[derive(Protocol)]

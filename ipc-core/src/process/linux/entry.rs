@@ -1,5 +1,6 @@
 //! A child's life from dispatch or fork: shed what it inherited, confine itself, run the role.
 
+use std::cell::Cell;
 use std::ffi::CString;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -14,16 +15,17 @@ use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, getpid, setsid};
 
 use super::bootstrap::startup::newborn::{InFresh, Starting};
 use super::bootstrap::{Orders, Task, Unchecked, forking, startup};
-use super::oom;
+use super::{dispatch, oom};
 use crate::Unconnected;
 use crate::capability::{Access, Kind, expect};
-use crate::process::AnyRole;
 use crate::process::role::panic_message;
 use crate::process::spawner::Confinement;
+use crate::process::{AnyRole, registry};
 use crate::sandbox::linux::{self as sandbox, report};
 use crate::sandbox::{Layer, Layers, Policy};
+use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
-use crate::sys::process::{Alone, PANIC_STATUS, exit, heed_children, pidfd_open};
+use crate::sys::process::{Alone, PANIC_STATUS, flush_c_streams, heed_children, pidfd_open};
 use crate::transport::park::{Deadline, Parker};
 
 /// How long threads have to leave. The kernel still counts one for a moment after it is joined.
@@ -36,7 +38,7 @@ type Failure = Box<dyn std::error::Error>;
 
 /// What a confined child goes on to do.
 enum Next<'a> {
-    Role(&'a dyn AnyRole, End),
+    Role(&'a dyn AnyRole, End, SizeLimit),
     Zygote(Nursery<'a>, End),
 }
 
@@ -45,11 +47,13 @@ struct Nursery<'a> {
     alone: Alone,
     roles: Vec<(&'a dyn AnyRole, Policy)>,
     layers: Layers,
+    /// For those with a tolerant policy.
+    null: Cell<Option<OwnedFd>>,
 }
 
-/// Runs a child that was executed. Its stdin is the link to its parent.
-pub(super) fn run(roles: &[&dyn AnyRole]) -> ! {
-    let status = match take_startup_link() {
+/// Runs a child that was executed, and gives its status. Its stdin is the link to its parent.
+pub(super) fn run(roles: &[&dyn AnyRole]) -> i32 {
+    match take_startup_link() {
         Ok(link) => live(link, |orders, _| set_up_executed(roles, orders)),
         Err(error) => {
             let _ = writeln!(
@@ -58,8 +62,15 @@ pub(super) fn run(roles: &[&dyn AnyRole]) -> ! {
             );
             report::FAILURE_STATUS
         }
-    };
-    exit(status)
+    }
+}
+
+/// In a child, writes out what it has printed.
+pub(in crate::process) fn flush_own_output() {
+    if dispatch::has_started() {
+        let _ = io::stdout().flush();
+        flush_c_streams();
+    }
 }
 
 fn take_startup_link() -> io::Result<Unconnected<startup::Newborn>> {
@@ -83,8 +94,8 @@ fn live<'a>(
     set_up: impl FnOnce(Orders, &Starting) -> Result<Confined<'a>, Failure>,
 ) -> i32 {
     let lifetime = AssertUnwindSafe(|| -> Result<(), Failure> {
-        let InFresh::Begin(orders, starting) = link.open()?.recv()?;
-        let is_strict = orders.is_strict;
+        let InFresh::Begin(mut orders, starting) = link.open()?.recv()?;
+        let (is_strict, logs) = (orders.is_strict, orders.logs.take());
         let (layers, listener, next) = match set_up(orders, &starting) {
             Ok(confined) => confined,
             Err(error) => {
@@ -95,13 +106,18 @@ fn live<'a>(
         let may_run = !is_strict || layers.missing().next().is_none();
         starting.confined(layers, listener.map(Unchecked))?;
         match next {
-            Next::Role(role, link) if may_run => Ok(role.run(link)?),
+            Next::Role(role, link, limit) if may_run => {
+                if let Some(logs) = logs {
+                    logs.install(registry::name_of(role).is_some())?;
+                }
+                Ok(role.run(link, limit)?)
+            }
             Next::Zygote(nursery, link) if may_run => nursery.serve(link),
             Next::Role(..) | Next::Zygote(..) => Ok(()),
         }
     });
     let outcome = catch_unwind(lifetime);
-    let _ = io::stdout().flush();
+    flush_own_output();
     match outcome {
         Ok(Ok(())) => 0,
         Ok(Err(error)) => {
@@ -116,45 +132,46 @@ fn live<'a>(
 }
 
 fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>, Failure> {
-    let find = |name: &str| {
-        let role = known.iter().copied().find(|role| role.name() == name);
-        role.ok_or_else(|| {
-            format!("the executable does not list the role `{name}` in `ipc_core::dispatch`")
-        })
-    };
-    let alone = alone(
-        "threads were started before `ipc_core::dispatch`; call it first in a plain `fn main`",
-    )?;
+    let alone = alone(if orders.task.is_registered() {
+        "threads were started before `main`, by a constructor or an allocator, and the sandbox \
+         could not confine them"
+    } else {
+        "threads were started before `ipc_core::dispatch`; call it first in a plain `fn main`"
+    })?;
     alone.close_inherited_descriptors()?;
     alone.clear_environment();
     heed_children()?;
     oom::volunteer();
 
     let mut layers = Layers::default();
+    let limit = SizeLimit(orders.max_size);
     let (task, link, report_pipe) = move_in(orders, &mut layers)?;
     match task {
         Task::Role { name, policy, confinement } => {
-            let role = find(&name)?;
+            let role = dispatch::find(known, &name)?;
             report::report_to(report_pipe);
-            let alone = warm_up(&name, [role])?;
+            let alone = warm_up(role.name(), [role])?;
             let listener = match confinement {
                 Confinement::Full => {
+                    let null = sandbox::null_device([&policy].into_iter());
                     sandbox::isolate(&alone, &policy, &mut layers)?;
-                    sandbox::seal(&policy, &mut layers).map(|()| None)?
+                    sandbox::seal(&policy, null, &mut layers).map(|()| None)?
                 }
                 Confinement::Audit => Some(sandbox::audit(&policy)?),
                 Confinement::None => None,
             };
-            Ok((layers, listener, Next::Role(role, link)))
+            Ok((layers, listener, Next::Role(role, link, limit)))
         }
         Task::Zygote { roles } => {
-            let roles = roles.into_iter().map(|(name, policy)| Ok((find(&name)?, policy)));
+            let roles =
+                roles.into_iter().map(|(name, policy)| Ok((dispatch::find(known, &name)?, policy)));
             let roles = roles.collect::<Result<Vec<_>, String>>()?;
             let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role))?;
             refuse_shared_memory()?;
+            let null = sandbox::null_device(roles.iter().map(|(_, policy)| policy)).into();
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
             sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
-            Ok((layers.clone(), None, Next::Zygote(Nursery { alone, roles, layers }, link)))
+            Ok((layers.clone(), None, Next::Zygote(Nursery { alone, roles, layers, null }, link)))
         }
         Task::Forked => Err("only a child of a zygote can take these orders".into()),
     }
@@ -162,7 +179,8 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
 
 /// Leaves the parent's terminal, streams and cgroup behind.
 fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedFd)> {
-    let Orders { task, link, output, report, cgroup, .. } = orders;
+    let Orders { task, link, output, report, cgroup, wants_backtrace, .. } = orders;
+    report::set_backtraces(wants_backtrace);
     setsid()?;
     dup2_stdout(&output)?;
     dup2_stderr(&output)?;
@@ -250,11 +268,12 @@ impl Nursery<'_> {
     ) -> Result<Confined<'a>, Failure> {
         starting.forked(Unchecked(pidfd_open(getpid())?))?;
         let mut layers = self.layers.clone();
+        let limit = SizeLimit(orders.max_size);
         let (_, link, report_pipe) = move_in(orders, &mut layers)?;
         report::report_to(report_pipe);
         prctl::set_name(&CString::new(role.name())?)?;
-        sandbox::seal(policy, &mut layers)?;
-        Ok((layers, None, Next::Role(role, link)))
+        sandbox::seal(policy, self.null.take(), &mut layers)?;
+        Ok((layers, None, Next::Role(role, link, limit)))
     }
 }
 

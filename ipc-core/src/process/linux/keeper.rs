@@ -12,9 +12,10 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 
 use super::cgroup::Cgroup;
+use super::output::Output;
 use super::relay::{Relay, Source};
-use crate::process::Exit;
 use crate::process::life::{Body, Life};
+use crate::process::{Exit, logs};
 use crate::sandbox::linux::report;
 use crate::sys;
 use crate::transport::park::Alarm;
@@ -25,6 +26,7 @@ type Job = Box<dyn FnOnce(&mut Vec<Ward>) + Send>;
 pub(super) struct Keeper {
     jobs: mpsc::Sender<Job>,
     alarm: Arc<Alarm>,
+    relay: Arc<Mutex<Relay>>,
 }
 
 /// What the parent holds for a child until it ends. The pipes do not block.
@@ -32,6 +34,8 @@ pub(super) struct Belongings {
     pub output: PipeReader,
     pub report: PipeReader,
     pub cgroup: Option<Cgroup>,
+    pub logs: Option<Arc<logs::Source>>,
+    pub wants_backtrace: bool,
 }
 
 #[derive(Debug)]
@@ -52,7 +56,7 @@ impl Body for Process {
 struct Ward {
     life: Arc<Life>,
     process: Arc<Process>,
-    output: Source,
+    output: Arc<Output>,
     report: PipeReader,
     cgroup: Option<Cgroup>,
 }
@@ -65,9 +69,10 @@ impl Keeper {
             return Ok(keeper.clone());
         }
         let (jobs, queue) = mpsc::channel();
-        let keeper = Self { jobs, alarm: Arc::new(Alarm::new()?) };
-        let alarm = keeper.alarm.clone();
-        thread::Builder::new().name("child keeper".into()).spawn(move || keep(&queue, &alarm))?;
+        let keeper = Self { jobs, alarm: Arc::new(Alarm::new()?), relay: Arc::default() };
+        let (alarm, relay) = (keeper.alarm.clone(), keeper.relay.clone());
+        let keep = move || keep(&queue, &alarm, &relay);
+        thread::Builder::new().name("child keeper".into()).spawn(keep)?;
         Ok(slot.insert(keeper).clone())
     }
 
@@ -87,14 +92,14 @@ impl Keeper {
         name: &'static str,
         pidfd: OwnedFd,
         belongings: Belongings,
-    ) -> Arc<Life> {
-        let Belongings { output, report, cgroup } = belongings;
-        let process = Arc::new(Process(pidfd));
+    ) -> (Arc<Life>, Arc<Output>) {
+        let Belongings { output, report, cgroup, logs, wants_backtrace } = belongings;
+        let (process, text) = (Arc::new(Process(pidfd)), Source::new(name, output));
         let life = Life::new(name, process.clone());
-        let ward =
-            Ward { life: life.clone(), process, output: Source::new(name, output), report, cgroup };
+        let output = Arc::new(Output::new(name, text, self.relay.clone(), logs, wants_backtrace));
+        let ward = Ward { life: life.clone(), process, output: output.clone(), report, cgroup };
         self.submit(Box::new(move |wards| wards.push(ward)));
-        life
+        (life, output)
     }
 
     fn submit(&self, job: Job) {
@@ -103,34 +108,34 @@ impl Keeper {
     }
 }
 
-fn keep(jobs: &mpsc::Receiver<Job>, alarm: &Alarm) {
-    let (mut wards, mut relay) = (Vec::<Ward>::new(), Relay::default());
+fn keep(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>) {
+    let mut wards = Vec::<Ward>::new();
     loop {
-        let ready = wait(alarm, &wards, &relay);
-        for (mut ward, (has_ended, has_output)) in std::mem::take(&mut wards).into_iter().zip(ready)
-        {
+        let is_behind = !relay.lock().is_empty();
+        let ready = wait(alarm, &wards, is_behind);
+        for (ward, (has_ended, has_output)) in std::mem::take(&mut wards).into_iter().zip(ready) {
             if has_output {
-                relay.take_some(&mut ward.output);
+                relay.lock().take_some(&mut ward.output.text.lock());
             }
-            wards.extend(if has_ended { ward.reap(&mut relay) } else { Some(ward) });
+            wards.extend(if has_ended { ward.reap() } else { Some(ward) });
         }
-        relay.flush();
+        relay.lock().flush();
         alarm.clear();
         jobs.try_iter().for_each(|job| job(&mut wards));
     }
 }
 
 /// For each ward, whether it may have ended and whether it has output.
-fn wait(alarm: &Alarm, wards: &[Ward], relay: &Relay) -> Vec<(bool, bool)> {
+fn wait(alarm: &Alarm, wards: &[Ward], is_behind: bool) -> Vec<(bool, bool)> {
     let readable = |descriptor| PollFd::new(descriptor, PollFlags::POLLIN);
     // While stderr is full, children's pipes fill in turn, which holds back only those that print.
     let outputs: Vec<_> =
-        wards.iter().map(|ward| ward.output.pipe().filter(|_| relay.is_empty())).collect();
+        wards.iter().map(|ward| ward.output.text.lock().pipe().filter(|_| !is_behind)).collect();
     let stderr = io::stderr();
     let mut watched: Vec<_> = wards.iter().map(|ward| readable(ward.process.0.as_fd())).collect();
-    watched.extend(outputs.iter().flatten().copied().map(readable));
+    watched.extend(outputs.iter().flatten().map(|pipe| readable(pipe.as_fd())));
     watched.push(readable(alarm.as_fd()));
-    watched.extend((!relay.is_empty()).then(|| PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)));
+    watched.extend(is_behind.then(|| PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)));
     let _ = poll(&mut watched, PollTimeout::NONE);
 
     let is_ready = |polled: &PollFd<'_>| polled.any() != Some(false);
@@ -143,20 +148,22 @@ fn wait(alarm: &Alarm, wards: &[Ward], relay: &Relay) -> Vec<(bool, bool)> {
 
 impl Ward {
     /// Gives the ward back if it still runs.
-    fn reap(mut self, relay: &mut Relay) -> Option<Self> {
+    fn reap(mut self) -> Option<Self> {
         let exit = match sys::process::status(self.process.0.as_fd(), true) {
             Ok(None) => return Some(self),
             Ok(Some(status)) => {
                 let mut words = [0; report::MAX_REPORT];
                 let length = self.report.read(&mut words).unwrap_or(0);
+                if let Some(frames) = &self.output.frames {
+                    *frames.lock() = report::frames(&words[..length]);
+                }
                 report::explain(status, &words[..length])
             }
             Err(_) => Exit::Unknown,
         };
         let is_out_of_memory = matches!(exit, Exit::Signalled(_))
             && self.cgroup.as_ref().is_some_and(Cgroup::has_killed);
-        relay.take_rest(&mut self.output);
-        relay.flush();
+        self.output.relay.lock().pass_on_rest(&mut self.output.text.lock());
         // Whoever waits finds the output printed, the descriptors closed and the cgroup removed.
         let life = self.life.clone();
         drop(self);

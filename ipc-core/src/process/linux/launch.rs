@@ -2,8 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,14 +10,15 @@ use std::time::{Duration, Instant};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::unistd::Pid;
 
+use super::backtrace::Frames;
 use super::bootstrap::startup::parent::{InStarting, Starting};
 use super::bootstrap::{Orders, Task, startup};
 use super::cgroup::Cgroup;
 use super::keeper::{Belongings, Keeper};
-use super::{audit, dispatch, oom};
+use super::{Output, audit, dispatch, oom, program};
 use crate::process::life::Life;
 use crate::process::spawner::{Confinement, Options};
-use crate::process::{AnyRole, Child, Exit, SpawnError};
+use crate::process::{AnyRole, Child, Exit, SpawnError, logs};
 use crate::sandbox::linux::Resource;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
@@ -36,40 +36,43 @@ pub(in crate::process) fn exec_role(
     link: End,
     options: &Options,
 ) -> Result<Child, SpawnError> {
-    let name = role.name();
-    dispatch::check(name, options.executable.is_some())?;
+    let name = dispatch::name_of(role, options.executable.is_some())?;
     let policy = policy_of(role, options);
-    let memory = policy.limit_on(Resource::Memory);
-    exec(
-        name,
-        Task::Role { name: name.to_owned(), policy, confinement: options.confinement },
-        link,
-        Some(memory),
-        options,
-    )
+    let needs = Needs::of(role, &policy);
+    exec(Task::Role { name, policy, confinement: options.confinement }, link, needs, options)
+}
+
+/// What the parent sets up for a child, whatever its task.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    pub name: &'static str,
+    /// The limit of its cgroup. A zygote, which runs no role, has none.
+    pub memory: Option<u64>,
+    pub max_size: Option<usize>,
+}
+
+impl Needs {
+    pub(super) fn of(role: &dyn AnyRole, policy: &Policy) -> Self {
+        let memory = Some(policy.limit_on(Resource::Memory));
+        Self { name: role.name(), memory, max_size: role.size_limit().0 }
+    }
 }
 
 pub(super) fn policy_of(role: &dyn AnyRole, options: &Options) -> Policy {
     options.policy.clone().unwrap_or_else(role.declared_policy())
 }
 
-/// `memory` is the limit of the child's cgroup. A zygote gets none.
 pub(super) fn exec(
-    name: &'static str,
     task: Task,
     link: End,
-    memory: Option<u64>,
+    needs: Needs,
     options: &Options,
 ) -> Result<Child, SpawnError> {
+    let name = needs.name;
+    let mut command = program::command(name, options.executable.as_deref(), task.is_registered())?;
+    let program = PathBuf::from(command.get_program());
     let (ours, theirs) = crate::link::<startup::Parent>()?;
-    let (orders, belongings, layers) = prepare(name, task, link, memory, options)?;
-
-    // This name for the program still works after the file has been replaced or deleted.
-    let program = options.executable.as_deref().unwrap_or(Path::new("/proc/self/exe"));
-    let mut command = Command::new(program);
-    command.arg0(dispatch::CHILD_NAME).arg(name).env_clear();
-    // The loader may need it. The child clears it before it runs the role.
-    command.envs(std::env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)));
+    let (orders, belongings, layers) = prepare(task, link, needs, options)?;
     command
         .stdin(OwnedFd::from(theirs.end.socket))
         .stdout(Stdio::null())
@@ -79,8 +82,9 @@ pub(super) fn exec(
     let pidfd = keeper
         .run(move || start_process(command))?
         .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", program.display())))?;
-    let life = keeper.adopt(name, pidfd, belongings);
-    let handshake = Handshake { life, layers, options, deadline: Instant::now() + HANDSHAKE };
+    let (life, output) = keeper.adopt(name, pidfd, belongings);
+    let handshake =
+        Handshake { life, output, layers, options, deadline: Instant::now() + HANDSHAKE };
     match begin(ours, orders) {
         Ok(starting) => handshake.finish(starting),
         Err(error) => Err(handshake.explain(error)),
@@ -97,17 +101,16 @@ fn start_process(mut command: Command) -> io::Result<OwnedFd> {
 
 /// Has `ask` hand a startup link to a zygote, and awaits the child. `None` means that none appeared.
 pub(super) fn fork(
-    name: &'static str,
     link: End,
-    memory: u64,
+    needs: Needs,
     options: &Options,
     ask: impl FnOnce(Unconnected<startup::Newborn>) -> Result<(), SpawnError>,
 ) -> Result<Option<Child>, SpawnError> {
     // All that can fail comes before the fork: a child can be reaped only by the pidfd that it
     // sends, so giving up on one any earlier would leave a zombie.
-    let keeper = Keeper::get()?;
+    let (name, keeper) = (needs.name, Keeper::get()?);
     let (ours, theirs) = crate::link::<startup::Parent>()?;
-    let (orders, belongings, layers) = prepare(name, Task::Forked, link, Some(memory), options)?;
+    let (orders, belongings, layers) = prepare(Task::Forked, link, needs, options)?;
     let starting = begin(ours, orders)?;
     ask(theirs)?;
 
@@ -117,8 +120,8 @@ pub(super) fn fork(
         Ok(InStarting::Forked(pidfd, starting))
             if sys::process::status(pidfd.0.as_fd(), false).is_ok() =>
         {
-            let life = keeper.adopt(name, pidfd.0, belongings);
-            Handshake { life, layers, options, deadline }.finish(starting).map(Some)
+            let (life, output) = keeper.adopt(name, pidfd.0, belongings);
+            Handshake { life, output, layers, options, deadline }.finish(starting).map(Some)
         }
         Ok(InStarting::Failed(reason, _)) => Err(SpawnError::Setup(name, reason)),
         Err(error @ (crate::Error::Io(_) | crate::Error::Encode(_))) => Err(error.into()),
@@ -128,10 +131,9 @@ pub(super) fn fork(
 
 /// Also returns the layers that are already known to be missing.
 fn prepare(
-    name: &str,
     task: Task,
     link: End,
-    memory: Option<u64>,
+    Needs { name, memory, max_size }: Needs,
     options: &Options,
 ) -> Result<(Orders, Belongings, Layers), SpawnError> {
     let mut layers = Layers::default();
@@ -150,6 +152,10 @@ fn prepare(
     for pipe in [&output, &report] {
         fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(io::Error::from)?;
     }
+    let is_role = !matches!(task, Task::Zygote { .. });
+    let (logs, forwarding) = if is_role { logs::Source::open(name)? } else { None }.unzip();
+    // Offsets in another executable mean nothing here.
+    let wants_backtrace = Frames::are_wanted() && options.executable.is_none();
     let orders = Orders {
         task,
         link,
@@ -157,8 +163,11 @@ fn prepare(
         report: their_report,
         cgroup: processes,
         is_strict: options.is_strict,
+        max_size,
+        logs: forwarding,
+        wants_backtrace,
     };
-    Ok((orders, Belongings { output, report, cgroup }, layers))
+    Ok((orders, Belongings { output, report, cgroup, logs, wants_backtrace }, layers))
 }
 
 fn begin(startup: Unconnected<startup::Parent>, orders: Orders) -> crate::Result<Starting> {
@@ -179,6 +188,7 @@ fn check_layers(layers: &Layers, options: &Options) -> Result<(), SpawnError> {
 /// A process that is not trusted yet. If it fails, it is killed and reaped before the error returns.
 struct Handshake<'a> {
     life: Arc<Life>,
+    output: Arc<Output>,
     layers: Layers,
     options: &'a Options,
     deadline: Instant,
@@ -203,7 +213,8 @@ impl Handshake<'_> {
                 Err(WaitError::Failed(error)) => return Err(self.explain(error)),
             };
         check_layers(&self.layers, self.options).map_err(|error| self.give_up(error))?;
-        let child = Child::new(self.life.clone(), self.layers.clone());
+        let mut child = Child::new(self.life.clone(), self.layers.clone());
+        child.output = Some(self.output.clone());
         if let Some(listener) = listener {
             audit::listen(name, listener.0, child.audit.clone())
                 .map_err(|error| self.give_up(error.into()))?;

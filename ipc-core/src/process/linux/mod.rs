@@ -4,6 +4,7 @@
 //! They talk through the protocols in `bootstrap`.
 
 mod audit;
+pub(crate) mod backtrace;
 mod bootstrap;
 mod cgroup;
 pub(crate) mod dispatch;
@@ -11,8 +12,12 @@ mod entry;
 mod keeper;
 mod launch;
 pub(crate) mod oom;
+mod output;
+mod program;
 mod relay;
 mod zygote;
 
+pub(super) use entry::flush_own_output;
 pub(super) use launch::exec_role;
+pub(super) use output::Output;
 pub(super) use zygote::Zygote;

@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
+use std::sync::Arc;
 
 use nix::libc::PIPE_BUF;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -18,28 +19,29 @@ const MAX_LINE: usize = 2048;
 /// Bytes held for a stderr that takes nothing. Past it, the output of ended children is lost.
 const MAX_BACKLOG: usize = 1 << 20;
 
-/// Reads that empty a pipe of the default size. A child that passed its end on could fill it anew.
-const READS_AT_EXIT: usize = 16;
+/// Reads that empty a pipe of the default size. Whoever holds its other end could fill it anew.
+const READS_TO_EMPTY: usize = 16;
 
 /// One child's stdout and stderr.
+#[derive(Debug)]
 pub(super) struct Source {
     name: &'static str,
     /// `None` once the child has closed it.
-    pipe: Option<PipeReader>,
+    pipe: Option<Arc<PipeReader>>,
     line: Vec<u8>,
 }
 
 impl Source {
     pub(super) fn new(name: &'static str, pipe: PipeReader) -> Self {
-        Self { name, pipe: Some(pipe), line: Vec::new() }
+        Self { name, pipe: Some(Arc::new(pipe)), line: Vec::new() }
     }
 
-    pub(super) fn pipe(&self) -> Option<BorrowedFd<'_>> {
-        self.pipe.as_ref().map(AsFd::as_fd)
+    pub(super) fn pipe(&self) -> Option<Arc<PipeReader>> {
+        self.pipe.clone()
     }
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Relay(VecDeque<u8>);
 
 impl Relay {
@@ -50,7 +52,7 @@ impl Relay {
     /// Reads once. `false` means that there was nothing.
     pub(super) fn take_some(&mut self, source: &mut Source) -> bool {
         let mut buffer = [0; PIPE_BUF];
-        let length = match source.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
+        let length = match source.pipe.as_deref().map(|mut pipe| pipe.read(&mut buffer)) {
             Some(Ok(length @ 1..)) => length,
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => return false,
             _ => {
@@ -67,8 +69,23 @@ impl Relay {
         true
     }
 
-    pub(super) fn take_rest(&mut self, source: &mut Source) {
-        (0..READS_AT_EXIT).take_while(|_| self.take_some(source)).for_each(drop);
+    /// Passes on all that the child has printed so far, unless stderr is behind already.
+    pub(super) fn pass_on_waiting(&mut self, source: &mut Source) {
+        if self.is_empty() {
+            self.take_waiting(source);
+            self.flush();
+        }
+    }
+
+    /// Passes on the last of a child's output, and closes its pipe.
+    pub(super) fn pass_on_rest(&mut self, source: &mut Source) {
+        self.take_waiting(source);
+        source.pipe = None;
+        self.flush();
+    }
+
+    fn take_waiting(&mut self, source: &mut Source) {
+        let _ = (0..READS_TO_EMPTY).all(|_| self.take_some(source));
         if !source.line.is_empty() {
             self.end_line(source);
         }

@@ -2,12 +2,13 @@
 
 use parking_lot::Mutex;
 
-use super::bootstrap::{Task, forking};
+use super::bootstrap::{RoleName, Task, forking};
+use super::launch::Needs;
 use super::{dispatch, launch};
 use crate::process::spawner::Options;
-use crate::process::{AnyRole, Child, RestartLimit, SpawnError};
+use crate::process::{AnyRole, Child, RestartLimit, SpawnError, registry};
 use crate::sandbox::Policy;
-use crate::sandbox::linux::{Resource, beyond_a_zygote};
+use crate::sandbox::linux::beyond_a_zygote;
 use crate::session::DEFAULT_STALL;
 use crate::session::unconnected::End;
 use crate::{Endpoint, Limits};
@@ -16,7 +17,7 @@ const NAME: &str = "zygote";
 
 #[derive(Debug)]
 pub(in crate::process) struct Zygote {
-    roles: Vec<(&'static str, Policy)>,
+    roles: Vec<(RoleName, Policy)>,
     options: Options,
     current: Mutex<Incarnation>,
 }
@@ -35,17 +36,18 @@ impl Zygote {
         roles: &[&dyn AnyRole],
         options: &Options,
     ) -> Result<Self, SpawnError> {
-        let roles: Vec<_> =
-            roles.iter().map(|role| (role.name(), launch::policy_of(*role, options))).collect();
-        for (name, policy) in &roles {
-            dispatch::check(name, options.executable.is_some())?;
-            if let Some(right) = beyond_a_zygote(policy) {
+        let admit = |role: &&dyn AnyRole| {
+            let name = dispatch::name_of(*role, options.executable.is_some())?;
+            let policy = launch::policy_of(*role, options);
+            if let Some(right) = beyond_a_zygote(&policy) {
                 let reason = format!(
                     "its policy grants {right}, which a zygote lacks; spawn it without one"
                 );
-                return Err(SpawnError::Zygote(name, reason));
+                return Err(SpawnError::Zygote(role.name(), reason));
             }
-        }
+            Ok((name, policy))
+        };
+        let roles = roles.iter().map(admit).collect::<Result<Vec<_>, _>>()?;
         let (child, requests) = exec(&roles, options)?;
         let current = Incarnation { child, requests, restarts: RestartLimit::default(), number: 0 };
         Ok(Self { roles, options: options.clone(), current: Mutex::new(current) })
@@ -63,7 +65,8 @@ impl Zygote {
     ) -> Result<Child, SpawnError> {
         let name = role.name();
         let refusal = |reason: &str| SpawnError::Zygote(name, reason.to_owned());
-        let index = self.roles.iter().position(|(known, _)| *known == name);
+        let wanted = RoleName { name: name.to_owned(), registered: registry::name_of(role) };
+        let index = self.roles.iter().position(|(known, _)| *known == wanted);
         let index = index.ok_or_else(|| refusal("it was not started with that role"))?;
         let policy = &self.roles[index].1;
         if launch::policy_of(role, options) != *policy
@@ -74,7 +77,7 @@ impl Zygote {
                 "its policies and executable were fixed when it started; set them before `zygote`",
             ));
         }
-        let memory = policy.limit_on(Resource::Memory);
+        let needs = Needs::of(role, policy);
 
         // A zygote may have died at any moment before this, so one that fails gets one successor.
         let mut last_asked = None;
@@ -89,7 +92,7 @@ impl Zygote {
                 let _ = current.requests.fork(index, startup);
                 Ok(())
             };
-            if let Some(child) = launch::fork(name, link.duplicate()?, memory, options, ask)? {
+            if let Some(child) = launch::fork(link.duplicate()?, needs, options, ask)? {
                 return Ok(child);
             }
         }
@@ -106,12 +109,12 @@ impl Zygote {
 }
 
 fn exec(
-    roles: &[(&'static str, Policy)],
+    roles: &[(RoleName, Policy)],
     options: &Options,
 ) -> Result<(Child, forking::Broker), SpawnError> {
     let (ours, theirs) = crate::link::<forking::Broker>()?;
-    let roles = roles.iter().map(|(name, policy)| ((*name).to_owned(), policy.clone())).collect();
-    let child = launch::exec(NAME, Task::Zygote { roles }, theirs.end, None, options)?;
+    let needs = Needs { name: NAME, memory: None, max_size: None };
+    let child = launch::exec(Task::Zygote { roles: roles.to_vec() }, theirs.end, needs, options)?;
     let requests = ours.open()?;
     requests.set_limits(Limits::default().stall(DEFAULT_STALL));
     Ok((child, requests))

@@ -5,7 +5,8 @@ use nix::sched::CloneFlags;
 use nix::unistd::Pid;
 
 use super::filter::Test::{Is, IsNot, Masked, Null};
-use super::filter::{Rules, Verdict, without};
+use super::filter::{Rules, Test, Verdict, without};
+use super::tolerance;
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
 
@@ -13,7 +14,7 @@ use crate::sandbox::{Policy, Syscall};
 pub(super) const INIT: Pid = Pid::from_raw(1);
 
 // What `libc` lacks for some targets. The requests are the same on both architectures.
-const RENAMEAT: c_long = Syscall::renameat as c_long;
+pub(super) const RENAMEAT: c_long = Syscall::renameat as c_long;
 const KEXEC_FILE_LOAD: c_long = Syscall::kexec_file_load as c_long;
 const OPEN_TREE_ATTR: c_long = Syscall::open_tree_attr as c_long;
 const SET_OWNER: i32 = 0x8901; // FIOSETOWN
@@ -29,6 +30,7 @@ macro_rules! legacy {
         calls
     }};
 }
+pub(super) use legacy;
 
 /// `own_pid` is `None` for a zygote that cannot know its children's.
 pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
@@ -44,8 +46,9 @@ pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
             Grant::AsyncRuntime => async_runtime(&mut rules),
             Grant::Network => network(&mut rules),
             Grant::Dns => resolver(&mut rules),
-            Grant::AnyIoctl => any_ioctl(&mut rules),
+            Grant::AnyIoctl => rules.allow_if(SYS_ioctl, &ORDINARY_IOCTL),
             Grant::Ioctl(request) => rules.allow_values(SYS_ioctl, 1, &[request.cast_signed()]),
+            Grant::Tolerance => tolerance::harmless_calls(&mut rules, policy),
             Grant::ExecutableMemory => {}
         }
     }
@@ -124,7 +127,7 @@ fn held_descriptors(rules: &mut Rules) {
     // `io::copy` falls back from these, and `is_terminal` takes the last for a no.
     rules.refuse(&[SYS_copy_file_range, SYS_sendfile, SYS_splice], ENOSYS);
     for request in [TCGETS, TCGETS2] {
-        rules.add(Verdict::Errno(ENOTTY as u16), SYS_ioctl, &[Is(1, request as i32)]);
+        rules.refuse_if(SYS_ioctl, &[Is(1, request as i32)], ENOTTY);
     }
 }
 
@@ -199,10 +202,15 @@ fn allow_on_self(rules: &mut Rules, call: c_long, own_pid: Option<Pid>) {
     rules.allow_if(call, own_pid.map(|pid| Is(0, pid.as_raw())).as_slice());
 }
 
-fn threads(rules: &mut Rules) {
+/// The flags of a `clone` that starts a thread, and nothing else.
+pub(super) const NEW_THREAD: Test = {
     let thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
     let bookkeeping = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
-    rules.allow_if(SYS_clone, &[Masked(0, !bookkeeping, thread)]);
+    Masked(0, !bookkeeping, thread)
+};
+
+fn threads(rules: &mut Rules) {
+    rules.allow_if(SYS_clone, &[NEW_THREAD]);
     // A filter cannot read the flags of `clone3`. Without it, glibc falls back to `clone`.
     rules.refuse(&[SYS_clone3], ENOSYS);
     rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity, SYS_rt_sigprocmask]);
@@ -260,10 +268,12 @@ fn resolver(rules: &mut Rules) {
 }
 
 /// Two requests type into a terminal, and two aim a socket's SIGIO at another process.
-fn any_ioctl(rules: &mut Rules) {
-    let withheld = [TIOCSTI as i32, TIOCLINUX as i32, SET_OWNER, SET_OWNING_GROUP];
-    rules.allow_if(SYS_ioctl, &withheld.map(|request| IsNot(1, request)));
-}
+pub(super) const ORDINARY_IOCTL: [Test; 4] = [
+    IsNot(1, TIOCSTI as i32),
+    IsNot(1, TIOCLINUX as i32),
+    IsNot(1, SET_OWNER),
+    IsNot(1, SET_OWNING_GROUP),
+];
 
 /// Landlock decides which paths. The flags are checked here too, for kernels without it.
 fn reading_paths(rules: &mut Rules) {

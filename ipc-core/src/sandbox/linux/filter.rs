@@ -71,7 +71,11 @@ impl Rules {
 
     /// Answers with `errno` those uses of the calls that are not allowed.
     pub(super) fn refuse(&mut self, calls: &[c_long], errno: i32) {
-        calls.iter().for_each(|&call| self.add(Verdict::Errno(errno as u16), call, &[]));
+        calls.iter().for_each(|&call| self.refuse_if(call, &[], errno));
+    }
+
+    pub(super) fn refuse_if(&mut self, call: c_long, case: &[Test], errno: i32) {
+        self.add(Verdict::Errno(errno as u16), call, case);
     }
 
     pub(super) fn forget(&mut self, call: c_long) {

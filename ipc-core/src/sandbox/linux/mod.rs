@@ -6,7 +6,9 @@ mod isolation;
 pub(crate) mod lockdown;
 mod paths;
 pub(crate) mod report;
+mod tolerance;
 
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 
@@ -28,6 +30,8 @@ compile_error!(
     "the sandbox supports x86_64 and aarch64; elsewhere, turn off the `multi-process` feature"
 );
 
+const NULL_DEVICE: &str = "/dev/null";
+
 /// Applies the layers that a zygote can apply once for all its children.
 pub(crate) fn isolate(alone: &Alone, policy: &Policy, layers: &mut Layers) -> io::Result<()> {
     if policy.has(Grant::Dns) {
@@ -45,8 +49,19 @@ pub(crate) fn isolate(alone: &Alone, policy: &Policy, layers: &mut Layers) -> io
     Ok(())
 }
 
-/// Applies the limits and the filter.
-pub(crate) fn seal(policy: &Policy, layers: &mut Layers) -> io::Result<()> {
+/// `/dev/null`, opened while it has a name, if one of these policies is tolerant.
+pub(crate) fn null_device<'a>(mut policies: impl Iterator<Item = &'a Policy>) -> Option<OwnedFd> {
+    let open = || File::options().read(true).write(true).open(NULL_DEVICE).ok();
+    policies.any(|policy| policy.has(Grant::Tolerance)).then(open)?.map(OwnedFd::from)
+}
+
+/// Applies the limits and the filter. `null` is from [`null_device`].
+pub(crate) fn seal(policy: &Policy, null: Option<OwnedFd>, layers: &mut Layers) -> io::Result<()> {
+    if policy.has(Grant::Tolerance) {
+        sys::emulate::tolerate_paths(null);
+    } else {
+        drop(null);
+    }
     let limits = [
         (Resource::Memory, resource::Resource::RLIMIT_DATA),
         (Resource::AddressSpace, resource::Resource::RLIMIT_AS),

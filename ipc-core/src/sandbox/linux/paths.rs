@@ -34,7 +34,10 @@ pub(super) fn restrict_role(policy: &Policy) -> Outcome {
         .map_err(io::Error::other)?;
     let readable = policy.readable.iter().map(|path| (&**path, read));
     let writable = policy.writable.iter().map(|path| (&**path, read | plain_writes()));
-    restrict(ruleset, readable.chain(writable))
+    let null = Path::new(super::NULL_DEVICE);
+    let has_null = policy.has(Grant::Tolerance) && policy.has_paths() && null.exists();
+    let null = has_null.then_some((null.as_os_str(), AccessFs::ReadFile | AccessFs::WriteFile));
+    restrict(ruleset, readable.chain(writable).chain(null))
 }
 
 /// Leaves reading alone.

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::Untrusted;
+use crate::process::linux::backtrace::{Frames, MAX_FRAMES};
 use crate::process::{Exit, Signal};
 use crate::sandbox::Syscall;
 use crate::sys::crash::{self, Crash};
@@ -35,12 +36,12 @@ const FAULT_AT: u32 = 2;
 const PANIC: u32 = 3;
 const FAILURE: u32 = 4;
 
-/// A panic's or failure's text follows it.
+/// A failure's text follows it, or a panic's frames and then its text.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct Record {
     kind: u32,
-    /// Of the system call or the signal.
+    /// Of the system call or the signal, or the count of frames.
     number: i32,
     address: usize,
 }
@@ -49,20 +50,31 @@ static PIPE: OnceLock<OwnedFd> = OnceLock::new();
 static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
 /// A panic may be caught, so its message is kept until it proves fatal.
-static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+static LAST_PANIC: Mutex<(String, Frames)> = Mutex::new((String::new(), Frames(Vec::new())));
+
+static WANTS_BACKTRACE: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn set_backtraces(is_wanted: bool) {
+    WANTS_BACKTRACE.store(is_wanted, Ordering::Relaxed);
+}
 
 /// Sets a child up to report. The default panic hook would open files for its backtrace.
 pub(crate) fn install_in_child() -> io::Result<()> {
     let main = thread::current().id();
     std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
         let message = panic.payload_as_str().unwrap_or("a panic without a message");
-        let text = panic
+        let mut text = panic
             .location()
             .map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"));
+        // A tolerant policy refuses a thread with an error, which std turns into this panic.
+        if message.starts_with("failed to spawn thread") && message.contains("Unsupported") {
+            text += "; if it should be allowed, see Policy::threads()";
+        }
         if thread::current().id() != main {
             let _ = writeln!(io::stderr(), "a thread panicked: {text}");
         }
-        *LAST_PANIC.lock() = text;
+        let frames = WANTS_BACKTRACE.load(Ordering::Relaxed).then(Frames::capture);
+        *LAST_PANIC.lock() = (text, frames.unwrap_or_default());
         if cfg!(panic = "abort") {
             report_panic();
         }
@@ -85,17 +97,19 @@ pub(crate) fn report_to(pipe: OwnedFd) {
 }
 
 pub(crate) fn report_panic() {
-    send_text(PANIC, &LAST_PANIC.lock());
+    let (text, Frames(frames)) = &*LAST_PANIC.lock();
+    send_text(PANIC, frames, text);
 }
 
 pub(crate) fn report_failure(error: &str) {
-    send_text(FAILURE, error);
+    send_text(FAILURE, &[], error);
 }
 
-fn send_text(kind: u32, text: &str) {
+fn send_text(kind: u32, frames: &[u32], text: &str) {
     let mut buffer = [0; MAX_REPORT];
     let mut rest = &mut buffer[..];
-    let _ = rest.write(Record { kind, number: 0, address: 0 }.as_bytes());
+    let _ = rest.write(Record { kind, number: frames.len() as i32, address: 0 }.as_bytes());
+    let _ = rest.write(frames.as_bytes());
     let _ = rest.write(&text.as_bytes()[..text.floor_char_boundary(rest.len())]);
     let length = MAX_REPORT - rest.len();
     send(&buffer[..length]);
@@ -130,6 +144,20 @@ pub(crate) fn syscall(number: i32) -> Option<Syscall> {
     Syscall::new(usize::try_from(number).ok()?)
 }
 
+/// The frames in the report of a panic.
+pub(crate) fn frames(report: &[u8]) -> Frames {
+    match Record::read_from_prefix(report) {
+        Ok((Record { kind: PANIC, number, .. }, rest)) => split_frames(number, rest).0,
+        _ => Frames::default(),
+    }
+}
+
+fn split_frames(count: i32, bytes: &[u8]) -> (Frames, &[u8]) {
+    let count = usize::try_from(count).unwrap_or(0).min(MAX_FRAMES);
+    let (frames, text) = bytes.split_at((count * size_of::<u32>()).min(bytes.len()));
+    (Frames(frames.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()), text)
+}
+
 /// Joins the kernel's account of a child's end with the child's own.
 pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
     // The init of a PID namespace cannot raise a signal at itself, and exits as a shell would.
@@ -147,10 +175,10 @@ pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
                 address: (kind == FAULT_AT).then_some(address),
             };
         }
-        Ok((Record { kind: PANIC, .. }, text))
+        Ok((Record { kind: PANIC, number, .. }, rest))
             if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
         {
-            return Exit::Panicked(Untrusted::from(text));
+            return Exit::Panicked(Untrusted::from(split_frames(number, rest).1));
         }
         Ok((Record { kind: FAILURE, .. }, text)) if status == Status::Exited(FAILURE_STATUS) => {
             return Exit::Failed(Untrusted::from(text));

@@ -16,10 +16,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub(crate) use self::core::{Core, DEFAULT_STALL, Driver};
+use super::spec::SizeLimit;
 use super::{Side, Spec};
 use crate::sys::memory::Shared;
 use crate::transport::park::{Deadline, Parker};
 use crate::transport::{Interest, Socket, Spin, Transport, Watch};
+use crate::wire::Settings;
 use crate::{Error, Result};
 
 /// Pumps that a wait may take past its deadline: enough to read the largest frame that is already
@@ -32,6 +34,8 @@ const PUMPS_PER_TURN: u32 = 8;
 #[derive(Debug)]
 pub(crate) struct Connection {
     pub spec: &'static Spec,
+    pub size_limit: SizeLimit,
+    pub settings: Settings,
     pub socket: Arc<Socket>,
     /// Something that must live as long as the link, such as the child at its other end.
     pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
@@ -57,12 +61,22 @@ impl Connection {
     pub(crate) fn new(
         spec: &'static Spec,
         side: Side,
+        size_limit: SizeLimit,
         socket: Socket,
         memory: Option<Shared>,
     ) -> io::Result<Self> {
         let socket = Arc::new(socket);
-        let core = Core::new(spec, side, Transport::new(socket.clone(), memory, side)?);
-        Ok(Self { spec, socket, companion: OnceLock::new(), core: Mutex::new(core) })
+        let mut core = Core::new(spec, side, Transport::new(socket.clone(), memory, side)?);
+        core.machine.size_limit = size_limit;
+        let settings = spec.settings(size_limit);
+        Ok(Self {
+            spec,
+            size_limit,
+            settings,
+            socket,
+            companion: OnceLock::new(),
+            core: Mutex::new(core),
+        })
     }
 
     #[inline]

@@ -25,9 +25,9 @@ impl Machine {
             (Purpose::Message, _) if message.sender == self.side => {
                 return Err(Offence::Illegal(message.name));
             }
-            (Purpose::Message, Kind::Notice) => (message.max_size(), 0),
-            (Purpose::Message, _) => (message.max_size(), MAX_DESCRIPTORS),
-            (Purpose::Answer, _) => (message.max_reply(), MAX_DESCRIPTORS),
+            (Purpose::Message, Kind::Notice) => (message.max_size(self.size_limit), 0),
+            (Purpose::Message, _) => (message.max_size(self.size_limit), MAX_DESCRIPTORS),
+            (Purpose::Answer, _) => (message.max_reply(self.size_limit), MAX_DESCRIPTORS),
             _ => (0, 0),
         };
         check_size(header, message.name, bytes, descriptors)?;

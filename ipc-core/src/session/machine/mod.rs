@@ -16,7 +16,7 @@ use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
 
-use super::spec::{Kind, Side, Spec};
+use super::spec::{Kind, Side, SizeLimit, Spec};
 use super::{Limits, hello};
 use crate::wire::frame::{Frame, Header, Purpose};
 use crate::{Error, Result};
@@ -37,6 +37,7 @@ pub(crate) struct Machine {
     /// Calls settled since the driver last asked.
     settled: Vec<CallId>,
     limit: Load,
+    pub size_limit: SizeLimit,
     is_greeted: bool,
     /// Whether the program still has something to receive with.
     is_listening: bool,
@@ -57,6 +58,7 @@ impl Machine {
             served: Served::default(),
             settled: Vec::new(),
             limit: Load::default(),
+            size_limit: SizeLimit::default(),
             is_greeted: false,
             is_listening: true,
         };

@@ -1,11 +1,9 @@
 //! Signal handlers that report why this process is dying, and then let it die.
 //!
-//! The one for SIGSYS also serves two harmless calls that a filter cannot judge.
-//! They run on a stack of their own, allocate nothing and take no lock.
+//! The one for SIGSYS first lets `emulate` answer the call. They run on a stack of their own, allocate nothing and take no lock.
 
-use std::os::fd::BorrowedFd;
 use std::sync::OnceLock;
-use std::{io, mem, ptr};
+use std::{io, ptr};
 
 use nix::errno::Errno;
 use nix::libc::{self, c_int, c_long, c_void};
@@ -86,12 +84,8 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         let (number, (arguments, result)) = (c_long::from(info.syscall), registers(context));
         let errno = Errno::last_raw();
         // SAFETY: these are the arguments that the interrupted code gave the kernel.
-        let served = unsafe {
-            stat_of_held_descriptor(number, arguments)
-                .or_else(|| block_all_but_sigsys(number, arguments, mask).map(Ok))
-        };
-        if let Some(outcome) = served {
-            *result = outcome.map_or_else(|errno| -(errno as i64), |()| 0) as _;
+        if let Some(outcome) = unsafe { super::emulate::answer(number, arguments, mask) } {
+            *result = outcome.map_or_else(|errno| -(errno as i64), i64::from) as _;
             return Errno::set_raw(errno);
         }
         report(Crash::Blocked { syscall: info.syscall });
@@ -129,86 +123,4 @@ fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut i64) {
 fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut u64) {
     let registers = &mut context.regs;
     (std::array::from_fn(|index| registers[index] as usize), &mut registers[0])
-}
-
-/// Serves `sigprocmask(SIG_BLOCK)` by changing `mask`, which takes effect as the handler returns.
-///
-/// # Safety
-/// The arguments must be valid for the system call `number`.
-unsafe fn block_all_but_sigsys(
-    number: c_long,
-    arguments: [usize; 6],
-    mask: &mut u64,
-) -> Option<()> {
-    let [how, added, before, ..] = arguments;
-    if number != libc::SYS_rt_sigprocmask || how as c_int != libc::SIG_BLOCK || added == 0 {
-        return None;
-    }
-    // SAFETY: a set is 64 bits to the kernel, and only `before` may be null. They may be one set.
-    unsafe {
-        let added = ptr::read_unaligned(added as *const u64);
-        if before != 0 {
-            ptr::write_unaligned(before as *mut u64, *mask);
-        }
-        *mask |= added & !(1 << (libc::SIGSYS - 1));
-    }
-    Some(())
-}
-
-/// Serves the `newfstatat` or `statx` behind `File::metadata` with a plain `fstat`.
-///
-/// A filter cannot allow those calls, because it cannot see that their path is empty.
-///
-/// # Safety
-/// The arguments must be valid for the system call `number`.
-unsafe fn stat_of_held_descriptor(
-    number: c_long,
-    arguments: [usize; 6],
-) -> Option<Result<(), Errno>> {
-    let (descriptor, path, flags, output) = match (number, arguments) {
-        (libc::SYS_newfstatat, [descriptor, path, output, flags, ..]) => {
-            (descriptor as c_int, path, flags, output)
-        }
-        (libc::SYS_statx, [descriptor, path, flags, _, output, _]) => {
-            (descriptor as c_int, path, flags, output)
-        }
-        _ => return None,
-    };
-    // SAFETY: the path is null or a C string.
-    let names_nothing = flags as c_int & libc::AT_EMPTY_PATH != 0
-        && (path == 0 || unsafe { *(path as *const u8) } == 0);
-    if !names_nothing || descriptor < 0 || output == 0 {
-        return None;
-    }
-    // SAFETY: the number is only passed to the kernel, which checks it.
-    let status = super::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) });
-    Some(status.map_err(|_| Errno::EBADF).map(|status| {
-        // SAFETY: the output has room for the structure that its call fills.
-        unsafe {
-            match number {
-                libc::SYS_statx => {
-                    ptr::write_unaligned(output as *mut libc::statx, to_statx(&status))
-                }
-                _ => ptr::write_unaligned(output as *mut libc::stat, status),
-            }
-        }
-    }))
-}
-
-fn to_statx(status: &libc::stat) -> libc::statx {
-    // SAFETY: the structure is integers alone.
-    let mut x: libc::statx = unsafe { mem::zeroed() };
-    x.stx_mask = libc::STATX_BASIC_STATS;
-    (x.stx_mode, x.stx_nlink, x.stx_ino) =
-        (status.st_mode as _, status.st_nlink as _, status.st_ino);
-    (x.stx_uid, x.stx_gid) = (status.st_uid, status.st_gid);
-    (x.stx_size, x.stx_blocks, x.stx_blksize) =
-        (status.st_size as _, status.st_blocks as _, status.st_blksize as _);
-    (x.stx_atime.tv_sec, x.stx_atime.tv_nsec) = (status.st_atime, status.st_atime_nsec as _);
-    (x.stx_mtime.tv_sec, x.stx_mtime.tv_nsec) = (status.st_mtime, status.st_mtime_nsec as _);
-    (x.stx_ctime.tv_sec, x.stx_ctime.tv_nsec) = (status.st_ctime, status.st_ctime_nsec as _);
-    (x.stx_dev_major, x.stx_dev_minor) = (libc::major(status.st_dev), libc::minor(status.st_dev));
-    (x.stx_rdev_major, x.stx_rdev_minor) =
-        (libc::major(status.st_rdev), libc::minor(status.st_rdev));
-    x
 }

@@ -2,12 +2,21 @@
 
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
+pub(crate) mod constructor;
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
 pub(crate) mod crash;
 #[expect(unsafe_code)]
 pub(crate) mod descriptor;
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
+pub(crate) mod emulate;
 pub(crate) mod file;
 #[expect(unsafe_code)]
 pub(crate) mod memory;
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
+pub(crate) mod module;
 mod poller;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]

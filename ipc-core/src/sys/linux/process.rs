@@ -118,6 +118,12 @@ pub(crate) fn heed_children() -> io::Result<()> {
     Ok(())
 }
 
+/// Writes out what C code has printed and its library still buffers.
+pub(crate) fn flush_c_streams() {
+    // SAFETY: a null stream stands for all of them, and each is locked while it is flushed.
+    unsafe { libc::fflush(ptr::null_mut()) };
+}
+
 /// The status with which Rust programs end after a panic.
 pub(crate) const PANIC_STATUS: i32 = 101;
 

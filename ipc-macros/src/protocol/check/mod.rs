@@ -34,6 +34,7 @@ pub(super) fn protocol<'a>(
         states,
         messages: Vec::new(),
         version: header.version,
+        is_described: header.described.is_some(),
         max_calls: header.max_calls,
         max_shared: header.max_shared,
     };

@@ -67,6 +67,7 @@ fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
     let messages = protocol.messages.iter().map(|message| message_spec(core, message));
     let fingerprint = fingerprint::of(protocol);
     let version = option(protocol.version.as_ref());
+    let is_described = protocol.is_described;
     let max_calls = option(protocol.max_calls.as_ref().map(limit::calls));
     let max_shared = option(protocol.max_shared.as_ref());
     quote!(#core::__private::spec(#core::__private::Declared {
@@ -77,6 +78,7 @@ fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
         messages: &[#(#messages),*],
         fingerprint: #fingerprint,
         version: #version,
+        is_described: #is_described,
         max_calls: #max_calls,
         max_shared: #max_shared,
         diagram: #diagram,
@@ -95,7 +97,7 @@ fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
     };
     let (sender, states) = (side(core, message.sender), &message.states);
     let [max_size, max_reply] = [&message.max_size, &message.max_reply]
-        .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, &name, bytes))));
+        .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, message, bytes))));
     quote!(#core::__private::MessageSpec {
         name: #name,
         kind: #core::__private::Kind::#kind,

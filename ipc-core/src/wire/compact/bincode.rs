@@ -2,8 +2,7 @@
 
 use bincode::enc::write::Writer;
 use bincode::{config, error};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::bounded::{self, Budget};
 use super::{DecodeError, EncodeError};
@@ -25,8 +24,8 @@ pub(super) fn write(
 }
 
 /// Reads one value, and moves `input` past it.
-pub(super) fn read<T: DeserializeOwned>(
-    input: &mut &[u8],
+pub(super) fn read<'de, T: Deserialize<'de>>(
+    input: &mut &'de [u8],
     budget: &Budget,
 ) -> Result<T, DecodeError> {
     match bincode::serde::seed_decode_from_slice(bounded::seed(budget), input, config::standard()) {

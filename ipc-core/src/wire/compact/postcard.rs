@@ -2,8 +2,8 @@
 
 use postcard::ser_flavors::Flavor;
 use postcard::{Deserializer, Error};
-use serde::Serialize;
-use serde::de::{DeserializeOwned, DeserializeSeed};
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Serialize};
 
 use super::bounded::{self, Budget};
 use super::{DecodeError, EncodeError};
@@ -26,8 +26,8 @@ pub(super) fn write(
 }
 
 /// Reads one value, and moves `input` past it.
-pub(super) fn read<T: DeserializeOwned>(
-    input: &mut &[u8],
+pub(super) fn read<'de, T: Deserialize<'de>>(
+    input: &mut &'de [u8],
     budget: &Budget,
 ) -> Result<T, DecodeError> {
     let mut deserializer = Deserializer::from_bytes(input);

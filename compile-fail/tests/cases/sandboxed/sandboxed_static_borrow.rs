@@ -1,0 +1,7 @@
+//! The child lends its copy only for the call.
+
+#[ipc_core::sandboxed]
+fn greet(name: &'static str) {}
+// twin: fn greet(name: &str) {}
+
+fn main() {}

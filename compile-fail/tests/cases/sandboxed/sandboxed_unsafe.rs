@@ -1,0 +1,7 @@
+//! No promise of the caller holds in another process.
+
+#[ipc_core::sandboxed]
+unsafe fn risky() {}
+// twin: fn risky() {}
+
+fn main() {}

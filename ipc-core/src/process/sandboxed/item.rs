@@ -1,0 +1,120 @@
+//! One sandboxed function or type: its role, its options, and the pool that runs a function.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::sandboxed::Callee;
+use super::{ReadAnswer, Sandboxed, unless_unsent};
+use crate::process::role::implicit_spawner;
+use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner};
+use crate::sandbox::Policy;
+use crate::wire::frame::{Frame, Purpose};
+use crate::wire::{EncodeError, Encoder};
+use crate::{Endpoint, Error, Protocol, Transport};
+
+/// Long enough for heavy work in a debug build, and short enough to notice a hang.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Bytes each way. It holds 100 MiB of data in its least compact encoding, which doubles it.
+const DEFAULT_MAX_SIZE: usize = 256 << 20;
+
+/// Writes a call's arguments.
+pub trait Write: FnOnce(&mut Encoder) -> Result<(), EncodeError> {}
+
+impl<F: FnOnce(&mut Encoder) -> Result<(), EncodeError>> Write for F {}
+
+/// The static behind a `#[sandboxed]` function or `impl` block.
+#[derive(Debug)]
+pub struct Item {
+    pub(super) role: Role<Callee>,
+    pub(super) timeout: fn() -> Duration,
+    pub(super) spawner: fn() -> Spawner,
+    is_reused: bool,
+    pool: OnceLock<Pool<Callee>>,
+}
+
+#[expect(missing_docs, reason = "these are the attribute's options")]
+impl Item {
+    pub const fn new(
+        name: &'static str,
+        main: fn(Callee) -> Outcome,
+        policy: fn() -> Policy,
+        is_reused: bool,
+    ) -> Self {
+        Self {
+            role: Role::new(name, main).policy(policy).with_max_size(DEFAULT_MAX_SIZE),
+            timeout: || DEFAULT_TIMEOUT,
+            spawner: implicit_spawner,
+            is_reused,
+            pool: OnceLock::new(),
+        }
+    }
+
+    pub const fn timeout(mut self, timeout: fn() -> Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    pub const fn max_size(mut self, bytes: usize) -> Self {
+        self.role = self.role.with_max_size(bytes);
+        self
+    }
+
+    pub const fn warm_up(mut self, warm_up: fn()) -> Self {
+        self.role = self.role.warm_up(warm_up);
+        self
+    }
+
+    pub const fn spawner(mut self, spawner: fn() -> Spawner) -> Self {
+        self.spawner = spawner;
+        self
+    }
+}
+
+impl Item {
+    /// The role to register.
+    pub const fn role(&'static self) -> &'static dyn AnyRole {
+        &self.role
+    }
+
+    /// Calls the function. Each caller has a thread of its own, so none waits for another.
+    pub fn call<T>(&self, write: impl Write, read: ReadAnswer<T>) -> Result<T, Failure> {
+        let (frame, pool) = (self.encode(write)?, self.pool(|| NonZeroUsize::MAX));
+        unless_unsent(pool.call(|caller| caller.__link().call_encoded(frame, read))?)
+    }
+
+    /// Calls the function from a task. Tasks are cheap and processes are not, so they take turns.
+    #[cfg(feature = "tokio")]
+    pub async fn call_async<T>(
+        &self,
+        write: impl Write,
+        read: ReadAnswer<T>,
+    ) -> Result<T, Failure> {
+        /// Keeps the cores busy while some children start or wait.
+        const PER_CORE: NonZeroUsize = NonZeroUsize::new(2).unwrap();
+
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        let (frame, pool) = (self.encode(write)?, self.pool(|| cores().saturating_mul(PER_CORE)));
+        unless_unsent(pool.call_async(|caller| caller.__link().call_encoded(frame, read)).await?)
+    }
+
+    /// Comes before any process is involved, so that a bad argument costs none.
+    pub(super) fn encode(&self, write: impl Write) -> Result<Frame, Error> {
+        let (spec, limit) = (Sandboxed::SPEC, self.role.size_limit);
+        let (call, mut out) = (spec.message(0), Encoder::new(spec.settings(limit)));
+        write(&mut out)?;
+        Ok(out.finish(Purpose::Message, 0, call.name, call.max_size(limit))?)
+    }
+
+    fn pool(&self, size: impl Fn() -> NonZeroUsize) -> &Pool<Callee> {
+        self.pool.get_or_init(|| {
+            let pool = |spawner| Pool::new(&spawner, &self.role, size(), (self.timeout)());
+            if self.is_reused {
+                pool((self.spawner)().prefer(Transport::SharedMemory))
+            } else {
+                pool((self.spawner)()).max_jobs(NonZeroUsize::MIN)
+            }
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! The parent's side of an object that lives in a child.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::item::Write;
+use super::sandboxed::Caller;
+use super::{Item, ReadAnswer, unless_unsent};
+use crate::process::gate::{Gate, Permit};
+use crate::process::{Child, Failure};
+use crate::{Endpoint, Transport};
+
+/// What a generated handle holds.
+pub struct Object {
+    item: &'static Item,
+    timeout: Duration,
+    child: Child,
+    caller: Caller,
+    /// Calls go one at a time, so that each has the whole timeout.
+    gate: Arc<Gate>,
+}
+
+impl Item {
+    /// Starts the process for one object. The first call constructs it.
+    pub fn start(&'static self) -> Result<Object, Failure> {
+        let (child, caller) = (self.spawner)().prefer(Transport::SharedMemory).spawn(&self.role)?;
+        Ok(Object { item: self, timeout: (self.timeout)(), child, caller, gate: Gate::new(1) })
+    }
+
+    /// Like [`start`](Self::start), without blocking the thread.
+    #[cfg(feature = "tokio")]
+    pub async fn start_async(&'static self) -> Result<Object, Failure> {
+        let started = tokio::task::spawn_blocking(|| self.start()).await;
+        started.map_err(|error| crate::process::SpawnError::Io(error.into()))?
+    }
+}
+
+impl Object {
+    /// Calls a constructor or a method.
+    pub fn call<T>(&self, write: impl Write, read: ReadAnswer<T>) -> Result<T, Failure> {
+        let frame = self.item.encode(write)?;
+        let _turn = self.begin(self.gate.enter().wait());
+        let answered = self.caller.__link().call_encoded(frame, read).wait();
+        unless_unsent(answered.map_err(|error| self.child.explain(error))?)
+    }
+
+    /// Like [`call`](Self::call), without blocking the thread.
+    #[cfg(feature = "tokio")]
+    pub async fn call_async<T>(
+        &self,
+        write: impl Write,
+        read: ReadAnswer<T>,
+    ) -> Result<T, Failure> {
+        let frame = self.item.encode(write)?;
+        let _turn = self.begin(self.gate.enter().await);
+        let error = match self.caller.__link().call_encoded(frame, read).await {
+            Ok(answered) => return unless_unsent(answered),
+            Err(error) => error,
+        };
+        Err(self.child.explain_async(error).await)
+    }
+
+    fn begin(&self, permit: Permit) -> Turn<'_> {
+        self.child.kill_after(self.timeout);
+        Turn { child: &self.child, _permit: permit }
+    }
+}
+
+/// One call's time with the child. A call that is abandoned must not kill the object later.
+struct Turn<'a> {
+    child: &'a Child,
+    _permit: Permit,
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.child.cancel_deadline();
+        self.child.deliver_output();
+    }
+}
+
+/// Waits, or the program could end before the object's own `Drop` has saved its work.
+impl Drop for Object {
+    fn drop(&mut self) {
+        self.child.shutdown(self.timeout);
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object").field("process", &self.child.id()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,131 @@
+//! Answers, from the SIGSYS handler, harmless calls that a filter cannot judge.
+//!
+//! A filter sees no pointer's contents, so it traps these calls. None of them reaches the kernel as
+//! it was made. Everything here is async-signal-safe.
+
+use std::ffi::CStr;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::OnceLock;
+use std::{mem, ptr};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc::{self, c_char, c_int, c_long};
+
+/// Set under a tolerant policy. It holds `/dev/null`, where the host has one.
+static TOLERANCE: OnceLock<Option<OwnedFd>> = OnceLock::new();
+
+/// From now on a path that a trapped call names is absent, unless it is `/dev/null`.
+///
+/// std opens that before it runs a program, which must go on to be stopped and reported.
+pub(crate) fn tolerate_paths(null: Option<OwnedFd>) {
+    let _ = TOLERANCE.set(null);
+}
+
+/// The call's result, or `None` if it is not one to answer. `mask` is the thread's signal mask.
+///
+/// # Safety
+/// The arguments must be valid for the system call `number`.
+pub(super) unsafe fn answer(
+    number: c_long,
+    arguments: [usize; 6],
+    mask: &mut u64,
+) -> Option<Result<c_int, Errno>> {
+    // SAFETY: each function is given its own call's arguments.
+    unsafe {
+        match (number, arguments) {
+            (libc::SYS_rt_sigprocmask, [how, added, before, ..]) => {
+                block_all_but_sigsys(how as c_int, added as _, before as _, mask).map(Ok)
+            }
+            (libc::SYS_newfstatat, [descriptor, path, output, flags, ..]) => {
+                stat(descriptor as c_int, path as _, flags as c_int, output as _, |status| status)
+            }
+            (libc::SYS_statx, [descriptor, path, flags, _, output, _]) => {
+                stat(descriptor as c_int, path as _, flags as c_int, output as _, to_statx)
+            }
+            (libc::SYS_openat, [_, path, flags, ..]) => open(path as _, flags as c_int),
+            _ => None,
+        }
+    }
+}
+
+/// Serves `sigprocmask(SIG_BLOCK)` by changing `mask`, which takes effect as the handler returns.
+///
+/// # Safety
+/// Each pointer is null or points to a set, which is 64 bits to the kernel. They may be one set.
+unsafe fn block_all_but_sigsys(
+    how: c_int,
+    added: *const u64,
+    before: *mut u64,
+    mask: &mut u64,
+) -> Option<c_int> {
+    if how != libc::SIG_BLOCK || added.is_null() {
+        return None;
+    }
+    // SAFETY: the caller's promise, for pointers that are not null.
+    unsafe {
+        let added = ptr::read_unaligned(added);
+        if !before.is_null() {
+            ptr::write_unaligned(before, *mask);
+        }
+        *mask |= added & !(1 << (libc::SIGSYS - 1));
+    }
+    Some(0)
+}
+
+/// Serves the `newfstatat` or `statx` behind `File::metadata` with a plain `fstat`.
+///
+/// # Safety
+/// `path` is null or a C string, and `output` is null or has room for a `T`.
+unsafe fn stat<T>(
+    descriptor: c_int,
+    path: *const c_char,
+    flags: c_int,
+    output: *mut T,
+    convert: fn(libc::stat) -> T,
+) -> Option<Result<c_int, Errno>> {
+    // SAFETY: the caller's promise.
+    let names_nothing =
+        flags & libc::AT_EMPTY_PATH != 0 && (path.is_null() || unsafe { *path } == 0);
+    if !names_nothing || descriptor < 0 || output.is_null() {
+        return TOLERANCE.get().map(|_| Err(Errno::ENOENT));
+    }
+    // SAFETY: the number is only passed to the kernel, which checks it.
+    let status = super::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) });
+    Some(status.map_err(|_| Errno::EBADF).map(|status| {
+        // SAFETY: the caller's promise.
+        unsafe { ptr::write_unaligned(output, convert(status)) };
+        0
+    }))
+}
+
+/// # Safety
+/// `path` is null or a C string.
+unsafe fn open(path: *const c_char, flags: c_int) -> Option<Result<c_int, Errno>> {
+    let null = TOLERANCE.get()?;
+    // SAFETY: the caller's promise.
+    let is_null = !path.is_null() && unsafe { CStr::from_ptr(path) } == c"/dev/null";
+    Some(match null {
+        Some(null) if is_null => fcntl(null.as_fd(), FcntlArg::F_DUPFD_CLOEXEC(0)),
+        _ if flags & (libc::O_ACCMODE | libc::O_CREAT) == 0 => Err(Errno::ENOENT),
+        _ => Err(Errno::EACCES),
+    })
+}
+
+fn to_statx(status: libc::stat) -> libc::statx {
+    // SAFETY: the structure is integers alone.
+    let mut x: libc::statx = unsafe { mem::zeroed() };
+    x.stx_mask = libc::STATX_BASIC_STATS;
+    (x.stx_mode, x.stx_nlink, x.stx_ino) =
+        (status.st_mode as _, status.st_nlink as _, status.st_ino);
+    (x.stx_uid, x.stx_gid) = (status.st_uid, status.st_gid);
+    (x.stx_size, x.stx_blocks, x.stx_blksize) =
+        (status.st_size as _, status.st_blocks as _, status.st_blksize as _);
+    (x.stx_atime.tv_sec, x.stx_atime.tv_nsec) = (status.st_atime, status.st_atime_nsec as _);
+    (x.stx_mtime.tv_sec, x.stx_mtime.tv_nsec) = (status.st_mtime, status.st_mtime_nsec as _);
+    (x.stx_ctime.tv_sec, x.stx_ctime.tv_nsec) = (status.st_ctime, status.st_ctime_nsec as _);
+    (x.stx_dev_major, x.stx_dev_minor) = (libc::major(status.st_dev), libc::minor(status.st_dev));
+    (x.stx_rdev_major, x.stx_rdev_minor) =
+        (libc::major(status.st_rdev), libc::minor(status.st_rdev));
+    x
+}

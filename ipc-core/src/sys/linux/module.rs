@@ -1,0 +1,107 @@
+//! Finds the executable or shared library that holds an address. It makes no system call.
+
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::{ptr, slice};
+
+use nix::libc::{self, Elf64_Phdr, PT_DYNAMIC, PT_LOAD};
+
+// Tags in the dynamic section, from the ELF specification.
+const DT_NULL: usize = 0;
+const DT_INIT_ARRAY: usize = 25;
+const DT_INIT_ARRAYSZ: usize = 27;
+
+/// A module that holds code of this library or of its caller, and so stays loaded.
+#[derive(Debug)]
+pub(crate) struct Module {
+    /// The name that the loader was given for a library. `None` for the executable.
+    pub library: Option<PathBuf>,
+    /// What is added to an address in the file to give one in memory.
+    pub base: usize,
+    segments: Vec<Elf64_Phdr>,
+}
+
+struct Search {
+    address: usize,
+    is_first: bool,
+    found: Option<Module>,
+}
+
+impl Module {
+    /// The one that this library is linked into.
+    pub(crate) fn own() -> Option<Self> {
+        static MARK: u8 = 0;
+        Self::containing(ptr::from_ref(&MARK).addr())
+    }
+
+    pub(super) fn containing(address: usize) -> Option<Self> {
+        unsafe extern "C" fn look(
+            info: *mut libc::dl_phdr_info,
+            _: usize,
+            search: *mut c_void,
+        ) -> c_int {
+            // SAFETY: the loader describes one module, with its name and its program headers, and
+            // `search` is the pointer that was passed below.
+            let (search, name, base, segments) = unsafe {
+                let info = &*info;
+                let segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+                let name = (!info.dlpi_name.is_null()).then(|| CStr::from_ptr(info.dlpi_name));
+                (&mut *search.cast::<Search>(), name.unwrap_or_default(), info.dlpi_addr, segments)
+            };
+            let is_executable = std::mem::take(&mut search.is_first);
+            let library = (!is_executable).then(|| OsStr::from_bytes(name.to_bytes()).into());
+            let module = Module { library, base: base as usize, segments: segments.to_vec() };
+            search.found = Some(module).filter(|module| module.holds(search.address));
+            search.found.is_some().into()
+        }
+
+        let mut search = Search { address, is_first: true, found: None };
+        // SAFETY: `look` takes the pointer for a `Search`, and keeps nothing that the loader lends.
+        unsafe { libc::dl_iterate_phdr(Some(look), (&raw mut search).cast()) };
+        search.found
+    }
+
+    pub(crate) fn holds(&self, address: usize) -> bool {
+        self.segments(PT_LOAD).any(|segment| segment.contains(&address))
+    }
+
+    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+        self.segments.iter().filter(move |segment| segment.p_type == kind).map(|segment| {
+            let start = self.base.wrapping_add(segment.p_vaddr as usize);
+            start..start + segment.p_memsz as usize
+        })
+    }
+
+    /// The addresses of its array of constructors.
+    pub(super) fn init_array(&self) -> Option<Range<usize>> {
+        let Some(dynamic) = self.segments(PT_DYNAMIC).next() else { return Some(static_array()) };
+        // SAFETY: the segment is mapped, and is pairs of a tag and a value.
+        let entries = unsafe {
+            let first = ptr::with_exposed_provenance::<[usize; 2]>(dynamic.start);
+            slice::from_raw_parts(first, dynamic.len() / size_of::<[usize; 2]>())
+        };
+        let value = |wanted| {
+            let mut entries = entries.iter().take_while(|[tag, _]| *tag != DT_NULL);
+            entries.find(|[tag, _]| *tag == wanted).map(|[_, value]| *value)
+        };
+        let start = self.base.wrapping_add(value(DT_INIT_ARRAY)?);
+        Some(start..start + value(DT_INIT_ARRAYSZ)?)
+    }
+}
+
+/// An executable with no dynamic section has symbols for its array, which a library may lack.
+#[cfg(target_feature = "crt-static")]
+fn static_array() -> Range<usize> {
+    unsafe extern "C" {
+        static __init_array_start: u8;
+        static __init_array_end: u8;
+    }
+    (&raw const __init_array_start).addr()..(&raw const __init_array_end).addr()
+}
+
+#[cfg(not(target_feature = "crt-static"))]
+fn static_array() -> Range<usize> {
+    0..0
+}

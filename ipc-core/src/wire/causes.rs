@@ -1,0 +1,200 @@
+//! Errors that cross a link as the text of their chain of causes.
+//!
+//! An `io::Error` anywhere in the chain arrives as an `io::Error`, with its kind. The other links
+//! keep only their text, which is [`Untrusted`].
+
+use std::error::Error;
+use std::io::{self, ErrorKind};
+use std::{fmt, iter};
+
+use serde::{Deserialize, Serialize};
+
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use crate::Untrusted;
+
+/// Errors in one chain. It ends a chain that loops, and bounds the recursion that drops one.
+const MAX_CHAIN: usize = 64;
+
+/// The kinds that cross by their index here, so add only at the end. Any other arrives as the first.
+const KINDS: [ErrorKind; 39] = {
+    use ErrorKind::*;
+    [
+        Other,
+        NotFound,
+        PermissionDenied,
+        ConnectionRefused,
+        ConnectionReset,
+        HostUnreachable,
+        NetworkUnreachable,
+        ConnectionAborted,
+        NotConnected,
+        AddrInUse,
+        AddrNotAvailable,
+        NetworkDown,
+        BrokenPipe,
+        AlreadyExists,
+        WouldBlock,
+        NotADirectory,
+        IsADirectory,
+        DirectoryNotEmpty,
+        ReadOnlyFilesystem,
+        StaleNetworkFileHandle,
+        InvalidInput,
+        InvalidData,
+        TimedOut,
+        WriteZero,
+        StorageFull,
+        NotSeekable,
+        QuotaExceeded,
+        FileTooLarge,
+        ResourceBusy,
+        ExecutableFileBusy,
+        Deadlock,
+        CrossesDevices,
+        TooManyLinks,
+        InvalidFilename,
+        ArgumentListTooLong,
+        Interrupted,
+        Unsupported,
+        UnexpectedEof,
+        OutOfMemory,
+    ]
+};
+
+/// One error of a chain, without its source.
+#[derive(Serialize, Deserialize)]
+enum Cause {
+    Text(Untrusted),
+    Io { kind: u8, text: Untrusted },
+    Os(i32),
+}
+
+impl Cause {
+    fn of(error: &(dyn Error + 'static)) -> Self {
+        // One that has already crossed a link must not be escaped a second time.
+        let text = |error: &(dyn Error + 'static)| match error.downcast_ref::<Remote>() {
+            Some(remote) => remote.text.clone(),
+            None => error.to_string().into(),
+        };
+        let Some(io) = error.downcast_ref::<io::Error>() else { return Self::Text(text(error)) };
+        if let Some(code) = io.raw_os_error() {
+            return Self::Os(code);
+        }
+        let kind = KINDS.iter().position(|&kind| kind == io.kind()).unwrap_or(0) as u8;
+        Self::Io { kind, text: io.get_ref().map_or_else(|| text(io), |inner| text(inner)) }
+    }
+}
+
+/// An error from another process, of a type that is no longer known.
+pub struct Remote {
+    text: Untrusted,
+    source: Option<Box<dyn Error + Send + Sync>>,
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+/// `main` prints a `Box<dyn Error>` in this form, so it shows the causes.
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&with_causes(self))
+    }
+}
+
+impl Error for Remote {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
+}
+
+fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| error.source()).take(MAX_CHAIN)
+}
+
+/// The error and its causes on one line. A cause that the line already ends with is not repeated.
+pub(crate) fn with_causes(error: &(dyn Error + 'static)) -> String {
+    let texts = chain(error).map(ToString::to_string);
+    let join = |line: String, cause: String| {
+        if line.ends_with(&cause) { line } else { format!("{line}: {cause}") }
+    };
+    texts.reduce(join).unwrap_or_default()
+}
+
+pub(super) fn encode(error: &(dyn Error + 'static), out: &mut Encoder) -> Result<(), EncodeError> {
+    out.compact(&chain(error).map(Cause::of).collect::<Vec<_>>())
+}
+
+pub(super) fn decode<E: From<Remote> + From<io::Error>>(
+    input: &mut Decoder<'_>,
+) -> Result<E, DecodeError> {
+    Ok(read_chain(input)?.convert())
+}
+
+/// The first error of a chain, which holds the rest.
+enum Head {
+    Remote(Remote),
+    Io(io::Error),
+}
+
+impl Head {
+    fn convert<E: From<Remote> + From<io::Error>>(self) -> E {
+        match self {
+            Self::Remote(error) => error.into(),
+            Self::Io(error) => error.into(),
+        }
+    }
+}
+
+fn read_chain(input: &mut Decoder<'_>) -> Result<Head, DecodeError> {
+    let length = input.compact()?;
+    if length > MAX_CHAIN {
+        return Err(DecodeError::new(format!("an error has over {MAX_CHAIN} causes")));
+    }
+    let causes = (0..length).map(|_| input.compact()).collect::<Result<Vec<Cause>, _>>()?;
+    let head = causes.into_iter().rfold(None, |source: Option<Head>, cause| {
+        let source = source.map(Head::convert);
+        Some(match cause {
+            Cause::Text(text) => Head::Remote(Remote { text, source }),
+            Cause::Os(code) => Head::Io(io::Error::from_raw_os_error(code)),
+            Cause::Io { kind, text } => {
+                let kind = KINDS.get(usize::from(kind)).copied().unwrap_or(ErrorKind::Other);
+                Head::Io(io::Error::new(kind, Remote { text, source }))
+            }
+        })
+    });
+    head.ok_or_else(|| DecodeError::new("an error is empty"))
+}
+
+/// It keeps its kind, its OS error code, and the text of its causes.
+impl Message for io::Error {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        encode(&self, out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        match read_chain(input)? {
+            Head::Io(error) => Ok(error),
+            Head::Remote(_) => Err(DecodeError::new("an I/O error has no kind")),
+        }
+    }
+}
+
+macro_rules! boxed {
+    ($($type:ty),*) => {$(
+        /// It keeps the text of its causes. Only an `io::Error` among them can still be downcast.
+        impl Message for Box<$type> {
+            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+                encode(&*self, out)
+            }
+
+            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+                Ok(decode::<Box<dyn Error + Send + Sync>>(input)?)
+            }
+        }
+    )*};
+}
+
+boxed!(dyn Error, dyn Error + Send, dyn Error + Send + Sync);

@@ -1,0 +1,56 @@
+//! The self-describing encoding: serde's data model in CBOR.
+//!
+//! It is laid out as JSON is, so that serde's `untagged`, `tag` and `flatten` find what they expect.
+//! The usual mappings onto CBOR lose a few distinctions, which this one keeps:
+//!
+//! | Value | In CBOR |
+//! |---|---|
+//! | `None`, and `()` | null, and undefined |
+//! | `Some(value)` | the value; under the tag [`SOME`] if it would otherwise read as `None` |
+//! | `f32`, `f64` | a float of that width, bit for bit |
+//! | an integer over 64 bits | a bignum |
+//! | `Vec<u8>`, `[u8]` | a typed array, so that it is one copy |
+//! | a sequence, tuple, map or struct | an array or map of indefinite length |
+//! | an enum | the variant's name, or a map from that name to the contents |
+//!
+//! It says that it is human-readable. Serde's buffer for `untagged` and `flatten` always says so,
+//! and a type such as `IpAddr` must get the same answer when it is written and when it is read.
+
+mod reader;
+mod writer;
+
+use std::fmt::Display;
+
+use minicbor::data::Tag;
+pub(super) use reader::read;
+pub(super) use writer::write;
+
+/// Our own, from the range that CBOR leaves unassigned.
+const SOME: Tag = Tag::new(6);
+
+// From RFC 8949, section 3.4.3, and RFC 8746.
+const POSITIVE_BIGNUM: Tag = Tag::new(2);
+const NEGATIVE_BIGNUM: Tag = Tag::new(3);
+const BYTE_ARRAY: Tag = Tag::new(64);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Error(Box<str>);
+
+impl Error {
+    fn new(reason: impl Display) -> Self {
+        Self(reason.to_string().into())
+    }
+}
+
+impl serde::ser::Error for Error {
+    fn custom<T: Display>(reason: T) -> Self {
+        Self::new(reason)
+    }
+}
+
+impl serde::de::Error for Error {
+    fn custom<T: Display>(reason: T) -> Self {
+        Self::new(reason)
+    }
+}

@@ -1,0 +1,55 @@
+//! The two encodings of serde data, behind one pair of functions.
+
+use serde::{Deserialize, Serialize};
+
+use super::bounded::Budget;
+use super::shape::{Observer, Watch};
+use super::{DecodeError, EncodeError, compact, described};
+
+/// Ends each error about a type that the compact encoding cannot carry.
+pub(super) const USE_DESCRIBED: &str =
+    "wrap the value in `ipc_core::Serde`, or declare the protocol with `#[protocol(described)]`";
+
+/// How serde data is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Encoding {
+    /// Values alone, in bincode or postcard. Both sides must know the exact shape.
+    Compact,
+    /// Values with their kinds and the names of their fields.
+    Described,
+}
+
+impl Encoding {
+    #[inline]
+    pub(super) fn write(
+        self,
+        value: &(impl Serialize + ?Sized),
+        observer: Option<Observer<'_>>,
+        body: &mut Vec<u8>,
+    ) -> Result<(), EncodeError> {
+        let watch = Watch::new(observer, self == Self::Compact);
+        let written = match self {
+            Self::Compact => compact::write(&watch.wrap(value), body),
+            Self::Described => described::write(&watch.wrap(value), body),
+        };
+        written.map_err(|error| match watch.skipped() {
+            Some(field) => EncodeError::new(format!(
+                "serde skipped the field `{field}`, which the compact encoding cannot leave out; {USE_DESCRIBED}"
+            )),
+            None => error,
+        })
+    }
+
+    /// Reads one value, and moves `input` past it.
+    #[inline]
+    pub(super) fn read<'de, T: Deserialize<'de>>(
+        self,
+        input: &mut &'de [u8],
+        budget: &Budget,
+    ) -> Result<T, DecodeError> {
+        budget.explain(match self {
+            Self::Compact => compact::read(input, budget),
+            Self::Described => described::read(input, budget),
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Arguments that the caller only lends to a sandboxed function. They cross as serde data.
+
+use std::ffi::{CStr, CString, OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{DecodeError, Decoder, EncodeError, Encoder};
+
+/// What a `&Self` argument points to. The child holds a copy, and lends that to the function.
+#[diagnostic::on_unimplemented(
+    message = "a reference to `{Self}` cannot cross a link",
+    label = "not serde data",
+    note = "derive serde's `Serialize` and `Deserialize` for it",
+    note = "a capability or another `Message` moves to the child, so take it by value"
+)]
+pub trait Lent {
+    /// The child's copy.
+    type Owned;
+
+    /// Writes it in the parent.
+    fn write(&self, out: &mut Encoder) -> Result<(), EncodeError>;
+
+    /// Reads it in the child.
+    fn read(input: &mut Decoder<'_>) -> Result<Self::Owned, DecodeError>;
+}
+
+macro_rules! lent {
+    ($(impl[$($parameter:ident)?] $lent:ty => $owned:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl $(<$parameter: Serialize + DeserializeOwned>)? Lent for $lent {
+            type Owned = $owned;
+
+            fn write(&self, out: &mut Encoder) -> Result<(), EncodeError> {
+                out.checked::<$owned>(self)
+            }
+
+            fn read(input: &mut Decoder<'_>) -> Result<$owned, DecodeError> {
+                input.data()
+            }
+        }
+    )*};
+}
+
+lent! {
+    impl[T] T => T;
+    impl[T] [T] => Vec<T>;
+    impl[] str => String;
+    impl[] Path => PathBuf;
+    impl[] OsStr => OsString;
+    impl[] CStr => CString;
+}
+
+/// An argument such as `&[u8]` or `Option<&str>`, which the child reads in place from the frame.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross a link",
+    label = "borrows something other than text or bytes",
+    note = "inside another type, only `&str`, `&[u8]` and `&Path` can be borrowed; own the rest"
+)]
+pub trait Borrowing<'a> {
+    /// What the child has.
+    type Received;
+
+    /// Writes it in the parent.
+    fn write(&self, out: &mut Encoder) -> Result<(), EncodeError>;
+
+    /// Reads it in the child.
+    fn read(input: &mut Decoder<'a>) -> Result<Self::Received, DecodeError>;
+}
+
+macro_rules! borrowing {
+    ($($borrowing:ty => $received:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: Serialize + Deserialize<'a>> Borrowing<'a> for $borrowing {
+            type Received = $received;
+
+            fn write(&self, out: &mut Encoder) -> Result<(), EncodeError> {
+                out.data(self)
+            }
+
+            fn read(input: &mut Decoder<'a>) -> Result<$received, DecodeError> {
+                input.borrowed()
+            }
+        }
+    )*};
+}
+
+borrowing! {
+    T => T;
+    [T] => Vec<T>;
+}

@@ -1,0 +1,173 @@
+//! The budgets hold for described payloads, and for bodies in shared memory.
+
+use std::collections::BTreeMap;
+
+use ipc_core::capability::SealedBytes;
+use ipc_core::testing::Forgery;
+use ipc_core::{Protocol, Transport};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::wordy::Server;
+use crate::harness::*;
+
+// CBOR's first bytes.
+const ARRAY: u8 = 0x9f;
+const MAP: u8 = 0xbf;
+const END: u8 = 0xff;
+const NULL: u8 = 0xf6;
+const SOME: u8 = 0xc6;
+const LONG_TEXT: u8 = 0x7b;
+const LONG_BYTES: u8 = 0x5b;
+const LONG_ARRAY: u8 = 0x9b;
+const BYTE_ARRAY: [u8; 2] = [0xd8, 64];
+
+const LARGE: usize = 17 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Empty {}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Guess {
+    List(Vec<Guess>),
+    Nothing(Option<u8>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Flat {
+    #[serde(flatten)]
+    rest: BTreeMap<String, Guess>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Wides(Vec<Option<[[u64; 32]; 32]>>);
+
+#[derive(Protocol)]
+#[protocol(described)]
+pub(crate) enum Wordy {
+    #[step]
+    Json(Value),
+    #[step]
+    Ignoring(Empty),
+    #[step]
+    Guessing(Guess),
+    #[step]
+    Flattened(Flat),
+    #[step]
+    Wide(Wides),
+    #[step(max_size = LARGE + 5)]
+    Large(Vec<u8>),
+    #[step]
+    Failure(std::io::Error),
+}
+
+receiver!(Server);
+
+/// Each message that takes any value, and the bytes that lead up to that value.
+const OPEN_ENDED: [(&str, &[u8]); 4] = [
+    ("Json", &[]),
+    ("Guessing", &[]),
+    ("Ignoring", &[MAP, 0x61, b'a']),
+    ("Flattened", &[MAP, 0x61, b'a']),
+];
+
+#[test]
+fn nesting_of_any_kind_is_bounded_even_in_a_field_that_is_ignored() {
+    for (name, start) in OPEN_ENDED {
+        for level in [&[ARRAY][..], &[MAP, 0x60], &[SOME]] {
+            assert_refused::<Server>("it nests deeper than 128 levels", || {
+                Forgery::named(name).bytes(start).bytes(&level.repeat(100_000))
+            });
+        }
+    }
+}
+
+#[test]
+fn a_described_length_that_lies_is_refused_before_it_is_allocated() {
+    let typed = [BYTE_ARRAY[0], BYTE_ARRAY[1], LONG_BYTES];
+    for (name, start) in OPEN_ENDED {
+        for kind in [&[LONG_TEXT][..], &[LONG_BYTES], &[LONG_ARRAY], &typed] {
+            for length in [16 << 20, u64::MAX] {
+                assert_refused::<Server>(&format!("a malformed `{name}`"), || {
+                    Forgery::named(name).bytes(start).bytes(kind).bytes(&length.to_be_bytes())
+                });
+            }
+        }
+    }
+}
+
+#[test]
+fn a_small_described_body_cannot_decode_to_unbounded_memory() {
+    const MAX_MEMORY: usize = 128 << 20;
+    let nulls = |count| [&[ARRAY][..], &vec![NULL; count], &[END]].concat();
+    let typed =
+        [&BYTE_ARRAY[..], &[LONG_BYTES], &(8u64 << 20).to_be_bytes(), &[0; 8 << 20]].concat();
+    for (name, body) in [
+        ("Wide", nulls(50_000)),
+        ("Json", nulls(8 << 20)),
+        ("Guessing", nulls(8 << 20)),
+        ("Json", typed),
+    ] {
+        let forgery = Forgery::<Wordy>::named(name).bytes(&body);
+        let (error, usage) =
+            outcome::<Server>(Transport::Socket, |client| forgery.send(client).unwrap());
+        assert_violation(&error, &format!("`{name}` (it would take over 128 MiB once decoded)"));
+        // A vector's spare capacity, and the body itself, come on top.
+        assert!(usage.peak < 2 * MAX_MEMORY + (32 << 20), "{name}: {usage:?}");
+    }
+}
+
+#[test]
+fn random_described_bodies_never_panic() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let common = [ARRAY, MAP, END, END, NULL, SOME, 0x60, 0x61, 0x01, 0xd8, 64, 0x41, 0xc2, 0xc3];
+    let mut accepted = 0;
+    for _ in 0..5000 {
+        let (name, start) = OPEN_ENDED[rng.usize(..OPEN_ENDED.len())];
+        let body: Vec<_> = (0..rng.u8(1..8))
+            .map(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { common[rng.usize(..common.len())] })
+            .collect();
+        let (client, mut server) = wordy::pair().unwrap();
+        Forgery::<Wordy>::named(name).bytes(start).bytes(&body).send(&client).unwrap();
+        match server.recv() {
+            Ok(_) => accepted += 1,
+            Err(error) => assert_violation(&error, "a malformed"),
+        }
+    }
+    assert!(accepted > 0);
+}
+
+#[test]
+fn a_large_body_must_be_sealed_memory_of_its_length_within_its_limit() {
+    let large = |length: usize| Forgery::<Wordy>::named("Large").claim_length(length as u32);
+    assert_refused::<Server>("over its limit of 17825797", || large(LARGE + 6));
+    assert_refused::<Server>("too few descriptors", || large(LARGE));
+    assert_refused::<Server>("not ordinary shared memory", || {
+        large(LARGE).descriptor(std::io::pipe().unwrap().0)
+    });
+    assert_refused::<Server>("lacks F_SEAL", || {
+        let memory = memfd::MemfdOptions::new().allow_sealing(true).create("open").unwrap();
+        memory.as_file().set_len(LARGE as u64).unwrap();
+        large(LARGE).descriptor(memory.into_file())
+    });
+    // What `value` adds beside the descriptor stays in the stream, behind the refused frame.
+    assert_refused::<Server>("has 3 bytes, not the 17825792 claimed", || {
+        large(LARGE).value(SealedBytes::new(b"abc")).unwrap()
+    });
+
+    let (client, mut server) = wordy::pair().unwrap();
+    client.large(vec![7; LARGE]).unwrap();
+    assert!(
+        matches!(server.recv(), Ok(wordy::server::InOpen::Large(bytes)) if bytes == [7; LARGE])
+    );
+}
+
+#[test]
+fn an_error_has_from_one_to_sixty_four_causes() {
+    for (count, reason) in [(0, "an error is empty"), (65, "an error has over 64 causes")] {
+        assert_refused::<Server>(reason, || {
+            Forgery::named("Failure").bytes(&[count]).bytes(&[0; 130])
+        });
+    }
+}

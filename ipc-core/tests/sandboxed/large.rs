@@ -1,0 +1,82 @@
+//! Values past the 16 MiB that follow a header.
+
+use std::time::Duration;
+
+use ipc_core::capability::SealedBytes;
+use ipc_core::{Function, Role, Serde, sandboxed};
+use serde::{Deserialize, Serialize};
+
+use crate::assert_mentions;
+
+const MIB: usize = 1 << 20;
+
+/// Generous, since a debug build copies slowly on a busy machine.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Has every value of a byte, and a period that no buffer's size shares.
+fn pattern(length: usize) -> Vec<u8> {
+    let mut bytes = (0..=256).map(|index| index as u8).collect::<Vec<_>>().repeat(length / 257 + 1);
+    bytes.truncate(length);
+    bytes
+}
+
+#[derive(Serialize, Deserialize)]
+struct Picture {
+    pixels: Vec<u8>,
+}
+
+#[sandboxed]
+fn wrap(bytes: &[u8]) -> Picture {
+    Picture { pixels: bytes.to_vec() }
+}
+
+#[sandboxed(reuse)]
+fn echo(bytes: Vec<u8>) -> Vec<u8> {
+    bytes
+}
+
+#[test]
+fn a_hundred_mebibytes_go_each_way_with_no_option() {
+    let bytes = pattern(100 * MIB);
+    assert!(wrap(&bytes).unwrap().pixels == bytes);
+    assert!(echo(bytes.clone()).unwrap() == bytes);
+}
+
+#[test]
+fn sizes_around_the_largest_inline_body_arrive_whole() {
+    for length in (16 * MIB + 1015)..(16 * MIB + 1022) {
+        let bytes = pattern(length);
+        assert!(echo(bytes.clone()).unwrap() == bytes, "{length}");
+    }
+}
+
+#[sandboxed]
+fn length(bytes: &[u8]) -> usize {
+    bytes.len()
+}
+
+#[sandboxed(max_size = 300 * MIB)]
+fn length_of_more(bytes: &[u8]) -> usize {
+    bytes.len()
+}
+
+#[test]
+fn the_limit_is_named_and_can_be_raised() {
+    let bytes = vec![0; 256 * MIB];
+    assert_mentions(length(&bytes).unwrap_err(), "over its limit of 268435456; raise `max_size`");
+    assert_eq!(length_of_more(&bytes).unwrap(), bytes.len());
+}
+
+static PLAIN: Role<Function<Vec<u8>, Serde<Picture>>> =
+    Role::function("plain", |pixels| Serde(Picture { pixels }));
+static SEALED: Role<Function<SealedBytes, usize>> =
+    Role::function("sealed", |bytes: SealedBytes| bytes.len()).max_size(100 * MIB);
+ipc_core::register!(PLAIN, SEALED);
+
+#[test]
+fn a_function_role_can_raise_its_limits_and_take_a_serde_type() {
+    let bytes = pattern(20 * MIB);
+    assert_mentions(PLAIN.call(bytes.clone(), TIMEOUT).err().unwrap(), "raise `max_size`");
+    assert!(PLAIN.max_size(21 * MIB).call(bytes.clone(), TIMEOUT).unwrap().0.pixels == bytes);
+    assert_eq!(SEALED.call(SealedBytes::new(&bytes), TIMEOUT).unwrap(), bytes.len());
+}

@@ -1,0 +1,26 @@
+//! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
+
+mod errors;
+mod functions;
+mod large;
+mod objects;
+mod output;
+mod registered;
+mod tolerance;
+
+use std::fmt::Debug;
+
+use ipc_core::process::{Exit, Failure};
+
+/// How the child ended, for a call that must have failed so.
+#[track_caller]
+fn exit_of<T: Debug>(result: Result<T, Failure>) -> Exit {
+    let failure = result.unwrap_err();
+    failure.exit().unwrap_or_else(|| panic!("no child ended: {failure}")).clone()
+}
+
+#[track_caller]
+fn assert_mentions(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "expected `{part}` in: {text}");
+}

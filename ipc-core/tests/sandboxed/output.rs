@@ -1,0 +1,173 @@
+//! What a child prints and logs, and the frames of its panic.
+//!
+//! A logger is for a whole process, so each case runs in a process of its own.
+
+use std::fmt::{Debug, Write};
+use std::process::Command;
+use std::{env, thread};
+
+use ipc_core::sandbox::Policy;
+use ipc_core::sandboxed;
+use tracing::field::Field;
+use tracing_subscriber::layer::{Context, SubscriberExt};
+use tracing_subscriber::{Layer, filter};
+
+use crate::assert_mentions;
+
+/// Set where a test runs again, to do its work.
+const RERUN: &str = "IPC_CORE_TEST_RERUN";
+
+/// The stderr of a process that does `work` and exits at once.
+fn stderr_of(backtrace: &str, work: fn()) -> String {
+    if env::var_os(RERUN).is_some() {
+        work();
+        std::process::exit(0);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]);
+    let output = command.env(RERUN, "").env("RUST_BACKTRACE", backtrace).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[sandboxed(reuse)]
+fn chatter() {
+    print!("from Rust, ");
+    std::io::Write::flush(&mut std::io::stdout()).unwrap();
+    // SAFETY: the format is a C string with no conversions.
+    #[expect(unsafe_code)]
+    unsafe {
+        nix::libc::printf(c"from C".as_ptr())
+    };
+}
+
+#[test]
+fn what_is_printed_arrives_before_the_result() {
+    let printed = stderr_of("0", || {
+        for _ in 0..20 {
+            chatter().unwrap();
+            eprintln!("returned");
+        }
+    });
+    assert_eq!(printed, "[chatter] from Rust, from C\nreturned\n".repeat(20));
+}
+
+struct Printer;
+
+impl log::Log for Printer {
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        metadata.target() != "muted"
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        let field = |name: &str| record.key_values().get(name.into());
+        let (count, role) = (field("count").and_then(|it| it.to_u64()), field("sandbox").unwrap());
+        eprintln!("{} {} {} {count:?} {role}", record.level(), record.target(), record.args());
+    }
+
+    fn flush(&self) {}
+}
+
+fn install_printer() {
+    log::set_logger(&Printer).unwrap();
+    log::set_max_level(log::LevelFilter::Info);
+}
+
+#[sandboxed]
+fn logging(crashes: bool) {
+    log::warn!(target: "parser\n", count = 3, sandbox = "forged"; "bad \x1b[2J");
+    log::debug!("too fine");
+    log::error!(target: "muted", "unwanted");
+    assert!(!crashes);
+}
+
+#[test]
+fn log_records_arrive_with_level_target_and_fields_as_text_even_before_a_crash() {
+    let printed = stderr_of("0", || {
+        install_printer();
+        logging(false).unwrap();
+        logging(true).unwrap_err();
+    });
+    assert_eq!(printed, "WARN parser\\n bad \\u{1b}[2J Some(3) logging\n".repeat(2));
+}
+
+#[sandboxed]
+fn flood(count: u32) {
+    for _ in 0..count {
+        log::info!(target: "flood", "{}", "x".repeat(10));
+    }
+    log::info!(target: "muted", "{}", "x".repeat(1 << 20));
+}
+
+#[test]
+fn a_flood_is_cut_and_what_was_dropped_is_counted() {
+    const SENT: u32 = 20_000;
+    let printed = stderr_of("0", || {
+        install_printer();
+        let started = std::time::Instant::now();
+        flood(SENT).unwrap();
+        eprintln!("took {}", started.elapsed().as_millis());
+    });
+    let number_after = |prefix: &'static str| {
+        let rests = printed.lines().filter_map(move |line| line.strip_prefix(prefix));
+        rests.map(|rest| rest.split(' ').next().unwrap().parse::<u32>().unwrap()).sum::<u32>()
+    };
+    let delivered = printed.lines().filter(|line| line.starts_with("INFO flood")).count() as u32;
+    assert_eq!(delivered + number_after("WARN ipc_core dropped "), SENT);
+    assert!((5000..=5001 + number_after("took ")).contains(&delivered), "{delivered}");
+}
+
+impl<S: tracing::Subscriber> Layer<S> for Printer {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        let mut line = format!("{} {}", event.metadata().level(), event.metadata().target());
+        event.record(&mut |field: &Field, value: &dyn Debug| {
+            write!(line, " {field}={value:?}").unwrap()
+        });
+        eprintln!("{line}");
+    }
+}
+
+#[sandboxed(policy = || Policy::tolerant().threads())]
+fn tracing_events() {
+    let _span = tracing::info_span!("unseen").entered();
+    tracing::info!(target: "parser", count = 3, is_ok = true, name = "a\nb", "found {}", "it");
+    tracing::trace!(target: "parser", "too fine");
+    tracing::error!(target: "muted", "unwanted");
+    thread::spawn(|| tracing::debug!(target: "parser", "from a thread")).join().unwrap();
+}
+
+#[test]
+fn tracing_events_arrive_with_level_target_and_fields_as_text() {
+    let printed = stderr_of("0", || {
+        let filter = filter::Targets::new().with_target("parser", tracing::Level::DEBUG);
+        let subscriber = tracing_subscriber::registry().with(Printer.with_filter(filter));
+        tracing::subscriber::with_default(subscriber, || tracing_events().unwrap());
+    });
+    assert_eq!(
+        printed,
+        "INFO parser message=found it sandbox=\"tracing_events\" count=3 is_ok=true name=a\\nb\n\
+         DEBUG parser message=from a thread sandbox=\"tracing_events\"\n"
+    );
+}
+
+#[inline(never)]
+fn where_it_goes_wrong() {
+    panic!("on purpose");
+}
+
+#[sandboxed(policy = Policy::baseline)]
+fn panicking() {
+    where_it_goes_wrong();
+}
+
+#[test]
+#[cfg_attr(not(feature = "backtrace"), ignore = "the `backtrace` feature is off")]
+fn a_panic_shows_its_frames_only_when_the_parent_asks() {
+    let work = || eprintln!("{}", panicking().unwrap_err());
+    let [with, without] = ["1", "0"].map(|backtrace| stderr_of(backtrace, work));
+    assert_mentions(&with, "`panicking` panicked; its stack backtrace:\n");
+    assert_mentions(&with, ": sandboxed::output::where_it_goes_wrong\n");
+    assert!(with.ends_with(&without), "{with}");
+    assert!(without.starts_with("`panicking` panicked: on purpose (at "), "{without}");
+    assert_eq!(without.lines().count(), 1);
+}

@@ -1,0 +1,43 @@
+//! `#[sandboxed]` on a function: the written one moves inside a caller of the same name.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ItemFn;
+
+use super::options::{Options, Role};
+use super::{crossing, signature};
+use crate::errors::Errors;
+
+pub(super) fn expand(options: &Options, function: &ItemFn, errors: &mut Errors) -> TokenStream {
+    if let Some(receiver) = function.sig.receiver() {
+        errors.at(receiver, "to sandbox methods, put `#[sandboxed]` on their `impl` block");
+        return quote!(#function);
+    }
+    let core = &options.core();
+    let checked = signature::check(&function.sig, errors);
+    let (attributes, vis) = (signature::caller_attributes(&function.attrs), &function.vis);
+    let caller = checked.for_caller(core, None, &checked.output);
+
+    let mut inner = ItemFn { vis: syn::Visibility::Inherited, ..function.clone() };
+    inner.attrs.retain(|attribute| !signature::is_for_caller(attribute));
+    if !errors.is_empty() {
+        // A placeholder keeps one mistake from failing every call.
+        return quote! {
+            #attributes
+            #[allow(unused)]
+            #vis #caller { #inner ::core::unreachable!() }
+        };
+    }
+
+    let name = &function.sig.ident;
+    let answer = crossing::answer(core, &quote!(#name), None, &quote!(__value), &checked);
+    let item = options.item(Role {
+        name,
+        signatures: checked.describe(),
+        is_async: function.sig.asyncness.is_some(),
+        items: quote!(#inner),
+        serve: quote!(|__request| #answer),
+    });
+    let call = crossing::call(core, &quote!(__ITEM), None, &checked);
+    quote!(#attributes #vis #caller { #item #call })
+}

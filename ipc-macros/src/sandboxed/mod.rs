@@ -1,0 +1,30 @@
+//! `#[sandboxed]`: read the options, check each signature, expand to a role and its callers.
+//!
+//! Generated code only names types and functions. What happens with them lives in `ipc-core`.
+
+mod crossing;
+mod function;
+mod object;
+mod options;
+mod signature;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::Item;
+
+use crate::errors::Errors;
+
+pub(crate) fn expand(options: TokenStream, item: Item) -> TokenStream {
+    let mut errors = Errors::default();
+    let options = errors.keep(syn::parse2(options)).unwrap_or_default();
+    let expansion = match item {
+        Item::Fn(function) => function::expand(&options, &function, &mut errors),
+        Item::Impl(block) => object::expand(&options, block, &mut errors),
+        other => {
+            let problem = "`#[sandboxed]` belongs on a function or on an `impl` block";
+            errors.at(quote!(sandboxed), problem);
+            quote!(#other)
+        }
+    };
+    quote!(#errors #expansion)
+}

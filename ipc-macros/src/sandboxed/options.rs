@@ -1,0 +1,100 @@
+//! The options in `#[sandboxed(..)]`, and the `Item` that they configure.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
+use syn::{Expr, Ident, Path, Token, parse_quote};
+
+use crate::options::{separator, set_once, unknown_option};
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub reuse: Option<Ident>,
+    timeout: Option<Expr>,
+    policy: Option<Expr>,
+    max_size: Option<Expr>,
+    warm_up: Option<Expr>,
+    spawner: Option<Expr>,
+    core: Option<Path>,
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut options = Self::default();
+        while !input.is_empty() {
+            let key = Ident::parse_any(input)?;
+            match key.to_string().as_str() {
+                "reuse" => set_once(&mut options.reuse, &key, key.clone()),
+                "timeout" => set_once(&mut options.timeout, &key, value(input)?),
+                "policy" => set_once(&mut options.policy, &key, value(input)?),
+                "max_size" => set_once(&mut options.max_size, &key, value(input)?),
+                "warm_up" => set_once(&mut options.warm_up, &key, value(input)?),
+                "spawner" => set_once(&mut options.spawner, &key, value(input)?),
+                "crate" => set_once(&mut options.core, &key, value(input)?),
+                _ => Err(unknown_option(
+                    &key,
+                    "`reuse`, `timeout`, `policy`, `max_size`, `warm_up`, `spawner` or `crate`",
+                )),
+            }?;
+            separator(input)?;
+        }
+        Ok(options)
+    }
+}
+
+fn value<T: Parse>(input: ParseStream<'_>) -> syn::Result<T> {
+    input.parse::<Token![=]>()?;
+    input.parse()
+}
+
+/// What the role of one function or object is made from.
+pub(super) struct Role<'a> {
+    pub name: &'a Ident,
+    /// The types that cross, as written. Another executable must hold the same to run the role.
+    pub signatures: String,
+    pub is_async: bool,
+    /// Items that `serve` needs.
+    pub items: TokenStream,
+    /// A closure that answers one request.
+    pub serve: TokenStream,
+}
+
+impl Options {
+    /// The path of `ipc-core`.
+    pub(super) fn core(&self) -> Path {
+        self.core.clone().unwrap_or_else(|| parse_quote!(::ipc_core))
+    }
+
+    /// Statements that declare the static `__ITEM`, and register its role.
+    pub(super) fn item(&self, role: Role<'_>) -> TokenStream {
+        let Role { name, signatures, is_async, items, serve } = role;
+        let (core, name) = (self.core(), name.unraw().to_string());
+        let policy = match &self.policy {
+            Some(policy) => quote!(#policy),
+            None => quote!(#core::sandbox::Policy::tolerant),
+        };
+        let runtime = is_async.then(|| quote!(.async_runtime()));
+        let needs_tokio = is_async.then(|| quote!(#core::__needs_tokio!();));
+        let is_reused = self.reuse.is_some();
+        let timeout = self.timeout.iter().map(|timeout| quote!(.timeout(|| #timeout)));
+        let max_size = self.max_size.iter().map(|bytes| quote!(.max_size(#bytes)));
+        let warm_up = self.warm_up.iter().map(|warm_up| quote!(.warm_up(#warm_up)));
+        let spawner = self.spawner.iter().map(|spawner| quote!(.spawner(#spawner)));
+        let policy = quote_spanned!(policy.span()=> { let policy: fn() -> #core::sandbox::Policy = #policy; policy });
+        quote! {
+            static __ITEM: #core::__private::Item = {
+                #items
+                #core::__private::Item::new(
+                    #name,
+                    |__callee| #core::__private::serve(__callee, #serve),
+                    || (#policy)() #runtime,
+                    #is_reused,
+                ) #(#timeout)* #(#max_size)* #(#warm_up)* #(#spawner)*
+            };
+            #needs_tokio
+            #core::__register!(__ITEM.role(), #signatures);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Checks that sandboxed code starts in programs that a test binary cannot stand for: from two library
+# crates, under `#[tokio::main]`, with LTO, beside C++ constructors, and inside Python.
+#
+# It needs a C++ compiler and python3.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$PWD/target}/hosts"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# The same versions as the workspace has.
+cp Cargo.lock tests/hosts/
+cargo build --quiet --release --manifest-path tests/hosts/Cargo.toml
+built=$CARGO_TARGET_DIR/release
+
+# expect WHAT TEXT COMMAND...
+expect() {
+  local printed
+  printed=$("${@:3}" 2>&1) || true
+  if [[ $printed != *"$2"* ]]; then
+    printf '%s: expected `%s` in:\n%s\n' "$1" "$2" "$printed" >&2
+    exit 1
+  fi
+  echo "$1: passed"
+}
+
+# in_python LIBRARY [STATEMENT] loads the library, runs the statement, and calls the library.
+in_python() {
+  python3 -c "import ctypes, os, sys; library = ctypes.CDLL(sys.argv[1]); ${2:-pass}; library.shout()" "$1"
+}
+
+expect "two libraries" 'Ok(5) Ok("HÉLLO!")' "$built/app"
+
+mkdir "$work/with space"
+cp "$built/libplugin.so" "$work/with space"
+cp "$built/libplugin.so" "$work"
+cd "$work"
+expect "Python" 'Ok("HÉLLO!")' in_python ./libplugin.so 'os.chdir("/")'
+expect "a library that cannot be preloaded" 'Spawner::executable' in_python "with space/libplugin.so"
+expect "a library that has gone" 'has been replaced or removed' in_python ./libplugin.so 'os.remove(sys.argv[1])'
+
+# Only root can make a program that is setuid to another user.
+if [[ $(id -u) == 0 ]]; then
+  install --owner nobody --mode u+s,a+x "$built/app" "$built/setuid-app"
+  expect "setuid" 'runs no registered role' env IPC_CORE_ROLES_IN= "$built/setuid-app"
+  rm "$built/setuid-app"
+else
+  echo "NOT TESTED: a setuid program needs root" >&2
+fi
