@@ -186,7 +186,7 @@ fn a_script_sees_stylesheets_and_can_move_and_disable_them() {
 #[test]
 fn random_changes_to_the_tree_never_end_the_renderer() {
     let scratch = Scratch::new();
-    let script = include_str!("../roles/scripting/tests/api/random.js");
+    let script = include_str!("../roles/renderer/scripting/tests/api/random.js");
     let end = "let turns = 0; setInterval(() => ++turns < 50 || [1, 2].forEach(clearInterval))";
     for seed in [5026, 5029, 5104] {
         scratch.write(
