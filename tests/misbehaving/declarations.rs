@@ -72,17 +72,17 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "Showing" | "End" => broker.load(document(), end()) -> renderer;
             "End" => renderer.failed("".into()) -> broker;
         },
-        of_many_states! { network::Broker, broker, net;
+        of_many_states! { net_control::Broker, broker, net;
             "Starting" | "Serving" | "End" => broker.start(NetSettings::default(), end()) -> net;
             "Serving" => net.started() -> broker;
             "End" => net.refused("".into()) -> broker;
         },
-        of_many_states! { keeping::Broker, broker, vault;
+        of_many_states! { vault_control::Broker, broker, vault;
             "Opening" | "Serving" | "End" => broker.open(None) -> vault;
             "Serving" => vault.opened() -> broker;
             "End" => vault.unreadable("".into()) -> broker;
         },
-        of_many_states! { shelving::Broker, broker, storage;
+        of_many_states! { storage_control::Broker, broker, storage;
             "Opening" | "Serving" | "End" => broker.open(None, Quotas::default()) -> storage;
             "Serving" => storage.opened() -> broker;
             "End" => storage.unreadable("".into()) -> broker;
@@ -101,11 +101,11 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
         of_one_state::<fetching::Client>(),
         of_one_state::<loading::Client>(),
         of_one_state::<page_cookies::Client>(),
-        of_one_state::<jar::Net>(),
-        of_one_state::<storing::Client>(),
-        of_one_state::<cataloguing::Broker>(),
+        of_one_state::<cookie_jar::Net>(),
+        of_one_state::<local_storage::Client>(),
+        of_one_state::<font_control::Broker>(),
         of_one_state::<fonts::Client>(),
-        of_one_state::<compositing::Broker>(),
+        of_one_state::<gpu_control::Broker>(),
         of_one_state::<painting::Renderer>(),
         of_one_state::<viewing::Broker>(),
     ];

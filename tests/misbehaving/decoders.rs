@@ -21,7 +21,7 @@ pub(crate) static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
 const DECODING: &[&str] = &["Idle", "Working"];
 
 fn run(renderer: decoding::Decoder) -> Outcome {
-    let InIdle::Decode(bytes, wanted, renderer) = renderer.recv()?;
+    let InIdle::Decode { bytes, wanted, next: renderer } = renderer.recv()?;
     let bytes = bytes.map()?;
     let image =
         |natural, size, pixels: &[u8]| Image { natural, size, pixels: SealedBytes::new(pixels) };
@@ -127,7 +127,11 @@ pub(crate) fn abuse(rogue: &Rogue) {
     }
     for lie in Lie::ALL {
         let decoder = open(rogue.grants.decoder());
-        lie.tell(&decoder, "Decode", of(Decoding::Decode(SealedBytes::new(&[]), None)));
+        lie.tell(
+            &decoder,
+            "Decode",
+            of(Decoding::Decode { bytes: SealedBytes::new(&[]), wanted: None }),
+        );
         assert_cut_off(&decoder, &format!("{lie:?}"));
     }
 }

@@ -6,8 +6,8 @@
 use std::fs;
 
 use contracts::{
-    FontStyle, Fonts, Granting, Loading, Navigation, PageCookies, PageState, Painting, Progress,
-    Rendering, Storing, granting, rendering,
+    FontStyle, Fonts, Granting, Loading, LocalStorage, Navigation, PageCookies, PageState,
+    Painting, Progress, Rendering, granting, rendering,
 };
 use engine::Source;
 use ipc_core::testing::{Forgery, illegal_pairs};
@@ -138,8 +138,11 @@ pub(crate) fn lie_to_a_service(rogue: &Rogue, protocol: &str) {
         "Cookies" => {
             each(rogue, Grants::cookies, "Read", || PageCookies::Read { path: "/".into() })
         }
-        "Storing" => each(rogue, Grants::storage, "Get", || Storing::Get("key".into())),
-        "Fonts" => each(rogue, Grants::fonts, "Find", || Fonts::Find(SERIF, FontStyle::default())),
+        "LocalStorage" => each(rogue, Grants::storage, "Get", || LocalStorage::Get("key".into())),
+        "Fonts" => each(rogue, Grants::fonts, "Find", || Fonts::Find {
+            family: SERIF,
+            style: FontStyle::default(),
+        }),
         _ => each(rogue, Grants::compositor, "Commit", || Painting::Commit(Vec::new())),
     }
 }
@@ -147,7 +150,7 @@ pub(crate) fn lie_to_a_service(rogue: &Rogue, protocol: &str) {
 #[test]
 fn each_lie_to_a_service_costs_the_link_and_asking_for_a_ninth_ends_the_tab() {
     let mut stage = Stage::set();
-    for protocol in ["Loading", "Cookies", "Storing", "Fonts", "Painting"] {
+    for protocol in ["Loading", "Cookies", "LocalStorage", "Fonts", "Painting"] {
         assert_says(stage.play(&format!("lies.{protocol}")), OUT_OF_LINKS);
     }
     stage.assert_unharmed();

@@ -2,8 +2,10 @@
 //! request's path names.
 
 use contracts::fetching::server::InOpen;
-use contracts::network::net::{InIdle, InServing, Serving};
-use contracts::{Body, FetchError, Fetching, HttpVersion, Network, Response, fetching, network};
+use contracts::net_control::net::{InIdle, InServing, Serving};
+use contracts::{
+    Body, FetchError, Fetching, HttpVersion, NetControl, Response, fetching, net_control,
+};
 use engine::{Event, Source, Tab, Zone};
 use ipc_core::Role;
 use ipc_core::process::Outcome;
@@ -13,22 +15,22 @@ use crate::lies::{Lie, count_at};
 use crate::stage::{Stage, turn};
 use crate::support::*;
 
-pub(crate) static ROLE: Role<network::Net> = Role::new("net", run);
+pub(crate) static ROLE: Role<net_control::Net> = Role::new("net", run);
 
-const NETWORK: &[&str] = &["Idle", "Starting", "Serving"];
+const NET_STATES: &[&str] = &["Idle", "Starting", "Serving"];
 
 /// The restarts that one engine allows in a minute.
 const RESTARTS: usize = 5;
 
-fn run(broker: network::Net) -> Outcome {
+fn run(broker: net_control::Net) -> Outcome {
     let mut broker = match broker.recv()? {
-        InIdle::Start(settings, _, broker) if settings.user_agent == "rogue" => broker.started()?,
+        InIdle::Start { settings, next, .. } if settings.user_agent == "rogue" => next.started()?,
         start => return net::serve(start),
     };
     let mut kept = Vec::new();
     loop {
         match broker.recv()? {
-            InServing::ServeFetches(_, link) => kept.push(play(&broker, link.open()?)?),
+            InServing::ServeFetches { link, .. } => kept.push(play(&broker, link.open()?)?),
             InServing::Ping(reply) | InServing::CloseZone(_, reply) => reply.send(())?,
             _ => {}
         }
@@ -36,12 +38,12 @@ fn run(broker: network::Net) -> Outcome {
 }
 
 fn play(broker: &Serving, mut link: fetching::Server) -> ipc_core::Result<fetching::Server> {
-    let (InOpen::Fetch(request, reply) | InOpen::Navigate(request, _, reply)) = link.recv()?;
+    let (InOpen::Fetch(request, reply) | InOpen::Navigate { request, reply, .. }) = link.recv()?;
     let mut status = 200;
     match Vec::from_iter(request.url.path()[1..].split('.'))[..] {
         ["illegal", state, message] => {
-            let count = count_at(NETWORK, state).unwrap();
-            Forgery::<Network>::named(message).claim_count(count).send(broker)?;
+            let count = count_at(NET_STATES, state).unwrap();
+            Forgery::<NetControl>::named(message).claim_count(count).send(broker)?;
         }
         ["lie", lie] => {
             let honest = Forgery::<Fetching>::answer("Fetch", 1);
@@ -88,7 +90,7 @@ impl Scene {
 #[test]
 fn each_illegal_message_from_net_gets_it_replaced() {
     let _turn = turn();
-    let pairs = Vec::from_iter(illegal_pairs::<network::Net>().filter(|pair| pair.0 != "End"));
+    let pairs = Vec::from_iter(illegal_pairs::<net_control::Net>().filter(|pair| pair.0 != "End"));
     for pairs in pairs.chunks(RESTARTS) {
         let mut scene = Scene::set();
         for (state, message) in pairs {

@@ -36,9 +36,9 @@ pub(crate) struct Rogue {
 }
 
 fn run(broker: rendering::Renderer) -> Outcome {
-    let InBlank::Load(document, grants, broker) = broker.recv()?;
+    let InBlank::Load { document, grants, next: broker } = broker.recv()?;
     let Some((_, words)) = document.url.path().split_once("/rogue.") else {
-        return renderer::serve(InBlank::Load(document, grants, broker));
+        return renderer::serve(InBlank::Load { document, grants, next: broker });
     };
     let rogue = Rogue { url: document.url.clone(), broker, grants: grants.open()? };
     match Vec::from_iter(words.split('.'))[..] {

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use contracts::shelving::broker::InOpening;
+use contracts::storage_control::broker::InOpening;
 use contracts::{
-    Identity, Quotas, Zone, cataloguing, compositing, fonts, painting, shelving, storing, viewing,
+    Identity, Quotas, Zone, font_control, fonts, gpu_control, local_storage, painting,
+    storage_control, viewing,
 };
 use ipc_core::process::{Child, SpawnError, Spawner};
 use ipc_core::{Unconnected, WaitError};
@@ -56,9 +57,9 @@ pub(crate) struct Services {
     quotas: Quotas,
     is_closed: AtomicBool,
     net: Mutex<Pair>,
-    storage: Mutex<Service<shelving::Storage, shelving::broker::Serving>>,
-    font: Mutex<Service<cataloguing::Font, cataloguing::Broker>>,
-    gpu: Mutex<Service<compositing::Gpu, compositing::Broker>>,
+    storage: Mutex<Service<storage_control::Storage, storage_control::broker::Serving>>,
+    font: Mutex<Service<font_control::Font, font_control::Broker>>,
+    gpu: Mutex<Service<gpu_control::Gpu, gpu_control::Broker>>,
     zygote: Mutex<Option<Spawner>>,
     profile: RwLock<Option<Profile>>,
 }
@@ -137,7 +138,7 @@ impl Services {
     pub(crate) fn serve_storage(
         &self,
         identity: Identity,
-        link: Unconnected<storing::Server>,
+        link: Unconnected<local_storage::Server>,
     ) -> Result<(), Error> {
         self.tell_storage(|storage| storage.admit(identity, link))
     }
@@ -209,12 +210,12 @@ impl Services {
 
     fn tell_storage(
         &self,
-        send: impl FnOnce(&shelving::broker::Serving) -> ipc_core::Result<()>,
+        send: impl FnOnce(&storage_control::broker::Serving) -> ipc_core::Result<()>,
     ) -> Result<(), Error> {
         let mut storage = self.lock(&self.storage)?;
-        let (child, link) = storage.get(self.announce.of(Kind::Storage), |child, shut| {
+        let (child, link) = storage.get(self.announce.of(Kind::Storage), |child, idle| {
             Profile::load(self.profile.read().as_ref(), Store::Storage, |file| {
-                let opening = shut.open(file, self.quotas);
+                let opening = idle.open(file, self.quotas);
                 match opening.and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
                     Ok(InOpening::Opened(link)) => Ok(Ok(link)),
                     Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),

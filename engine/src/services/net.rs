@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use contracts::keeping::broker::InOpening;
-use contracts::network::broker::InStarting;
-use contracts::{NetSettings, Zone, fetching, jar, keeping, network};
+use contracts::net_control::broker::InStarting;
+use contracts::vault_control::broker::InOpening;
+use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Pending, Unconnected, WaitError};
 use parking_lot::Mutex;
@@ -18,8 +18,8 @@ use crate::profile::{Profile, Store};
 #[derive(Debug)]
 pub(super) struct Pair {
     settings: NetSettings,
-    net: Service<network::Net, Arc<Net>>,
-    vault: Service<keeping::Vault, keeping::broker::Serving>,
+    net: Service<net_control::Net, Arc<Net>>,
+    vault: Service<vault_control::Vault, vault_control::broker::Serving>,
     /// Whether net is bound to the present vault, rather than to one that died.
     are_bound: bool,
 }
@@ -27,7 +27,7 @@ pub(super) struct Pair {
 #[derive(Debug)]
 pub(crate) struct Net {
     pub child: Child,
-    pub link: network::broker::Serving,
+    pub link: net_control::broker::Serving,
     /// The link for the embedder's fetches in each zone.
     zones: Mutex<HashMap<Zone, Arc<fetching::Client>>>,
 }
@@ -55,10 +55,10 @@ impl Pair {
         announce: &Announce,
     ) -> Result<Arc<Net>, Error> {
         let Self { settings, net, vault, are_bound } = self;
-        let (vault, keeping) = vault.get(announce.of(Kind::Vault), |child, shut| {
+        let (vault, control) = vault.get(announce.of(Kind::Vault), |child, idle| {
             *are_bound = false;
             Profile::load(profile, Store::Cookies, |file| {
-                match shut.open(file).and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
+                match idle.open(file).and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
                     Ok(InOpening::Opened(link)) => Ok(Ok(link)),
                     Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
                     Err(error) => Err(Error::from_link(error, child)),
@@ -68,7 +68,7 @@ impl Pair {
         // The broker keeps no end of it, so no cookie can reach the broker this way.
         let jar = || {
             let (nets, vaults) = ipc_core::link()?;
-            keeping.bind_net(vaults).map_err(|error| Error::from_link(error, vault))?;
+            control.bind_net(vaults).map_err(|error| Error::from_link(error, vault))?;
             Ok::<_, Error>(nets)
         };
         let (_, net) = net.get(announce.of(Kind::Net), |child, idle| {
@@ -100,9 +100,9 @@ impl Pair {
 impl Net {
     fn start(
         child: &Child,
-        idle: network::Broker,
+        idle: net_control::Broker,
         settings: NetSettings,
-        vault: Unconnected<jar::Net>,
+        vault: Unconnected<cookie_jar::Net>,
     ) -> Result<Arc<Self>, Error> {
         match idle.start(settings, vault).and_then(|starting| Ok(starting.recv_timeout(PATIENCE)?))
         {
@@ -117,7 +117,7 @@ impl Net {
     /// Sends a step on the control link.
     pub(crate) fn tell(
         &self,
-        send: impl FnOnce(&network::broker::Serving) -> ipc_core::Result<()>,
+        send: impl FnOnce(&net_control::broker::Serving) -> ipc_core::Result<()>,
     ) -> Result<(), Error> {
         send(&self.link).map_err(|error| Error::from_link(error, &self.child))
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use contracts::{cataloguing, compositing, keeping, network, shelving};
+use contracts::{font_control, gpu_control, net_control, storage_control, vault_control};
 use ipc_core::process::{Child, Spawner, Supervisor};
 use ipc_core::{Endpoint, Limits, Pending, Role, Start};
 
@@ -42,11 +42,11 @@ macro_rules! controls {
 }
 
 controls!(
-    network::broker::Serving,
-    keeping::broker::Serving,
-    shelving::broker::Serving,
-    cataloguing::Broker,
-    compositing::Broker
+    net_control::broker::Serving,
+    vault_control::broker::Serving,
+    storage_control::broker::Serving,
+    font_control::Broker,
+    gpu_control::Broker
 );
 
 impl<E: Start, L: Control> Service<E, L> {

@@ -15,7 +15,7 @@ use crate::mixer::Mixer;
 const NAP: Duration = Duration::from_millis(2);
 
 pub(crate) fn run(broker: mixing::Audio) -> Outcome {
-    let InSilent::Start(sink, patience, mut broker) = broker.recv()?;
+    let InSilent::Start { sink, patience, next: mut broker } = broker.recv()?;
     let mixer = Mixer::new(match sink {
         Sink::File(file) => Box::new(file),
         Sink::Pipe(pipe) => Box::new(pipe),

@@ -45,7 +45,7 @@ pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError>
 }
 
 fn run(renderer: decoding::Decoder) -> Outcome {
-    let InIdle::Decode(bytes, wanted, renderer) = renderer.recv()?;
+    let InIdle::Decode { bytes, wanted, next: renderer } = renderer.recv()?;
     match decode(&bytes.map()?, wanted) {
         Ok(Bitmap { natural, size, pixels }) => {
             renderer.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels) })?

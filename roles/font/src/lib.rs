@@ -11,7 +11,7 @@ mod service;
 
 use std::path::Path;
 
-use contracts::cataloguing;
+use contracts::font_control;
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 pub use service::serve;
@@ -20,7 +20,7 @@ pub use service::serve;
 const DIRECTORIES: &[&str] = &["/usr/local/share/fonts", "/usr/share/fonts"];
 
 /// The font service, on the system's directories. It runs until the broker closes its link.
-pub static ROLE: Role<cataloguing::Font> =
+pub static ROLE: Role<font_control::Font> =
     Role::new("font", |broker| serve(broker, DIRECTORIES)).policy(|| policy(DIRECTORIES));
 
 /// The policy of a role that [serves](serve) these directories.

@@ -5,9 +5,9 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use contracts::cataloguing::font::InServing;
+use contracts::font_control::font::InServing;
 use contracts::fonts::server::InOpen;
-use contracts::{Face, FontFile, Fonts, cataloguing, fonts};
+use contracts::{Face, FontFile, Fonts, font_control, fonts};
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
 use ipc_core::{LinkSet, Unconnected};
@@ -21,7 +21,7 @@ enum Peer {
 }
 
 /// The role's function, for the fonts beneath these directories.
-pub fn serve(mut broker: cataloguing::Font, directories: &[&str]) -> Outcome {
+pub fn serve(mut broker: font_control::Font, directories: &[&str]) -> Outcome {
     let mut catalogue = Catalogue::new(directories);
     let mut links = LinkSet::new()?;
     links.insert(Peer::Broker, &broker)?;
@@ -69,7 +69,7 @@ impl Client {
 
     fn serve(&mut self, catalogue: &mut Catalogue) -> ipc_core::Result<()> {
         match self.link.try_recv()? {
-            Some(InOpen::Find(family, style, reply)) => {
+            Some(InOpen::Find { family, style, reply }) => {
                 reply.send(catalogue.find(&family, style).map(|found| self.offer(found)))
             }
             Some(InOpen::FallBack { character, language, style, reply }) => {

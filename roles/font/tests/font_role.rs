@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::sync::Once;
 
-use contracts::{Face, Family, FontStyle, Fonts, Generic, cataloguing, fonts};
+use contracts::{Face, Family, FontStyle, Fonts, Generic, font_control, fonts};
 use dejavu::{sans, sans_mono, serif};
 use ipc_core::process::{Child, Exit, Spawner};
 use ipc_core::testing::Forgery;
@@ -15,7 +15,7 @@ const ROOT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/font_role");
 const MADE: &[&str] = &[concat!(env!("CARGO_TARGET_TMPDIR"), "/font_role/fonts")];
 const ABSENT: &[&str] = &["/no/such/fonts"];
 
-type Service = Role<cataloguing::Font>;
+type Service = Role<font_control::Font>;
 static ON_MADE: Service =
     Role::new("made", |broker| font::serve(broker, MADE)).policy(|| font::policy(MADE));
 static ON_ABSENT: Service =
@@ -71,7 +71,7 @@ fn make_fonts() {
 
 struct Running {
     child: Child,
-    broker: cataloguing::Broker,
+    broker: font_control::Broker,
 }
 
 impl Running {

@@ -9,13 +9,13 @@ mod service;
 
 use std::fs;
 
-use contracts::compositing;
+use contracts::gpu_control;
 use ipc_core::Role;
 use ipc_core::capability::TileSize;
 use ipc_core::sandbox::Policy;
 
 /// The compositor, under the device policy. It runs until the broker closes its link.
-pub static ROLE: Role<compositing::Gpu> = Role::new("gpu", service::run).policy(policy);
+pub static ROLE: Role<gpu_control::Gpu> = Role::new("gpu", service::run).policy(policy);
 
 /// Bytes that all scenes may hold, with three times as much for frames and for tiles on their way.
 ///

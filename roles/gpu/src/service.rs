@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use contracts::compositing::gpu::InServing;
-use contracts::{compositing, painting, viewing};
+use contracts::gpu_control::gpu::InServing;
+use contracts::{gpu_control, painting, viewing};
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
 use ipc_core::{LinkSet, Unconnected};
@@ -24,7 +24,7 @@ enum Peer {
     Viewer(SceneId),
 }
 
-pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
+pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
     let mut links = LinkSet::new()?;
     links.insert(Peer::Broker, &broker)?;
     let mut scenes = BTreeMap::new();
@@ -35,7 +35,7 @@ pub(crate) fn run(mut broker: compositing::Gpu) -> Outcome {
             Peer::Viewer(id) => (id, Served::view),
             Peer::Broker => {
                 match broker.try_recv()? {
-                    Some(InServing::Admit(painter, viewer)) => {
+                    Some(InServing::Admit { painter, viewer }) => {
                         last_id += 1;
                         let served = Served::open(&mut links, last_id, painter, viewer);
                         scenes.extend(served.map(|served| (last_id, served)));
@@ -85,7 +85,7 @@ impl Served {
         let Some(painter) = &mut self.painter else { return Some(()) };
         match painter.try_recv() {
             Ok(None) => {}
-            Ok(Some(Put(slot, tile))) => self.scene.put(slot, tile.map().ok()?).ok()?,
+            Ok(Some(Put { slot, tile })) => self.scene.put(slot, tile.map().ok()?).ok()?,
             Ok(Some(Commit(places, reply))) => {
                 self.scene.commit(places).ok()?;
                 // A link that has failed says so at its next turn.

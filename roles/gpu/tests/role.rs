@@ -4,7 +4,7 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use contracts::{Painting, Point, Size, compositing, painting, viewing};
+use contracts::{Painting, Point, Size, gpu_control, painting, viewing};
 use ipc_core::capability::{TileMut, TileSize};
 use ipc_core::process::{Child, Exit, Spawner};
 use ipc_core::testing::Forgery;
@@ -21,7 +21,7 @@ const LARGEST: TileSize = match TileSize::new(TileSize::MAX_SIDE, TileSize::MAX_
 
 struct Gpu {
     child: Child,
-    broker: compositing::Broker,
+    broker: gpu_control::Broker,
 }
 
 impl Gpu {

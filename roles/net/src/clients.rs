@@ -38,9 +38,9 @@ pub(crate) async fn serve_fetches(
             fetching::server::InOpen::Fetch(request, reply) => {
                 (request, Cause::Embedder, Delivery::AnyWay, reply)
             }
-            fetching::server::InOpen::Navigate(request, page, reply) => (
+            fetching::server::InOpen::Navigate { request, initiator, reply } => (
                 request,
-                page.map_or(Cause::Embedder, Cause::Navigation),
+                initiator.map_or(Cause::Embedder, Cause::Navigation),
                 Delivery::RingOnly,
                 reply,
             ),

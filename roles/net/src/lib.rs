@@ -18,13 +18,13 @@ mod service;
 mod upload;
 mod zone;
 
-use contracts::network;
+use contracts::net_control;
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 pub use service::serve;
 
 /// The role. Lookups block, so they get threads of their own.
-pub static ROLE: Role<network::Net> = Role::new("net", service::run).policy(|| {
+pub static ROLE: Role<net_control::Net> = Role::new("net", service::run).policy(|| {
     let policy = Policy::baseline().dns().async_runtime().threads().max_descriptors(u64::MAX);
     connect::tls::system_bundle().into_iter().fold(policy, Policy::read)
 });

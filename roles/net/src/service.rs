@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use contracts::network::net::{InIdle, InServing, Serving};
-use contracts::{CookieSource, Identity, NetSettings, Relation, Zone, network};
+use contracts::net_control::net::{InIdle, InServing, Serving};
+use contracts::{CookieSource, Identity, NetSettings, Relation, Zone, net_control};
 use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
@@ -21,12 +21,12 @@ const DRAIN: Duration = Duration::from_millis(250);
 /// Lookups at once. Each takes a thread.
 const MAX_LOOKUPS: usize = 32;
 
-pub(crate) fn run(broker: network::Net) -> Outcome {
+pub(crate) fn run(broker: net_control::Net) -> Outcome {
     serve(broker.recv()?)
 }
 
 /// The role's function, from its first message on.
-pub fn serve(InIdle::Start(settings, vault, starting): InIdle) -> Outcome {
+pub fn serve(InIdle::Start { settings, vault, next: starting }: InIdle) -> Outcome {
     let roots = match check(&settings) {
         Ok(roots) => roots.into(),
         Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
@@ -73,17 +73,17 @@ impl Service {
                     *self.shared.vault.lock() = link.open()?;
                     reply.send(())?;
                 }
-                InServing::ServeFetches(zone, link) => {
+                InServing::ServeFetches { zone, link } => {
                     self.within(zone, |zone| clients::serve_fetches(zone, link))
                 }
-                InServing::ServeLoads(Identity { zone, origin }, bytes, link) => {
-                    let allowance = Allowance::new(bytes);
+                InServing::ServeLoads { identity: Identity { zone, origin }, allowance, link } => {
+                    let allowance = Allowance::new(allowance);
                     self.within(zone, |zone| clients::serve_loads(zone, origin, allowance, link));
                 }
-                InServing::ServeCookies(Identity { zone, origin }, link) => {
+                InServing::ServeCookies { identity: Identity { zone, origin }, link } => {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));
                 }
-                InServing::SetCookie(zone, url, line, reply) => {
+                InServing::SetCookie { zone, url, line, reply } => {
                     // Asked here and not in the task, so that the vault hears of it before a close.
                     let source = CookieSource::Http(Relation::SameSite);
                     let answer = self.shared.vault.lock().set(zone, url, source, vec![line]);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{
-    CookieError, CookieSource, FetchError, INLINE_LIMIT, NetSettings, WebUrl, Zone, jar,
+    CookieError, CookieSource, FetchError, INLINE_LIMIT, NetSettings, WebUrl, Zone, cookie_jar,
 };
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioTimer;
@@ -41,7 +41,7 @@ pub(crate) struct Shared {
     pub settings: Arc<NetSettings>,
     pub roots: Arc<Roots>,
     /// Replaced when the vault is.
-    pub vault: Mutex<jar::Net>,
+    pub vault: Mutex<cookie_jar::Net>,
     /// The fetches in flight, which a shutdown drains.
     pub fetches: TaskTracker,
 }
@@ -76,7 +76,7 @@ impl Partition {
     /// Makes one call to the vault, for this zone.
     pub(crate) async fn ask_vault<T>(
         &self,
-        call: impl FnOnce(&jar::Net, Zone) -> Pending<T>,
+        call: impl FnOnce(&cookie_jar::Net, Zone) -> Pending<T>,
     ) -> Result<T, FetchError> {
         let answer = call(&self.shared.vault.lock(), self.zone.clone());
         answer.await.map_err(|error| FetchError::failed(no_answer(&error)))

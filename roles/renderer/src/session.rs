@@ -34,7 +34,7 @@ pub(crate) fn run(broker: rendering::Renderer) -> Outcome {
 }
 
 /// The role's function, from its first message on.
-pub fn serve(InBlank::Load(document, grants, broker): InBlank) -> Outcome {
+pub fn serve(InBlank::Load { document, grants, next: broker }: InBlank) -> Outcome {
     let mut broker = Broker::new(broker);
     // The set goes with the session, so the last word is written out before the role ends.
     let outcome = Session::serve(&mut broker, grants.open()?, document);

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use contracts::shelving::storage::{InServing, InShut, Serving};
-use contracts::storing::server::InOpen;
-use contracts::{Identity, shelving, storing};
+use contracts::local_storage::server::InOpen;
+use contracts::storage_control::storage::{InIdle, InServing, Serving};
+use contracts::{Identity, local_storage, storage_control};
 use ipc_core::process::Outcome;
 use ipc_core::{LinkSet, Unconnected};
 
@@ -22,12 +22,12 @@ enum Peer {
 }
 
 struct Client {
-    link: storing::Server,
+    link: local_storage::Server,
     origin: Scope,
 }
 
-pub(crate) fn run(broker: shelving::Storage) -> Outcome {
-    let InShut::Open(file, quotas, opening) = broker.recv()?;
+pub(crate) fn run(broker: storage_control::Storage) -> Outcome {
+    let InIdle::Open { file, quotas, next: opening } = broker.recv()?;
     let store = match Store::open(file.map(Into::into), quotas) {
         Ok(store) => store,
         Err(reason) => {
@@ -71,7 +71,7 @@ impl Service {
     fn obey(&mut self, broker: &mut Serving) -> Outcome {
         match broker.try_recv()? {
             // A renderer that has already gone is no error.
-            Some(InServing::Admit(identity, link)) => drop(self.admit(&identity, link)),
+            Some(InServing::Admit { identity, link }) => drop(self.admit(&identity, link)),
             Some(InServing::CloseZone(zone)) => {
                 let scope = Scope::of_zone(&zone);
                 self.clients.retain(|_, client| !scope.contains(&client.origin));
@@ -83,7 +83,7 @@ impl Service {
         Ok(())
     }
 
-    fn admit(&mut self, identity: &Identity, link: Unconnected<storing::Server>) -> Outcome {
+    fn admit(&mut self, identity: &Identity, link: Unconnected<local_storage::Server>) -> Outcome {
         let link = link.open()?;
         self.served += 1;
         self.links.insert(Peer::Renderer(self.served), &link)?;
@@ -104,7 +104,7 @@ impl Client {
         let Self { link, origin } = self;
         match link.try_recv()? {
             Some(InOpen::Get(key, reply)) => reply.send(store.get(origin, &key)),
-            Some(InOpen::Set(key, value, reply)) => reply.send(store.set(origin, &key, value)),
+            Some(InOpen::Set { key, value, reply }) => reply.send(store.set(origin, &key, value)),
             Some(InOpen::Remove(key, reply)) => reply.send(store.remove(origin, &key)),
             Some(InOpen::Clear(reply)) => reply.send(store.clear(origin)),
             Some(InOpen::Keys(reply)) => reply.send(store.keys(origin)),

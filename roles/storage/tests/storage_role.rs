@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
-use contracts::shelving::broker::{InOpening, Serving};
-use contracts::{Identity, Quotas, StorageError, Storing, WebUrl, Zone, storing};
+use contracts::storage_control::broker::{InOpening, Serving};
+use contracts::{Identity, LocalStorage, Quotas, StorageError, WebUrl, Zone, local_storage};
 use ipc_core::Error;
 use ipc_core::capability::ReadWriteFile;
 use ipc_core::process::{Child, Exit, Spawner};
@@ -32,9 +32,9 @@ impl Storage {
         file: Option<&NamedTempFile>,
         quotas: Quotas,
     ) -> Result<Self, String> {
-        let (child, shut) = spawner.spawn(&storage::ROLE).unwrap();
+        let (child, idle) = spawner.spawn(&storage::ROLE).unwrap();
         let file = file.map(|file| ReadWriteFile::open(file).unwrap());
-        match shut.open(file, quotas).unwrap().recv().unwrap() {
+        match idle.open(file, quotas).unwrap().recv().unwrap() {
             InOpening::Opened(broker) => Ok(Self { child, broker }),
             InOpening::Unreadable(reason, _) => Err(reason.to_string()),
         }
@@ -51,7 +51,7 @@ impl Storage {
     }
 
     fn page(&self, zone: &Zone, url: &str) -> Page {
-        let (ours, theirs) = ipc_core::link::<storing::Client>().unwrap();
+        let (ours, theirs) = ipc_core::link::<local_storage::Client>().unwrap();
         let origin = url.parse::<WebUrl>().unwrap().origin();
         self.broker.admit(Identity { zone: zone.clone(), origin }, theirs).unwrap();
         Page(ours.open().unwrap())
@@ -72,7 +72,7 @@ impl Storage {
     }
 }
 
-struct Page(storing::Client);
+struct Page(local_storage::Client);
 
 impl Page {
     fn try_set(&self, key: &str, value: &str) -> Result<(), StorageError> {
@@ -268,7 +268,7 @@ fn a_client_that_misbehaves_or_stops_reading_ends_alone() {
     let (honest, forger, deaf) = (storage.home(), storage.home(), storage.home());
     honest.set("big", &filler(Quotas::MAX_VALUE));
     let _unread = deaf.0.get("big".into());
-    Forgery::<Storing>::named("Set").bytes(b"\xff").send(&forger.0).unwrap();
+    Forgery::<LocalStorage>::named("Set").bytes(b"\xff").send(&forger.0).unwrap();
     assert!(forger.is_cut());
     assert_eq!(honest.keys(), ["big"]);
     storage.close();

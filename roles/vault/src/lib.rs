@@ -12,8 +12,8 @@ mod rules;
 mod service;
 mod store;
 
-use contracts::keeping;
+use contracts::vault_control;
 use ipc_core::Role;
 
 /// The vault, under the baseline policy. It runs until the broker closes its link.
-pub static ROLE: Role<keeping::Vault> = Role::new("vault", service::run);
+pub static ROLE: Role<vault_control::Vault> = Role::new("vault", service::run);

@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use contracts::jar::vault::InOpen;
-use contracts::keeping::vault::{InServing, InShut};
-use contracts::{CookieError, CookieSource, WebUrl, Zone, jar, keeping};
+use contracts::cookie_jar::vault::InOpen;
+use contracts::vault_control::vault::{InIdle, InServing};
+use contracts::{CookieError, CookieSource, WebUrl, Zone, cookie_jar, vault_control};
 use database::Unreadable;
 use ipc_core::process::Outcome;
 use ipc_core::{LinkSet, Unconnected};
@@ -19,8 +19,8 @@ enum Peer {
     Net,
 }
 
-pub(crate) fn run(broker: keeping::Vault) -> Outcome {
-    let InShut::Open(file, opening) = broker.recv()?;
+pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
+    let InIdle::Open(file, opening) = broker.recv()?;
     let mut vault = match file.map(|file| Vault::load(file.into())).transpose() {
         Ok(vault) => vault.unwrap_or_default(),
         Err(reason) => {
@@ -47,7 +47,10 @@ pub(crate) fn run(broker: keeping::Vault) -> Outcome {
     }
 }
 
-fn bind(links: &mut LinkSet<Peer>, link: Unconnected<jar::Vault>) -> ipc_core::Result<jar::Vault> {
+fn bind(
+    links: &mut LinkSet<Peer>,
+    link: Unconnected<cookie_jar::Vault>,
+) -> ipc_core::Result<cookie_jar::Vault> {
     let net = link.open()?;
     links.insert(Peer::Net, &net)?;
     Ok(net)
@@ -68,14 +71,16 @@ impl Vault {
         Ok(Self { jar, store: Some(store) })
     }
 
-    fn serve(&mut self, net: &mut jar::Vault) -> ipc_core::Result<()> {
+    fn serve(&mut self, net: &mut cookie_jar::Vault) -> ipc_core::Result<()> {
         let Some(call) = net.try_recv()? else { return Ok(()) };
         match call {
-            InOpen::Attach(zone, url, relation, reply) => {
+            InOpen::Attach { zone, url, relation, reply } => {
                 reply.send(self.jar.attach(&zone, &url, relation, now()))
             }
-            InOpen::Visible(zone, url, reply) => reply.send(self.jar.visible(&zone, &url, now())),
-            InOpen::Set(zone, url, source, lines, reply) => {
+            InOpen::Visible { zone, url, reply } => {
+                reply.send(self.jar.visible(&zone, &url, now()))
+            }
+            InOpen::Set { zone, url, source, lines, reply } => {
                 reply.send(self.set(&zone, &url, source, &lines))
             }
             InOpen::EndSession(zone, reply) => {

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use contracts::keeping::broker::{InOpening, Serving};
-use contracts::{CookieError, CookieSource, Jar, Relation, WebUrl, Zone, jar};
+use contracts::vault_control::broker::{InOpening, Serving};
+use contracts::{CookieError, CookieJar, CookieSource, Relation, WebUrl, Zone, cookie_jar};
 use ipc_core::Error;
 use ipc_core::capability::ReadWriteFile;
 use ipc_core::process::{Child, Exit, Spawner};
@@ -20,15 +20,15 @@ const PAGE: usize = 4096;
 struct Vault {
     child: Child,
     broker: Serving,
-    net: jar::Net,
+    net: cookie_jar::Net,
     zone: Zone,
 }
 
 impl Vault {
     fn start(spawner: Spawner, file: Option<&Path>) -> Result<Self, String> {
-        let (child, shut) = spawner.spawn(&vault::ROLE).unwrap();
+        let (child, idle) = spawner.spawn(&vault::ROLE).unwrap();
         let file = file.map(|path| ReadWriteFile::open(path).unwrap());
-        match shut.open(file).unwrap().recv().unwrap_or_else(|_| panic!("it {}", child.wait())) {
+        match idle.open(file).unwrap().recv().unwrap_or_else(|_| panic!("it {}", child.wait())) {
             InOpening::Opened(broker) => {
                 Ok(Self { child, net: bind(&broker), broker, zone: Zone::default() })
             }
@@ -66,8 +66,8 @@ impl Vault {
     }
 }
 
-fn bind(broker: &Serving) -> jar::Net {
-    let (net, vault) = ipc_core::link::<jar::Net>().unwrap();
+fn bind(broker: &Serving) -> cookie_jar::Net {
+    let (net, vault) = ipc_core::link::<cookie_jar::Net>().unwrap();
     broker.bind_net(vault).unwrap();
     net.open().unwrap()
 }
@@ -118,14 +118,15 @@ fn it_serves_without_a_file_as_a_process_or_a_thread() {
 fn net_is_bound_again_after_it_leaves_misbehaves_or_is_replaced() {
     let mut vault = Vault::start(Spawner::processes(), None).unwrap();
     vault.set(&["a=1"]).unwrap();
-    let is_cut =
-        |net: &jar::Net| matches!(net.visible(Zone::default(), home()).wait(), Err(Error::Closed));
+    let is_cut = |net: &cookie_jar::Net| {
+        matches!(net.visible(Zone::default(), home()).wait(), Err(Error::Closed))
+    };
 
     drop(vault.net);
     vault.net = bind(&vault.broker);
     assert_eq!(vault.sent(), "a=1");
 
-    Forgery::<Jar>::named("Set").bytes(b"\xff").send(&vault.net).unwrap();
+    Forgery::<CookieJar>::named("Set").bytes(b"\xff").send(&vault.net).unwrap();
     assert!(is_cut(&vault.net));
     vault.net = bind(&vault.broker);
     assert_eq!(vault.sent(), "a=1");

@@ -2,11 +2,11 @@
 
 use std::io::Read;
 
-use contracts::keeping::broker::InOpening;
-use contracts::network::broker::InStarting;
+use contracts::net_control::broker::InStarting;
+use contracts::vault_control::broker::InOpening;
 use contracts::{
     Body, Credentials, Identity, LoadError, Loaded, Mode, Request, Response, Subrequest, WebUrl,
-    Zone, fetching, keeping, loading, network, page_cookies,
+    Zone, fetching, loading, net_control, page_cookies, vault_control,
 };
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Start, Unconnected};
@@ -14,8 +14,8 @@ use ipc_core::{Start, Unconnected};
 use super::{GUARD, Server, Tap, settings};
 
 pub(crate) struct Broker {
-    pub net: network::broker::Serving,
-    _vault: keeping::broker::Serving,
+    pub net: net_control::broker::Serving,
+    _vault: vault_control::broker::Serving,
     _children: [Child; 2],
     tap: Option<Tap>,
 }
@@ -31,17 +31,17 @@ impl Broker {
 
     /// `tap` gets every link of the broker and of its pages, and `jar` the one from net to the vault.
     pub(crate) fn tapped(tap: Option<&Tap>, jar: Option<&Tap>) -> Self {
-        let (shut, vaults) = link::<keeping::Broker>(tap);
-        let (idle, nets) = link::<network::Broker>(tap);
+        let (idle_vault, vaults) = link::<vault_control::Broker>(tap);
+        let (idle_net, nets) = link::<net_control::Broker>(tap);
         let _children = [
             Spawner::processes().spawn_on(&vault::ROLE, vaults).unwrap(),
             Spawner::processes().spawn_on(&net::ROLE, nets).unwrap(),
         ];
         let (to_vault, to_net) = link(jar);
-        let opening = shut.open().unwrap().open(None).unwrap();
+        let opening = idle_vault.open().unwrap().open(None).unwrap();
         let InOpening::Opened(vault) = opening.recv().unwrap() else { panic!("no vault") };
         vault.bind_net(to_net).unwrap();
-        let starting = idle.open().unwrap().start(settings(), to_vault).unwrap();
+        let starting = idle_net.open().unwrap().start(settings(), to_vault).unwrap();
         let InStarting::Started(net) = starting.recv().unwrap() else { panic!("no net") };
         Self { net, _vault: vault, _children, tap: tap.cloned() }
     }

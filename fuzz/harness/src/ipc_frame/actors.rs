@@ -101,13 +101,13 @@ sessions! { specimens;
             open_window(url().into()),
             failed("a".into())
         ]
-        { Load(_, link) => link.open(), Ping(reply) => reply.send(()) }
+        { Load { grants, .. } => grants.open(), Ping(reply) => reply.send(()) }
     }
     Granting in granting {
         renderer Renderer [loader(), cookies(), storage(), fonts(), compositor(), decoder()]
         broker Broker [] { Loader(reply) => reply.send(end()), Decoder(reply) => reply.send(end()) }
     }
-    Network in network {
+    NetControl in net_control {
         broker Broker [
             start(settings(), end()),
             bind_vault(end()),
@@ -119,15 +119,15 @@ sessions! { specimens;
             ping()
         ]
         net Net [started(), refused("a".into())] {
-            ServeLoads(identity, _, link) => (identity.origin.at("/").port(), link.open()),
-            SetCookie(.., reply) => reply.send(Err(CookieError::Refused("a".into()))),
+            ServeLoads { identity, link, .. } => (identity.origin.at("/").port(), link.open()),
+            SetCookie { reply, .. } => reply.send(Err(CookieError::Refused("a".into()))),
         }
     }
     Fetching in fetching {
         client Client [fetch(request()), navigate(request(), Some(url().origin()))]
         server Server [] {
             Fetch(request, reply) => (request.url.host(), reply.send(Ok(response()))),
-            Navigate(.., reply) => reply.send(Err(FetchError::TimedOut(Duration::MAX))),
+            Navigate { reply, .. } => reply.send(Err(FetchError::TimedOut(Duration::MAX))),
         }
     }
     Loading in loading {
@@ -138,24 +138,24 @@ sessions! { specimens;
         client Client [read("/".into()), write("/".into(), PIXEL.into())]
         server Server [] { Read { path, reply } => (url().origin().at(&path), reply.send(PIXEL.into())) }
     }
-    Keeping in keeping {
+    VaultControl in vault_control {
         broker Broker [open(file()), bind_net(end()), ping()]
         vault Vault [opened(), unreadable("a".into())] { BindNet(link) => link.open() }
     }
-    Jar in jar {
+    CookieJar in cookie_jar {
         net Net [
             attach(zone(), url(), Relation::SameSite),
             visible(zone(), url()),
             set(zone(), url(), CookieSource::Script, vec![PIXEL.into()]),
             end_session(zone())
         ]
-        vault Vault [] { Attach(.., reply) => reply.send(PIXEL.into()), Set(.., reply) => reply.send(Ok(())) }
+        vault Vault [] { Attach { reply, .. } => reply.send(PIXEL.into()), Set { reply, .. } => reply.send(Ok(())) }
     }
-    Shelving in shelving {
+    StorageControl in storage_control {
         broker Broker [open(file(), Quotas::default()), admit(identity(), end()), close_zone(zone()), ping()]
         storage Storage [opened(), unreadable("a".into())]
     }
-    Storing in storing {
+    LocalStorage in local_storage {
         client Client [get("a".into()), set("a".into(), "b".into()), remove("a".into()), clear(), keys()]
         server Server [] {
             Get(_, reply) => reply.send(Ok(Some("b".into()))),
@@ -166,9 +166,9 @@ sessions! { specimens;
         renderer Renderer [decode(sealed(), Some(Size::default()))]
         { Decoded(image) => specimens.check_bytes(image.pixels) }
         decoder Decoder [decoded(image()), broken("a".into())]
-        { Decode(bytes, _) => specimens.check_bytes(bytes) }
+        { Decode { bytes, .. } => specimens.check_bytes(bytes) }
     }
-    Cataloguing in cataloguing {
+    FontControl in font_control {
         broker Broker [admit(end()), ping()]
         font Font [] { Admit(link) => link.open() }
     }
@@ -179,17 +179,17 @@ sessions! { specimens;
             read(1, 0)
         ]
         server Server [] {
-            Find(.., reply) => reply.send(Some(face())),
+            Find { reply, .. } => reply.send(Some(face())),
             Read { reply, .. } => reply.send(Some(sealed())),
         }
     }
-    Compositing in compositing {
+    GpuControl in gpu_control {
         broker Broker [admit(end(), end()), ping()]
         gpu Gpu []
     }
     Painting in painting {
         renderer Renderer [put(0, tile()), commit(vec![(0, Point::default())])]
-        gpu Gpu [] { Put(_, tile) => specimens.check_tile(tile), Commit(_, reply) => reply.send(()) }
+        gpu Gpu [] { Put { tile, .. } => specimens.check_tile(tile), Commit(_, reply) => reply.send(()) }
     }
     Viewing in viewing {
         broker Broker [compose(Size::default())]

@@ -13,9 +13,14 @@ use super::MAX_TEXT;
 #[derive(Protocol)]
 #[protocol(Broker, Audio, states(Silent = Broker, Playing = Broker, Draining = Audio))]
 pub enum Mixing {
-    /// Hands over the sink. A stream that keeps the mix waiting for this long is ended.
+    /// Hands over the sink.
     #[step(Silent => Playing)]
-    Start(Sink, Duration),
+    Start {
+        /// Where the mix goes.
+        sink: Sink,
+        /// A stream that keeps the mix waiting for this long is ended.
+        patience: Duration,
+    },
     /// Adds a stream, where the slowest open one has got to, or else at the end of the mix.
     #[call(Playing, reply = Result<(), MixError>, max_reply = MAX_TEXT)]
     Play(ring::ReadEnd),

@@ -13,12 +13,15 @@ const MAX_IMAGE: usize = 128 << 20;
 #[derive(Protocol)]
 #[protocol(Renderer, Decoder, states(Idle = Renderer, Working = Decoder), max_shared = MAX_IMAGE)]
 pub enum Decoding {
-    /// Hands over the encoded bytes, whose format the decoder sniffs.
-    ///
-    /// An SVG is drawn, in its own proportions, just large enough to cover the size given. With
-    /// `None` a small one is drawn at twice its natural size. Other formats ignore the size.
+    /// Hands over the image.
     #[step(Idle => Working)]
-    Decode(SealedBytes, Option<Size>),
+    Decode {
+        /// The encoded image, whose format the decoder sniffs.
+        bytes: SealedBytes,
+        /// An SVG is drawn, in its own proportions, just large enough to cover this size. With
+        /// `None` a small one is drawn at twice its natural size. Other formats ignore it.
+        wanted: Option<Size>,
+    },
     /// The image.
     #[step(Working => End)]
     Decoded(Image),

@@ -9,7 +9,7 @@ const MAX_QUESTION: usize = 1 << 10;
 /// The broker's link to the font service.
 #[derive(Protocol)]
 #[protocol(Broker, Font, states(Serving = Broker))]
-pub enum Cataloguing {
+pub enum FontControl {
     /// Serves a renderer on this link.
     #[step(Serving)]
     Admit(Unconnected<fonts::Server>),
@@ -24,7 +24,12 @@ pub enum Cataloguing {
 pub enum Fonts {
     /// Gives the nearest face of a family, or of one that stands in for it.
     #[call(reply = Option<Face>, max_size = MAX_QUESTION)]
-    Find(Family, FontStyle),
+    Find {
+        /// What the page asked for.
+        family: Family,
+        /// The text's style.
+        style: FontStyle,
+    },
     /// Gives the best face that has a character.
     #[call(reply = Option<Face>, max_size = MAX_QUESTION)]
     FallBack {

@@ -11,10 +11,15 @@ const MAX_FRAME: usize = Size::MAX_AREA as usize * TileSize::PIXEL;
 /// The broker's link to the compositor.
 #[derive(Protocol)]
 #[protocol(Broker, Gpu, states(Serving = Broker))]
-pub enum Compositing {
+pub enum GpuControl {
     /// Keeps a scene for as long as the broker keeps its link to it.
     #[step(Serving)]
-    Admit(Unconnected<painting::Gpu>, Unconnected<viewing::Gpu>),
+    Admit {
+        /// The link from the renderer.
+        painter: Unconnected<painting::Gpu>,
+        /// The link from the broker.
+        viewer: Unconnected<viewing::Gpu>,
+    },
     /// A service that does not answer this in time is hung.
     #[call(Serving, max_reply = 0)]
     Ping,
@@ -26,7 +31,12 @@ pub enum Compositing {
 pub enum Painting {
     /// Puts opaque RGBA pixels in a slot. They show from the next commit on.
     #[step(Open)]
-    Put(u8, Tile),
+    Put {
+        /// The number by which a commit names the tile.
+        slot: u8,
+        /// The pixels.
+        tile: Tile,
+    },
     /// Shows these slots at these places in the frame, later over earlier, and empties the rest.
     #[call(Open, max_size = 4 << 10, max_reply = 0)]
     Commit(Vec<(u8, Point)>),

@@ -2,7 +2,7 @@
 
 use ipc_core::{Protocol, Unconnected, Untrusted};
 
-use super::{MAX_TEXT, jar};
+use super::{MAX_TEXT, cookie_jar};
 use crate::{
     CookieError, FetchError, Identity, LoadError, Loaded, NetSettings, Origin, Request, Response,
     Subrequest, WebUrl, Zone,
@@ -20,10 +20,15 @@ const MAX_WINDOW: usize = 2 << 20;
 /// The broker's link to net.
 #[derive(Protocol)]
 #[protocol(Broker, Net, states(Idle = Broker, Starting = Net, Serving = Broker))]
-pub enum Network {
+pub enum NetControl {
     /// Gives net its settings and its vault.
     #[step(Idle => Starting)]
-    Start(NetSettings, Unconnected<jar::Net>),
+    Start {
+        /// What net may reach, and whom it trusts.
+        settings: NetSettings,
+        /// The link to the vault.
+        vault: Unconnected<cookie_jar::Net>,
+    },
     /// The settings are usable.
     #[step(Starting => Serving)]
     Started,
@@ -32,19 +37,43 @@ pub enum Network {
     Refused(Untrusted),
     /// Replaces a vault that died.
     #[call(Serving, max_reply = 0)]
-    BindVault(Unconnected<jar::Net>),
+    BindVault(Unconnected<cookie_jar::Net>),
     /// Serves the broker's own fetches in one zone.
     #[step(Serving)]
-    ServeFetches(Zone, Unconnected<fetching::Server>),
-    /// Serves a renderer's loads, under its identity, until their bodies come to this many bytes.
+    ServeFetches {
+        /// Whose cookies and connections to use.
+        zone: Zone,
+        /// The link from the broker.
+        link: Unconnected<fetching::Server>,
+    },
+    /// Serves a renderer's loads, under its identity.
     #[step(Serving)]
-    ServeLoads(Identity, u64, Unconnected<loading::Server>),
+    ServeLoads {
+        /// The renderer's zone and origin.
+        identity: Identity,
+        /// Bytes that the bodies on this link may come to.
+        allowance: u64,
+        /// The link from the renderer.
+        link: Unconnected<loading::Server>,
+    },
     /// Serves a renderer's cookies, under its identity.
     #[step(Serving)]
-    ServeCookies(Identity, Unconnected<page_cookies::Server>),
-    /// Sets a cookie, as if that URL had sent the `Set-Cookie` line.
+    ServeCookies {
+        /// The renderer's zone and origin.
+        identity: Identity,
+        /// The link from the renderer.
+        link: Unconnected<page_cookies::Server>,
+    },
+    /// Sets a cookie, as if a response had.
     #[call(Serving, reply = Result<(), CookieError>, max_reply = MAX_TEXT)]
-    SetCookie(Zone, WebUrl, Vec<u8>),
+    SetCookie {
+        /// Whose cookies.
+        zone: Zone,
+        /// Where the response would have come from.
+        url: WebUrl,
+        /// As in a `Set-Cookie` header.
+        line: Vec<u8>,
+    },
     /// Ends a zone's fetches, links and connections, and forgets its session cookies.
     #[call(Serving, max_reply = 0)]
     CloseZone(Zone),
@@ -66,10 +95,13 @@ pub enum Fetching {
     #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
     Fetch(Request),
     /// Fetches a document. Its body is always a stream, so the broker can pass it on unseen.
-    ///
-    /// The origin is that of the page that asked for it, if one did, for `SameSite` and `Origin`.
     #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
-    Navigate(Request, Option<Origin>),
+    Navigate {
+        /// What to fetch.
+        request: Request,
+        /// The page that asked for it, if one did, for `SameSite` and `Origin`.
+        initiator: Option<Origin>,
+    },
 }
 
 /// A renderer's loads: served by net, or for a local page by the broker.

@@ -3,7 +3,7 @@
 use ipc_core::{Protocol, Unconnected, Untrusted};
 use url::Url;
 
-use super::{MAX_TEXT, decoding, fonts, loading, page_cookies, painting, storing};
+use super::{MAX_TEXT, decoding, fonts, loading, local_storage, page_cookies, painting};
 use crate::{Document, Input, Navigation, PageState, Report};
 
 /// Bytes in a page's request to navigate, a form's data included.
@@ -15,7 +15,12 @@ const MAX_NAVIGATION: usize = 512 << 10;
 pub enum Rendering {
     /// Hands over the document, and with it the right to ask for other links.
     #[step(Blank => Showing)]
-    Load(Document, Unconnected<granting::Renderer>),
+    Load {
+        /// What to show.
+        document: Document,
+        /// The link on which to ask.
+        grants: Unconnected<granting::Renderer>,
+    },
     /// Passes on what the user did.
     #[call(Showing, from = Broker, max_reply = 0)]
     Input(Input),
@@ -63,7 +68,7 @@ pub enum Granting {
     #[call(reply = Unconnected<page_cookies::Client>, max_size = 0)]
     Cookies,
     /// `localStorage`. Only a page from the web has any.
-    #[call(reply = Unconnected<storing::Client>, max_size = 0)]
+    #[call(reply = Unconnected<local_storage::Client>, max_size = 0)]
     Storage,
     /// The system's fonts.
     #[call(reply = Unconnected<fonts::Client>, max_size = 0)]
@@ -71,7 +76,8 @@ pub enum Granting {
     /// An empty scene, in place of any earlier one.
     #[call(reply = Unconnected<painting::Renderer>, max_size = 0)]
     Compositor,
-    /// A fresh decoder, whose time runs from now. The call waits while the tab has its fill.
+    /// A fresh decoder, whose time runs from now. The call waits while the tab has
+    /// `Bounds::decoders` decoders running.
     #[call(reply = Unconnected<decoding::Renderer>, max_size = 0)]
     Decoder,
 }

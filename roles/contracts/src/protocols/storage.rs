@@ -11,11 +11,16 @@ const MAX_ITEM: usize = Quotas::MAX_VALUE + MAX_TEXT;
 
 /// The broker's link to storage. No key or value travels on it.
 #[derive(Protocol)]
-#[protocol(Broker, Storage, states(Shut = Broker, Opening = Storage, Serving = Broker))]
-pub enum Shelving {
-    /// Hands over the profile's storage file, if there is a profile. An empty file is set up.
-    #[step(Shut => Opening)]
-    Open(Option<ReadWriteFile>, Quotas),
+#[protocol(Broker, Storage, states(Idle = Broker, Opening = Storage, Serving = Broker))]
+pub enum StorageControl {
+    /// Opens the store.
+    #[step(Idle => Opening)]
+    Open {
+        /// The profile's storage file, if there is a profile. An empty file is set up.
+        file: Option<ReadWriteFile>,
+        /// How much may be stored.
+        quotas: Quotas,
+    },
     /// The store is ready, and a new file is whole and on disk.
     #[step(Opening => Serving)]
     Opened,
@@ -24,7 +29,12 @@ pub enum Shelving {
     Unreadable(Untrusted),
     /// Serves a renderer's keys, under its identity.
     #[step(Serving)]
-    Admit(Identity, Unconnected<storing::Server>),
+    Admit {
+        /// The renderer's zone and origin.
+        identity: Identity,
+        /// The link from the renderer.
+        link: Unconnected<local_storage::Server>,
+    },
     /// Ends a zone's links, and forgets all of a throwaway zone.
     #[step(Serving)]
     CloseZone(Zone),
@@ -36,13 +46,18 @@ pub enum Shelving {
 /// A renderer's `localStorage`. A change is answered once it would outlive the process.
 #[derive(Protocol)]
 #[protocol(max_calls = 1)]
-pub enum Storing {
+pub enum LocalStorage {
     /// Gives a key's value.
     #[call(reply = Result<Option<String>, StorageError>, max_size = MAX_TEXT, max_reply = MAX_ITEM)]
     Get(String),
     /// Sets a key's value.
     #[call(reply = Result<(), StorageError>, max_size = MAX_ITEM, max_reply = MAX_TEXT)]
-    Set(String, String),
+    Set {
+        /// Up to [`Quotas::MAX_KEY`] bytes.
+        key: String,
+        /// Up to [`Quotas::MAX_VALUE`] bytes.
+        value: String,
+    },
     /// Removes a key.
     #[call(reply = Result<(), StorageError>, max_size = MAX_TEXT, max_reply = MAX_TEXT)]
     Remove(String),

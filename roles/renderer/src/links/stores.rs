@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use contracts::granting::renderer::OpenSender;
-use contracts::{Granting, Quotas, StorageError, granting, page_cookies, storing};
+use contracts::{Granting, Quotas, StorageError, granting, local_storage, page_cookies};
 use ipc_core::{Error, Pending, Start, Unconnected, WaitError};
 use scripting::Storage;
 
@@ -44,7 +44,7 @@ impl<E: Start> Blocking<E> {
 
 pub(crate) struct Stores {
     cookies: Blocking<page_cookies::Client>,
-    storage: Blocking<storing::Client>,
+    storage: Blocking<local_storage::Client>,
 }
 
 impl Stores {
@@ -67,7 +67,7 @@ impl Stores {
 
     fn store<T>(
         &mut self,
-        call: impl Fn(&storing::Client) -> Pending<Result<T, StorageError>>,
+        call: impl Fn(&local_storage::Client) -> Pending<Result<T, StorageError>>,
     ) -> Result<T, StorageError> {
         self.storage.call(call).unwrap_or(Err(StorageError::Failed("there is no answer".into())))
     }
@@ -93,10 +93,10 @@ impl Storage for Stores {
     }
 
     fn clear(&mut self) -> Result<(), StorageError> {
-        self.store(storing::Client::clear)
+        self.store(local_storage::Client::clear)
     }
 
     fn keys(&mut self) -> Result<Vec<String>, StorageError> {
-        self.store(storing::Client::keys)
+        self.store(local_storage::Client::keys)
     }
 }

@@ -30,14 +30,14 @@ fn serve(services: &Services, mut link: fonts::Server) {
     };
     while let Ok(call) = link.recv() {
         let _ = match call {
-            InOpen::Find(Family::Named(name), _, reply) => {
+            InOpen::Find { family: Family::Named(name), reply, .. } => {
                 if is_new(name.clone()) && name == "Fatal" {
                     let socket = link.as_fd().try_clone_to_owned().unwrap();
                     return UnixStream::from(socket).shutdown(Shutdown::Both).unwrap();
                 }
                 reply.send((name != "Absent").then(face))
             }
-            InOpen::Find(_, _, reply) => reply.send(None),
+            InOpen::Find { reply, .. } => reply.send(None),
             InOpen::FallBack { character, language, reply, .. } => {
                 is_new(format!("{character} {language}"));
                 reply.send(Some(face()))

@@ -129,7 +129,8 @@ impl Services {
 
     /// Every image is green. `W H` is one of that natural size, in a single pixel.
     fn decode(&self, link: decoding::Decoder) {
-        let Ok(decoding::decoder::InIdle::Decode(bytes, wanted, link)) = link.recv() else {
+        let Ok(decoding::decoder::InIdle::Decode { bytes, wanted, next: link }) = link.recv()
+        else {
             return;
         };
         let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
@@ -159,7 +160,7 @@ impl Services {
         while let Ok(message) = link.recv() {
             let mut state = self.state.lock();
             match message {
-                Paint::Put(slot, tile) => {
+                Paint::Put { slot, tile } => {
                     state.puts += 1;
                     self.changed.notify_all();
                     slots.insert(slot, Arc::new(tile.map().unwrap()));
