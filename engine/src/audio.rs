@@ -11,13 +11,13 @@ use ipc_core::process::Child;
 use crate::{Engine, Error};
 
 /// How long a track may keep the mix waiting before it is ended, as for any other ring.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TRACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Engine {
     /// Starts an audio process that writes its mix to a file or a pipe.
     pub fn open_mixer(&self, sink: impl Into<Sink>) -> Result<Mixer, Error> {
         let (child, silent) = self.spawner().spawn(&::audio::ROLE)?;
-        let link = silent.start(sink.into(), PATIENCE);
+        let link = silent.start(sink.into(), TRACK_TIMEOUT);
         Ok(Mixer { link: link.map_err(|error| Error::from_link(error, &child))?, child })
     }
 }

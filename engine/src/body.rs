@@ -10,7 +10,7 @@ use ipc_core::capability::{ReadFile, ring};
 use ipc_core::process::Child;
 
 use crate::Error;
-use crate::error::LAST_WORDS;
+use crate::error::EXIT_GRACE;
 
 /// What a request uploads.
 ///
@@ -60,10 +60,10 @@ impl fmt::Debug for Upload {
 ///
 /// Dropping it cancels the rest.
 #[derive(Debug)]
-pub struct Body(Kind);
+pub struct Body(Delivery);
 
 #[derive(Debug)]
-enum Kind {
+enum Delivery {
     Inline(Cursor<Vec<u8>>),
     Stream(Box<Stream>),
 }
@@ -72,7 +72,7 @@ enum Kind {
 struct Stream {
     reader: ring::Reader,
     /// A blocking read could be kept waiting for ever by signs of life.
-    news: LinkSet<()>,
+    ready: LinkSet<()>,
     net: Child,
     started: Instant,
     timeout: Duration,
@@ -86,12 +86,12 @@ impl Body {
         timeout: Duration,
     ) -> Result<Self, Error> {
         match body {
-            contracts::Body::Inline(bytes) => Ok(Self(Kind::Inline(Cursor::new(bytes)))),
+            contracts::Body::Inline(bytes) => Ok(Self(Delivery::Inline(Cursor::new(bytes)))),
             contracts::Body::Stream(end) => {
-                let (mut reader, mut news) = (end.open()?, LinkSet::new()?);
+                let (mut reader, mut ready) = (end.open()?, LinkSet::new()?);
                 reader.set_stall_timeout(None);
-                news.insert_reader((), &reader)?;
-                Ok(Self(Kind::Stream(Stream { reader, news, net, started, timeout }.into())))
+                ready.insert_reader((), &reader)?;
+                Ok(Self(Delivery::Stream(Stream { reader, ready, net, started, timeout }.into())))
             }
             contracts::Body::File(_) => Err(Error::Misbehaved(net.name(), "a file as a body")),
         }
@@ -101,8 +101,8 @@ impl Body {
 impl Read for Body {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.0 {
-            Kind::Inline(bytes) => bytes.read(buffer),
-            Kind::Stream(stream) => stream.read(buffer),
+            Delivery::Inline(bytes) => bytes.read(buffer),
+            Delivery::Stream(stream) => stream.read(buffer),
         }
     }
 }
@@ -118,7 +118,7 @@ impl Stream {
             };
             match self.reader.try_read(buffer) {
                 Ok(Some(length)) => return Ok(length),
-                Ok(None) => self.news.wait_timeout(time_left)?,
+                Ok(None) => self.ready.wait_timeout(time_left)?,
                 Err(error) => return Err(self.explain(error)),
             };
         }
@@ -126,7 +126,7 @@ impl Stream {
 
     fn explain(&self, error: io::Error) -> io::Error {
         let exit = (error.kind() == ErrorKind::UnexpectedEof)
-            .then(|| self.net.wait_timeout(LAST_WORDS))
+            .then(|| self.net.wait_timeout(EXIT_GRACE))
             .flatten();
         exit.map_or(error, |exit| {
             let cause = Error::Crashed(self.net.name(), exit);

@@ -10,7 +10,7 @@ use ipc_core::process::{Child, Exit, Failure, SpawnError};
 use url::Url;
 
 /// How long a role whose link has closed gets to exit, and so say why.
-pub(crate) const LAST_WORDS: Duration = Duration::from_secs(1);
+pub(crate) const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 /// Why the engine could not do what was asked.
 #[derive(Debug, thiserror::Error)]

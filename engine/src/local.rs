@@ -12,14 +12,14 @@ use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
 use url::Url;
 
 /// The directory of a local page.
-pub(crate) struct Site {
+pub(crate) struct PageDirectory {
     path: PathBuf,
     directory: File,
 }
 
 /// A local page, opened.
 pub(crate) struct LocalPage {
-    pub site: Site,
+    pub site: PageDirectory,
     pub url: Url,
     pub contents: ReadFile,
 }
@@ -31,19 +31,19 @@ impl LocalPage {
         let page = page.canonicalize()?;
         let url =
             Url::from_file_path(&page).map_err(|()| io::Error::other("its path is not a URL"))?;
-        Ok(Self { site: Site::of(&page)?, url, contents })
+        Ok(Self { site: PageDirectory::of(&page)?, url, contents })
     }
 
     /// Opens a page that the one at `from` links to.
     pub(crate) fn follow(from: &Url, url: Url) -> io::Result<Self> {
-        let (site, page) = (Site::of(&path_of(from)?)?, path_of(&url)?);
+        let (site, page) = (PageDirectory::of(&path_of(from)?)?, path_of(&url)?);
         let contents = site.open(&page)?.try_into()?;
         let path = directory_of(&page);
-        Ok(Self { site: Site { directory: site.open(&path)?, path }, url, contents })
+        Ok(Self { site: PageDirectory { directory: site.open(&path)?, path }, url, contents })
     }
 }
 
-impl Site {
+impl PageDirectory {
     fn of(page: &Path) -> io::Result<Self> {
         let path = directory_of(page);
         Ok(Self { directory: File::open(&path)?, path })
@@ -63,7 +63,7 @@ impl Site {
 }
 
 /// A file has no origin and no headers, so a page may embed its neighbours but not read them.
-impl loading::server::Handler for Site {
+impl loading::server::Handler for PageDirectory {
     fn load(&mut self, request: Subrequest) -> Result<Loaded, LoadError> {
         if request.mode != Mode::NoCors {
             return Err(LoadError::Forbidden);

@@ -12,12 +12,12 @@ use crate::Error;
 
 /// One of a profile's files.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Store {
+pub(crate) enum ProfileFile {
     Cookies,
     Storage,
 }
 
-impl Store {
+impl ProfileFile {
     fn name(self) -> &'static str {
         match self {
             Self::Cookies => "cookies",
@@ -56,7 +56,7 @@ impl Profile {
     /// role's reason for refusing it.
     pub(crate) fn load<T>(
         profile: Option<&Self>,
-        store: Store,
+        store: ProfileFile,
         load: impl FnOnce(Option<ReadWriteFile>) -> Result<Result<T, Untrusted>, Error>,
     ) -> Result<T, Error> {
         let name = store.name();

@@ -8,31 +8,31 @@ use contracts::{Granting, Identity, decoding, granting, loading, viewing};
 use ipc_core::process::Child;
 use ipc_core::{Reply, Start, Unconnected};
 
-use super::core::{DocumentId, News};
-use super::page::Part;
+use super::page::PageKey;
+use super::planner::{DocumentId, Update};
 use super::{Broker, Io, Key};
 use crate::Error;
-use crate::local::Site;
-use crate::services::{Kind, Services};
+use crate::local::PageDirectory;
+use crate::services::{ServiceKind, Services};
 
 /// Where a document came from, which decides what it gets.
-pub(super) enum Provider {
+pub(super) enum DocumentSource {
     Web(Identity),
     /// From the embedder, as bytes. It may use the network, but has nothing of its own to keep.
     Given(Identity),
-    Local(Site),
+    Local(PageDirectory),
 }
 
 pub(super) struct Grants {
     id: DocumentId,
     link: granting::Broker,
-    provider: Provider,
+    source: DocumentSource,
     /// How many loaders, cookie links, storage links, font links and scenes it has had.
     counts: [u8; 5],
     local: Option<loading::Server>,
     scene: Option<viewing::Broker>,
     decoders: Vec<Child>,
-    /// Decoders that an errand is forking.
+    /// Decoders that a worker is forking.
     forking: usize,
     /// The protocol's bound on calls is the bound on these.
     waiting: VecDeque<Reply<Unconnected<decoding::Renderer>>>,
@@ -46,9 +46,9 @@ fn mint<E: Start>(reply: Reply<Unconnected<E>>) -> Result<Unconnected<E::Peer>, 
 }
 
 impl Grants {
-    pub(super) fn new(id: DocumentId, link: granting::Broker, provider: Provider) -> Self {
+    pub(super) fn new(id: DocumentId, link: granting::Broker, source: DocumentSource) -> Self {
         let (counts, local, scene, decoders, forking, waiting) = Default::default();
-        Self { id, link, provider, counts, local, scene, decoders, forking, waiting }
+        Self { id, link, source, counts, local, scene, decoders, forking, waiting }
     }
 
     pub(super) fn scene(&self) -> Option<&viewing::Broker> {
@@ -63,40 +63,53 @@ impl Grants {
         let Some(call) = self.link.try_recv()? else { return Ok(()) };
         let earlier = self.count(&call)?;
         let id = self.id;
-        match (call, &self.provider) {
-            (InOpen::Loader(reply), Provider::Web(identity) | Provider::Given(identity)) => {
+        match (call, &self.source) {
+            (
+                InOpen::Loader(reply),
+                DocumentSource::Web(identity) | DocumentSource::Given(identity),
+            ) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
                 // Twice the budget, since net reads ahead of the renderer. Each further link gets
                 // half as much, so that all of them together get less than four times the budget.
                 let allowance = io.bounds.download.saturating_mul(2) >> earlier;
-                hand_over(id, Kind::Net, io, move |it| {
+                hand_over(id, ServiceKind::Net, io, move |it| {
                     it.net()?.tell(|net| net.serve_loads(identity, allowance, link))
                 });
             }
-            (InOpen::Loader(reply), Provider::Local(_)) => {
-                io.listen(Key::Page(id, Part::LocalLoad), self.local.insert(mint(reply)?.open()?))?;
+            (InOpen::Loader(reply), DocumentSource::Local(_)) => {
+                io.listen(
+                    Key::Page(id, PageKey::LocalLoad),
+                    self.local.insert(mint(reply)?.open()?),
+                )?;
             }
-            (InOpen::Cookies(reply), Provider::Web(identity)) => {
+            (InOpen::Cookies(reply), DocumentSource::Web(identity)) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
-                hand_over(id, Kind::Net, io, |it| {
+                hand_over(id, ServiceKind::Net, io, |it| {
                     it.net()?.tell(|net| net.serve_cookies(identity, link))
                 });
             }
-            (InOpen::Storage(reply), Provider::Web(identity)) => {
+            (InOpen::Storage(reply), DocumentSource::Web(identity)) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
-                hand_over(id, Kind::Storage, io, |services| services.serve_storage(identity, link));
+                hand_over(id, ServiceKind::Storage, io, |services| {
+                    services.serve_storage(identity, link)
+                });
             }
-            (InOpen::Cookies(_) | InOpen::Storage(_), Provider::Given(_) | Provider::Local(_)) => {}
+            (
+                InOpen::Cookies(_) | InOpen::Storage(_),
+                DocumentSource::Given(_) | DocumentSource::Local(_),
+            ) => {}
             (InOpen::Fonts(reply), _) => {
                 let link = mint(reply)?;
                 // Without the service, the embedded fonts serve.
-                io.errands.run(Kind::Font, |services| services.serve_fonts(link), |_, _| {});
+                io.workers.run(ServiceKind::Font, |services| services.serve_fonts(link), |_, _| {});
             }
             (InOpen::Compositor(reply), _) => {
                 let (painting, (ours, viewing)) =
                     (mint(reply)?, ipc_core::link::<viewing::Broker>()?);
                 io.set.insert(Key::Quiet, self.scene.insert(ours.open()?))?;
-                hand_over(id, Kind::Gpu, io, |services| services.serve_scene(painting, viewing));
+                hand_over(id, ServiceKind::Gpu, io, |services| {
+                    services.serve_scene(painting, viewing)
+                });
             }
             (InOpen::Decoder(reply), _) => {
                 self.waiting.push_back(reply);
@@ -124,7 +137,7 @@ impl Grants {
     }
 
     pub(super) fn serve_local_load(&mut self) -> Result<(), Error> {
-        let (Provider::Local(site), Some(link)) = (&mut self.provider, &mut self.local) else {
+        let (DocumentSource::Local(site), Some(link)) = (&mut self.source, &mut self.local) else {
             return Ok(());
         };
         match link.try_recv() {
@@ -145,15 +158,15 @@ impl Grants {
             }
             let (id, link, time) = (self.id, mint(reply)?, io.bounds.decode_time);
             self.forking += 1;
-            io.errands.run(
-                Kind::Zygote,
+            io.workers.run(
+                ServiceKind::Zygote,
                 move |services| {
                     let decoder = services.fork(|zygote| zygote.spawn_on(&decoder::ROLE, link))?;
                     decoder.kill_after(time);
                     Ok(decoder)
                 },
                 // One that did not start has closed its link, which makes a broken image.
-                move |broker, decoder| broker.adopt(id, decoder.ok()),
+                move |broker, decoder| broker.add_decoder(id, decoder.ok()),
             );
         }
         Ok(())
@@ -161,27 +174,29 @@ impl Grants {
 }
 
 impl Broker {
-    fn adopt(&mut self, id: DocumentId, mut decoder: Option<Child>) {
+    fn add_decoder(&mut self, id: DocumentId, mut decoder: Option<Child>) {
         self.with_page(id, |page, io| {
-            decoder.iter().for_each(|it| io.set.watch(Key::Page(id, Part::DecoderEnded), it));
+            decoder.iter().for_each(|it| io.set.watch(Key::Page(id, PageKey::DecoderEnded), it));
             page.grants.decoders.extend(decoder.take());
             page.grants.forking -= 1;
             page.grants.start_decoders(io).map(|()| None)
         });
-        decoder.into_iter().for_each(|orphan| self.bury(orphan));
+        if let Some(orphan) = decoder {
+            self.kill_child(orphan);
+        }
     }
 }
 
 /// A page cannot do without the service, so it fails if that cannot start.
 fn hand_over(
     id: DocumentId,
-    kind: Kind,
+    kind: ServiceKind,
     io: &mut Io,
     work: impl FnOnce(&Services) -> Result<(), Error> + Send + 'static,
 ) {
-    io.errands.run(kind, work, move |broker, outcome| match outcome {
+    io.workers.run(kind, work, move |broker, outcome| match outcome {
         // The renderer finds its link closed and asks again, and then there is a new service.
         Ok(()) | Err(Error::Crashed(..)) => {}
-        Err(error) => broker.core.hear(id, News::Failed(error)),
+        Err(error) => broker.planner.update(id, Update::Failed(error)),
     });
 }

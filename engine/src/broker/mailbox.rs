@@ -10,59 +10,59 @@ use parking_lot::{Condvar, Mutex};
 
 use super::Broker;
 
-pub(super) type Letter = Box<dyn FnOnce(&mut Broker) + Send>;
+pub(super) type Task = Box<dyn FnOnce(&mut Broker) + Send>;
 
-/// Letters run in the order of their sending. Once the loop has ended they are dropped unread.
+/// Tasks run in the order of their sending. Once the loop has ended they are dropped unread.
 #[derive(Clone)]
 pub(crate) struct Mailbox(Arc<Shared>);
 
 struct Shared {
-    letters: Mutex<Option<VecDeque<Letter>>>,
+    tasks: Mutex<Option<VecDeque<Task>>>,
     emptied: Condvar,
     bound: usize,
-    bell: Waker,
+    waker: Waker,
     reader: OnceLock<ThreadId>,
 }
 
 impl Mailbox {
-    pub(super) fn new(bound: usize, bell: Waker) -> Self {
-        let (letters, emptied, reader) =
+    pub(super) fn new(bound: usize, waker: Waker) -> Self {
+        let (tasks, emptied, reader) =
             (Some(VecDeque::new()).into(), Condvar::new(), OnceLock::new());
-        Self(Arc::new(Shared { letters, emptied, bound: bound.max(1), bell, reader }))
+        Self(Arc::new(Shared { tasks, emptied, bound: bound.max(1), waker, reader }))
     }
 
     /// Waits for room, which is never long: the loop blocks on nothing.
-    pub(crate) fn send(&self, letter: impl FnOnce(&mut Broker) + Send + 'static) {
+    pub(crate) fn send(&self, task: impl FnOnce(&mut Broker) + Send + 'static) {
         if !self.is_read_here() {
-            self.0.emptied.wait_while(&mut self.0.letters.lock(), |letters| {
-                letters.as_ref().is_some_and(|letters| letters.len() >= self.0.bound)
+            self.0.emptied.wait_while(&mut self.0.tasks.lock(), |tasks| {
+                tasks.as_ref().is_some_and(|tasks| tasks.len() >= self.0.bound)
             });
         }
-        self.post(letter);
+        self.post(task);
     }
 
-    /// Never waits. It is for letters whose number something else bounds.
-    pub(crate) fn post(&self, letter: impl FnOnce(&mut Broker) + Send + 'static) {
-        if let Some(letters) = &mut *self.0.letters.lock() {
-            letters.push_back(Box::new(letter));
+    /// Never waits. It is for tasks whose number something else bounds.
+    pub(crate) fn post(&self, task: impl FnOnce(&mut Broker) + Send + 'static) {
+        if let Some(tasks) = &mut *self.0.tasks.lock() {
+            tasks.push_back(Box::new(task));
         }
-        self.0.bell.wake_by_ref();
+        self.0.waker.wake_by_ref();
     }
 
     pub(crate) fn is_read_here(&self) -> bool {
         self.0.reader.get() == Some(&thread::current().id())
     }
 
-    pub(super) fn take(&self) -> VecDeque<Letter> {
+    pub(super) fn take(&self) -> VecDeque<Task> {
         self.0.reader.get_or_init(|| thread::current().id());
-        let letters = self.0.letters.lock().as_mut().map(std::mem::take);
+        let tasks = self.0.tasks.lock().as_mut().map(std::mem::take);
         self.0.emptied.notify_all();
-        letters.unwrap_or_default()
+        tasks.unwrap_or_default()
     }
 
     pub(super) fn close(&self) {
         // Dropped outside the lock, since that wakes whoever waits for an answer.
-        let _unread = self.0.letters.lock().take();
+        let _unread = self.0.tasks.lock().take();
         self.0.emptied.notify_all();
     }
 }

@@ -1,11 +1,11 @@
-//! The broker's loop. It carries out what the [`core`] decides, and never blocks on a child.
+//! The broker's loop. It carries out what the [`planner`] decides, and never blocks on a child.
 
-mod core;
-mod errands;
 mod grants;
 mod mailbox;
 mod navigation;
 mod page;
+mod planner;
+mod workers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -16,14 +16,14 @@ use futures_channel::oneshot;
 use ipc_core::LinkSet;
 use ipc_core::process::{Child, Exit};
 
-pub(crate) use self::core::Command;
-use self::core::{Action, Core, DocumentId, News, Order};
-use self::errands::Errands;
 pub(crate) use self::mailbox::Mailbox;
 use self::navigation::Navigation;
-use self::page::{Page, Part};
+use self::page::{Page, PageKey};
+pub(crate) use self::planner::Command;
+use self::planner::{Action, DocumentAction, DocumentId, Planner, Update};
+use self::workers::Workers;
 use crate::events::Emitter;
-use crate::services::{Announce, DRAIN, Kind, Services};
+use crate::services::{DRAIN, OnStart, ServiceKind, Services};
 use crate::{Bounds, Config, Error, Event, PageOptions, Rendered, Source, TabId};
 
 type Answer<T> = oneshot::Sender<Result<T, Error>>;
@@ -31,23 +31,23 @@ type Answer<T> = oneshot::Sender<Result<T, Error>>;
 #[derive(Clone, Copy)]
 enum Key {
     Mail,
-    ServiceEnded(Kind),
+    ServiceEnded(ServiceKind),
     Response(DocumentId),
-    Page(DocumentId, Part),
-    /// A link whose only news is its answers, which have keys of their own.
+    Page(DocumentId, PageKey),
+    /// A link that brings only answers, which have keys of their own.
     Quiet,
 }
 
 pub(crate) struct Broker {
-    core: Core,
+    planner: Planner,
     io: Io,
     navigations: HashMap<DocumentId, Navigation>,
     pages: HashMap<DocumentId, Page>,
     renders: HashMap<TabId, Answer<Rendered>>,
     /// The latest of each service.
-    services: BTreeMap<Kind, Child>,
+    services: BTreeMap<ServiceKind, Child>,
     /// When the services are next pinged. `None` while they are, and before there are any.
-    checkup: Option<Instant>,
+    next_ping: Option<Instant>,
     /// Renderers and decoders that have been killed, and may not be gone yet.
     dying: Vec<Child>,
     is_running: bool,
@@ -58,7 +58,7 @@ pub(crate) struct Broker {
 /// What a document's part of the loop works with.
 struct Io {
     set: LinkSet<Key>,
-    errands: Errands,
+    workers: Workers,
     bounds: Bounds,
 }
 
@@ -66,21 +66,21 @@ impl Broker {
     pub(crate) fn new(config: Config, events: Emitter) -> Result<Self, Error> {
         let (bounds, set) = (config.bounds, LinkSet::new()?);
         let mailbox = Mailbox::new(bounds.queue, set.waker(Key::Mail));
-        let announcements = mailbox.clone();
-        let announce = Announce(Box::new(move |kind, child| {
-            announcements.post(move |broker| broker.supervise(kind, child));
+        let to_loop = mailbox.clone();
+        let on_start = OnStart(Box::new(move |kind, child| {
+            to_loop.post(move |broker| broker.supervise(kind, child));
         }));
-        let errands = Errands::new(Services::new(config, announce)?.into(), mailbox);
-        let (navigations, pages, renders, services, checkup, dying) = Default::default();
-        let (core, io) = (Core::new(bounds, Instant::now()), Io { set, errands, bounds });
+        let workers = Workers::new(Services::new(config, on_start)?.into(), mailbox);
+        let (navigations, pages, renders, services, next_ping, dying) = Default::default();
+        let (planner, io) = (Planner::new(bounds, Instant::now()), Io { set, workers, bounds });
         Ok(Self {
-            core,
+            planner,
             io,
             navigations,
             pages,
             renders,
             services,
-            checkup,
+            next_ping,
             dying,
             is_running: true,
             events,
@@ -88,26 +88,28 @@ impl Broker {
     }
 
     pub(crate) fn handles(&self) -> (Mailbox, Arc<Services>) {
-        (self.io.errands.mailbox.clone(), self.io.errands.services.clone())
+        (self.io.workers.mailbox.clone(), self.io.workers.services.clone())
     }
 
     pub(crate) fn run(mut self) {
         while self.is_running {
-            let deadline = self.core.next_deadline().into_iter().chain(self.checkup).min();
+            let deadline = self.planner.next_deadline().into_iter().chain(self.next_ping).min();
             let timeout = deadline.map_or(Duration::MAX, |deadline| {
                 deadline.saturating_duration_since(Instant::now())
             });
             let Ok(key) = self.io.set.wait_timeout(timeout) else { break };
             let now = Instant::now();
-            if self.checkup.take_if(|&mut time| time <= now).is_some() {
-                self.check_services();
+            if self.next_ping.take_if(|&mut time| time <= now).is_some() {
+                self.ping_services();
             }
-            self.core.advance(now);
+            self.planner.advance(now);
             self.act();
-            key.into_iter().for_each(|key| self.attend(key));
+            if let Some(key) = key {
+                self.handle(key);
+            }
             self.act();
         }
-        self.core.close_all();
+        self.planner.close_all();
         self.act();
     }
 
@@ -116,11 +118,11 @@ impl Broker {
     }
 
     pub(crate) fn open_tab(&mut self, id: TabId, options: PageOptions) {
-        self.core.open_tab(id, options);
+        self.planner.open_tab(id, options);
     }
 
     pub(crate) fn command(&mut self, id: TabId, command: Command) {
-        self.core.command(id, command);
+        self.planner.command(id, command);
     }
 
     pub(crate) fn render(
@@ -131,11 +133,11 @@ impl Broker {
         answer: Answer<Rendered>,
     ) {
         self.renders.insert(id, answer);
-        self.core.render(id, options, source);
+        self.planner.render(id, options, source);
     }
 
     pub(crate) fn close_zone(&mut self, zone: Zone, answer: Answer<()>) {
-        self.core.close_zone(&zone);
+        self.planner.close_zone(&zone);
         self.act();
         self.forget(zone, Some(answer));
     }
@@ -148,25 +150,25 @@ impl Broker {
         self.services.values().map(|child| (None, child.clone())).chain(of_pages).collect()
     }
 
-    fn attend(&mut self, key: Key) {
+    fn handle(&mut self, key: Key) {
         match key {
             Key::Mail => {
-                for letter in self.io.errands.mailbox.take() {
-                    letter(self);
+                for task in self.io.workers.mailbox.take() {
+                    task(self);
                     self.act();
                 }
             }
-            // Net is bound to the vault, so one errand at a time restarts either.
-            Key::ServiceEnded(Kind::Vault) => self.io.errands.start(Kind::Net),
-            Key::ServiceEnded(kind) => self.io.errands.start(kind),
+            // Net is bound to the vault, so one worker restarts either.
+            Key::ServiceEnded(ServiceKind::Vault) => self.io.workers.start(ServiceKind::Net),
+            Key::ServiceEnded(kind) => self.io.workers.start(kind),
             Key::Response(id) => self.take_response(id),
-            Key::Page(id, part) => self.with_page(id, |page, io| page.attend(part, io)),
+            Key::Page(id, part) => self.with_page(id, |page, io| page.handle(part, io)),
             Key::Quiet => {}
         }
     }
 
     fn act(&mut self) {
-        while let Some(action) = self.core.next_action() {
+        while let Some(action) = self.planner.next_action() {
             match action {
                 Action::Emit(event) => self.events.emit(event),
                 Action::Finish(id, outcome) => {
@@ -180,20 +182,22 @@ impl Broker {
         }
     }
 
-    fn carry_out(&mut self, id: DocumentId, order: Order) {
+    fn carry_out(&mut self, id: DocumentId, order: DocumentAction) {
         match order {
-            Order::Fetch(fetch) => self.fetch(id, *fetch),
-            Order::Spawn => self.spawn(id),
-            Order::Load(view) => self.load(id, view),
-            Order::Input(input) => self.with_page(id, |page, io| page.input(input, io)),
-            Order::Ping => self.with_page(id, Page::ping),
-            Order::Stop => self.with_page(id, |page, _| page.stop()),
-            Order::Stay => self.with_page(id, |page, _| page.stay()),
-            Order::Compose(size) => self.with_page(id, |page, io| page.compose(size, io)),
-            Order::Discard => {
+            DocumentAction::Fetch(fetch) => self.fetch(id, *fetch),
+            DocumentAction::Spawn => self.spawn(id),
+            DocumentAction::Load(view) => self.load(id, view),
+            DocumentAction::Input(input) => self.with_page(id, |page, io| page.input(input, io)),
+            DocumentAction::Ping => self.with_page(id, Page::ping),
+            DocumentAction::Stop => self.with_page(id, |page, _| page.stop()),
+            DocumentAction::Stay => self.with_page(id, |page, _| page.stay()),
+            DocumentAction::Compose(size) => self.with_page(id, |page, io| page.compose(size, io)),
+            DocumentAction::Discard => {
                 self.navigations.remove(&id);
                 let page = self.pages.remove(&id);
-                page.iter().flat_map(Page::children).for_each(|child| self.bury(child.clone()));
+                page.iter()
+                    .flat_map(Page::children)
+                    .for_each(|child| self.kill_child(child.clone()));
             }
         }
     }
@@ -201,22 +205,24 @@ impl Broker {
     fn with_page(
         &mut self,
         id: DocumentId,
-        act: impl FnOnce(&mut Page, &mut Io) -> Result<Option<News>, Error>,
+        act: impl FnOnce(&mut Page, &mut Io) -> Result<Option<Update>, Error>,
     ) {
         let Some(page) = self.pages.get_mut(&id) else { return };
-        let news = act(page, &mut self.io).unwrap_or_else(|error| page.blame(error));
-        news.into_iter().for_each(|news| self.core.hear(id, news));
+        let update = act(page, &mut self.io).unwrap_or_else(|error| page.blame(error));
+        if let Some(update) = update {
+            self.planner.update(id, update);
+        }
     }
 
-    fn bury(&mut self, child: Child) {
+    fn kill_child(&mut self, child: Child) {
         child.kill();
         self.dying.retain(|child| child.try_wait().is_none());
         self.dying.push(child);
     }
 
-    fn supervise(&mut self, kind: Kind, child: Child) {
+    fn supervise(&mut self, kind: ServiceKind, child: Child) {
         if self.services.is_empty() {
-            self.plan_checkup();
+            self.schedule_ping();
         }
         self.io.set.watch(Key::ServiceEnded(kind), &child);
         if let Some(before) = self.services.insert(kind, child) {
@@ -225,29 +231,33 @@ impl Broker {
         }
     }
 
-    fn plan_checkup(&mut self) {
-        self.checkup = Instant::now().checked_add(self.io.bounds.hang);
+    fn schedule_ping(&mut self) {
+        self.next_ping = Instant::now().checked_add(self.io.bounds.hang);
     }
 
-    fn check_services(&mut self) {
+    fn ping_services(&mut self) {
         // A service answers for every tab, so it gets longer than a renderer.
         let patience = self.io.bounds.hang.saturating_mul(2);
         let check = move |services: &Services| {
-            services.kill_the_hung(patience);
+            services.kill_unresponsive(patience);
             Ok(())
         };
-        self.io.errands.run(None, check, |broker, _| broker.plan_checkup());
+        self.io.workers.run(None, check, |broker, _| broker.schedule_ping());
     }
 
     /// Each service hears of it after every link that it was handed for the zone.
     fn forget(&mut self, zone: Zone, answer: Option<Answer<()>>) {
-        let errands = &mut self.io.errands;
-        if errands.has_run(Kind::Storage) {
+        let workers = &mut self.io.workers;
+        if workers.has_run(ServiceKind::Storage) {
             let zone = zone.clone();
-            errands.run(Kind::Storage, |services| services.close_in_storage(zone), |_, _| {});
+            workers.run(
+                ServiceKind::Storage,
+                |services| services.close_in_storage(zone),
+                |_, _| {},
+            );
         }
-        errands.run(
-            Kind::Net,
+        workers.run(
+            ServiceKind::Net,
             |services| services.close_in_net(zone),
             |_, outcome| drop(answer.map(|answer| answer.send(outcome))),
         );
@@ -259,15 +269,15 @@ impl Drop for Broker {
     fn drop(&mut self) {
         let (mailbox, services) = self.handles();
         services.close();
-        // An errand that waits for a hung service ends with that service.
+        // A job that waits for a hung service ends with that service.
         for (&kind, child) in &self.services {
-            child.shutdown(if kind == Kind::Zygote { Duration::ZERO } else { DRAIN });
+            child.shutdown(if kind == ServiceKind::Zygote { Duration::ZERO } else { DRAIN });
         }
-        self.io.errands.finish();
-        // These hold the children that the last errands spawned.
-        mailbox.take().into_iter().for_each(|letter| letter(self));
+        self.io.workers.finish();
+        // These hold the children that the last jobs spawned.
+        mailbox.take().into_iter().for_each(|task| task(self));
         mailbox.close();
-        self.io.errands.finish();
+        self.io.workers.finish();
         services.shut_down();
         self.dying.iter().for_each(|child| drop(child.wait()));
     }

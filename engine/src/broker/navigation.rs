@@ -12,17 +12,17 @@ use ipc_core::process::Child;
 use ipc_core::{Pending, Untrusted};
 use url::Url;
 
-use super::core::{DocumentId, Fetch, News, Target, View, no_origin};
-use super::grants::Provider;
+use super::grants::DocumentSource;
 use super::page::Page;
+use super::planner::{DocumentId, Fetch, Target, Update, View, no_origin};
 use super::{Broker, Key};
 use crate::fetch::checked_status;
 use crate::local::LocalPage;
-use crate::services::Kind;
+use crate::services::ServiceKind;
 use crate::{Error, Link, Location, Source, Upload};
 
 pub(super) enum Navigation {
-    /// An errand is getting a link to net.
+    /// A worker is getting a link to net.
     Connecting,
     Asked {
         zone: Zone,
@@ -36,7 +36,7 @@ pub(super) enum Navigation {
 pub(super) struct Contents {
     content_type: Untrusted,
     body: Body,
-    provider: Provider,
+    source: DocumentSource,
 }
 
 type Arrival = Result<(Location, Contents), Error>;
@@ -62,9 +62,9 @@ impl Broker {
             }
         };
         // Every page needs these, so they start while the document is on its way.
-        for kind in [Kind::Zygote, Kind::Font, Kind::Gpu] {
-            if !self.io.errands.has_run(kind) && !matches!(arrival, Some(Err(_))) {
-                self.io.errands.start(kind);
+        for kind in [ServiceKind::Zygote, ServiceKind::Font, ServiceKind::Gpu] {
+            if !self.io.workers.has_run(kind) && !matches!(arrival, Some(Err(_))) {
+                self.io.workers.start(kind);
             }
         }
         arrival.into_iter().for_each(|arrival| self.arrive(id, arrival));
@@ -73,8 +73,8 @@ impl Broker {
     fn request(&mut self, id: DocumentId, url: WebUrl, fetch: Fetch) {
         self.navigations.insert(id, Navigation::Connecting);
         let zone = fetch.zone.clone();
-        self.io.errands.run(
-            Kind::Net,
+        self.io.workers.run(
+            ServiceKind::Net,
             |services| {
                 services.net().and_then(|net| Ok((net.new_fetcher(zone)?, net.child.clone())))
             },
@@ -98,7 +98,7 @@ impl Broker {
         net: Child,
     ) -> Result<(), Error> {
         let Fetch { zone, initiator, post, timeout, .. } = fetch;
-        // The core stops the page at its timeout. Net's own is for a broker that forgets to.
+        // The planner stops the page at its timeout. Net's own is for a broker that forgets to.
         let timeout = timeout.saturating_add(self.io.bounds.hang);
         let (method, headers) = <(Method, Headers)>::default();
         let mut request = Request { url, method, headers, body: None, timeout };
@@ -122,8 +122,8 @@ impl Broker {
             Ok(response) => {
                 self.arrive(id, response.map_err(Error::from).and_then(|it| web(it, zone)))
             }
-            Err(error) => self.io.errands.run(
-                Kind::Net,
+            Err(error) => self.io.workers.run(
+                ServiceKind::Net,
                 move |_| Ok(Error::from_link(error, &net)),
                 move |broker, (Ok(error) | Err(error))| broker.arrive(id, Err(error)),
             ),
@@ -131,24 +131,24 @@ impl Broker {
     }
 
     fn arrive(&mut self, id: DocumentId, arrival: Arrival) {
-        let news = arrival.map_or_else(News::Failed, |(location, contents)| {
+        let update = arrival.map_or_else(Update::Failed, |(location, contents)| {
             self.navigations.insert(id, Navigation::Arrived(contents));
-            News::Arrived(location)
+            Update::Arrived(location)
         });
-        self.core.hear(id, news);
+        self.planner.update(id, update);
     }
 
     pub(super) fn spawn(&mut self, id: DocumentId) {
-        self.io.errands.run(
-            Kind::Zygote,
+        self.io.workers.run(
+            ServiceKind::Zygote,
             |services| services.fork(|zygote| zygote.spawn(&renderer::ROLE)),
             move |broker, spawned| match (spawned, broker.navigations.remove(&id)) {
                 (Ok((child, link)), Some(Navigation::Arrived(contents))) => {
                     broker.navigations.insert(id, Navigation::Spawned(contents, child, link));
-                    broker.core.hear(id, News::Spawned);
+                    broker.planner.update(id, Update::Spawned);
                 }
-                (Ok((child, _)), _) => broker.bury(child),
-                (Err(error), _) => broker.core.hear(id, News::Failed(error)),
+                (Ok((child, _)), _) => broker.kill_child(child),
+                (Err(error), _) => broker.planner.update(id, Update::Failed(error)),
             },
         );
     }
@@ -157,16 +157,16 @@ impl Broker {
         let Some(Navigation::Spawned(contents, child, link)) = self.navigations.remove(&id) else {
             return;
         };
-        let Contents { content_type, body, provider } = contents;
+        let Contents { content_type, body, source } = contents;
         let View { url, viewport, framing, scroll, scripts } = view;
         let budget = self.io.bounds.download;
         let document =
             Document { url, content_type, body, viewport, framing, scroll, scripts, budget };
-        match Page::open(id, child.clone(), link, document, provider, &mut self.io) {
+        match Page::open(id, child.clone(), link, document, source, &mut self.io) {
             Ok(page) => drop(self.pages.insert(id, page)),
             Err(error) => {
-                self.bury(child);
-                self.core.hear(id, News::Failed(error));
+                self.kill_child(child);
+                self.planner.update(id, Update::Failed(error));
             }
         }
     }
@@ -181,13 +181,13 @@ fn web(response: Response, zone: Zone) -> Arrival {
     let origin = url.origin();
     let content_type = headers.get(CONTENT_TYPE).map(|it| it.as_bytes().into()).unwrap_or_default();
     let (url, status) = (url.without_credentials().into(), Some(checked_status(status)?));
-    let provider = Provider::Web(Identity { zone, origin: origin.clone() });
-    Ok((Location { url, origin: Some(origin), status }, Contents { content_type, body, provider }))
+    let source = DocumentSource::Web(Identity { zone, origin: origin.clone() });
+    Ok((Location { url, origin: Some(origin), status }, Contents { content_type, body, source }))
 }
 
 fn local(LocalPage { site, url, contents }: LocalPage) -> (Location, Contents) {
-    let (body, provider) = (Body::File(contents), Provider::Local(site));
-    let contents = Contents { content_type: Untrusted::default(), body, provider };
+    let (body, source) = (Body::File(contents), DocumentSource::Local(site));
+    let contents = Contents { content_type: Untrusted::default(), body, source };
     (Location { url, origin: None, status: None }, contents)
 }
 
@@ -197,8 +197,8 @@ fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {
         _ => Upload::Reader(Box::new(Cursor::new(html))).start()?,
     };
     let url = Url::parse("about:blank").expect("it is a URL");
-    let provider = Provider::Given(Identity { zone, origin: no_origin() });
-    let contents = Contents { content_type: "text/html".into(), body, provider };
+    let source = DocumentSource::Given(Identity { zone, origin: no_origin() });
+    let contents = Contents { content_type: "text/html".into(), body, source };
     Ok((Location { url, origin: None, status: None }, contents))
 }
 

@@ -1,4 +1,4 @@
-//! The broker's links to one renderer and its scene. It turns what comes on them into news.
+//! The broker's links to one renderer and its scene. It turns what comes on them into updates.
 
 use contracts::rendering::broker::{InShowing, Showing};
 use contracts::{Document, Input, Size, granting, rendering};
@@ -6,15 +6,15 @@ use ipc_core::capability::SealedBytes;
 use ipc_core::process::Child;
 use ipc_core::{Endpoint, Limits, Pending, Reply, WaitError};
 
-use super::core::{DocumentId, News};
-use super::grants::{Grants, Provider};
+use super::grants::{DocumentSource, Grants};
+use super::planner::{DocumentId, Update};
 use super::{Io, Key};
-use crate::error::LAST_WORDS;
+use crate::error::EXIT_GRACE;
 use crate::{Error, Picture};
 
-/// What about a page wants attention.
+/// Which part of a page is ready.
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(super) enum PageKey {
     Link,
     Exit,
     Input,
@@ -25,7 +25,7 @@ pub(super) enum Part {
     DecoderEnded,
 }
 
-type Outcome = Result<Option<News>, Error>;
+type Outcome = Result<Option<Update>, Error>;
 
 pub(super) struct Page {
     id: DocumentId,
@@ -45,16 +45,16 @@ impl Page {
         child: Child,
         blank: rendering::Broker,
         document: Document,
-        provider: Provider,
+        source: DocumentSource,
         io: &mut Io,
     ) -> Result<Self, Error> {
         let (ours, theirs) = ipc_core::link::<granting::Broker>()?;
         let granting = ours.open()?;
-        io.listen(Key::Page(id, Part::Link), &blank)?;
-        io.listen(Key::Page(id, Part::Granting), &granting)?;
-        io.set.watch(Key::Page(id, Part::Exit), &child);
+        io.listen(Key::Page(id, PageKey::Link), &blank)?;
+        io.listen(Key::Page(id, PageKey::Granting), &granting)?;
+        io.set.watch(Key::Page(id, PageKey::Exit), &child);
         let (link, grants) =
-            (Some(blank.load(document, theirs)?), Grants::new(id, granting, provider));
+            (Some(blank.load(document, theirs)?), Grants::new(id, granting, source));
         Ok(Self { id, child, link, grants, input: None, ping: None, frame: None, navigation: None })
     }
 
@@ -62,33 +62,33 @@ impl Page {
         [&self.child].into_iter().chain(self.grants.decoders())
     }
 
-    pub(super) fn attend(&mut self, part: Part, io: &mut Io) -> Outcome {
+    pub(super) fn handle(&mut self, part: PageKey, io: &mut Io) -> Outcome {
         match part {
-            Part::Link => self.receive(),
-            Part::Exit => Ok(self.obituary()),
-            Part::Input => answered(&mut self.input, News::InputTaken),
-            Part::Ping => answered(&mut self.ping, News::Pong),
-            Part::Frame => Ok(self.frame.take().map(|(size, frame)| match frame.try_wait() {
+            PageKey::Link => self.receive(),
+            PageKey::Exit => Ok(self.exit_report()),
+            PageKey::Input => answered(&mut self.input, Update::InputTaken),
+            PageKey::Ping => answered(&mut self.ping, Update::Pong),
+            PageKey::Frame => Ok(self.frame.take().map(|(size, frame)| match frame.try_wait() {
                 Ok(pixels) => Picture::map(size, pixels)
-                    .map_or_else(News::Failed, |it| News::Composed(Some(it))),
+                    .map_or_else(Update::Failed, |it| Update::Composed(Some(it))),
                 Err(WaitError::Failed(ipc_core::Error::Dropped)) => {
-                    News::Failed(Error::Misbehaved("gpu", "no frame"))
+                    Update::Failed(Error::Misbehaved("gpu", "no frame"))
                 }
-                Err(_) => News::Composed(None),
+                Err(_) => Update::Composed(None),
             })),
-            Part::Granting => self.grants.receive(io).map(|()| None),
-            Part::LocalLoad => self.grants.serve_local_load().map(|()| None),
-            Part::DecoderEnded => self.grants.start_decoders(io).map(|()| None),
+            PageKey::Granting => self.grants.receive(io).map(|()| None),
+            PageKey::LocalLoad => self.grants.serve_local_load().map(|()| None),
+            PageKey::DecoderEnded => self.grants.start_decoders(io).map(|()| None),
         }
     }
 
     pub(super) fn input(&mut self, input: Input, io: &mut Io) -> Outcome {
-        self.input = self.call(Part::Input, |link| link.input(input), io);
+        self.input = self.call(PageKey::Input, |link| link.input(input), io);
         Ok(None)
     }
 
     pub(super) fn ping(&mut self, io: &mut Io) -> Outcome {
-        self.ping = self.call(Part::Ping, Showing::ping, io);
+        self.ping = self.call(PageKey::Ping, Showing::ping, io);
         Ok(None)
     }
 
@@ -106,29 +106,29 @@ impl Page {
         let scene =
             self.grants.scene().ok_or(Error::Misbehaved("renderer", "a frame with no scene"))?;
         let frame = scene.compose(size);
-        io.set.watch(Key::Page(self.id, Part::Frame), &frame);
+        io.set.watch(Key::Page(self.id, PageKey::Frame), &frame);
         self.frame = Some((size, frame));
         Ok(None)
     }
 
     /// Decides whether an error is the renderer's fault. If a link closed, its exit will say why.
-    pub(super) fn blame(&mut self, error: Error) -> Option<News> {
+    pub(super) fn blame(&mut self, error: Error) -> Option<Update> {
         use ipc_core::Error::{Closed, Dropped, Mismatch, Stalled, Violation};
         match error {
             Error::Link(Closed | Dropped) => {
-                self.child.kill_after(LAST_WORDS);
+                self.child.kill_after(EXIT_GRACE);
                 None
             }
             Error::Link(Violation(_) | Mismatch(_) | Stalled(_)) | Error::Misbehaved(..) => {
-                Some(News::Crashed(error))
+                Some(Update::Crashed(error))
             }
-            _ => Some(News::Failed(error)),
+            _ => Some(Update::Failed(error)),
         }
     }
 
     fn call(
         &self,
-        part: Part,
+        part: PageKey,
         call: impl FnOnce(&Showing) -> Pending<()>,
         io: &Io,
     ) -> Option<Pending<()>> {
@@ -137,36 +137,36 @@ impl Page {
 
     fn receive(&mut self) -> Outcome {
         let Some(link) = self.link.take() else { return Ok(None) };
-        let (news, link) = match link.try_recv() {
-            Ok(InShowing::Painted(page, link)) => (Some(News::Painted(page)), link),
-            Ok(InShowing::Report(report, link)) => (Some(News::Report(report)), link),
-            Ok(InShowing::OpenWindow(url, link)) => (Some(News::OpenWindow(url)), link),
+        let (update, link) = match link.try_recv() {
+            Ok(InShowing::Painted(page, link)) => (Some(Update::Painted(page)), link),
+            Ok(InShowing::Report(report, link)) => (Some(Update::Report(report)), link),
+            Ok(InShowing::OpenWindow(url, link)) => (Some(Update::OpenWindow(url)), link),
             Ok(InShowing::Navigate(navigation, reply, link)) => {
                 self.navigation = Some(reply);
-                (Some(News::Navigate(navigation)), link)
+                (Some(Update::Navigate(navigation)), link)
             }
             Ok(InShowing::Failed(reason, _)) => {
-                return Ok(Some(News::Failed(Error::Document(reason))));
+                return Ok(Some(Update::Failed(Error::Document(reason))));
             }
             Err(WaitError::TimedOut(link)) => (None, link),
             Err(WaitError::Failed(error)) => {
-                return Ok(self.blame(error.into()).or_else(|| self.obituary()));
+                return Ok(self.blame(error.into()).or_else(|| self.exit_report()));
             }
         };
         self.link = Some(link);
-        Ok(news)
+        Ok(update)
     }
 
     /// A renderer's last messages come before the news of its death.
-    fn obituary(&self) -> Option<News> {
+    fn exit_report(&self) -> Option<Update> {
         let exit = self.child.try_wait().filter(|_| self.link.is_none())?;
-        Some(News::Crashed(Error::Crashed(self.child.name(), exit)))
+        Some(Update::Crashed(Error::Crashed(self.child.name(), exit)))
     }
 }
 
-fn answered(call: &mut Option<Pending<()>>, news: News) -> Outcome {
+fn answered(call: &mut Option<Pending<()>>, update: Update) -> Outcome {
     let answer = call.take().map(Pending::try_wait).transpose().map_err(ipc_core::Error::from)?;
-    Ok(answer.map(|()| news))
+    Ok(answer.map(|()| update))
 }
 
 impl Io {

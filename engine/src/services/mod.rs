@@ -17,15 +17,15 @@ use ipc_core::process::{Child, SpawnError, Spawner};
 use ipc_core::{Unconnected, WaitError};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
-use self::net::{Net, Pair};
+use self::net::{Net, NetAndVault};
 pub(crate) use self::service::DRAIN;
-use self::service::{Control, PATIENCE, Service};
-use crate::profile::{Profile, Store};
+use self::service::{Control, SERVICE_TIMEOUT, Service};
+use crate::profile::{Profile, ProfileFile};
 use crate::{Config, Error};
 
 /// The services, in the order in which they are shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
+pub(crate) enum ServiceKind {
     Net,
     Vault,
     Storage,
@@ -35,15 +35,15 @@ pub(crate) enum Kind {
 }
 
 /// Told of each service that has become ready.
-pub(crate) struct Announce(pub Box<dyn Fn(Kind, Child) + Send + Sync>);
+pub(crate) struct OnStart(pub Box<dyn Fn(ServiceKind, Child) + Send + Sync>);
 
-impl Announce {
-    fn of(&self, kind: Kind) -> impl FnOnce(Child) {
+impl OnStart {
+    fn of(&self, kind: ServiceKind) -> impl FnOnce(Child) {
         move |child| (self.0)(kind, child)
     }
 }
 
-impl fmt::Debug for Announce {
+impl fmt::Debug for OnStart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Announce")
     }
@@ -53,10 +53,10 @@ impl fmt::Debug for Announce {
 #[derive(Debug)]
 pub(crate) struct Services {
     spawner: Spawner,
-    announce: Announce,
+    on_start: OnStart,
     quotas: Quotas,
     is_closed: AtomicBool,
-    net: Mutex<Pair>,
+    net: Mutex<NetAndVault>,
     storage: Mutex<Service<storage_control::Storage, storage_control::broker::Serving>>,
     font: Mutex<Service<font_control::Font, font_control::Broker>>,
     gpu: Mutex<Service<gpu_control::Gpu, gpu_control::Broker>>,
@@ -65,18 +65,18 @@ pub(crate) struct Services {
 }
 
 impl Services {
-    pub(crate) fn new(config: Config, announce: Announce) -> Result<Self, Error> {
+    pub(crate) fn new(config: Config, on_start: OnStart) -> Result<Self, Error> {
         let Config { spawner, net, profile, quotas, .. } = config;
         Ok(Self {
             profile: profile.as_deref().map(Profile::lock).transpose()?.into(),
-            net: Pair::new(&spawner, net).into(),
+            net: NetAndVault::new(&spawner, net).into(),
             storage: Service::new(&spawner, &storage::ROLE).into(),
             font: Service::new(&spawner, &font::ROLE).into(),
             gpu: Service::new(&spawner, &gpu::ROLE).into(),
             zygote: Mutex::default(),
             is_closed: AtomicBool::new(false),
             spawner,
-            announce,
+            on_start,
             quotas,
         })
     }
@@ -86,18 +86,18 @@ impl Services {
     }
 
     /// Starts a service unless it is running.
-    pub(crate) fn start(&self, kind: Kind) -> Result<(), Error> {
+    pub(crate) fn start(&self, kind: ServiceKind) -> Result<(), Error> {
         match kind {
-            Kind::Net | Kind::Vault => self.net().map(drop),
-            Kind::Storage => self.tell_storage(|_| Ok(())),
-            Kind::Font => self.tell(&self.font, kind, |_| Ok(())),
-            Kind::Gpu => self.tell(&self.gpu, kind, |_| Ok(())),
-            Kind::Zygote => self.fork(|_| Ok(())),
+            ServiceKind::Net | ServiceKind::Vault => self.net().map(drop),
+            ServiceKind::Storage => self.tell_storage(|_| Ok(())),
+            ServiceKind::Font => self.tell(&self.font, kind, |_| Ok(())),
+            ServiceKind::Gpu => self.tell(&self.gpu, kind, |_| Ok(())),
+            ServiceKind::Zygote => self.fork(|_| Ok(())),
         }
     }
 
     pub(crate) fn net(&self) -> Result<Arc<Net>, Error> {
-        self.lock(&self.net)?.get(self.profile.read().as_ref(), &self.announce)
+        self.lock(&self.net)?.get(self.profile.read().as_ref(), &self.on_start)
     }
 
     /// Lets `fork` start a renderer or a decoder. A zygote that has died is replaced only then.
@@ -118,13 +118,13 @@ impl Services {
         if let Some(child) =
             zygote.zygote_child().filter(|it| it.id().is_some() && it.id() != before)
         {
-            self.announce.of(Kind::Zygote)(child);
+            self.on_start.of(ServiceKind::Zygote)(child);
         }
         Ok(forked?)
     }
 
     pub(crate) fn serve_fonts(&self, link: Unconnected<fonts::Server>) -> Result<(), Error> {
-        self.tell(&self.font, Kind::Font, |font| font.admit(link))
+        self.tell(&self.font, ServiceKind::Font, |font| font.admit(link))
     }
 
     pub(crate) fn serve_scene(
@@ -132,7 +132,7 @@ impl Services {
         painting: Unconnected<painting::Gpu>,
         viewing: Unconnected<viewing::Gpu>,
     ) -> Result<(), Error> {
-        self.tell(&self.gpu, Kind::Gpu, |gpu| gpu.admit(painting, viewing))
+        self.tell(&self.gpu, ServiceKind::Gpu, |gpu| gpu.admit(painting, viewing))
     }
 
     pub(crate) fn serve_storage(
@@ -160,7 +160,7 @@ impl Services {
     }
 
     /// Kills each service that does not answer within `patience`.
-    pub(crate) fn kill_the_hung(&self, patience: Duration) {
+    pub(crate) fn kill_unresponsive(&self, patience: Duration) {
         // One whose lock is held is being talked to, under a deadline.
         let [net, vault] = self.net.try_lock().map(|mut it| it.ping()).unwrap_or_default();
         let storage = self.storage.try_lock().and_then(|mut it| it.ping());
@@ -200,11 +200,11 @@ impl Services {
     fn tell<E: ipc_core::Start<Peer: Control>>(
         &self,
         service: &Mutex<Service<E, E::Peer>>,
-        kind: Kind,
+        kind: ServiceKind,
         send: impl FnOnce(&E::Peer) -> ipc_core::Result<()>,
     ) -> Result<(), Error> {
         let mut service = self.lock(service)?;
-        let (child, link) = service.get(self.announce.of(kind), |_, link| Ok(link))?;
+        let (child, link) = service.get(self.on_start.of(kind), |_, link| Ok(link))?;
         send(link).map_err(|error| Error::from_link(error, child))
     }
 
@@ -213,16 +213,17 @@ impl Services {
         send: impl FnOnce(&storage_control::broker::Serving) -> ipc_core::Result<()>,
     ) -> Result<(), Error> {
         let mut storage = self.lock(&self.storage)?;
-        let (child, link) = storage.get(self.announce.of(Kind::Storage), |child, idle| {
-            Profile::load(self.profile.read().as_ref(), Store::Storage, |file| {
-                let opening = idle.open(file, self.quotas);
-                match opening.and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
-                    Ok(InOpening::Opened(link)) => Ok(Ok(link)),
-                    Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
-                    Err(error) => Err(Error::from_link(error, child)),
-                }
-            })
-        })?;
+        let (child, link) =
+            storage.get(self.on_start.of(ServiceKind::Storage), |child, idle| {
+                Profile::load(self.profile.read().as_ref(), ProfileFile::Storage, |file| {
+                    let opening = idle.open(file, self.quotas);
+                    match opening.and_then(|opening| Ok(opening.recv_timeout(SERVICE_TIMEOUT)?)) {
+                        Ok(InOpening::Opened(link)) => Ok(Ok(link)),
+                        Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
+                        Err(error) => Err(Error::from_link(error, child)),
+                    }
+                })
+            })?;
         send(link).map_err(|error| Error::from_link(error, child))
     }
 }

@@ -10,13 +10,13 @@ use ipc_core::process::{Child, Spawner};
 use ipc_core::{Pending, Unconnected, WaitError};
 use parking_lot::Mutex;
 
-use super::service::{Control, PATIENCE, Service};
-use super::{Announce, Kind};
+use super::service::{Control, SERVICE_TIMEOUT, Service};
+use super::{OnStart, ServiceKind};
 use crate::Error;
-use crate::profile::{Profile, Store};
+use crate::profile::{Profile, ProfileFile};
 
 #[derive(Debug)]
-pub(super) struct Pair {
+pub(super) struct NetAndVault {
     settings: NetSettings,
     net: Service<net_control::Net, Arc<Net>>,
     vault: Service<vault_control::Vault, vault_control::broker::Serving>,
@@ -42,7 +42,7 @@ impl Control for Arc<Net> {
     }
 }
 
-impl Pair {
+impl NetAndVault {
     pub(super) fn new(spawner: &Spawner, settings: NetSettings) -> Self {
         let (net, vault) = (Service::new(spawner, &net::ROLE), Service::new(spawner, &vault::ROLE));
         Self { settings, net, vault, are_bound: false }
@@ -52,13 +52,14 @@ impl Pair {
     pub(super) fn get(
         &mut self,
         profile: Option<&Profile>,
-        announce: &Announce,
+        on_start: &OnStart,
     ) -> Result<Arc<Net>, Error> {
         let Self { settings, net, vault, are_bound } = self;
-        let (vault, control) = vault.get(announce.of(Kind::Vault), |child, idle| {
+        let (vault, control) = vault.get(on_start.of(ServiceKind::Vault), |child, idle| {
             *are_bound = false;
-            Profile::load(profile, Store::Cookies, |file| {
-                match idle.open(file).and_then(|opening| Ok(opening.recv_timeout(PATIENCE)?)) {
+            Profile::load(profile, ProfileFile::Cookies, |file| {
+                match idle.open(file).and_then(|opening| Ok(opening.recv_timeout(SERVICE_TIMEOUT)?))
+                {
                     Ok(InOpening::Opened(link)) => Ok(Ok(link)),
                     Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
                     Err(error) => Err(Error::from_link(error, child)),
@@ -71,11 +72,11 @@ impl Pair {
             control.bind_net(vaults).map_err(|error| Error::from_link(error, vault))?;
             Ok::<_, Error>(nets)
         };
-        let (_, net) = net.get(announce.of(Kind::Net), |child, idle| {
+        let (_, net) = net.get(on_start.of(ServiceKind::Net), |child, idle| {
             Net::start(child, idle, settings.clone(), jar()?).inspect(|_| *are_bound = true)
         })?;
         if !*are_bound {
-            let bound = net.link.bind_vault(jar()?).wait_timeout(PATIENCE);
+            let bound = net.link.bind_vault(jar()?).wait_timeout(SERVICE_TIMEOUT);
             bound.map_err(|error| Error::from_link(error, &net.child))?;
             *are_bound = true;
         }
@@ -104,7 +105,9 @@ impl Net {
         settings: NetSettings,
         vault: Unconnected<cookie_jar::Net>,
     ) -> Result<Arc<Self>, Error> {
-        match idle.start(settings, vault).and_then(|starting| Ok(starting.recv_timeout(PATIENCE)?))
+        match idle
+            .start(settings, vault)
+            .and_then(|starting| Ok(starting.recv_timeout(SERVICE_TIMEOUT)?))
         {
             Ok(InStarting::Started(link)) => {
                 Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())
@@ -124,7 +127,7 @@ impl Net {
 
     /// Waits for a call that net passes on to the vault. A ping will tell which of the two hangs.
     pub(crate) fn ask<T>(&self, call: Pending<T>) -> Result<T, Error> {
-        call.wait_timeout(PATIENCE).map_err(|error| match error {
+        call.wait_timeout(SERVICE_TIMEOUT).map_err(|error| match error {
             WaitError::TimedOut(_) => Error::Link(error.into()),
             WaitError::Failed(error) => Error::from_link(error, &self.child),
         })

@@ -9,7 +9,7 @@ use ipc_core::{Endpoint, Limits, Pending, Role, Start};
 use crate::Error;
 
 /// How long a service has for anything but a fetch. One that takes longer is hung, and is killed.
-pub(super) const PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const SERVICE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// How long a service has to finish when the engine shuts down.
 pub(crate) const DRAIN: Duration = Duration::from_millis(500);
@@ -60,10 +60,10 @@ impl<E: Start, L: Control> Service<E, L> {
         self.running.as_ref()
     }
 
-    /// The service. If it has to be started, `open` makes it ready and `announce` is told.
+    /// The service. If it has to be started, `open` makes it ready and `on_start` is told.
     pub(super) fn get(
         &mut self,
-        announce: impl FnOnce(Child),
+        on_start: impl FnOnce(Child),
         open: impl FnOnce(&Child, E::Peer) -> Result<L, Error>,
     ) -> Result<&(Child, L), Error> {
         self.running();
@@ -73,9 +73,9 @@ impl<E: Start, L: Control> Service<E, L> {
                 // Two of a kind must never write one file.
                 self.shut_down();
                 let (child, link) = self.supervisor.spawn()?;
-                link.set_limits(Limits::default().stall(PATIENCE));
+                link.set_limits(Limits::default().stall(SERVICE_TIMEOUT));
                 let link = open(&child, link)?;
-                announce(child.clone());
+                on_start(child.clone());
                 (child, link)
             }
         };

@@ -17,10 +17,10 @@ const MAX_NAME: usize = 128;
 ///
 /// Parse a name to get one. The default is named `default`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Zone(Kind);
+pub struct Zone(ZoneKind);
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-enum Kind {
+enum ZoneKind {
     Named(String),
     Throwaway(u64),
 }
@@ -34,21 +34,21 @@ impl Zone {
     /// A zone unlike any other, of which nothing is ever stored.
     pub fn throwaway() -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
-        Self(Kind::Throwaway(MADE.fetch_add(1, Ordering::Relaxed)))
+        Self(ZoneKind::Throwaway(MADE.fetch_add(1, Ordering::Relaxed)))
     }
 
     /// `None` for a throwaway zone.
     pub fn name(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Named(name) => Some(name),
-            Kind::Throwaway(_) => None,
+            ZoneKind::Named(name) => Some(name),
+            ZoneKind::Throwaway(_) => None,
         }
     }
 }
 
 impl Default for Zone {
     fn default() -> Self {
-        Self(Kind::Named("default".to_owned()))
+        Self(ZoneKind::Named("default".to_owned()))
     }
 }
 
@@ -59,7 +59,7 @@ impl FromStr for Zone {
         if !(1..=MAX_NAME).contains(&name.len()) || name.contains(char::is_control) {
             return Err(BadZoneName(name.into()));
         }
-        Ok(Self(Kind::Named(name.to_owned())))
+        Ok(Self(ZoneKind::Named(name.to_owned())))
     }
 }
 

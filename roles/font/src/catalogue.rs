@@ -14,7 +14,7 @@ use skrifa::raw::{FontData, FontRead, TableProvider};
 use skrifa::{FontRef, GlyphId, MetadataProvider, Tag};
 use walkdir::WalkDir;
 
-use crate::preferences::{self, Taste};
+use crate::preferences::{self, Preference};
 
 const EXTENSIONS: [&str; 4] = ["ttf", "otf", "ttc", "otc"];
 
@@ -70,13 +70,13 @@ impl Catalogue {
         language: &str,
         style: FontStyle,
     ) -> Option<Found> {
-        let taste = Taste::new(character, language);
-        [&*taste.script, ""].into_iter().find_map(|word| {
+        let preference = Preference::new(character, language);
+        [&*preference.script, ""].into_iter().find_map(|word| {
             self.read_files_named(&squeeze(word));
             let families = self.faces.faces().filter_map(family_of);
             let families: BTreeSet<_> = families.filter(|family| family.contains(word)).collect();
             let mut families: Vec<_> = families.into_iter().map(str::to_owned).collect();
-            families.sort_by(|one, other| taste.rank(one).cmp(&taste.rank(other)));
+            families.sort_by(|one, other| preference.rank(one).cmp(&preference.rank(other)));
             // A bold or italic face may lack what the regular one has.
             families.iter().find_map(|family| {
                 [style, FontStyle::default()].into_iter().find_map(|style| {

@@ -36,13 +36,13 @@ pub(crate) fn names(family: &Family) -> Vec<&str> {
 }
 
 /// What makes a family suit a character.
-pub(crate) struct Taste {
+pub(crate) struct Preference {
     /// A word in the names of the families that are made for its script.
     pub script: String,
     region: &'static str,
 }
 
-impl Taste {
+impl Preference {
     pub(crate) fn new(character: char, language: &str) -> Self {
         let script = match (character.script(), character) {
             (Script::Han | Script::Hiragana | Script::Katakana | Script::Hangul, _)

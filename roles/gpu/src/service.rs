@@ -30,14 +30,14 @@ pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
     let mut scenes = BTreeMap::new();
     let mut last_id = 0;
     loop {
-        let (id, serve): (_, fn(&mut Served) -> Option<()>) = match links.wait()? {
-            Peer::Painter(id) => (id, Served::paint),
-            Peer::Viewer(id) => (id, Served::view),
+        let (id, serve): (_, fn(&mut LinkedScene) -> Option<()>) = match links.wait()? {
+            Peer::Painter(id) => (id, LinkedScene::paint),
+            Peer::Viewer(id) => (id, LinkedScene::view),
             Peer::Broker => {
                 match broker.try_recv()? {
                     Some(InServing::Admit { painter, viewer }) => {
                         last_id += 1;
-                        let served = Served::open(&mut links, last_id, painter, viewer);
+                        let served = LinkedScene::open(&mut links, last_id, painter, viewer);
                         scenes.extend(served.map(|served| (last_id, served)));
                     }
                     Some(InServing::Ping(reply)) => reply.send(())?,
@@ -59,14 +59,14 @@ pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
 }
 
 /// A scene with its links. A method that gives `None` ends it, which closes both.
-struct Served {
+struct LinkedScene {
     scene: Scene,
     /// The last commit outlives this link.
     painter: Option<painting::Gpu>,
     viewer: viewing::Gpu,
 }
 
-impl Served {
+impl LinkedScene {
     fn open(
         links: &mut LinkSet<Peer>,
         id: SceneId,

@@ -14,7 +14,7 @@ use ipc_core::{Untrusted, WaitError};
 use url::Url;
 
 use crate::fonts::Fonts;
-use crate::links::{Broker, Cut, Decodes, Download, Hub, Key, Loads, Screen, Stores};
+use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Screen, Stores};
 use crate::page::{Effect, Page, PictureId, Purpose, View};
 
 /// How long a change waits for the loads that are still out, to share a layout with them.
@@ -64,12 +64,12 @@ struct Session<'a> {
     due: Option<Instant>,
     /// When scripts next have work.
     scripts_due: Option<Instant>,
-    halt: Option<Halt>,
+    halt: Option<StopPhase>,
 }
 
 /// What has come of the broker's `Stop`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Halt {
+enum StopPhase {
     /// Nothing is loaded until what had arrived is painted.
     Begun,
     /// What the user does from here on may load more.
@@ -179,7 +179,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn open_page(&mut self, cut: Option<Cut>) -> Fallible {
+    fn open_page(&mut self, cut: Option<CutShort>) -> Fallible {
         let Some(Arrival { url, content_type, download, view }) = self.arrival.take() else {
             return Ok(());
         };
@@ -197,11 +197,11 @@ impl<'a> Session<'a> {
     fn stop(&mut self) -> Fallible {
         self.read_document()?;
         if self.arrival.is_some() || !self.screen.has_settled() || self.is_busy() {
-            self.halt = Some(Halt::Begun);
+            self.halt = Some(StopPhase::Begun);
             self.loads.abort();
             self.decodes = Decodes::default();
             self.navigations.clear();
-            self.open_page(Some(Cut::Stopped))?;
+            self.open_page(Some(CutShort::Stopped))?;
             self.page.iter_mut().for_each(Page::end_scripts);
         }
         Ok(())
@@ -215,7 +215,7 @@ impl<'a> Session<'a> {
                 Some(Effect::Report(report)) => self.broker.report(report),
                 Some(Effect::OpenWindow(url)) => self.broker.open_window(url),
                 Some(Effect::Load(..) | Effect::Decode(..) | Effect::Navigate(_))
-                    if self.halt == Some(Halt::Begun) => {}
+                    if self.halt == Some(StopPhase::Begun) => {}
                 Some(Effect::Load(purpose, request)) => {
                     self.loads.start(purpose, *request, &mut self.hub);
                 }
@@ -299,8 +299,8 @@ impl<'a> Session<'a> {
     }
 
     fn show(&mut self) -> Fallible {
-        if self.halt == Some(Halt::Begun) && self.framing == Framing::Live {
-            self.halt = Some(Halt::Over);
+        if self.halt == Some(StopPhase::Begun) && self.framing == Framing::Live {
+            self.halt = Some(StopPhase::Over);
         }
         let progress = match self.halt {
             Some(_) => Progress::Stopped,

@@ -39,7 +39,7 @@ impl Output {
     }
 
     /// Creates or empties the file.
-    pub(crate) fn open(self) -> io::Result<Sink> {
+    pub(crate) fn open(self) -> io::Result<OutputWriter> {
         let Self { path, existing } = self;
         let emptied = |file: File| {
             if path != Path::new("-") && file.metadata()?.is_file() {
@@ -50,19 +50,19 @@ impl Output {
         let file = existing
             .map_or_else(|| File::create(&path), emptied)
             .map_err(|error| explain(&path, &error))?;
-        Ok(Sink { unshown: file.is_terminal().then(Vec::new), file, path })
+        Ok(OutputWriter { unshown: file.is_terminal().then(Vec::new), file, path })
     }
 }
 
 /// Takes raw bytes. On a terminal it shows them as text, which cannot drive the terminal.
-pub(crate) struct Sink {
+pub(crate) struct OutputWriter {
     file: File,
     path: PathBuf,
     /// For a terminal: the start of a character or a CRLF whose end has not come yet.
     unshown: Option<Vec<u8>>,
 }
 
-impl Write for Sink {
+impl Write for OutputWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = match &mut self.unshown {
             None => self.file.write(bytes),

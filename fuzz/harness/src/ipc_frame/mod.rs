@@ -15,7 +15,7 @@ use ipc_core::{Endpoint, Error};
 
 use self::actors::{Actor, Call, SESSIONS};
 use self::specimens::Specimens;
-use self::wire::{Frame, Tap};
+use self::wire::{RawFrame, Tap};
 use crate::Reached;
 use crate::input::Input;
 
@@ -61,7 +61,7 @@ struct Side<A> {
     actor: A,
     tap: Tap,
     /// What this side has sent, and the other has not been given.
-    waiting: Vec<Frame>,
+    waiting: Vec<RawFrame>,
     calls: Vec<Call>,
     illegal: HashSet<(&'static str, &'static str)>,
     delivered: usize,
@@ -108,12 +108,12 @@ impl<A: Actor> Side<A> {
     fn tamper(
         &mut self,
         operation: u8,
-        other_way: &mut Vec<Frame>,
+        other_way: &mut Vec<RawFrame>,
         input: &mut Input<'_>,
         specimens: &Specimens,
     ) {
         if operation == 3 {
-            return self.waiting.push(Frame::new(input.array(), input.bytes()));
+            return self.waiting.push(RawFrame::new(input.array(), input.bytes()));
         }
         let Some(mut frame) = self.waiting.pop() else { return };
         match operation {

@@ -21,12 +21,12 @@ const CALL_AT: usize = 16;
 const CONTROL: usize = rustix::cmsg_space!(ScmRights(253));
 
 #[derive(Clone)]
-pub(super) struct Frame {
+pub(super) struct RawFrame {
     bytes: Vec<u8>,
     descriptors: Vec<Rc<OwnedFd>>,
 }
 
-impl Frame {
+impl RawFrame {
     /// `fields` are the purpose, the message's index, the count of changes and the call's number.
     pub(super) fn new(fields: [u8; 4], body: &[u8]) -> Self {
         let mut frame = Self { bytes: vec![0; HEADER], descriptors: Vec::new() };
@@ -90,12 +90,12 @@ impl Tap {
     }
 
     /// What the endpoint has sent.
-    pub(super) fn take(&self) -> Vec<Frame> {
+    pub(super) fn take(&self) -> Vec<RawFrame> {
         take(&self.0)
     }
 
     /// An endpoint that has ended takes nothing, which is no failure.
-    pub(super) fn give(&self, frame: &Frame) {
+    pub(super) fn give(&self, frame: &RawFrame) {
         let descriptors: Vec<_> = frame.descriptors.iter().map(AsFd::as_fd).collect();
         let mut space = [MaybeUninit::uninit(); CONTROL];
         let mut control = SendAncillaryBuffer::new(&mut space);
@@ -109,7 +109,7 @@ impl Tap {
     }
 }
 
-fn take(socket: impl AsFd) -> Vec<Frame> {
+fn take(socket: impl AsFd) -> Vec<RawFrame> {
     let (mut stream, mut descriptors) = (Vec::new(), Vec::new());
     loop {
         let (mut bytes, mut space) = ([0; 1024], [MaybeUninit::uninit(); CONTROL]);
@@ -130,7 +130,7 @@ fn take(socket: impl AsFd) -> Vec<Frame> {
         let length = u32::from_le_bytes(*rest.get(LENGTH_AT..)?.first_chunk()?);
         let bytes = rest.split_off(..HEADER + length as usize)?.to_vec();
         let descriptors = descriptors.drain(..usize::from(bytes[DESCRIPTORS_AT])).collect();
-        Some(Frame { bytes, descriptors })
+        Some(RawFrame { bytes, descriptors })
     };
     std::iter::from_fn(next).collect()
 }

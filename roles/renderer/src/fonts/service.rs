@@ -31,7 +31,7 @@ struct Link {
 }
 
 /// Why there is no answer.
-enum Fault {
+enum NoAnswer {
     Dead,
     Hopeless,
 }
@@ -63,19 +63,19 @@ impl Service {
             });
             match answer {
                 Ok(answer) => return answer,
-                Err(Fault::Dead) => self.link = None,
-                Err(Fault::Hopeless) => (self.link, self.questions_left) = (None, 0),
+                Err(NoAnswer::Dead) => self.link = None,
+                Err(NoAnswer::Hopeless) => (self.link, self.questions_left) = (None, 0),
             }
         }
     }
 
-    fn link(&mut self) -> Result<&mut Link, Fault> {
+    fn link(&mut self) -> Result<&mut Link, NoAnswer> {
         let link = match self.link.take() {
             Some(link) => link,
             None => {
-                self.links_left = self.links_left.checked_sub(1).ok_or(Fault::Hopeless)?;
-                let end = wait(self.grants.fonts()).map_err(|_| Fault::Hopeless)?;
-                Link { client: end.open().map_err(|_| Fault::Dead)?, files: HashMap::new() }
+                self.links_left = self.links_left.checked_sub(1).ok_or(NoAnswer::Hopeless)?;
+                let end = wait(self.grants.fonts()).map_err(|_| NoAnswer::Hopeless)?;
+                Link { client: end.open().map_err(|_| NoAnswer::Dead)?, files: HashMap::new() }
             }
         };
         Ok(self.link.insert(link))
@@ -83,7 +83,7 @@ impl Service {
 }
 
 impl Link {
-    fn data(&mut self, file: FontFile) -> Result<Option<Blob<u8>>, Fault> {
+    fn data(&mut self, file: FontFile) -> Result<Option<Blob<u8>>, NoAnswer> {
         if let Some(data) = self.files.get(&file) {
             return Ok(data.clone());
         }
@@ -93,7 +93,7 @@ impl Link {
     }
 
     /// A file of one piece is read in place.
-    fn read(&self, file: FontFile) -> Result<Option<Blob<u8>>, Fault> {
+    fn read(&self, file: FontFile) -> Result<Option<Blob<u8>>, NoAnswer> {
         let length = file.length.min(FontFile::MAX_LENGTH) as usize;
         let mut bytes = Vec::new();
         while bytes.len() < length {
@@ -107,15 +107,15 @@ impl Link {
         Ok(Some(bytes.into()))
     }
 
-    fn piece(&self, file: FontFile, offset: usize) -> Result<Option<BytesView>, Fault> {
+    fn piece(&self, file: FontFile, offset: usize) -> Result<Option<BytesView>, NoAnswer> {
         let piece = wait(self.client.read(file.number, offset as u32))?;
         Ok(piece.filter(|piece| !piece.is_empty()).and_then(|piece| piece.map().ok()))
     }
 }
 
-fn wait<T>(call: Pending<T>) -> Result<T, Fault> {
+fn wait<T>(call: Pending<T>) -> Result<T, NoAnswer> {
     call.wait_timeout(PATIENCE).map_err(|error| match error {
-        WaitError::Failed(Error::Closed | Error::Io(_)) => Fault::Dead,
-        _ => Fault::Hopeless,
+        WaitError::Failed(Error::Closed | Error::Io(_)) => NoAnswer::Dead,
+        _ => NoAnswer::Hopeless,
     })
 }

@@ -34,23 +34,23 @@ impl Budget {
     }
 
     /// Appends as much of `chunk` as there is room for.
-    fn append(&mut self, bytes: &mut Vec<u8>, chunk: &[u8]) -> Result<(), Cut> {
+    fn append(&mut self, bytes: &mut Vec<u8>, chunk: &[u8]) -> Result<(), CutShort> {
         let room = self.left.min((MAX_BODY - bytes.len()) as u64) as usize;
         let kept = &chunk[..room.min(chunk.len())];
-        bytes.try_reserve(kept.len()).map_err(|_| Cut::TooLarge)?;
+        bytes.try_reserve(kept.len()).map_err(|_| CutShort::TooLarge)?;
         bytes.extend_from_slice(kept);
         self.left -= kept.len() as u64;
         match self.left {
             _ if kept.len() == chunk.len() => Ok(()),
-            0 => Err(Cut::OverBudget(self.total)),
-            _ => Err(Cut::TooLarge),
+            0 => Err(CutShort::OverBudget(self.total)),
+            _ => Err(CutShort::TooLarge),
         }
     }
 }
 
 /// Why a body ended early.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Cut {
+pub(crate) enum CutShort {
     #[error("the page is over its download budget of {0} bytes")]
     OverBudget(u64),
     #[error("it is too large for a renderer, which takes at most {} MiB", MAX_BODY >> 20)]
@@ -90,7 +90,7 @@ impl Download {
         Ok(Self { source, bytes: Vec::new(), next_turn })
     }
 
-    pub(crate) fn read(&mut self, budget: &mut Budget) -> Poll<Result<(), Cut>> {
+    pub(crate) fn read(&mut self, budget: &mut Budget) -> Poll<Result<(), CutShort>> {
         let mut chunk = [0; CHUNK];
         for _ in 0..READS {
             let read = match &mut self.source {
@@ -98,7 +98,7 @@ impl Download {
                 Source::File(file) => file.read(&mut chunk).map(Some),
                 Source::Stream(reader) => reader.try_read(&mut chunk),
             };
-            match read.map_err(|error| Cut::Broken(error.to_string().into()))? {
+            match read.map_err(|error| CutShort::Broken(error.to_string().into()))? {
                 None => return Poll::Pending,
                 Some(0) => return Poll::Ready(Ok(())),
                 Some(length) => budget.append(&mut self.bytes, &chunk[..length])?,

@@ -16,7 +16,7 @@ pub(super) struct Granted<E: Start> {
     link: Option<E>,
 }
 
-pub(super) enum Standing<'a, E> {
+pub(super) enum GrantState<'a, E> {
     /// It was opened just now, so it holds nothing that an earlier one was given.
     Fresh(&'a E),
     Open(&'a E),
@@ -41,28 +41,28 @@ impl<E: Start> Granted<E> {
     }
 
     /// Asks for the link if there is none, or it has ended.
-    pub(super) fn demand(&mut self, hub: &mut Hub) -> Standing<'_, E> {
+    pub(super) fn demand(&mut self, hub: &mut Hub) -> GrantState<'_, E> {
         match self.asked.take().map(Pending::try_wait) {
             Some(Ok(end)) => {
                 let link = end.open().ok().filter(|link| hub.set.insert(self.key, link).is_ok());
                 if let Some(link) = link {
-                    return Standing::Fresh(self.link.insert(link));
+                    return GrantState::Fresh(self.link.insert(link));
                 }
             }
             Some(Err(WaitError::TimedOut(call))) => {
                 self.asked = Some(call);
-                return Standing::Awaited;
+                return GrantState::Awaited;
             }
             Some(Err(WaitError::Failed(_))) | None => {}
         }
         self.link.take_if(|link| link.check_open().is_err());
         match &self.link {
-            Some(link) => Standing::Open(link),
-            None if self.asks_left == 0 => Standing::Refused,
+            Some(link) => GrantState::Open(link),
+            None if self.asks_left == 0 => GrantState::Refused,
             None => {
                 self.asks_left -= 1;
                 hub.set.watch(self.key, self.asked.insert((self.ask)(&hub.grants)));
-                Standing::Awaited
+                GrantState::Awaited
             }
         }
     }

@@ -11,8 +11,8 @@ use ipc_core::{Pending, WaitError};
 use url::Url;
 
 use super::download::Budget;
-use super::granted::{Granted, Standing};
-use super::{Cut, Download, Hub, Key};
+use super::granted::{GrantState, Granted};
+use super::{CutShort, Download, Hub, Key};
 
 /// A whole response.
 pub(crate) struct Fetched {
@@ -73,7 +73,7 @@ impl<T> Loads<T> {
             return;
         }
         match self.loader.demand(hub) {
-            Standing::Fresh(loader) | Standing::Open(loader) => {
+            GrantState::Fresh(loader) | GrantState::Open(loader) => {
                 for (purpose, request) in self.queued.drain(..) {
                     let (url, call) = (request.url.clone(), loader.load(request));
                     self.last_id += 1;
@@ -81,8 +81,8 @@ impl<T> Loads<T> {
                     self.active.insert(self.last_id, (purpose, url, Stage::Asked(call)));
                 }
             }
-            Standing::Awaited => {}
-            Standing::Refused => {
+            GrantState::Awaited => {}
+            GrantState::Refused => {
                 let refuse =
                     |(purpose, it): (T, Subrequest)| (purpose, it.url, Err(LoadError::Forbidden));
                 self.done.extend(self.queued.drain(..).map(refuse));
@@ -104,7 +104,9 @@ impl<T> Loads<T> {
                     let fetched = Fetched { bytes: download.into_bytes(), ..*fetched };
                     return self.done.push_back((purpose, url, Ok(fetched)));
                 }
-                Poll::Ready(Err(Cut::OverBudget(_) | Cut::TooLarge)) => Err(LoadError::OverBudget),
+                Poll::Ready(Err(CutShort::OverBudget(_) | CutShort::TooLarge)) => {
+                    Err(LoadError::OverBudget)
+                }
                 Poll::Ready(Err(_)) => Err(LoadError::Network),
             },
         };

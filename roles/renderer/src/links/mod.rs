@@ -15,7 +15,7 @@ use ipc_core::LinkSet;
 
 pub(crate) use self::broker::Broker;
 pub(crate) use self::decodes::{Decoded, Decodes, Job};
-pub(crate) use self::download::{Cut, Download};
+pub(crate) use self::download::{CutShort, Download};
 pub(crate) use self::loads::{Fetched, Head, Loads};
 pub(crate) use self::screen::Screen;
 pub(crate) use self::stores::Stores;

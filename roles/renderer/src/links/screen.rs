@@ -8,7 +8,7 @@ use contracts::{PageState, Progress, Size, granting, painting};
 use ipc_core::capability::TileSize;
 use ipc_core::{Endpoint, Limits, Pending, WaitError};
 
-use super::granted::{Granted, Standing};
+use super::granted::{GrantState, Granted};
 use super::{Hub, Key};
 use crate::page::Page;
 use crate::paint::{Cell, Painter};
@@ -53,10 +53,10 @@ impl Screen {
     /// Gives a frame's state once the compositor has committed it.
     pub(crate) fn advance(&mut self, hub: &mut Hub) -> io::Result<Option<PageState>> {
         match self.compositor.demand(hub) {
-            Standing::Open(_) => {}
-            Standing::Refused => return Err(io::Error::other("there is no compositor")),
-            Standing::Awaited => (self.sent, self.commit) = (None, None),
-            Standing::Fresh(link) => {
+            GrantState::Open(_) => {}
+            GrantState::Refused => return Err(io::Error::other("there is no compositor")),
+            GrantState::Awaited => (self.sent, self.commit) = (None, None),
+            GrantState::Fresh(link) => {
                 link.set_limits(Limits::default().messages(QUEUED_MESSAGES).bytes(QUEUED_BYTES));
             }
         }

@@ -6,12 +6,12 @@ use blitz_traits::events::DomEvent;
 use contracts::{Navigation, Point};
 use url::{Position, Url};
 
-use super::frame::{Frame, FrameId, elements};
+use super::frame::{HtmlFrame, HtmlFrameId, elements};
 use super::view::{Anchor, find_fragment};
 use super::{Effect, Page, Stale, form};
 
 /// A navigation, and the `target` that names where it is to happen.
-pub(super) struct Departure {
+pub(super) struct TargetedNavigation {
     pub(super) navigation: Navigation,
     pub(super) target: Option<String>,
 }
@@ -19,12 +19,12 @@ pub(super) struct Departure {
 impl Page {
     pub(super) fn click(&mut self, place: Point) {
         let Some((frame, node)) = self.hit(place) else { return };
-        if frame != FrameId::TOP || self.dispatch_click(node, place) {
+        if frame != HtmlFrameId::TOP || self.dispatch_click(node, place) {
             self.activate(frame, node);
         }
     }
 
-    pub(super) fn activate(&mut self, frame: FrameId, node: NodeId) {
+    pub(super) fn activate(&mut self, frame: HtmlFrameId, node: NodeId) {
         match self.frames[&frame].activate(node) {
             Some(departure) => self.depart(frame, departure),
             None => self.invalidate(Stale::Elements),
@@ -32,7 +32,7 @@ impl Page {
     }
 
     /// The element at a place in the viewport, in the innermost frame.
-    fn hit(&self, place: Point) -> Option<(FrameId, NodeId)> {
+    fn hit(&self, place: Point) -> Option<(HtmlFrameId, NodeId)> {
         let mut frame = Some(self.top()).filter(|_| self.was_laid_out())?;
         let (mut x, mut y) = (place.x as f32, place.y as f32);
         loop {
@@ -50,7 +50,11 @@ impl Page {
         }
     }
 
-    pub(super) fn depart(&mut self, from: FrameId, Departure { navigation, target }: Departure) {
+    pub(super) fn depart(
+        &mut self,
+        from: HtmlFrameId,
+        TargetedNavigation { navigation, target }: TargetedNavigation,
+    ) {
         let frame = &self.frames[&from];
         let target = target.or_else(|| {
             let document = frame.document.borrow();
@@ -98,9 +102,9 @@ fn is_jump(here: &Url, Navigation { url, post, .. }: &Navigation) -> bool {
         && url[..Position::AfterQuery] == here[..Position::AfterQuery]
 }
 
-impl Frame {
+impl HtmlFrame {
     /// Does what a click on `node` does by default.
-    fn activate(&self, node: NodeId) -> Option<Departure> {
+    fn activate(&self, node: NodeId) -> Option<TargetedNavigation> {
         let document = &mut *self.document.borrow_mut();
         // A listener may have removed it.
         let control = control_at(document, document.get_node(node)?.id)?;
@@ -111,7 +115,7 @@ impl Frame {
         if matches!(element.name.local, local_name!("a") | local_name!("area")) {
             let url = document.base_url().join(element.attr(local_name!("href"))?).ok()?;
             let target = element.attr(local_name!("target")).map(str::to_owned);
-            return Some(Departure {
+            return Some(TargetedNavigation {
                 navigation: Navigation { url, post: None, replaces: false },
                 target,
             });

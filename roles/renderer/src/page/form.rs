@@ -9,7 +9,7 @@ use contracts::Navigation;
 use encoding_rs::Encoding;
 use url::{Url, form_urlencoded};
 
-use super::click::Departure;
+use super::click::TargetedNavigation;
 use super::frame::all_elements;
 
 const URL_ENCODED: &str = "application/x-www-form-urlencoded";
@@ -45,7 +45,7 @@ pub(super) fn submit(
     submitter: NodeId,
     here: &Url,
     encoding: &'static Encoding,
-) -> Option<Departure> {
+) -> Option<TargetedNavigation> {
     let form_id = owner(document, submitter)?;
     let (form, button) = (&document.tree()[form_id], &document.tree()[submitter]);
     let setting = |own, overriding| button.attr(overriding).or_else(|| form.attr(own));
@@ -73,7 +73,7 @@ pub(super) fn submit(
         }
     };
     let target = setting(local_name!("target"), local_name!("formtarget")).map(str::to_owned);
-    Some(Departure { navigation: Navigation { url, post, replaces: false }, target })
+    Some(TargetedNavigation { navigation: Navigation { url, post, replaces: false }, target })
 }
 
 fn entries(document: &BaseDocument, form: NodeId, submitter: NodeId) -> Vec<Entry> {

@@ -47,36 +47,36 @@ fn user_agent_sheets(scripts: bool) -> Vec<UserAgentStylesheet> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct FrameId(pub(super) usize);
+pub(crate) struct HtmlFrameId(pub(super) usize);
 
-impl FrameId {
+impl HtmlFrameId {
     pub(super) const TOP: Self = Self(0);
 }
 
-pub(super) struct Frame {
-    pub(super) id: FrameId,
+pub(super) struct HtmlFrame {
+    pub(super) id: HtmlFrameId,
     pub(super) url: Url,
     pub(super) document: Rc<RefCell<BaseDocument>>,
     pub(super) encoding: &'static Encoding,
     /// The levels of elements that it may have.
     pub(super) depth: usize,
     /// The iframe that shows it.
-    pub(super) host: Option<(FrameId, NodeId)>,
+    pub(super) host: Option<(HtmlFrameId, NodeId)>,
     /// What each iframe's attributes last asked for.
     pub(super) iframes: HashMap<NodeId, super::iframes::Contents>,
     pub(super) sheets: Sheets,
     pub(super) fonts: WebFonts,
     pub(super) images: Images,
     pub(super) clock: Rc<Cell<f64>>,
-    pub(super) notable: Notable,
+    pub(super) notable: NotableElements,
 }
 
 /// The elements that load something or describe the page, in order. A walk of a large tree takes
 /// milliseconds, so all that look for them share one.
 #[derive(Default)]
-pub(super) struct Notable(Vec<NodeId>);
+pub(super) struct NotableElements(Vec<NodeId>);
 
-impl Notable {
+impl NotableElements {
     pub(super) fn of(document: &BaseDocument) -> Self {
         let found = all_elements(document).filter(|(_, element)| {
             matches!(
@@ -101,13 +101,13 @@ impl Notable {
     }
 }
 
-impl Frame {
+impl HtmlFrame {
     /// An empty document.
-    pub(super) fn new(id: FrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
+    pub(super) fn new(id: HtmlFrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
         let document = BaseDocument::new(DocumentConfig {
             viewport: Some(viewport(view.viewport)),
             base_url: Some(url.to_string()),
-            ua_stylesheets: user_agent_sheets(view.scripts && id == FrameId::TOP),
+            ua_stylesheets: user_agent_sheets(view.scripts && id == HtmlFrameId::TOP),
             font_ctx: Some(fonts.context()),
             ..DocumentConfig::default()
         });
@@ -149,12 +149,12 @@ impl Page {
     /// Parses a document into an empty frame, and adds that to the page.
     pub(super) fn fill(
         &mut self,
-        mut frame: Frame,
+        mut frame: HtmlFrame,
         content_type: &str,
         bytes: Vec<u8>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let content = Content::of(content_type, &frame.url, &bytes)?;
-        let (scripts, depth) = (self.view.scripts && frame.id == FrameId::TOP, frame.depth);
+        let (scripts, depth) = (self.view.scripts && frame.id == HtmlFrameId::TOP, frame.depth);
         let parse = |bytes: &[u8], content_type: &str| {
             let source = Source { bytes, content_type, content, scripts, depth };
             markup::parse(&mut frame.document.borrow_mut(), &source)

@@ -8,7 +8,7 @@ use contracts::{Body, LoadError, Method, Mode, Navigation, Report, Subrequest};
 use http::header::{CONTENT_TYPE, X_FRAME_OPTIONS};
 use url::{Position, Url};
 
-use super::frame::{Frame, FrameId};
+use super::frame::{HtmlFrame, HtmlFrameId};
 use super::{Effect, Page, Purpose};
 use crate::links::Fetched;
 
@@ -25,9 +25,9 @@ pub(super) enum Contents {
     Url(Url),
 }
 
-impl Frame {
+impl HtmlFrame {
     /// The iframes whose attributes ask for something new.
-    fn changed_iframes(&mut self) -> Vec<(FrameId, NodeId, Contents)> {
+    fn changed_iframes(&mut self) -> Vec<(HtmlFrameId, NodeId, Contents)> {
         let (document, before) = (self.document.borrow(), std::mem::take(&mut self.iframes));
         let mut changed = Vec::new();
         let notable = self.notable.iter(&document);
@@ -47,7 +47,8 @@ impl Frame {
 
 impl Page {
     pub(super) fn find_iframes(&mut self) {
-        let changed: Vec<_> = self.frames.values_mut().flat_map(Frame::changed_iframes).collect();
+        let changed: Vec<_> =
+            self.frames.values_mut().flat_map(HtmlFrame::changed_iframes).collect();
         for (parent, node, contents) in changed {
             match contents {
                 Contents::Url(url) if self.is_within(parent, &url) => {}
@@ -67,7 +68,7 @@ impl Page {
     }
 
     /// Whether `frame` or one around it shows `url`.
-    fn is_within(&self, frame: FrameId, url: &Url) -> bool {
+    fn is_within(&self, frame: HtmlFrameId, url: &Url) -> bool {
         successors(self.frames.get(&frame), |frame| self.frames.get(&frame.host?.0))
             .any(|frame| frame.url[..Position::AfterQuery] == url[..Position::AfterQuery])
     }
@@ -81,7 +82,12 @@ impl Page {
         self.iframes <= MAX_IFRAMES
     }
 
-    pub(super) fn load_iframe(&mut self, parent: FrameId, node: NodeId, navigation: Navigation) {
+    pub(super) fn load_iframe(
+        &mut self,
+        parent: HtmlFrameId,
+        node: NodeId,
+        navigation: Navigation,
+    ) {
         let (own, Navigation { url, post, .. }) = (&self.top().url, navigation);
         if url.scheme() == "about" {
             return;
@@ -105,7 +111,7 @@ impl Page {
 
     pub(super) fn add_iframe(
         &mut self,
-        parent: FrameId,
+        parent: HtmlFrameId,
         node: NodeId,
         url: &Url,
         Fetched { head, content_type, bytes }: Fetched,
@@ -130,7 +136,8 @@ impl Page {
         }
         self.newest_frame.0 += 1;
         let url = head.map_or_else(|| url.clone(), |head| head.url);
-        let mut frame = Frame::new(self.newest_frame, url, depth, &self.view, &self.fonts.borrow());
+        let mut frame =
+            HtmlFrame::new(self.newest_frame, url, depth, &self.view, &self.fonts.borrow());
         frame.host = Some((parent, node));
         let inner = Rc::clone(&frame.document);
         self.fill(frame, &content_type, bytes).map_err(|_| LoadError::Forbidden)?;

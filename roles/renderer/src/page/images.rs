@@ -10,7 +10,7 @@ use style::values::computed::background::{BackgroundRepeat, BackgroundSize};
 use style::values::computed::{Length, NonNegativeLengthPercentageOrAuto};
 use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
-use super::frame::Frame;
+use super::frame::HtmlFrame;
 use super::pictures::{PictureId, Pictures};
 use super::{Outbox, svg};
 
@@ -25,7 +25,7 @@ pub(super) struct Images {
     widened: HashSet<NodeId>,
 }
 
-impl Frame {
+impl HtmlFrame {
     pub(super) fn find_images(&mut self, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = self.document.borrow();
         self.images = Images::default();

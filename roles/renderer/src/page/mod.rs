@@ -28,7 +28,7 @@ use scripting::LoadId;
 use url::Url;
 
 pub(crate) use self::frame::warm_up;
-use self::frame::{Frame, FrameId, Notable};
+use self::frame::{HtmlFrame, HtmlFrameId, NotableElements};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
@@ -57,10 +57,10 @@ pub(crate) enum Effect {
 
 /// What a load is for.
 pub(crate) enum Purpose {
-    Sheet(FrameId, sheets::Place),
+    Sheet(HtmlFrameId, sheets::Place),
     Font(web_fonts::Face),
     Picture(PictureId),
-    Iframe(FrameId, NodeId),
+    Iframe(HtmlFrameId, NodeId),
     /// A script's source, or its `fetch`.
     Script(LoadId),
 }
@@ -68,7 +68,7 @@ pub(crate) enum Purpose {
 impl Purpose {
     /// Whether the page would flash unstyled if it were shown without it.
     pub(crate) fn blocks_rendering(&self) -> bool {
-        matches!(self, Self::Sheet(FrameId::TOP, _))
+        matches!(self, Self::Sheet(HtmlFrameId::TOP, _))
     }
 
     /// Whether the `load` event waits for it. Scripts know of their own loads.
@@ -109,7 +109,7 @@ enum Stale {
 }
 
 pub(crate) struct Page {
-    frames: BTreeMap<FrameId, Frame>,
+    frames: BTreeMap<HtmlFrameId, HtmlFrame>,
     /// Shared with scripts, which can ask for a layout.
     fonts: Rc<RefCell<Fonts>>,
     /// What choosing the web fonts found, which the first layout need not find again.
@@ -126,7 +126,7 @@ pub(crate) struct Page {
     revision: u64,
     /// Counts the documents that iframes have asked for.
     iframes: usize,
-    newest_frame: FrameId,
+    newest_frame: HtmlFrameId,
 }
 
 impl Page {
@@ -151,9 +151,10 @@ impl Page {
             stale: Stale::Elements,
             revision: 0,
             iframes: 0,
-            newest_frame: FrameId::TOP,
+            newest_frame: HtmlFrameId::TOP,
         };
-        let top = Frame::new(FrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
+        let top =
+            HtmlFrame::new(HtmlFrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
         page.fill(top, content_type, bytes)?;
         page.discover();
         page.refresh();
@@ -163,8 +164,8 @@ impl Page {
         Ok(page)
     }
 
-    fn top(&self) -> &Frame {
-        &self.frames[&FrameId::TOP]
+    fn top(&self) -> &HtmlFrame {
+        &self.frames[&HtmlFrameId::TOP]
     }
 
     fn invalidate(&mut self, step: Stale) {
@@ -232,9 +233,9 @@ impl Page {
         }
         // An iframe's document is shared with its element, for as long as that shows it.
         self.frames
-            .retain(|&id, frame| id == FrameId::TOP || Rc::strong_count(&frame.document) > 1);
+            .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
-            frame.notable = Notable::of(&frame.document.borrow());
+            frame.notable = NotableElements::of(&frame.document.borrow());
             frame.find_sheets(&mut self.outbox);
             frame.find_images(&mut self.pictures, &mut self.outbox);
         }
@@ -251,7 +252,7 @@ impl Page {
         // Styles are cheap beside a layout, which the fonts would undo. Later on, a layout has to
         // come first, since it is what takes note of a new viewport.
         if self.revision == 0
-            && let Some(top) = self.frames.get_mut(&FrameId::TOP)
+            && let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP)
         {
             self.needs = top.lacks_fonts().then(|| Needs::restyled(&top.document, top.clock.get()));
             self.needs.iter().for_each(|needs| top.find_fonts(needs, &mut self.outbox));
@@ -271,7 +272,7 @@ impl Page {
     pub(crate) fn lay_out(&mut self) {
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
-            let (known, Frame { document, clock, .. }) = (self.needs.take(), self.top());
+            let (known, HtmlFrame { document, clock, .. }) = (self.needs.take(), self.top());
             let needs = known.unwrap_or_else(|| Needs::restyled(document, clock.get()));
             self.fonts.borrow_mut().supply(&needs).apply(document);
         }

@@ -9,8 +9,8 @@ use contracts::{LoadError, Navigation, Point, Report, Subrequest};
 use scripting::{Download, Limits, LoadId, Scripts, Storage};
 use url::Url;
 
-use super::click::Departure;
-use super::frame::{self, FrameId};
+use super::click::TargetedNavigation;
+use super::frame::{self, HtmlFrameId};
 use super::{Effect, Page, Purpose, Stale, form};
 use crate::fonts::{Fonts, Needs};
 use crate::links::{Fetched, Head, Stores};
@@ -117,19 +117,19 @@ impl Page {
         for request in requests {
             match request {
                 Request::Effect(effect) => self.outbox.push(effect),
-                Request::Activate(node) => self.activate(FrameId::TOP, node),
+                Request::Activate(node) => self.activate(HtmlFrameId::TOP, node),
                 Request::Submit(node) => {
                     let top = self.top();
                     let departure =
                         form::submit(&top.document.borrow(), node, &top.url, top.encoding);
                     departure
                         .into_iter()
-                        .for_each(|departure| self.depart(FrameId::TOP, departure));
+                        .for_each(|departure| self.depart(HtmlFrameId::TOP, departure));
                 }
                 Request::Navigate(navigation) => {
                     self.depart(
-                        FrameId::TOP,
-                        Departure { navigation, target: Some("_top".into()) },
+                        HtmlFrameId::TOP,
+                        TargetedNavigation { navigation, target: Some("_top".into()) },
                     );
                 }
             }

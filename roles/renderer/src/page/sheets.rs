@@ -22,7 +22,7 @@ use style::stylesheets::{
 use style::values::{CssUrl, SourceLocation};
 use url::Url;
 
-use super::frame::Frame;
+use super::frame::HtmlFrame;
 use super::{Outbox, Purpose};
 use crate::links::Fetched;
 
@@ -50,7 +50,7 @@ enum Owner {
 
 /// What an element's sheet was made from.
 #[derive(PartialEq)]
-enum Known {
+enum SheetSource {
     Link(Url),
     /// Blitz makes a new one when the text changes.
     Style(DocumentStyleSheet),
@@ -58,11 +58,11 @@ enum Known {
 
 #[derive(Default)]
 pub(super) struct Sheets {
-    known: HashMap<NodeId, Known>,
+    known: HashMap<NodeId, SheetSource>,
     imports: usize,
 }
 
-impl Frame {
+impl HtmlFrame {
     pub(super) fn find_sheets(&mut self, outbox: &mut Outbox) {
         let document = self.document.borrow();
         let found = self.notable.iter(&document).filter_map(|(id, element)| {
@@ -77,8 +77,10 @@ impl Frame {
             if before.get(&id) != Some(&known) {
                 let place = self.place(id, media.as_deref());
                 match &mut known {
-                    Known::Link(url) => outbox.embed(Purpose::Sheet(self.id, place), url.clone()),
-                    Known::Style(sheet) => {
+                    SheetSource::Link(url) => {
+                        outbox.embed(Purpose::Sheet(self.id, place), url.clone())
+                    }
+                    SheetSource::Style(sheet) => {
                         let css = self.document.borrow().tree()[id].text_content();
                         // Blitz has parsed it already, and has it right unless one of these is so.
                         let has_import =
@@ -125,7 +127,7 @@ impl Frame {
         let document = self.document.borrow();
         let node = document.get_node(id).filter(|node| node.flags.is_in_document());
         let known = node.and_then(|node| known(&document, node.element_data()?));
-        matches!(known, Some(Known::Link(linked)) if linked == *url)
+        matches!(known, Some(SheetSource::Link(linked)) if linked == *url)
     }
 
     fn place(&self, id: NodeId, media: Option<&str>) -> Place {
@@ -177,10 +179,10 @@ fn give(document: &mut BaseDocument, resource: Resource) {
     document.load_resource(ResourceLoadResponse { request_id, node_id, resolved_url, result });
 }
 
-fn known(document: &BaseDocument, element: &ElementData) -> Option<Known> {
+fn known(document: &BaseDocument, element: &ElementData) -> Option<SheetSource> {
     match (&element.name.local, &element.special_data) {
         (&local_name!("style"), SpecialElementData::Stylesheet(sheet)) => {
-            Some(Known::Style(sheet.clone()))
+            Some(SheetSource::Style(sheet.clone()))
         }
         (&local_name!("link"), _) => {
             let rel = element.attr(local_name!("rel"))?;
@@ -189,7 +191,7 @@ fn known(document: &BaseDocument, element: &ElementData) -> Option<Known> {
             let href = element.attr(local_name!("href")).filter(|href| !href.is_empty())?;
             (is("stylesheet") && !is_off)
                 .then(|| document.base_url().join(href).ok())?
-                .map(Known::Link)
+                .map(SheetSource::Link)
         }
         _ => None,
     }

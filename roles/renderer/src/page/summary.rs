@@ -3,7 +3,7 @@
 use blitz_dom::{local_name, ns};
 use ipc_core::Untrusted;
 
-use super::frame::Frame;
+use super::frame::HtmlFrame;
 
 #[derive(Default)]
 pub(super) struct Summary {
@@ -12,7 +12,7 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(frame: &Frame) -> Self {
+    pub(super) fn of(frame: &HtmlFrame) -> Self {
         let document = frame.document.borrow();
         let (mut title, mut meta) = (None, Vec::new());
         for (id, element) in frame.notable.iter(&document).filter(|(_, it)| it.name.ns == ns!(html))

@@ -7,9 +7,9 @@ use style::computed_values::background_attachment::single_value::T as Attachment
 use style::computed_values::position::T as Position;
 use url::Url;
 
-use super::frame::{FrameId, viewport};
+use super::frame::{HtmlFrameId, viewport};
 use super::{Page, Stale, View};
-use crate::paint::{Cut, Shot};
+use crate::paint::{PaintRequest, Tiling};
 
 /// The farthest that a page scrolls, in pixels. Layout counts no further exactly.
 const MAX_EXTENT: f32 = (1 << 24) as f32;
@@ -47,7 +47,7 @@ impl Page {
     /// Goes to another place in the same document.
     pub(super) fn jump(&mut self, url: Url, anchor: Anchor) {
         self.announce_jump(&url);
-        self.frames.entry(FrameId::TOP).and_modify(|top| top.url = url);
+        self.frames.entry(HtmlFrameId::TOP).and_modify(|top| top.url = url);
         self.anchor = Some(anchor);
         if self.stale < Stale::Layout {
             self.return_to_anchor();
@@ -95,19 +95,19 @@ impl Page {
         state
     }
 
-    pub(crate) fn shot(&mut self) -> Shot<'_> {
+    pub(crate) fn shot(&mut self) -> PaintRequest<'_> {
         let (scroll, View { viewport, framing, .. }) = (self.scroll(), &self.view);
         let size = match framing {
             Framing::FullPage => viewport.grown_to(self.extent().1),
             Framing::Live | Framing::Viewport => *viewport,
         };
-        let document = &self.frames[&FrameId::TOP].document;
+        let document = &self.frames[&HtmlFrameId::TOP].document;
         let cut = match framing {
-            _ if document.borrow().tree().iter().any(|(_, node)| is_pinned(node)) => Cut::Pinned,
-            Framing::Live => Cut::Bands,
-            Framing::Viewport | Framing::FullPage => Cut::Whole,
+            _ if document.borrow().tree().iter().any(|(_, node)| is_pinned(node)) => Tiling::Pinned,
+            Framing::Live => Tiling::Bands,
+            Framing::Viewport | Framing::FullPage => Tiling::Whole,
         };
-        Shot { document, pictures: &mut self.pictures, size, scroll, cut, recording: None }
+        PaintRequest { document, pictures: &mut self.pictures, size, scroll, cut, recording: None }
     }
 }
 

@@ -11,7 +11,7 @@ use style::font_face::{
 use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
 use url::Url;
 
-use super::frame::Frame;
+use super::frame::HtmlFrame;
 use super::{Outbox, Purpose};
 use crate::fonts::{Fonts, Needs};
 
@@ -60,7 +60,7 @@ struct Declared {
     ranges: Vec<RangeInclusive<u32>>,
 }
 
-impl Frame {
+impl HtmlFrame {
     /// Whether it declares a face that has not been asked for.
     pub(super) fn lacks_fonts(&self) -> bool {
         declared(&mut self.document.borrow_mut()).iter().any(|it| !self.fonts.0.contains(&it.face))

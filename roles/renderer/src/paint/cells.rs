@@ -24,7 +24,7 @@ impl Cell {
 
 /// How a frame is cut.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Cut {
+pub(crate) enum Tiling {
     /// Into bands that lie still on the page, so that they outlast a scroll.
     Bands,
     /// Into as few tiles as can be, for a frame that will not scroll.
@@ -33,7 +33,7 @@ pub(crate) enum Cut {
     Pinned,
 }
 
-impl Cut {
+impl Tiling {
     /// `scroll` is not negative.
     pub(super) fn cells(self, frame: Size, scroll: Point) -> Vec<Cell> {
         let side = TileSize::MAX_SIDE;
@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn the_largest_frames_fit_the_compositors_slots_and_memory() {
         for (width, height) in [(32_767, 1024), (1024, 32_767), (2049, 16_376), (5792, 5792)] {
-            for cut in [Cut::Bands, Cut::Whole] {
+            for cut in [Tiling::Bands, Tiling::Whole] {
                 let cells = cut.cells(Size::new(width, height).unwrap(), Point { x: 3, y: 99_999 });
                 let slots: HashSet<_> = cells.iter().map(|cell| cell.slot).collect();
                 let area: u32 = cells.iter().map(|it| it.size.width() * it.size.height()).sum();
@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_scroll_keeps_the_bands_that_stay_in_sight() {
-        let at = |y| Cut::Bands.cells(Size::default(), Point { x: 0, y });
+        let at = |y| Tiling::Bands.cells(Size::default(), Point { x: 0, y });
         assert_eq!(at(300)[..3], at(0)[1..]);
     }
 }

@@ -18,7 +18,7 @@ use peniko::kurbo::{Affine, Rect, Shape, Vec2};
 use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
-pub(crate) use self::cells::{Cell, Cut};
+pub(crate) use self::cells::{Cell, Tiling};
 use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
@@ -29,17 +29,17 @@ const MARGIN: u32 = 256;
 const GLYPH_REACH: f64 = 4.0;
 
 /// What one frame shows.
-pub(crate) struct Shot<'a> {
+pub(crate) struct PaintRequest<'a> {
     pub(crate) document: &'a RefCell<BaseDocument>,
     pub(crate) pictures: &'a mut Pictures,
     pub(crate) size: Size,
     pub(crate) scroll: Point,
-    pub(crate) cut: Cut,
-    /// The whole frame's drawing, once it is recorded for [`Cut::Pinned`].
+    pub(crate) cut: Tiling,
+    /// The whole frame's drawing, once it is recorded for [`Tiling::Pinned`].
     pub(crate) recording: Option<Scene>,
 }
 
-impl Shot<'_> {
+impl PaintRequest<'_> {
     pub(crate) fn cells(&self) -> Vec<Cell> {
         self.cut.cells(self.size, self.scroll)
     }
@@ -57,7 +57,7 @@ impl Shot<'_> {
     /// A drawing that covers `cell`, and where in it the cell begins.
     fn drawing(&mut self, cell: &Cell) -> (Scene, Vec2) {
         let vector = |point: Point| Vec2::new(point.x.into(), point.y.into());
-        if self.cut == Cut::Pinned {
+        if self.cut == Tiling::Pinned {
             let whole = self.recording.take().unwrap_or_else(|| {
                 self.record(vector(self.scroll), self.size.width(), self.size.height())
             });
@@ -75,7 +75,7 @@ impl Shot<'_> {
 pub(crate) struct Painter(Option<VelloCpuImageRenderer>);
 
 impl Painter {
-    pub(crate) fn paint(&mut self, shot: &mut Shot<'_>, cell: &Cell) -> io::Result<Tile> {
+    pub(crate) fn paint(&mut self, shot: &mut PaintRequest<'_>, cell: &Cell) -> io::Result<Tile> {
         let (width, height) = (cell.size.width(), cell.size.height());
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
         let (mut drawing, offset) = shot.drawing(cell);

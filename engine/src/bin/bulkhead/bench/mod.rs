@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Way {
+enum Mechanism {
     Shm,
     Pool,
     Ring,
@@ -41,7 +41,7 @@ enum Way {
 pub(crate) struct Benchmark {
     mebibytes: u32,
     work: Work,
-    way: Way,
+    way: Mechanism,
 }
 
 impl Arguments {
@@ -59,7 +59,7 @@ impl Arguments {
             || format!("{flag} takes a positive number, and then one of: {}", ways.join(", "));
         let [count, way] = &words[..] else { return Err(usage()) };
         let mebibytes: u32 = count.parse().ok().filter(|&count| count > 0).ok_or_else(usage)?;
-        let way = Way::from_str(way, false)
+        let way = Mechanism::from_str(way, false)
             .ok()
             .filter(|_| ways.contains(&way.as_str()))
             .ok_or_else(usage)?;
@@ -77,12 +77,12 @@ pub(crate) fn run(benchmark: &Benchmark, common: &Common) -> Result<(), Failure>
 
     let started = Instant::now();
     let verified = match way {
-        Way::Shm | Way::Pool | Way::Ring => {
+        Mechanism::Shm | Mechanism::Pool | Mechanism::Ring => {
             let (output, input) = direct(way)?;
             let (sent, verified) = (producer.send(work, output), consumer.verify(work, input));
             sent.wait().and(verified.wait()).map(|bytes| (bytes, None))
         }
-        Way::Socket => {
+        Mechanism::Socket => {
             let (relay, end) = ipc_core::link::<delivering::Producer>()?;
             let (relay, verified) = (relay.open()?, consumer.verify(work, Input::Link(end)));
             let mut copying = producer.copy(work)?;
@@ -116,21 +116,21 @@ pub(crate) fn run(benchmark: &Benchmark, common: &Common) -> Result<(), Failure>
 }
 
 /// The broker only hands the two ends on.
-fn direct(way: Way) -> io::Result<(Output, Input)> {
-    if let Way::Ring = way {
+fn direct(way: Mechanism) -> io::Result<(Output, Input)> {
+    if let Mechanism::Ring = way {
         return ring::pair()
             .map(|(write_end, read_end)| (Output::Ring(write_end), Input::Ring(read_end)));
     }
     let (producer, consumer) = ipc_core::link()?;
     Ok((
-        if let Way::Pool = way { Output::Pool(producer) } else { Output::Tiles(producer) },
+        if let Mechanism::Pool = way { Output::Pool(producer) } else { Output::Tiles(producer) },
         Input::Link(consumer),
     ))
 }
 
 fn explain(error: &ipc_core::Error, children: [&Child; 2]) -> String {
     let ends =
-        children.map(|child| format!("the {} {}", child.name(), child.shutdown(roles::LAST_WORDS)));
+        children.map(|child| format!("the {} {}", child.name(), child.shutdown(roles::EXIT_GRACE)));
     format!("{error}: {}", ends.join(", and "))
 }
 

@@ -20,7 +20,7 @@ pub(super) const TILE: TileSize = match TileSize::new(512, 512) {
 pub(super) const CHUNK: usize = 64 << 10;
 
 /// How long a role that failed has to exit, and so say why.
-pub(super) const LAST_WORDS: Duration = Duration::from_secs(1);
+pub(super) const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 pub(super) static PRODUCER: Role<producing::Producer> = Role::new("producer", produce);
 pub(super) static CONSUMER: Role<consuming::Server> = Role::new("consumer", consume);

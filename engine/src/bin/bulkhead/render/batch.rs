@@ -9,7 +9,7 @@ use std::{fs, thread};
 
 use parking_lot::Mutex;
 
-use super::{Camera, Input};
+use super::{Input, PngRenderer};
 use crate::Failure;
 use crate::output::Output;
 
@@ -33,7 +33,11 @@ pub(super) fn create_directory(path: &Path) -> Result<(), Failure> {
 }
 
 /// Prints each input and its picture's path on stdout, as it is written.
-pub(super) fn run(camera: &Camera, inputs: &[Input], directory: &Path) -> Result<(), Failure> {
+pub(super) fn run(
+    renderer: &PngRenderer,
+    inputs: &[Input],
+    directory: &Path,
+) -> Result<(), Failure> {
     let jobs = Mutex::new(inputs.iter().zip(paths(inputs, directory)));
     let next_job = || jobs.lock().next();
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
@@ -44,7 +48,7 @@ pub(super) fn run(camera: &Camera, inputs: &[Input], directory: &Path) -> Result
             scope.spawn(move || {
                 while let Some((input, path)) = next_job() {
                     let output = Output::prepare(&path).map_err(Failure::from);
-                    let outcome = output.and_then(|output| camera.shoot(input, output));
+                    let outcome = output.and_then(|output| renderer.shoot(input, output));
                     let _ = sender.send((input, path, outcome.map_err(|error| error.to_string())));
                 }
             });

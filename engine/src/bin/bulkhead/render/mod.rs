@@ -37,7 +37,7 @@ pub(crate) struct Arguments {
 }
 
 /// Renders inputs, all in one way.
-struct Camera {
+struct PngRenderer {
     engine: Engine,
     options: PageOptions,
     timeout: Duration,
@@ -55,14 +55,20 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
         let config = common.config()?;
         let (timeout, max_stdin) = (common.timeout, config.bounds.download + 1);
         let engine = common.start_engine(config, writable)?.0;
-        Ok::<_, Failure>(Camera { engine, options, timeout, is_full_page: full_page, max_stdin })
+        Ok::<_, Failure>(PngRenderer {
+            engine,
+            options,
+            timeout,
+            is_full_page: full_page,
+            max_stdin,
+        })
     };
     let is_directory = output.is_dir() || output.as_os_str().as_bytes().ends_with(b"/");
     match &inputs[..] {
         [input] if !is_directory => {
             let output = Output::prepare(&output)?;
-            let camera = start(output.directory())?;
-            let warnings = camera.shoot(input, output)?;
+            let renderer = start(output.directory())?;
+            let warnings = renderer.shoot(input, output)?;
             Ok(warnings.iter().try_for_each(|line| writeln!(io::stderr(), "{line}"))?)
         }
         _ => {
@@ -72,7 +78,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
     }
 }
 
-impl Camera {
+impl PngRenderer {
     /// Writes the picture, and returns the lines that the user should read beside it.
     fn shoot(&self, input: &Input, output: Output) -> Result<Vec<String>, Failure> {
         let source = input.source(self.max_stdin, self.timeout)?;

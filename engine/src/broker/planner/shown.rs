@@ -5,10 +5,10 @@ use std::time::Instant;
 use contracts::{Input, PageState, Size};
 
 use super::inputs::Inputs;
-use super::{Context, DocumentId, Order, View};
+use super::{Context, DocumentAction, DocumentId, View};
 use crate::{Frame, Location, Picture};
 
-pub(super) struct Shown {
+pub(super) struct ShownDocument {
     pub id: DocumentId,
     pub location: Location,
     phase: Phase,
@@ -34,9 +34,9 @@ enum Phase {
     Pinged,
 }
 
-impl Shown {
+impl ShownDocument {
     pub(super) fn spawn(id: DocumentId, location: Location, context: &mut Context) -> Self {
-        context.order(id, Order::Spawn);
+        context.order(id, DocumentAction::Spawn);
         let (deadline, is_spawned, inputs, has_input, composing, painted) = Default::default();
         let phase = Phase::Loading;
         Self { id, location, phase, deadline, is_spawned, inputs, has_input, composing, painted }
@@ -44,9 +44,9 @@ impl Shown {
 
     pub(super) fn load(&mut self, view: View, context: &mut Context) {
         self.is_spawned = true;
-        context.order(self.id, Order::Load(view));
+        context.order(self.id, DocumentAction::Load(view));
         if self.phase == Phase::Stopping {
-            context.order(self.id, Order::Stop);
+            context.order(self.id, DocumentAction::Stop);
         }
         self.input_taken(context);
     }
@@ -61,12 +61,12 @@ impl Shown {
     pub(super) fn input_taken(&mut self, context: &mut Context) {
         let next = self.inputs.pop();
         self.has_input = next.is_some();
-        next.into_iter().for_each(|input| context.order(self.id, Order::Input(input)));
+        next.into_iter().for_each(|input| context.order(self.id, DocumentAction::Input(input)));
     }
 
     pub(super) fn stop(&mut self, context: &mut Context) {
         if self.is_spawned {
-            context.order(self.id, Order::Stop);
+            context.order(self.id, DocumentAction::Stop);
         }
         if self.phase == Phase::Loading {
             self.enter(Phase::Stopping, context);
@@ -105,7 +105,7 @@ impl Shown {
         if self.composing.is_none()
             && let Some(page) = self.painted.take()
         {
-            context.order(self.id, Order::Compose(size(&page)));
+            context.order(self.id, DocumentAction::Compose(size(&page)));
             self.composing = Some(page);
         }
     }
@@ -122,7 +122,7 @@ impl Shown {
     /// Pings the renderer when that is due, and says whether it has hung.
     pub(super) fn has_hung(&mut self, context: &mut Context) -> bool {
         if context.is_due(self.deadline) && self.phase == Phase::Resting {
-            context.order(self.id, Order::Ping);
+            context.order(self.id, DocumentAction::Ping);
             self.enter(Phase::Pinged, context);
         }
         context.is_due(self.deadline)

@@ -10,10 +10,10 @@ use super::*;
 const SECOND: Duration = Duration::from_secs(1);
 
 struct Rig {
-    core: Core,
+    planner: Planner,
     now: Instant,
     events: Vec<Event>,
-    orders: Vec<(DocumentId, Order)>,
+    orders: Vec<(DocumentId, DocumentAction)>,
     finished: Vec<(TabId, Result<Box<Rendered>, Error>)>,
     forgotten: Vec<Zone>,
 }
@@ -22,12 +22,12 @@ fn web(url: &str) -> Source {
     Source::Url(url.parse().unwrap())
 }
 
-fn link(url: &str) -> News {
-    News::Navigate(Navigation { url: url.parse().unwrap(), post: None, replaces: false })
+fn link(url: &str) -> Update {
+    Update::Navigate(Navigation { url: url.parse().unwrap(), post: None, replaces: false })
 }
 
-fn crash() -> News {
-    News::Crashed(Error::Crashed("renderer", ipc_core::process::Exit::Killed))
+fn crash() -> Update {
+    Update::Crashed(Error::Crashed("renderer", ipc_core::process::Exit::Killed))
 }
 
 fn in_zone(name: &str) -> PageOptions {
@@ -43,14 +43,14 @@ impl Rig {
         let (mut bounds, now) = (Bounds::default(), Instant::now());
         edit(&mut bounds);
         let (events, orders, finished, forgotten) = Default::default();
-        Self { core: Core::new(bounds, now), now, events, orders, finished, forgotten }
+        Self { planner: Planner::new(bounds, now), now, events, orders, finished, forgotten }
     }
 
     /// Keeps what this one step caused, and forgets the orders and events before it.
-    fn step(&mut self, act: impl FnOnce(&mut Core)) -> &mut Self {
+    fn step(&mut self, act: impl FnOnce(&mut Planner)) -> &mut Self {
         (self.events, self.orders) = Default::default();
-        act(&mut self.core);
-        while let Some(action) = self.core.next_action() {
+        act(&mut self.planner);
+        while let Some(action) = self.planner.next_action() {
             match action {
                 Action::Emit(event) => self.events.push(event),
                 Action::Finish(id, outcome) => self.finished.push((id, outcome)),
@@ -63,33 +63,33 @@ impl Rig {
 
     fn open(&mut self, options: PageOptions) -> TabId {
         let id = TabId::new();
-        self.step(|core| core.open_tab(id, options));
+        self.step(|planner| planner.open_tab(id, options));
         id
     }
 
     fn render(&mut self, url: &str) -> TabId {
         let id = TabId::new();
-        self.step(|core| core.render(id, PageOptions::default(), web(url)));
+        self.step(|planner| planner.render(id, PageOptions::default(), web(url)));
         id
     }
 
     fn command(&mut self, tab: TabId, command: Command) -> &mut Self {
-        self.step(|core| core.command(tab, command))
+        self.step(|planner| planner.command(tab, command))
     }
 
-    fn hear(&mut self, id: DocumentId, news: News) -> &mut Self {
-        self.step(|core| core.hear(id, news))
+    fn update(&mut self, id: DocumentId, update: Update) -> &mut Self {
+        self.step(|planner| planner.update(id, update))
     }
 
     fn wait(&mut self, time: Duration) -> &mut Self {
         self.now += time;
         let now = self.now;
-        self.step(|core| core.advance(now))
+        self.step(|planner| planner.advance(now))
     }
 
     fn fetch(&self) -> Option<(DocumentId, &Fetch)> {
         self.orders.iter().find_map(|(id, order)| match order {
-            Order::Fetch(fetch) => Some((*id, &**fetch)),
+            DocumentAction::Fetch(fetch) => Some((*id, &**fetch)),
             _ => None,
         })
     }
@@ -98,19 +98,22 @@ impl Rig {
     #[track_caller]
     fn arrive(&mut self, url: &str) -> DocumentId {
         let (id, origin) = (self.fetch().unwrap().0, url.parse().ok().as_ref().map(WebUrl::origin));
-        self.hear(id, News::Arrived(Location { url: url.parse().unwrap(), origin, status: None }));
+        self.update(
+            id,
+            Update::Arrived(Location { url: url.parse().unwrap(), origin, status: None }),
+        );
         id
     }
 
     fn paint(&mut self, id: DocumentId, page: PageState) -> &mut Self {
-        self.hear(id, News::Painted(page)).hear(id, News::Composed(Some(Picture::dot())))
+        self.update(id, Update::Painted(page)).update(id, Update::Composed(Some(Picture::dot())))
     }
 
     /// The same as `arrive`, and then has the page settle.
     #[track_caller]
     fn load(&mut self, url: &str) -> DocumentId {
         let id = self.arrive(url);
-        self.hear(id, News::Spawned).paint(id, PageState::new(Progress::Settled));
+        self.update(id, Update::Spawned).paint(id, PageState::new(Progress::Settled));
         id
     }
 

@@ -6,28 +6,28 @@ use std::time::Instant;
 
 use contracts::{FetchError, Framing, Input, PageState, Progress, Report, Zone};
 
-use self::navigation::Coming;
+use self::navigation::PendingDocument;
 use super::history::History;
-use super::shown::Shown;
-use super::{Action, Command, Context, DocumentId, News, Order, View};
+use super::shown::ShownDocument;
+use super::{Action, Command, Context, DocumentAction, DocumentId, Update, View};
 use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, TabId};
 
 pub(super) struct Tab {
     id: TabId,
     zone: Zone,
     options: PageOptions,
-    audience: Audience,
+    observer: Observer,
     history: History,
     serial: u64,
-    coming: Option<Coming>,
-    shown: Option<Shown>,
+    pending: Option<PendingDocument>,
+    shown: Option<ShownDocument>,
     /// When loading is stopped. A page cannot put it off by going on to another.
     deadline: Option<Instant>,
     hops: u8,
     was_clicked: bool,
 }
 
-enum Audience {
+enum Observer {
     /// The embedder, through events.
     Events,
     /// The caller of a render, who gets these reports with the picture.
@@ -38,24 +38,24 @@ enum Audience {
 
 impl Tab {
     pub(super) fn live(id: TabId, options: PageOptions) -> Self {
-        Self::new(id, options, Audience::Events)
+        Self::new(id, options, Observer::Events)
     }
 
     pub(super) fn for_render(id: TabId, options: PageOptions) -> Self {
-        Self::new(id, options, Audience::Render(Vec::new()))
+        Self::new(id, options, Observer::Render(Vec::new()))
     }
 
-    fn new(id: TabId, options: PageOptions, audience: Audience) -> Self {
+    fn new(id: TabId, options: PageOptions, observer: Observer) -> Self {
         let zone = options.zone.clone().unwrap_or_else(Zone::throwaway);
-        let (history, serial, coming, shown, deadline, hops, was_clicked) = Default::default();
+        let (history, serial, pending, shown, deadline, hops, was_clicked) = Default::default();
         Self {
             id,
             zone,
             options,
-            audience,
+            observer,
             history,
             serial,
-            coming,
+            pending,
             shown,
             deadline,
             hops,
@@ -68,11 +68,11 @@ impl Tab {
     }
 
     pub(super) fn is_render(&self) -> bool {
-        matches!(self.audience, Audience::Render(_))
+        matches!(self.observer, Observer::Render(_))
     }
 
     pub(super) fn is_closed(&self) -> bool {
-        matches!(self.audience, Audience::Nobody)
+        matches!(self.observer, Observer::Nobody)
     }
 
     pub(super) fn command(&mut self, command: Command, context: &mut Context) {
@@ -95,15 +95,15 @@ impl Tab {
         }
     }
 
-    pub(super) fn hear(&mut self, id: DocumentId, news: News, context: &mut Context) {
-        if let Some(coming) = self.coming.take_if(|coming| coming.id == id) {
-            return self.conclude(coming, news, context);
+    pub(super) fn update(&mut self, id: DocumentId, update: Update, context: &mut Context) {
+        if let Some(pending) = self.pending.take_if(|pending| pending.id == id) {
+            return self.conclude(pending, update, context);
         }
         let framing = self.framing();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.id == id) else { return };
-        match news {
-            News::Arrived(_) => {}
-            News::Spawned => {
+        match update {
+            Update::Arrived(_) => {}
+            Update::Spawned => {
                 let (url, PageOptions { size, scripts, .. }) =
                     (shown.location.url.clone(), &self.options);
                 let scroll = self.history.present().and_then(|entry| entry.scroll);
@@ -112,22 +112,22 @@ impl Tab {
                     context,
                 );
             }
-            News::Painted(page) => self.compose(Some(page), context),
-            News::Composed(picture) => self.composed(picture, context),
-            News::Report(report) => self.report(report, context),
-            News::Navigate(navigation) => self.follow(navigation, context),
-            News::OpenWindow(url) => self.request_window(url, context),
-            News::InputTaken => shown.input_taken(context),
-            News::Pong => shown.pong(context),
-            News::Failed(error) => {
+            Update::Painted(page) => self.compose(Some(page), context),
+            Update::Composed(picture) => self.composed(picture, context),
+            Update::Report(report) => self.report(report, context),
+            Update::Navigate(navigation) => self.follow(navigation, context),
+            Update::OpenWindow(url) => self.request_window(url, context),
+            Update::InputTaken => shown.input_taken(context),
+            Update::Pong => shown.pong(context),
+            Update::Failed(error) => {
                 self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context)
             }
-            News::Crashed(error) => self.crash(error, context),
+            Update::Crashed(error) => self.crash(error, context),
         }
     }
 
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.deadline.into_iter().chain(self.shown.as_ref().and_then(Shown::deadline)).min()
+        self.deadline.into_iter().chain(self.shown.as_ref().and_then(ShownDocument::deadline)).min()
     }
 
     pub(super) fn check_deadlines(&mut self, context: &mut Context) {
@@ -141,11 +141,11 @@ impl Tab {
 
     /// `outcome` is for the caller of a render.
     pub(super) fn close(&mut self, outcome: Result<Box<Rendered>, Error>, context: &mut Context) {
-        let ids = [self.coming.take().map(|it| it.id), self.shown.take().map(|it| it.id)];
-        ids.into_iter().flatten().for_each(|id| context.order(id, Order::Discard));
-        context.actions.push_back(match std::mem::replace(&mut self.audience, Audience::Nobody) {
-            Audience::Events => Action::Emit(Event::TabClosed { tab: self.id }),
-            Audience::Render(_) | Audience::Nobody => Action::Finish(self.id, outcome),
+        let ids = [self.pending.take().map(|it| it.id), self.shown.take().map(|it| it.id)];
+        ids.into_iter().flatten().for_each(|id| context.order(id, DocumentAction::Discard));
+        context.actions.push_back(match std::mem::replace(&mut self.observer, Observer::Nobody) {
+            Observer::Events => Action::Emit(Event::TabClosed { tab: self.id }),
+            Observer::Render(_) | Observer::Nobody => Action::Finish(self.id, outcome),
         });
         if self.options.zone.is_none() {
             context.actions.push_back(Action::Forget(self.zone.clone()));
@@ -153,15 +153,15 @@ impl Tab {
     }
 
     fn framing(&self) -> Framing {
-        match (&self.audience, self.options.full_page) {
-            (Audience::Events, _) => Framing::Live,
+        match (&self.observer, self.options.full_page) {
+            (Observer::Events, _) => Framing::Live,
             (_, false) => Framing::Viewport,
             (_, true) => Framing::FullPage,
         }
     }
 
     fn emit(&self, event: Event, context: &mut Context) {
-        if let Audience::Events = self.audience {
+        if let Observer::Events = self.observer {
             context.actions.push_back(Action::Emit(event));
         }
     }
@@ -173,18 +173,18 @@ impl Tab {
         error: Error,
         context: &mut Context,
     ) {
-        let is_empty = self.shown.is_none() && self.coming.is_none();
+        let is_empty = self.shown.is_none() && self.pending.is_none();
         self.deadline.take_if(|_| {
-            self.coming.is_none() && !self.shown.as_ref().is_some_and(Shown::is_loading)
+            self.pending.is_none() && !self.shown.as_ref().is_some_and(ShownDocument::is_loading)
         });
-        match self.audience {
-            Audience::Render(_) if is_empty => self.close(Err(error), context),
+        match self.observer {
+            Observer::Render(_) if is_empty => self.close(Err(error), context),
             _ => self.emit(event(self.id, error), context),
         }
     }
 
     fn lose_page(&mut self, event: fn(TabId, Error) -> Event, error: Error, context: &mut Context) {
-        self.shown.take().inspect(|shown| context.order(shown.id, Order::Discard));
+        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
         self.tell_failure(event, error, context);
     }
 
@@ -196,12 +196,12 @@ impl Tab {
     }
 
     fn report(&mut self, report: Report, context: &mut Context) {
-        match (&mut self.audience, report) {
+        match (&mut self.observer, report) {
             // A picture of half a document must not pass for the page, unless time ran out.
-            (Audience::Render(_), Report::Incomplete(reason)) if self.deadline.is_some() => {
+            (Observer::Render(_), Report::Incomplete(reason)) if self.deadline.is_some() => {
                 self.close(Err(Error::Document(reason)), context);
             }
-            (Audience::Render(reports), report) => {
+            (Observer::Render(reports), report) => {
                 reports.extend((reports.len() < context.bounds.queue).then_some(report));
             }
             (_, report) => self.emit(Event::Reported { tab: self.id, report }, context),
@@ -221,13 +221,13 @@ impl Tab {
         let Some(shown) = &mut self.shown else { return };
         if let Some(Frame { picture, page }) = shown.composed(picture) {
             if page.progress != Progress::Loading {
-                if let Audience::Render(reports) = &mut self.audience {
+                if let Observer::Render(reports) = &mut self.observer {
                     let (location, reports) = (shown.location.clone(), std::mem::take(reports));
                     let rendered = Rendered { picture, location, page, reports };
                     return self.close(Ok(rendered.into()), context);
                 }
                 shown.settle(context);
-                self.deadline.take_if(|_| self.coming.is_none());
+                self.deadline.take_if(|_| self.pending.is_none());
             }
             if let Some(entry) = self.history.present() {
                 entry.scroll = Some(page.scroll);

@@ -16,7 +16,9 @@ fn at_the_cap_a_tab_is_refused_and_a_render_waits_its_turn() {
     assert!(rig.is_quiet() && rig.wait(TIMEOUT - SECOND).is_quiet());
     rig.command(renders[0], Command::Close).command(holder, Command::Close);
     let next = rig.arrive("http://b.example/");
-    rig.wait(2 * SECOND).hear(next, News::Spawned).paint(next, PageState::new(Progress::Settled));
+    rig.wait(2 * SECOND)
+        .update(next, Update::Spawned)
+        .paint(next, PageState::new(Progress::Settled));
     assert_eq!(next.tab, renders[1]);
     assert_eq!(rig.fetch().unwrap().0.tab, renders[2]);
     assert!(matches!(rig.finished[..], [(_, Err(Error::Stopped)), (_, Ok(_))]));
@@ -29,7 +31,7 @@ fn three_crashes_refuse_that_origin_in_that_zone_until_they_age_out() {
     let tab = rig.open(in_zone("zone"));
     for path in 0..3 {
         let page = rig.visit(tab, &format!("http://a.example/{path}"));
-        assert!(rig.hear(page, crash()).failure().starts_with("crashed"));
+        assert!(rig.update(page, crash()).failure().starts_with("crashed"));
     }
     rig.wait(29 * SECOND).command(tab, Command::Reload).arrive("http://a.example:80/");
     assert!(rig.failure().contains("http://a.example/ crashed 3 times"));
@@ -49,9 +51,15 @@ fn three_crashes_refuse_that_origin_in_that_zone_until_they_age_out() {
 fn a_renderer_that_answers_no_ping_is_killed_alone() {
     let mut rig = Rig::new();
     let (hung, alive) = (rig.at("http://a.example/"), rig.at("http://b.example/"));
-    assert_eq!(rig.wait(HANG).orders, [(hung, Order::Ping), (alive, Order::Ping)]);
-    rig.hear(alive, News::Pong).paint(hung, PageState::new(Progress::Settled));
-    assert_eq!(rig.wait(HANG).orders, [(hung, Order::Discard), (alive, Order::Ping)]);
+    assert_eq!(
+        rig.wait(HANG).orders,
+        [(hung, DocumentAction::Ping), (alive, DocumentAction::Ping)]
+    );
+    rig.update(alive, Update::Pong).paint(hung, PageState::new(Progress::Settled));
+    assert_eq!(
+        rig.wait(HANG).orders,
+        [(hung, DocumentAction::Discard), (alive, DocumentAction::Ping)]
+    );
     assert!(rig.failure().contains("hung for 10s"));
 }
 
@@ -59,7 +67,7 @@ fn a_renderer_that_answers_no_ping_is_killed_alone() {
 fn a_render_with_no_document_fails_at_its_timeout() {
     let mut rig = Rig::new();
     rig.render("http://a.example/");
-    assert_eq!(rig.core.next_deadline(), Some(rig.now + TIMEOUT));
+    assert_eq!(rig.planner.next_deadline(), Some(rig.now + TIMEOUT));
     rig.wait(TIMEOUT);
     assert!(matches!(rig.finished[..], [(_, Err(Error::Fetch(FetchError::TimedOut(TIMEOUT))))]));
 }
@@ -69,10 +77,16 @@ fn a_renders_timeout_covers_every_page_that_it_passes_through() {
     let mut rig = Rig::new();
     rig.render("http://a.example/");
     let first = rig.arrive("http://a.example/");
-    rig.hear(first, News::Spawned).wait(TIMEOUT - SECOND);
-    let second = rig.hear(first, link("http://b.example/")).arrive("http://b.example/");
-    assert_eq!(rig.hear(second, News::Spawned).wait(SECOND).orders, [(second, Order::Stop)]);
-    assert_eq!(rig.hear(second, link("http://c.example/")).orders, [(second, Order::Stay)]);
+    rig.update(first, Update::Spawned).wait(TIMEOUT - SECOND);
+    let second = rig.update(first, link("http://b.example/")).arrive("http://b.example/");
+    assert_eq!(
+        rig.update(second, Update::Spawned).wait(SECOND).orders,
+        [(second, DocumentAction::Stop)]
+    );
+    assert_eq!(
+        rig.update(second, link("http://c.example/")).orders,
+        [(second, DocumentAction::Stay)]
+    );
     rig.paint(second, PageState::new(Progress::Stopped));
     let [(_, Ok(rendered))] = &rig.finished[..] else { panic!("{:?}", rig.finished) };
     assert_eq!(rendered.location.url.as_str(), "http://b.example/");
@@ -83,9 +97,9 @@ fn a_stopped_renderer_that_paints_nothing_is_hung() {
     let mut rig = Rig::new();
     rig.render("http://a.example/");
     let page = rig.arrive("http://a.example/");
-    rig.wait(TIMEOUT).hear(page, News::Spawned);
-    assert!(matches!(rig.orders[..], [(_, Order::Load(_)), (_, Order::Stop)]));
-    rig.hear(page, News::Pong).paint(page, PageState::new(Progress::Loading)).wait(HANG);
+    rig.wait(TIMEOUT).update(page, Update::Spawned);
+    assert!(matches!(rig.orders[..], [(_, DocumentAction::Load(_)), (_, DocumentAction::Stop)]));
+    rig.update(page, Update::Pong).paint(page, PageState::new(Progress::Loading)).wait(HANG);
     assert!(matches!(rig.finished[..], [(_, Err(Error::Hung(HANG)))]));
 }
 
@@ -93,11 +107,14 @@ fn a_stopped_renderer_that_paints_nothing_is_hung() {
 fn a_renderer_that_paints_without_end_has_one_frame_made_at_a_time() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
-    let painted = || News::Painted(PageState::new(Progress::Settled));
-    assert_eq!(rig.hear(page, painted()).orders, [(page, Order::Compose(Size::default()))]);
-    (0..100).for_each(|_| assert!(rig.hear(page, painted()).is_quiet()));
-    assert_eq!(rig.hear(page, News::Composed(None)).orders.len(), 1);
-    assert!(rig.hear(page, News::Composed(None)).is_quiet());
+    let painted = || Update::Painted(PageState::new(Progress::Settled));
+    assert_eq!(
+        rig.update(page, painted()).orders,
+        [(page, DocumentAction::Compose(Size::default()))]
+    );
+    (0..100).for_each(|_| assert!(rig.update(page, painted()).is_quiet()));
+    assert_eq!(rig.update(page, Update::Composed(None)).orders.len(), 1);
+    assert!(rig.update(page, Update::Composed(None)).is_quiet());
 }
 
 #[test]
@@ -111,17 +128,20 @@ fn input_for_a_busy_renderer_merges_and_is_bounded_but_keeps_the_size() {
         rig.command(page.tab, Command::Input(input));
     }
     for input in [size, click(2), scroll(3)] {
-        assert_eq!(rig.hear(page, News::InputTaken).orders, [(page, Order::Input(input))]);
+        assert_eq!(
+            rig.update(page, Update::InputTaken).orders,
+            [(page, DocumentAction::Input(input))]
+        );
     }
-    assert!(rig.hear(page, News::InputTaken).is_quiet());
+    assert!(rig.update(page, Update::InputTaken).is_quiet());
 }
 
 #[test]
 fn closing_a_zone_closes_its_tabs_and_no_others() {
     let mut rig = Rig::new();
     let (page, _other) = (rig.at("http://a.example/"), rig.open(in_zone("other")));
-    rig.step(|core| core.close_zone(&"zone".parse().unwrap()));
-    assert_eq!(rig.orders, [(page, Order::Discard)]);
+    rig.step(|planner| planner.close_zone(&"zone".parse().unwrap()));
+    assert_eq!(rig.orders, [(page, DocumentAction::Discard)]);
     assert!(matches!(rig.events[..], [Event::TabClosed { tab }] if tab == page.tab));
 }
 
@@ -130,6 +150,6 @@ fn a_render_does_not_wait_for_ever_behind_tabs() {
     let mut rig = Rig::within(|bounds| bounds.renderers = 1);
     rig.open(in_zone("zone"));
     rig.render("http://a.example/");
-    assert_eq!(rig.core.next_deadline(), Some(rig.now + TIMEOUT));
+    assert_eq!(rig.planner.next_deadline(), Some(rig.now + TIMEOUT));
     assert!(matches!(rig.wait(TIMEOUT).finished[..], [(_, Err(Error::TooManyRenderers(1)))]));
 }

@@ -1,6 +1,6 @@
-//! The broker's decisions, with no I/O and no clock: commands and news go in, actions come out.
+//! The broker's decisions, with no I/O and no clock: commands and updates go in, actions come out.
 //!
-//! Every document has an id of its own and a renderer of its own. News under the id of a document
+//! Every document has an id of its own and a renderer of its own. An update under the id of a document
 //! that its tab has left is ignored, so nothing that an old renderer queued can take effect.
 
 mod crashes;
@@ -45,7 +45,7 @@ pub(crate) enum Command {
 
 /// What has become of a document.
 #[derive(Debug)]
-pub(crate) enum News {
+pub(crate) enum Update {
     Arrived(Location),
     /// It cannot be fetched or shown, through no crash of its renderer.
     Failed(Error),
@@ -70,12 +70,12 @@ pub(crate) enum Action {
     Finish(TabId, Result<Box<Rendered>, Error>),
     /// Tells the services that a tab's own zone is no more.
     Forget(Zone),
-    Document(DocumentId, Order),
+    Document(DocumentId, DocumentAction),
 }
 
 /// What the loop must do about one document.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Order {
+pub(crate) enum DocumentAction {
     Fetch(Box<Fetch>),
     Spawn,
     Load(View),
@@ -143,7 +143,7 @@ struct Context {
 }
 
 impl Context {
-    fn order(&mut self, document: DocumentId, order: Order) {
+    fn order(&mut self, document: DocumentId, order: DocumentAction) {
         self.actions.push_back(Action::Document(document, order));
     }
 
@@ -157,23 +157,23 @@ impl Context {
     }
 }
 
-struct Waiting {
+struct QueuedRender {
     options: PageOptions,
     source: Source,
     since: Instant,
 }
 
-pub(crate) struct Core {
+pub(crate) struct Planner {
     /// Each has the right to one renderer.
     tabs: BTreeMap<TabId, Tab>,
     /// Renders that wait for that right, oldest first.
-    waiting: BTreeMap<TabId, Waiting>,
+    waiting: BTreeMap<TabId, QueuedRender>,
     /// Since when tabs have held every renderer while a render waits. Tabs may never end.
     starved_since: Option<Instant>,
     context: Context,
 }
 
-impl Core {
+impl Planner {
     pub(crate) fn new(bounds: Bounds, now: Instant) -> Self {
         let (tabs, waiting, crashes, actions) = Default::default();
         Self {
@@ -198,7 +198,7 @@ impl Core {
     }
 
     pub(crate) fn render(&mut self, id: TabId, options: PageOptions, source: Source) {
-        self.waiting.insert(id, Waiting { options, source, since: self.context.now });
+        self.waiting.insert(id, QueuedRender { options, source, since: self.context.now });
         self.admit();
     }
 
@@ -210,8 +210,8 @@ impl Core {
         self.with_tab(id, |tab, context| tab.command(command, context));
     }
 
-    pub(crate) fn hear(&mut self, document: DocumentId, news: News) {
-        self.with_tab(document.tab, |tab, context| tab.hear(document, news, context));
+    pub(crate) fn update(&mut self, document: DocumentId, update: Update) {
+        self.with_tab(document.tab, |tab, context| tab.update(document, update, context));
     }
 
     pub(crate) fn close_zone(&mut self, zone: &Zone) {
@@ -265,7 +265,7 @@ impl Core {
 
     fn admit(&mut self) {
         while self.has_room()
-            && let Some((id, Waiting { options, source, .. })) = self.waiting.pop_first()
+            && let Some((id, QueuedRender { options, source, .. })) = self.waiting.pop_first()
         {
             let mut tab = Tab::for_render(id, options);
             tab.command(Command::Navigate(source), &mut self.context);

@@ -6,32 +6,32 @@ use super::*;
 fn a_renderer_is_swapped_at_the_commit_and_its_queued_messages_do_nothing() {
     let mut rig = Rig::new();
     let old = rig.at("http://a.example/");
-    rig.hear(old, link("http://b.example/"));
+    rig.update(old, link("http://b.example/"));
     assert_eq!(rig.fetch().unwrap().1.initiator.as_ref().unwrap().to_string(), "http://a.example");
 
     let new = rig.arrive("https://c.example:443/redirected");
-    assert_eq!(rig.orders, [(old, Order::Discard), (new, Order::Spawn)]);
+    assert_eq!(rig.orders, [(old, DocumentAction::Discard), (new, DocumentAction::Spawn)]);
     let [Event::NavigationCommitted { location, .. }] = &rig.events[..] else { panic!() };
     assert_eq!(location.origin.as_ref().unwrap().to_string(), "https://c.example");
 
     let late = [
         link("http://d.example/"),
-        News::OpenWindow("http://d.example/".parse().unwrap()),
-        News::Painted(PageState::new(Progress::Settled)),
-        News::Report(Report::ScriptFailed("late".into())),
+        Update::OpenWindow("http://d.example/".parse().unwrap()),
+        Update::Painted(PageState::new(Progress::Settled)),
+        Update::Report(Report::ScriptFailed("late".into())),
         crash(),
     ];
-    late.into_iter().for_each(|news| assert!(rig.hear(old, news).is_quiet()));
+    late.into_iter().for_each(|update| assert!(rig.update(old, update).is_quiet()));
 }
 
 #[test]
 fn a_failed_navigation_leaves_the_page_in_place() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
-    let coming = rig.hear(page, link("http://b.example/")).fetch().unwrap().0;
-    rig.hear(coming, News::Failed(FetchError::failed("no route").into()));
+    let pending = rig.update(page, link("http://b.example/")).fetch().unwrap().0;
+    rig.update(pending, Update::Failed(FetchError::failed("no route").into()));
     assert_eq!(rig.failure(), "failed: no route");
-    assert_eq!(rig.orders, [(coming, Order::Discard), (page, Order::Stay)]);
+    assert_eq!(rig.orders, [(pending, DocumentAction::Discard), (page, DocumentAction::Stay)]);
 }
 
 #[test]
@@ -50,7 +50,9 @@ fn history_goes_back_to_where_redirects_ended_and_restores_the_scroll() {
     rig.command(tab, Command::Traverse(-1)).command(tab, Command::Traverse(-1));
     assert_eq!(rig.fetch().unwrap().1.target, Target::Source(web("http://a.example/end")));
     let again = rig.arrive("http://a.example/end");
-    let [(_, Order::Load(view))] = &rig.hear(again, News::Spawned).orders[..] else { panic!() };
+    let [(_, DocumentAction::Load(view))] = &rig.update(again, Update::Spawned).orders[..] else {
+        panic!()
+    };
     assert_eq!(view.scroll, Some(Point { x: 0, y: 300 }));
 
     rig.visit(tab, "http://d.example/");
@@ -62,7 +64,7 @@ fn a_reload_keeps_the_initiator_and_posts_nothing_again() {
     let mut rig = Rig::new();
     let form = rig.at("http://a.example/");
     let (url, post) = ("http://b.example/".parse().unwrap(), Some(("text/plain".into(), vec![1])));
-    rig.hear(form, News::Navigate(Navigation { url, post: post.clone(), replaces: false }));
+    rig.update(form, Update::Navigate(Navigation { url, post: post.clone(), replaces: false }));
     assert_eq!(rig.fetch().unwrap().1.post, post);
     rig.load("http://b.example/");
     let fetch = rig.command(form.tab, Command::Reload).fetch().unwrap().1;
@@ -76,9 +78,15 @@ fn a_reload_keeps_the_initiator_and_posts_nothing_again() {
 fn a_fragment_enters_history_and_loads_nothing() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
-    assert_eq!(rig.hear(page, link("http://a.example/#end")).orders, [(page, Order::Stay)]);
+    assert_eq!(
+        rig.update(page, link("http://a.example/#end")).orders,
+        [(page, DocumentAction::Stay)]
+    );
     let jump = Input::Jump("http://a.example/".parse().unwrap(), Point::default());
-    assert_eq!(rig.command(page.tab, Command::Traverse(-1)).orders, [(page, Order::Input(jump))]);
+    assert_eq!(
+        rig.command(page.tab, Command::Traverse(-1)).orders,
+        [(page, DocumentAction::Input(jump))]
+    );
 }
 
 #[test]
@@ -86,9 +94,9 @@ fn a_web_page_leads_only_to_the_web() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
     for url in ["file:///etc/passwd", "data:text/html,x", "about:blank", "javascript:1"] {
-        assert!(rig.hear(page, link(url)).failure().contains("not an http or https URL"));
-        assert_eq!(rig.orders, [(page, Order::Stay)]);
-        assert!(rig.hear(page, News::OpenWindow(url.parse().unwrap())).is_quiet());
+        assert!(rig.update(page, link(url)).failure().contains("not an http or https URL"));
+        assert_eq!(rig.orders, [(page, DocumentAction::Stay)]);
+        assert!(rig.update(page, Update::OpenWindow(url.parse().unwrap())).is_quiet());
     }
 }
 
@@ -96,9 +104,9 @@ fn a_web_page_leads_only_to_the_web() {
 fn a_local_page_leads_to_the_web_only_on_a_click() {
     let mut rig = Rig::new();
     let page = rig.at("file:///site/index.html");
-    assert!(rig.hear(page, link("http://a.example/")).failure().contains("only on a click"));
+    assert!(rig.update(page, link("http://a.example/")).failure().contains("only on a click"));
     rig.command(page.tab, Command::Input(Input::Click(Point::default())));
-    let fetch = rig.hear(page, link("http://a.example/")).fetch().unwrap().1;
+    let fetch = rig.update(page, link("http://a.example/")).fetch().unwrap().1;
     assert_eq!(fetch.initiator, Some(no_origin()));
 }
 
@@ -107,7 +115,10 @@ fn a_page_cannot_head_off_the_embedders_navigation() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
     rig.command(page.tab, Command::Navigate(web("http://b.example/")));
-    assert_eq!(rig.hear(page, link("http://trap.example/")).orders, [(page, Order::Stay)]);
+    assert_eq!(
+        rig.update(page, link("http://trap.example/")).orders,
+        [(page, DocumentAction::Stay)]
+    );
 }
 
 #[test]
@@ -115,7 +126,7 @@ fn pages_cannot_pass_a_tab_on_for_ever() {
     let mut rig = Rig::new();
     let mut page = rig.at("http://a.example/");
     for _ in 0..20 {
-        page = rig.hear(page, link("http://a.example/")).load("http://a.example/");
+        page = rig.update(page, link("http://a.example/")).load("http://a.example/");
     }
-    assert!(rig.hear(page, link("http://a.example/")).failure().contains("20 times"));
+    assert!(rig.update(page, link("http://a.example/")).failure().contains("20 times"));
 }

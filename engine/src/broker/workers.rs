@@ -9,31 +9,31 @@ use std::thread::{self, JoinHandle};
 
 use super::{Broker, Mailbox};
 use crate::Error;
-use crate::services::{Kind, Services};
+use crate::services::{ServiceKind, Services};
 
-type Errand = Box<dyn FnOnce() + Send>;
+type Job = Box<dyn FnOnce() + Send>;
 
-pub(super) struct Errands {
+pub(super) struct Workers {
     pub services: Arc<Services>,
     pub mailbox: Mailbox,
-    lanes: BTreeMap<Option<Kind>, (Sender<Errand>, JoinHandle<()>)>,
+    threads: BTreeMap<Option<ServiceKind>, (Sender<Job>, JoinHandle<()>)>,
 }
 
-impl Errands {
+impl Workers {
     pub(super) fn new(services: Arc<Services>, mailbox: Mailbox) -> Self {
-        Self { services, mailbox, lanes: BTreeMap::new() }
+        Self { services, mailbox, threads: BTreeMap::new() }
     }
 
     /// Runs `work` on the service's thread, or on one for no service, and then `finish` in the loop.
     pub(super) fn run<T: Send + 'static>(
         &mut self,
-        kind: impl Into<Option<Kind>>,
+        kind: impl Into<Option<ServiceKind>>,
         work: impl FnOnce(&Services) -> Result<T, Error> + Send + 'static,
         finish: impl FnOnce(&mut Broker, Result<T, Error>) + Send + 'static,
     ) {
         let (services, mailbox) = (self.services.clone(), self.mailbox.clone());
-        match self.lane(kind.into()) {
-            Ok(lane) => drop(lane.send(Box::new(move || {
+        match self.queue(kind.into()) {
+            Ok(queue) => drop(queue.send(Box::new(move || {
                 let outcome = work(&services);
                 mailbox.post(|broker| finish(broker, outcome));
             }))),
@@ -42,31 +42,31 @@ impl Errands {
     }
 
     /// If the service does not start, whoever needs it next learns why.
-    pub(super) fn start(&mut self, kind: Kind) {
+    pub(super) fn start(&mut self, kind: ServiceKind) {
         self.run(kind, move |services| services.start(kind), |_, _| {});
     }
 
-    pub(super) fn has_run(&self, kind: Kind) -> bool {
-        self.lanes.contains_key(&Some(kind))
+    pub(super) fn has_run(&self, kind: ServiceKind) -> bool {
+        self.threads.contains_key(&Some(kind))
     }
 
     /// Waits for all that has been begun.
     pub(super) fn finish(&mut self) {
-        for (lane, thread) in std::mem::take(&mut self.lanes).into_values() {
-            drop(lane);
+        for (queue, thread) in std::mem::take(&mut self.threads).into_values() {
+            drop(queue);
             let _ = thread.join();
         }
     }
 
-    fn lane(&mut self, kind: Option<Kind>) -> io::Result<&Sender<Errand>> {
-        let lane = match self.lanes.entry(kind) {
-            Entry::Occupied(lane) => lane.into_mut(),
+    fn queue(&mut self, kind: Option<ServiceKind>) -> io::Result<&Sender<Job>> {
+        let queue = match self.threads.entry(kind) {
+            Entry::Occupied(queue) => queue.into_mut(),
             Entry::Vacant(place) => {
-                let (lane, errands) = mpsc::channel::<Errand>();
-                let thread = thread::Builder::new().name("errands".into());
-                place.insert((lane, thread.spawn(|| errands.into_iter().for_each(|run| run()))?))
+                let (queue, jobs) = mpsc::channel::<Job>();
+                let thread = thread::Builder::new().name("worker".into());
+                place.insert((queue, thread.spawn(|| jobs.into_iter().for_each(|job| job()))?))
             }
         };
-        Ok(&lane.0)
+        Ok(&queue.0)
     }
 }

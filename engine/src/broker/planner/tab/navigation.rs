@@ -5,16 +5,18 @@ use ipc_core::Untrusted;
 use url::{Position, Url};
 
 use super::Tab;
-use crate::broker::core::history::{Entry, Place};
-use crate::broker::core::shown::Shown;
-use crate::broker::core::{Context, DocumentId, Fetch, News, Order, Target, no_origin};
+use crate::broker::planner::history::{Entry, Place};
+use crate::broker::planner::shown::ShownDocument;
+use crate::broker::planner::{
+    Context, DocumentAction, DocumentId, Fetch, Target, Update, no_origin,
+};
 use crate::{Error, Event, Link, Location, Source};
 
 /// Navigations that pages may start in a row with no word from the embedder, as for redirects.
 const MAX_HOPS: u8 = 20;
 
 /// A document that has been asked for.
-pub(super) struct Coming {
+pub(super) struct PendingDocument {
     pub id: DocumentId,
     target: Target,
     initiator: Option<Origin>,
@@ -40,8 +42,8 @@ impl Tab {
     }
 
     pub(super) fn traverse(&mut self, steps: isize, context: &mut Context) {
-        let from = match self.coming {
-            Some(Coming { place: Place::At(index), .. }) => index,
+        let from = match self.pending {
+            Some(PendingDocument { place: Place::At(index), .. }) => index,
             _ => self.history.index(),
         };
         if let Some(index) = from.checked_add_signed(steps) {
@@ -65,17 +67,17 @@ impl Tab {
     }
 
     fn abandon(&mut self, reason: Error, context: &mut Context) {
-        if let Some(coming) = self.coming.take() {
-            self.give_up(coming, reason, context);
+        if let Some(pending) = self.pending.take() {
+            self.give_up(pending, reason, context);
         }
     }
 
-    fn give_up(&mut self, coming: Coming, error: Error, context: &mut Context) {
-        context.order(coming.id, Order::Discard);
+    fn give_up(&mut self, pending: PendingDocument, error: Error, context: &mut Context) {
+        context.order(pending.id, DocumentAction::Discard);
         self.stay(context);
         // A render has no events, so it tells of this with its picture.
         if self.is_render()
-            && let Some(url) = coming.target.url()
+            && let Some(url) = pending.target.url()
         {
             let report = Report::NavigationFailed(url.as_str().into(), error.to_string().into());
             self.report(report, context);
@@ -84,7 +86,7 @@ impl Tab {
     }
 
     fn stay(&self, context: &mut Context) {
-        self.shown.as_ref().inspect(|shown| context.order(shown.id, Order::Stay));
+        self.shown.as_ref().inspect(|shown| context.order(shown.id, DocumentAction::Stay));
     }
 
     pub(super) fn revisit(&mut self, index: usize, is_reload: bool, context: &mut Context) {
@@ -113,7 +115,7 @@ impl Tab {
         let place = if replaces { Place::At(self.history.index()) } else { Place::Next };
         let Some(present) = self.history.present().cloned() else { return };
         // The embedder's navigation outranks the page's, unless the user has clicked since.
-        if self.coming.is_some() && self.hops == 0 && !self.was_clicked {
+        if self.pending.is_some() && self.hops == 0 && !self.was_clicked {
             return self.stay(context);
         }
         let is_same = url[..Position::AfterQuery] == present.url[..Position::AfterQuery];
@@ -125,7 +127,9 @@ impl Tab {
         let shown = url.as_str().into();
         match self.permit(url) {
             Ok(target) => {
-                self.coming.take().inspect(|coming| context.order(coming.id, Order::Discard));
+                self.pending
+                    .take()
+                    .inspect(|pending| context.order(pending.id, DocumentAction::Discard));
                 (self.hops, self.was_clicked) = (self.hops + 1, false);
                 self.deadline = self.deadline.or(context.after(self.options.timeout));
                 self.fetch(target, place, Cause::Page(post), context);
@@ -181,18 +185,31 @@ impl Tab {
             Cause::History(entry) => (entry.initiator.clone(), None, Some(*entry)),
             Cause::Page(post) => (Some(self.origin()), post, None),
         };
-        self.coming =
-            Some(Coming { id, target: target.clone(), initiator: initiator.clone(), place, entry });
+        self.pending = Some(PendingDocument {
+            id,
+            target: target.clone(),
+            initiator: initiator.clone(),
+            place,
+            entry,
+        });
         let (zone, timeout) = (self.zone.clone(), self.options.timeout);
-        context.order(id, Order::Fetch(Fetch { zone, target, initiator, post, timeout }.into()));
+        context.order(
+            id,
+            DocumentAction::Fetch(Fetch { zone, target, initiator, post, timeout }.into()),
+        );
     }
 
-    pub(super) fn conclude(&mut self, coming: Coming, news: News, context: &mut Context) {
-        let mut location = match self.admit(news, context) {
+    pub(super) fn conclude(
+        &mut self,
+        pending: PendingDocument,
+        update: Update,
+        context: &mut Context,
+    ) {
+        let mut location = match self.admit(update, context) {
             Ok(location) => location,
-            Err(error) => return self.give_up(coming, error, context),
+            Err(error) => return self.give_up(pending, error, context),
         };
-        let Coming { id, target, initiator, place, entry } = coming;
+        let PendingDocument { id, target, initiator, place, entry } = pending;
         if let Some(entry) = &entry {
             location.url.set_fragment(entry.url.fragment());
         }
@@ -201,25 +218,25 @@ impl Tab {
             WebUrl::try_from(location.url.clone()).map_or(target, |url| Target::Source(url.into()));
         let (url, scroll) = (location.url.clone(), entry.and_then(|entry| entry.scroll));
         self.history.enter(place, Entry { target, initiator, url, scroll, document: id });
-        self.shown.take().inspect(|shown| context.order(shown.id, Order::Discard));
-        self.shown = Some(Shown::spawn(id, location.clone(), context));
+        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
+        self.shown = Some(ShownDocument::spawn(id, location.clone(), context));
         let tab = self.id;
         self.emit(Event::NavigationCommitted { tab, location, is_same_document: false }, context);
     }
 
-    fn admit(&self, news: News, context: &mut Context) -> Result<Location, Error> {
-        match news {
-            News::Arrived(location)
+    fn admit(&self, update: Update, context: &mut Context) -> Result<Location, Error> {
+        match update {
+            Update::Arrived(location)
                 if location.status.is_some_and(|it| matches!(it.as_u16(), 204 | 205)) =>
             {
                 Err(Error::Document("the server answered that it has no content".into()))
             }
-            News::Arrived(location) => {
+            Update::Arrived(location) => {
                 context.crashes.check(&self.zone, &location, context.now, &context.bounds)?;
                 Ok(location)
             }
-            News::Failed(error) => Err(error),
-            // Only a renderer gives any other news, and it has none yet.
+            Update::Failed(error) => Err(error),
+            // Only a renderer gives any other update, and it has none yet.
             _ => Err(Error::Stopped),
         }
     }
