@@ -4,7 +4,7 @@ use std::io::{self, Cursor, ErrorKind, Read};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use contracts::{FetchError, INLINE_LIMIT};
+use contracts::{FetchError, INLINE_LIMIT, NetBody};
 use ipc_core::LinkSet;
 use ipc_core::capability::{ReadFile, ring};
 use ipc_core::process::Child;
@@ -80,20 +80,19 @@ struct Stream {
 
 impl Body {
     pub(crate) fn open(
-        body: contracts::Body,
+        body: NetBody,
         net: Child,
         started: Instant,
         timeout: Duration,
     ) -> Result<Self, Error> {
         match body {
-            contracts::Body::Inline(bytes) => Ok(Self(Delivery::Inline(Cursor::new(bytes)))),
-            contracts::Body::Stream(end) => {
+            NetBody::Inline(bytes) => Ok(Self(Delivery::Inline(Cursor::new(bytes)))),
+            NetBody::Stream(end) => {
                 let (mut reader, mut ready) = (end.open()?, LinkSet::new()?);
                 reader.set_stall_timeout(None);
                 ready.insert_reader((), &reader)?;
                 Ok(Self(Delivery::Stream(Stream { reader, ready, net, started, timeout }.into())))
             }
-            contracts::Body::File(_) => Err(Error::Misbehaved(net.name(), "a file as a body")),
         }
     }
 }

@@ -4,7 +4,7 @@
 use contracts::fetching::server::InOpen;
 use contracts::net_control::net::{InIdle, InServing, Serving};
 use contracts::{
-    Body, FetchError, Fetching, HttpVersion, NetControl, Response, fetching, net_control,
+    FetchError, Fetching, HttpVersion, NetBody, NetControl, Response, fetching, net_control,
 };
 use engine::{Event, Source, Tab, Zone};
 use ipc_core::Role;
@@ -38,7 +38,15 @@ fn run(broker: net_control::Net) -> Outcome {
 }
 
 fn play(broker: &Serving, mut link: fetching::Server) -> ipc_core::Result<fetching::Server> {
-    let (InOpen::Fetch(request, reply) | InOpen::Navigate { request, reply, .. }) = link.recv()?;
+    let (request, reply) = match link.recv()? {
+        InOpen::Fetch(request, reply) => (request, reply),
+        // A document must be a stream, so only a forgery can carry it in the message.
+        InOpen::Navigate { request, reply: _unanswered, .. } => {
+            let inline = Ok::<_, FetchError>(response(request, 200));
+            Forgery::<Fetching>::answer("Navigate", 1).value(inline)?.send(&link)?;
+            crate::rogue::freeze();
+        }
+    };
     let mut status = 200;
     match Vec::from_iter(request.url.path()[1..].split('.'))[..] {
         ["illegal", state, message] => {
@@ -47,16 +55,21 @@ fn play(broker: &Serving, mut link: fetching::Server) -> ipc_core::Result<fetchi
         }
         ["lie", lie] => {
             let honest = Forgery::<Fetching>::answer("Fetch", 1);
-            let honest = honest.value(Err::<Response, _>(FetchError::ZoneClosed))?;
+            let honest = honest.value(Err::<Response<NetBody>, _>(FetchError::ZoneClosed))?;
             Lie::ALL[lie.parse::<usize>().unwrap()].tell(&link, "Fetch", honest);
             crate::rogue::freeze();
         }
         ["status"] => status = 7,
         _ => {}
     }
-    let (url, version, body) = (request.url, HttpVersion::Http11, Body::Inline(b"honest".into()));
-    reply.send(Ok(Response { url, version, status, headers: Default::default(), body }))?;
+    reply.send(Ok(response(request, status)))?;
     Ok(link)
+}
+
+fn response(request: contracts::Request, status: u16) -> Response<NetBody> {
+    let (url, version, body) =
+        (request.url, HttpVersion::Http11, NetBody::Inline(b"honest".into()));
+    Response { url, version, status, headers: Default::default(), body }
 }
 
 struct Scene {
@@ -123,7 +136,7 @@ fn an_answer_that_cannot_be_right_is_an_error_and_the_tab_keeps_its_page() {
     let (_turn, mut scene) = (turn(), Scene::set());
     assert_says(scene.fetch("status").unwrap_err(), "an impossible status");
     scene.bystander.navigate(scene.server.url("/inline"));
-    assert_says(scene.browser.failure(&scene.bystander), "a document that is not a stream");
+    assert_says(scene.browser.failure(&scene.bystander), "`Fetching` violated");
     assert_eq!(scene.browser.repaint(&scene.bystander, 50), BLUE);
 }
 

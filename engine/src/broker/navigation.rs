@@ -8,6 +8,7 @@ use contracts::{
 };
 use http::HeaderValue;
 use http::header::{ACCEPT, CONTENT_TYPE};
+use ipc_core::capability::ring;
 use ipc_core::process::Child;
 use ipc_core::{Pending, Untrusted};
 use url::Url;
@@ -26,7 +27,7 @@ pub(super) enum Navigation {
     Connecting,
     Asked {
         zone: Zone,
-        response: Pending<Result<Response, FetchError>>,
+        response: Pending<Result<Response<ring::ReadEnd>, FetchError>>,
         net: Child,
     },
     Arrived(Contents),
@@ -172,11 +173,9 @@ impl Broker {
     }
 }
 
-fn web(response: Response, zone: Zone) -> Arrival {
+fn web(response: Response<ring::ReadEnd>, zone: Zone) -> Arrival {
     let Response { url, status, headers, body, .. } = response;
-    if !matches!(body, Body::Stream(_)) {
-        return Err(Error::Misbehaved("net", "a document that is not a stream"));
-    }
+    let body = Body::Stream(body);
     // The renderer is bound to the origin that the redirects ended at.
     let origin = url.origin();
     let content_type = headers.get(CONTENT_TYPE).map(|it| it.as_bytes().into()).unwrap_or_default();

@@ -27,9 +27,9 @@ pub struct Request {
     pub timeout: Duration,
 }
 
-/// The head of a response, and the means to read the rest.
+/// The head of a response, and the means to read the rest. `B` is the bodies that its receiver takes.
 #[derive(Debug, Message)]
-pub struct Response {
+pub struct Response<B> {
     /// After redirects.
     pub url: WebUrl,
     /// The protocol that it came over.
@@ -39,7 +39,15 @@ pub struct Response {
     /// Those that the receiver may see. They describe the body as it was before decompression.
     pub headers: Headers,
     /// The bytes, decompressed.
-    pub body: Body,
+    pub body: B,
+}
+
+impl<B> Response<B> {
+    /// The same head with another body.
+    pub fn with_body<C>(self, body: C) -> Response<C> {
+        let Self { url, version, status, headers, .. } = self;
+        Response { url, version, status, headers, body }
+    }
 }
 
 /// A version of HTTP. It displays as in a status line.
@@ -73,6 +81,24 @@ pub enum Body {
     Stream(ring::ReadEnd),
     /// A whole file that the broker opened. Unlike a stream, it can be sent again after a redirect.
     File(ReadFile),
+}
+
+/// The bytes that net got from a server, which are never a file.
+#[derive(Debug, Message)]
+pub enum NetBody {
+    /// Up to [`INLINE_LIMIT`] of them.
+    Inline(Vec<u8>),
+    /// Any number, as they arrive.
+    Stream(ring::ReadEnd),
+}
+
+impl From<NetBody> for Body {
+    fn from(body: NetBody) -> Self {
+        match body {
+            NetBody::Inline(bytes) => Self::Inline(bytes),
+            NetBody::Stream(end) => Self::Stream(end),
+        }
+    }
 }
 
 /// Why there is no response.

@@ -15,7 +15,7 @@ mod storage;
 mod web_url;
 
 pub use cookies::{CookieError, CookieSource, Relation};
-pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, Request, Response};
+pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, NetBody, Request, Response};
 pub use geometry::{BadSize, Point, Size};
 pub use headers::{Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};

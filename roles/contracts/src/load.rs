@@ -63,7 +63,7 @@ pub enum Credentials {
 #[derive(Debug, Message)]
 pub enum Loaded {
     /// From its own origin, or approved by CORS.
-    Readable(Response),
+    Readable(Response<Body>),
     /// From another origin, to embed.
     Opaque(Opaque),
 }

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::allowance::Allowance;
-use crate::download::{Delivery, Download, Pump};
+use crate::download::{Download, Pump};
 use crate::exchange::{Answer, Unrestricted};
 use crate::flight;
 use crate::policy::chain::{Cause, Chain};
@@ -34,20 +34,25 @@ pub(crate) async fn serve_fetches(
 ) -> ipc_core::Result<()> {
     let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
     loop {
-        let (request, cause, delivery, reply) = match link.recv_async().await? {
+        let call = link.recv_async().await?;
+        let zone = partition.clone();
+        match call {
             fetching::server::InOpen::Fetch(request, reply) => {
-                (request, Cause::Embedder, Delivery::AnyWay, reply)
+                flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
+                    let (head, download) = fetch(zone, request, Cause::Embedder, ended).await?;
+                    let (body, pump) = download.deliver().await?;
+                    Ok((head.with_body(body), pump))
+                });
             }
-            fetching::server::InOpen::Navigate { request, initiator, reply } => (
-                request,
-                initiator.map_or(Cause::Embedder, Cause::Navigation),
-                Delivery::RingOnly,
-                reply,
-            ),
-        };
-        flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| {
-            fetch(partition.clone(), request, cause, delivery, ended)
-        });
+            fetching::server::InOpen::Navigate { request, initiator, reply } => {
+                flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
+                    let cause = initiator.map_or(Cause::Embedder, Cause::Navigation);
+                    let (head, download) = fetch(zone, request, cause, ended).await?;
+                    let (body, pump) = download.into_ring()?;
+                    Ok((head.with_body(body), Some(pump)))
+                });
+            }
+        }
     }
 }
 
@@ -55,16 +60,15 @@ async fn fetch(
     partition: Arc<Partition>,
     request: Request,
     cause: Cause,
-    delivery: Delivery,
     ended: CancellationToken,
-) -> Result<(Response, Option<Pump>), FetchError> {
+) -> Result<(Response<()>, Download), FetchError> {
     let upload = Upload::open(request.body).map_err(FetchError::failed)?;
     let chain = Chain::new(request.url, request.method.0, request.headers, cause);
     let Answer { url, version, status, mut headers, body } =
         partition.exchange(chain, upload, &mut Unrestricted, &ended).await?;
     http_only::hide(&mut headers);
-    let (body, pump) = Download::open(&headers, body).await?.deliver(delivery).await?;
-    Ok((Response { url, version, status, headers, body }, pump))
+    let download = Download::open(&headers, body).await?;
+    Ok((Response { url, version, status, headers, body: () }, download))
 }
 
 pub(crate) async fn serve_loads(
@@ -106,7 +110,8 @@ async fn load(
     {
         return Err(LoadError::Blocked);
     }
-    let (body, pump) = download.deliver(Delivery::AnyWay).await?;
+    let (body, pump) = download.deliver().await?;
+    let body = Body::from(body);
     if let Body::Inline(bytes) = &body {
         allowance.spend(bytes.len())?;
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder};
-use contracts::{Body, FetchError, INLINE_LIMIT};
+use contracts::{FetchError, INLINE_LIMIT, NetBody};
 use futures_util::TryStreamExt;
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
@@ -39,13 +39,6 @@ const WIDE_WINDOW: usize = 2 << 20;
 
 type Source = Pin<Box<dyn AsyncBufRead + Send>>;
 type Decoder = Pin<Box<dyn AsyncRead + Send>>;
-
-/// Whether a small body may travel in the message.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Delivery {
-    AnyWay,
-    RingOnly,
-}
 
 pub(crate) struct Download {
     source: Source,
@@ -109,14 +102,17 @@ impl Download {
     }
 
     /// Gives the body to send, and if that is a ring, the pump that has yet to fill it.
-    pub(crate) async fn deliver(
-        mut self,
-        delivery: Delivery,
-    ) -> Result<(Body, Option<Pump>), FetchError> {
+    pub(crate) async fn deliver(mut self) -> Result<(NetBody, Option<Pump>), FetchError> {
+        if self.length.is_some_and(|length| length <= INLINE_LIMIT as u64) {
+            return Ok((NetBody::Inline(self.peek(INLINE_LIMIT + 1).await?), None));
+        }
+        let (read_end, pump) = self.into_ring()?;
+        Ok((NetBody::Stream(read_end), Some(pump)))
+    }
+
+    /// Gives a ring, however small the body is, and the pump that has yet to fill it.
+    pub(crate) fn into_ring(self) -> Result<(ring::ReadEnd, Pump), FetchError> {
         let pair = match self.length {
-            Some(length) if length <= INLINE_LIMIT as u64 && delivery == Delivery::AnyWay => {
-                return Ok((Body::Inline(self.peek(INLINE_LIMIT + 1).await?), None));
-            }
             Some(length) if length >= 8 * WIDE_WINDOW as u64 => ring::pair_with_window(WIDE_WINDOW),
             _ => ring::pair(),
         };
@@ -124,7 +120,7 @@ impl Download {
         let mut writer = write_end.open().map_err(FetchError::failed)?;
         // A slow reader holds up only its own fetch, which has a deadline.
         writer.set_stall_timeout(None);
-        Ok((Body::Stream(read_end), Some(Pump { download: self, allowance: None, writer })))
+        Ok((read_end, Pump { download: self, allowance: None, writer }))
     }
 }
 

@@ -5,8 +5,8 @@ use std::io::Read;
 use contracts::net_control::broker::InStarting;
 use contracts::vault_control::broker::InOpening;
 use contracts::{
-    Body, Credentials, Identity, LoadError, Loaded, Mode, Request, Response, Subrequest, WebUrl,
-    Zone, fetching, loading, net_control, page_cookies, vault_control,
+    Body, Credentials, Identity, LoadError, Loaded, Mode, NetBody, Request, Response, Subrequest,
+    WebUrl, Zone, fetching, loading, net_control, page_cookies, vault_control,
 };
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Start, Unconnected};
@@ -47,7 +47,7 @@ impl Broker {
     }
 
     /// Fetches as the broker does, in the default zone.
-    pub(crate) fn fetch(&self, url: &WebUrl) -> Response {
+    pub(crate) fn fetch(&self, url: &WebUrl) -> Response<NetBody> {
         let (ours, nets) = link::<fetching::Client>(self.tap.as_ref());
         self.net.serve_fetches(Zone::default(), nets).unwrap();
         ours.open().unwrap().fetch(Self::request(url)).wait_timeout(GUARD).unwrap().unwrap()
@@ -84,7 +84,7 @@ impl Page {
     }
 
     /// For a request that must not come out opaque.
-    pub(crate) fn read(&self, request: Subrequest) -> Result<Response, LoadError> {
+    pub(crate) fn read(&self, request: Subrequest) -> Result<Response<Body>, LoadError> {
         self.load(request).map(|loaded| match loaded {
             Loaded::Readable(response) => response,
             Loaded::Opaque(_) => panic!("the response is opaque"),
@@ -104,8 +104,8 @@ pub(crate) fn subrequest(url: &WebUrl, mode: Mode, credentials: Credentials) -> 
     Subrequest { mode, credentials, ..Subrequest::embed(url.clone().into()) }
 }
 
-pub(crate) fn bytes_of(body: Body) -> Vec<u8> {
-    match body {
+pub(crate) fn bytes_of(body: impl Into<Body>) -> Vec<u8> {
+    match body.into() {
         Body::Inline(bytes) => bytes,
         Body::Stream(end) => {
             let mut bytes = Vec::new();

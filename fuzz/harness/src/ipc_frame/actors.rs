@@ -126,13 +126,13 @@ sessions! { specimens;
     Fetching in fetching {
         client Client [fetch(request()), navigate(request(), Some(url().origin()))]
         server Server [] {
-            Fetch(request, reply) => (request.url.host(), reply.send(Ok(response()))),
+            Fetch(request, reply) => (request.url.host(), reply.send(Ok(response(NetBody::Stream(stream()))))),
             Navigate { reply, .. } => reply.send(Err(FetchError::TimedOut(Duration::MAX))),
         }
     }
     Loading in loading {
         client Client [load(subrequest())]
-        server Server [] { Load(_, reply) => reply.send(Ok(Loaded::Readable(response()))) }
+        server Server [] { Load(_, reply) => reply.send(Ok(Loaded::Readable(response(Body::Stream(stream()))))) }
     }
     PageCookies in page_cookies {
         client Client [read("/".into()), write("/".into(), PIXEL.into())]

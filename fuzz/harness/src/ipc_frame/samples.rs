@@ -74,9 +74,8 @@ pub(super) fn subrequest() -> Subrequest {
     Subrequest { headers: headers(), body, ..Subrequest::embed(url().into()) }
 }
 
-pub(super) fn response() -> Response {
-    let (version, body) = (HttpVersion::Http2, Body::Stream(stream()));
-    Response { url: url(), version, status: 200, headers: headers(), body }
+pub(super) fn response<B>(body: B) -> Response<B> {
+    Response { url: url(), version: HttpVersion::Http2, status: 200, headers: headers(), body }
 }
 
 pub(super) fn document() -> Document {

@@ -1,11 +1,12 @@
 //! The links that net serves.
 
+use ipc_core::capability::ring;
 use ipc_core::{Protocol, Unconnected, Untrusted};
 
 use super::{MAX_TEXT, cookie_jar};
 use crate::{
-    CookieError, FetchError, Identity, LoadError, Loaded, NetSettings, Origin, Request, Response,
-    Subrequest, WebUrl, Zone,
+    CookieError, FetchError, Identity, LoadError, Loaded, NetBody, NetSettings, Origin, Request,
+    Response, Subrequest, WebUrl, Zone,
 };
 
 /// Fetches that one client may have in flight.
@@ -92,10 +93,18 @@ impl Fetching {
 #[protocol(max_calls = MAX_FETCHES)]
 pub enum Fetching {
     /// Fetches for the embedder.
-    #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
+    #[call(
+        reply = Result<Response<NetBody>, FetchError>,
+        max_size = MAX_EXCHANGE,
+        max_reply = MAX_EXCHANGE
+    )]
     Fetch(Request),
     /// Fetches a document. Its body is always a stream, so the broker can pass it on unseen.
-    #[call(reply = Result<Response, FetchError>, max_size = MAX_EXCHANGE, max_reply = MAX_EXCHANGE)]
+    #[call(
+        reply = Result<Response<ring::ReadEnd>, FetchError>,
+        max_size = MAX_EXCHANGE,
+        max_reply = MAX_EXCHANGE
+    )]
     Navigate {
         /// What to fetch.
         request: Request,
