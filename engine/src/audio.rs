@@ -8,6 +8,7 @@ use contracts::{MixError, Sink};
 use ipc_core::capability::ring;
 use ipc_core::process::Child;
 
+use crate::error::EXIT_GRACE;
 use crate::{Engine, Error};
 
 /// How long a track may keep the mix waiting before it is ended, as for any other ring.
@@ -16,9 +17,10 @@ const TRACK_TIMEOUT: Duration = Duration::from_secs(5);
 impl Engine {
     /// Starts an audio process that writes its mix to a file or a pipe.
     pub fn open_mixer(&self, sink: impl Into<Sink>) -> Result<Mixer, Error> {
-        let (child, silent) = self.spawner().spawn(&::audio::ROLE)?;
+        let (child, silent) = self.services().spawn_mixer()?;
+        let process = MixerProcess { child, engine: self.clone() };
         let link = silent.start(sink.into(), TRACK_TIMEOUT);
-        Ok(Mixer { link: link.map_err(|error| Error::from_link(error, &child))?, child })
+        Ok(Mixer { link: link.map_err(|error| process.explain(error))?, process })
     }
 }
 
@@ -43,7 +45,30 @@ impl Engine {
 #[must_use = "dropping a mixer discards what it has not yet written; call `finish`"]
 pub struct Mixer {
     link: Playing,
+    process: MixerProcess,
+}
+
+/// An audio process. It keeps its engine running, as a tab does.
+#[derive(Debug)]
+struct MixerProcess {
     child: Child,
+    engine: Engine,
+}
+
+impl MixerProcess {
+    fn explain(&self, error: ipc_core::Error) -> Error {
+        match self.engine.services().check_open() {
+            Ok(()) => Error::from_link(error, &self.child),
+            Err(shut_down) => shut_down,
+        }
+    }
+}
+
+/// A mixer that is blocked on its sink never sees its link close.
+impl Drop for MixerProcess {
+    fn drop(&mut self) {
+        self.child.kill_after(EXIT_GRACE);
+    }
 }
 
 impl Mixer {
@@ -54,7 +79,7 @@ impl Mixer {
     pub fn play(&self) -> Result<Track, Error> {
         let (writer, reader) = ring::pair()?;
         let answer = self.link.play(reader).wait();
-        answer.map_err(|error| Error::from_link(error, &self.child))??;
+        answer.map_err(|error| self.process.explain(error))??;
         let mut writer = writer.open()?;
         // The mixer ends a laggard, and the tracks that it kept waiting must outlast it.
         writer.set_stall_timeout(None);
@@ -65,7 +90,7 @@ impl Mixer {
     pub fn finish(self) -> Result<(), Error> {
         let answer = self.link.finish().and_then(|draining| draining.recv());
         let InDraining::Finished(outcome, _) =
-            answer.map_err(|error| Error::from_link(error, &self.child))?;
+            answer.map_err(|error| self.process.explain(error))?;
         Ok(outcome?)
     }
 }

@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use contracts::{WebUrl, Zone};
 use futures_channel::oneshot;
-use ipc_core::process::{Child, Spawner};
+use ipc_core::process::Child;
 use ipc_core::sandbox::Layers;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use parking_lot::Mutex;
@@ -31,7 +31,7 @@ pub fn start(config: Config) -> Result<(Engine, Events), Error> {
 
 /// A handle on a running engine, for any thread.
 ///
-/// The engine [shuts down](Self::shut_down) when its last handle, tab and render are dropped.
+/// The engine [shuts down](Self::shut_down) when its last handle, tab, render and mixer are dropped.
 #[derive(Debug, Clone)]
 pub struct Engine(Arc<Inner>);
 
@@ -63,17 +63,19 @@ impl Engine {
         pollster::block_on(closed).unwrap_or(Err(Error::ShutDown))
     }
 
-    /// The services that are running, then the zygote, then each tab's renderer and decoders.
+    /// The services that are running, the zygote, the mixers, then each tab's renderer and decoders.
     pub fn processes(&self) -> Vec<Process> {
         let (sender, children) = oneshot::channel();
         self.mailbox().send(|broker| drop(sender.send(broker.children())));
         let mut children = pollster::block_on(children).unwrap_or_default();
+        children.extend(self.services().mixers().into_iter().map(|mixer| (None, mixer)));
         children.retain(|(_, child)| child.try_wait().is_none());
         children.sort_by_key(|&(tab, _)| tab);
         children.into_iter().map(|(tab, child)| Process::new(tab, child)).collect()
     }
 
-    /// Closes every tab, gives fetches in flight a moment, and returns when every process is gone.
+    /// Ends every tab and mixer, gives fetches in flight a moment, and returns when every
+    /// process is gone.
     pub fn shut_down(&self) {
         self.0.shut_down();
     }
@@ -84,10 +86,6 @@ impl Engine {
 
     pub(crate) fn services(&self) -> &Services {
         &self.0.services
-    }
-
-    pub(crate) fn spawner(&self) -> &Spawner {
-        self.services().spawner()
     }
 }
 
@@ -118,7 +116,7 @@ pub struct Process {
     pub id: Option<u32>,
     /// What confines it.
     pub layers: Layers,
-    /// The tab or render that it works for, if it is not a service.
+    /// The tab or render that it works for, if it is neither a service nor a mixer.
     pub tab: Option<TabId>,
     child: Child,
 }

@@ -1,8 +1,11 @@
 //! Sound, from the embedder's tracks through a real audio process to its sink.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 
-use engine::{Config, Engine, Sink};
+use engine::{Config, Engine, Error, Sink};
+
+use crate::support::{eventually, process_id};
 
 fn engine() -> Engine {
     engine::start(Config::default()).unwrap().0
@@ -42,4 +45,45 @@ fn a_sink_that_nobody_reads_fails_the_track_and_the_mixer() {
     assert!(track.finish().is_err());
     let error = mixer.finish().unwrap_err().to_string();
     assert!(error.starts_with("cannot write the mix: Broken pipe"), "{error}");
+}
+
+#[test]
+fn a_mixer_is_among_the_processes_and_ends_with_the_engine() {
+    let engine = engine();
+    let (_speaker, pipe) = io::pipe().unwrap();
+    let mixer = engine.open_mixer(pipe).unwrap();
+    let id = process_id(&engine, "audio").expect("the mixer is listed");
+    engine.shut_down();
+    assert!(!Path::new(&format!("/proc/{id}")).exists(), "{id} is alive or a zombie");
+    assert!(matches!(mixer.play(), Err(Error::ShutDown)));
+}
+
+#[test]
+fn no_mixer_starts_after_the_engine_has_shut_down() {
+    let engine = engine();
+    engine.shut_down();
+    assert!(matches!(engine.open_mixer(io::pipe().unwrap().1), Err(Error::ShutDown)));
+}
+
+#[test]
+fn a_mixer_works_after_the_last_handle_on_its_engine_is_dropped() {
+    let (mut speaker, pipe) = io::pipe().unwrap();
+    let mixer = engine().open_mixer(pipe).unwrap();
+    mixer.play().unwrap().write_all(&bytes(&[1, 2])).unwrap();
+    mixer.finish().unwrap();
+    let mut heard = Vec::new();
+    speaker.read_to_end(&mut heard).unwrap();
+    assert_eq!(heard, bytes(&[1, 2]));
+}
+
+#[test]
+fn a_dropped_mixer_ends_even_while_its_sink_is_full() {
+    let engine = engine();
+    let (_speaker, pipe) = io::pipe().unwrap();
+    let mixer = engine.open_mixer(pipe).unwrap();
+    let mut track = mixer.play().unwrap();
+    // More than the ring holds, so the mixer has read more than the pipe holds.
+    track.write_all(&vec![0; 321 << 10]).unwrap();
+    drop(mixer);
+    eventually("the mixer ends", || process_id(&engine, "audio").is_none().then_some(()));
 }

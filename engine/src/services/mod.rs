@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use contracts::storage_control::broker::InOpening;
 use contracts::{
-    Identity, Quotas, Zone, font_control, fonts, gpu_control, local_storage, painting,
+    Identity, Quotas, Zone, font_control, fonts, gpu_control, local_storage, mixing, painting,
     storage_control, viewing,
 };
 use ipc_core::process::{Child, SpawnError, Spawner};
@@ -61,6 +61,7 @@ pub(crate) struct Services {
     font: Mutex<Service<font_control::Font, font_control::Broker>>,
     gpu: Mutex<Service<gpu_control::Gpu, gpu_control::Broker>>,
     zygote: Mutex<Option<Spawner>>,
+    mixers: Mutex<Vec<Child>>,
     profile: RwLock<Option<Profile>>,
 }
 
@@ -74,15 +75,12 @@ impl Services {
             font: Service::new(&spawner, &font::ROLE).into(),
             gpu: Service::new(&spawner, &gpu::ROLE).into(),
             zygote: Mutex::default(),
+            mixers: Mutex::default(),
             is_closed: AtomicBool::new(false),
             spawner,
             on_start,
             quotas,
         })
-    }
-
-    pub(crate) fn spawner(&self) -> &Spawner {
-        &self.spawner
     }
 
     /// Starts a service unless it is running.
@@ -121,6 +119,19 @@ impl Services {
             self.on_start.of(ServiceKind::Zygote)(child);
         }
         Ok(forked?)
+    }
+
+    /// Starts an audio process. It is never restarted, since it would have lost its mix.
+    pub(crate) fn spawn_mixer(&self) -> Result<(Child, mixing::Broker), Error> {
+        let mut mixers = self.lock(&self.mixers)?;
+        let (child, link) = self.spawner.spawn(&audio::ROLE)?;
+        mixers.retain(|mixer| mixer.try_wait().is_none());
+        mixers.push(child.clone());
+        Ok((child, link))
+    }
+
+    pub(crate) fn mixers(&self) -> Vec<Child> {
+        self.mixers.lock().clone()
     }
 
     pub(crate) fn serve_fonts(&self, link: Unconnected<fonts::Server>) -> Result<(), Error> {
@@ -178,22 +189,28 @@ impl Services {
         self.is_closed.store(true, Ordering::SeqCst);
     }
 
+    /// Fails once the engine has begun to shut down.
+    pub(crate) fn check_open(&self) -> Result<(), Error> {
+        if self.is_closed.load(Ordering::SeqCst) { Err(Error::ShutDown) } else { Ok(()) }
+    }
+
     /// Ends whatever still runs, and then unlocks the profile.
     pub(crate) fn shut_down(&self) {
         self.net.lock().shut_down();
         self.storage.lock().shut_down();
         self.font.lock().shut_down();
         self.gpu.lock().shut_down();
-        if let Some(zygote) = self.zygote.lock().as_ref().and_then(Spawner::zygote_child) {
-            zygote.kill();
-            zygote.wait();
+        let zygote = self.zygote.lock().as_ref().and_then(Spawner::zygote_child);
+        for child in zygote.into_iter().chain(self.mixers()) {
+            child.kill();
+            child.wait();
         }
         self.profile.write().take();
     }
 
     fn lock<'a, T>(&self, service: &'a Mutex<T>) -> Result<MutexGuard<'a, T>, Error> {
         let service = service.lock();
-        if self.is_closed.load(Ordering::SeqCst) { Err(Error::ShutDown) } else { Ok(service) }
+        self.check_open().map(|()| service)
     }
 
     /// For a service that is ready as soon as it runs.
