@@ -60,7 +60,7 @@ impl Engine {
     pub fn close_zone(&self, zone: &Zone) -> Result<(), Error> {
         let (zone, (sender, closed)) = (zone.clone(), oneshot::channel());
         self.mailbox().send(|broker| broker.close_zone(zone, sender));
-        pollster::block_on(closed).unwrap_or(Err(Error::ShutDown))
+        pollster::block_on(closed).unwrap_or_else(|_| Err(self.services().shutdown_error()))
     }
 
     /// The services that are running, the zygote, the mixers, then each tab's renderer and decoders.

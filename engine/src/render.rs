@@ -27,7 +27,7 @@ pub struct Rendered {
 #[must_use = "dropping a render cancels it; call `.wait()` or await it"]
 pub struct Render {
     outcome: oneshot::Receiver<Result<Rendered, Error>>,
-    _tab: Tab,
+    tab: Tab,
 }
 
 impl Engine {
@@ -40,7 +40,7 @@ impl Engine {
         let (tab, source, (sender, outcome)) = (Tab::new(self), source.into(), oneshot::channel());
         let id = tab.id();
         self.mailbox().post(move |broker| broker.render(id, options, source, sender));
-        Render { outcome, _tab: tab }
+        Render { outcome, tab }
     }
 }
 
@@ -56,6 +56,11 @@ impl Future for Render {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let outcome = Pin::new(&mut self.outcome).poll(context);
-        outcome.map(|outcome| outcome.unwrap_or(Err(Error::ShutDown)))
+        outcome.map(|outcome| match outcome {
+            Ok(Err(Error::ShutDown)) | Err(oneshot::Canceled) => {
+                Err(self.tab.engine.services().shutdown_error())
+            }
+            Ok(outcome) => outcome,
+        })
     }
 }

@@ -31,7 +31,7 @@ impl fmt::Display for TabId {
 #[must_use = "dropping a tab closes it"]
 pub struct Tab {
     id: TabId,
-    engine: Engine,
+    pub(crate) engine: Engine,
 }
 
 impl Engine {

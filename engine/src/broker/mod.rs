@@ -97,7 +97,13 @@ impl Broker {
             let timeout = deadline.map_or(Duration::MAX, |deadline| {
                 deadline.saturating_duration_since(Instant::now())
             });
-            let Ok(key) = self.io.set.wait_timeout(timeout) else { break };
+            let key = match self.io.set.wait_timeout(timeout) {
+                Ok(key) => key,
+                Err(error) => {
+                    self.io.workers.services.record_poll_error(error);
+                    break;
+                }
+            };
             let now = Instant::now();
             if self.next_ping.take_if(|&mut time| time <= now).is_some() {
                 self.ping_services();

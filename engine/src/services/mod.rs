@@ -3,10 +3,10 @@
 mod net;
 mod service;
 
-use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
+use std::{fmt, io};
 
 use contracts::storage_control::broker::InOpening;
 use contracts::{
@@ -56,6 +56,8 @@ pub(crate) struct Services {
     on_start: OnStart,
     quotas: Quotas,
     is_closed: AtomicBool,
+    /// What ended the broker's loop, if the embedder did not.
+    poll_error: OnceLock<io::Error>,
     net: Mutex<NetAndVault>,
     storage: Mutex<Service<storage_control::Storage, storage_control::broker::Serving>>,
     font: Mutex<Service<font_control::Font, font_control::Broker>>,
@@ -77,6 +79,7 @@ impl Services {
             zygote: Mutex::default(),
             mixers: Mutex::default(),
             is_closed: AtomicBool::new(false),
+            poll_error: OnceLock::new(),
             spawner,
             on_start,
             quotas,
@@ -191,7 +194,17 @@ impl Services {
 
     /// Fails once the engine has begun to shut down.
     pub(crate) fn check_open(&self) -> Result<(), Error> {
-        if self.is_closed.load(Ordering::SeqCst) { Err(Error::ShutDown) } else { Ok(()) }
+        if self.is_closed.load(Ordering::SeqCst) { Err(self.shutdown_error()) } else { Ok(()) }
+    }
+
+    pub(crate) fn record_poll_error(&self, error: io::Error) {
+        self.poll_error.get_or_init(|| error);
+    }
+
+    /// What a caller is told when the engine has stopped.
+    pub(crate) fn shutdown_error(&self) -> Error {
+        let Some(error) = self.poll_error.get() else { return Error::ShutDown };
+        io::Error::new(error.kind(), format!("the broker cannot wait on its links: {error}")).into()
     }
 
     /// Ends whatever still runs, and then unlocks the profile.
