@@ -1,8 +1,12 @@
 //! Opens a local page, and for it the files beneath its directory and no others.
+//!
+//! Any of this may block on the filesystem, so none of it runs on the broker's loop.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
+use std::thread;
 
 use contracts::{Body, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
 use ipc_core::Untrusted;
@@ -44,6 +48,20 @@ impl LocalPage {
 }
 
 impl PageDirectory {
+    /// Answers the loads that are sent to it from a thread, which ends when the sender is dropped.
+    ///
+    /// The protocol's bound on calls is the bound on the channel.
+    pub(crate) fn serve(mut self) -> io::Result<Sender<loading::server::InOpen>> {
+        let (sender, calls) = mpsc::channel::<loading::server::InOpen>();
+        thread::Builder::new().name("local files".into()).spawn(move || {
+            for call in calls {
+                // A link that has failed says so to the broker's loop.
+                let _ = call.answer_with(&mut self);
+            }
+        })?;
+        Ok(sender)
+    }
+
     fn of(page: &Path) -> io::Result<Self> {
         let path = directory_of(page);
         Ok(Self { directory: File::open(&path)?, path })

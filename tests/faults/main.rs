@@ -1,6 +1,7 @@
 //! Kills, full disks and the like. Nothing that was acknowledged is lost, nothing is left behind,
 //! and the next start works.
 
+mod broker;
 mod descriptors;
 mod disks;
 mod kills;

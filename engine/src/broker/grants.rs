@@ -2,6 +2,7 @@
 //! broker chose, and the renderer has no say in that.
 
 use std::collections::VecDeque;
+use std::sync::mpsc::Sender;
 
 use contracts::granting::broker::InOpen;
 use contracts::{Granting, Identity, decoding, granting, loading, viewing};
@@ -12,7 +13,7 @@ use super::page::PageKey;
 use super::planner::{DocumentId, Update};
 use super::{Broker, Io, Key};
 use crate::Error;
-use crate::local::PageDirectory;
+
 use crate::services::{ServiceKind, Services};
 
 /// Where a document came from, which decides what it gets.
@@ -20,7 +21,8 @@ pub(super) enum DocumentSource {
     Web(Identity),
     /// From the embedder, as bytes. It may use the network, but has nothing of its own to keep.
     Given(Identity),
-    Local(PageDirectory),
+    /// From a file. Its loads go to the thread that serves its directory.
+    Local(Sender<loading::server::InOpen>),
 }
 
 pub(super) struct Grants {
@@ -137,11 +139,15 @@ impl Grants {
     }
 
     pub(super) fn serve_local_load(&mut self) -> Result<(), Error> {
-        let (DocumentSource::Local(site), Some(link)) = (&mut self.source, &mut self.local) else {
+        let (DocumentSource::Local(loads), Some(link)) = (&self.source, &mut self.local) else {
             return Ok(());
         };
         match link.try_recv() {
-            Ok(Some(call)) => Ok(call.answer_with(site)?),
+            Ok(Some(call)) => {
+                // A call that cannot be passed on fails by being dropped.
+                let _ = loads.send(call);
+                Ok(())
+            }
             Ok(None) | Err(ipc_core::Error::Closed) => Ok(()),
             Err(error) => Err(error.into()),
         }

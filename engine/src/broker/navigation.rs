@@ -1,6 +1,7 @@
 //! A document's way from its source to a renderer. The broker hands its bytes on unread.
 
-use std::io::Cursor;
+use std::io::{self, Cursor};
+use std::path::PathBuf;
 
 use contracts::{
     Body, Document, FetchError, Headers, INLINE_LIMIT, Identity, Method, Request, Response, WebUrl,
@@ -23,8 +24,8 @@ use crate::services::ServiceKind;
 use crate::{Error, Link, Location, Source, Upload};
 
 pub(super) enum Navigation {
-    /// A worker is getting a link to net.
-    Connecting,
+    /// A worker is getting a link to net, or opening a local file.
+    Opening,
     Asked {
         zone: Zone,
         response: Pending<Result<Response<ring::ReadEnd>, FetchError>>,
@@ -44,35 +45,53 @@ type Arrival = Result<(Location, Contents), Error>;
 
 impl Broker {
     pub(super) fn fetch(&mut self, id: DocumentId, fetch: Fetch) {
-        let arrival = match fetch.target.clone() {
+        match fetch.target.clone() {
             Target::Source(Source::Url(url) | Source::Link(Link { url, .. })) => {
                 self.request(id, url, fetch);
-                None
+                self.start_page_services();
             }
-            Target::Source(Source::Html(html)) => Some(given(html, fetch.zone)),
+            Target::Source(Source::Html(html)) => self.arrive(id, given(html, fetch.zone)),
             Target::Source(Source::File(path)) => {
-                Some(LocalPage::open(&path).map(local).map_err(|error| Error::Open(path, error)))
+                self.open_local(id, path.clone(), move || LocalPage::open(&path));
             }
             Target::Neighbour { from, url } => {
-                let path = url.path().into();
-                Some(
-                    LocalPage::follow(&from, url)
-                        .map(local)
-                        .map_err(|error| Error::Open(path, error)),
-                )
+                self.open_local(id, url.path().into(), move || LocalPage::follow(&from, url));
             }
-        };
-        // Every page needs these, so they start while the document is on its way.
+        }
+    }
+
+    /// Every page needs these, so they start as soon as one is likely to come.
+    fn start_page_services(&mut self) {
         for kind in [ServiceKind::Zygote, ServiceKind::Font, ServiceKind::Gpu] {
-            if !self.io.workers.has_run(kind) && !matches!(arrival, Some(Err(_))) {
+            if !self.io.workers.has_run(kind) {
                 self.io.workers.start(kind);
             }
         }
-        arrival.into_iter().for_each(|arrival| self.arrive(id, arrival));
+    }
+
+    /// A filesystem may block an open for ever, so each page is opened on a thread of its own.
+    fn open_local(
+        &mut self,
+        id: DocumentId,
+        path: PathBuf,
+        open: impl FnOnce() -> io::Result<LocalPage> + Send + 'static,
+    ) {
+        self.navigations.insert(id, Navigation::Opening);
+        let started = self.io.workers.run_detached(
+            || open().and_then(local).map_err(|error| Error::Open(path, error)),
+            move |broker, arrival| {
+                if broker.navigations.contains_key(&id) {
+                    broker.arrive(id, arrival);
+                }
+            },
+        );
+        if let Err(error) = started {
+            self.arrive(id, Err(error.into()));
+        }
     }
 
     fn request(&mut self, id: DocumentId, url: WebUrl, fetch: Fetch) {
-        self.navigations.insert(id, Navigation::Connecting);
+        self.navigations.insert(id, Navigation::Opening);
         let zone = fetch.zone.clone();
         self.io.workers.run(
             ServiceKind::Net,
@@ -133,6 +152,7 @@ impl Broker {
 
     fn arrive(&mut self, id: DocumentId, arrival: Arrival) {
         let update = arrival.map_or_else(Update::Failed, |(location, contents)| {
+            self.start_page_services();
             self.navigations.insert(id, Navigation::Arrived(contents));
             Update::Arrived(location)
         });
@@ -184,10 +204,10 @@ fn web(response: Response<ring::ReadEnd>, zone: Zone) -> Arrival {
     Ok((Location { url, origin: Some(origin), status }, Contents { content_type, body, source }))
 }
 
-fn local(LocalPage { site, url, contents }: LocalPage) -> (Location, Contents) {
-    let (body, source) = (Body::File(contents), DocumentSource::Local(site));
+fn local(LocalPage { site, url, contents }: LocalPage) -> io::Result<(Location, Contents)> {
+    let (body, source) = (Body::File(contents), DocumentSource::Local(site.serve()?));
     let contents = Contents { content_type: Untrusted::default(), body, source };
-    (Location { url, origin: None, status: None }, contents)
+    Ok((Location { url, origin: None, status: None }, contents))
 }
 
 fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {

@@ -41,6 +41,20 @@ impl Workers {
         }
     }
 
+    /// The same on a thread of its own, for work that may never return. Shutdown does not wait for it.
+    pub(super) fn run_detached<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+        finish: impl FnOnce(&mut Broker, T) + Send + 'static,
+    ) -> io::Result<()> {
+        let mailbox = self.mailbox.clone();
+        let job = move || {
+            let outcome = work();
+            mailbox.post(|broker| finish(broker, outcome));
+        };
+        thread::Builder::new().name("worker".into()).spawn(job).map(drop)
+    }
+
     /// If the service does not start, whoever needs it next learns why.
     pub(super) fn start(&mut self, kind: ServiceKind) {
         self.run(kind, move |services| services.start(kind), |_, _| {});
