@@ -23,10 +23,8 @@ fn every_probe_holds_unless_its_layer_is_missing() {
                 held += 1;
             } else {
                 assert_eq!(probe["verdict"], "untested", "{probe:#}");
-                eprintln!(
-                    "NOT TESTED HERE: {} {}: {}",
-                    layer["name"], probe["claim"], probe["reason"]
-                );
+                let need = layer["name"].as_str().unwrap().to_lowercase().replace(' ', "-");
+                test_skip::skip(&need, format_args!("{}: {}", probe["claim"], probe["reason"]));
             }
         }
     }

@@ -25,3 +25,6 @@ jobs:
             ~/.cargo/registry
           key: ci-${{ hashFiles('Cargo.lock') }}
       - run: .ci/run
+        env:
+          # Only root may list the descriptors of a sandboxed process.
+          BULKHEAD_EXPECTED_SKIPS: cgroup,cjk-fonts,ptrace

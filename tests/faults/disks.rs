@@ -26,8 +26,7 @@ impl Disk {
         let disk = shell.ok().map(|shell| Self { shell, point });
         let disk = disk.and_then(|mut disk| disk.has_obeyed().then_some(disk));
         if disk.is_none() {
-            // The harness would swallow `eprintln!`.
-            let _ = writeln!(io::stderr(), "not tested: this user cannot mount a tmpfs of its own");
+            test_skip::skip("unshare", "this user cannot mount a tmpfs of its own");
         }
         disk
     }

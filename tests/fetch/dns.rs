@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, thread};
 
 use super::Fetcher;
-use crate::support::{Ran, Reply, Scratch, Site, not_tested};
+use crate::support::{Ran, Reply, Scratch, Site};
 
 /// Set for the second run. It names the network namespace of the first.
 const OUTER_NETWORK: &str = "BULKHEAD_TEST_OUTER_NETWORK";
@@ -35,7 +35,7 @@ fn in_a_private_network(test: impl FnOnce(Fetcher)) {
     };
     let name = thread::current().name().unwrap().to_owned();
     if !unshared().arg("true").status().is_ok_and(|status| status.success()) {
-        return not_tested("this host gives no private network");
+        return test_skip::skip("unshare", "this host gives no private network");
     }
     let mut again = unshared();
     again.arg(env::current_exe().unwrap()).args(["--exact", &name]).env(OUTER_NETWORK, network);

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use super::Fetcher;
-use crate::support::{ALLOW, Ran, Reply, Site, not_tested};
+use crate::support::{ALLOW, Ran, Reply, Site};
 
 #[test]
 fn a_file_is_created_or_replaced() {
@@ -51,7 +51,7 @@ fn a_full_disk_is_an_error() {
 #[test]
 fn a_terminal_is_shown_all_the_text_and_no_control_character() {
     if Command::new("script").arg("--version").output().is_err() {
-        return not_tested("there is no `script` to provide a terminal");
+        return test_skip::skip("script", "there is no `script` to provide a terminal");
     }
     // It is long enough to come in several reads, which may end within a character or a CRLF.
     let text = format!("tab\there \"é€\" \\ {}\r\n", "long ".repeat(2000));

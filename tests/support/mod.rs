@@ -3,10 +3,9 @@
 mod picture;
 mod site;
 
-use std::io::{self, Write};
+use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
-use std::{fs, thread};
 
 pub(crate) use picture::{GREEN, Picture, RED, WHITE};
 pub(crate) use site::{Reply, Seen, Site};
@@ -87,11 +86,6 @@ impl Ran {
         assert_eq!(self.0.status.code(), Some(status), "{}", self.stderr());
         assert!(self.stderr().contains(cause), "`{cause}` is not in: {}", self.stderr());
     }
-}
-
-/// Says that the running test cannot run on this host. The harness would swallow `eprintln!`.
-pub(crate) fn not_tested(reason: &str) {
-    let _ = writeln!(io::stderr(), "{} is not tested: {reason}", thread::current().name().unwrap());
 }
 
 /// A page whose top left corner is a red box, unless `head` styles it otherwise.

@@ -179,7 +179,7 @@ fn the_systems_cjk_fonts_give_each_language_its_regional_face() {
     let service = Running::start(Spawner::processes(), &font::ROLE);
     let renderer = service.renderer();
     if renderer.find("Noto Sans CJK HK", REGULAR).is_none() {
-        return say_skipped("Noto Sans CJK is not installed");
+        return test_skip::skip("cjk-fonts", "Noto Sans CJK is not installed");
     }
     let cases = [
         ('直', "ja", "JP"),
@@ -201,7 +201,7 @@ fn the_systems_cjk_fonts_give_each_language_its_regional_face() {
 fn a_link_out_of_the_directories_is_not_followed() {
     let service = Running::made();
     if !service.child.layers().has(ipc_core::sandbox::Layer::Landlock) {
-        return say_skipped("there is no Landlock");
+        return test_skip::skip("landlock", "there is no Landlock");
     }
     assert_eq!(service.renderer().find("Outside The Wall", REGULAR), None);
     let unconfined = Running::start(Spawner::threads(), &ON_MADE);
@@ -235,10 +235,4 @@ fn a_renderer_that_breaks_the_protocol_ends_alone() {
     Forgery::<Fonts>::named("Find").bytes(b"\xff").send(&forger.0).unwrap();
     assert!(matches!(forger.0.read(0, 0).wait(), Err(Error::Closed)));
     assert!(honest.find("DejaVu Sans", REGULAR).is_some());
-}
-
-/// Goes round the harness, which hides what a passing test prints.
-fn say_skipped(reason: &str) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "skipped: {reason}");
 }

@@ -6,7 +6,7 @@ mod footprint;
 mod server;
 mod tap;
 
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -140,9 +140,8 @@ pub(crate) fn kill(engine: &Engine, role: &str) {
 /// What a process has open, or `None` if this user may not look into a sandboxed one.
 pub(crate) fn descriptors(id: u32) -> Option<Vec<String>> {
     let Ok(entries) = fs::read_dir(format!("/proc/{id}/fd")) else {
-        // The harness would swallow `eprintln!`.
         let reason = "this user may not list the descriptors of a sandboxed process";
-        let _ = writeln!(io::stderr(), "NOT TESTED: {reason}");
+        test_skip::skip("ptrace", reason);
         return None;
     };
     let targets = entries.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
