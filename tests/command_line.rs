@@ -1,6 +1,6 @@
 //! Usage, and the commands that only print.
 
-use crate::support::{Scratch, page};
+use crate::support::{Reply, Scratch, Site, page};
 
 #[test]
 fn wrong_usage_exits_2_and_names_the_cause() {
@@ -39,4 +39,22 @@ fn the_manual_shows_the_protocols_as_they_are() {
         include_str!("../docs/engine-protocols.md").ends_with(&printed),
         "docs/engine-protocols.md is out of date; replace its diagrams with the output of `bulkhead protocols`"
     );
+}
+
+#[test]
+fn verbose_shows_the_events_of_the_broker_and_of_its_services() {
+    let scratch = Scratch::new();
+    let ran = scratch.try_render("absent.html", &["-v"]);
+    ran.fails_with(1, "a navigation failed tab=TabId(1) error=cannot open absent.html");
+    assert!(!scratch.try_render("absent.html", &[]).stderr().contains("a navigation failed"));
+
+    let site = Site::on(1);
+    let script =
+        "<script>for (const key of 'abc') localStorage.setItem(key, 'x'.repeat(4 << 20))</script>";
+    let url = site.at("/", Reply::html(script));
+    let ran = scratch.try_render(&url, &["--verbose", "--single-process"]);
+    ran.succeeds();
+    let said = ran.stderr();
+    assert!(said.contains("DEBUG storage::store: refused a change over the quota"), "{said}");
+    assert!(!said.contains("TRACE"), "{said}");
 }

@@ -75,6 +75,7 @@ impl Error {
         use ipc_core::Error::{Mismatch, Stalled, TimedOut, Violation};
         let error = error.into();
         if matches!(error, Violation(_) | Mismatch(_) | Stalled(_) | TimedOut) {
+            tracing::warn!(role = child.name(), %error, "killing a role whose link failed");
             child.kill();
             child.wait();
         }

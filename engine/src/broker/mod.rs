@@ -100,6 +100,7 @@ impl Broker {
             let key = match self.io.set.wait_timeout(timeout) {
                 Ok(key) => key,
                 Err(error) => {
+                    tracing::error!(%error, "the broker cannot wait on its links, and shuts down");
                     self.io.workers.services.record_poll_error(error);
                     break;
                 }
@@ -233,6 +234,7 @@ impl Broker {
         self.io.set.watch(Key::ServiceEnded(kind), &child);
         if let Some(before) = self.services.insert(kind, child) {
             let exit = before.try_wait().unwrap_or(Exit::Unknown);
+            tracing::warn!(role = before.name(), %exit, "restarted a service");
             self.events.emit(Event::ServiceRestarted { role: before.name(), exit });
         }
     }

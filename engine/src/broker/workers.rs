@@ -57,7 +57,14 @@ impl Workers {
 
     /// If the service does not start, whoever needs it next learns why.
     pub(super) fn start(&mut self, kind: ServiceKind) {
-        self.run(kind, move |services| services.start(kind), |_, _| {});
+        self.run(
+            kind,
+            move |services| services.start(kind),
+            move |_, outcome| match outcome {
+                Ok(()) | Err(Error::ShutDown) => {}
+                Err(error) => tracing::warn!(service = ?kind, %error, "a service did not start"),
+            },
+        );
     }
 
     pub(super) fn has_run(&self, kind: ServiceKind) -> bool {

@@ -182,6 +182,7 @@ impl Services {
         let gpu = self.gpu.try_lock().and_then(|mut it| it.ping());
         for (child, ping) in [net, vault, storage, font, gpu].into_iter().flatten() {
             if let Err(WaitError::TimedOut(_)) = ping.wait_timeout(patience) {
+                tracing::warn!(role = child.name(), ?patience, "killing a service that hangs");
                 child.kill_after(Duration::ZERO);
             }
         }

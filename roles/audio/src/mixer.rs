@@ -54,6 +54,7 @@ impl Mixer {
     pub(crate) fn add(&mut self, ring: Reader) -> Result<(), MixError> {
         self.status()?;
         if self.streams.len() == Mixing::MAX_STREAMS {
+            tracing::info!(limit = Mixing::MAX_STREAMS, "refused a stream over the limit");
             return Err(MixError::Full);
         }
         self.streams.push(Stream { ring: Some(ring), unmixed: Vec::new() });
@@ -75,7 +76,8 @@ impl Mixer {
 
     /// Ends the streams that the mix is waiting for.
     pub(crate) fn drop_laggards(&mut self) {
-        self.streams.retain(|stream| stream.frames() > 0);
+        let count = self.streams.extract_if(.., |stream| stream.frames() == 0).count();
+        tracing::warn!(count, "dropped streams that kept the mix waiting");
     }
 
     /// Takes a turn, and says whether it mixed anything. If it did, there may be more.

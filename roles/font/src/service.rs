@@ -10,7 +10,7 @@ use contracts::fonts::server::InOpen;
 use contracts::{Face, FontFile, Fonts, font_control, fonts};
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
-use ipc_core::{LinkSet, Unconnected};
+use ipc_core::{Error, LinkSet, Unconnected};
 
 use crate::catalogue::{Catalogue, Found};
 
@@ -29,26 +29,34 @@ pub fn serve(mut broker: font_control::Font, directories: &[&str]) -> Outcome {
     let mut served = 0;
     loop {
         match links.wait()? {
-            Peer::Broker => {
-                match broker.try_recv()? {
-                    Some(InServing::Admit(link)) => {
-                        served += 1;
-                        // A renderer that has already gone is no error.
-                        let client = Client::new(link, Peer::Renderer(served), &mut links);
-                        clients.extend(client.map(|client| (served, client)));
+            Peer::Broker => match broker.try_recv()? {
+                Some(InServing::Admit(link)) => {
+                    served += 1;
+                    match Client::new(link, Peer::Renderer(served), &mut links) {
+                        Ok(client) => drop(clients.insert(served, client)),
+                        Err(error) => log_dropped(&error),
                     }
-                    Some(InServing::Ping(reply)) => reply.send(())?,
-                    None => {}
                 }
-            }
+                Some(InServing::Ping(reply)) => reply.send(())?,
+                None => {}
+            },
             // A renderer that died or broke the protocol is dropped.
             Peer::Renderer(id) => {
-                if clients.get_mut(&id).is_some_and(|client| client.serve(&mut catalogue).is_err())
+                if let Some(client) = clients.get_mut(&id)
+                    && let Err(error) = client.serve(&mut catalogue)
                 {
+                    log_dropped(&error);
                     clients.remove(&id);
                 }
             }
         }
+    }
+}
+
+/// A renderer that has merely gone is no error.
+fn log_dropped(error: &Error) {
+    if !matches!(error, Error::Closed) {
+        tracing::warn!(%error, "dropped a renderer");
     }
 }
 
@@ -61,10 +69,14 @@ struct Client {
 }
 
 impl Client {
-    fn new(link: Unconnected<fonts::Server>, key: Peer, links: &mut LinkSet<Peer>) -> Option<Self> {
-        let link = link.open().ok()?;
-        links.insert(key, &link).ok()?;
-        Some(Self { link, files: Vec::new(), budget: Fonts::BUDGET })
+    fn new(
+        link: Unconnected<fonts::Server>,
+        key: Peer,
+        links: &mut LinkSet<Peer>,
+    ) -> ipc_core::Result<Self> {
+        let link = link.open()?;
+        links.insert(key, &link)?;
+        Ok(Self { link, files: Vec::new(), budget: Fonts::BUDGET })
     }
 
     fn serve(&mut self, catalogue: &mut Catalogue) -> ipc_core::Result<()> {
@@ -93,7 +105,11 @@ impl Client {
     fn read(&mut self, number: u32, offset: u32) -> Option<SealedBytes> {
         let (path, length) = self.files.get(number as usize)?;
         let length = length.checked_sub(offset)?.min(Fonts::PIECE);
-        self.budget = self.budget.checked_sub(length)?;
+        if length > self.budget {
+            tracing::debug!(budget = Fonts::BUDGET, "refused a read over a renderer's budget");
+            return None;
+        }
+        self.budget -= length;
         let file = File::open(path).ok()?;
         SealedBytes::build(length as usize, |piece| file.read_exact_at(piece, offset.into())).ok()
     }

@@ -18,9 +18,11 @@ const MAX_TILES: usize = 448;
 const OPAQUE: u32 = u32::from_ne_bytes([0, 0, 0, u8::MAX]);
 
 /// What no honest renderer does.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Fault {
+    #[error("a commit names an empty slot")]
     EmptySlot,
+    #[error("the scene is over its limit on tiles or pixels")]
     Overrun,
 }
 

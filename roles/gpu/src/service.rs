@@ -1,6 +1,7 @@
 //! Serves every scene from one thread. Only the broker's own link can end the compositor.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 
 use contracts::gpu_control::gpu::InServing;
 use contracts::{gpu_control, painting, viewing};
@@ -30,15 +31,17 @@ pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
     let mut scenes = BTreeMap::new();
     let mut last_id = 0;
     loop {
-        let (id, serve): (_, fn(&mut LinkedScene) -> Option<()>) = match links.wait()? {
-            Peer::Painter(id) => (id, LinkedScene::paint),
-            Peer::Viewer(id) => (id, LinkedScene::view),
+        let (id, outcome) = match links.wait()? {
+            Peer::Painter(id) => (id, scenes.get_mut(&id).map(LinkedScene::paint)),
+            Peer::Viewer(id) => (id, scenes.get_mut(&id).map(LinkedScene::view)),
             Peer::Broker => {
                 match broker.try_recv()? {
                     Some(InServing::Admit { painter, viewer }) => {
                         last_id += 1;
-                        let served = LinkedScene::open(&mut links, last_id, painter, viewer);
-                        scenes.extend(served.map(|served| (last_id, served)));
+                        match LinkedScene::open(&mut links, last_id, painter, viewer) {
+                            Ok(scene) => drop(scenes.insert(last_id, scene)),
+                            Err(error) => log_dropped("a scene", &error),
+                        }
                     }
                     Some(InServing::Ping(reply)) => reply.send(())?,
                     None => {}
@@ -46,19 +49,31 @@ pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
                 continue;
             }
         };
-        if scenes.get_mut(&id).and_then(serve).is_none() {
+        if let Some(Err(error)) = outcome {
+            log_dropped("a scene", &*error);
             scenes.remove(&id);
         }
-        let sizes = scenes.iter().map(|(&id, served)| (served.scene.pixels(), id));
+        let sizes = scenes.iter().map(|(&id, linked)| (linked.scene.pixels(), id));
         if sizes.clone().map(|(pixels, _)| pixels).sum::<u64>() > MAX_TOTAL_PIXELS
             && let Some((_, largest)) = sizes.max()
         {
+            tracing::warn!(
+                limit = MAX_TOTAL_PIXELS,
+                "dropped the largest scene at the limit on pixels"
+            );
             scenes.remove(&largest);
         }
     }
 }
 
-/// A scene with its links. A method that gives `None` ends it, which closes both.
+/// A peer that has merely gone is no error.
+fn log_dropped(what: &str, error: &(dyn Error + 'static)) {
+    if !matches!(error.downcast_ref(), Some(ipc_core::Error::Closed)) {
+        tracing::warn!(%error, "dropped {what}");
+    }
+}
+
+/// A scene with its links. A method that fails ends it, which closes both.
 struct LinkedScene {
     scene: Scene,
     /// The last commit outlives this link.
@@ -72,32 +87,38 @@ impl LinkedScene {
         id: SceneId,
         painter: Unconnected<painting::Gpu>,
         viewer: Unconnected<viewing::Gpu>,
-    ) -> Option<Self> {
-        let viewer = viewer.open().ok()?;
-        links.insert(Peer::Viewer(id), &viewer).ok()?;
-        let painter = painter.open().ok();
-        let painter = painter.filter(|painter| links.insert(Peer::Painter(id), painter).is_ok());
-        Some(Self { scene: Scene::default(), painter, viewer })
+    ) -> ipc_core::Result<Self> {
+        let viewer = viewer.open()?;
+        links.insert(Peer::Viewer(id), &viewer)?;
+        let painter = painter.open().and_then(|painter| {
+            links.insert(Peer::Painter(id), &painter)?;
+            Ok(painter)
+        });
+        let painter = painter.inspect_err(|error| log_dropped("a renderer", error)).ok();
+        Ok(Self { scene: Scene::default(), painter, viewer })
     }
 
-    fn paint(&mut self) -> Option<()> {
+    fn paint(&mut self) -> Result<(), Box<dyn Error>> {
         use painting::gpu::InOpen::{Commit, Put};
-        let Some(painter) = &mut self.painter else { return Some(()) };
+        let Some(painter) = &mut self.painter else { return Ok(()) };
         match painter.try_recv() {
             Ok(None) => {}
-            Ok(Some(Put { slot, tile })) => self.scene.put(slot, tile.map().ok()?).ok()?,
+            Ok(Some(Put { slot, tile })) => self.scene.put(slot, tile.map()?)?,
             Ok(Some(Commit(places, reply))) => {
-                self.scene.commit(places).ok()?;
+                self.scene.commit(places)?;
                 // A link that has failed says so at its next turn.
                 let _ = reply.send(());
             }
-            Err(_) => self.painter = None,
+            Err(error) => {
+                log_dropped("a renderer", &error);
+                self.painter = None;
+            }
         }
-        Some(())
+        Ok(())
     }
 
-    fn view(&mut self) -> Option<()> {
-        if let Some(viewing::gpu::InOpen::Compose(size, reply)) = self.viewer.try_recv().ok()? {
+    fn view(&mut self) -> Result<(), Box<dyn Error>> {
+        if let Some(viewing::gpu::InOpen::Compose(size, reply)) = self.viewer.try_recv()? {
             let frame = SealedBytes::build(size.bytes(), |frame| {
                 self.scene.compose(size, frame);
                 Ok(())
@@ -105,6 +126,6 @@ impl LinkedScene {
             // A frame that cannot be made or sent fails this call, and no more.
             let _ = frame.map(|frame| reply.send(frame));
         }
-        Some(())
+        Ok(())
     }
 }

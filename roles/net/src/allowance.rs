@@ -24,6 +24,10 @@ impl Allowance {
     pub(crate) fn spend(&self, bytes: usize) -> Result<(), LoadError> {
         let bytes = bytes as u64;
         let before = self.0.update(Relaxed, Relaxed, |left| left.saturating_sub(bytes));
-        if before < bytes { Err(LoadError::OverBudget) } else { Ok(()) }
+        if before < bytes {
+            tracing::info!("a renderer has used up its download allowance");
+            return Err(LoadError::OverBudget);
+        }
+        Ok(())
     }
 }

@@ -173,6 +173,7 @@ fn bounded(decoder: Decoder, received: Arc<AtomicU64>) -> Source {
         let is_bomb = produced > earned.max(FREE_EXPANSION);
         async move {
             if is_bomb {
+                tracing::info!(ratio = MAX_RATIO, "ended a body that decompresses too far");
                 let reason = format!("the body decompresses to over {MAX_RATIO} times its size");
                 return Err(io::Error::other(FetchError::failed(reason)));
             }

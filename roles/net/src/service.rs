@@ -112,6 +112,13 @@ impl Service {
             .zones
             .entry(zone)
             .or_insert_with_key(|zone| Partition::new(zone.clone(), self.shared.clone()).into());
-        tokio::spawn(partition.closed.clone().run_until_cancelled_owned(task(partition.clone())));
+        let task = partition.closed.clone().run_until_cancelled_owned(task(partition.clone()));
+        tokio::spawn(async {
+            if let Some(Err(error)) = task.await
+                && !matches!(error, ipc_core::Error::Closed)
+            {
+                tracing::warn!(%error, "dropped a client");
+            }
+        });
     }
 }

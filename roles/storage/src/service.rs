@@ -7,7 +7,7 @@ use contracts::local_storage::server::InOpen;
 use contracts::storage_control::storage::{InIdle, InServing, Serving};
 use contracts::{Identity, local_storage, storage_control};
 use ipc_core::process::Outcome;
-use ipc_core::{LinkSet, Unconnected};
+use ipc_core::{Error, LinkSet, Unconnected};
 
 use crate::items::Scope;
 use crate::store::Store;
@@ -70,8 +70,11 @@ impl Service {
 
     fn obey(&mut self, broker: &mut Serving) -> Outcome {
         match broker.try_recv()? {
-            // A renderer that has already gone is no error.
-            Some(InServing::Admit { identity, link }) => drop(self.admit(&identity, link)),
+            Some(InServing::Admit { identity, link }) => {
+                if let Err(error) = self.admit(&identity, link) {
+                    log_dropped(&error);
+                }
+            }
             Some(InServing::CloseZone(zone)) => {
                 let scope = Scope::of_zone(&zone);
                 self.clients.retain(|_, client| !scope.contains(&client.origin));
@@ -83,7 +86,11 @@ impl Service {
         Ok(())
     }
 
-    fn admit(&mut self, identity: &Identity, link: Unconnected<local_storage::Server>) -> Outcome {
+    fn admit(
+        &mut self,
+        identity: &Identity,
+        link: Unconnected<local_storage::Server>,
+    ) -> ipc_core::Result<()> {
         let link = link.open()?;
         self.served += 1;
         self.links.insert(Peer::Renderer(self.served), &link)?;
@@ -93,9 +100,19 @@ impl Service {
 
     /// A renderer that died or broke the protocol is dropped.
     fn answer(&mut self, id: u64) {
-        if self.clients.get_mut(&id).is_some_and(|client| client.serve(&mut self.store).is_err()) {
+        if let Some(client) = self.clients.get_mut(&id)
+            && let Err(error) = client.serve(&mut self.store)
+        {
+            log_dropped(&error);
             self.clients.remove(&id);
         }
+    }
+}
+
+/// A renderer that has merely gone is no error.
+fn log_dropped(error: &Error) {
+    if !matches!(error, Error::Closed) {
+        tracing::warn!(%error, "dropped a renderer");
     }
 }
 

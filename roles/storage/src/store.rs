@@ -141,6 +141,7 @@ fn cost(label: &str, value: Option<&str>) -> u64 {
 }
 
 fn over(limit: Arguments) -> StorageError {
+    tracing::debug!(%limit, "refused a change over the quota");
     StorageError::Quota(format!("the quota is exceeded: {limit}").into())
 }
 

@@ -7,7 +7,7 @@ use contracts::vault_control::vault::{InIdle, InServing};
 use contracts::{CookieError, CookieSource, WebUrl, Zone, cookie_jar, vault_control};
 use database::Unreadable;
 use ipc_core::process::Outcome;
-use ipc_core::{LinkSet, Unconnected};
+use ipc_core::{Error, LinkSet, Unconnected};
 
 use crate::jar::{Changes, Jar};
 use crate::rules::{self, Time};
@@ -36,13 +36,20 @@ pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
         match links.wait()? {
             Peer::Broker => match broker.try_recv()? {
                 Some(InServing::BindNet(link)) => {
-                    net = bind(&mut links, link).ok();
+                    net = bind(&mut links, link).inspect_err(log_dropped).ok();
                 }
                 Some(InServing::Ping(reply)) => reply.send(())?,
                 None => {}
             },
             // A net that died or broke the protocol is dropped, and the broker binds the next.
-            Peer::Net => drop(net.take_if(|net| vault.serve(net).is_err())),
+            Peer::Net => {
+                if let Some(link) = &mut net
+                    && let Err(error) = vault.serve(link)
+                {
+                    log_dropped(&error);
+                    net = None;
+                }
+            }
         }
     }
 }
@@ -54,6 +61,13 @@ fn bind(
     let net = link.open()?;
     links.insert(Peer::Net, &net)?;
     Ok(net)
+}
+
+/// A net that has merely gone is no error.
+fn log_dropped(error: &Error) {
+    if !matches!(error, Error::Closed) {
+        tracing::warn!(%error, "dropped net");
+    }
 }
 
 #[derive(Default)]

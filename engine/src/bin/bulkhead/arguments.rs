@@ -75,6 +75,9 @@ pub(crate) enum Command {
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
 pub(crate) struct Common {
+    /// Show spawns, exits, restarts, violations and limits hit on stderr
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// Run every role as a thread, with no sandbox
     #[arg(long, global = true)]
     pub single_process: bool,

@@ -10,6 +10,7 @@ mod doctor;
 mod fetch;
 mod output;
 mod render;
+mod verbose;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -26,6 +27,9 @@ fn main() -> ExitCode {
     ];
     ipc_core::dispatch(&[engine::ROLES, bench::ROLES, &own_roles].concat());
     let (Arguments { command, common, .. }, benchmark) = Arguments::read();
+    if common.verbose {
+        verbose::show_events();
+    }
     let outcome = match command {
         None => benchmark
             .map_or_else(|| demo::run(&common), |benchmark| bench::run(&benchmark, &common)),

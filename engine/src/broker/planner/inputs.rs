@@ -20,6 +20,7 @@ impl Inputs {
             (_, input) => self.0.push_back(input),
         }
         if self.0.len() > bound.max(1) {
+            tracing::debug!("dropped an input at the bound on queues");
             // The last size must arrive, or the page would not fit its frames.
             let last_size = self.0.iter().rposition(|input| matches!(input, Input::Resize(_)));
             self.0.remove(usize::from(last_size == Some(0)));

@@ -189,6 +189,7 @@ impl Planner {
             self.tabs.insert(id, Tab::live(id, options));
             Event::TabOpened { tab: id }
         } else {
+            tracing::warn!(tab = ?id, "refused a tab at the bound on renderers");
             Event::TabRefused {
                 tab: id,
                 error: Error::TooManyRenderers(self.context.bounds.renderers),
@@ -231,6 +232,7 @@ impl Planner {
         }
         let starved = self.starvation().filter(|&(_, time)| time <= now);
         for id in Vec::from_iter(starved.map(|(id, _)| id)) {
+            tracing::warn!(tab = ?id, "refused a render at the bound on renderers");
             self.waiting.remove(&id);
             self.finish(id, Error::TooManyRenderers(self.context.bounds.renderers));
         }

@@ -120,6 +120,7 @@ impl Tab {
             Update::InputTaken => shown.input_taken(context),
             Update::Pong => shown.pong(context),
             Update::Failed(error) => {
+                tracing::info!(tab = ?self.id, %error, "a page failed");
                 self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context)
             }
             Update::Crashed(error) => self.crash(error, context),
@@ -132,6 +133,7 @@ impl Tab {
 
     pub(super) fn check_deadlines(&mut self, context: &mut Context) {
         if context.is_due(self.deadline) {
+            tracing::info!(tab = ?self.id, timeout = ?self.options.timeout, "a page ran out of time");
             self.stop(FetchError::TimedOut(self.options.timeout).into(), context);
         }
         if self.shown.as_mut().is_some_and(|shown| shown.has_hung(context)) {
@@ -189,6 +191,7 @@ impl Tab {
     }
 
     fn crash(&mut self, error: Error, context: &mut Context) {
+        tracing::warn!(tab = ?self.id, %error, "a renderer crashed or was killed");
         if let Some(shown) = &self.shown {
             context.crashes.record(&self.zone, &shown.location, context.now);
         }
@@ -202,7 +205,11 @@ impl Tab {
                 self.close(Err(Error::Document(reason)), context);
             }
             (Observer::Render(reports), report) => {
-                reports.extend((reports.len() < context.bounds.queue).then_some(report));
+                if reports.len() < context.bounds.queue {
+                    reports.push(report);
+                } else {
+                    tracing::debug!(tab = ?self.id, "dropped a report at the bound on queues");
+                }
             }
             (_, report) => self.emit(Event::Reported { tab: self.id, report }, context),
         }

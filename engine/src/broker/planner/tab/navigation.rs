@@ -73,6 +73,7 @@ impl Tab {
     }
 
     fn give_up(&mut self, pending: PendingDocument, error: Error, context: &mut Context) {
+        tracing::info!(tab = ?self.id, %error, "a navigation failed");
         context.order(pending.id, DocumentAction::Discard);
         self.stay(context);
         // A render has no events, so it tells of this with its picture.
@@ -135,6 +136,7 @@ impl Tab {
                 self.fetch(target, place, Cause::Page(post), context);
             }
             Err(reason) => {
+                tracing::debug!(tab = ?self.id, reason, "refused a page's navigation");
                 self.stay(context);
                 self.report(Report::NavigationFailed(shown, reason.into()), context);
             }
