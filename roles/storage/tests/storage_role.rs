@@ -258,7 +258,10 @@ fn a_kill_during_a_write_leaves_the_old_value_or_the_new() {
         page.set("key", &values[0]);
         let _unanswered = page.0.set("key".into(), values[1].clone());
         storage.kill();
-        assert!(values.contains(&Storage::on(&file).unwrap().home().get("key").unwrap()));
+        let reopened = Storage::on(&file).unwrap();
+        assert!(values.contains(&reopened.home().get("key").unwrap()));
+        // It commits its journal as it ends, and must be done before the next one opens the file.
+        reopened.close();
     }
 }
 
