@@ -31,7 +31,7 @@ pub fn start(config: Config) -> Result<(Engine, Events), Error> {
 
 /// A handle on a running engine, for any thread.
 ///
-/// The engine [shuts down](Self::shut_down) when its last handle, tab, render and mixer are dropped.
+/// The engine [shuts down](Self::shut_down) with its last handle, tab, render and mixer.
 #[derive(Debug, Clone)]
 pub struct Engine(Arc<Inner>);
 
@@ -63,7 +63,7 @@ impl Engine {
         pollster::block_on(closed).unwrap_or_else(|_| Err(self.services().shutdown_error()))
     }
 
-    /// The services that are running, the zygote, the mixers, then each tab's renderer and decoders.
+    /// The running services, the zygote and the mixers, then each tab's renderer and decoders.
     pub fn processes(&self) -> Vec<Process> {
         let (sender, children) = oneshot::channel();
         self.mailbox().send(|broker| drop(sender.send(broker.children())));

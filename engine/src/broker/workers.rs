@@ -41,7 +41,7 @@ impl Workers {
         }
     }
 
-    /// The same on a thread of its own, for work that may never return. Shutdown does not wait for it.
+    /// The same on a thread that shutdown does not wait for, since `work` may never return.
     pub(super) fn run_detached<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,

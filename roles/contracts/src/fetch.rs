@@ -27,7 +27,7 @@ pub struct Request {
     pub timeout: Duration,
 }
 
-/// The head of a response, and the means to read the rest. `B` is the bodies that its receiver takes.
+/// The head of a response, and the means to read the rest. `B` is the kind of body.
 #[derive(Debug, Message)]
 pub struct Response<B> {
     /// After redirects.

@@ -1,4 +1,4 @@
-//! How a test says that it cannot run on this host, so that CI can refuse a skip it does not expect.
+//! How a test says that it cannot run on this host, so that CI can refuse an unexpected skip.
 
 use std::fmt::Display;
 use std::io::{self, Write};

@@ -1,7 +1,7 @@
 //! The broker's decisions, with no I/O and no clock: commands and updates go in, actions come out.
 //!
-//! Every document has an id of its own and a renderer of its own. An update under the id of a document
-//! that its tab has left is ignored, so nothing that an old renderer queued can take effect.
+//! Every document has an id of its own and a renderer of its own. An update under the id of a
+//! document that its tab has left is ignored, so nothing an old renderer queued can take effect.
 
 mod crashes;
 mod history;

@@ -126,13 +126,15 @@ sessions! { specimens;
     Fetching in fetching {
         client Client [fetch(request()), navigate(request(), Some(url().origin()))]
         server Server [] {
-            Fetch(request, reply) => (request.url.host(), reply.send(Ok(response(NetBody::Stream(stream()))))),
+            Fetch(request, reply) =>
+                (request.url.host(), reply.send(Ok(response(NetBody::Stream(stream()))))),
             Navigate { reply, .. } => reply.send(Err(FetchError::TimedOut(Duration::MAX))),
         }
     }
     Loading in loading {
         client Client [load(subrequest())]
-        server Server [] { Load(_, reply) => reply.send(Ok(Loaded::Readable(response(Body::Stream(stream()))))) }
+        server Server []
+        { Load(_, reply) => reply.send(Ok(Loaded::Readable(response(Body::Stream(stream()))))) }
     }
     PageCookies in page_cookies {
         client Client [read("/".into()), write("/".into(), PIXEL.into())]
@@ -149,7 +151,8 @@ sessions! { specimens;
             set(zone(), url(), CookieSource::Script, vec![PIXEL.into()]),
             end_session(zone())
         ]
-        vault Vault [] { Attach { reply, .. } => reply.send(PIXEL.into()), Set { reply, .. } => reply.send(Ok(())) }
+        vault Vault []
+        { Attach { reply, .. } => reply.send(PIXEL.into()), Set { reply, .. } => reply.send(Ok(())) }
     }
     StorageControl in storage_control {
         broker Broker [open(file(), Quotas::default()), admit(identity(), end()), close_zone(zone()), ping()]
@@ -189,7 +192,8 @@ sessions! { specimens;
     }
     Painting in painting {
         renderer Renderer [put(0, tile()), commit(vec![(0, Point::default())])]
-        gpu Gpu [] { Put { tile, .. } => specimens.check_tile(tile), Commit(_, reply) => reply.send(()) }
+        gpu Gpu []
+        { Put { tile, .. } => specimens.check_tile(tile), Commit(_, reply) => reply.send(()) }
     }
     Viewing in viewing {
         broker Broker [compose(Size::default())]

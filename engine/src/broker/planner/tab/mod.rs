@@ -133,8 +133,9 @@ impl Tab {
 
     pub(super) fn check_deadlines(&mut self, context: &mut Context) {
         if context.is_due(self.deadline) {
-            tracing::info!(tab = ?self.id, timeout = ?self.options.timeout, "a page ran out of time");
-            self.stop(FetchError::TimedOut(self.options.timeout).into(), context);
+            let timeout = self.options.timeout;
+            tracing::info!(tab = ?self.id, ?timeout, "a page ran out of time");
+            self.stop(FetchError::TimedOut(timeout).into(), context);
         }
         if self.shown.as_mut().is_some_and(|shown| shown.has_hung(context)) {
             self.crash(Error::Hung(context.bounds.hang), context);
