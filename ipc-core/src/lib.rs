@@ -38,17 +38,14 @@ extern crate self as ipc_core;
 #[path = "private.rs"]
 pub mod __private;
 pub mod capability;
-mod error;
 pub mod process;
 pub mod sandbox;
 mod session;
 mod sys;
 pub mod testing;
-mod text;
 mod transport;
 pub mod wire;
 
-pub use error::{Error, Result, StepError, WaitError};
 /// Lets a struct or enum cross a link. Each field is a [`Message`](trait@Message), serde data, or
 /// an error such as `anyhow::Error`.
 ///
@@ -76,5 +73,7 @@ pub use session::{
     Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
     Unconnected, Violation, link, link_over,
 };
-pub use text::Untrusted;
-pub use wire::{Message, Serde};
+pub use session::{Error, Result, StepError, WaitError};
+pub use wire::Message;
+pub use wire::serde_value::Serde;
+pub use wire::text::Untrusted;

@@ -1,18 +1,20 @@
 //! What generated code calls. None of it is public API.
 
 #[cfg(feature = "multi-process")]
-pub use crate::process::linux::dispatch::{dispatch_before_main, register};
+pub use crate::process::linux::constructor::{dispatch_before_main, register};
 pub use crate::process::registry::Registration;
 pub use crate::process::sandboxed::{Answer, Encoded, Item, Object, Parts, Request, ResultCodec};
 pub use crate::process::sandboxed::{Returned, block_on, made, marker, serve};
 pub use crate::session::call::{Ticket, reply};
 pub use crate::session::link::{Delivery, Link, Sender};
-pub use crate::session::spec::{Declared, Kind, MessageSpec, Side, spec};
+pub use crate::session::spec::{Declared, MessageKind, MessageSpec, spec};
 pub use crate::session::unconnected::Fresh;
+pub use crate::session::unless_timed_out;
 #[cfg(feature = "multi-process")]
 pub use crate::sys::constructor::{BeforeMain, Constructor, LaterConstructors};
 pub use crate::wire::codec::{Codec, Via, notice_codec, unknown_variant};
 pub use crate::wire::lent::{Borrowing, Lent};
+pub use crate::wire::side::Side;
 use crate::{Error, Result};
 
 /// The most bytes that `max_size` and `max_reply` may allow.
@@ -29,14 +31,6 @@ pub fn until_closed(mut serve_one: impl FnMut() -> Result<()>) -> Result<()> {
             Err(Error::Closed) => return Ok(()),
             Err(error) => return Err(error),
         }
-    }
-}
-
-/// Turns a timeout into `None`.
-pub fn unless_timed_out<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(Error::TimedOut) => Ok(None),
-        other => other.map(Some),
     }
 }
 

@@ -27,9 +27,9 @@
 
 use std::marker::PhantomData;
 
-use crate::session::spec::{Kind, SizeLimit};
+use crate::session::spec::{MessageKind, SizeLimit};
 use crate::sys::Handle;
-use crate::wire::frame::{Contents, Frame, MAX_BODY, MAX_INLINE, Purpose};
+use crate::wire::frame::{Contents, LinkFrame, MAX_BODY, MAX_INLINE, Purpose};
 use crate::wire::{Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
@@ -39,7 +39,7 @@ use crate::{Endpoint, Protocol, Result};
 #[derive(Debug)]
 #[must_use = "nothing happens until `send`"]
 pub struct Forgery<P> {
-    frame: Frame,
+    frame: LinkFrame,
     count: Option<u64>,
     length: Option<u32>,
     descriptors: Option<u8>,
@@ -61,7 +61,7 @@ impl<P: Protocol> Forgery<P> {
     /// [`cancel`](Self::cancel).
     #[track_caller]
     pub fn named(message: &str) -> Self {
-        Self::new(Frame::new(Purpose::Message, tag::<P>(message), &[]))
+        Self::new(LinkFrame::new(Purpose::Message, tag::<P>(message), &[]))
     }
 
     /// An answer to the peer's call of that name and number, with nothing in it yet.
@@ -69,16 +69,16 @@ impl<P: Protocol> Forgery<P> {
     /// Each side numbers its calls from 1.
     #[track_caller]
     pub fn answer(call: &str, number: u64) -> Self {
-        Self::new(Frame::signal(Purpose::Answer, tag::<P>(call), number))
+        Self::new(LinkFrame::signal(Purpose::Answer, tag::<P>(call), number))
     }
 
     /// A cancellation of this side's call of that name and number.
     #[track_caller]
     pub fn cancel(call: &str, number: u64) -> Self {
-        Self::new(Frame::signal(Purpose::Cancel, tag::<P>(call), number))
+        Self::new(LinkFrame::signal(Purpose::Cancel, tag::<P>(call), number))
     }
 
-    fn new(frame: Frame) -> Self {
+    fn new(frame: LinkFrame) -> Self {
         Self { frame, count: None, length: None, descriptors: None, protocol: PhantomData }
     }
 
@@ -126,7 +126,7 @@ impl<P: Protocol> Forgery<P> {
         header.length.set(length.unwrap_or((body.len() + in_memory) as u32));
         header.descriptors = descriptors.unwrap_or(attached.len() as u8);
         let is_call = header.purpose() == Some(Purpose::Message)
-            && P::SPEC.message(header.tag.get()).kind == Kind::Call;
+            && P::SPEC.message(header.tag.get()).kind == MessageKind::Call;
         endpoint.__link().hold.send(|core| {
             frame.header.count.set(count.unwrap_or(core.machine.here().count));
             core.machine.forge(frame, is_call);

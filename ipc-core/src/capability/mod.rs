@@ -9,14 +9,14 @@
 
 pub(crate) mod bytes;
 mod file;
-pub(crate) mod inspect;
 pub mod pool;
 pub mod ring;
+mod stream;
 mod tile;
 
 pub use bytes::{BytesView, SealedBytes};
 pub use file::{ReadFile, ReadWriteFile, WriteFile};
-pub use inspect::{Access, Kind};
 pub use tile::{Tile, TileMut, TileSize, TileSizeError, TileView};
 
 pub use crate::sys::file::expect;
+pub use crate::sys::{Access, Kind};

@@ -8,12 +8,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Exit;
-use super::life::Life;
+use super::liveness::Liveness;
 use crate::sandbox::{Layers, Syscall};
 use crate::session::Connection;
 use crate::session::set::{Event, sealed};
-use crate::transport::Socket;
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
+use crate::sys::Socket;
 use crate::{Endpoint, Error};
 
 /// How long a child that nobody holds has to notice its closed link and finish.
@@ -25,18 +25,18 @@ const GRACE: Duration = Duration::from_secs(1);
 /// exit and is then killed. It also dies with this process, however that ends.
 #[derive(Debug, Clone)]
 pub struct Child {
-    leash: Arc<Leash>,
+    guard: Arc<KillOnDrop>,
     layers: Layers,
     link: Weak<Connection>,
     pub(super) audit: Arc<Mutex<Vec<Syscall>>>,
     #[cfg(feature = "multi-process")]
-    pub(super) output: Option<Arc<super::linux::Output>>,
+    pub(super) output: Option<Arc<super::platform::Output>>,
 }
 
 #[derive(Debug)]
-struct Leash(Arc<Life>);
+struct KillOnDrop(Arc<Liveness>);
 
-impl Drop for Leash {
+impl Drop for KillOnDrop {
     fn drop(&mut self) {
         self.0.set_deadline(|deadline| deadline.or_sooner(Deadline::after(GRACE)));
     }
@@ -54,9 +54,9 @@ impl Wake for HangUp {
 }
 
 impl Child {
-    pub(super) fn new(life: Arc<Life>, layers: Layers) -> Self {
+    pub(super) fn new(liveness: Arc<Liveness>, layers: Layers) -> Self {
         Self {
-            leash: Arc::new(Leash(life)),
+            guard: Arc::new(KillOnDrop(liveness)),
             layers,
             link: Weak::new(),
             audit: Arc::default(),
@@ -74,29 +74,29 @@ impl Child {
     }
 
     fn wait_until(&self, deadline: Deadline) -> Option<Exit> {
-        self.life().wait(deadline).inspect(|_| self.deliver_output())
+        self.liveness().wait(deadline).inspect(|_| self.deliver_output())
     }
 
     pub(super) fn tie_to(&mut self, endpoint: &impl Endpoint) {
         let connection = &endpoint.__link().hold;
-        let _ = connection.companion.set(self.leash.clone());
+        let _ = connection.companion.set(self.guard.clone());
         self.link = Arc::downgrade(connection);
         let hang_up = Waker::from(Arc::new(HangUp(Arc::downgrade(&connection.socket))));
         sealed::Event::wake_when_ready(self, hang_up);
     }
 
-    fn life(&self) -> &Arc<Life> {
-        &self.leash.0
+    fn liveness(&self) -> &Arc<Liveness> {
+        &self.guard.0
     }
 
     /// The role's name.
     pub fn name(&self) -> &'static str {
-        self.life().name
+        self.liveness().name
     }
 
     /// The process ID, for display. `None` for a thread, and once the child has ended.
     pub fn id(&self) -> Option<u32> {
-        self.life().id()
+        self.liveness().id()
     }
 
     /// The layers that confine it.
@@ -113,17 +113,17 @@ impl Child {
     ///
     /// A thread cannot be killed. Its link is cut instead, and it counts as ended.
     pub fn kill(&self) {
-        self.life().kill(Exit::Killed);
+        self.liveness().kill(Exit::Killed);
     }
 
     /// Kills it unless it has ended within `timeout`. A later call replaces the deadline.
     pub fn kill_after(&self, timeout: Duration) {
-        self.life().set_deadline(|_| Deadline::after(timeout));
+        self.liveness().set_deadline(|_| Deadline::after(timeout));
     }
 
     /// Withdraws the deadline of [`kill_after`](Self::kill_after).
     pub fn cancel_deadline(&self) {
-        self.life().set_deadline(|_| Deadline::NEVER);
+        self.liveness().set_deadline(|_| Deadline::NEVER);
     }
 
     /// Blocks until it has ended. A role that serves its link ends only when that is closed.
@@ -143,8 +143,9 @@ impl Child {
 
     /// Completes when it has ended, under any executor.
     pub async fn exited(&self) -> Exit {
-        let life = self.life();
-        let exit = poll_fn(|task| life.poll(task.waker()).map_or(Poll::Pending, Poll::Ready)).await;
+        let liveness = self.liveness();
+        let exit =
+            poll_fn(|task| liveness.poll(task.waker()).map_or(Poll::Pending, Poll::Ready)).await;
         self.deliver_output();
         exit
     }
@@ -160,7 +161,7 @@ impl Child {
             link.with(|core| core.fail(Error::Closed));
         }
         self.wait_until(deadline).unwrap_or_else(|| {
-            self.life().kill(Exit::TimedOut);
+            self.liveness().kill(Exit::TimedOut);
             self.wait()
         })
     }
@@ -170,7 +171,7 @@ impl Event for Child {}
 
 impl sealed::Event for Child {
     fn wake_when_ready(&self, waker: Waker) {
-        if self.life().poll(&waker).is_some() {
+        if self.liveness().poll(&waker).is_some() {
             waker.wake();
         }
     }

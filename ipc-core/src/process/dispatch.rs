@@ -68,7 +68,7 @@ pub fn dispatch(roles: &[&dyn AnyRole]) {
         );
     }
     #[cfg(feature = "multi-process")]
-    super::linux::dispatch::run(roles);
+    super::launch::dispatch::run(roles);
 }
 
 /// Lets a test binary, whose `main` is the harness's, spawn these roles.

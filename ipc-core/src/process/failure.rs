@@ -9,7 +9,7 @@ use super::{Child, Exit, SpawnError};
 use crate::Error;
 
 /// How long a child whose link has closed gets to exit, and so say why.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 /// Why work that was given to a child has no result.
 #[derive(Debug, thiserror::Error)]
@@ -48,7 +48,7 @@ impl Child {
     /// After `Closed` or `Dropped` it waits up to a second for that exit.
     pub fn explain(&self, error: impl Into<Error>) -> Failure {
         let error = error.into();
-        let exit = may_be_an_exit(&error).then(|| self.wait_timeout(LAST_WORDS)).flatten();
+        let exit = may_be_an_exit(&error).then(|| self.wait_timeout(EXIT_GRACE)).flatten();
         self.failure(error, exit)
     }
 
@@ -59,7 +59,7 @@ impl Child {
         if !may_be_an_exit(&error) {
             return error.into();
         }
-        self.failure(error, tokio::time::timeout(LAST_WORDS, self.exited()).await.ok())
+        self.failure(error, tokio::time::timeout(EXIT_GRACE, self.exited()).await.ok())
     }
 
     fn failure(&self, error: Error, exit: Option<Exit>) -> Failure {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::role::{Main, implicit_spawner};
 use super::{Failure, Outcome, Pool, Role};
-use crate::__private::{Declared, Delivery, Fresh, Kind, Link, MessageSpec, Side};
+use crate::__private::{Declared, Delivery, Fresh, Link, MessageKind, MessageSpec, Side};
 use crate::__private::{reply, spec};
 use crate::wire::codec::Codec;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
@@ -86,7 +86,7 @@ impl<I: Message + 'static> Protocol for Call<I> {
         start: 0,
         messages: &[MessageSpec {
             name: "Call",
-            kind: Kind::Call,
+            kind: MessageKind::Call,
             sender: Side::First,
             states: &[0],
             max_size: None,

@@ -9,10 +9,11 @@ mod error;
 mod exit;
 mod failure;
 mod function;
-mod gate;
-mod life;
+#[cfg(feature = "multi-process")]
+pub(crate) mod launch;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;
+mod liveness;
 #[cfg(feature = "multi-process")]
 mod logs;
 mod pool;
@@ -20,6 +21,7 @@ mod pool;
 pub(crate) mod registry;
 mod role;
 pub(crate) mod sandboxed;
+mod semaphore;
 mod spares;
 mod spawner;
 mod supervisor;
@@ -31,6 +33,8 @@ pub use error::SpawnError;
 pub use exit::{Exit, Signal};
 pub use failure::Failure;
 pub use function::{Caller, Function};
+#[cfg(feature = "multi-process")]
+use linux as platform;
 pub use pool::Pool;
 pub use role::{AnyRole, Outcome, Role};
 pub use spares::Spares;

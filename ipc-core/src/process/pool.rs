@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::gate::{Gate, Permit};
+use super::semaphore::{Permit, Semaphore};
 use super::{Child, Failure, Role, SpawnError, Spawner};
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
 use crate::{Endpoint, Pending, Result, Start};
 
 /// Runs jobs on a bounded number of children, and replaces any that dies, fails or overruns.
@@ -45,7 +45,7 @@ pub struct Pool<E: Start> {
     role: Role<E>,
     timeout: Duration,
     max_jobs: NonZeroUsize,
-    gate: Arc<Gate>,
+    semaphore: Arc<Semaphore>,
     idle: Mutex<Vec<(Worker, E::Peer)>>,
 }
 
@@ -59,7 +59,7 @@ impl<E: Start> Pool<E> {
             role: *role,
             timeout,
             max_jobs: NonZeroUsize::MAX,
-            gate: Gate::new(size.get()),
+            semaphore: Semaphore::new(size.get()),
             idle: Mutex::default(),
         }
     }
@@ -82,18 +82,18 @@ impl<E: Start> Pool<E> {
     ///
     /// Any error from the job ends the worker, so put an ordinary refusal in `T`.
     pub fn run<T>(&self, job: impl FnOnce(E::Peer) -> Result<(T, E::Peer)>) -> Result<T, Failure> {
-        let permit = self.gate.enter().wait();
+        let permit = self.semaphore.enter().wait();
         let (worker, endpoint) = match self.take_idle() {
             Some(idle) => idle,
             None => Worker::spawn(&self.spawner, &self.role)?,
         };
-        let shift = Shift::begin(worker, permit, self.timeout);
+        let running = Job::begin(worker, permit, self.timeout);
         match job(endpoint) {
             Ok((value, endpoint)) => {
-                self.put_back(shift, endpoint);
+                self.put_back(running, endpoint);
                 Ok(value)
             }
-            Err(error) => Err(shift.worker.child.explain(error)),
+            Err(error) => Err(running.worker.child.explain(error)),
         }
     }
 
@@ -112,7 +112,7 @@ impl<E: Start> Pool<E> {
     where
         F: Future<Output = Result<(T, E::Peer)>>,
     {
-        let permit = self.gate.enter().await;
+        let permit = self.semaphore.enter().await;
         let ((worker, endpoint), permit) = match self.take_idle() {
             Some(idle) => (idle, permit),
             None => {
@@ -123,15 +123,15 @@ impl<E: Start> Pool<E> {
                 spawned.map_err(|error| SpawnError::Io(error.into()))??
             }
         };
-        let shift = Shift::begin(worker, permit, self.timeout);
+        let running = Job::begin(worker, permit, self.timeout);
         let error = match job(endpoint).await {
             Ok((value, endpoint)) => {
-                self.put_back(shift, endpoint);
+                self.put_back(running, endpoint);
                 return Ok(value);
             }
             Err(error) => error,
         };
-        Err(shift.worker.child.explain_async(error).await)
+        Err(running.worker.child.explain_async(error).await)
     }
 
     /// Passes over those that died while idle, which is no fault of the next job.
@@ -141,13 +141,13 @@ impl<E: Start> Pool<E> {
         })
     }
 
-    fn put_back(&self, shift: Shift, endpoint: E::Peer) {
-        shift.worker.child.cancel_deadline();
+    fn put_back(&self, running: Job, endpoint: E::Peer) {
+        running.worker.child.cancel_deadline();
         // Past the deadline, a kill may be on its way whatever was cancelled.
-        let is_in_time = !shift.deadline.has_passed();
-        shift.worker.child.deliver_output();
-        if is_in_time && shift.worker.jobs < self.max_jobs.get() {
-            self.idle.lock().push((shift.worker, endpoint));
+        let is_in_time = !running.deadline.has_passed();
+        running.worker.child.deliver_output();
+        if is_in_time && running.worker.jobs < self.max_jobs.get() {
+            self.idle.lock().push((running.worker, endpoint));
         }
     }
 }
@@ -177,13 +177,13 @@ impl Drop for Worker {
 }
 
 /// A worker on a job. The permit is dropped last, once the worker is idle or killed.
-struct Shift {
+struct Job {
     worker: Worker,
     deadline: Deadline,
     _permit: Permit,
 }
 
-impl Shift {
+impl Job {
     fn begin(mut worker: Worker, permit: Permit, timeout: Duration) -> Self {
         let deadline = Deadline::after(timeout);
         worker.child.kill_after(timeout);

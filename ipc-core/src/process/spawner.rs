@@ -26,7 +26,7 @@ enum Mode {
     #[default]
     Exec,
     #[cfg(feature = "multi-process")]
-    Zygote(std::sync::Arc<super::linux::Zygote>),
+    Zygote(std::sync::Arc<super::platform::Zygote>),
 }
 
 /// What only a process heeds.
@@ -116,7 +116,7 @@ impl Spawner {
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
         #[cfg(feature = "multi-process")]
         if !matches!(self.mode, Mode::Threads) && self.options.confinement == Confinement::Full {
-            let zygote = super::linux::Zygote::start(roles, &self.options)?;
+            let zygote = super::platform::Zygote::start(roles, &self.options)?;
             return Ok(Self { mode: Mode::Zygote(zygote.into()), ..self });
         }
         Ok(self)
@@ -151,7 +151,7 @@ impl Spawner {
         match &self.mode {
             Mode::Threads => thread::spawn(*role, link),
             #[cfg(feature = "multi-process")]
-            Mode::Exec => super::linux::exec_role(role, link.end, &self.options),
+            Mode::Exec => super::platform::exec_role(role, link.end, &self.options),
             #[cfg(feature = "multi-process")]
             Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
         }

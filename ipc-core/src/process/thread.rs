@@ -4,12 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak};
 use std::thread;
 
-use super::life::{Body, Life};
+use super::liveness::{Liveness, Runner};
 use super::role::{Erased, panic_message};
 use super::{AnyRole, Child, Exit, Role, SpawnError};
 use crate::capability::bytes::PREFERS_HEAP;
 use crate::sandbox::Layers;
-use crate::transport::Socket;
+use crate::sys::Socket;
 use crate::{Start, Unconnected};
 
 /// Bytes of stack: as much as the role would have as a process's main thread.
@@ -19,7 +19,7 @@ const STACK: usize = 8 << 20;
 #[derive(Debug)]
 struct Thread(Weak<Socket>);
 
-impl Body for Thread {
+impl Runner for Thread {
     fn stop(&self) -> bool {
         self.0.upgrade().inspect(|socket| socket.shut_down());
         true
@@ -28,16 +28,18 @@ impl Body for Thread {
 
 pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Child, SpawnError> {
     let endpoint = link.open_with(role.size_limit)?;
-    let life =
-        Life::new(role.name(), Arc::new(Thread(Arc::downgrade(&endpoint.__link().hold.socket))));
-    let child = Child::new(life.clone(), Layers::default());
+    let liveness = Liveness::new(
+        role.name(),
+        Arc::new(Thread(Arc::downgrade(&endpoint.__link().hold.socket))),
+    );
+    let child = Child::new(liveness.clone(), Layers::default());
     thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
         PREFERS_HEAP.set(true);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             role.run_warm_up();
             role.run_with(endpoint)
         }));
-        life.end(match outcome {
+        liveness.end(match outcome {
             Ok(Ok(())) => Exit::Success,
             Ok(Err(error)) => Exit::Failed(error.into()),
             Err(panic) => Exit::Panicked(panic_message(&*panic).into()),

@@ -2,8 +2,6 @@
 //!
 //! A policy is data. The library applies it in the child, before the role's first line runs.
 
-#[cfg(feature = "multi-process")]
-pub mod doctor;
 mod layers;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;
@@ -13,10 +11,12 @@ pub use layers::{Layer, Layers};
 #[cfg(feature = "multi-process")]
 #[doc(hidden)]
 pub use linux::filter::__instructions;
-#[cfg(feature = "multi-process")]
-pub use linux::lockdown::{Lockdown, LockdownError};
 pub use policy::Policy;
 pub(crate) use policy::remedy;
 
+#[cfg(feature = "multi-process")]
+pub use crate::process::linux::doctor;
+#[cfg(feature = "multi-process")]
+pub use crate::process::linux::lockdown::{Lockdown, LockdownError};
 /// A system call of this architecture, such as `Syscall::getcwd`.
 pub use crate::sys::Syscall;

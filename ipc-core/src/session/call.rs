@@ -4,14 +4,14 @@ use std::fmt;
 use std::task::Waker;
 use std::time::Duration;
 
-use super::connection::Core;
+use super::connection::LinkState;
 use super::link::Hold;
 use super::machine::CallId;
 use super::set::{Event, sealed};
 use super::{Offence, trace};
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
 use crate::wire::codec::{Codec, Decode};
-use crate::wire::frame::{Frame, Header, Purpose};
+use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::wire::{Decoder, EncodeError, Encoder};
 use crate::{Error, Result, WaitError};
 
@@ -54,7 +54,7 @@ impl<T> Pending<T> {
     }
 
     /// `core` is that of the call's link.
-    pub(crate) fn is_settled(&self, core: &Core) -> bool {
+    pub(crate) fn is_settled(&self, core: &LinkState) -> bool {
         self.id.is_none_or(|call| core.machine.is_settled(call))
     }
 
@@ -63,7 +63,7 @@ impl<T> Pending<T> {
         self.decode(answer)
     }
 
-    fn decode(&self, mut answer: Frame) -> Result<T> {
+    fn decode(&self, mut answer: LinkFrame) -> Result<T> {
         let spec = self.hold.spec;
         let call = spec.message(answer.header.tag.get()).name;
         trace(spec, "received", &answer.header);
@@ -75,7 +75,7 @@ impl<T> Pending<T> {
     }
 }
 
-fn take(id: &mut Option<CallId>, core: &mut Core) -> Option<Result<Frame>> {
+fn take(id: &mut Option<CallId>, core: &mut LinkState) -> Option<Result<LinkFrame>> {
     let Some(call) = *id else { return Some(Err(Error::Dropped)) };
     if core.machine.is_settled(call) {
         *id = None;
@@ -95,7 +95,7 @@ impl<T> Future for Pending<T> {
     ) -> std::task::Poll<Result<T>> {
         let this = self.get_mut();
         let call = this.id;
-        let register = |core: &mut Core| {
+        let register = |core: &mut LinkState| {
             call.into_iter().for_each(|call| core.waiters.add_for_call(call, context.waker()))
         };
         this.hold.poll(|core| take(&mut this.id, core), register).map(|answer| this.decode(answer?))
@@ -154,7 +154,7 @@ impl Ticket {
     pub(crate) fn encode(
         &self,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
-    ) -> Result<Frame, EncodeError> {
+    ) -> Result<LinkFrame, EncodeError> {
         let Self { hold, tag, id, .. } = self;
         let (call, mut out) = (hold.spec.message(*tag), Encoder::new(hold.settings));
         write(&mut out)?;
@@ -165,7 +165,7 @@ impl Ticket {
     }
 
     /// Sends what [`encode`](Self::encode) made.
-    pub(crate) fn answer(mut self, answer: Frame) -> Result<()> {
+    pub(crate) fn answer(mut self, answer: LinkFrame) -> Result<()> {
         trace(self.hold.spec, "sending", &answer.header);
         self.is_answered = true;
         self.hold.send(|core| {
@@ -179,7 +179,7 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         if !self.is_answered {
             self.hold.with(|core| {
-                core.answer(Frame::signal(Purpose::Dropped, self.tag, self.id));
+                core.answer(LinkFrame::signal(Purpose::Dropped, self.tag, self.id));
                 core.commit();
             });
         }
@@ -217,13 +217,13 @@ impl<T> Reply<T> {
     pub async fn cancelled(&self) {
         let Ticket { hold, id, .. } = &self.ticket;
         let cancelled = std::future::poll_fn(|context| {
-            let register = |core: &mut Core| core.waiters.add_for_reply(*id, context.waker());
+            let register = |core: &mut LinkState| core.waiters.add_for_reply(*id, context.waker());
             hold.poll(|core| self.cancellation(core), register)
         });
         let _ = cancelled.await;
     }
 
-    fn cancellation(&self, core: &Core) -> Option<Result<()>> {
+    fn cancellation(&self, core: &LinkState) -> Option<Result<()>> {
         (core.end().is_some() || core.machine.is_cancelled(self.ticket.id)).then_some(Ok(()))
     }
 }

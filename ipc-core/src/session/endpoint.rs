@@ -3,13 +3,14 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::connection::Core;
+use super::connection::LinkState;
 use super::link::Link;
-use super::spec::{Protocol, Side};
+use super::spec::Protocol;
 use super::unconnected::Fresh;
 use crate::Result;
 use crate::sys::AsFd;
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
+use crate::wire::Side;
 
 /// One side of a link, in any state.
 ///
@@ -48,9 +49,9 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     fn flush(&self) -> Result<bool> {
         let hold = &self.__link().hold;
         if hold.with(|core| core.sends_block()) {
-            hold.wait(Deadline::NEVER, Core::flushed).map(|()| true)
+            hold.wait(Deadline::NEVER, LinkState::flushed).map(|()| true)
         } else {
-            hold.check(Core::flushed).map(|flushed| flushed.is_some())
+            hold.check(LinkState::flushed).map(|flushed| flushed.is_some())
         }
     }
 
@@ -74,15 +75,15 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     /// Completes when everything queued has been written.
     #[cfg(feature = "tokio")]
     fn flushed(&self) -> impl Future<Output = Result<()>> + Send {
-        self.__link().hold.until(Core::flushed)
+        self.__link().hold.until(LinkState::flushed)
     }
 }
 
-fn readiness(core: &mut Core) -> Option<Result<()>> {
+fn readiness(core: &mut LinkState) -> Option<Result<()>> {
     core.closure().map(Err).or_else(|| core.machine.has_message().then_some(Ok(())))
 }
 
-fn room(core: &mut Core) -> Option<Result<()>> {
+fn room(core: &mut LinkState) -> Option<Result<()>> {
     match core.check_open() {
         Ok(()) if !core.machine.has_room_for_step() => None,
         outcome => Some(outcome),

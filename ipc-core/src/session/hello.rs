@@ -1,9 +1,10 @@
 //! The first frame in each direction, which shows that both ends speak the same protocol.
 
-use super::spec::{Side, Spec};
+use super::spec::Spec;
 use crate::Untrusted;
+use crate::wire::Side;
 use crate::wire::compact;
-use crate::wire::frame::{Frame, Purpose};
+use crate::wire::frame::{LinkFrame, Purpose};
 
 /// Bytes in a hello, which holds little more than two names.
 pub(super) const MAX_HELLO: usize = 256;
@@ -20,16 +21,16 @@ pub struct Mismatch {
 }
 
 /// The hello that `side` sends. The header decides a match, and the body only explains.
-pub(super) fn frame(spec: &Spec, side: Side) -> Frame {
+pub(super) fn frame(spec: &Spec, side: Side) -> LinkFrame {
     let mut text = describe(spec, side).into_bytes();
     text.truncate(MAX_HELLO);
     let tag = u16::from_le_bytes([compact::VERSION, side as u8]);
-    let mut frame = Frame::new(Purpose::Hello, tag, &text);
+    let mut frame = LinkFrame::new(Purpose::Hello, tag, &text);
     frame.header.count.set(spec.0.fingerprint);
     frame
 }
 
-pub(super) fn check(spec: &Spec, peer: Side, hello: &Frame) -> Result<(), Mismatch> {
+pub(super) fn check(spec: &Spec, peer: Side, hello: &LinkFrame) -> Result<(), Mismatch> {
     let [version, side] = hello.header.tag.get().to_le_bytes();
     if (version, side, hello.header.count.get())
         == (compact::VERSION, peer as u8, spec.0.fingerprint)
@@ -55,11 +56,17 @@ fn describe(spec: &Spec, side: Side) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Function, Protocol, Start};
+    use crate::Protocol;
+
+    #[derive(Protocol)]
+    enum Greeting {
+        #[step]
+        Wave,
+    }
 
     #[test]
     fn a_peer_with_another_format_is_a_mismatch() {
-        let spec = <Function<(), ()> as Start>::Protocol::SPEC;
+        let spec = Greeting::SPEC;
         let mut hello = frame(spec, Side::First);
         check(spec, Side::First, &hello).unwrap();
         hello.header.tag.set(u16::from_le_bytes([compact::VERSION + 1, Side::First as u8]));

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::call::{Pending, Ticket};
-use super::connection::{Connection, Core};
+use super::connection::{Connection, LinkState};
 use super::machine::Place;
-use super::spec::{Kind, Protocol, StateId};
+use super::spec::{MessageKind, Protocol, StateId};
 use super::{Offence, trace};
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
 use crate::wire::codec::{Codec, Decode};
-use crate::wire::frame::{Frame, Purpose};
+use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{DecodeError, Decoder, Encoder};
 use crate::{Error, Result, StepError, WaitError};
 
@@ -23,7 +23,7 @@ pub(crate) struct Hold(Arc<Connection>);
 
 impl Hold {
     /// `core` is that of `connection`.
-    pub(super) fn new(connection: &Arc<Connection>, core: &mut Core) -> Self {
+    pub(super) fn new(connection: &Arc<Connection>, core: &mut LinkState) -> Self {
         core.holders += 1;
         Self(connection.clone())
     }
@@ -61,7 +61,7 @@ pub struct Delivery<P> {
 
 /// A message out of the inbox, still encoded.
 struct Taken {
-    frame: Frame,
+    frame: LinkFrame,
     ticket: Option<Ticket>,
     /// The state that it came in.
     state: StateId,
@@ -84,7 +84,7 @@ impl Link {
         })
     }
 
-    fn new(connection: &Arc<Connection>, core: &mut Core, only_at: Option<u64>) -> Self {
+    fn new(connection: &Arc<Connection>, core: &mut LinkState, only_at: Option<u64>) -> Self {
         core.listeners += 1;
         Self { hold: Hold::new(connection, core), only_at }
     }
@@ -140,7 +140,7 @@ impl Link {
     }
 
     /// Makes a call whose frame is ready.
-    pub(crate) fn call_encoded<T>(&self, frame: Frame, reply: Decode<T>) -> Pending<T> {
+    pub(crate) fn call_encoded<T>(&self, frame: LinkFrame, reply: Decode<T>) -> Pending<T> {
         trace(self.hold.spec, "sending", &frame.header);
         call(&self.hold, Ok(frame), reply, None)
     }
@@ -173,7 +173,7 @@ impl Link {
     }
 
     #[inline]
-    fn take(&self, core: &mut Core) -> Option<Result<Taken>> {
+    fn take(&self, core: &mut LinkState) -> Option<Result<Taken>> {
         let Place { state, count } = core.machine.here();
         if self.only_at.is_some_and(|only_at| only_at != count) {
             return Some(Err(Error::Crossed));
@@ -182,7 +182,7 @@ impl Link {
             return core.closure().map(Err);
         };
         core.notify();
-        let is_call = self.hold.spec.message(frame.header.tag.get()).kind == Kind::Call;
+        let is_call = self.hold.spec.message(frame.header.tag.get()).kind == MessageKind::Call;
         let ticket = is_call.then(|| Ticket::new(Hold::new(&self.hold, core), &frame.header));
         Some(Ok(Taken { frame, ticket, state }))
     }
@@ -208,7 +208,7 @@ impl Link {
     #[inline]
     fn read<T>(
         &self,
-        frame: &mut Frame,
+        frame: &mut LinkFrame,
         state: StateId,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T> {
@@ -294,7 +294,7 @@ impl fmt::Debug for Sender {
 }
 
 #[inline]
-fn encode<P: Protocol>(link: &Connection, message: P) -> Result<Frame> {
+fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame> {
     let mut out = Encoder::new(link.settings);
     let tag = message.__encode(&mut out)?;
     let declared = P::SPEC.message(tag);
@@ -305,7 +305,7 @@ fn encode<P: Protocol>(link: &Connection, message: P) -> Result<Frame> {
 }
 
 /// `since` is the count at which a sender was split off.
-fn check_legal(core: &Core, frame: &Frame, since: Option<u64>) -> Result<()> {
+fn check_legal(core: &LinkState, frame: &LinkFrame, since: Option<u64>) -> Result<()> {
     let tag = frame.header.tag.get();
     if since.is_some_and(|count| !core.machine.is_still_legal(tag, count)) {
         return Err(Error::Crossed);
@@ -323,7 +323,12 @@ fn notice<P: Protocol>(hold: &Hold, message: P, since: Option<u64>) -> Result<()
     }
 }
 
-fn call<T>(hold: &Hold, frame: Result<Frame>, reply: Decode<T>, since: Option<u64>) -> Pending<T> {
+fn call<T>(
+    hold: &Hold,
+    frame: Result<LinkFrame>,
+    reply: Decode<T>,
+    since: Option<u64>,
+) -> Pending<T> {
     hold.with(|core| {
         let id = match frame.and_then(|frame| check_legal(core, &frame, since).map(|()| frame)) {
             Ok(frame) => core.machine.call(frame),

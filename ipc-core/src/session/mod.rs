@@ -3,6 +3,7 @@
 pub(crate) mod call;
 mod connection;
 mod endpoint;
+mod error;
 mod hello;
 pub(crate) mod link;
 mod machine;
@@ -12,11 +13,11 @@ pub(crate) mod unconnected;
 mod violation;
 
 pub use call::{Pending, Reply};
-pub(crate) use connection::{Connection, Core, DEFAULT_STALL};
+pub(crate) use connection::{Connection, DEFAULT_STALL, LinkState};
 pub use endpoint::{Endpoint, Limits, Start};
+pub use error::{Error, Result, StepError, WaitError, unless_timed_out};
 pub use hello::Mismatch;
 pub use set::{Event, LinkSet};
-pub(crate) use spec::Side;
 pub use spec::{Protocol, Spec};
 pub use unconnected::{Transport, Unconnected, link, link_over};
 pub(crate) use violation::Offence;

@@ -10,11 +10,10 @@ use std::{fmt, io};
 use parking_lot::Mutex;
 
 use super::Endpoint;
-use super::connection::{Connection, Core, Driver, Turn};
-use crate::capability::ring::Reader;
+use super::connection::{Connection, Driver, LinkState, Turn};
+use crate::sys::{Alarm, Deadline};
+use crate::sys::{Interest, Socket};
 use crate::sys::{Poller, Ready};
-use crate::transport::park::{Alarm, Deadline};
-use crate::transport::{Interest, Socket};
 
 /// Numbers a set's links and readers from 1. The set's own alarm is 0.
 type LinkId = u64;
@@ -102,12 +101,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         Ok(())
     }
 
-    /// Reports `key` now, and whenever the stream may have news.
-    ///
-    /// Answer each report with [`try_read`](Reader::try_read) until it gives `None`, the end or an
-    /// error. The last report can come after the reader has been dropped.
-    pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
-        let (socket, waker) = (reader.socket(), self.waker(key));
+    /// Reports `key` now, and whenever `socket` has a wake-up, until it hangs up.
+    pub(crate) fn insert_socket(&mut self, key: K, socket: Arc<Socket>) -> io::Result<()> {
+        let waker = self.waker(key);
         self.last_id += 1;
         self.poller.change(self.last_id, &socket, Interest::NONE, Interest::READ)?;
         waker.wake_by_ref();
@@ -242,7 +238,7 @@ impl<K> Member<K> {
 
 impl<K> Drop for Member<K> {
     fn drop(&mut self) {
-        self.connection.with(Core::dismiss_driver);
+        self.connection.with(LinkState::dismiss_driver);
     }
 }
 

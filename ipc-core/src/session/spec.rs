@@ -2,7 +2,7 @@
 
 use crate::wire::frame::MAX_INLINE;
 use crate::wire::{DEFAULT_MAX_DECODED, DecodeError, Decoder, EncodeError, Encoder};
-use crate::wire::{Encoding, Settings};
+use crate::wire::{Encoding, Settings, Side};
 
 /// Calls that each side may have unanswered, unless the protocol declares `max_calls`.
 const DEFAULT_MAX_CALLS: usize = 64;
@@ -54,7 +54,7 @@ pub struct Declared {
 #[expect(missing_docs, reason = "only generated code names the fields")]
 pub struct MessageSpec {
     pub name: &'static str,
-    pub kind: Kind,
+    pub kind: MessageKind,
     pub sender: Side,
     pub states: &'static [StateId],
     pub max_size: Option<usize>,
@@ -64,18 +64,10 @@ pub struct MessageSpec {
 /// How a message relates to the state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "only generated code names the variants")]
-pub enum Kind {
+pub enum MessageKind {
     Step { target: Option<StateId> },
     Call,
     Notice,
-}
-
-/// A side, by its place in `#[protocol(First, Second)]`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[expect(missing_docs, reason = "only generated code names the variants")]
-pub enum Side {
-    First,
-    Second,
 }
 
 /// Keeps the table out of the public API.
@@ -120,7 +112,7 @@ pub(crate) struct SizeLimit(pub Option<usize>);
 
 impl MessageSpec {
     pub(crate) fn is_step(&self) -> bool {
-        matches!(self.kind, Kind::Step { .. })
+        matches!(self.kind, MessageKind::Step { .. })
     }
 
     pub(crate) fn is_declared_in(&self, state: StateId) -> bool {
@@ -130,8 +122,8 @@ impl MessageSpec {
     /// The state that this message leads to from `state`, if that is another one.
     pub(crate) fn leaves(&self, state: StateId) -> Option<StateId> {
         match self.kind {
-            Kind::Step { target } => target.filter(|&target| target != state),
-            Kind::Call | Kind::Notice => None,
+            MessageKind::Step { target } => target.filter(|&target| target != state),
+            MessageKind::Call | MessageKind::Notice => None,
         }
     }
 
@@ -141,14 +133,5 @@ impl MessageSpec {
 
     pub(crate) fn max_reply(&self, limit: SizeLimit) -> usize {
         self.max_reply.or(limit.0).unwrap_or(MAX_INLINE)
-    }
-}
-
-impl Side {
-    pub(crate) fn other(self) -> Self {
-        match self {
-            Self::First => Self::Second,
-            Self::Second => Self::First,
-        }
     }
 }

@@ -9,7 +9,8 @@ use super::link::Link;
 use super::spec::SizeLimit;
 use super::{Protocol, Start};
 use crate::sys::memory::Shared;
-use crate::transport::{Socket, fast};
+use crate::sys::{FromHandle, Socket};
+use crate::transport::fast;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 /// How a link's frames travel. Endpoints and checks are the same either way.
@@ -103,13 +104,13 @@ impl End {
 
 impl Message for End {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-        self.socket.encode(out)?;
+        out.descriptor(self.socket)?;
         out.data(&self.memory.is_some())?;
         self.memory.map_or(Ok(()), |memory| out.shared_descriptor(memory.into_descriptor()))
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        let socket = Socket::decode(input)?;
+        let socket = Socket::from_handle(input.descriptor()?)?;
         let memory = if input.data()? {
             Some(Shared::verify(input.descriptor()?, fast::MEMORY)?)
         } else {

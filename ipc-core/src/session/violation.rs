@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::spec::{Side, Spec, StateId};
+use super::spec::{Spec, StateId};
 use crate::wire::DecodeError;
+use crate::wire::Side;
 
 /// The peer sent something that the protocol does not allow, and the link was closed.
 ///

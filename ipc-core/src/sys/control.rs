@@ -4,6 +4,9 @@ use std::sync::atomic::AtomicU64;
 
 use zerocopy::{FromBytes, IntoBytes, KnownLayout};
 
+/// Bytes ahead of a ring's window: its [`Control`], padded to a page.
+pub(crate) const HEAD: usize = 4096;
+
 /// One word, alone in a pair of cache lines, because processors fetch lines in pairs.
 #[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
 #[repr(C, align(128))]

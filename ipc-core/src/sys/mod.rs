@@ -16,20 +16,19 @@
 //! Only `linux` reaches other processes, so only it allows the `multi-process` feature.
 //! `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
 
+mod access;
 #[expect(unsafe_code)]
 pub(crate) mod cast;
 mod control;
+mod deadline;
+mod io;
 #[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
 #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
 mod platform;
 
-pub(crate) use control::Control;
+pub use access::{Access, Kind};
+pub(crate) use control::{Control, HEAD};
+pub(crate) use deadline::Deadline;
+pub(crate) use io::{Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, Ready, SocketError};
 pub use platform::Syscall;
 pub(crate) use platform::*;
-
-/// A socket that a [`Poller`] found ready.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Ready {
-    pub id: u64,
-    pub has_hung_up: bool,
-}

@@ -9,12 +9,13 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use super::lane::{Consumer, HEAD, Lane, Producer};
-use super::{Fault, Flow, Interest, Socket};
-use crate::session::Side;
+use super::Fault;
+use super::lane::{Consumer, Lane, Producer};
 use crate::sys::Handle;
 use crate::sys::memory::Shared;
-use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
+use crate::sys::{Descriptor, MAX_DESCRIPTORS};
+use crate::sys::{Flow, HEAD, Interest, Socket};
+use crate::wire::Side;
 
 /// Bytes in each direction. Pages are taken only as traffic touches them.
 const WINDOW: usize = 64 << 10;

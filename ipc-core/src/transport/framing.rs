@@ -5,9 +5,10 @@
 
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::{Fault, Flow, Transport};
-use crate::session::Offence;
-use crate::wire::frame::{Contents, Frame, Header, MAX_DESCRIPTORS};
+use super::{ByteStream, Fault};
+use crate::sys::Flow;
+use crate::sys::MAX_DESCRIPTORS;
+use crate::wire::frame::{Contents, Header, LinkFrame};
 
 /// Bytes read ahead, so that one read brings many small frames.
 const STAGE: usize = 4 << 10;
@@ -15,8 +16,10 @@ const STAGE: usize = 4 << 10;
 /// Bytes by which a large body grows ahead of its data.
 const GROWTH: usize = 256 << 10;
 
-pub(crate) enum Parsed {
-    Frame(Frame),
+pub(crate) enum Parsed<E> {
+    Frame(LinkFrame),
+    /// The receiver has refused the next header.
+    Refused(E),
     NeedsInput,
     /// The next frame is one that the receiver has no room for.
     NeedsRoom,
@@ -29,13 +32,13 @@ pub(crate) struct Incoming {
     start: usize,
     end: usize,
     /// A frame whose body is still arriving, and how much of it has.
-    partial: Option<(Frame, usize)>,
+    partial: Option<(LinkFrame, usize)>,
 }
 
 impl Incoming {
     /// Reads once. Call it only after [`Parsed::NeedsInput`].
     #[inline]
-    pub(crate) fn fill(&mut self, transport: &mut Transport) -> Result<Flow, Fault> {
+    pub(crate) fn fill(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
         let (buffer, filled) = match &mut self.partial {
             Some((frame, filled)) => {
                 if *filled == frame.body.len() {
@@ -60,11 +63,11 @@ impl Incoming {
 
     /// The next frame among the bytes read. `screen` says whether there is room for it.
     #[inline]
-    pub(crate) fn parse(
+    pub(crate) fn parse<E>(
         &mut self,
-        transport: &mut Transport,
-        screen: impl FnOnce(&Header) -> Result<bool, Offence>,
-    ) -> Result<Parsed, Fault> {
+        transport: &mut ByteStream,
+        screen: impl FnOnce(&Header) -> Result<bool, E>,
+    ) -> Result<Parsed<E>, Fault> {
         if self.partial.is_some() {
             transport.check_none_unclaimed()?;
             let whole =
@@ -78,10 +81,12 @@ impl Incoming {
             }
             return Ok(Parsed::NeedsInput);
         };
-        if !screen(header)? {
-            return Ok(Parsed::NeedsRoom);
+        match screen(header) {
+            Ok(true) => {}
+            Ok(false) => return Ok(Parsed::NeedsRoom),
+            Err(refusal) => return Ok(Parsed::Refused(refusal)),
         }
-        let (mut frame, filled) = (Frame::empty(), rest.len().min(header.inline_length()));
+        let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.inline_length()));
         frame.header = *header;
         frame.body.extend_from_slice(&rest[..filled]);
         self.start += size_of::<Header>() + filled;
@@ -102,19 +107,19 @@ impl Incoming {
 /// A frame that is being written.
 #[derive(Debug)]
 pub(crate) struct Outgoing {
-    frame: Frame,
+    frame: LinkFrame,
     sent: usize,
 }
 
 impl Outgoing {
     #[inline]
-    pub(crate) fn new(frame: Frame) -> Self {
+    pub(crate) fn new(frame: LinkFrame) -> Self {
         Self { frame, sent: 0 }
     }
 
     /// Writes once.
     #[inline]
-    pub(crate) fn write(&mut self, transport: &mut Transport) -> Result<Flow, Fault> {
+    pub(crate) fn write(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
         let Contents { header, body, descriptors } = &mut *self.frame;
         let of_header = self.sent.min(size_of::<Header>());
         let flow = transport.write(

@@ -6,13 +6,9 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::Socket;
 use super::doorbell::Doorbell;
-use crate::sys::Control;
 use crate::sys::memory::Volatile;
-
-/// Bytes ahead of a lane's window: its [`Control`], padded to a page.
-pub(crate) const HEAD: usize = 4096;
+use crate::sys::{Control, HEAD, Socket};
 
 /// A call moves at most this fraction of the window, so that both sides can copy at once.
 const SLICES: usize = 4;

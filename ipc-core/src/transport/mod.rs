@@ -15,54 +15,36 @@ use fast::{FastPath, Lanes};
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
 pub(crate) use spin::Spin;
 
-use crate::session::{Offence, Side};
-pub(crate) use crate::sys::Socket;
+use crate::sys::Descriptor;
 use crate::sys::memory::Shared;
 use crate::sys::{self, Handle};
-use crate::wire::frame::Descriptor;
-
-/// What came of one attempt to read or write.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Flow {
-    Moved(usize),
-    Blocked,
-    /// The user has too many descriptors in flight. No event tells when that ends.
-    Congested,
-    Closed,
-}
+use crate::sys::{Flow, Interest, Socket, SocketError};
+use crate::wire::Side;
 
 #[derive(Debug)]
 pub(crate) enum Fault {
-    Peer(Offence),
+    /// What the peer sent, as the object of "the peer sent".
+    Peer(&'static str),
     Io(io::Error),
 }
 
 impl Fault {
-    pub(crate) const TOO_MANY_DESCRIPTORS: Self =
-        Self::Peer(Offence::Framing("too many descriptors"));
+    pub(crate) const TOO_MANY_DESCRIPTORS: Self = Self::Peer("too many descriptors");
 }
 
-impl From<Offence> for Fault {
-    fn from(offence: Offence) -> Self {
-        Self::Peer(offence)
+impl From<SocketError> for Fault {
+    fn from(error: SocketError) -> Self {
+        match error {
+            SocketError::TooManyDescriptors => Self::TOO_MANY_DESCRIPTORS,
+            SocketError::Io(error) => Self::Io(error),
+        }
     }
 }
 
 impl From<lane::Corrupt> for Fault {
     fn from(_: lane::Corrupt) -> Self {
-        Self::Peer(Offence::Framing("a corrupt ring cursor"))
+        Self::Peer("a corrupt ring cursor")
     }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Interest {
-    pub read: bool,
-    pub write: bool,
-}
-
-impl Interest {
-    pub(crate) const NONE: Self = Self { read: false, write: false };
-    pub(crate) const READ: Self = Self { read: true, write: false };
 }
 
 /// What to spin on while the link is unlocked.
@@ -83,14 +65,14 @@ impl Watch {
 
 /// A byte stream each way, with descriptors beside it.
 #[derive(Debug)]
-pub(crate) struct Transport {
+pub(crate) struct ByteStream {
     socket: Arc<Socket>,
     fast: Option<FastPath>,
     /// Received, and not yet claimed by a frame.
     descriptors: VecDeque<Handle>,
 }
 
-impl Transport {
+impl ByteStream {
     pub(crate) fn new(socket: Arc<Socket>, memory: Option<Shared>, side: Side) -> io::Result<Self> {
         let fast = memory.map(|memory| FastPath::new(memory, side)).transpose()?;
         Ok(Self { socket, fast, descriptors: VecDeque::new() })
@@ -100,7 +82,7 @@ impl Transport {
     fn read(&mut self, buffer: &mut [u8]) -> Result<Flow, Fault> {
         match &mut self.fast {
             Some(fast) => fast.read(&self.socket, buffer),
-            None => self.socket.read(buffer, &mut self.descriptors),
+            None => Ok(self.socket.read(buffer, &mut self.descriptors)?),
         }
     }
 
@@ -130,7 +112,7 @@ impl Transport {
             }
             self.take_wake_ups()?;
         }
-        Err(Offence::Framing("too few descriptors").into())
+        Err(Fault::Peer("too few descriptors"))
     }
 
     /// Called when every header read so far has claimed its descriptors.

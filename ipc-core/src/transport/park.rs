@@ -4,39 +4,12 @@ use std::cell::RefCell;
 use std::io;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Interest, Socket};
-pub(crate) use crate::sys::Alarm;
-use crate::sys::sleep;
+use crate::sys::{Alarm, Deadline, Interest, Socket, sleep};
 
 /// How often a thread that could not get an alarm looks for itself.
 const UNWAKEABLE_NAP: Duration = Duration::from_millis(10);
-
-/// When a wait gives up. The default is never.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Deadline(Option<Instant>);
-
-impl Deadline {
-    pub(crate) const NEVER: Self = Self(None);
-
-    pub(crate) fn after(timeout: Duration) -> Self {
-        Self(Instant::now().checked_add(timeout))
-    }
-
-    pub(crate) fn instant(self) -> Option<Instant> {
-        self.0
-    }
-
-    #[inline]
-    pub(crate) fn has_passed(self) -> bool {
-        self.0.is_some_and(|instant| instant <= Instant::now())
-    }
-
-    pub(crate) fn or_sooner(self, other: Self) -> Self {
-        Self(self.0.into_iter().chain(other.0).min())
-    }
-}
 
 thread_local! {
     static THREAD_ALARM: RefCell<Option<Arc<Alarm>>> = const { RefCell::new(None) };

@@ -10,9 +10,10 @@ use serde::de::DeserializeOwned;
 use super::bounded::{Budget, Exceeded};
 use super::codec::Codec;
 use super::encoding::{Encoding, USE_DESCRIBED};
-use super::frame::{Contents, Descriptor, Frame};
+use super::frame::{Contents, LinkFrame};
 use super::{Message, Settings, compact};
 use crate::Untrusted;
+use crate::sys::Descriptor;
 use crate::sys::Handle;
 use crate::sys::memory::{Frozen, Sealed};
 
@@ -76,7 +77,7 @@ impl<'a> Decoder<'a> {
     /// Runs `decode`, which must use the whole frame. Descriptors that it leaves are closed.
     #[inline]
     pub(crate) fn whole<T>(
-        frame: &mut Frame,
+        frame: &mut LinkFrame,
         settings: Settings,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {

@@ -7,10 +7,11 @@ use serde::de::DeserializeOwned;
 
 use super::codec::Codec;
 use super::encoding::{Encoding, USE_DESCRIBED};
-use super::frame::{Descriptor, Frame, MAX_DESCRIPTORS, MAX_INLINE, Purpose};
+use super::frame::{LinkFrame, MAX_INLINE, Purpose};
 use super::{Message, Settings, compact, round_trip};
 use crate::sys::Handle;
 use crate::sys::memory::Sealed;
+use crate::sys::{Descriptor, MAX_DESCRIPTORS};
 
 /// Why a value could not be put in a frame.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -31,7 +32,7 @@ impl EncodeError {
 /// Where [`Message::encode`] writes.
 #[derive(Debug)]
 pub struct Encoder {
-    frame: Frame,
+    frame: LinkFrame,
     settings: Settings,
     /// A test is playing a hostile peer, so serde data is not read back.
     is_forging: bool,
@@ -40,7 +41,7 @@ pub struct Encoder {
 impl Encoder {
     #[inline]
     pub(crate) fn new(settings: Settings) -> Self {
-        Self { frame: Frame::empty(), settings, is_forging: false }
+        Self { frame: LinkFrame::empty(), settings, is_forging: false }
     }
 
     pub(crate) fn forging(settings: Settings) -> Self {
@@ -137,7 +138,7 @@ impl Encoder {
         tag: u16,
         name: &str,
         limit: usize,
-    ) -> Result<Frame, EncodeError> {
+    ) -> Result<LinkFrame, EncodeError> {
         let size = self.frame.body.len();
         if size > limit {
             let part = if purpose == Purpose::Answer { "the answer to" } else { "the message" };

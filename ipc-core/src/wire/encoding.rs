@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::bounded::Budget;
-use super::shape::{Observer, Watch};
+use super::shape::{Observer, ShapeWatch};
 use super::{DecodeError, EncodeError, compact, described};
 
 /// Ends each error about a type that the compact encoding cannot carry.
@@ -27,7 +27,7 @@ impl Encoding {
         observer: Option<Observer<'_>>,
         body: &mut Vec<u8>,
     ) -> Result<(), EncodeError> {
-        let watch = Watch::new(observer, self == Self::Compact);
+        let watch = ShapeWatch::new(observer, self == Self::Compact);
         let written = match self {
             Self::Compact => compact::write(&watch.wrap(value), body),
             Self::Described => described::write(&watch.wrap(value), body),

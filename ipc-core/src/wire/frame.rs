@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
-use crate::sys::Handle;
+use crate::sys::Descriptor;
 
 /// The largest body, in bytes, that follows its header: 16 MiB of payload, and 1 KiB for the
 /// lengths and fields around it, so that the largest tile fits when it has to travel in the frame.
@@ -18,9 +17,6 @@ pub(crate) const MAX_INLINE: usize = (16 << 20) + 1024;
 /// The largest body of all, in bytes, since a header gives its length in 32 bits.
 pub(crate) const MAX_BODY: usize = u32::MAX as usize;
 
-/// The most descriptors in one frame. The kernel's own limit is 253.
-pub(crate) const MAX_DESCRIPTORS: usize = 64;
-
 /// The bytes that a descriptor counts as in a queue, so that one limit bounds both.
 const DESCRIPTOR_WEIGHT: usize = 256 << 10;
 
@@ -29,9 +25,6 @@ const MAX_SPARE_BODY: usize = 1024;
 
 /// Frames that a thread keeps for reuse: enough for a full inbox and a full outbox.
 const MAX_SPARES: usize = 128;
-
-/// The two ends of a ring share one memfd, and a confined process cannot duplicate a descriptor.
-pub(crate) type Descriptor = Arc<Handle>;
 
 /// What a frame is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -109,9 +102,9 @@ thread_local! {
 ///
 /// It is `None` only while it is dropped.
 #[derive(Debug)]
-pub(crate) struct Frame(Option<Box<Contents>>);
+pub(crate) struct LinkFrame(Option<Box<Contents>>);
 
-impl Frame {
+impl LinkFrame {
     /// Its header is zeroes.
     #[inline]
     pub(crate) fn empty() -> Self {
@@ -148,7 +141,7 @@ impl Frame {
     }
 }
 
-impl Deref for Frame {
+impl Deref for LinkFrame {
     type Target = Contents;
 
     #[inline]
@@ -157,14 +150,14 @@ impl Deref for Frame {
     }
 }
 
-impl DerefMut for Frame {
+impl DerefMut for LinkFrame {
     #[inline]
     fn deref_mut(&mut self) -> &mut Contents {
         self.0.as_mut().expect("a live frame has contents")
     }
 }
 
-impl Drop for Frame {
+impl Drop for LinkFrame {
     #[inline]
     fn drop(&mut self) {
         let Some(mut contents) =

@@ -19,14 +19,16 @@ pub(crate) mod frame;
 mod impls;
 pub(crate) mod lent;
 mod round_trip;
-mod serde_value;
+pub(crate) mod serde_value;
 mod shape;
+pub(crate) mod side;
+pub(crate) mod text;
 
 pub(crate) use bounded::DEFAULT_MAX_DECODED;
 pub use decoder::{DecodeError, Decoder};
 pub use encoder::{EncodeError, Encoder};
 pub(crate) use encoding::Encoding;
-pub use serde_value::Serde;
+pub(crate) use side::Side;
 
 /// How one link writes and reads its bodies.
 #[derive(Debug, Clone, Copy)]

@@ -27,7 +27,7 @@ pub(super) enum Part {
 pub(super) type Observer<'a> = &'a dyn Fn(&'static str, Part);
 
 /// What the wrappers around one value share.
-pub(super) struct Watch<'a> {
+pub(super) struct ShapeWatch<'a> {
     observer: Option<Observer<'a>>,
     /// Fields are matched by position, so that leaving one out would shift the rest.
     is_positional: bool,
@@ -35,7 +35,7 @@ pub(super) struct Watch<'a> {
     skipped: Cell<Option<&'static str>>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> ShapeWatch<'a> {
     #[inline]
     pub(super) fn new(observer: Option<Observer<'a>>, is_positional: bool) -> Self {
         Self { observer, is_positional, skipped: Cell::new(None) }
@@ -54,7 +54,7 @@ impl<'a> Watch<'a> {
 
 pub(super) struct Watched<'a, T> {
     inner: T,
-    watch: &'a Watch<'a>,
+    watch: &'a ShapeWatch<'a>,
     owner: &'static str,
 }
 

@@ -1,6 +1,6 @@
 //! Draws a protocol as a Mermaid state diagram.
 
-use super::model::{Kind, Protocol, StateId, label};
+use super::model::{MessageKind, Protocol, StateId, label};
 
 pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
     let name = |state: StateId| label(&protocol.states[state].name);
@@ -11,9 +11,9 @@ pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
         let mut loops = Vec::new();
         for message in protocol.messages.iter().filter(|message| message.states.contains(&id)) {
             let verb = match message.kind {
-                Kind::Step { .. } => "sends",
-                Kind::Call { .. } => "calls",
-                Kind::Notice => "notifies",
+                MessageKind::Step { .. } => "sends",
+                MessageKind::Call { .. } => "calls",
+                MessageKind::Notice => "notifies",
             };
             let (sender, sent) = (label(protocol.side(message.sender)), label(message.name()));
             let label = format!("{sender} {verb} {sent}");

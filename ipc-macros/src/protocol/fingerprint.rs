@@ -4,7 +4,7 @@
 
 use quote::ToTokens;
 
-use super::model::{Kind, Protocol};
+use super::model::{MessageKind, Protocol};
 
 pub(super) fn of(protocol: &Protocol<'_>) -> u64 {
     let description = match &protocol.version {
@@ -26,9 +26,9 @@ fn describe(protocol: &Protocol<'_>) -> String {
     parts.extend(protocol.states.iter().map(|state| format!("{}={:?}", state.name, state.mover)));
     for message in &protocol.messages {
         let kind = match &message.kind {
-            Kind::Step { target } => format!("step {target:?}"),
-            Kind::Call { reply } => format!("call {}", text(reply)),
-            Kind::Notice => "notice".to_owned(),
+            MessageKind::Step { target } => format!("step {target:?}"),
+            MessageKind::Call { reply } => format!("call {}", text(reply)),
+            MessageKind::Notice => "notice".to_owned(),
         };
         parts.push(format!("{}:{kind}:{:?}:{:?}", message.name(), message.sender, message.states));
         parts.extend([text(&message.max_size), text(&message.max_reply)]);

@@ -34,14 +34,14 @@ pub(super) struct State {
 
 pub(super) struct Message<'a> {
     pub variant: &'a Variant,
-    pub kind: Kind,
+    pub kind: MessageKind,
     pub sender: Side,
     pub states: Vec<StateId>,
     pub max_size: Option<Expr>,
     pub max_reply: Option<Expr>,
 }
 
-pub(super) enum Kind {
+pub(super) enum MessageKind {
     Step { target: Option<StateId> },
     Call { reply: Box<Type> },
     Notice,
@@ -82,21 +82,21 @@ impl Message<'_> {
     }
 
     pub(super) fn is_step(&self) -> bool {
-        matches!(self.kind, Kind::Step { .. })
+        matches!(self.kind, MessageKind::Step { .. })
     }
 
     pub(super) fn reply(&self) -> Option<&Type> {
         match &self.kind {
-            Kind::Call { reply } => Some(reply),
-            Kind::Step { .. } | Kind::Notice => None,
+            MessageKind::Call { reply } => Some(reply),
+            MessageKind::Step { .. } | MessageKind::Notice => None,
         }
     }
 
     /// The state that this message leads to from `state`, if that is another one.
     pub(super) fn leaves(&self, state: StateId) -> Option<StateId> {
         match self.kind {
-            Kind::Step { target } => target.filter(|&target| target != state),
-            Kind::Call { .. } | Kind::Notice => None,
+            MessageKind::Step { target } => target.filter(|&target| target != state),
+            MessageKind::Call { .. } | MessageKind::Notice => None,
         }
     }
 }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::{Rect, check_damage, tile_pool};
 use crate::capability::TileSize;
-use crate::session::Core;
+use crate::session::LinkState;
 use crate::session::link::Link;
+use crate::sys::Deadline;
 use crate::sys::memory::Published;
-use crate::transport::park::Deadline;
 use crate::wire::EncodeError;
 use crate::{Endpoint, Pending, Result};
 
@@ -59,7 +59,7 @@ impl Painter {
         self.viewer.__link()
     }
 
-    fn find_free(&self, core: &mut Core) -> Option<Result<usize>> {
+    fn find_free(&self, core: &mut LinkState) -> Option<Result<usize>> {
         if let Err(error) = core.check_open() {
             return Some(Err(error));
         }
@@ -102,6 +102,6 @@ impl Canvas<'_> {
         let bytes = painter.size.bytes();
         painter.pixels.commit(buffer * bytes..(buffer + 1) * bytes);
         painter.releases[buffer] = Some(painter.viewer.present(buffer, damage.to_vec()));
-        painter.link().hold.with(Core::check_open)
+        painter.link().hold.with(LinkState::check_open)
     }
 }

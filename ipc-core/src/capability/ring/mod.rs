@@ -39,8 +39,8 @@ pub use writer::Writer;
 
 use crate::sys::Control;
 use crate::sys::memory::Shared;
-use crate::transport::Socket;
-use crate::transport::lane::{HEAD, Lane};
+use crate::sys::{FromHandle, HEAD, Socket};
+use crate::transport::lane::Lane;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 /// Bytes in flight at once. It fits a core's cache, yet the two sides seldom wait for each other.
@@ -70,8 +70,8 @@ pub fn pair_with_window(window: usize) -> io::Result<(WriteEnd, ReadEnd)> {
     let memory = Shared::new(memory_for(window)?)?;
     let (one, other) = Socket::pair()?;
     Ok((
-        WriteEnd(End { memory: memory.clone(), socket: one }),
-        ReadEnd(End { memory, socket: other }),
+        WriteEnd(RingEnd { memory: memory.clone(), socket: one }),
+        ReadEnd(RingEnd { memory, socket: other }),
     ))
 }
 
@@ -86,11 +86,11 @@ fn memory_for(window: usize) -> io::Result<NonZeroUsize> {
 
 /// The right to write a stream.
 #[derive(Debug, crate::Message)]
-pub struct WriteEnd(End);
+pub struct WriteEnd(RingEnd);
 
 /// The right to read a stream.
 #[derive(Debug, crate::Message)]
-pub struct ReadEnd(End);
+pub struct ReadEnd(RingEnd);
 
 impl WriteEnd {
     /// Maps the ring. The writer stays in this process.
@@ -108,12 +108,12 @@ impl ReadEnd {
 
 /// The socket carries wake-ups, and closes when the process at its other end dies.
 #[derive(Debug)]
-struct End {
+struct RingEnd {
     memory: Shared,
     socket: Socket,
 }
 
-impl End {
+impl RingEnd {
     fn window(&self) -> usize {
         self.memory.len() - HEAD
     }
@@ -127,18 +127,18 @@ impl End {
     }
 }
 
-impl Message for End {
+impl Message for RingEnd {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
         out.check_shared(self.window())?;
         out.data(&self.window())?;
         out.shared_descriptor(self.memory.into_descriptor())?;
-        self.socket.encode(out)
+        out.descriptor(self.socket)
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         let window = input.data()?;
         input.check_shared(window)?;
         let memory = Shared::verify(input.descriptor()?, memory_for(window)?)?;
-        Ok(Self { memory, socket: Socket::decode(input)? })
+        Ok(Self { memory, socket: Socket::from_handle(input.descriptor()?)? })
     }
 }

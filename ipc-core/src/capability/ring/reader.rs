@@ -1,15 +1,13 @@
 //! The reading end of a ring. Each byte is copied out once, so the writer cannot change it later.
 
 use std::io::{self, ErrorKind, Read};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
 use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES};
-use crate::Untrusted;
-use crate::transport::Socket;
 use crate::transport::lane::{Consumer, Lane};
+use crate::{LinkSet, Untrusted};
 
 /// Looks that one `try_read` takes. Only a flood of wake-ups needs more than three, and it leaves
 /// the socket readable.
@@ -48,10 +46,6 @@ impl Reader {
         Ok(None)
     }
 
-    pub(crate) fn socket(&self) -> Arc<Socket> {
-        self.waiting.socket.clone()
-    }
-
     /// `None` means wait.
     #[inline]
     fn read_now(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
@@ -87,6 +81,16 @@ impl Reader {
         let mut reason = [0; REASON_BYTES];
         self.consumer.lane.memory.copy_out(REASON_AT, &mut reason);
         reason.split(|&byte| byte == 0).next().unwrap_or_default().into()
+    }
+}
+
+impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
+    /// Reports `key` now, and whenever the stream may have news.
+    ///
+    /// Answer each report with [`try_read`](Reader::try_read) until it gives `None`, the end or an
+    /// error. The last report can come after the reader has been dropped.
+    pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
+        self.insert_socket(key, reader.waiting.socket.clone())
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use crate::session::DEFAULT_STALL;
 use crate::sys;
-use crate::transport::park::Deadline;
-use crate::transport::{Flow, Interest, Socket, Spin};
+use crate::sys::Deadline;
+use crate::sys::{Flow, Interest, Socket};
+use crate::transport::Spin;
 
 /// The half of a lane that is waiting.
 pub(super) trait Half {

@@ -10,12 +10,12 @@ use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 
-use crate::sandbox::linux::report;
+use super::report;
 use crate::sandbox::{Syscall, remedy};
 use crate::sys::seccomp::pass_one;
 
 /// Starts a thread that serves `listener` until the child is gone.
-pub(super) fn listen(
+pub(in crate::process) fn listen(
     role: &'static str,
     listener: OwnedFd,
     seen: Arc<Mutex<Vec<Syscall>>>,

@@ -5,12 +5,12 @@
 use crate::sys::module::Module;
 
 /// Frames in one report, innermost first.
-pub(crate) const MAX_FRAMES: usize = 128;
+pub(super) const MAX_FRAMES: usize = 128;
 
 /// The offsets of return addresses in the module that holds this library. From a child they are
 /// only claims, which can at worst name the wrong functions.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Frames(pub Vec<u32>);
+pub(super) struct Frames(pub Vec<u32>);
 
 #[cfg(feature = "backtrace")]
 impl Frames {
@@ -19,7 +19,7 @@ impl Frames {
         std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0")
     }
 
-    pub(crate) fn capture() -> Self {
+    pub(super) fn capture() -> Self {
         let Some(module) = Module::own() else { return Self::default() };
         let mut offsets = Vec::new();
         backtrace::trace(|frame| {
@@ -64,7 +64,7 @@ impl Frames {
         false
     }
 
-    pub(crate) fn capture() -> Self {
+    pub(super) fn capture() -> Self {
         Self::default()
     }
 

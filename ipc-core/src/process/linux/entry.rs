@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::CString;
-use std::io::{self, Write};
+use std::io::{self, PipeWriter, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,20 +13,24 @@ use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, getpid, setsid};
 
-use super::bootstrap::startup::newborn::{InFresh, Starting};
-use super::bootstrap::{Orders, Task, Unchecked, forking, startup};
-use super::{dispatch, oom};
-use crate::Unconnected;
-use crate::capability::{Access, Kind, expect};
+use super::{oom, report};
+use crate::capability::{Access, Kind, WriteFile, expect};
+use crate::process::launch::bootstrap::startup::new_child::{InFresh, Starting};
+use crate::process::launch::bootstrap::{Orders, Task, Unchecked, forking, startup};
+use crate::process::launch::dispatch;
 use crate::process::role::panic_message;
 use crate::process::spawner::Confinement;
 use crate::process::{AnyRole, registry};
-use crate::sandbox::linux::{self as sandbox, report};
+use crate::sandbox::linux as sandbox;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
-use crate::sys::process::{Alone, PANIC_STATUS, flush_c_streams, heed_children, pidfd_open};
-use crate::transport::park::{Deadline, Parker};
+use crate::sys::Deadline;
+use crate::sys::process::{
+    PANIC_STATUS, SingleThreaded, exit, flush_c_streams, heed_children, pidfd_open,
+};
+use crate::transport::park::Parker;
+use crate::{Message, Unconnected};
 
 /// How long threads have to leave. The kernel still counts one for a moment after it is joined.
 const THREAD_EXIT: Duration = Duration::from_millis(500);
@@ -34,17 +38,27 @@ const THREAD_EXIT: Duration = Duration::from_millis(500);
 /// How often they are counted meanwhile, since their leaving is no event that can be waited on.
 const THREAD_EXIT_POLL: Duration = Duration::from_micros(200);
 
-type Failure = Box<dyn std::error::Error>;
+/// What a child moves into, in place of what it inherited.
+#[derive(Message)]
+pub(in crate::process) struct Surroundings {
+    pub output: PipeWriter,
+    pub report: PipeWriter,
+    /// The `cgroup.procs` to join.
+    pub cgroup: Option<WriteFile>,
+    pub wants_backtrace: bool,
+}
+
+type SetupError = Box<dyn std::error::Error>;
 
 /// What a confined child goes on to do.
 enum Next<'a> {
     Role(&'a dyn AnyRole, End, SizeLimit),
-    Zygote(Nursery<'a>, End),
+    Zygote(ForkServer<'a>, End),
 }
 
 /// What a zygote's children inherit.
-struct Nursery<'a> {
-    alone: Alone,
+struct ForkServer<'a> {
+    alone: SingleThreaded,
     roles: Vec<(&'a dyn AnyRole, Policy)>,
     layers: Layers,
     /// For those with a tolerant policy.
@@ -65,6 +79,15 @@ pub(super) fn run(roles: &[&dyn AnyRole]) -> i32 {
     }
 }
 
+pub(in crate::process) fn run_and_exit(roles: &[&dyn AnyRole]) -> ! {
+    exit(run(roles))
+}
+
+/// One, where that cannot be told.
+pub(in crate::process) fn count_threads() -> u64 {
+    SingleThreaded::check().ok().and_then(Result::err).unwrap_or(1)
+}
+
 /// In a child, writes out what it has printed.
 pub(in crate::process) fn flush_own_output() {
     if dispatch::has_started() {
@@ -73,7 +96,7 @@ pub(in crate::process) fn flush_own_output() {
     }
 }
 
-fn take_startup_link() -> io::Result<Unconnected<startup::Newborn>> {
+fn take_startup_link() -> io::Result<Unconnected<startup::NewChild>> {
     // Set before the parent is known to be alive, which the startup link then shows.
     prctl::set_pdeathsig(Signal::SIGKILL)?;
     expect(io::stdin(), Kind::Socket, Access::ReadWrite)?;
@@ -90,10 +113,10 @@ type Confined<'a> = (Layers, Option<OwnedFd>, Next<'a>);
 
 /// Takes orders, has `set_up` confine this process, answers the parent, and runs to the end.
 fn live<'a>(
-    link: Unconnected<startup::Newborn>,
-    set_up: impl FnOnce(Orders, &Starting) -> Result<Confined<'a>, Failure>,
+    link: Unconnected<startup::NewChild>,
+    set_up: impl FnOnce(Orders, &Starting) -> Result<Confined<'a>, SetupError>,
 ) -> i32 {
-    let lifetime = AssertUnwindSafe(|| -> Result<(), Failure> {
+    let lifetime = AssertUnwindSafe(|| -> Result<(), SetupError> {
         let InFresh::Begin(mut orders, starting) = link.open()?.recv()?;
         let (is_strict, logs) = (orders.is_strict, orders.logs.take());
         let (layers, listener, next) = match set_up(orders, &starting) {
@@ -112,7 +135,7 @@ fn live<'a>(
                 }
                 Ok(role.run(link, limit)?)
             }
-            Next::Zygote(nursery, link) if may_run => nursery.serve(link),
+            Next::Zygote(server, link) if may_run => server.serve(link),
             Next::Role(..) | Next::Zygote(..) => Ok(()),
         }
     });
@@ -131,7 +154,10 @@ fn live<'a>(
     }
 }
 
-fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>, Failure> {
+fn set_up_executed<'a>(
+    known: &[&'a dyn AnyRole],
+    orders: Orders,
+) -> Result<Confined<'a>, SetupError> {
     let alone = alone(if orders.task.is_registered() {
         "threads were started before `main`, by a constructor or an allocator, and the sandbox \
          could not confine them"
@@ -171,7 +197,11 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
             let null = sandbox::null_device(roles.iter().map(|(_, policy)| policy)).into();
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
             sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
-            Ok((layers.clone(), None, Next::Zygote(Nursery { alone, roles, layers, null }, link)))
+            Ok((
+                layers.clone(),
+                None,
+                Next::Zygote(ForkServer { alone, roles, layers, null }, link),
+            ))
         }
         Task::Forked => Err("only a child of a zygote can take these orders".into()),
     }
@@ -179,7 +209,8 @@ fn set_up_executed<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Conf
 
 /// Leaves the parent's terminal, streams and cgroup behind.
 fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedFd)> {
-    let Orders { task, link, output, report, cgroup, wants_backtrace, .. } = orders;
+    let Orders { task, link, surroundings, .. } = orders;
+    let Surroundings { output, report, cgroup, wants_backtrace } = surroundings;
     report::set_backtraces(wants_backtrace);
     setsid()?;
     dup2_stdout(&output)?;
@@ -196,7 +227,7 @@ fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedF
 fn warm_up<'a>(
     name: &str,
     roles: impl IntoIterator<Item = &'a dyn AnyRole>,
-) -> Result<Alone, Failure> {
+) -> Result<SingleThreaded, SetupError> {
     prctl::set_name(&CString::new(name)?)?;
     for role in roles {
         catch_unwind(AssertUnwindSafe(|| role.run_warm_up())).map_err(|panic| {
@@ -207,7 +238,7 @@ fn warm_up<'a>(
 }
 
 /// Every fork could write it: that would join them, and give each a `&mut` to the same bytes.
-fn refuse_shared_memory() -> Result<(), Failure> {
+fn refuse_shared_memory() -> Result<(), SetupError> {
     let maps = fs::read("/proc/self/maps")?;
     let mut rights =
         maps.split(|&byte| byte == b'\n').map(|line| line.split(|&byte| byte == b' ').nth(1));
@@ -219,10 +250,10 @@ fn refuse_shared_memory() -> Result<(), Failure> {
     Ok(())
 }
 
-fn alone(otherwise: &str) -> Result<Alone, Failure> {
+fn alone(otherwise: &str) -> Result<SingleThreaded, SetupError> {
     let deadline = Deadline::after(THREAD_EXIT);
     loop {
-        match Alone::check()? {
+        match SingleThreaded::check()? {
             Ok(alone) => return Ok(alone),
             Err(_) if deadline.has_passed() => return Err(otherwise.into()),
             Err(_) => thread::sleep(THREAD_EXIT_POLL),
@@ -230,8 +261,8 @@ fn alone(otherwise: &str) -> Result<Alone, Failure> {
     }
 }
 
-impl Nursery<'_> {
-    fn serve(self, link: End) -> Result<(), Failure> {
+impl ForkServer<'_> {
+    fn serve(self, link: End) -> Result<(), SetupError> {
         let flags = sandbox::zygote_clone_flags(self.layers.has(Layer::PidNamespace));
         let mut requests = Unconnected::<forking::Zygote>::new(link).open()?;
         loop {
@@ -265,7 +296,7 @@ impl Nursery<'_> {
         policy: &Policy,
         orders: Orders,
         starting: &Starting,
-    ) -> Result<Confined<'a>, Failure> {
+    ) -> Result<Confined<'a>, SetupError> {
         starting.forked(Unchecked(pidfd_open(getpid())?))?;
         let mut layers = self.layers.clone();
         let limit = SizeLimit(orders.max_size);
@@ -277,7 +308,7 @@ impl Nursery<'_> {
     }
 }
 
-fn refuse(startup: Unconnected<startup::Newborn>, error: &io::Error) -> crate::Result<()> {
+fn refuse(startup: Unconnected<startup::NewChild>, error: &io::Error) -> crate::Result<()> {
     let InFresh::Begin(_, starting) = startup.open()?.recv()?;
     starting.failed(format!("the zygote cannot fork: {error}").into()).map(drop)
 }

@@ -1,23 +1,27 @@
 //! Roles as Linux processes.
 //!
-//! The parent's side is `launch`, `zygote` and `keeper`. The child's is `dispatch` and `entry`.
-//! They talk through the protocols in `bootstrap`.
+//! The parent's side is `start`, `zygote` and `reaper`. The child's is `constructor` and `entry`.
 
 mod audit;
-pub(crate) mod backtrace;
-mod bootstrap;
+mod backtrace;
 mod cgroup;
-pub(crate) mod dispatch;
+pub(crate) mod constructor;
+pub mod doctor;
 mod entry;
-mod keeper;
-mod launch;
-pub(crate) mod oom;
+pub(crate) mod lockdown;
+mod oom;
 mod output;
 mod program;
+mod reaper;
 mod relay;
+mod report;
+mod start;
 mod zygote;
 
-pub(super) use entry::flush_own_output;
-pub(super) use launch::exec_role;
+pub(super) use audit::listen as listen_to_audit;
+pub(super) use entry::{Surroundings, count_threads, flush_own_output, run_and_exit};
 pub(super) use output::Output;
+pub(super) use start::exec_role;
 pub(super) use zygote::Zygote;
+
+pub(super) use crate::sys::constructor::is_privileged;

@@ -16,7 +16,7 @@ pub(super) fn volunteer() {
 
 /// Called before a lockdown. Letting children write their own score would take a Landlock rule for
 /// all of `/proc`, kernel settings included.
-pub(crate) fn keep_own_score_writable() {
+pub(super) fn keep_own_score_writable() {
     if let Ok(file) = File::options().read(true).write(true).open(SCORE) {
         let _ = OWN_SCORE.set(file);
     }

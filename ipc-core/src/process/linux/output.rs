@@ -14,7 +14,7 @@ use crate::process::logs;
 #[derive(Debug)]
 pub(in crate::process) struct Output {
     role: &'static str,
-    pub(super) text: Mutex<relay::Source>,
+    pub(super) text: Mutex<relay::OutputPipe>,
     pub(super) relay: Arc<Mutex<Relay>>,
     logs: Option<Arc<logs::Source>>,
     /// `None` where a child's frames are not wanted, and so not believed.
@@ -24,7 +24,7 @@ pub(in crate::process) struct Output {
 impl Output {
     pub(super) fn new(
         role: &'static str,
-        text: relay::Source,
+        text: relay::OutputPipe,
         relay: Arc<Mutex<Relay>>,
         logs: Option<Arc<logs::Source>>,
         wants_backtrace: bool,

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::dispatch::{CHILD_NAME, MODULE_VARIABLE};
+use super::constructor::MODULE_VARIABLE;
 use crate::process::SpawnError;
+use crate::process::launch::dispatch::CHILD_NAME;
 use crate::sys::module::Module;
 
 /// This name for the program still works after the file has been replaced or deleted.

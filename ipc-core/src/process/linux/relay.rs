@@ -1,6 +1,6 @@
 //! Passes what children print on to this process's stderr, escaped and under the role's name.
 //!
-//! It never blocks: a child cannot stop the keeper by printing while nobody reads stderr. And it
+//! It never blocks: a child cannot stop the reaper by printing while nobody reads stderr. And it
 //! writes whole lines, so that another writer's newline cannot put a child's text at the margin.
 
 use std::collections::VecDeque;
@@ -24,14 +24,14 @@ const READS_TO_EMPTY: usize = 16;
 
 /// One child's stdout and stderr.
 #[derive(Debug)]
-pub(super) struct Source {
+pub(super) struct OutputPipe {
     name: &'static str,
     /// `None` once the child has closed it.
     pipe: Option<Arc<PipeReader>>,
     line: Vec<u8>,
 }
 
-impl Source {
+impl OutputPipe {
     pub(super) fn new(name: &'static str, pipe: PipeReader) -> Self {
         Self { name, pipe: Some(Arc::new(pipe)), line: Vec::new() }
     }
@@ -50,7 +50,7 @@ impl Relay {
     }
 
     /// Reads once. `false` means that there was nothing.
-    pub(super) fn take_some(&mut self, source: &mut Source) -> bool {
+    pub(super) fn take_some(&mut self, source: &mut OutputPipe) -> bool {
         let mut buffer = [0; PIPE_BUF];
         let length = match source.pipe.as_deref().map(|mut pipe| pipe.read(&mut buffer)) {
             Some(Ok(length @ 1..)) => length,
@@ -70,7 +70,7 @@ impl Relay {
     }
 
     /// Passes on all that the child has printed so far, unless stderr is behind already.
-    pub(super) fn pass_on_waiting(&mut self, source: &mut Source) {
+    pub(super) fn pass_on_waiting(&mut self, source: &mut OutputPipe) {
         if self.is_empty() {
             self.take_waiting(source);
             self.flush();
@@ -78,20 +78,20 @@ impl Relay {
     }
 
     /// Passes on the last of a child's output, and closes its pipe.
-    pub(super) fn pass_on_rest(&mut self, source: &mut Source) {
+    pub(super) fn pass_on_rest(&mut self, source: &mut OutputPipe) {
         self.take_waiting(source);
         source.pipe = None;
         self.flush();
     }
 
-    fn take_waiting(&mut self, source: &mut Source) {
+    fn take_waiting(&mut self, source: &mut OutputPipe) {
         let _ = (0..READS_TO_EMPTY).all(|_| self.take_some(source));
         if !source.line.is_empty() {
             self.end_line(source);
         }
     }
 
-    fn end_line(&mut self, source: &mut Source) {
+    fn end_line(&mut self, source: &mut OutputPipe) {
         let escaped = Untrusted::from(&source.line[..]).to_string();
         let mut rest = escaped.as_str();
         while self.0.len() < MAX_BACKLOG {

@@ -2,9 +2,10 @@
 
 use parking_lot::Mutex;
 
-use super::bootstrap::{RoleName, Task, forking};
-use super::launch::Needs;
-use super::{dispatch, launch};
+use super::start;
+use super::start::Needs;
+use crate::process::launch::bootstrap::{RoleName, Task, forking};
+use crate::process::launch::dispatch;
 use crate::process::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError, registry};
 use crate::sandbox::Policy;
@@ -38,7 +39,7 @@ impl Zygote {
     ) -> Result<Self, SpawnError> {
         let admit = |role: &&dyn AnyRole| {
             let name = dispatch::name_of(*role, options.executable.is_some())?;
-            let policy = launch::policy_of(*role, options);
+            let policy = start::policy_of(*role, options);
             if let Some(right) = beyond_a_zygote(&policy) {
                 let reason = format!(
                     "its policy grants {right}, which a zygote lacks; spawn it without one"
@@ -69,7 +70,7 @@ impl Zygote {
         let index = self.roles.iter().position(|(known, _)| *known == wanted);
         let index = index.ok_or_else(|| refusal("it was not started with that role"))?;
         let policy = &self.roles[index].1;
-        if launch::policy_of(role, options) != *policy
+        if start::policy_of(role, options) != *policy
             || options.confinement != self.options.confinement
             || options.executable != self.options.executable
         {
@@ -92,7 +93,7 @@ impl Zygote {
                 let _ = current.requests.fork(index, startup);
                 Ok(())
             };
-            if let Some(child) = launch::fork(link.duplicate()?, needs, options, ask)? {
+            if let Some(child) = start::fork(link.duplicate()?, needs, options, ask)? {
                 return Ok(child);
             }
         }
@@ -114,7 +115,7 @@ fn exec(
 ) -> Result<(Child, forking::Broker), SpawnError> {
     let (ours, theirs) = crate::link::<forking::Broker>()?;
     let needs = Needs { name: NAME, memory: None, max_size: None };
-    let child = launch::exec(Task::Zygote { roles: roles.to_vec() }, theirs.end, needs, options)?;
+    let child = start::exec(Task::Zygote { roles: roles.to_vec() }, theirs.end, needs, options)?;
     let requests = ours.open()?;
     requests.set_limits(Limits::default().stall(DEFAULT_STALL));
     Ok((child, requests))

@@ -23,7 +23,7 @@ const INTERVAL: Duration = Duration::from_millis(1);
 /// Records that [`Source::deliver_waiting`] takes: more than a socket and an inbox hold.
 const MAX_WAITING: usize = 1024;
 
-/// How long it waits for the relay's thread, whose logger may want a lock that the caller holds.
+/// How long it waits for the logs' thread, whose logger may want a lock that the caller holds.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// One child's records.
@@ -65,7 +65,7 @@ impl Source {
             subscriber: tracing::dispatcher::get_default(Clone::clone),
             state: Mutex::new(state),
         });
-        Relay::adopt(source.clone())?;
+        LogThread::adopt(source.clone())?;
         Ok(Some((source, Forwarding { link, levels })))
     }
 
@@ -158,16 +158,16 @@ impl Allowance {
     }
 }
 
-/// The handle on the relay's thread.
-struct Relay {
+/// The handle on the logs' thread.
+struct LogThread {
     arrivals: mpsc::Sender<Arc<Source>>,
     waker: Waker,
 }
 
-impl Relay {
+impl LogThread {
     fn adopt(source: Arc<Source>) -> io::Result<()> {
-        static RELAY: Mutex<Option<Relay>> = Mutex::new(None);
-        let mut slot = RELAY.lock();
+        static THREAD: Mutex<Option<LogThread>> = Mutex::new(None);
+        let mut slot = THREAD.lock();
         let relay = match &mut *slot {
             Some(relay) => relay,
             none => none.insert(Self::start()?),

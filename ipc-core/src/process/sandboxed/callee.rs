@@ -5,7 +5,7 @@ use super::sandboxed::Callee;
 use crate::Endpoint;
 use crate::process::Outcome;
 use crate::session::call::Ticket;
-use crate::wire::frame::Frame;
+use crate::wire::frame::LinkFrame;
 use crate::wire::{DecodeError, Decoder, EncodeError};
 
 /// One call, whose arguments are still in the frame.
@@ -22,7 +22,7 @@ pub struct Answer<'r>(&'r Ticket);
 
 /// An answer that is ready to be sent.
 #[derive(Debug)]
-pub struct Encoded(Result<Frame, EncodeError>);
+pub struct Encoded(Result<LinkFrame, EncodeError>);
 
 impl<'r> Request<'r, '_> {
     /// Refuses a call with anything left over, before the function runs.
@@ -49,7 +49,7 @@ pub fn serve(
             callee.__link().recv_borrowing(|input, ticket| answer(Request { input, ticket }))?;
         // The parent may end this process as soon as it has the answer.
         #[cfg(feature = "multi-process")]
-        crate::process::linux::flush_own_output();
+        crate::process::platform::flush_own_output();
         ticket.answer(frame?)?;
     }
 }

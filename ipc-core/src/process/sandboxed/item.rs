@@ -9,7 +9,7 @@ use super::{ReadAnswer, Sandboxed, unless_unsent};
 use crate::process::role::implicit_spawner;
 use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner};
 use crate::sandbox::Policy;
-use crate::wire::frame::{Frame, Purpose};
+use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{EncodeError, Encoder};
 use crate::{Endpoint, Error, Protocol, Transport};
 
@@ -100,7 +100,7 @@ impl Item {
     }
 
     /// Comes before any process is involved, so that a bad argument costs none.
-    pub(super) fn encode(&self, write: impl Write) -> Result<Frame, Error> {
+    pub(super) fn encode(&self, write: impl Write) -> Result<LinkFrame, Error> {
         let (spec, limit) = (Sandboxed::SPEC, self.role.size_limit);
         let (call, mut out) = (spec.message(0), Encoder::new(spec.settings(limit)));
         write(&mut out)?;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::item::Write;
 use super::sandboxed::Caller;
 use super::{Item, ReadAnswer, unless_unsent};
-use crate::process::gate::{Gate, Permit};
+use crate::process::semaphore::{Permit, Semaphore};
 use crate::process::{Child, Failure};
 use crate::{Endpoint, Transport};
 
@@ -18,14 +18,20 @@ pub struct Object {
     child: Child,
     caller: Caller,
     /// Calls go one at a time, so that each has the whole timeout.
-    gate: Arc<Gate>,
+    semaphore: Arc<Semaphore>,
 }
 
 impl Item {
     /// Starts the process for one object. The first call constructs it.
     pub fn start(&'static self) -> Result<Object, Failure> {
         let (child, caller) = (self.spawner)().prefer(Transport::SharedMemory).spawn(&self.role)?;
-        Ok(Object { item: self, timeout: (self.timeout)(), child, caller, gate: Gate::new(1) })
+        Ok(Object {
+            item: self,
+            timeout: (self.timeout)(),
+            child,
+            caller,
+            semaphore: Semaphore::new(1),
+        })
     }
 
     /// Like [`start`](Self::start), without blocking the thread.
@@ -40,7 +46,7 @@ impl Object {
     /// Calls a constructor or a method.
     pub fn call<T>(&self, write: impl Write, read: ReadAnswer<T>) -> Result<T, Failure> {
         let frame = self.item.encode(write)?;
-        let _turn = self.begin(self.gate.enter().wait());
+        let _running = self.begin(self.semaphore.enter().wait());
         let answered = self.caller.__link().call_encoded(frame, read).wait();
         unless_unsent(answered.map_err(|error| self.child.explain(error))?)
     }
@@ -53,7 +59,7 @@ impl Object {
         read: ReadAnswer<T>,
     ) -> Result<T, Failure> {
         let frame = self.item.encode(write)?;
-        let _turn = self.begin(self.gate.enter().await);
+        let _running = self.begin(self.semaphore.enter().await);
         let error = match self.caller.__link().call_encoded(frame, read).await {
             Ok(answered) => return unless_unsent(answered),
             Err(error) => error,
@@ -61,19 +67,19 @@ impl Object {
         Err(self.child.explain_async(error).await)
     }
 
-    fn begin(&self, permit: Permit) -> Turn<'_> {
+    fn begin(&self, permit: Permit) -> RunningCall<'_> {
         self.child.kill_after(self.timeout);
-        Turn { child: &self.child, _permit: permit }
+        RunningCall { child: &self.child, _permit: permit }
     }
 }
 
 /// One call's time with the child. A call that is abandoned must not kill the object later.
-struct Turn<'a> {
+struct RunningCall<'a> {
     child: &'a Child,
     _permit: Permit,
 }
 
-impl Drop for Turn<'_> {
+impl Drop for RunningCall<'_> {
     fn drop(&mut self) {
         self.child.cancel_deadline();
         self.child.deliver_output();

@@ -7,7 +7,7 @@ use nix::sched::{CloneFlags, unshare};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{chdir, chroot};
 
-use crate::sys::process::Alone;
+use crate::sys::process::SingleThreaded;
 
 /// No ID is mapped into it, so the process has no identity there to gain privileges with.
 pub(super) fn enter_user_namespace() -> Result<(), String> {
@@ -31,17 +31,21 @@ pub(super) fn leave_network() -> Result<(), String> {
 /// Makes the root a directory that is empty, and in which nothing can ever be created.
 ///
 /// A helper that shares this process's root moves it into the helper's own `/proc` entry, and exits.
-pub(super) fn empty_root(alone: &Alone) -> Result<(), String> {
+pub(super) fn empty_root(alone: &SingleThreaded) -> Result<(), String> {
     in_helper(alone, CloneFlags::CLONE_FS, || chroot("/proc/self/fdinfo").and_then(|()| chdir("/")))
         .map_err(|error| needs_user_namespace("chroot", &error))
 }
 
-pub(super) fn try_pid_namespace(alone: &Alone) -> Result<(), String> {
+pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Result<(), String> {
     in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(()))
         .map_err(|error| needs_user_namespace("clone", &error))
 }
 
-fn in_helper(alone: &Alone, flags: CloneFlags, act: fn() -> nix::Result<()>) -> io::Result<()> {
+fn in_helper(
+    alone: &SingleThreaded,
+    flags: CloneFlags,
+    act: fn() -> nix::Result<()>,
+) -> io::Result<()> {
     let ((), helper) = alone.fork(flags, (), |()| act().map_or_else(|errno| errno as i32, |()| 0));
     match waitpid(helper?, None)? {
         WaitStatus::Exited(_, 0) => Ok(()),

@@ -3,9 +3,7 @@
 mod allowlist;
 pub(crate) mod filter;
 mod isolation;
-pub(crate) mod lockdown;
 mod paths;
-pub(crate) mod report;
 mod tolerance;
 
 use std::fs::File;
@@ -18,12 +16,13 @@ use nix::sys::prctl;
 use nix::sys::resource::{self, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::getpid;
+pub(crate) use paths::restrict_writes;
 
 use super::policy::Grant;
 pub(crate) use super::policy::Resource;
 use super::{Layer, Layers, Policy};
 use crate::sys;
-use crate::sys::process::Alone;
+use crate::sys::process::SingleThreaded;
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 compile_error!(
@@ -33,7 +32,11 @@ compile_error!(
 const NULL_DEVICE: &str = "/dev/null";
 
 /// Applies the layers that a zygote can apply once for all its children.
-pub(crate) fn isolate(alone: &Alone, policy: &Policy, layers: &mut Layers) -> io::Result<()> {
+pub(crate) fn isolate(
+    alone: &SingleThreaded,
+    policy: &Policy,
+    layers: &mut Layers,
+) -> io::Result<()> {
     if policy.has(Grant::Dns) {
         alone.resolve_without_modules();
     }
@@ -89,7 +92,7 @@ pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
 ///
 /// It keeps the capabilities of its own user namespace, which it needs to make PID namespaces.
 pub(crate) fn seal_zygote<'a>(
-    alone: &Alone,
+    alone: &SingleThreaded,
     policies: impl Iterator<Item = &'a Policy>,
     layers: &mut Layers,
 ) -> io::Result<()> {
@@ -100,6 +103,11 @@ pub(crate) fn seal_zygote<'a>(
     }
     harden()?;
     allowlist::for_zygote(policies, has_pid_namespaces).install(Otherwise::Trap, layers)
+}
+
+/// Installs the filter of a program that locks itself down.
+pub(crate) fn seal_broker(layers: &mut Layers) -> io::Result<()> {
+    allowlist::denied_to_broker().install(Otherwise::Allow, layers)
 }
 
 /// A change of credentials resets the first two, so they come after the last one.

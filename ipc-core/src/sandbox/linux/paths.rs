@@ -41,7 +41,7 @@ pub(super) fn restrict_role(policy: &Policy) -> Outcome {
 }
 
 /// Leaves reading alone.
-pub(super) fn restrict_writes<'a>(writable: impl Iterator<Item = &'a OsStr>) -> Outcome {
+pub(crate) fn restrict_writes<'a>(writable: impl Iterator<Item = &'a OsStr>) -> Outcome {
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_write(ABI::V3))
         .map_err(io::Error::other)?;

@@ -2,7 +2,7 @@
 //!
 //! Whoever waits also moves the link's bytes, for everyone. There is no background thread.
 
-mod core;
+mod state;
 #[cfg(feature = "tokio")]
 mod task;
 mod waiters;
@@ -15,13 +15,16 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-pub(crate) use self::core::{Core, DEFAULT_STALL, Driver};
+pub(crate) use self::state::{DEFAULT_STALL, Driver, LinkState};
+use super::Spec;
 use super::spec::SizeLimit;
-use super::{Side, Spec};
+use crate::sys::Deadline;
 use crate::sys::memory::Shared;
-use crate::transport::park::{Deadline, Parker};
-use crate::transport::{Interest, Socket, Spin, Transport, Watch};
+use crate::sys::{Interest, Socket};
+use crate::transport::park::Parker;
+use crate::transport::{ByteStream, Spin, Watch};
 use crate::wire::Settings;
+use crate::wire::Side;
 use crate::{Error, Result};
 
 /// Pumps that a wait may take past its deadline: enough to read the largest frame that is already
@@ -39,7 +42,7 @@ pub(crate) struct Connection {
     pub socket: Arc<Socket>,
     /// Something that must live as long as the link, such as the child at its other end.
     pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
-    core: Mutex<Core>,
+    core: Mutex<LinkState>,
 }
 
 /// What a driver should do next for a link.
@@ -66,7 +69,7 @@ impl Connection {
         memory: Option<Shared>,
     ) -> io::Result<Self> {
         let socket = Arc::new(socket);
-        let mut core = Core::new(spec, side, Transport::new(socket.clone(), memory, side)?);
+        let mut core = LinkState::new(spec, side, ByteStream::new(socket.clone(), memory, side)?);
         core.machine.size_limit = size_limit;
         let settings = spec.settings(size_limit);
         Ok(Self {
@@ -80,7 +83,7 @@ impl Connection {
     }
 
     #[inline]
-    pub(crate) fn with<T>(&self, act: impl FnOnce(&mut Core) -> T) -> T {
+    pub(crate) fn with<T>(&self, act: impl FnOnce(&mut LinkState) -> T) -> T {
         let mut core = self.core.lock();
         let outcome = act(&mut core);
         if core.waiters.has_due() {
@@ -98,7 +101,7 @@ impl Connection {
     pub(crate) fn wait<T>(
         &self,
         deadline: Deadline,
-        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<T> {
         // On a busy link the first attempt succeeds, and its outcome is best moved only once.
         match self.with(&mut attempt) {
@@ -111,7 +114,7 @@ impl Connection {
     fn keep_waiting<T>(
         &self,
         deadline: Deadline,
-        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<T> {
         let (mut pumps_left, mut may_spin) = (PUMPS_PAST_DEADLINE, true);
         let mut spun = None;
@@ -175,7 +178,7 @@ impl Connection {
     /// Runs `queue`, which adds a frame that has reserved room, and flushes if sends block.
     ///
     /// Such a frame expects nothing back, so a peer that has gone is no error.
-    pub(crate) fn send(&self, queue: impl FnOnce(&mut Core) -> Result<()>) -> Result<()> {
+    pub(crate) fn send(&self, queue: impl FnOnce(&mut LinkState) -> Result<()>) -> Result<()> {
         let mut queue = Some(queue);
         let sent = self.wait(Deadline::NEVER, |core| {
             if let Some(queue) = queue.take() {
@@ -192,13 +195,13 @@ impl Connection {
     /// Like [`wait`](Self::wait), but gives `None` where that would block.
     pub(crate) fn check<T>(
         &self,
-        attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+        attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<Option<T>> {
-        crate::__private::unless_timed_out(self.wait(Deadline::after(Duration::ZERO), attempt))
+        super::unless_timed_out(self.wait(Deadline::after(Duration::ZERO), attempt))
     }
 }
 
-impl Core {
+impl LinkState {
     /// Moves a fair share of bytes for a driver. `waker` fires when the program changes the link.
     pub(crate) fn turn(&mut self, waker: &Waker) -> Turn {
         self.waiters.remove(waker);

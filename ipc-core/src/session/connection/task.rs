@@ -10,7 +10,7 @@ use std::task::{Context, Poll, Waker};
 use tokio::runtime::Handle;
 use tokio::time::sleep_until;
 
-use super::{Connection, Core, Driver, Turn};
+use super::{Connection, Driver, LinkState, Turn};
 use crate::Result;
 use crate::sys::Registration;
 
@@ -18,8 +18,8 @@ impl Connection {
     /// Tries `attempt`, and if it has no outcome, calls `register` to be woken.
     pub(crate) fn poll<T>(
         self: &Arc<Self>,
-        attempt: impl FnOnce(&mut Core) -> Option<Result<T>>,
-        register: impl FnOnce(&mut Core),
+        attempt: impl FnOnce(&mut LinkState) -> Option<Result<T>>,
+        register: impl FnOnce(&mut LinkState),
     ) -> Poll<Result<T>> {
         if let Err(error) = self.ensure_driver() {
             return Poll::Ready(Err(error.into()));
@@ -40,7 +40,7 @@ impl Connection {
     /// The async form of [`wait`](Self::wait).
     pub(crate) async fn until<T>(
         self: &Arc<Self>,
-        mut attempt: impl FnMut(&mut Core) -> Option<Result<T>>,
+        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<T> {
         poll_fn(|context| self.poll(&mut attempt, |core| core.waiters.add(context.waker()))).await
     }
@@ -62,7 +62,7 @@ struct Lease(Arc<Connection>);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.with(Core::dismiss_driver);
+        self.0.with(LinkState::dismiss_driver);
     }
 }
 

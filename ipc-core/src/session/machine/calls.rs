@@ -9,7 +9,7 @@ use super::queue::Load;
 use crate::Error;
 use crate::session::spec::Spec;
 use crate::session::violation::Offence;
-use crate::wire::frame::{Frame, Header, Purpose};
+use crate::wire::frame::{Header, LinkFrame, Purpose};
 
 /// The weight in bytes of unanswered calls at which the next one waits.
 const CALL_WINDOW: usize = 16 << 20;
@@ -30,7 +30,7 @@ enum Stage {
         weight: usize,
         is_wanted: bool,
     },
-    Settled(Result<Frame, Error>),
+    Settled(Result<LinkFrame, Error>),
 }
 
 /// The calls that this side has made.
@@ -69,7 +69,7 @@ impl Asked {
     }
 
     /// Matches an answer from the peer to its call, and frees the slot.
-    pub(super) fn settle(&mut self, spec: &Spec, answer: Frame) -> Result<(), Offence> {
+    pub(super) fn settle(&mut self, spec: &Spec, answer: LinkFrame) -> Result<(), Offence> {
         let (id, answered) = (answer.header.call.get(), answer.header.tag.get());
         let Some(stage @ &mut Stage::Sent { tag, weight, is_wanted }) = self.calls.get_mut(&id)
         else {
@@ -114,7 +114,7 @@ impl Asked {
 pub(super) enum Released {
     Unsent,
     InFlight { tag: u16 },
-    Settled(Result<Frame, Error>),
+    Settled(Result<LinkFrame, Error>),
 }
 
 #[derive(Debug)]

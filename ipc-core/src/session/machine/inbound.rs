@@ -1,10 +1,11 @@
 //! The receiver's check. Every frame passes [`Machine::screen`] and then [`Machine::accept`].
 
 use super::Machine;
-use crate::session::spec::{Kind, StateId};
+use crate::session::spec::{MessageKind, StateId};
 use crate::session::violation::Offence;
 use crate::session::{Violation, hello};
-use crate::wire::frame::{Frame, Header, MAX_DESCRIPTORS, Purpose};
+use crate::sys::MAX_DESCRIPTORS;
+use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::{Error, Result};
 
 impl Machine {
@@ -25,7 +26,7 @@ impl Machine {
             (Purpose::Message, _) if message.sender == self.side => {
                 return Err(Offence::Illegal(message.name));
             }
-            (Purpose::Message, Kind::Notice) => (message.max_size(self.size_limit), 0),
+            (Purpose::Message, MessageKind::Notice) => (message.max_size(self.size_limit), 0),
             (Purpose::Message, _) => (message.max_size(self.size_limit), MAX_DESCRIPTORS),
             (Purpose::Answer, _) => (message.max_reply(self.size_limit), MAX_DESCRIPTORS),
             _ => (0, 0),
@@ -41,7 +42,7 @@ impl Machine {
 
     /// Takes in a whole frame whose header has been screened.
     #[inline]
-    pub(crate) fn accept(&mut self, frame: Frame) -> Result<()> {
+    pub(crate) fn accept(&mut self, frame: LinkFrame) -> Result<()> {
         let accepted = match frame.header.purpose() {
             Some(Purpose::Hello) => {
                 self.is_greeted = true;
@@ -64,19 +65,19 @@ impl Machine {
     }
 
     #[inline]
-    fn accept_message(&mut self, frame: Frame) -> Result<(), Offence> {
+    fn accept_message(&mut self, frame: LinkFrame) -> Result<(), Offence> {
         let header = &frame.header;
         let kind = self.spec.message(header.tag.get()).kind;
         let is_due = self.timeline.admit(header.tag.get(), header.count.get())?;
-        if kind == Kind::Call {
+        if kind == MessageKind::Call {
             self.served.admit(self.spec, header)?;
         }
         match kind {
             _ if !is_due => self.turn_away(&[*header], Purpose::Crossed),
             _ if !self.is_listening => self.turn_away(&[*header], Purpose::Dropped),
-            Kind::Step { .. } => self.inbox.push(frame),
-            Kind::Call => self.inbox.push_reserved(frame),
-            Kind::Notice => self.inbox.latch(frame),
+            MessageKind::Step { .. } => self.inbox.push(frame),
+            MessageKind::Call => self.inbox.push_reserved(frame),
+            MessageKind::Notice => self.inbox.latch(frame),
         }
         Ok(())
     }
@@ -84,7 +85,7 @@ impl Machine {
     fn accept_cancel(&mut self, cancel: &Header) -> Result<(), Offence> {
         let spec = self.spec;
         let is_the_call = |header: &Header| {
-            header.call == cancel.call && spec.message(header.tag.get()).kind == Kind::Call
+            header.call == cancel.call && spec.message(header.tag.get()).kind == MessageKind::Call
         };
         if self.served.cancel(cancel.call.get())?
             && let Some(undelivered) = self.inbox.remove(is_the_call)
@@ -94,7 +95,7 @@ impl Machine {
         Ok(())
     }
 
-    fn accept_answer(&mut self, answer: Frame) -> Result<(), Offence> {
+    fn accept_answer(&mut self, answer: LinkFrame) -> Result<(), Offence> {
         let id = answer.header.call.get();
         self.asked.settle(self.spec, answer)?;
         self.settled.push(id);

@@ -16,9 +16,10 @@ use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
 
-use super::spec::{Kind, Side, SizeLimit, Spec};
+use super::spec::{MessageKind, SizeLimit, Spec};
 use super::{Limits, hello};
-use crate::wire::frame::{Frame, Header, Purpose};
+use crate::wire::Side;
+use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -107,7 +108,7 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn step(&mut self, frame: Frame) {
+    pub(crate) fn step(&mut self, frame: LinkFrame) {
         let next = self.spec.message(frame.header.tag.get()).leaves(self.here.state);
         self.send_stamped(frame);
         if let Some(next) = next {
@@ -121,7 +122,7 @@ impl Machine {
         }
     }
 
-    pub(crate) fn notice(&mut self, frame: Frame) {
+    pub(crate) fn notice(&mut self, frame: LinkFrame) {
         // The repeat goes to the back, because counts must not go backwards.
         let tag = frame.header.tag;
         self.outbox
@@ -129,7 +130,7 @@ impl Machine {
         self.send_stamped(frame);
     }
 
-    pub(crate) fn call(&mut self, mut frame: Frame) -> CallId {
+    pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
         let id = self.asked.begin();
         frame.header.call.set(id);
         self.backlog.push_reserved(frame);
@@ -153,11 +154,11 @@ impl Machine {
     }
 
     /// Takes the call's answer if it has one, and otherwise cancels it.
-    pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Result<Frame>> {
+    pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Result<LinkFrame>> {
         match self.asked.release(id) {
             Released::Settled(answer) => return Some(answer),
             Released::InFlight { tag } => {
-                self.outbox.push_reserved(Frame::signal(Purpose::Cancel, tag, id))
+                self.outbox.push_reserved(LinkFrame::signal(Purpose::Cancel, tag, id))
             }
             Released::Unsent => drop(self.backlog.remove(|call| call.call.get() == id)),
         }
@@ -169,7 +170,7 @@ impl Machine {
         self.settled.drain(..)
     }
 
-    pub(crate) fn answer(&mut self, frame: Frame) {
+    pub(crate) fn answer(&mut self, frame: LinkFrame) {
         self.outbox.push(frame);
     }
 
@@ -178,7 +179,7 @@ impl Machine {
     }
 
     /// Queues a frame that breaks the rules, for a test of the peer.
-    pub(crate) fn forge(&mut self, mut frame: Frame, is_call: bool) {
+    pub(crate) fn forge(&mut self, mut frame: LinkFrame, is_call: bool) {
         if is_call {
             // Nobody waits for the answer, but it is no violation when it comes.
             let id = self.asked.begin();
@@ -196,7 +197,7 @@ impl Machine {
     /// The next frame to write. An answer frees its slot only here, so a peer that never reads
     /// cannot make answers pile up.
     #[inline]
-    pub(crate) fn next_output(&mut self) -> Option<Frame> {
+    pub(crate) fn next_output(&mut self) -> Option<LinkFrame> {
         let frame = self.outbox.pop()?;
         if let Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed) = frame.header.purpose()
         {
@@ -211,7 +212,7 @@ impl Machine {
 
     /// The next message for the program, which moves with it.
     #[inline]
-    pub(crate) fn next_message(&mut self) -> Option<Frame> {
+    pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
         let frame = self.inbox.pop()?;
         if let Some(next) = self.spec.message(frame.header.tag.get()).leaves(self.here.state) {
             self.here = self.here.then(next);
@@ -235,10 +236,11 @@ impl Machine {
 
     /// Gives each call among `messages` its one answer.
     fn turn_away(&mut self, messages: &[Header], why: Purpose) {
-        for header in
-            messages.iter().filter(|header| self.spec.message(header.tag.get()).kind == Kind::Call)
+        for header in messages
+            .iter()
+            .filter(|header| self.spec.message(header.tag.get()).kind == MessageKind::Call)
         {
-            self.outbox.push(Frame::signal(why, header.tag.get(), header.call.get()));
+            self.outbox.push(LinkFrame::signal(why, header.tag.get(), header.call.get()));
         }
     }
 
@@ -252,7 +254,7 @@ impl Machine {
     }
 
     #[inline]
-    fn send_stamped(&mut self, mut frame: Frame) {
+    fn send_stamped(&mut self, mut frame: LinkFrame) {
         frame.header.count.set(self.here.count);
         self.outbox.push(frame);
     }

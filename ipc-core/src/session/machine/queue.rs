@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::wire::frame::{Frame, Header};
+use crate::wire::frame::{Header, LinkFrame};
 
 /// A number of frames and their total weight in bytes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -31,7 +31,7 @@ impl Load {
 #[derive(Debug, Default)]
 pub(super) struct Queue {
     /// Each with whether it is part of `load`.
-    frames: VecDeque<(Frame, bool)>,
+    frames: VecDeque<(LinkFrame, bool)>,
     load: Load,
 }
 
@@ -50,24 +50,24 @@ impl Queue {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, frame: Frame) {
+    pub(super) fn push(&mut self, frame: LinkFrame) {
         self.load.add(frame.header.weight());
         self.frames.push_back((frame, true));
     }
 
     /// Adds a frame whose room is reserved, and so is bounded elsewhere.
-    pub(super) fn push_reserved(&mut self, frame: Frame) {
+    pub(super) fn push_reserved(&mut self, frame: LinkFrame) {
         self.frames.push_back((frame, false));
     }
 
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<Frame> {
+    pub(super) fn pop(&mut self) -> Option<LinkFrame> {
         let entry = self.frames.pop_front();
         self.settle(entry)
     }
 
     /// Takes out the first frame that `wanted` picks.
-    pub(super) fn remove(&mut self, wanted: impl Fn(&Header) -> bool) -> Option<Frame> {
+    pub(super) fn remove(&mut self, wanted: impl Fn(&Header) -> bool) -> Option<LinkFrame> {
         let index = self.frames.iter().position(|(frame, _)| wanted(&frame.header))?;
         let entry = self.frames.remove(index);
         self.settle(entry)
@@ -94,13 +94,13 @@ impl Queue {
     ///
     /// The repeat goes to the back. In the earlier one's place it would overtake what was sent
     /// between them, and `Pause, Resume, Pause` would end on `Resume`.
-    pub(super) fn latch(&mut self, frame: Frame) {
+    pub(super) fn latch(&mut self, frame: LinkFrame) {
         self.remove(|earlier| earlier.tag == frame.header.tag);
         self.push_reserved(frame);
     }
 
     #[inline]
-    fn settle(&mut self, entry: Option<(Frame, bool)>) -> Option<Frame> {
+    fn settle(&mut self, entry: Option<(LinkFrame, bool)>) -> Option<LinkFrame> {
         let (frame, counted) = entry?;
         if counted {
             self.load.remove(frame.header.weight());

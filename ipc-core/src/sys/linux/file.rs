@@ -9,8 +9,8 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::libc;
 
 use super::descriptor::fstat;
-use crate::capability::inspect::refusal;
-use crate::capability::{Access, Kind};
+use crate::sys::access::refusal;
+use crate::sys::{Access, Kind};
 
 /// Checks that `descriptor` is of that kind, and open for exactly that access.
 ///

@@ -7,8 +7,7 @@ use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
 use super::{Alarm, Socket};
 use crate::sys::Ready;
-use crate::transport::Interest;
-use crate::transport::park::Deadline;
+use crate::sys::{Deadline, Interest};
 
 /// Reports a socket at every wait, for as long as it is ready.
 pub(crate) struct Poller(Epoll);

@@ -7,7 +7,7 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, mprotect, munmap};
 
-use crate::sandbox::Syscall;
+use crate::sys::Syscall;
 
 /// Calls that fail when every argument is -1, which is no descriptor, pointer or set of flags.
 macro_rules! calls {

@@ -16,7 +16,7 @@ use nix::unistd::{Pid, gettid};
 ///
 /// It is neither `Send` nor `Sync`, and only the code that sets a child up ever holds one.
 #[derive(Debug)]
-pub(crate) struct Alone {
+pub(crate) struct SingleThreaded {
     /// Where the C library keeps the thread's ID, if the kernel tells.
     cached_id: Option<NonNull<libc::pid_t>>,
 }
@@ -31,7 +31,7 @@ fn cached_thread_id() -> Option<NonNull<libc::pid_t>> {
     }
 }
 
-impl Alone {
+impl SingleThreaded {
     /// The inner error is the number of threads.
     pub(crate) fn check() -> io::Result<Result<Self, u64>> {
         let tasks = fs::metadata("/proc/self/task")

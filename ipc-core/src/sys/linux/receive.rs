@@ -6,7 +6,7 @@ use std::{mem, ptr};
 use nix::errno::Errno;
 use nix::libc;
 
-use crate::wire::frame::MAX_DESCRIPTORS;
+use crate::sys::MAX_DESCRIPTORS;
 
 /// A control message that also installs a descriptor. A peer that once held this end of the
 /// socket can have turned it on. Nobody sent that descriptor, so it is closed.

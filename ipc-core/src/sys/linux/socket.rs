@@ -9,13 +9,12 @@ use nix::errno::Errno;
 use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
 
 use super::receive::receive;
-use crate::transport::{Fault, Flow};
-use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
+use crate::sys::{Descriptor, Flow, FromHandle, MAX_DESCRIPTORS, SocketError};
 
 const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_NOSIGNAL);
 
 /// A stream, because `SOCK_SEQPACKET` reports a reset ahead of the messages that came before it.
-#[derive(Debug, crate::Message)]
+#[derive(Debug)]
 pub(crate) struct Socket(UnixStream);
 
 impl Socket {
@@ -33,7 +32,7 @@ impl Socket {
         &self,
         parts: [&[u8]; 2],
         descriptors: &[Descriptor],
-    ) -> Result<Flow, Fault> {
+    ) -> Result<Flow, SocketError> {
         let numbers: Vec<RawFd> =
             descriptors.iter().map(|descriptor| descriptor.as_raw_fd()).collect();
         let rights = [ControlMessage::ScmRights(&numbers)];
@@ -55,17 +54,17 @@ impl Socket {
         &self,
         buffer: &mut [u8],
         descriptors: &mut VecDeque<OwnedFd>,
-    ) -> Result<Flow, Fault> {
+    ) -> Result<Flow, SocketError> {
         let held = descriptors.len();
         let received = match receive(self.as_fd(), buffer, |new| descriptors.push_back(new)) {
             Ok(received) => received,
             Err(errno) => return idle_or_closed(errno),
         };
         if descriptors.len() - held > MAX_DESCRIPTORS {
-            return Err(Fault::TOO_MANY_DESCRIPTORS);
+            return Err(SocketError::TooManyDescriptors);
         }
         if received.is_truncated {
-            return Err(Fault::Io(io::Error::other(
+            return Err(SocketError::Io(io::Error::other(
                 "descriptors were lost on arrival, because this process has too many open files; \
                  close some, or raise its limit",
             )));
@@ -95,11 +94,11 @@ impl Socket {
     }
 }
 
-fn idle_or_closed(errno: Errno) -> Result<Flow, Fault> {
+fn idle_or_closed(errno: Errno) -> Result<Flow, SocketError> {
     match errno {
         Errno::EAGAIN | Errno::EINTR => Ok(Flow::Blocked),
         Errno::EPIPE | Errno::ECONNRESET => Ok(Flow::Closed),
-        other => Err(Fault::Io(other.into())),
+        other => Err(SocketError::Io(other.into())),
     }
 }
 
@@ -112,6 +111,12 @@ impl AsFd for Socket {
 impl AsRawFd for Socket {
     fn as_raw_fd(&self) -> RawFd {
         self.0.as_raw_fd()
+    }
+}
+
+impl FromHandle for Socket {
+    fn from_handle(handle: OwnedFd) -> io::Result<Self> {
+        UnixStream::from_handle(handle).map(Self)
     }
 }
 

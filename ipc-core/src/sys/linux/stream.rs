@@ -1,4 +1,4 @@
-//! std's sockets and pipes as capabilities.
+//! Checks with the kernel that a descriptor is one of std's sockets or pipes.
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::net::{TcpListener, TcpStream, UdpSocket};
@@ -8,11 +8,11 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use nix::libc::{self, c_int};
 
 use super::descriptor::socket_option;
-use crate::capability::inspect::refusal;
-use crate::capability::{Access, Kind, expect};
-use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use crate::sys::access::refusal;
+use crate::sys::file::expect;
+use crate::sys::{Access, FromHandle, Kind};
 
-struct Socket {
+struct SocketKind {
     description: &'static str,
     families: &'static [c_int],
     kind: c_int,
@@ -22,23 +22,23 @@ struct Socket {
 
 const INTERNET: &[c_int] = &[libc::AF_INET, libc::AF_INET6];
 
-const TCP: Socket = Socket {
+const TCP: SocketKind = SocketKind {
     description: "a TCP stream",
     families: INTERNET,
     kind: libc::SOCK_STREAM,
     protocol: libc::IPPROTO_TCP,
     is_listening: false,
 };
-const UDP: Socket = Socket {
+const UDP: SocketKind = SocketKind {
     description: "a UDP socket",
     kind: libc::SOCK_DGRAM,
     protocol: libc::IPPROTO_UDP,
     ..TCP
 };
-const UNIX: Socket =
-    Socket { description: "a Unix stream", families: &[libc::AF_UNIX], protocol: 0, ..TCP };
+const UNIX: SocketKind =
+    SocketKind { description: "a Unix stream", families: &[libc::AF_UNIX], protocol: 0, ..TCP };
 
-impl Socket {
+impl SocketKind {
     const fn listening(self, description: &'static str) -> Self {
         Self { description, is_listening: true, ..self }
     }
@@ -62,15 +62,9 @@ impl Socket {
 
 macro_rules! checked {
     ($($type:ty: |$descriptor:ident| $check:expr;)*) => {$(
-        impl Message for $type {
-            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-                out.descriptor(self)
-            }
-
-            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                let $descriptor = input.descriptor()?;
-                $check?;
-                Ok($descriptor.into())
+        impl FromHandle for $type {
+            fn from_handle($descriptor: OwnedFd) -> io::Result<Self> {
+                $check.map(|()| $descriptor.into())
             }
         }
     )*};

@@ -12,8 +12,7 @@ use nix::sys::eventfd::{EfdFlags, EventFd};
 use smallvec::SmallVec;
 
 use super::Socket;
-use crate::transport::Interest;
-use crate::transport::park::Deadline;
+use crate::sys::{Deadline, Interest};
 
 impl Deadline {
     /// Rounded up, so that a wait never ends early.

@@ -4,8 +4,8 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 
 use super::Handle;
-use crate::capability::inspect::refusal;
-use crate::capability::{Access, Kind};
+use crate::sys::access::refusal;
+use crate::sys::{Access, Kind};
 
 /// Checks that `file` is of that kind, and open for at least that access.
 ///

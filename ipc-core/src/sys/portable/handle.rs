@@ -6,8 +6,8 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::sync::Arc;
 
-use crate::capability::inspect::refusal;
-use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use crate::sys::FromHandle;
+use crate::sys::access::refusal;
 
 /// Stands in for a descriptor. Make one with `From`, and take it apart with `TryFrom`.
 #[derive(Debug)]
@@ -50,13 +50,9 @@ macro_rules! capabilities {
     ($($type:ty: $description:literal,)*) => {$(
         convertible!($type, $description);
 
-        impl Message for $type {
-            fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-                out.descriptor(self)
-            }
-
-            fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                Ok(input.descriptor()?.try_into()?)
+        impl FromHandle for $type {
+            fn from_handle(handle: Handle) -> io::Result<Self> {
+                handle.try_into()
             }
         }
     )*};

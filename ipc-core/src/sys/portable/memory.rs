@@ -16,7 +16,7 @@ use zerocopy::FromZeros;
 
 use super::Handle;
 use crate::sys::Control;
-use crate::transport::lane::HEAD;
+use crate::sys::HEAD;
 
 fn zeroes(length: NonZeroUsize) -> io::Result<Bytes> {
     let mut bytes = Vec::new();

@@ -8,9 +8,7 @@ use std::task::Waker;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Handle;
-use crate::transport::{Fault, Flow, Interest};
-use crate::wire::frame::{Descriptor, MAX_DESCRIPTORS};
-use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use crate::sys::{Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, SocketError};
 
 /// Unread bytes in each direction: about what Linux allows, so that sends block at the same point.
 const MAX_BYTES: usize = 208 << 10;
@@ -19,10 +17,10 @@ const MAX_BYTES: usize = 208 << 10;
 const MAX_WRITES: usize = 256;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Socket(Arc<End>);
+pub(crate) struct Socket(Arc<SocketEnd>);
 
 #[derive(Debug)]
-struct End {
+struct SocketEnd {
     pair: Arc<Mutex<Pair>>,
     side: usize,
 }
@@ -68,7 +66,7 @@ impl Inbox {
 impl Socket {
     pub(crate) fn pair() -> io::Result<(Self, Self)> {
         let pair = Arc::<Mutex<Pair>>::default();
-        let end = |side| Self(Arc::new(End { pair: pair.clone(), side }));
+        let end = |side| Self(Arc::new(SocketEnd { pair: pair.clone(), side }));
         Ok((end(0), end(1)))
     }
 
@@ -77,7 +75,7 @@ impl Socket {
         &self,
         parts: [&[u8]; 2],
         descriptors: &[Descriptor],
-    ) -> Result<Flow, Fault> {
+    ) -> Result<Flow, SocketError> {
         let mut pair = self.0.pair.lock();
         if pair.is_closed {
             return Ok(Flow::Closed);
@@ -104,11 +102,11 @@ impl Socket {
         &self,
         buffer: &mut [u8],
         descriptors: &mut VecDeque<Handle>,
-    ) -> Result<Flow, Fault> {
+    ) -> Result<Flow, SocketError> {
         let mut pair = self.0.pair.lock();
         let inbox = &mut pair.inboxes[self.0.side];
         let (was_full, held) = (inbox.room() == 0, descriptors.len());
-        let flow = match inbox.take(buffer, descriptors).map_err(Fault::Io)? {
+        let flow = match inbox.take(buffer, descriptors).map_err(SocketError::Io)? {
             0 if pair.is_closed => Flow::Closed,
             0 => Flow::Blocked,
             bytes => Flow::Moved(bytes),
@@ -117,7 +115,7 @@ impl Socket {
             wake(pair, self.0.peer());
         }
         if descriptors.len() - held > MAX_DESCRIPTORS {
-            return Err(Fault::TOO_MANY_DESCRIPTORS);
+            return Err(SocketError::TooManyDescriptors);
         }
         Ok(flow)
     }
@@ -164,7 +162,7 @@ fn wake(mut pair: MutexGuard<'_, Pair>, side: usize) {
     watchers.into_iter().for_each(Waker::wake);
 }
 
-impl End {
+impl SocketEnd {
     fn peer(&self) -> usize {
         1 - self.side
     }
@@ -178,7 +176,7 @@ impl End {
 }
 
 /// Unread handles are closed too, with the lock released, since one can be a socket.
-impl Drop for End {
+impl Drop for SocketEnd {
     fn drop(&mut self) {
         self.shut_down();
         let unread = std::mem::take(&mut self.pair.lock().inboxes[self.side]);
@@ -186,12 +184,14 @@ impl Drop for End {
     }
 }
 
-impl Message for Socket {
-    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-        out.descriptor(Handle(self.0))
+impl From<Socket> for Handle {
+    fn from(socket: Socket) -> Self {
+        Self(socket.0)
     }
+}
 
-    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        Ok(Self(input.descriptor()?.downcast("the end of a link")?))
+impl FromHandle for Socket {
+    fn from_handle(handle: Handle) -> io::Result<Self> {
+        handle.downcast("the end of a link").map(Self)
     }
 }

@@ -7,8 +7,7 @@ use std::task::{Wake, Waker};
 use parking_lot::{Condvar, Mutex};
 
 use super::Socket;
-use crate::transport::Interest;
-use crate::transport::park::Deadline;
+use crate::sys::{Deadline, Interest};
 
 /// A flag that one thread sleeps on. Clones share it.
 #[derive(Debug, Clone, Default)]

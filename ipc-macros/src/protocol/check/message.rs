@@ -6,7 +6,7 @@ use syn::{Ident, Variant, parse_quote};
 use super::END;
 use crate::errors::Errors;
 use crate::fields;
-use crate::protocol::model::{Kind, Message, Protocol, Side, State, StateId};
+use crate::protocol::model::{Message, MessageKind, Protocol, Side, State, StateId};
 use crate::protocol::parse::{Keyword, Rule};
 
 pub(super) fn check<'a>(
@@ -32,17 +32,22 @@ pub(super) fn check<'a>(
     Some(Message { variant, kind, sender, states, max_size, max_reply })
 }
 
-fn kind(protocol: &mut Protocol<'_>, name: &Ident, rule: &Rule, errors: &mut Errors) -> Kind {
+fn kind(
+    protocol: &mut Protocol<'_>,
+    name: &Ident,
+    rule: &Rule,
+    errors: &mut Errors,
+) -> MessageKind {
     only_a_step_moves(name, rule, errors);
     only_a_call_has_a_reply(name, rule, errors);
     match rule.keyword {
-        Keyword::Step => Kind::Step {
+        Keyword::Step => MessageKind::Step {
             target: rule.target.as_ref().and_then(|name| state(protocol, name, errors)),
         },
-        Keyword::Call => {
-            Kind::Call { reply: Box::new(rule.reply.clone().unwrap_or_else(|| parse_quote!(()))) }
-        }
-        Keyword::Notice => Kind::Notice,
+        Keyword::Call => MessageKind::Call {
+            reply: Box::new(rule.reply.clone().unwrap_or_else(|| parse_quote!(()))),
+        },
+        Keyword::Notice => MessageKind::Notice,
     }
 }
 

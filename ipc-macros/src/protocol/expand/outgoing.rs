@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 
 use super::{Scope, docs, payload};
 use crate::fields;
-use crate::protocol::model::{Kind, Message, snake_case};
+use crate::protocol::model::{Message, MessageKind, snake_case};
 
 /// What a method is called on, which decides what a step does to it.
 pub(super) enum Receiver<'a> {
@@ -31,24 +31,24 @@ pub(super) fn method(
         Receiver::Staying | Receiver::Leaving(_) => quote!(self.0),
     };
     let (this, output, body) = match (&message.kind, receiver) {
-        (Kind::Call { .. }, _) => {
+        (MessageKind::Call { .. }, _) => {
             let (reply, codec) =
                 (payload::reply_type(protocol, message), payload::reply_codec(protocol, message));
             (quote!(&self), quote!(#core::Pending<#reply>), quote!(#link.call(#value, #codec)))
         }
-        (Kind::Notice, _) => {
+        (MessageKind::Notice, _) => {
             (quote!(&self), quote!(#core::Result<()>), quote!(#link.notice(#value)))
         }
-        (Kind::Step { .. }, Receiver::Staying) => {
+        (MessageKind::Step { .. }, Receiver::Staying) => {
             (quote!(&self), quote!(#core::Result<()>), quote!(#link.step(#value)))
         }
-        (Kind::Step { .. }, Receiver::Leaving(next)) => (
+        (MessageKind::Step { .. }, Receiver::Leaving(next)) => (
             // "Takes ownership of the receiver" then points at the step that moves the state.
             quote_spanned!(Span::call_site().located_at(name.span())=> self),
             quote!(#core::Result<#next>),
             quote!(#link.step(#value).map(|()| #next(self.0))),
         ),
-        (Kind::Step { .. }, Receiver::Any) => (
+        (MessageKind::Step { .. }, Receiver::Any) => (
             quote!(&mut self),
             quote!(#core::Result<()>),
             quote!(let sent = #link.step(#value); self.__follow(); sent),

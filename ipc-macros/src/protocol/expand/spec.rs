@@ -7,7 +7,7 @@ use syn::Path;
 use super::limit;
 use crate::fields::{self, any_codec, notice_codec};
 use crate::protocol::fingerprint;
-use crate::protocol::model::{Kind, Message, Protocol, Side, label};
+use crate::protocol::model::{Message, MessageKind, Protocol, Side, label};
 
 pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
     let (core, name) = (&protocol.core, protocol.name());
@@ -49,7 +49,7 @@ pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStr
 fn codec_arms(core: &Path, tag: u16, message: &Message<'_>) -> (TokenStream, TokenStream) {
     let (name, fields) = (message.name(), &message.variant.fields);
     let path = quote!(Self::#name);
-    let codec = if matches!(message.kind, Kind::Notice) { notice_codec } else { any_codec };
+    let codec = if matches!(message.kind, MessageKind::Notice) { notice_codec } else { any_codec };
     let pattern = fields::pattern(&path, fields);
     let (encode, decode) =
         (fields::encode(core, fields, codec), fields::decode(core, &path, fields, codec));
@@ -88,19 +88,19 @@ fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
 fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
     let name = label(message.name());
     let kind = match &message.kind {
-        Kind::Step { target } => {
+        MessageKind::Step { target } => {
             let target = option(target.as_ref());
             quote!(Step { target: #target })
         }
-        Kind::Call { .. } => quote!(Call),
-        Kind::Notice => quote!(Notice),
+        MessageKind::Call { .. } => quote!(Call),
+        MessageKind::Notice => quote!(Notice),
     };
     let (sender, states) = (side(core, message.sender), &message.states);
     let [max_size, max_reply] = [&message.max_size, &message.max_reply]
         .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, message, bytes))));
     quote!(#core::__private::MessageSpec {
         name: #name,
-        kind: #core::__private::Kind::#kind,
+        kind: #core::__private::MessageKind::#kind,
         sender: #sender,
         states: &[#(#states),*],
         max_size: #max_size,

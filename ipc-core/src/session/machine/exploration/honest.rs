@@ -10,7 +10,8 @@ use super::pair::{Move, Pair, Setup};
 use super::protocols::{self, Relay, Stream, is_terminal, tags};
 use super::{SIDES, frame};
 use crate::session::machine::Machine;
-use crate::session::spec::{Kind, Side, Spec};
+use crate::session::spec::{MessageKind, Spec};
+use crate::wire::Side;
 use crate::wire::frame::Purpose;
 use crate::{Limits, Protocol};
 
@@ -75,7 +76,7 @@ fn is_ending(spec: &Spec, action: Move) -> bool {
     match action {
         Move::Send(tag) => matches!(
             spec.message(tag).kind,
-            Kind::Step { target: Some(state) } if is_terminal(spec, state)
+            MessageKind::Step { target: Some(state) } if is_terminal(spec, state)
         ),
         other => other == Move::DropEndpoint,
     }

@@ -11,8 +11,8 @@ mod pair;
 mod protocols;
 mod refusals;
 
-use crate::session::spec::Side;
-use crate::wire::frame::{Frame, Purpose};
+use crate::wire::Side;
+use crate::wire::frame::{LinkFrame, Purpose};
 
 const SIDES: [Side; 2] = [Side::First, Side::Second];
 
@@ -25,12 +25,12 @@ fn size_of_payload(serial: Serial) -> usize {
 }
 
 /// A message or an answer whose payload says which one it is.
-fn frame(purpose: Purpose, tag: u16, serial: Serial) -> Frame {
+fn frame(purpose: Purpose, tag: u16, serial: Serial) -> LinkFrame {
     let mut body = u16::try_from(serial).unwrap().to_le_bytes().to_vec();
     body.resize(size_of_payload(serial), 0);
-    Frame::new(purpose, tag, &body)
+    LinkFrame::new(purpose, tag, &body)
 }
 
-fn serial_of(frame: &Frame) -> Serial {
+fn serial_of(frame: &LinkFrame) -> Serial {
     u16::from_le_bytes([frame.body[0], frame.body[1]]).into()
 }

@@ -9,8 +9,9 @@ use super::coverage::{Case, Reached};
 use super::protocols::{all_declare, is_terminal, next_state};
 use super::{Serial, serial_of, size_of_payload};
 use crate::session::machine::{CallId, Place};
-use crate::session::spec::{Kind, Side, Spec, StateId};
-use crate::wire::frame::{Frame, Purpose};
+use crate::session::spec::{MessageKind, Spec, StateId};
+use crate::wire::Side;
+use crate::wire::frame::{LinkFrame, Purpose};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Stage {
@@ -123,7 +124,7 @@ impl Oracle {
         self.advance(side.other(), serial, Stage::Served, Stage::AnswerQueued(outcome));
     }
 
-    pub(super) fn receive(&mut self, side: Side, frame: &Frame) {
+    pub(super) fn receive(&mut self, side: Side, frame: &LinkFrame) {
         let serial = serial_of(frame);
         assert_eq!(Some(&serial), self.views[side as usize].inbox.first(), "the wrong delivery");
         self.views[side as usize].inbox.remove(0);
@@ -158,7 +159,7 @@ impl Oracle {
 
 /// What the transport does.
 impl Oracle {
-    pub(super) fn write(&mut self, side: Side, frame: &Frame) {
+    pub(super) fn write(&mut self, side: Side, frame: &LinkFrame) {
         let outcome = match frame.header.purpose().unwrap() {
             Purpose::Hello | Purpose::Cancel => return,
             Purpose::Message => return self.write_message(side, serial_of(frame)),
@@ -172,7 +173,8 @@ impl Oracle {
 
     fn write_message(&mut self, side: Side, serial: Serial) {
         // Only a notice may pass a call, which can be waiting for a slot.
-        let is_notice = self.spec.message(self.record(side, serial).tag).kind == Kind::Notice;
+        let is_notice =
+            self.spec.message(self.record(side, serial).tag).kind == MessageKind::Notice;
         for earlier in &self.views[side as usize].sent[..serial] {
             let is_passed = matches!(earlier.stage, Stage::Backlog | Stage::Outbox);
             assert!(!is_passed || (is_notice && earlier.call.is_some()), "{earlier:?} was passed");
@@ -180,7 +182,7 @@ impl Oracle {
         self.advance(side, serial, Stage::Outbox, Stage::Wire);
     }
 
-    pub(super) fn read(&mut self, side: Side, frame: &Frame) {
+    pub(super) fn read(&mut self, side: Side, frame: &LinkFrame) {
         match frame.header.purpose().unwrap() {
             Purpose::Hello => {}
             Purpose::Message => self.read_message(side, serial_of(frame)),
@@ -212,7 +214,7 @@ impl Oracle {
             return self.turn_away(side, serial, Outcome::Dropped);
         }
         let inbox = &self.views[side as usize].inbox;
-        if self.spec.message(tag).kind == Kind::Notice
+        if self.spec.message(tag).kind == MessageKind::Notice
             && let Some(&earlier) =
                 inbox.iter().find(|&&earlier| self.record(side.other(), earlier).tag == tag)
         {
@@ -311,7 +313,7 @@ impl Oracle {
         &mut self.views[sender as usize].sent[serial]
     }
 
-    fn call_of(&self, caller: Side, frame: &Frame) -> Serial {
+    fn call_of(&self, caller: Side, frame: &LinkFrame) -> Serial {
         let id = Some(frame.header.call.get());
         self.views[caller as usize].sent.iter().position(|record| record.call == id).unwrap()
     }
@@ -349,9 +351,9 @@ impl Oracle {
 
     fn note_by_kind(&mut self, tag: u16, notice: Case, call: Case) {
         match self.spec.message(tag).kind {
-            Kind::Notice => self.reached.note(notice, true),
-            Kind::Call => self.reached.note(call, true),
-            Kind::Step { .. } => panic!("the step `{}` raced", self.spec.message(tag).name),
+            MessageKind::Notice => self.reached.note(notice, true),
+            MessageKind::Call => self.reached.note(call, true),
+            MessageKind::Step { .. } => panic!("the step `{}` raced", self.spec.message(tag).name),
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The protocols under test, and a reading of their tables that shares no code with the machine.
 
 use crate::Protocol;
-use crate::session::spec::{Kind, Side, Spec, StateId};
+use crate::session::spec::{MessageKind, Spec, StateId};
+use crate::wire::Side;
 
 pub(super) const ALL: [&Spec; 5] =
     [Stream::SPEC, Shared::SPEC, Relay::SPEC, Commit::SPEC, Service::SPEC];
@@ -137,7 +138,7 @@ pub(super) fn legal(spec: &Spec, side: Side, state: StateId) -> impl Iterator<It
 /// The other state that the message leads to from `state`.
 pub(super) fn next_state(spec: &Spec, tag: u16, state: StateId) -> Option<StateId> {
     match spec.message(tag).kind {
-        Kind::Step { target: Some(target) } if target != state => Some(target),
+        MessageKind::Step { target: Some(target) } if target != state => Some(target),
         _ => None,
     }
 }

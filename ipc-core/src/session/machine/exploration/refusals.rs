@@ -6,8 +6,9 @@ use super::protocols::{self, all_declare, legal, next_state, tags};
 use super::{SIDES, frame};
 use crate::session::hello;
 use crate::session::machine::Machine;
-use crate::session::spec::{Kind, Side, Spec, StateId};
-use crate::wire::frame::{Frame, Purpose};
+use crate::session::spec::{MessageKind, Spec, StateId};
+use crate::wire::Side;
+use crate::wire::frame::{LinkFrame, Purpose};
 use crate::{Error, Result};
 
 /// Changes of state in the longest history: enough to leave any state and come back to it.
@@ -66,7 +67,7 @@ impl Past {
     fn with_claims(self, spec: &Spec) -> Vec<Self> {
         let claims = (self.floor(spec) + 1..self.states.len()).filter_map(|count| {
             legal(spec, self.receiver.other(), self.states[count])
-                .find(|&tag| spec.message(tag).kind == Kind::Notice)
+                .find(|&tag| spec.message(tag).kind == MessageKind::Notice)
                 .map(|tag| Some((tag, count)))
         });
         claims.chain([None]).map(|claim| Self { claim, ..self.clone() }).collect()
@@ -118,14 +119,14 @@ impl Past {
     }
 }
 
-fn stamped(tag: u16, count: u64) -> Frame {
+fn stamped(tag: u16, count: u64) -> LinkFrame {
     let mut frame = frame(Purpose::Message, tag, 0);
     frame.header.count.set(count);
     frame.header.call.set(1);
     frame
 }
 
-fn feed(machine: &mut Machine, frame: Frame) -> Result<()> {
+fn feed(machine: &mut Machine, frame: LinkFrame) -> Result<()> {
     assert!(machine.screen(&frame.header).map_err(|offence| machine.blame(offence))?);
     machine.accept(frame)
 }
@@ -144,7 +145,7 @@ fn probe(spec: &'static Spec, past: &Past, tag: u16, count: u64, verdict: Verdic
     assert_eq!(is_delivered, verdict == Verdict::Delivered, "{}", context());
     let is_answered = std::iter::from_fn(|| machine.next_output())
         .any(|frame| frame.header.purpose() == Some(Purpose::Crossed));
-    let is_crossed_call = verdict == Verdict::Crossed && message.kind == Kind::Call;
+    let is_crossed_call = verdict == Verdict::Crossed && message.kind == MessageKind::Call;
     assert_eq!(is_answered, is_crossed_call, "{}", context());
 
     let reason = match verdict {
@@ -208,8 +209,10 @@ fn every_count_is_judged_as_the_whole_history_would_have_it() {
             }
         }
     }
-    let step = Kind::Step { target: None };
-    for (kind, own) in [(step, Behind), (Kind::Call, Crossed), (Kind::Notice, Crossed)] {
+    let step = MessageKind::Step { target: None };
+    for (kind, own) in
+        [(step, Behind), (MessageKind::Call, Crossed), (MessageKind::Notice, Crossed)]
+    {
         for verdict in [own, Delivered, WrongSide, WrongState, Ahead, Backwards] {
             let case = (std::mem::discriminant(&kind), verdict);
             assert!(reached.contains(&case), "no {kind:?} was {verdict:?}");

@@ -4,7 +4,8 @@ use super::{Activity, Call, Pair, Peer};
 use crate::session::machine::exploration::SIDES;
 use crate::session::machine::exploration::coverage::Case;
 use crate::session::machine::exploration::protocols::{is_terminal, tags};
-use crate::session::spec::{Kind, Side};
+use crate::session::spec::MessageKind;
+use crate::wire::Side;
 use crate::wire::frame::{Header, Purpose};
 
 impl Pair {
@@ -40,12 +41,12 @@ impl Pair {
                 match header.purpose().unwrap() {
                     Purpose::Hello => {}
                     Purpose::Message => match self.spec.message(tag.get()).kind {
-                        Kind::Step { .. } => {
+                        MessageKind::Step { .. } => {
                             assert!(bytes < setup.limits.bytes.get(), "too many bytes are queued");
                             (steps, bytes) = (steps + 1, bytes + header.length());
                         }
-                        Kind::Call => calls += 1,
-                        Kind::Notice => notices[usize::from(tag.get())] += 1,
+                        MessageKind::Call => calls += 1,
+                        MessageKind::Notice => notices[usize::from(tag.get())] += 1,
                     },
                     Purpose::Cancel => cancels += 1,
                     Purpose::Answer | Purpose::Dropped | Purpose::Crossed => answers += 1,

@@ -10,8 +10,9 @@ use super::oracle::{Oracle, Outcome};
 use super::protocols::legal;
 use super::{SIDES, Serial, frame, serial_of};
 use crate::session::machine::{CallId, Machine};
-use crate::session::spec::{Kind, Side, Spec, StateId};
-use crate::wire::frame::{Frame, Purpose};
+use crate::session::spec::{MessageKind, Spec, StateId};
+use crate::wire::Side;
+use crate::wire::frame::{LinkFrame, Purpose};
 use crate::{Error, Limits};
 
 /// The conditions of one side.
@@ -73,7 +74,7 @@ struct Peer {
     machine: Machine,
     program: Program,
     /// Towards this side.
-    pipe: VecDeque<Frame>,
+    pipe: VecDeque<LinkFrame>,
     is_head_screened: bool,
 }
 
@@ -182,7 +183,7 @@ impl Pair {
                 let frame = machine.next_message().unwrap();
                 self.oracle.receive(side, &frame);
                 let (tag, id) = (frame.header.tag.get(), frame.header.call.get());
-                if self.spec.message(tag).kind == Kind::Call {
+                if self.spec.message(tag).kind == MessageKind::Call {
                     program.replies.push(Call { serial: serial_of(&frame), tag, id });
                 }
             }
@@ -196,7 +197,7 @@ impl Pair {
             }
             Move::DropReply(index) => {
                 let Call { serial, tag, id } = program.replies.remove(index);
-                machine.answer(Frame::signal(Purpose::Dropped, tag, id));
+                machine.answer(LinkFrame::signal(Purpose::Dropped, tag, id));
                 self.oracle.answer(side, serial, Outcome::Dropped);
             }
             Move::Finish(index) => {
@@ -254,7 +255,7 @@ impl Pair {
         let message = frame(Purpose::Message, tag, serial);
         assert!(!is_legal || machine.check_state(tag).is_ok());
         match self.spec.message(tag).kind {
-            Kind::Step { .. } if !machine.has_room_for_step() => {
+            MessageKind::Step { .. } if !machine.has_room_for_step() => {
                 let is_full = !machine.is_keeping_up();
                 self.oracle.reached.note(Case::StepWaitedForRoom, is_full);
                 self.oracle.reached.note(Case::StepWaitedForCalls, !is_full);
@@ -262,19 +263,19 @@ impl Pair {
                     program.activity = Activity::AwaitingRoom(tag);
                 }
             }
-            Kind::Step { .. } => {
+            MessageKind::Step { .. } => {
                 program.activity = Activity::Free;
                 machine.step(message);
                 self.oracle.step(side, tag);
                 self.flush(side);
             }
-            Kind::Notice if is_legal => {
+            MessageKind::Notice if is_legal => {
                 machine.notice(message);
                 self.oracle.notice(side, tag);
                 self.flush(side);
             }
-            Kind::Notice => {}
-            Kind::Call => {
+            MessageKind::Notice => {}
+            MessageKind::Call => {
                 let id = match is_legal {
                     true => machine.call(message),
                     false => machine.failed_call(Error::Crossed),

@@ -9,7 +9,7 @@ use std::thread::{self, Thread};
 use parking_lot::Mutex;
 
 #[derive(Debug)]
-pub(super) struct Gate(Mutex<State>);
+pub(super) struct Semaphore(Mutex<State>);
 
 #[derive(Debug)]
 struct State {
@@ -19,18 +19,18 @@ struct State {
     next_ticket: u64,
 }
 
-impl Gate {
+impl Semaphore {
     pub(super) fn new(permits: usize) -> Arc<Self> {
         Arc::new(Self(Mutex::new(State { free: permits, line: BTreeMap::new(), next_ticket: 0 })))
     }
 
-    /// Joins the line. Dropping the turn leaves it.
-    pub(super) fn enter(self: &Arc<Self>) -> Turn {
+    /// Joins the line. Dropping the future leaves it.
+    pub(super) fn enter(self: &Arc<Self>) -> Acquire {
         let mut state = self.0.lock();
         let ticket = state.next_ticket;
         state.next_ticket += 1;
         state.line.insert(ticket, Waker::noop().clone());
-        Turn { gate: self.clone(), ticket }
+        Acquire { semaphore: self.clone(), ticket }
     }
 
     /// Makes a change, and wakes the first in line if a permit is then free.
@@ -44,12 +44,12 @@ impl Gate {
 }
 
 /// A place in the line, which completes with a permit.
-pub(super) struct Turn {
-    gate: Arc<Gate>,
+pub(super) struct Acquire {
+    semaphore: Arc<Semaphore>,
     ticket: u64,
 }
 
-impl Turn {
+impl Acquire {
     pub(super) fn wait(mut self) -> Permit {
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         loop {
@@ -61,27 +61,27 @@ impl Turn {
     }
 }
 
-impl Future for Turn {
+impl Future for Acquire {
     type Output = Permit;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Permit> {
-        let mut state = self.gate.0.lock();
+        let mut state = self.semaphore.0.lock();
         if state.free > 0 && state.line.keys().next() == Some(&self.ticket) {
             state.free -= 1;
-            return Poll::Ready(Permit(self.gate.clone()));
+            return Poll::Ready(Permit(self.semaphore.clone()));
         }
         state.line.insert(self.ticket, context.waker().clone());
         Poll::Pending
     }
 }
 
-impl Drop for Turn {
+impl Drop for Acquire {
     fn drop(&mut self) {
-        self.gate.update(|state| drop(state.line.remove(&self.ticket)));
+        self.semaphore.update(|state| drop(state.line.remove(&self.ticket)));
     }
 }
 
-pub(super) struct Permit(Arc<Gate>);
+pub(super) struct Permit(Arc<Semaphore>);
 
 impl Drop for Permit {
     fn drop(&mut self) {

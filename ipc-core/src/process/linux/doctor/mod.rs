@@ -25,8 +25,8 @@ use fixture::{Fixture, Targets};
 use nix::errno::Errno;
 use probes::{Expect, Place, Probe};
 
-use super::{Layer, Layers, Policy};
 use crate::process::{AnyRole, Exit, SpawnError, Spawner};
+use crate::sandbox::{Layer, Layers, Policy};
 use crate::{Protocol, Role};
 
 /// How long one act may take.
@@ -85,7 +85,7 @@ pub enum Subject {
     Privileges,
     /// A role's resource limits.
     Limits,
-    /// The broker's [`Lockdown`](super::Lockdown).
+    /// The broker's [`Lockdown`](crate::sandbox::Lockdown).
     Lockdown,
 }
 
@@ -103,7 +103,7 @@ pub enum Verdict {
 
 /// Runs every probe, with the spawner's executable and cgroup. It takes about a second.
 ///
-/// Call it before any [`Lockdown`](super::Lockdown), which would also stop the unconfined children.
+/// Call it before any [`Lockdown`](crate::sandbox::Lockdown), which would also stop the unconfined children.
 pub fn examine(spawner: &Spawner) -> Result<Examination, SpawnError> {
     let spawner = spawner.for_doctor();
     let fixture = Fixture::new()?;

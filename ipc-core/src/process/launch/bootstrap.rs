@@ -1,16 +1,14 @@
 //! What a parent and a new child say to each other before the role runs.
 
-use std::io::PipeWriter;
-use std::os::fd::OwnedFd;
-
 use serde::{Deserialize, Serialize};
 
-use crate::capability::WriteFile;
 use crate::process::logs::Forwarding;
+use crate::process::platform::Surroundings;
 use crate::process::registry::RegisteredName;
 use crate::process::spawner::Confinement;
 use crate::sandbox::{Layers, Policy};
 use crate::session::unconnected::End;
+use crate::sys::Handle;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
 use crate::{Message, Protocol, Unconnected, Untrusted};
 
@@ -20,11 +18,11 @@ const MAX_WORDS: usize = 16 << 10;
 /// A child may be another executable, from another release. So `version` changes with any type
 /// that these messages hold, `Policy` included, and with the protocols that follow on it.
 #[derive(Protocol)]
-#[protocol(Parent, Newborn, states(Fresh = Parent, Starting = Newborn), version = "2")]
-pub(super) enum Startup {
+#[protocol(Parent, NewChild, states(Fresh = Parent, Starting = NewChild), version = "2")]
+pub(in crate::process) enum Startup {
     #[step(Fresh => Starting)]
     Begin(Orders),
-    /// A child of a zygote hands over a pidfd, since its parent did not see the fork.
+    /// A child of a zygote hands over a handle on itself, since its parent did not see the fork.
     #[step(Starting, max_size = 0)]
     Forked(Unchecked),
     /// Sent from under the final filter, so it also proves that the child can run there.
@@ -35,30 +33,26 @@ pub(super) enum Startup {
 }
 
 #[derive(Message)]
-pub(super) struct Orders {
+pub(in crate::process) struct Orders {
     pub task: Task,
     pub link: End,
-    pub output: PipeWriter,
-    pub report: PipeWriter,
-    /// The `cgroup.procs` to join.
-    pub cgroup: Option<WriteFile>,
+    pub surroundings: Surroundings,
     /// The child then runs none of the role if it lacks a layer.
     pub is_strict: bool,
     /// The bytes that the role's link allows in a message, if not the default.
     pub max_size: Option<usize>,
     pub logs: Option<Forwarding>,
-    pub wants_backtrace: bool,
 }
 
 /// How a child finds a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct RoleName {
+pub(in crate::process) struct RoleName {
     pub name: String,
     pub registered: Option<RegisteredName>,
 }
 
 #[derive(Message)]
-pub(super) enum Task {
+pub(in crate::process) enum Task {
     Role {
         name: RoleName,
         policy: Policy,
@@ -73,7 +67,7 @@ pub(super) enum Task {
 
 impl Task {
     /// Whether a child can find all that it needs before `main`.
-    pub(super) fn is_registered(&self) -> bool {
+    pub(in crate::process) fn is_registered(&self) -> bool {
         match self {
             Self::Role { name, .. } => name.registered.is_some(),
             Self::Zygote { roles } => {
@@ -86,14 +80,14 @@ impl Task {
 
 #[derive(Protocol)]
 #[protocol(Broker, Zygote)]
-pub(super) enum Forking {
+pub(in crate::process) enum Forking {
     /// `role` is an index into the zygote's list, so nothing else can be asked for.
     #[step]
-    Fork { role: usize, startup: Unconnected<startup::Newborn> },
+    Fork { role: usize, startup: Unconnected<startup::NewChild> },
 }
 
 /// A descriptor whose only use is a call that fails on any other kind.
-pub(super) struct Unchecked(pub OwnedFd);
+pub(in crate::process) struct Unchecked(pub Handle);
 
 impl Message for Unchecked {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {

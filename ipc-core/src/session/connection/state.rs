@@ -5,10 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::waiters::Waiters;
 use crate::session::machine::Machine;
-use crate::session::{Limits, Side, Spec};
-use crate::transport::park::Deadline;
-use crate::transport::{Fault, Flow, Incoming, Interest, Outgoing, Parsed, Spin, Transport, Watch};
-use crate::wire::frame::{Frame, Purpose};
+use crate::session::{Limits, Offence, Spec};
+use crate::sys::Deadline;
+use crate::sys::{Flow, Interest};
+use crate::transport::{ByteStream, Fault, Incoming, Outgoing, Parsed, Spin, Watch};
+use crate::wire::Side;
+use crate::wire::frame::{LinkFrame, Purpose};
 use crate::{Error, Result};
 
 /// How long output may wait on other processes' unread descriptors, and by default on a peer in a
@@ -30,7 +32,7 @@ pub(crate) enum Driver {
 }
 
 #[derive(Debug)]
-pub(crate) struct Core {
+pub(crate) struct LinkState {
     pub machine: Machine,
     pub waiters: Waiters,
     pub spin: Spin,
@@ -42,7 +44,7 @@ pub(crate) struct Core {
     pub holders: usize,
     /// Handles that can receive.
     pub listeners: usize,
-    transport: Transport,
+    transport: ByteStream,
     incoming: Incoming,
     outgoing: Option<Outgoing>,
     stall_limit: Option<Duration>,
@@ -54,8 +56,8 @@ pub(crate) struct Core {
     end: Option<Error>,
 }
 
-impl Core {
-    pub(super) fn new(spec: &'static Spec, side: Side, transport: Transport) -> Self {
+impl LinkState {
+    pub(super) fn new(spec: &'static Spec, side: Side, transport: ByteStream) -> Self {
         Self {
             machine: Machine::new(spec, side),
             waiters: Waiters::default(),
@@ -197,6 +199,7 @@ impl Core {
                 self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
             match parsed {
                 Ok(Parsed::Frame(frame)) => self.accept(frame)?,
+                Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence)),
                 Ok(waiting) => {
                     self.needs_room = matches!(waiting, Parsed::NeedsRoom);
                     return Ok(parsed_any);
@@ -208,7 +211,7 @@ impl Core {
     }
 
     #[inline]
-    fn accept(&mut self, frame: Frame) -> Result<()> {
+    fn accept(&mut self, frame: LinkFrame) -> Result<()> {
         if frame.header.purpose() == Some(Purpose::Cancel) {
             self.waiters.notify_reply(frame.header.call.get());
         }
@@ -217,7 +220,7 @@ impl Core {
 
     /// Queues the one answer to a call of the peer's.
     #[inline]
-    pub(crate) fn answer(&mut self, answer: Frame) {
+    pub(crate) fn answer(&mut self, answer: LinkFrame) {
         self.waiters.notify_reply(answer.header.call.get());
         self.machine.answer(answer);
     }
@@ -320,7 +323,7 @@ impl Core {
 
     fn explain(&self, fault: Fault) -> Error {
         match fault {
-            Fault::Peer(offence) => self.machine.blame(offence),
+            Fault::Peer(what) => self.machine.blame(Offence::Framing(what)),
             Fault::Io(error) => error.into(),
         }
     }

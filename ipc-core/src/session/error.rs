@@ -122,3 +122,11 @@ impl<T> From<StepError<T>> for Error {
         error
     }
 }
+
+/// Turns a timeout into `None`.
+pub fn unless_timed_out<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::TimedOut) => Ok(None),
+        other => other.map(Some),
+    }
+}

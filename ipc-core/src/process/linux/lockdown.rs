@@ -7,12 +7,12 @@ use std::path::Path;
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use super::filter::Otherwise;
-use super::{allowlist, paths, report};
+use super::{oom, report};
 use crate::Untrusted;
-use crate::process::linux::{dispatch, oom};
+use crate::process::launch::dispatch;
+use crate::sandbox::linux::{restrict_writes, seal_broker};
 use crate::sandbox::{Layer, Layers};
-use crate::sys::process::Alone;
+use crate::sys::process::SingleThreaded;
 
 /// Confines the calling process, and all that it later starts, for good.
 ///
@@ -77,21 +77,18 @@ impl Lockdown {
     }
 
     pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
-        Alone::check()?.map_err(LockdownError::Threads)?;
+        SingleThreaded::check()?.map_err(LockdownError::Threads)?;
         self.writable.extend(dispatch::policies().flat_map(|policy| policy.writable));
         // `Stdio::null` opens it for writing.
         self.writable.extend(Path::new("/dev/null").exists().then(|| "/dev/null".into()));
 
         let mut layers = Layers::default();
         prepare()?;
-        layers.record(
-            Layer::Landlock,
-            paths::restrict_writes(self.writable.iter().map(|path| &**path))?,
-        );
+        layers.record(Layer::Landlock, restrict_writes(self.writable.iter().map(|path| &**path))?);
         if let Some((layer, reason)) = layers.missing().next().filter(|_| self.is_strict) {
             return Err(LockdownError::Missing(layer, reason.clone()));
         }
-        allowlist::denied_to_broker().install(Otherwise::Allow, &mut layers)?;
+        seal_broker(&mut layers)?;
         Ok(layers)
     }
 }

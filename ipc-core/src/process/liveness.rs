@@ -8,10 +8,10 @@ use std::thread;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::{Exit, Signal};
-use crate::transport::park::Deadline;
+use crate::sys::Deadline;
 
-/// The process or thread behind a [`Life`].
-pub(super) trait Body: fmt::Debug + Send + Sync {
+/// The process or thread behind a [`Liveness`].
+pub(super) trait Runner: fmt::Debug + Send + Sync {
     /// `true` means that it now counts as ended, since nothing will report its end.
     fn stop(&self) -> bool;
 
@@ -21,7 +21,7 @@ pub(super) trait Body: fmt::Debug + Send + Sync {
 }
 
 #[derive(Debug)]
-pub(super) struct Life {
+pub(super) struct Liveness {
     pub name: &'static str,
     state: Mutex<State>,
     changed: Condvar,
@@ -30,7 +30,7 @@ pub(super) struct Life {
 #[derive(Debug, Default)]
 struct State {
     /// Dropped at the end, so that a handle which is kept holds no descriptor.
-    body: Option<Arc<dyn Body>>,
+    runner: Option<Arc<dyn Runner>>,
     exit: Option<Exit>,
     /// Why this process killed it, if it did.
     verdict: Option<Exit>,
@@ -39,18 +39,18 @@ struct State {
     wakers: Vec<Waker>,
 }
 
-impl Life {
-    pub(super) fn new(name: &'static str, body: Arc<dyn Body>) -> Arc<Self> {
+impl Liveness {
+    pub(super) fn new(name: &'static str, runner: Arc<dyn Runner>) -> Arc<Self> {
         Arc::new(Self {
             name,
-            state: Mutex::new(State { body: Some(body), ..State::default() }),
+            state: Mutex::new(State { runner: Some(runner), ..State::default() }),
             changed: Condvar::new(),
         })
     }
 
     pub(super) fn id(&self) -> Option<u32> {
-        let body = self.state.lock().body.clone();
-        body?.id()
+        let runner = self.state.lock().runner.clone();
+        runner?.id()
     }
 
     /// Records the end. SIGKILL is put down to this process, if it sent one.
@@ -65,14 +65,14 @@ impl Life {
         let mut state = self.state.lock();
         let verdict = state.verdict.get_or_insert(verdict).clone();
         // The lock is kept, or a thread could see its link cut and report success first.
-        if state.body.as_ref().is_some_and(|body| body.stop()) {
+        if state.runner.as_ref().is_some_and(|runner| runner.stop()) {
             self.settle(state, verdict);
         }
     }
 
     fn settle(&self, mut state: MutexGuard<'_, State>, exit: Exit) {
         state.exit.get_or_insert(exit);
-        state.body = None;
+        state.runner = None;
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
         self.changed.notify_all();
@@ -88,12 +88,12 @@ impl Life {
         state.has_timer |= needs_timer;
         drop(state);
         self.changed.notify_all();
-        let life = self.clone();
+        let liveness = self.clone();
         // A deadline that cannot be kept fails closed.
         if needs_timer
             && thread::Builder::new()
                 .name("deadline".into())
-                .spawn(move || life.run_timer())
+                .spawn(move || liveness.run_timer())
                 .is_err()
         {
             self.kill(Exit::Killed);

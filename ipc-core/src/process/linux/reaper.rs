@@ -13,24 +13,24 @@ use parking_lot::Mutex;
 
 use super::cgroup::Cgroup;
 use super::output::Output;
-use super::relay::{Relay, Source};
-use crate::process::life::{Body, Life};
+use super::relay::{OutputPipe, Relay};
+use super::report;
+use crate::process::liveness::{Liveness, Runner};
 use crate::process::{Exit, logs};
-use crate::sandbox::linux::report;
 use crate::sys;
-use crate::transport::park::Alarm;
+use crate::sys::Alarm;
 
-type Job = Box<dyn FnOnce(&mut Vec<Ward>) + Send>;
+type Job = Box<dyn FnOnce(&mut Vec<Watched>) + Send>;
 
 #[derive(Clone)]
-pub(super) struct Keeper {
+pub(super) struct Reaper {
     jobs: mpsc::Sender<Job>,
     alarm: Arc<Alarm>,
     relay: Arc<Mutex<Relay>>,
 }
 
 /// What the parent holds for a child until it ends. The pipes do not block.
-pub(super) struct Belongings {
+pub(super) struct Resources {
     pub output: PipeReader,
     pub report: PipeReader,
     pub cgroup: Option<Cgroup>,
@@ -41,7 +41,7 @@ pub(super) struct Belongings {
 #[derive(Debug)]
 struct Process(OwnedFd);
 
-impl Body for Process {
+impl Runner for Process {
     fn stop(&self) -> bool {
         sys::process::kill(self.0.as_fd());
         false
@@ -53,30 +53,30 @@ impl Body for Process {
     }
 }
 
-struct Ward {
-    life: Arc<Life>,
+struct Watched {
+    liveness: Arc<Liveness>,
     process: Arc<Process>,
     output: Arc<Output>,
     report: PipeReader,
     cgroup: Option<Cgroup>,
 }
 
-impl Keeper {
+impl Reaper {
     pub(super) fn get() -> io::Result<Self> {
-        static KEEPER: Mutex<Option<Keeper>> = Mutex::new(None);
-        let mut slot = KEEPER.lock();
-        if let Some(keeper) = &*slot {
-            return Ok(keeper.clone());
+        static REAPER: Mutex<Option<Reaper>> = Mutex::new(None);
+        let mut slot = REAPER.lock();
+        if let Some(reaper) = &*slot {
+            return Ok(reaper.clone());
         }
         let (jobs, queue) = mpsc::channel();
-        let keeper = Self { jobs, alarm: Arc::new(Alarm::new()?), relay: Arc::default() };
-        let (alarm, relay) = (keeper.alarm.clone(), keeper.relay.clone());
-        let keep = move || keep(&queue, &alarm, &relay);
-        thread::Builder::new().name("child keeper".into()).spawn(keep)?;
-        Ok(slot.insert(keeper).clone())
+        let reaper = Self { jobs, alarm: Arc::new(Alarm::new()?), relay: Arc::default() };
+        let (alarm, relay) = (reaper.alarm.clone(), reaper.relay.clone());
+        let work = move || reap_for_ever(&queue, &alarm, &relay);
+        thread::Builder::new().name("child reaper".into()).spawn(work)?;
+        Ok(slot.insert(reaper).clone())
     }
 
-    /// Runs `job` on the keeper's thread, and waits for it.
+    /// Runs `job` on the reaper's thread, and waits for it.
     pub(super) fn run<T: Send + 'static>(
         &self,
         job: impl FnOnce() -> T + Send + 'static,
@@ -91,15 +91,16 @@ impl Keeper {
         &self,
         name: &'static str,
         pidfd: OwnedFd,
-        belongings: Belongings,
-    ) -> (Arc<Life>, Arc<Output>) {
-        let Belongings { output, report, cgroup, logs, wants_backtrace } = belongings;
-        let (process, text) = (Arc::new(Process(pidfd)), Source::new(name, output));
-        let life = Life::new(name, process.clone());
+        resources: Resources,
+    ) -> (Arc<Liveness>, Arc<Output>) {
+        let Resources { output, report, cgroup, logs, wants_backtrace } = resources;
+        let (process, text) = (Arc::new(Process(pidfd)), OutputPipe::new(name, output));
+        let liveness = Liveness::new(name, process.clone());
         let output = Arc::new(Output::new(name, text, self.relay.clone(), logs, wants_backtrace));
-        let ward = Ward { life: life.clone(), process, output: output.clone(), report, cgroup };
-        self.submit(Box::new(move |wards| wards.push(ward)));
-        (life, output)
+        let child =
+            Watched { liveness: liveness.clone(), process, output: output.clone(), report, cgroup };
+        self.submit(Box::new(move |children| children.push(child)));
+        (liveness, output)
     }
 
     fn submit(&self, job: Job) {
@@ -108,46 +109,50 @@ impl Keeper {
     }
 }
 
-fn keep(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>) {
-    let mut wards = Vec::<Ward>::new();
+fn reap_for_ever(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>) {
+    let mut children = Vec::<Watched>::new();
     loop {
         let is_behind = !relay.lock().is_empty();
-        let ready = wait(alarm, &wards, is_behind);
-        for (ward, (has_ended, has_output)) in std::mem::take(&mut wards).into_iter().zip(ready) {
+        let ready = wait(alarm, &children, is_behind);
+        for (child, (has_ended, has_output)) in std::mem::take(&mut children).into_iter().zip(ready)
+        {
             if has_output {
-                relay.lock().take_some(&mut ward.output.text.lock());
+                relay.lock().take_some(&mut child.output.text.lock());
             }
-            wards.extend(if has_ended { ward.reap() } else { Some(ward) });
+            children.extend(if has_ended { child.reap() } else { Some(child) });
         }
         relay.lock().flush();
         alarm.clear();
-        jobs.try_iter().for_each(|job| job(&mut wards));
+        jobs.try_iter().for_each(|job| job(&mut children));
     }
 }
 
-/// For each ward, whether it may have ended and whether it has output.
-fn wait(alarm: &Alarm, wards: &[Ward], is_behind: bool) -> Vec<(bool, bool)> {
+/// For each child, whether it may have ended and whether it has output.
+fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool)> {
     let readable = |descriptor| PollFd::new(descriptor, PollFlags::POLLIN);
     // While stderr is full, children's pipes fill in turn, which holds back only those that print.
-    let outputs: Vec<_> =
-        wards.iter().map(|ward| ward.output.text.lock().pipe().filter(|_| !is_behind)).collect();
+    let outputs: Vec<_> = children
+        .iter()
+        .map(|child| child.output.text.lock().pipe().filter(|_| !is_behind))
+        .collect();
     let stderr = io::stderr();
-    let mut watched: Vec<_> = wards.iter().map(|ward| readable(ward.process.0.as_fd())).collect();
+    let mut watched: Vec<_> =
+        children.iter().map(|child| readable(child.process.0.as_fd())).collect();
     watched.extend(outputs.iter().flatten().map(|pipe| readable(pipe.as_fd())));
     watched.push(readable(alarm.as_fd()));
     watched.extend(is_behind.then(|| PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)));
     let _ = poll(&mut watched, PollTimeout::NONE);
 
     let is_ready = |polled: &PollFd<'_>| polled.any() != Some(false);
-    let (processes, pipes) = watched.split_at(wards.len());
+    let (processes, pipes) = watched.split_at(children.len());
     let mut pipes = pipes.iter();
     let has_output =
         outputs.iter().map(|output| output.is_some() && pipes.next().is_some_and(is_ready));
     processes.iter().map(is_ready).zip(has_output).collect()
 }
 
-impl Ward {
-    /// Gives the ward back if it still runs.
+impl Watched {
+    /// Gives the child back if it still runs.
     fn reap(mut self) -> Option<Self> {
         let exit = match sys::process::status(self.process.0.as_fd(), true) {
             Ok(None) => return Some(self),
@@ -165,9 +170,9 @@ impl Ward {
             && self.cgroup.as_ref().is_some_and(Cgroup::has_killed);
         self.output.relay.lock().pass_on_rest(&mut self.output.text.lock());
         // Whoever waits finds the output printed, the descriptors closed and the cgroup removed.
-        let life = self.life.clone();
+        let liveness = self.liveness.clone();
         drop(self);
-        life.end(if is_out_of_memory { Exit::OutOfMemory } else { exit });
+        liveness.end(if is_out_of_memory { Exit::OutOfMemory } else { exit });
         None
     }
 }

@@ -1,4 +1,4 @@
-//! A dying process's last words: written by a child to a pipe, and by the broker to stderr.
+//! Why a process is dying: written by a child to a pipe, and by the broker to stderr.
 //!
 //! A report holds a signal, an address or a message, and never the contents of memory. A child
 //! can forge its own, so the parent believes one only where the kernel's account agrees.
@@ -14,18 +14,18 @@ use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
 use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
+use super::backtrace::{Frames, MAX_FRAMES};
 use crate::Untrusted;
-use crate::process::linux::backtrace::{Frames, MAX_FRAMES};
 use crate::process::{Exit, Signal};
 use crate::sandbox::Syscall;
 use crate::sys::crash::{self, Crash};
 use crate::sys::process::{PANIC_STATUS, Status};
 
 /// Bytes in a report, so that a pipe takes it in one piece.
-pub(crate) const MAX_REPORT: usize = 4096;
+pub(super) const MAX_REPORT: usize = 4096;
 
 /// The status of a role that returned an error.
-pub(crate) const FAILURE_STATUS: i32 = 1;
+pub(super) const FAILURE_STATUS: i32 = 1;
 
 /// The signals that count as a crash.
 const FAULTS: [i32; 5] = [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE];
@@ -39,7 +39,7 @@ const FAILURE: u32 = 4;
 /// A failure's text follows it, or a panic's frames and then its text.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
-struct Record {
+struct ReportHeader {
     kind: u32,
     /// Of the system call or the signal, or the count of frames.
     number: i32,
@@ -54,12 +54,12 @@ static LAST_PANIC: Mutex<(String, Frames)> = Mutex::new((String::new(), Frames(V
 
 static WANTS_BACKTRACE: AtomicBool = AtomicBool::new(false);
 
-pub(crate) fn set_backtraces(is_wanted: bool) {
+pub(super) fn set_backtraces(is_wanted: bool) {
     WANTS_BACKTRACE.store(is_wanted, Ordering::Relaxed);
 }
 
 /// Sets a child up to report. The default panic hook would open files for its backtrace.
-pub(crate) fn install_in_child() -> io::Result<()> {
+pub(super) fn install_in_child() -> io::Result<()> {
     let main = thread::current().id();
     std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
         let message = panic.payload_as_str().unwrap_or("a panic without a message");
@@ -87,28 +87,28 @@ pub(crate) fn install_in_child() -> io::Result<()> {
             Crash::Fault { signal, address: None } => (FAULT, signal, 0),
             Crash::Fault { signal, address: Some(address) } => (FAULT_AT, signal, address),
         };
-        send(Record { kind, number, address }.as_bytes());
+        send(ReportHeader { kind, number, address }.as_bytes());
     })
 }
 
 /// A zygote has no pipe, so each of its children can still be given one.
-pub(crate) fn report_to(pipe: OwnedFd) {
+pub(super) fn report_to(pipe: OwnedFd) {
     let _ = PIPE.set(pipe);
 }
 
-pub(crate) fn report_panic() {
+pub(super) fn report_panic() {
     let (text, Frames(frames)) = &*LAST_PANIC.lock();
     send_text(PANIC, frames, text);
 }
 
-pub(crate) fn report_failure(error: &str) {
+pub(super) fn report_failure(error: &str) {
     send_text(FAILURE, &[], error);
 }
 
 fn send_text(kind: u32, frames: &[u32], text: &str) {
     let mut buffer = [0; MAX_REPORT];
     let mut rest = &mut buffer[..];
-    let _ = rest.write(Record { kind, number: frames.len() as i32, address: 0 }.as_bytes());
+    let _ = rest.write(ReportHeader { kind, number: frames.len() as i32, address: 0 }.as_bytes());
     let _ = rest.write(frames.as_bytes());
     let _ = rest.write(&text.as_bytes()[..text.floor_char_boundary(rest.len())]);
     let length = MAX_REPORT - rest.len();
@@ -140,14 +140,14 @@ pub(super) fn install_in_broker() -> io::Result<()> {
     })
 }
 
-pub(crate) fn syscall(number: i32) -> Option<Syscall> {
+pub(super) fn syscall(number: i32) -> Option<Syscall> {
     Syscall::new(usize::try_from(number).ok()?)
 }
 
 /// The frames in the report of a panic.
-pub(crate) fn frames(report: &[u8]) -> Frames {
-    match Record::read_from_prefix(report) {
-        Ok((Record { kind: PANIC, number, .. }, rest)) => split_frames(number, rest).0,
+pub(super) fn frames(report: &[u8]) -> Frames {
+    match ReportHeader::read_from_prefix(report) {
+        Ok((ReportHeader { kind: PANIC, number, .. }, rest)) => split_frames(number, rest).0,
         _ => Frames::default(),
     }
 }
@@ -159,28 +159,34 @@ fn split_frames(count: i32, bytes: &[u8]) -> (Frames, &[u8]) {
 }
 
 /// Joins the kernel's account of a child's end with the child's own.
-pub(crate) fn explain(status: Status, report: &[u8]) -> Exit {
+pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
     // The init of a PID namespace cannot raise a signal at itself, and exits as a shell would.
     let died_of = |signal: i32| {
         FAULTS.contains(&signal)
             && (status == Status::Signalled(signal) || status == Status::Exited(128 + signal))
     };
-    match Record::read_from_prefix(report) {
-        Ok((Record { kind: BLOCKED, number, .. }, _)) if status == Status::Signalled(SIGSYS) => {
+    match ReportHeader::read_from_prefix(report) {
+        Ok((ReportHeader { kind: BLOCKED, number, .. }, _))
+            if status == Status::Signalled(SIGSYS) =>
+        {
             return Exit::Blocked(syscall(number));
         }
-        Ok((Record { kind: kind @ (FAULT | FAULT_AT), number, address }, _)) if died_of(number) => {
+        Ok((ReportHeader { kind: kind @ (FAULT | FAULT_AT), number, address }, _))
+            if died_of(number) =>
+        {
             return Exit::Crashed {
                 signal: Signal(number),
                 address: (kind == FAULT_AT).then_some(address),
             };
         }
-        Ok((Record { kind: PANIC, number, .. }, rest))
+        Ok((ReportHeader { kind: PANIC, number, .. }, rest))
             if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
         {
             return Exit::Panicked(Untrusted::from(split_frames(number, rest).1));
         }
-        Ok((Record { kind: FAILURE, .. }, text)) if status == Status::Exited(FAILURE_STATUS) => {
+        Ok((ReportHeader { kind: FAILURE, .. }, text))
+            if status == Status::Exited(FAILURE_STATUS) =>
+        {
             return Exit::Failed(Untrusted::from(text));
         }
         _ => {}

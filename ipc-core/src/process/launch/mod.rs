@@ -1,0 +1,8 @@
+//! The part of starting a child that is the same on any platform with processes.
+//!
+//! `dispatch` finds a role, `bootstrap` is what a parent and a new child say to each other, and
+//! `handshake` is the parent's side of that. All else comes from [`platform`](super::platform).
+
+pub(super) mod bootstrap;
+pub(crate) mod dispatch;
+pub(super) mod handshake;
