@@ -52,9 +52,10 @@ fn verbose_shows_the_events_of_the_broker_and_of_its_services() {
     let script =
         "<script>for (const key of 'abc') localStorage.setItem(key, 'x'.repeat(4 << 20))</script>";
     let url = site.at("/", Reply::html(script));
-    let ran = scratch.try_render(&url, &["--verbose", "--single-process"]);
+    let ran = scratch.try_render(&url, &["--verbose"]);
     ran.succeeds();
     let said = ran.stderr();
     assert!(said.contains("DEBUG storage::store: refused a change over the quota"), "{said}");
+    assert!(said.contains(r#"DEBUG ipc_core: spawned a child role="storage""#), "{said}");
     assert!(!said.contains("TRACE"), "{said}");
 }

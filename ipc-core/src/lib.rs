@@ -29,7 +29,7 @@
 //! | `tokio` | awaitable endpoints, calls, pools and rings |
 //! | `backtrace` (default) | the frames of a child's panic, when `RUST_BACKTRACE` is set |
 //! | `log` | children's `log` records, passed to this process's logger |
-//! | `tracing` | the same for `tracing` events, and a `TRACE` event for each message, without its payload |
+//! | `tracing` | the same for `tracing` events, and the library's own for spawns, exits, violations and messages |
 
 // The derives name this crate by its path, here as anywhere.
 extern crate self as ipc_core;

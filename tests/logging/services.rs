@@ -12,7 +12,7 @@ use crate::Log;
 use crate::support::settings;
 
 fn spawner() -> Spawner {
-    Spawner::threads()
+    Spawner::processes()
 }
 
 fn identity() -> Identity {

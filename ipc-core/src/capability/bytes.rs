@@ -1,8 +1,8 @@
 //! Bytes that nobody can change: writable, then sealed, then mapped.
 //!
-//! They live in a memfd, or else on the heap, from where they travel inside the frame.
+//! They live in a memfd. Where none can be had they wait on the heap, and sending tries again.
+//! If that fails too they travel inside the frame, whose limit they then count against.
 
-use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut};
 use std::{fmt, io};
@@ -10,25 +10,19 @@ use std::{fmt, io};
 use crate::sys::memory::{Exclusive, Frozen, Sealed};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
-thread_local! {
-    /// Set on a thread that runs a role, whose peers need no memfd to be reached.
-    pub(crate) static PREFERS_HEAP: Cell<bool> = const { Cell::new(false) };
-}
-
 enum Backing<M> {
     Memfd(M),
     Heap(Vec<u8>),
 }
 
 impl<M> Backing<M> {
-    /// Tries a memfd, and falls back to the heap on a host that has none to give.
+    /// Tries a memfd, and falls back to the heap.
     fn choose(
         length: usize,
         memfd: impl FnOnce(NonZeroUsize) -> io::Result<M>,
         heap: impl FnOnce() -> Vec<u8>,
     ) -> Self {
-        let fits_a_frame = length <= crate::capability::TileSize::MAX_BYTES;
-        let length = NonZeroUsize::new(length).filter(|_| !(fits_a_frame && PREFERS_HEAP.get()));
+        let length = NonZeroUsize::new(length);
         length.and_then(|length| memfd(length).ok()).map_or_else(|| Self::Heap(heap()), Self::Memfd)
     }
 
@@ -123,8 +117,19 @@ impl SealedBytes {
 impl Message for SealedBytes {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
         out.check_shared(self.len())?;
-        out.data(&(self.len(), matches!(self.0, Backing::Memfd(_))))?;
-        match self.0 {
+        let length = self.len();
+        let backing = match self.0 {
+            Backing::Heap(bytes) if length > 0 => match Sealed::copy_of(&bytes) {
+                Ok(memory) => Backing::Memfd(memory),
+                Err(error) => {
+                    out.note_shortage(error);
+                    Backing::Heap(bytes)
+                }
+            },
+            backing => backing,
+        };
+        out.data(&(length, matches!(backing, Backing::Memfd(_))))?;
+        match backing {
             Backing::Memfd(memory) => out.descriptor(memory.into_descriptor())?,
             Backing::Heap(bytes) => out.raw(&bytes),
         }

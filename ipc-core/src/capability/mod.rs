@@ -7,7 +7,7 @@
 //! endpoints, and std's `TcpStream`, `TcpListener`, `UdpSocket`, `UnixStream`, `UnixListener`,
 //! `PipeReader` and `PipeWriter`. To add a kind, implement [`Message`](crate::Message).
 
-pub(crate) mod bytes;
+mod bytes;
 mod file;
 pub mod pool;
 pub mod ring;

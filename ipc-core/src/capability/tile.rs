@@ -26,9 +26,6 @@ impl TileSize {
     /// The bytes in a pixel.
     pub const PIXEL: usize = 4;
 
-    /// The bytes in the largest tile, which a message can still carry in-band.
-    pub(super) const MAX_BYTES: usize = (Self::MAX_SIDE as usize).pow(2) * Self::PIXEL;
-
     /// Checks both sides.
     pub const fn new(width: u32, height: u32) -> Result<Self, TileSizeError> {
         let size = Self { width, height };

@@ -23,6 +23,8 @@ const GRACE: Duration = Duration::from_secs(1);
 ///
 /// The child is always reaped. Once this handle, its clones and its link are dropped, it has a second to
 /// exit and is then killed. It also dies with this process, however that ends.
+///
+/// After a `fork`, the new process can neither kill it nor wait for it, and sees [`Exit::Unknown`].
 #[derive(Debug, Clone)]
 pub struct Child {
     guard: Arc<KillOnDrop>,
@@ -31,6 +33,8 @@ pub struct Child {
     pub(super) audit: Arc<Mutex<Vec<Syscall>>>,
     #[cfg(feature = "multi-process")]
     pub(super) output: Option<Arc<super::platform::Output>>,
+    #[cfg(feature = "tracing")]
+    exit_event: Option<Arc<super::events::ExitEvent>>,
 }
 
 #[derive(Debug)]
@@ -55,21 +59,35 @@ impl Wake for HangUp {
 
 impl Child {
     pub(super) fn new(liveness: Arc<Liveness>, layers: Layers) -> Self {
-        Self {
+        let child = Self {
             guard: Arc::new(KillOnDrop(liveness)),
             layers,
             link: Weak::new(),
             audit: Arc::default(),
             #[cfg(feature = "multi-process")]
             output: None,
-        }
+            #[cfg(feature = "tracing")]
+            exit_event: None,
+        };
+        #[cfg(feature = "tracing")]
+        let child = Self { exit_event: super::events::spawned(&child, child.liveness()), ..child };
+        child
     }
 
-    /// Passes on what it has printed and logged so far.
+    /// Whether it is a child of the process that this one was forked from.
+    pub(super) fn is_inherited(&self) -> bool {
+        self.liveness().is_inherited()
+    }
+
+    /// Passes on what it has printed and logged so far, and logs its exit if it has ended.
     pub(super) fn deliver_output(&self) {
         #[cfg(feature = "multi-process")]
-        if let Some(output) = &self.output {
+        if let Some(output) = self.output.as_ref().filter(|_| !self.is_inherited()) {
             output.deliver();
+        }
+        #[cfg(feature = "tracing")]
+        if let Some(event) = self.exit_event.as_ref().filter(|_| !self.is_inherited()) {
+            event.log();
         }
     }
 
@@ -156,7 +174,7 @@ impl Child {
     /// [`spawn_on`](super::Spawner::spawn_on) is not this handle's to close, so close that first.
     pub fn shutdown(&self, drain: Duration) -> Exit {
         let deadline = Deadline::after(drain);
-        if let Some(link) = self.link.upgrade() {
+        if let Some(link) = self.link.upgrade().filter(|_| !self.is_inherited()) {
             let _ = link.wait(deadline, |core| core.is_drained().then_some(Ok(())));
             link.with(|core| core.fail(Error::Closed));
         }

@@ -42,7 +42,8 @@ pub enum Exit {
     Signalled(Signal),
     /// It exited by itself with this status, which is not zero.
     Code(i32),
-    /// Other code in this process reaped it first, or ignores SIGCHLD.
+    /// Other code in this process reaped it first, or ignores SIGCHLD; or this process is a fork of its
+    /// parent.
     Unknown,
 }
 

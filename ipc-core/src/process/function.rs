@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::role::{Main, implicit_spawner};
-use super::{Failure, Outcome, Pool, Role};
+use super::role::Main;
+use super::{Failure, Outcome, Pool, Role, Spawner};
 use crate::__private::{Declared, Delivery, Fresh, Link, MessageKind, MessageSpec, Side};
 use crate::__private::{reply, spec};
 use crate::wire::codec::Codec;
@@ -59,7 +59,7 @@ impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     ///
     /// To reuse processes, to await the answer or to choose the spawner, use a [`Pool`].
     pub fn call(&self, input: I, timeout: Duration) -> Result<O, Failure> {
-        let pool = Pool::new(&implicit_spawner(), self, NonZeroUsize::MIN, timeout);
+        let pool = Pool::new(&Spawner::default(), self, NonZeroUsize::MIN, timeout);
         pool.call(|function| function.call(input))
     }
 }

@@ -2,13 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::task::Waker;
-use std::thread;
+use std::task::{Wake, Waker};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::timer::Timer;
 use super::{Exit, Signal};
-use crate::sys::Deadline;
+use crate::sys::{Deadline, Maker};
 
 /// The process or thread behind a [`Liveness`].
 pub(super) trait Runner: fmt::Debug + Send + Sync {
@@ -20,11 +20,13 @@ pub(super) trait Runner: fmt::Debug + Send + Sync {
     }
 }
 
+/// To a fork, a child of its parent's has ended as [`Exit::Unknown`], and cannot be killed.
 #[derive(Debug)]
 pub(super) struct Liveness {
     pub name: &'static str,
+    parent: Maker,
     state: Mutex<State>,
-    changed: Condvar,
+    ended: Condvar,
 }
 
 #[derive(Debug, Default)]
@@ -35,7 +37,8 @@ struct State {
     /// Why this process killed it, if it did.
     verdict: Option<Exit>,
     deadline: Deadline,
-    has_timer: bool,
+    /// At the deadline or sooner. Moving a deadline later, as each job of a pool does, leaves it be.
+    timer: Option<Timer>,
     wakers: Vec<Waker>,
 }
 
@@ -43,13 +46,23 @@ impl Liveness {
     pub(super) fn new(name: &'static str, runner: Arc<dyn Runner>) -> Arc<Self> {
         Arc::new(Self {
             name,
+            parent: Maker::this_process(),
             state: Mutex::new(State { runner: Some(runner), ..State::default() }),
-            changed: Condvar::new(),
+            ended: Condvar::new(),
         })
     }
 
+    /// Whether it is a child of the process that this one was forked from.
+    pub(super) fn is_inherited(&self) -> bool {
+        !self.parent.is_this_process()
+    }
+
+    fn own_state(&self) -> Option<MutexGuard<'_, State>> {
+        (!self.is_inherited()).then(|| self.state.lock())
+    }
+
     pub(super) fn id(&self) -> Option<u32> {
-        let runner = self.state.lock().runner.clone();
+        let runner = self.own_state()?.runner.clone();
         runner?.id()
     }
 
@@ -62,7 +75,12 @@ impl Liveness {
     }
 
     pub(super) fn kill(&self, verdict: Exit) {
-        let mut state = self.state.lock();
+        if let Some(state) = self.own_state() {
+            self.stop(state, verdict);
+        }
+    }
+
+    fn stop(&self, mut state: MutexGuard<'_, State>, verdict: Exit) {
         let verdict = state.verdict.get_or_insert(verdict).clone();
         // The lock is kept, or a thread could see its link cut and report success first.
         if state.runner.as_ref().is_some_and(|runner| runner.stop()) {
@@ -72,65 +90,62 @@ impl Liveness {
 
     fn settle(&self, mut state: MutexGuard<'_, State>, exit: Exit) {
         state.exit.get_or_insert(exit);
-        state.runner = None;
+        (state.runner, state.timer) = (None, None);
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
-        self.changed.notify_all();
+        self.ended.notify_all();
         wakers.into_iter().for_each(Waker::wake);
     }
 
     /// Lets `change` move the time at which the child is killed.
     pub(super) fn set_deadline(self: &Arc<Self>, change: impl FnOnce(Deadline) -> Deadline) {
-        let mut state = self.state.lock();
-        state.deadline = change(state.deadline);
-        let needs_timer =
-            state.exit.is_none() && state.deadline != Deadline::NEVER && !state.has_timer;
-        state.has_timer |= needs_timer;
-        drop(state);
-        self.changed.notify_all();
-        let liveness = self.clone();
-        // A deadline that cannot be kept fails closed.
-        if needs_timer
-            && thread::Builder::new()
-                .name("deadline".into())
-                .spawn(move || liveness.run_timer())
-                .is_err()
-        {
-            self.kill(Exit::Killed);
+        if let Some(mut state) = self.own_state() {
+            state.deadline = change(state.deadline);
+            self.set_timer(state);
         }
     }
 
-    fn run_timer(&self) {
-        let mut state = self.state.lock();
-        while state.exit.is_none() && !state.deadline.has_passed() {
-            let deadline = state.deadline;
-            self.sleep(&mut state, deadline);
+    fn set_timer(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let Some(at) = state.deadline.instant().filter(|_| state.exit.is_none()) else { return };
+        if state.timer.as_ref().is_none_or(|timer| at < timer.at) {
+            match Timer::new(at, self.clone().into()) {
+                Ok(timer) => state.timer = Some(timer),
+                // A deadline that cannot be kept fails closed.
+                Err(_) => self.stop(state, Exit::Killed),
+            }
         }
-        drop(state);
-        self.kill(Exit::TimedOut);
     }
 
     pub(super) fn wait(&self, deadline: Deadline) -> Option<Exit> {
-        let mut state = self.state.lock();
+        let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
         while state.exit.is_none() && !deadline.has_passed() {
-            self.sleep(&mut state, deadline);
+            match deadline.instant() {
+                Some(instant) => drop(self.ended.wait_until(&mut state, instant)),
+                None => self.ended.wait(&mut state),
+            }
         }
         state.exit.clone()
     }
 
     /// The exit, or else a promise to wake `waker` when there is one.
     pub(super) fn poll(&self, waker: &Waker) -> Option<Exit> {
-        let mut state = self.state.lock();
+        let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
         if state.exit.is_none() && !state.wakers.iter().any(|known| known.will_wake(waker)) {
             state.wakers.push(waker.clone());
         }
         state.exit.clone()
     }
+}
 
-    fn sleep(&self, state: &mut MutexGuard<'_, State>, until: Deadline) {
-        match until.instant() {
-            Some(instant) => drop(self.changed.wait_until(state, instant)),
-            None => self.changed.wait(state),
+/// Its timer has run out.
+impl Wake for Liveness {
+    fn wake(self: Arc<Self>) {
+        let mut state = self.state.lock();
+        state.timer = None;
+        if state.deadline.has_passed() {
+            self.stop(state, Exit::TimedOut);
+        } else {
+            self.set_timer(state);
         }
     }
 }

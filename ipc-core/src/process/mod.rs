@@ -6,6 +6,8 @@
 mod child;
 mod dispatch;
 mod error;
+#[cfg(feature = "tracing")]
+mod events;
 mod exit;
 mod failure;
 mod function;
@@ -26,6 +28,7 @@ mod spares;
 mod spawner;
 mod supervisor;
 mod thread;
+mod timer;
 
 pub use child::Child;
 pub use dispatch::dispatch;

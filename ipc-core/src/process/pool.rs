@@ -12,14 +12,14 @@ use parking_lot::Mutex;
 
 use super::semaphore::{Permit, Semaphore};
 use super::{Child, Failure, Role, SpawnError, Spawner};
-use crate::sys::Deadline;
+use crate::sys::{Deadline, PerProcess};
 use crate::{Endpoint, Pending, Result, Start};
 
 /// Runs jobs on a bounded number of children, and replaces any that dies, fails or overruns.
 ///
 /// Threads and tasks may share it, and wait for a worker in the order that they came. Workers start
 /// when they are first needed. There is no limit on replacements, since bad input would then lock
-/// out good input.
+/// out good input. After a `fork`, the new process starts workers of its own.
 ///
 /// ```standalone_crate
 /// use std::time::Duration;
@@ -45,7 +45,12 @@ pub struct Pool<E: Start> {
     role: Role<E>,
     timeout: Duration,
     max_jobs: NonZeroUsize,
-    semaphore: Arc<Semaphore>,
+    size: NonZeroUsize,
+    workers: PerProcess<Workers<E>>,
+}
+
+struct Workers<E: Start> {
+    permits: Arc<Semaphore>,
     idle: Mutex<Vec<(Worker, E::Peer)>>,
 }
 
@@ -59,8 +64,8 @@ impl<E: Start> Pool<E> {
             role: *role,
             timeout,
             max_jobs: NonZeroUsize::MAX,
-            semaphore: Semaphore::new(size.get()),
-            idle: Mutex::default(),
+            size,
+            workers: PerProcess::new(),
         }
     }
 
@@ -82,15 +87,16 @@ impl<E: Start> Pool<E> {
     ///
     /// Any error from the job ends the worker, so put an ordinary refusal in `T`.
     pub fn run<T>(&self, job: impl FnOnce(E::Peer) -> Result<(T, E::Peer)>) -> Result<T, Failure> {
-        let permit = self.semaphore.enter().wait();
-        let (worker, endpoint) = match self.take_idle() {
+        let workers = self.workers();
+        let permit = workers.permits.enter().wait();
+        let (worker, endpoint) = match workers.take_idle() {
             Some(idle) => idle,
             None => Worker::spawn(&self.spawner, &self.role)?,
         };
         let running = Job::begin(worker, permit, self.timeout);
         match job(endpoint) {
             Ok((value, endpoint)) => {
-                self.put_back(running, endpoint);
+                workers.put_back(running, endpoint, self.max_jobs);
                 Ok(value)
             }
             Err(error) => Err(running.worker.child.explain(error)),
@@ -112,8 +118,9 @@ impl<E: Start> Pool<E> {
     where
         F: Future<Output = Result<(T, E::Peer)>>,
     {
-        let permit = self.semaphore.enter().await;
-        let ((worker, endpoint), permit) = match self.take_idle() {
+        let workers = self.workers();
+        let permit = workers.permits.enter().await;
+        let ((worker, endpoint), permit) = match workers.take_idle() {
             Some(idle) => (idle, permit),
             None => {
                 // The permit goes along, so the bound holds even if this future is dropped.
@@ -126,7 +133,7 @@ impl<E: Start> Pool<E> {
         let running = Job::begin(worker, permit, self.timeout);
         let error = match job(endpoint).await {
             Ok((value, endpoint)) => {
-                self.put_back(running, endpoint);
+                workers.put_back(running, endpoint, self.max_jobs);
                 return Ok(value);
             }
             Err(error) => error,
@@ -134,6 +141,13 @@ impl<E: Start> Pool<E> {
         Err(running.worker.child.explain_async(error).await)
     }
 
+    fn workers(&self) -> Arc<Workers<E>> {
+        self.workers
+            .get(|| Workers { permits: Semaphore::new(self.size.get()), idle: Mutex::default() })
+    }
+}
+
+impl<E: Start> Workers<E> {
     /// Passes over those that died while idle, which is no fault of the next job.
     fn take_idle(&self) -> Option<(Worker, E::Peer)> {
         std::iter::from_fn(|| self.idle.lock().pop()).find(|(worker, endpoint)| {
@@ -141,12 +155,12 @@ impl<E: Start> Pool<E> {
         })
     }
 
-    fn put_back(&self, running: Job, endpoint: E::Peer) {
+    fn put_back(&self, running: Job, endpoint: E::Peer, max_jobs: NonZeroUsize) {
         running.worker.child.cancel_deadline();
         // Past the deadline, a kill may be on its way whatever was cancelled.
         let is_in_time = !running.deadline.has_passed();
         running.worker.child.deliver_output();
-        if is_in_time && running.worker.jobs < self.max_jobs.get() {
+        if is_in_time && running.worker.jobs < max_jobs.get() {
             self.idle.lock().push((running.worker, endpoint));
         }
     }

@@ -1,7 +1,6 @@
 //! A role's declaration, and the dispatch that runs it in a child.
 
 use std::any::Any;
-use std::sync::Once;
 use std::{fmt, ptr};
 
 use super::{Child, SpawnError, Spawner};
@@ -12,7 +11,8 @@ use crate::wire::causes::with_causes;
 use crate::wire::frame::MAX_BODY;
 use crate::{Error, Start, Unconnected};
 
-/// What a role's function returns. [`Error::Closed`] counts as success: the parent is done with it.
+/// What a role's function returns. [`Error::Closed`] counts as success if the role's own link has
+/// closed, since the parent is then done with it.
 pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 /// A function to run in a sandbox, with the endpoint `E` as its only way out.
@@ -73,19 +73,22 @@ impl<E: Start> Role<E> {
 
     /// Starts the role with the default [`Spawner`], and returns the other side of its link.
     pub fn spawn(&self) -> Result<(Child, E::Peer), SpawnError> {
-        implicit_spawner().spawn(self)
+        Spawner::default().spawn(self)
     }
 
     pub(super) fn run_with(&self, endpoint: E) -> Result<(), String> {
+        let own_link = endpoint.__link().watch_closure();
         let outcome = match self.main {
             Main::Session(main) => main(endpoint),
             Main::Function(serve, function) => serve(endpoint, function),
         };
         match outcome {
+            Ok(()) => Ok(()),
             Err(error) if !matches!(error.downcast_ref(), Some(Error::Closed)) => {
                 Err(with_causes(&*error))
             }
-            _ => Ok(()),
+            Err(_) if own_link.is_closed() => Ok(()),
+            Err(error) => Err(format!("{error}, which was not this role's link to its parent")),
         }
     }
 }
@@ -102,20 +105,6 @@ impl<E: Start> fmt::Debug for Role<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Role").field(&self.name).finish()
     }
-}
-
-/// The spawner for a caller that named none, and so may not know that it gets no sandbox.
-pub(super) fn implicit_spawner() -> Spawner {
-    static WARNING: Once = Once::new();
-    if !cfg!(feature = "multi-process") {
-        WARNING.call_once(|| {
-            eprintln!(
-                "ipc-core: roles run as threads, with no sandbox; enable the `multi-process` \
-                 feature, or choose `Spawner::threads()`"
-            );
-        });
-    }
-    Spawner::default()
 }
 
 /// A [`Role`] of any protocol, so that several fit in one list.

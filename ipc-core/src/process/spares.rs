@@ -1,6 +1,7 @@
 //! Children that are confined before they are needed.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::{fmt, io, thread};
 
@@ -8,29 +9,45 @@ use parking_lot::Mutex;
 
 use super::{Child, Role, SpawnError, Spawner};
 use crate::Start;
+use crate::sys::PerProcess;
 
 type Spawned<E> = Result<(Child, <E as Start>::Peer), SpawnError>;
 
 /// Keeps fresh children of one role ready, so that taking one costs no spawn.
 ///
 /// A thread replaces each child that is taken. Dropping this ends those that were not.
-pub struct Spares<E: Start>(Mutex<Receiver<Spawned<E>>>);
+pub struct Spares<E: Start> {
+    spawner: Spawner,
+    role: Box<Role<E>>,
+    count: NonZeroUsize,
+    ready: PerProcess<Mutex<Receiver<Spawned<E>>>>,
+}
 
 impl<E: Start> Spares<E> {
     /// Starts filling up with `count` children.
     pub fn new(spawner: &Spawner, role: &Role<E>, count: NonZeroUsize) -> io::Result<Self> {
-        // The thread itself holds one while it waits for room.
-        let (ready, spares) = sync_channel(count.get() - 1);
-        let (spawner, role) = (spawner.clone(), *role);
-        thread::Builder::new()
-            .name("spares".into())
-            .spawn(move || while ready.send(spawner.spawn(&role)).is_ok() {})?;
-        Ok(Self(Mutex::new(spares)))
+        let (spawner, role) = (spawner.clone(), Box::new(*role));
+        let spares = Self { spawner, role, count, ready: PerProcess::new() };
+        spares.ready().map(|_| spares)
+    }
+
+    /// Starts the thread, if this process has none yet.
+    fn ready(&self) -> io::Result<Arc<Mutex<Receiver<Spawned<E>>>>> {
+        self.ready.try_get(|| {
+            // The thread itself holds one while it waits for room.
+            let (ready, spares) = sync_channel(self.count.get() - 1);
+            let (spawner, role) = (self.spawner.clone(), *self.role);
+            thread::Builder::new()
+                .name("spares".into())
+                .spawn(move || while ready.send(spawner.spawn(&role)).is_ok() {})?;
+            Ok(Mutex::new(spares))
+        })
     }
 
     /// Takes a child that has served nobody. It waits if none is ready.
     pub fn take(&self) -> Spawned<E> {
-        let spares = self.0.lock();
+        let ready = self.ready()?;
+        let spares = ready.lock();
         loop {
             let (child, endpoint) = spares.recv().map_err(io::Error::other)??;
             // A spare that was killed from outside is replaced. A role that ends by itself is not.

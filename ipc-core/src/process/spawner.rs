@@ -8,8 +8,8 @@ use crate::{Start, Transport, Unconnected, link_over};
 
 /// Starts roles. Clones share a zygote.
 ///
-/// The default runs each role in a sandboxed process. Only without the `multi-process` feature is
-/// it [`threads`](Self::threads).
+/// The default runs each role in a sandboxed process. Without the `multi-process` feature it
+/// runs them on threads, and says so once on stderr, or refuses if it is [`strict`](Self::strict).
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Spawner {
@@ -20,8 +20,11 @@ pub struct Spawner {
 
 #[derive(Debug, Clone, Default)]
 enum Mode {
-    #[cfg_attr(not(feature = "multi-process"), default)]
     Threads,
+    /// Threads that nobody asked for.
+    #[cfg(not(feature = "multi-process"))]
+    #[default]
+    Fallback,
     #[cfg(feature = "multi-process")]
     #[default]
     Exec,
@@ -126,7 +129,7 @@ impl Spawner {
     pub fn zygote_child(&self) -> Option<Child> {
         #[cfg(feature = "multi-process")]
         if let Mode::Zygote(zygote) = &self.mode {
-            return Some(zygote.child());
+            return zygote.child().ok();
         }
         None
     }
@@ -150,12 +153,28 @@ impl Spawner {
     ) -> Result<Child, SpawnError> {
         match &self.mode {
             Mode::Threads => thread::spawn(*role, link),
+            #[cfg(not(feature = "multi-process"))]
+            Mode::Fallback => {
+                admit_fallback(self.options.is_strict).and_then(|()| thread::spawn(*role, link))
+            }
             #[cfg(feature = "multi-process")]
             Mode::Exec => super::platform::exec_role(role, link.end, &self.options),
             #[cfg(feature = "multi-process")]
             Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
         }
     }
+}
+
+#[cfg(not(feature = "multi-process"))]
+fn admit_fallback(is_strict: bool) -> Result<(), SpawnError> {
+    static WARNING: std::sync::Once = std::sync::Once::new();
+    const REASON: &str =
+        "the `multi-process` feature is off; enable it, or choose `Spawner::threads()`";
+    if is_strict {
+        return Err(SpawnError::Missing(crate::sandbox::Layer::Seccomp, REASON.into()));
+    }
+    WARNING.call_once(|| eprintln!("warning: roles run as threads, with no sandbox: {REASON}"));
+    Ok(())
 }
 
 #[cfg(feature = "multi-process")]

@@ -36,11 +36,15 @@ impl RestartLimit {
     }
 
     pub(super) fn admit_now(&mut self, role: &'static str) -> Result<(), SpawnError> {
-        if self.admit(Instant::now()) {
-            Ok(())
-        } else {
-            Err(SpawnError::RestartLimit(role, self.count, self.window))
+        if !self.admit(Instant::now()) {
+            let error = SpawnError::RestartLimit(role, self.count, self.window);
+            #[cfg(feature = "tracing")]
+            tracing::warn!(target: "ipc_core", role, "{error}");
+            return Err(error);
         }
+        #[cfg(feature = "tracing")]
+        tracing::info!(target: "ipc_core", role, "restarting a child");
+        Ok(())
     }
 }
 

@@ -7,7 +7,6 @@ use std::thread;
 use super::liveness::{Liveness, Runner};
 use super::role::{Erased, panic_message};
 use super::{AnyRole, Child, Exit, Role, SpawnError};
-use crate::capability::bytes::PREFERS_HEAP;
 use crate::sandbox::Layers;
 use crate::sys::Socket;
 use crate::{Start, Unconnected};
@@ -34,7 +33,6 @@ pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Chi
     );
     let child = Child::new(liveness.clone(), Layers::default());
     thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
-        PREFERS_HEAP.set(true);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             role.run_warm_up();
             role.run_with(endpoint)

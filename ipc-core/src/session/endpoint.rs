@@ -20,6 +20,7 @@ use crate::wire::Side;
 /// writable as well; over shared memory it nearly always is, so make that wait edge-triggered.
 ///
 /// Once awaited, a link is driven by a task on that tokio runtime until the runtime shuts down.
+/// Each other runtime that awaits it gets a task too.
 /// The runtime needs both I/O and time enabled.
 pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     #[doc(hidden)]

@@ -3,7 +3,8 @@
 
 use std::fmt;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::call::{Pending, Ticket};
@@ -41,7 +42,12 @@ impl Drop for Hold {
     fn drop(&mut self) {
         self.0.with(|core| {
             core.holders -= 1;
-            if core.driver.is_some() && core.is_finished() {
+            if core.holders == 0
+                && let Some(was_closed) = self.0.was_closed.get()
+            {
+                was_closed.store(self.0.is_closed(core), Ordering::Relaxed);
+            }
+            if !core.drivers.is_empty() && core.is_finished() {
                 // The driver keeps the socket until its next turn, which may never come.
                 core.fail(Error::Closed);
             } else if core.holders == 0 {
@@ -242,9 +248,16 @@ impl Link {
     /// A handle for the calls and notices of the present state.
     pub fn sender(&self) -> Sender {
         self.hold.with(|core| {
-            core.is_drained_elsewhere = true;
-            Sender { hold: Arc::new(Hold::new(&self.hold, core)), since: core.machine.here().count }
+            core.senders += 1;
+            let hold = Arc::new(SenderHold(Hold::new(&self.hold, core)));
+            Sender { hold, since: core.machine.here().count }
         })
+    }
+
+    /// A way to ask, even once the link has been dropped, whether it had closed.
+    pub(crate) fn watch_closure(&self) -> ClosureWatch {
+        let was_closed = self.hold.was_closed.get_or_init(Arc::default).clone();
+        ClosureWatch { link: Arc::downgrade(&self.hold), was_closed }
     }
 }
 
@@ -268,28 +281,56 @@ impl fmt::Debug for Link {
     }
 }
 
+/// Tells whether a link has closed, or had when its last handle was dropped. It keeps nothing open.
+pub(crate) struct ClosureWatch {
+    link: Weak<Connection>,
+    was_closed: Arc<AtomicBool>,
+}
+
+impl ClosureWatch {
+    pub(crate) fn is_closed(&self) -> bool {
+        let held = self
+            .link
+            .upgrade()
+            .and_then(|link| link.with(|core| (core.holders > 0).then(|| link.is_closed(core))));
+        held.unwrap_or_else(|| self.was_closed.load(Ordering::Relaxed))
+    }
+}
+
+/// What the clones of one sender share.
+struct SenderHold(Hold);
+
+impl Drop for SenderHold {
+    fn drop(&mut self) {
+        self.0.with(|core| {
+            core.senders -= 1;
+            core.notify();
+        });
+    }
+}
+
 /// What a split-off sender holds.
 #[derive(Clone)]
 pub struct Sender {
-    hold: Arc<Hold>,
+    hold: Arc<SenderHold>,
     since: u64,
 }
 
 impl Sender {
     /// Sends a notice, unless it has crossed a change of state.
     pub fn notice<P: Protocol>(&self, message: P) -> Result<()> {
-        notice(&self.hold, message, Some(self.since))
+        notice(&self.hold.0, message, Some(self.since))
     }
 
     /// Makes a call, unless it has crossed a change of state.
     pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
-        call(&self.hold, encode(&self.hold, message), reply.decode, Some(self.since))
+        call(&self.hold.0, encode(&self.hold.0, message), reply.decode, Some(self.since))
     }
 }
 
 impl fmt::Debug for Sender {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.hold.spec.name())
+        f.write_str(self.hold.0.spec.name())
     }
 }
 

@@ -40,3 +40,10 @@ fn trace(spec: &Spec, direction: &'static str, header: &Header) {
         "{direction}"
     );
 }
+
+/// Emits the `tracing` event for a violation, a mismatch, a stall or an I/O error that ended a link.
+#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+fn log_failure(spec: &Spec, error: &Error) {
+    #[cfg(feature = "tracing")]
+    tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "a link failed");
+}

@@ -10,7 +10,7 @@ use std::{fmt, io};
 use parking_lot::Mutex;
 
 use super::Endpoint;
-use super::connection::{Connection, Driver, LinkState, Turn};
+use super::connection::{Connection, Driver, Turn};
 use crate::sys::{Alarm, Deadline};
 use crate::sys::{Interest, Socket};
 use crate::sys::{Poller, Ready};
@@ -77,13 +77,13 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     pub fn insert(&mut self, key: K, endpoint: &impl Endpoint) -> io::Result<()> {
         let connection = Arc::clone(&endpoint.__link().hold);
         connection.with(|core| {
-            if core.driver.is_some() {
+            if !core.drivers.is_empty() {
                 return Err(io::Error::new(
                     io::ErrorKind::AlreadyExists,
                     "a link set or tokio already drives the link",
                 ));
             }
-            (core.driver, core.is_drained_elsewhere) = (Some(Driver::Set), true);
+            core.drivers.push(Driver::Set);
             Ok(())
         })?;
         self.last_id += 1;
@@ -238,7 +238,7 @@ impl<K> Member<K> {
 
 impl<K> Drop for Member<K> {
     fn drop(&mut self) {
-        self.connection.with(LinkState::dismiss_driver);
+        self.connection.with(|core| core.dismiss(Driver::Set));
     }
 }
 

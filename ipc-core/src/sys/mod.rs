@@ -22,6 +22,7 @@ pub(crate) mod cast;
 mod control;
 mod deadline;
 mod io;
+mod per_process;
 #[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
 #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
 mod platform;
@@ -30,5 +31,6 @@ pub use access::{Access, Kind};
 pub(crate) use control::{Control, HEAD};
 pub(crate) use deadline::Deadline;
 pub(crate) use io::{Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, Ready, SocketError};
+pub(crate) use per_process::{Maker, PerProcess};
 pub use platform::Syscall;
 pub(crate) use platform::*;

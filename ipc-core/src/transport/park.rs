@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::task::Waker;
 use std::time::Duration;
 
-use crate::sys::{Alarm, Deadline, Interest, Socket, sleep};
+use crate::sys::{Alarm, Deadline, Interest, Maker, Socket, sleep};
 
 /// How often a thread that could not get an alarm looks for itself.
 const UNWAKEABLE_NAP: Duration = Duration::from_millis(10);
 
 thread_local! {
-    static THREAD_ALARM: RefCell<Option<Arc<Alarm>>> = const { RefCell::new(None) };
+    static THREAD_ALARM: RefCell<Option<(Maker, Arc<Alarm>)>> = const { RefCell::new(None) };
 }
 
 /// The calling thread's means to sleep. It costs one descriptor for each thread, not each link.
@@ -23,15 +23,16 @@ impl Parker {
     pub(crate) fn current() -> Self {
         let alarm = THREAD_ALARM.try_with(|alarm| {
             let mut alarm = alarm.borrow_mut();
-            if alarm.is_none() {
-                *alarm = Alarm::new().ok().map(Arc::new);
+            // A fork that shared its parent's alarm would take wake-ups meant for that.
+            if alarm.as_ref().is_none_or(|(maker, _)| !maker.is_this_process()) {
+                *alarm = Alarm::new().ok().map(|new| (Maker::this_process(), Arc::new(new)));
             }
-            alarm.clone()
+            alarm.as_ref().map(|(_, alarm)| alarm.clone())
         });
         Self(alarm.ok().flatten())
     }
 
-    /// A forked child must not share its parent's alarm.
+    /// For a child of a zygote, whose fork the C library does not see.
     #[cfg(feature = "multi-process")]
     pub(crate) fn forget_current() {
         THREAD_ALARM.set(None);

@@ -191,7 +191,7 @@ macro_rules! boxed {
             }
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                Ok(decode::<Box<dyn Error + Send + Sync>>(input)?)
+                decode(input).map(|error: Box<dyn Error + Send + Sync>| error as _)
             }
         }
     )*};

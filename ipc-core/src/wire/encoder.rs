@@ -1,6 +1,7 @@
 //! Builds the body and the descriptor list of one frame.
 
 use std::fmt::Display;
+use std::io;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -36,12 +37,14 @@ pub struct Encoder {
     settings: Settings,
     /// A test is playing a hostile peer, so serde data is not read back.
     is_forging: bool,
+    /// Why bytes that should have been shared memory are in the body.
+    shortage: Option<io::Error>,
 }
 
 impl Encoder {
     #[inline]
     pub(crate) fn new(settings: Settings) -> Self {
-        Self { frame: LinkFrame::empty(), settings, is_forging: false }
+        Self { frame: LinkFrame::empty(), settings, is_forging: false, shortage: None }
     }
 
     pub(crate) fn forging(settings: Settings) -> Self {
@@ -130,6 +133,10 @@ impl Encoder {
         Ok(())
     }
 
+    pub(crate) fn note_shortage(&mut self, error: io::Error) {
+        self.shortage = Some(error);
+    }
+
     /// `name` is the message's, and `limit` its largest body.
     #[inline]
     pub(crate) fn finish(
@@ -142,9 +149,14 @@ impl Encoder {
         let size = self.frame.body.len();
         if size > limit {
             let part = if purpose == Purpose::Answer { "the answer to" } else { "the message" };
-            return Err(EncodeError::new(format!(
-                "{part} `{name}` is {size} bytes, over its limit of {limit}; raise `max_size`, or for the answer to a protocol's call `max_reply`"
-            )));
+            return Err(EncodeError::new(match self.shortage {
+                Some(error) => {
+                    format!("{part} `{name}` needs shared memory, and there is none: {error}")
+                }
+                None => format!(
+                    "{part} `{name}` is {size} bytes, over its limit of {limit}; raise `max_size`, or for the answer to a protocol's call `max_reply`"
+                ),
+            }));
         }
         if size > MAX_INLINE {
             self.move_body_to_memory()?;

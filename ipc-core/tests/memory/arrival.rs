@@ -166,12 +166,7 @@ fn huge_pages_are_refused_though_they_have_every_seal() {
     for holder in Holder::ALL {
         match memfd_with(MFdFlags::MFD_HUGETLB, HUGE_PAGE, holder.seals()) {
             Ok(huge) => assert_violation(holder.offer(huge), "not ordinary shared memory", holder),
-            // The harness would swallow `eprintln!`.
-            Err(error) => {
-                use std::io::Write;
-                return writeln!(std::io::stderr(), "NOT TESTED: no hugetlb memfds: {error}")
-                    .unwrap();
-            }
+            Err(error) => return test_skip::skip("hugetlb", error),
         }
     }
 }

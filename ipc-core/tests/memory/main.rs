@@ -12,4 +12,10 @@ mod ring;
 mod ring_async;
 mod sealed;
 
-ipc_core::test_roles!(fast_path::TALKS_TO_ITSELF, pool::ANIMATOR, ring::STREAMER, sealed::INVERTER,);
+ipc_core::test_roles!(
+    fast_path::TALKS_TO_ITSELF,
+    pool::ANIMATOR,
+    ring::STREAMER,
+    sealed::INVERTER,
+    sealed::TERSE
+);

@@ -109,7 +109,7 @@ fn the_smallest_and_largest_tiles_arrive_with_or_without_a_memfd() {
         for (spawner, is_in_band) in [
             (Spawner::processes(), false),
             (Spawner::processes().policy(without_memfds.clone()), true),
-            (Spawner::threads(), true),
+            (Spawner::threads(), false),
         ] {
             let (_child, inverter) = spawner.spawn(&INVERTER).unwrap();
             let flip = |tile| inverter.flip(tile).wait().unwrap();
@@ -156,4 +156,34 @@ fn a_tile_can_be_sealed_while_another_thread_starts_a_program() {
 
     assert!(starter.join().unwrap().unwrap().success());
     assert_eq!(recast!(sealed.unwrap() => Tile(tile) => tile).map().unwrap().pixels(), [9; 16]);
+}
+
+#[derive(ipc_core::Protocol)]
+pub(crate) enum Terse {
+    #[call(reply = Tile, max_reply = 32)]
+    Paint,
+}
+
+pub(crate) static TERSE: Role<terse::Server> = Role::new("terse", |mut link| {
+    let terse::server::InOpen::Paint(reply) = link.recv()?;
+    Ok(reply.send(TileMut::new(size(64, 64)).seal()?)?)
+});
+
+#[test]
+fn a_tile_does_not_count_against_a_messages_size_in_a_process_or_on_a_thread() {
+    for spawner in [Spawner::processes(), Spawner::threads()] {
+        let (child, painter) = spawner.spawn(&TERSE).unwrap();
+        assert_eq!(
+            painter.paint().wait().map_err(|it| child.explain(it)).unwrap().size(),
+            size(64, 64)
+        );
+    }
+}
+
+#[test]
+fn a_tile_that_got_no_shared_memory_and_fits_no_message_names_the_shortage() {
+    let starved = Policy::baseline().refuse(Syscall::memfd_create, nix::libc::EMFILE);
+    let (child, painter) = Spawner::processes().policy(starved).spawn(&TERSE).unwrap();
+    let failure = child.explain(painter.paint().wait().unwrap_err()).to_string();
+    assert!(failure.contains("Too many open files"), "{failure}");
 }

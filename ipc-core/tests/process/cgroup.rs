@@ -3,7 +3,7 @@
 //! The limit is tested only if `IPC_CORE_TEST_CGROUP` names a cgroup v2 that is delegated to this
 //! user, has the memory controller, and holds no process.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::{env, fs, process};
 
@@ -36,8 +36,7 @@ fn own_cgroups(parent: &Path) -> usize {
 #[test]
 fn a_child_over_its_memory_limit_dies_alone_and_its_cgroup_is_removed() {
     let Some(parent) = env::var_os(VARIABLE) else {
-        // Not `eprintln!`, which the harness would swallow.
-        return writeln!(io::stderr(), "NOT TESTED: memory.max needs {VARIABLE}").unwrap();
+        return test_skip::skip("cgroup", format!("memory.max needs {VARIABLE}"));
     };
     let parent = Path::new(&parent);
     let executing = Spawner::processes().cgroup(parent);

@@ -10,9 +10,11 @@ mod lifetime;
 #[cfg(feature = "multi-process")]
 mod outsider;
 mod pool;
+mod runtimes;
 mod servant;
 #[cfg(feature = "multi-process")]
 mod spine;
+mod success;
 mod supervision;
 #[cfg(feature = "multi-process")]
 mod zygote;
@@ -33,6 +35,7 @@ ipc_core::test_roles!(
     spine::OPENS_A_SOCKET,
     spine::OUT_OF_TURN,
     spine::PAINTER,
+    success::LOSES_ANOTHER_LINK,
     zygote::KEEPS_A_TILE,
     zygote::NETWORKED,
     zygote::READER,

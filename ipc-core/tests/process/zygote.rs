@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, Write};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::{mem, process, thread};
 
@@ -116,7 +115,7 @@ fn each_fork_is_pid_1_of_a_namespace_of_its_own() {
         let expected = if child.layers().has(Layer::PidNamespace) {
             1
         } else {
-            writeln!(io::stderr(), "NOT TESTED: this host grants no PID namespace").unwrap();
+            test_skip::skip("pid-namespaces", "a fork runs without one");
             child.id().unwrap()
         };
         assert_eq!(link.testify().wait().unwrap().id, expected);

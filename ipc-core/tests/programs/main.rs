@@ -5,6 +5,7 @@
 
 mod dispatch;
 mod executable;
+mod forking;
 mod harness;
 #[path = "../process/outsider.rs"]
 mod outsider;
@@ -42,6 +43,9 @@ fn main() -> ExitCode {
         executable::an_executable_that_is_unfit_is_explained,
         executable::roles_still_spawn_after_the_binary_is_replaced_or_deleted,
         executable::a_child_is_given_no_token_and_none_of_the_environment,
+        forking::spawners_pools_and_deadlines_work_after_a_fork_and_in_its_parent,
+        forking::a_fork_can_neither_use_nor_end_what_belongs_to_its_parent,
+        parenthood::the_deadlines_of_many_children_take_one_thread,
         parenthood::children_die_when_their_parent_is_killed,
         parenthood::hundreds_of_children_leave_no_zombie_descriptor_or_thread,
         parenthood::spawns_that_fail_leave_nothing_behind,

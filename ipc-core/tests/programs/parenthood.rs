@@ -161,7 +161,7 @@ pub(crate) fn a_spare_that_was_killed_is_passed_over() {
         tasks.map(|task| fs::read_to_string(task.unwrap().path().join("children")))
     };
     let Ok(oldest_first) = lists().collect::<io::Result<String>>() else {
-        return eprintln!("NOT TESTED: this kernel does not list a task's children");
+        return test_skip::skip("proc-children", "the kernel does not list a task's children");
     };
     let first = oldest_first.split(' ').next().unwrap().parse().unwrap();
     Process::watch(first).kill();
@@ -185,4 +185,13 @@ pub(crate) fn a_parent_that_ignores_sigchld_loses_statuses_but_no_layer() {
     // SAFETY: ignoring a signal runs none of this program's code.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }.unwrap();
     assert_eq!(layers_and_exits(), heeding.map(|(layers, _)| (layers, Exit::Unknown)));
+}
+
+pub(crate) fn the_deadlines_of_many_children_take_one_thread() {
+    dispatch_all();
+    let threads = || fs::read_dir("/proc/self/task").unwrap().count();
+    let children: Vec<_> = (0..20).map(|_| SERVANT.spawn().unwrap()).collect();
+    let before = threads();
+    children.iter().for_each(|(child, _)| child.kill_after(GUARD));
+    assert!(threads() <= before + 1, "{before} threads became {}", threads());
 }

@@ -21,8 +21,12 @@ use crate::lockdown::prepared;
 /// Makes `calls` fail with `errno`, here and in all descendants, when their first argument has `bits`.
 fn deny(calls: &[c_long], bits: i32, errno: i32) {
     let bits = u64::from(bits.cast_unsigned());
+    deny_where(calls, bits, bits, errno);
+}
+
+fn deny_where(calls: &[c_long], mask: u64, value: u64, errno: i32) {
     let test =
-        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(bits), bits);
+        SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(mask), value);
     let rule = SeccompRule::new(vec![test.unwrap()]).unwrap();
     let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, vec![rule.clone()])).collect();
     let (refusal, arch) =
@@ -164,4 +168,19 @@ fn without_seccomp_nothing_runs() {
             assert!(error.contains("seccomp is mandatory"), "{error}");
         }
     });
+}
+
+#[test]
+fn a_shortage_of_processes_or_memory_is_an_error_and_not_a_missing_layer() {
+    let stderrs = succeed_as_each_user(|directory| {
+        // Only the helper that empties the root shares its file system but not its memory.
+        let (flags, wanted) = ((libc::CLONE_FS | libc::CLONE_VM) as u64, libc::CLONE_FS as u64);
+        deny_where(&[libc::SYS_clone], flags, wanted, libc::EAGAIN);
+        for error in refusals(Spawner::processes(), directory) {
+            assert!(error.to_string().contains("too many processes"), "{error}");
+        }
+        deny(&[libc::SYS_unshare], libc::CLONE_NEWNET, libc::ENOMEM);
+        assert!(ACTOR.spawn().unwrap_err().to_string().contains("Cannot allocate memory"));
+    });
+    assert!(!stderrs.concat().contains("empty root layer"), "{stderrs:?}");
 }

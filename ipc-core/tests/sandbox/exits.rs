@@ -71,7 +71,7 @@ fn a_forked_child_is_pid_1() {
     let [_, zygote] = executed_and_forked(Policy::baseline());
     let child = start(&zygote, &ACTOR, Props::default(), |_| Err(process::id().to_string().into()));
     if !child.layers().has(Layer::PidNamespace) {
-        return crate::skip("this host has no PID namespaces");
+        return test_skip::skip("pid-namespaces", "a fork runs without one");
     }
     assert_eq!(finish(&child), Exit::Failed("1".into()));
 }
@@ -238,7 +238,7 @@ fn the_32_bit_abi_kills() {
         result
     }
     if !Host::new(|_| assert_eq!(getpid_of_i386(), process::id())).output().status.success() {
-        return crate::skip("this kernel has no 32-bit ABI");
+        return test_skip::skip("i386-abi", "the kernel has no 32-bit system calls");
     }
     assert_ends(Policy::baseline(), Exit::Blocked(None), |_| {
         Err(getpid_of_i386().to_string().into())

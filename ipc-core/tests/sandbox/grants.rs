@@ -204,7 +204,7 @@ fn granting_a_file_grants_no_sibling() {
 
     let child = start(&spawner, &ACTOR, Props::at(&sibling), act);
     if !child.layers().has(Layer::Landlock) {
-        return crate::skip("this host has no Landlock");
+        return test_skip::skip("landlock", "a child runs without it");
     }
     assert_eq!(finish(&child), Exit::Failed(io::Error::from(Errno::EACCES).to_string().into()));
 }

@@ -139,6 +139,6 @@ fn a_role_keeps_its_own_write_grant_and_gains_none_of_the_brokers() {
         assert_eq!(fs::read(directory.join(GRANTED).join("file")).unwrap(), b"text");
     });
     if stderrs.concat().contains("without its Landlock layer") {
-        crate::skip("this host has no Landlock");
+        test_skip::skip("landlock", "a child runs without it");
     }
 }

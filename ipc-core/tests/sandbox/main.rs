@@ -30,11 +30,3 @@ static BEFORE_MAIN: extern "C" fn() = {
     }
     before_main
 };
-
-/// Says why a test stops short, past the harness's capture of `eprintln!`.
-fn skip(reason: &str) {
-    use std::io::Write;
-
-    let test = std::thread::current();
-    let _ = writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or("a test"));
-}

@@ -4,10 +4,13 @@
 
 use std::fmt::{Debug, Write};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, thread};
 
+use ipc_core::process::{RestartLimit, Spawner, Supervisor};
 use ipc_core::sandbox::Policy;
-use ipc_core::sandboxed;
+use ipc_core::testing::Forgery;
+use ipc_core::{Function, Role, Start, sandboxed};
 use tracing::field::Field;
 use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::{Layer, filter};
@@ -170,4 +173,33 @@ fn a_panic_shows_its_frames_only_when_the_parent_asks() {
     assert!(with.ends_with(&without), "{with}");
     assert!(without.starts_with("`panicking` panicked: on purpose (at "), "{without}");
     assert_eq!(without.lines().count(), 1);
+}
+
+static CRASHER: Role<Function<(), ()>> = Role::function("crasher", |()| std::process::abort());
+ipc_core::register!(CRASHER);
+
+#[test]
+fn the_library_logs_spawns_exits_restarts_limits_and_violations() {
+    let printed = stderr_of("0", || {
+        let filter = filter::Targets::new().with_target("ipc_core", tracing::Level::DEBUG);
+        let subscriber = tracing_subscriber::registry().with(Printer.with_filter(filter));
+        tracing::subscriber::set_global_default(subscriber).unwrap();
+        let limit = RestartLimit::new(1, Duration::MAX);
+        let mut supervisor = Supervisor::new(&Spawner::default(), &CRASHER).limit(limit);
+        let (child, link) = supervisor.spawn().unwrap();
+        child.explain(link.call(()).wait().unwrap_err());
+        let (child, link) = supervisor.spawn().unwrap();
+        Forgery::<<Function<(), ()> as Start>::Protocol>::answer("Call", 9).send(&link).unwrap();
+        child.wait();
+        supervisor.spawn().unwrap_err();
+    });
+    for event in [
+        r#"DEBUG ipc_core message=spawned a child role="crasher" id="#,
+        r#"WARN ipc_core message=a child crashed with SIGABRT role="crasher""#,
+        r#"INFO ipc_core message=restarting a child role="crasher""#,
+        r#"WARN ipc_core message=a link failed sandbox="crasher" protocol=Function error="#,
+        "WARN ipc_core message=`crasher` was restarted 1 times",
+    ] {
+        assert_mentions(&printed, event);
+    }
 }

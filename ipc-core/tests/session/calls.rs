@@ -2,10 +2,10 @@
 
 use std::thread;
 
-use ipc_core::{Endpoint, Limits, WaitError};
+use ipc_core::{Endpoint, Error, Limits, WaitError};
 
 use crate::fixtures::{
-    JOB_SLOTS, MOMENT, assert_fails, job, next_ask, over_each_transport, pair, rpc, working,
+    GUARD, JOB_SLOTS, MOMENT, assert_fails, job, next_ask, over_each_transport, pair, rpc, working,
 };
 
 #[test]
@@ -128,6 +128,26 @@ fn waiting_behind_a_full_inbox_is_an_error_that_loses_no_message() {
             assert_eq!(number, expected);
             host = next;
         }
+    });
+}
+
+#[test]
+fn waiting_behind_a_full_inbox_fails_again_once_a_sender_or_a_set_is_dropped() {
+    over_each_transport(|transport| {
+        let (host, worker) = working(transport);
+        host.set_limits(Limits::default().messages(2));
+        (0..3).for_each(|number| worker.item(number).unwrap());
+        let mut set = ipc_core::LinkSet::new().unwrap();
+        set.insert((), &host).unwrap();
+        let sender = host.sender();
+
+        let mut call = host.status();
+        for drainer in [Box::new(set) as Box<dyn Send>, Box::new(sender)] {
+            let Err(WaitError::TimedOut(waiting)) = call.try_wait() else { panic!("it gave up") };
+            call = waiting;
+            drop(drainer);
+        }
+        assert_fails!(call.wait_timeout(GUARD).map_err(Error::from), InboxFull);
     });
 }
 

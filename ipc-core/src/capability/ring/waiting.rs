@@ -35,7 +35,8 @@ pub(super) struct Waiting {
     stall: Option<Stall>,
     spin: Spin,
     #[cfg(feature = "tokio")]
-    registration: Option<sys::Registration>,
+    /// With the runtime that it and the timer belong to.
+    registration: Option<(tokio::runtime::Id, sys::Registration)>,
     #[cfg(feature = "tokio")]
     timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
 }
@@ -133,6 +134,7 @@ mod task {
     use std::io;
     use std::task::{Context, Poll};
 
+    use tokio::runtime::Handle;
     use tokio::time::sleep_until;
 
     use super::{Half, Waiting};
@@ -166,10 +168,16 @@ mod task {
             &mut self,
             context: &mut Context<'_>,
         ) -> Poll<io::Result<()>> {
-            let registration = match &mut self.registration {
-                Some(registration) => registration,
-                absent => absent.insert(crate::sys::Registration::new(&self.socket)?),
-            };
+            // The runtime that awaited it before may be idle.
+            if let Ok(runtime) = Handle::try_current().map(|runtime| runtime.id())
+                && self.registration.as_ref().is_none_or(|(known, _)| *known != runtime)
+            {
+                (self.registration, self.timer) = (None, None);
+                self.registration = Some((runtime, crate::sys::Registration::new(&self.socket)?));
+            }
+            let (_, registration) = (self.registration.as_ref()).ok_or_else(|| {
+                io::Error::other("a ring must first be awaited on a tokio runtime")
+            })?;
             registration.poll_readable(context)
         }
     }

@@ -21,7 +21,7 @@ const MAX_WORDS: usize = 16 << 10;
 #[protocol(Parent, NewChild, states(Fresh = Parent, Starting = NewChild), version = "2")]
 pub(in crate::process) enum Startup {
     #[step(Fresh => Starting)]
-    Begin(Orders),
+    Begin(Box<Orders>),
     /// A child of a zygote hands over a handle on itself, since its parent did not see the fork.
     #[step(Starting, max_size = 0)]
     Forked(Unchecked),

@@ -26,7 +26,7 @@ pub(in crate::process) fn begin(
     let fresh = startup.open()?;
     // A program that never dispatches never reads, and must not hold up its parent.
     fresh.set_nonblocking(true);
-    fresh.begin(orders)
+    fresh.begin(orders.into())
 }
 
 pub(in crate::process) fn check_layers(

@@ -119,7 +119,7 @@ fn live<'a>(
     let lifetime = AssertUnwindSafe(|| -> Result<(), SetupError> {
         let InFresh::Begin(mut orders, starting) = link.open()?.recv()?;
         let (is_strict, logs) = (orders.is_strict, orders.logs.take());
-        let (layers, listener, next) = match set_up(orders, &starting) {
+        let (layers, listener, next) = match set_up(*orders, &starting) {
             Ok(confined) => confined,
             Err(error) => {
                 starting.failed(error.to_string().into())?;

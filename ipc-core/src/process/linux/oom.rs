@@ -4,10 +4,12 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::sync::OnceLock;
 
+use crate::sys::Maker;
+
 const SCORE: &str = "/proc/self/oom_score_adj";
 const HIGHEST: &[u8] = b"1000";
 
-static OWN_SCORE: OnceLock<File> = OnceLock::new();
+static OWN_SCORE: OnceLock<(Maker, File)> = OnceLock::new();
 
 /// Called by a child. Under a locked-down parent it fails, and the score is inherited instead.
 pub(super) fn volunteer() {
@@ -18,14 +20,15 @@ pub(super) fn volunteer() {
 /// all of `/proc`, kernel settings included.
 pub(super) fn keep_own_score_writable() {
     if let Ok(file) = File::options().read(true).write(true).open(SCORE) {
-        let _ = OWN_SCORE.set(file);
+        let _ = OWN_SCORE.set((Maker::this_process(), file));
     }
 }
 
 /// In a locked-down process, takes on a child's score for as long as `spawn` runs.
 pub(super) fn with_child_score<T>(spawn: impl FnOnce() -> T) -> T {
     let mut before = [0; 8];
-    let raised = OWN_SCORE.get().and_then(|file| {
+    let raised = OWN_SCORE.get().filter(|(maker, _)| maker.is_this_process());
+    let raised = raised.and_then(|(_, file)| {
         let length = file.read_at(&mut before, 0).ok()?;
         file.write_all_at(HIGHEST, 0).ok().map(|()| (file, length))
     });

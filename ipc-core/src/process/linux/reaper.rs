@@ -18,11 +18,10 @@ use super::report;
 use crate::process::liveness::{Liveness, Runner};
 use crate::process::{Exit, logs};
 use crate::sys;
-use crate::sys::Alarm;
+use crate::sys::{Alarm, PerProcess};
 
 type Job = Box<dyn FnOnce(&mut Vec<Watched>) + Send>;
 
-#[derive(Clone)]
 pub(super) struct Reaper {
     jobs: mpsc::Sender<Job>,
     alarm: Arc<Alarm>,
@@ -62,18 +61,18 @@ struct Watched {
 }
 
 impl Reaper {
-    pub(super) fn get() -> io::Result<Self> {
-        static REAPER: Mutex<Option<Reaper>> = Mutex::new(None);
-        let mut slot = REAPER.lock();
-        if let Some(reaper) = &*slot {
-            return Ok(reaper.clone());
-        }
+    pub(super) fn get() -> io::Result<Arc<Self>> {
+        static REAPER: PerProcess<Reaper> = PerProcess::new();
+        REAPER.try_get(Self::start)
+    }
+
+    fn start() -> io::Result<Self> {
         let (jobs, queue) = mpsc::channel();
         let reaper = Self { jobs, alarm: Arc::new(Alarm::new()?), relay: Arc::default() };
         let (alarm, relay) = (reaper.alarm.clone(), reaper.relay.clone());
         let work = move || reap_for_ever(&queue, &alarm, &relay);
         thread::Builder::new().name("child reaper".into()).spawn(work)?;
-        Ok(slot.insert(reaper).clone())
+        Ok(reaper)
     }
 
     /// Runs `job` on the reaper's thread, and waits for it.

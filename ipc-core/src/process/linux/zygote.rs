@@ -1,5 +1,7 @@
 //! The parent's handle on a zygote, which it starts again if it dies.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use super::start;
@@ -12,6 +14,7 @@ use crate::sandbox::Policy;
 use crate::sandbox::linux::beyond_a_zygote;
 use crate::session::DEFAULT_STALL;
 use crate::session::unconnected::End;
+use crate::sys::PerProcess;
 use crate::{Endpoint, Limits};
 
 const NAME: &str = "zygote";
@@ -20,7 +23,8 @@ const NAME: &str = "zygote";
 pub(in crate::process) struct Zygote {
     roles: Vec<(RoleName, Policy)>,
     options: Options,
-    current: Mutex<Incarnation>,
+    /// A fork of this process needs a zygote of its own, whose children are its own too.
+    current: PerProcess<Mutex<Incarnation>>,
 }
 
 #[derive(Debug)]
@@ -49,13 +53,20 @@ impl Zygote {
             Ok((name, policy))
         };
         let roles = roles.iter().map(admit).collect::<Result<Vec<_>, _>>()?;
-        let (child, requests) = exec(&roles, options)?;
-        let current = Incarnation { child, requests, restarts: RestartLimit::default(), number: 0 };
-        Ok(Self { roles, options: options.clone(), current: Mutex::new(current) })
+        let zygote = Self { roles, options: options.clone(), current: PerProcess::new() };
+        zygote.current().map(|_| zygote)
     }
 
-    pub(in crate::process) fn child(&self) -> Child {
-        self.current.lock().child.clone()
+    fn current(&self) -> Result<Arc<Mutex<Incarnation>>, SpawnError> {
+        self.current.try_get(|| {
+            let (child, requests) = exec(&self.roles, &self.options)?;
+            let restarts = RestartLimit::default();
+            Ok(Mutex::new(Incarnation { child, requests, restarts, number: 0 }))
+        })
+    }
+
+    pub(in crate::process) fn child(&self) -> Result<Child, SpawnError> {
+        Ok(self.current()?.lock().child.clone())
     }
 
     pub(in crate::process) fn fork(
@@ -81,10 +92,10 @@ impl Zygote {
         let needs = Needs::of(role, policy);
 
         // A zygote may have died at any moment before this, so one that fails gets one successor.
-        let mut last_asked = None;
+        let (current, mut last_asked) = (self.current()?, None);
         for _ in 0..2 {
             let ask = |startup| {
-                let mut current = self.current.lock();
+                let mut current = current.lock();
                 if last_asked == Some(current.number) || current.child.try_wait().is_some() {
                     self.replace(&mut current)?;
                 }

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use super::logging::{self, parent::InOpen};
 use super::{Facade, Forwarding, Level, Levels, Record};
 use crate::LinkSet;
+use crate::sys::PerProcess;
 
 /// Records that a child may log at once.
 const BURST: u32 = 5000;
@@ -166,12 +167,8 @@ struct LogThread {
 
 impl LogThread {
     fn adopt(source: Arc<Source>) -> io::Result<()> {
-        static THREAD: Mutex<Option<LogThread>> = Mutex::new(None);
-        let mut slot = THREAD.lock();
-        let relay = match &mut *slot {
-            Some(relay) => relay,
-            none => none.insert(Self::start()?),
-        };
+        static THREAD: PerProcess<LogThread> = PerProcess::new();
+        let relay = THREAD.try_get(Self::start)?;
         let _ = relay.arrivals.send(source);
         relay.waker.wake_by_ref();
         Ok(())

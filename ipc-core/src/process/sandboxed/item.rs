@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::sandboxed::Callee;
 use super::{ReadAnswer, Sandboxed, unless_unsent};
-use crate::process::role::implicit_spawner;
 use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner};
 use crate::sandbox::Policy;
 use crate::wire::frame::{LinkFrame, Purpose};
@@ -45,7 +44,7 @@ impl Item {
         Self {
             role: Role::new(name, main).policy(policy).with_max_size(DEFAULT_MAX_SIZE),
             timeout: || DEFAULT_TIMEOUT,
-            spawner: implicit_spawner,
+            spawner: Spawner::default,
             is_reused,
             pool: OnceLock::new(),
         }

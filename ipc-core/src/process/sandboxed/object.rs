@@ -1,15 +1,16 @@
 //! The parent's side of an object that lives in a child.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use super::item::Write;
 use super::sandboxed::Caller;
 use super::{Item, ReadAnswer, unless_unsent};
 use crate::process::semaphore::{Permit, Semaphore};
 use crate::process::{Child, Failure};
-use crate::{Endpoint, Transport};
+use crate::wire::frame::LinkFrame;
+use crate::{Endpoint, Error, Transport};
 
 /// What a generated handle holds.
 pub struct Object {
@@ -45,7 +46,7 @@ impl Item {
 impl Object {
     /// Calls a constructor or a method.
     pub fn call<T>(&self, write: impl Write, read: ReadAnswer<T>) -> Result<T, Failure> {
-        let frame = self.item.encode(write)?;
+        let frame = self.encode(write)?;
         let _running = self.begin(self.semaphore.enter().wait());
         let answered = self.caller.__link().call_encoded(frame, read).wait();
         unless_unsent(answered.map_err(|error| self.child.explain(error))?)
@@ -58,13 +59,23 @@ impl Object {
         write: impl Write,
         read: ReadAnswer<T>,
     ) -> Result<T, Failure> {
-        let frame = self.item.encode(write)?;
+        let frame = self.encode(write)?;
         let _running = self.begin(self.semaphore.enter().await);
         let error = match self.caller.__link().call_encoded(frame, read).await {
             Ok(answered) => return unless_unsent(answered),
             Err(error) => error,
         };
         Err(self.child.explain_async(error).await)
+    }
+
+    fn encode(&self, write: impl Write) -> Result<LinkFrame, Error> {
+        if self.child.is_inherited() {
+            let name = self.child.name();
+            let reason =
+                format!("this `{name}` belongs to the process that this one was forked from");
+            return Err(io::Error::other(reason).into());
+        }
+        self.item.encode(write)
     }
 
     fn begin(&self, permit: Permit) -> RunningCall<'_> {

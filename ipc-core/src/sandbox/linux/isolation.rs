@@ -1,4 +1,6 @@
-//! Namespaces and the empty root. Each may be unavailable, and then says why.
+//! Namespaces and the empty root. A host may withhold each, and the layer is then missing.
+//!
+//! A shortage is no such answer. It passes, so it fails the spawn rather than weaken one child.
 
 use std::io;
 
@@ -9,36 +11,35 @@ use nix::unistd::{chdir, chroot};
 
 use crate::sys::process::SingleThreaded;
 
+/// The inner error is why the layer is missing. The outer one is a shortage.
+type Outcome = io::Result<Result<(), String>>;
+
 /// No ID is mapped into it, so the process has no identity there to gain privileges with.
-pub(super) fn enter_user_namespace() -> Result<(), String> {
+pub(super) fn enter_user_namespace() -> Outcome {
     // Two steps, because Ubuntu grants the namespace and then withholds its capabilities.
-    unshare(CloneFlags::CLONE_NEWUSER)
-        .and_then(|()| unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS))
-        .map_err(|errno| {
-            format!(
-                "unshare failed ({}); a container's seccomp profile, an AppArmor rule or the sysctl \
-                 user.max_user_namespaces forbids it",
-                errno.desc()
-            )
-        })
+    let entered = unshare(CloneFlags::CLONE_NEWUSER)
+        .and_then(|()| unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS));
+    let cause = "a container's seccomp profile, an AppArmor rule or the sysctl \
+                 user.max_user_namespaces forbids it";
+    judge("unshare", entered.map_err(Into::into), cause)
 }
 
-pub(super) fn leave_network() -> Result<(), String> {
-    unshare(CloneFlags::CLONE_NEWNET)
-        .map_err(|errno| needs_user_namespace("unshare", &errno.into()))
+const NEEDS_USER_NAMESPACE: &str = "it needs a user namespace";
+
+pub(super) fn leave_network() -> Outcome {
+    judge("unshare", unshare(CloneFlags::CLONE_NEWNET).map_err(Into::into), NEEDS_USER_NAMESPACE)
 }
 
 /// Makes the root a directory that is empty, and in which nothing can ever be created.
 ///
 /// A helper that shares this process's root moves it into the helper's own `/proc` entry, and exits.
-pub(super) fn empty_root(alone: &SingleThreaded) -> Result<(), String> {
-    in_helper(alone, CloneFlags::CLONE_FS, || chroot("/proc/self/fdinfo").and_then(|()| chdir("/")))
-        .map_err(|error| needs_user_namespace("chroot", &error))
+pub(super) fn empty_root(alone: &SingleThreaded) -> Outcome {
+    let enter = || chroot("/proc/self/fdinfo").and_then(|()| chdir("/"));
+    judge("chroot", in_helper(alone, CloneFlags::CLONE_FS, enter), NEEDS_USER_NAMESPACE)
 }
 
-pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Result<(), String> {
-    in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(()))
-        .map_err(|error| needs_user_namespace("clone", &error))
+pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Outcome {
+    judge("clone", in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(())), NEEDS_USER_NAMESPACE)
 }
 
 fn in_helper(
@@ -54,6 +55,14 @@ fn in_helper(
     }
 }
 
-fn needs_user_namespace(call: &str, error: &io::Error) -> String {
-    format!("{call} failed ({error}); it needs a user namespace")
+/// `cause` is the likely one for a host that refuses `call`.
+fn judge(call: &str, result: io::Result<()>, cause: &str) -> Outcome {
+    let Err(error) = result else { return Ok(Ok(())) };
+    let shortage = match error.raw_os_error().map(Errno::from_raw) {
+        Some(Errno::EAGAIN) => "this user has too many processes; see `ulimit -u` and `pids.max`",
+        Some(Errno::ENOMEM) => "the host is short of memory",
+        Some(Errno::EMFILE | Errno::ENFILE) => "too many files are open",
+        _ => return Ok(Err(format!("{call} failed ({error}); {cause}"))),
+    };
+    Err(io::Error::new(error.kind(), format!("the sandbox cannot be set up ({error}): {shortage}")))
 }

@@ -40,12 +40,12 @@ pub(crate) fn isolate(
     if policy.has(Grant::Dns) {
         alone.resolve_without_modules();
     }
-    layers.record(Layer::UserNamespace, isolation::enter_user_namespace());
+    layers.record(Layer::UserNamespace, isolation::enter_user_namespace()?);
     if !policy.has(Grant::Network) {
-        layers.record(Layer::NetworkNamespace, isolation::leave_network());
+        layers.record(Layer::NetworkNamespace, isolation::leave_network()?);
     }
     if !policy.has_paths() {
-        layers.record(Layer::EmptyRoot, isolation::empty_root(alone));
+        layers.record(Layer::EmptyRoot, isolation::empty_root(alone)?);
     }
     sys::process::drop_bounding_set();
     layers.record(Layer::Landlock, paths::restrict_role(policy)?);
@@ -96,7 +96,7 @@ pub(crate) fn seal_zygote<'a>(
     policies: impl Iterator<Item = &'a Policy>,
     layers: &mut Layers,
 ) -> io::Result<()> {
-    layers.record(Layer::PidNamespace, isolation::try_pid_namespace(alone));
+    layers.record(Layer::PidNamespace, isolation::try_pid_namespace(alone)?);
     let has_pid_namespaces = layers.has(Layer::PidNamespace);
     if !has_pid_namespaces {
         sys::process::drop_capabilities()?;

@@ -9,11 +9,12 @@ mod waiters;
 
 use std::any::Any;
 use std::io;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::state::{DEFAULT_STALL, Driver, LinkState};
 use super::Spec;
@@ -42,6 +43,8 @@ pub(crate) struct Connection {
     pub socket: Arc<Socket>,
     /// Something that must live as long as the link, such as the child at its other end.
     pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
+    /// Set for whoever has asked whether the link had closed by the time that it was dropped.
+    pub was_closed: OnceLock<Arc<AtomicBool>>,
     core: Mutex<LinkState>,
 }
 
@@ -78,6 +81,7 @@ impl Connection {
             settings,
             socket,
             companion: OnceLock::new(),
+            was_closed: OnceLock::new(),
             core: Mutex::new(core),
         })
     }
@@ -86,12 +90,25 @@ impl Connection {
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut LinkState) -> T) -> T {
         let mut core = self.core.lock();
         let outcome = act(&mut core);
-        if core.waiters.has_due() {
-            let due = core.waiters.take_due();
-            drop(core);
-            due.into_iter().for_each(Waker::wake);
+        if core.waiters.has_due() || core.unlogged.is_some() {
+            self.unlock_and_tell(core);
         }
         outcome
+    }
+
+    /// Wakers and subscribers are foreign code, so they run once the link is unlocked.
+    fn unlock_and_tell(&self, mut core: MutexGuard<'_, LinkState>) {
+        let (due, failure) = (core.waiters.take_due(), core.unlogged.take());
+        drop(core);
+        due.into_iter().for_each(Waker::wake);
+        if let Some(error) = failure {
+            super::log_failure(self.spec, &error);
+        }
+    }
+
+    /// Whether the peer has gone or the session is over. `core` is this link's.
+    pub(super) fn is_closed(&self, core: &LinkState) -> bool {
+        core.machine.is_over() || self.socket.has_hung_up()
     }
 
     /// Moves bytes until `attempt` has an outcome, or fails as `TimedOut`.

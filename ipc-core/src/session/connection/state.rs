@@ -3,6 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::waiters::Waiters;
 use crate::session::machine::Machine;
 use crate::session::{Limits, Offence, Spec};
@@ -27,8 +29,9 @@ const PUMPS_PER_LANE: u32 = 64;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Driver {
     Set,
+    /// Each runtime that awaits the link has a task of its own, since another may be idle.
     #[cfg(feature = "tokio")]
-    Tokio,
+    Tokio(tokio::runtime::Id),
 }
 
 #[derive(Debug)]
@@ -36,10 +39,12 @@ pub(crate) struct LinkState {
     pub machine: Machine,
     pub waiters: Waiters,
     pub spin: Spin,
-    pub driver: Option<Driver>,
+    pub drivers: SmallVec<[Driver; 1]>,
     pub is_nonblocking: bool,
-    /// Some other thread or loop empties the inbox, so a call may wait behind a full one.
-    pub is_drained_elsewhere: bool,
+    /// Senders that have been split off, and so suggest that another thread empties the inbox.
+    pub senders: usize,
+    /// Why the link failed, until that has been logged.
+    pub unlogged: Option<Error>,
     /// Handles of any kind. The link is finished when none is left and its output is gone.
     pub holders: usize,
     /// Handles that can receive.
@@ -62,9 +67,10 @@ impl LinkState {
             machine: Machine::new(spec, side),
             waiters: Waiters::default(),
             spin: Spin::default(),
-            driver: None,
+            drivers: SmallVec::new(),
             is_nonblocking: false,
-            is_drained_elsewhere: false,
+            senders: 0,
+            unlogged: None,
             holders: 0,
             listeners: 0,
             transport,
@@ -85,7 +91,7 @@ impl LinkState {
     }
 
     pub(crate) fn sends_block(&self) -> bool {
-        !self.is_nonblocking && self.driver.is_none()
+        !self.is_nonblocking && self.drivers.is_empty()
     }
 
     /// Whether nobody holds the link, and its output is gone.
@@ -93,9 +99,9 @@ impl LinkState {
         self.holders == 0 && !self.has_output()
     }
 
-    /// Leaves the link without a driver, and wakes those who relied on it to find another.
-    pub(crate) fn dismiss_driver(&mut self) {
-        self.driver = None;
+    /// Wakes those who relied on the driver, to find another.
+    pub(crate) fn dismiss(&mut self, driver: Driver) {
+        self.drivers.retain(|known| *known != driver);
         self.waiters.notify_everyone();
     }
 
@@ -154,7 +160,8 @@ impl LinkState {
 
     /// Whether an answer cannot arrive until the caller itself receives something.
     pub(crate) fn is_stuck(&self) -> bool {
-        self.needs_room && !self.is_drained_elsewhere && !self.machine.has_room_to_receive()
+        let is_drained_elsewhere = || self.senders > 0 || self.drivers.contains(&Driver::Set);
+        self.needs_room && !is_drained_elsewhere() && !self.machine.has_room_to_receive()
     }
 
     /// Moves what can be moved, with one read at most. `false` means that nothing could.
@@ -294,7 +301,7 @@ impl LinkState {
 
     fn patience(&self, flow: Flow) -> Option<Duration> {
         let has_default =
-            flow == Flow::Congested || self.driver == Some(Driver::Set) || self.holders == 0;
+            flow == Flow::Congested || self.drivers.contains(&Driver::Set) || self.holders == 0;
         self.stall_limit.or(has_default.then_some(DEFAULT_STALL))
     }
 
@@ -306,6 +313,9 @@ impl LinkState {
 
     /// Ends the link. Messages accepted earlier are still delivered.
     pub(crate) fn fail(&mut self, error: Error) {
+        if self.end.is_none() && !matches!(error, Error::Closed) {
+            self.unlogged = Some(error.clone());
+        }
         self.end.get_or_insert(error);
         self.transport.shut_down();
         self.incoming = Incoming::default();

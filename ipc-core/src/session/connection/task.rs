@@ -21,16 +21,17 @@ impl Connection {
         attempt: impl FnOnce(&mut LinkState) -> Option<Result<T>>,
         register: impl FnOnce(&mut LinkState),
     ) -> Poll<Result<T>> {
-        if let Err(error) = self.ensure_driver() {
-            return Poll::Ready(Err(error.into()));
-        }
+        let driver = match self.ensure_driver() {
+            Ok(driver) => driver,
+            Err(error) => return Poll::Ready(Err(error.into())),
+        };
         self.with(|core| match attempt(core) {
             Some(outcome) => Poll::Ready(outcome),
             None => {
                 register(core);
-                if core.driver.is_none() {
+                if !core.drivers.contains(&driver) {
                     // It left since the check above, too early to wake this task.
-                    core.dismiss_driver();
+                    core.dismiss(driver);
                 }
                 Poll::Pending
             }
@@ -45,24 +46,38 @@ impl Connection {
         poll_fn(|context| self.poll(&mut attempt, |core| core.waiters.add(context.waker()))).await
     }
 
-    fn ensure_driver(self: &Arc<Self>) -> io::Result<()> {
-        if self.with(|core| core.driver.is_some() || core.driver.replace(Driver::Tokio).is_some()) {
-            return Ok(());
+    /// The driver that the current task can rely on.
+    fn ensure_driver(self: &Arc<Self>) -> io::Result<Driver> {
+        let runtime = match Handle::try_current() {
+            Ok(runtime) => runtime,
+            // Another executor may await a link that something else drives.
+            Err(error) => {
+                let driver = self.with(|core| core.drivers.first().copied());
+                return driver.ok_or_else(|| io::Error::other(error));
+            }
+        };
+        let driver = Driver::Tokio(runtime.id());
+        let present = self.with(|core| {
+            let present = [Driver::Set, driver].into_iter().find(|it| core.drivers.contains(it));
+            core.drivers.extend(present.is_none().then_some(driver));
+            present
+        });
+        if let Some(present) = present {
+            return Ok(present);
         }
-        let lease = Lease(self.clone());
-        let runtime = Handle::try_current().map_err(io::Error::other)?;
+        let lease = Lease(self.clone(), driver);
         let mut task = Task { socket: Registration::new(&self.socket)?, timer: None, lease };
         runtime.spawn(poll_fn(move |context| task.poll(context)));
-        Ok(())
+        Ok(driver)
     }
 }
 
-/// Lets another runtime take the link over when this one shuts down.
-struct Lease(Arc<Connection>);
+/// Takes a runtime off the link's drivers when it shuts down.
+struct Lease(Arc<Connection>, Driver);
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.with(LinkState::dismiss_driver);
+        self.0.with(|core| core.dismiss(self.1));
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) mod descriptor;
 pub(crate) mod emulate;
 pub(crate) mod file;
 #[expect(unsafe_code)]
+mod fork;
+#[expect(unsafe_code)]
 pub(crate) mod memory;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
@@ -38,6 +40,7 @@ mod wait;
 
 pub(crate) use std::os::fd::AsFd;
 
+pub(crate) use fork::generation;
 pub(crate) use poller::Poller;
 #[cfg(feature = "tokio")]
 pub(crate) use registration::Registration;

@@ -88,6 +88,10 @@ impl Socket {
         }
     }
 
+    pub(crate) fn has_hung_up(&self) -> bool {
+        super::is_ready(self, crate::sys::Interest::NONE)
+    }
+
     /// Ends both directions at once, even if another process still holds this end.
     pub(crate) fn shut_down(&self) {
         let _ = socket::shutdown(self.as_raw_fd(), Shutdown::Both);

@@ -29,6 +29,11 @@ pub trait AsFd {}
 
 impl<T> AsFd for T {}
 
+/// A number that is another in the child of a `fork`.
+pub(crate) fn generation() -> u32 {
+    std::process::id()
+}
+
 /// No role dies of a signal here.
 pub(crate) fn signal_name(_: i32) -> Option<&'static str> {
     None

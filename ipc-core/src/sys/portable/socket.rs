@@ -135,7 +135,7 @@ impl Socket {
         self.0.shut_down();
     }
 
-    pub(super) fn has_hung_up(&self) -> bool {
+    pub(crate) fn has_hung_up(&self) -> bool {
         self.0.pair.lock().is_closed
     }
 

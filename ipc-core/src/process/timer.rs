@@ -1,0 +1,92 @@
+//! One thread that wakes whoever has asked for a time.
+//!
+//! It sleeps on std's condition variable. parking_lot keeps its sleepers in one table for the whole
+//! process, where a fork would inherit this thread's entry without the thread.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
+use std::time::Instant;
+use std::{io, thread};
+
+use crate::sys::PerProcess;
+
+#[derive(Debug, Default)]
+struct Timers {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct Queue {
+    /// By time, and then by number.
+    wakers: BTreeMap<(Instant, u64), Waker>,
+    last_number: u64,
+    /// When the thread wakes by itself, if it will.
+    next_look: Option<Instant>,
+}
+
+/// A wake-up at some time. Dropping it withdraws that.
+#[derive(Debug)]
+pub(super) struct Timer {
+    timers: Arc<Timers>,
+    pub at: Instant,
+    number: u64,
+}
+
+impl Timer {
+    /// It fails if the thread cannot start.
+    pub(super) fn new(at: Instant, waker: Waker) -> io::Result<Self> {
+        static TIMERS: PerProcess<Arc<Timers>> = PerProcess::new();
+        let timers = Arc::clone(&*TIMERS.try_get(Timers::start)?);
+        let mut queue = timers.lock();
+        queue.last_number += 1;
+        let number = queue.last_number;
+        queue.wakers.insert((at, number), waker);
+        if queue.next_look.is_none_or(|look| at < look) {
+            timers.changed.notify_one();
+        }
+        drop(queue);
+        Ok(Self { timers, at, number })
+    }
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        let _waker = self.timers.lock().wakers.remove(&(self.at, self.number));
+    }
+}
+
+impl Timers {
+    fn start() -> io::Result<Arc<Self>> {
+        let timers = Arc::<Self>::default();
+        let theirs = timers.clone();
+        let work = move || loop {
+            theirs.next_due().wake();
+        };
+        thread::Builder::new().name("deadlines".into()).spawn::<_, ()>(work)?;
+        Ok(timers)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn next_due(&self) -> Waker {
+        let mut queue = self.lock();
+        loop {
+            let now = Instant::now();
+            if let Some(first) = queue.wakers.first_entry().filter(|first| first.key().0 <= now) {
+                return first.remove();
+            }
+            queue.next_look = queue.wakers.keys().next().map(|&(at, _)| at);
+            queue = match queue.next_look {
+                Some(at) => {
+                    let woken = self.changed.wait_timeout(queue, at - now);
+                    woken.unwrap_or_else(PoisonError::into_inner).0
+                }
+                None => self.changed.wait(queue).unwrap_or_else(PoisonError::into_inner),
+            };
+        }
+    }
+}

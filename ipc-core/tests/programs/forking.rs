@@ -1,0 +1,82 @@
+//! A program that forks without exec, as daemons and pre-fork servers do.
+
+#![expect(unsafe_code, reason = "forking")]
+
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use ipc_core::process::{Exit, Pool, Spares};
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, alarm, fork};
+
+use crate::dispatch_all;
+use crate::servant::{GUARD, SERVANT, assert_serves, exit_of, process_spawners, stubborn};
+
+/// Runs `work` in a fork, on the fork's copy of `inherited`, and checks that it passes.
+fn in_a_fork<T>(inherited: T, work: impl FnOnce(T)) -> T {
+    // SAFETY: the other threads are the library's, and surviving them is what is tested.
+    match unsafe { fork() }.unwrap() {
+        ForkResult::Child => {
+            alarm::set(GUARD.as_secs() as u32);
+            std::process::exit(catch_unwind(AssertUnwindSafe(|| work(inherited))).is_err().into())
+        }
+        ForkResult::Parent { child } => {
+            assert_eq!(waitpid(child, None).unwrap(), WaitStatus::Exited(child, 0));
+            inherited
+        }
+    }
+}
+
+pub(crate) fn spawners_pools_and_deadlines_work_after_a_fork_and_in_its_parent() {
+    dispatch_all();
+    for spawner in process_spawners() {
+        let pool = Pool::new(&spawner, &SERVANT, NonZeroUsize::MIN, GUARD);
+        let spares = Spares::new(&spawner, &SERVANT, NonZeroUsize::MIN).unwrap();
+        let exercise = |(pool, spares): &(Pool<_>, Spares<_>)| {
+            assert_eq!(
+                pool.call(|servant: &crate::servant::errand::Client| servant.echo(7)).unwrap(),
+                7
+            );
+            assert_serves(&spares.take().unwrap().1);
+            let (child, _link) = stubborn(&spawner);
+            child.kill_after(Duration::from_millis(1));
+            assert_eq!(exit_of(&child), Exit::TimedOut);
+        };
+        let inherited = (pool, spares);
+        exercise(&inherited);
+        exercise(&in_a_fork(inherited, |inherited| exercise(&inherited)));
+    }
+}
+
+struct Counter(u32);
+
+#[ipc_core::sandboxed]
+impl Counter {
+    fn new() -> Self {
+        Self(0)
+    }
+
+    fn next(&mut self) -> u32 {
+        self.0 += 1;
+        self.0
+    }
+}
+
+pub(crate) fn a_fork_can_neither_use_nor_end_what_belongs_to_its_parent() {
+    dispatch_all();
+    let inherited = (Counter::new().unwrap(), SERVANT.spawn().unwrap());
+    let (mut counter, (child, link)) = in_a_fork(inherited, |(mut counter, (child, _link))| {
+        let failure = counter.next().unwrap_err().to_string();
+        assert!(
+            failure.contains("belongs to the process that this one was forked from"),
+            "{failure}"
+        );
+        assert_eq!(Counter::new().unwrap().next().unwrap(), 1);
+        child.kill();
+        assert_eq!([child.wait(), child.shutdown(GUARD)], [Exit::Unknown, Exit::Unknown]);
+    });
+    assert_eq!(counter.next().unwrap(), 1);
+    assert_serves(&link);
+    assert_eq!(child.try_wait(), None);
+}
