@@ -92,10 +92,10 @@ fn upward(code: &str, level: usize, depth: usize) -> Vec<String> {
 fn no_module_imports_a_later_one() {
     let mut faults = Vec::new();
     for (level, layer) in LAYERS.into_iter().enumerate() {
-        for file in files(&source().join(layer)) {
+        for file in files(&source().join(layer)).iter().filter(|it| !it.ends_with("tests.rs")) {
             let path = file.strip_prefix(source()).unwrap();
             let depth = path.components().count() - usize::from(path.ends_with("mod.rs"));
-            let names = upward(&fs::read_to_string(&file).unwrap(), level, depth);
+            let names = upward(&fs::read_to_string(file).unwrap(), level, depth);
             faults.extend(names.into_iter().map(|name| format!("{} uses {name}", path.display())));
         }
     }

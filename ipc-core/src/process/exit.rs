@@ -5,6 +5,8 @@ use std::fmt;
 use crate::Untrusted;
 use crate::sandbox::{Syscall, remedy};
 
+const NO_PROGRAMS: &str = "a role cannot start a program";
+
 /// Why a child ended. It displays as the rest of a sentence about the child.
 ///
 /// The kind of end is the kernel's word. Messages, addresses and system calls are the child's own
@@ -76,12 +78,20 @@ impl fmt::Display for Exit {
             Self::Success => f.write_str("exited normally"),
             Self::Failed(error) => write!(f, "failed: {error}"),
             Self::Panicked(message) => write!(f, "panicked: {message}"),
-            Self::Blocked(Some(syscall)) => write!(
-                f,
-                "was killed by SIGSYS for the system call {syscall} ({}); if it should be allowed, see {}",
-                syscall.id(),
-                remedy(*syscall)
-            ),
+            Self::Blocked(Some(syscall)) => {
+                write!(
+                    f,
+                    "was killed by SIGSYS for the system call {syscall} ({}); ",
+                    syscall.id()
+                )?;
+                match syscall.name() {
+                    "execve" | "execveat" | "fork" | "vfork" => f.write_str(NO_PROGRAMS),
+                    "clone" | "clone3" => {
+                        write!(f, "{NO_PROGRAMS}, and a thread needs {}", remedy(*syscall))
+                    }
+                    _ => write!(f, "if it should be allowed, see {}", remedy(*syscall)),
+                }
+            }
             Self::Blocked(None) => {
                 f.write_str("was killed by SIGSYS for a system call that it did not name")
             }

@@ -63,7 +63,7 @@ impl Policy {
 
     /// The baseline, for code that looks around and copes with what it finds missing.
     ///
-    /// Every file is absent but `/dev/null`. Asking about the machine, its user or its processors
+    /// Every file is absent but `/dev/null`. Asking the kernel about the machine or its user
     /// fails, and so does starting a thread. Running a program, opening a socket, executable memory
     /// and the like still kill. The memory limit is 2 GiB.
     pub fn tolerant() -> Self {

@@ -47,8 +47,9 @@ impl Drop for Hold {
             {
                 was_closed.store(self.0.is_closed(core), Ordering::Relaxed);
             }
-            if !core.drivers.is_empty() && core.is_finished() {
-                // The driver keeps the socket until its next turn, which may never come.
+            if !core.drivers.is_empty() && core.is_finished() && self.0.maker.is_this_process() {
+                // The driver keeps the socket until its next turn, which may never come. In a fork
+                // this would shut the parent's socket down too.
                 core.fail(Error::Closed);
             } else if core.holders == 0 {
                 core.notify();

@@ -26,7 +26,12 @@ impl Maker {
 }
 
 /// A value that each process makes for itself. One that was inherited is never used or dropped.
-pub(crate) struct PerProcess<T>(Mutex<Option<Made<T>>>);
+///
+/// Each generation has a lock of its own, since another thread may have held the last at the fork.
+pub(crate) struct PerProcess<T>([Mutex<Option<Made<T>>>; GENERATIONS]);
+
+/// Forks of forks after which a lock is used again. A daemon's workers are the third.
+const GENERATIONS: usize = 8;
 
 struct Made<T> {
     maker: Maker,
@@ -44,7 +49,7 @@ impl<T> Drop for Made<T> {
 
 impl<T> PerProcess<T> {
     pub(crate) const fn new() -> Self {
-        Self(Mutex::new(None))
+        Self([const { Mutex::new(None) }; GENERATIONS])
     }
 
     pub(crate) fn get(&self, make: impl FnOnce() -> T) -> Arc<T> {
@@ -53,7 +58,8 @@ impl<T> PerProcess<T> {
     }
 
     pub(crate) fn try_get<E>(&self, make: impl FnOnce() -> Result<T, E>) -> Result<Arc<T>, E> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = &self.0[generation() as usize % GENERATIONS];
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(Made { maker, value: Some(value) }) = &*slot
             && maker.is_this_process()
         {

@@ -171,7 +171,9 @@ impl Encoder {
         let body = std::mem::take(&mut self.frame.body);
         let memory = Sealed::copy_of(&body).map_err(|error| {
             let size = body.len();
-            EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}"))
+            let is_limited = error.kind() == io::ErrorKind::FileTooLarge;
+            let hint = if is_limited { "; raise `Policy::max_file_size`" } else { "" };
+            EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}{hint}"))
         })?;
         self.descriptor(memory.into_descriptor())
     }

@@ -8,30 +8,27 @@ use serde::{Deserialize, Serialize};
 
 use super::{DecodeError, Decoder, EncodeError, Encoder};
 
-/// What a `&Self` argument points to. The child holds a copy, and lends that to the function.
+/// What a `&Self` argument points to. The child holds an `Owned`, and lends that to the function.
+///
+/// As an associated type, `Owned` would make a second and a third error for one mistake.
 #[diagnostic::on_unimplemented(
     message = "a reference to `{Self}` cannot cross a link",
     label = "not serde data",
     note = "derive serde's `Serialize` and `Deserialize` for it",
     note = "a capability or another `Message` moves to the child, so take it by value"
 )]
-pub trait Lent {
-    /// The child's copy.
-    type Owned;
-
+pub trait Lent<Owned> {
     /// Writes it in the parent.
     fn write(&self, out: &mut Encoder) -> Result<(), EncodeError>;
 
     /// Reads it in the child.
-    fn read(input: &mut Decoder<'_>) -> Result<Self::Owned, DecodeError>;
+    fn read(input: &mut Decoder<'_>) -> Result<Owned, DecodeError>;
 }
 
 macro_rules! lent {
     ($(impl[$($parameter:ident)?] $lent:ty => $owned:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl $(<$parameter: Serialize + DeserializeOwned>)? Lent for $lent {
-            type Owned = $owned;
-
+        impl $(<$parameter: Serialize + DeserializeOwned>)? Lent<$owned> for $lent {
             fn write(&self, out: &mut Encoder) -> Result<(), EncodeError> {
                 out.checked::<$owned>(self)
             }
@@ -58,23 +55,18 @@ lent! {
     label = "borrows something other than text or bytes",
     note = "inside another type, only `&str`, `&[u8]` and `&Path` can be borrowed; own the rest"
 )]
-pub trait Borrowing<'a> {
-    /// What the child has.
-    type Received;
-
+pub trait Borrowing<'a, Received> {
     /// Writes it in the parent.
     fn write(&self, out: &mut Encoder) -> Result<(), EncodeError>;
 
     /// Reads it in the child.
-    fn read(input: &mut Decoder<'a>) -> Result<Self::Received, DecodeError>;
+    fn read(input: &mut Decoder<'a>) -> Result<Received, DecodeError>;
 }
 
 macro_rules! borrowing {
     ($($borrowing:ty => $received:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<'a, T: Serialize + Deserialize<'a>> Borrowing<'a> for $borrowing {
-            type Received = $received;
-
+        impl<'a, T: Serialize + Deserialize<'a>> Borrowing<'a, $received> for $borrowing {
             fn write(&self, out: &mut Encoder) -> Result<(), EncodeError> {
                 out.data(self)
             }

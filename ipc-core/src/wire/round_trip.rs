@@ -56,11 +56,12 @@ pub(super) fn write<Received: Serialize + DeserializeOwned>(
     let is_shifted = encoding == Encoding::Compact
         && (!input.is_empty() || budget.fields_read() != notes.fields.get());
     let has_guessed = budget.has_guessed();
-    if is_shifted || digest(value, has_guessed)? != digest(&copy, has_guessed)? {
+    if is_shifted || digest(value, encoding, has_guessed)? != digest(&copy, encoding, has_guessed)?
+    {
         return Err(refusal(&match encoding {
             Encoding::Compact => format!("serde skips a field or a variant of it; {USE_DESCRIBED}"),
             Encoding::Described => "it reads back with another shape, as when an earlier variant \
-                of an `untagged` enum fits too, or a tuple's field is skipped"
+                of an `untagged` enum fits too, or a field that is skipped has another default"
                 .to_owned(),
         }));
     }
@@ -92,7 +93,7 @@ impl Notes {
     fn add(&self, owner: &'static str, part: Part) {
         // An address is never as small as an index or a count.
         let part = match part {
-            Part::Kind(name) => name.as_ptr().addr(),
+            Part::Kind(name) | Part::Skipped(name) => name.as_ptr().addr(),
             Part::Variant(index) => 2 * index as usize,
             Part::Fields(count) => {
                 self.fields.set(self.fields.get() + count);
@@ -109,17 +110,21 @@ impl Notes {
     }
 }
 
-/// A sum over the value's variants and field counts, and if `is_thorough` over its other parts too.
-/// A sum does not depend on the order of a hash map.
-fn digest(value: &(impl Serialize + ?Sized), is_thorough: bool) -> Result<u64, EncodeError> {
+/// A sum over the value's variants, field counts and skipped fields, and if `is_thorough` over its
+/// other parts too. A sum does not depend on the order of a hash map.
+fn digest(
+    value: &(impl Serialize + ?Sized),
+    encoding: Encoding,
+    is_thorough: bool,
+) -> Result<u64, EncodeError> {
     let sum = Cell::new(0u64);
     let add = |_, part: Part| {
-        if is_thorough || matches!(part, Part::Variant(_) | Part::Fields(_)) {
+        if is_thorough || matches!(part, Part::Variant(_) | Part::Fields(_) | Part::Skipped(_)) {
             let mut hasher = DefaultHasher::new();
             part.hash(&mut hasher);
             sum.set(sum.get().wrapping_add(hasher.finish()));
         }
     };
-    Encoding::Described.write(value, Some(&add), &mut Vec::new())?;
+    encoding.write(value, Some(&add), &mut Vec::new())?;
     Ok(sum.get())
 }

@@ -21,6 +21,8 @@ pub(super) enum Part {
     Fields(usize),
     /// A named field.
     Field(&'static str),
+    /// A named field that was left out.
+    Skipped(&'static str),
 }
 
 /// Told of each part, with the name of the Rust type that wrote it.
@@ -170,8 +172,8 @@ impl<'a, S: Serializer> Serializer for Watched<'a, S> {
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<S::Ok, S::Error> {
-        // Bytes have no shape that could go wrong.
         if let Some(bytes) = as_bytes(&items) {
+            self.note(Part::Kind("seq of u8"));
             return self.inner.collect_seq(bytes);
         }
         let items = items.into_iter();
@@ -214,6 +216,7 @@ macro_rules! compounds {
                     self.watch.skipped.set(Some(key));
                     return Err(C::Error::custom("a field is skipped"));
                 }
+                self.note(Part::Skipped(key));
                 self.inner.$skip(key)
             })?
 

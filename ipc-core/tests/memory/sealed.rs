@@ -106,19 +106,19 @@ fn the_smallest_and_largest_tiles_arrive_with_or_without_a_memfd() {
     let without_memfds = Policy::baseline().refuse(Syscall::memfd_create, ENOSYS);
     for size in [size(1, 1), size(TileSize::MAX_SIDE, TileSize::MAX_SIDE)] {
         let pixels = noise(1, size.bytes());
-        for (spawner, is_in_band) in [
-            (Spawner::processes(), false),
-            (Spawner::processes().policy(without_memfds.clone()), true),
-            (Spawner::threads(), false),
-        ] {
+        let starved = Spawner::processes().policy(without_memfds.clone());
+        for spawner in [Spawner::processes(), starved, Spawner::threads()] {
             let (_child, inverter) = spawner.spawn(&INVERTER).unwrap();
             let flip = |tile| inverter.flip(tile).wait().unwrap();
             let once = flip(tile_of(size, &pixels));
             let twice = flip(once).map().unwrap();
             assert!(twice.size() == size && twice.pixels() == pixels, "{size} by {spawner:?}");
 
-            let has_descriptor = offer("TileParts", flip(tile_of(size, &pixels))).is_ok();
-            assert_eq!(has_descriptor, !is_in_band, "{size} by {spawner:?}");
+            // A tile that came in a message goes on as shared memory.
+            assert!(
+                offer("TileParts", flip(tile_of(size, &pixels))).is_ok(),
+                "{size} by {spawner:?}"
+            );
         }
     }
 }

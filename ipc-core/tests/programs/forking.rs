@@ -61,11 +61,17 @@ impl Counter {
         self.0 += 1;
         self.0
     }
+
+    async fn peek(&self) -> u32 {
+        self.0
+    }
 }
 
 pub(crate) fn a_fork_can_neither_use_nor_end_what_belongs_to_its_parent() {
     dispatch_all();
     let inherited = (Counter::new().unwrap(), SERVANT.spawn().unwrap());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    assert_eq!(runtime.block_on(inherited.0.peek()).unwrap(), 0);
     let (mut counter, (child, link)) = in_a_fork(inherited, |(mut counter, (child, _link))| {
         let failure = counter.next().unwrap_err().to_string();
         assert!(

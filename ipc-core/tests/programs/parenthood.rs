@@ -63,6 +63,8 @@ impl Holdings {
     fn at_rest(spawners: &[Spawner]) -> Self {
         for spawner in spawners {
             let (child, link) = spawner.spawn(&SERVANT).unwrap();
+            // The first deadline starts the timers' thread.
+            child.kill_after(GUARD);
             assert_eq!(child.shutdown(GUARD), Exit::Success);
             drop(link);
         }

@@ -171,7 +171,7 @@ fn without_seccomp_nothing_runs() {
 }
 
 #[test]
-fn a_shortage_of_processes_or_memory_is_an_error_and_not_a_missing_layer() {
+fn a_shortage_of_processes_is_an_error_and_not_a_missing_layer() {
     let stderrs = succeed_as_each_user(|directory| {
         // Only the helper that empties the root shares its file system but not its memory.
         let (flags, wanted) = ((libc::CLONE_FS | libc::CLONE_VM) as u64, libc::CLONE_FS as u64);
@@ -179,8 +179,15 @@ fn a_shortage_of_processes_or_memory_is_an_error_and_not_a_missing_layer() {
         for error in refusals(Spawner::processes(), directory) {
             assert!(error.to_string().contains("too many processes"), "{error}");
         }
-        deny(&[libc::SYS_unshare], libc::CLONE_NEWNET, libc::ENOMEM);
-        assert!(ACTOR.spawn().unwrap_err().to_string().contains("Cannot allocate memory"));
     });
     assert!(!stderrs.concat().contains("empty root layer"), "{stderrs:?}");
+}
+
+#[test]
+fn a_shortage_of_memory_is_an_error_and_not_a_missing_layer() {
+    succeed_as_each_user(|_| {
+        deny(&[libc::SYS_unshare], libc::CLONE_NEWNET, libc::ENOMEM);
+        let error = ACTOR.spawn().unwrap_err().to_string();
+        assert!(error.contains("the host is short of memory"), "{error}");
+    });
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ipc_core::capability::SealedBytes;
+use ipc_core::sandbox::Policy;
 use ipc_core::{Function, Role, Serde, sandboxed};
 use serde::{Deserialize, Serialize};
 
@@ -79,4 +80,14 @@ fn a_function_role_can_raise_its_limits_and_take_a_serde_type() {
     assert_mentions(PLAIN.call(bytes.clone(), TIMEOUT).err().unwrap(), "raise `max_size`");
     assert!(PLAIN.max_size(21 * MIB).call(bytes.clone(), TIMEOUT).unwrap().0.pixels == bytes);
     assert_eq!(SEALED.call(SealedBytes::new(&bytes), TIMEOUT).unwrap(), bytes.len());
+}
+
+#[sandboxed(policy = || Policy::tolerant().max_file_size(1 << 20))]
+fn blank(length: usize) -> Vec<u8> {
+    vec![0; length]
+}
+
+#[test]
+fn a_result_over_the_limit_on_files_names_that_limit() {
+    assert_mentions(blank(17 * MIB).unwrap_err(), "raise `Policy::max_file_size`");
 }

@@ -36,6 +36,7 @@ impl Notebook {
     }
 
     fn maybe(is_made: bool) -> Option<Self> {
+        assert_eq!(Self::new().lines.len(), 1);
         is_made.then(Self::new)
     }
 
@@ -148,6 +149,26 @@ async fn an_object_may_be_async() {
         [counter.next().await.unwrap(), counter.next().await.unwrap()]
     });
     assert_eq!(task.await.unwrap(), [6, 7]);
+}
+
+struct Sleeper;
+
+#[sandboxed(timeout = Duration::from_secs(3))]
+impl Sleeper {
+    fn new() -> Self {
+        Self
+    }
+
+    async fn sleep(&self, millis: u64) {
+        std::thread::sleep(Duration::from_millis(millis));
+    }
+}
+
+#[tokio::test]
+async fn the_time_of_an_abandoned_call_is_not_charged_to_the_next() {
+    let sleeper = Sleeper::new().unwrap();
+    tokio::time::timeout(Duration::ZERO, sleeper.sleep(1600)).await.unwrap_err();
+    sleeper.sleep(1600).await.unwrap();
 }
 
 struct Stuck;

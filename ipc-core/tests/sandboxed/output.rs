@@ -3,6 +3,7 @@
 //! A logger is for a whole process, so each case runs in a process of its own.
 
 use std::fmt::{Debug, Write};
+use std::io::IoSlice;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
@@ -11,6 +12,7 @@ use ipc_core::process::{RestartLimit, Spawner, Supervisor};
 use ipc_core::sandbox::Policy;
 use ipc_core::testing::Forgery;
 use ipc_core::{Function, Role, Start, sandboxed};
+use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use tracing::field::Field;
 use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::{Layer, filter};
@@ -120,6 +122,33 @@ fn a_flood_is_cut_and_what_was_dropped_is_counted() {
     assert!((5000..=5001 + number_after("took ")).contains(&delivered), "{delivered}");
 }
 
+/// Sends each of its sockets down itself, with the first byte of a frame, and exits.
+#[sandboxed]
+#[expect(unsafe_code, reason = "a compromised child")]
+fn tie_knots() {
+    for number in 0..32 {
+        let (socket, byte) = ([number], [IoSlice::new(&[0])]);
+        let rights = [ControlMessage::ScmRights(&socket)];
+        let _ = sendmsg::<()>(number, &byte, &rights, MsgFlags::MSG_NOSIGNAL, None);
+    }
+    // SAFETY: it only ends the process.
+    unsafe { nix::libc::_exit(1) }
+}
+
+#[test]
+fn a_child_cannot_keep_its_log_link_open_after_its_end() {
+    stderr_of("0", || {
+        install_printer();
+        let descriptors = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+        tie_knots().unwrap_err();
+        let before = descriptors();
+        for _ in 0..20 {
+            tie_knots().unwrap_err();
+        }
+        assert!(descriptors() < before + 20);
+    });
+}
+
 impl<S: tracing::Subscriber> Layer<S> for Printer {
     fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
         let mut line = format!("{} {}", event.metadata().level(), event.metadata().target());
@@ -170,6 +199,7 @@ fn a_panic_shows_its_frames_only_when_the_parent_asks() {
     let [with, without] = ["1", "0"].map(|backtrace| stderr_of(backtrace, work));
     assert_mentions(&with, "`panicking` panicked; its stack backtrace:\n");
     assert_mentions(&with, ": sandboxed::output::where_it_goes_wrong\n");
+    assert!(!with.contains("ipc_core::process::linux::entry"), "{with}");
     assert!(with.ends_with(&without), "{with}");
     assert!(without.starts_with("`panicking` panicked: on purpose (at "), "{without}");
     assert_eq!(without.lines().count(), 1);

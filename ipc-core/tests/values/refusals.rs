@@ -71,7 +71,37 @@ fn lowercase<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::Er
     String::deserialize(input).map(|text| text.to_lowercase())
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Account {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    #[serde(default = "yes", skip_serializing_if = "std::ops::Not::not")]
+    admin: bool,
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Buffer {
+    Words(Vec<u32>),
+    Bytes(Vec<u8>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Binary(#[serde(serialize_with = "binary_only")] u8);
+
+fn binary_only<S: serde::Serializer>(value: &u8, out: S) -> Result<S::Ok, S::Error> {
+    assert!(!out.is_human_readable());
+    out.serialize_u8(*value)
+}
+
 carriers! {
+    account: Account,
+    buffer: Buffer,
+    binary: Binary,
     job: Job,
     job_variant: JobVariant,
     never_written: NeverWritten,
@@ -140,4 +170,23 @@ fn a_type_may_still_drop_a_field_both_ways_or_tidy_its_data() {
         let arrived = cached::carry(Cached { cache: 1, name: "A".into() }, encoding).unwrap();
         assert_eq!(arrived, Cached { cache: 0, name: "a".into() });
     }
+}
+
+#[test]
+fn a_skipped_field_with_another_default_is_refused_even_after_other_skips_have_passed() {
+    let account = |note: Option<&str>, admin| Account { note: note.map(Into::into), admin };
+    for sent in [account(Some("a"), true), account(None, true)] {
+        assert_eq!(account::carry(sent.clone(), DESCRIBED).unwrap(), sent);
+    }
+    assert_unsent(account::carry(account(Some("a"), false), DESCRIBED), MISREAD);
+}
+
+#[test]
+fn untagged_bytes_never_arrive_as_another_variant() {
+    assert_unsent(buffer::carry(Buffer::Bytes(vec![1, 2]), DESCRIBED), MISREAD);
+}
+
+#[test]
+fn the_compact_encoding_never_asks_a_type_for_its_readable_form() {
+    assert_eq!(binary::carry(Binary(7), COMPACT).unwrap(), Binary(7));
 }

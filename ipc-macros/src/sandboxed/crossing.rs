@@ -83,11 +83,11 @@ pub(super) fn call(
             quote!(__out.field(#codec, #name))
         }
         Passing::Borrowing(ty) => {
-            quote!(<#ty as #core::__private::Borrowing>::write(&#name, __out))
+            quote!(<#ty as #core::__private::Borrowing<'_, _>>::write(&#name, __out))
         }
-        Passing::Lent(ty) => quote!(<#ty as #core::__private::Lent>::write(#name, __out)),
+        Passing::Lent(ty) => quote!(<#ty as #core::__private::Lent<_>>::write(#name, __out)),
         Passing::LentBorrowing(ty) => {
-            quote!(<#ty as #core::__private::Borrowing>::write(#name, __out))
+            quote!(<#ty as #core::__private::Borrowing<'_, _>>::write(#name, __out))
         }
     });
     let result = result_codec(core, &signature.output);
@@ -115,7 +115,8 @@ pub(super) fn answer(
 ) -> TokenStream {
     let arguments = signature.arguments.iter().enumerate().map(|(index, argument)| {
         let name = format_ident!("__argument{index}");
-        let borrowing = |ty| quote!(<#ty as #core::__private::Borrowing>::read(__request.input));
+        let borrowing =
+            |ty| quote!(<#ty as #core::__private::Borrowing<'_, _>>::read(__request.input));
         let (read, lend) = match Passing::of(&argument.ty) {
             Passing::Owned(ty) => {
                 let codec = any_codec(core, &ty);
@@ -123,7 +124,7 @@ pub(super) fn answer(
             }
             Passing::Borrowing(ty) => (borrowing(ty), quote!()),
             Passing::Lent(ty) => {
-                (quote!(<#ty as #core::__private::Lent>::read(__request.input)), quote!(&))
+                (quote!(<#ty as #core::__private::Lent<_>>::read(__request.input)), quote!(&))
             }
             Passing::LentBorrowing(ty) => (borrowing(ty), quote!(&)),
         };

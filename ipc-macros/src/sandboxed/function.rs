@@ -13,6 +13,10 @@ pub(super) fn expand(options: &Options, function: &ItemFn, errors: &mut Errors) 
         errors.at(receiver, "to sandbox methods, put `#[sandboxed]` on their `impl` block");
         return quote!(#function);
     }
+    if let Some(own_type) = signature::find_self(&function.sig) {
+        errors.at(own_type, "to sandbox an object, put `#[sandboxed]` on its `impl` block");
+        return quote!(#function);
+    }
     let core = &options.core();
     let checked = signature::check(&function.sig, errors);
     let (attributes, vis) = (signature::caller_attributes(&function.attrs), &function.vis);

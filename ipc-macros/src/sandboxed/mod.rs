@@ -6,6 +6,7 @@ mod crossing;
 mod function;
 mod object;
 mod options;
+mod renaming;
 mod signature;
 
 use proc_macro2::TokenStream;

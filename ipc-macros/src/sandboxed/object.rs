@@ -1,17 +1,15 @@
 //! `#[sandboxed]` on an `impl` block: its constructors give a handle, which has its methods.
-//!
-//! The written block stays, for the child. Its constructors are renamed there, so that nothing
-//! makes the object outside the sandbox by mistake.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::visit_mut::{self, VisitMut};
+use syn::visit_mut::VisitMut;
 use syn::{GenericArgument, Ident, ImplItem, ImplItemFn, ItemImpl, Path, PathArguments};
 use syn::{ReceiverKind, Type, Visibility, parse_quote};
 
 use super::crossing;
 use super::options::{Options, Role};
+use super::renaming::{rename_constructors, renamed};
 use super::signature::{self, Checked, GENERIC};
 use crate::errors::Errors;
 
@@ -64,7 +62,8 @@ pub(super) fn expand(options: &Options, block: ItemImpl, errors: &mut Errors) ->
         list.push(object.caller(index, member, is_sound));
     }
     let item = is_sound.then(|| object.item(options, &members));
-    let for_child = rename_constructors(block.clone(), name, &constructors);
+    let names = constructors.iter().map(|member| &member.function.sig.ident);
+    let for_child = rename_constructors(block.clone(), name, names.collect());
     let Object { core, handle, .. } = &object;
     let doc = format!(
         "A [`{name}`] that lives in a sandboxed process.\n\n\
@@ -110,6 +109,13 @@ fn plain_name(ty: &Type) -> Option<&Ident> {
     }
 }
 
+/// Any other name may be an alias of `Result`.
+fn is_container(ty: &Type) -> bool {
+    let Type::Path(path) = ty else { return false };
+    let last = path.path.segments.last();
+    last.is_some_and(|last| ["Arc", "Box", "Rc", "Vec"].iter().any(|name| last.ident == name))
+}
+
 fn reach(vis: &Visibility) -> u8 {
     match vis {
         Visibility::Inherited => 0,
@@ -142,6 +148,12 @@ impl Object<'_> {
                         return None;
                     }
                 };
+                if plain_name(&signature.output) == Some(self.name) {
+                    errors.at(
+                        &function.sig.output,
+                        "the object stays in its process; take `&mut self` and change it there",
+                    );
+                }
                 let core = self.core;
                 let object = quote!(#core::__private::made(__object.#object())?);
                 MemberKind::Method { receiver, object }
@@ -161,6 +173,12 @@ impl Object<'_> {
             );
             return None;
         };
+        if is_wrapped && is_container(&signature.output) {
+            errors.at(
+                &signature.written.output,
+                "a constructor returns `Self`, or a `Result` or an `Option` of it",
+            );
+        }
         signature.output = self.replace_object(&signature.output, parse_quote!(()))?;
         Some(MemberKind::Constructor { is_wrapped, for_caller: Box::new(for_caller) })
     }
@@ -259,49 +277,6 @@ impl Object<'_> {
             fn __item() -> &'static #core::__private::Item { #item &__ITEM }
         }
     }
-}
-
-fn renamed(constructor: &Ident) -> Ident {
-    format_ident!("__{}_in_sandbox", constructor.unraw(), span = constructor.span())
-}
-
-/// The block as the child runs it. Its functions can still call its constructors by name.
-fn rename_constructors(
-    mut block: ItemImpl,
-    name: &Ident,
-    constructors: &[&Member<'_>],
-) -> ItemImpl {
-    struct Renamer<'a>(&'a Ident, Vec<&'a Ident>);
-
-    impl VisitMut for Renamer<'_> {
-        fn visit_impl_item_mut(&mut self, item: &mut ImplItem) {
-            if let ImplItem::Fn(function) = item {
-                if self.1.contains(&&function.sig.ident) {
-                    function.sig.ident = renamed(&function.sig.ident);
-                    function.vis = Visibility::Inherited;
-                    function.attrs.retain(|attribute| !signature::is_for_caller(attribute));
-                }
-                self.visit_block_mut(&mut function.block);
-            }
-        }
-
-        // `Self` means another type inside a nested item.
-        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-
-        fn visit_path_mut(&mut self, path: &mut Path) {
-            if let [owner, function] = &mut path.segments.iter_mut().collect::<Vec<_>>()[..]
-                && (owner.ident == "Self" || owner.ident == *self.0)
-                && self.1.contains(&&function.ident)
-            {
-                function.ident = renamed(&function.ident);
-            }
-            visit_mut::visit_path_mut(self, path);
-        }
-    }
-
-    let names = constructors.iter().map(|member| &member.function.sig.ident).collect();
-    Renamer(name, names).visit_item_impl_mut(&mut block);
-    block
 }
 
 /// Puts the type's name for `Self`, which would mean the handle.

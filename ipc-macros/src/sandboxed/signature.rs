@@ -1,11 +1,11 @@
 //! Checks that a function's signature can stand between two processes.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, FnArg, GenericParam, Lifetime, Pat, Path, ReturnType, Safety, Signature};
-use syn::{Type, TypeImplTrait, TypeReference, parse_quote};
+use syn::{Meta, MetaList, Type, TypeImplTrait, TypeReference, parse_quote};
 
 use crate::errors::Errors;
 
@@ -140,7 +140,31 @@ pub(super) fn is_for_caller(attribute: &Attribute) -> bool {
 
 /// The attributes that the caller's function takes from the written one.
 pub(super) fn caller_attributes(attributes: &[Attribute]) -> TokenStream {
-    let is_shared = |it: &Attribute| it.path().is_ident("allow") || it.path().is_ident("cfg");
     let outer = attributes.iter().filter(|it| matches!(it.style, syn::AttrStyle::Outer));
-    outer.filter(|it| is_for_caller(it) || is_shared(it)).map(ToTokens::to_token_stream).collect()
+    let taken = outer.map(|attribute| match &attribute.meta {
+        // The lint may fire on the written function alone.
+        Meta::List(MetaList { path, tokens, .. })
+            if path.is_ident("allow") || path.is_ident("expect") =>
+        {
+            quote!(#[allow(#tokens)])
+        }
+        meta if is_for_caller(attribute) || meta.path().is_ident("cfg") => quote!(#attribute),
+        _ => quote!(),
+    });
+    taken.collect()
+}
+
+/// The first mention of `Self` in the types of a signature.
+pub(super) fn find_self(signature: &Signature) -> Option<&Ident> {
+    struct Finder<'a>(Option<&'a Ident>);
+
+    impl<'a> Visit<'a> for Finder<'a> {
+        fn visit_ident(&mut self, ident: &'a Ident) {
+            self.0 = self.0.or((ident == "Self").then_some(ident));
+        }
+    }
+
+    let mut finder = Finder(None);
+    finder.visit_signature(signature);
+    finder.0
 }

@@ -3,7 +3,7 @@
 use ipc_core::capability::ReadFile;
 
 #[ipc_core::sandboxed]
-fn size(file: &ReadFile) {}
-// twin: fn size(file: ReadFile) {}
+fn size(_file: &ReadFile) {}
+// twin: fn size(_file: ReadFile) {}
 
 fn main() {}

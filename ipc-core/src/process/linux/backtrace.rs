@@ -30,11 +30,13 @@ impl Frames {
         Self(offsets)
     }
 
-    /// Prints them on stderr, as std does for a thread.
-    pub(super) fn print(&self, role: &str) {
+    /// Lays them out as std does for a thread. `None` if there are none.
+    pub(super) fn describe(&self, role: &str) -> Option<String> {
         use std::fmt::Write;
 
-        let Some(module) = (!self.0.is_empty()).then(Module::own).flatten() else { return };
+        const CALLER_OF_ROLES: &str = "<ipc_core::process::role::Role";
+
+        let module = (!self.0.is_empty()).then(Module::own)??;
         let mut functions = Vec::new();
         let addresses = self.0.iter().map(|&offset| module.base + offset as usize);
         for address in addresses.filter(|&address| module.holds(address)) {
@@ -51,10 +53,12 @@ impl Frames {
             });
         }
         let mut text = format!("`{role}` panicked; its stack backtrace:");
-        for (index, function) in functions.iter().enumerate() {
+        // The frames that called the role are the same for every panic.
+        let functions = functions.iter().take_while(|name| !name.starts_with(CALLER_OF_ROLES));
+        for (index, function) in functions.enumerate() {
             let _ = write!(text, "\n{index:4}: {function}");
         }
-        eprintln!("{text}");
+        Some(text)
     }
 }
 
@@ -68,5 +72,7 @@ impl Frames {
         Self::default()
     }
 
-    pub(super) fn print(&self, _: &str) {}
+    pub(super) fn describe(&self, _: &str) -> Option<String> {
+        None
+    }
 }

@@ -38,6 +38,14 @@ impl Output {
         }
     }
 
+    /// Passes on the last of what an ended child printed, and closes what it could keep open.
+    pub(super) fn close(&self) {
+        self.relay.lock().pass_on_rest(&mut self.text.lock());
+        if let Some(logs) = &self.logs {
+            logs.hang_up();
+        }
+    }
+
     pub(in crate::process) fn deliver(&self) {
         self.relay.lock().pass_on_waiting(&mut self.text.lock());
         if let Some(logs) = &self.logs {
@@ -45,7 +53,9 @@ impl Output {
         }
         if let Some(frames) = &self.frames {
             let frames = std::mem::take(&mut *frames.lock());
-            frames.print(self.role);
+            if let Some(text) = frames.describe(self.role) {
+                self.relay.lock().say(&text);
+            }
         }
     }
 }

@@ -167,7 +167,7 @@ impl Watched {
         };
         let is_out_of_memory = matches!(exit, Exit::Signalled(_))
             && self.cgroup.as_ref().is_some_and(Cgroup::has_killed);
-        self.output.relay.lock().pass_on_rest(&mut self.output.text.lock());
+        self.output.close();
         // Whoever waits finds the output printed, the descriptors closed and the cgroup removed.
         let liveness = self.liveness.clone();
         drop(self);

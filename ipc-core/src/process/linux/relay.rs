@@ -84,6 +84,14 @@ impl Relay {
         self.flush();
     }
 
+    /// Prints text of this process's own about a child, after what the child has printed.
+    pub(super) fn say(&mut self, text: &str) {
+        if self.0.len() < MAX_BACKLOG {
+            let _ = writeln!(self.0, "{text}");
+        }
+        self.flush();
+    }
+
     fn take_waiting(&mut self, source: &mut OutputPipe) {
         let _ = (0..READS_TO_EMPTY).all(|_| self.take_some(source));
         if !source.line.is_empty() {

@@ -66,8 +66,10 @@ pub(super) fn install_in_child() -> io::Result<()> {
         let mut text = panic
             .location()
             .map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"));
-        // A tolerant policy refuses a thread with an error, which std turns into this panic.
-        if message.starts_with("failed to spawn thread") && message.contains("Unsupported") {
+        // A tolerant policy refuses a thread with an error, which std and tokio turn into these panics.
+        if (message.starts_with("failed to spawn thread") && message.contains("Unsupported"))
+            || message.starts_with("OS can't spawn worker thread: Function not implemented")
+        {
             text += "; if it should be allowed, see Policy::threads()";
         }
         if thread::current().id() != main {

@@ -23,12 +23,13 @@ pub(in crate::process) struct Forwarding {
 impl Forwarding {
     /// Becomes this process's logger, for each facade that has none yet.
     ///
-    /// `is_global` is false for a role that may expect to install a subscriber of its own.
-    #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+    /// `is_global` is false for a role that may expect to install a logger of its own. `tracing`
+    /// is then forwarded from the main thread only, and `log`, which has no such scope, not at all.
+    #[cfg_attr(not(any(feature = "log", feature = "tracing")), expect(unused_variables))]
     pub(in crate::process) fn install(self, is_global: bool) -> crate::Result<()> {
         let _ = PARENT.set(self.link.open()?);
         #[cfg(feature = "log")]
-        if let Some(level) = self.levels.log {
+        if let Some(level) = self.levels.log.filter(|_| is_global) {
             super::with_log::install(level);
         }
         #[cfg(feature = "tracing")]

@@ -3,7 +3,7 @@
 //! A logger is foreign code and may block, so the thread that reaps children never calls it.
 
 use std::collections::HashMap;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 
 use super::logging::{self, parent::InOpen};
 use super::{Facade, Forwarding, Level, Levels, Record};
-use crate::LinkSet;
-use crate::sys::PerProcess;
+use crate::sys::{PerProcess, Socket};
+use crate::{Endpoint, LinkSet};
 
 /// Records that a child may log at once.
 const BURST: u32 = 5000;
@@ -33,6 +33,7 @@ pub(in crate::process) struct Source {
     role: &'static str,
     #[cfg(feature = "tracing")]
     subscriber: tracing::Dispatch,
+    socket: Weak<Socket>,
     state: Mutex<State>,
 }
 
@@ -55,19 +56,28 @@ impl Source {
             return Ok(None);
         }
         let (link, ours) = crate::link::<logging::Child>()?;
-        let state = State {
-            link: Some(ours.open()?),
-            allowance: Allowance::new(Instant::now()),
-            dropped: None,
-        };
+        let ours = ours.open()?;
+        let socket = Arc::downgrade(&ours.__link().hold.socket);
+        let state =
+            State { link: Some(ours), allowance: Allowance::new(Instant::now()), dropped: None };
         let source = Arc::new(Self {
             role,
             #[cfg(feature = "tracing")]
             subscriber: tracing::dispatcher::get_default(Clone::clone),
+            socket,
             state: Mutex::new(state),
         });
         LogThread::adopt(source.clone())?;
         Ok(Some((source, Forwarding { link, levels })))
+    }
+
+    /// Closes the link once the child has ended. What it has logged can still be read.
+    ///
+    /// Death alone need not close it: the child can send its own end away in an unfinished frame.
+    pub(in crate::process) fn hang_up(&self) {
+        if let Some(socket) = self.socket.upgrade() {
+            socket.shut_down();
+        }
     }
 
     /// Hands over, on the calling thread, what the child has logged so far.
@@ -119,7 +129,7 @@ impl Source {
             #[cfg(feature = "log")]
             Facade::Log => super::with_log::is_enabled(record),
             #[cfg(feature = "tracing")]
-            Facade::Tracing => super::with_tracing::is_enabled(&self.subscriber, record),
+            Facade::Tracing => super::with_tracing::is_enabled(&self.subscriber, self.role, record),
             #[allow(unreachable_patterns, reason = "each facade is a feature")]
             _ => false,
         }

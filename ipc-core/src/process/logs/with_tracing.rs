@@ -12,7 +12,7 @@ use tracing::{Dispatch, Event, Metadata, Subscriber, dispatcher};
 use tracing_core::callsite::{self, Callsite};
 use tracing_core::{Interest, Kind};
 
-use super::{Facade, Level, MAX_FIELDS, ROLE_FIELD, Record, Value, child};
+use super::{Facade, Level, MAX_FIELDS, MAX_NAME, ROLE_FIELD, Record, Value, child};
 
 const LEVELS: [(Level, tracing::Level); 5] = [
     (Level::Error, tracing::Level::ERROR),
@@ -25,8 +25,8 @@ const LEVELS: [(Level, tracing::Level); 5] = [
 /// The field that holds an event's text.
 const MESSAGE_FIELD: &str = "message";
 
-/// Kinds of event that children may have between them. `tracing` wants each to last for ever.
-const MAX_SITES: usize = 4096;
+/// Kinds of event that the children of one role may have. `tracing` wants each to last for ever.
+const MAX_SITES: usize = 1024;
 
 fn ours(level: tracing::Level) -> Option<Level> {
     LEVELS.iter().find(|(_, theirs)| *theirs == level).map(|(ours, _)| *ours)
@@ -137,12 +137,17 @@ type SiteKey = (Level, String, Vec<String>);
 
 impl Site {
     /// The record's own site, and `true`. Once there are too many, a plain one for its level.
-    fn of(record: &Record) -> (&'static Metadata<'static>, bool) {
-        static SITES: Mutex<BTreeMap<SiteKey, &'static Site>> = Mutex::new(BTreeMap::new());
-        let names = record.fields.iter().map(|(name, _)| name.to_string()).collect();
+    fn of(role: &'static str, record: &Record) -> (&'static Metadata<'static>, bool) {
+        type Sites = BTreeMap<SiteKey, &'static Site>;
+        static SITES: Mutex<BTreeMap<&str, Sites>> = Mutex::new(BTreeMap::new());
+
+        let names: Vec<_> = record.fields.iter().map(|(name, _)| name.to_string()).collect();
+        // Escaping makes a name longer, and no honest one needs it.
+        let is_short = names.iter().all(|name| name.len() <= MAX_NAME);
         let mut key = (record.level, record.target.to_string(), names);
-        let mut sites = SITES.lock();
-        let is_own = sites.len() < MAX_SITES || sites.contains_key(&key);
+        let mut roles = SITES.lock();
+        let sites = roles.entry(role).or_default();
+        let is_own = is_short && (sites.len() < MAX_SITES || sites.contains_key(&key));
         if !is_own {
             key = (record.level, "ipc_core".to_owned(), Vec::new());
         }
@@ -162,12 +167,12 @@ impl Site {
     }
 }
 
-pub(super) fn is_enabled(subscriber: &Dispatch, record: &Record) -> bool {
-    theirs(record.level) <= LevelFilter::current() && subscriber.enabled(Site::of(record).0)
+pub(super) fn is_enabled(subscriber: &Dispatch, role: &'static str, record: &Record) -> bool {
+    theirs(record.level) <= LevelFilter::current() && subscriber.enabled(Site::of(role, record).0)
 }
 
 pub(super) fn emit(subscriber: &Dispatch, role: &'static str, record: &Record) {
-    let (site, is_own) = Site::of(record);
+    let (site, is_own) = Site::of(role, record);
     let mut values: Vec<Box<dyn field::Value + '_>> = Vec::new();
     if is_own {
         values.extend([Box::new(field::display(&record.message)) as _, Box::new(role) as _]);

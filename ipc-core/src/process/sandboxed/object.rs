@@ -1,8 +1,10 @@
 //! The parent's side of an object that lives in a child.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
+
+use parking_lot::Mutex;
 
 use super::item::Write;
 use super::sandboxed::Caller;
@@ -20,6 +22,8 @@ pub struct Object {
     caller: Caller,
     /// Calls go one at a time, so that each has the whole timeout.
     semaphore: Arc<Semaphore>,
+    /// When the last call began and how long it had, unless it was answered.
+    unanswered: Mutex<Option<(Instant, Duration)>>,
 }
 
 impl Item {
@@ -32,6 +36,7 @@ impl Item {
             child,
             caller,
             semaphore: Semaphore::new(1),
+            unanswered: Mutex::new(None),
         })
     }
 
@@ -49,6 +54,7 @@ impl Object {
         let frame = self.encode(write)?;
         let _running = self.begin(self.semaphore.enter().wait());
         let answered = self.caller.__link().call_encoded(frame, read).wait();
+        *self.unanswered.lock() = None;
         unless_unsent(answered.map_err(|error| self.child.explain(error))?)
     }
 
@@ -62,7 +68,10 @@ impl Object {
         let frame = self.encode(write)?;
         let _running = self.begin(self.semaphore.enter().await);
         let error = match self.caller.__link().call_encoded(frame, read).await {
-            Ok(answered) => return unless_unsent(answered),
+            Ok(answered) => {
+                *self.unanswered.lock() = None;
+                return unless_unsent(answered);
+            }
             Err(error) => error,
         };
         Err(self.child.explain_async(error).await)
@@ -79,7 +88,12 @@ impl Object {
     }
 
     fn begin(&self, permit: Permit) -> RunningCall<'_> {
-        self.child.kill_after(self.timeout);
+        // The child may still be at work on an abandoned call, whose time is not this one's.
+        let mut unanswered = self.unanswered.lock();
+        let left = unanswered.map(|(began, allowed)| allowed.saturating_sub(began.elapsed()));
+        let allowed = self.timeout.saturating_add(left.unwrap_or_default());
+        *unanswered = Some((Instant::now(), allowed));
+        self.child.kill_after(allowed);
         RunningCall { child: &self.child, _permit: permit }
     }
 }

@@ -21,7 +21,7 @@ use super::Spec;
 use super::spec::SizeLimit;
 use crate::sys::Deadline;
 use crate::sys::memory::Shared;
-use crate::sys::{Interest, Socket};
+use crate::sys::{Interest, Maker, Socket};
 use crate::transport::park::Parker;
 use crate::transport::{ByteStream, Spin, Watch};
 use crate::wire::Settings;
@@ -45,6 +45,7 @@ pub(crate) struct Connection {
     pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
     /// Set for whoever has asked whether the link had closed by the time that it was dropped.
     pub was_closed: OnceLock<Arc<AtomicBool>>,
+    pub maker: Maker,
     core: Mutex<LinkState>,
 }
 
@@ -82,6 +83,7 @@ impl Connection {
             socket,
             companion: OnceLock::new(),
             was_closed: OnceLock::new(),
+            maker: Maker::this_process(),
             core: Mutex::new(core),
         })
     }

@@ -34,8 +34,11 @@ const FIXED: SealFlag =
 const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
 
 fn create(length: NonZeroUsize) -> io::Result<File> {
-    let memfd =
-        MemfdOptions::new().allow_sealing(true).create("bulkhead").map_err(io::Error::other)?;
+    let created = MemfdOptions::new().allow_sealing(true).create("bulkhead");
+    let memfd = created.map_err(|error| match error {
+        memfd::Error::Create(cause) => cause,
+        other => io::Error::other(other),
+    })?;
     let file = memfd.into_file();
     file.set_len(length.get() as u64)?;
     Ok(file)
