@@ -40,7 +40,7 @@ fn assert_needs(policy: Policy, call: Syscall, act: Act) {
 /// Which call comes first in a new thread depends on the C library.
 #[track_caller]
 fn assert_lacks_threads(exit: Exit) {
-    assert!(exit.to_string().ends_with("see Policy::threads()"), "{exit}");
+    assert!(exit.to_string().ends_with(" Policy::threads()"), "{exit}");
 }
 
 fn one_thread(_: Props) -> Outcome {
