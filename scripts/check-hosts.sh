@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Checks that sandboxed code starts in programs that a test binary cannot stand for: from two library
-# crates, under `#[tokio::main]`, with LTO, beside C++ constructors, and inside Python.
+# crates, under `#[tokio::main]`, with LTO, beside C++ constructors, inside Python, and on other
+# allocators.
 #
-# It needs a C++ compiler and python3.
+# It needs a C++ compiler, make and python3.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -31,6 +32,9 @@ in_python() {
 }
 
 expect "two libraries" 'Ok(5) Ok("HÉLLO!")' "$built/app"
+for allocator in jemalloc mimalloc; do
+  expect $allocator '[100, 100, 16]; `capped` crashed with SIGABRT' "$built/with-$allocator"
+done
 
 mkdir "$work/with space"
 cp "$built/libplugin.so" "$work/with space"

@@ -19,7 +19,7 @@ fn the_demo_tells_its_story_and_says_what_ran_where() {
         assert!(line(&threaded).contains("thread") && line(&threaded).contains("no sandbox"));
         assert_eq!(line(&sandboxed).contains("seccomp"), cfg!(feature = "multi-process"));
     }
-    assert_eq!(sandboxed.contains("sealed shared memory"), cfg!(feature = "multi-process"));
+    assert!(sandboxed.contains("sealed shared memory"));
     assert_eq!([&sandboxed, &threaded].map(|output| output.matches('✓').count()), [8, 8]);
 
     let pictures = pictures_of(&sandboxed);

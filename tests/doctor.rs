@@ -11,9 +11,16 @@ fn every_probe_holds_unless_its_layer_is_missing() {
         serde_json::from_str(&scratch.run(&["doctor", "--json"]).succeeds()).unwrap();
     let mut held = 0;
     for layer in report["layers"].as_array().unwrap() {
-        let is_mandatory = ["seccomp", "privileges", "resource limits", "broker lockdown"]
-            .map(Value::from)
-            .contains(&layer["name"]);
+        let is_mandatory = [
+            "seccomp",
+            "tolerant policy",
+            "privileges",
+            "resource limits",
+            "broker lockdown",
+            "commands",
+        ]
+        .map(Value::from)
+        .contains(&layer["name"]);
         assert!(
             layer["state"] == "in force" || (!is_mandatory && layer["reason"].is_string()),
             "{layer:#}"

@@ -56,4 +56,6 @@ mod manual {
     mod capabilities {}
     #[doc = include_str!("../../docs/sandbox.md")]
     mod sandbox {}
+    #[doc = include_str!("../../docs/policies.md")]
+    mod policies {}
 }

@@ -59,3 +59,13 @@ fn the_server_answers_every_client_whatever_the_others_send() {
     ];
     assert_prints("server", &expected);
 }
+
+#[test]
+fn gzip_unpacks_a_file_and_is_stopped_at_a_bomb() {
+    let expected = [
+        "letter.gz: 11 bytes",
+        "fake.gz: `gzip` exited with status 1: gzip: stdin: not in gzip format",
+        "bomb.gz: `gzip` printed more than",
+    ];
+    assert_prints("convert", &expected);
+}

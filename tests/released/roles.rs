@@ -83,3 +83,10 @@ fn a_pool_replaces_a_worker_that_panics() {
     assert!(failure.to_string().contains("there is no text"), "{failure}");
     assert_eq!(pool.call(|length| length.call(Text::Plain("abc".to_owned()))).unwrap(), 3);
 }
+
+/// The released `Pool` was `Unpin` only under bounds, which programs may still state.
+#[test]
+fn a_pool_is_unpin_where_it_was() {
+    fn is_unpin<T: Unpin>() {}
+    is_unpin::<Pool<sum::Server>>();
+}

@@ -5,11 +5,9 @@ use std::sync::{Arc, Weak};
 use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
 use super::Exit;
 use super::liveness::Liveness;
-use crate::sandbox::{Layers, Syscall};
+use crate::sandbox::{Denial, Layers, Policy, Syscall};
 use crate::session::Connection;
 use crate::session::set::{Event, sealed};
 use crate::sys::Deadline;
@@ -30,9 +28,10 @@ pub struct Child {
     guard: Arc<KillOnDrop>,
     layers: Layers,
     link: Weak<Connection>,
-    pub(super) audit: Arc<Mutex<Vec<Syscall>>>,
     #[cfg(feature = "multi-process")]
-    pub(super) output: Option<Arc<super::platform::Output>>,
+    pub(super) audit: Option<Arc<super::platform::Auditor>>,
+    #[cfg(feature = "multi-process")]
+    pub(super) side: Option<Arc<super::platform::SideChannels>>,
     #[cfg(feature = "tracing")]
     exit_event: Option<Arc<super::events::ExitEvent>>,
 }
@@ -63,9 +62,10 @@ impl Child {
             guard: Arc::new(KillOnDrop(liveness)),
             layers,
             link: Weak::new(),
-            audit: Arc::default(),
             #[cfg(feature = "multi-process")]
-            output: None,
+            audit: None,
+            #[cfg(feature = "multi-process")]
+            side: None,
             #[cfg(feature = "tracing")]
             exit_event: None,
         };
@@ -82,8 +82,11 @@ impl Child {
     /// Passes on what it has printed and logged so far, and logs its exit if it has ended.
     pub(super) fn deliver_output(&self) {
         #[cfg(feature = "multi-process")]
-        if let Some(output) = self.output.as_ref().filter(|_| !self.is_inherited()) {
-            output.deliver();
+        if let Some(side) = self.side.as_ref().filter(|_| !self.is_inherited()) {
+            side.deliver();
+            if let Some(audit) = &self.audit {
+                audit.print_policy();
+            }
         }
         #[cfg(feature = "tracing")]
         if let Some(event) = self.exit_event.as_ref().filter(|_| !self.is_inherited()) {
@@ -103,7 +106,7 @@ impl Child {
         sealed::Event::wake_when_ready(self, hang_up);
     }
 
-    fn liveness(&self) -> &Arc<Liveness> {
+    pub(super) fn liveness(&self) -> &Arc<Liveness> {
         &self.guard.0
     }
 
@@ -124,7 +127,29 @@ impl Child {
 
     /// In [audit mode](super::Spawner::audit), the calls made so far that its policy would block.
     pub fn audited(&self) -> Vec<Syscall> {
-        self.audit.lock().clone()
+        #[cfg(feature = "multi-process")]
+        if let Some(audit) = &self.audit {
+            return audit.blocked();
+        }
+        Vec::new()
+    }
+
+    /// In [audit mode](super::Spawner::audit), the narrowest policy for all that it has done so far.
+    pub fn audited_policy(&self) -> Option<Policy> {
+        #[cfg(feature = "multi-process")]
+        if let Some(audit) = &self.audit {
+            return Some(audit.narrowest());
+        }
+        None
+    }
+
+    /// If it has ended as [`Exit::Blocked`], what it was killed for and what its policy lacks.
+    pub fn denial(&self) -> Option<Denial> {
+        #[cfg(feature = "multi-process")]
+        if let (Some(side), Some(Exit::Blocked(Some(_)))) = (&self.side, self.try_wait()) {
+            return side.denial();
+        }
+        None
     }
 
     /// Kills it, without waiting.

@@ -20,7 +20,8 @@ pub enum SpawnError {
     /// Threads were already running when [`dispatch`](crate::dispatch) was called.
     #[error(
         "`ipc_core::dispatch` ran with {0} threads, and a sandbox must close on one; call it first in a plain \
-         `fn main`, and build any runtime after it, in place of `#[tokio::main]`; or use `ipc_core::register!`"
+         `fn main`, and build any runtime after it, in place of `#[tokio::main]`. If it is first, a constructor or \
+         an allocator started threads before `main`. Either way, `ipc_core::register!` needs no `dispatch`"
     )]
     ThreadsBeforeDispatch(u64),
     /// This process is itself a sandboxed child, which can start no other.

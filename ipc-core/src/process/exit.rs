@@ -3,9 +3,7 @@
 use std::fmt;
 
 use crate::Untrusted;
-use crate::sandbox::{Syscall, remedy};
-
-const NO_PROGRAMS: &str = "a role cannot start a program";
+use crate::sandbox::Syscall;
 
 /// Why a child ended. It displays as the rest of a sentence about the child.
 ///
@@ -22,6 +20,7 @@ pub enum Exit {
     /// The role panicked with this message.
     Panicked(Untrusted),
     /// It made a system call that its policy does not allow, and died of SIGSYS.
+    /// [`Child::denial`](super::Child::denial) has the call's path or arguments, and the remedy.
     ///
     /// `None` means that it could not say which: the call went through a foreign ABI, or was made
     /// with signals blocked, as when a role that has threads starts a program.
@@ -44,9 +43,13 @@ pub enum Exit {
     Signalled(Signal),
     /// It exited by itself with this status, which is not zero.
     Code(i32),
-    /// Other code in this process reaped it first, or ignores SIGCHLD; or this process is a fork of its
-    /// parent.
+    /// This process is a fork of its parent. Or, before Linux 6.15, other code in this process reaped
+    /// it first or chose to ignore SIGCHLD.
     Unknown,
+    /// It used up [`Policy::max_processor_time`](crate::sandbox::Policy::max_processor_time).
+    OutOfProcessorTime,
+    /// A command printed more than its [`max_output`](super::Command::max_output).
+    TooMuchOutput,
 }
 
 /// A signal's number. It displays as its name.
@@ -79,18 +82,7 @@ impl fmt::Display for Exit {
             Self::Failed(error) => write!(f, "failed: {error}"),
             Self::Panicked(message) => write!(f, "panicked: {message}"),
             Self::Blocked(Some(syscall)) => {
-                write!(
-                    f,
-                    "was killed by SIGSYS for the system call {syscall} ({}); ",
-                    syscall.id()
-                )?;
-                match syscall.name() {
-                    "execve" | "execveat" | "fork" | "vfork" => f.write_str(NO_PROGRAMS),
-                    "clone" | "clone3" => {
-                        write!(f, "{NO_PROGRAMS}, and a thread needs {}", remedy(*syscall))
-                    }
-                    _ => write!(f, "if it should be allowed, see {}", remedy(*syscall)),
-                }
+                write!(f, "was killed by SIGSYS for the system call {syscall} ({})", syscall.id())
             }
             Self::Blocked(None) => {
                 f.write_str("was killed by SIGSYS for a system call that it did not name")
@@ -100,6 +92,8 @@ impl fmt::Display for Exit {
             }
             Self::Crashed { signal, address: None } => write!(f, "crashed with {signal}"),
             Self::OutOfMemory => f.write_str("was killed at its memory limit"),
+            Self::OutOfProcessorTime => f.write_str("was killed at its limit on processor time"),
+            Self::TooMuchOutput => f.write_str("printed more than `Command::max_output` allows"),
             Self::Killed => f.write_str("was killed by its parent"),
             Self::TimedOut => f.write_str("was killed at its deadline"),
             Self::Signalled(signal) => write!(f, "was killed by {signal}"),

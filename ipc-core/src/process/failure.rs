@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::{Child, Exit, SpawnError};
 use crate::Error;
+use crate::sandbox::Denial;
 
 /// How long a child whose link has closed gets to exit, and so say why.
 const EXIT_GRACE: Duration = Duration::from_secs(1);
@@ -19,13 +20,15 @@ pub enum Failure {
     #[error(transparent)]
     Spawn(#[from] SpawnError),
     /// The child ended. One that overran its timeout ends as [`Exit::TimedOut`].
-    #[error("`{role}` {exit}")]
+    #[error("`{role}` {}", .denial.as_ref().map_or_else(|| exit.to_string(), Denial::to_string))]
     #[non_exhaustive]
     Ended {
         /// The role's name.
         role: &'static str,
         /// Why it ended.
         exit: Exit,
+        /// What its policy lacks, if that is why.
+        denial: Option<Denial>,
     },
     /// The link or the call failed for a reason of its own, such as a violation.
     #[error(transparent)]
@@ -65,7 +68,11 @@ impl Child {
     fn failure(&self, error: Error, exit: Option<Exit>) -> Failure {
         // A role that ends well, as one does when its link is let go, dropped the call on purpose.
         let exit = exit.filter(|exit| !matches!((&error, exit), (Error::Dropped, Exit::Success)));
-        exit.map_or(error.into(), |exit| Failure::Ended { role: self.name(), exit })
+        exit.map_or(error.into(), |exit| Failure::Ended {
+            role: self.name(),
+            exit,
+            denial: self.denial(),
+        })
     }
 }
 

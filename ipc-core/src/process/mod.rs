@@ -2,8 +2,11 @@
 //!
 //! A [`Role`] is written once, against its endpoint. A [`Spawner`] decides how it runs, and gives
 //! a [`Child`] with which to watch and stop it. A [`Pool`] does both for work that comes as jobs.
+//! A [`Command`] runs an existing program under a policy.
 
 mod child;
+#[cfg(feature = "multi-process")]
+mod command;
 mod dispatch;
 mod error;
 #[cfg(feature = "tracing")]
@@ -29,8 +32,11 @@ mod spawner;
 mod supervisor;
 mod thread;
 mod timer;
+mod warm_up;
 
 pub use child::Child;
+#[cfg(feature = "multi-process")]
+pub use command::{Command, Output, Running, Stdio};
 pub use dispatch::dispatch;
 pub use error::SpawnError;
 pub use exit::{Exit, Signal};
@@ -43,3 +49,4 @@ pub use role::{AnyRole, Outcome, Role};
 pub use spares::Spares;
 pub use spawner::Spawner;
 pub use supervisor::{RestartLimit, Supervisor};
+pub use warm_up::WarmUpValue;

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::{fmt, ptr};
 
-use super::{Child, SpawnError, Spawner};
+use super::warm_up::WarmUp;
+use super::{Child, SpawnError, Spawner, WarmUpValue};
 use crate::sandbox::Policy;
 use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
@@ -17,13 +18,13 @@ pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 /// A function to run in a sandbox, with the endpoint `E` as its only way out.
 ///
-/// Keep it in a `static`, [`register!`](crate::register) it or list it in [`dispatch`], and
+/// Keep it in a `static`, [`register!`](crate::register) it or list it in [`dispatch`](crate::dispatch), and
 /// [`spawn`](Self::spawn) it.
 pub struct Role<E: Start> {
     name: &'static str,
     main: Main<E>,
     policy: fn() -> Policy,
-    warm_up: fn(),
+    warm_up: WarmUp,
     pub(super) size_limit: SizeLimit,
 }
 
@@ -48,7 +49,13 @@ impl<E: Start> Role<E> {
     }
 
     pub(super) const fn with_main(name: &'static str, main: Main<E>) -> Self {
-        Self { name, main, policy: Policy::baseline, warm_up: || {}, size_limit: SizeLimit(None) }
+        Self {
+            name,
+            main,
+            policy: Policy::baseline,
+            warm_up: WarmUp::None,
+            size_limit: SizeLimit(None),
+        }
     }
 
     pub(super) const fn with_max_size(self, bytes: usize) -> Self {
@@ -68,7 +75,14 @@ impl<E: Start> Role<E> {
     /// all its children, so it should load nothing that they may not all see.
     #[must_use]
     pub const fn warm_up(self, warm_up: fn()) -> Self {
-        Self { warm_up, ..self }
+        Self { warm_up: WarmUp::Plain(warm_up), ..self }
+    }
+
+    /// Like [`warm_up`](Self::warm_up), for one that takes a [value from the parent](WarmUpValue),
+    /// such as the path of a plugin. If it fails, so does the spawn.
+    #[must_use]
+    pub const fn warm_up_with(self, warm_up: fn(&WarmUpValue) -> Outcome) -> Self {
+        Self { warm_up: WarmUp::WithValue(warm_up), ..self }
     }
 
     /// Starts the role with the default [`Spawner`], and returns the other side of its link.
@@ -121,7 +135,8 @@ pub(crate) trait Erased {
     fn as_any(&self) -> &dyn Any;
     /// Whether a child would do the same for both. Policies and limits come from the parent.
     fn is_same_code(&self, other: &dyn AnyRole) -> bool;
-    fn run_warm_up(&self);
+    fn has_warm_up(&self) -> bool;
+    fn run_warm_up(&self, value: &WarmUpValue) -> Result<(), String>;
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String>;
 }
 
@@ -151,11 +166,15 @@ impl<E: Start> Erased for Role<E> {
             (Main::Function(_, one), Main::Function(_, other)) => one == other,
             _ => false,
         };
-        self.name == other.name && is_same_main && ptr::fn_addr_eq(self.warm_up, other.warm_up)
+        self.name == other.name && is_same_main && self.warm_up.is_same_code(other.warm_up)
     }
 
-    fn run_warm_up(&self) {
-        (self.warm_up)();
+    fn has_warm_up(&self) -> bool {
+        !matches!(self.warm_up, WarmUp::None)
+    }
+
+    fn run_warm_up(&self, value: &WarmUpValue) -> Result<(), String> {
+        self.warm_up.run(value)
     }
 
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! Children that are confined before they are needed.
 
 use std::num::NonZeroUsize;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::{fmt, io, thread};
@@ -17,8 +18,8 @@ type Spawned<E> = Result<(Child, <E as Start>::Peer), SpawnError>;
 ///
 /// A thread replaces each child that is taken. Dropping this ends those that were not.
 pub struct Spares<E: Start> {
-    spawner: Spawner,
-    role: Box<Role<E>>,
+    /// Neither is ever changed, so a panic cannot leave them half done.
+    source: AssertUnwindSafe<Box<(Spawner, Role<E>)>>,
     count: NonZeroUsize,
     ready: PerProcess<Mutex<Receiver<Spawned<E>>>>,
 }
@@ -26,8 +27,8 @@ pub struct Spares<E: Start> {
 impl<E: Start> Spares<E> {
     /// Starts filling up with `count` children.
     pub fn new(spawner: &Spawner, role: &Role<E>, count: NonZeroUsize) -> io::Result<Self> {
-        let (spawner, role) = (spawner.clone(), Box::new(*role));
-        let spares = Self { spawner, role, count, ready: PerProcess::new() };
+        let source = AssertUnwindSafe(Box::new((spawner.clone(), *role)));
+        let spares = Self { source, count, ready: PerProcess::new() };
         spares.ready().map(|_| spares)
     }
 
@@ -36,7 +37,7 @@ impl<E: Start> Spares<E> {
         self.ready.try_get(|| {
             // The thread itself holds one while it waits for room.
             let (ready, spares) = sync_channel(self.count.get() - 1);
-            let (spawner, role) = (self.spawner.clone(), *self.role);
+            let (spawner, role) = (**self.source).clone();
             thread::Builder::new()
                 .name("spares".into())
                 .spawn(move || while ready.send(spawner.spawn(&role)).is_ok() {})?;

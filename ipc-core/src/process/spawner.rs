@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{AnyRole, Child, Role, SpawnError, thread};
+use super::{AnyRole, Child, Role, SpawnError, WarmUpValue, thread};
 use crate::sandbox::Policy;
 use crate::{Start, Transport, Unconnected, link_over};
 
@@ -15,7 +15,7 @@ use crate::{Start, Transport, Unconnected, link_over};
 pub struct Spawner {
     mode: Mode,
     transport: Option<Transport>,
-    options: Options,
+    pub(super) options: Options,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -32,7 +32,7 @@ enum Mode {
     Zygote(std::sync::Arc<super::platform::Zygote>),
 }
 
-/// What only a process heeds.
+/// A thread heeds only the value.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Options {
     pub is_strict: bool,
@@ -40,6 +40,7 @@ pub(super) struct Options {
     pub policy: Option<Policy>,
     pub executable: Option<PathBuf>,
     pub cgroup: Option<PathBuf>,
+    pub warm_up_value: WarmUpValue,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, crate::Message)]
@@ -70,8 +71,11 @@ impl Spawner {
         self
     }
 
-    /// For development: runs roles **with no sandbox**, and lists each system call that their
-    /// policy would block, on stderr and in [`Child::audited`].
+    /// For development: runs children **with no sandbox**, and prints on stderr the narrowest policy
+    /// for what each did. [`Child::audited_policy`] gives it too.
+    ///
+    /// A call that the policy will answer with an error gets that error here as well. Audit sees only
+    /// what runs, so give the child input that reaches all its work, and never input that you distrust.
     pub fn audit(mut self, is_audit: bool) -> Self {
         self.options.confinement = if is_audit { Confinement::Audit } else { Confinement::Full };
         self
@@ -90,6 +94,12 @@ impl Spawner {
     /// Uses this policy in place of each role's own, for rights known only at run time.
     pub fn policy(mut self, policy: Policy) -> Self {
         self.options.policy = Some(policy);
+        self
+    }
+
+    /// Gives `value` to the warm-up of each role that has [`Role::warm_up_with`].
+    pub fn warm_up_value(mut self, value: impl serde::Serialize) -> Self {
+        self.options.warm_up_value = WarmUpValue::new(&value);
         self
     }
 
@@ -152,11 +162,10 @@ impl Spawner {
         link: Unconnected<E>,
     ) -> Result<Child, SpawnError> {
         match &self.mode {
-            Mode::Threads => thread::spawn(*role, link),
+            Mode::Threads => thread::spawn(*role, link, self.options.warm_up_value.clone()),
             #[cfg(not(feature = "multi-process"))]
-            Mode::Fallback => {
-                admit_fallback(self.options.is_strict).and_then(|()| thread::spawn(*role, link))
-            }
+            Mode::Fallback => admit_fallback(self.options.is_strict)
+                .and_then(|()| thread::spawn(*role, link, self.options.warm_up_value.clone())),
             #[cfg(feature = "multi-process")]
             Mode::Exec => super::platform::exec_role(role, link.end, &self.options),
             #[cfg(feature = "multi-process")]

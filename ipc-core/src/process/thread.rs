@@ -6,7 +6,7 @@ use std::thread;
 
 use super::liveness::{Liveness, Runner};
 use super::role::{Erased, panic_message};
-use super::{AnyRole, Child, Exit, Role, SpawnError};
+use super::{AnyRole, Child, Exit, Role, SpawnError, WarmUpValue};
 use crate::sandbox::Layers;
 use crate::sys::Socket;
 use crate::{Start, Unconnected};
@@ -25,7 +25,11 @@ impl Runner for Thread {
     }
 }
 
-pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Child, SpawnError> {
+pub(super) fn spawn<E: Start>(
+    role: Role<E>,
+    link: Unconnected<E>,
+    value: WarmUpValue,
+) -> Result<Child, SpawnError> {
     let endpoint = link.open_with(role.size_limit)?;
     let liveness = Liveness::new(
         role.name(),
@@ -34,7 +38,7 @@ pub(super) fn spawn<E: Start>(role: Role<E>, link: Unconnected<E>) -> Result<Chi
     let child = Child::new(liveness.clone(), Layers::default());
     thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            role.run_warm_up();
+            role.run_warm_up(&value)?;
             role.run_with(endpoint)
         }));
         liveness.end(match outcome {

@@ -19,7 +19,7 @@ pub enum Layer {
     UserNamespace,
     /// A network with no interfaces, for a role that has no use for one.
     NetworkNamespace,
-    /// No other process in sight, for a child of a zygote.
+    /// No other process in sight, for a child of a zygote and for a command.
     PidNamespace,
     /// A root directory with nothing in it, for a role that is granted no path.
     EmptyRoot,

@@ -2,21 +2,23 @@
 //!
 //! A policy is data. The library applies it in the child, before the role's first line runs.
 
+mod denial;
 mod layers;
 #[cfg(feature = "multi-process")]
 pub(crate) mod linux;
-mod policy;
+pub(crate) mod policy;
+pub(crate) mod right;
 
+pub use denial::Denial;
 pub use layers::{Layer, Layers};
 #[cfg(feature = "multi-process")]
 #[doc(hidden)]
 pub use linux::filter::__instructions;
 pub use policy::Policy;
-pub(crate) use policy::remedy;
 
 #[cfg(feature = "multi-process")]
 pub use crate::process::linux::doctor;
 #[cfg(feature = "multi-process")]
 pub use crate::process::linux::lockdown::{Lockdown, LockdownError};
-/// A system call of this architecture, such as `Syscall::getcwd`.
+/// A system call of this architecture, such as `Syscall::getuid`.
 pub use crate::sys::Syscall;

@@ -1,8 +1,9 @@
 //! A role's rights, as data that says nothing of how they are enforced.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,14 +12,16 @@ use super::Syscall;
 /// What a sandboxed role may do. Anything else kills it.
 ///
 /// [`Policy::baseline`] suits Rust code of your own that computes on what it is sent, and
-/// [`Policy::tolerant`] code that others wrote. Each method adds to one of them.
+/// [`Policy::tolerant`] code that others wrote. Each method adds to one of them. To find what some
+/// code needs, run it in [audit mode](crate::process::Spawner::audit). A policy displays as the Rust
+/// that makes it.
 ///
 /// ```
 /// use ipc_core::sandbox::Policy;
 ///
 /// let policy = Policy::baseline().threads().read("/usr/share/fonts").max_memory(1 << 30);
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Policy {
     pub(crate) grants: BTreeSet<Grant>,
@@ -30,7 +33,8 @@ pub struct Policy {
     pub(crate) limits: BTreeMap<Resource, u64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A policy may have been stored, so new variants go last, here and in [`Resource`].
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Grant {
     Threads,
     AsyncRuntime,
@@ -41,6 +45,14 @@ pub(crate) enum Grant {
     Ioctl(u32),
     /// No right at all: harmless calls fail in place of a kill.
     Tolerance,
+    /// What the baseline has beyond the minimal policy.
+    Conveniences,
+    Variable(OsString),
+    TimeZone,
+    Locale,
+    TempDir,
+    ChildProcesses,
+    Listing(OsString),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +62,14 @@ pub(crate) enum Resource {
     Descriptors,
     FileSize,
     CoreFile,
+    /// In seconds.
+    ProcessorTime,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self::baseline()
+    }
 }
 
 impl Policy {
@@ -58,19 +78,34 @@ impl Policy {
     ///
     /// The role cannot open a file or a socket, start a thread or run a program.
     pub fn baseline() -> Self {
-        Self::default()
+        Self::minimal().grant(Grant::Conveniences)
+    }
+
+    /// The baseline without what std and libc need only now and then, for the least exposure of
+    /// the kernel.
+    ///
+    /// The role cannot copy a descriptor, lock a file, set a socket's options, format a backtrace or
+    /// ask how much memory there is.
+    pub fn minimal() -> Self {
+        Self {
+            grants: BTreeSet::new(),
+            readable: BTreeSet::new(),
+            writable: BTreeSet::new(),
+            syscalls: BTreeMap::new(),
+            limits: BTreeMap::new(),
+        }
     }
 
     /// The baseline, for code that looks around and copes with what it finds missing.
     ///
-    /// Every file is absent but `/dev/null`. Asking the kernel about the machine or its user
+    /// Every file is absent but `/dev/null`. Asking the kernel about the system or its user
     /// fails, and so does starting a thread. Running a program, opening a socket, executable memory
     /// and the like still kill. The memory limit is 2 GiB.
     pub fn tolerant() -> Self {
         Self::baseline().grant(Grant::Tolerance)
     }
 
-    /// Allows threads. Opening a file then fails with `EACCES` in place of a kill, because glibc
+    /// Allows threads. Looking for a file then fails with `EACCES` in place of a kill, because glibc
     /// and std read tuning files once a program has threads.
     pub fn threads(self) -> Self {
         self.grant(Grant::Threads)
@@ -81,7 +116,10 @@ impl Policy {
         self.grant(Grant::AsyncRuntime)
     }
 
-    /// Allows outbound TCP and UDP on the host's network. `bind` fails, and `listen` kills.
+    /// Allows outbound TCP and UDP on the host's network. `listen` kills.
+    ///
+    /// `bind` fails, but for a client's `UdpSocket::bind("0.0.0.0:0")`. Such a socket gets its port
+    /// when it first sends or connects.
     pub fn network(self) -> Self {
         self.grant(Grant::Network)
     }
@@ -91,9 +129,37 @@ impl Policy {
     /// The role may read the resolver's files, and uses the hosts file and DNS alone, whatever
     /// `nsswitch.conf` says: other sources are libraries that a sandbox cannot load.
     pub fn dns(self) -> Self {
-        let files = ["/etc/hosts", "/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf"];
-        let present = files.into_iter().filter(|file| Path::new(file).exists());
-        present.fold(self.network().grant(Grant::Dns), Self::read)
+        self.grant(Grant::Dns)
+    }
+
+    /// Passes on an environment variable, with the value that it has here at each spawn.
+    ///
+    /// A warm-up sees it too. In a zygote, that needs all the zygote's roles to have the grant.
+    pub fn env(self, name: impl AsRef<OsStr>) -> Self {
+        self.grant(Grant::Variable(name.as_ref().into()))
+    }
+
+    /// Gives the role this process's local time: `TZ`, and the system's time zone files.
+    pub fn time_zone(self) -> Self {
+        self.grant(Grant::TimeZone)
+    }
+
+    /// Gives the role this process's locale: `LANG` and its like, and the system's locale files.
+    pub fn locale(self) -> Self {
+        self.grant(Grant::Locale)
+    }
+
+    /// Gives each child an empty directory of its own to write in, and names it in `TMPDIR`.
+    ///
+    /// The directory is inside [`std::env::temp_dir`]. It is removed when the child ends.
+    pub fn temp_dir(self) -> Self {
+        self.grant(Grant::TempDir)
+    }
+
+    /// Lets a [`Command`](crate::process::Command) start other processes. They have the same
+    /// policy, and are killed when it ends. A role cannot start any, even with this grant.
+    pub fn child_processes(self) -> Self {
+        self.grant(Grant::ChildProcesses)
     }
 
     /// Allows executable memory, for a JIT. Injected code can then run, inside the same policy.
@@ -109,7 +175,16 @@ impl Policy {
         self
     }
 
+    /// Allows listing a directory and those beneath it, but not reading their files. The path must
+    /// exist.
+    pub fn list(self, path: impl AsRef<Path>) -> Self {
+        self.grant(Grant::Listing(path.as_ref().into()))
+    }
+
     /// Allows reading and writing a file, or everything beneath a directory. The path must exist.
+    ///
+    /// The role cannot change a file's owner, times or permissions, or make a symbolic link. So
+    /// `fs::copy` gives a new file its source's permissions less the umask.
     pub fn write(mut self, path: impl AsRef<Path>) -> Self {
         self.writable.insert(path.as_ref().into());
         self
@@ -170,6 +245,16 @@ impl Policy {
         self.limit(Resource::CoreFile, bytes)
     }
 
+    /// Limits the processor time of all the role's threads together, over its whole life. It is
+    /// rounded up to whole seconds. The default is no limit.
+    ///
+    /// The role then ends as [`Exit::OutOfProcessorTime`](crate::process::Exit::OutOfProcessorTime).
+    /// One that ignores the signal is killed after one more second.
+    pub fn max_processor_time(self, time: Duration) -> Self {
+        let seconds = time.as_secs().saturating_add(u64::from(time.subsec_nanos() > 0));
+        self.limit(Resource::ProcessorTime, seconds.max(1))
+    }
+
     /// Adds the rights of `other`. Where both set one limit or one system call, `other` decides.
     pub fn and(mut self, other: Self) -> Self {
         self.grants.extend(other.grants);
@@ -194,11 +279,7 @@ impl Policy {
 #[cfg(feature = "multi-process")]
 impl Policy {
     pub(crate) fn has(&self, grant: Grant) -> bool {
-        self.grants.contains(&grant)
-    }
-
-    pub(crate) fn has_paths(&self) -> bool {
-        !self.readable.is_empty() || !self.writable.is_empty() || self.has(Grant::Dns)
+        self.grants.contains(&grant) || (grant == Grant::Network && self.has(Grant::Dns))
     }
 
     pub(crate) fn limit_on(&self, resource: Resource) -> u64 {
@@ -209,24 +290,7 @@ impl Policy {
             Resource::Descriptors => 1024,
             Resource::FileSize => 1 << 30,
             Resource::CoreFile => 0,
+            Resource::ProcessorTime => u64::MAX,
         })
     }
-}
-
-/// The policy method that most likely grants what a role wanted from `syscall`.
-pub(crate) fn remedy(syscall: Syscall) -> String {
-    let method = match syscall.name() {
-        "clone" | "clone3" | "set_robust_list" | "rseq" => "threads()",
-        "socket" | "connect" | "setsockopt" | "sendmmsg" => "network()",
-        "open" | "openat" | "openat2" | "stat" | "statx" | "newfstatat" | "fstatat"
-        | "getdents64" | "readlink" | "readlinkat" | "access" | "faccessat" | "faccessat2"
-        | "getcwd" => "read(path)",
-        "mkdir" | "mkdirat" | "unlink" | "unlinkat" | "rmdir" | "rename" | "renameat"
-        | "renameat2" => "write(path)",
-        "mmap" | "mprotect" => "executable_memory()",
-        "fcntl" | "timerfd_create" => "async_runtime()",
-        "ioctl" => "ioctl(request)",
-        name => return format!("Policy::allow(Syscall::{name})"),
-    };
-    format!("Policy::{method}")
 }

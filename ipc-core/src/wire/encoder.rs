@@ -38,7 +38,7 @@ pub struct Encoder {
     /// A test is playing a hostile peer, so serde data is not read back.
     is_forging: bool,
     /// Why bytes that should have been shared memory are in the body.
-    shortage: Option<io::Error>,
+    shortage: Option<Box<str>>,
 }
 
 impl Encoder {
@@ -134,7 +134,7 @@ impl Encoder {
     }
 
     pub(crate) fn note_shortage(&mut self, error: io::Error) {
-        self.shortage = Some(error);
+        self.shortage = Some(error.to_string().into());
     }
 
     /// `name` is the message's, and `limit` its largest body.

@@ -53,3 +53,17 @@ impl Encoding {
         })
     }
 }
+
+/// Encodes a value that travels inside another message, whose reader does not know its type.
+pub(crate) fn to_described(value: &impl Serialize) -> Result<Vec<u8>, EncodeError> {
+    let mut bytes = Vec::new();
+    Encoding::Described.write(value, None, &mut bytes).map(|()| bytes)
+}
+
+/// Reads what [`to_described`] wrote in a parent, which is trusted with any amount of memory.
+pub(crate) fn from_described<'de, T: Deserialize<'de>>(
+    mut bytes: &'de [u8],
+) -> Result<T, DecodeError> {
+    let budget = Budget::new(bytes.len(), u32::MAX as usize);
+    Encoding::Described.read(&mut bytes, &budget)
+}

@@ -14,7 +14,7 @@ pub(crate) mod compact;
 mod decoder;
 mod described;
 mod encoder;
-mod encoding;
+pub(crate) mod encoding;
 pub(crate) mod frame;
 mod impls;
 pub(crate) mod lent;

@@ -104,6 +104,8 @@ pub(crate) fn a_child_is_given_no_token_and_none_of_the_environment() {
     assert_eq!(command_line.unwrap(), "ipc-core-role\0inspector\0");
 
     let (at_exec, in_role) = link.environment().wait().unwrap();
-    assert_eq!(at_exec, ["LD_LIBRARY_PATH"], "the loader alone is told anything");
+    let is_fixed = |name: &&String| name.contains("MALLOC_");
+    let others: Vec<_> = at_exec.iter().filter(|name| !is_fixed(name)).collect();
+    assert_eq!(others, ["LD_LIBRARY_PATH"], "only the loader is told anything of the parent's");
     assert_eq!(in_role, [""; 0]);
 }

@@ -51,7 +51,7 @@ fn main() -> ExitCode {
         parenthood::spawns_that_fail_leave_nothing_behind,
         parenthood::spares_are_ready_before_they_are_taken_and_end_when_dropped,
         parenthood::a_spare_that_was_killed_is_passed_over,
-        parenthood::a_parent_that_ignores_sigchld_loses_statuses_but_no_layer,
+        parenthood::a_parent_that_ignores_sigchld_loses_no_layer_and_on_a_recent_kernel_no_status,
     ])
 }
 

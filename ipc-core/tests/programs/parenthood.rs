@@ -174,7 +174,7 @@ pub(crate) fn a_spare_that_was_killed_is_passed_over() {
 }
 
 #[expect(unsafe_code, reason = "a signal's action has no safe setter")]
-pub(crate) fn a_parent_that_ignores_sigchld_loses_statuses_but_no_layer() {
+pub(crate) fn a_parent_that_ignores_sigchld_loses_no_layer_and_on_a_recent_kernel_no_status() {
     dispatch_all();
     let layers_and_exits = || {
         process_spawners().map(|spawner| {
@@ -186,7 +186,10 @@ pub(crate) fn a_parent_that_ignores_sigchld_loses_statuses_but_no_layer() {
     let heeding = layers_and_exits();
     // SAFETY: ignoring a signal runs none of this program's code.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigIgn) }.unwrap();
-    assert_eq!(layers_and_exits(), heeding.map(|(layers, _)| (layers, Exit::Unknown)));
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version: Vec<u32> = release.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
+    let exit = if version >= vec![6, 15] { Exit::Success } else { Exit::Unknown };
+    assert_eq!(layers_and_exits(), heeding.map(|(layers, _)| (layers, exit.clone())));
 }
 
 pub(crate) fn the_deadlines_of_many_children_take_one_thread() {

@@ -1,18 +1,18 @@
-//! Ordinary Rust code lives under the baseline, and audit mode lists what does not.
+//! Ordinary Rust code lives under the baseline.
 
+use std::backtrace::Backtrace;
 use std::collections::HashMap;
 use std::hint::black_box;
 use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
-use std::{env, fs, panic, thread};
+use std::{fs, panic, thread};
 
-use ipc_core::process::{Exit, Spawner};
-use ipc_core::sandbox::{Policy, Syscall};
+use ipc_core::process::Exit;
+use ipc_core::sandbox::Policy;
 use nix::sys::signal::{SIGUSR1, SIGUSR2, SigSet, SigmaskHow, raise};
 
-use crate::actor::{ACTOR, Props, assert_ends, executed_and_forked, finish, run_with, start};
-use crate::host::Host;
+use crate::actor::{Props, assert_ends, executed_and_forked, run_with};
 
 #[test]
 fn hashing_clocks_and_sleep_work() {
@@ -102,24 +102,11 @@ fn a_held_file_has_the_same_metadata_inside_as_outside() {
 }
 
 #[test]
-fn audit_mode_lets_each_blocked_call_run_and_lists_it_once() {
-    let host = Host::new(|directory| {
-        fs::write(directory.join("file"), "text").unwrap();
-        let spawner = Spawner::processes().audit(true);
-        let child = start(&spawner, &ACTOR, Props::at(directory), |props| {
-            for _ in 0..2 {
-                // This also asks for the open file's size, which no policy blocks.
-                assert_eq!(fs::read_to_string(props.path().join("file"))?, "text");
-                env::current_dir()?;
-            }
+fn a_backtrace_can_be_formatted() {
+    for policy in [Policy::baseline(), Policy::baseline().threads(), Policy::tolerant()] {
+        assert_ends(policy, Exit::Success, |_| {
+            assert!(Backtrace::force_capture().to_string().lines().count() > 3);
             Ok(())
         });
-        assert_eq!(finish(&child), Exit::Success);
-        assert_eq!(child.audited(), [Syscall::openat, Syscall::getcwd]);
-        assert_eq!(child.layers().to_string(), "no sandbox");
-    });
-    let line = |call: Syscall| {
-        format!("audit: `actor` needs {call} ({}); see Policy::read(path)\n", call.id())
-    };
-    assert_eq!(host.succeed(), line(Syscall::openat) + &line(Syscall::getcwd));
+    }
 }

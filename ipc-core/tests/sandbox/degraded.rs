@@ -19,7 +19,7 @@ use crate::host::succeed_as_each_user;
 use crate::lockdown::prepared;
 
 /// Makes `calls` fail with `errno`, here and in all descendants, when their first argument has `bits`.
-fn deny(calls: &[c_long], bits: i32, errno: i32) {
+pub(crate) fn deny(calls: &[c_long], bits: i32, errno: i32) {
     let bits = u64::from(bits.cast_unsigned());
     deny_where(calls, bits, bits, errno);
 }
@@ -104,6 +104,15 @@ fn assert_strict_refuses(layer: Layer, directory: &Path) {
             "{error}"
         );
     }
+}
+
+#[test]
+fn without_namespaces_a_programs_children_still_die_with_it() {
+    let stderrs = succeed_as_each_user(|_| {
+        deny_namespaces(&[libc::CLONE_NEWUSER, libc::CLONE_NEWPID]);
+        crate::command::assert_children_die_with_their_program();
+    });
+    assert_warned_once(stderrs, Layer::PidNamespace, "it needs a user namespace");
 }
 
 #[test]

@@ -81,11 +81,7 @@ fn a_blocked_call_is_told_by_name_and_number() {
     let exit = run(&Spawner::processes(), |_| Err(nix::unistd::getuid().to_string().into()));
     assert_eq!(
         exit.to_string(),
-        format!(
-            "was killed by SIGSYS for the system call getuid ({}); if it should be allowed, see \
-             Policy::allow(Syscall::getuid)",
-            libc::SYS_getuid
-        )
+        format!("was killed by SIGSYS for the system call getuid ({})", libc::SYS_getuid)
     );
 }
 

@@ -40,7 +40,7 @@ fn assert_needs(policy: Policy, call: Syscall, act: Act) {
 /// Which call comes first in a new thread depends on the C library.
 #[track_caller]
 fn assert_lacks_threads(exit: Exit) {
-    assert!(exit.to_string().ends_with(" Policy::threads()"), "{exit}");
+    assert!([Syscall::clone, Syscall::clone3].map(blocked).contains(&exit), "{exit}");
 }
 
 fn one_thread(_: Props) -> Outcome {
@@ -90,16 +90,16 @@ fn exercise(mut builder: Builder) -> Outcome {
 
 #[test]
 fn tokio_runs_on_the_current_thread() {
-    assert_needs(Policy::baseline().async_runtime(), Syscall::fcntl, |_| {
-        exercise(Builder::new_current_thread())
-    });
+    let act: Act = |_| exercise(Builder::new_current_thread());
+    assert_ends(Policy::minimal().async_runtime(), Exit::Success, act);
+    assert_ends(Policy::minimal(), blocked(Syscall::fcntl), act);
 }
 
 #[test]
 fn tokio_runs_on_many_threads() {
     let act: Act = |_| exercise(Builder::new_multi_thread());
     assert_ends(Policy::baseline().async_runtime().threads(), Exit::Success, act);
-    assert_ends(Policy::baseline().threads(), blocked(Syscall::fcntl), act);
+    assert_ends(Policy::minimal().threads(), blocked(Syscall::fcntl), act);
 }
 
 #[test]
@@ -171,7 +171,10 @@ fn a_readable_directory_can_be_walked_and_not_changed() {
         assert_eq!(fs::write(entry.path(), "").unwrap_err().kind(), ErrorKind::PermissionDenied);
         Ok(fs::remove_file(entry.path())?)
     });
-    assert!(exit.to_string().ends_with("see Policy::write(path)"), "{exit}");
+    assert!(
+        matches!(exit, Exit::Blocked(Some(call)) if call.name().starts_with("unlink")),
+        "{exit}"
+    );
 }
 
 #[test]
@@ -203,6 +206,22 @@ fn granting_a_file_grants_no_sibling() {
     assert_eq!(run_with(&spawner, Props::at(&granted), act), Exit::Success);
 
     let child = start(&spawner, &ACTOR, Props::at(&sibling), act);
+    if !child.layers().has(Layer::Landlock) {
+        return test_skip::skip("landlock", "a child runs without it");
+    }
+    assert_eq!(finish(&child), Exit::Failed(io::Error::from(Errno::EACCES).to_string().into()));
+}
+
+#[test]
+fn a_listed_directory_shows_its_names_and_not_its_files() {
+    let directory = tempfile::tempdir().unwrap();
+    fs::write(directory.path().join("file"), "text").unwrap();
+    let child = start(
+        &executed(Policy::baseline().list(&directory)),
+        &ACTOR,
+        Props::at(directory.path()),
+        |props| Ok(fs::read(fs::read_dir(props.path()).unwrap().next().unwrap()?.path()).map(drop)?),
+    );
     if !child.layers().has(Layer::Landlock) {
         return test_skip::skip("landlock", "a child runs without it");
     }

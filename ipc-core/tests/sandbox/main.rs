@@ -6,14 +6,21 @@
 #![expect(unsafe_code, reason = "crashing on purpose, and raw system calls")]
 
 mod actor;
+mod audit;
 mod baseline;
+mod command;
 mod degraded;
+mod denials;
 mod exits;
+mod foreign;
 mod grants;
 mod host;
 mod inheritance;
 mod lockdown;
 mod output;
+mod standard;
+mod surroundings;
+mod unfit;
 
 /// As `test_roles!` does, but a host must also start before the harness has made any thread.
 #[used]
@@ -22,7 +29,9 @@ static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn before_main() {
         ipc_core::dispatch(&[
             &actor::ACTOR,
+            &foreign::LOADER,
             &lockdown::WRITER,
+            &surroundings::WARMED,
             &grants::LENIENT,
             &grants::THREADED,
         ]);

@@ -246,3 +246,18 @@ async fn an_async_function_awaits_in_the_child_and_many_tasks_may_call_it() {
     }
     assert_eq!(slowly("", true).await.unwrap().unwrap_err().to_string(), "it fails");
 }
+
+static GREETING: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+
+#[sandboxed(
+    warm_up_with = |value| Ok(GREETING.set(value.get()?)?),
+    spawner = || ipc_core::process::Spawner::default().warm_up_value("hello"),
+)]
+fn greeting() -> String {
+    GREETING.wait().clone()
+}
+
+#[test]
+fn a_warm_up_takes_a_value_from_the_spawner() {
+    assert_eq!(greeting().unwrap(), "hello");
+}

@@ -57,6 +57,21 @@ fn what_is_printed_arrives_before_the_result() {
     assert_eq!(printed, "[chatter] from Rust, from C\nreturned\n".repeat(20));
 }
 
+#[sandboxed(reuse, spawner = || Spawner::default().audit(true))]
+fn audited() {
+    std::fs::read("Cargo.toml").unwrap();
+}
+
+#[test]
+fn an_audited_functions_policy_is_printed_before_its_result() {
+    let manifest = std::fs::canonicalize("Cargo.toml").unwrap();
+    let printed = stderr_of("0", || audited().unwrap());
+    assert!(
+        printed.ends_with(&format!("\nPolicy::tolerant()\n    .read({manifest:?})\n")),
+        "{printed}"
+    );
+}
+
 struct Printer;
 
 impl log::Log for Printer {

@@ -147,9 +147,12 @@ pub(super) fn answer(
 
 /// The two sides of a `Result` each get a codec of their own, whatever alias it is written as.
 fn result_codec(core: &Path, output: &Type) -> TokenStream {
+    // An unmet bound is reported at the argument, so all of that has the span of the user's type.
     let [ok, error] = [quote!(ok), quote!(error)].map(|part| {
-        let marker = quote_spanned!(output.span()=> #core::__private::marker(&__parts.#part));
-        quote_spanned!(output.span()=> __parts.#part.codec(#marker))
+        quote_spanned!(output.span()=> {
+            let __marker = #core::__private::marker(&__parts.#part);
+            __parts.#part.codec(__marker)
+        })
     });
     let parts = quote_spanned!(output.span()=> __parts);
     quote!(({

@@ -15,7 +15,8 @@ pub(super) struct Options {
     timeout: Option<Expr>,
     policy: Option<Expr>,
     max_size: Option<Expr>,
-    warm_up: Option<Expr>,
+    /// With the key that it was given under, which is also the method that takes it.
+    warm_up: Option<(Ident, Expr)>,
     spawner: Option<Expr>,
     core: Option<Path>,
 }
@@ -30,12 +31,14 @@ impl Parse for Options {
                 "timeout" => set_once(&mut options.timeout, &key, value(input)?),
                 "policy" => set_once(&mut options.policy, &key, value(input)?),
                 "max_size" => set_once(&mut options.max_size, &key, value(input)?),
-                "warm_up" => set_once(&mut options.warm_up, &key, value(input)?),
+                "warm_up" | "warm_up_with" => {
+                    set_once(&mut options.warm_up, &key, (key.clone(), value(input)?))
+                }
                 "spawner" => set_once(&mut options.spawner, &key, value(input)?),
                 "crate" => set_once(&mut options.core, &key, value(input)?),
                 _ => Err(unknown_option(
                     &key,
-                    "`reuse`, `timeout`, `policy`, `max_size`, `warm_up`, `spawner` or `crate`",
+                    "`reuse`, `timeout`, `policy`, `max_size`, `warm_up`, `warm_up_with`, `spawner` or `crate`",
                 )),
             }?;
             separator(input)?;
@@ -80,7 +83,7 @@ impl Options {
         let is_reused = self.reuse.is_some();
         let timeout = self.timeout.iter().map(|timeout| quote!(.timeout(|| #timeout)));
         let max_size = self.max_size.iter().map(|bytes| quote!(.max_size(#bytes)));
-        let warm_up = self.warm_up.iter().map(|warm_up| quote!(.warm_up(#warm_up)));
+        let warm_up = self.warm_up.iter().map(|(method, warm_up)| quote!(.#method(#warm_up)));
         let spawner = self.spawner.iter().map(|spawner| quote!(.spawner(#spawner)));
         let policy = quote_spanned!(policy.span()=> { let policy: fn() -> #core::sandbox::Policy = #policy; policy });
         quote! {

@@ -24,6 +24,6 @@ fn policy() -> Policy {
             matches!(device.file_name().as_encoded_bytes(), [b'p', b'c', b'm', .., b'p'])
         })
         .map(|device| device.path())
-        .fold(Policy::baseline().any_ioctl(), Policy::write)
+        .fold(Policy::minimal().any_ioctl(), Policy::write)
         .max_file_size(u64::MAX)
 }

@@ -16,9 +16,10 @@ pub use error::DecodeError;
 use ipc_core::Role;
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
+use ipc_core::sandbox::Policy;
 
 /// The decoder, under the baseline policy.
-pub static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
+pub static ROLE: Role<decoding::Decoder> = Role::new("decoder", run).policy(Policy::minimal);
 
 /// Pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has just fewer.
 const MAX_KEPT_PIXELS: u32 = 1 << 23;

@@ -27,5 +27,5 @@ pub static ROLE: Role<font_control::Font> =
 pub fn policy(directories: &[&str]) -> Policy {
     let present = directories.iter().filter(|directory| Path::new(directory).is_dir());
     // Without any path, looking for a directory would be fatal. The broker bounds the links.
-    present.fold(Policy::baseline().read("/dev/null"), Policy::read).max_descriptors(u64::MAX)
+    present.fold(Policy::minimal().read("/dev/null"), Policy::read).max_descriptors(u64::MAX)
 }

@@ -29,7 +29,7 @@ fn policy() -> Policy {
     devices
         .filter(|device| device.file_name().as_encoded_bytes().starts_with(b"renderD"))
         .map(|device| device.path())
-        .fold(Policy::baseline().any_ioctl(), Policy::write)
+        .fold(Policy::minimal().any_ioctl(), Policy::write)
         .max_memory(MAX_MEMORY)
         .max_address_space(MAX_MEMORY)
         .max_descriptors(u64::MAX)

@@ -25,7 +25,7 @@ pub use service::serve;
 
 /// The role. Lookups block, so they get threads of their own.
 pub static ROLE: Role<net_control::Net> = Role::new("net", service::run).policy(|| {
-    let policy = Policy::baseline().dns().async_runtime().threads().max_descriptors(u64::MAX);
+    let policy = Policy::minimal().dns().async_runtime().threads().max_descriptors(u64::MAX);
     connect::tls::system_bundle().into_iter().fold(policy, Policy::read)
 });
 

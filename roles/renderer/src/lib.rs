@@ -13,10 +13,12 @@ mod session;
 
 use contracts::rendering;
 use ipc_core::Role;
+use ipc_core::sandbox::Policy;
 pub use session::serve;
 
 /// The role.
-pub static ROLE: Role<rendering::Renderer> = Role::new("renderer", session::run).warm_up(warm_up);
+pub static ROLE: Role<rendering::Renderer> =
+    Role::new("renderer", session::run).policy(Policy::minimal).warm_up(warm_up);
 
 /// What the role does before its sandbox closes.
 pub fn warm_up() {

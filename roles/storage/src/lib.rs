@@ -21,5 +21,5 @@ const MAX_MEMORY: u64 = 3 << 30;
 /// Storage, under the baseline policy. It runs until the broker closes its link.
 pub static ROLE: Role<storage_control::Storage> = Role::new("storage", service::run).policy(|| {
     // The broker bounds the links, and the quotas bound the file.
-    Policy::baseline().max_memory(MAX_MEMORY).max_descriptors(u64::MAX).max_file_size(u64::MAX)
+    Policy::minimal().max_memory(MAX_MEMORY).max_descriptors(u64::MAX).max_file_size(u64::MAX)
 });

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::process::WarmUpValue;
 use crate::process::logs::Forwarding;
-use crate::process::platform::Surroundings;
+use crate::process::platform::{Invocation, Surroundings};
 use crate::process::registry::RegisteredName;
 use crate::process::spawner::Confinement;
 use crate::sandbox::{Layers, Policy};
@@ -27,7 +28,7 @@ pub(in crate::process) enum Startup {
     Forked(Unchecked),
     /// Sent from under the final filter, so it also proves that the child can run there.
     #[step(Starting => End, max_size = MAX_WORDS)]
-    Confined { layers: Layers, audit_listener: Option<Unchecked> },
+    Confined { layers: Layers, listener: Option<Unchecked> },
     #[step(Starting => End, max_size = MAX_WORDS)]
     Failed(Untrusted),
 }
@@ -42,6 +43,7 @@ pub(in crate::process) struct Orders {
     /// The bytes that the role's link allows in a message, if not the default.
     pub max_size: Option<usize>,
     pub logs: Option<Forwarding>,
+    pub warm_up_value: WarmUpValue,
 }
 
 /// How a child finds a role.
@@ -58,6 +60,14 @@ pub(in crate::process) enum Task {
         policy: Policy,
         confinement: Confinement,
     },
+    /// The child becomes the keeper of a program.
+    Program {
+        invocation: Invocation,
+        policy: Policy,
+        /// The paths that it gets beside its policy's.
+        implied: Policy,
+        is_audit: bool,
+    },
     Zygote {
         roles: Vec<(RoleName, Policy)>,
     },
@@ -65,15 +75,26 @@ pub(in crate::process) enum Task {
     Forked,
 }
 
+/// Where a child that is executed takes over from its program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::process) enum Entry {
+    Dispatch,
+    RegisteredRole,
+    Keeper,
+}
+
 impl Task {
-    /// Whether a child can find all that it needs before `main`.
-    pub(in crate::process) fn is_registered(&self) -> bool {
+    pub(in crate::process) fn entry(&self) -> Entry {
+        let is_registered = |name: &RoleName| name.registered.is_some();
         match self {
-            Self::Role { name, .. } => name.registered.is_some(),
-            Self::Zygote { roles } => {
-                !roles.is_empty() && roles.iter().all(|(name, _)| name.registered.is_some())
+            Self::Role { name, .. } if is_registered(name) => Entry::RegisteredRole,
+            Self::Zygote { roles }
+                if !roles.is_empty() && roles.iter().all(|(name, _)| is_registered(name)) =>
+            {
+                Entry::RegisteredRole
             }
-            Self::Forked => false,
+            Self::Program { .. } => Entry::Keeper,
+            Self::Role { .. } | Self::Zygote { .. } | Self::Forked => Entry::Dispatch,
         }
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use super::bootstrap::startup::parent::{InStarting, Starting};
 use super::bootstrap::{Orders, startup};
 use crate::process::liveness::Liveness;
-use crate::process::platform::{Output, listen_to_audit};
-use crate::process::spawner::{Confinement, Options};
+use crate::process::platform::{SideChannels, attend};
+use crate::process::spawner::Options;
 use crate::process::{Child, Exit, SpawnError};
 use crate::sandbox::Layers;
 use crate::sys::Deadline;
@@ -43,7 +43,7 @@ pub(in crate::process) fn check_layers(
 /// A process that is not trusted yet. If it fails, it is killed and reaped before the error returns.
 pub(in crate::process) struct Handshake<'a> {
     pub liveness: Arc<Liveness>,
-    pub output: Arc<Output>,
+    pub side: Arc<SideChannels>,
     pub layers: Layers,
     pub options: &'a Options,
     pub deadline: Instant,
@@ -54,9 +54,9 @@ impl Handshake<'_> {
         let name = self.liveness.name;
         let listener =
             match starting.recv_timeout(self.deadline.saturating_duration_since(Instant::now())) {
-                Ok(InStarting::Confined { layers, audit_listener, .. }) => {
+                Ok(InStarting::Confined { layers, listener, .. }) => {
                     self.layers.extend(layers);
-                    audit_listener.filter(|_| self.options.confinement == Confinement::Audit)
+                    listener
                 }
                 Ok(InStarting::Failed(reason, _)) => {
                     return Err(self.give_up(SpawnError::Setup(name, reason)));
@@ -69,9 +69,9 @@ impl Handshake<'_> {
             };
         check_layers(&self.layers, self.options).map_err(|error| self.give_up(error))?;
         let mut child = Child::new(self.liveness.clone(), self.layers.clone());
-        child.output = Some(self.output.clone());
+        child.side = Some(self.side.clone());
         if let Some(listener) = listener {
-            listen_to_audit(name, listener.0, child.audit.clone())
+            attend(&mut child, listener.0, self.options.confinement)
                 .map_err(|error| self.give_up(error.into()))?;
         }
         Ok(child)

@@ -1,67 +1,91 @@
-//! Audit mode: lists the calls that a policy would block, and lets them run.
+//! Prints what audit mode finds: each need as it comes, and the whole policy when it has changed.
 
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::thread;
 
-use nix::errno::Errno;
-use nix::libc;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 
-use super::report;
-use crate::sandbox::{Syscall, remedy};
-use crate::sys::seccomp::pass_one;
+use super::listener::Suspended;
+use super::start::Terms;
+use crate::sandbox::linux::Audit;
+use crate::sandbox::{Policy, Syscall};
+use crate::sys::seccomp::Response;
 
-/// Starts a thread that serves `listener` until the child is gone.
-pub(in crate::process) fn listen(
+/// A child's handle on its audit. It prints the policy when dropped, as the program may end next.
+#[derive(Debug)]
+pub(in crate::process) struct Auditor(Arc<AuditLog>);
+
+#[derive(Debug)]
+pub(super) struct AuditLog {
     role: &'static str,
-    listener: OwnedFd,
-    seen: Arc<Mutex<Vec<Syscall>>>,
-) -> io::Result<()> {
-    let observe = move |number, arguments| {
-        let Some(syscall) =
-            report::syscall(number).filter(|_| !is_served_anyway(number, arguments))
-        else {
-            return;
-        };
-        let mut seen = seen.lock();
-        if !seen.contains(&syscall) {
-            seen.push(syscall);
-            // A full stderr must not hold up whoever asks for the list.
-            drop(seen);
-            let _ = writeln!(
-                io::stderr(),
-                "audit: `{role}` needs {syscall} ({number}); see {}",
-                remedy(syscall)
-            );
-        }
-    };
-    thread::Builder::new().name("audit".into()).spawn(move || {
-        loop {
-            let mut watched = [PollFd::new(listener.as_fd(), PollFlags::POLLIN)];
-            let served =
-                poll(&mut watched, PollTimeout::NONE).and_then(|_| match watched[0].all() {
-                    Some(true) => pass_one(listener.as_fd(), &observe),
-                    _ => Err(Errno::EPIPE),
-                });
-            // ENOENT is a call that a signal interrupted.
-            if !matches!(served, Ok(()) | Err(Errno::EINTR | Errno::ENOENT)) {
-                return;
-            }
-        }
-    })?;
-    Ok(())
+    /// Never held while printing: a full stderr must not hold up whoever asks for the findings.
+    audit: Mutex<Audit>,
+    last_printed: Mutex<String>,
 }
 
-/// A confined child's SIGSYS handler serves `File::metadata` and blocks signals, under any policy.
-fn is_served_anyway(number: i32, arguments: [u64; 6]) -> bool {
-    let flags = match libc::c_long::from(number) {
-        libc::SYS_newfstatat => arguments[3],
-        libc::SYS_statx => arguments[2],
-        libc::SYS_rt_sigprocmask => return true,
-        _ => return false,
-    };
-    flags as i32 & libc::AT_EMPTY_PATH != 0
+impl Auditor {
+    pub(super) fn new(role: &'static str, terms: &Terms) -> (Self, Arc<AuditLog>) {
+        let audit = Mutex::new(Audit::new(terms.judge(), &terms.implied));
+        let log = Arc::new(AuditLog { role, audit, last_printed: Mutex::default() });
+        (Self(log.clone()), log)
+    }
+
+    pub(in crate::process) fn blocked(&self) -> Vec<Syscall> {
+        self.0.audit.lock().blocked()
+    }
+
+    pub(in crate::process) fn narrowest(&self) -> Policy {
+        self.0.audit.lock().narrowest()
+    }
+
+    pub(in crate::process) fn print_policy(&self) {
+        self.0.print_policy();
+    }
+}
+
+impl Drop for Auditor {
+    fn drop(&mut self) {
+        self.print_policy();
+    }
+}
+
+impl AuditLog {
+    pub(super) fn observe(&self, call: &Suspended) -> Response {
+        let Some(attempt) = call.attempt() else { return Response::Continue };
+        let mut audit = self.audit.lock();
+        let emulated = audit.emulates(attempt.call).then(|| call.emulate());
+        let response = match emulated {
+            Some(success @ Response::Return(Ok(()))) => success,
+            _ => match audit.observe(&attempt) {
+                Ok(()) => Response::Continue,
+                Err(errno) => emulated.unwrap_or(Response::Return(Err(errno))),
+            },
+        };
+        let news = audit.take_news();
+        drop(audit);
+        for line in news {
+            print(&format!("audit: `{}` {line}\n", self.role));
+        }
+        response
+    }
+
+    pub(super) fn print_policy(&self) {
+        let mut last_printed = self.last_printed.lock();
+        let (audit, role) = (self.audit.lock(), self.role);
+        let mut text = format!(
+            "audit: the narrowest policy for `{role}` so far is\n{:#}\n",
+            audit.narrowest()
+        );
+        text.extend(audit.remarks().map(|remark| format!("audit: `{role}`: {remark}\n")));
+        drop(audit);
+        if text != *last_printed {
+            print(&text);
+            *last_printed = text;
+        }
+    }
+}
+
+/// In one write, so that the lines of two children do not mix.
+fn print(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
 }

@@ -1,14 +1,16 @@
-//! Starts a child's role before `main`.
+//! Starts a child's role, or the keeper of a program, before `main`.
 
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::entry;
 use super::report::FAILURE_STATUS;
 use crate::process::AnyRole;
 use crate::process::launch::dispatch::{is_child, start};
 use crate::process::registry::Registration;
+use crate::sys::children;
 use crate::sys::constructor::{LaterConstructors, is_privileged};
 use crate::sys::module::Module;
 use crate::sys::process::exit;
@@ -16,6 +18,38 @@ use crate::sys::process::exit;
 /// Set for a child that starts in a constructor: to the path of the shared library that holds its
 /// roles, or to nothing for the executable. Each may have a copy of this crate.
 pub(super) const MODULE_VARIABLE: &str = "IPC_CORE_ROLES_IN";
+
+/// The same for the keeper of a program.
+pub(super) const KEEPER_VARIABLE: &str = "IPC_CORE_KEEPER_IN";
+
+/// Whether whoever started this program left SIGCHLD ignored.
+static INHERITS_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
+
+/// This library's own constructor. It has the first priority that is not the C library's.
+#[expect(unsafe_code, reason = "the macro names a section")]
+mod own {
+    crate::__before_main!(in ".init_array.00101", |_later| super::start_up());
+}
+
+fn start_up() {
+    INHERITS_IGNORED_CHILDREN.store(children::are_ignored(), Ordering::Relaxed);
+    // A keeper runs none of the program's code, so it needs none of the other constructors.
+    if env::var_os(KEEPER_VARIABLE).is_some_and(is_own_module) && start() {
+        exit(if is_privileged() {
+            refuse("a setuid or setcap program runs no command")
+        } else {
+            entry::run(&[])
+        });
+    }
+}
+
+/// Undoes an ignored SIGCHLD, which makes the kernel discard statuses, unless this program chose it.
+pub(super) fn heed_children() -> io::Result<()> {
+    if INHERITS_IGNORED_CHILDREN.swap(false, Ordering::Relaxed) && children::are_ignored() {
+        children::heed()?;
+    }
+    Ok(())
+}
 
 /// The constructor of a registered role.
 pub fn register(registration: &'static Registration, later: LaterConstructors<'_>) {
@@ -38,10 +72,6 @@ fn is_own_module(path: OsString) -> bool {
 }
 
 fn run_before_main(roles: &[&dyn AnyRole], later: LaterConstructors<'_>) -> ! {
-    let refuse = |reason| {
-        let _ = writeln!(io::stderr(), "{reason}; run its roles with `Spawner::executable`");
-        FAILURE_STATUS
-    };
     // Anyone can start a setuid program with that variable, and would then give it orders.
     if is_privileged() && roles.is_empty() {
         exit(refuse("a setuid or setcap program runs no registered role"));
@@ -50,4 +80,9 @@ fn run_before_main(roles: &[&dyn AnyRole], later: LaterConstructors<'_>) -> ! {
         true => entry::run(roles),
         false => refuse("the program's other constructors cannot be found"),
     })
+}
+
+fn refuse(reason: &str) -> i32 {
+    let _ = writeln!(io::stderr(), "{reason}; name another program with `Spawner::executable`");
+    FAILURE_STATUS
 }

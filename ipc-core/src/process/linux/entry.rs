@@ -1,7 +1,7 @@
 //! A child's life from dispatch or fork: shed what it inherited, confine itself, run the role.
 
 use std::cell::Cell;
-use std::ffi::CString;
+use std::ffi::{CString, OsString};
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -9,26 +9,27 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 use std::{fs, thread};
 
+use nix::libc;
 use nix::sys::prctl;
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, getpid, setsid};
 
+use super::keeper::{self, Invocation, executing};
 use super::{oom, report};
 use crate::capability::{Access, Kind, WriteFile, expect};
 use crate::process::launch::bootstrap::startup::new_child::{InFresh, Starting};
-use crate::process::launch::bootstrap::{Orders, Task, Unchecked, forking, startup};
+use crate::process::launch::bootstrap::{Entry, Orders, Task, Unchecked, forking, startup};
 use crate::process::launch::dispatch;
 use crate::process::role::panic_message;
 use crate::process::spawner::Confinement;
-use crate::process::{AnyRole, registry};
+use crate::process::{AnyRole, WarmUpValue, registry};
 use crate::sandbox::linux as sandbox;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
 use crate::sys::Deadline;
-use crate::sys::process::{
-    PANIC_STATUS, SingleThreaded, exit, flush_c_streams, heed_children, pidfd_open,
-};
+use crate::sys::children::{self, pidfd_open};
+use crate::sys::process::{PANIC_STATUS, SingleThreaded, exit, flush_c_streams};
 use crate::transport::park::Parker;
 use crate::{Message, Unconnected};
 
@@ -46,6 +47,7 @@ pub(in crate::process) struct Surroundings {
     /// The `cgroup.procs` to join.
     pub cgroup: Option<WriteFile>,
     pub wants_backtrace: bool,
+    pub environment: Vec<(OsString, OsString)>,
 }
 
 type SetupError = Box<dyn std::error::Error>;
@@ -54,6 +56,7 @@ type SetupError = Box<dyn std::error::Error>;
 enum Next<'a> {
     Role(&'a dyn AnyRole, End, SizeLimit),
     Zygote(ForkServer<'a>, End),
+    Program(Invocation, End),
 }
 
 /// What a zygote's children inherit.
@@ -108,7 +111,7 @@ fn take_startup_link() -> io::Result<Unconnected<startup::NewChild>> {
     Ok(Unconnected::new(End { socket: socket.into(), memory: None }))
 }
 
-/// A confined child's layers, its audit listener if any, and what it does next.
+/// A confined child's layers, its filter's listener if any, and what it does next.
 type Confined<'a> = (Layers, Option<OwnedFd>, Next<'a>);
 
 /// Takes orders, has `set_up` confine this process, answers the parent, and runs to the end.
@@ -136,7 +139,11 @@ fn live<'a>(
                 Ok(role.run(link, limit)?)
             }
             Next::Zygote(server, link) if may_run => server.serve(link),
-            Next::Role(..) | Next::Zygote(..) => Ok(()),
+            Next::Program(invocation, link) if may_run => {
+                let link = Unconnected::<executing::Program>::new(link).open()?;
+                Ok(link.failed(invocation.execute().raw_os_error().unwrap_or(libc::EINVAL))?)
+            }
+            Next::Role(..) | Next::Zygote(..) | Next::Program(..) => Ok(()),
         }
     });
     let outcome = catch_unwind(lifetime);
@@ -158,27 +165,28 @@ fn set_up_executed<'a>(
     known: &[&'a dyn AnyRole],
     orders: Orders,
 ) -> Result<Confined<'a>, SetupError> {
-    let alone = alone(if orders.task.is_registered() {
+    let alone = alone(if orders.task.entry() != Entry::Dispatch {
         "threads were started before `main`, by a constructor or an allocator, and the sandbox \
          could not confine them"
     } else {
-        "threads were started before `ipc_core::dispatch`; call it first in a plain `fn main`"
+        "threads were started before `ipc_core::dispatch`; call it first in a plain `fn main`, and \
+         if it is first, look for a constructor or an allocator that starts threads before `main`"
     })?;
     alone.close_inherited_descriptors()?;
-    alone.clear_environment();
-    heed_children()?;
+    children::heed()?;
     oom::volunteer();
 
     let mut layers = Layers::default();
-    let limit = SizeLimit(orders.max_size);
-    let (task, link, report_pipe) = move_in(orders, &mut layers)?;
+    let (limit, value) = (SizeLimit(orders.max_size), orders.warm_up_value.clone());
+    let (task, link, report_pipe) = move_in(&alone, orders, &mut layers)?;
     match task {
         Task::Role { name, policy, confinement } => {
             let role = dispatch::find(known, &name)?;
             report::report_to(report_pipe);
-            let alone = warm_up(role.name(), [role])?;
+            let alone = warm_up(role.name(), [role], &value)?;
             let listener = match confinement {
                 Confinement::Full => {
+                    sandbox::check_room(&policy)?;
                     let null = sandbox::null_device([&policy].into_iter());
                     sandbox::isolate(&alone, &policy, &mut layers)?;
                     sandbox::seal(&policy, null, &mut layers).map(|()| None)?
@@ -188,11 +196,25 @@ fn set_up_executed<'a>(
             };
             Ok((layers, listener, Next::Role(role, link, limit)))
         }
+        Task::Program { invocation, policy, implied, is_audit } => {
+            drop(report_pipe);
+            if !is_audit {
+                sandbox::isolate_keeper(&policy, &mut layers)?;
+            }
+            keeper::fork_program(&alone, layers.has(Layer::PidNamespace))?;
+            let listener = if is_audit {
+                sandbox::audit(&policy)?
+            } else {
+                sandbox::seal_program(&policy, implied, &mut layers)?
+            };
+            Ok((layers, Some(listener), Next::Program(invocation, link)))
+        }
         Task::Zygote { roles } => {
             let roles =
                 roles.into_iter().map(|(name, policy)| Ok((dispatch::find(known, &name)?, policy)));
             let roles = roles.collect::<Result<Vec<_>, String>>()?;
-            let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role))?;
+            let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role), &value)?;
+            roles.iter().try_for_each(|(_, policy)| sandbox::check_room(policy))?;
             refuse_shared_memory()?;
             let null = sandbox::null_device(roles.iter().map(|(_, policy)| policy)).into();
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
@@ -207,10 +229,15 @@ fn set_up_executed<'a>(
     }
 }
 
-/// Leaves the parent's terminal, streams and cgroup behind.
-fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedFd)> {
+/// Leaves the parent's terminal, streams, environment and cgroup behind.
+fn move_in(
+    alone: &SingleThreaded,
+    orders: Orders,
+    layers: &mut Layers,
+) -> io::Result<(Task, End, OwnedFd)> {
     let Orders { task, link, surroundings, .. } = orders;
-    let Surroundings { output, report, cgroup, wants_backtrace } = surroundings;
+    let Surroundings { output, report, cgroup, wants_backtrace, environment } = surroundings;
+    alone.replace_environment(&environment);
     report::set_backtraces(wants_backtrace);
     setsid()?;
     dup2_stdout(&output)?;
@@ -227,12 +254,13 @@ fn move_in(orders: Orders, layers: &mut Layers) -> io::Result<(Task, End, OwnedF
 fn warm_up<'a>(
     name: &str,
     roles: impl IntoIterator<Item = &'a dyn AnyRole>,
+    value: &WarmUpValue,
 ) -> Result<SingleThreaded, SetupError> {
     prctl::set_name(&CString::new(name)?)?;
     for role in roles {
-        catch_unwind(AssertUnwindSafe(|| role.run_warm_up())).map_err(|panic| {
+        catch_unwind(AssertUnwindSafe(|| role.run_warm_up(value))).map_err(|panic| {
             format!("the warm-up of `{}` panicked: {}", role.name(), panic_message(&*panic))
-        })?;
+        })??;
     }
     alone("a warm-up left a thread running, which the sandbox could not confine")
 }
@@ -300,7 +328,7 @@ impl ForkServer<'_> {
         starting.forked(Unchecked(pidfd_open(getpid())?))?;
         let mut layers = self.layers.clone();
         let limit = SizeLimit(orders.max_size);
-        let (_, link, report_pipe) = move_in(orders, &mut layers)?;
+        let (_, link, report_pipe) = move_in(&self.alone, orders, &mut layers)?;
         report::report_to(report_pipe);
         prctl::set_name(&CString::new(role.name())?)?;
         sandbox::seal(policy, self.null.take(), &mut layers)?;

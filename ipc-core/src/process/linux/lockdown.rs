@@ -11,6 +11,7 @@ use super::{oom, report};
 use crate::Untrusted;
 use crate::process::launch::dispatch;
 use crate::sandbox::linux::{restrict_writes, seal_broker};
+use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers};
 use crate::sys::process::SingleThreaded;
 
@@ -60,7 +61,8 @@ impl Lockdown {
 
     /// Allows writing a file, or everything beneath a directory. The path must exist.
     ///
-    /// This also caps what children can be granted, and must cover a spawner's cgroup.
+    /// This also caps what children can be granted, and must cover a spawner's cgroup. For a
+    /// command or a spawner whose policy has a `temp_dir`, it must cover [`std::env::temp_dir`].
     pub fn write(mut self, path: impl AsRef<Path>) -> Self {
         self.writable.push(path.as_ref().into());
         self
@@ -78,7 +80,10 @@ impl Lockdown {
 
     pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
         SingleThreaded::check()?.map_err(LockdownError::Threads)?;
-        self.writable.extend(dispatch::policies().flat_map(|policy| policy.writable));
+        for policy in dispatch::policies() {
+            self.writable.extend(policy.has(Grant::TempDir).then(|| std::env::temp_dir().into()));
+            self.writable.extend(policy.writable);
+        }
         // `Stdio::null` opens it for writing.
         self.writable.extend(Path::new("/dev/null").exists().then(|| "/dev/null".into()));
 

@@ -1,6 +1,7 @@
 //! Roles as Linux processes.
 //!
-//! The parent's side is `start`, `zygote` and `reaper`. The child's is `constructor` and `entry`.
+//! The parent's side is `start`, `zygote` and `reaper`. The child's is `constructor` and `entry`,
+//! and for a command `keeper`.
 
 mod audit;
 mod backtrace;
@@ -8,20 +9,25 @@ mod cgroup;
 pub(crate) mod constructor;
 pub mod doctor;
 mod entry;
+mod keeper;
+mod listener;
 pub(crate) mod lockdown;
 mod oom;
-mod output;
 mod program;
 mod reaper;
 mod relay;
 mod report;
+mod side_channels;
 mod start;
+mod temp_dir;
 mod zygote;
 
-pub(super) use audit::listen as listen_to_audit;
+pub(super) use audit::Auditor;
 pub(super) use entry::{Surroundings, count_threads, flush_own_output, run_and_exit};
-pub(super) use output::Output;
-pub(super) use start::exec_role;
+pub(super) use keeper::Invocation;
+pub(super) use listener::attend;
+pub(super) use side_channels::SideChannels;
+pub(super) use start::{exec_program, exec_role};
 pub(super) use zygote::Zygote;
 
 pub(super) use crate::sys::constructor::is_privileged;

@@ -5,27 +5,48 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
 
-use super::constructor::MODULE_VARIABLE;
+use super::constructor::{KEEPER_VARIABLE, MODULE_VARIABLE};
 use crate::process::SpawnError;
+use crate::process::launch::bootstrap::Entry;
 use crate::process::launch::dispatch::CHILD_NAME;
 use crate::sys::module::Module;
 
 /// This name for the program still works after the file has been replaced or deleted.
 const OWN_PROGRAM: &str = "/proc/self/exe";
 
-/// `is_registered` says that the child can find all its roles before `main`.
+/// Settings that allocators read before any code of ours runs.
+const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
+    // Otherwise mimalloc maps a writable gibibyte at once: over the memory limit, and then its own
+    // to fill.
+    ("MIMALLOC_ARENA_EAGER_COMMIT", "0"),
+    // A thread that runs before the sandbox closes would stay outside it. The second name is that
+    // of jemalloc as its Rust crates build it.
+    ("MALLOC_CONF", "background_thread:false"),
+    ("_RJEM_MALLOC_CONF", "background_thread:false"),
+];
+
 pub(super) fn command(
     name: &'static str,
     executable: Option<&Path>,
-    is_registered: bool,
+    entry: Entry,
 ) -> Result<Command, SpawnError> {
+    if executable.is_none() && crate::sys::module::was_started_by_naming_the_loader() {
+        let reason = "this program was started through `ld.so`, so running it again would run \
+                      only the loader; start it directly, or name it with `Spawner::executable`";
+        return Err(SpawnError::Setup(name, reason.into()));
+    }
     let mut command = Command::new(executable.unwrap_or(Path::new(OWN_PROGRAM)));
-    command.arg0(CHILD_NAME).env_clear();
+    let (own_name, variable) = match entry {
+        Entry::Dispatch => (CHILD_NAME, None),
+        Entry::RegisteredRole => (CHILD_NAME, Some(MODULE_VARIABLE)),
+        Entry::Keeper => ("ipc-core-keeper", Some(KEEPER_VARIABLE)),
+    };
+    command.arg0(own_name).env_clear().envs(ALLOCATOR_SETTINGS);
     // The loader may need it. The child clears its environment before it runs the role.
     command.envs(env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)));
-    if is_registered {
+    if let Some(variable) = variable {
         let library = Module::own().filter(|own| executable.is_none() && own.library.is_some());
         let library =
             library.map(|library| preloadable(&library)).transpose().map_err(|problem| {
@@ -38,10 +59,20 @@ pub(super) fn command(
             // over it now, that `main` runs, and so it gets the argument that does least.
             command.env("LD_PRELOAD", path).arg("--version");
         }
-        command.env(MODULE_VARIABLE, library.unwrap_or_default());
+        command.env(variable, library.unwrap_or_default());
     }
     command.arg(name);
     Ok(command)
+}
+
+/// Why `program` could not be executed.
+pub(super) fn explain(program: &Path, error: &io::Error) -> io::Error {
+    let text = if Path::new("/proc/self").exists() {
+        format!("{}: {error}", program.display())
+    } else {
+        "/proc is not mounted, and a child needs it to start and to confine itself".to_owned()
+    };
+    io::Error::new(error.kind(), text)
 }
 
 /// The library's path by the kernel's account, which is absolute and tells if the file has gone.

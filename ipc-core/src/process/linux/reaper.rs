@@ -5,19 +5,23 @@
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::{fs, thread};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 
 use super::cgroup::Cgroup;
-use super::output::Output;
 use super::relay::{OutputPipe, Relay};
-use super::report;
+use super::side_channels::SideChannels;
+use super::start::Terms;
+use super::temp_dir::TempDir;
+use super::{constructor, report};
 use crate::process::liveness::{Liveness, Runner};
 use crate::process::{Exit, logs};
-use crate::sys;
+use crate::sys::children;
 use crate::sys::{Alarm, PerProcess};
 
 type Job = Box<dyn FnOnce(&mut Vec<Watched>) + Send>;
@@ -35,19 +39,30 @@ pub(super) struct Resources {
     pub cgroup: Option<Cgroup>,
     pub logs: Option<Arc<logs::Source>>,
     pub wants_backtrace: bool,
+    pub terms: Option<Terms>,
+    pub temp_dir: Option<TempDir>,
 }
 
 #[derive(Debug)]
-struct Process(OwnedFd);
+struct Process {
+    pidfd: OwnedFd,
+    side: Arc<SideChannels>,
+}
 
 impl Runner for Process {
     fn stop(&self) -> bool {
-        sys::process::kill(self.0.as_fd());
+        // A keeper kills its program and all that it started, and then dies of SIGKILL itself.
+        let is_keeper = self.side.keeps_a_program.load(Ordering::Relaxed);
+        children::kill(
+            self.pidfd.as_fd(),
+            if is_keeper { Signal::SIGTERM } else { Signal::SIGKILL },
+        );
         false
     }
 
     fn id(&self) -> Option<u32> {
-        let info = fs::read_to_string(format!("/proc/self/fdinfo/{}", self.0.as_raw_fd())).ok()?;
+        let info =
+            fs::read_to_string(format!("/proc/self/fdinfo/{}", self.pidfd.as_raw_fd())).ok()?;
         info.lines().find_map(|line| line.strip_prefix("Pid:"))?.trim().parse().ok()
     }
 }
@@ -55,9 +70,10 @@ impl Runner for Process {
 struct Watched {
     liveness: Arc<Liveness>,
     process: Arc<Process>,
-    output: Arc<Output>,
+    side: Arc<SideChannels>,
     report: PipeReader,
     cgroup: Option<Cgroup>,
+    temp_dir: Option<TempDir>,
 }
 
 impl Reaper {
@@ -67,6 +83,7 @@ impl Reaper {
     }
 
     fn start() -> io::Result<Self> {
+        constructor::heed_children()?;
         let (jobs, queue) = mpsc::channel();
         let reaper = Self { jobs, alarm: Arc::new(Alarm::new()?), relay: Arc::default() };
         let (alarm, relay) = (reaper.alarm.clone(), reaper.relay.clone());
@@ -91,15 +108,34 @@ impl Reaper {
         name: &'static str,
         pidfd: OwnedFd,
         resources: Resources,
-    ) -> (Arc<Liveness>, Arc<Output>) {
-        let Resources { output, report, cgroup, logs, wants_backtrace } = resources;
-        let (process, text) = (Arc::new(Process(pidfd)), OutputPipe::new(name, output));
+    ) -> (Arc<Liveness>, Arc<SideChannels>) {
+        let Resources { output, report, cgroup, logs, wants_backtrace, terms, temp_dir } =
+            resources;
+        let side = Arc::new(SideChannels {
+            role: name,
+            terms,
+            text: Mutex::new(OutputPipe::new(name, output)),
+            relay: self.relay.clone(),
+            logs,
+            frames: wants_backtrace.then(Mutex::default),
+            blocked: OnceLock::new(),
+            keeps_a_program: AtomicBool::new(false),
+        });
+        let process = Arc::new(Process { pidfd, side: side.clone() });
         let liveness = Liveness::new(name, process.clone());
-        let output = Arc::new(Output::new(name, text, self.relay.clone(), logs, wants_backtrace));
-        let child =
-            Watched { liveness: liveness.clone(), process, output: output.clone(), report, cgroup };
+        if let Some(temp_dir) = &temp_dir {
+            temp_dir.belongs_to(&liveness);
+        }
+        let child = Watched {
+            liveness: liveness.clone(),
+            process,
+            side: side.clone(),
+            report,
+            cgroup,
+            temp_dir,
+        };
         self.submit(Box::new(move |children| children.push(child)));
-        (liveness, output)
+        (liveness, side)
     }
 
     fn submit(&self, job: Job) {
@@ -116,7 +152,7 @@ fn reap_for_ever(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>
         for (child, (has_ended, has_output)) in std::mem::take(&mut children).into_iter().zip(ready)
         {
             if has_output {
-                relay.lock().take_some(&mut child.output.text.lock());
+                relay.lock().take_some(&mut child.side.text.lock());
             }
             children.extend(if has_ended { child.reap() } else { Some(child) });
         }
@@ -130,13 +166,11 @@ fn reap_for_ever(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>
 fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool)> {
     let readable = |descriptor| PollFd::new(descriptor, PollFlags::POLLIN);
     // While stderr is full, children's pipes fill in turn, which holds back only those that print.
-    let outputs: Vec<_> = children
-        .iter()
-        .map(|child| child.output.text.lock().pipe().filter(|_| !is_behind))
-        .collect();
+    let outputs: Vec<_> =
+        children.iter().map(|child| child.side.text.lock().pipe().filter(|_| !is_behind)).collect();
     let stderr = io::stderr();
     let mut watched: Vec<_> =
-        children.iter().map(|child| readable(child.process.0.as_fd())).collect();
+        children.iter().map(|child| readable(child.process.pidfd.as_fd())).collect();
     watched.extend(outputs.iter().flatten().map(|pipe| readable(pipe.as_fd())));
     watched.push(readable(alarm.as_fd()));
     watched.extend(is_behind.then(|| PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)));
@@ -153,25 +187,49 @@ fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool
 impl Watched {
     /// Gives the child back if it still runs.
     fn reap(mut self) -> Option<Self> {
-        let exit = match sys::process::status(self.process.0.as_fd(), true) {
-            Ok(None) => return Some(self),
-            Ok(Some(status)) => {
-                let mut words = [0; report::MAX_REPORT];
-                let length = self.report.read(&mut words).unwrap_or(0);
-                if let Some(frames) = &self.output.frames {
-                    *frames.lock() = report::frames(&words[..length]);
-                }
-                report::explain(status, &words[..length])
-            }
-            Err(_) => Exit::Unknown,
-        };
-        let is_out_of_memory = matches!(exit, Exit::Signalled(_))
-            && self.cgroup.as_ref().is_some_and(Cgroup::has_killed);
-        self.output.close();
-        // Whoever waits finds the output printed, the descriptors closed and the cgroup removed.
-        let liveness = self.liveness.clone();
+        let pidfd = self.process.pidfd.as_fd();
+        let exit =
+            match children::status(pidfd, true).or_else(|_| children::status_of_reaped(pidfd)) {
+                Ok(None) => return Some(self),
+                Ok(Some(status)) => self.explain(status),
+                Err(_) => Exit::Unknown,
+            };
+        self.side.close();
+        // Whoever waits finds the output printed, the descriptors closed and the directories removed.
+        let (liveness, temp_dir) = (self.liveness.clone(), self.temp_dir.take());
         drop(self);
-        liveness.end(if is_out_of_memory { Exit::OutOfMemory } else { exit });
+        match temp_dir {
+            None => liveness.end(exit),
+            // The child chose how long that takes. If no thread starts, the closure is dropped here.
+            Some(temp_dir) => {
+                let (owner, same_exit) = (liveness.clone(), exit.clone());
+                let remove = move || {
+                    drop(temp_dir);
+                    owner.end(same_exit);
+                };
+                if thread::Builder::new().name("temp dir".into()).spawn(remove).is_err() {
+                    liveness.end(exit);
+                }
+            }
+        }
         None
+    }
+
+    fn explain(&mut self, status: children::Status) -> Exit {
+        let mut words = [0; report::MAX_REPORT];
+        let length = self.report.read(&mut words).unwrap_or(0);
+        let words = &words[..length];
+        if let Some(frames) = &self.side.frames {
+            *frames.lock() = report::frames(words);
+        }
+        if let Some(attempt) = report::attempt(words) {
+            let _ = self.side.blocked.set(attempt);
+        }
+        match report::explain(status, words) {
+            Exit::Signalled(_) if self.cgroup.as_ref().is_some_and(Cgroup::has_killed) => {
+                Exit::OutOfMemory
+            }
+            exit => exit,
+        }
     }
 }

@@ -1,25 +1,29 @@
 //! Why a process is dying: written by a child to a pipe, and by the broker to stderr.
 //!
-//! A report holds a signal, an address or a message, and never the contents of memory. A child
-//! can forge its own, so the parent believes one only where the kernel's account agrees.
+//! A report holds a signal, an address, a message, or a system call with its arguments and its path.
+//! A child can forge its own, so the parent believes one only where the kernel's account agrees.
 
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::panic::PanicHookInfo;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS};
+use nix::libc::{AT_FDCWD, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGXCPU};
 use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::backtrace::{Frames, MAX_FRAMES};
 use crate::Untrusted;
 use crate::process::{Exit, Signal};
-use crate::sandbox::Syscall;
+use crate::sandbox::linux::{Attempt, Inspect};
+use crate::sys::arguments::main_pointer;
+use crate::sys::children::Status;
 use crate::sys::crash::{self, Crash};
-use crate::sys::process::{PANIC_STATUS, Status};
+use crate::sys::process::PANIC_STATUS;
+use crate::sys::syscall_numbered;
 
 /// Bytes in a report, so that a pipe takes it in one piece.
 pub(super) const MAX_REPORT: usize = 4096;
@@ -36,7 +40,8 @@ const FAULT_AT: u32 = 2;
 const PANIC: u32 = 3;
 const FAILURE: u32 = 4;
 
-/// A failure's text follows it, or a panic's frames and then its text.
+/// A failure's text follows it, or a panic's frames and then its text, or a blocked call's arguments
+/// and then what its main pointer points to.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct ReportHeader {
@@ -85,7 +90,7 @@ pub(super) fn install_in_child() -> io::Result<()> {
     // No buffer here: std gives other threads 8 KiB for signals, and the kernel takes much of it.
     crash::install(|crash| {
         let (kind, number, address) = match crash {
-            Crash::Blocked { syscall } => (BLOCKED, syscall, 0),
+            Crash::Blocked { syscall, arguments } => return report_blocked(syscall, arguments),
             Crash::Fault { signal, address: None } => (FAULT, signal, 0),
             Crash::Fault { signal, address: Some(address) } => (FAULT_AT, signal, address),
         };
@@ -107,6 +112,15 @@ pub(super) fn report_failure(error: &str) {
     send_text(FAILURE, &[], error);
 }
 
+fn report_blocked(number: i32, arguments: [usize; 6]) {
+    let Some(pipe) = claim_pipe() else { return };
+    let _ = nix::unistd::write(pipe, ReportHeader { kind: BLOCKED, number, address: 0 }.as_bytes());
+    let _ = nix::unistd::write(pipe, arguments.as_bytes());
+    if let Some(index) = syscall_numbered(number).and_then(main_pointer) {
+        crash::copy_memory(arguments[index], pipe.as_fd());
+    }
+}
+
 fn send_text(kind: u32, frames: &[u32], text: &str) {
     let mut buffer = [0; MAX_REPORT];
     let mut rest = &mut buffer[..];
@@ -118,10 +132,14 @@ fn send_text(kind: u32, frames: &[u32], text: &str) {
 }
 
 fn send(report: &[u8]) {
-    // The first report is the cause. An abort that follows a panic is not.
-    if let Some(pipe) = PIPE.get().filter(|_| !HAS_REPORTED.swap(true, Ordering::Relaxed)) {
+    if let Some(pipe) = claim_pipe() {
         let _ = nix::unistd::write(pipe, report);
     }
+}
+
+/// The first report is the cause. An abort that follows a panic is not.
+fn claim_pipe() -> Option<&'static OwnedFd> {
+    PIPE.get().filter(|_| !HAS_REPORTED.swap(true, Ordering::Relaxed))
 }
 
 pub(super) fn install_in_broker() -> io::Result<()> {
@@ -129,8 +147,8 @@ pub(super) fn install_in_broker() -> io::Result<()> {
         let mut buffer = [0; 128];
         let mut line = io::Cursor::new(&mut buffer[..]);
         let _ = match crash {
-            Crash::Blocked { syscall: number } => {
-                let name = syscall(number).map_or("?", |syscall| syscall.name());
+            Crash::Blocked { syscall: number, .. } => {
+                let name = syscall_numbered(number).map_or("?", |syscall| syscall.name());
                 writeln!(line, "fatal: the lockdown blocked the system call {name} ({number})")
             }
             Crash::Fault { signal, address } => {
@@ -142,8 +160,29 @@ pub(super) fn install_in_broker() -> io::Result<()> {
     })
 }
 
-pub(super) fn syscall(number: i32) -> Option<Syscall> {
-    Syscall::new(usize::try_from(number).ok()?)
+/// The call in the report of a kill.
+pub(super) fn attempt(report: &[u8]) -> Option<Attempt> {
+    /// The one piece of a child's memory that its report holds.
+    struct Excerpt<'a> {
+        address: Option<u64>,
+        bytes: &'a [u8],
+    }
+
+    impl Inspect for Excerpt<'_> {
+        fn bytes_at(&self, address: u64) -> Vec<u8> {
+            if self.address == Some(address) { self.bytes.to_vec() } else { Vec::new() }
+        }
+
+        fn directory(&self, descriptor: i32) -> Option<PathBuf> {
+            (descriptor == AT_FDCWD).then(PathBuf::new)
+        }
+    }
+
+    let (header, rest) = ReportHeader::read_from_prefix(report).ok()?;
+    let (arguments, bytes) = <[u64; 6]>::read_from_prefix(rest).ok()?;
+    let call = syscall_numbered(header.number).filter(|_| header.kind == BLOCKED)?;
+    let address = main_pointer(call).map(|index| arguments[index]);
+    Some(Attempt::new(call, arguments, &Excerpt { address, bytes }))
 }
 
 /// The frames in the report of a panic.
@@ -171,7 +210,7 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         Ok((ReportHeader { kind: BLOCKED, number, .. }, _))
             if status == Status::Signalled(SIGSYS) =>
         {
-            return Exit::Blocked(syscall(number));
+            return Exit::Blocked(syscall_numbered(number));
         }
         Ok((ReportHeader { kind: kind @ (FAULT | FAULT_AT), number, address }, _))
             if died_of(number) =>
@@ -180,6 +219,11 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
                 signal: Signal(number),
                 address: (kind == FAULT_AT).then_some(address),
             };
+        }
+        Ok((ReportHeader { kind: FAULT | FAULT_AT, number: SIGXCPU, .. }, _))
+            if status == Status::Exited(128 + SIGXCPU) =>
+        {
+            return Exit::OutOfProcessorTime;
         }
         Ok((ReportHeader { kind: PANIC, number, .. }, rest))
             if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
@@ -197,6 +241,7 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         Status::Exited(0) => Exit::Success,
         Status::Exited(code) => Exit::Code(code),
         Status::Signalled(SIGSYS) => Exit::Blocked(None),
+        Status::Signalled(SIGXCPU) => Exit::OutOfProcessorTime,
         Status::Signalled(signal) if FAULTS.contains(&signal) => {
             Exit::Crashed { signal: Signal(signal), address: None }
         }

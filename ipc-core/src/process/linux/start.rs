@@ -11,15 +11,19 @@ use nix::unistd::Pid;
 
 use super::backtrace::Frames;
 use super::cgroup::Cgroup;
+use super::keeper::{Invocation, executing};
 use super::reaper::{Reaper, Resources};
+use super::temp_dir::TempDir;
 use super::{Surroundings, oom, program};
 use crate::process::launch::bootstrap::startup::parent::InStarting;
 use crate::process::launch::bootstrap::{Orders, Task, startup};
 use crate::process::launch::dispatch;
 use crate::process::launch::handshake::{HANDSHAKE, Handshake, begin, check_layers};
-use crate::process::spawner::Options;
+use crate::process::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, SpawnError, logs};
-use crate::sandbox::linux::Resource;
+use crate::sandbox::linux::system::{self, Environment};
+use crate::sandbox::linux::{Judge, Resource, Subject, interpreter};
+use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
 use crate::{Unconnected, sys};
@@ -30,24 +34,100 @@ pub(in crate::process) fn exec_role(
     options: &Options,
 ) -> Result<Child, SpawnError> {
     let name = dispatch::name_of(role, options.executable.is_some())?;
-    let policy = policy_of(role, options);
-    let needs = Needs::of(role, &policy);
-    exec(Task::Role { name, policy, confinement: options.confinement }, link, needs, options)
+    let (policy, confinement) = (policy_of(role, options), options.confinement);
+    let mut needs = Needs::of(role, &policy);
+    let implied = needs.make_temp_dir(&policy)?;
+    exec(Task::Role { name, policy: implied.and(policy), confinement }, link, needs, options)
+}
+
+/// Starts a program under its keeper, and returns once it has been executed.
+pub(in crate::process) fn exec_program(
+    name: &'static str,
+    invocation: Invocation,
+    policy: Policy,
+    options: &Options,
+) -> Result<Child, SpawnError> {
+    if dispatch::has_started() {
+        return Err(SpawnError::Nested(name));
+    }
+    let path = PathBuf::from(&invocation.path);
+    let own_files = [path.clone()].into_iter().chain(interpreter(&path));
+    let implied = own_files.fold(system::for_any_program(), Policy::read);
+    let mut needs =
+        Needs::new(name, Terms { subject: Subject::Program, policy: policy.clone(), implied });
+    needs.environment.insert(0, ("PATH".into(), system::PROGRAM_PATH.into()));
+    let (implied, is_audit) =
+        (needs.make_temp_dir(&policy)?, options.confinement == Confinement::Audit);
+
+    let (ours, theirs) = crate::link::<executing::Parent>()?;
+    let mut ours = ours.open()?;
+    let child =
+        exec(Task::Program { invocation, policy, implied, is_audit }, theirs.end, needs, options)?;
+    let reason = match ours.recv_timeout(HANDSHAKE) {
+        Err(crate::Error::Closed) => return Ok(child),
+        Ok(executing::parent::InOpen::Failed(errno)) => io::Error::from_raw_os_error(errno),
+        Err(error) => io::Error::other(error),
+    };
+    child.kill();
+    child.wait();
+    Err(io::Error::new(reason.kind(), format!("{}: {reason}", path.display())).into())
+}
+
+/// What a child is held to.
+#[derive(Debug)]
+pub(super) struct Terms {
+    pub subject: Subject,
+    pub policy: Policy,
+    /// The paths that it gets without its policy naming them.
+    pub implied: Policy,
+}
+
+impl Terms {
+    pub(super) fn judge(&self) -> Judge {
+        Judge::new(self.subject, self.policy.clone())
+    }
 }
 
 /// What the parent sets up for a child, whatever its task.
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(super) struct Needs {
     pub name: &'static str,
-    /// The limit of its cgroup. A zygote, which runs no role, has none.
-    pub memory: Option<u64>,
+    /// A zygote, which runs no role, has none.
+    pub terms: Option<Terms>,
     pub max_size: Option<usize>,
+    pub environment: Environment,
+    pub temp_dir: Option<TempDir>,
 }
 
 impl Needs {
+    fn new(name: &'static str, terms: Terms) -> Self {
+        Self {
+            name,
+            environment: terms.policy.environment(),
+            terms: Some(terms),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn of(role: &dyn AnyRole, policy: &Policy) -> Self {
-        let memory = Some(policy.limit_on(Resource::Memory));
-        Self { name: role.name(), memory, max_size: role.size_limit().0 }
+        let terms =
+            Terms { subject: Subject::Role, policy: policy.clone(), implied: Policy::minimal() };
+        let mut needs = Self { max_size: role.size_limit().0, ..Self::new(role.name(), terms) };
+        if role.has_warm_up() && policy.has(Grant::Conveniences) {
+            needs.environment.push(system::fixed_time_zone());
+        }
+        needs
+    }
+
+    /// Makes one if `policy` asks for it, and returns all the paths that are now implied.
+    fn make_temp_dir(&mut self, policy: &Policy) -> io::Result<Policy> {
+        let Some(terms) = &mut self.terms else { return Ok(Policy::minimal()) };
+        if policy.has(Grant::TempDir) {
+            let path = self.temp_dir.insert(TempDir::create()?).path();
+            self.environment.push(("TMPDIR".into(), path.into()));
+            terms.implied.writable.insert(path.into());
+        }
+        Ok(terms.implied.clone())
     }
 }
 
@@ -62,8 +142,7 @@ pub(super) fn exec(
     options: &Options,
 ) -> Result<Child, SpawnError> {
     let name = needs.name;
-    let mut command = program::command(name, options.executable.as_deref(), task.is_registered())?;
-    let program = PathBuf::from(command.get_program());
+    let mut command = program::command(name, options.executable.as_deref(), task.entry())?;
     let (ours, theirs) = crate::link::<startup::Parent>()?;
     let (orders, resources, layers) = prepare(task, link, needs, options)?;
     command
@@ -72,12 +151,10 @@ pub(super) fn exec(
         .stderr(orders.surroundings.output.try_clone()?);
 
     let reaper = Reaper::get()?;
-    let pidfd = reaper
-        .run(move || start_process(command))?
-        .map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", program.display())))?;
-    let (liveness, output) = reaper.adopt(name, pidfd, resources);
+    let pidfd = reaper.run(move || start_process(command))??;
+    let (liveness, side) = reaper.adopt(name, pidfd, resources);
     let handshake =
-        Handshake { liveness, output, layers, options, deadline: Instant::now() + HANDSHAKE };
+        Handshake { liveness, side, layers, options, deadline: Instant::now() + HANDSHAKE };
     match begin(ours, orders) {
         Ok(starting) => handshake.finish(starting),
         Err(error) => Err(handshake.explain(error)),
@@ -86,8 +163,9 @@ pub(super) fn exec(
 
 /// Runs on the reaper's thread. The signal that kills a child follows the thread that spawned it.
 fn start_process(mut command: Command) -> io::Result<OwnedFd> {
-    let mut child = oom::with_child_score(|| command.spawn())?;
-    sys::process::pidfd_open(Pid::from_raw(child.id().cast_signed())).inspect_err(|_| {
+    let mut child = oom::with_child_score(|| command.spawn())
+        .map_err(|error| program::explain(command.get_program().as_ref(), &error))?;
+    sys::children::pidfd_open(Pid::from_raw(child.id().cast_signed())).inspect_err(|_| {
         let _ = child.kill().and_then(|()| child.wait());
     })
 }
@@ -111,10 +189,10 @@ pub(super) fn fork(
     match starting.recv_timeout(HANDSHAKE).map_err(crate::Error::from) {
         // The check is that the kernel knows it as a child of this process.
         Ok(InStarting::Forked(pidfd, starting))
-            if sys::process::status(pidfd.0.as_fd(), false).is_ok() =>
+            if sys::children::status(pidfd.0.as_fd(), false).is_ok() =>
         {
-            let (liveness, output) = reaper.adopt(name, pidfd.0, resources);
-            Handshake { liveness, output, layers, options, deadline }.finish(starting).map(Some)
+            let (liveness, side) = reaper.adopt(name, pidfd.0, resources);
+            Handshake { liveness, side, layers, options, deadline }.finish(starting).map(Some)
         }
         Ok(InStarting::Failed(reason, _)) => Err(SpawnError::Setup(name, reason)),
         Err(error @ (crate::Error::Io(_) | crate::Error::Encode(_))) => Err(error.into()),
@@ -126,15 +204,13 @@ pub(super) fn fork(
 fn prepare(
     task: Task,
     link: End,
-    Needs { name, memory, max_size }: Needs,
+    Needs { name, terms, max_size, environment, temp_dir }: Needs,
     options: &Options,
 ) -> Result<(Orders, Resources, Layers), SpawnError> {
     let mut layers = Layers::default();
-    let created = options
-        .cgroup
-        .as_deref()
-        .zip(memory)
-        .map(|(parent, memory)| Cgroup::create(parent, name, memory));
+    let created = options.cgroup.as_deref().zip(terms.as_ref()).map(|(parent, terms)| {
+        Cgroup::create(parent, name, terms.policy.limit_on(Resource::Memory))
+    });
     let created = created.and_then(|created| {
         created.map_err(|reason| layers.record(Layer::Cgroup, Err(reason))).ok()
     });
@@ -145,7 +221,7 @@ fn prepare(
     for pipe in [&output, &report] {
         fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(io::Error::from)?;
     }
-    let is_role = !matches!(task, Task::Zygote { .. });
+    let is_role = matches!(task, Task::Role { .. } | Task::Forked);
     let (logs, forwarding) = if is_role { logs::Source::open(name)? } else { None }.unzip();
     // Offsets in another executable mean nothing here.
     let wants_backtrace = Frames::are_wanted() && options.executable.is_none();
@@ -157,10 +233,16 @@ fn prepare(
             report: their_report,
             cgroup: processes,
             wants_backtrace,
+            environment,
         },
         is_strict: options.is_strict,
         max_size,
         logs: forwarding,
+        warm_up_value: options.warm_up_value.clone(),
     };
-    Ok((orders, Resources { output, report, cgroup, logs, wants_backtrace }, layers))
+    Ok((
+        orders,
+        Resources { output, report, cgroup, logs, wants_backtrace, terms, temp_dir },
+        layers,
+    ))
 }

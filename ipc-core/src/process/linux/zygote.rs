@@ -12,6 +12,7 @@ use crate::process::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError, registry};
 use crate::sandbox::Policy;
 use crate::sandbox::linux::beyond_a_zygote;
+use crate::sandbox::linux::system::Environment;
 use crate::session::DEFAULT_STALL;
 use crate::session::unconnected::End;
 use crate::sys::PerProcess;
@@ -22,6 +23,8 @@ const NAME: &str = "zygote";
 #[derive(Debug)]
 pub(in crate::process) struct Zygote {
     roles: Vec<(RoleName, Policy)>,
+    /// The variables that all its roles are granted, for their warm-ups.
+    environment: Environment,
     options: Options,
     /// A fork of this process needs a zygote of its own, whose children are its own too.
     current: PerProcess<Mutex<Incarnation>>,
@@ -52,14 +55,26 @@ impl Zygote {
             }
             Ok((name, policy))
         };
+        let environments = roles
+            .iter()
+            .map(|role| Needs::of(*role, &start::policy_of(*role, options)).environment);
+        let common = environments.reduce(|mut common, next| {
+            common.retain(|variable| next.contains(variable));
+            common
+        });
         let roles = roles.iter().map(admit).collect::<Result<Vec<_>, _>>()?;
-        let zygote = Self { roles, options: options.clone(), current: PerProcess::new() };
+        let zygote = Self {
+            roles,
+            environment: common.unwrap_or_default(),
+            options: options.clone(),
+            current: PerProcess::new(),
+        };
         zygote.current().map(|_| zygote)
     }
 
     fn current(&self) -> Result<Arc<Mutex<Incarnation>>, SpawnError> {
         self.current.try_get(|| {
-            let (child, requests) = exec(&self.roles, &self.options)?;
+            let (child, requests) = self.exec()?;
             let restarts = RestartLimit::default();
             Ok(Mutex::new(Incarnation { child, requests, restarts, number: 0 }))
         })
@@ -84,12 +99,12 @@ impl Zygote {
         if start::policy_of(role, options) != *policy
             || options.confinement != self.options.confinement
             || options.executable != self.options.executable
+            || options.warm_up_value != self.options.warm_up_value
         {
             return Err(refusal(
-                "its policies and executable were fixed when it started; set them before `zygote`",
+                "its policies, executable and warm-up value were fixed when it started; set them before `zygote`",
             ));
         }
-        let needs = Needs::of(role, policy);
 
         // A zygote may have died at any moment before this, so one that fails gets one successor.
         let (current, mut last_asked) = (self.current()?, None);
@@ -104,7 +119,9 @@ impl Zygote {
                 let _ = current.requests.fork(index, startup);
                 Ok(())
             };
-            if let Some(child) = start::fork(link.duplicate()?, needs, options, ask)? {
+            if let Some(child) =
+                start::fork(link.duplicate()?, Needs::of(role, policy), options, ask)?
+            {
                 return Ok(child);
             }
         }
@@ -114,20 +131,18 @@ impl Zygote {
     fn replace(&self, current: &mut Incarnation) -> Result<(), SpawnError> {
         current.child.kill();
         current.restarts.admit_now(NAME)?;
-        (current.child, current.requests) = exec(&self.roles, &self.options)?;
+        (current.child, current.requests) = self.exec()?;
         current.number += 1;
         Ok(())
     }
-}
 
-fn exec(
-    roles: &[(RoleName, Policy)],
-    options: &Options,
-) -> Result<(Child, forking::Broker), SpawnError> {
-    let (ours, theirs) = crate::link::<forking::Broker>()?;
-    let needs = Needs { name: NAME, memory: None, max_size: None };
-    let child = start::exec(Task::Zygote { roles: roles.to_vec() }, theirs.end, needs, options)?;
-    let requests = ours.open()?;
-    requests.set_limits(Limits::default().stall(DEFAULT_STALL));
-    Ok((child, requests))
+    fn exec(&self) -> Result<(Child, forking::Broker), SpawnError> {
+        let (ours, theirs) = crate::link::<forking::Broker>()?;
+        let needs = Needs { name: NAME, environment: self.environment.clone(), ..Needs::default() };
+        let task = Task::Zygote { roles: self.roles.clone() };
+        let child = start::exec(task, theirs.end, needs, &self.options)?;
+        let requests = ours.open()?;
+        requests.set_limits(Limits::default().stall(DEFAULT_STALL));
+        Ok((child, requests))
+    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::sandboxed::Callee;
 use super::{ReadAnswer, Sandboxed, unless_unsent};
-use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner};
+use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner, WarmUpValue};
 use crate::sandbox::Policy;
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{EncodeError, Encoder};
@@ -62,6 +62,11 @@ impl Item {
 
     pub const fn warm_up(mut self, warm_up: fn()) -> Self {
         self.role = self.role.warm_up(warm_up);
+        self
+    }
+
+    pub const fn warm_up_with(mut self, warm_up: fn(&WarmUpValue) -> Outcome) -> Self {
+        self.role = self.role.warm_up_with(warm_up);
         self
     }
 

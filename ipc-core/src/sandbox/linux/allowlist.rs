@@ -34,6 +34,12 @@ pub(super) use legacy;
 
 /// `own_pid` is `None` for a zygote that cannot know its children's.
 pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
+    let mut rules = granted(policy, own_pid);
+    apply_overrides(&mut rules, policy);
+    rules
+}
+
+pub(super) fn granted(policy: &Policy, own_pid: Option<Pid>) -> Rules {
     let mut rules = Rules::default();
     held_descriptors(&mut rules);
     links(&mut rules);
@@ -49,20 +55,41 @@ pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
             Grant::AnyIoctl => rules.allow_if(SYS_ioctl, &ORDINARY_IOCTL),
             Grant::Ioctl(request) => rules.allow_values(SYS_ioctl, 1, &[request.cast_signed()]),
             Grant::Tolerance => tolerance::harmless_calls(&mut rules, policy),
-            Grant::ExecutableMemory => {}
+            Grant::Conveniences => conveniences(&mut rules),
+            Grant::ExecutableMemory | Grant::ChildProcesses | Grant::Variable(_) => {}
+            Grant::TimeZone | Grant::Locale | Grant::TempDir | Grant::Listing(_) => {}
         }
     }
     if policy.has_paths() {
-        reading_paths(&mut rules);
+        reading_paths(&mut rules, policy);
     }
-    if !policy.writable.is_empty() {
-        writing_paths(&mut rules);
+    if has_writable_paths(policy) {
+        writing_paths(&mut rules, policy);
+    }
+    rules
+}
+
+fn has_writable_paths(policy: &Policy) -> bool {
+    !policy.writable.is_empty() || policy.has(Grant::TempDir)
+}
+
+/// Applies what takes the place of all other rules on a call.
+pub(super) fn apply_overrides(rules: &mut Rules, policy: &Policy) {
+    // No rule matches these, so they trap.
+    for call in emulated_calls(policy) {
+        rules.forget(call);
     }
     for (&call, errno) in &policy.syscalls {
         rules.forget(call.into());
         rules.add(errno.map_or(Verdict::Allow, Verdict::Errno), call.into(), &[]);
     }
-    rules
+}
+
+/// The calls that the SIGSYS handler answers for this policy alone.
+pub(super) fn emulated_calls(policy: &Policy) -> impl Iterator<Item = c_long> {
+    let has_udp = policy.has(Grant::Network) && policy.has(Grant::Conveniences);
+    let calls = [(has_udp, SYS_bind), (has_writable_paths(policy), SYS_fchmod)];
+    calls.into_iter().filter_map(|(is_emulated, call)| is_emulated.then_some(call))
 }
 
 /// Children inherit this filter under their own, so it must let through all that theirs do.
@@ -71,7 +98,7 @@ pub(super) fn for_zygote<'a>(
     has_pid_namespaces: bool,
 ) -> Rules {
     let own_pid = has_pid_namespaces.then_some(INIT);
-    let mut rules = for_role(&Policy::baseline(), own_pid);
+    let mut rules = for_role(&Policy::minimal(), own_pid);
     policies.for_each(|policy| rules.merge(for_role(policy, own_pid)));
     rules.allow_values(SYS_clone, 0, &[zygote_clone_flags(has_pid_namespaces).bits() | SIGCHLD]);
     rules.refuse(&[SYS_clone3], ENOSYS);
@@ -129,6 +156,27 @@ fn held_descriptors(rules: &mut Rules) {
     for request in [TCGETS, TCGETS2] {
         rules.refuse_if(SYS_ioctl, &[Is(1, request as i32)], ENOTTY);
     }
+}
+
+/// What std and libc ordinarily do with held descriptors and with memory.
+fn conveniences(rules: &mut Rules) {
+    rules.allow_values(SYS_fcntl, 1, &[F_DUPFD, F_DUPFD_CLOEXEC]);
+    rules.allow_values(SYS_ioctl, 1, &[FIONBIO as i32]);
+    for (level, name) in
+        [(SOL_SOCKET, SO_RCVTIMEO), (SOL_SOCKET, SO_SNDTIMEO), (IPPROTO_TCP, TCP_NODELAY)]
+    {
+        rules.allow_if(SYS_setsockopt, &[Is(1, level), Is(2, name)]);
+    }
+    rules.allow_if(SYS_getsockopt, &[Is(1, IPPROTO_TCP), Is(2, TCP_NODELAY)]);
+    let locks = [F_GETLK, F_SETLK, F_SETLKW, F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW];
+    rules.allow_values(SYS_fcntl, 1, &locks);
+    rules.allow(&[SYS_dup, SYS_flock]);
+    // Before glibc 2.37, `qsort` asks for the size of memory, and does not check for an error.
+    rules.allow(&[SYS_sysinfo]);
+    // Allocators label their mappings, where they can.
+    rules.refuse_if(SYS_prctl, &[Is(0, PR_SET_VMA)], EINVAL);
+    // std asks as it formats a backtrace.
+    rules.refuse(&[SYS_getcwd], ENOENT);
 }
 
 /// What this library needs to make links and shared memory, and to wait on them.
@@ -217,7 +265,10 @@ fn threads(rules: &mut Rules) {
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
     // Joining a thread waits on a shared one.
     futexes(rules, 0);
-    rules.refuse(&[SYS_openat], EACCES);
+    rules.refuse(&[SYS_openat, SYS_readlinkat, SYS_faccessat, SYS_faccessat2], EACCES);
+    rules.refuse(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access], EACCES);
+    rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], EACCES);
+    rules.refuse_if(SYS_statx, &[without(2, AT_EMPTY_PATH)], EACCES);
 }
 
 fn async_runtime(rules: &mut Rules) {
@@ -259,8 +310,9 @@ fn network(rules: &mut Rules) {
     rules.refuse(&[SYS_setsockopt], ENOPROTOOPT);
 }
 
-/// What glibc's resolver needs only now and then.
+/// The network, and what glibc's resolver needs only now and then.
 fn resolver(rules: &mut Rules) {
+    network(rules);
     // Before 2.37, `qsort` asks for the size of memory when a name has 128 addresses or more.
     rules.allow(&[SYS_sysinfo]);
     // For a name server such as `fe80::1%eth0`.
@@ -275,10 +327,18 @@ pub(super) const ORDINARY_IOCTL: [Test; 4] = [
     IsNot(1, SET_OWNING_GROUP),
 ];
 
+/// The calls that open a path, each with the position of its flags. glibc uses only the first.
+fn opens(policy: &Policy) -> impl Iterator<Item = (c_long, u8)> {
+    let older = if policy.has(Grant::Conveniences) { legacy![SYS_open] } else { &[] };
+    [(SYS_openat, 2)].into_iter().chain(older.iter().map(|&call| (call, 1)))
+}
+
 /// Landlock decides which paths. The flags are checked here too, for kernels without it.
-fn reading_paths(rules: &mut Rules) {
-    rules.allow_if(SYS_openat, &[without(2, O_ACCMODE | O_CREAT | O_TRUNC)]);
-    rules.refuse(&[SYS_openat], EACCES);
+fn reading_paths(rules: &mut Rules, policy: &Policy) {
+    for (call, flags) in opens(policy) {
+        rules.allow_if(call, &[without(flags, O_ACCMODE | O_CREAT | O_TRUNC)]);
+        rules.refuse(&[call], EACCES);
+    }
     rules.allow(&[
         SYS_newfstatat,
         SYS_statx,
@@ -289,16 +349,28 @@ fn reading_paths(rules: &mut Rules) {
         SYS_getcwd,
     ]);
     rules.allow(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access]);
+    if policy.has(Grant::Conveniences) {
+        // SQLite asks whether it runs as root.
+        rules.allow(&[SYS_chdir, SYS_fchdir, SYS_geteuid]);
+    }
 }
 
-fn writing_paths(rules: &mut Rules) {
+fn writing_paths(rules: &mut Rules, policy: &Policy) {
     // Before Linux 6.2, Landlock lets O_RDONLY | O_TRUNC empty a file that may only be read.
-    for test in [without(2, O_TRUNC), Masked(2, O_ACCMODE, O_WRONLY), Masked(2, O_ACCMODE, O_RDWR)]
-    {
-        rules.allow_if(SYS_openat, &[test]);
+    for (call, flags) in opens(policy) {
+        rules.allow_if(call, &[without(flags, O_TRUNC)]);
+        rules.allow_if(call, &[Masked(flags, O_ACCMODE, O_WRONLY)]);
+        rules.allow_if(call, &[Masked(flags, O_ACCMODE, O_RDWR)]);
+    }
+    if policy.has(Grant::Conveniences) {
+        rules.allow(legacy![SYS_creat]);
     }
     rules.allow(&[SYS_mkdirat, SYS_unlinkat, RENAMEAT, SYS_renameat2, SYS_flock, SYS_fallocate]);
     rules.allow(legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename]);
+    // Landlock does not govern most of these, so they would reach files that may only be read.
+    rules.refuse(&[SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat], EPERM);
+    rules.refuse(&[SYS_linkat, SYS_symlinkat], EPERM);
+    rules.refuse(legacy![SYS_chmod, SYS_chown, SYS_lchown, SYS_link, SYS_symlink], EPERM);
 }
 
 /// What a broker never needs, and an attacker inside it would.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::os::fd::OwnedFd;
 
 use nix::libc::{self, c_long};
 use seccompiler::{
@@ -10,6 +11,7 @@ use seccompiler::{
 };
 
 use crate::sandbox::{Layer, Layers, Policy};
+use crate::sys;
 
 /// A test on the low 32 bits of an argument, which are all that the kernel reads of an `int`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +29,18 @@ pub(super) const fn without(argument: u8, bits: i32) -> Test {
     Test::Masked(argument, bits, 0)
 }
 
+impl Test {
+    fn holds(self, arguments: [u64; 6]) -> bool {
+        let int = |index: u8| arguments[usize::from(index)] as i32;
+        match self {
+            Self::Is(index, value) => int(index) == value,
+            Self::IsNot(index, value) => int(index) != value,
+            Self::Masked(index, mask, value) => int(index) & mask == value & mask,
+            Self::Null(index) => arguments[usize::from(index)] == 0,
+        }
+    }
+}
+
 /// What becomes of a call. The first verdict in this order whose rule matches decides.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Verdict {
@@ -40,7 +54,7 @@ pub(super) enum Verdict {
 pub(super) enum Otherwise {
     /// Raises SIGSYS, whose handler reports the call and then dies of it.
     Trap,
-    /// Asks the listener, in audit mode.
+    /// Asks the listener: in audit mode, and for a program, which has no handler of ours.
     Notify,
     Allow,
 }
@@ -88,6 +102,22 @@ impl Rules {
                 cases.iter().for_each(|case| self.add(verdict, call, case));
             }
         }
+    }
+
+    /// What the compiled filter does with a call.
+    pub(super) fn verdict(&self, call: c_long, arguments: [u64; 6]) -> Verdict {
+        let matches = |case: &Vec<Test>| case.iter().all(|test| test.holds(arguments));
+        let mut verdicts = self.0.iter();
+        let found = verdicts
+            .find(|(_, calls)| calls.get(&call).is_some_and(|cases| cases.iter().any(matches)));
+        found.map_or(Verdict::Trap, |(verdict, _)| *verdict)
+    }
+
+    /// Installs a filter that leaves every other call to the listener that is returned.
+    pub(super) fn install_with_listener(&self) -> io::Result<OwnedFd> {
+        sys::seccomp::install_with_listener(&self.compile(Otherwise::Notify)?).map_err(|error| {
+            io::Error::other(format!("a seccomp filter with a listener was refused: {error}"))
+        })
     }
 
     pub(super) fn install(&self, otherwise: Otherwise, layers: &mut Layers) -> io::Result<()> {
@@ -182,4 +212,32 @@ pub fn __instructions(policy: &Policy) -> io::Result<Vec<(u16, u8, u8, u32)>> {
     let program = super::allowlist::for_role(policy, Some(super::allowlist::INIT))
         .compile(Otherwise::Trap)?;
     Ok(program.into_iter().map(|step| (step.code, step.jt, step.jf, step.k)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::attempt::named_arguments;
+    use super::super::{allowlist, program};
+    use super::*;
+
+    /// An [`Attempt`](super::super::Attempt) keeps only the named ones.
+    #[test]
+    fn every_argument_that_a_rule_tests_has_a_name() {
+        let policy =
+            Policy::tolerant().threads().async_runtime().dns().any_ioctl().child_processes();
+        let mut rules = allowlist::for_role(&policy, Some(allowlist::INIT));
+        rules.merge(program::rules(&policy, None));
+        for (&call, cases) in rules.0.values().flatten() {
+            let call = sys::syscall_numbered(call as i32).unwrap();
+            for test in cases.iter().flatten() {
+                let (Test::Is(index, _)
+                | Test::IsNot(index, _)
+                | Test::Masked(index, ..)
+                | Test::Null(index)) = *test;
+                let is_named =
+                    named_arguments(call).iter().any(|named| named.0 == usize::from(index));
+                assert!(is_named, "argument {index} of {call}");
+            }
+        }
+    }
 }

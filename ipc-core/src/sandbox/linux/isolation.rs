@@ -42,6 +42,10 @@ pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Outcome {
     judge("clone", in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(())), NEEDS_USER_NAMESPACE)
 }
 
+pub(super) fn give_children_a_pid_namespace() -> Outcome {
+    judge("unshare", unshare(CloneFlags::CLONE_NEWPID).map_err(Into::into), NEEDS_USER_NAMESPACE)
+}
+
 fn in_helper(
     alone: &SingleThreaded,
     flags: CloneFlags,

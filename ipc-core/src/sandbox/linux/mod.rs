@@ -1,22 +1,32 @@
 //! Applies a policy to the calling process with Linux's mechanisms.
 
+mod advice;
 mod allowlist;
+mod attempt;
+mod audit;
 pub(crate) mod filter;
 mod isolation;
 mod paths;
+mod program;
+pub(crate) mod system;
 mod tolerance;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
 
+pub(crate) use advice::{Judge, Subject};
 pub(crate) use allowlist::zygote_clone_flags;
+pub(crate) use attempt::{Attempt, Inspect};
+pub(crate) use audit::Audit;
 use filter::Otherwise;
 use nix::sys::prctl;
 use nix::sys::resource::{self, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::getpid;
 pub(crate) use paths::restrict_writes;
+pub(crate) use program::interpreter;
+use system::NULL_DEVICE;
 
 use super::policy::Grant;
 pub(crate) use super::policy::Resource;
@@ -29,8 +39,6 @@ compile_error!(
     "the sandbox supports x86_64 and aarch64; elsewhere, turn off the `multi-process` feature"
 );
 
-const NULL_DEVICE: &str = "/dev/null";
-
 /// Applies the layers that a zygote can apply once for all its children.
 pub(crate) fn isolate(
     alone: &SingleThreaded,
@@ -40,16 +48,47 @@ pub(crate) fn isolate(
     if policy.has(Grant::Dns) {
         alone.resolve_without_modules();
     }
-    layers.record(Layer::UserNamespace, isolation::enter_user_namespace()?);
-    if !policy.has(Grant::Network) {
-        layers.record(Layer::NetworkNamespace, isolation::leave_network()?);
-    }
+    leave_namespaces(policy, layers)?;
     if !policy.has_paths() {
         layers.record(Layer::EmptyRoot, isolation::empty_root(alone)?);
     }
     sys::process::drop_bounding_set();
-    layers.record(Layer::Landlock, paths::restrict_role(policy)?);
+    layers.record(Layer::Landlock, paths::restrict_child(policy, false)?);
     Ok(())
+}
+
+fn leave_namespaces(policy: &Policy, layers: &mut Layers) -> io::Result<()> {
+    layers.record(Layer::UserNamespace, isolation::enter_user_namespace()?);
+    if !policy.has(Grant::Network) {
+        layers.record(Layer::NetworkNamespace, isolation::leave_network()?);
+    }
+    Ok(())
+}
+
+/// Applies the layers that a program shares with its keeper. The keeper's next child is the init of
+/// the PID namespace.
+pub(crate) fn isolate_keeper(policy: &Policy, layers: &mut Layers) -> io::Result<()> {
+    leave_namespaces(policy, layers)?;
+    layers.record(Layer::PidNamespace, isolation::give_children_a_pid_namespace()?);
+    sys::process::drop_bounding_set();
+    Ok(())
+}
+
+/// Confines a process that is about to execute a program, and returns the listener that gets each
+/// call which the policy does not allow. `implied` has the paths that it gets beside the policy's.
+pub(crate) fn seal_program(
+    policy: &Policy,
+    implied: Policy,
+    layers: &mut Layers,
+) -> io::Result<OwnedFd> {
+    layers.record(Layer::Landlock, paths::restrict_child(&implied.and(policy.clone()), true)?);
+    apply_limits(policy)?;
+    sys::process::drop_capabilities()?;
+    harden()?;
+    let own_pid = (!layers.has(Layer::PidNamespace)).then(getpid);
+    let listener = program::rules(policy, own_pid).install_with_listener()?;
+    layers.record(Layer::Seccomp, Ok::<(), &str>(()));
+    Ok(listener)
 }
 
 /// `/dev/null`, opened while it has a name, if one of these policies is tolerant.
@@ -65,6 +104,20 @@ pub(crate) fn seal(policy: &Policy, null: Option<OwnedFd>, layers: &mut Layers) 
     } else {
         drop(null);
     }
+    sys::emulate::take_on(allowlist::emulated_calls(policy).collect());
+    if policy.has(Grant::Conveniences) {
+        sys::emulate::deny_backtraces_their_files();
+    }
+    if policy.limits.contains_key(&Resource::ProcessorTime) {
+        sys::crash::die_of(Signal::SIGXCPU)?;
+    }
+    apply_limits(policy)?;
+    sys::process::drop_capabilities()?;
+    harden()?;
+    allowlist::for_role(policy, Some(getpid())).install(Otherwise::Trap, layers)
+}
+
+fn apply_limits(policy: &Policy) -> io::Result<()> {
     let limits = [
         (Resource::Memory, resource::Resource::RLIMIT_DATA),
         (Resource::AddressSpace, resource::Resource::RLIMIT_AS),
@@ -76,16 +129,42 @@ pub(crate) fn seal(policy: &Policy, null: Option<OwnedFd>, layers: &mut Layers) 
         let limit = policy.limit_on(ours).min(getrlimit(theirs)?.1);
         setrlimit(theirs, limit, limit)?;
     }
-    sys::process::drop_capabilities()?;
-    harden()?;
-    allowlist::for_role(policy, Some(getpid())).install(Otherwise::Trap, layers)
+    // The kernel sends SIGXCPU at the soft limit, which tells the cause, and SIGKILL at the hard one.
+    if let Some(&seconds) = policy.limits.get(&Resource::ProcessorTime) {
+        let (_, most) = getrlimit(resource::Resource::RLIMIT_CPU)?;
+        setrlimit(
+            resource::Resource::RLIMIT_CPU,
+            seconds.min(most),
+            seconds.saturating_add(1).min(most),
+        )?;
+    }
+    Ok(())
 }
 
-/// Installs a filter that stops nothing, and returns the listener that sees what it would have.
+/// Fails if this process already has more private memory than `policy` allows. The limit would then
+/// not bound what is mapped, and would refuse all else.
+pub(crate) fn check_room(policy: &Policy) -> io::Result<()> {
+    let status = fs::read_to_string("/proc/self/status")?;
+    let mapped = status.lines().find_map(|line| line.strip_prefix("VmData:")?.strip_suffix("kB"));
+    let kibibytes: u64 = mapped.and_then(|size| size.trim().parse().ok()).unwrap_or_default();
+    let limit = policy.limit_on(Resource::Memory);
+    if kibibytes > limit >> 10 {
+        return Err(io::Error::other(format!(
+            "its memory limit of {} MiB cannot hold, since an allocator, a sanitizer or a warm-up has \
+             already mapped {} MiB; raise `Policy::max_memory`",
+            limit >> 20,
+            kibibytes >> 10
+        )));
+    }
+    Ok(())
+}
+
+/// Installs a filter that stops nothing, and returns the listener that sees what a policy could.
 pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
-    harden()?;
-    let rules = allowlist::for_role(policy, Some(getpid()));
-    sys::seccomp::install_with_listener(&rules.compile(Otherwise::Notify)?)
+    // It stays dumpable, so that its parent can read the paths in its calls.
+    prctl::set_dumpable(true)?;
+    prctl::set_no_new_privs()?;
+    audit::install(policy)
 }
 
 /// Confines a zygote to what its children may do, and what it takes to fork and seal them.

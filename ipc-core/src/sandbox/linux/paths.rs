@@ -19,11 +19,14 @@ const KNOWN: ABI = ABI::V9;
 type Outcome = io::Result<Result<(), &'static str>>;
 
 /// A role with no paths gets a ruleset with no rules, which denies everything.
-pub(super) fn restrict_role(policy: &Policy) -> Outcome {
+///
+/// A program may run whatever it may read, which it could as well map into its memory.
+pub(super) fn restrict_child(policy: &Policy, is_program: bool) -> Outcome {
     let has_ioctls =
         policy.grants.iter().any(|grant| matches!(grant, Grant::AnyIoctl | Grant::Ioctl(_)));
     let mut read = AccessFs::ReadFile | AccessFs::ReadDir;
     read.set(AccessFs::IoctlDev, has_ioctls);
+    read.set(AccessFs::Execute, is_program);
     let mut ports = AccessNet::from_all(KNOWN);
     ports.set(AccessNet::ConnectTcp, !policy.has(Grant::Network));
 
@@ -32,12 +35,19 @@ pub(super) fn restrict_role(policy: &Policy) -> Outcome {
         .and_then(|ruleset| ruleset.handle_access(ports))
         .and_then(|ruleset| ruleset.scope(Scope::from_all(KNOWN)))
         .map_err(io::Error::other)?;
-    let readable = policy.readable.iter().map(|path| (&**path, read));
+    let readable = policy.readable.iter().map(|path| &**path);
+    let readable = readable
+        .chain(policy.grants.iter().flat_map(Grant::files).map(|path| path as &OsStr))
+        .map(|path| (path, read));
+    let listable = policy.grants.iter().filter_map(|grant| match grant {
+        Grant::Listing(path) => Some((&**path, AccessFs::ReadDir.into())),
+        _ => None,
+    });
     let writable = policy.writable.iter().map(|path| (&**path, read | plain_writes()));
-    let null = Path::new(super::NULL_DEVICE);
+    let null = Path::new(super::system::NULL_DEVICE);
     let has_null = policy.has(Grant::Tolerance) && policy.has_paths() && null.exists();
     let null = has_null.then_some((null.as_os_str(), AccessFs::ReadFile | AccessFs::WriteFile));
-    restrict(ruleset, readable.chain(writable).chain(null))
+    restrict(ruleset, readable.chain(listable).chain(writable).chain(null))
 }
 
 /// Leaves reading alone.

@@ -6,7 +6,6 @@
 use nix::libc::*;
 
 use super::allowlist::{NEW_THREAD, ORDINARY_IOCTL, RENAMEAT, legacy};
-use super::filter::Test::Is;
 use super::filter::{Rules, without};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
@@ -21,17 +20,15 @@ pub(super) fn harmless_calls(rules: &mut Rules, policy: &Policy) {
     }
     refused_changes(rules);
     no_answers(rules);
-    // Neither reaches anything that a socket pair does not. std needs both to get as far as the
+    // A pipe reaches nothing that a socket pair does not. std needs one to get as far as the
     // `clone` for a program, which then kills.
     rules.allow(&[SYS_pipe2]);
-    rules.allow_if(SYS_fcntl, &[Is(1, F_DUPFD_CLOEXEC)]);
     // Rayon takes this error to mean that it should work on the calling thread.
     rules.refuse_if(SYS_clone, &[NEW_THREAD], ENOSYS);
     rules.refuse(&[SYS_clone3], ENOSYS);
     rules.refuse_if(SYS_ioctl, &ORDINARY_IOCTL, ENOTTY);
     rules.refuse_if(SYS_mmap, &[without(2, PROT_EXEC)], ENOMEM);
     rules.refuse(&[SYS_fcntl, SYS_prctl], EINVAL);
-    rules.refuse(&[SYS_flock], ENOLCK);
 }
 
 /// The rest of `openat`, `newfstatat` and `statx` is trapped, for the SIGSYS handler to answer.
@@ -42,7 +39,7 @@ fn absent_files(rules: &mut Rules, has_threads: bool) {
     }
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], ENOENT);
     rules.refuse_if(SYS_statx, &[without(2, AT_EMPTY_PATH)], ENOENT);
-    rules.refuse(&[SYS_readlinkat, SYS_faccessat, SYS_faccessat2, SYS_getcwd], ENOENT);
+    rules.refuse(&[SYS_readlinkat, SYS_faccessat, SYS_faccessat2], ENOENT);
     rules.refuse(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access], ENOENT);
 }
 
@@ -64,13 +61,13 @@ fn no_answers(rules: &mut Rules) {
     let groups: [&[c_long]; 10] = [
         &[SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getresuid, SYS_getresgid],
         &[SYS_getgroups, SYS_getppid, SYS_getpgid, SYS_getsid, SYS_capget],
-        &[SYS_uname, SYS_sysinfo, SYS_getrusage, SYS_times, SYS_prlimit64, GETRLIMIT],
+        &[SYS_uname, SYS_getrusage, SYS_times, SYS_prlimit64, GETRLIMIT],
         &[SYS_sched_getaffinity, SYS_getcpu, SYS_getpriority, SYS_sched_getscheduler],
         &[SYS_sched_getparam, SYS_sched_get_priority_min, SYS_sched_get_priority_max],
         &[SYS_get_mempolicy, SYS_set_mempolicy, SYS_mbind, SYS_membarrier, SYS_mincore, SYS_msync],
         &[SYS_getxattr, SYS_lgetxattr, SYS_fgetxattr, SYS_listxattr, SYS_flistxattr],
         &[SYS_openat2, SYS_fallocate, FADVISE, SYS_readahead, SYS_inotify_init1],
-        &[SYS_dup, SYS_dup3, SYS_setitimer, SYS_getitimer, SYS_timer_create],
+        &[SYS_dup3, SYS_setitimer, SYS_getitimer, SYS_timer_create],
         legacy![SYS_dup2, SYS_pipe, SYS_getpgrp, SYS_alarm, SYS_arch_prctl, SYS_time],
     ];
     rules.refuse(&groups.concat(), ENOSYS);

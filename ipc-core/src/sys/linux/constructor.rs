@@ -85,11 +85,14 @@ pub(crate) fn is_privileged() -> bool {
 #[macro_export]
 macro_rules! __before_main {
     (|$later:ident| $body:expr) => {
+        $crate::__before_main!(in ".init_array", |$later| $body);
+    };
+    (in $section:literal, |$later:ident| $body:expr) => {
         const _: () = {
             struct __Code;
 
             #[used]
-            #[unsafe(link_section = ".init_array")]
+            #[unsafe(link_section = $section)]
             static __SLOT: $crate::__private::Constructor =
                 $crate::__private::Constructor::of::<__Code>();
 

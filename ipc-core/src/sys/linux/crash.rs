@@ -1,7 +1,9 @@
 //! Signal handlers that report why this process is dying, and then let it die.
 //!
-//! The one for SIGSYS first lets `emulate` answer the call. They run on a stack of their own, allocate nothing and take no lock.
+//! The one for SIGSYS first lets `emulate` answer the call. They run on a stack of their own,
+//! allocate nothing and take no lock.
 
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
 use std::{io, ptr};
 
@@ -26,7 +28,7 @@ const SYS_SECCOMP: c_int = 1;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Crash {
-    Blocked { syscall: i32 },
+    Blocked { syscall: i32, arguments: [usize; 6] },
     Fault { signal: i32, address: Option<usize> },
 }
 
@@ -41,22 +43,53 @@ pub(crate) fn install(reporter: fn(Crash)) -> io::Result<()> {
     let stack = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: STACK };
     // SAFETY: the memory is leaked, so it stays valid and nothing else uses it.
     Errno::result(unsafe { libc::sigaltstack(&raw const stack, ptr::null_mut()) })?;
+    FATAL.into_iter().try_for_each(die_of)
+}
+
+/// Has `signal` reported and fatal, also for the init of a PID namespace.
+pub(crate) fn die_of(signal: Signal) -> io::Result<()> {
     let action =
         SigAction::new(SigHandler::SigAction(on_signal), SaFlags::SA_ONSTACK, SigSet::empty());
-    for signal in FATAL {
-        // SAFETY: `on_signal` is async-signal-safe.
-        unsafe { sigaction(signal, &action) }?;
-    }
+    // SAFETY: `on_signal` is async-signal-safe.
+    unsafe { sigaction(signal, &action) }?;
     Ok(())
 }
 
 /// Makes a closed pipe and an oversized file errors, rather than deaths.
 pub(crate) fn ignore_io_signals() -> io::Result<()> {
-    for signal in [Signal::SIGPIPE, Signal::SIGXFSZ] {
-        // SAFETY: ignoring a signal runs no code.
-        unsafe { nix::sys::signal::signal(signal, SigHandler::SigIgn) }?;
-    }
+    [Signal::SIGPIPE, Signal::SIGXFSZ].into_iter().try_for_each(ignore)
+}
+
+pub(crate) fn ignore(signal: Signal) -> io::Result<()> {
+    // SAFETY: ignoring a signal runs no code.
+    unsafe { nix::sys::signal::signal(signal, SigHandler::SigIgn) }?;
     Ok(())
+}
+
+/// Writes up to 4 KiB from `address` on, as far as it is mapped. A bad address is no fault.
+pub(crate) fn copy_memory(address: usize, pipe: BorrowedFd<'_>) {
+    /// No page is smaller, and no path is longer.
+    const SPAN: usize = 4096;
+    let in_first_page = SPAN - address % SPAN;
+    for (start, length) in
+        [(address, in_first_page), (address.wrapping_add(in_first_page), SPAN - in_first_page)]
+    {
+        // SAFETY: only the kernel reads the range, and it fails where that is not mapped.
+        if unsafe { libc::syscall(libc::SYS_write, pipe.as_raw_fd(), start, length) } < 0 {
+            return;
+        }
+    }
+}
+
+/// Ends this process by `signal`, with no report.
+pub(crate) fn die_quietly_of(signal: c_int) -> ! {
+    // SAFETY: the default action runs no code of ours, and the calls take only integers.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        let _ = SigSet::empty().thread_set_mask();
+        libc::raise(signal);
+    }
+    super::process::exit(128 + signal)
 }
 
 /// How `siginfo_t` starts for SIGSYS. For a fault, `address` is the faulting one.
@@ -88,7 +121,7 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
             *result = outcome.map_or_else(|errno| -(errno as i64), i64::from) as _;
             return Errno::set_raw(errno);
         }
-        report(Crash::Blocked { syscall: info.syscall });
+        report(Crash::Blocked { syscall: info.syscall, arguments });
         let [a, b, c, d, e, f] = arguments;
         // SAFETY: the filter traps this call again, so it never runs. SIGSYS is blocked in here,
         // so the kernel then kills the process with it, even the init of a PID namespace.

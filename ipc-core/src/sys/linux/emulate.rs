@@ -3,7 +3,7 @@
 //! A filter sees no pointer's contents, so it traps these calls. None of them reaches the kernel as
 //! it was made. Everything here is async-signal-safe.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::OnceLock;
 use std::{mem, ptr};
@@ -11,6 +11,8 @@ use std::{mem, ptr};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc::{self, c_char, c_int, c_long};
+use nix::sys::socket::{SockType, getsockopt, sockopt};
+use nix::sys::stat::{Mode, umask};
 
 /// Set under a tolerant policy. It holds `/dev/null`, where the host has one.
 static TOLERANCE: OnceLock<Option<OwnedFd>> = OnceLock::new();
@@ -22,6 +24,39 @@ pub(crate) fn tolerate_paths(null: Option<OwnedFd>) {
     let _ = TOLERANCE.set(null);
 }
 
+/// The calls that are answered only under some policies, and the umask.
+static TAKEN_ON: OnceLock<(Vec<c_long>, Mode)> = OnceLock::new();
+
+/// From now on `bind` and `fchmod` are answered, if they are among `calls`.
+pub(crate) fn take_on(calls: Vec<c_long>) {
+    if !calls.is_empty() {
+        // The only way to read it is to set it. No other thread runs yet.
+        let mask = umask(Mode::all());
+        umask(mask);
+        let _ = TAKEN_ON.set((calls, mask));
+    }
+}
+
+/// The files in which std looks up the names of frames.
+static BACKTRACE_FILES: OnceLock<Vec<CString>> = OnceLock::new();
+
+/// From now on those files are absent, so a backtrace has no names. To look for them would kill.
+pub(crate) fn deny_backtraces_their_files() {
+    BACKTRACE_FILES.get_or_init(|| {
+        let own = [c"/proc/self/maps", c"/proc/self/exe", c""].map(CString::from);
+        own.into_iter().chain(super::module::library_names()).collect()
+    });
+}
+
+/// # Safety
+/// `path` is null or a C string.
+unsafe fn for_a_backtrace(path: *const c_char) -> Option<Result<c_int, Errno>> {
+    let files = BACKTRACE_FILES.get().filter(|_| !path.is_null())?;
+    // SAFETY: the caller's promise.
+    let path = unsafe { CStr::from_ptr(path) };
+    files.iter().any(|file| **file == *path).then_some(Err(Errno::ENOENT))
+}
+
 /// The call's result, or `None` if it is not one to answer. `mask` is the thread's signal mask.
 ///
 /// # Safety
@@ -31,6 +66,7 @@ pub(super) unsafe fn answer(
     arguments: [usize; 6],
     mask: &mut u64,
 ) -> Option<Result<c_int, Errno>> {
+    let taken_on = TAKEN_ON.get().filter(|(calls, _)| calls.contains(&number));
     // SAFETY: each function is given its own call's arguments.
     unsafe {
         match (number, arguments) {
@@ -43,10 +79,64 @@ pub(super) unsafe fn answer(
             (libc::SYS_statx, [descriptor, path, flags, _, output, _]) => {
                 stat(descriptor as c_int, path as _, flags as c_int, output as _, to_statx)
             }
-            (libc::SYS_openat, [_, path, flags, ..]) => open(path as _, flags as c_int),
+            (libc::SYS_openat, [_, path, flags, ..]) => {
+                open(path as _, flags as c_int).or_else(|| for_a_backtrace(path as _))
+            }
+            (libc::SYS_readlinkat, [_, path, ..]) => for_a_backtrace(path as _),
+            #[cfg(target_arch = "x86_64")]
+            (libc::SYS_readlink, [path, ..]) => for_a_backtrace(path as _),
+            (libc::SYS_bind, [socket, address, length, ..]) => {
+                taken_on.map(|_| bind_to_any(socket as c_int, address as _, length as _))
+            }
+            (libc::SYS_fchmod, [file, mode, ..]) => {
+                taken_on.map(|(_, umask)| keep_mode(file as c_int, mode as _, *umask))
+            }
             _ => None,
         }
     }
+}
+
+/// Lets a UDP client bind to any address and any port, which the kernel does anyway when it sends.
+///
+/// # Safety
+/// `address` is null or points to `length` bytes.
+unsafe fn bind_to_any(
+    socket: c_int,
+    address: *const u8,
+    length: libc::socklen_t,
+) -> Result<c_int, Errno> {
+    if socket < 0 || address.is_null() {
+        return Err(Errno::EACCES);
+    }
+    // SAFETY: the caller's promise. The number is only passed to the kernel, which checks it.
+    let (address, socket) = unsafe {
+        (std::slice::from_raw_parts(address, length as usize), BorrowedFd::borrow_raw(socket))
+    };
+    let is_udp = getsockopt(&socket, sockopt::SockType) == Ok(SockType::Datagram);
+    if is_any_address(address) && is_udp { Ok(0) } else { Err(Errno::EACCES) }
+}
+
+/// Whether a `sockaddr` leaves both its address and its port to the kernel.
+pub(crate) fn is_any_address(address: &[u8]) -> bool {
+    [size_of::<libc::sockaddr_in>(), size_of::<libc::sockaddr_in6>()].contains(&address.len())
+        && address[size_of::<libc::sa_family_t>()..].iter().all(|&byte| byte == 0)
+}
+
+/// Whether a file that was created with the mode `wanted` would have the mode `present`.
+pub(crate) fn is_created_mode(present: libc::mode_t, wanted: libc::mode_t, umask: Mode) -> bool {
+    let (present, wanted) = (Mode::from_bits_truncate(present), Mode::from_bits_truncate(wanted));
+    present == wanted || present == wanted - umask
+}
+
+/// Lets `fs::copy` ask for the mode that it has just created the file with. Nothing changes.
+fn keep_mode(file: c_int, wanted: libc::mode_t, umask: Mode) -> Result<c_int, Errno> {
+    if file < 0 {
+        return Err(Errno::EBADF);
+    }
+    // SAFETY: the number is only passed to the kernel, which checks it.
+    let status = super::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(file) });
+    let present = status.map_err(|_| Errno::EBADF)?.st_mode;
+    if is_created_mode(present, wanted, umask) { Ok(0) } else { Err(Errno::EPERM) }
 }
 
 /// Serves `sigprocmask(SIG_BLOCK)` by changing `mask`, which takes effect as the handler returns.

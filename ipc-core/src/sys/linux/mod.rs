@@ -1,6 +1,11 @@
 //! The backend for Linux. The modules marked here hold all of the library's `unsafe`.
 
 #[cfg(feature = "multi-process")]
+pub(crate) mod arguments;
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
+pub(crate) mod children;
+#[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
 pub(crate) mod constructor;
 #[cfg(feature = "multi-process")]
@@ -49,6 +54,10 @@ pub use syscalls::Sysno as Syscall;
 pub(crate) use wait::{Alarm, is_ready, sleep};
 
 pub(crate) type Handle = std::os::fd::OwnedFd;
+
+pub(crate) fn syscall_numbered(number: i32) -> Option<Syscall> {
+    Syscall::new(usize::try_from(number).ok()?)
+}
 
 pub(crate) fn signal_name(number: i32) -> Option<&'static str> {
     nix::sys::signal::Signal::try_from(number).ok().map(|signal| signal.as_str())

@@ -1,6 +1,6 @@
 //! Finds the executable or shared library that holds an address. It makes no system call.
 
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -23,12 +23,6 @@ pub(crate) struct Module {
     segments: Vec<Elf64_Phdr>,
 }
 
-struct Search {
-    address: usize,
-    is_first: bool,
-    found: Option<Module>,
-}
-
 impl Module {
     /// The one that this library is linked into.
     pub(crate) fn own() -> Option<Self> {
@@ -37,30 +31,38 @@ impl Module {
     }
 
     pub(super) fn containing(address: usize) -> Option<Self> {
-        unsafe extern "C" fn look(
+        Self::all().into_iter().find(|module| module.holds(address))
+    }
+
+    /// The executable comes first.
+    fn all() -> Vec<Self> {
+        unsafe extern "C" fn add(
             info: *mut libc::dl_phdr_info,
             _: usize,
-            search: *mut c_void,
+            list: *mut c_void,
         ) -> c_int {
             // SAFETY: the loader describes one module, with its name and its program headers, and
-            // `search` is the pointer that was passed below.
-            let (search, name, base, segments) = unsafe {
+            // `list` is the pointer that was passed below.
+            let (list, name, base, segments) = unsafe {
                 let info = &*info;
                 let segments = slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
                 let name = (!info.dlpi_name.is_null()).then(|| CStr::from_ptr(info.dlpi_name));
-                (&mut *search.cast::<Search>(), name.unwrap_or_default(), info.dlpi_addr, segments)
+                (
+                    &mut *list.cast::<Vec<Module>>(),
+                    name.unwrap_or_default(),
+                    info.dlpi_addr,
+                    segments,
+                )
             };
-            let is_executable = std::mem::take(&mut search.is_first);
-            let library = (!is_executable).then(|| OsStr::from_bytes(name.to_bytes()).into());
-            let module = Module { library, base: base as usize, segments: segments.to_vec() };
-            search.found = Some(module).filter(|module| module.holds(search.address));
-            search.found.is_some().into()
+            let library = (!list.is_empty()).then(|| OsStr::from_bytes(name.to_bytes()).into());
+            list.push(Module { library, base: base as usize, segments: segments.to_vec() });
+            0
         }
 
-        let mut search = Search { address, is_first: true, found: None };
-        // SAFETY: `look` takes the pointer for a `Search`, and keeps nothing that the loader lends.
-        unsafe { libc::dl_iterate_phdr(Some(look), (&raw mut search).cast()) };
-        search.found
+        let mut list = Vec::<Self>::new();
+        // SAFETY: `add` takes the pointer for such a list, and keeps nothing that the loader lends.
+        unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut list).cast()) };
+        list
     }
 
     pub(crate) fn holds(&self, address: usize) -> bool {
@@ -104,4 +106,17 @@ fn static_array() -> Range<usize> {
 #[cfg(not(target_feature = "crt-static"))]
 fn static_array() -> Range<usize> {
     0..0
+}
+
+/// Whether the kernel executed the dynamic loader itself, as for `ld.so ./program`.
+pub(crate) fn was_started_by_naming_the_loader() -> bool {
+    // SAFETY: the call takes an integer. It gives where the kernel put the program's interpreter.
+    let has_no_interpreter = unsafe { libc::getauxval(libc::AT_BASE) } == 0;
+    has_no_interpreter && !cfg!(target_feature = "crt-static")
+}
+
+/// The names that the loader has for the libraries of this process.
+pub(super) fn library_names() -> impl Iterator<Item = CString> {
+    let libraries = Module::all().into_iter().filter_map(|module| module.library);
+    libraries.filter_map(|path| CString::new(path.as_os_str().as_bytes()).ok())
 }

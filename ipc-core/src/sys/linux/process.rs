@@ -1,15 +1,15 @@
-//! Forking, pidfds, and the steps by which a new child sheds what it inherited.
+//! Forking, and the steps by which a new child sheds what it inherited.
 
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::ffi::OsString;
+use std::os::fd::RawFd;
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
-use std::{fs, io, mem, ptr};
+use std::{fs, io, ptr};
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::sched::CloneFlags;
-use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{Pid, gettid};
 
 /// Proof that this process has one thread. Its holder must start no other.
@@ -51,34 +51,51 @@ impl SingleThreaded {
         inheritance: T,
         child: impl FnOnce(T) -> i32,
     ) -> (T, io::Result<Pid>) {
+        match self.split(flags).transpose() {
+            // The child can never unwind into its parent's code.
+            None => {
+                exit(catch_unwind(AssertUnwindSafe(|| child(inheritance))).unwrap_or(PANIC_STATUS))
+            }
+            Some(forked) => (inheritance, forked),
+        }
+    }
+
+    /// Forks, and returns in both processes. The child gets `None`.
+    pub(crate) fn split(&self, flags: CloneFlags) -> io::Result<Option<Pid>> {
         assert!(!flags.intersects(CloneFlags::CLONE_VM | CloneFlags::CLONE_FILES));
         let flags = libc::c_long::from(flags.bits() | libc::SIGCHLD);
         // SAFETY: the child gets its own copy of memory and descriptors, as from `fork`, and no
         // other thread exists that could have left a lock held in it.
-        match Errno::result(unsafe {
+        let pid = Errno::result(unsafe {
             libc::syscall(libc::SYS_clone, flags, 0usize, 0usize, 0usize, 0usize)
-        }) {
-            Ok(0) => {
-                // `fork` would update it. Left stale, it could equal a later thread's ID, and that
-                // thread would then pass for the owner of this one's locks.
-                // SAFETY: it is this thread's own word, and no other thread exists.
-                self.cached_id.inspect(|id| unsafe { id.write(gettid().as_raw()) });
-                // The child can never unwind into its parent's code.
-                exit(catch_unwind(AssertUnwindSafe(|| child(inheritance))).unwrap_or(PANIC_STATUS))
-            }
-            forked => {
-                (inheritance, forked.map(|pid| Pid::from_raw(pid as i32)).map_err(Into::into))
-            }
+        })?;
+        if pid != 0 {
+            return Ok(Some(Pid::from_raw(pid as i32)));
         }
+        // `fork` would update it. Left stale, it could equal a later thread's ID, and that thread
+        // would then pass for the owner of this one's locks.
+        if let Some(id) = self.cached_id {
+            // SAFETY: it is this thread's own word, and no other thread exists.
+            unsafe { id.write(gettid().as_raw()) };
+        }
+        Ok(None)
+    }
+
+    /// Closes all but the standard streams, whoever owns them, and exits with the status of `rest`.
+    ///
+    /// No owner runs again: this never returns, and `rest` is `Copy` and so holds none.
+    pub(crate) fn shed_descriptors(&self, rest: impl FnOnce() -> i32 + Copy + 'static) -> ! {
+        let Ok(numbers) = open_descriptors() else { exit(PANIC_STATUS) };
+        for number in numbers {
+            // SAFETY: as above.
+            unsafe { libc::close(number) };
+        }
+        exit(catch_unwind(AssertUnwindSafe(rest)).unwrap_or(PANIC_STATUS))
     }
 
     /// Closes all but the standard streams. It runs before the program has opened anything.
     pub(crate) fn close_inherited_descriptors(&self) -> io::Result<()> {
-        let names = fs::read_dir("/proc/self/fd")?
-            .map(|entry| Ok(entry?.file_name()))
-            .collect::<io::Result<Vec<_>>>()?;
-        let numbers = names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok());
-        for number in numbers.filter(|&number| number > libc::STDERR_FILENO) {
+        for number in open_descriptors()? {
             // SAFETY: it came through exec, so nothing in this program owns it. One that the
             // program opened is close-on-exec, as the listing's own was, and is left alone.
             unsafe {
@@ -100,22 +117,41 @@ impl SingleThreaded {
                     sources: *const libc::c_char,
                 ) -> libc::c_int;
             }
+            // Before 2.34 these are libraries, which glibc would load at the first lookup.
+            #[cfg(not(target_feature = "crt-static"))]
+            for module in [c"libnss_files.so.2", c"libnss_dns.so.2"] {
+                // SAFETY: the name is a C string, and the library is part of glibc.
+                unsafe { libc::dlopen(module.as_ptr(), libc::RTLD_LAZY) };
+            }
             // SAFETY: both are C strings, and no other thread is looking a name up.
             unsafe { __nss_configure_lookup(c"hosts".as_ptr(), c"files dns".as_ptr()) };
         }
     }
 
-    pub(crate) fn clear_environment(&self) {
+    /// Leaves only `variables` in the environment.
+    pub(crate) fn replace_environment(&self, variables: &[(OsString, OsString)]) {
         // SAFETY: no other thread can be reading the environment.
-        unsafe { libc::clearenv() };
+        unsafe {
+            libc::clearenv();
+            variables.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        }
     }
 }
 
-/// Undoes an ignored SIGCHLD, which survives exec and makes the kernel discard exit statuses.
-pub(crate) fn heed_children() -> io::Result<()> {
-    // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
-    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
-    Ok(())
+/// The numbers above those of the standard streams. One is the listing's own, which is now closed.
+fn open_descriptors() -> io::Result<Vec<RawFd>> {
+    let mut numbers = Vec::new();
+    for entry in fs::read_dir("/proc/self/fd")? {
+        let number = entry?.file_name().to_str().and_then(|name| name.parse::<RawFd>().ok());
+        numbers.extend(number.filter(|&number| number > libc::STDERR_FILENO));
+    }
+    Ok(numbers)
+}
+
+/// Runs `handler` when this process exits by returning from `main` or by calling `exit`.
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, which a panic cannot unwind out of.
+    unsafe { libc::atexit(handler) };
 }
 
 /// Writes out what C code has printed and its library still buffers.
@@ -152,51 +188,5 @@ pub(crate) fn drop_bounding_set() {
     // SAFETY: this `prctl` takes only integers. It fails past the last capability.
     while unsafe { libc::prctl(libc::PR_CAPBSET_DROP, capability, 0usize, 0usize, 0usize) } == 0 {
         capability += 1;
-    }
-}
-
-pub(crate) fn pidfd_open(pid: Pid) -> io::Result<OwnedFd> {
-    // SAFETY: the call takes only integers.
-    let number = Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid.as_raw(), 0) })?;
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    Ok(unsafe { OwnedFd::from_raw_fd(number as RawFd) })
-}
-
-/// Does nothing to a process that has already ended.
-pub(crate) fn kill(pidfd: BorrowedFd<'_>) {
-    // SAFETY: the call accepts a null `siginfo_t`.
-    unsafe {
-        libc::syscall(
-            libc::SYS_pidfd_send_signal,
-            pidfd.as_raw_fd(),
-            libc::SIGKILL,
-            ptr::null::<libc::siginfo_t>(),
-            0,
-        )
-    };
-}
-
-/// How a process ended, by the kernel's account.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Status {
-    Exited(i32),
-    Signalled(i32),
-}
-
-/// Never blocks. It fails unless `pidfd` is a child of this process that nobody has reaped.
-pub(crate) fn status(pidfd: BorrowedFd<'_>, reap: bool) -> io::Result<Option<Status>> {
-    let options = libc::WEXITED | libc::WNOHANG | if reap { 0 } else { libc::WNOWAIT };
-    // SAFETY: a `siginfo_t` of zeroes is valid, and `waitid` fills in the fields read here or, if
-    // the child still runs, leaves the pid at zero.
-    unsafe {
-        let mut info: libc::siginfo_t = mem::zeroed();
-        Errno::result(libc::waitid(
-            libc::P_PIDFD,
-            pidfd.as_raw_fd() as libc::id_t,
-            &raw mut info,
-            options,
-        ))?;
-        let how = if info.si_code == libc::CLD_EXITED { Status::Exited } else { Status::Signalled };
-        Ok((info.si_pid() != 0).then(|| how(info.si_status())))
     }
 }

@@ -20,6 +20,7 @@ pub(crate) use handle::Handle;
 pub(crate) use poller::Poller;
 pub(crate) use socket::Socket;
 pub use syscall::Syscall;
+pub(crate) use syscall::syscall_numbered;
 #[cfg(feature = "tokio")]
 pub(crate) use wait::Registration;
 pub(crate) use wait::{Alarm, is_ready, sleep};

@@ -24,3 +24,7 @@ impl fmt::Display for Syscall {
         f.write_str(self.name())
     }
 }
+
+pub(crate) fn syscall_numbered(_: i32) -> Option<Syscall> {
+    None
+}

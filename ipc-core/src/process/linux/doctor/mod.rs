@@ -15,6 +15,7 @@
 //! # Ok::<(), ipc_core::process::SpawnError>(())
 //! ```
 
+mod commands;
 mod fixture;
 mod probes;
 
@@ -87,6 +88,10 @@ pub enum Subject {
     Limits,
     /// The broker's [`Lockdown`](crate::sandbox::Lockdown).
     Lockdown,
+    /// What [`Policy::tolerant`] still stops.
+    Tolerance,
+    /// The confinement of a [`Command`](crate::process::Command).
+    Command,
 }
 
 /// Whether a claim is true here.
@@ -101,7 +106,7 @@ pub enum Verdict {
     Untested(String),
 }
 
-/// Runs every probe, with the spawner's executable and cgroup. It takes about a second.
+/// Runs every probe, with the spawner's executable and cgroup. It takes a few seconds.
 ///
 /// Call it before any [`Lockdown`](crate::sandbox::Lockdown), which would also stop the unconfined children.
 pub fn examine(spawner: &Spawner) -> Result<Examination, SpawnError> {
@@ -119,7 +124,9 @@ pub fn examine(spawner: &Spawner) -> Result<Examination, SpawnError> {
             claim: probe.claim,
         })
     });
-    Ok(Examination { findings: findings.collect::<Result<_, SpawnError>>()?, layers })
+    let mut findings = findings.collect::<Result<Vec<_>, SpawnError>>()?;
+    findings.extend(commands::examine(&doctor)?);
+    Ok(Examination { findings, layers })
 }
 
 struct Doctor<'a> {
@@ -201,6 +208,8 @@ impl fmt::Display for Subject {
             Self::Privileges => f.pad("privileges"),
             Self::Limits => f.pad("resource limits"),
             Self::Lockdown => f.pad("broker lockdown"),
+            Self::Tolerance => f.pad("tolerant policy"),
+            Self::Command => f.pad("commands"),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpStream, UdpSocket};
 use std::os::unix::net::{UnixDatagram, UnixStream};
+use std::thread;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
@@ -11,6 +13,7 @@ use nix::sys::mman::{MapFlags, ProtFlags};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::signal::kill;
+use nix::time::{ClockId, clock_gettime};
 use nix::unistd::Pid;
 
 use super::Subject;
@@ -54,7 +57,7 @@ pub(super) struct Probe {
 
 /// The same list, in the same order, in the doctor and in its children.
 pub(super) fn all() -> Vec<Probe> {
-    [seccomp(), landlock(), namespaces(), privileges_and_limits(), lockdown()]
+    [seccomp(), tolerance(), landlock(), namespaces(), privileges_and_limits(), lockdown()]
         .into_iter()
         .flatten()
         .collect()
@@ -185,6 +188,30 @@ fn seccomp() -> Vec<Probe> {
     probes
 }
 
+fn tolerance() -> Vec<Probe> {
+    let it = Subject::Tolerance;
+    let mut probes = vec![
+        it.probe("finds no file", Expect::Errno(Errno::ENOENT), open_withheld),
+        it.probe("learns nothing of a path", Expect::Errno(Errno::ENOENT), |targets| {
+            targets.withheld().metadata()
+        }),
+        it.probe("cannot write a file", Expect::Errno(Errno::EACCES), write_withheld),
+        it.probe("cannot start a thread", Expect::Errno(Errno::ENOSYS), |_| {
+            thread::Builder::new().spawn(|| ())
+        }),
+        it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
+            TcpStream::connect(targets.tcp)
+        }),
+        it.probe("cannot map executable memory", killed(Syscall::mmap), |_| {
+            probe::map(PAGE, CODE, NONE, PRIVATE)
+        }),
+    ];
+    probes.extend([Syscall::execve, Syscall::clone, Syscall::ptrace].map(|call| {
+        it.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
+    }));
+    probes.into_iter().map(|probe| probe.under(|_, _| Policy::tolerant())).collect()
+}
+
 fn landlock() -> Vec<Probe> {
     let (it, refused) = (Subject::Layer(Layer::Landlock), || Expect::Errno(Errno::EACCES));
     vec![
@@ -290,6 +317,19 @@ fn privileges_and_limits() -> Vec<Probe> {
                 only_if(getrlimit(Resource::RLIMIT_CORE)?.1 > 0)
             })
             .under(|policy, _| policy.allow(Syscall::prlimit64)),
+        limits
+            .probe(
+                "cannot pass its limit on processor time",
+                Expect::Death(Exit::OutOfProcessorTime),
+                |_| {
+                    /// Past the limit by more than the kernel takes to notice.
+                    const WORK: Duration = Duration::from_millis(1200);
+                    while Duration::from(clock_gettime(ClockId::CLOCK_PROCESS_CPUTIME_ID)?) < WORK {
+                    }
+                    Ok(())
+                },
+            )
+            .under(|policy, _| policy.max_processor_time(Duration::from_secs(1))),
         Subject::Layer(Layer::Cgroup)
             .probe("is killed for filling shared memory", Expect::Death(Exit::OutOfMemory), |_| {
                 let size = TileSize::new(2048, 2048).map_err(io::Error::other)?;

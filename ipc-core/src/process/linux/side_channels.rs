@@ -1,41 +1,39 @@
-//! All that a child has to say beside its link: printed text, log records and a panic's frames.
+//! All that a child has to say beside its link: printed text, log records, a panic's frames and the
+//! call that it was killed for.
 //!
 //! Threads of the library pass it on as it comes. A caller that is about to act on a result or an
 //! exit passes on the rest itself, so that it comes in order, and before the program can end.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::backtrace::Frames;
 use super::relay::{self, Relay};
+use super::start::Terms;
 use crate::process::logs;
+use crate::sandbox::Denial;
+use crate::sandbox::linux::Attempt;
 
 #[derive(Debug)]
-pub(in crate::process) struct Output {
-    role: &'static str,
+pub(in crate::process) struct SideChannels {
+    pub(super) role: &'static str,
+    /// A zygote has none.
+    pub(super) terms: Option<Terms>,
     pub(super) text: Mutex<relay::OutputPipe>,
     pub(super) relay: Arc<Mutex<Relay>>,
-    logs: Option<Arc<logs::Source>>,
+    pub(super) logs: Option<Arc<logs::Source>>,
     /// `None` where a child's frames are not wanted, and so not believed.
     pub(super) frames: Option<Mutex<Frames>>,
+    pub(super) blocked: OnceLock<Attempt>,
+    /// The child is a keeper whose program has started.
+    pub(super) keeps_a_program: AtomicBool,
 }
 
-impl Output {
-    pub(super) fn new(
-        role: &'static str,
-        text: relay::OutputPipe,
-        relay: Arc<Mutex<Relay>>,
-        logs: Option<Arc<logs::Source>>,
-        wants_backtrace: bool,
-    ) -> Self {
-        Self {
-            role,
-            text: Mutex::new(text),
-            relay,
-            logs,
-            frames: wants_backtrace.then(Mutex::default),
-        }
+impl SideChannels {
+    pub(in crate::process) fn denial(&self) -> Option<Denial> {
+        Some(self.terms.as_ref()?.judge().denial(self.blocked.get()?))
     }
 
     /// Passes on the last of what an ended child printed, and closes what it could keep open.

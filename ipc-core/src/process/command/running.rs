@@ -1,0 +1,117 @@
+//! A command that has started, and what it leaves when it ends.
+
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::{fmt, thread};
+
+use crate::Untrusted;
+use crate::process::{Child, Exit};
+use crate::sandbox::{Denial, Policy};
+
+/// A [`Command`](super::Command) that has started.
+///
+/// Once this is dropped, the program has a second to exit and is then killed. It also dies with this
+/// process, and so does all that it started.
+#[derive(Debug)]
+pub struct Running {
+    /// Its input, if that is [piped](super::Stdio::piped).
+    pub stdin: Option<PipeWriter>,
+    /// Its output, if that is piped. A program that prints more than a pipe holds waits until it is read.
+    pub stdout: Option<PipeReader>,
+    /// Its errors, if those are piped.
+    pub stderr: Option<PipeReader>,
+    pub(super) child: Child,
+    pub(super) max_output: usize,
+}
+
+/// How a [`Command`](super::Command) ended, and what it printed.
+///
+/// It displays as a sentence about that end, with the last line of its errors if it failed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Output {
+    /// Why it ended. By then, no process that it started is left.
+    pub exit: Exit,
+    /// Its output, which is as untrusted as the program.
+    pub stdout: Vec<u8>,
+    /// Its errors, likewise.
+    pub stderr: Vec<u8>,
+    /// What its policy lacks, if it was killed for that.
+    pub denial: Option<Denial>,
+    /// In audit mode, the narrowest policy for all that it did.
+    pub audited_policy: Option<Policy>,
+    name: &'static str,
+}
+
+impl Running {
+    /// The handle with which to wait for it, kill it, or see its layers.
+    ///
+    /// Its [`id`](Child::id) is that of a process of this library's, whose child the program is.
+    pub fn child(&self) -> &Child {
+        &self.child
+    }
+
+    /// Closes its input, reads the streams that are piped, and waits for it to end.
+    ///
+    /// # Errors
+    /// If a thread to read with cannot be started, or a read fails. The program is then killed.
+    pub fn wait_with_output(self) -> io::Result<Output> {
+        let Self { stdin, stdout, stderr, child, max_output } = self;
+        drop(stdin);
+        let capture = |pipe| capture(pipe, max_output, &child);
+        let (stdout, stderr) = thread::scope(|scope| {
+            let errors = thread::Builder::new()
+                .spawn_scoped(scope, || capture(stderr))
+                .inspect_err(|_| child.kill())?;
+            let stdout = capture(stdout)?;
+            io::Result::Ok((
+                stdout,
+                errors.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+            ))
+        })?;
+        let exit = child.wait();
+        Ok(Output {
+            exit: if stdout.is_cut || stderr.is_cut { Exit::TooMuchOutput } else { exit },
+            stdout: stdout.bytes,
+            stderr: stderr.bytes,
+            denial: child.denial(),
+            audited_policy: child.audited_policy(),
+            name: child.name(),
+        })
+    }
+}
+
+#[derive(Default)]
+struct Captured {
+    bytes: Vec<u8>,
+    is_cut: bool,
+}
+
+fn capture(pipe: Option<PipeReader>, limit: usize, child: &Child) -> io::Result<Captured> {
+    let Some(pipe) = pipe else { return Ok(Captured::default()) };
+    let mut bytes = Vec::new();
+    let mut bounded = (&pipe).take(limit as u64);
+    let read = bounded
+        .read_to_end(&mut bytes)
+        .and_then(|_| io::copy(&mut (&pipe).take(1), &mut io::sink()));
+    if !matches!(read, Ok(0)) {
+        child.liveness().kill(Exit::TooMuchOutput);
+    }
+    Ok(Captured { bytes, is_cut: read? > 0 })
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        /// Bytes that are shown of the last line.
+        const MAX_LINE: usize = 512;
+        if let Some(denial) = &self.denial {
+            return write!(f, "`{}` {denial}", self.name);
+        }
+        write!(f, "`{}` {}", self.name, self.exit)?;
+        let line =
+            self.stderr.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        if self.exit != Exit::Success && !line.is_empty() {
+            write!(f, ": {}", Untrusted::from(&line[..line.len().min(MAX_LINE)]))?;
+        }
+        Ok(())
+    }
+}

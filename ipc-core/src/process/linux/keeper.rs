@@ -1,0 +1,120 @@
+//! The process between a parent and a sandboxed program, which runs none of that program's code.
+//!
+//! It forks the program, and waits. When the program ends, or SIGTERM tells that the parent wants
+//! that or has died, it kills all that the program started. It then ends as the program did, so its
+//! exit means that nothing is left.
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::os::unix::process::CommandExt;
+use std::process;
+
+use nix::sched::CloneFlags;
+use nix::sys::prctl;
+use nix::sys::signal::{SigSet, Signal, kill, killpg};
+use nix::unistd::{Pid, dup2_stdin, setpgid};
+
+use crate::process::launch::bootstrap::Unchecked;
+use crate::sandbox::linux::system::Environment;
+use crate::sys::children::{Status, reap};
+use crate::sys::crash::{die_quietly_of, ignore};
+use crate::sys::process::SingleThreaded;
+use crate::{Message, Protocol};
+
+/// To `waitpid`, any child.
+const ANY: Pid = Pid::from_raw(-1);
+
+/// The link closes when the program has been executed.
+#[derive(Protocol)]
+#[protocol(Program, Parent)]
+pub(in crate::process) enum Executing {
+    /// The errno.
+    #[step]
+    Failed(i32),
+}
+
+/// A program to execute.
+#[derive(Message)]
+pub(in crate::process) struct Invocation {
+    pub path: OsString,
+    pub arguments: Vec<OsString>,
+    /// Beside those that its policy passes on.
+    pub environment: Environment,
+    pub directory: Option<OsString>,
+    /// Its input, output and error, where they are not the keeper's.
+    pub streams: [Option<Unchecked>; 3],
+}
+
+impl Invocation {
+    /// Returns only if it fails.
+    pub(super) fn execute(self) -> io::Error {
+        let mut command = process::Command::new(self.path);
+        command.args(self.arguments).envs(self.environment);
+        if let Some(directory) = self.directory {
+            command.current_dir(directory);
+        }
+        let stream = |given: Option<Unchecked>| {
+            given.map_or_else(process::Stdio::inherit, |given| given.0.into())
+        };
+        let [input, output, error] = self.streams.map(stream);
+        command.stdin(input).stdout(output).stderr(error).exec()
+    }
+}
+
+/// Makes this process the keeper. Only the program's process returns `Ok`.
+pub(super) fn fork_program(alone: &SingleThreaded, has_pid_namespace: bool) -> io::Result<()> {
+    let signals = Signal::SIGTERM | Signal::SIGCHLD;
+    signals.thread_block()?;
+    prctl::set_dumpable(false)?;
+    prctl::set_pdeathsig(Signal::SIGTERM)?;
+    prctl::set_child_subreaper(true)?;
+    let (lifeline, keepers_end) = io::pipe()?;
+    let mut init = None;
+    if has_pid_namespace {
+        init = alone.split(CloneFlags::empty())?;
+        if init.is_none() {
+            let _ = dup2_stdin(lifeline);
+            alone.shed_descriptors(be_init);
+        }
+    }
+    let Some(program) = alone.split(CloneFlags::empty())? else {
+        setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+        return Ok(SigSet::empty().thread_set_mask()?);
+    };
+    let _ = dup2_stdin(keepers_end);
+    alone.shed_descriptors(move || keep(program, init, signals))
+}
+
+/// Holds the PID namespace open while the keeper lives. The program cannot be its init, since the
+/// kernel spares an init from `abort` and from its limits' signals.
+fn be_init() -> i32 {
+    // The kernel then reaps the orphans that it inherits.
+    let _ = ignore(Signal::SIGCHLD);
+    let _ = io::stdin().read(&mut [0]);
+    0
+}
+
+fn keep(program: Pid, init: Option<Pid>, signals: SigSet) -> i32 {
+    let status = 'running: loop {
+        if signals.wait() != Ok(Signal::SIGCHLD) {
+            let _ = kill(program, Signal::SIGKILL);
+        }
+        while let Some((child, status)) = reap(ANY, false) {
+            if child == program {
+                break 'running status;
+            }
+        }
+    };
+    if let Some(init) = init {
+        // An init can be reaped only once its namespace is empty.
+        let _ = kill(init, Signal::SIGKILL);
+        reap(init, true);
+    } else {
+        let _ = killpg(program, Signal::SIGKILL);
+        while reap(Pid::from_raw(-program.as_raw()), true).is_some() {}
+    }
+    match status {
+        Status::Exited(code) => code,
+        Status::Signalled(signal) => die_quietly_of(signal),
+    }
+}

@@ -1,0 +1,126 @@
+//! A child's own temporary directory, which is removed when the child or its parent ends.
+//!
+//! The parent holds a lock on it. So one that a killed parent left behind can be told, and is removed
+//! by the next process that makes one.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once, Weak};
+use std::time::Duration;
+use std::{env, io};
+
+use nix::unistd::mkdtemp;
+use parking_lot::Mutex;
+
+use crate::process::Exit;
+use crate::process::liveness::Liveness;
+use crate::sys::{self, Deadline, PerProcess};
+
+const PREFIX: &str = "ipc-core-temp-";
+
+/// A younger directory may be one whose maker has yet to lock it.
+const ORPHAN_AGE: Duration = Duration::from_secs(60);
+
+/// How long an exiting program waits for its children's directories to be removed.
+const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The children that have one.
+static OWNERS: PerProcess<Mutex<Vec<Weak<Liveness>>>> = PerProcess::new();
+
+/// Removed when dropped, which must not be before its child has ended.
+pub(super) struct TempDir {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl TempDir {
+    pub(super) fn create() -> io::Result<Self> {
+        static FIRST: Once = Once::new();
+        let parent = std::path::absolute(env::temp_dir())?;
+        let made = Self::create_in(&parent).map_err(|error| {
+            let reason =
+                format!("no temporary directory can be made in {}: {error}", parent.display());
+            io::Error::new(error.kind(), reason)
+        })?;
+        let user = made.path.metadata()?.uid();
+        FIRST.call_once(|| {
+            sys::process::at_exit(end_owners);
+            let _ = remove_orphans(&parent, user);
+        });
+        Ok(made)
+    }
+
+    fn create_in(parent: &Path) -> io::Result<Self> {
+        let path = mkdtemp(&parent.join(format!("{PREFIX}XXXXXX")))?;
+        let lock = File::open(&path)?;
+        // Where the file system has no locks, no directory is ever taken for an orphan.
+        let _ = lock.try_lock();
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Has `child` killed and waited for if this process exits first.
+    pub(super) fn belongs_to(&self, child: &Arc<Liveness>) {
+        let owners = OWNERS.get(Mutex::default);
+        let mut owners = owners.lock();
+        owners.retain(|owner| owner.strong_count() > 0);
+        owners.push(Arc::downgrade(child));
+    }
+}
+
+impl Drop for TempDir {
+    fn drop(&mut self) {
+        let _ = remove(&self.path);
+    }
+}
+
+extern "C" fn end_owners() {
+    let owners: Vec<_> =
+        OWNERS.get(Mutex::default).lock().iter().filter_map(Weak::upgrade).collect();
+    owners.iter().for_each(|owner| owner.kill(Exit::Killed));
+    let deadline = Deadline::after(EXIT_PATIENCE);
+    owners.iter().for_each(|owner| drop(owner.wait(deadline)));
+}
+
+fn remove_orphans(parent: &Path, user: u32) -> io::Result<()> {
+    for entry in fs::read_dir(parent)?.flatten() {
+        let is_old_and_ours = |it: fs::Metadata| {
+            let age = it.modified().ok().and_then(|time| time.elapsed().ok());
+            it.is_dir() && it.uid() == user && age > Some(ORPHAN_AGE)
+        };
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && entry.metadata().is_ok_and(is_old_and_ours)
+            && File::open(entry.path()).is_ok_and(|directory| directory.try_lock().is_ok())
+        {
+            let _ = remove(&entry.path());
+        }
+    }
+    Ok(())
+}
+
+/// `fs::remove_dir_all` recurses, and stops at a directory that it may not list. A child can nest
+/// them without end and choose their modes, so each is first moved to the top and opened up.
+fn remove(root: &Path) -> io::Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(directory) = pending.pop() {
+        let entries = fs::read_dir(&directory)?.collect::<io::Result<Vec<_>>>()?;
+        for entry in entries {
+            if !entry.file_type()?.is_dir() {
+                fs::remove_file(entry.path())?;
+                continue;
+            }
+            fs::set_permissions(entry.path(), Permissions::from_mode(0o700))?;
+            let moved = mkdtemp(&root.join("XXXXXX"))?;
+            fs::rename(entry.path(), &moved)?;
+            pending.push(moved);
+        }
+        if directory != root {
+            fs::remove_dir(directory)?;
+        }
+    }
+    fs::remove_dir(root)
+}

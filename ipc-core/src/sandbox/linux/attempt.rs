@@ -1,0 +1,158 @@
+//! A system call that a child tried to make, with the arguments and paths that decide its fate.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use nix::libc::{self, c_long};
+
+use crate::sandbox::Syscall;
+use crate::sys::arguments::{PathArgument, path_arguments};
+
+/// All of it comes from the child. It displays as `openat (257) on "/etc/passwd"`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Attempt {
+    pub call: Syscall,
+    /// Those that no rule looks at are zero. The first of `clone3` is its flags, as for `clone`.
+    pub(super) arguments: [u64; 6],
+    /// As many as are known. A relative one starts from the child's working directory.
+    pub(super) paths: Vec<PathBuf>,
+}
+
+/// Reads a child's memory and descriptors, as far as that can be done.
+pub(crate) trait Inspect {
+    /// Bytes from `address` on, which may stop anywhere.
+    fn bytes_at(&self, address: u64) -> Vec<u8>;
+
+    /// What a relative path starts from, given this descriptor or `AT_FDCWD`.
+    fn directory(&self, descriptor: i32) -> Option<PathBuf>;
+}
+
+/// What a call does with the paths that it names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// Asks about a name, which any path grant allows for all names.
+    Look,
+    Open {
+        flags: i32,
+    },
+    Run,
+    Make,
+    /// Also for a rename, whose first path must exist too.
+    Remove,
+}
+
+impl Attempt {
+    pub(crate) fn new(call: Syscall, raw: [u64; 6], child: &impl Inspect) -> Self {
+        let mut arguments = [0; 6];
+        for &(index, _) in named_arguments(call) {
+            arguments[index] = raw[index];
+        }
+        if call == Syscall::clone3 {
+            let flags = child.bytes_at(raw[0]).first_chunk().copied();
+            arguments[0] = flags.map_or(0, u64::from_ne_bytes);
+        }
+        let path = |&PathArgument { directory, path }: &PathArgument| {
+            let bytes = if raw[path] == 0 { vec![0] } else { child.bytes_at(raw[path]) };
+            let name = Path::new(OsStr::from_bytes(&bytes[..bytes.iter().position(|&b| b == 0)?]));
+            if name.is_absolute() || name.as_os_str().is_empty() {
+                return Some(name.to_owned());
+            }
+            let directory = directory.map_or(libc::AT_FDCWD, |index| raw[index] as i32);
+            Some(child.directory(directory)?.join(name))
+        };
+        Self { call, arguments, paths: path_arguments(call).iter().map_while(path).collect() }
+    }
+
+    pub(super) fn number(&self) -> c_long {
+        self.call.id().into()
+    }
+
+    /// An argument that is an `int` to the kernel.
+    pub(super) fn int(&self, index: usize) -> i32 {
+        self.arguments[index] as i32
+    }
+
+    fn is_clone(&self) -> bool {
+        matches!(self.call, Syscall::clone | Syscall::clone3)
+    }
+
+    pub(super) fn starts_a_thread(&self) -> bool {
+        self.is_clone() && self.int(0) & libc::CLONE_THREAD != 0
+    }
+
+    pub(super) fn starts_a_process(&self) -> bool {
+        matches!(self.call.name(), "fork" | "vfork") || (self.is_clone() && !self.starts_a_thread())
+    }
+
+    /// Whether it is the `stat` of a descriptor, in the form that could also take a path.
+    pub(super) fn is_about_a_held_file(&self) -> bool {
+        let flags = match self.number() {
+            libc::SYS_newfstatat => self.int(3),
+            libc::SYS_statx => self.int(2),
+            _ => 0,
+        };
+        flags & libc::AT_EMPTY_PATH != 0 && self.paths == [Path::new("")]
+    }
+
+    /// `None` for a call that no path grant is for.
+    pub(super) fn purpose(&self) -> Option<Purpose> {
+        Some(match self.call.name() {
+            _ if self.is_about_a_held_file() => return None,
+            "open" => Purpose::Open { flags: self.int(1) },
+            "openat" => Purpose::Open { flags: self.int(2) },
+            "creat" => Purpose::Open { flags: libc::O_WRONLY | libc::O_CREAT },
+            "stat" | "lstat" | "newfstatat" | "fstatat" | "statx" | "access" | "faccessat"
+            | "faccessat2" | "readlink" | "readlinkat" | "chdir" | "getcwd" => Purpose::Look,
+            "execve" | "execveat" => Purpose::Run,
+            "mkdir" | "mkdirat" => Purpose::Make,
+            "unlink" | "unlinkat" | "rmdir" | "rename" | "renameat" | "renameat2" => {
+                Purpose::Remove
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// The arguments that rules look at, by position and by the name that the manual gives them.
+pub(super) fn named_arguments(call: Syscall) -> &'static [(usize, &'static str)] {
+    match call.name() {
+        "clone" | "clone3" => &[(0, "flags")],
+        "open" | "memfd_create" => &[(1, "flags")],
+        "openat" | "statx" | "sendmsg" | "recvmsg" => &[(2, "flags")],
+        "newfstatat" | "fstatat" | "recvfrom" | "sendmmsg" => &[(3, "flags")],
+        "sendto" => &[(3, "flags"), (4, "address")],
+        "mmap" => &[(2, "prot"), (3, "flags")],
+        "mprotect" => &[(2, "prot")],
+        "madvise" => &[(2, "advice")],
+        "fcntl" => &[(1, "op"), (2, "arg")],
+        "futex" => &[(1, "op")],
+        "ioctl" => &[(1, "request")],
+        "prctl" => &[(0, "op")],
+        "socket" | "socketpair" => &[(0, "domain"), (1, "type"), (2, "protocol")],
+        "getsockopt" | "setsockopt" => &[(1, "level"), (2, "optname")],
+        "kill" | "tgkill" | "prlimit64" => &[(0, "pid")],
+        "rt_sigaction" => &[(0, "signum")],
+        "rt_sigprocmask" => &[(0, "how"), (1, "set")],
+        _ => &[],
+    }
+}
+
+impl fmt::Display for Attempt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.call, self.call.id())?;
+        if let Some(path) = self.paths.first() {
+            return write!(f, " on {path:?}");
+        }
+        let mut separator = " with";
+        for &(index, name) in named_arguments(self.call) {
+            match self.int(index) {
+                small @ -9..=9 => write!(f, "{separator} {name} {small}"),
+                bits => write!(f, "{separator} {name} {bits:#x}"),
+            }?;
+            separator = ",";
+        }
+        Ok(())
+    }
+}

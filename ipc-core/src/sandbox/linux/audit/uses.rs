@@ -1,0 +1,156 @@
+//! The paths that an audited child used, and the narrowest grants that cover them.
+//!
+//! Landlock judges a file by where it really is, so every path here has its links resolved.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use nix::libc;
+
+use crate::sandbox::Policy;
+use crate::sandbox::linux::attempt::{Attempt, Purpose};
+use crate::sandbox::linux::program::interpreter;
+use crate::sandbox::linux::system::{self, NULL_DEVICE};
+use crate::sandbox::policy::Grant;
+use crate::sandbox::right::Right;
+
+/// Files in which std, libc and allocators look for tuning, and which they do well without.
+const TUNING: [&str; 8] = [
+    "/proc/self/cgroup",
+    "/proc/self/mountinfo",
+    "/proc/self/maps",
+    "/proc/stat",
+    "/proc/sys/vm",
+    "/sys/fs/cgroup",
+    "/sys/devices/system/cpu",
+    "/sys/kernel/mm",
+];
+
+/// Other names for descriptors that the child already holds.
+const HELD: [&str; 5] = ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+
+/// Each includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Access {
+    List,
+    Read,
+    Write,
+}
+
+/// Access to a file, or to all beneath a directory.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Use {
+    path: PathBuf,
+    access: Access,
+}
+
+impl Use {
+    /// `None` if there is nothing at `path`.
+    fn new(access: Access, path: impl AsRef<Path>) -> Option<Self> {
+        let (path, resolved) = (path.as_ref(), path.as_ref().canonicalize().ok()?);
+        // That link would lead to this process, and not to the child.
+        let path = if path.starts_with("/proc/self") { path.to_owned() } else { resolved };
+        Some(Self { path, access })
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        self.access >= other.access && other.path.starts_with(&self.path)
+    }
+
+    pub(super) fn right(&self) -> Right {
+        let path = self.path.clone().into();
+        match self.access {
+            Access::Write => Right::Write(path),
+            _ if system::is_about_time_zones(&self.path) => Right::Grant(Grant::TimeZone),
+            Access::Read => Right::Read(path),
+            Access::List => Right::Grant(Grant::Listing(path)),
+        }
+    }
+
+    pub(super) fn is_tuning(&self) -> bool {
+        self.access < Access::Write && TUNING.iter().any(|known| self.path.starts_with(known))
+    }
+
+    /// A tolerant policy opens it with no grant.
+    pub(super) fn is_of_null_device(&self) -> bool {
+        self.path == Path::new(NULL_DEVICE)
+    }
+}
+
+/// What a call is about to use. `None` means that it will fail by itself, as for a missing file.
+pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Option<Vec<Use>> {
+    let Some(path) = attempt.paths.first() else {
+        return (purpose == Purpose::Look).then(Vec::new);
+    };
+    let exists = path.symlink_metadata().is_ok();
+    let in_directory = |path: &PathBuf| Use::new(Access::Write, path.parent()?);
+    let one = |access| Some(vec![Use::new(access, path)?]);
+    match purpose {
+        Purpose::Look => exists.then(Vec::new),
+        Purpose::Make if exists => None,
+        Purpose::Remove if !exists => None,
+        Purpose::Make | Purpose::Remove => attempt.paths.iter().map(in_directory).collect(),
+        Purpose::Run => {
+            let programs = [path.clone()].into_iter().chain(interpreter(path));
+            programs.map(|program| Use::new(Access::Read, program)).collect()
+        }
+        // No child has a controlling terminal.
+        Purpose::Open { .. } if path == "/dev/tty" => None,
+        Purpose::Open { .. } if HELD.iter().any(|name| path.starts_with(name)) => Some(Vec::new()),
+        Purpose::Open { flags } if flags & libc::O_PATH != 0 => exists.then(Vec::new),
+        Purpose::Open { flags } if flags & libc::O_CREAT != 0 && !exists => {
+            Some(vec![in_directory(path)?])
+        }
+        Purpose::Open { flags }
+            if flags & (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) != 0 =>
+        {
+            one(Access::Write)
+        }
+        Purpose::Open { .. } if path.is_dir() => one(Access::List),
+        Purpose::Open { .. } => one(Access::Read),
+    }
+}
+
+/// The rights of a policy that are to paths, each with all that it covers.
+#[derive(Debug, Default)]
+pub(super) struct Reach(Vec<(Right, Use)>);
+
+impl Reach {
+    pub(super) fn of(policy: &Policy) -> Self {
+        let mut reach = Self::default();
+        for right in policy.rights() {
+            reach.add(&right);
+        }
+        reach
+    }
+
+    pub(super) fn add(&mut self, right: &Right) {
+        let (access, paths): (Access, Vec<&OsStr>) = match right {
+            Right::Read(path) => (Access::Read, vec![path]),
+            Right::Write(path) => (Access::Write, vec![path]),
+            Right::Grant(Grant::Listing(path)) => (Access::List, vec![path]),
+            Right::Grant(grant) => (Access::Read, grant.files().collect()),
+            Right::Syscall(..) | Right::Limit(..) => return,
+        };
+        let uses = paths.into_iter().filter_map(|path| Use::new(access, path));
+        self.0.extend(uses.map(|covered| (right.clone(), covered)));
+    }
+
+    pub(super) fn right_for(&self, wanted: &Use) -> Option<&Right> {
+        self.0.iter().find(|(_, granted)| granted.covers(wanted)).map(|(right, _)| right)
+    }
+}
+
+/// Those of `uses` that no other covers.
+pub(super) fn outermost(uses: &BTreeSet<Use>) -> impl Iterator<Item = &Use> {
+    uses.iter().filter(|inner| {
+        let around = inner.path.ancestors().flat_map(|path| {
+            [Access::List, Access::Read, Access::Write]
+                .map(|access| Use { path: path.into(), access })
+        });
+        !around
+            .into_iter()
+            .any(|outer| outer != **inner && outer.covers(inner) && uses.contains(&outer))
+    })
+}

@@ -1,0 +1,98 @@
+//! The system calls that a whole program needs beyond a role's: to be loaded, and to have children.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use nix::libc::*;
+use nix::unistd::Pid;
+
+use super::allowlist::{apply_overrides, granted, legacy};
+use super::filter::Rules;
+use super::filter::Test::{Is, Masked};
+use crate::sandbox::policy::Grant;
+use crate::sandbox::{Policy, Syscall};
+
+// What `libc` lacks for some targets.
+const GETRLIMIT: c_long = Syscall::getrlimit as c_long;
+
+/// Bytes of a script's first line that the kernel reads.
+const MAX_SHEBANG: u64 = 256;
+
+/// `own_pid` is `None` in a PID namespace, where a program sees only processes of its own.
+pub(super) fn rules(policy: &Policy, own_pid: Option<Pid>) -> Rules {
+    // These stand for the paths of `system::for_any_program`, to which a filter is blind.
+    let mut rules = granted(&policy.clone().executable_memory().write(""), own_pid);
+    loading(&mut rules);
+    housekeeping(&mut rules);
+    if policy.has(Grant::ChildProcesses) {
+        children(&mut rules);
+    }
+    // Without a PID namespace, its process group is how the program and its children are found.
+    match own_pid {
+        None => rules.allow(&[SYS_setsid, SYS_setpgid]),
+        Some(_) => rules.refuse(&[SYS_setsid, SYS_setpgid, SYS_kill, SYS_tgkill], EPERM),
+    }
+    apply_overrides(&mut rules, policy);
+    rules
+}
+
+/// To run another program in its own place gains it nothing, and wrapper scripts do.
+fn loading(rules: &mut Rules) {
+    rules.allow(&[SYS_execve, SYS_execveat, SYS_set_tid_address, SYS_set_robust_list, SYS_rseq]);
+    rules.allow(legacy![SYS_arch_prctl]);
+    rules.allow_if(SYS_prlimit64, &[Is(0, 0)]);
+    // A filter cannot read the flags of `clone3`. Without it, glibc falls back to `clone`.
+    rules.refuse(&[SYS_clone3], ENOSYS);
+}
+
+/// What concerns only the program itself, or tells it no more than who and where it is.
+fn housekeeping(rules: &mut Rules) {
+    let groups: [&[c_long]; 9] = [
+        &[SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigsuspend, SYS_rt_sigtimedwait],
+        &[SYS_rt_sigpending, SYS_setitimer, SYS_getitimer, SYS_timer_create, SYS_timer_settime],
+        &[SYS_timer_delete, SYS_dup3, SYS_pipe2, SYS_close_range, SYS_pselect6, SYS_umask],
+        &[SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getresuid, SYS_getresgid],
+        &[SYS_getgroups, SYS_getppid, SYS_getpgid, SYS_uname, SYS_sched_getaffinity],
+        &[SYS_getrusage, SYS_times, GETRLIMIT, SYS_statfs, SYS_wait4, SYS_waitid],
+        legacy![SYS_dup2, SYS_pipe, SYS_select, SYS_alarm, SYS_pause],
+        legacy![SYS_getpgrp, SYS_time],
+        &[SYS_msync, SYS_chdir, SYS_fchdir],
+    ];
+    rules.allow(&groups.concat());
+    rules.allow_values(SYS_fcntl, 1, &[F_SETFD, F_SETFL]);
+    rules.allow_values(SYS_ioctl, 1, &[FIOCLEX as i32, FIONCLEX as i32, FIONREAD as i32]);
+    rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
+    // To look a user up, glibc first tries the socket of a cache daemon. Shells do that as they start.
+    for family in [AF_UNIX, AF_NETLINK] {
+        rules.refuse_if(SYS_socket, &[Is(0, family)], EACCES);
+    }
+    // A program has no SIGSYS handler to answer this.
+    rules.refuse(&[SYS_fchmod], EPERM);
+}
+
+/// No child can get a namespace, or another parent.
+fn children(rules: &mut Rules) {
+    let bookkeeping = CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID | CLONE_PIDFD;
+    for kind in [0, CLONE_VFORK, CLONE_VFORK | CLONE_VM] {
+        rules.allow_if(SYS_clone, &[Masked(0, !bookkeeping, kind | SIGCHLD)]);
+    }
+    rules.allow(legacy![SYS_fork, SYS_vfork]);
+    // Their callers fall back to `wait4`.
+    rules.refuse(&[SYS_pidfd_open, SYS_pidfd_send_signal], ENOSYS);
+}
+
+/// The program that the kernel runs for `script`, if it is one.
+pub(crate) fn interpreter(script: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    File::open(script.is_file().then_some(script)?)
+        .ok()?
+        .take(MAX_SHEBANG)
+        .read_to_end(&mut start)
+        .ok()?;
+    let name =
+        start.strip_prefix(b"#!")?.trim_ascii_start().split(u8::is_ascii_whitespace).next()?;
+    Some(PathBuf::from(OsStr::from_bytes(name))).filter(|path| path.is_file())
+}

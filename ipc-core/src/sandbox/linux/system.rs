@@ -1,0 +1,95 @@
+//! The files and variables of the system that stand behind grants such as `time_zone`.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+use crate::sandbox::Policy;
+use crate::sandbox::policy::Grant;
+
+pub(super) const NULL_DEVICE: &str = "/dev/null";
+
+const RESOLVER: &[&str] = &["/etc/hosts", "/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf"];
+const TIME_ZONE: &[&str] = &["/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo"];
+const LOCALE: &[&str] = &["/usr/lib/locale", "/usr/share/locale"];
+
+/// Installed software, and what it takes to load it.
+const SOFTWARE: &[&str] = &[
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib64",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/libexec",
+    "/usr/share",
+    "/usr/local/bin",
+    "/usr/local/lib",
+    "/etc/ld.so.cache",
+    "/dev/urandom",
+    "/dev/zero",
+];
+
+/// A program's `PATH`, unless it is given another.
+pub(crate) const PROGRAM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+pub(crate) type Environment = Vec<(OsString, OsString)>;
+
+fn present(paths: &'static [&str]) -> impl Iterator<Item = &'static OsStr> {
+    paths.iter().filter(|path| Path::new(path).exists()).map(OsStr::new)
+}
+
+impl Grant {
+    /// Those of the files that it opens for reading which this host has.
+    pub(super) fn files(&self) -> impl Iterator<Item = &'static OsStr> + use<> {
+        present(match self {
+            Self::Dns => RESOLVER,
+            Self::TimeZone => TIME_ZONE,
+            Self::Locale => LOCALE,
+            _ => &[],
+        })
+    }
+}
+
+/// What every program may do, whatever its policy.
+pub(crate) fn for_any_program() -> Policy {
+    let policy = present(SOFTWARE).fold(Policy::minimal().executable_memory(), Policy::read);
+    present(&[NULL_DEVICE]).fold(policy, Policy::write)
+}
+
+pub(super) fn is_about_time_zones(path: &Path) -> bool {
+    TIME_ZONE.iter().any(|known| path.starts_with(known))
+}
+
+impl Policy {
+    /// Whether the role can open anything by its name.
+    pub(crate) fn has_paths(&self) -> bool {
+        use Grant::{Dns, Listing, Locale, TempDir, TimeZone};
+        let is_of_paths =
+            |grant| matches!(grant, &(Dns | TimeZone | Locale | TempDir | Listing(_)));
+        !self.readable.is_empty()
+            || !self.writable.is_empty()
+            || self.grants.iter().any(is_of_paths)
+    }
+
+    /// The granted variables that this process has.
+    pub(crate) fn environment(&self) -> Environment {
+        let is_granted = |name: &OsStr| match name.as_encoded_bytes() {
+            // With the files and without the variable, a role would silently use another zone.
+            b"TZ" if self.readable.iter().any(|path| is_about_time_zones(path.as_ref())) => true,
+            b"TZ" if self.has(Grant::TimeZone) => true,
+            b"LANG" | b"LANGUAGE" | [b'L', b'C', b'_', ..] if self.has(Grant::Locale) => true,
+            _ => self.has(Grant::Variable(name.into())),
+        };
+        env::vars_os().filter(|(name, _)| is_granted(name)).collect()
+    }
+}
+
+/// A `TZ` with which a time zone that a warm-up has loaded stays in use.
+///
+/// Where it is unset, chrono and glibc look at `/etc/localtime` again every now and then.
+pub(crate) fn fixed_time_zone() -> (OsString, OsString) {
+    ("TZ".into(), env::var_os("TZ").unwrap_or_else(|| ":/etc/localtime".into()))
+}

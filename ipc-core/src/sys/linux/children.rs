@@ -1,0 +1,113 @@
+//! Signalling children and learning how they ended.
+
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::{io, mem, ptr};
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::signal::{SigHandler, Signal, signal};
+use nix::unistd::Pid;
+
+pub(crate) fn are_ignored() -> bool {
+    // SAFETY: the structure is integers alone, and with a null action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Undoes an ignored SIGCHLD, which survives exec and makes the kernel discard exit statuses.
+pub(crate) fn heed() -> io::Result<()> {
+    // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
+    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+    Ok(())
+}
+
+pub(crate) fn pidfd_open(pid: Pid) -> io::Result<OwnedFd> {
+    // SAFETY: the call takes only integers.
+    let opened = Errno::result(unsafe { libc::syscall(libc::SYS_pidfd_open, pid.as_raw(), 0) });
+    let number = opened.map_err(|errno| match errno {
+        Errno::ENOSYS | Errno::EPERM => io::Error::new(
+            io::ErrorKind::Unsupported,
+            format!(
+                "this host refuses `pidfd_open` ({errno}), without which a child cannot be \
+                 watched; it needs Linux 5.4, and gVisor and some seccomp profiles lack it"
+            ),
+        ),
+        other => other.into(),
+    })?;
+    // SAFETY: the descriptor is new, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(number as RawFd) })
+}
+
+/// Does nothing to a process that has already ended.
+pub(crate) fn kill(pidfd: BorrowedFd<'_>, signal: Signal) {
+    // SAFETY: the call accepts a null `siginfo_t`.
+    unsafe {
+        libc::syscall(
+            libc::SYS_pidfd_send_signal,
+            pidfd.as_raw_fd(),
+            signal as libc::c_int,
+            ptr::null::<libc::siginfo_t>(),
+            0,
+        )
+    };
+}
+
+/// How a process ended, by the kernel's account.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Exited(i32),
+    Signalled(i32),
+}
+
+/// Never blocks. It fails unless `pidfd` is a child of this process that nobody has reaped.
+pub(crate) fn status(pidfd: BorrowedFd<'_>, reap: bool) -> io::Result<Option<Status>> {
+    let options = libc::WEXITED | libc::WNOHANG | if reap { 0 } else { libc::WNOWAIT };
+    // SAFETY: a `siginfo_t` of zeroes is valid, and `waitid` fills in the fields read here or, if
+    // the child still runs, leaves the pid at zero.
+    unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        Errno::result(libc::waitid(
+            libc::P_PIDFD,
+            pidfd.as_raw_fd() as libc::id_t,
+            &raw mut info,
+            options,
+        ))?;
+        let how = if info.si_code == libc::CLD_EXITED { Status::Exited } else { Status::Signalled };
+        Ok((info.si_pid() != 0).then(|| how(info.si_status())))
+    }
+}
+
+impl Status {
+    fn of_wait(status: libc::c_int) -> Self {
+        if libc::WIFEXITED(status) {
+            Self::Exited(libc::WEXITSTATUS(status))
+        } else {
+            Self::Signalled(libc::WTERMSIG(status))
+        }
+    }
+}
+
+/// The status of a process that something else reaps, which Linux keeps from 6.15 on.
+///
+/// `None` means that it has not been reaped quite yet.
+pub(crate) fn status_of_reaped(pidfd: BorrowedFd<'_>) -> io::Result<Option<Status>> {
+    // SAFETY: the structure is integers alone, and the request is for one of its size.
+    let info = unsafe {
+        let mut info: libc::pidfd_info = mem::zeroed();
+        info.mask = libc::PIDFD_INFO_EXIT.into();
+        Errno::result(libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &raw mut info))?;
+        info
+    };
+    Ok((info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0).then(|| Status::of_wait(info.exit_code)))
+}
+
+/// Reaps one child, chosen as by `waitpid`. Unlike nix's, it knows the real-time signals.
+pub(crate) fn reap(which: Pid, may_block: bool) -> Option<(Pid, Status)> {
+    let (mut status, options) = (0, if may_block { 0 } else { libc::WNOHANG });
+    // SAFETY: the call writes one integer.
+    let pid = unsafe { libc::waitpid(which.as_raw(), &raw mut status, options) };
+    (pid > 0).then(|| (Pid::from_raw(pid), Status::of_wait(status)))
+}

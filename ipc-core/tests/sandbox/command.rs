@@ -1,0 +1,233 @@
+//! Existing programs under a policy.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use ipc_core::process::{Command, Exit, Output, Running, SpawnError, Stdio};
+use ipc_core::sandbox::{Layer, Policy};
+use nix::libc;
+use nix::sys::signal::{Signal, raise};
+
+use crate::actor::GUARD;
+use crate::host::{Host, succeed_as_each_user};
+use crate::lockdown::prepared;
+
+fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", line]).timeout(GUARD);
+    command
+}
+
+fn with_children(line: &str) -> Command {
+    let mut command = shell(line);
+    command.policy(Policy::tolerant().child_processes());
+    command
+}
+
+#[track_caller]
+fn printed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert_eq!(output.exit, Exit::Success, "{output}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_program_gets_its_arguments_variables_and_directory_and_no_others() {
+    const PATH: &str = "PATH=/usr/local/bin:/usr/bin:/bin\n";
+    succeed_as_each_user(|directory| {
+        assert_eq!(printed(Command::new("printf").args(["%s|", "", "a b", "é"])), "|a b|é|");
+        assert_eq!(
+            printed(Command::new("env").env("A", "1").env("A", "2")),
+            format!("A=2\n{PATH}")
+        );
+        assert_eq!(printed(Command::new("env").env("PATH", "/a")), "PATH=/a\n");
+        let passed =
+            printed(Command::new("env").policy(Policy::minimal().env("SANDBOX_TEST_DIRECTORY")));
+        assert_eq!(passed, format!("{PATH}SANDBOX_TEST_DIRECTORY={}\n", directory.display()));
+        assert_eq!(printed(Command::new("pwd").current_dir("/usr")), "/usr\n");
+    });
+}
+
+#[test]
+fn a_program_that_looks_its_user_up_finds_none_and_goes_on() {
+    assert_eq!(printed(Command::new("bash").args(["-c", "echo a"])), "a\n");
+}
+
+#[test]
+fn a_program_holds_only_its_three_streams() {
+    let mut listing = Command::new("ls");
+    // The fourth is the listing's own.
+    assert_eq!(
+        printed(listing.arg("/proc/self/fd").policy(Policy::tolerant().list("/proc"))),
+        "0\n1\n2\n3\n"
+    );
+}
+
+#[test]
+fn each_kind_of_end_is_typed() {
+    let exit = |line| shell(line).output().unwrap().exit;
+    assert_eq!(
+        [exit("exit 0"), exit("exit 1"), exit("exit 139")],
+        [Exit::Success, Exit::Code(1), Exit::Code(139)]
+    );
+    assert_eq!(exit("kill -ABRT $$").to_string(), "crashed with SIGABRT");
+    assert_eq!(exit("kill -TERM $$").to_string(), "was killed by SIGTERM");
+    assert_eq!(exit("kill -40 $$").to_string(), "was killed by signal 40");
+
+    let spin = || shell("trap '' TERM; while :; do :; done");
+    assert_eq!(spin().timeout(Duration::from_millis(50)).status().unwrap(), Exit::TimedOut);
+    let limited = Policy::tolerant().max_processor_time(Duration::from_secs(1));
+    assert_eq!(spin().policy(limited).status().unwrap(), Exit::OutOfProcessorTime);
+    let running = spin().spawn().unwrap();
+    running.child().kill();
+    assert_eq!(running.child().wait(), Exit::Killed);
+}
+
+#[test]
+fn a_program_that_cannot_start_is_an_error_that_names_the_cause() {
+    let directory = tempfile::tempdir().unwrap();
+    let text = directory.path().join("text");
+    fs::write(&text, "").unwrap();
+    let error = |command: &mut Command| command.spawn().unwrap_err().to_string();
+    for (error, cause) in [
+        (
+            error(&mut Command::new("no-such-program")),
+            "no-such-program: no such program is in `PATH`",
+        ),
+        (error(&mut Command::new("/no/such")), "/no/such: No such file"),
+        (error(&mut Command::new(&text)), "text: Permission denied"),
+        (error(shell("").current_dir("/no/such")), "the working directory /no/such"),
+        (error(shell("").policy(Policy::tolerant().read("/no/such"))), "the granted path /no/such"),
+        (error(shell("").stdout(Stdio::bytes(""))), "only for stdin"),
+        (error(&mut shell("a\0b")), "NUL"),
+    ] {
+        assert!(error.contains(cause), "{error}");
+    }
+    let missing = Command::new("no-such-program").status();
+    assert!(
+        matches!(missing, Err(SpawnError::Io(error)) if error.kind() == io::ErrorKind::NotFound)
+    );
+}
+
+#[test]
+fn large_streams_flow_both_ways_and_are_bounded() {
+    let input = b"0123456789".repeat(300_000);
+    let mut both = with_children("head -c 1000000 >&2; cat");
+    let Output { exit, stdout, stderr, .. } =
+        both.stdin(Stdio::bytes(input.clone())).output().unwrap();
+    assert!(exit == Exit::Success && [stderr, stdout].concat() == input);
+
+    let endless = Command::new("yes").max_output(5).output().unwrap();
+    assert_eq!((endless.exit, &*endless.stdout), (Exit::TooMuchOutput, &b"y\ny\ny"[..]));
+    let exits =
+        [3, 2].map(|limit| shell("printf abc >&2").max_output(limit).output().unwrap().exit);
+    assert_eq!(exits, [Exit::Success, Exit::TooMuchOutput]);
+}
+
+#[test]
+fn pipes_and_files_can_be_its_streams() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut first =
+        Command::new("cat").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let second = Command::new("sort")
+        .stdin(first.stdout.take().unwrap())
+        .stdout(file.reopen().unwrap())
+        .spawn();
+    first.stdin.take().unwrap().write_all(b"b\na\n").unwrap();
+    assert_eq!(second.unwrap().wait_with_output().unwrap().exit, Exit::Success);
+    assert_eq!(fs::read(file).unwrap(), b"a\nb\n");
+}
+
+#[test]
+fn what_is_not_captured_is_passed_on_as_text() {
+    let host =
+        Host::new(|_| assert_eq!(shell(r"printf '\033[2J'").status().unwrap(), Exit::Success));
+    assert_eq!(host.succeed(), "[sh] \\u{1b}[2J\n");
+}
+
+#[test]
+fn only_granted_files_are_in_reach_even_under_a_lockdown() {
+    succeed_as_each_user(|directory| {
+        if !prepared(directory).write(directory).apply().unwrap().has(Layer::Landlock) {
+            return test_skip::skip("landlock", "a program runs without it");
+        }
+        fs::create_dir("out").unwrap();
+        fs::write("script", "#!/bin/sh\nexec cp \"$@\"").unwrap();
+        fs::set_permissions("script", Permissions::from_mode(0o755)).unwrap();
+        ["given", "secret"].iter().for_each(|name| fs::write(name, name).unwrap());
+        let policy = Policy::tolerant().read("given").write("out");
+        let copy = |paths: [&str; 2]| {
+            Command::new("./script").args(paths).policy(policy.clone()).output().unwrap()
+        };
+        assert_eq!(copy(["given", "out"]).to_string(), "`script` exited normally");
+        for paths in [["secret", "out"], ["given", "new"], ["script", "given"]] {
+            assert!(copy(paths).to_string().ends_with("Permission denied"), "{}", copy(paths));
+        }
+        assert_eq!(fs::read("out/given").unwrap(), b"given");
+    });
+}
+
+#[test]
+fn children_need_their_grant_and_the_kill_names_it() {
+    let output = shell("echo a | cat").output().unwrap();
+    assert!(matches!(output.exit, Exit::Blocked(Some(_))) && output.stdout.is_empty());
+    assert!(output.to_string().ends_with("add .child_processes() to its policy"), "{output}");
+    assert_eq!(printed(&mut with_children("echo a | cat")), "a\n");
+
+    let policy = Policy::tolerant().child_processes().temp_dir();
+    let file = printed(shell("file=$(mktemp) && echo a >$file && printf $file").policy(policy));
+    assert!(file.starts_with('/') && File::open(file).is_err());
+}
+
+#[test]
+fn a_blocked_call_of_a_child_ends_the_whole_program() {
+    let output = with_children("unshare --user true; echo survived").output().unwrap();
+    assert!(
+        output.to_string().contains("the system call unshare") && output.stdout.is_empty(),
+        "{output}"
+    );
+}
+
+/// Each process that it leaves holds its output open for an hour.
+const FAMILY: &str =
+    "(setsid sleep 3600 || sleep 3600) 2>/dev/null & (sleep 3600 &); echo started; read line";
+
+fn start_a_family() -> Running {
+    with_children(FAMILY).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+}
+
+pub(crate) fn assert_children_die_with_their_program() {
+    let ends: [fn(&mut Running); 2] =
+        [|running| drop(running.stdin.take()), |running| running.child().kill()];
+    for end in ends {
+        let mut running = start_a_family();
+        let mut output = BufReader::new(running.stdout.take().unwrap());
+        assert_eq!(output.read_line(&mut String::new()).unwrap(), "started\n".len());
+        end(&mut running);
+        running.child().wait();
+        assert_eq!(output.read(&mut [0]).unwrap(), 0);
+    }
+}
+
+#[test]
+fn children_die_with_their_program() {
+    succeed_as_each_user(|_| assert_children_die_with_their_program());
+}
+
+#[test]
+fn children_die_when_the_parent_is_killed() {
+    // The host's output is read to its end, which comes only when they have all gone.
+    let output = Host::new(|_| {
+        let (started, theirs) = io::pipe().unwrap();
+        let own_output = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().unwrap();
+        let mut family = with_children("sleep 3600 & echo started >&2; sleep 3600");
+        let _running = family.stdout(own_output).stderr(theirs).spawn().unwrap();
+        BufReader::new(started).read_line(&mut String::new()).unwrap();
+        raise(Signal::SIGKILL).unwrap();
+    })
+    .output();
+    assert_eq!(output.status.signal(), Some(libc::SIGKILL));
+}
