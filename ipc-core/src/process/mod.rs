@@ -49,4 +49,5 @@ pub use role::{AnyRole, Outcome, Role};
 pub use spares::Spares;
 pub use spawner::Spawner;
 pub use supervisor::{RestartLimit, Supervisor};
+use warm_up::EncodedValue;
 pub use warm_up::WarmUpValue;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::{fmt, ptr};
 
-use super::warm_up::WarmUp;
+use super::warm_up::{EncodedValue, WarmUp};
 use super::{Child, SpawnError, Spawner, WarmUpValue};
 use crate::sandbox::Policy;
 use crate::session::spec::SizeLimit;
@@ -136,7 +136,7 @@ pub(crate) trait Erased {
     /// Whether a child would do the same for both. Policies and limits come from the parent.
     fn is_same_code(&self, other: &dyn AnyRole) -> bool;
     fn has_warm_up(&self) -> bool;
-    fn run_warm_up(&self, value: &WarmUpValue) -> Result<(), String>;
+    fn run_warm_up(&self, value: &EncodedValue) -> Result<(), String>;
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String>;
 }
 
@@ -173,7 +173,7 @@ impl<E: Start> Erased for Role<E> {
         !matches!(self.warm_up, WarmUp::None)
     }
 
-    fn run_warm_up(&self, value: &WarmUpValue) -> Result<(), String> {
+    fn run_warm_up(&self, value: &EncodedValue) -> Result<(), String> {
         self.warm_up.run(value)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{AnyRole, Child, Role, SpawnError, WarmUpValue, thread};
+use super::{AnyRole, Child, EncodedValue, Role, SpawnError, thread};
 use crate::sandbox::Policy;
 use crate::{Start, Transport, Unconnected, link_over};
 
@@ -40,7 +40,7 @@ pub(super) struct Options {
     pub policy: Option<Policy>,
     pub executable: Option<PathBuf>,
     pub cgroup: Option<PathBuf>,
-    pub warm_up_value: WarmUpValue,
+    pub warm_up_value: EncodedValue,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, crate::Message)]
@@ -97,9 +97,9 @@ impl Spawner {
         self
     }
 
-    /// Gives `value` to the warm-up of each role that has [`Role::warm_up_with`].
+    /// Gives `value` to the warm-up of each role that has [`Role::warm_up_with`]. It may take 8 MiB.
     pub fn warm_up_value(mut self, value: impl serde::Serialize) -> Self {
-        self.options.warm_up_value = WarmUpValue::new(&value);
+        self.options.warm_up_value = EncodedValue::new(&value);
         self
     }
 

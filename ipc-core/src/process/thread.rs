@@ -6,7 +6,7 @@ use std::thread;
 
 use super::liveness::{Liveness, Runner};
 use super::role::{Erased, panic_message};
-use super::{AnyRole, Child, Exit, Role, SpawnError, WarmUpValue};
+use super::{AnyRole, Child, EncodedValue, Exit, Role, SpawnError};
 use crate::sandbox::Layers;
 use crate::sys::Socket;
 use crate::{Start, Unconnected};
@@ -28,7 +28,7 @@ impl Runner for Thread {
 pub(super) fn spawn<E: Start>(
     role: Role<E>,
     link: Unconnected<E>,
-    value: WarmUpValue,
+    value: EncodedValue,
 ) -> Result<Child, SpawnError> {
     let endpoint = link.open_with(role.size_limit)?;
     let liveness = Liveness::new(

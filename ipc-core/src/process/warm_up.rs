@@ -32,20 +32,31 @@ use crate::wire::{DecodeError, encoding};
 /// assert!(knows.call("package".into()).wait()?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[derive(Debug)]
+pub struct WarmUpValue(EncodedValue);
+
+/// The error is why it could not be encoded.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Message)]
-pub struct WarmUpValue(Option<Result<Vec<u8>, String>>);
+pub(crate) struct EncodedValue(Option<Result<Vec<u8>, String>>);
+
+impl EncodedValue {
+    pub(super) fn new(value: &impl Serialize) -> Self {
+        /// Bytes. It travels with a child's other orders, in one message.
+        const MAX_VALUE: usize = 8 << 20;
+        Self(Some(match encoding::to_described(value) {
+            Ok(bytes) if bytes.len() > MAX_VALUE => Err("it is over 8 MiB".to_owned()),
+            encoded => encoded.map_err(|error| error.to_string()),
+        }))
+    }
+}
 
 impl WarmUpValue {
-    pub(super) fn new(value: &impl Serialize) -> Self {
-        Self(Some(encoding::to_described(value).map_err(|error| error.to_string())))
-    }
-
     /// The value, as any serde type of its shape.
     ///
     /// # Errors
     /// If the spawner was given none, or one of another shape.
     pub fn get<T: DeserializeOwned>(&self) -> Result<T, DecodeError> {
-        match &self.0 {
+        match &self.0.0 {
             Some(Ok(bytes)) => encoding::from_described(bytes),
             Some(Err(reason)) => {
                 Err(DecodeError::new(format!("its value cannot be sent: {reason}")))
@@ -63,12 +74,12 @@ pub(super) enum WarmUp {
 }
 
 impl WarmUp {
-    pub(super) fn run(self, value: &WarmUpValue) -> Result<(), String> {
+    pub(super) fn run(self, value: &EncodedValue) -> Result<(), String> {
         match self {
             Self::None => {}
             Self::Plain(warm_up) => warm_up(),
             Self::WithValue(warm_up) => {
-                warm_up(value)
+                warm_up(&WarmUpValue(value.clone()))
                     .map_err(|error| format!("its warm-up failed: {}", with_causes(&*error)))?;
             }
         }

@@ -67,14 +67,15 @@ pub(crate) enum Resource {
 }
 
 impl Default for Policy {
-    fn default() -> Self {
+    fn default() -> Policy {
         Self::baseline()
     }
 }
 
 impl Policy {
     /// I/O on descriptors that the role holds, memory that is not executable, futexes, time,
-    /// randomness, signals to itself, and making links and shared memory.
+    /// randomness, signals to itself, and making links and shared memory. That includes what std does
+    /// with a descriptor, such as to copy it, lock it or set a timeout on it.
     ///
     /// The role cannot open a file or a socket, start a thread or run a program.
     pub fn baseline() -> Self {
@@ -98,8 +99,8 @@ impl Policy {
 
     /// The baseline, for code that looks around and copes with what it finds missing.
     ///
-    /// Every file is absent but `/dev/null`. Asking the kernel about the system or its user
-    /// fails, and so does starting a thread. Running a program, opening a socket, executable memory
+    /// Every file is absent but `/dev/null`. Most questions to the kernel about the system or its user
+    /// fail, and so does starting a thread. Running a program, opening a socket, executable memory
     /// and the like still kill. The memory limit is 2 GiB.
     pub fn tolerant() -> Self {
         Self::baseline().grant(Grant::Tolerance)
@@ -184,7 +185,8 @@ impl Policy {
     /// Allows reading and writing a file, or everything beneath a directory. The path must exist.
     ///
     /// The role cannot change a file's owner, times or permissions, or make a symbolic link. So
-    /// `fs::copy` gives a new file its source's permissions less the umask.
+    /// `fs::copy` gives a new file its source's permissions less the umask. An existing file keeps its
+    /// own; if those are wider than the source's, the copy empties it and fails.
     pub fn write(mut self, path: impl AsRef<Path>) -> Self {
         self.writable.insert(path.as_ref().into());
         self

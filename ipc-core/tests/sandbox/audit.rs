@@ -1,11 +1,12 @@
 //! Audit mode finds the narrowest policy, and never gives the all-clear to one that would fail.
 
+use std::io::ErrorKind;
 use std::net::{TcpListener, TcpStream, UdpSocket};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::{env, fs, process, thread};
 
-use ipc_core::process::{Child, Exit};
+use ipc_core::process::{Child, Command, Exit, Spawner};
 use ipc_core::sandbox::{Policy, Syscall};
 use nix::libc;
 
@@ -36,6 +37,61 @@ fn assert_finds(given: fn(&Path) -> Policy, expected: &str, act: Act) {
 fn read_the_file(props: Props) -> ipc_core::process::Outcome {
     assert_eq!(fs::read_to_string(props.path().join("file"))?, "text");
     Ok(())
+}
+
+fn miss_a_file(props: Props) -> ipc_core::process::Outcome {
+    assert_eq!(fs::read(props.path().join("absent")).unwrap_err().kind(), ErrorKind::NotFound);
+    Ok(())
+}
+
+#[test]
+fn a_call_that_fails_by_itself_fails_alike_under_the_policy() {
+    let acts: [Act; 3] = [
+        |props| Ok(fs::create_dir_all(props.path())?),
+        |props| {
+            assert_eq!(
+                fs::remove_file(props.path().join("absent")).unwrap_err().kind(),
+                ErrorKind::NotFound
+            );
+            Ok(())
+        },
+        |props| thread::spawn(|| miss_a_file(props)).join().unwrap(),
+    ];
+    let directory = tempfile::tempdir().unwrap();
+    for (act, given) in
+        acts.into_iter().flat_map(|act| [(act, Policy::baseline()), (act, Policy::tolerant())])
+    {
+        let found = audited(given, Props::at(directory.path()), act).audited_policy().unwrap();
+        assert_eq!(
+            run_with(&executed(found.clone()), Props::at(directory.path()), act),
+            Exit::Success,
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn a_program_works_under_its_audited_policy_whatever_name_it_reaches_a_file_by() {
+    for name in ["/dev/stdin", "/proc/mounts"] {
+        let mut cat = Command::new("cat");
+        cat.arg(name).stdin(fs::File::open("Cargo.toml").unwrap());
+        let found =
+            cat.spawner(Spawner::default().audit(true)).output().unwrap().audited_policy.unwrap();
+        let output = cat.spawner(Spawner::default()).policy(found.clone()).output().unwrap();
+        assert_eq!(output.exit, Exit::Success, "{output} under {found}");
+    }
+}
+
+#[test]
+fn an_audited_program_leaves_no_process_either() {
+    let mut daemon = Command::new("sh");
+    daemon.args([
+        "-c",
+        "setsid sh -c 'echo started; exec sleep 3600 >&2' | read line & exec timeout 0.5 sleep 9",
+    ]);
+    // Its errors are read to their end, which the daemon would hold off.
+    let output = daemon.spawner(Spawner::default().audit(true)).output().unwrap();
+    assert_eq!(output.exit, Exit::Code(124), "{output}");
 }
 
 #[test]
@@ -97,10 +153,7 @@ fn each_use_of_a_path_gets_the_least_that_covers_it() {
     assert_finds(baseline, r#"Policy::baseline().read("/dev/null")"#, |props| {
         Ok(props.path().metadata().map(drop)?)
     });
-    assert_finds(baseline, "Policy::tolerant()", |props| {
-        assert!(fs::read(props.path().join("absent")).is_err());
-        Ok(())
-    });
+    assert_finds(baseline, "Policy::baseline().refuse(Syscall::openat, 2)", miss_a_file);
     assert_finds(
         |_| Policy::tolerant().temp_dir(),
         "Policy::tolerant().temp_dir()",

@@ -37,7 +37,7 @@ fn printed(command: &mut Command) -> String {
 #[test]
 fn a_program_gets_its_arguments_variables_and_directory_and_no_others() {
     const PATH: &str = "PATH=/usr/local/bin:/usr/bin:/bin\n";
-    succeed_as_each_user(|directory| {
+    let hosts = Host::of_each_user(|directory| {
         assert_eq!(printed(Command::new("printf").args(["%s|", "", "a b", "é"])), "|a b|é|");
         assert_eq!(
             printed(Command::new("env").env("A", "1").env("A", "2")),
@@ -49,6 +49,17 @@ fn a_program_gets_its_arguments_variables_and_directory_and_no_others() {
         assert_eq!(passed, format!("{PATH}SANDBOX_TEST_DIRECTORY={}\n", directory.display()));
         assert_eq!(printed(Command::new("pwd").current_dir("/usr")), "/usr\n");
     });
+    for mut host in hosts {
+        host.command.env_remove("TZ");
+        host.succeed();
+    }
+}
+
+#[test]
+fn a_program_has_its_parents_time_zone() {
+    let mut host = Host::new(|_| assert_eq!(printed(Command::new("date").arg("+%Z")), "JST\n"));
+    host.command.env("TZ", "JST-9");
+    host.succeed();
 }
 
 #[test]
@@ -201,13 +212,13 @@ fn start_a_family() -> Running {
 
 pub(crate) fn assert_children_die_with_their_program() {
     let ends: [fn(&mut Running); 2] =
-        [|running| drop(running.stdin.take()), |running| running.child().kill()];
+        [|running| drop(running.stdin.take()), |running| running.kill()];
     for end in ends {
         let mut running = start_a_family();
         let mut output = BufReader::new(running.stdout.take().unwrap());
         assert_eq!(output.read_line(&mut String::new()).unwrap(), "started\n".len());
         end(&mut running);
-        running.child().wait();
+        running.wait();
         assert_eq!(output.read(&mut [0]).unwrap(), 0);
     }
 }

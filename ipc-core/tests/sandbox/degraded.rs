@@ -107,6 +107,15 @@ fn assert_strict_refuses(layer: Layer, directory: &Path) {
 }
 
 #[test]
+fn without_landlock_no_command_starts() {
+    succeed_as_each_user(|_| {
+        deny_landlock();
+        let error = ipc_core::process::Command::new("true").spawn().unwrap_err();
+        assert!(error.to_string().contains("a command needs Landlock"), "{error}");
+    });
+}
+
+#[test]
 fn without_namespaces_a_programs_children_still_die_with_it() {
     let stderrs = succeed_as_each_user(|_| {
         deny_namespaces(&[libc::CLONE_NEWUSER, libc::CLONE_NEWPID]);

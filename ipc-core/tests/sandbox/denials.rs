@@ -62,7 +62,11 @@ fn the_advice_fits_the_arguments_and_the_policy() {
             |_| Ok(process::Command::new("/a").status().map(drop)?),
             "cannot start a program",
         ),
-        (baseline().executable_memory(), map_a_growing_stack, "add .allow(Syscall::mmap) "),
+        (
+            baseline().executable_memory(),
+            map_a_growing_stack,
+            ".allow(Syscall::mmap) to its policy (with any arguments",
+        ),
         (baseline(), ask_for_the_window_size, "request 0x5413; to allow that, add .ioctl(0x5413) "),
     ];
     for (policy, act, advice) in cases {

@@ -174,6 +174,16 @@ fn writing_covers_what_std_does_with_it_and_changes_no_attribute() {
                 assert_eq!(fs::read(copy)?, b"text");
                 Ok(())
             }),
+            ("copy over a private file", |props| {
+                let copy = props.path().join("copy");
+                std::os::unix::fs::OpenOptionsExt::mode(&mut File::options(), 0o600)
+                    .create_new(true)
+                    .write(true)
+                    .open(&copy)?;
+                assert_eq!(fs::copy(props.path().join("file"), &copy)?, 4);
+                assert_eq!(copy.metadata()?.permissions().mode() & 0o777, 0o600);
+                Ok(())
+            }),
             ("append and lock", |props| {
                 let mut file = File::options().append(true).open(props.path().join("file"))?;
                 lock_records(&file, libc::F_WRLCK)?;

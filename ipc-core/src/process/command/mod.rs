@@ -42,13 +42,14 @@ const DEFAULT_MAX_OUTPUT: usize = 256 << 20;
 /// |---|---|---|
 /// | rights | [`Policy::tolerant`] with [`threads`](Policy::threads) | [`policy`](Self::policy) |
 /// | other processes | none | [`Policy::child_processes`] |
-/// | variables | a `PATH` of `/usr/local/bin:/usr/bin:/bin` | [`env`](Self::env), [`Policy::env`] |
+/// | variables | a `PATH` of `/usr/local/bin:/usr/bin:/bin`, and this process's `TZ` | [`env`](Self::env), [`Policy::env`] |
 /// | input | none | [`stdin`](Self::stdin) |
 /// | output | captured by [`output`](Self::output), and otherwise escaped onto stderr | [`stdout`](Self::stdout), [`stderr`](Self::stderr) |
 ///
-/// Under any policy it may have executable memory, and use `/dev/null`, `/dev/zero` and `/dev/urandom`.
-/// It may read and run its own file, a script's interpreter, and installed software: `/bin`, `/sbin`,
-/// `/lib`, their like in `/usr` and `/usr/local`, and `/usr/share`. Any other file that it is not
+/// Under any policy it may have executable memory, write `/dev/null`, and read `/dev/zero`,
+/// `/dev/urandom` and the time zone. It may read and run its own file, a script's interpreter, and
+/// installed software: `bin`, `sbin`, `lib` and `lib64` in `/`, `/usr` and `/usr/local`, and
+/// `/usr/libexec` and `/usr/share`. So it does not start without Landlock. Any other file that it is not
 /// granted gives `Permission denied`. To find what it needs, give it a
 /// [`spawner`](Self::spawner) in [audit mode](Spawner::audit).
 #[derive(Debug)]
@@ -139,6 +140,7 @@ impl Command {
     }
 
     /// Takes audit mode, strict mode, a cgroup, an executable and a default policy from `spawner`.
+    /// The program is sandboxed even if that would run a role on a thread, or fork it from a zygote.
     pub fn spawner(&mut self, spawner: Spawner) -> &mut Self {
         self.spawner = spawner;
         self

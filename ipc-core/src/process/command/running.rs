@@ -43,7 +43,18 @@ pub struct Output {
 }
 
 impl Running {
-    /// The handle with which to wait for it, kill it, or see its layers.
+    /// Closes its input, and blocks until it has ended.
+    pub fn wait(&mut self) -> Exit {
+        self.stdin = None;
+        self.child.wait()
+    }
+
+    /// Kills it and all that it started, without waiting.
+    pub fn kill(&self) {
+        self.child.kill();
+    }
+
+    /// The handle with which to wait for it in other ways, or to see its layers.
     ///
     /// Its [`id`](Child::id) is that of a process of this library's, whose child the program is.
     pub fn child(&self) -> &Child {

@@ -9,7 +9,7 @@ use crate::process::launch::bootstrap::Unchecked;
 /// What one of a [`Command`](super::Command)'s standard streams is connected to.
 ///
 /// A `File` or an end of a pipe converts into one. The program can do with that descriptor all that
-/// this process can. None stands for this process's own stream, which may be a terminal.
+/// this process can. There is no `inherit`, because this process's own streams may be a terminal.
 #[derive(Debug)]
 pub struct Stdio(Source);
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::process::WarmUpValue;
+use crate::process::EncodedValue;
 use crate::process::logs::Forwarding;
 use crate::process::platform::{Invocation, Surroundings};
 use crate::process::registry::RegisteredName;
@@ -43,7 +43,7 @@ pub(in crate::process) struct Orders {
     /// The bytes that the role's link allows in a message, if not the default.
     pub max_size: Option<usize>,
     pub logs: Option<Forwarding>,
-    pub warm_up_value: WarmUpValue,
+    pub warm_up_value: EncodedValue,
 }
 
 /// How a child finds a role.

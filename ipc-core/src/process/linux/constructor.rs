@@ -5,15 +5,17 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use nix::sys::signal::Signal;
+
 use super::entry;
 use super::report::FAILURE_STATUS;
 use crate::process::AnyRole;
 use crate::process::launch::dispatch::{is_child, start};
 use crate::process::registry::Registration;
-use crate::sys::children;
 use crate::sys::constructor::{LaterConstructors, is_privileged};
 use crate::sys::module::Module;
 use crate::sys::process::exit;
+use crate::sys::{children, crash};
 
 /// Set for a child that starts in a constructor: to the path of the shared library that holds its
 /// roles, or to nothing for the executable. Each may have a copy of this crate.
@@ -46,7 +48,7 @@ fn start_up() {
 /// Undoes an ignored SIGCHLD, which makes the kernel discard statuses, unless this program chose it.
 pub(super) fn heed_children() -> io::Result<()> {
     if INHERITS_IGNORED_CHILDREN.swap(false, Ordering::Relaxed) && children::are_ignored() {
-        children::heed()?;
+        crash::heed(Signal::SIGCHLD)?;
     }
     Ok(())
 }

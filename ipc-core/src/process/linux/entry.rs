@@ -22,13 +22,14 @@ use crate::process::launch::bootstrap::{Entry, Orders, Task, Unchecked, forking,
 use crate::process::launch::dispatch;
 use crate::process::role::panic_message;
 use crate::process::spawner::Confinement;
-use crate::process::{AnyRole, WarmUpValue, registry};
+use crate::process::{AnyRole, EncodedValue, registry};
 use crate::sandbox::linux as sandbox;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
 use crate::sys::Deadline;
-use crate::sys::children::{self, pidfd_open};
+use crate::sys::children::pidfd_open;
+use crate::sys::crash;
 use crate::sys::process::{PANIC_STATUS, SingleThreaded, exit, flush_c_streams};
 use crate::transport::park::Parker;
 use crate::{Message, Unconnected};
@@ -173,7 +174,7 @@ fn set_up_executed<'a>(
          if it is first, look for a constructor or an allocator that starts threads before `main`"
     })?;
     alone.close_inherited_descriptors()?;
-    children::heed()?;
+    crash::heed(Signal::SIGCHLD)?;
     oom::volunteer();
 
     let mut layers = Layers::default();
@@ -254,7 +255,7 @@ fn move_in(
 fn warm_up<'a>(
     name: &str,
     roles: impl IntoIterator<Item = &'a dyn AnyRole>,
-    value: &WarmUpValue,
+    value: &EncodedValue,
 ) -> Result<SingleThreaded, SetupError> {
     prctl::set_name(&CString::new(name)?)?;
     for role in roles {

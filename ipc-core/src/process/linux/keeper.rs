@@ -7,7 +7,7 @@
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
-use std::process;
+use std::{fs, process};
 
 use nix::sched::CloneFlags;
 use nix::sys::prctl;
@@ -17,7 +17,7 @@ use nix::unistd::{Pid, dup2_stdin, setpgid};
 use crate::process::launch::bootstrap::Unchecked;
 use crate::sandbox::linux::system::Environment;
 use crate::sys::children::{Status, reap};
-use crate::sys::crash::{die_quietly_of, ignore};
+use crate::sys::crash::{die_quietly_of, heed, ignore};
 use crate::sys::process::SingleThreaded;
 use crate::{Message, Protocol};
 
@@ -79,6 +79,7 @@ pub(super) fn fork_program(alone: &SingleThreaded, has_pid_namespace: bool) -> i
     }
     let Some(program) = alone.split(CloneFlags::empty())? else {
         setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
+        heed(Signal::SIGXFSZ)?;
         return Ok(SigSet::empty().thread_set_mask()?);
     };
     let _ = dup2_stdin(keepers_end);
@@ -111,10 +112,19 @@ fn keep(program: Pid, init: Option<Pid>, signals: SigSet) -> i32 {
         reap(init, true);
     } else {
         let _ = killpg(program, Signal::SIGKILL);
+        // Only in audit mode can one leave the group. Each becomes the keeper's as its parent dies.
+        while kill_own_children() && reap(ANY, true).is_some() {}
         while reap(Pid::from_raw(-program.as_raw()), true).is_some() {}
     }
     match status {
         Status::Exited(code) => code,
         Status::Signalled(signal) => die_quietly_of(signal),
     }
+}
+
+/// Says whether there were any.
+fn kill_own_children() -> bool {
+    let list = fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+    let children = list.split_whitespace().filter_map(|number| number.parse().ok());
+    children.filter(|&child| kill(Pid::from_raw(child), Signal::SIGKILL).is_ok()).count() > 0
 }

@@ -1,7 +1,7 @@
 //! Answers the system calls that a child's filter leaves to its parent: all that audit mode looks at,
 //! and all that a program's policy does not allow.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -13,7 +13,6 @@ use std::thread;
 use nix::errno::Errno;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::stat::Mode;
 
 use super::Auditor;
 use crate::process::spawner::Confinement;
@@ -102,18 +101,12 @@ impl Suspended {
             )
         } else {
             let file = self.file(&format!("fd/{}", descriptor as i32)).metadata().ok();
-            let is_kept = |(file, umask): (fs::Metadata, _)| {
-                emulate::is_created_mode(file.mode(), argument as u32, umask)
-            };
-            (file.zip(self.umask()).is_some_and(is_kept), Errno::EPERM)
+            (
+                file.is_some_and(|file| emulate::is_as_good_as(file.mode(), argument as u32)),
+                Errno::EPERM,
+            )
         };
         Response::Return(if is_harmless { Ok(()) } else { Err(errno) })
-    }
-
-    fn umask(&self) -> Option<Mode> {
-        let status = String::from_utf8_lossy(&fs::read(self.file("status")).ok()?).into_owned();
-        let digits = status.lines().find_map(|line| line.strip_prefix("Umask:"))?;
-        Mode::from_bits(u32::from_str_radix(digits.trim(), 8).ok()?)
     }
 }
 
@@ -126,8 +119,8 @@ impl Inspect for Suspended {
         bytes
     }
 
-    fn directory(&self, descriptor: i32) -> Option<PathBuf> {
+    fn path_of(&self, descriptor: i32) -> Option<PathBuf> {
         let link = if descriptor == libc::AT_FDCWD { "cwd" } else { &format!("fd/{descriptor}") };
-        self.file(link).read_link().ok()
+        self.file(link).read_link().ok().filter(|path| path.is_absolute() && path.exists())
     }
 }

@@ -173,7 +173,7 @@ pub(super) fn attempt(report: &[u8]) -> Option<Attempt> {
             if self.address == Some(address) { self.bytes.to_vec() } else { Vec::new() }
         }
 
-        fn directory(&self, descriptor: i32) -> Option<PathBuf> {
+        fn path_of(&self, descriptor: i32) -> Option<PathBuf> {
             (descriptor == AT_FDCWD).then(PathBuf::new)
         }
     }

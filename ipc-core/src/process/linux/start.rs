@@ -103,7 +103,7 @@ impl Needs {
     fn new(name: &'static str, terms: Terms) -> Self {
         Self {
             name,
-            environment: terms.policy.environment(),
+            environment: terms.implied.clone().and(terms.policy.clone()).environment(),
             terms: Some(terms),
             ..Self::default()
         }

@@ -6,7 +6,7 @@ use nix::libc::{self, c_long};
 use nix::unistd::Pid;
 
 use super::allowlist::{emulated_calls, for_role};
-use super::attempt::{Attempt, Purpose};
+use super::attempt::{Attempt, Purpose, named_arguments};
 use super::filter::{Rules, Verdict};
 use super::{program, system};
 use crate::sandbox::policy::Grant;
@@ -98,27 +98,51 @@ impl Judge {
     pub(crate) fn denial(&self, attempt: &Attempt) -> Denial {
         let advice = if self.is_beyond_any_policy(attempt) {
             NO_PROGRAMS.to_owned()
-        } else if is_local_socket(attempt) {
+        } else if is_never_advised(attempt) {
             let refusal = Right::Syscall(attempt.call.id(), Some(libc::EACCES as u16));
             format!("to make that fail instead, add {refusal} to its policy")
         } else {
             let right = path_right(attempt).filter(|right| self.would_allow(right, attempt));
             let right = right.or_else(|| self.fitting_grant(attempt));
+            let caveat = if right.is_none() { caveat(attempt) } else { "" };
             let right = right.unwrap_or_else(|| last_resort(attempt));
             let is_harmless = self.with(Right::Grant(Grant::Tolerance)).verdict(attempt);
             let or = match is_harmless {
                 Verdict::Errno(_) => ", or start from Policy::tolerant() to make it fail instead",
                 Verdict::Allow | Verdict::Trap => "",
             };
-            format!("to allow that, add {right} to its policy{or}")
+            format!("to allow that, add {right} to its policy{caveat}{or}")
         };
         Denial(format!("was killed by SIGSYS for the system call {attempt}; {advice}").into())
     }
 }
 
-/// The C library opens these to look for a cache daemon. To allow them would open every local service.
-pub(super) fn is_local_socket(attempt: &Attempt) -> bool {
-    attempt.call == Syscall::socket && [libc::AF_UNIX, libc::AF_NETLINK].contains(&attempt.int(0))
+/// Whether the call should fail, and not be allowed.
+pub(super) fn is_never_advised(attempt: &Attempt) -> bool {
+    // The C library opens these to look for a cache daemon. To allow them would open every local service.
+    let is_local = [libc::AF_UNIX, libc::AF_NETLINK].contains(&attempt.int(0));
+    (attempt.call == Syscall::socket && is_local) || is_stopped_by_landlock(attempt)
+}
+
+/// No grant lets a child make a symbolic link, a FIFO or a device.
+pub(super) fn is_stopped_by_landlock(attempt: &Attempt) -> bool {
+    matches!(attempt.call.name(), "symlink" | "symlinkat" | "mknod" | "mknodat")
+}
+
+/// What else [`last_resort`] allows, to follow it in a sentence.
+pub(super) fn caveat(attempt: &Attempt) -> &'static str {
+    let changes_attributes = ["chmod", "chown", "utime", "setxattr", "removexattr"];
+    match attempt.call {
+        Syscall::ioctl => "",
+        Syscall::bind => " (for UDP alone, on any port)",
+        call if changes_attributes.iter().any(|part| call.name().contains(part)) => {
+            " (on any file of the user's, granted or not)"
+        }
+        call if !named_arguments(call).is_empty() => {
+            " (with any arguments, which lifts the checks on them)"
+        }
+        _ => "",
+    }
 }
 
 /// For a call that no grant is made for.

@@ -369,7 +369,9 @@ fn writing_paths(rules: &mut Rules, policy: &Policy) {
     rules.allow(legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename]);
     // Landlock does not govern most of these, so they would reach files that may only be read.
     rules.refuse(&[SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat], EPERM);
-    rules.refuse(&[SYS_linkat, SYS_symlinkat], EPERM);
+    rules.refuse(&[SYS_linkat, SYS_symlinkat, SYS_mknodat], EPERM);
+    rules.refuse(&[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr], EOPNOTSUPP);
+    rules.refuse(&[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr], EOPNOTSUPP);
     rules.refuse(legacy![SYS_chmod, SYS_chown, SYS_lchown, SYS_link, SYS_symlink], EPERM);
 }
 

@@ -25,8 +25,8 @@ pub(crate) trait Inspect {
     /// Bytes from `address` on, which may stop anywhere.
     fn bytes_at(&self, address: u64) -> Vec<u8>;
 
-    /// What a relative path starts from, given this descriptor or `AT_FDCWD`.
-    fn directory(&self, descriptor: i32) -> Option<PathBuf>;
+    /// The name of the file behind a descriptor, or for `AT_FDCWD` what relative paths start from.
+    fn path_of(&self, descriptor: i32) -> Option<PathBuf>;
 }
 
 /// What a call does with the paths that it names.
@@ -56,11 +56,14 @@ impl Attempt {
         let path = |&PathArgument { directory, path }: &PathArgument| {
             let bytes = if raw[path] == 0 { vec![0] } else { child.bytes_at(raw[path]) };
             let name = Path::new(OsStr::from_bytes(&bytes[..bytes.iter().position(|&b| b == 0)?]));
+            if let Some(file) = descriptor_named(name).and_then(|number| child.path_of(number)) {
+                return Some(file);
+            }
             if name.is_absolute() || name.as_os_str().is_empty() {
                 return Some(name.to_owned());
             }
             let directory = directory.map_or(libc::AT_FDCWD, |index| raw[index] as i32);
-            Some(child.directory(directory)?.join(name))
+            Some(child.path_of(directory)?.join(name))
         };
         Self { call, arguments, paths: path_arguments(call).iter().map_while(path).collect() }
     }
@@ -113,6 +116,18 @@ impl Attempt {
             _ => return None,
         })
     }
+}
+
+/// The descriptor that a name such as `/dev/stdin` stands for.
+pub(super) fn descriptor_named(path: &Path) -> Option<i32> {
+    let path = path.to_str()?;
+    let standard = ["/dev/stdin", "/dev/stdout", "/dev/stderr"]
+        .iter()
+        .zip(0..)
+        .find(|(name, _)| **name == path);
+    let numbered =
+        || path.strip_prefix("/dev/fd/").or(path.strip_prefix("/proc/self/fd/"))?.parse().ok();
+    standard.map(|(_, number)| number).or_else(numbered).filter(|&number| number >= 0)
 }
 
 /// The arguments that rules look at, by position and by the name that the manual gives them.

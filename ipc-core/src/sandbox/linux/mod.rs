@@ -81,7 +81,10 @@ pub(crate) fn seal_program(
     implied: Policy,
     layers: &mut Layers,
 ) -> io::Result<OwnedFd> {
-    layers.record(Layer::Landlock, paths::restrict_child(&implied.and(policy.clone()), true)?);
+    // Every program opens files, so nothing else keeps it from those of the user.
+    paths::restrict_child(&implied.and(policy.clone()), true)?
+        .map_err(|reason| io::Error::other(format!("a command needs Landlock, and {reason}")))?;
+    layers.record(Layer::Landlock, Ok::<(), &str>(()));
     apply_limits(policy)?;
     sys::process::drop_capabilities()?;
     harden()?;

@@ -26,7 +26,9 @@ const SOFTWARE: &[&str] = &[
     "/usr/libexec",
     "/usr/share",
     "/usr/local/bin",
+    "/usr/local/sbin",
     "/usr/local/lib",
+    "/usr/local/lib64",
     "/etc/ld.so.cache",
     "/dev/urandom",
     "/dev/zero",
@@ -55,7 +57,8 @@ impl Grant {
 
 /// What every program may do, whatever its policy.
 pub(crate) fn for_any_program() -> Policy {
-    let policy = present(SOFTWARE).fold(Policy::minimal().executable_memory(), Policy::read);
+    let policy =
+        present(SOFTWARE).fold(Policy::minimal().executable_memory().time_zone(), Policy::read);
     present(&[NULL_DEVICE]).fold(policy, Policy::write)
 }
 

@@ -5,7 +5,7 @@ use std::{io, mem, ptr};
 
 use nix::errno::Errno;
 use nix::libc;
-use nix::sys::signal::{SigHandler, Signal, signal};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 pub(crate) fn are_ignored() -> bool {
@@ -15,13 +15,6 @@ pub(crate) fn are_ignored() -> bool {
         libc::sigaction(libc::SIGCHLD, ptr::null(), &raw mut action);
         action.sa_sigaction == libc::SIG_IGN
     }
-}
-
-/// Undoes an ignored SIGCHLD, which survives exec and makes the kernel discard exit statuses.
-pub(crate) fn heed() -> io::Result<()> {
-    // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
-    unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
-    Ok(())
 }
 
 pub(crate) fn pidfd_open(pid: Pid) -> io::Result<OwnedFd> {

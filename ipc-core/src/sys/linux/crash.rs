@@ -66,6 +66,13 @@ pub(crate) fn ignore(signal: Signal) -> io::Result<()> {
     Ok(())
 }
 
+/// Undoes an ignored signal, which survives exec.
+pub(crate) fn heed(signal: Signal) -> io::Result<()> {
+    // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
+    unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
+    Ok(())
+}
+
 /// Writes up to 4 KiB from `address` on, as far as it is mapped. A bad address is no fault.
 pub(crate) fn copy_memory(address: usize, pipe: BorrowedFd<'_>) {
     /// No page is smaller, and no path is longer.

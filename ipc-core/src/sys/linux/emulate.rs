@@ -12,7 +12,6 @@ use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc::{self, c_char, c_int, c_long};
 use nix::sys::socket::{SockType, getsockopt, sockopt};
-use nix::sys::stat::{Mode, umask};
 
 /// Set under a tolerant policy. It holds `/dev/null`, where the host has one.
 static TOLERANCE: OnceLock<Option<OwnedFd>> = OnceLock::new();
@@ -24,17 +23,12 @@ pub(crate) fn tolerate_paths(null: Option<OwnedFd>) {
     let _ = TOLERANCE.set(null);
 }
 
-/// The calls that are answered only under some policies, and the umask.
-static TAKEN_ON: OnceLock<(Vec<c_long>, Mode)> = OnceLock::new();
+/// The calls that are answered only under some policies.
+static TAKEN_ON: OnceLock<Vec<c_long>> = OnceLock::new();
 
 /// From now on `bind` and `fchmod` are answered, if they are among `calls`.
 pub(crate) fn take_on(calls: Vec<c_long>) {
-    if !calls.is_empty() {
-        // The only way to read it is to set it. No other thread runs yet.
-        let mask = umask(Mode::all());
-        umask(mask);
-        let _ = TAKEN_ON.set((calls, mask));
-    }
+    let _ = TAKEN_ON.set(calls);
 }
 
 /// The files in which std looks up the names of frames.
@@ -66,7 +60,7 @@ pub(super) unsafe fn answer(
     arguments: [usize; 6],
     mask: &mut u64,
 ) -> Option<Result<c_int, Errno>> {
-    let taken_on = TAKEN_ON.get().filter(|(calls, _)| calls.contains(&number));
+    let taken_on = TAKEN_ON.get().filter(|calls| calls.contains(&number));
     // SAFETY: each function is given its own call's arguments.
     unsafe {
         match (number, arguments) {
@@ -89,7 +83,7 @@ pub(super) unsafe fn answer(
                 taken_on.map(|_| bind_to_any(socket as c_int, address as _, length as _))
             }
             (libc::SYS_fchmod, [file, mode, ..]) => {
-                taken_on.map(|(_, umask)| keep_mode(file as c_int, mode as _, *umask))
+                taken_on.map(|_| keep_mode(file as c_int, mode as _))
             }
             _ => None,
         }
@@ -122,21 +116,22 @@ pub(crate) fn is_any_address(address: &[u8]) -> bool {
         && address[size_of::<libc::sa_family_t>()..].iter().all(|&byte| byte == 0)
 }
 
-/// Whether a file that was created with the mode `wanted` would have the mode `present`.
-pub(crate) fn is_created_mode(present: libc::mode_t, wanted: libc::mode_t, umask: Mode) -> bool {
-    let (present, wanted) = (Mode::from_bits_truncate(present), Mode::from_bits_truncate(wanted));
-    present == wanted || present == wanted - umask
+/// Whether a file with the mode `present` may pass for one with the mode `wanted`: it opens to
+/// nobody else, and is no more and no less a program.
+pub(crate) fn is_as_good_as(present: libc::mode_t, wanted: libc::mode_t) -> bool {
+    let as_a_program = libc::S_IXUSR | libc::S_ISUID | libc::S_ISGID;
+    present & !libc::S_IFMT & !wanted == 0 && (present ^ wanted) & as_a_program == 0
 }
 
-/// Lets `fs::copy` ask for the mode that it has just created the file with. Nothing changes.
-fn keep_mode(file: c_int, wanted: libc::mode_t, umask: Mode) -> Result<c_int, Errno> {
+/// Lets `fs::copy` ask for its source's mode. Nothing changes.
+fn keep_mode(file: c_int, wanted: libc::mode_t) -> Result<c_int, Errno> {
     if file < 0 {
         return Err(Errno::EBADF);
     }
     // SAFETY: the number is only passed to the kernel, which checks it.
     let status = super::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(file) });
     let present = status.map_err(|_| Errno::EBADF)?.st_mode;
-    if is_created_mode(present, wanted, umask) { Ok(0) } else { Err(Errno::EPERM) }
+    if is_as_good_as(present, wanted) { Ok(0) } else { Err(Errno::EPERM) }
 }
 
 /// Serves `sigprocmask(SIG_BLOCK)` by changing `mask`, which takes effect as the handler returns.

@@ -20,19 +20,13 @@ const ABANDON: &str = "exec 3<&0; read line <&3 & exit 0";
 
 struct Probe {
     claim: &'static str,
-    needs: Layer,
     /// `$1` is a file that may be read, and `$2` one that may not. `$3` is the doctor's process ID.
     line: &'static str,
     is_expected: fn(&Exit) -> bool,
 }
 
-const fn probe(
-    claim: &'static str,
-    needs: Layer,
-    line: &'static str,
-    is_expected: fn(&Exit) -> bool,
-) -> Probe {
-    Probe { claim, needs, line, is_expected }
+const fn probe(claim: &'static str, line: &'static str, is_expected: fn(&Exit) -> bool) -> Probe {
+    Probe { claim, line, is_expected }
 }
 
 fn has_failed(exit: &Exit) -> bool {
@@ -40,15 +34,11 @@ fn has_failed(exit: &Exit) -> bool {
 }
 
 const PROBES: [Probe; 5] = [
-    probe("can read a granted path", Layer::Landlock, r#"exec <"$1""#, |exit| {
-        *exit == Exit::Success
-    }),
-    probe("cannot read another path", Layer::Landlock, r#"exec <"$2""#, has_failed),
-    probe("cannot write a path granted for reading", Layer::Landlock, r#"exec >"$1""#, has_failed),
-    probe("cannot signal another process", Layer::Seccomp, r#"kill -0 "$3""#, has_failed),
-    probe("cannot start a process", Layer::Seccomp, "exit 0 & wait", |exit| {
-        matches!(exit, Exit::Blocked(Some(_)))
-    }),
+    probe("can read a granted path", r#"exec <"$1""#, |exit| *exit == Exit::Success),
+    probe("cannot read another path", r#"exec <"$2""#, has_failed),
+    probe("cannot write a path granted for reading", r#"exec >"$1""#, has_failed),
+    probe("cannot signal another process", r#"kill -0 "$3""#, has_failed),
+    probe("cannot start a process", "exit 0 & wait", |exit| matches!(exit, Exit::Blocked(Some(_)))),
 ];
 
 pub(super) fn examine(doctor: &Doctor<'_>) -> Result<Vec<Finding>, SpawnError> {
@@ -57,8 +47,12 @@ pub(super) fn examine(doctor: &Doctor<'_>) -> Result<Vec<Finding>, SpawnError> {
         claim: claim.to_owned(),
         verdict,
     };
-    if !Path::new(SHELL).exists() {
-        return Ok(vec![finding("is confined", Verdict::Untested(format!("there is no {SHELL}")))]);
+    let needs = [
+        (Path::new(SHELL).exists(), SHELL),
+        (doctor.layers.has(Layer::Landlock), "Landlock layer"),
+    ];
+    if let Some((_, need)) = needs.into_iter().find(|(is_met, _)| !is_met) {
+        return Ok(vec![finding("is confined", Verdict::Untested(format!("there is no {need}")))]);
     }
     let mut findings = Vec::new();
     for probe in &PROBES {
@@ -88,9 +82,6 @@ fn unconfined(doctor: &Doctor<'_>, line: &str) -> process::Command {
 }
 
 fn judge(doctor: &Doctor<'_>, probe: &Probe) -> Result<Verdict, SpawnError> {
-    if !doctor.layers.has(probe.needs) {
-        return Ok(Verdict::Untested(format!("there is no {} layer", probe.needs)));
-    }
     let control = unconfined(doctor, probe.line).status()?;
     if !control.success() {
         return Ok(Verdict::Untested(format!("even unconfined, it ended with {control}")));

@@ -5,7 +5,7 @@
 
 mod uses;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::OwnedFd;
 
@@ -14,7 +14,9 @@ use nix::libc;
 use nix::unistd::getpid;
 use uses::{Reach, Use};
 
-use super::advice::{Judge, NO_PROGRAMS, is_local_socket, last_resort};
+use super::advice::{
+    Judge, NO_PROGRAMS, caveat, is_never_advised, is_stopped_by_landlock, last_resort,
+};
 use super::allowlist;
 use super::attempt::{Attempt, Purpose};
 use super::filter::Verdict;
@@ -70,8 +72,10 @@ fn is_unobserved(right: &Right) -> bool {
 /// What became of a call, and so what the final policy must do with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Course {
-    /// It failed with this errno, or by itself. It must not be killed.
-    Failed(Option<u16>),
+    /// It was given this errno. Any error will do.
+    Refused(u16),
+    /// It failed by itself with this errno, which code may well rely on.
+    Failed(u16),
     /// It must be allowed.
     Ran,
 }
@@ -87,10 +91,10 @@ pub(crate) struct Audit {
     current: Judge,
     current_reach: Reach,
     /// Without their paths.
-    calls: BTreeMap<Attempt, Course>,
+    calls: BTreeSet<(Attempt, Course)>,
     uses: BTreeSet<Use>,
     blocked: Vec<Syscall>,
-    /// Why the policy will not be enough.
+    /// Where the policy will not be enough, or is too much.
     faults: BTreeSet<String>,
     /// The calls that were answered with an error.
     refusals: BTreeSet<String>,
@@ -106,7 +110,7 @@ impl Audit {
             current: given.of(given.policy.clone()),
             current_reach: Reach::of(&given.policy),
             given,
-            calls: BTreeMap::new(),
+            calls: BTreeSet::new(),
             uses: BTreeSet::new(),
             blocked: Vec::new(),
             faults: BTreeSet::new(),
@@ -140,6 +144,13 @@ impl Audit {
                 );
                 return Ok(());
             }
+            _ if is_stopped_by_landlock(attempt) => {
+                remark(
+                    &mut self.refusals,
+                    format!("{attempt} was refused, and no policy allows it"),
+                );
+                Course::Refused(libc::EPERM as u16)
+            }
             (_, Some(purpose)) => self.use_paths(attempt, purpose),
             (_, None) => self.admit(attempt),
         };
@@ -147,28 +158,35 @@ impl Audit {
             self.note_blocked(attempt.call);
         }
         if self.has_room(self.calls.len()) {
-            let known = self.calls.entry(without_paths(attempt)).or_insert(course);
-            *known = course.max(*known);
+            self.calls.insert((without_paths(attempt), course));
         }
         match course {
-            Course::Failed(Some(errno)) => Err(Errno::from_raw(errno.into())),
-            Course::Failed(None) | Course::Ran => Ok(()),
+            Course::Refused(errno) => Err(Errno::from_raw(errno.into())),
+            Course::Failed(_) | Course::Ran => Ok(()),
         }
     }
 
     fn use_paths(&mut self, attempt: &Attempt, purpose: Purpose) -> Course {
-        let Some(mut uses) = uses::of(attempt, purpose) else { return Course::Failed(None) };
+        let mut uses = match uses::of(attempt, purpose) {
+            Ok(uses) => uses,
+            Err(errno) if uses::is_tuning(attempt) => return Course::Refused(errno as u16),
+            Err(errno) => return Course::Failed(errno as u16),
+        };
         if self.given.policy.has(Grant::Tolerance)
-            && uses.first().is_some_and(Use::is_of_null_device)
+            && uses.first().is_some_and(Use::reads_the_null_device)
         {
-            return Course::Failed(None);
+            // The SIGSYS handler then opens it, in place of this answer.
+            return Course::Failed(libc::ENOENT as u16);
         }
         uses.retain(|used| self.implied_reach.right_for(used).is_none());
         for used in uses {
             let is_granted = self.given_reach.right_for(&used).is_some();
-            if !is_granted && used.is_tuning() {
-                note_refusal(&mut self.refusals, attempt, &used.right());
-                return Course::Failed(Some(libc::EACCES as u16));
+            if !is_granted && uses::is_tuning(attempt) {
+                note_refusal(&mut self.refusals, attempt, &used.right(), "");
+                return Course::Refused(libc::EACCES as u16);
+            }
+            if let Some(advice) = used.advice(&self.current.policy).filter(|_| !is_granted) {
+                remark(&mut self.faults, advice.to_owned());
             }
             if !is_granted {
                 self.note_blocked(attempt.call);
@@ -195,18 +213,36 @@ impl Audit {
         if verdict == Verdict::Allow {
             return Course::Ran;
         }
-        let errno = match (attempt.call, self.current.fitting_grant(attempt), verdict) {
+        match (attempt.call, self.current.fitting_grant(attempt), verdict) {
             // The C library then calls `clone`.
-            (Syscall::clone3, ..) => return Course::Failed(Some(libc::ENOSYS as u16)),
-            (_, None, Verdict::Errno(errno)) => errno,
-            (_, None, _) if is_local_socket(attempt) => libc::EACCES as u16,
-            (_, grant, _) => {
-                self.add(attempt, grant.unwrap_or_else(|| last_resort(attempt)));
-                return Course::Ran;
+            (Syscall::clone3, ..) => Course::Refused(libc::ENOSYS as u16),
+            _ if is_never_advised(attempt) => {
+                remark(
+                    &mut self.refusals,
+                    format!("{attempt} was refused, since it could reach any local service"),
+                );
+                Course::Refused(libc::EACCES as u16)
             }
-        };
-        note_refusal(&mut self.refusals, attempt, &last_resort(attempt));
-        Course::Failed(Some(errno))
+            (_, None, Verdict::Errno(errno)) => {
+                note_refusal(&mut self.refusals, attempt, &last_resort(attempt), caveat(attempt));
+                Course::Refused(errno)
+            }
+            (_, Some(grant), _) => {
+                self.add(attempt, grant);
+                Course::Ran
+            }
+            (_, None, _) => {
+                let (right, caveat) = (last_resort(attempt), caveat(attempt));
+                if !caveat.is_empty() {
+                    remark(
+                        &mut self.faults,
+                        format!("think twice about {right}, which allows {}{caveat}", attempt.call),
+                    );
+                }
+                self.add(attempt, right);
+                Course::Ran
+            }
+        }
     }
 
     fn add(&mut self, attempt: &Attempt, right: Right) {
@@ -262,7 +298,7 @@ impl Audit {
         for index in (0..optional.len()).rev() {
             let right = optional.remove(index);
             let without = judge(&optional);
-            if !self.calls.iter().all(|(attempt, &course)| is_met(&without, attempt, course)) {
+            if !self.calls.iter().all(|(attempt, course)| is_met(&without, attempt, *course)) {
                 optional.insert(index, right);
             }
         }
@@ -271,23 +307,31 @@ impl Audit {
 
     /// Adds what it takes for each call to take the same course again.
     fn complete(&self, rights: &mut Vec<Right>, judge: impl Fn(&[Right]) -> Judge) {
-        for (attempt, &course) in &self.calls {
+        for &(ref attempt, course) in &self.calls {
             let present = judge(rights);
             if is_met(&present, attempt, course) {
                 continue;
             }
-            let (mild, sure) = match course {
-                Course::Ran => (Right::Read(NULL_DEVICE.into()), last_resort(attempt)),
-                Course::Failed(errno) => {
-                    let errno = errno.unwrap_or(libc::ENOENT as u16);
-                    (Right::Grant(Grant::Tolerance), Right::Syscall(attempt.call.id(), Some(errno)))
+            let refusal = match course {
+                Course::Refused(errno) | Course::Failed(errno) => {
+                    Some(Right::Syscall(attempt.call.id(), Some(errno)))
                 }
+                Course::Ran => None,
             };
-            rights.push(if is_met(&present.with(mild.clone()), attempt, course) {
-                mild
-            } else {
-                sure
-            });
+            let any_path = [Right::Read(NULL_DEVICE.into()), Right::Write(NULL_DEVICE.into())];
+            // A refusal is of every use of a call, so another use may rule it out.
+            let suits = |right: &Right| {
+                let with = present.with(right.clone());
+                let mut uses = self.calls.iter().filter(|(other, _)| other.call == attempt.call);
+                uses.all(|(other, course)| is_met(&with, other, *course))
+            };
+            rights.push(
+                refusal
+                    .into_iter()
+                    .chain(any_path)
+                    .find(suits)
+                    .unwrap_or_else(|| last_resort(attempt)),
+            );
         }
     }
 }
@@ -298,18 +342,16 @@ fn remark(remarks: &mut BTreeSet<String>, remark: String) {
     }
 }
 
-fn note_refusal(refusals: &mut BTreeSet<String>, attempt: &Attempt, right: &Right) {
-    remark(
-        refusals,
-        format!("{attempt} was refused, which most code copes with; {right} would allow it"),
-    );
+fn note_refusal(refusals: &mut BTreeSet<String>, attempt: &Attempt, right: &Right, caveat: &str) {
+    remark(refusals, format!("{attempt} was refused; if that matters, {right} allows it{caveat}"));
 }
 
 fn is_met(judge: &Judge, attempt: &Attempt, course: Course) -> bool {
-    matches!(
-        (judge.verdict(attempt), course),
-        (Verdict::Allow, _) | (Verdict::Errno(_), Course::Failed(_))
-    )
+    match (judge.verdict(attempt), course) {
+        (Verdict::Allow, _) | (Verdict::Errno(_), Course::Refused(_)) => true,
+        (Verdict::Errno(given), Course::Failed(own)) => given == own,
+        (Verdict::Errno(_), Course::Ran) | (Verdict::Trap, _) => false,
+    }
 }
 
 /// An empty path is kept, since it changes the verdict.

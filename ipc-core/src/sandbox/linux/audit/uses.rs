@@ -6,10 +6,11 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use nix::errno::Errno;
 use nix::libc;
 
 use crate::sandbox::Policy;
-use crate::sandbox::linux::attempt::{Attempt, Purpose};
+use crate::sandbox::linux::attempt::{Attempt, Purpose, descriptor_named};
 use crate::sandbox::linux::program::interpreter;
 use crate::sandbox::linux::system::{self, NULL_DEVICE};
 use crate::sandbox::policy::Grant;
@@ -27,8 +28,7 @@ const TUNING: [&str; 8] = [
     "/sys/kernel/mm",
 ];
 
-/// Other names for descriptors that the child already holds.
-const HELD: [&str; 5] = ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+const OWN_PROCESS: &str = "/proc/self";
 
 /// Each includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,10 +48,11 @@ pub(super) struct Use {
 impl Use {
     /// `None` if there is nothing at `path`.
     fn new(access: Access, path: impl AsRef<Path>) -> Option<Self> {
-        let (path, resolved) = (path.as_ref(), path.as_ref().canonicalize().ok()?);
-        // That link would lead to this process, and not to the child.
-        let path = if path.starts_with("/proc/self") { path.to_owned() } else { resolved };
-        Some(Self { path, access })
+        let resolved = path.as_ref().canonicalize().ok()?;
+        // That link has led to this process, where the child meant itself.
+        let within = resolved.strip_prefix(format!("/proc/{}", std::process::id())).ok();
+        let own = within.map(|rest| Path::new(OWN_PROCESS).join(rest));
+        Some(Self { path: own.unwrap_or(resolved), access })
     }
 
     fn covers(&self, other: &Self) -> bool {
@@ -68,48 +69,62 @@ impl Use {
         }
     }
 
-    pub(super) fn is_tuning(&self) -> bool {
-        self.access < Access::Write && TUNING.iter().any(|known| self.path.starts_with(known))
+    /// A tolerant policy allows that with no grant.
+    pub(super) fn reads_the_null_device(&self) -> bool {
+        self.access == Access::Read && self.path == Path::new(NULL_DEVICE)
     }
 
-    /// A tolerant policy opens it with no grant.
-    pub(super) fn is_of_null_device(&self) -> bool {
-        self.path == Path::new(NULL_DEVICE)
+    /// What to know before taking its [`right`](Self::right) into `policy`.
+    pub(super) fn advice(&self, policy: &Policy) -> Option<&'static str> {
+        if self.access == Access::Write && self.path == Path::new("/tmp") {
+            Some(
+                "to write /tmp opens all of the user's files there; try .temp_dir(), which sets TMPDIR",
+            )
+        } else if self.path.starts_with(OWN_PROCESS) && policy.has(Grant::ChildProcesses) {
+            Some(
+                "a path in /proc/self is the first process's alone; its children need .read(\"/proc\")",
+            )
+        } else {
+            None
+        }
     }
 }
 
-/// What a call is about to use. `None` means that it will fail by itself, as for a missing file.
-pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Option<Vec<Use>> {
-    let Some(path) = attempt.paths.first() else {
-        return (purpose == Purpose::Look).then(Vec::new);
-    };
+pub(super) fn is_tuning(attempt: &Attempt) -> bool {
+    let is_read =
+        matches!(attempt.purpose(), Some(Purpose::Open { flags }) if flags & libc::O_ACCMODE == 0);
+    is_read && attempt.paths.iter().any(|path| TUNING.iter().any(|known| path.starts_with(known)))
+}
+
+/// What a call is about to use. The error is what it will fail with by itself.
+pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Result<Vec<Use>, Errno> {
+    const WRITING: i32 = libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC;
+    let Some(path) = attempt.paths.first() else { return Ok(Vec::new()) };
     let exists = path.symlink_metadata().is_ok();
     let in_directory = |path: &PathBuf| Use::new(Access::Write, path.parent()?);
-    let one = |access| Some(vec![Use::new(access, path)?]);
-    match purpose {
-        Purpose::Look => exists.then(Vec::new),
-        Purpose::Make if exists => None,
+    let one = |access| Use::new(access, path).map(|used| vec![used]);
+    let uses = match purpose {
+        Purpose::Make if exists => return Err(Errno::EEXIST),
         Purpose::Remove if !exists => None,
         Purpose::Make | Purpose::Remove => attempt.paths.iter().map(in_directory).collect(),
+        Purpose::Look => exists.then(Vec::new),
         Purpose::Run => {
             let programs = [path.clone()].into_iter().chain(interpreter(path));
             programs.map(|program| Use::new(Access::Read, program)).collect()
         }
         // No child has a controlling terminal.
         Purpose::Open { .. } if path == "/dev/tty" => None,
-        Purpose::Open { .. } if HELD.iter().any(|name| path.starts_with(name)) => Some(Vec::new()),
+        // Landlock does not govern a pipe or a memfd, and any other file has its own name by now.
+        Purpose::Open { .. } if descriptor_named(path).is_some() => Some(Vec::new()),
         Purpose::Open { flags } if flags & libc::O_PATH != 0 => exists.then(Vec::new),
         Purpose::Open { flags } if flags & libc::O_CREAT != 0 && !exists => {
-            Some(vec![in_directory(path)?])
+            in_directory(path).map(|used| vec![used])
         }
-        Purpose::Open { flags }
-            if flags & (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) != 0 =>
-        {
-            one(Access::Write)
-        }
+        Purpose::Open { flags } if flags & WRITING != 0 => one(Access::Write),
         Purpose::Open { .. } if path.is_dir() => one(Access::List),
         Purpose::Open { .. } => one(Access::Read),
-    }
+    };
+    uses.ok_or(Errno::ENOENT)
 }
 
 /// The rights of a policy that are to paths, each with all that it covers.
