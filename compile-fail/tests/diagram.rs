@@ -1,6 +1,6 @@
 //! The Mermaid text of a protocol.
 
-use compile_fail::{Archive, Thumbnail};
+use compile_fail::{Archive, Feed, Thumbnail};
 use ipc_core::Protocol;
 
 #[test]
@@ -26,6 +26,17 @@ fn a_service_is_one_open_state() {
         "stateDiagram-v2
     [*] --> Open
     Open --> Open: Client calls Store<br>Client calls Attach
+"
+    );
+}
+
+#[test]
+fn streams_and_events_have_verbs_of_their_own() {
+    assert_eq!(
+        Feed::SPEC.mermaid(),
+        "stateDiagram-v2
+    [*] --> Open
+    Open --> Open: Client asks for a stream of History<br>Server emits Posted
 "
     );
 }

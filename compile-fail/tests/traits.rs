@@ -12,7 +12,10 @@ use ipc_core::capability::{
 };
 use ipc_core::process::SpawnError;
 use ipc_core::wire::{DecodeError, EncodeError};
-use ipc_core::{Message, Mismatch, Pending, Reply, Unconnected, Violation, WaitError};
+use ipc_core::{
+    Listener, Message, Mismatch, Pending, Reply, Stream, StreamError, StreamReply, Unconnected,
+    Untrusted, Violation, WaitError,
+};
 use static_assertions::{assert_eq_size, assert_impl_all, assert_not_impl_any, const_assert};
 
 /// Each type can go to another thread, and has one holder.
@@ -33,6 +36,7 @@ macro_rules! assert_error {
 assert_unique!(host::Idle, host::Working, host::End, host::Any, host::InWorking);
 assert_unique!(worker::Idle, worker::Working, worker::WorkingReceiver, worker::InAny);
 assert_unique!(Pending<Tile>, Reply<Tile>, Unconnected<Host>);
+assert_unique!(Stream<Tile>, StreamReply<Tile>, Listener<Host>);
 assert_unique!(ReadFile, WriteFile, ReadWriteFile, SealedBytes, BytesView, Tile, TileMut, TileView);
 assert_unique!(ring::ReadEnd, ring::WriteEnd, ring::Reader, ring::Writer);
 
@@ -44,7 +48,7 @@ assert_impl_all!(Pending<*const u8>: Send, Sync);
 assert_impl_all!(Reply<*const u8>: Send, Sync);
 
 assert_error!(ipc_core::Error, WaitError<Host>, WaitError<Pending<Tile>>, Violation, Mismatch);
-assert_error!(EncodeError, DecodeError, SpawnError, TileSizeError);
+assert_error!(EncodeError, DecodeError, SpawnError, TileSizeError, StreamError<Untrusted>);
 
 // What is mapped or in use stays in its process.
 assert_not_impl_any!(TileMut: Message);

@@ -13,9 +13,10 @@
 //!
 //! | For | See |
 //! |---|---|
-//! | states, steps, calls and notices | [`Protocol`](macro@Protocol) |
+//! | states, steps, calls, streams, events and notices | [`Protocol`](macro@Protocol) |
 //! | payloads | [`Message`](trait@Message) |
 //! | event loops and async | [`Endpoint`], [`LinkSet`] |
+//! | a service with many clients | [`Clients`], [`Listener`] |
 //! | files, sockets and shared memory | [`capability`] |
 //! | what a role may do | [`sandbox`] |
 //! | spawning, pools and supervision | [`process`] |
@@ -69,11 +70,15 @@ pub use ipc_macros::Protocol;
 #[doc = include_str!("sandboxed.md")]
 pub use ipc_macros::sandboxed;
 pub use process::{Function, Role, dispatch};
+pub use session::{Client, ClientId, Clients, Receive, TimerId, ping};
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+pub use session::{Credentials, Listener};
 pub use session::{
     Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
     Unconnected, Violation, link, link_over,
 };
 pub use session::{Error, Result, StepError, WaitError};
+pub use session::{Stream, StreamError, StreamIter, StreamReply};
 pub use wire::Message;
 pub use wire::serde_value::Serde;
 pub use wire::text::Untrusted;

@@ -5,17 +5,27 @@ pub use crate::process::linux::constructor::{dispatch_before_main, register};
 pub use crate::process::registry::Registration;
 pub use crate::process::sandboxed::{Answer, Encoded, Item, Object, Parts, Request, ResultCodec};
 pub use crate::process::sandboxed::{Returned, block_on, made, marker, serve};
-pub use crate::session::call::{Ticket, reply};
-pub use crate::session::link::{Delivery, Link, Sender};
+pub use crate::session::link::{Delivery, Link};
+pub use crate::session::reply::{Ticket, reply};
+#[cfg(feature = "tokio")]
+pub use crate::session::sending::Sent;
+pub use crate::session::sending::{Sender, Sending};
+pub use crate::session::serving::{unless_cancelled, until_closed};
+#[cfg(feature = "tokio")]
+pub use crate::session::serving_async::{
+    answer_unless_cancelled, serve_concurrently, stream_unless_cancelled,
+};
 pub use crate::session::spec::{Declared, MessageKind, MessageSpec, spec};
+pub use crate::session::stream_reply::stream_reply;
 pub use crate::session::unconnected::Fresh;
 pub use crate::session::unless_timed_out;
 #[cfg(feature = "multi-process")]
 pub use crate::sys::constructor::{BeforeMain, Constructor, LaterConstructors};
 pub use crate::wire::codec::{Codec, Via, notice_codec, unknown_variant};
 pub use crate::wire::lent::{Borrowing, Lent};
+pub use crate::wire::record::{Field, missing_field, unknown_variant_name};
+pub use crate::wire::shape::Shape;
 pub use crate::wire::side::Side;
-use crate::{Error, Result};
 
 /// The most bytes that `max_size` and `max_reply` may allow.
 pub const MAX_BODY: usize = crate::wire::frame::MAX_BODY;
@@ -23,27 +33,16 @@ pub const MAX_BODY: usize = crate::wire::frame::MAX_BODY;
 /// The most bytes that a notice's `max_size` may allow.
 pub const MAX_INLINE: usize = crate::wire::frame::MAX_INLINE;
 
-/// Repeats `serve_one` until the peer closes the link, which is a service's normal end.
-pub fn until_closed(mut serve_one: impl FnMut() -> Result<()>) -> Result<()> {
-    loop {
-        match serve_one() {
-            Ok(()) => {}
-            Err(Error::Closed) => return Ok(()),
-            Err(error) => return Err(error),
-        }
-    }
-}
-
 /// The receiving methods of an endpoint that a message can move to another state.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __receive_by_value {
-    ($vis:vis, $message:ident) => {
+    ($vis:vis, $message:ty) => {
         /// Blocks until a message comes. The message holds the endpoint for the state after it.
         ///
         /// In async code, await `readable()` first.
         $vis fn recv(self) -> $crate::Result<$message> {
-            self.0.recv(::core::option::Option::None).map(|delivery| $message::__sort(delivery, self.0))
+            self.0.recv(::core::option::Option::None).map(|delivery| Self::__sort(delivery, self.0))
         }
 
         /// Like [`recv`](Self::recv), but hands the endpoint back after `timeout`.
@@ -51,7 +50,7 @@ macro_rules! __receive_by_value {
             self,
             timeout: ::core::time::Duration,
         ) -> $crate::Result<$message, $crate::WaitError<Self>> {
-            self.0.recv_into(::core::option::Option::Some(timeout), $message::__sort, Self)
+            self.0.recv_into(::core::option::Option::Some(timeout), Self::__sort, Self::__new)
         }
 
         /// Like [`recv`](Self::recv), but hands the endpoint back if no message is waiting.
@@ -65,13 +64,13 @@ macro_rules! __receive_by_value {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __receive_in_place {
-    ($vis:vis, $message:ident, |$this:ident| $link:expr, $after:expr) => {
+    ($vis:vis, $message:ty, $sort:expr, |$this:ident| $link:expr, $after:expr) => {
         /// Blocks until a message comes.
         $vis fn recv(&mut self) -> $crate::Result<$message> {
             let $this = self;
             let delivery = $link.recv(::core::option::Option::None);
             $after;
-            delivery.map(|delivery| $message::__sort(delivery, ()))
+            delivery.map(|delivery| $sort(delivery, ()))
         }
 
         /// Like [`recv`](Self::recv), but fails as `TimedOut` after `timeout`.
@@ -79,7 +78,7 @@ macro_rules! __receive_in_place {
             let $this = self;
             let delivery = $link.recv(::core::option::Option::Some(timeout));
             $after;
-            delivery.map(|delivery| $message::__sort(delivery, ()))
+            delivery.map(|delivery| $sort(delivery, ()))
         }
 
         /// Like [`recv`](Self::recv), but gives `None` if no message is waiting.
@@ -93,7 +92,7 @@ macro_rules! __receive_in_place {
                 let $this = self;
                 let delivery = $link.recv_async().await;
                 $after;
-                delivery.map(|delivery| $message::__sort(delivery, ()))
+                delivery.map(|delivery| $sort(delivery, ()))
             }
         }
     };

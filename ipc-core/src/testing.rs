@@ -78,6 +78,18 @@ impl<P: Protocol> Forgery<P> {
         Self::new(LinkFrame::signal(Purpose::Cancel, tag::<P>(call), number))
     }
 
+    /// An item for the peer's call of that name and number, with nothing in it yet.
+    #[track_caller]
+    pub fn item(call: &str, number: u64) -> Self {
+        Self::new(LinkFrame::signal(Purpose::Item, tag::<P>(call), number))
+    }
+
+    /// A claim to have taken `items` more of this side's stream of that name and number.
+    #[track_caller]
+    pub fn credit(call: &str, number: u64, items: u64) -> Self {
+        Self::new(LinkFrame::signal(Purpose::Credit, tag::<P>(call), number)).claim_count(items)
+    }
+
     fn new(frame: LinkFrame) -> Self {
         Self { frame, count: None, length: None, descriptors: None, protocol: PhantomData }
     }
@@ -89,6 +101,17 @@ impl<P: Protocol> Forgery<P> {
         let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?;
         self.frame.descriptors.append(&mut more.descriptors);
         Ok(self.bytes(&more.body))
+    }
+
+    /// In a `described` protocol, appends a field that claims to be a `T` and holds `bytes`. A field of
+    /// a tuple is named by its position, and any [`Serde`](crate::Serde) type stands for serde data.
+    pub fn field<T: Message>(self, name: &str, bytes: &[u8]) -> Result<Self> {
+        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
+        out.field_with(name, T::__shape, |out| {
+            out.raw(bytes);
+            Ok(())
+        })?;
+        Ok(self.bytes(&out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?.body))
     }
 
     /// Appends raw bytes.

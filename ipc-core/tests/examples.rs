@@ -69,3 +69,16 @@ fn gzip_unpacks_a_file_and_is_stopped_at_a_bomb() {
     ];
     assert_prints("convert", &expected);
 }
+
+#[test]
+fn the_daemon_tells_every_subscriber_of_every_change() {
+    let expected = [
+        "volume was None",
+        "volume was Some(3)",
+        "watcher 0 heard that volume is 3",
+        "watcher 0 heard that volume is 7",
+        "watcher 1 heard that volume is 3",
+        "watcher 1 heard that volume is 7",
+    ];
+    assert_prints("daemon", &expected);
+}

@@ -1,8 +1,8 @@
-//! The code that binds, encodes and decodes a list of fields, for both derives.
+//! Chooses the codecs of fields and names their variables, for every macro.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::{Fields, Path, Type, spanned::Spanned};
+use syn::{Field, Path, Type, spanned::Spanned};
 
 use crate::errors::Errors;
 
@@ -33,7 +33,7 @@ pub(crate) fn are_owned<'a>(types: impl Iterator<Item = &'a Type>, errors: &mut 
 }
 
 /// One variable for each field: its name, or `value`, or `value0`, `value1` and so on.
-pub(crate) fn bindings(fields: &Fields) -> Vec<Ident> {
+pub(crate) fn bindings(fields: &[&Field]) -> Vec<Ident> {
     let unnamed = |index| match fields.len() {
         1 => format_ident!("value"),
         _ => format_ident!("value{index}"),
@@ -45,31 +45,11 @@ pub(crate) fn bindings(fields: &Fields) -> Vec<Ident> {
         .collect()
 }
 
-/// `path` with its [`bindings`]. It serves as a pattern and as a constructor.
-pub(crate) fn pattern(path: &TokenStream, fields: &Fields) -> TokenStream {
-    let bindings = bindings(fields);
-    match fields {
-        Fields::Named(_) => quote!(#path { #(#bindings),* }),
-        Fields::Unnamed(_) => quote!(#path(#(#bindings),*)),
-        Fields::Unit => quote!(#path),
+/// Whether the type's name is `name`, by whatever path.
+pub(crate) fn is_named(ty: &Type, name: &str) -> bool {
+    match ty {
+        Type::Group(group) => is_named(&group.elem, name),
+        Type::Path(path) => path.path.segments.last().is_some_and(|last| last.ident == name),
+        _ => false,
     }
-}
-
-/// Statements that write the [`bindings`] to `__out`.
-pub(crate) fn encode(core: &Path, fields: &Fields, codec: Codec) -> TokenStream {
-    let codecs = fields.iter().map(|field| codec(core, &field.ty));
-    let bindings = bindings(fields);
-    quote!(#(__out.field(#codecs, #bindings)?;)*)
-}
-
-/// An expression that reads the fields from `__in` and builds `path`.
-pub(crate) fn decode(
-    core: &Path,
-    path: &TokenStream,
-    fields: &Fields,
-    codec: Codec,
-) -> TokenStream {
-    let codecs = fields.iter().map(|field| codec(core, &field.ty));
-    let members = fields.members();
-    quote!(#path { #(#members: __in.field(#codecs)?),* })
 }

@@ -7,13 +7,14 @@ mod fields;
 mod message;
 mod options;
 mod protocol;
+mod record;
 mod sandboxed;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, parse_macro_input};
 
 /// Turns an enum of messages into the two endpoints of a protocol.
-#[proc_macro_derive(Protocol, attributes(protocol, step, call, notice))]
+#[proc_macro_derive(Protocol, attributes(protocol, step, call, event, notice, message))]
 pub fn derive_protocol(input: TokenStream) -> TokenStream {
     protocol::derive(&parse_macro_input!(input as DeriveInput)).into()
 }

@@ -1,11 +1,13 @@
-//! `#[derive(Message)]`: fields in order, after the variant's index for an enum.
+//! `#[derive(Message)]`: a record of the fields, after the variant's index or name for an enum.
 
 use proc_macro2::TokenStream;
 use quote::quote;
+use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Field, Fields, Path, parse_quote};
 
 use crate::errors::Errors;
 use crate::fields::{self, any_codec};
+use crate::record::{self, Record};
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
@@ -17,7 +19,7 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     } else {
         fields::are_owned(all_fields(&input.data).into_iter().map(|field| &field.ty), &mut errors);
     }
-    options_are_on_the_type(&input.data, &mut errors);
+    options_are_in_place(&input.data, &mut errors);
     let bodies = match &input.data {
         Data::Struct(data) => Some(for_struct(&core, &data.fields)),
         Data::Enum(data) => Some(for_enum(&core, data)),
@@ -27,9 +29,12 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
         }
     };
     // A placeholder impl keeps one mistake from failing every use of the type.
-    let (encode, decode) = bodies
-        .filter(|_| errors.is_empty())
-        .unwrap_or_else(|| (quote!(::core::unreachable!()), quote!(::core::unreachable!())));
+    let Bodies { encode, decode, shape } =
+        bodies.filter(|_| errors.is_empty()).unwrap_or_else(|| Bodies {
+            encode: quote!(::core::unreachable!()),
+            decode: quote!(::core::unreachable!()),
+            shape: quote!(),
+        });
 
     let mut generics = input.generics.clone();
     for parameter in generics.type_params_mut() {
@@ -52,6 +57,10 @@ pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
                 __in: &mut #core::wire::Decoder<'_>,
             ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
                 __in.nested(|__in| #decode)
+            }
+
+            fn __shape(__shape: &mut #core::__private::Shape) {
+                #shape
             }
         }
     }
@@ -79,53 +88,73 @@ fn all_fields(data: &Data) -> Vec<&Field> {
     }
 }
 
-fn options_are_on_the_type(data: &Data, errors: &mut Errors) {
-    let mut inner: Vec<_> = all_fields(data).into_iter().flat_map(|field| &field.attrs).collect();
+fn options_are_in_place(data: &Data, errors: &mut Errors) {
+    record::check_options(all_fields(data), errors);
     if let Data::Enum(data) = data {
-        inner.extend(data.variants.iter().flat_map(|variant| &variant.attrs));
+        let on_variants = data.variants.iter().flat_map(|variant| &variant.attrs);
+        errors.misplaced(on_variants, &["message"], "the type, and takes only `crate = path`");
     }
-    errors.misplaced(inner, &["message"], "the type, and takes only `crate = path`");
 }
 
-fn for_struct(core: &Path, fields: &Fields) -> (TokenStream, TokenStream) {
-    let path = quote!(Self);
-    let pattern = fields::pattern(&path, fields);
-    let encode = fields::encode(core, fields, any_codec);
-    let decode = fields::decode(core, &path, fields, any_codec);
-    (
-        quote! {
-            let #pattern = self;
-            #encode
-            ::core::result::Result::Ok(())
-        },
-        quote!(::core::result::Result::Ok(#decode)),
-    )
+struct Bodies {
+    encode: TokenStream,
+    decode: TokenStream,
+    shape: TokenStream,
 }
 
-fn for_enum(core: &Path, data: &DataEnum) -> (TokenStream, TokenStream) {
-    let (encode, decode): (Vec<_>, Vec<_>) = (0u32..)
-        .zip(&data.variants)
-        .map(|(index, variant)| {
-            let name = &variant.ident;
-            let path = quote!(Self::#name);
-            let pattern = fields::pattern(&path, &variant.fields);
-            let encode = fields::encode(core, &variant.fields, any_codec);
-            let decode = fields::decode(core, &path, &variant.fields, any_codec);
-            (
-                quote!(#pattern => {
-                    __out.data(&#index)?;
-                    #encode
-                    ::core::result::Result::Ok(())
-                }),
-                quote!(#index => ::core::result::Result::Ok(#decode),),
-            )
-        })
-        .unzip();
-    (
-        quote!(match self { #(#encode)* }),
-        quote!(match __in.data::<::core::primitive::u32>()? {
-            #(#decode)*
-            __index => ::core::result::Result::Err(#core::__private::unknown_variant(__index)),
+/// Statements that write a record after what says which it is, in the encoding of `__out`.
+fn write(core: &Path, record: &Record<'_>, [index, name]: [TokenStream; 2]) -> TokenStream {
+    let (in_order, named) = (record.write(core, any_codec), record.write_named(core, any_codec));
+    let count = record.fields.len();
+    quote! {
+        if __out.is_described() { #name __out.count_fields(#count)?; #named } else { #index #in_order }
+        ::core::result::Result::Ok(())
+    }
+}
+
+fn for_struct(core: &Path, fields: &Fields) -> Bodies {
+    let (path, record) = (quote!(Self), Record::new(fields, false));
+    let (pattern, write) = (record.pattern(&path), write(core, &record, [quote!(), quote!()]));
+    let (in_order, named) =
+        (record.read(core, &path, any_codec), record.read_named(core, &path, any_codec, true));
+    let outline = record.outline(core, any_codec);
+    Bodies {
+        encode: quote!(let #pattern = self; #write),
+        decode: quote!(::core::result::Result::Ok(if __in.is_described() { #named } else { #in_order })),
+        shape: quote!(__shape.record::<Self>(|__shape| { #outline });),
+    }
+}
+
+fn for_enum(core: &Path, data: &DataEnum) -> Bodies {
+    let [mut writes, mut by_index, mut by_name, mut outlines] =
+        std::array::from_fn(|_| TokenStream::new());
+    for (index, variant) in (0u32..).zip(&data.variants) {
+        let (name, label) = (&variant.ident, variant.ident.unraw().to_string());
+        let (path, record) = (quote!(Self::#name), Record::new(&variant.fields, false));
+        let which = [quote!(__out.data(&#index)?;), quote!(__out.variant_name(#label)?;)];
+        let (pattern, write) = (record.pattern(&path), write(core, &record, which));
+        let (in_order, named) =
+            (record.read(core, &path, any_codec), record.read_named(core, &path, any_codec, true));
+        let (bytes, outline) =
+            (proc_macro2::Literal::byte_string(label.as_bytes()), record.outline(core, any_codec));
+        writes.extend(quote!(#pattern => { #write }));
+        by_index.extend(quote!(#index => ::core::result::Result::Ok(#in_order),));
+        by_name.extend(quote!(#bytes => ::core::result::Result::Ok(#named),));
+        outlines.extend(quote!(__shape.variant(#label); #outline));
+    }
+    Bodies {
+        encode: quote!(match self { #writes }),
+        decode: quote!(if __in.is_described() {
+            match __in.variant_name()? {
+                #by_name
+                __name => ::core::result::Result::Err(#core::__private::unknown_variant_name(__name)),
+            }
+        } else {
+            match __in.data::<::core::primitive::u32>()? {
+                #by_index
+                __index => ::core::result::Result::Err(#core::__private::unknown_variant(__index)),
+            }
         }),
-    )
+        shape: quote!(__shape.choice::<Self>(|__shape| { #outlines });),
+    }
 }

@@ -31,7 +31,7 @@ fn run(broker: net_control::Net) -> Outcome {
     loop {
         match broker.recv()? {
             InServing::ServeFetches { link, .. } => kept.push(play(&broker, link.open()?)?),
-            InServing::Ping(reply) | InServing::CloseZone(_, reply) => reply.send(())?,
+            InServing::CloseZone(_, reply) => reply.send(())?,
             _ => {}
         }
     }

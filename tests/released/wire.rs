@@ -1,6 +1,8 @@
 //! The bytes that the release puts on a socket. A peer that was built from it expects them.
 //!
 //! A build that sends others must also send another hello, so that the peer gets a `Mismatch`.
+//! The release reads neither a hello's `call`, nor its body unless it is already a mismatch. So later
+//! builds put more there, which is left out here.
 
 use std::os::fd::{AsFd, AsRawFd};
 
@@ -37,7 +39,13 @@ fn frames_for(endpoint: &impl AsFd) -> Vec<String> {
     let (mut bytes, mut frames) = (&buffer[..length], Vec::new());
     while let Some(header) = bytes.split_off(..24) {
         let length = u32::from_le_bytes(header[4..8].try_into().unwrap());
-        let body = bytes.split_off(..length as usize).unwrap();
+        let (mut header, mut body) = (header.to_vec(), bytes.split_off(..length as usize).unwrap());
+        if header[0] == 0 {
+            assert!(length <= 256, "the release refuses a longer hello");
+            body = body.split(|&byte| byte == 0).next().unwrap();
+            header[4..8].copy_from_slice(&(body.len() as u32).to_le_bytes());
+            header[16..].fill(0);
+        }
         let fields = [0..1, 1..2, 2..4, 4..8, 8..16, 16..24].map(|field| hex(&header[field]));
         frames.push(format!("{} |{}", fields.join(" "), body.escape_ascii()));
     }
@@ -85,18 +93,26 @@ fn an_answer_and_a_dropped_call() {
     );
 }
 
+/// A result now says what type it is, which the release would misread.
 #[test]
-fn a_call_of_a_function() {
-    let (function, caller) = pair::<Function<(u8, String), ()>>();
-    let _call = caller.call((1, "a".to_owned()));
-    assert_eq!(
-        frames_for(&function),
-        [
-            "00 00 0100 51000000 46756e6374696f6e 0000000000000000 |\
-             the Caller of `Function` (fingerprint 6e6f6974636e7546, wire format 1 in bincode)",
-            r"01 00 0000 03000000 0000000000000000 0100000000000000 |\x01\x01a",
-        ]
-    );
+fn a_function_has_another_hello() {
+    let (function, _caller) = pair::<Function<(u8, String), ()>>();
+    assert!(!frames_for(&function)[0].contains(&hex(b"Function")));
+}
+
+#[test]
+fn a_peer_from_the_release_is_served_and_is_never_sent_a_ping() {
+    let (ours, mut theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    let client = ipc_core::Unconnected::<sum::Client>::from(ours).open().unwrap();
+    let (early, call) = (ipc_core::ping(&client), client.add(1));
+    let hello = b"\0\0\x01\x01\0\0\0\0\x36\x50\x7f\x23\x4a\x40\x50\x40\0\0\0\0\0\0\0\0";
+    let answer = b"\x03\0\0\0\x01\0\0\0\0\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x07";
+    std::io::Write::write_all(&mut theirs, &[&hello[..], answer].concat()).unwrap();
+    assert_eq!(call.wait().unwrap(), 7);
+    for ping in [early, ipc_core::ping(&client)] {
+        assert!(matches!(ping.wait(), Err(ipc_core::Error::Unsupported { .. })));
+    }
+    assert_eq!(frames_for(&theirs).len(), 2);
 }
 
 #[test]

@@ -88,7 +88,7 @@ impl Page {
     }
 
     pub(super) fn ping(&mut self, io: &mut Io) -> Outcome {
-        self.ping = self.call(PageKey::Ping, Showing::ping, io);
+        self.ping = self.call(PageKey::Ping, ipc_core::ping, io);
         Ok(None)
     }
 

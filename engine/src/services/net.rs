@@ -33,12 +33,8 @@ pub(crate) struct Net {
 }
 
 impl Control for Arc<Net> {
-    fn is_open(&self) -> bool {
-        self.link.is_open()
-    }
-
-    fn ping(&self) -> Pending<()> {
-        self.link.ping()
+    fn link(&self) -> &impl ipc_core::Endpoint {
+        &self.link
     }
 }
 

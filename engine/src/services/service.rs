@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use contracts::{font_control, gpu_control, net_control, storage_control, vault_control};
+use contracts::{font_control, gpu_control, storage_control, vault_control};
 use ipc_core::process::{Child, Spawner, Supervisor};
 use ipc_core::{Endpoint, Limits, Pending, Role, Start};
 
@@ -21,28 +21,22 @@ pub(super) struct Service<E: Start, L> {
     running: Option<(Child, L)>,
 }
 
-/// The broker's link to a service that is ready.
+/// Holds the broker's link to a service that is ready.
 pub(super) trait Control {
-    fn is_open(&self) -> bool;
-    fn ping(&self) -> Pending<()>;
+    fn link(&self) -> &impl Endpoint;
 }
 
 macro_rules! controls {
     ($($link:ty),*) => {$(
         impl Control for $link {
-            fn is_open(&self) -> bool {
-                self.check_open().is_ok()
-            }
-
-            fn ping(&self) -> Pending<()> {
-                <$link>::ping(self)
+            fn link(&self) -> &impl Endpoint {
+                self
             }
         }
     )*};
 }
 
 controls!(
-    net_control::broker::Serving,
     vault_control::broker::Serving,
     storage_control::broker::Serving,
     font_control::Broker,
@@ -56,7 +50,9 @@ impl<E: Start, L: Control> Service<E, L> {
 
     /// The service, if it is alive. It is not started for this.
     pub(super) fn running(&mut self) -> Option<&(Child, L)> {
-        self.running.take_if(|(child, link)| child.try_wait().is_some() || !link.is_open());
+        self.running.take_if(|(child, control)| {
+            child.try_wait().is_some() || control.link().check_open().is_err()
+        });
         self.running.as_ref()
     }
 
@@ -83,7 +79,7 @@ impl<E: Start, L: Control> Service<E, L> {
     }
 
     pub(super) fn ping(&mut self) -> Option<(Child, Pending<()>)> {
-        self.running().map(|(child, link)| (child.clone(), link.ping()))
+        self.running().map(|(child, control)| (child.clone(), ipc_core::ping(control.link())))
     }
 
     pub(super) fn shut_down(&self) {

@@ -1,7 +1,8 @@
 //! The protocol of one plain function, for a role that needs no declaration.
-//!
-//! It is written by hand because the derive takes no type parameters.
 
+use std::any::TypeId;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 use std::num::NonZeroUsize;
@@ -9,11 +10,23 @@ use std::time::Duration;
 
 use super::role::Main;
 use super::{Failure, Outcome, Pool, Role, Spawner};
-use crate::__private::{Declared, Delivery, Fresh, Link, MessageKind, MessageSpec, Side};
-use crate::__private::{reply, spec};
+use crate::__private::{Delivery, Fresh, Link, Side, reply};
 use crate::wire::codec::Codec;
-use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
-use crate::{Endpoint, Message, Pending, Protocol, Spec, Start};
+use crate::wire::{DecodeError, Encoding, Shape};
+use crate::{Endpoint, Message, Pending, Start};
+
+use self::declaration::Function as Call;
+
+/// The types below are its endpoints under shorter names, and with the result's type.
+mod declaration {
+    #[derive(Debug, crate::Protocol)]
+    #[protocol(Caller, Function)]
+    pub enum Function<I> {
+        /// The argument.
+        #[call]
+        Call(I),
+    }
+}
 
 /// The side of a link that answers an `I` with an `O`. See [`Role::function`].
 pub struct Function<I, O>(Link, PhantomData<fn(I) -> O>);
@@ -25,7 +38,7 @@ pub struct Caller<I, O>(Link, PhantomData<fn(I) -> O>);
 impl<I: Message + 'static, O: Message + 'static> Caller<I, O> {
     /// Calls the function.
     pub fn call(&self, input: I) -> Pending<O> {
-        self.0.call(Call(input), Codec::MESSAGE)
+        self.0.sending().call(Call::Call(input), result_codec())
     }
 }
 
@@ -33,8 +46,8 @@ impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     /// A role that answers each call with `function`, so that no protocol need be declared.
     ///
     /// Pass several arguments as a tuple. Wrap a serde type in [`Serde`](crate::Serde), or derive
-    /// [`Message`](macro@crate::Message) for a type of your own. The two types are
-    /// not compared when the link opens, so programs that are built apart must agree on them.
+    /// [`Message`](macro@crate::Message) for a type of your own. A program that was built with
+    /// other types gets a [`Mismatch`](crate::Mismatch).
     pub const fn function(name: &'static str, function: fn(I) -> O) -> Self {
         Self::with_main(name, Main::Function(serve, function))
     }
@@ -64,50 +77,45 @@ impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     }
 }
 
-fn serve<I: Message + 'static, O: Message>(
+fn serve<I: Message + 'static, O: Message + 'static>(
     Function(link, _): Function<I, O>,
     function: fn(I) -> O,
 ) -> Outcome {
     loop {
-        let Delivery { message: Call(input), ticket } = link.recv(None)?;
-        reply(ticket, Codec::MESSAGE).send(function(input))?;
+        let Delivery { message: Call::Call(input), ticket } = link.recv(None)?;
+        reply(ticket, result_codec()).send(function(input))?;
     }
 }
 
-/// The protocol's one message.
-#[derive(Debug)]
-pub struct Call<I>(I);
+/// Puts a digest of its shape before each result. A link can be opened for any `O`, so the hello
+/// cannot hold that.
+fn result_codec<O: Message + 'static>() -> Codec<O> {
+    Codec::MESSAGE.through(
+        |result, out| {
+            out.raw(&digest_of::<O>());
+            result.encode(out)
+        },
+        |input| match input.raw(size_of::<Digest>())? == digest_of::<O>() {
+            true => O::decode(input),
+            false => Err(DecodeError::mismatch("the function returns another type in the peer")),
+        },
+    )
+}
 
-impl<I: Message + 'static> Protocol for Call<I> {
-    const SPEC: &'static Spec = &spec(Declared {
-        name: "Function",
-        sides: ["Caller", "Function"],
-        states: &["Open"],
-        start: 0,
-        messages: &[MessageSpec {
-            name: "Call",
-            kind: MessageKind::Call,
-            sender: Side::First,
-            states: &[0],
-            max_size: None,
-            max_reply: None,
-        }],
-        // A constant cannot depend on a type's name, so `I` and `O` are not in it.
-        fingerprint: u64::from_le_bytes(*b"Function"),
-        version: None,
-        is_described: false,
-        max_calls: None,
-        max_shared: None,
-        diagram: "stateDiagram-v2\n    [*] --> Open\n",
-    });
+type Digest = [u8; 4];
 
-    fn __encode(self, out: &mut Encoder) -> Result<u16, EncodeError> {
-        self.0.encode(out).map(|()| 0)
+fn digest_of<O: Message + 'static>() -> Digest {
+    thread_local! {
+        static KNOWN: RefCell<BTreeMap<TypeId, Digest>> = const { RefCell::new(BTreeMap::new()) };
     }
-
-    fn __decode(_tag: u16, input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        I::decode(input).map(Self)
-    }
+    let work_out = || {
+        let mut shape = Shape::new(Encoding::Compact);
+        O::__shape(&mut shape);
+        shape.exact.short().to_le_bytes()
+    };
+    let known = KNOWN
+        .try_with(|known| *known.borrow_mut().entry(TypeId::of::<O>()).or_insert_with(work_out));
+    known.unwrap_or_else(|_| work_out())
 }
 
 macro_rules! side {

@@ -1,6 +1,8 @@
 //! A role's declaration, and the dispatch that runs it in a child.
 
 use std::any::Any;
+#[cfg(feature = "tokio")]
+use std::pin::Pin;
 use std::{fmt, ptr};
 
 use super::warm_up::{EncodedValue, WarmUp};
@@ -30,6 +32,8 @@ pub struct Role<E: Start> {
 
 pub(super) enum Main<E: Start> {
     Session(fn(E) -> Outcome),
+    #[cfg(feature = "tokio")]
+    Async(fn(E) -> Pin<Box<dyn Future<Output = Outcome>>>),
     /// The loop that serves a plain function, and that function.
     Function(fn(E, E::__Function) -> Outcome, E::__Function),
 }
@@ -46,6 +50,43 @@ impl<E: Start> Role<E> {
     /// A role under [`Policy::baseline`]. No two roles of a program may share a name.
     pub const fn new(name: &'static str, main: fn(E) -> Outcome) -> Self {
         Self::with_main(name, Main::Session(main))
+    }
+
+    /// A role that is an `async fn`. It runs on a single-threaded tokio runtime, which its policy
+    /// then allows.
+    ///
+    /// ```
+    /// use ipc_core::process::Outcome;
+    /// use ipc_core::{Protocol, Role};
+    ///
+    /// #[derive(Protocol)]
+    /// pub enum Clock {
+    ///     #[event]
+    ///     Tick,
+    /// }
+    ///
+    /// static TICKER: Role<clock::Server> = Role::new_async("ticker", |link| Box::pin(tick(link)));
+    /// ipc_core::register!(TICKER);
+    ///
+    /// async fn tick(link: clock::Server) -> Outcome {
+    ///     loop {
+    ///         link.tick_async().await?;
+    ///         tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    ///     }
+    /// }
+    ///
+    /// fn main() -> Outcome {
+    ///     let (_child, mut clock) = TICKER.spawn()?;
+    ///     let clock::client::InOpen::Tick = clock.recv()?;
+    ///     Ok(())
+    /// }
+    /// ```
+    #[cfg(feature = "tokio")]
+    pub const fn new_async(
+        name: &'static str,
+        main: fn(E) -> Pin<Box<dyn Future<Output = Outcome>>>,
+    ) -> Self {
+        Self::with_main(name, Main::Async(main))
     }
 
     pub(super) const fn with_main(name: &'static str, main: Main<E>) -> Self {
@@ -94,6 +135,8 @@ impl<E: Start> Role<E> {
         let own_link = endpoint.__link().watch_closure();
         let outcome = match self.main {
             Main::Session(main) => main(endpoint),
+            #[cfg(feature = "tokio")]
+            Main::Async(main) => run_async(main, endpoint),
             Main::Function(serve, function) => serve(endpoint, function),
         };
         match outcome {
@@ -105,6 +148,20 @@ impl<E: Start> Role<E> {
             Err(error) => Err(format!("{error}, which was not this role's link to its parent")),
         }
     }
+}
+
+#[cfg(feature = "tokio")]
+fn run_async<E: Start>(
+    main: fn(E) -> Pin<Box<dyn Future<Output = Outcome>>>,
+    endpoint: E,
+) -> Outcome {
+    let link = std::sync::Arc::clone(&endpoint.__link().hold);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async { main(endpoint).await });
+    runtime.shutdown_background();
+    // Its last answers may only have been queued. A parent that has gone needs none.
+    let _ = link.wait(crate::sys::Deadline::NEVER, crate::session::LinkState::flushed);
+    outcome
 }
 
 impl<E: Start> Clone for Role<E> {
@@ -135,6 +192,8 @@ pub(crate) trait Erased {
     fn as_any(&self) -> &dyn Any;
     /// Whether a child would do the same for both. Policies and limits come from the parent.
     fn is_same_code(&self, other: &dyn AnyRole) -> bool;
+    /// Adds what it takes to run the role at all.
+    fn complete(&self, policy: Policy) -> Policy;
     fn has_warm_up(&self) -> bool;
     fn run_warm_up(&self, value: &EncodedValue) -> Result<(), String>;
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String>;
@@ -163,10 +222,20 @@ impl<E: Start> Erased for Role<E> {
         let Some(other) = other.as_any().downcast_ref::<Self>() else { return false };
         let is_same_main = match (self.main, other.main) {
             (Main::Session(one), Main::Session(other)) => ptr::fn_addr_eq(one, other),
+            #[cfg(feature = "tokio")]
+            (Main::Async(one), Main::Async(other)) => ptr::fn_addr_eq(one, other),
             (Main::Function(_, one), Main::Function(_, other)) => one == other,
             _ => false,
         };
         self.name == other.name && is_same_main && self.warm_up.is_same_code(other.warm_up)
+    }
+
+    fn complete(&self, policy: Policy) -> Policy {
+        match self.main {
+            #[cfg(feature = "tokio")]
+            Main::Async(_) => policy.async_runtime(),
+            Main::Session(_) | Main::Function(..) => policy,
+        }
     }
 
     fn has_warm_up(&self) -> bool {

@@ -67,7 +67,7 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
         self.__link().hold.until(readiness)
     }
 
-    /// Completes when there is room for a step. Await it before each step in async code.
+    /// Completes when there is room for a step. A step's `_async` form waits for that by itself.
     #[cfg(feature = "tokio")]
     fn writable(&self) -> impl Future<Output = Result<()>> + Send {
         self.__link().hold.until(room)
@@ -80,7 +80,8 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     }
 }
 
-fn readiness(core: &mut LinkState) -> Option<Result<()>> {
+pub(super) fn readiness(core: &mut LinkState) -> Option<Result<()>> {
+    core.answer_pings();
     core.closure().map(Err).or_else(|| core.machine.has_message().then_some(Ok(())))
 }
 
@@ -89,6 +90,19 @@ fn room(core: &mut LinkState) -> Option<Result<()>> {
         Ok(()) if !core.machine.has_room_for_step() => None,
         outcome => Some(outcome),
     }
+}
+
+/// An endpoint that keeps its type as it receives, so that [`Clients`](crate::Clients) can hold it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be served in place",
+    note = "a message moves it to another state, or none can come; convert it into its side's `Any`"
+)]
+pub trait Receive: Endpoint {
+    /// The enum of what can come.
+    type Received;
+
+    #[doc(hidden)]
+    fn __try_recv(&mut self) -> Result<Option<Self::Received>>;
 }
 
 /// An endpoint in its protocol's start state, the only one in which a link can begin.
@@ -148,7 +162,7 @@ impl Limits {
 
     /// Ends the link as [`Stalled`](crate::Error::Stalled) when output waits and the peer reads
     /// nothing for this long. The default is 5 s in a [`LinkSet`](crate::LinkSet), and no limit
-    /// elsewhere.
+    /// elsewhere. It is also the wait before [`Deadlocked`](crate::Error::Deadlocked), by default 5 s.
     pub fn stall(self, timeout: Duration) -> Self {
         Self { stall: Some(timeout), ..self }
     }

@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation on a link failed.
 ///
-/// `Closed`, `Violation`, `Mismatch`, `Stalled` and `Io` end the link. The others leave it usable,
+/// `Closed`, `Violation`, `Mismatch`, `Stalled`, `Deadlocked` and `Io` end the link. The others leave it usable,
 /// unless the step that failed consumed its endpoint. Its `try_` form hands the endpoint back.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
@@ -35,13 +35,13 @@ pub enum Error {
     /// Nothing arrived in time.
     #[error("timed out waiting for the peer")]
     TimedOut,
-    /// A non-blocking link has no room for another step. Nothing was sent.
+    /// A non-blocking link has no room for another step or event. Nothing was sent.
     #[error("the link's send queue is full; wait until it has room")]
     Full,
-    /// The call's `Reply` was dropped unanswered.
+    /// The call's `Reply` was dropped unanswered, or its `StreamReply` unfinished.
     #[error("the peer dropped the call without answering it")]
     Dropped,
-    /// The session moved to a state that does not declare this call, or that this half is not for.
+    /// The session moved to a state that does not declare this call or event, or that this half is not for.
     #[error("the session has moved on to another state")]
     Crossed,
     /// The answer cannot be read until the messages ahead of it are received.
@@ -59,6 +59,22 @@ pub enum Error {
     /// The payload could not be encoded, or is over a limit. Nothing was sent.
     #[error(transparent)]
     Encode(#[from] EncodeError),
+    /// The peer was built from an earlier declaration, which lacks this message.
+    #[error("the peer does not support `{message}`")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The message's name.
+        message: &'static str,
+    },
+    /// The caller has dropped the stream, so no more items are wanted.
+    #[error("the caller cancelled the stream")]
+    Cancelled,
+    /// For this long a send waited for the peer to read, while the peer's messages waited for this
+    /// side to receive them.
+    #[error(
+        "both sides were blocked in a send for {0:?}; receive between sends, or on another thread"
+    )]
+    Deadlocked(Duration),
 }
 
 impl From<io::Error> for Error {
@@ -107,7 +123,7 @@ impl<T> std::error::Error for WaitError<T> {}
 /// Why the `try_` form of a step that consumes its endpoint failed.
 #[derive(Debug, thiserror::Error)]
 pub enum StepError<T> {
-    /// Nothing was sent, for [`Full`](Error::Full) or [`Encode`](Error::Encode). Here is the
+    /// Nothing was sent, as for [`Full`](Error::Full) or [`Encode`](Error::Encode). Here is the
     /// endpoint back, unchanged.
     #[error("{1}")]
     Unsent(T, Error),

@@ -1,43 +1,114 @@
 //! The first frame in each direction, which shows that both ends speak the same protocol.
+//!
+//! | Part | Holds |
+//! |---|---|
+//! | `tag` | the wire format and the side |
+//! | `count` | the fingerprint of the declaration, or of its `version` |
+//! | `call` | the digest of the payloads' shapes, or with a `version` the number of messages |
+//! | body | words for an error; with a `version`, then a NUL and an outline of each message |
+//!
+//! The first release sends zero for `call`, and looks at neither that nor the outlines.
 
-use super::spec::Spec;
+use zerocopy::{FromBytes, IntoBytes};
+
+use super::shapes::{Outline, Shapes};
+use super::spec::{PING, Spec};
 use crate::Untrusted;
-use crate::wire::Side;
-use crate::wire::compact;
 use crate::wire::frame::{LinkFrame, Purpose};
+use crate::wire::{DecodeError, Side, compact};
 
-/// Bytes in a hello, which holds little more than two names.
+/// Bytes in a hello.
 pub(super) const MAX_HELLO: usize = 256;
 
 /// The two ends of a link were not built for each other.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error(
-    "protocol mismatch: this end expects {expected}, but the peer is {found}; \
-     build both with one wire format, and from one declaration or with the same `version`"
-)]
-pub struct Mismatch {
-    expected: Box<str>,
-    found: Box<Untrusted>,
+#[error("protocol mismatch: {0}")]
+pub struct Mismatch(Box<Untrusted>);
+
+impl Mismatch {
+    fn new(text: String) -> Self {
+        Self(Box::new(text.into()))
+    }
+
+    /// For a message, or what answers it, that showed the difference as it was read.
+    pub(super) fn in_payload(spec: &Spec, message: &str, reason: &DecodeError) -> Self {
+        Self::new(format!("`{message}` of `{}` cannot be read, because {reason}", spec.name()))
+    }
 }
 
-/// The hello that `side` sends. The header decides a match, and the body only explains.
-pub(super) fn frame(spec: &Spec, side: Side) -> LinkFrame {
-    let mut text = describe(spec, side).into_bytes();
-    text.truncate(MAX_HELLO);
+/// What a peer's hello says that it can do.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Peer {
+    answers_pings: bool,
+    /// It knows the messages with a lower index.
+    messages: usize,
+}
+
+impl Peer {
+    #[inline]
+    pub(super) fn supports(self, tag: u16) -> bool {
+        if tag == PING { self.answers_pings } else { usize::from(tag) < self.messages }
+    }
+}
+
+/// The hello that `side` sends.
+pub(super) fn frame(spec: &Spec, side: Side, shapes: &Shapes) -> LinkFrame {
+    let mut body = describe(spec, side).into_bytes();
+    if spec.0.version.is_some() {
+        body.truncate(MAX_HELLO - 1 - shapes.outlines.as_bytes().len());
+        body.push(0);
+        body.extend(shapes.outlines.as_bytes());
+    }
+    body.truncate(MAX_HELLO);
     let tag = u16::from_le_bytes([compact::VERSION, side as u8]);
-    let mut frame = LinkFrame::new(Purpose::Hello, tag, &text);
+    let mut frame = LinkFrame::new(Purpose::Hello, tag, &body);
     frame.header.count.set(spec.0.fingerprint);
+    frame
+        .header
+        .call
+        .set(spec.0.version.map_or(shapes.exact | 1, |_| spec.0.messages.len() as u64));
     frame
 }
 
-pub(super) fn check(spec: &Spec, peer: Side, hello: &LinkFrame) -> Result<(), Mismatch> {
+pub(super) fn check(
+    spec: &Spec,
+    peer: Side,
+    shapes: &Shapes,
+    hello: &LinkFrame,
+) -> Result<Peer, Mismatch> {
+    const REMEDY: &str = "build both from the same types, or declare the protocol `described`";
+
     let [version, side] = hello.header.tag.get().to_le_bytes();
+    let mut parts = hello.body.splitn(2, |&byte| byte == 0);
+    let (words, outlines) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
     if (version, side, hello.header.count.get())
-        == (compact::VERSION, peer as u8, spec.0.fingerprint)
+        != (compact::VERSION, peer as u8, spec.0.fingerprint)
     {
-        return Ok(());
+        return Err(Mismatch::new(format!(
+            "this end expects {}, but the peer is {}; build both with one wire format, and from one \
+             declaration or with the same `version`",
+            describe(spec, peer),
+            String::from_utf8_lossy(words)
+        )));
     }
-    Err(Mismatch { expected: describe(spec, peer).into(), found: Box::new(hello.body[..].into()) })
+    let (name, knows_all) = (spec.name(), Peer { answers_pings: true, messages: usize::MAX });
+    match (hello.header.call.get(), spec.0.version) {
+        (0, _) => Ok(Peer { answers_pings: false, ..knows_all }),
+        (digest, None) if digest == shapes.exact | 1 => Ok(knows_all),
+        (_, None) => Err(Mismatch::new(format!(
+            "the peer's `{name}` has payloads with other fields, variants or types, or in another order; {REMEDY}"
+        ))),
+        (count, Some(_)) => {
+            match shapes.disagreement(<[Outline]>::ref_from_bytes(outlines).unwrap_or_default()) {
+                None => Ok(Peer { messages: count.try_into().unwrap_or(usize::MAX), ..knows_all }),
+                Some(index) => Err(Mismatch::new(format!(
+                    "where this end has `{}`, the peer's `{name}` has another message or other payloads; add \
+                 messages only at the end, and {REMEDY}",
+                    spec.0.messages[index].name
+                ))),
+            }
+        }
+    }
 }
 
 fn describe(spec: &Spec, side: Side) -> String {
@@ -66,11 +137,11 @@ mod tests {
 
     #[test]
     fn a_peer_with_another_format_is_a_mismatch() {
-        let spec = Greeting::SPEC;
-        let mut hello = frame(spec, Side::First);
-        check(spec, Side::First, &hello).unwrap();
+        let (spec, shapes) = (Greeting::SPEC, &Shapes::of::<Greeting>());
+        let mut hello = frame(spec, Side::First, shapes);
+        check(spec, Side::First, shapes, &hello).unwrap();
         hello.header.tag.set(u16::from_le_bytes([compact::VERSION + 1, Side::First as u8]));
-        let mismatch = check(spec, Side::First, &hello).unwrap_err();
+        let mismatch = check(spec, Side::First, shapes, &hello).unwrap_err();
         assert!(mismatch.to_string().contains(compact::NAME), "{mismatch}");
     }
 }

@@ -7,16 +7,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::call::{Pending, Ticket};
 use super::connection::{Connection, LinkState};
 use super::machine::Place;
+use super::reply::Ticket;
 use super::spec::{MessageKind, Protocol, StateId};
 use super::{Offence, trace};
 use crate::sys::Deadline;
-use crate::wire::codec::{Codec, Decode};
-use crate::wire::frame::{LinkFrame, Purpose};
-use crate::wire::{DecodeError, Decoder, Encoder};
-use crate::{Error, Result, StepError, WaitError};
+use crate::wire::frame::LinkFrame;
+use crate::wire::{DecodeError, Decoder};
+use crate::{Error, Result, WaitError};
 
 /// Keeps a link open.
 #[derive(Debug)]
@@ -27,6 +26,11 @@ impl Hold {
     pub(super) fn new(connection: &Arc<Connection>, core: &mut LinkState) -> Self {
         core.holders += 1;
         Self(connection.clone())
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(super) fn duplicate(&self) -> Self {
+        self.with(|core| Self::new(self, core))
     }
 }
 
@@ -96,62 +100,6 @@ impl Link {
         Self { hold: Hold::new(connection, core), only_at }
     }
 
-    /// Sends a step.
-    #[inline]
-    pub fn step<P: Protocol>(&self, message: P) -> Result<()> {
-        let frame = encode(&self.hold, message)?;
-        let tag = frame.header.tag.get();
-        let mut unsent = Some(frame);
-        self.hold.wait(Deadline::NEVER, |core| {
-            if unsent.is_some() {
-                if let Err(error) = core.machine.check_state(tag).and_then(|()| core.check_open()) {
-                    return Some(Err(error));
-                }
-                if !core.machine.has_room_for_step() {
-                    core.pump();
-                }
-                if !core.machine.has_room_for_step() {
-                    return (!core.sends_block()).then_some(Err(Error::Full));
-                }
-                core.machine.step(unsent.take()?);
-                core.commit();
-            }
-            core.sent()
-        })
-    }
-
-    /// Sends a step that consumes its endpoint. `rebuild` makes that again if nothing was sent.
-    pub fn step_into<P: Protocol, N, E>(
-        self,
-        message: P,
-        next: fn(Self) -> N,
-        rebuild: fn(Self) -> E,
-    ) -> Result<N, StepError<E>> {
-        match self.step(message) {
-            Ok(()) => Ok(next(self)),
-            Err(error @ (Error::Full | Error::Encode(_))) => {
-                Err(StepError::Unsent(rebuild(self), error))
-            }
-            Err(error) => Err(StepError::Failed(error)),
-        }
-    }
-
-    /// Sends a notice.
-    pub fn notice<P: Protocol>(&self, message: P) -> Result<()> {
-        notice(&self.hold, message, None)
-    }
-
-    /// Makes a call.
-    pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
-        call(&self.hold, encode(&self.hold, message), reply.decode, None)
-    }
-
-    /// Makes a call whose frame is ready.
-    pub(crate) fn call_encoded<T>(&self, frame: LinkFrame, reply: Decode<T>) -> Pending<T> {
-        trace(self.hold.spec, "sending", &frame.header);
-        call(&self.hold, Ok(frame), reply, None)
-    }
-
     /// Receives, and gives up after `timeout` if there is one.
     #[inline]
     pub fn recv<P: Protocol>(&self, timeout: Option<Duration>) -> Result<Delivery<P>> {
@@ -185,7 +133,7 @@ impl Link {
         if self.only_at.is_some_and(|only_at| only_at != count) {
             return Some(Err(Error::Crossed));
         }
-        let Some(frame) = core.machine.next_message() else {
+        let Some(frame) = core.next_message() else {
             return core.closure().map(Err);
         };
         core.notify();
@@ -246,15 +194,6 @@ impl Link {
         self.hold.with(|core| Self::new(&self.hold, core, Some(core.machine.here().count)))
     }
 
-    /// A handle for the calls and notices of the present state.
-    pub fn sender(&self) -> Sender {
-        self.hold.with(|core| {
-            core.senders += 1;
-            let hold = Arc::new(SenderHold(Hold::new(&self.hold, core)));
-            Sender { hold, since: core.machine.here().count }
-        })
-    }
-
     /// A way to ask, even once the link has been dropped, whether it had closed.
     pub(crate) fn watch_closure(&self) -> ClosureWatch {
         let was_closed = self.hold.was_closed.get_or_init(Arc::default).clone();
@@ -296,87 +235,4 @@ impl ClosureWatch {
             .and_then(|link| link.with(|core| (core.holders > 0).then(|| link.is_closed(core))));
         held.unwrap_or_else(|| self.was_closed.load(Ordering::Relaxed))
     }
-}
-
-/// What the clones of one sender share.
-struct SenderHold(Hold);
-
-impl Drop for SenderHold {
-    fn drop(&mut self) {
-        self.0.with(|core| {
-            core.senders -= 1;
-            core.notify();
-        });
-    }
-}
-
-/// What a split-off sender holds.
-#[derive(Clone)]
-pub struct Sender {
-    hold: Arc<SenderHold>,
-    since: u64,
-}
-
-impl Sender {
-    /// Sends a notice, unless it has crossed a change of state.
-    pub fn notice<P: Protocol>(&self, message: P) -> Result<()> {
-        notice(&self.hold.0, message, Some(self.since))
-    }
-
-    /// Makes a call, unless it has crossed a change of state.
-    pub fn call<P: Protocol, T>(&self, message: P, reply: Codec<T>) -> Pending<T> {
-        call(&self.hold.0, encode(&self.hold.0, message), reply.decode, Some(self.since))
-    }
-}
-
-impl fmt::Debug for Sender {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.hold.0.spec.name())
-    }
-}
-
-#[inline]
-fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame> {
-    let mut out = Encoder::new(link.settings);
-    let tag = message.__encode(&mut out)?;
-    let declared = P::SPEC.message(tag);
-    let frame =
-        out.finish(Purpose::Message, tag, declared.name, declared.max_size(link.size_limit))?;
-    trace(P::SPEC, "sending", &frame.header);
-    Ok(frame)
-}
-
-/// `since` is the count at which a sender was split off.
-fn check_legal(core: &LinkState, frame: &LinkFrame, since: Option<u64>) -> Result<()> {
-    let tag = frame.header.tag.get();
-    if since.is_some_and(|count| !core.machine.is_still_legal(tag, count)) {
-        return Err(Error::Crossed);
-    }
-    core.machine.check_state(tag)
-}
-
-fn notice<P: Protocol>(hold: &Hold, message: P, since: Option<u64>) -> Result<()> {
-    let frame = encode(hold, message)?;
-    let sent =
-        hold.send(|core| check_legal(core, &frame, since).map(|()| core.machine.notice(frame)));
-    match sent {
-        Err(Error::Crossed) => Ok(()),
-        other => other,
-    }
-}
-
-fn call<T>(
-    hold: &Hold,
-    frame: Result<LinkFrame>,
-    reply: Decode<T>,
-    since: Option<u64>,
-) -> Pending<T> {
-    hold.with(|core| {
-        let id = match frame.and_then(|frame| check_legal(core, &frame, since).map(|()| frame)) {
-            Ok(frame) => core.machine.call(frame),
-            Err(error) => core.machine.failed_call(error),
-        };
-        core.commit();
-        Pending::new(Hold::new(hold, core), id, reply)
-    })
 }

@@ -1,24 +1,42 @@
 //! Session-typed links: the rules (`machine`), their I/O (`connection`), and the handles on top.
 
-pub(crate) mod call;
+mod call;
+mod clients;
 mod connection;
 mod endpoint;
 mod error;
 mod hello;
 pub(crate) mod link;
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+mod listener;
 mod machine;
+pub(crate) mod reply;
+pub(crate) mod sending;
+pub(crate) mod serving;
+#[cfg(feature = "tokio")]
+pub(crate) mod serving_async;
 pub(crate) mod set;
+mod shapes;
 pub(crate) mod spec;
+mod stream;
+pub(crate) mod stream_reply;
 pub(crate) mod unconnected;
 mod violation;
 
-pub use call::{Pending, Reply};
+pub use call::Pending;
+pub use clients::{Client, ClientId, Clients};
 pub(crate) use connection::{Connection, DEFAULT_STALL, LinkState};
-pub use endpoint::{Endpoint, Limits, Start};
+pub use endpoint::{Endpoint, Limits, Receive, Start};
 pub use error::{Error, Result, StepError, WaitError, unless_timed_out};
 pub use hello::Mismatch;
-pub use set::{Event, LinkSet};
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+pub use listener::{Credentials, Listener};
+pub use reply::Reply;
+pub use sending::ping;
+pub use set::{Event, LinkSet, TimerId};
 pub use spec::{Protocol, Spec};
+pub use stream::{Stream, StreamError, StreamIter};
+pub use stream_reply::StreamReply;
 pub use unconnected::{Transport, Unconnected, link, link_over};
 pub(crate) use violation::Offence;
 pub use violation::Violation;

@@ -1,10 +1,10 @@
 //! Serves many links from one thread, a turn each.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use parking_lot::Mutex;
@@ -32,9 +32,14 @@ pub struct LinkSet<K> {
     /// The wake-up sockets of ring readers, until they hang up.
     readers: HashMap<LinkId, (Arc<Socket>, Waker)>,
     /// The links that want a turn at some time, even if nothing happens.
-    timers: HashMap<LinkId, Deadline>,
+    retries: HashMap<LinkId, Deadline>,
+    timers: BTreeMap<TimerId, K>,
+    /// The descriptors of listeners.
+    others: HashMap<LinkId, Waker>,
     queue: Arc<Queue<K>>,
     round: VecDeque<Arc<Token<K>>>,
+    /// Kept only while there are timers.
+    round_began: Instant,
     last_id: LinkId,
 }
 
@@ -44,6 +49,14 @@ struct Member<K> {
     waker: Waker,
     interest: Interest,
     is_closure_reported: bool,
+}
+
+/// Names a timer of one [`LinkSet`], to [cancel](LinkSet::cancel_timer) it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TimerId {
+    /// `None` is further off than a clock can tell.
+    due: Option<Instant>,
+    number: u64,
 }
 
 /// Something that happens once, and that a [`LinkSet`] can report: a call's answer, a child's exit.
@@ -64,9 +77,12 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             poller: Poller::new(&queue.alarm)?,
             links: HashMap::new(),
             readers: HashMap::new(),
-            timers: HashMap::new(),
+            retries: HashMap::new(),
+            timers: BTreeMap::new(),
+            others: HashMap::new(),
             queue,
             round: VecDeque::new(),
+            round_began: Instant::now(),
             last_id: 0,
         })
     }
@@ -101,11 +117,58 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         Ok(())
     }
 
+    /// Takes the endpoint's link out of the set, and says whether it was in it.
+    ///
+    /// It is reported no more, and its sends block again. What is still queued leaves when the link
+    /// is next used, or [flushed](Endpoint::flush).
+    pub fn remove(&mut self, endpoint: &impl Endpoint) -> bool {
+        let is_it = |member: &Member<K>| Arc::ptr_eq(&member.connection, &endpoint.__link().hold);
+        let Some((id, mut member)) = self.links.extract_if(|_, member| is_it(member)).next() else {
+            return false;
+        };
+        member.register(&mut self.poller, Interest::NONE);
+        self.retries.remove(&id);
+        true
+    }
+
+    /// Reports `key` once, when `delay` has passed.
+    pub fn set_timer(&mut self, key: K, delay: Duration) -> TimerId {
+        self.last_id += 1;
+        let timer = TimerId { due: Instant::now().checked_add(delay), number: self.last_id };
+        self.timers.extend(timer.due.map(|_| (timer, key)));
+        timer
+    }
+
+    /// Makes sure that the timer is not reported, unless it has been already.
+    pub fn cancel_timer(&mut self, timer: TimerId) {
+        self.timers.remove(&timer);
+    }
+
+    /// Reports `key` for as long as `source` is readable. Closing it takes it out of the set.
+    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    pub(super) fn insert_descriptor(
+        &mut self,
+        key: K,
+        source: &impl crate::sys::AsFd,
+    ) -> io::Result<()> {
+        self.last_id += 1;
+        self.poller.change(self.last_id, source, Interest::NONE, Interest::READ)?;
+        self.others.insert(self.last_id, self.waker(key));
+        Ok(())
+    }
+
+    pub(crate) fn remove_socket(&mut self, socket: &Socket) -> bool {
+        let found = self.readers.extract_if(|_, (known, _)| std::ptr::eq(&**known, socket)).next();
+        let Some((id, _)) = found else { return false };
+        let _ = self.poller.change(id, socket, Interest::READ, Interest::NONE);
+        true
+    }
+
     /// Reports `key` now, and whenever `socket` has a wake-up, until it hangs up.
     pub(crate) fn insert_socket(&mut self, key: K, socket: Arc<Socket>) -> io::Result<()> {
         let waker = self.waker(key);
         self.last_id += 1;
-        self.poller.change(self.last_id, &socket, Interest::NONE, Interest::READ)?;
+        self.poller.change(self.last_id, &*socket, Interest::NONE, Interest::READ)?;
         waker.wake_by_ref();
         self.readers.insert(self.last_id, (socket, waker));
         Ok(())
@@ -152,6 +215,12 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
                     return Ok(Some(token.key.clone()));
                 }
             }
+            // Only those that were due as the round began, so that timers cannot starve links.
+            if let Some(timer) =
+                self.timers.first_entry().filter(|timer| timer.key().due <= Some(self.round_began))
+            {
+                return Ok(Some(timer.remove()));
+            }
             if is_late {
                 return Ok(None);
             }
@@ -162,14 +231,21 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 
     fn start_round(&mut self, deadline: Deadline) -> io::Result<()> {
         let until = if self.queue.fall_asleep() {
-            self.timers.values().fold(deadline, |soonest, &timer| soonest.or_sooner(timer))
+            let timer =
+                Deadline::at(self.timers.first_key_value().and_then(|(timer, _)| timer.due));
+            self.retries
+                .values()
+                .fold(deadline.or_sooner(timer), |soonest, &retry| soonest.or_sooner(retry))
         } else {
             Deadline::after(Duration::ZERO)
         };
         let ready = self.poller.wait(until);
         self.queue.waiting.lock().1 = false;
+        if !self.timers.is_empty() {
+            self.round_began = Instant::now();
+        }
         ready?.for_each(|ready| self.note(ready));
-        let due = self.timers.iter().filter(|(_, timer)| timer.has_passed());
+        let due = self.retries.iter().filter(|(_, timer)| timer.has_passed());
         due.filter_map(|(id, _)| self.links.get(id)).for_each(|member| member.waker.wake_by_ref());
         std::mem::swap(&mut self.round, &mut self.queue.waiting.lock().0);
         Ok(())
@@ -181,9 +257,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         } else if let Some((socket, waker)) = self.readers.get(&ready.id) {
             waker.wake_by_ref();
             if ready.has_hung_up {
-                let _ = self.poller.change(ready.id, socket, Interest::READ, Interest::NONE);
+                let _ = self.poller.change(ready.id, &**socket, Interest::READ, Interest::NONE);
                 self.readers.remove(&ready.id);
             }
+        } else if let Some(waker) = self.others.get(&ready.id) {
+            waker.wake_by_ref();
         } else {
             self.queue.alarm.clear();
         }
@@ -194,10 +272,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         let Some(member) = self.links.get_mut(&id) else { return false };
         let (turn, has_message, has_ended) = member.connection.with(|core| {
             let turn = core.turn(&member.waker);
+            core.answer_pings();
             let has_message = core.machine.has_message() && core.machine.is_keeping_up();
             (turn, has_message, core.listeners > 0 && core.closure().is_some())
         });
-        self.timers.remove(&id);
+        self.retries.remove(&id);
         match turn {
             Turn::Finished => {
                 member.register(&mut self.poller, Interest::NONE);
@@ -207,7 +286,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             Turn::Again => member.waker.wake_by_ref(),
             Turn::Wait(interest, retry) => {
                 member.register(&mut self.poller, interest);
-                self.timers.extend((retry != Deadline::NEVER).then_some((id, retry)));
+                self.retries.extend((retry != Deadline::NEVER).then_some((id, retry)));
             }
         }
         if has_message {
@@ -230,7 +309,7 @@ impl<K> Member<K> {
     fn register(&mut self, poller: &mut Poller, interest: Interest) {
         let before = std::mem::replace(&mut self.interest, interest);
         let id = self.token.link.unwrap_or_default();
-        if let Err(error) = poller.change(id, &self.connection.socket, before, interest) {
+        if let Err(error) = poller.change(id, &*self.connection.socket, before, interest) {
             self.connection.with(|core| core.fail(error.into()));
         }
     }

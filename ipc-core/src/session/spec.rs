@@ -2,7 +2,7 @@
 
 use crate::wire::frame::MAX_INLINE;
 use crate::wire::{DEFAULT_MAX_DECODED, DecodeError, Decoder, EncodeError, Encoder};
-use crate::wire::{Encoding, Settings, Side};
+use crate::wire::{Encoding, Settings, Shape, Side};
 
 /// Calls that each side may have unanswered, unless the protocol declares `max_calls`.
 const DEFAULT_MAX_CALLS: usize = 64;
@@ -23,7 +23,25 @@ pub trait Protocol: Sized + 'static {
 
     #[doc(hidden)]
     fn __decode(tag: u16, input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
+
+    /// Of a message's fields, and of what answers it.
+    #[doc(hidden)]
+    fn __shape(tag: u16, shape: &mut Shape);
 }
+
+/// The tag of the liveness check, which every protocol has. No declared message can have it.
+pub(crate) const PING: u16 = u16::MAX;
+
+/// What the table would say of the liveness check, which either side may make in any state.
+const PING_SPEC: MessageSpec = MessageSpec {
+    name: "ping",
+    kind: MessageKind::Call,
+    is_stream: false,
+    sender: Side::First,
+    states: &[],
+    max_size: Some(0),
+    max_reply: Some(0),
+};
 
 /// Describes a protocol at run time.
 #[derive(Debug)]
@@ -55,6 +73,7 @@ pub struct Declared {
 pub struct MessageSpec {
     pub name: &'static str,
     pub kind: MessageKind,
+    pub is_stream: bool,
     pub sender: Side,
     pub states: &'static [StateId],
     pub max_size: Option<usize>,
@@ -68,6 +87,7 @@ pub enum MessageKind {
     Step { target: Option<StateId> },
     Call,
     Notice,
+    Event,
 }
 
 /// Keeps the table out of the public API.
@@ -87,7 +107,15 @@ impl Spec {
     }
 
     pub(crate) fn message(&self, tag: u16) -> &'static MessageSpec {
-        &self.0.messages[usize::from(tag)]
+        self.0.messages.get(usize::from(tag)).unwrap_or(&PING_SPEC)
+    }
+
+    pub(crate) fn has_events(&self) -> bool {
+        self.0.messages.iter().any(|message| message.kind == MessageKind::Event)
+    }
+
+    pub(crate) fn encoding(&self) -> Encoding {
+        if self.0.is_described { Encoding::Described } else { Encoding::Compact }
     }
 
     pub(crate) fn max_calls(&self) -> usize {
@@ -97,7 +125,7 @@ impl Spec {
     pub(crate) fn settings(&self, limit: SizeLimit) -> Settings {
         let sizes = self.0.messages.iter().flat_map(|it| [it.max_size(limit), it.max_reply(limit)]);
         Settings {
-            encoding: if self.0.is_described { Encoding::Described } else { Encoding::Compact },
+            encoding: self.encoding(),
             max_shared: self.0.max_shared.or(limit.0).unwrap_or(DEFAULT_MAX_SHARED),
             max_decoded: sizes
                 .fold(DEFAULT_MAX_DECODED, |most, size| most.max(size.saturating_mul(2))),
@@ -115,6 +143,21 @@ impl MessageSpec {
         matches!(self.kind, MessageKind::Step { .. })
     }
 
+    pub(crate) fn kind_name(&self) -> &'static str {
+        match self.kind {
+            MessageKind::Step { .. } => "step",
+            MessageKind::Call if self.is_stream => "stream",
+            MessageKind::Call => "call",
+            MessageKind::Notice => "notice",
+            MessageKind::Event => "event",
+        }
+    }
+
+    /// Whether it has no reserved room, and so waits for some in each queue.
+    pub(crate) fn takes_room(&self) -> bool {
+        self.is_step() || self.kind == MessageKind::Event
+    }
+
     pub(crate) fn is_declared_in(&self, state: StateId) -> bool {
         self.states.contains(&state)
     }
@@ -123,7 +166,7 @@ impl MessageSpec {
     pub(crate) fn leaves(&self, state: StateId) -> Option<StateId> {
         match self.kind {
             MessageKind::Step { target } => target.filter(|&target| target != state),
-            MessageKind::Call | MessageKind::Notice => None,
+            MessageKind::Call | MessageKind::Notice | MessageKind::Event => None,
         }
     }
 

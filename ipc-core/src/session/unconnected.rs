@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 
 use super::connection::Connection;
 use super::link::Link;
+use super::shapes::Shapes;
 use super::spec::SizeLimit;
 use super::{Protocol, Start};
 use crate::sys::memory::Shared;
@@ -65,7 +66,14 @@ impl<E: Start> Unconnected<E> {
 
     pub(crate) fn open_with(self, limit: SizeLimit) -> crate::Result<E> {
         let End { socket, memory } = self.end;
-        let connection = Connection::new(E::Protocol::SPEC, E::__SIDE, limit, socket, memory)?;
+        let connection = Connection::new(
+            E::Protocol::SPEC,
+            E::__SIDE,
+            Shapes::of::<E::Protocol>(),
+            limit,
+            socket,
+            memory,
+        )?;
         Ok(E::__open(Fresh(Link::open(connection))))
     }
 }

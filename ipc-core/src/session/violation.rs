@@ -46,6 +46,10 @@ pub(crate) enum Offence {
     CallNumber(u64),
     #[error("`{0}` beyond the limit on calls in flight")]
     TooManyCalls(&'static str),
+    #[error("an item for `{0}`, which is no stream or has no room for one")]
+    UnwantedItem(&'static str),
+    #[error("credit for items of call {0} that it has not been sent")]
+    FalseCredit(u64),
     #[error("{0}")]
     Framing(&'static str),
 }

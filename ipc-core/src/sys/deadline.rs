@@ -13,6 +13,10 @@ impl Deadline {
         Self(Instant::now().checked_add(timeout))
     }
 
+    pub(crate) fn at(instant: Option<Instant>) -> Self {
+        Self(instant)
+    }
+
     pub(crate) fn instant(self) -> Option<Instant> {
         self.0
     }

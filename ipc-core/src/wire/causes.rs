@@ -9,7 +9,7 @@ use std::{fmt, iter};
 
 use serde::{Deserialize, Serialize};
 
-use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 use crate::Untrusted;
 
 /// Errors in one chain. It ends a chain that loops, and bounds the recursion that drops one.
@@ -127,6 +127,11 @@ pub(super) fn encode(error: &(dyn Error + 'static), out: &mut Encoder) -> Result
     out.compact(&chain(error).map(Cause::of).collect::<Vec<_>>())
 }
 
+/// Every kind of error is written alike.
+pub(super) fn shape(shape: &mut Shape) {
+    shape.kind("error");
+}
+
 pub(super) fn decode<E: From<Remote> + From<io::Error>>(
     input: &mut Decoder<'_>,
 ) -> Result<E, DecodeError> {
@@ -170,6 +175,10 @@ fn read_chain(input: &mut Decoder<'_>) -> Result<Head, DecodeError> {
 
 /// It keeps its kind, its OS error code, and the text of its causes.
 impl Message for io::Error {
+    fn __shape(of: &mut Shape) {
+        shape(of);
+    }
+
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
         encode(&self, out)
     }
@@ -186,6 +195,10 @@ macro_rules! boxed {
     ($($type:ty),*) => {$(
         /// It keeps the text of its causes. Only an `io::Error` among them can still be downcast.
         impl Message for Box<$type> {
+            fn __shape(of: &mut Shape) {
+                shape(of);
+            }
+
             fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
                 encode(&*self, out)
             }

@@ -14,19 +14,37 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::causes::{self, Remote};
-use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 
+pub(crate) type Encode<T> = fn(T, &mut Encoder) -> Result<(), EncodeError>;
 pub(crate) type Decode<T> = fn(&mut Decoder<'_>) -> Result<T, DecodeError>;
 
 /// The two directions for one type.
 #[derive(Debug)]
 pub struct Codec<T> {
-    pub(crate) encode: fn(T, &mut Encoder) -> Result<(), EncodeError>,
+    pub(crate) encode: Encode<T>,
     pub(crate) decode: Decode<T>,
+    pub(crate) shape: fn(&mut Shape),
+}
+
+impl<T> Clone for Codec<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Codec<T> {}
+
+impl<T> Codec<T> {
+    /// The same shape, written and read another way.
+    pub fn through(self, encode: Encode<T>, decode: Decode<T>) -> Self {
+        Self { encode, decode, ..self }
+    }
 }
 
 impl<T: Message> Codec<T> {
-    pub(crate) const MESSAGE: Self = Self { encode: T::encode, decode: T::decode };
+    pub(crate) const MESSAGE: Self =
+        Self { encode: T::encode, decode: T::decode, shape: T::__shape };
 }
 
 /// Stands for `T` while its codec is chosen.
@@ -68,7 +86,11 @@ impl<T> Deref for Via<T> {
 impl<T: AsRef<dyn Error + Send + Sync> + From<Remote> + From<io::Error>> ViaCauses<T> {
     /// Sends the chain of causes.
     pub fn codec<Same>(&self, _: PhantomData<Same>) -> Codec<T> {
-        Codec { encode: |error, out| causes::encode(error.as_ref(), out), decode: causes::decode }
+        Codec {
+            encode: |error, out| causes::encode(error.as_ref(), out),
+            decode: causes::decode,
+            shape: causes::shape,
+        }
     }
 }
 
@@ -105,15 +127,18 @@ pub trait Payload: Sized {
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned> Payload for T {
-    const CODEC: Codec<Self> =
-        Codec { encode: |value, out| out.checked::<T>(&value), decode: |input| input.data() };
+    const CODEC: Codec<Self> = Codec {
+        encode: |value, out| out.checked::<T>(&value),
+        decode: |input| input.data(),
+        shape: Shape::data::<T>,
+    };
 }
 
 /// Serde data, with the error for a notice's field that is not.
 #[diagnostic::on_unimplemented(
     message = "a notice cannot carry `{Self}`",
     label = "not serde data",
-    note = "notices are merged or dropped, which would lose a capability; send one in a call or a step",
+    note = "notices are merged or dropped, which would lose a capability; send one in an event, a call or a step",
     note = "plain data needs serde's `Serialize` and `Deserialize`"
 )]
 pub trait NoticePayload: Sized {

@@ -22,13 +22,31 @@ const MAX_REASON: usize = 256;
 
 /// Why a frame does not hold the value that it should. The link treats it as a violation.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{0}")]
-pub struct DecodeError(Box<Untrusted>);
+#[error("{}", .0.reason)]
+pub struct DecodeError(Box<Cause>);
+
+#[derive(Debug, Clone)]
+struct Cause {
+    reason: Untrusted,
+    is_mismatch: bool,
+}
 
 impl DecodeError {
     /// An error for a hand-written [`Message::decode`] to return.
     pub fn new(reason: impl Display) -> Self {
-        Self(Box::new(Untrusted::from(reason.to_string()).truncated(MAX_REASON)))
+        let reason = Untrusted::from(reason.to_string()).truncated(MAX_REASON);
+        Self(Box::new(Cause { reason, is_mismatch: false }))
+    }
+
+    /// The frame is well formed, for a peer that was built with other types.
+    pub(crate) fn mismatch(reason: impl Display) -> Self {
+        let mut error = Self::new(reason);
+        error.0.is_mismatch = true;
+        error
+    }
+
+    pub(crate) fn is_mismatch(&self) -> bool {
+        self.0.is_mismatch
     }
 
     #[cold]
@@ -56,8 +74,8 @@ fn over_budget(limit: Exceeded) -> DecodeError {
 /// Where [`Message::decode`] reads.
 #[derive(Debug)]
 pub struct Decoder<'a> {
-    body: &'a [u8],
-    descriptors: vec::Drain<'a, Descriptor>,
+    pub(super) body: &'a [u8],
+    pub(super) descriptors: vec::Drain<'a, Descriptor>,
     budget: Budget,
     settings: Settings,
 }
@@ -141,6 +159,12 @@ impl<'a> Decoder<'a> {
         let value = decode(self);
         self.budget.ascend();
         value
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_described(&self) -> bool {
+        self.settings.encoding == Encoding::Described
     }
 
     #[doc(hidden)]

@@ -33,7 +33,7 @@ impl EncodeError {
 /// Where [`Message::encode`] writes.
 #[derive(Debug)]
 pub struct Encoder {
-    frame: LinkFrame,
+    pub(super) frame: LinkFrame,
     settings: Settings,
     /// A test is playing a hostile peer, so serde data is not read back.
     is_forging: bool,
@@ -99,6 +99,12 @@ impl Encoder {
 
     #[doc(hidden)]
     #[inline]
+    pub fn is_described(&self) -> bool {
+        self.settings.encoding == Encoding::Described
+    }
+
+    #[doc(hidden)]
+    #[inline]
     pub fn field<T>(&mut self, codec: Codec<T>, value: T) -> Result<(), EncodeError> {
         (codec.encode)(value, self)
     }
@@ -148,7 +154,11 @@ impl Encoder {
     ) -> Result<LinkFrame, EncodeError> {
         let size = self.frame.body.len();
         if size > limit {
-            let part = if purpose == Purpose::Answer { "the answer to" } else { "the message" };
+            let part = match purpose {
+                Purpose::Answer => "the answer to",
+                Purpose::Item => "an item of",
+                _ => "the message",
+            };
             return Err(EncodeError::new(match self.shortage {
                 Some(error) => {
                     format!("{part} `{name}` needs shared memory, and there is none: {error}")

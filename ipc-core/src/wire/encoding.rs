@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::bounded::Budget;
-use super::shape::{Observer, ShapeWatch};
+use super::observed::{Observer, ShapeWatch};
 use super::{DecodeError, EncodeError, compact, described};
 
 /// Ends each error about a type that the compact encoding cannot carry.

@@ -31,7 +31,7 @@ const MAX_SPARES: usize = 128;
 pub(crate) enum Purpose {
     /// Opens the link, and says which protocol the sender speaks.
     Hello,
-    /// A step, call or notice. The protocol's table tells which.
+    /// A step, call, event or notice. The protocol's table tells which.
     Message,
     /// Withdraws a call.
     Cancel,
@@ -41,11 +41,26 @@ pub(crate) enum Purpose {
     Dropped,
     /// Answers a call that crossed a change of state.
     Crossed,
+    /// Answers a call that only a later version has.
+    Unsupported,
+    /// One of the answers to a call for a stream, ahead of the one that ends it.
+    Item,
+    /// Says that the caller has taken `count` more items.
+    Credit,
 }
 
 impl Purpose {
-    const ALL: [Self; 6] =
-        [Self::Hello, Self::Message, Self::Cancel, Self::Answer, Self::Dropped, Self::Crossed];
+    const ALL: [Self; 9] = [
+        Self::Hello,
+        Self::Message,
+        Self::Cancel,
+        Self::Answer,
+        Self::Dropped,
+        Self::Crossed,
+        Self::Unsupported,
+        Self::Item,
+        Self::Credit,
+    ];
 }
 
 /// Every field is the peer's claim until the session has checked it.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{BuildHasher, Hash};
 
-use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 
 macro_rules! as_data {
     ($($type:ty),*) => {$(
@@ -14,6 +14,10 @@ macro_rules! as_data {
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
                 input.compact()
+            }
+
+            fn __shape(shape: &mut Shape) {
+                shape.compact::<Self>();
             }
         }
     )*};
@@ -29,6 +33,10 @@ impl Message for u8 {
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         Self::__decode_array(input).map(|[byte]| byte)
+    }
+
+    fn __shape(shape: &mut Shape) {
+        shape.compact::<Self>();
     }
 
     fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
@@ -62,6 +70,10 @@ impl<T: Message> Message for Vec<T> {
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         T::__decode_vec(input)
     }
+
+    fn __shape(shape: &mut Shape) {
+        shape.around("list", T::__shape);
+    }
 }
 
 impl<T: Message, const N: usize> Message for [T; N] {
@@ -74,6 +86,10 @@ impl<T: Message, const N: usize> Message for [T; N] {
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         T::__decode_array(input)
     }
+
+    fn __shape(shape: &mut Shape) {
+        shape.array(N, |shape, _| T::__shape(shape));
+    }
 }
 
 macro_rules! as_sequence {
@@ -85,6 +101,10 @@ macro_rules! as_sequence {
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
                 input.sequence::<$item, _>()
+            }
+
+            fn __shape(shape: &mut Shape) {
+                shape.around("list", <$item>::__shape);
             }
         }
     )*};
@@ -104,6 +124,10 @@ impl<T: Message> Message for Box<T> {
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         input.boxed()
     }
+
+    fn __shape(shape: &mut Shape) {
+        T::__shape(shape);
+    }
 }
 
 impl<T: Message> Message for Option<T> {
@@ -114,6 +138,10 @@ impl<T: Message> Message for Option<T> {
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         input.compact::<bool>()?.then(|| T::decode(input)).transpose()
+    }
+
+    fn __shape(shape: &mut Shape) {
+        shape.around("option", T::__shape);
     }
 }
 
@@ -129,6 +157,11 @@ impl<T: Message, E: Message> Message for Result<T, E> {
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         if input.compact()? { T::decode(input).map(Ok) } else { E::decode(input).map(Err) }
     }
+
+    fn __shape(shape: &mut Shape) {
+        shape.around("ok", T::__shape);
+        shape.around("or else", E::__shape);
+    }
 }
 
 macro_rules! as_tuple {
@@ -141,6 +174,10 @@ macro_rules! as_tuple {
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
                 Ok(($($type::decode(input)?,)*))
+            }
+
+            fn __shape(shape: &mut Shape) {
+                $($type::__shape(shape);)*
             }
         }
     )*};

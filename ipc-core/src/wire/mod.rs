@@ -18,9 +18,11 @@ pub(crate) mod encoding;
 pub(crate) mod frame;
 mod impls;
 pub(crate) mod lent;
+mod observed;
+pub(crate) mod record;
 mod round_trip;
 pub(crate) mod serde_value;
-mod shape;
+pub(crate) mod shape;
 pub(crate) mod side;
 pub(crate) mod text;
 
@@ -28,6 +30,7 @@ pub(crate) use bounded::DEFAULT_MAX_DECODED;
 pub use decoder::{DecodeError, Decoder};
 pub use encoder::{EncodeError, Encoder};
 pub(crate) use encoding::Encoding;
+pub(crate) use shape::Shape;
 pub(crate) use side::Side;
 
 /// How one link writes and reads its bodies.
@@ -90,6 +93,12 @@ pub trait Message: Sized {
 
     /// Reads and validates what `encode` wrote.
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
+
+    /// Says how values of the type are laid out. Of one that is written by hand, only the name is known.
+    #[doc(hidden)]
+    fn __shape(shape: &mut Shape) {
+        shape.opaque::<Self>();
+    }
 
     /// Lets `u8` write a `Vec<u8>` in one copy.
     #[doc(hidden)]

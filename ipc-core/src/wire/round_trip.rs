@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use super::EncodeError;
 use super::bounded::Budget;
 use super::encoding::{Encoding, USE_DESCRIBED};
-use super::shape::Part;
+use super::observed::Part;
 
 /// A part of a type in an encoding. Names are compared by address, which at worst repeats a check.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{DecodeError, Decoder, EncodeError, Encoder, Message};
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 
 /// Any serde type as a [`Message`], in the self-describing encoding whatever its protocol uses.
 ///
@@ -34,5 +34,9 @@ impl<T: Serialize + DeserializeOwned> Message for Serde<T> {
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         input.described(Decoder::data).map(Self)
+    }
+
+    fn __shape(shape: &mut Shape) {
+        shape.kind("described");
     }
 }

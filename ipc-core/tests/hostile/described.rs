@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ipc_core::capability::SealedBytes;
 use ipc_core::testing::Forgery;
-use ipc_core::{Protocol, Transport};
+use ipc_core::{Protocol, Serde, Transport};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -56,7 +56,7 @@ pub(crate) enum Wordy {
     Flattened(Flat),
     #[step]
     Wide(Wides),
-    #[step(max_size = LARGE + 5)]
+    #[step(max_size = LARGE + 16)]
     Large(Vec<u8>),
     #[step]
     Failure(std::io::Error),
@@ -72,12 +72,37 @@ const OPEN_ENDED: [(&str, &[u8]); 4] = [
     ("Flattened", &[MAP, 0x61, b'a']),
 ];
 
+/// The message of that name, with these bytes as its serde data.
+fn holding(name: &str, parts: &[&[u8]]) -> Forgery<Wordy> {
+    Forgery::named(name).field::<Serde<()>>("0", &parts.concat()).unwrap()
+}
+
+#[test]
+fn a_field_that_is_repeated_or_not_of_its_size_is_refused() {
+    let field = |name: &[u8], length: u32, descriptors| {
+        Forgery::named("Json")
+            .bytes(&[1])
+            .bytes(name)
+            .bytes(&[0; 4])
+            .bytes(&length.to_le_bytes())
+            .bytes(&[descriptors])
+    };
+    assert_refused::<Server>("the body ends early", || field(b"x", u32::MAX, 0));
+    assert_refused::<Server>("too few descriptors", || field(b"x", 0, 1));
+    assert_refused::<Server>("not of the size that it claims", || {
+        holding("Json", &[&[NULL, NULL]])
+    });
+    assert_refused::<Server>("is there twice", || {
+        holding("Json", &[&[NULL]]).field::<Serde<()>>("0", &[NULL]).unwrap()
+    });
+}
+
 #[test]
 fn nesting_of_any_kind_is_bounded_even_in_a_field_that_is_ignored() {
     for (name, start) in OPEN_ENDED {
         for level in [&[ARRAY][..], &[MAP, 0x60], &[SOME]] {
             assert_refused::<Server>("it nests deeper than 128 levels", || {
-                Forgery::named(name).bytes(start).bytes(&level.repeat(100_000))
+                holding(name, &[start, &level.repeat(100_000)])
             });
         }
     }
@@ -90,7 +115,7 @@ fn a_described_length_that_lies_is_refused_before_it_is_allocated() {
         for kind in [&[LONG_TEXT][..], &[LONG_BYTES], &[LONG_ARRAY], &typed] {
             for length in [16 << 20, u64::MAX] {
                 assert_refused::<Server>(&format!("a malformed `{name}`"), || {
-                    Forgery::named(name).bytes(start).bytes(kind).bytes(&length.to_be_bytes())
+                    holding(name, &[start, kind, &length.to_be_bytes()])
                 });
             }
         }
@@ -109,7 +134,7 @@ fn a_small_described_body_cannot_decode_to_unbounded_memory() {
         ("Guessing", nulls(8 << 20)),
         ("Json", typed),
     ] {
-        let forgery = Forgery::<Wordy>::named(name).bytes(&body);
+        let forgery = holding(name, &[&body]);
         let (error, usage) =
             outcome::<Server>(Transport::Socket, |client| forgery.send(client).unwrap());
         assert_violation(&error, &format!("`{name}` (it would take over 128 MiB once decoded)"));
@@ -129,7 +154,7 @@ fn random_described_bodies_never_panic() {
             .map(|_| if rng.u8(..8) == 0 { rng.u8(..) } else { common[rng.usize(..common.len())] })
             .collect();
         let (client, mut server) = wordy::pair().unwrap();
-        Forgery::<Wordy>::named(name).bytes(start).bytes(&body).send(&client).unwrap();
+        holding(name, &[start, &body]).send(&client).unwrap();
         match server.recv() {
             Ok(_) => accepted += 1,
             Err(error) => assert_violation(&error, "a malformed"),
@@ -141,7 +166,7 @@ fn random_described_bodies_never_panic() {
 #[test]
 fn a_large_body_must_be_sealed_memory_of_its_length_within_its_limit() {
     let large = |length: usize| Forgery::<Wordy>::named("Large").claim_length(length as u32);
-    assert_refused::<Server>("over its limit of 17825797", || large(LARGE + 6));
+    assert_refused::<Server>("over its limit of 17825808", || large(LARGE + 17));
     assert_refused::<Server>("too few descriptors", || large(LARGE));
     assert_refused::<Server>("not ordinary shared memory", || {
         large(LARGE).descriptor(std::io::pipe().unwrap().0)
@@ -167,7 +192,9 @@ fn a_large_body_must_be_sealed_memory_of_its_length_within_its_limit() {
 fn an_error_has_from_one_to_sixty_four_causes() {
     for (count, reason) in [(0, "an error is empty"), (65, "an error has over 64 causes")] {
         assert_refused::<Server>(reason, || {
-            Forgery::named("Failure").bytes(&[count]).bytes(&[0; 130])
+            Forgery::named("Failure")
+                .field::<std::io::Error>("0", &[&[count][..], &[0; 130]].concat())
+                .unwrap()
         });
     }
 }

@@ -18,10 +18,10 @@ use crate::harness::*;
 #[test]
 fn a_header_that_makes_no_sense_is_refused() {
     for (header, reason) in [
-        (Header { kind: 6, ..Header::PING }, "a frame of the unknown kind 6"),
+        (Header { kind: 9, ..Header::PING }, "a frame of the unknown kind 9"),
         (Header { kind: u8::MAX, ..Header::PING }, "a frame of the unknown kind 255"),
         (Header { index: 6, ..Header::PING }, "a message with the unknown index 6"),
-        (Header { index: u16::MAX, ..Header::CANCEL }, "a message with the unknown index 65535"),
+        (Header { index: 65534, ..Header::CANCEL }, "a message with the unknown index 65534"),
         (Header { length: 1, ..Header::CANCEL }, "of 1 bytes, over its limit of 0"),
         (Header { descriptors: 1, ..Header::CANCEL }, "too many descriptors"),
         (Header { call: 0, ..Header::ASK }, "the call number 0 out of order"),

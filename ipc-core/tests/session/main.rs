@@ -4,12 +4,20 @@ mod awaiting;
 mod calls;
 mod closing;
 mod driving;
+mod events;
 mod fixtures;
+mod generic;
+#[cfg(not(ipc_core_portable))]
+mod listening;
+mod liveness;
 mod opening;
 mod payloads;
 mod programs;
+mod serving;
 mod set;
+mod streams;
 mod trace;
+mod versions;
 
 ipc_core::test_roles!(
     programs::COORDINATED,
@@ -18,4 +26,5 @@ ipc_core::test_roles!(
     programs::GREETER,
     programs::STORE,
     programs::STORE_CLIENT,
+    serving::SLEEPER,
 );

@@ -56,15 +56,6 @@ fn assert_unsent<T: Debug>(sent: ipc_core::Result<T>, reason: &str) {
     }
 }
 
-mod old {
-    #[derive(serde::Serialize, serde::Deserialize)]
-    pub(super) struct Size {
-        pub width: u32,
-        pub removed: Vec<u8>,
-        pub height: u32,
-    }
-}
-
 #[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 struct Size {
     height: u32,
@@ -83,12 +74,11 @@ enum Sizing {
 #[test]
 fn described_fields_match_by_name_and_a_type_can_gain_one() {
     let (client, mut server) = sizing::pair().unwrap();
-    let old = ipc_core::Serde(old::Size { width: 640, removed: vec![1], height: 480 });
-    ipc_core::testing::Forgery::<Sizing>::named("Resize")
-        .value(old)
-        .unwrap()
-        .send(&client)
-        .unwrap();
+    // In CBOR, an older build's `{ width: 640, removed: [1], height: 480 }`.
+    let mut old = b"\xbf\x65width\x19\x02\x80\x67removed\x9f\x01\xff".to_vec();
+    old.extend(b"\x66height\x19\x01\xe0\xff");
+    let resize = ipc_core::testing::Forgery::<Sizing>::named("Resize");
+    resize.field::<ipc_core::Serde<()>>("0", &old).unwrap().send(&client).unwrap();
     let sizing::server::InOpen::Resize(size) = server.recv().unwrap();
     assert_eq!(size, Size { width: 640, height: 480, depth: 0 });
 }

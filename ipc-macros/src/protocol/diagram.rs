@@ -13,6 +13,8 @@ pub(super) fn mermaid(protocol: &Protocol<'_>) -> String {
             let verb = match message.kind {
                 MessageKind::Step { .. } => "sends",
                 MessageKind::Call { .. } => "calls",
+                MessageKind::Stream { .. } => "asks for a stream of",
+                MessageKind::Event => "emits",
                 MessageKind::Notice => "notifies",
             };
             let (sender, sent) = (label(protocol.side(message.sender)), label(message.name()));

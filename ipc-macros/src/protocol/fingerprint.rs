@@ -28,6 +28,10 @@ fn describe(protocol: &Protocol<'_>) -> String {
         let kind = match &message.kind {
             MessageKind::Step { target } => format!("step {target:?}"),
             MessageKind::Call { reply } => format!("call {}", text(reply)),
+            MessageKind::Stream { item, error } => {
+                format!("stream {} {}", text(item), error_text(protocol, error))
+            }
+            MessageKind::Event => "event".to_owned(),
             MessageKind::Notice => "notice".to_owned(),
         };
         parts.push(format!("{}:{kind}:{:?}:{:?}", message.name(), message.sender, message.states));
@@ -36,6 +40,11 @@ fn describe(protocol: &Protocol<'_>) -> String {
         parts.extend(fields.map(|field| format!("{}:{}", text(&field.ident), text(&field.ty))));
     }
     parts.join(";")
+}
+
+/// The default error is named through this crate's path, which two builds may spell differently.
+fn error_text(protocol: &Protocol<'_>, error: &syn::Type) -> String {
+    text(error).replace(&text(&protocol.core), "")
 }
 
 fn text(tokens: &impl ToTokens) -> String {

@@ -3,6 +3,8 @@
 use heck::ToSnakeCase;
 use syn::{DeriveInput, Expr, Ident, LitStr, Path, Type, Variant, ext::IdentExt};
 
+use crate::record::Record;
+
 pub(super) struct Protocol<'a> {
     pub input: &'a DeriveInput,
     /// The path of `ipc-core`.
@@ -34,6 +36,9 @@ pub(super) struct State {
 
 pub(super) struct Message<'a> {
     pub variant: &'a Variant,
+    pub record: Record<'a>,
+    /// The name of the method that sends it, and of the one that handles it.
+    pub method: Ident,
     pub kind: MessageKind,
     pub sender: Side,
     pub states: Vec<StateId>,
@@ -44,6 +49,8 @@ pub(super) struct Message<'a> {
 pub(super) enum MessageKind {
     Step { target: Option<StateId> },
     Call { reply: Box<Type> },
+    Stream { item: Box<Type>, error: Box<Type> },
+    Event,
     Notice,
 }
 
@@ -85,18 +92,30 @@ impl Message<'_> {
         matches!(self.kind, MessageKind::Step { .. })
     }
 
-    pub(super) fn reply(&self) -> Option<&Type> {
+    pub(super) fn is_call(&self) -> bool {
+        matches!(self.kind, MessageKind::Call { .. } | MessageKind::Stream { .. })
+    }
+
+    /// The types of what answers it, each with the name of its part.
+    pub(super) fn answers(&self) -> Vec<(&'static str, &Type)> {
         match &self.kind {
-            MessageKind::Call { reply } => Some(reply),
-            MessageKind::Step { .. } | MessageKind::Notice => None,
+            MessageKind::Call { reply } => vec![("reply", reply)],
+            MessageKind::Stream { item, error } => vec![("item", item), ("error", error)],
+            MessageKind::Step { .. } | MessageKind::Event | MessageKind::Notice => Vec::new(),
         }
+    }
+
+    /// All the types that cross for it.
+    pub(super) fn types(&self) -> impl Iterator<Item = &Type> {
+        let fields = self.record.fields.iter().map(|field| &field.ty);
+        fields.chain(self.answers().into_iter().map(|(_, ty)| ty))
     }
 
     /// The state that this message leads to from `state`, if that is another one.
     pub(super) fn leaves(&self, state: StateId) -> Option<StateId> {
         match self.kind {
             MessageKind::Step { target } => target.filter(|&target| target != state),
-            MessageKind::Call { .. } | MessageKind::Notice => None,
+            _ => None,
         }
     }
 }

@@ -3,15 +3,15 @@
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DataEnum, DeriveInput, Expr, Ident, LitStr, Meta, Path, Token, Type, Variant,
-    ext::IdentExt, parenthesized,
+    Attribute, Data, DataEnum, DeriveInput, Expr, GenericParam, Ident, LitStr, Meta, Path, Token,
+    Type, Variant, ext::IdentExt, parenthesized,
 };
 
 use crate::errors::Errors;
 use crate::options::{separator, set_once, unknown_option};
 
 /// The attributes that make a variant a message.
-const MARKS: [&str; 3] = ["step", "call", "notice"];
+const MARKS: [&str; 4] = ["step", "call", "event", "notice"];
 
 pub(super) struct Declaration<'a> {
     pub input: &'a DeriveInput,
@@ -43,10 +43,11 @@ pub(super) struct StateEntry {
 pub(super) enum Keyword {
     Step,
     Call,
+    Event,
     Notice,
 }
 
-/// The contents of `#[step(..)]`, `#[call(..)]` or `#[notice(..)]`.
+/// The contents of `#[step(..)]`, `#[call(..)]`, `#[event(..)]` or `#[notice(..)]`.
 pub(super) struct Rule {
     /// The attribute's name, for errors about what it leaves out.
     pub mark: Path,
@@ -55,6 +56,9 @@ pub(super) struct Rule {
     pub target: Option<Ident>,
     pub from: Option<Ident>,
     pub reply: Option<Type>,
+    pub stream: Option<Type>,
+    pub error: Option<Type>,
+    pub method: Option<Ident>,
     pub max_size: Option<Expr>,
     pub max_reply: Option<Expr>,
 }
@@ -67,8 +71,10 @@ pub(super) fn declaration<'a>(
         errors.at(&input.ident, "a protocol is an enum with one variant for each message");
         return None;
     };
-    if !input.generics.params.is_empty() {
-        errors.at(&input.generics, "a protocol cannot be generic; name the concrete payload types");
+    if let Some(other) =
+        input.generics.params.iter().find(|it| !matches!(it, GenericParam::Type(_)))
+    {
+        errors.at(other, "a protocol's parameters must be types; a message owns its data");
         return None;
     }
     attributes_are_in_place(input, data, errors);
@@ -92,6 +98,7 @@ fn attributes_are_in_place(input: &DeriveInput, data: &DataEnum, errors: &mut Er
         || data.variants.iter().flat_map(|variant| &variant.fields).flat_map(|field| &field.attrs);
     errors.misplaced(input.attrs.iter().chain(on_fields()), &MARKS, "a variant");
     errors.misplaced(on_variants.chain(on_fields()), &["protocol"], "the enum");
+    crate::record::check_options(data.variants.iter().flat_map(|variant| &variant.fields), errors);
 }
 
 impl Header {
@@ -145,7 +152,9 @@ fn rule(variant: &Variant) -> syn::Result<Rule> {
     let mut marks =
         variant.attrs.iter().filter_map(|attribute| Some((attribute, keyword(attribute)?)));
     let Some((attribute, keyword)) = marks.next() else {
-        let problem = format!("mark `{name}` with `#[step(..)]`, `#[call(..)]` or `#[notice(..)]`");
+        let problem = format!(
+            "mark `{name}` with `#[step(..)]`, `#[call(..)]`, `#[event(..)]` or `#[notice(..)]`"
+        );
         return Err(syn::Error::new(name.span(), problem));
     };
     if let Some((second, _)) = marks.next() {
@@ -159,6 +168,9 @@ fn rule(variant: &Variant) -> syn::Result<Rule> {
         target: None,
         from: None,
         reply: None,
+        stream: None,
+        error: None,
+        method: None,
         max_size: None,
         max_reply: None,
     };
@@ -172,6 +184,7 @@ fn keyword(attribute: &Attribute) -> Option<Keyword> {
     match attribute.path().get_ident()?.to_string().as_str() {
         "step" => Some(Keyword::Step),
         "call" => Some(Keyword::Call),
+        "event" => Some(Keyword::Event),
         "notice" => Some(Keyword::Notice),
         _ => None,
     }
@@ -200,9 +213,15 @@ impl Rule {
             match key.to_string().as_str() {
                 "from" => set_once(&mut self.from, &key, input.parse()?),
                 "reply" => set_once(&mut self.reply, &key, input.parse()?),
+                "stream" => set_once(&mut self.stream, &key, input.parse()?),
+                "error" => set_once(&mut self.error, &key, input.parse()?),
+                "method" => set_once(&mut self.method, &key, input.parse()?),
                 "max_size" => set_once(&mut self.max_size, &key, input.parse()?),
                 "max_reply" => set_once(&mut self.max_reply, &key, input.parse()?),
-                _ => Err(unknown_option(&key, "`from`, `reply`, `max_size` or `max_reply`")),
+                _ => Err(unknown_option(
+                    &key,
+                    "`from`, `reply`, `stream`, `error`, `method`, `max_size` or `max_reply`",
+                )),
             }?;
             separator(input)?;
         }

@@ -2,9 +2,10 @@
 //!
 //! So the mix depends on what the streams hold, and never on when it arrived.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use contracts::{MixError, Mixing};
+use ipc_core::LinkSet;
 use ipc_core::capability::ring::Reader;
 
 /// Bytes in a frame: one sample for the left, and one for the right.
@@ -26,6 +27,7 @@ struct Stream {
     /// `None` once it has ended, for whatever reason. What it gave before that is still mixed.
     ring: Option<Reader>,
     unmixed: Vec<u8>,
+    is_watched: bool,
 }
 
 impl Stream {
@@ -57,7 +59,7 @@ impl Mixer {
             tracing::info!(limit = Mixing::MAX_STREAMS, "refused a stream over the limit");
             return Err(MixError::Full);
         }
-        self.streams.push(Stream { ring: Some(ring), unmixed: Vec::new() });
+        self.streams.push(Stream { ring: Some(ring), unmixed: Vec::new(), is_watched: false });
         Ok(())
     }
 
@@ -72,6 +74,19 @@ impl Mixer {
     /// Whether any stream has sound that is not mixed yet.
     pub(crate) fn has_backlog(&self) -> bool {
         self.streams.iter().any(|stream| stream.frames() > 0)
+    }
+
+    /// A stream that is ahead is not read, and so `set` would report it without end.
+    pub(crate) fn watch_those_with_room(&mut self, set: &mut LinkSet<()>) -> io::Result<()> {
+        for Stream { ring, unmixed, is_watched } in &mut self.streams {
+            let has_room = unmixed.len() < BLOCK;
+            match (ring, std::mem::replace(is_watched, has_room), has_room) {
+                (Some(ring), false, true) => set.insert_reader((), ring)?,
+                (Some(ring), true, false) => drop(set.remove_reader(ring)),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Ends the streams that the mix is waiting for.

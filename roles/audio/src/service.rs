@@ -1,7 +1,7 @@
 //! Runs one mix from one thread, and decides when a stream has kept it waiting too long.
 
+use std::io;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use contracts::mixing::audio::{InPlaying, InSilent};
 use contracts::{Sink, mixing};
@@ -9,10 +9,6 @@ use ipc_core::process::Outcome;
 use ipc_core::{Endpoint, LinkSet, WaitError};
 
 use crate::mixer::Mixer;
-
-/// How often a mix that is held up looks again. It cannot block in the set, which keeps reporting
-/// the streams that are ahead for as long as they go unread.
-const NAP: Duration = Duration::from_millis(2);
 
 pub(crate) fn run(broker: mixing::Audio) -> Outcome {
     let InSilent::Start { sink, patience, next: mut broker } = broker.recv()?;
@@ -28,7 +24,6 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
         broker = match broker.try_recv() {
             Ok(InPlaying::Play(ring, reply, broker)) => {
                 let ring = ring.open()?;
-                mix.news.insert_reader((), &ring)?;
                 // The new stream's place must follow from all that was written before the call.
                 mix.mixer.advance();
                 mix.held_since = None;
@@ -62,13 +57,17 @@ impl Mix {
     fn turn(&mut self, is_held: fn(&Mixer) -> bool) -> io::Result<()> {
         let held_since = self.held_since.take().unwrap_or_else(Instant::now);
         if !self.mixer.advance() {
+            self.mixer.watch_those_with_room(&mut self.news)?;
             if !is_held(&self.mixer) {
                 return self.news.wait();
             } else if held_since.elapsed() >= self.patience {
                 self.mixer.drop_laggards();
             } else {
                 self.held_since = Some(held_since);
-                thread::sleep(NAP);
+                return self
+                    .news
+                    .wait_timeout(self.patience.saturating_sub(held_since.elapsed()))
+                    .map(drop);
             }
         }
         self.news.wait_timeout(Duration::ZERO).map(drop)

@@ -18,7 +18,7 @@ use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
 use ipc_core::sandbox::Policy;
 
-/// The decoder, under the baseline policy.
+/// The decoder, under the minimal policy.
 pub static ROLE: Role<decoding::Decoder> = Role::new("decoder", run).policy(Policy::minimal);
 
 /// Pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has just fewer.

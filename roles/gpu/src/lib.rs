@@ -23,7 +23,7 @@ pub static ROLE: Role<gpu_control::Gpu> = Role::new("gpu", service::run).policy(
 /// allocation would end every scene.
 const MAX_MEMORY: u64 = 4 * service::MAX_TOTAL_PIXELS * TileSize::PIXEL as u64;
 
-/// The baseline, `ioctl`, and the host's render nodes. The `card` nodes control the display.
+/// The minimal policy, `ioctl`, and the host's render nodes. The `card` nodes control the display.
 fn policy() -> Policy {
     let devices = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
     devices

@@ -89,7 +89,6 @@ impl Service {
                     let answer = self.shared.vault.lock().set(zone, url, source, vec![line]);
                     tokio::spawn(async { reply.send(verdict(answer).await) });
                 }
-                InServing::Ping(reply) => reply.send(())?,
                 InServing::CloseZone(zone, reply) => {
                     self.zones.remove(&zone).inspect(|partition| partition.closed.cancel());
                     let forgotten = self.shared.vault.lock().end_session(zone);

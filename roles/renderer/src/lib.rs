@@ -1,4 +1,4 @@
-//! The renderer: turns one untrusted document into pixels, under the baseline policy.
+//! The renderer: turns one untrusted document into pixels, under the minimal policy.
 //!
 //! `session` is the event loop. It moves bytes through `links`, which know nothing of the web, to
 //! and from a `page`, which does no I/O. `paint` makes tiles of its DOM.

@@ -126,7 +126,6 @@ impl<'a> Session<'a> {
     fn handle(&mut self, key: Key) -> Fallible {
         match key {
             Key::Broker => match self.broker.link().try_recv()? {
-                Some(InShowing::Ping(reply)) => reply.send(())?,
                 Some(InShowing::Input(input, reply)) => {
                     reply.send(())?;
                     self.input(input);

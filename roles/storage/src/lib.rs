@@ -18,7 +18,7 @@ use ipc_core::sandbox::Policy;
 /// Bytes of memory: the default total quota, and a largest message each way on 128 links.
 const MAX_MEMORY: u64 = 3 << 30;
 
-/// Storage, under the baseline policy. It runs until the broker closes its link.
+/// Storage, under the minimal policy. It runs until the broker closes its link.
 pub static ROLE: Role<storage_control::Storage> = Role::new("storage", service::run).policy(|| {
     // The broker bounds the links, and the quotas bound the file.
     Policy::minimal().max_memory(MAX_MEMORY).max_descriptors(u64::MAX).max_file_size(u64::MAX)

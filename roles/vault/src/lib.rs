@@ -16,6 +16,6 @@ use contracts::vault_control;
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 
-/// The vault, under the baseline policy. It runs until the broker closes its link.
+/// The vault, under the minimal policy. It runs until the broker closes its link.
 pub static ROLE: Role<vault_control::Vault> =
     Role::new("vault", service::run).policy(Policy::minimal);

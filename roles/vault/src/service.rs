@@ -2,12 +2,11 @@
 
 use std::time::SystemTime;
 
-use contracts::cookie_jar::vault::InOpen;
 use contracts::vault_control::vault::{InIdle, InServing};
-use contracts::{CookieError, CookieSource, WebUrl, Zone, cookie_jar, vault_control};
+use contracts::{CookieError, CookieSource, Relation, WebUrl, Zone, cookie_jar, vault_control};
 use database::Unreadable;
 use ipc_core::process::Outcome;
-use ipc_core::{Error, LinkSet, Unconnected};
+use ipc_core::{ClientId, Clients, LinkSet};
 
 use crate::jar::{Changes, Jar};
 use crate::rules::{self, Time};
@@ -16,7 +15,7 @@ use crate::store::Store;
 #[derive(Clone, Copy)]
 enum Peer {
     Broker,
-    Net,
+    Net(ClientId),
 }
 
 pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
@@ -31,42 +30,18 @@ pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
     let mut broker = opening.opened()?;
     let mut links = LinkSet::new()?;
     links.insert(Peer::Broker, &broker)?;
-    let mut net = None;
+    let mut nets = Clients::new();
     loop {
         match links.wait()? {
-            Peer::Broker => match broker.try_recv()? {
-                Some(InServing::BindNet(link)) => {
-                    net = bind(&mut links, link).inspect_err(log_dropped).ok();
-                }
-                Some(InServing::Ping(reply)) => reply.send(())?,
-                None => {}
-            },
-            // A net that died or broke the protocol is dropped, and the broker binds the next.
-            Peer::Net => {
-                if let Some(link) = &mut net
-                    && let Err(error) = vault.serve(link)
-                {
-                    log_dropped(&error);
-                    net = None;
+            Peer::Broker => {
+                if let Some(InServing::BindNet(link)) = broker.try_recv()? {
+                    // There is only ever one, and the broker has replaced it.
+                    nets.retain(|_| false);
+                    nets.admit(&mut links, Peer::Net, link.open()?, ())?;
                 }
             }
+            Peer::Net(id) => drop(nets.serve(id, |_, call| call.answer_with(&mut vault))),
         }
-    }
-}
-
-fn bind(
-    links: &mut LinkSet<Peer>,
-    link: Unconnected<cookie_jar::Vault>,
-) -> ipc_core::Result<cookie_jar::Vault> {
-    let net = link.open()?;
-    links.insert(Peer::Net, &net)?;
-    Ok(net)
-}
-
-/// A net that has merely gone is no error.
-fn log_dropped(error: &Error) {
-    if !matches!(error, Error::Closed) {
-        tracing::warn!(%error, "dropped net");
     }
 }
 
@@ -84,39 +59,34 @@ impl Vault {
         store.forget_later(jar.sweep(now()));
         Ok(Self { jar, store: Some(store) })
     }
+}
 
-    fn serve(&mut self, net: &mut cookie_jar::Vault) -> ipc_core::Result<()> {
-        let Some(call) = net.try_recv()? else { return Ok(()) };
-        match call {
-            InOpen::Attach { zone, url, relation, reply } => {
-                reply.send(self.jar.attach(&zone, &url, relation, now()))
-            }
-            InOpen::Visible { zone, url, reply } => {
-                reply.send(self.jar.visible(&zone, &url, now()))
-            }
-            InOpen::Set { zone, url, source, lines, reply } => {
-                reply.send(self.set(&zone, &url, source, &lines))
-            }
-            InOpen::EndSession(zone, reply) => {
-                self.jar.end_session(&zone);
-                reply.send(())
-            }
-        }
+impl cookie_jar::vault::Handler for Vault {
+    fn attach(&mut self, zone: Zone, url: WebUrl, relation: Relation) -> Vec<u8> {
+        self.jar.attach(&zone, &url, relation, now())
+    }
+
+    fn visible(&mut self, zone: Zone, url: WebUrl) -> Vec<u8> {
+        self.jar.visible(&zone, &url, now())
+    }
+
+    fn end_session(&mut self, zone: Zone) {
+        self.jar.end_session(&zone);
     }
 
     fn set(
         &mut self,
-        zone: &Zone,
-        url: &WebUrl,
+        zone: Zone,
+        url: WebUrl,
         source: CookieSource,
-        lines: &[Vec<u8>],
+        lines: Vec<Vec<u8>>,
     ) -> Result<(), CookieError> {
         let now = now();
         let mut changes = Changes::default();
         let mut verdict = Ok(());
         for line in lines {
-            let set = rules::admit(line, url, source, now)
-                .and_then(|cookie| self.jar.set(zone, cookie, source, now, &mut changes));
+            let set = rules::admit(&line, &url, source, now)
+                .and_then(|cookie| self.jar.set(&zone, cookie, source, now, &mut changes));
             verdict = verdict.and(set);
         }
         if let (Some(store), Some(name)) = (&mut self.store, zone.name()) {

@@ -1,7 +1,7 @@
-//! A protocol has concrete payloads.
+//! A protocol's parameters are types, since a message borrows nothing.
 
 #[derive(ipc_core::Protocol)]
-enum Job<T> { #[call] Put(T) }
-// twin: enum Job { #[call] Put(u32) }
+enum Job<'a> { #[call] Put(&'a str) }
+// twin: enum Job<T> { #[call] Put(T) }
 
 fn main() {}

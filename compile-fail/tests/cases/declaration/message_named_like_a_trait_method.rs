@@ -2,9 +2,8 @@
 
 #[derive(ipc_core::Protocol)]
 enum Job {
-    #[step]
-    Flush,
-    // twin: Commit,
+    #[step] Flush,
+    // twin: #[step(method = send_flush)] Flush,
 }
 
 fn main() {}

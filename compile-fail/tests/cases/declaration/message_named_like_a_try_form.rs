@@ -4,9 +4,8 @@
 enum Job {
     #[step]
     Lock,
-    #[step]
-    TryLock,
-    // twin: Attempt,
+    #[step] TryLock,
+    // twin: #[step(method = send_try_lock)] TryLock,
 }
 
 fn main() {}

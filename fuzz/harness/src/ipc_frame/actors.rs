@@ -58,6 +58,15 @@ impl<T: 'static> Sent for Pending<T> {
     }
 }
 
+/// Lets a ping stand among the messages of a side.
+trait Ping: ipc_core::Endpoint + Sized {
+    fn ping(&self) -> Pending<()> {
+        ipc_core::ping(self)
+    }
+}
+
+impl<E: ipc_core::Endpoint> Ping for E {}
+
 /// Each side is its module and start, the messages that it sends, and those that it acts on.
 macro_rules! sessions {
     ($specimens:ident; $($protocol:ident in $module:ident { $(
@@ -101,7 +110,7 @@ sessions! { specimens;
             open_window(url().into()),
             failed("a".into())
         ]
-        { Load { grants, .. } => grants.open(), Ping(reply) => reply.send(()) }
+        { Load { grants, .. } => grants.open(), Input(_, reply) => reply.send(()) }
     }
     Granting in granting {
         renderer Renderer [loader(), cookies(), storage(), fonts(), compositor(), decoder()]

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
 use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES};
+use crate::sys::Deadline;
 use crate::transport::lane::{Consumer, Lane};
 use crate::{LinkSet, Untrusted};
 
@@ -44,6 +45,22 @@ impl Reader {
             }
         }
         Ok(None)
+    }
+
+    /// Reads, or gives `None` if no byte comes within `timeout`. The stream can then be read again.
+    pub fn read_timeout(
+        &mut self,
+        buffer: &mut [u8],
+        timeout: Duration,
+    ) -> io::Result<Option<usize>> {
+        let deadline = Deadline::after(timeout);
+        loop {
+            match self.read_now(buffer)? {
+                None if !deadline.has_passed() => self.waiting.block(&self.consumer, deadline)?,
+                None => return self.try_read(buffer),
+                read => return Ok(read),
+            }
+        }
     }
 
     /// `None` means wait.
@@ -92,6 +109,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
         self.insert_socket(key, reader.waiting.socket.clone())
     }
+
+    /// Stops watching the stream, and says whether it was watched. One more report may still come.
+    pub fn remove_reader(&mut self, reader: &Reader) -> bool {
+        self.remove_socket(&reader.waiting.socket)
+    }
 }
 
 #[inline]
@@ -120,7 +142,7 @@ impl Read for Reader {
             if let Some(bytes) = self.read_now(buffer)? {
                 return Ok(bytes);
             }
-            self.waiting.block(&self.consumer)?;
+            self.waiting.block(&self.consumer, Deadline::NEVER)?;
         }
     }
 }

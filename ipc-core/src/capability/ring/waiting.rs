@@ -88,9 +88,9 @@ impl Waiting {
         flow != Flow::Blocked
     }
 
-    /// Blocks until the ring may have changed.
+    /// Blocks until the ring may have changed, or `until`.
     #[inline]
-    pub(super) fn block(&mut self, half: &impl Half) -> io::Result<()> {
+    pub(super) fn block(&mut self, half: &impl Half, until: Deadline) -> io::Result<()> {
         if self.stall.is_none() && self.spin.is_due() {
             self.spin.until(|| half.has_news());
             if half.has_news() {
@@ -98,7 +98,9 @@ impl Waiting {
             }
         }
         match self.arm(half)? {
-            Some(deadline) => sys::sleep(&self.socket, Interest::READ, None, deadline),
+            Some(deadline) => {
+                sys::sleep(&self.socket, Interest::READ, None, deadline.or_sooner(until))
+            }
             None => Ok(()),
         }
     }

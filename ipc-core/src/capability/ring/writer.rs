@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
 use super::{ABORTED, FINISHED, REASON_AT, REASON_BYTES};
+use crate::sys::Deadline;
 use crate::transport::lane::{Lane, Producer};
 
 /// Writes a stream: [`Write`], and tokio's `AsyncWrite` with the `tokio` feature.
@@ -123,7 +124,7 @@ impl Write for Writer {
             if let Some(written) = self.try_write(bytes)? {
                 return Ok(written);
             }
-            self.waiting.block(&self.producer)?;
+            self.waiting.block(&self.producer, Deadline::NEVER)?;
         }
     }
 

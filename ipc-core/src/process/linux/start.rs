@@ -132,7 +132,7 @@ impl Needs {
 }
 
 pub(super) fn policy_of(role: &dyn AnyRole, options: &Options) -> Policy {
-    options.policy.clone().unwrap_or_else(role.declared_policy())
+    role.complete(options.policy.clone().unwrap_or_else(role.declared_policy()))
 }
 
 pub(super) fn exec(

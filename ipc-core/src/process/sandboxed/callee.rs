@@ -4,7 +4,7 @@ use super::returned::{ResultCodec, encode_reason};
 use super::sandboxed::Callee;
 use crate::Endpoint;
 use crate::process::Outcome;
-use crate::session::call::Ticket;
+use crate::session::reply::Ticket;
 use crate::wire::frame::LinkFrame;
 use crate::wire::{DecodeError, Decoder, EncodeError};
 

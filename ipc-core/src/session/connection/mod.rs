@@ -18,6 +18,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::state::{DEFAULT_STALL, Driver, LinkState};
 use super::Spec;
+use super::machine::Machine;
+use super::shapes::Shapes;
 use super::spec::SizeLimit;
 use crate::sys::Deadline;
 use crate::sys::memory::Shared;
@@ -68,12 +70,16 @@ impl Connection {
     pub(crate) fn new(
         spec: &'static Spec,
         side: Side,
+        shapes: Arc<Shapes>,
         size_limit: SizeLimit,
         socket: Socket,
         memory: Option<Shared>,
     ) -> io::Result<Self> {
         let socket = Arc::new(socket);
-        let mut core = LinkState::new(spec, side, ByteStream::new(socket.clone(), memory, side)?);
+        let mut core = LinkState::new(
+            Machine::new(spec, side, shapes),
+            ByteStream::new(socket.clone(), memory, side)?,
+        );
         core.machine.size_limit = size_limit;
         let settings = spec.settings(size_limit);
         Ok(Self {

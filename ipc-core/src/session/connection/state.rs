@@ -7,11 +7,10 @@ use smallvec::SmallVec;
 
 use super::waiters::Waiters;
 use crate::session::machine::Machine;
-use crate::session::{Limits, Offence, Spec};
+use crate::session::{Limits, Offence};
 use crate::sys::Deadline;
 use crate::sys::{Flow, Interest};
 use crate::transport::{ByteStream, Fault, Incoming, Outgoing, Parsed, Spin, Watch};
-use crate::wire::Side;
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::{Error, Result};
 
@@ -56,15 +55,19 @@ pub(crate) struct LinkState {
     /// Why the last write moved nothing, and since when none has.
     blocked: Option<(Flow, Instant)>,
     needs_room: bool,
+    /// Since when a send has waited while nothing could move either way.
+    jammed: Option<Instant>,
+    /// Frames that have left, in all.
+    written: u64,
     /// The peer no longer reads, though what it sent may be unread here.
     is_output_lost: bool,
     end: Option<Error>,
 }
 
 impl LinkState {
-    pub(super) fn new(spec: &'static Spec, side: Side, transport: ByteStream) -> Self {
+    pub(super) fn new(machine: Machine, transport: ByteStream) -> Self {
         Self {
-            machine: Machine::new(spec, side),
+            machine,
             waiters: Waiters::default(),
             spin: Spin::default(),
             drivers: SmallVec::new(),
@@ -79,6 +82,8 @@ impl LinkState {
             stall_limit: None,
             blocked: None,
             needs_room: false,
+            jammed: None,
+            written: 0,
             is_output_lost: false,
             end: None,
         }
@@ -145,7 +150,54 @@ impl LinkState {
     /// The outcome of a send whose frame is queued, unless it has to block.
     #[inline]
     pub(crate) fn sent(&mut self) -> Option<Result<()>> {
-        self.flushed().or_else(|| (!self.sends_block()).then_some(Ok(())))
+        let outcome = self.flushed().or_else(|| (!self.sends_block()).then_some(Ok(())));
+        if outcome.is_none() {
+            self.note_waiting_send();
+        }
+        outcome
+    }
+
+    /// The value of [`has_written`](Self::has_written) for all that is queued now.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn end_of_output(&self) -> u64 {
+        self.written + u64::from(self.outgoing.is_some()) + self.machine.queued_frames() as u64
+    }
+
+    /// Like [`flushed`](Self::flushed), but it does not wait for what others have queued since.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn has_written(&mut self, frames: u64) -> Option<Result<()>> {
+        if self.written >= frames { Some(Ok(())) } else { self.flushed() }
+    }
+
+    /// Notes that a send has to wait. If the peer's messages are held up meanwhile, the peer may be
+    /// waiting for the same reason. Only events let both sides fill each other's inbox.
+    pub(crate) fn note_waiting_send(&mut self) {
+        let is_held_up = self.needs_room && !self.machine.has_room_to_receive();
+        if is_held_up
+            && self.blocked.is_some()
+            && self.jammed.is_none()
+            && self.machine.has_events()
+        {
+            self.jammed = Some(Instant::now());
+            self.waiters.notify();
+        }
+    }
+
+    /// Takes the next message for the program.
+    #[inline]
+    pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
+        self.answer_pings();
+        let frame = self.machine.next_message()?;
+        self.jammed = None;
+        Some(frame)
+    }
+
+    /// The program is looking for a message, which shows that it is alive.
+    #[inline]
+    pub(crate) fn answer_pings(&mut self) {
+        if self.machine.answer_pings() {
+            self.commit();
+        }
     }
 
     #[inline]
@@ -219,7 +271,7 @@ impl LinkState {
 
     #[inline]
     fn accept(&mut self, frame: LinkFrame) -> Result<()> {
-        if frame.header.purpose() == Some(Purpose::Cancel) {
+        if matches!(frame.header.purpose(), Some(Purpose::Cancel | Purpose::Credit)) {
             self.waiters.notify_reply(frame.header.call.get());
         }
         self.machine.accept(frame)
@@ -270,9 +322,9 @@ impl LinkState {
             let Some(outgoing) = &mut self.outgoing else { return Ok(moved) };
             match outgoing.write(&mut self.transport) {
                 Ok(Flow::Moved(_)) => {
-                    (moved, self.blocked) = (true, None);
+                    (moved, self.blocked, self.jammed) = (true, None, None);
                     if outgoing.is_done() {
-                        self.outgoing = None;
+                        (self.outgoing, self.written) = (None, self.written + 1);
                     }
                 }
                 Ok(Flow::Closed) => {
@@ -288,6 +340,9 @@ impl LinkState {
     fn note_blocked(&mut self, flow: Flow) -> Result<()> {
         let since = self.blocked.map_or_else(Instant::now, |(_, since)| since);
         self.blocked = Some((flow, since));
+        if self.jam_time_left() == Some(Duration::ZERO) {
+            return Err(Error::Deadlocked(self.stall_limit.unwrap_or(DEFAULT_STALL)));
+        }
         match self.patience(flow).filter(|&limit| since.elapsed() >= limit) {
             None => Ok(()),
             Some(limit) if flow == Flow::Congested => Err(io::Error::other(format!(
@@ -299,6 +354,10 @@ impl LinkState {
         }
     }
 
+    fn jam_time_left(&self) -> Option<Duration> {
+        Some(self.stall_limit.unwrap_or(DEFAULT_STALL).saturating_sub(self.jammed?.elapsed()))
+    }
+
     fn patience(&self, flow: Flow) -> Option<Duration> {
         let has_default =
             flow == Flow::Congested || self.drivers.contains(&Driver::Set) || self.holders == 0;
@@ -307,7 +366,7 @@ impl LinkState {
 
     fn discard_output(&mut self) {
         self.is_output_lost |= self.has_output();
-        (self.outgoing, self.blocked) = (None, None);
+        (self.outgoing, self.blocked, self.jammed) = (None, None, None);
         while self.machine.next_output().is_some() {}
     }
 
@@ -396,6 +455,7 @@ impl LinkState {
                 self.patience(flow).map(|limit| limit.saturating_sub(since.elapsed()))
             }
         };
+        let retry = retry.into_iter().chain(self.jam_time_left()).min();
         Some((self.transport.arm(self.wanted())?, retry.map_or(Deadline::NEVER, Deadline::after)))
     }
 }

@@ -46,6 +46,19 @@ impl Connection {
         poll_fn(|context| self.poll(&mut attempt, |core| core.waiters.add(context.waker()))).await
     }
 
+    /// Completes when all that is queued now has left.
+    pub(crate) async fn written(self: &Arc<Self>) -> Result<()> {
+        let end = self.with(|core| core.end_of_output());
+        self.until(|core| {
+            let outcome = core.has_written(end);
+            if outcome.is_none() {
+                core.note_waiting_send();
+            }
+            outcome
+        })
+        .await
+    }
+
     /// The driver that the current task can rely on.
     fn ensure_driver(self: &Arc<Self>) -> io::Result<Driver> {
         let runtime = match Handle::try_current() {

@@ -14,7 +14,7 @@ pub(crate) struct Waiters {
     any_change: Wakers,
     /// Kept apart, so that one answer does not wake ten thousand callers.
     calls: HashMap<CallId, Waker>,
-    /// Those who wait for one of the peer's calls to be cancelled, kept apart likewise.
+    /// Those who wait for one of the peer's calls to be cancelled or given credit, kept apart likewise.
     replies: HashMap<CallId, Wakers>,
     /// To be woken once the link is unlocked, because a waker runs foreign code.
     due: Wakers,
@@ -38,12 +38,11 @@ impl Waiters {
         if self.calls.is_empty() { None } else { self.calls.remove(&call) }
     }
 
-    #[cfg(feature = "tokio")]
     pub(crate) fn add_for_reply(&mut self, call: CallId, waker: &Waker) {
         add_once(self.replies.entry(call).or_default(), waker);
     }
 
-    /// The peer's call has been cancelled or answered.
+    /// The peer's call has been cancelled, given credit or answered.
     #[inline]
     pub(crate) fn notify_reply(&mut self, call: CallId) {
         if !self.replies.is_empty() {

@@ -2,12 +2,15 @@
 //!
 //! Both ends apply [`has_slot`] to the same calls, so an honest caller never exceeds what the
 //! server has reserved. A slot is held until the call's one answer, even after a cancellation.
+//! Each [`Class`] has slots of its own.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use super::queue::Load;
+use super::streams::{Inflow, Outflow};
 use crate::Error;
-use crate::session::spec::Spec;
+use crate::session::spec::{PING, Spec};
 use crate::session::violation::Offence;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 
@@ -16,6 +19,27 @@ const CALL_WINDOW: usize = 16 << 20;
 
 /// Numbers one side's calls on one link, from 1.
 pub(crate) type CallId = u64;
+
+/// Streams may last for ever, and a ping must get past a server whose slots are all taken.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Call,
+    Stream,
+    Ping,
+}
+
+impl Class {
+    #[inline]
+    pub(super) fn of(spec: &Spec, tag: u16) -> Self {
+        match tag {
+            PING => Self::Ping,
+            _ if spec.message(tag).is_stream => Self::Stream,
+            _ => Self::Call,
+        }
+    }
+}
+
+type ByClass<T> = [T; 3];
 
 fn has_slot(spec: &Spec, in_flight: Load) -> bool {
     in_flight.is_below(Load { frames: spec.max_calls(), bytes: CALL_WINDOW })
@@ -37,7 +61,9 @@ enum Stage {
 #[derive(Debug, Default)]
 pub(super) struct Asked {
     calls: BTreeMap<CallId, Stage>,
-    in_flight: Load,
+    /// For each stream that has been sent and is still wanted.
+    streams: BTreeMap<CallId, Inflow>,
+    in_flight: ByClass<Load>,
     last: CallId,
 }
 
@@ -48,17 +74,20 @@ impl Asked {
         self.last
     }
 
-    pub(super) fn has_slot(&self, spec: &Spec) -> bool {
-        has_slot(spec, self.in_flight)
+    pub(super) fn has_slot(&self, spec: &Spec, class: Class) -> bool {
+        has_slot(spec, self.in_flight[class as usize])
     }
 
     pub(super) fn any_in_flight(&self) -> bool {
-        self.in_flight.frames > 0
+        self.in_flight.iter().any(|load| load.frames > 0)
     }
 
-    pub(super) fn mark_sent(&mut self, call: &Header) {
-        let weight = call.weight();
-        self.in_flight.add(weight);
+    pub(super) fn mark_sent(&mut self, spec: &Spec, call: &Header) {
+        let (weight, class) = (call.weight(), Class::of(spec, call.tag.get()));
+        self.in_flight[class as usize].add(weight);
+        if class == Class::Stream {
+            self.streams.insert(call.call.get(), Inflow::default());
+        }
         self.calls
             .insert(call.call.get(), Stage::Sent { tag: call.tag.get(), weight, is_wanted: true });
     }
@@ -68,7 +97,7 @@ impl Asked {
         self.calls.insert(id, Stage::Settled(Err(error)));
     }
 
-    /// Matches an answer from the peer to its call, and frees the slot.
+    /// Matches an answer or an item from the peer to its call. An answer frees the slot.
     pub(super) fn settle(&mut self, spec: &Spec, answer: LinkFrame) -> Result<(), Offence> {
         let (id, answered) = (answer.header.call.get(), answer.header.tag.get());
         let Some(stage @ &mut Stage::Sent { tag, weight, is_wanted }) = self.calls.get_mut(&id)
@@ -81,11 +110,25 @@ impl Asked {
                 answered: spec.message(answered).name,
             });
         }
-        self.in_flight.remove(weight);
+        let class = Class::of(spec, tag);
+        if answer.header.purpose() == Some(Purpose::Item) {
+            // The items of a stream that was cancelled are dropped here.
+            let is_due = class == Class::Stream
+                && self.streams.get_mut(&id).is_none_or(|stream| stream.accept(answer));
+            return if is_due {
+                Ok(())
+            } else {
+                Err(Offence::UnwantedItem(spec.message(tag).name))
+            };
+        }
+        self.in_flight[class as usize].remove(weight);
         if is_wanted {
             *stage = Stage::Settled(match answer.header.purpose() {
                 Some(Purpose::Answer) => Ok(answer),
                 Some(Purpose::Crossed) => Err(Error::Crossed),
+                Some(Purpose::Unsupported) => {
+                    Err(Error::Unsupported { message: spec.message(tag).name })
+                }
                 _ => Err(Error::Dropped),
             });
         } else {
@@ -98,8 +141,17 @@ impl Asked {
         matches!(self.calls.get(&id), Some(Stage::Settled(_)))
     }
 
+    pub(super) fn inflow(&mut self, id: CallId) -> Option<&mut Inflow> {
+        self.streams.get_mut(&id)
+    }
+
+    pub(super) fn has_item(&self, id: CallId) -> bool {
+        self.streams.get(&id).is_some_and(Inflow::has_item)
+    }
+
     /// Ends the caller's interest in a call, and says what that leaves to do.
     pub(super) fn release(&mut self, id: CallId) -> Released {
+        self.streams.remove(&id);
         match self.calls.remove(&id) {
             Some(Stage::Sent { tag, weight, .. }) => {
                 self.calls.insert(id, Stage::Sent { tag, weight, is_wanted: false });
@@ -120,50 +172,88 @@ pub(super) enum Released {
 #[derive(Debug)]
 struct Slot {
     weight: usize,
+    class: Class,
     is_cancelled: bool,
+    outflow: Option<Box<Outflow>>,
 }
 
 /// The peer's calls whose answers have not left yet.
 #[derive(Debug, Default)]
 pub(super) struct Served {
     slots: BTreeMap<CallId, Slot>,
-    in_flight: Load,
-    last: CallId,
+    in_flight: ByClass<Load>,
+    /// A call can pass one of another class that waits for a slot.
+    last: ByClass<CallId>,
+    /// Calls that only the peer's version has, and whose class is unknown.
+    unsupported: usize,
 }
 
 impl Served {
     pub(super) fn admit(&mut self, spec: &Spec, call: &Header) -> Result<(), Offence> {
-        let (id, weight) = (call.call.get(), call.weight());
-        if id <= self.last {
+        let (id, weight, class) = (call.call.get(), call.weight(), Class::of(spec, call.tag.get()));
+        let Entry::Vacant(entry) = self.slots.entry(id) else {
+            return Err(Offence::CallNumber(id));
+        };
+        if id <= self.last[class as usize] {
             return Err(Offence::CallNumber(id));
         }
-        if !has_slot(spec, self.in_flight) {
+        if !has_slot(spec, self.in_flight[class as usize]) {
             return Err(Offence::TooManyCalls(spec.message(call.tag.get()).name));
         }
-        self.last = id;
-        self.in_flight.add(weight);
-        self.slots.insert(id, Slot { weight, is_cancelled: false });
+        self.last[class as usize] = id;
+        self.in_flight[class as usize].add(weight);
+        let outflow = (class == Class::Stream).then(Box::default);
+        entry.insert(Slot { weight, class, is_cancelled: false, outflow });
         Ok(())
     }
 
-    /// Says whether this is news. A cancellation may have crossed the answer, which is legal.
-    pub(super) fn cancel(&mut self, id: CallId) -> Result<bool, Offence> {
-        if id > self.last {
-            return Err(Offence::CallNumber(id));
+    pub(super) fn admit_unsupported(&mut self, spec: &Spec) -> Result<(), Offence> {
+        self.unsupported += 1;
+        if self.unsupported > spec.max_calls().saturating_mul(2) {
+            return Err(Offence::Framing("more unknown calls than it may have in flight"));
         }
-        Ok(self
-            .slots
-            .get_mut(&id)
-            .is_some_and(|slot| !std::mem::replace(&mut slot.is_cancelled, true)))
+        Ok(())
     }
 
-    pub(super) fn is_cancelled(&self, id: CallId) -> bool {
-        self.slots.get(&id).is_none_or(|slot| slot.is_cancelled)
+    pub(super) fn free_unsupported(&mut self) {
+        self.unsupported = self.unsupported.saturating_sub(1);
+    }
+
+    /// `None` means that the frame crossed the call's answer, which is legal.
+    fn slot_for(&mut self, id: CallId) -> Result<Option<&mut Slot>, Offence> {
+        if self.last.iter().all(|&last| id > last) {
+            return Err(Offence::CallNumber(id));
+        }
+        Ok(self.slots.get_mut(&id))
+    }
+
+    /// Says whether this is news.
+    pub(super) fn cancel(&mut self, id: CallId) -> Result<bool, Offence> {
+        Ok(self.slot_for(id)?.is_some_and(|slot| !std::mem::replace(&mut slot.is_cancelled, true)))
+    }
+
+    pub(super) fn credit(&mut self, id: CallId, count: u64) -> Result<(), Offence> {
+        let is_due =
+            |slot: &mut Slot| slot.outflow.as_mut().is_some_and(|outflow| outflow.credit(count));
+        if self.slot_for(id)?.is_none_or(is_due) { Ok(()) } else { Err(Offence::FalseCredit(id)) }
+    }
+
+    pub(super) fn has_room_for_item(&self, id: CallId) -> bool {
+        self.slots.get(&id).and_then(|slot| slot.outflow.as_deref()).is_some_and(Outflow::has_room)
+    }
+
+    pub(super) fn outflow(&mut self, id: CallId) -> Option<&mut Outflow> {
+        self.slots.get_mut(&id)?.outflow.as_deref_mut()
+    }
+
+    /// `None` once its answer has left.
+    pub(super) fn is_cancelled(&self, id: CallId) -> Option<bool> {
+        self.slots.get(&id).map(|slot| slot.is_cancelled)
     }
 
     pub(super) fn free(&mut self, id: CallId) {
         if let Some(slot) = self.slots.remove(&id) {
-            self.in_flight.remove(slot.weight);
+            self.in_flight[slot.class as usize].remove(slot.weight);
         }
     }
 }

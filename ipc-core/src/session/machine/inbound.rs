@@ -1,9 +1,9 @@
 //! The receiver's check. Every frame passes [`Machine::screen`] and then [`Machine::accept`].
 
 use super::Machine;
-use crate::session::spec::{MessageKind, StateId};
+use crate::session::spec::{MessageKind, PING, StateId};
 use crate::session::violation::Offence;
-use crate::session::{Violation, hello};
+use crate::session::{Mismatch, Violation, hello};
 use crate::sys::MAX_DESCRIPTORS;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::{Error, Result};
@@ -13,26 +13,45 @@ impl Machine {
     #[inline]
     pub(crate) fn screen(&self, header: &Header) -> Result<bool, Offence> {
         let purpose = header.purpose().ok_or(Offence::UnknownFrame(header.purpose))?;
-        if (purpose == Purpose::Hello) == self.is_greeted {
+        if (purpose == Purpose::Hello) == self.is_greeted() {
             return Err(Offence::Framing("a hello that is missing or repeated"));
         }
         if purpose == Purpose::Hello {
             return check_size(header, "hello", hello::MAX_HELLO, 0).map(|()| true);
         }
         let tag = header.tag.get();
-        let message =
-            self.spec.0.messages.get(usize::from(tag)).ok_or(Offence::UnknownMessage(tag))?;
+        let Some(message) = self.spec.0.messages.get(usize::from(tag)) else {
+            return self.screen_undeclared(purpose, header).map(|()| true);
+        };
         let (bytes, descriptors) = match (purpose, message.kind) {
             (Purpose::Message, _) if message.sender == self.side => {
                 return Err(Offence::Illegal(message.name));
             }
             (Purpose::Message, MessageKind::Notice) => (message.max_size(self.size_limit), 0),
             (Purpose::Message, _) => (message.max_size(self.size_limit), MAX_DESCRIPTORS),
-            (Purpose::Answer, _) => (message.max_reply(self.size_limit), MAX_DESCRIPTORS),
+            (Purpose::Answer | Purpose::Item, _) => {
+                (message.max_reply(self.size_limit), MAX_DESCRIPTORS)
+            }
             _ => (0, 0),
         };
         check_size(header, message.name, bytes, descriptors)?;
-        Ok(purpose != Purpose::Message || !message.is_step() || self.has_room_to_receive())
+        Ok(purpose != Purpose::Message || !message.takes_room() || self.has_room_to_receive())
+    }
+
+    /// A ping, or a call that only the peer's version has. Of its messages, only calls have a number.
+    #[cold]
+    fn screen_undeclared(&self, purpose: Purpose, header: &Header) -> Result<(), Offence> {
+        let (tag, may_be_newer) = (header.tag.get(), self.spec.0.version.is_some());
+        match purpose {
+            _ if tag == PING && header.call.get() != 0 => check_size(header, "ping", 0, 0),
+            Purpose::Cancel if may_be_newer => check_size(header, "an unknown call", 0, 0),
+            Purpose::Message if may_be_newer && header.call.get() != 0 => {
+                let sizes =
+                    self.spec.0.messages.iter().map(|message| message.max_size(self.size_limit));
+                check_size(header, "an unknown call", sizes.max().unwrap_or(0), MAX_DESCRIPTORS)
+            }
+            _ => Err(Offence::UnknownMessage(tag)),
+        }
     }
 
     #[inline]
@@ -43,16 +62,43 @@ impl Machine {
     /// Takes in a whole frame whose header has been screened.
     #[inline]
     pub(crate) fn accept(&mut self, frame: LinkFrame) -> Result<()> {
+        let tag = frame.header.tag.get();
+        let is_unknown = usize::from(tag) >= self.spec.0.messages.len() && tag != PING;
         let accepted = match frame.header.purpose() {
-            Some(Purpose::Hello) => {
-                self.is_greeted = true;
-                return Ok(hello::check(self.spec, self.side.other(), &frame)?);
-            }
+            Some(Purpose::Hello) => return self.accept_hello(&frame),
+            _ if is_unknown => self.refuse_unknown(&frame.header),
             Some(Purpose::Message) => self.accept_message(frame),
             Some(Purpose::Cancel) => self.accept_cancel(&frame.header),
+            Some(Purpose::Credit) => {
+                self.served.credit(frame.header.call.get(), frame.header.count.get())
+            }
             _ => self.accept_answer(frame),
         };
         accepted.map_err(|offence| self.blame(offence))
+    }
+
+    fn accept_hello(&mut self, frame: &LinkFrame) -> Result<()> {
+        let (spec, peer) =
+            (self.spec, hello::check(self.spec, self.side.other(), &self.shapes, frame)?);
+        self.peer = Some(peer);
+        self.fail_backlog(|tag| {
+            (!peer.supports(tag)).then(|| Error::Unsupported { message: spec.message(tag).name })
+        });
+        Ok(())
+    }
+
+    /// Its cancellation needs nothing, since the answer is already on its way.
+    #[cold]
+    fn refuse_unknown(&mut self, header: &Header) -> Result<(), Offence> {
+        if header.purpose() == Some(Purpose::Message) {
+            self.served.admit_unsupported(self.spec)?;
+            self.outbox.push(LinkFrame::signal(
+                Purpose::Unsupported,
+                header.tag.get(),
+                header.call.get(),
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn blame(&self, offence: Offence) -> Error {
@@ -61,21 +107,30 @@ impl Machine {
 
     /// For a frame whose fault showed only on delivery, in the state that the program was in.
     pub(crate) fn blame_in(&self, state: StateId, offence: Offence) -> Error {
-        Violation::new(self.spec, self.side.other(), state, offence).into()
+        match offence {
+            Offence::Malformed { message, reason }
+            | Offence::MalformedAnswer { call: message, reason }
+                if reason.is_mismatch() =>
+            {
+                Mismatch::in_payload(self.spec, message, &reason).into()
+            }
+            offence => Violation::new(self.spec, self.side.other(), state, offence).into(),
+        }
     }
 
     #[inline]
     fn accept_message(&mut self, frame: LinkFrame) -> Result<(), Offence> {
         let header = &frame.header;
         let kind = self.spec.message(header.tag.get()).kind;
-        let is_due = self.timeline.admit(header.tag.get(), header.count.get())?;
+        let is_due = header.tag.get() == PING
+            || self.timeline.admit(header.tag.get(), header.count.get())?;
         if kind == MessageKind::Call {
             self.served.admit(self.spec, header)?;
         }
         match kind {
             _ if !is_due => self.turn_away(&[*header], Purpose::Crossed),
             _ if !self.is_listening => self.turn_away(&[*header], Purpose::Dropped),
-            MessageKind::Step { .. } => self.inbox.push(frame),
+            MessageKind::Step { .. } | MessageKind::Event => self.inbox.push(frame),
             MessageKind::Call => self.inbox.push_reserved(frame),
             MessageKind::Notice => self.inbox.latch(frame),
         }

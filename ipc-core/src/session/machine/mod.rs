@@ -1,22 +1,26 @@
 //! The rules of a session, without I/O or a clock: frames in, frames out.
 //!
-//! Reading pauses only for a step that the inbox has no room for. Notices merge, and calls and
-//! answers have reserved room, so two peers that both keep reading cannot block each other.
+//! Reading pauses only for a step or an event that the inbox has no room for. Notices merge, and calls,
+//! items and answers have reserved room, so two peers that both keep reading cannot block each other.
 
 mod calls;
 #[cfg(test)]
 mod exploration;
 mod inbound;
 mod queue;
+mod streams;
 mod timeline;
 
+use std::sync::Arc;
+
 pub(crate) use calls::CallId;
-use calls::{Asked, Released, Served};
+use calls::{Asked, Class, Released, Served};
 use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
 
-use super::spec::{MessageKind, SizeLimit, Spec};
+use super::shapes::Shapes;
+use super::spec::{MessageKind, PING, SizeLimit, Spec};
 use super::{Limits, hello};
 use crate::wire::Side;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
@@ -33,20 +37,24 @@ pub(crate) struct Machine {
     outbox: Queue,
     /// Calls that wait for a slot. They are stamped when they get one.
     backlog: Queue,
+    /// Pings that wait likewise, behind nothing else.
+    pings: Queue,
     asked: Asked,
     served: Served,
-    /// Calls settled since the driver last asked.
+    /// Calls that have settled or had an item since the driver last asked.
     settled: Vec<CallId>,
     limit: Load,
     pub size_limit: SizeLimit,
-    is_greeted: bool,
+    shapes: Arc<Shapes>,
+    /// `None` until its hello has come.
+    peer: Option<hello::Peer>,
     /// Whether the program still has something to receive with.
     is_listening: bool,
 }
 
 impl Machine {
-    pub(crate) fn new(spec: &'static Spec, side: Side) -> Self {
-        let timeline = Timeline::new(spec);
+    pub(crate) fn new(spec: &'static Spec, side: Side, shapes: Arc<Shapes>) -> Self {
+        let (timeline, hello) = (Timeline::new(spec), hello::frame(spec, side, &shapes));
         let mut machine = Self {
             spec,
             side,
@@ -55,16 +63,18 @@ impl Machine {
             inbox: Queue::default(),
             outbox: Queue::default(),
             backlog: Queue::default(),
+            pings: Queue::default(),
             asked: Asked::default(),
             served: Served::default(),
             settled: Vec::new(),
             limit: Load::default(),
             size_limit: SizeLimit::default(),
-            is_greeted: false,
+            shapes,
+            peer: None,
             is_listening: true,
         };
         machine.set_limits(Limits::default());
-        machine.outbox.push_reserved(hello::frame(spec, side));
+        machine.outbox.push_reserved(hello);
         machine
     }
 
@@ -80,14 +90,29 @@ impl Machine {
         !self.spec.0.messages.iter().any(|message| message.is_declared_in(self.here.state))
     }
 
-    /// Refuses a message that an any-state endpoint may not send now.
+    pub(crate) fn has_events(&self) -> bool {
+        self.spec.has_events()
+    }
+
+    pub(crate) fn is_greeted(&self) -> bool {
+        self.peer.is_some()
+    }
+
+    /// Refuses a message that an any-state endpoint may not send now, or that the peer lacks.
     #[inline]
     pub(crate) fn check_state(&self, tag: u16) -> Result<()> {
         let message = self.spec.message(tag);
-        if message.sender == self.side && message.is_declared_in(self.here.state) {
-            return Ok(());
+        if tag != PING && (message.sender != self.side || !message.is_declared_in(self.here.state))
+        {
+            return Err(Error::WrongState {
+                message: message.name,
+                state: self.spec.0.states[self.here.state],
+            });
         }
-        Err(Error::WrongState { message: message.name, state: self.spec.0.states[self.here.state] })
+        if self.peer.is_some_and(|peer| !peer.supports(tag)) {
+            return Err(Error::Unsupported { message: message.name });
+        }
+        Ok(())
     }
 
     /// Whether a message that was legal at `count` has stayed so, as far as this side knows.
@@ -101,12 +126,23 @@ impl Machine {
         self.outbox.load().is_below(self.limit)
     }
 
+    /// An event passes the calls that wait. If both sides waited for theirs, neither would serve any.
+    #[inline]
+    pub(crate) fn has_room_for(&self, tag: u16) -> bool {
+        if self.spec.message(tag).is_step() {
+            self.has_room_for_step()
+        } else {
+            self.is_keeping_up()
+        }
+    }
+
     /// A step also waits for the calls made before it, which it could otherwise make illegal.
     #[inline]
     pub(crate) fn has_room_for_step(&self) -> bool {
         self.backlog.is_empty() && self.is_keeping_up()
     }
 
+    /// Sends a step or an event.
     #[inline]
     pub(crate) fn step(&mut self, frame: LinkFrame) {
         let next = self.spec.message(frame.header.tag.get()).leaves(self.here.state);
@@ -133,7 +169,9 @@ impl Machine {
     pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
         let id = self.asked.begin();
         frame.header.call.set(id);
-        self.backlog.push_reserved(frame);
+        let queue =
+            if frame.header.tag.get() == PING { &mut self.pings } else { &mut self.backlog };
+        queue.push_reserved(frame);
         self.send_backlog();
         id
     }
@@ -160,7 +198,12 @@ impl Machine {
             Released::InFlight { tag } => {
                 self.outbox.push_reserved(LinkFrame::signal(Purpose::Cancel, tag, id))
             }
-            Released::Unsent => drop(self.backlog.remove(|call| call.call.get() == id)),
+            Released::Unsent => {
+                for queue in [&mut self.backlog, &mut self.pings] {
+                    queue.remove(|call| call.call.get() == id);
+                }
+                self.send_backlog();
+            }
         }
         None
     }
@@ -170,11 +213,38 @@ impl Machine {
         self.settled.drain(..)
     }
 
+    /// The next item of a stream. They all come before its answer.
+    pub(crate) fn next_item(&mut self, id: CallId) -> Option<LinkFrame> {
+        let (item, credit) = self.asked.inflow(id)?.take()?;
+        if let Some(count) = credit.filter(|_| !self.asked.is_settled(id)) {
+            let mut credit = LinkFrame::signal(Purpose::Credit, item.header.tag.get(), id);
+            credit.header.count.set(count as u64);
+            self.outbox.push_reserved(credit);
+        }
+        Some(item)
+    }
+
+    pub(crate) fn has_item(&self, id: CallId) -> bool {
+        self.asked.has_item(id)
+    }
+
+    pub(crate) fn has_room_for_item(&self, id: CallId) -> bool {
+        self.served.has_room_for_item(id)
+    }
+
+    pub(crate) fn item(&mut self, frame: LinkFrame) {
+        if let Some(outflow) = self.served.outflow(frame.header.call.get()) {
+            outflow.note_queued(frame.header.weight());
+            self.outbox.push_reserved(frame);
+        }
+    }
+
     pub(crate) fn answer(&mut self, frame: LinkFrame) {
         self.outbox.push(frame);
     }
 
-    pub(crate) fn is_cancelled(&self, id: CallId) -> bool {
+    /// `None` once its answer has left.
+    pub(crate) fn is_cancelled(&self, id: CallId) -> Option<bool> {
         self.served.is_cancelled(id)
     }
 
@@ -184,10 +254,15 @@ impl Machine {
             // Nobody waits for the answer, but it is no violation when it comes.
             let id = self.asked.begin();
             frame.header.call.set(id);
-            self.asked.mark_sent(&frame.header);
+            self.asked.mark_sent(self.spec, &frame.header);
             self.asked.release(id);
         }
         self.outbox.push_reserved(frame);
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn queued_frames(&self) -> usize {
+        self.outbox.len()
     }
 
     pub(crate) fn has_output(&self) -> bool {
@@ -199,9 +274,21 @@ impl Machine {
     #[inline]
     pub(crate) fn next_output(&mut self) -> Option<LinkFrame> {
         let frame = self.outbox.pop()?;
-        if let Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed) = frame.header.purpose()
-        {
-            self.served.free(frame.header.call.get());
+        let id = frame.header.call.get();
+        match frame.header.purpose() {
+            Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed) => self.served.free(id),
+            Some(Purpose::Unsupported) => self.served.free_unsupported(),
+            Some(Purpose::Item) => {
+                if let Some(outflow) = self.served.outflow(id) {
+                    outflow.note_written();
+                }
+            }
+            Some(Purpose::Credit) => {
+                if let Some(inflow) = self.asked.inflow(id) {
+                    inflow.note_credit_written(frame.header.count.get() as usize);
+                }
+            }
+            Some(Purpose::Hello | Purpose::Message | Purpose::Cancel) | None => {}
         }
         Some(frame)
     }
@@ -210,19 +297,26 @@ impl Machine {
         !self.inbox.is_empty()
     }
 
-    /// The next message for the program, which moves with it.
+    /// Answers the pings that the program has come to, and says whether there were any.
+    #[inline]
+    pub(crate) fn answer_pings(&mut self) -> bool {
+        let mut has_answered = false;
+        while let Some(ping) = self.inbox.pop_if(|header| header.tag.get() == PING) {
+            self.answer(LinkFrame::signal(Purpose::Answer, PING, ping.header.call.get()));
+            has_answered = true;
+        }
+        has_answered
+    }
+
+    /// The next message for the program, which moves with it. Pings must have been answered first.
     #[inline]
     pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
         let frame = self.inbox.pop()?;
         if let Some(next) = self.spec.message(frame.header.tag.get()).leaves(self.here.state) {
             self.here = self.here.then(next);
             let (spec, here) = (self.spec, self.here.state);
-            for call in
-                self.backlog.remove_all(|call| !spec.message(call.tag.get()).is_declared_in(here))
-            {
-                self.asked.refuse(call.call.get(), Error::Crossed);
-                self.settled.push(call.call.get());
-            }
+            let has_crossed = |tag| tag != PING && !spec.message(tag).is_declared_in(here);
+            self.fail_backlog(|tag| has_crossed(tag).then_some(Error::Crossed));
         }
         Some(frame)
     }
@@ -244,13 +338,41 @@ impl Machine {
         }
     }
 
+    /// Fails each waiting call for whose tag `why` has an error.
+    fn fail_backlog(&mut self, why: impl Fn(u16) -> Option<Error>) {
+        let failed = [&mut self.backlog, &mut self.pings]
+            .map(|queue| queue.remove_all(|call| why(call.tag.get()).is_some()));
+        for call in failed.into_iter().flatten() {
+            self.asked.refuse(call.call.get(), why(call.tag.get()).unwrap_or(Error::Crossed));
+            self.settled.push(call.call.get());
+        }
+        self.send_backlog();
+    }
+
     fn send_backlog(&mut self) {
-        while self.asked.has_slot(self.spec)
-            && let Some(call) = self.backlog.pop()
+        // A peer from the first release would take a ping for a violation, so its hello comes first.
+        while self.is_greeted()
+            && self.asked.has_slot(self.spec, Class::Ping)
+            && let Some(ping) = self.pings.pop()
         {
-            self.asked.mark_sent(&call.header);
+            self.asked.mark_sent(self.spec, &ping.header);
+            self.outbox.push_reserved(ping);
+        }
+        while let Some(call) = self.next_sendable().and_then(|index| self.backlog.remove_at(index))
+        {
+            self.asked.mark_sent(self.spec, &call.header);
             self.send_stamped(call);
         }
+    }
+
+    /// Calls keep their order, but for passing a stream that waits.
+    #[inline]
+    fn next_sendable(&self) -> Option<usize> {
+        let has_slot = |class| self.asked.has_slot(self.spec, class);
+        let mut classes =
+            self.backlog.headers().map(|call| Class::of(self.spec, call.tag.get())).enumerate();
+        let (index, class) = classes.find(|&(_, class)| class == Class::Call || has_slot(class))?;
+        has_slot(class).then_some(index)
     }
 
     #[inline]

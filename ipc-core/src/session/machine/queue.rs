@@ -44,7 +44,11 @@ impl Queue {
         self.frames.is_empty()
     }
 
-    #[cfg(test)]
+    #[cfg(feature = "tokio")]
+    pub(super) fn len(&self) -> usize {
+        self.frames.len()
+    }
+
     pub(super) fn headers(&self) -> impl Iterator<Item = &Header> {
         self.frames.iter().map(|(frame, _)| &frame.header)
     }
@@ -66,9 +70,18 @@ impl Queue {
         self.settle(entry)
     }
 
+    #[inline]
+    pub(super) fn pop_if(&mut self, wanted: impl Fn(&Header) -> bool) -> Option<LinkFrame> {
+        if wanted(&self.frames.front()?.0.header) { self.pop() } else { None }
+    }
+
     /// Takes out the first frame that `wanted` picks.
     pub(super) fn remove(&mut self, wanted: impl Fn(&Header) -> bool) -> Option<LinkFrame> {
         let index = self.frames.iter().position(|(frame, _)| wanted(&frame.header))?;
+        self.remove_at(index)
+    }
+
+    pub(super) fn remove_at(&mut self, index: usize) -> Option<LinkFrame> {
         let entry = self.frames.remove(index);
         self.settle(entry)
     }

@@ -3,7 +3,7 @@
 //! A message stamped with the count `c` is due exactly when every state from `c` to the present
 //! one declares it. Two counts for each message decide that, however long the session runs.
 
-use crate::session::spec::{Spec, StateId};
+use crate::session::spec::{PING, Spec, StateId};
 use crate::session::violation::Offence;
 
 /// A state, and how many changes of state led to it.
@@ -62,8 +62,9 @@ impl Timeline {
 
     /// Whether every state from `count` to the present one declares the message.
     pub(super) fn declared_since(&self, tag: u16, count: u64) -> bool {
-        self.runs[usize::from(tag)]
-            .is_some_and(|run| run.first <= count && run.last == self.now.count)
+        tag == PING
+            || self.runs[usize::from(tag)]
+                .is_some_and(|run| run.first <= count && run.last == self.now.count)
     }
 
     /// Judges a message from the peer, and follows it if it is a step. `false` means it crossed.

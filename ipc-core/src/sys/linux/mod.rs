@@ -48,7 +48,7 @@ pub(crate) use std::os::fd::AsFd;
 pub(crate) use fork::generation;
 pub(crate) use poller::Poller;
 #[cfg(feature = "tokio")]
-pub(crate) use registration::Registration;
+pub(crate) use registration::{Registration, until_readable};
 pub(crate) use socket::Socket;
 pub use syscalls::Sysno as Syscall;
 pub(crate) use wait::{Alarm, is_ready, sleep};

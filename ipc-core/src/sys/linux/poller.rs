@@ -5,7 +5,7 @@ use std::io;
 use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 
-use super::{Alarm, Socket};
+use super::{Alarm, AsFd};
 use crate::sys::Ready;
 use crate::sys::{Deadline, Interest};
 
@@ -25,7 +25,7 @@ impl Poller {
     pub(crate) fn change(
         &mut self,
         id: u64,
-        socket: &Socket,
+        socket: &impl AsFd,
         before: Interest,
         after: Interest,
     ) -> io::Result<()> {

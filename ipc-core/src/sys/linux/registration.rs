@@ -1,9 +1,11 @@
 //! Lets a task wait for a socket, through tokio's reactor.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::Socket;
@@ -26,4 +28,11 @@ impl Registration {
     pub(crate) fn poll_writable(&self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.0.poll_write_ready(context).map_ok(|mut guard| guard.clear_ready())
     }
+}
+
+/// Completes when `descriptor` is readable.
+pub(crate) async fn until_readable(descriptor: OwnedFd) -> io::Result<()> {
+    // SAFETY: the registration owns the descriptor.
+    let registration = unsafe { AsyncFd::register_with_interest(descriptor, Interest::READABLE) }?;
+    registration.readable().await.map(drop)
 }

@@ -1,7 +1,7 @@
 //! Checks the states as a whole: each can be reached, and none is a dead end by accident.
 
 use crate::errors::Errors;
-use crate::protocol::model::Protocol;
+use crate::protocol::model::{MessageKind, Protocol};
 
 /// A frame gives a message's index in 16 bits.
 const MAX_MESSAGES: usize = u16::MAX as usize;
@@ -20,6 +20,7 @@ pub(super) fn check(protocol: &Protocol<'_>, has_states: bool, errors: &mut Erro
     } else if has_states {
         every_state_is_reachable(protocol, errors);
         every_state_has_a_message(protocol, errors);
+        no_event_can_be_overtaken(protocol, errors);
     }
 }
 
@@ -55,6 +56,38 @@ fn every_state_has_a_message(protocol: &Protocol<'_>, errors: &mut Errors) {
             errors.at(
                 name,
                 format!("no message can be sent in `{name}`; add one, or make it terminal with `{name} = End`"),
+            );
+        }
+    }
+}
+
+/// An event may be on its way while the state changes, so each state that can follow must take it.
+fn no_event_can_be_overtaken(protocol: &Protocol<'_>, errors: &mut Errors) {
+    for event in
+        protocol.messages.iter().filter(|message| matches!(message.kind, MessageKind::Event))
+    {
+        let mut following = event.states.clone();
+        let mut index = 0;
+        while let Some(&state) = following.get(index) {
+            let steps = protocol.messages.iter().filter(|message| message.states.contains(&state));
+            for next in steps.filter_map(|step| step.leaves(state)) {
+                if !following.contains(&next) && protocol.states[next].mover.is_some() {
+                    following.push(next);
+                }
+            }
+            index += 1;
+        }
+        if let Some(&gap) = following.get(event.states.len()) {
+            let (name, gap) = (event.name(), &protocol.states[gap].name);
+            let all: Vec<_> =
+                following.iter().map(|&state| protocol.states[state].name.to_string()).collect();
+            errors.at(
+                name,
+                format!(
+                    "the event `{name}` could be lost when the session moves on to `{gap}`; declare it in \
+                     every state that can follow, as in `#[event({})]`",
+                    all.join(" | ")
+                ),
             );
         }
     }

@@ -8,11 +8,12 @@ use crate::errors::Errors;
 use crate::fields;
 use crate::protocol::model::{Message, MessageKind, Protocol, Side, State, StateId};
 use crate::protocol::parse::{Keyword, Rule};
+use crate::record::Record;
 
 pub(super) fn check<'a>(
     protocol: &mut Protocol<'a>,
     has_states: bool,
-    variant: &'a Variant,
+    (variant, method): (&'a Variant, Ident),
     rule: Rule,
     errors: &mut Errors,
 ) -> Option<Message<'a>> {
@@ -24,12 +25,19 @@ pub(super) fn check<'a>(
         states(protocol, name, &rule, errors)?
     };
     let sender = sender(protocol, name, &rule, &states, errors)?;
-    let types = variant.fields.iter().map(|field| &field.ty).chain(&rule.reply);
+    let types = variant
+        .fields
+        .iter()
+        .map(|field| &field.ty)
+        .chain(&rule.reply)
+        .chain(&rule.stream)
+        .chain(&rule.error);
     if !fields::are_owned(types, errors) {
         return None;
     }
     let Rule { max_size, max_reply, .. } = rule;
-    Some(Message { variant, kind, sender, states, max_size, max_reply })
+    let record = Record::new(&variant.fields, !protocol.input.generics.params.is_empty());
+    Some(Message { variant, record, method, kind, sender, states, max_size, max_reply })
 }
 
 fn kind(
@@ -40,7 +48,13 @@ fn kind(
 ) -> MessageKind {
     only_a_step_moves(name, rule, errors);
     only_a_call_has_a_reply(name, rule, errors);
+    let core = &protocol.core;
+    let error = rule.error.clone().unwrap_or_else(|| parse_quote!(#core::Untrusted));
     match rule.keyword {
+        Keyword::Call if let Some(item) = &rule.stream => {
+            MessageKind::Stream { item: Box::new(item.clone()), error: Box::new(error) }
+        }
+        Keyword::Event => MessageKind::Event,
         Keyword::Step => MessageKind::Step {
             target: rule.target.as_ref().and_then(|name| state(protocol, name, errors)),
         },
@@ -55,6 +69,7 @@ fn only_a_step_moves(name: &Ident, rule: &Rule, errors: &mut Errors) {
     let kind = match rule.keyword {
         Keyword::Step => return,
         Keyword::Call => "call",
+        Keyword::Event => "event",
         Keyword::Notice => "notice",
     };
     if let Some(target) = &rule.target {
@@ -67,13 +82,27 @@ fn only_a_step_moves(name: &Ident, rule: &Rule, errors: &mut Errors) {
 
 fn only_a_call_has_a_reply(name: &Ident, rule: &Rule, errors: &mut Errors) {
     if rule.keyword == Keyword::Call {
-        return;
+        return a_call_has_a_reply_or_a_stream(name, rule, errors);
     }
     let problem = format!("only a call has a reply; make `{name}` a `#[call]`");
-    if let Some(reply) = &rule.reply {
-        errors.at(reply, problem);
+    if let Some(answer) = [&rule.reply, &rule.stream, &rule.error].into_iter().flatten().next() {
+        errors.at(answer, problem);
     } else if let Some(limit) = &rule.max_reply {
         errors.at(limit, problem);
+    }
+}
+
+fn a_call_has_a_reply_or_a_stream(name: &Ident, rule: &Rule, errors: &mut Errors) {
+    match (&rule.reply, &rule.stream, &rule.error) {
+        (Some(reply), Some(_), _) => errors.at(
+            reply,
+            format!("`{name}` has a stream, so it has no `reply`; to end it with an error of your own, write `error = ..`"),
+        ),
+        (_, None, Some(error)) => errors.at(
+            error,
+            format!("only a stream has an `error`; give `{name}` a `reply = Result<.., ..>`"),
+        ),
+        _ => {}
     }
 }
 
@@ -123,16 +152,27 @@ fn sender(
     let first_mover = protocol.states[states[0]].mover?;
     let sender = match (&rule.from, rule.keyword) {
         (Some(side), _) => super::side(&protocol.sides, side, errors)?,
-        (None, Keyword::Notice) => first_mover.other(),
+        (None, Keyword::Notice | Keyword::Event) => first_mover.other(),
         (None, Keyword::Step | Keyword::Call) => first_mover,
     };
     let who = protocol.side(sender);
+    if rule.keyword == Keyword::Event
+        && states.iter().all(|&state| protocol.states[state].mover == Some(sender))
+    {
+        errors.at(
+            rule.from.as_ref().unwrap_or(name),
+            format!(
+                "`{who}` moves every state of `{name}`, so it needs no event; make it a `#[step]`"
+            ),
+        );
+    }
     for state in states.iter().map(|&id| &protocol.states[id]) {
         let place = &state.name;
         let problem = match (rule.keyword, state.mover == Some(sender)) {
             (Keyword::Step, false) => format!(
                 "`{who}` cannot send the step `{name}` in `{place}`, which only `{}` moves; \
-                 to ask for a change, declare a `#[notice({place})]`",
+                 make it an `#[event({place})]`, of which each one arrives, or a `#[notice({place})]`, \
+                 whose repeats merge into the latest",
                 protocol.side(sender.other()),
             ),
             (Keyword::Notice, true) => format!(

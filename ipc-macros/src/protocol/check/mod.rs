@@ -39,8 +39,9 @@ pub(super) fn protocol<'a>(
         max_shared: header.max_shared,
     };
     for (variant, rule) in messages {
-        if names::of_message(&protocol, variant, errors)
-            && let Some(message) = message::check(&mut protocol, has_states, variant, rule, errors)
+        if let Some(method) = names::of_message(&protocol, variant, rule.method.as_ref(), errors)
+            && let Some(message) =
+                message::check(&mut protocol, has_states, (variant, method), rule, errors)
         {
             protocol.messages.push(message);
         }

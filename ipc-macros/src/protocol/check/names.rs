@@ -72,28 +72,40 @@ pub(super) fn of_state(earlier: &[State], name: &Ident, errors: &mut Errors) -> 
     false
 }
 
-pub(super) fn of_message(protocol: &Protocol<'_>, variant: &Variant, errors: &mut Errors) -> bool {
+/// Gives the name of its method, which is `chosen` or else made from its own.
+pub(super) fn of_message(
+    protocol: &Protocol<'_>,
+    variant: &Variant,
+    chosen: Option<&Ident>,
+    errors: &mut Errors,
+) -> Option<Ident> {
     let name = &variant.ident;
-    let method = snake_case(name);
-    let mut earlier = protocol.messages.iter().map(|message| message.name());
-    let is_try_form = |long: &Ident, short: &Ident| {
-        snake_case(long) == format_ident!("try_{}", snake_case(short))
-    };
+    let method = chosen.cloned().unwrap_or_else(|| snake_case(name));
+    let (culprit, mut earlier) = (chosen.unwrap_or(name), protocol.messages.iter());
+    let is_try_form = |long: &Ident, short: &Ident| *long == format_ident!("try_{}", short);
     let mut fields = variant.fields.iter().filter_map(|field| field.ident.as_ref());
-    if earlier.clone().any(|earlier| earlier == name) {
+    let way_round =
+        format!("choose another in the mark of `{name}`, as in `method = send_{}`", method.unraw());
+    if earlier.clone().any(|earlier| earlier.name() == name) {
         // rustc reports a variant that is defined twice.
-    } else if let Some(twin) = earlier.clone().find(|earlier| snake_case(earlier) == method) {
+    } else if let Some(twin) = earlier.clone().find(|earlier| earlier.method == method) {
+        let twin = twin.name();
         errors.at(
-            name,
-            format!("`{twin}` and `{name}` would both be sent by `{method}()`; rename one"),
+            culprit,
+            format!("`{twin}` and `{name}` would both be sent by `{method}()`; {way_round}"),
         );
-    } else if let Some(twin) =
-        earlier.find(|twin| is_try_form(name, twin) || is_try_form(twin, name))
+    } else if let Some(twin) = earlier
+        .find(|twin| is_try_form(&method, &twin.method) || is_try_form(&twin.method, &method))
     {
-        errors
-            .at(name, format!("a message's `try_` form is reserved; rename `{twin}` or `{name}`"));
+        let twin = &twin.method;
+        errors.at(
+            culprit,
+            format!(
+                "one of `{twin}()` and `{method}()` is the `try_` form of the other; {way_round}"
+            ),
+        );
     } else if METHODS.iter().chain(&TRAIT_METHODS).any(|taken| method == taken) {
-        errors.at(name, format!("endpoints already have a method `{method}()`; rename `{name}`"));
+        errors.at(culprit, format!("endpoints already have a method `{method}()`; {way_round}"));
     } else if let Some(field) = fields.find(|field| FIELDS.iter().any(|taken| *field == taken)) {
         errors.at(
             field,
@@ -102,7 +114,7 @@ pub(super) fn of_message(protocol: &Protocol<'_>, variant: &Variant, errors: &mu
             ),
         );
     } else {
-        return true;
+        return Some(method);
     }
-    false
+    None
 }

@@ -19,7 +19,7 @@ pub(super) fn size(core: &Path, message: &Message<'_>, bytes: &Expr) -> TokenStr
                 "the limit of `{name}` is over 16 MiB, the most that a notice holds; send more in a call or a step"
             ),
         ),
-        MessageKind::Step { .. } | MessageKind::Call { .. } => (
+        _ => (
             quote!(MAX_BODY),
             format!(
                 "a limit of `{name}` is 4 GiB or more, which no message holds; send more through a ring"

@@ -3,6 +3,7 @@
 //! Generated methods only name types. What they do lives in `ipc-core`.
 
 mod any;
+mod generics;
 mod handler;
 mod incoming;
 mod limit;
@@ -15,6 +16,7 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, DeriveInput, Ident, Path, Visibility, parse_quote};
 
+use self::generics::Parameters;
 use super::diagram;
 use super::model::{Protocol, Side, snake_case};
 use crate::errors::Errors;
@@ -27,6 +29,9 @@ struct Scope<'a> {
     core: &'a Path,
     /// The protocol's enum, as named from that module.
     declaration: TokenStream,
+    /// Its type parameters, and the `where` clause for them.
+    all: Parameters<'a>,
+    conditions: TokenStream,
     /// The enum's visibility, as written in that module.
     vis: TokenStream,
 }
@@ -43,23 +48,29 @@ pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
     let doc = format!("The endpoints of [`{name}`](super::{name}).\n\n```mermaid\n{diagram}```");
     let inner_vis = visibility(vis, 1);
     let [first, second] = &protocol.sides;
+    let (all, conditions, imports) = (
+        Parameters::all(protocol),
+        generics::conditions(protocol, &core),
+        bounds_import(protocol, 1),
+    );
     quote! {
         #spec
         #aliases
         #import
 
         #[doc = #doc]
-        #[allow(dead_code, unreachable_pub, private_interfaces, non_camel_case_types)]
+        #[allow(dead_code, unreachable_pub, private_interfaces, private_bounds, non_camel_case_types)]
         #[allow(clippy::all, clippy::pedantic)]
         #vis mod #module {
+            #imports
             #(#sides)*
 
             /// Opens both ends of a new link in this process.
             ///
             /// # Errors
             /// Fails when the process is out of descriptors.
-            #inner_vis fn pair() -> #core::Result<(#first, #second)> {
-                let (first, second) = #core::link::<#first>()?;
+            #inner_vis fn pair #all () -> #core::Result<(#first #all, #second #all)> #conditions {
+                let (first, second) = #core::link::<#first #all>()?;
                 ::core::result::Result::Ok((first.open()?, second.open()?))
             }
         }
@@ -92,6 +103,8 @@ fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
         side,
         core,
         declaration: quote!(super::super::#declaration),
+        all: Parameters::all(protocol),
+        conditions: generics::conditions(protocol, core),
         vis: visibility(&protocol.input.vis, 2),
     };
     let states = (0..protocol.states.len()).map(|state| state::endpoint(&scope, state));
@@ -101,26 +114,28 @@ fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
     let (module, start) = (snake_case(name), &protocol.states[protocol.start].name);
     let (vis, declaration) = (visibility(&protocol.input.vis, 1), &scope.declaration);
     let side = spec::side(core, side);
+    let (Scope { all, conditions, .. }, imports) = (&scope, bounds_import(protocol, 2));
     let module_doc = format!("The endpoints of the `{name}` side, one for each state.");
     let alias_doc = format!("The `{name}` side as it starts, in `{start}`.");
     quote! {
         #[doc = #alias_doc]
-        #vis type #name = #module::#start;
+        #vis type #name #all = #module::#start #all;
 
         #[doc = #module_doc]
         #vis mod #module {
+            #imports
             #(#states)*
             #any
             #handler
 
-            impl #core::Start for #start {
-                type Protocol = #declaration;
-                type Peer = super::#peer;
+            impl #all #core::Start for #start #all #conditions {
+                type Protocol = #declaration #all;
+                type Peer = super::#peer #all;
                 type __Function = ();
                 const __SIDE: #core::__private::Side = #side;
 
                 fn __open(fresh: #core::__private::Fresh) -> Self {
-                    Self(fresh.into_link())
+                    Self::__new(fresh.into_link())
                 }
             }
         }
@@ -128,19 +143,74 @@ fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
 }
 
 impl Scope<'_> {
+    /// An `impl` of `name` with all the parameters.
+    fn inherent(&self, name: &Ident, items: TokenStream) -> TokenStream {
+        let Self { all, conditions, .. } = self;
+        quote!(impl #all #name #all #conditions { #items })
+    }
+
+    /// A struct around one private value of the library's, which `__new` makes.
+    fn wrapper(&self, name: &Ident, inner: TokenStream) -> TokenStream {
+        let Self { core, vis, all, .. } = self;
+        let ([marker_type, marker], label) = (all.marker(), super::model::label(name));
+        quote! {
+            #vis struct #name #all (#core::__private::#inner, #marker_type);
+
+            impl #all #name #all {
+                fn __new(inner: #core::__private::#inner) -> Self { Self(inner, #marker) }
+            }
+
+            impl #all ::core::fmt::Debug for #name #all {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    f.debug_tuple(#label).field(&self.0).finish()
+                }
+            }
+        }
+    }
+
     /// The traits that every holder of a link has. `link` is an expression in `self`.
     fn endpoint_impls(&self, name: &Ident, link: &TokenStream) -> TokenStream {
-        let core = self.core;
+        let Self { core, all, .. } = self;
+        let names = &all.0;
         quote! {
-            impl #core::Endpoint for #name {
+            impl<#(#names: 'static),*> #core::Endpoint for #name #all {
                 fn __link(&self) -> &#core::__private::Link {
                     #link
                 }
             }
 
-            #core::__as_descriptor!(#name);
+            #core::__as_descriptor!(#name #all);
         }
     }
+
+    /// Lets a table of clients hold an endpoint that has `try_recv`, and receives `received`.
+    fn receive_impl(&self, name: &Ident, received: &TokenStream) -> TokenStream {
+        let Self { core, all, conditions, .. } = self;
+        quote! {
+            impl #all #core::Receive for #name #all #conditions {
+                type Received = #received;
+
+                fn __try_recv(&mut self) -> #core::Result<::core::option::Option<#received>> {
+                    self.try_recv()
+                }
+            }
+        }
+    }
+
+    /// Whether a name that the first release did not generate is still free. The user's own wins.
+    fn is_free(&self, name: &Ident) -> bool {
+        let states = self.protocol.states.iter().map(|state| &state.name);
+        !states
+            .chain(self.protocol.messages.iter().map(|message| &message.method))
+            .any(|taken| taken == name)
+    }
+}
+
+/// Brings the traits in a generic protocol's bounds into a module that is `depth` further in.
+fn bounds_import(protocol: &Protocol<'_>, depth: usize) -> Option<TokenStream> {
+    let up = vec![quote!(super); depth];
+    (!protocol.input.generics.params.is_empty())
+        .then(|| quote!(#[allow(unused_imports)] use #(#up::)* *;))
 }
 
 /// The name under which a relative `crate = ..` is imported, as it holds only beside the enum.

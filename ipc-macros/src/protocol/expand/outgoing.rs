@@ -1,12 +1,11 @@
-//! The method that sends one message.
+//! The method that sends one message, and its `try_` and `_async` forms.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::{Scope, docs, payload};
-use crate::fields;
-use crate::protocol::model::{Message, MessageKind, snake_case};
+use crate::protocol::model::{Message, MessageKind};
 
 /// What a method is called on, which decides what a step does to it.
 pub(super) enum Receiver<'a> {
@@ -23,58 +22,86 @@ pub(super) fn method(
     message: &Message<'_>,
     receiver: &Receiver<'_>,
 ) -> TokenStream {
-    let Scope { protocol, core, declaration, vis, .. } = scope;
-    let name = message.name();
-    let value = fields::pattern(&quote!(#declaration::#name), &message.variant.fields);
+    let Scope { protocol, core, declaration, vis, all, .. } = scope;
+    let (name, method) = (message.name(), &message.method);
+    let turbofish = (!all.0.is_empty()).then(|| quote!(::#all));
+    let value = message.record.pattern(&quote!(#declaration #turbofish ::#name));
     let link = match receiver {
-        Receiver::Any => quote!(#core::Endpoint::__link(self)),
-        Receiver::Staying | Receiver::Leaving(_) => quote!(self.0),
+        Receiver::Any => quote!(#core::Endpoint::__link(self).sending()),
+        Receiver::Staying | Receiver::Leaving(_) => quote!(self.0.sending()),
     };
-    let (this, output, body) = match (&message.kind, receiver) {
+    let (types, codecs) = (
+        payload::answer_types(protocol, message),
+        payload::answer_codecs(&quote!(#declaration #all), message),
+    );
+    let (unit, borrowed) = (quote!(#core::Result<()>), quote!(&self));
+    // The last is the body of the `_async` form, where there is one.
+    let (this, output, body, awaited) = match (&message.kind, receiver) {
         (MessageKind::Call { .. }, _) => {
-            let (reply, codec) =
-                (payload::reply_type(protocol, message), payload::reply_codec(protocol, message));
-            (quote!(&self), quote!(#core::Pending<#reply>), quote!(#link.call(#value, #codec)))
+            (borrowed, quote!(#core::Pending<#types>), quote!(#link.call(#value, #codecs)), None)
+        }
+        (MessageKind::Stream { .. }, _) => {
+            (borrowed, quote!(#core::Stream<#types>), quote!(#link.stream(#value, #codecs)), None)
         }
         (MessageKind::Notice, _) => {
-            (quote!(&self), quote!(#core::Result<()>), quote!(#link.notice(#value)))
+            (borrowed, unit, quote!(#link.notice(#value)), Some(quote!(#link.notice_async(#value))))
         }
-        (MessageKind::Step { .. }, Receiver::Staying) => {
-            (quote!(&self), quote!(#core::Result<()>), quote!(#link.step(#value)))
+        (MessageKind::Event, _) | (MessageKind::Step { .. }, Receiver::Staying) => {
+            (borrowed, unit, quote!(#link.step(#value)), Some(quote!(#link.step_async(#value))))
         }
         (MessageKind::Step { .. }, Receiver::Leaving(next)) => (
             // "Takes ownership of the receiver" then points at the step that moves the state.
             quote_spanned!(Span::call_site().located_at(name.span())=> self),
-            quote!(#core::Result<#next>),
-            quote!(#link.step(#value).map(|()| #next(self.0))),
+            quote!(#core::Result<#next #all>),
+            quote!(#link.step(#value).map(|()| #next::__new(self.0))),
+            Some(quote! {
+                let __sent = #link.step_async(#value);
+                async move { __sent.await.map(|()| #next::__new(self.0)) }
+            }),
         ),
         (MessageKind::Step { .. }, Receiver::Any) => (
             quote!(&mut self),
-            quote!(#core::Result<()>),
-            quote!(let sent = #link.step(#value); self.__follow(); sent),
+            unit,
+            quote!(let __sent = #link.step(#value); self.__follow(); __sent),
+            Some(quote! {
+                let __sent = #link.step_async(#value);
+                async move { let __sent = __sent.await; self.__follow(); __sent }
+            }),
         ),
     };
     let docs = docs(&message.variant.attrs, &format!("Sends `{name}`."));
-    let (method, parameters) = (snake_case(name), payload::parameters(protocol, message));
+    let parameters = payload::parameters(protocol, message);
+    let like = format!("Like [`{0}`](Self::{0}), but", method.unraw());
     let recoverable = match receiver {
         Receiver::Leaving(next) => {
             let name = format_ident!("try_{}", method.unraw());
-            let doc = format!(
-                "Like [`{0}`](Self::{0}), but hands the endpoint back if nothing was sent.",
-                method.unraw()
-            );
+            let doc = format!("{like} hands the endpoint back if nothing was sent.");
             Some(quote! {
                 #[doc = #doc]
-                #vis fn #name(self, #(#parameters),*) -> #core::Result<#next, #core::StepError<Self>> {
-                    #link.step_into(#value, #next, Self)
+                #vis fn #name(self, #(#parameters),*) -> #core::Result<#next #all, #core::StepError<Self>> {
+                    self.0.step_into(#value, #next::__new, Self::__new)
                 }
             })
         }
         Receiver::Staying | Receiver::Any => None,
     };
+    let async_name = format_ident!("{}_async", method.unraw());
+    let awaited = awaited.filter(|_| scope.is_free(&async_name)).map(|body| {
+        let doc = format!(
+            "{like} waits for room without blocking the thread, on any link.\n\n\
+             If the future is dropped, the message is sent whole or not at all."
+        );
+        quote!(#core::__if_tokio! {
+            #[doc = #doc]
+            #vis fn #async_name(#this, #(#parameters),*) -> impl ::core::future::Future<Output = #output> + ::core::marker::Send {
+                #body
+            }
+        })
+    });
     quote! {
         #docs
         #vis fn #method(#this, #(#parameters),*) -> #output { #body }
         #recoverable
+        #awaited
     }
 }

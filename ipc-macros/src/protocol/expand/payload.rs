@@ -5,63 +5,76 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use syn::Type;
 
-use crate::fields::{any_codec, bindings};
+use super::generics::{self, Parameters};
+use crate::fields::any_codec;
 use crate::protocol::model::{Message, Protocol};
 
 pub(super) fn aliases(protocol: &Protocol<'_>) -> TokenStream {
     let (core, name) = (&protocol.core, protocol.name());
-    let mut items = TokenStream::new();
+    let (mut aliases, mut codecs) = (TokenStream::new(), TokenStream::new());
     for message in &protocol.messages {
-        let fields = message.variant.fields.iter().enumerate();
+        let fields = message.record.fields.iter().enumerate();
         let fields = fields.map(|(index, field)| (index.to_string(), &field.ty));
-        for (part, ty) in fields.chain(message.reply().map(|ty| ("reply".to_owned(), ty))) {
-            let alias = alias(protocol, message, &part);
-            items.extend(quote!(#[allow(dead_code, non_camel_case_types)] type #alias = #ty;));
+        for (part, ty) in
+            fields.chain(message.answers().into_iter().map(|(part, ty)| (part.to_owned(), ty)))
+        {
+            let alias = alias(protocol, message, &part, ty);
+            aliases.extend(quote!(#[allow(dead_code, non_camel_case_types)] type #alias = #ty;));
         }
-        if let Some(ty) = message.reply() {
-            let (function, codec) = (reply_function(message), any_codec(core, ty));
-            items.extend(quote! {
-                impl #name {
-                    #[allow(non_snake_case)]
-                    fn #function() -> #core::__private::Codec<#ty> { #codec }
-                }
+        for (part, ty) in message.answers() {
+            let (function, mut codec) = (codec_function(message, part), any_codec(core, ty));
+            if protocol.is_described {
+                codec = quote!(#codec.through(
+                    |__value, __out| __out.sole_field(#codec, __value),
+                    |__in| __in.sole_field(#codec),
+                ));
+            }
+            codecs.extend(quote! {
+                #[allow(non_snake_case)]
+                fn #function() -> #core::__private::Codec<#ty> { #codec }
             });
         }
     }
-    items
+    let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
+    quote!(#aliases impl #all #name #all #conditions { #codecs })
 }
 
 /// `name: Type` for each field of `message`.
 pub(super) fn parameters(protocol: &Protocol<'_>, message: &Message<'_>) -> Vec<TokenStream> {
-    let bindings = bindings(&message.variant.fields);
-    bindings
-        .iter()
-        .zip(field_types(protocol, message))
-        .map(|(name, ty)| quote!(#name: #ty))
-        .collect()
+    let types = field_types(protocol, message);
+    message.record.bindings.iter().zip(types).map(|(name, ty)| quote!(#name: #ty)).collect()
 }
 
 pub(super) fn field_types(protocol: &Protocol<'_>, message: &Message<'_>) -> Vec<TokenStream> {
+    let fields = message.record.fields.iter().enumerate();
     let aliases =
-        (0..message.variant.fields.len()).map(|index| alias(protocol, message, &index.to_string()));
+        fields.map(|(index, field)| alias(protocol, message, &index.to_string(), &field.ty));
     aliases.map(|alias| quote!(super::super::#alias)).collect()
 }
 
-pub(super) fn reply_type(protocol: &Protocol<'_>, message: &Message<'_>) -> TokenStream {
-    let alias = alias(protocol, message, "reply");
-    quote!(super::super::#alias)
+/// The type of its reply, or those of its items and its error, with commas between.
+pub(super) fn answer_types(protocol: &Protocol<'_>, message: &Message<'_>) -> TokenStream {
+    let aliases =
+        message.answers().into_iter().map(|(part, ty)| alias(protocol, message, part, ty));
+    quote!(#(super::super::#aliases),*)
 }
 
-pub(super) fn reply_codec(protocol: &Protocol<'_>, message: &Message<'_>) -> TokenStream {
-    let (name, function) = (protocol.name(), reply_function(message));
-    quote!(super::super::#name::#function())
+/// Their codecs, likewise. `declaration` is the protocol's type.
+pub(super) fn answer_codecs(declaration: &TokenStream, message: &Message<'_>) -> TokenStream {
+    let functions = message.answers().into_iter().map(|(part, _)| codec_function(message, part));
+    quote!(#(<#declaration>::#functions()),*)
 }
 
-fn reply_function(message: &Message<'_>) -> Ident {
-    format_ident!("__reply_to_{}", message.name())
+fn codec_function(message: &Message<'_>, part: &str) -> Ident {
+    format_ident!("__{part}_of_{}", message.name())
 }
 
-fn alias(protocol: &Protocol<'_>, message: &Message<'_>, part: &str) -> Ident {
-    format_ident!("__{}_{}_{part}", protocol.name(), message.name())
+fn alias(protocol: &Protocol<'_>, message: &Message<'_>, part: &str, ty: &Type) -> TokenStream {
+    let (name, used) = (
+        format_ident!("__{}_{}_{part}", protocol.name(), message.name()),
+        Parameters::used_by(protocol, [ty]),
+    );
+    quote!(#name #used)
 }

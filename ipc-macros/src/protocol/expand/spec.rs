@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::Path;
 
+use super::generics::{self, Parameters};
 use super::limit;
-use crate::fields::{self, any_codec, notice_codec};
+use crate::fields::{Codec, any_codec, notice_codec};
 use crate::protocol::fingerprint;
 use crate::protocol::model::{Message, MessageKind, Protocol, Side, label};
 
@@ -14,11 +15,17 @@ pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStr
     let spec = spec(protocol, diagram);
     let (encode, decode): (Vec<_>, Vec<_>) = (0u16..)
         .zip(&protocol.messages)
-        .map(|(tag, message)| codec_arms(core, tag, message))
+        .map(|(tag, message)| codec_arms(protocol, tag, message))
         .unzip();
+    let shapes = (0u16..).zip(&protocol.messages).map(|(tag, message)| {
+        let fields = message.record.outline(core, codec_of(message));
+        let answers = message.answers().into_iter().map(|(_, ty)| any_codec(core, ty));
+        quote!(#tag => { #fields #(__shape.answer(#answers);)* })
+    });
+    let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
     quote! {
         #[automatically_derived]
-        impl #core::Protocol for #name {
+        impl #all #core::Protocol for #name #all #conditions {
             const SPEC: &'static #core::Spec = &#spec;
 
             #[allow(unreachable_patterns)]
@@ -42,17 +49,32 @@ pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStr
                     _ => ::core::result::Result::Err(#core::__private::unknown_variant(__tag)),
                 }
             }
+
+            fn __shape(__tag: ::core::primitive::u16, __shape: &mut #core::__private::Shape) {
+                match __tag { #(#shapes)* _ => {} }
+            }
         }
     }
 }
 
-fn codec_arms(core: &Path, tag: u16, message: &Message<'_>) -> (TokenStream, TokenStream) {
-    let (name, fields) = (message.name(), &message.variant.fields);
+fn codec_of(message: &Message<'_>) -> Codec {
+    if matches!(message.kind, MessageKind::Notice) { notice_codec } else { any_codec }
+}
+
+fn codec_arms(
+    protocol: &Protocol<'_>,
+    tag: u16,
+    message: &Message<'_>,
+) -> (TokenStream, TokenStream) {
+    let (core, name, record, codec) =
+        (&protocol.core, message.name(), &message.record, codec_of(message));
     let path = quote!(Self::#name);
-    let codec = if matches!(message.kind, MessageKind::Notice) { notice_codec } else { any_codec };
-    let pattern = fields::pattern(&path, fields);
-    let (encode, decode) =
-        (fields::encode(core, fields, codec), fields::decode(core, &path, fields, codec));
+    let pattern = record.pattern(&path);
+    let (encode, decode) = if protocol.is_described {
+        (record.write_named(core, codec), record.read_named(core, &path, codec, false))
+    } else {
+        (record.write(core, codec), record.read(core, &path, codec))
+    };
     (
         quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
         quote!(#tag => ::core::result::Result::Ok(#decode),),
@@ -92,15 +114,18 @@ fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
             let target = option(target.as_ref());
             quote!(Step { target: #target })
         }
-        MessageKind::Call { .. } => quote!(Call),
+        MessageKind::Call { .. } | MessageKind::Stream { .. } => quote!(Call),
+        MessageKind::Event => quote!(Event),
         MessageKind::Notice => quote!(Notice),
     };
+    let is_stream = matches!(message.kind, MessageKind::Stream { .. });
     let (sender, states) = (side(core, message.sender), &message.states);
     let [max_size, max_reply] = [&message.max_size, &message.max_reply]
         .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, message, bytes))));
     quote!(#core::__private::MessageSpec {
         name: #name,
         kind: #core::__private::MessageKind::#kind,
+        is_stream: #is_stream,
         sender: #sender,
         states: &[#(#states),*],
         max_size: #max_size,

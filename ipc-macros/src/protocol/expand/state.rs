@@ -9,7 +9,7 @@ use super::{Scope, incoming};
 use crate::protocol::model::StateId;
 
 pub(super) fn endpoint(scope: &Scope<'_>, id: StateId) -> TokenStream {
-    let Scope { protocol, side, core, vis, .. } = scope;
+    let Scope { protocol, side, .. } = scope;
     let state = &protocol.states[id];
     let name = &state.name;
     let methods = protocol.sent_in(id, *side).into_iter().map(|message| {
@@ -27,15 +27,16 @@ pub(super) fn endpoint(scope: &Scope<'_>, id: StateId) -> TokenStream {
     let must_use =
         state.mover.map(|_| quote!(#[must_use = "dropping an endpoint closes its link"]));
     let impls = scope.endpoint_impls(name, &quote!(&self.0));
-    let (receiving, sender, receiver) =
-        (receiving(scope, id), sender(scope, id), receiver(scope, id));
+    let (receiving, received) = receiving(scope, id).unzip();
+    let (sender, receiver) =
+        (sender(scope, id), received.and_then(|received| receiver(scope, id, &received)));
+    let (definition, methods) =
+        (scope.wrapper(name, quote!(Link)), scope.inherent(name, quote!(#(#methods)*)));
     quote! {
         #[doc = #doc]
         #must_use
-        #[derive(::core::fmt::Debug)]
-        #vis struct #name(#core::__private::Link);
-
-        impl #name { #(#methods)* }
+        #definition
+        #methods
         #impls
         #receiving
         #sender
@@ -43,7 +44,8 @@ pub(super) fn endpoint(scope: &Scope<'_>, id: StateId) -> TokenStream {
     }
 }
 
-fn receiving(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
+/// Also returns the type of what is received.
+fn receiving(scope: &Scope<'_>, id: StateId) -> Option<(TokenStream, TokenStream)> {
     let Scope { protocol, side, core, vis, .. } = scope;
     let name = &protocol.states[id].name;
     let messages = protocol.sent_in(id, side.other());
@@ -55,74 +57,84 @@ fn receiving(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
         |state: Option<StateId>| consumes.then(|| &protocol.states[state.unwrap_or(id)].name);
     let messages: Vec<_> =
         messages.into_iter().map(|message| (message, next(message.leaves(id)))).collect();
-    let enumeration = incoming::enumeration(scope, name, &messages);
+    let (enumeration, received) = incoming::enumeration(scope, name, &messages);
     let methods = if consumes {
-        let output = incoming::enum_name(name);
-        quote!(impl #name { #core::__receive_by_value!(#vis, #output); })
+        scope.inherent(name, quote!(#core::__receive_by_value!(#vis, #received);))
     } else {
-        receive_in_place(scope, name, name)
+        let (methods, receive) =
+            (receive_in_place(scope, name, name, &received), scope.receive_impl(name, &received));
+        quote!(#methods #receive)
     };
-    Some(quote!(#enumeration #methods))
+    Some((quote!(#enumeration #methods), received))
 }
 
-fn receive_in_place(scope: &Scope<'_>, holder: &Ident, state: &Ident) -> TokenStream {
-    let Scope { core, vis, .. } = scope;
-    let output = incoming::enum_name(state);
-    quote!(impl #holder { #core::__receive_in_place!(#vis, #output, |this| this.0, ()); })
+fn receive_in_place(
+    scope: &Scope<'_>,
+    holder: &Ident,
+    state: &Ident,
+    received: &TokenStream,
+) -> TokenStream {
+    let Scope { core, vis, all, .. } = scope;
+    scope.inherent(holder, quote!(#core::__receive_in_place!(#vis, #received, <#state #all>::__sort, |this| this.0, ());))
 }
 
-/// Notices and calls cope with a state that has moved on, so any thread may send them.
+/// All but steps cope with a state that has moved on, so any thread may send them.
 fn sender(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
-    let Scope { protocol, side, core, vis, .. } = scope;
+    let Scope { protocol, side, vis, all, .. } = scope;
     let messages = protocol.sent_in(id, *side).into_iter().filter(|message| !message.is_step());
     let methods: Vec<_> =
         messages.map(|message| outgoing::method(scope, message, &Receiver::Staying)).collect();
     let state = &protocol.states[id].name;
     let name = format_ident!("{state}Sender");
     let doc = format!(
-        "Sends the calls and notices of [`{state}`] from any thread.\n\n\
-         Once the session has left the states that declare them, a notice is dropped and a call \
-         fails as `Crossed`."
+        "Sends the calls, events and notices of [`{state}`] from any thread.\n\n\
+         Once the session has left the states that declare them, a notice is dropped, and a call or an \
+         event fails as `Crossed`."
     );
     (!methods.is_empty()).then(|| {
+        let (definition, methods) =
+            (scope.wrapper(&name, quote!(Sender)), scope.inherent(&name, quote!(#(#methods)*)));
+        let split = scope.inherent(
+            state,
+            quote! {
+                /// Splits off a handle that sends all but steps while this endpoint receives.
+                #vis fn sender(&self) -> #name #all { #name::__new(self.0.sender()) }
+            },
+        );
         quote! {
             #[doc = #doc]
-            #[derive(::core::fmt::Debug, ::core::clone::Clone)]
-            #vis struct #name(#core::__private::Sender);
+            #definition
 
-            impl #name { #(#methods)* }
-
-            impl #state {
-                /// Splits off a handle that sends calls and notices while this endpoint receives.
-                #vis fn sender(&self) -> #name { #name(self.0.sender()) }
+            impl #all ::core::clone::Clone for #name #all {
+                fn clone(&self) -> Self { Self::__new(::core::clone::Clone::clone(&self.0)) }
             }
+
+            #methods
+            #split
         }
     })
 }
 
 /// Nothing that arrives in a state that this side moves can change it, so any thread may receive.
-fn receiver(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
-    let Scope { protocol, side, core, vis, .. } = scope;
-    if protocol.states[id].mover != Some(*side) || protocol.sent_in(id, side.other()).is_empty() {
+fn receiver(scope: &Scope<'_>, id: StateId, received: &TokenStream) -> Option<TokenStream> {
+    let Scope { protocol, side, vis, all, .. } = scope;
+    if protocol.states[id].mover != Some(*side) {
         return None;
     }
     let state = &protocol.states[id].name;
     let name = format_ident!("{state}Receiver");
-    let methods = receive_in_place(scope, &name, state);
+    let (definition, methods) =
+        (scope.wrapper(&name, quote!(Link)), receive_in_place(scope, &name, state, received));
     let doc = format!(
-        "Receives the calls and notices of [`{state}`] on any thread.\n\n\
+        "Receives the calls, events and notices of [`{state}`] on any thread.\n\n\
          Once the endpoint has left the state, receiving fails as `Crossed`."
     );
-    Some(quote! {
-        #[doc = #doc]
-        #[derive(::core::fmt::Debug)]
-        #vis struct #name(#core::__private::Link);
-
-        #methods
-
-        impl #state {
+    let split = scope.inherent(
+        state,
+        quote! {
             /// Splits off a handle that receives while this endpoint sends.
-            #vis fn receiver(&self) -> #name { #name(self.0.receiver()) }
-        }
-    })
+            #vis fn receiver(&self) -> #name #all { #name::__new(self.0.receiver()) }
+        },
+    );
+    Some(quote!(#[doc = #doc] #definition #methods #split))
 }

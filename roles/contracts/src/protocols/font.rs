@@ -13,9 +13,6 @@ pub enum FontControl {
     /// Serves a renderer on this link.
     #[step(Serving)]
     Admit(Unconnected<fonts::Server>),
-    /// A service that does not answer this in time is hung.
-    #[call(Serving, max_reply = 0)]
-    Ping,
 }
 
 /// A renderer's link to the font service. No path travels on it.

@@ -20,9 +20,6 @@ pub enum GpuControl {
         /// The link from the broker.
         viewer: Unconnected<viewing::Gpu>,
     },
-    /// A service that does not answer this in time is hung.
-    #[call(Serving, max_reply = 0)]
-    Ping,
 }
 
 /// A renderer's link to its scene.

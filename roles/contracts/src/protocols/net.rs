@@ -78,9 +78,6 @@ pub enum NetControl {
     /// Ends a zone's fetches, links and connections, and forgets its session cookies.
     #[call(Serving, max_reply = 0)]
     CloseZone(Zone),
-    /// A service that does not answer this in time is hung.
-    #[call(Serving, max_reply = 0)]
-    Ping,
 }
 
 impl Fetching {

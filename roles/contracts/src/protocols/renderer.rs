@@ -24,9 +24,6 @@ pub enum Rendering {
     /// Passes on what the user did.
     #[call(Showing, from = Broker, max_reply = 0)]
     Input(Input),
-    /// A renderer that does not answer this in time is hung.
-    #[call(Showing, from = Broker, max_reply = 0)]
-    Ping,
     /// Gives up on all that is loading, and paints what has arrived.
     #[notice(Showing)]
     Stop,

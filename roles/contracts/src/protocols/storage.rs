@@ -38,9 +38,6 @@ pub enum StorageControl {
     /// Ends a zone's links, and forgets all of a throwaway zone.
     #[step(Serving)]
     CloseZone(Zone),
-    /// A service that does not answer this in time is hung.
-    #[call(Serving, max_reply = 0)]
-    Ping,
 }
 
 /// A renderer's `localStorage`. A change is answered once it would outlive the process.

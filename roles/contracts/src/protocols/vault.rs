@@ -22,9 +22,6 @@ pub enum VaultControl {
     /// Serves net on this link, in place of any earlier one.
     #[step(Serving)]
     BindNet(Unconnected<cookie_jar::Vault>),
-    /// A service that does not answer this in time is hung.
-    #[call(Serving, max_reply = 0)]
-    Ping,
 }
 
 /// Net's link to the vault.

@@ -133,7 +133,7 @@ impl Tab {
     }
 
     pub(crate) fn ping(&self) {
-        self.link.ping().wait_timeout(PATIENCE).unwrap();
+        ipc_core::ping(&self.link).wait_timeout(PATIENCE).unwrap();
     }
 
     pub(crate) fn input(&self, input: Input) {

@@ -20,6 +20,9 @@ cases! {
     CancelledInTheBacklog, CancelledInTheInbox, CancelledWhileServed, CancelCrossedTheAnswer,
     AnsweredOutOfOrder, AnsweredAfterTheEnd, SplitSenderCrossed, SplitSenderOutlivedItsState,
     ReadingPaused, ProgramTrailsByTwoStates, StepWaitedForRoom, StepWaitedForCalls, BothBlocked,
+    EventOutlivedItsState, EventCameAfterTheEnd, EventWaitedForRoom, SendFailedAsInboxFull,
+    SendFailedAsDeadlocked, StreamWaitedForCredit, CreditWasGiven, CreditCrossedTheEnd,
+    ItemCrossedTheCancel, CallPassedAWaitingStream, CallAnsweredBesideAFullStream,
 }
 
 /// A set of cases.

@@ -7,16 +7,15 @@ use fastrand::Rng;
 
 use super::coverage::{Case, Reached};
 use super::pair::{Move, Pair, Setup};
-use super::protocols::{self, Relay, Stream, is_terminal, tags};
-use super::{SIDES, frame};
-use crate::session::machine::Machine;
+use super::protocols::{self, Query, Relay, Stream, Watch, is_terminal, tags};
+use super::{SIDES, frame, machine};
 use crate::session::spec::{MessageKind, Spec};
 use crate::wire::Side;
 use crate::wire::frame::Purpose;
 use crate::{Limits, Protocol};
 
 /// Random runs of each protocol: enough to reach every case, in a few seconds.
-const SEEDS: u64 = 150;
+const SEEDS: u64 = 200;
 
 /// Moves in the longest random run, which is enough to go round each protocol a few times.
 const MAX_MOVES: usize = 300;
@@ -44,9 +43,14 @@ fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
     let mut paces = HashMap::new();
     let length = rng.usize(1..=MAX_MOVES);
     let may_end_from = rng.usize(..=length);
+    // A stream fills its window only if its call stays open for long enough.
+    let keeps_calls_open = rng.u32(..4) == 0;
     for turn in 0..length {
         let mut moves = pair.moves();
-        moves.retain(|&(_, action)| turn >= may_end_from || !is_ending(spec, action));
+        if turn < may_end_from {
+            moves.retain(|&(_, action)| !is_ending(spec, action));
+            moves.retain(|&(_, action)| !keeps_calls_open || !ends_a_call(action));
+        }
         // A kind of move is drawn first, so that many pending calls do not crowd out the rest.
         let mut kinds: Vec<_> = moves.iter().map(kind_of).collect();
         kinds.dedup();
@@ -72,6 +76,10 @@ fn kind_of((side, action): &(Side, Move)) -> (usize, std::mem::Discriminant<Move
     (*side as usize, discriminant(action))
 }
 
+fn ends_a_call(action: Move) -> bool {
+    matches!(action, Move::Answer(_) | Move::DropReply(_) | Move::Finish(_))
+}
+
 fn is_ending(spec: &Spec, action: Move) -> bool {
     match action {
         Move::Send(tag) => matches!(
@@ -83,14 +91,39 @@ fn is_ending(spec: &Spec, action: Move) -> bool {
 }
 
 #[test]
+fn honest_peers_keep_every_rule_in_all_short_interleavings_of_steps() {
+    let races = [
+        Case::NoticeCrossedOnTheWire,
+        Case::NoticeCrossedInTheInbox,
+        Case::CallCrossedOnTheWire,
+        Case::CallCrossedInTheInbox,
+        Case::CancelCrossedTheAnswer,
+        Case::ReadingPaused,
+    ];
+    assert_eq!(all_runs(Stream::SPEC, |_| true).lacks(&races), []);
+}
+
+#[test]
+fn honest_peers_keep_every_rule_in_all_short_interleavings_of_events() {
+    let races = [Case::EventOutlivedItsState, Case::EventCameAfterTheEnd, Case::ReadingPaused];
+    assert_eq!(all_runs(Watch::SPEC, |name| name != "Ask").lacks(&races), []);
+}
+
+#[test]
 fn honest_peers_keep_every_rule_in_all_short_interleavings_of_a_stream() {
+    let races = [Case::CreditWasGiven, Case::CreditCrossedTheEnd, Case::ItemCrossedTheCancel];
+    assert_eq!(all_runs(Query::SPEC, |name| ["Rows", "Count"].contains(&name)).lacks(&races), []);
+}
+
+/// With only the messages whose names `is_used`.
+fn all_runs(spec: &'static Spec, is_used: fn(&str) -> bool) -> Reached {
     let setup = Setup { limits: Limits::default().messages(1), pipe: 0, sends_block: true };
     let greeting = SIDES.into_iter().flat_map(|side| {
         [(side, Move::Write), (side.other(), Move::Screen), (side.other(), Move::Accept)]
     });
     // A machine cannot be cloned, so a situation is kept as the moves that lead to it.
     let replay = |trail: &[(Side, Move)]| {
-        let mut pair = Pair::new(Stream::SPEC, [setup; 2]);
+        let mut pair = Pair::new(spec, [setup; 2]);
         trail.iter().for_each(|&(side, action)| pair.play(side, action));
         pair
     };
@@ -100,13 +133,17 @@ fn honest_peers_keep_every_rule_in_all_short_interleavings_of_a_stream() {
         let mut pair = replay(&trail);
         SIDES.into_iter().for_each(|side| pair.check(side));
         reached.merge(pair.reached());
-        let sent = trail.iter().filter(|(_, action)| matches!(action, Move::Send(_))).count();
+        let sent = trail
+            .iter()
+            .filter(|(_, action)| matches!(action, Move::Send(_) | Move::Item(_)))
+            .count();
         if !known.insert((pair.digest(), sent)) {
             continue;
         }
         let mut moves = pair.moves();
         moves.retain(|(_, action)| match action {
-            Move::Send(_) => sent < EXHAUSTIVE_MESSAGES,
+            Move::Send(tag) => sent < EXHAUSTIVE_MESSAGES && is_used(spec.message(*tag).name),
+            Move::Item(_) => sent < EXHAUSTIVE_MESSAGES,
             Move::Split | Move::DropEndpoint | Move::DropReply(_) => false,
             _ => true,
         });
@@ -116,22 +153,14 @@ fn honest_peers_keep_every_rule_in_all_short_interleavings_of_a_stream() {
         }
         unexplored.extend(moves.into_iter().map(|next| [&trail[..], &[next]].concat()));
     }
-    let races = [
-        Case::NoticeCrossedOnTheWire,
-        Case::NoticeCrossedInTheInbox,
-        Case::CallCrossedOnTheWire,
-        Case::CallCrossedInTheInbox,
-        Case::CancelCrossedTheAnswer,
-        Case::ReadingPaused,
-    ];
-    assert_eq!(reached.lacks(&races), []);
+    reached
 }
 
 #[test]
 fn a_repeated_notice_does_not_overtake_what_was_sent_before_it() {
     let spec = Relay::SPEC;
     let tag = |name| tags(spec).find(|&tag| spec.message(tag).name == name).unwrap();
-    let [mut left, mut right] = SIDES.map(|side| Machine::new(spec, side));
+    let [mut left, mut right] = SIDES.map(|side| machine(spec, side));
     left.step(frame(Purpose::Message, tag("Strike"), 0));
     for name in ["Pause", "Resume", "Pause"] {
         left.notice(frame(Purpose::Message, tag(name), 0));

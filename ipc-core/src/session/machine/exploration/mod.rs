@@ -11,6 +11,10 @@ mod pair;
 mod protocols;
 mod refusals;
 
+use std::sync::Arc;
+
+use super::Machine;
+use crate::session::Spec;
 use crate::wire::Side;
 use crate::wire::frame::{LinkFrame, Purpose};
 
@@ -33,4 +37,16 @@ fn frame(purpose: Purpose, tag: u16, serial: Serial) -> LinkFrame {
 
 fn serial_of(frame: &LinkFrame) -> Serial {
     u16::from_le_bytes([frame.body[0], frame.body[1]]).into()
+}
+
+/// The item of a stream with that index. It claims a size with which a few fill the window.
+fn item(tag: u16, call: u64, index: usize) -> LinkFrame {
+    let mut item = frame(Purpose::Item, tag, index);
+    item.header.call.set(call);
+    item.header.length.set([600 << 10, 2, 300 << 10, 2 << 20][index % 4]);
+    item
+}
+
+fn machine(spec: &'static Spec, side: Side) -> Machine {
+    Machine::new(spec, side, Arc::default())
 }

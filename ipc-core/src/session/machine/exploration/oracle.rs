@@ -43,6 +43,16 @@ struct Record {
     stage: Stage,
     call: Option<CallId>,
     is_cancel_heard: bool,
+    is_released: bool,
+    items: Items,
+}
+
+/// How many items of a stream have got how far.
+#[derive(Debug, Default, Hash)]
+struct Items {
+    sent: usize,
+    read: usize,
+    taken: usize,
 }
 
 /// One side's part of the history.
@@ -90,10 +100,27 @@ impl Oracle {
         for serial in view.inbox.clone() {
             let tag = self.record(side.other(), serial).tag;
             if !all_declare(self.spec, tag, &[next]) {
-                self.note_by_kind(tag, Case::NoticeCrossedInTheInbox, Case::CallCrossedInTheInbox);
+                self.note_crossing(tag, Case::NoticeCrossedInTheInbox, Case::CallCrossedInTheInbox);
                 self.turn_away(side, serial, Outcome::Crossed);
             }
         }
+    }
+
+    pub(super) fn event(&mut self, side: Side, tag: u16) {
+        self.make(side, tag, Stage::Outbox, None);
+    }
+
+    /// Gives the index of the item that the server sends.
+    pub(super) fn item(&mut self, side: Side, serial: Serial) -> usize {
+        let items = &mut self.record_mut(side.other(), serial).items;
+        items.sent += 1;
+        items.sent - 1
+    }
+
+    pub(super) fn take(&mut self, side: Side, serial: Serial, frame: &LinkFrame) {
+        let items = &mut self.record_mut(side, serial).items;
+        assert_eq!(serial_of(frame), items.taken, "an item was lost, or came out of order");
+        items.taken += 1;
     }
 
     pub(super) fn notice(&mut self, side: Side, tag: u16) {
@@ -114,9 +141,11 @@ impl Oracle {
 
     pub(super) fn cancel(&mut self, side: Side, serial: Serial) {
         let record = self.record_mut(side, serial);
+        record.is_released = true;
         if record.stage == Stage::Backlog {
             record.stage = Stage::Gone;
             self.reached.note(Case::CancelledInTheBacklog, true);
+            self.fill_slots(side);
         }
     }
 
@@ -147,6 +176,7 @@ impl Oracle {
                 self.reached.note(Case::CallCrossedInTheBacklog, true);
             }
         }
+        self.fill_slots(side);
     }
 
     pub(super) fn drop_endpoint(&mut self, side: Side) {
@@ -161,7 +191,8 @@ impl Oracle {
 impl Oracle {
     pub(super) fn write(&mut self, side: Side, frame: &LinkFrame) {
         let outcome = match frame.header.purpose().unwrap() {
-            Purpose::Hello | Purpose::Cancel => return,
+            Purpose::Hello | Purpose::Cancel | Purpose::Item | Purpose::Credit => return,
+            Purpose::Unsupported => panic!("both know every call"),
             Purpose::Message => return self.write_message(side, serial_of(frame)),
             Purpose::Answer => Outcome::Value(serial_of(frame)),
             Purpose::Dropped => Outcome::Dropped,
@@ -172,19 +203,38 @@ impl Oracle {
     }
 
     fn write_message(&mut self, side: Side, serial: Serial) {
-        // Only a notice may pass a call, which can be waiting for a slot.
-        let is_notice =
-            self.spec.message(self.record(side, serial).tag).kind == MessageKind::Notice;
+        // Only a notice or an event may pass a call, which can be waiting for a slot. A call may pass a stream too.
+        let message = self.spec.message(self.record(side, serial).tag);
+        let may_pass = matches!(message.kind, MessageKind::Notice | MessageKind::Event);
+        let is_call = message.kind == MessageKind::Call && !message.is_stream;
         for earlier in &self.views[side as usize].sent[..serial] {
             let is_passed = matches!(earlier.stage, Stage::Backlog | Stage::Outbox);
-            assert!(!is_passed || (is_notice && earlier.call.is_some()), "{earlier:?} was passed");
+            let is_past_a_stream = is_passed && is_call && self.spec.message(earlier.tag).is_stream;
+            assert!(
+                !is_passed || is_past_a_stream || (may_pass && earlier.call.is_some()),
+                "{earlier:?} was passed"
+            );
+            self.reached.note(Case::CallPassedAWaitingStream, is_past_a_stream);
         }
         self.advance(side, serial, Stage::Outbox, Stage::Wire);
     }
 
     pub(super) fn read(&mut self, side: Side, frame: &LinkFrame) {
         match frame.header.purpose().unwrap() {
-            Purpose::Hello => {}
+            Purpose::Hello | Purpose::Unsupported => {}
+            Purpose::Item => {
+                let record = self.record_mut(side, self.call_of(side, frame));
+                assert_eq!(serial_of(frame), record.items.read, "an item was lost on its way");
+                record.items.read += 1;
+                let is_released = record.is_released;
+                self.reached.note(Case::ItemCrossedTheCancel, is_released);
+            }
+            Purpose::Credit => {
+                let stage = self.record(side.other(), self.call_of(side.other(), frame)).stage;
+                self.reached.note(Case::CreditWasGiven, stage == Stage::Served);
+                self.reached
+                    .note(Case::CreditCrossedTheEnd, matches!(stage, Stage::AnswerOnWire(_)));
+            }
             Purpose::Message => self.read_message(side, serial_of(frame)),
             Purpose::Cancel => self.read_cancel(side, self.call_of(side.other(), frame)),
             Purpose::Answer | Purpose::Dropped | Purpose::Crossed => {
@@ -199,7 +249,7 @@ impl Oracle {
         let View { read, seen, is_dropped, .. } = self.views[side as usize];
         let state = self.history[read];
         if !self.is_due(side, tag, made) {
-            self.note_by_kind(tag, Case::NoticeCrossedOnTheWire, Case::CallCrossedOnTheWire);
+            self.note_crossing(tag, Case::NoticeCrossedOnTheWire, Case::CallCrossedOnTheWire);
             if all_declare(self.spec, tag, &[state]) {
                 self.note_by_kind(tag, Case::NoticeCrossedAGap, Case::CallCrossedAGap);
             }
@@ -243,7 +293,9 @@ impl Oracle {
         let Stage::AnswerOnWire(outcome) = self.record(side, serial).stage else {
             panic!("an answer to {:?}", self.record(side, serial))
         };
-        self.record_mut(side, serial).stage = Stage::Settled(outcome);
+        let record = self.record_mut(side, serial);
+        assert_eq!(record.items.read, record.items.sent, "the end passed an item");
+        record.stage = Stage::Settled(outcome);
         let view = &self.views[side as usize];
         let is_early = view.sent[..serial].iter().any(|call| call.stage == Stage::Served);
         self.reached.note(Case::AnsweredOutOfOrder, is_early);
@@ -273,11 +325,27 @@ impl Oracle {
         !self.views[side as usize].inbox.is_empty()
     }
 
-    /// The sizes of the steps in the inbox.
+    pub(super) fn has_item(&self, side: Side, serial: Serial) -> bool {
+        let Items { read, taken, .. } = self.record(side, serial).items;
+        read > taken
+    }
+
+    /// The items that the server `side` has sent and its caller not taken, if that still wants them.
+    pub(super) fn items_ahead(&self, side: Side, serial: Serial) -> Option<usize> {
+        let Record { items, is_released, .. } = self.record(side.other(), serial);
+        (!is_released).then_some(items.sent - items.taken)
+    }
+
+    /// The sizes of the steps and events in the inbox.
     pub(super) fn waiting_steps(&self, side: Side) -> impl Iterator<Item = usize> {
         let inbox = self.views[side as usize].inbox.iter().copied();
         inbox
-            .filter(move |&at| self.spec.message(self.record(side.other(), at).tag).is_step())
+            .filter(move |&at| {
+                matches!(
+                    self.spec.message(self.record(side.other(), at).tag).kind,
+                    MessageKind::Step { .. } | MessageKind::Event
+                )
+            })
             .map(size_of_payload)
     }
 
@@ -299,6 +367,10 @@ impl Oracle {
             assert!(view.is_dropped || view.seen == view.read, "a program was left behind");
             for record in &view.sent {
                 assert!(matches!(record.stage, Stage::Settled(_) | Stage::Gone), "lost {record:?}");
+                assert!(
+                    record.is_released || record.items.taken == record.items.sent,
+                    "lost items of {record:?}"
+                );
             }
         }
     }
@@ -320,7 +392,15 @@ impl Oracle {
 
     fn make(&mut self, side: Side, tag: u16, stage: Stage, call: Option<CallId>) {
         let view = &mut self.views[side as usize];
-        view.sent.push(Record { tag, made: view.seen, stage, call, is_cancel_heard: false });
+        view.sent.push(Record {
+            tag,
+            made: view.seen,
+            stage,
+            call,
+            is_cancel_heard: false,
+            is_released: false,
+            items: Items::default(),
+        });
     }
 
     #[track_caller]
@@ -336,23 +416,44 @@ impl Oracle {
         record.stage = record.call.map_or(Stage::Gone, |_| Stage::AnswerQueued(outcome));
     }
 
+    /// Sends the calls that have a slot, up to the first that has none and is no stream.
     fn fill_slots(&mut self, side: Side) {
-        let view = &mut self.views[side as usize];
-        let holds_slot = |record: &&Record| {
-            record.call.is_some()
-                && !matches!(record.stage, Stage::Backlog | Stage::Settled(_) | Stage::Gone)
-        };
-        let free = self.spec.max_calls() - view.sent.iter().filter(holds_slot).count();
-        for call in view.sent.iter_mut().filter(|call| call.stage == Stage::Backlog).take(free) {
-            call.stage = Stage::Outbox;
-            self.reached.note(Case::CallLeftTheBacklogInALaterState, call.made < view.seen);
+        let (spec, view) = (self.spec, &mut self.views[side as usize]);
+        let is_stream = |record: &Record| spec.message(record.tag).is_stream;
+        for index in 0..view.sent.len() {
+            if view.sent[index].stage != Stage::Backlog {
+                continue;
+            }
+            let class = is_stream(&view.sent[index]);
+            let holds_slot = |record: &&Record| {
+                record.call.is_some()
+                    && is_stream(record) == class
+                    && !matches!(record.stage, Stage::Backlog | Stage::Settled(_) | Stage::Gone)
+            };
+            if view.sent.iter().filter(holds_slot).count() < spec.max_calls() {
+                view.sent[index].stage = Stage::Outbox;
+                self.reached
+                    .note(Case::CallLeftTheBacklogInALaterState, view.sent[index].made < view.seen);
+            } else if !class {
+                return;
+            }
         }
+    }
+
+    /// Only the end of the session may cost an event.
+    fn note_crossing(&mut self, tag: u16, notice: Case, call: Case) {
+        if self.spec.message(tag).kind != MessageKind::Event {
+            return self.note_by_kind(tag, notice, call);
+        }
+        assert!(is_terminal(self.spec, *self.history.last().unwrap()), "an event was lost");
+        self.reached.note(Case::EventCameAfterTheEnd, true);
     }
 
     fn note_by_kind(&mut self, tag: u16, notice: Case, call: Case) {
         match self.spec.message(tag).kind {
             MessageKind::Notice => self.reached.note(notice, true),
             MessageKind::Call => self.reached.note(call, true),
+            MessageKind::Event => self.reached.note(Case::EventOutlivedItsState, true),
             MessageKind::Step { .. } => panic!("the step `{}` raced", self.spec.message(tag).name),
         }
     }

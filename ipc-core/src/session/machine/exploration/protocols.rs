@@ -4,8 +4,15 @@ use crate::Protocol;
 use crate::session::spec::{MessageKind, Spec, StateId};
 use crate::wire::Side;
 
-pub(super) const ALL: [&Spec; 5] =
-    [Stream::SPEC, Shared::SPEC, Relay::SPEC, Commit::SPEC, Service::SPEC];
+pub(super) const ALL: [&Spec; 7] = [
+    Stream::SPEC,
+    Shared::SPEC,
+    Relay::SPEC,
+    Commit::SPEC,
+    Service::SPEC,
+    Watch::SPEC,
+    Query::SPEC,
+];
 
 /// A stream that its receiver may cancel.
 #[derive(Protocol)]
@@ -117,6 +124,44 @@ pub(super) enum Service {
     #[step]
     Log,
     #[notice]
+    Changed,
+}
+
+/// Events both ways, while the turn passes back and forth and until the session ends.
+#[derive(Protocol)]
+#[protocol(Host, Worker, states(Idle = Host, Working = Worker), max_calls = 1)]
+pub(super) enum Watch {
+    #[step(Idle)]
+    Configure,
+    #[step(Idle => Working)]
+    Start,
+    #[step(Idle => End)]
+    Quit,
+    #[step(Working => Idle)]
+    Done,
+    #[event(Idle | Working)]
+    Changed,
+    #[event(Working | Idle)]
+    Input,
+    #[call(Idle | Working, from = Host)]
+    Ask,
+}
+
+/// Streams both ways, among messages of every other kind.
+#[derive(Protocol)]
+#[protocol(states(Open = Client, Frozen = Client), max_calls = 1)]
+pub(super) enum Query {
+    #[call(Open, stream = ())]
+    Rows,
+    #[call(Open | Frozen, from = Server, stream = ())]
+    Upload,
+    #[call(Open)]
+    Count,
+    #[step(Open | Frozen => Frozen)]
+    Freeze,
+    #[step(Frozen => Open)]
+    Thaw,
+    #[event(Open | Frozen)]
     Changed,
 }
 

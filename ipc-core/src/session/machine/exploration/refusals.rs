@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::protocols::{self, all_declare, legal, next_state, tags};
-use super::{SIDES, frame};
+use super::{SIDES, frame, machine};
 use crate::session::hello;
 use crate::session::machine::Machine;
+use crate::session::shapes::Shapes;
 use crate::session::spec::{MessageKind, Spec, StateId};
 use crate::wire::Side;
 use crate::wire::frame::{LinkFrame, Purpose};
@@ -84,8 +85,8 @@ impl Past {
     }
 
     fn replay(&self, spec: &'static Spec) -> Machine {
-        let mut machine = Machine::new(spec, self.receiver);
-        feed(&mut machine, hello::frame(spec, self.receiver.other())).unwrap();
+        let mut machine = machine(spec, self.receiver);
+        feed(&mut machine, hello::frame(spec, self.receiver.other(), &Shapes::default())).unwrap();
         for (count, &tag) in self.steps.iter().enumerate() {
             if spec.message(tag).sender == self.receiver {
                 while machine.next_message().is_some() {}
@@ -210,9 +211,12 @@ fn every_count_is_judged_as_the_whole_history_would_have_it() {
         }
     }
     let step = MessageKind::Step { target: None };
-    for (kind, own) in
-        [(step, Behind), (MessageKind::Call, Crossed), (MessageKind::Notice, Crossed)]
-    {
+    for (kind, own) in [
+        (step, Behind),
+        (MessageKind::Call, Crossed),
+        (MessageKind::Notice, Crossed),
+        (MessageKind::Event, Crossed),
+    ] {
         for verdict in [own, Delivered, WrongSide, WrongState, Ahead, Backwards] {
             let case = (std::mem::discriminant(&kind), verdict);
             assert!(reached.contains(&case), "no {kind:?} was {verdict:?}");

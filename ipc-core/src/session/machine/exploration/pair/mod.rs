@@ -8,7 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::coverage::{Case, Reached};
 use super::oracle::{Oracle, Outcome};
 use super::protocols::legal;
-use super::{SIDES, Serial, frame, serial_of};
+use super::{SIDES, Serial, frame, item, machine, serial_of};
 use crate::session::machine::{CallId, Machine};
 use crate::session::spec::{MessageKind, Spec, StateId};
 use crate::wire::Side;
@@ -38,6 +38,9 @@ pub(super) enum Move {
     /// By index among the replies held, here and in `DropReply`.
     Answer(usize),
     DropReply(usize),
+    Item(usize),
+    /// By index among the pending calls, here and in `Finish`.
+    Take(usize),
     /// Takes the outcome of a pending call if it has one, and otherwise cancels it.
     Finish(usize),
     DropEndpoint,
@@ -88,7 +91,7 @@ pub(super) struct Pair {
 impl Pair {
     pub(super) fn new(spec: &'static Spec, setups: [Setup; 2]) -> Self {
         let peers = SIDES.map(|side| {
-            let (setup, mut machine) = (setups[side as usize], Machine::new(spec, side));
+            let (setup, mut machine) = (setups[side as usize], machine(spec, side));
             machine.set_limits(setup.limits);
             let (program, pipe) = Default::default();
             Peer { setup, machine, program, pipe, is_head_screened: false }
@@ -140,12 +143,26 @@ impl Pair {
         }
         match program.activity {
             Activity::Free => {}
-            Activity::AwaitingRoom(_) if machine.has_room_for_step() => return offer(Move::Resume),
+            Activity::AwaitingRoom(tag)
+                if machine.has_room_for(tag) || self.is_inbox_full(side) =>
+            {
+                return offer(Move::Resume);
+            }
             Activity::AwaitingRoom(_) | Activity::Flushing => return,
         }
         (0..program.pending.len()).map(Move::Finish).for_each(&mut offer);
         (0..program.replies.len()).map(Move::Answer).for_each(&mut offer);
         (0..program.replies.len()).map(Move::DropReply).for_each(&mut offer);
+        for (index, (call, _)) in program.pending.iter().enumerate() {
+            if machine.has_item(call.id) {
+                offer(Move::Take(index));
+            }
+        }
+        for (index, call) in program.replies.iter().enumerate() {
+            if machine.has_room_for_item(call.id) {
+                offer(Move::Item(index));
+            }
+        }
         if !program.is_dropped {
             legal(self.spec, side, machine.here().state).map(Move::Send).for_each(&mut offer);
             if machine.has_message() {
@@ -175,7 +192,12 @@ impl Pair {
             Move::Send(tag) => self.send(side, tag, true),
             Move::Resume => {
                 let Activity::AwaitingRoom(tag) = program.activity else { unreachable!() };
-                self.send(side, tag, true);
+                program.activity = Activity::Free;
+                let has_room = machine.has_room_for(tag);
+                self.oracle.reached.note(Case::SendFailedAsInboxFull, !has_room);
+                if has_room && machine.check_state(tag).is_ok() {
+                    self.send(side, tag, true);
+                }
             }
             Move::Split => program.sender = Some((machine.here().state, machine.here().count)),
             Move::SendSplit(tag) => self.send_split(side, tag),
@@ -200,6 +222,17 @@ impl Pair {
                 machine.answer(LinkFrame::signal(Purpose::Dropped, tag, id));
                 self.oracle.answer(side, serial, Outcome::Dropped);
             }
+            Move::Item(index) => {
+                let Call { serial, tag, id } = program.replies[index];
+                machine.item(item(tag, id, self.oracle.item(side, serial)));
+                self.flush(side);
+            }
+            Move::Take(index) => {
+                let (Call { serial, id, .. }, _) = program.pending[index];
+                self.oracle.take(side, serial, &machine.next_item(id).unwrap());
+                // As a waiter does, it asks to be woken again.
+                program.pending[index].1 = machine.is_settled(id) || machine.has_item(id);
+            }
             Move::Finish(index) => {
                 let (Call { serial, id, .. }, _) = program.pending.remove(index);
                 let outcome = machine.finish_call(id).map(|answer| match answer {
@@ -223,12 +256,25 @@ impl Pair {
 
     /// Starts nothing new, and finishes what has been started. Anything left over is a deadlock.
     pub(super) fn wind_down(&mut self) {
-        use Move::{Accept, Answer, Receive, Resume, Screen, Write};
-        while let Some((side, action)) = self.moves().into_iter().find(|(_, action)| {
-            matches!(action, Write | Screen | Accept | Resume | Receive | Answer(_))
-        }) {
-            self.play(side, action);
-            self.check(side);
+        use Move::{Accept, Answer, Receive, Resume, Screen, Take, Write};
+        loop {
+            let finishing = self.moves().into_iter().find(|(_, action)| {
+                matches!(action, Write | Screen | Accept | Resume | Receive | Take(_) | Answer(_))
+            });
+            match (finishing, SIDES.into_iter().find(|&side| self.is_jammed(side))) {
+                (Some((side, action)), _) => {
+                    self.play(side, action);
+                    self.check(side);
+                }
+                // Its send would fail in time. This goes on instead, to see that all can still arrive.
+                (None, Some(side)) => {
+                    assert!(self.spec.has_events(), "a deadlock without events");
+                    self.oracle.reached.note(Case::SendFailedAsDeadlocked, true);
+                    self.peers[side as usize].program.activity = Activity::Free;
+                    self.play(side, Receive);
+                }
+                (None, None) => break,
+            }
         }
         for Peer { machine, program, pipe, .. } in &self.peers {
             assert_eq!(program.activity, Activity::Free, "a deadlock");
@@ -255,16 +301,27 @@ impl Pair {
         let message = frame(Purpose::Message, tag, serial);
         assert!(!is_legal || machine.check_state(tag).is_ok());
         match self.spec.message(tag).kind {
-            MessageKind::Step { .. } if !machine.has_room_for_step() => {
+            MessageKind::Event if !is_legal => {}
+            // A split-off sender that waits is the same as one that comes later.
+            MessageKind::Event
+                if !machine.has_room_for(tag) && program.activity != Activity::Free => {}
+            MessageKind::Event if machine.has_room_for(tag) => {
+                machine.step(message);
+                self.oracle.event(side, tag);
+                self.flush(side);
+            }
+            kind @ (MessageKind::Step { .. } | MessageKind::Event)
+                if !machine.has_room_for(tag) =>
+            {
                 let is_full = !machine.is_keeping_up();
+                self.oracle.reached.note(Case::EventWaitedForRoom, kind == MessageKind::Event);
                 self.oracle.reached.note(Case::StepWaitedForRoom, is_full);
                 self.oracle.reached.note(Case::StepWaitedForCalls, !is_full);
                 if setup.sends_block {
                     program.activity = Activity::AwaitingRoom(tag);
                 }
             }
-            MessageKind::Step { .. } => {
-                program.activity = Activity::Free;
+            MessageKind::Step { .. } | MessageKind::Event => {
                 machine.step(message);
                 self.oracle.step(side, tag);
                 self.flush(side);
@@ -302,6 +359,24 @@ impl Pair {
         for id in machine.drain_settled() {
             program.pending.iter_mut().for_each(|(call, is_woken)| *is_woken |= call.id == id);
         }
+    }
+
+    /// Whether the next frame for `side` is one that it has no room for.
+    fn is_paused(&self, side: Side) -> bool {
+        let Peer { machine, pipe, is_head_screened, .. } = &self.peers[side as usize];
+        !is_head_screened && pipe.front().is_some_and(|head| !machine.screen(&head.header).unwrap())
+    }
+
+    /// When a link fails a waiting step as `InboxFull`.
+    fn is_inbox_full(&self, side: Side) -> bool {
+        self.is_paused(side) && self.peers[side as usize].machine.is_keeping_up()
+    }
+
+    /// When a link starts the time after which a waiting send fails as `Deadlocked`.
+    fn is_jammed(&self, side: Side) -> bool {
+        self.peers[side as usize].program.activity != Activity::Free
+            && self.is_paused(side)
+            && self.is_mid_write(side)
     }
 
     fn is_mid_write(&self, side: Side) -> bool {

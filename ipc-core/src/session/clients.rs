@@ -1,0 +1,166 @@
+//! The table of a service's clients.
+
+use std::collections::BTreeMap;
+use std::error::Error as StdError;
+use std::io;
+
+use super::{Error, LinkSet, Receive};
+
+/// The clients of a service, each with its link and a state of your own.
+///
+/// A client that leaves, breaks the protocol or fails its handler is dropped with its state, and the
+/// others go on. With the `tracing` feature, each but the first kind is logged as a warning.
+///
+/// ```
+/// use ipc_core::{ClientId, Clients, LinkSet, Protocol};
+///
+/// #[derive(Protocol)]
+/// pub enum Tally {
+///     #[call(reply = u32)]
+///     Add(u32),
+/// }
+///
+/// struct Total(u32);
+///
+/// impl tally::server::Handler for Total {
+///     fn add(&mut self, amount: u32) -> u32 {
+///         self.0 += amount;
+///         self.0
+///     }
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (mut set, mut clients) = (LinkSet::<ClientId>::new()?, Clients::new());
+///     for amount in [1, 2] {
+///         let (client, link) = tally::pair()?;
+///         clients.admit(&mut set, |id| id, link, Total(0))?;
+///         std::thread::spawn(move || assert_eq!(client.add(amount).wait().unwrap(), amount));
+///     }
+///     while !clients.is_empty() {
+///         clients.serve(set.wait()?, |client, call| call.answer_with(&mut client.state));
+///     }
+///     Ok(())
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Clients<E, S> {
+    table: BTreeMap<ClientId, Client<E, S>>,
+    last: u64,
+}
+
+/// One of the [`Clients`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Client<E, S> {
+    /// Its endpoint, on which to send it events.
+    pub link: E,
+    /// What the service keeps for it.
+    pub state: S,
+}
+
+/// Names one client of one table. It is never given to another, so a late report does no harm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(u64);
+
+impl<E, S> Default for Clients<E, S> {
+    fn default() -> Self {
+        Self { table: BTreeMap::new(), last: 0 }
+    }
+}
+
+impl<E: Receive, S> Clients<E, S> {
+    /// An empty table.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a client, which `set` reports by what `key` makes of its ID.
+    ///
+    /// # Errors
+    /// If a set or tokio already drives the link.
+    pub fn admit<K: Clone + Send + Sync + 'static>(
+        &mut self,
+        set: &mut LinkSet<K>,
+        key: impl FnOnce(ClientId) -> K,
+        link: E,
+        state: S,
+    ) -> io::Result<ClientId> {
+        self.last += 1;
+        let id = ClientId(self.last);
+        set.insert(key(id), &link)?;
+        self.table.insert(id, Client { link, state });
+        Ok(id)
+    }
+
+    /// Answers one report: gives the client's next message to `handle`, if it has one.
+    ///
+    /// If receiving or `handle` fails, the client is dropped.
+    pub fn serve<T, F: Into<Box<dyn StdError>>>(
+        &mut self,
+        id: ClientId,
+        handle: impl FnOnce(&mut Client<E, S>, E::Received) -> Result<T, F>,
+    ) -> Option<T> {
+        let client = self.table.get_mut(&id)?;
+        let outcome: Result<T, Box<dyn StdError>> = match client.link.__try_recv() {
+            Ok(message) => handle(client, message?).map_err(Into::into),
+            Err(error) => Err(error.into()),
+        };
+        outcome.map_err(|error| self.dismiss(id, &*error)).ok()
+    }
+
+    /// Calls `act` for each client, as to send all an event. One for which it fails is dropped.
+    ///
+    /// An event fails as [`Full`](Error::Full) for a client that is too far behind. That client then
+    /// sees its link close, and so never misses an event without knowing.
+    pub fn for_each<F: Into<Box<dyn StdError>>>(
+        &mut self,
+        mut act: impl FnMut(&mut Client<E, S>) -> Result<(), F>,
+    ) {
+        let failures =
+            self.table.iter_mut().filter_map(|(&id, client)| Some((id, act(client).err()?.into())));
+        for (id, error) in failures.collect::<Vec<(_, Box<dyn StdError>)>>() {
+            self.dismiss(id, &*error);
+        }
+    }
+
+    /// The client, unless it has been dropped.
+    pub fn get_mut(&mut self, id: ClientId) -> Option<&mut Client<E, S>> {
+        self.table.get_mut(&id)
+    }
+
+    /// Each client, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = (ClientId, &Client<E, S>)> {
+        self.table.iter().map(|(&id, client)| (id, client))
+    }
+
+    /// Takes a client out. Its link closes when that and its replies are dropped.
+    pub fn remove(&mut self, id: ClientId) -> Option<Client<E, S>> {
+        self.table.remove(&id)
+    }
+
+    /// Drops the clients for which `keep` is false.
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Client<E, S>) -> bool) {
+        self.table.retain(|_, client| keep(client));
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
+    /// The link is ended too, since a reply or a sender that is kept elsewhere would hold it open.
+    fn dismiss(&mut self, id: ClientId, error: &(dyn StdError + 'static)) {
+        let Some(client) = self.table.remove(&id) else { return };
+        if !matches!(error.downcast_ref(), Some(Error::Closed)) {
+            let link = &client.link.__link().hold;
+            link.with(|core| core.fail(Error::Closed));
+            #[cfg(feature = "tracing")]
+            tracing::warn!(target: "ipc_core", protocol = link.spec.name(), %error, "dropped a client");
+        }
+    }
+}

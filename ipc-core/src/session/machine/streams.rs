@@ -1,0 +1,108 @@
+//! The items of one stream that are on their way, at each end.
+//!
+//! Both ends count the same items against [`WINDOW`], so the caller always has room for the next one
+//! and a stream that is not read holds up nothing else. Each end counts a frame of its own only
+//! once it has left, so a peer that never reads cannot make any pile up.
+
+use std::collections::VecDeque;
+
+use super::queue::Load;
+use crate::wire::frame::LinkFrame;
+
+/// The items without credit at which the next one waits.
+pub(super) const WINDOW: Load = Load { frames: 64, bytes: 1 << 20 };
+
+/// The items that the caller takes before it gives credit for them.
+const BATCH: Load = Load { frames: WINDOW.frames / 2, bytes: WINDOW.bytes / 2 };
+
+/// Items that have had no credit yet.
+#[derive(Debug, Default)]
+struct Window {
+    weights: VecDeque<usize>,
+    load: Load,
+}
+
+impl Window {
+    fn has_room(&self) -> bool {
+        self.load.is_below(WINDOW)
+    }
+
+    fn add(&mut self, weight: usize) {
+        self.weights.push_back(weight);
+        self.load.add(weight);
+    }
+
+    fn release(&mut self, count: usize) {
+        self.weights.drain(..count).for_each(|weight| self.load.remove(weight));
+    }
+}
+
+/// At the server.
+#[derive(Debug, Default)]
+pub(super) struct Outflow {
+    window: Window,
+    /// Those in the window that have left.
+    written: usize,
+}
+
+impl Outflow {
+    pub(super) fn has_room(&self) -> bool {
+        self.window.has_room()
+    }
+
+    pub(super) fn note_queued(&mut self, weight: usize) {
+        self.window.add(weight);
+    }
+
+    pub(super) fn note_written(&mut self) {
+        self.written += 1;
+    }
+
+    /// `false` means that the caller cannot have had that many.
+    pub(super) fn credit(&mut self, count: u64) -> bool {
+        let Some(count) = usize::try_from(count).ok().filter(|&count| count <= self.written) else {
+            return false;
+        };
+        self.written -= count;
+        self.window.release(count);
+        true
+    }
+}
+
+/// At the caller.
+#[derive(Debug, Default)]
+pub(super) struct Inflow {
+    items: VecDeque<LinkFrame>,
+    window: Window,
+    /// Since the last credit was queued.
+    taken: Load,
+}
+
+impl Inflow {
+    /// `false` means that the server should have waited.
+    pub(super) fn accept(&mut self, item: LinkFrame) -> bool {
+        let has_room = self.window.has_room();
+        if has_room {
+            self.window.add(item.header.weight());
+            self.items.push_back(item);
+        }
+        has_room
+    }
+
+    pub(super) fn has_item(&self) -> bool {
+        !self.items.is_empty()
+    }
+
+    /// The next item, and how many to give credit for if that is due.
+    pub(super) fn take(&mut self) -> Option<(LinkFrame, Option<usize>)> {
+        let item = self.items.pop_front()?;
+        self.taken.add(item.header.weight());
+        let credit = (!self.taken.is_below(BATCH)).then(|| std::mem::take(&mut self.taken).frames);
+        Some((item, credit))
+    }
+
+    pub(super) fn note_credit_written(&mut self, count: usize) {
+        // A test may have forged it.
+        self.window.release(count.min(self.window.weights.len()));
+    }
+}

@@ -1,0 +1,134 @@
+//! The server's half of a call.
+
+use std::fmt;
+
+use super::connection::LinkState;
+use super::link::Hold;
+use super::machine::CallId;
+use super::trace;
+use crate::Result;
+use crate::wire::codec::{Codec, Encode};
+use crate::wire::frame::{Header, LinkFrame, Purpose};
+use crate::wire::{EncodeError, Encoder};
+
+/// The duty to give one call its one answer.
+#[derive(Debug)]
+pub struct Ticket {
+    pub(super) hold: Hold,
+    tag: u16,
+    pub(super) id: CallId,
+    is_answered: bool,
+}
+
+impl Ticket {
+    pub(super) fn new(hold: Hold, call: &Header) -> Self {
+        Self { hold, tag: call.tag.get(), id: call.call.get(), is_answered: false }
+    }
+
+    /// Makes the frame of an answer, whose body `write` gives.
+    pub(crate) fn encode(
+        &self,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<LinkFrame, EncodeError> {
+        self.encode_as(Purpose::Answer, write)
+    }
+
+    pub(super) fn encode_as(
+        &self,
+        purpose: Purpose,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<LinkFrame, EncodeError> {
+        let Self { hold, tag, id, .. } = self;
+        let (call, mut out) = (hold.spec.message(*tag), Encoder::new(hold.settings));
+        write(&mut out)?;
+        let mut answer = out.finish(purpose, *tag, call.name, call.max_reply(hold.size_limit))?;
+        answer.header.call.set(*id);
+        Ok(answer)
+    }
+
+    /// Sends what [`encode`](Self::encode) made.
+    pub(crate) fn answer(mut self, answer: LinkFrame) -> Result<()> {
+        trace(self.hold.spec, "sending", &answer.header);
+        self.is_answered = true;
+        self.hold.send(|core| {
+            core.answer(answer);
+            Ok(())
+        })
+    }
+
+    pub(super) fn name(&self) -> &'static str {
+        self.hold.spec.message(self.tag).name
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        !matches!(self.hold.check(|core| cancellation(core, self.id)), Ok(None))
+    }
+
+    /// Completes when the caller has cancelled or gone. The answer's leaving does not count.
+    #[cfg(feature = "tokio")]
+    pub(super) fn cancelled(&self) -> impl Future<Output = ()> + Send + use<> {
+        let (link, id) = (std::sync::Arc::clone(&self.hold), self.id);
+        std::future::poll_fn(move |context| {
+            let register = |core: &mut LinkState| {
+                if core.machine.is_cancelled(id).is_some() {
+                    core.waiters.add_for_reply(id, context.waker());
+                }
+            };
+            link.poll(|core| cancellation(core, id), register).map(drop)
+        })
+    }
+}
+
+fn cancellation(core: &LinkState, id: CallId) -> Option<Result<()>> {
+    (core.end().is_some() || core.machine.is_cancelled(id) == Some(true)).then_some(Ok(()))
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if !self.is_answered {
+            self.hold.with(|core| {
+                core.answer(LinkFrame::signal(Purpose::Dropped, self.tag, self.id));
+                core.commit();
+            });
+        }
+    }
+}
+
+/// Answers one call, from any thread and in any state.
+///
+/// Dropping it fails the call as [`Dropped`](crate::Error::Dropped). Until then it keeps the link open.
+#[must_use = "the call fails if its `Reply` is dropped; call `.send(..)`"]
+pub struct Reply<T> {
+    pub(crate) ticket: Ticket,
+    encode: Encode<T>,
+}
+
+/// Gives a ticket its type.
+pub fn reply<T>(ticket: Option<Ticket>, codec: Codec<T>) -> Reply<T> {
+    Reply { ticket: ticket.expect("the link gives every call a ticket"), encode: codec.encode }
+}
+
+impl<T> Reply<T> {
+    /// Sends the answer. It is no error if the caller has cancelled or gone.
+    pub fn send(self, value: T) -> Result<()> {
+        let answer = self.ticket.encode(|out| (self.encode)(value, out))?;
+        self.ticket.answer(answer)
+    }
+
+    /// Whether the caller has cancelled or gone, so that the work can stop. It never blocks.
+    pub fn is_cancelled(&self) -> bool {
+        self.ticket.is_cancelled()
+    }
+
+    /// Completes when the caller has cancelled or gone.
+    #[cfg(feature = "tokio")]
+    pub async fn cancelled(&self) {
+        self.ticket.cancelled().await;
+    }
+}
+
+impl<T> fmt::Debug for Reply<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reply").field("call", &self.ticket.name()).finish_non_exhaustive()
+    }
+}

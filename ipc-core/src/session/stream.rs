@@ -1,0 +1,192 @@
+//! The caller's half of a call that has many answers.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::call::Outstanding;
+use super::set::{Event, sealed};
+use crate::sys::Deadline;
+use crate::wire::codec::Decode;
+use crate::wire::frame::{LinkFrame, Purpose};
+use crate::{Error, Result, Untrusted};
+
+/// The answers to a `#[call(stream = T)]`. Loop over it, or with the `tokio` feature use it as a
+/// `futures::Stream`.
+///
+/// ```
+/// use ipc_core::{Protocol, StreamReply};
+///
+/// #[derive(Protocol)]
+/// pub enum Counting {
+///     #[call(stream = u32)]
+///     UpTo(u32),
+/// }
+///
+/// struct Counter;
+///
+/// impl counting::server::Handler for Counter {
+///     fn up_to(&mut self, last: u32, reply: StreamReply<u32>) -> ipc_core::Result<()> {
+///         (1..=last).try_for_each(|number| reply.send(number))?;
+///         reply.finish()
+///     }
+/// }
+///
+/// fn main() -> Result<(), Box<dyn std::error::Error>> {
+///     let (client, server) = counting::pair()?;
+///     std::thread::spawn(|| server.serve(Counter));
+///     let mut sum = 0;
+///     for number in client.up_to(100) {
+///         sum += number?;
+///     }
+///     assert_eq!(sum, 5050);
+///     Ok(())
+/// }
+/// ```
+///
+/// The server may be 64 items or 1 MiB ahead, and then waits. That holds up nothing else on the link.
+/// An error is the last thing that a stream gives, and a stream that ends without one is complete.
+/// Dropping it cancels the call. Until then it keeps the link open.
+#[must_use = "a stream is cancelled when it is dropped"]
+pub struct Stream<T, E = Untrusted> {
+    call: Outstanding,
+    item: Decode<T>,
+    error: Decode<E>,
+}
+
+/// Why a [`Stream`] has no next item.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum StreamError<E = Untrusted> {
+    /// The server ended the stream with this error.
+    #[error("the stream failed: {0}")]
+    Failed(E),
+    /// The call or its link failed.
+    #[error(transparent)]
+    Link(#[from] Error),
+}
+
+impl<T, E> Stream<T, E> {
+    pub(super) fn new(call: Outstanding, item: Decode<T>, error: Decode<E>) -> Self {
+        Self { call, item, error }
+    }
+
+    /// Blocks until the next item comes, or gives `None` at the end.
+    ///
+    /// # Errors
+    /// The server's own, or any that [`Pending::wait`](crate::Pending::wait) has.
+    pub fn recv(&mut self) -> Result<Option<T>, StreamError<E>> {
+        self.recv_until(Deadline::NEVER)
+    }
+
+    /// Like [`recv`](Self::recv), but fails as [`TimedOut`](Error::TimedOut) after `timeout`, and
+    /// can then be tried again.
+    pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Option<T>, StreamError<E>> {
+        self.recv_until(Deadline::after(timeout))
+    }
+
+    /// Waits for the next item without blocking the thread. Dropping the future loses nothing.
+    #[cfg(feature = "tokio")]
+    pub async fn recv_async(&mut self) -> Result<Option<T>, StreamError<E>> {
+        std::future::poll_fn(|context| self.poll_recv(context.waker())).await
+    }
+
+    #[cfg(feature = "tokio")]
+    fn poll_recv(&mut self, waker: &Waker) -> std::task::Poll<Result<Option<T>, StreamError<E>>> {
+        if self.call.id.is_none() {
+            return Ok(None).into();
+        }
+        self.call.poll(waker).map(|frame| self.read(frame))
+    }
+
+    fn recv_until(&mut self, deadline: Deadline) -> Result<Option<T>, StreamError<E>> {
+        if self.call.id.is_none() {
+            return Ok(None);
+        }
+        match self.call.wait(deadline) {
+            Err(Error::TimedOut) => Err(Error::TimedOut.into()),
+            frame => self.read(frame),
+        }
+    }
+
+    fn read(&mut self, frame: Result<LinkFrame>) -> Result<Option<T>, StreamError<E>> {
+        let outcome = frame.map_err(StreamError::Link).and_then(|frame| self.decode(frame));
+        if outcome.is_err() {
+            self.call.cancel();
+        }
+        outcome
+    }
+
+    /// An end has no body, or else one byte and an error.
+    fn decode(&self, frame: LinkFrame) -> Result<Option<T>, StreamError<E>> {
+        match (frame.header.purpose(), frame.header.length()) {
+            (Some(Purpose::Item), _) => Ok(Some(self.call.decode(frame, self.item)?)),
+            (_, 0) => Ok(self.call.decode(frame, |_| Ok(None))?),
+            _ => {
+                let error = self
+                    .call
+                    .decode(frame, |input| input.raw(1).and_then(|_| (self.error)(input)))?;
+                Err(StreamError::Failed(error))
+            }
+        }
+    }
+}
+
+impl<T, E> Drop for Stream<T, E> {
+    fn drop(&mut self) {
+        self.call.cancel();
+    }
+}
+
+/// It happens when there is an item or an end to receive. Watch it again after each.
+impl<T, E> Event for Stream<T, E> {}
+
+impl<T, E> sealed::Event for Stream<T, E> {
+    fn wake_when_ready(&self, waker: Waker) {
+        self.call.wake_when_ready(waker);
+    }
+}
+
+#[cfg(feature = "tokio")]
+impl<T, E> futures_util::Stream for Stream<T, E> {
+    type Item = Result<T, StreamError<E>>;
+
+    fn poll_next(
+        self: std::pin::Pin<&mut Self>,
+        context: &mut std::task::Context<'_>,
+    ) -> std::task::Poll<Option<Self::Item>> {
+        self.get_mut().poll_recv(context.waker()).map(Result::transpose)
+    }
+}
+
+/// A [`Stream`] as an iterator that blocks. It is a type of its own so that `next` has one meaning.
+#[derive(Debug)]
+pub struct StreamIter<T, E = Untrusted>(Stream<T, E>);
+
+impl<T, E> IntoIterator for Stream<T, E> {
+    type Item = Result<T, StreamError<E>>;
+    type IntoIter = StreamIter<T, E>;
+
+    fn into_iter(self) -> StreamIter<T, E> {
+        StreamIter(self)
+    }
+}
+
+impl<T, E> Iterator for StreamIter<T, E> {
+    type Item = Result<T, StreamError<E>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.recv().transpose()
+    }
+}
+
+impl<T, E> FusedIterator for StreamIter<T, E> {}
+
+impl<T, E> fmt::Debug for Stream<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stream")
+            .field("protocol", &self.call.hold.spec.name())
+            .finish_non_exhaustive()
+    }
+}

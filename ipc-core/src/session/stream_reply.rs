@@ -1,0 +1,148 @@
+//! The server's half of a call that has many answers.
+
+use std::fmt;
+use std::task::Waker;
+
+use super::connection::LinkState;
+use super::reply::Ticket;
+use super::set::{Event, sealed};
+use super::trace;
+use crate::sys::Deadline;
+use crate::wire::codec::Codec;
+use crate::wire::frame::{LinkFrame, Purpose};
+use crate::{Error, Result, Untrusted};
+
+/// Sends the items of one [`Stream`](crate::Stream), from any thread and in any state.
+///
+/// End it with [`finish`](Self::finish) or [`fail`](Self::fail). Dropping it fails the stream as
+/// [`Dropped`](Error::Dropped), so that a part never passes for the whole. Until then it keeps the
+/// link open.
+#[must_use = "the stream fails if this is dropped; call `.finish()`"]
+pub struct StreamReply<T, E = Untrusted> {
+    pub(super) ticket: Ticket,
+    item: Codec<T>,
+    error: Codec<E>,
+}
+
+/// Gives a ticket its types.
+pub fn stream_reply<T, E>(
+    ticket: Option<Ticket>,
+    item: Codec<T>,
+    error: Codec<E>,
+) -> StreamReply<T, E> {
+    StreamReply { ticket: ticket.expect("the link gives every call a ticket"), item, error }
+}
+
+impl<T, E> StreamReply<T, E> {
+    /// Sends an item. On any link, it blocks while the caller is too far behind.
+    ///
+    /// A thread that serves a [`LinkSet`](crate::LinkSet) must not block. It sends while
+    /// [`has_room`](Self::has_room), and then [watches](crate::LinkSet::watch) this.
+    ///
+    /// # Errors
+    /// [`Cancelled`](Error::Cancelled) once the caller has dropped the stream, or the link's own. After
+    /// [`Encode`](Error::Encode) or [`InboxFull`](Error::InboxFull) nothing was sent, and the stream can go on.
+    pub fn send(&self, item: T) -> Result<()> {
+        let mut unsent = Some(self.encode(item)?);
+        self.ticket.hold.wait(Deadline::NEVER, |core| match self.queue(core, &mut unsent)? {
+            Ok(()) => core.sent(),
+            error => Some(error),
+        })
+    }
+
+    /// Like [`send`](Self::send), without blocking the thread. If the future is dropped before it
+    /// completes, nothing was sent.
+    #[cfg(feature = "tokio")]
+    pub async fn send_async(&self, item: T) -> Result<()> {
+        let mut unsent = Some(self.encode(item)?);
+        // A caller that keeps up would otherwise let this task starve all others.
+        tokio::task::coop::consume_budget().await;
+        self.ticket.hold.until(|core| self.queue(core, &mut unsent)).await
+    }
+
+    /// Whether [`send`](Self::send) would return without waiting for the caller.
+    pub fn has_room(&self) -> bool {
+        !matches!(self.ticket.hold.check(|core| self.room(core)), Ok(None))
+    }
+
+    /// Ends the stream as complete. It is no error if the caller has cancelled or gone.
+    pub fn finish(self) -> Result<()> {
+        let end = self.ticket.encode(|_| Ok(()))?;
+        self.ticket.answer(end)
+    }
+
+    /// Ends the stream with an error, which the caller gets after the items.
+    pub fn fail(self, error: impl Into<E>) -> Result<()> {
+        let end = self.ticket.encode(|out| {
+            // An error such as `()` takes no bytes, and must still differ from none.
+            out.raw(&[1]);
+            out.field(self.error, error.into())
+        })?;
+        self.ticket.answer(end)
+    }
+
+    /// Whether the caller has cancelled or gone, so that the work can stop. It never blocks.
+    pub fn is_cancelled(&self) -> bool {
+        self.ticket.is_cancelled()
+    }
+
+    /// Completes when the caller has cancelled or gone.
+    #[cfg(feature = "tokio")]
+    pub async fn cancelled(&self) {
+        self.ticket.cancelled().await;
+    }
+
+    fn encode(&self, item: T) -> Result<LinkFrame> {
+        let frame = self.ticket.encode_as(Purpose::Item, |out| out.field(self.item, item))?;
+        trace(self.ticket.hold.spec, "sending", &frame.header);
+        Ok(frame)
+    }
+
+    fn room(&self, core: &mut LinkState) -> Option<Result<()>> {
+        match core.check_open() {
+            Ok(()) if core.machine.is_cancelled(self.ticket.id) != Some(false) => {
+                Some(Err(Error::Cancelled))
+            }
+            Ok(()) if !core.machine.has_room_for_item(self.ticket.id) => None,
+            outcome => Some(outcome),
+        }
+    }
+
+    /// Queues the frame if it is still there. `None` means wait.
+    fn queue(&self, core: &mut LinkState, unsent: &mut Option<LinkFrame>) -> Option<Result<()>> {
+        if unsent.is_some() {
+            match self.room(core) {
+                Some(Ok(())) => core.machine.item(unsent.take()?),
+                // The caller's credit would be behind those messages.
+                None if core.is_stuck() => return Some(Err(Error::InboxFull)),
+                other => return other,
+            }
+            core.commit();
+        }
+        Some(Ok(()))
+    }
+}
+
+/// It happens when there is room for an item, or the caller has cancelled or gone.
+impl<T, E> Event for StreamReply<T, E> {}
+
+impl<T, E> sealed::Event for StreamReply<T, E> {
+    fn wake_when_ready(&self, waker: Waker) {
+        let is_ready = self.ticket.hold.with(|core| {
+            let is_ready = self.room(core).is_some();
+            if !is_ready {
+                core.waiters.add_for_reply(self.ticket.id, &waker);
+            }
+            is_ready
+        });
+        if is_ready {
+            waker.wake();
+        }
+    }
+}
+
+impl<T, E> fmt::Debug for StreamReply<T, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StreamReply").field("call", &self.ticket.name()).finish_non_exhaustive()
+    }
+}

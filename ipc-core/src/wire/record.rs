@@ -1,0 +1,169 @@
+//! The fields of a protocol's message, or of a type that derives `Message`, in the described encoding.
+//!
+//! Each field is its name, a [`FieldHeader`] and its value. So a reader can match fields by name, pass
+//! over those that it does not know, and tell one that has changed its type.
+
+use zerocopy::little_endian::U32;
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+use super::codec::Codec;
+use super::shape::Digest;
+use super::{DecodeError, Decoder, EncodeError, Encoder, Encoding, Shape};
+
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+struct FieldHeader {
+    layout: U32,
+    length: U32,
+    descriptors: u8,
+}
+
+fn layout_of(outline: fn(&mut Shape)) -> u32 {
+    let mut shape = Shape::new(Encoding::Described);
+    outline(&mut shape);
+    shape.layout.short()
+}
+
+/// A field that is about to be read.
+#[derive(Debug)]
+pub struct Field<'a> {
+    name: &'a [u8],
+    layout: u32,
+}
+
+impl Field<'_> {
+    /// For generated code to match on.
+    pub fn name(&self) -> &[u8] {
+        self.name
+    }
+}
+
+#[doc(hidden)]
+impl Encoder {
+    /// Starts a record inside a message. The message's own fields just run to its end.
+    pub fn count_fields(&mut self, count: usize) -> Result<(), EncodeError> {
+        self.compact(&count)
+    }
+
+    pub fn variant_name(&mut self, name: &str) -> Result<(), EncodeError> {
+        self.bytes(name.as_bytes())
+    }
+
+    pub fn named_field<T>(
+        &mut self,
+        name: &str,
+        codec: Codec<T>,
+        value: T,
+    ) -> Result<(), EncodeError> {
+        self.field_with(name, codec.shape, |out| out.field(codec, value))
+    }
+
+    pub(crate) fn field_with(
+        &mut self,
+        name: &str,
+        shape: fn(&mut Shape),
+        write: impl FnOnce(&mut Self) -> Result<(), EncodeError>,
+    ) -> Result<(), EncodeError> {
+        self.bytes(name.as_bytes())?;
+        let (place, descriptors) = (self.frame.body.len(), self.frame.descriptors.len());
+        self.raw(&[0; size_of::<FieldHeader>()]);
+        let (layout, start) = (layout_of(shape).into(), self.frame.body.len());
+        write(self)?;
+        // A body that is too long for this is refused as a whole.
+        let length = ((self.frame.body.len() - start) as u32).into();
+        let descriptors = (self.frame.descriptors.len() - descriptors) as u8;
+        self.frame.body[place..start]
+            .copy_from_slice(FieldHeader { layout, length, descriptors }.as_bytes());
+        Ok(())
+    }
+
+    /// Writes an answer or an item, as a field with no name. A `()` takes no bytes.
+    pub fn sole_field<T>(&mut self, codec: Codec<T>, value: T) -> Result<(), EncodeError> {
+        if layout_of(codec.shape) == Digest::EMPTY.short() {
+            return Ok(());
+        }
+        self.named_field("", codec, value)
+    }
+}
+
+#[doc(hidden)]
+impl<'a> Decoder<'a> {
+    /// Has `read` take each field that it knows. With `is_counted` they are those of a record, and
+    /// otherwise all that the message has.
+    pub fn named_fields(
+        &mut self,
+        is_counted: bool,
+        mut read: impl FnMut(&mut Self, &Field<'a>) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        let mut count = is_counted.then(|| self.compact::<usize>()).transpose()?;
+        while count.map_or(!self.body.is_empty(), |left| left > 0) {
+            count = count.map(|left| left - 1);
+            let name = self.bytes()?;
+            let header = FieldHeader::read_from_bytes(self.raw(size_of::<FieldHeader>())?);
+            let header = header.map_err(|_| DecodeError::ended_early())?;
+            let (value, held) = (self.raw(header.length.get() as usize)?, self.descriptors.len());
+            let rest = std::mem::replace(&mut self.body, value);
+            read(self, &Field { name, layout: header.layout.get() })?;
+            let taken = held - self.descriptors.len();
+            let is_passed_over = self.body.len() == value.len() && taken == 0;
+            if is_passed_over {
+                (0..header.descriptors).try_for_each(|_| self.descriptor().map(drop))?;
+            } else if !self.body.is_empty() || taken != usize::from(header.descriptors) {
+                return Err(DecodeError::new("a field is not of the size that it claims"));
+            }
+            self.body = rest;
+        }
+        Ok(())
+    }
+
+    pub fn fill<T>(
+        &mut self,
+        slot: &mut Option<T>,
+        field: &Field<'_>,
+        codec: Codec<T>,
+    ) -> Result<(), DecodeError> {
+        let name = || String::from_utf8_lossy(field.name);
+        if field.layout != layout_of(codec.shape) {
+            let what = if field.name.is_empty() {
+                "its value".to_owned()
+            } else {
+                format!("its field `{}`", name())
+            };
+            return Err(DecodeError::mismatch(format!("{what} has another type in the peer")));
+        }
+        match slot.replace(self.field(codec)?) {
+            None => Ok(()),
+            Some(_) => Err(DecodeError::new(format!("the field `{}` is there twice", name()))),
+        }
+    }
+
+    pub fn variant_name(&mut self) -> Result<&'a [u8], DecodeError> {
+        self.bytes()
+    }
+
+    /// Reads what [`Encoder::sole_field`] wrote.
+    pub fn sole_field<T>(&mut self, codec: Codec<T>) -> Result<T, DecodeError> {
+        let mut value = None;
+        self.named_fields(false, |input, field| input.fill(&mut value, field, codec))?;
+        match value {
+            Some(value) => Ok(value),
+            None if layout_of(codec.shape) == Digest::EMPTY.short() => self.field(codec),
+            None => Err(DecodeError::mismatch("it has no value in the peer")),
+        }
+    }
+}
+
+/// The error for a field that the peer did not send, and that has no default.
+pub fn missing_field(name: &str) -> DecodeError {
+    DecodeError::mismatch(format!(
+        "the peer lacks its field `{name}`; make that an `Option`, or mark it `#[message(default)]`"
+    ))
+}
+
+/// The error for a variant that only the peer has.
+pub fn unknown_variant_name(name: &[u8]) -> DecodeError {
+    DecodeError::mismatch(format!(
+        "only the peer has the variant `{}`",
+        String::from_utf8_lossy(name)
+    ))
+}

@@ -1,0 +1,371 @@
+//! Finds the shape of a serde type by watching what its `Deserialize` asks for.
+//!
+//! Each run goes down one path to one part of the type, notes what is asked for there, and fails. So a
+//! type that checks its data, as a URL does, hides only what follows it in a tuple.
+
+use std::any::type_name;
+use std::cell::Cell;
+use std::fmt;
+
+use serde::de::value::{StrDeserializer, U32Deserializer};
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
+
+use super::Shape;
+
+/// Levels that a path goes down, and that a made-up value has.
+const MAX_DEPTH: usize = 32;
+
+type Names = &'static [&'static str];
+
+/// What a type asked for.
+#[derive(Clone, Copy)]
+enum Part {
+    /// Its kind on the wire, and its type.
+    Scalar(&'static str, &'static str),
+    Bytes,
+    Container(&'static str, usize),
+    /// Also a unit, and a newtype.
+    Tuple(usize),
+    Struct(Names),
+    Enum(Names),
+    Unknown,
+}
+
+/// A part, with the name of its visitor if a type of the user's begins there.
+type Found = (Part, Option<&'static str>);
+
+pub(super) fn explore<T: DeserializeOwned>(shape: &mut Shape) {
+    let find = |path: &[usize]| {
+        let found = Cell::new((Part::Unknown, None));
+        let _ = T::deserialize(Probe::Seeking { path, found: &found });
+        found.get()
+    };
+    walk(shape, &mut Vec::new(), &find);
+}
+
+fn walk(shape: &mut Shape, path: &mut Vec<usize>, find: &dyn Fn(&[usize]) -> Found) {
+    if path.len() > MAX_DEPTH || !shape.take_a_part() {
+        return;
+    }
+    match find(path) {
+        (part, Some(name)) => shape.enter(name, |shape| add(shape, part, path, find)),
+        (part, None) => add(shape, part, path, find),
+    }
+}
+
+fn add(shape: &mut Shape, part: Part, path: &mut Vec<usize>, find: &dyn Fn(&[usize]) -> Found) {
+    let mut inner = |shape: &mut Shape, index| {
+        path.push(index);
+        walk(shape, path, find);
+        path.pop();
+    };
+    match part {
+        Part::Scalar(kind, detail) => {
+            shape.kind(kind);
+            shape.detail(detail);
+        }
+        Part::Bytes => shape.around("list", Shape::compact::<u8>),
+        Part::Container(kind, count) => {
+            shape.around(kind, |shape| (0..count).for_each(|index| inner(shape, index)))
+        }
+        Part::Tuple(length) => shape.array(length, inner),
+        Part::Struct(fields) => {
+            for (index, name) in fields.iter().enumerate() {
+                shape.name(name);
+                inner(shape, index);
+            }
+        }
+        Part::Enum(variants) => shape.variants(|shape| {
+            for (index, name) in variants.iter().enumerate() {
+                shape.variant(name);
+                inner(shape, index);
+            }
+        }),
+        Part::Unknown => shape.kind("opaque"),
+    }
+}
+
+/// Ends a run. It says nothing, so that it costs nothing.
+#[derive(Debug, thiserror::Error)]
+#[error("the type is only being looked at")]
+struct Stop;
+
+impl de::Error for Stop {
+    fn custom<T: fmt::Display>(_: T) -> Self {
+        Self
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Probe<'a> {
+    /// On the way to a part. The path says which of its own parts to go into next.
+    Seeking { path: &'a [usize], found: &'a Cell<Found> },
+    /// Makes up a value that stands before that part.
+    Filling { depth: usize },
+}
+
+impl<'a> Probe<'a> {
+    const FILLER: Self = Self::Filling { depth: 0 };
+
+    /// Fails if this is the part. Otherwise it gives the part to go into, if one is sought, and the
+    /// probe for that.
+    fn pass(self, part: Part, name: Option<&'static str>) -> Result<(Option<usize>, Self), Stop> {
+        match self {
+            Self::Seeking { path: [], found } => {
+                found.set((part, name));
+                Err(Stop)
+            }
+            Self::Seeking { path: [index, path @ ..], found } => {
+                Ok((Some(*index), Self::Seeking { path, found }))
+            }
+            Self::Filling { depth: MAX_DEPTH } => Err(Stop),
+            Self::Filling { depth } => Ok((None, Self::Filling { depth: depth + 1 })),
+        }
+    }
+
+    fn tuple<'de, V: Visitor<'de>>(
+        self,
+        length: usize,
+        name: Option<&'static str>,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        let (sought, probe) = self.pass(Part::Tuple(length), name)?;
+        visitor.visit_seq(Parts::new(sought, probe, length))
+    }
+
+    fn fields<'de, V: Visitor<'de>>(
+        self,
+        fields: Names,
+        name: Option<&'static str>,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        match self.pass(Part::Struct(fields), name)? {
+            (Some(index), probe) => visitor.visit_map(Named(fields[index], probe)),
+            (None, probe) => visitor.visit_seq(Parts::new(None, probe, fields.len())),
+        }
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident $kind:literal $type:ident $visit:ident $value:expr;)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+            self.pass(Part::Scalar($kind, stringify!($type)), None).and_then(|_| visitor.$visit($value))
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for Probe<'_> {
+    type Error = Stop;
+
+    // Integers wider than a byte are varints, so their width is not on the wire.
+    scalars! {
+        deserialize_bool "bool" bool visit_bool false;
+        deserialize_char "char" char visit_char '0';
+        deserialize_f32 "f32" f32 visit_f32 1.0;
+        deserialize_f64 "f64" f64 visit_f64 1.0;
+        deserialize_u8 "u8" u8 visit_u8 1;
+        deserialize_u16 "unsigned" u16 visit_u16 1;
+        deserialize_u32 "unsigned" u32 visit_u32 1;
+        deserialize_u64 "unsigned" u64 visit_u64 1;
+        deserialize_u128 "unsigned" u128 visit_u128 1;
+        deserialize_i8 "i8" i8 visit_i8 1;
+        deserialize_i16 "signed" i16 visit_i16 1;
+        deserialize_i32 "signed" i32 visit_i32 1;
+        deserialize_i64 "signed" i64 visit_i64 1;
+        deserialize_i128 "signed" i128 visit_i128 1;
+    }
+
+    fn is_human_readable(&self) -> bool {
+        false
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.pass(Part::Bytes, None).and_then(|_| visitor.visit_str(""))
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.pass(Part::Bytes, None).and_then(|_| visitor.visit_bytes(&[]))
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.deserialize_bytes(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        match self.pass(Part::Container("option", 1), None)? {
+            (Some(_), probe) => visitor.visit_some(probe),
+            (None, _) => visitor.visit_none(),
+        }
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        let (sought, probe) = self.pass(Part::Container("list", 1), None)?;
+        visitor.visit_seq(Parts::new(sought, probe, sought.map_or(0, |_| 1)))
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        let (sought, probe) = self.pass(Part::Container("list", 2), None)?;
+        visitor.visit_map(Parts::new(sought, probe, sought.map_or(0, |_| 2)))
+    }
+
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
+        self.pass(Part::Tuple(0), None).and_then(|_| visitor.visit_unit())
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        self.deserialize_unit(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        visitor.visit_newtype_struct(self.pass(Part::Tuple(1), Some(type_name::<V>()))?.1)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        self.tuple(length, None, visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        self.tuple(length, Some(type_name::<V>()), visitor)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: Names,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        self.fields(fields, Some(type_name::<V>()), visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: Names,
+        visitor: V,
+    ) -> Result<V::Value, Stop> {
+        let (sought, probe) = self.pass(Part::Enum(variants), Some(type_name::<V>()))?;
+        visitor.visit_enum(Variant(sought.map(|index| variants[index]), probe))
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Stop> {
+        Err(Stop)
+    }
+
+    serde::forward_to_deserialize_any!(identifier ignored_any);
+}
+
+/// The elements of a tuple or a list, or a key and its value.
+struct Parts<'a> {
+    indices: std::ops::Range<usize>,
+    sought: Option<usize>,
+    probe: Probe<'a>,
+}
+
+impl<'a> Parts<'a> {
+    fn new(sought: Option<usize>, probe: Probe<'a>, length: usize) -> Self {
+        Self { indices: 0..length, sought, probe }
+    }
+}
+
+impl<'de> de::SeqAccess<'de> for Parts<'_> {
+    type Error = Stop;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Stop> {
+        let Some(index) = self.indices.next() else { return Ok(None) };
+        let is_in_the_way = self.sought.is_some_and(|sought| sought != index);
+        seed.deserialize(if is_in_the_way { Probe::FILLER } else { self.probe }).map(Some)
+    }
+}
+
+impl<'de> de::MapAccess<'de> for Parts<'_> {
+    type Error = Stop;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Stop> {
+        de::SeqAccess::next_element_seed(self, seed)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
+        self.next_key_seed(seed)?.ok_or(Stop)
+    }
+}
+
+/// One field of a struct, which can be given without those before it.
+struct Named<'a>(&'static str, Probe<'a>);
+
+impl<'de> de::MapAccess<'de> for Named<'_> {
+    type Error = Stop;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Stop> {
+        seed.deserialize(StrDeserializer::new(self.0)).map(Some)
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
+        seed.deserialize(self.1).and(Err(Stop))
+    }
+}
+
+/// The variant of that name, or the first.
+struct Variant<'a>(Option<&'static str>, Probe<'a>);
+
+impl<'de, 'a> de::EnumAccess<'de> for Variant<'a> {
+    type Error = Stop;
+    type Variant = Probe<'a>;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Probe<'a>), Stop> {
+        let variant = match self.0 {
+            Some(name) => seed.deserialize(StrDeserializer::new(name)),
+            None => seed.deserialize(U32Deserializer::new(0)),
+        };
+        Ok((variant?, self.1))
+    }
+}
+
+impl<'de> de::VariantAccess<'de> for Probe<'_> {
+    type Error = Stop;
+
+    fn unit_variant(self) -> Result<(), Stop> {
+        self.pass(Part::Tuple(0), None).map(drop)
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Stop> {
+        seed.deserialize(self)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Stop> {
+        self.tuple(length, None, visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(self, fields: Names, visitor: V) -> Result<V::Value, Stop> {
+        self.fields(fields, None, visitor)
+    }
+}

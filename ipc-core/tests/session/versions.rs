@@ -1,0 +1,257 @@
+//! Builds that disagree never misread each other, and two versions of a service work together.
+
+use std::thread;
+
+use ipc_core::capability::SealedBytes;
+use ipc_core::process::{Caller, Spawner};
+use ipc_core::testing::Forgery;
+use ipc_core::{Endpoint, Error, Function, Protocol, Role, Start, StreamError, Unconnected};
+
+use crate::fixtures::{assert_fails, failure};
+
+#[derive(Protocol)]
+pub(crate) enum Post<E: Start> {
+    #[step]
+    End(Unconnected<E>),
+}
+
+/// A link whose ends were made by programs that need not agree.
+fn join<A: Start, B: Start>() -> (A, Unconnected<B>) {
+    let ((ours, theirs), (sender, mut receiver)) =
+        (ipc_core::link::<A>().unwrap(), post::pair::<B>().unwrap());
+    Forgery::<Post<B>>::named("End").value(theirs).unwrap().send(&sender).unwrap();
+    let post::server::InOpen::End(theirs) = receiver.recv().unwrap();
+    (ours.open().unwrap(), theirs)
+}
+
+fn open<A: Start, B: Start>() -> (A, B) {
+    let (ours, theirs) = join::<A, B>();
+    (ours, theirs.open().unwrap())
+}
+
+/// Declares one protocol, with and without a `version`, around each build's own `Payload`.
+macro_rules! builds {
+    ($($build:ident { $($item:item)* })*) => {$(
+        #[allow(dead_code, unused_imports)]
+        mod $build {
+            use ipc_core::{Message, Protocol};
+            use serde::{Deserialize, Serialize};
+
+            $($item)*
+
+            #[derive(Protocol)]
+            pub(crate) enum Plain { #[call(reply = Vec<Payload>)] Get }
+
+            #[derive(Protocol)]
+            #[protocol(version = "1")]
+            pub(crate) enum Versioned { #[step] Put(Option<Payload>) }
+        }
+    )*};
+}
+
+builds! {
+    size { #[derive(Serialize, Deserialize)] pub(crate) struct Payload { width: u32, height: u32 } }
+    size_again { #[derive(Message)] pub(crate) struct Payload { width: u32, height: u32 } }
+    swapped { #[derive(Serialize, Deserialize)] pub(crate) struct Payload { height: u32, width: u32 } }
+    signed { #[derive(Message)] pub(crate) struct Payload { width: u32, height: i32 } }
+    renamed { #[derive(Message)] pub(crate) struct Payload { across: u32, height: u64 } }
+    tree {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) enum Payload { Node(Vec<Payload>), Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, u16) } }
+    }
+    tree_signed {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) enum Payload { Node(Vec<Payload>), Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, i16) } }
+    }
+    tree_swapped {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) enum Payload { Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, u16) }, Node(Vec<Payload>) }
+    }
+}
+
+fn agree<A: Start, B: Start>() -> bool {
+    let (one, other) = open::<A, B>();
+    match [one.check_open(), other.check_open()] {
+        [Ok(()), Ok(())] => true,
+        [Err(Error::Mismatch(_)), Err(Error::Mismatch(_))] => false,
+        outcomes => panic!("{outcomes:?}"),
+    }
+}
+
+#[test]
+fn payloads_of_other_shapes_are_a_mismatch_and_a_version_forgives_only_what_reads_the_same() {
+    macro_rules! agreement {
+        ($one:ident, $other:ident) => {
+            [
+                agree::<$one::plain::Client, $other::plain::Server>(),
+                agree::<$one::versioned::Client, $other::versioned::Server>(),
+            ]
+        };
+    }
+    assert_eq!(agreement!(size, size_again), [true, true]);
+    assert_eq!(agreement!(size, swapped), [false, false]);
+    assert_eq!(agreement!(size, signed), [false, false]);
+    assert_eq!(agreement!(size, renamed), [false, true]);
+    assert_eq!(agreement!(tree, tree), [true, true]);
+    assert_eq!(agreement!(tree, tree_swapped), [false, false]);
+    assert!(!agreement!(tree, tree_signed)[0]);
+}
+
+static HALF: Role<Function<u32, u32>> = Role::function("half", |number| number / 2);
+
+#[test]
+fn a_function_of_other_types_is_a_mismatch() {
+    fn half<I: ipc_core::Message + 'static, O: ipc_core::Message + 'static>(
+        input: I,
+    ) -> ipc_core::Result<O> {
+        let (caller, function) = join::<Caller<I, O>, _>();
+        let _child = Spawner::threads().spawn_on(&HALF, function).unwrap();
+        caller.call(input).wait()
+    }
+    assert_eq!(half::<u32, u32>(14).unwrap(), 7);
+    assert_fails!(half::<u32, i32>(14), Mismatch(_));
+    assert_fails!(half::<i32, u32>(14), Mismatch(_));
+}
+
+mod old {
+    use ipc_core::{Message, Protocol};
+
+    #[derive(Debug, PartialEq, Message)]
+    pub(crate) struct Info {
+        pub name: String,
+        pub size: u32,
+    }
+
+    #[derive(Protocol)]
+    #[protocol(version = "1", described)]
+    pub(crate) enum Disk {
+        #[call(reply = Info)]
+        Create { name: String, size: u32 },
+        #[event]
+        Created(String),
+        #[call]
+        Label(u32),
+    }
+
+    pub(crate) struct Service;
+
+    impl disk::server::Handler for Service {
+        fn create(&mut self, name: String, size: u32) -> Info {
+            Info { name, size }
+        }
+
+        fn label(&mut self, _: u32) {}
+    }
+}
+
+mod new {
+    use ipc_core::capability::SealedBytes;
+    use ipc_core::{Message, Protocol, StreamReply};
+
+    #[derive(Debug, PartialEq, Message)]
+    pub(crate) struct Info {
+        #[message(default)]
+        pub is_sparse: bool,
+        pub size: u64,
+        pub name: String,
+    }
+
+    #[derive(Protocol)]
+    #[protocol(version = "1", described)]
+    pub(crate) enum Disk {
+        #[call(reply = Info)]
+        Create { image: Option<SealedBytes>, size: u64, name: String },
+        #[event]
+        Created(String),
+        #[call]
+        Label(i32),
+        #[call]
+        Trim(SealedBytes),
+        #[call(stream = String)]
+        List,
+        #[event]
+        Trimmed,
+    }
+
+    pub(crate) struct Service(pub disk::server::OpenSender);
+
+    impl disk::server::Handler for Service {
+        fn create(&mut self, image: Option<SealedBytes>, size: u64, name: String) -> Info {
+            assert!(matches!(
+                self.0.trimmed(),
+                Err(ipc_core::Error::Unsupported { message: "Trimmed", .. })
+            ));
+            self.0.created(name.clone()).unwrap();
+            Info { is_sparse: image.is_none(), size, name }
+        }
+
+        fn label(&mut self, _: i32) {}
+
+        fn trim(&mut self, _: SealedBytes) {}
+
+        fn list(&mut self, reply: StreamReply<String>) -> ipc_core::Result<()> {
+            reply.finish()
+        }
+    }
+}
+
+#[test]
+fn a_new_client_works_with_an_old_service() {
+    let (client, server) = join::<new::disk::Client, old::disk::Server>();
+    // These leave before the service has said what it knows.
+    let (early, mut stream, cancelled) =
+        (client.trim(SealedBytes::new(b"x")), client.list(), client.trim(SealedBytes::new(b"x")));
+    drop(cancelled);
+    let serving = thread::spawn(|| server.open().unwrap().serve(old::Service));
+    assert_fails!(early.wait(), Unsupported { message: "Trim", .. });
+    assert!(matches!(stream.recv(), Err(StreamError::Link(Error::Unsupported { .. }))));
+    assert_fails!(client.trim(SealedBytes::new(b"x")).wait(), Unsupported { .. });
+
+    let info = client.create(Some(SealedBytes::new(b"image")), 640, "a".into()).wait().unwrap();
+    assert_eq!(info, new::Info { is_sparse: false, size: 640, name: "a".into() });
+
+    assert_fails!(client.label(-4).wait(), Closed | Error::Dropped);
+    let error = failure(serving.join().unwrap());
+    assert!(
+        matches!(error, Error::Mismatch(_)) && error.to_string().contains("`0` has another type"),
+        "{error}"
+    );
+}
+
+#[test]
+fn an_old_client_works_with_a_new_service() {
+    let (mut client, server) = open::<old::disk::Client, new::disk::Server>();
+    let service = new::Service(server.sender());
+    thread::spawn(|| server.serve(service));
+    assert_eq!(
+        client.create("a".into(), 480).wait().unwrap(),
+        old::Info { name: "a".into(), size: 480 }
+    );
+    assert!(matches!(client.recv(), Ok(old::disk::client::InOpen::Created(name)) if name == "a"));
+}
+
+#[test]
+fn a_message_that_was_put_in_the_middle_is_a_mismatch() {
+    mod inserted {
+        #[derive(ipc_core::Protocol)]
+        #[protocol(version = "1", described)]
+        pub(crate) enum Disk {
+            #[call(reply = super::old::Info)]
+            Destroy { name: String, size: u32 },
+            #[call(reply = super::old::Info)]
+            Create { name: String, size: u32 },
+        }
+    }
+    assert!(!agree::<inserted::disk::Client, old::disk::Server>());
+}
+
+#[test]
+fn a_peer_that_floods_unknown_calls_and_never_reads_is_refused() {
+    let (client, server) = open::<new::disk::Client, old::disk::Server>();
+    client.set_nonblocking(true);
+    let refusal = (0..1_000_000).find_map(|_| {
+        let _ = Forgery::<new::Disk>::named("Trim").send(&client);
+        server.check_open().err()
+    });
+    assert!(refusal.unwrap().to_string().contains("more unknown calls"));
+}

@@ -1,0 +1,130 @@
+//! The code that binds, writes, reads and outlines the fields of a struct or a variant.
+//!
+//! In the compact encoding they stand in order. In the described one each has its name.
+
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::{Field, Fields, Ident, Member, Path};
+
+use crate::errors::Errors;
+use crate::fields::{self, Codec, is_named};
+
+pub(crate) struct Record<'a> {
+    /// Those that cross.
+    pub fields: Vec<&'a Field>,
+    members: Vec<Member>,
+    pub bindings: Vec<Ident>,
+    /// Those that only hold a type parameter.
+    phantoms: Vec<Member>,
+}
+
+impl<'a> Record<'a> {
+    pub(crate) fn new(all: &'a Fields, omits_phantoms: bool) -> Self {
+        let is_phantom =
+            |(field, _): &(&Field, _)| omits_phantoms && is_named(&field.ty, "PhantomData");
+        let (phantoms, crossing): (Vec<_>, Vec<_>) =
+            all.iter().zip(all.members()).partition(is_phantom);
+        let (fields, members): (Vec<_>, _) = crossing.into_iter().unzip();
+        let phantoms = phantoms.into_iter().map(|(_, member)| member).collect();
+        Self { bindings: fields::bindings(&fields), fields, members, phantoms }
+    }
+
+    /// `path` with its bindings. It serves as a pattern and as a constructor.
+    pub(crate) fn pattern(&self, path: &TokenStream) -> TokenStream {
+        let fields =
+            self.members.iter().zip(&self.bindings).map(|(member, binding)| match member {
+                Member::Named(_) => quote!(#binding),
+                Member::Unnamed(_) => quote!(#member: #binding),
+            });
+        let phantoms = &self.phantoms;
+        quote!(#path { #(#fields,)* #(#phantoms: ::core::marker::PhantomData,)* })
+    }
+
+    fn build(&self, path: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
+        let (members, phantoms) = (&self.members, &self.phantoms);
+        quote!(#path { #(#members: #values,)* #(#phantoms: ::core::marker::PhantomData,)* })
+    }
+
+    fn codecs(&self, core: &Path, codec: Codec) -> Vec<TokenStream> {
+        self.fields.iter().map(|field| codec(core, &field.ty)).collect()
+    }
+
+    /// A tuple's fields go by their positions.
+    fn names(&self) -> Vec<String> {
+        let name = |(index, field): (usize, &&Field)| {
+            field.ident.as_ref().map_or(index.to_string(), |name| name.unraw().to_string())
+        };
+        self.fields.iter().enumerate().map(name).collect()
+    }
+
+    /// Statements that write the bindings to `__out`, in order.
+    pub(crate) fn write(&self, core: &Path, codec: Codec) -> TokenStream {
+        let (codecs, bindings) = (self.codecs(core, codec), &self.bindings);
+        quote!(#(__out.field(#codecs, #bindings)?;)*)
+    }
+
+    /// An expression that reads them from `__in`, and builds `path`.
+    pub(crate) fn read(&self, core: &Path, path: &TokenStream, codec: Codec) -> TokenStream {
+        self.build(path, self.codecs(core, codec).iter().map(|codec| quote!(__in.field(#codec)?)))
+    }
+
+    pub(crate) fn write_named(&self, core: &Path, codec: Codec) -> TokenStream {
+        let (names, codecs, bindings) = (self.names(), self.codecs(core, codec), &self.bindings);
+        quote!(#(__out.named_field(#names, #codecs, #bindings)?;)*)
+    }
+
+    /// `is_counted` says that their number comes first, and that they do not run to the end.
+    pub(crate) fn read_named(
+        &self,
+        core: &Path,
+        path: &TokenStream,
+        codec: Codec,
+        is_counted: bool,
+    ) -> TokenStream {
+        let (names, codecs) = (self.names(), self.codecs(core, codec));
+        let bytes = names.iter().map(|name| Literal::byte_string(name.as_bytes()));
+        let slots: Vec<_> =
+            (0..names.len()).map(|index| quote::format_ident!("__field{index}")).collect();
+        let values = self.fields.iter().zip(&slots).zip(&names).map(|((field, slot), name)| {
+            if is_named(&field.ty, "Option") || has_default(field) {
+                quote!(#slot.unwrap_or_default())
+            } else {
+                quote!(#slot.ok_or_else(|| #core::__private::missing_field(#name))?)
+            }
+        });
+        let value = self.build(path, values);
+        quote!({
+            #(let mut #slots = ::core::option::Option::None;)*
+            __in.named_fields(#is_counted, |__in, __field| match __field.name() {
+                #(#bytes => __in.fill(&mut #slots, __field, #codecs),)*
+                _ => ::core::result::Result::Ok(()),
+            })?;
+            #value
+        })
+    }
+
+    /// Statements that add them to `__shape`.
+    pub(crate) fn outline(&self, core: &Path, codec: Codec) -> TokenStream {
+        let names = self.fields.iter().zip(self.names()).map(|(field, name)| match field.ident {
+            Some(_) => quote!(::core::option::Option::Some(#name)),
+            None => quote!(::core::option::Option::None),
+        });
+        let codecs = self.codecs(core, codec);
+        quote!(#(__shape.field(#names, #codecs);)*)
+    }
+}
+
+fn has_default(field: &Field) -> bool {
+    field.attrs.iter().any(|attribute| attribute.path().is_ident("message"))
+}
+
+/// Reports each `#[message(..)]` on these fields that is not `#[message(default)]`.
+pub(crate) fn check_options<'a>(fields: impl IntoIterator<Item = &'a Field>, errors: &mut Errors) {
+    let attributes = fields.into_iter().flat_map(|field| &field.attrs);
+    for attribute in attributes.filter(|attribute| attribute.path().is_ident("message")) {
+        if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "default") {
+            errors.at(attribute, "on a field, `#[message]` takes only `default`");
+        }
+    }
+}
