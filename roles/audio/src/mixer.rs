@@ -95,9 +95,10 @@ impl Mixer {
         tracing::warn!(count, "dropped streams that kept the mix waiting");
     }
 
-    /// Takes a turn, and says whether it mixed anything. If it did, there may be more.
+    /// Takes a turn, and says whether it mixed anything or saw a stream end. If so, there may be more.
     pub(crate) fn advance(&mut self) -> bool {
-        (0..TURN).take_while(|_| self.mix_block()).count() > 0
+        let streams = self.streams.len();
+        (0..TURN).take_while(|_| self.mix_block()).count() > 0 || self.streams.len() < streams
     }
 
     fn mix_block(&mut self) -> bool {

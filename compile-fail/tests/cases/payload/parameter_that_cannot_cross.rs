@@ -1,12 +1,7 @@
-//! A protocol's parameter is a `Message` unless it has bounds of its own.
+//! A parameter with bounds of its own must say how it crosses.
 
 #[derive(ipc_core::Protocol)]
-enum Job<T> {
-    #[step]
-    Put(T),
-}
-
-fn run(_: job::Client<std::time::Instant>) {}
-// twin: fn run(_: job::Client<u32>) {}
+enum Job<T: Copy> { #[step] Put(T) }
+// twin: enum Job<T: Copy + ipc_core::Message> { #[step] Put(T) }
 
 fn main() {}

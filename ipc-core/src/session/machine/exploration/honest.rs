@@ -43,13 +43,14 @@ fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
     let mut paces = HashMap::new();
     let length = rng.usize(1..=MAX_MOVES);
     let may_end_from = rng.usize(..=length);
-    // A stream fills its window only if its call stays open for long enough.
-    let keeps_calls_open = rng.u32(..4) == 0;
+    // A stream fills its window only if it stays open for long enough.
+    let keeps_streams_open = rng.bool();
     for turn in 0..length {
         let mut moves = pair.moves();
         if turn < may_end_from {
             moves.retain(|&(_, action)| !is_ending(spec, action));
-            moves.retain(|&(_, action)| !keeps_calls_open || !ends_a_call(action));
+            moves
+                .retain(|&(side, action)| !keeps_streams_open || !pair.ends_a_stream(side, action));
         }
         // A kind of move is drawn first, so that many pending calls do not crowd out the rest.
         let mut kinds: Vec<_> = moves.iter().map(kind_of).collect();
@@ -74,10 +75,6 @@ fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
 
 fn kind_of((side, action): &(Side, Move)) -> (usize, std::mem::Discriminant<Move>) {
     (*side as usize, discriminant(action))
-}
-
-fn ends_a_call(action: Move) -> bool {
-    matches!(action, Move::Answer(_) | Move::DropReply(_) | Move::Finish(_))
 }
 
 fn is_ending(spec: &Spec, action: Move) -> bool {

@@ -117,6 +117,16 @@ impl Pair {
         hasher.finish()
     }
 
+    pub(super) fn ends_a_stream(&self, side: Side, action: Move) -> bool {
+        let program = &self.peers[side as usize].program;
+        let tag = match action {
+            Move::Answer(index) | Move::DropReply(index) => program.replies[index].tag,
+            Move::Finish(index) => program.pending[index].0.tag,
+            _ => return false,
+        };
+        self.spec.message(tag).is_stream
+    }
+
     /// Everything that could happen next.
     pub(super) fn moves(&self) -> Vec<(Side, Move)> {
         let mut moves = Vec::new();
