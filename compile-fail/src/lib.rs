@@ -59,14 +59,3 @@ mod manual {
     #[doc = include_str!("../../docs/policies.md")]
     mod policies {}
 }
-
-/// A service with an event and a stream.
-#[derive(Protocol)]
-pub enum Feed {
-    /// Asks for the number of each earlier post.
-    #[call(stream = u32)]
-    History,
-    /// The number of a new post.
-    #[event]
-    Posted(u32),
-}

@@ -1,6 +1,6 @@
 //! The Mermaid text of a protocol.
 
-use compile_fail::{Archive, Feed, Thumbnail};
+use compile_fail::{Archive, Thumbnail};
 use ipc_core::Protocol;
 
 #[test]
@@ -28,6 +28,14 @@ fn a_service_is_one_open_state() {
     Open --> Open: Client calls Store<br>Client calls Attach
 "
     );
+}
+
+#[derive(Protocol)]
+enum Feed {
+    #[call(stream = u32)]
+    History,
+    #[event]
+    Posted(u32),
 }
 
 #[test]

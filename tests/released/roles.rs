@@ -90,3 +90,10 @@ fn a_pool_is_unpin_where_it_was() {
     fn is_unpin<T: Unpin>() {}
     is_unpin::<Pool<sum::Server>>();
 }
+
+/// The protocol's type has no public name, so this is all that a program could tell of it.
+#[test]
+fn a_function_has_a_protocol_of_that_name() {
+    use ipc_core::Start;
+    assert_eq!(<Function<u8, u8> as Start>::Protocol::SPEC.name(), "Function");
+}

@@ -1,6 +1,14 @@
 //! An item has the type that its call declares.
 
-use compile_fail::feed::server::InOpen;
+use feed::server::InOpen;
+
+#[derive(ipc_core::Protocol)]
+enum Feed {
+    #[call(stream = u32)]
+    History,
+    #[event]
+    Posted(u32),
+}
 
 fn run(InOpen::History(reply): InOpen) -> ipc_core::Result<()> {
     reply.send("first")
