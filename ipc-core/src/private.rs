@@ -113,3 +113,13 @@ macro_rules! __if_tokio {
 macro_rules! __if_tokio {
     ($($item:tt)*) => {};
 }
+
+/// Runs a function on a value when it is dropped, as when a future is cancelled.
+#[derive(Debug)]
+pub struct OnDrop<'a, T>(pub &'a mut T, pub fn(&mut T));
+
+impl<T> Drop for OnDrop<'_, T> {
+    fn drop(&mut self) {
+        (self.1)(self.0);
+    }
+}

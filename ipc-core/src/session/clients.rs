@@ -9,7 +9,8 @@ use super::{Error, LinkSet, Receive};
 /// The clients of a service, each with its link and a state of your own.
 ///
 /// A client that leaves, breaks the protocol or fails its handler is dropped with its state, and the
-/// others go on. With the `tracing` feature, each but the first kind is logged as a warning.
+/// others go on. With the `tracing` feature, each but the first kind is logged as a warning. The
+/// table has no bound of its own, so check [`len`](Self::len) before you admit a stranger.
 ///
 /// ```
 /// use ipc_core::{ClientId, Clients, LinkSet, Protocol};
@@ -94,24 +95,32 @@ impl<E: Receive, S> Clients<E, S> {
 
     /// Answers one report: gives the client's next message to `handle`, if it has one.
     ///
-    /// If receiving or `handle` fails, the client is dropped.
+    /// If receiving or `handle` fails, the client is dropped. It stays where `handle` only failed to send it
+    /// something, for the reasons that [`for_each`](Self::for_each) gives.
     pub fn serve<T, F: Into<Box<dyn StdError>>>(
         &mut self,
         id: ClientId,
         handle: impl FnOnce(&mut Client<E, S>, E::Received) -> Result<T, F>,
     ) -> Option<T> {
         let client = self.table.get_mut(&id)?;
-        let outcome: Result<T, Box<dyn StdError>> = match client.link.__try_recv() {
-            Ok(message) => handle(client, message?).map_err(Into::into),
-            Err(error) => Err(error.into()),
-        };
-        outcome.map_err(|error| self.dismiss(id, &*error)).ok()
+        match client.link.__try_recv() {
+            Ok(message) => {
+                handle(client, message?).map_err(|error| self.judge(id, &*error.into())).ok()
+            }
+            Err(error) => {
+                self.dismiss(id, &error);
+                None
+            }
+        }
     }
 
     /// Calls `act` for each client, as to send all an event. One for which it fails is dropped.
     ///
     /// An event fails as [`Full`](Error::Full) for a client that is too far behind. That client then
     /// sees its link close, and so never misses an event without knowing.
+    ///
+    /// A client of an older version stays after [`Unsupported`](Error::Unsupported). One that has closed
+    /// its link stays until all that it sent has been served.
     pub fn for_each<F: Into<Box<dyn StdError>>>(
         &mut self,
         mut act: impl FnMut(&mut Client<E, S>) -> Result<(), F>,
@@ -119,7 +128,7 @@ impl<E: Receive, S> Clients<E, S> {
         let failures =
             self.table.iter_mut().filter_map(|(&id, client)| Some((id, act(client).err()?.into())));
         for (id, error) in failures.collect::<Vec<(_, Box<dyn StdError>)>>() {
-            self.dismiss(id, &*error);
+            self.judge(id, &*error);
         }
     }
 
@@ -151,6 +160,15 @@ impl<E: Receive, S> Clients<E, S> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.table.is_empty()
+    }
+
+    fn judge(&mut self, id: ClientId, error: &(dyn StdError + 'static)) {
+        let has_left = |client: &Client<E, S>| client.link.__link().hold.socket.has_hung_up();
+        match error.downcast_ref() {
+            Some(Error::Unsupported { .. }) => {}
+            Some(Error::Closed) if self.table.get(&id).is_some_and(has_left) => {}
+            _ => self.dismiss(id, error),
+        }
     }
 
     /// The link is ended too, since a reply or a sender that is kept elsewhere would hold it open.

@@ -35,7 +35,7 @@ pub enum Error {
     /// Nothing arrived in time.
     #[error("timed out waiting for the peer")]
     TimedOut,
-    /// A non-blocking link has no room for another step or event. Nothing was sent.
+    /// A non-blocking link has no room for another step, event or item. Nothing was sent.
     #[error("the link's send queue is full; wait until it has room")]
     Full,
     /// The call's `Reply` was dropped unanswered, or its `StreamReply` unfinished.
@@ -69,10 +69,10 @@ pub enum Error {
     /// The caller has dropped the stream, so no more items are wanted.
     #[error("the caller cancelled the stream")]
     Cancelled,
-    /// For this long a send waited for the peer to read, while the peer's messages waited for this
-    /// side to receive them.
+    /// For this long a send waited for the peer to read, while this side's own inbox was full. The peer
+    /// may be waiting for the same reason.
     #[error(
-        "both sides were blocked in a send for {0:?}; receive between sends, or on another thread"
+        "a send was blocked for {0:?} while the inbox was full; receive between sends or on another thread, or raise `Limits::stall`"
     )]
     Deadlocked(Duration),
 }

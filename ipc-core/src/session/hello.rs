@@ -7,7 +7,7 @@
 //! | `call` | the digest of the payloads' shapes, or with a `version` the number of messages |
 //! | body | words for an error; with a `version`, then a NUL and an outline of each message |
 //!
-//! The first release sends zero for `call`, and looks at neither that nor the outlines.
+//! The first release sends zero for `call` and ignores it. It only quotes the body in an error.
 
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -30,6 +30,14 @@ impl Mismatch {
         Self(Box::new(text.into()))
     }
 
+    /// For a step, event or notice that the peer sent before it had read this side's hello.
+    pub(super) fn newer_message(spec: &Spec, tag: u16) -> Self {
+        Self::new(format!(
+            "the peer sent message {tag} of `{}`, which only its version has",
+            spec.name()
+        ))
+    }
+
     /// For a message, or what answers it, that showed the difference as it was read.
     pub(super) fn in_payload(spec: &Spec, message: &str, reason: &DecodeError) -> Self {
         Self::new(format!("`{message}` of `{}` cannot be read, because {reason}", spec.name()))
@@ -45,6 +53,11 @@ pub(super) struct Peer {
 }
 
 impl Peer {
+    /// Whether its hello counted its messages, and this one among them.
+    pub(super) fn declares(self, tag: u16) -> bool {
+        self.messages != usize::MAX && usize::from(tag) < self.messages
+    }
+
     #[inline]
     pub(super) fn supports(self, tag: u16) -> bool {
         if tag == PING { self.answers_pings } else { usize::from(tag) < self.messages }

@@ -135,7 +135,7 @@ impl<E: Start> Listener<E> {
     /// Blocks until a peer has connected and said hello.
     ///
     /// # Errors
-    /// If this process is out of descriptors. Nothing that a peer does is an error.
+    /// If this process is out of descriptors. It can be called again. A peer that fails to greet is no error.
     pub fn accept(&mut self) -> io::Result<(E, Credentials)> {
         loop {
             if let Some(accepted) = self.try_accept()? {

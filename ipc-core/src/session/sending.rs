@@ -171,6 +171,7 @@ fn queue_step(
 ) -> Option<Result<()>> {
     if let Some(frame) = unsent {
         let tag = frame.header.tag.get();
+        core.look_for_hello();
         if !core.machine.has_room_for(tag) {
             core.pump();
         }
@@ -193,6 +194,7 @@ fn wait_for_room(core: &mut LinkState) -> Option<Result<()>> {
 }
 
 fn queue_notice(core: &mut LinkState, frame: LinkFrame, since: Option<u64>) -> Result<()> {
+    core.look_for_hello();
     check_legal(core, &frame, since).map(|()| core.machine.notice(frame))
 }
 

@@ -53,6 +53,7 @@ pub struct Stream<T, E = Untrusted> {
     call: Outstanding,
     item: Decode<T>,
     error: Decode<E>,
+    has_failed: bool,
 }
 
 /// Why a [`Stream`] has no next item.
@@ -69,13 +70,14 @@ pub enum StreamError<E = Untrusted> {
 
 impl<T, E> Stream<T, E> {
     pub(super) fn new(call: Outstanding, item: Decode<T>, error: Decode<E>) -> Self {
-        Self { call, item, error }
+        Self { call, item, error, has_failed: false }
     }
 
     /// Blocks until the next item comes, or gives `None` at the end.
     ///
     /// # Errors
-    /// The server's own, or any that [`Pending::wait`](crate::Pending::wait) has.
+    /// The server's own, or any that [`Pending::wait`](crate::Pending::wait) has. After
+    /// [`InboxFull`](Error::InboxFull) it can be tried again. After any other it fails as [`Dropped`](Error::Dropped).
     pub fn recv(&mut self) -> Result<Option<T>, StreamError<E>> {
         self.recv_until(Deadline::NEVER)
     }
@@ -94,28 +96,44 @@ impl<T, E> Stream<T, E> {
 
     #[cfg(feature = "tokio")]
     fn poll_recv(&mut self, waker: &Waker) -> std::task::Poll<Result<Option<T>, StreamError<E>>> {
-        if self.call.id.is_none() {
+        if self.is_complete() {
             return Ok(None).into();
         }
         self.call.poll(waker).map(|frame| self.read(frame))
     }
 
     fn recv_until(&mut self, deadline: Deadline) -> Result<Option<T>, StreamError<E>> {
-        if self.call.id.is_none() {
+        if self.is_complete() {
             return Ok(None);
         }
-        match self.call.wait(deadline) {
-            Err(Error::TimedOut) => Err(Error::TimedOut.into()),
-            frame => self.read(frame),
-        }
+        let frame = self.call.wait(deadline);
+        self.read(frame)
+    }
+
+    fn is_complete(&self) -> bool {
+        self.call.id.is_none() && !self.has_failed
     }
 
     fn read(&mut self, frame: Result<LinkFrame>) -> Result<Option<T>, StreamError<E>> {
+        let can_retry = matches!(frame, Err(Error::TimedOut | Error::InboxFull));
         let outcome = frame.map_err(StreamError::Link).and_then(|frame| self.decode(frame));
-        if outcome.is_err() {
+        if outcome.is_err() && !can_retry {
+            self.has_failed = true;
             self.call.cancel();
         }
         outcome
+    }
+
+    /// An iterator gives nothing after an error, or a loop that skips errors would never end.
+    fn fuse(
+        &mut self,
+        outcome: Result<Option<T>, StreamError<E>>,
+    ) -> Option<Result<T, StreamError<E>>> {
+        if outcome.is_err() {
+            self.has_failed = true;
+            self.call.cancel();
+        }
+        outcome.transpose()
     }
 
     /// An end has no body, or else one byte and an error.
@@ -156,7 +174,11 @@ impl<T, E> futures_util::Stream for Stream<T, E> {
         self: std::pin::Pin<&mut Self>,
         context: &mut std::task::Context<'_>,
     ) -> std::task::Poll<Option<Self::Item>> {
-        self.get_mut().poll_recv(context.waker()).map(Result::transpose)
+        let this = self.get_mut();
+        if this.has_failed {
+            return None.into();
+        }
+        this.poll_recv(context.waker()).map(|outcome| this.fuse(outcome))
     }
 }
 
@@ -177,7 +199,8 @@ impl<T, E> Iterator for StreamIter<T, E> {
     type Item = Result<T, StreamError<E>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.recv().transpose()
+        let outcome = (!self.0.has_failed).then(|| self.0.recv())?;
+        self.0.fuse(outcome)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::task::Waker;
+use std::thread::{self, ThreadId};
 
-use super::connection::LinkState;
+use super::connection::{Driver, LinkState};
 use super::reply::Ticket;
 use super::set::{Event, sealed};
 use super::trace;
@@ -22,6 +23,8 @@ pub struct StreamReply<T, E = Untrusted> {
     pub(super) ticket: Ticket,
     item: Codec<T>,
     error: Codec<E>,
+    /// The thread that received the call, and so the one that serves the link.
+    receiver: ThreadId,
 }
 
 /// Gives a ticket its types.
@@ -30,23 +33,37 @@ pub fn stream_reply<T, E>(
     item: Codec<T>,
     error: Codec<E>,
 ) -> StreamReply<T, E> {
-    StreamReply { ticket: ticket.expect("the link gives every call a ticket"), item, error }
+    let ticket = ticket.expect("the link gives every call a ticket");
+    StreamReply { ticket, item, error, receiver: thread::current().id() }
 }
 
 impl<T, E> StreamReply<T, E> {
-    /// Sends an item. On any link, it blocks while the caller is too far behind.
+    /// Sends an item. It blocks while the caller is too far behind.
     ///
-    /// A thread that serves a [`LinkSet`](crate::LinkSet) must not block. It sends while
-    /// [`has_room`](Self::has_room), and then [watches](crate::LinkSet::watch) this.
+    /// The thread that serves a [`LinkSet`](crate::LinkSet) must not wait for one peer, so there it fails as
+    /// [`Full`](Error::Full) instead. Hand this to another thread, or send while
+    /// [`has_room`](Self::has_room) and then [watch](crate::LinkSet::watch) it.
     ///
     /// # Errors
-    /// [`Cancelled`](Error::Cancelled) once the caller has dropped the stream, or the link's own. After
-    /// [`Encode`](Error::Encode) or [`InboxFull`](Error::InboxFull) nothing was sent, and the stream can go on.
+    /// [`Cancelled`](Error::Cancelled) once the caller has dropped the stream, or the link's own. The thread
+    /// that received the call gets [`InboxFull`](Error::InboxFull) if it must first receive more. After that,
+    /// `Full` or [`Encode`](Error::Encode), nothing was sent, and the stream can go on.
     pub fn send(&self, item: T) -> Result<()> {
         let mut unsent = Some(self.encode(item)?);
-        self.ticket.hold.wait(Deadline::NEVER, |core| match self.queue(core, &mut unsent)? {
-            Ok(()) => core.sent(),
-            error => Some(error),
+        let is_receiver = thread::current().id() == self.receiver;
+        self.ticket.hold.wait(Deadline::NEVER, |core| {
+            if is_receiver && unsent.is_some() && self.room(core).is_none() {
+                // Credit may be waiting to be read.
+                core.pump();
+            }
+            match self.queue(core, &mut unsent) {
+                Some(Ok(())) => core.sent(),
+                None if is_receiver && core.drivers.contains(&Driver::Set) => {
+                    Some(Err(Error::Full))
+                }
+                None if is_receiver && core.is_inbox_in_the_way() => Some(Err(Error::InboxFull)),
+                other => other,
+            }
         })
     }
 

@@ -30,6 +30,9 @@ pub(crate) enum Offence {
     Count { message: &'static str, count: u64, problem: &'static str },
     #[error("a message with the unknown index {0}")]
     UnknownMessage(u16),
+    /// It is reported as a mismatch.
+    #[error("the message {0}, which only its version has")]
+    NewerMessage(u16),
     #[error("a frame of the unknown kind {0}")]
     UnknownFrame(u8),
     #[error("`{message}` of {size} bytes, over its limit of {limit}")]

@@ -146,3 +146,21 @@ async fn an_awaited_step_moves_the_state() {
     guest.resumed_async().await.unwrap();
     assert!(matches!(guest, machine::guest::Any::Running(_)));
 }
+
+#[derive(Protocol)]
+#[protocol(states(Empty = Client, Loaded = Server))]
+pub(crate) enum Load {
+    #[step(Empty => Loaded)]
+    Put(Vec<u8>),
+    #[step(Loaded => End)]
+    Done,
+}
+
+#[tokio::test]
+async fn an_awaited_step_that_is_dropped_on_its_way_still_moves_the_state() {
+    let (client, _server) = load::pair().unwrap();
+    let mut client = load::client::Any::from(client);
+    let sending = client.put_async(vec![0; OVERSIZE]);
+    assert!(futures_util::FutureExt::now_or_never(sending).is_none());
+    assert!(matches!(client, load::client::Any::Loaded(_)));
+}

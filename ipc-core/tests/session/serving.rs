@@ -162,3 +162,21 @@ fn a_client_that_leaves_lies_fails_or_falls_behind_is_dropped_alone() {
     });
     assert!(matches!(failure(gapless), Error::Closed));
 }
+
+#[test]
+fn all_that_a_client_sent_is_served_though_events_no_longer_reach_it() {
+    let (mut set, mut clients) = (LinkSet::new().unwrap(), Clients::new());
+    let (client, link) = chat::pair().unwrap();
+    clients.admit(&mut set, |id| id, link, ()).unwrap();
+    (0..10).for_each(|number| client.say(number).unwrap());
+    drop(client);
+    let mut heard = Vec::new();
+    while !clients.is_empty() {
+        clients.serve(set.wait().unwrap(), |client, chat::server::InOpen::Say(number)| {
+            heard.push(number);
+            client.link.said(number)
+        });
+        clients.for_each(|client| client.link.said(0));
+    }
+    assert!(heard.into_iter().eq(0..10));
+}

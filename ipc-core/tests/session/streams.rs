@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::TryStreamExt;
 use ipc_core::capability::SealedBytes;
 use ipc_core::testing::Forgery;
-use ipc_core::{Endpoint, Error, LinkSet, Message, Protocol, StreamError, StreamReply};
+use ipc_core::{Endpoint, Error, Limits, LinkSet, Message, Protocol, StreamError, StreamReply};
 
 use self::table::server::InOpen;
 use crate::fixtures::{assert_fails, failure, over_each_transport, pair};
@@ -25,6 +25,10 @@ pub(crate) enum Table {
     Pages,
     #[call(reply = u32)]
     Count,
+    #[step]
+    Touch,
+    #[event]
+    Touched,
 }
 
 fn next_rows(server: &mut table::Server) -> StreamReply<u32, Locked> {
@@ -119,6 +123,7 @@ fn a_set_tells_when_a_stream_has_an_item_and_when_its_sender_has_room() {
     assert!(matches!(rows.recv_timeout(Duration::ZERO), Err(StreamError::Link(Error::TimedOut))));
     set.watch("item", &rows);
     let sent = fill(&reply);
+    assert_fails!(reply.send(0), Full);
     set.watch("room", &reply);
     assert_eq!(set.wait().unwrap(), "item");
     assert_eq!(set.wait_timeout(Duration::ZERO).unwrap(), None);
@@ -150,4 +155,30 @@ fn a_caller_gains_nothing_by_credit_for_items_that_it_has_not_read() {
     server.check_open().unwrap();
     Forgery::<Table>::credit("Rows", 1, 1).send(&client).unwrap();
     assert_fails!(server.check_open(), Violation(_));
+}
+
+#[test]
+fn a_stream_behind_a_full_inbox_goes_on_once_that_is_emptied_and_a_failed_one_stays_failed() {
+    let (mut client, mut server) = table::pair().unwrap();
+    client.set_limits(Limits::default().messages(1));
+    let mut rows = client.rows();
+    let reply = next_rows(&mut server);
+    (0..2).for_each(|_| server.touched().unwrap());
+    reply.send(5).unwrap();
+    drop(reply);
+    assert!(matches!(rows.recv(), Err(StreamError::Link(Error::InboxFull))));
+    (0..2).for_each(|_| drop(client.recv().unwrap()));
+    assert_eq!(rows.recv().unwrap(), Some(5));
+    (0..2).for_each(|_| assert!(matches!(rows.recv(), Err(StreamError::Link(Error::Dropped)))));
+}
+
+#[test]
+fn the_receiving_thread_does_not_wait_for_credit_behind_its_own_inbox() {
+    let (client, mut server) = table::pair().unwrap();
+    server.set_limits(Limits::default().messages(1));
+    let (_rows, _sender) = (client.rows(), server.sender());
+    let reply = next_rows(&mut server);
+    fill(&reply);
+    (0..2).for_each(|_| client.touch().unwrap());
+    assert_fails!(reply.send(0), InboxFull);
 }

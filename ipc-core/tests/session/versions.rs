@@ -5,7 +5,9 @@ use std::thread;
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::{Caller, Spawner};
 use ipc_core::testing::Forgery;
-use ipc_core::{Endpoint, Error, Function, Protocol, Role, Start, StreamError, Unconnected};
+use ipc_core::{
+    Clients, Endpoint, Error, Function, LinkSet, Protocol, Role, Start, StreamError, Unconnected,
+};
 
 use crate::fixtures::{assert_fails, failure};
 
@@ -55,6 +57,14 @@ builds! {
     swapped { #[derive(Serialize, Deserialize)] pub(crate) struct Payload { height: u32, width: u32 } }
     signed { #[derive(Message)] pub(crate) struct Payload { width: u32, height: i32 } }
     renamed { #[derive(Message)] pub(crate) struct Payload { across: u32, height: u64 } }
+    keyed {
+        #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub(crate) struct Id(String);
+        pub(crate) type Payload = std::collections::BTreeMap<Id, u32>;
+    }
+    keyed_signed {
+        pub(crate) type Payload = std::collections::BTreeMap<super::keyed::Id, i32>;
+    }
     tree {
         #[derive(Serialize, Deserialize)]
         pub(crate) enum Payload { Node(Vec<Payload>), Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, u16) } }
@@ -92,6 +102,7 @@ fn payloads_of_other_shapes_are_a_mismatch_and_a_version_forgives_only_what_read
     assert_eq!(agreement!(size, swapped), [false, false]);
     assert_eq!(agreement!(size, signed), [false, false]);
     assert_eq!(agreement!(size, renamed), [false, true]);
+    assert_eq!(agreement!(keyed, keyed_signed), [false, false]);
     assert_eq!(agreement!(tree, tree), [true, true]);
     assert_eq!(agreement!(tree, tree_swapped), [false, false]);
     assert!(!agreement!(tree, tree_signed)[0]);
@@ -171,6 +182,8 @@ mod new {
         List,
         #[event]
         Trimmed,
+        #[step]
+        Spin,
     }
 
     pub(crate) struct Service(pub disk::server::OpenSender);
@@ -188,6 +201,8 @@ mod new {
         fn label(&mut self, _: i32) {}
 
         fn trim(&mut self, _: SealedBytes) {}
+
+        fn spin(&mut self) {}
 
         fn list(&mut self, reply: StreamReply<String>) -> ipc_core::Result<()> {
             reply.finish()
@@ -254,4 +269,54 @@ fn a_peer_that_floods_unknown_calls_and_never_reads_is_refused() {
         server.check_open().err()
     });
     assert!(refusal.unwrap().to_string().contains("more unknown calls"));
+}
+
+#[test]
+fn a_new_step_is_unsupported_once_the_peer_has_opened_and_a_mismatch_before() {
+    let (client, _server) = open::<new::disk::Client, old::disk::Server>();
+    assert_fails!(client.spin(), Unsupported { .. });
+    client.check_open().unwrap();
+
+    let (client, server) = join::<new::disk::Client, old::disk::Server>();
+    client.spin().unwrap();
+    assert_fails!(server.open().unwrap().recv(), Mismatch(_));
+}
+
+#[test]
+fn a_new_event_for_all_clients_passes_over_an_old_one() {
+    let (mut set, mut clients) = (LinkSet::new().unwrap(), Clients::new());
+    let (mut client, server) = open::<old::disk::Client, new::disk::Server>();
+    server.check_open().unwrap();
+    clients.admit(&mut set, |id| id, server, ()).unwrap();
+    clients.for_each(|client| client.link.trimmed());
+    clients.for_each(|client| client.link.created("a".into()));
+    assert!(matches!(client.recv(), Ok(old::disk::client::InOpen::Created(_))));
+}
+
+#[test]
+fn finding_a_shape_gives_no_made_up_value_to_a_conversion() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    static HAS_CONVERTED: AtomicBool = AtomicBool::new(false);
+
+    #[derive(PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+    #[serde(from = "String")]
+    struct Id(String);
+
+    impl From<String> for Id {
+        fn from(text: String) -> Self {
+            HAS_CONVERTED.store(true, Ordering::Relaxed);
+            Self(text)
+        }
+    }
+
+    drop(post_of::pair::<(Id, u32)>().unwrap());
+    drop(post_of::pair::<std::collections::BTreeMap<(keyed::Id, Id), u32>>().unwrap());
+    assert!(!HAS_CONVERTED.load(Ordering::Relaxed));
+}
+
+#[derive(Protocol)]
+pub(crate) enum PostOf<T: serde::Serialize + serde::de::DeserializeOwned> {
+    #[step]
+    Data(T),
 }

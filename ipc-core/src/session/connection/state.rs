@@ -172,14 +172,22 @@ impl LinkState {
     /// Notes that a send has to wait. If the peer's messages are held up meanwhile, the peer may be
     /// waiting for the same reason. Only events let both sides fill each other's inbox.
     pub(crate) fn note_waiting_send(&mut self) {
-        let is_held_up = self.needs_room && !self.machine.has_room_to_receive();
-        if is_held_up
+        if self.is_inbox_in_the_way()
             && self.blocked.is_some()
             && self.jammed.is_none()
             && self.machine.has_events()
         {
             self.jammed = Some(Instant::now());
             self.waiters.notify();
+        }
+    }
+
+    /// Reads the peer's hello if it has come, so that a message which the peer lacks is not sent. Any
+    /// other link is read by what drives or polls it.
+    #[inline]
+    pub(crate) fn look_for_hello(&mut self) {
+        if self.machine.may_be_newer_than_peer() && self.sends_block() {
+            self.read();
         }
     }
 
@@ -213,7 +221,12 @@ impl LinkState {
     /// Whether an answer cannot arrive until the caller itself receives something.
     pub(crate) fn is_stuck(&self) -> bool {
         let is_drained_elsewhere = || self.senders > 0 || self.drivers.contains(&Driver::Set);
-        self.needs_room && !is_drained_elsewhere() && !self.machine.has_room_to_receive()
+        self.is_inbox_in_the_way() && !is_drained_elsewhere()
+    }
+
+    /// Whether nothing more can be read until the program receives something.
+    pub(crate) fn is_inbox_in_the_way(&self) -> bool {
+        self.needs_room && !self.machine.has_room_to_receive()
     }
 
     /// Moves what can be moved, with one read at most. `false` means that nothing could.

@@ -50,6 +50,11 @@ impl Machine {
                     self.spec.0.messages.iter().map(|message| message.max_size(self.size_limit));
                 check_size(header, "an unknown call", sizes.max().unwrap_or(0), MAX_DESCRIPTORS)
             }
+            Purpose::Message
+                if may_be_newer && self.peer.is_some_and(|peer| peer.declares(tag)) =>
+            {
+                Err(Offence::NewerMessage(tag))
+            }
             _ => Err(Offence::UnknownMessage(tag)),
         }
     }
@@ -114,6 +119,7 @@ impl Machine {
             {
                 Mismatch::in_payload(self.spec, message, &reason).into()
             }
+            Offence::NewerMessage(tag) => Mismatch::newer_message(self.spec, tag).into(),
             offence => Violation::new(self.spec, self.side.other(), state, offence).into(),
         }
     }

@@ -22,8 +22,8 @@ use timeline::Timeline;
 use super::shapes::Shapes;
 use super::spec::{MessageKind, PING, SizeLimit, Spec};
 use super::{Limits, hello};
-use crate::wire::Side;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
+use crate::wire::{Encoding, Side};
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -96,6 +96,14 @@ impl Machine {
 
     pub(crate) fn is_greeted(&self) -> bool {
         self.peer.is_some()
+    }
+
+    /// Whether the peer has yet to say which messages it knows, in a protocol that is meant to grow.
+    #[inline]
+    pub(crate) fn may_be_newer_than_peer(&self) -> bool {
+        !self.is_greeted()
+            && self.spec.0.version.is_some()
+            && self.spec.encoding() == Encoding::Described
     }
 
     /// Refuses a message that an any-state endpoint may not send now, or that the peer lacks.

@@ -1,11 +1,13 @@
 //! Finds the shape of a serde type by watching what its `Deserialize` asks for.
 //!
-//! Each run goes down one path to one part of the type, notes what is asked for there, and fails. So a
-//! type that checks its data, as a URL does, hides only what follows it in a tuple.
+//! Each run goes down one path to one part of the type, notes what is asked for there, and fails. To get
+//! past a map's key or an earlier element of a tuple, it makes up a value, but only for a type whose
+//! `Deserialize` is serde's own or derived. Any other, such as a URL, hides what follows it.
 
 use std::any::type_name;
 use std::cell::Cell;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::de::value::{StrDeserializer, U32Deserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
@@ -37,7 +39,9 @@ type Found = (Part, Option<&'static str>);
 pub(super) fn explore<T: DeserializeOwned>(shape: &mut Shape) {
     let find = |path: &[usize]| {
         let found = Cell::new((Part::Unknown, None));
-        let _ = T::deserialize(Probe::Seeking { path, found: &found });
+        // A hand-written `Deserialize` may unwrap the error that ends the run.
+        let run = || drop(T::deserialize(Probe::Seeking { path, found: &found }));
+        let _ = catch_unwind(AssertUnwindSafe(run));
         found.get()
     };
     walk(shape, &mut Vec::new(), &find);
@@ -100,16 +104,34 @@ impl de::Error for Stop {
 enum Probe<'a> {
     /// On the way to a part. The path says which of its own parts to go into next.
     Seeking { path: &'a [usize], found: &'a Cell<Found> },
-    /// Makes up a value that stands before that part.
-    Filling { depth: usize },
+    /// Makes up a value that stands before that part, of the type with the name `wanted`.
+    Filling { depth: usize, wanted: &'static str },
 }
 
 impl<'a> Probe<'a> {
-    const FILLER: Self = Self::Filling { depth: 0 };
+    const FILLER: Self = Self::Filling { depth: 0, wanted: "" };
+
+    fn give<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Stop> {
+        seed.deserialize(match self {
+            Self::Filling { depth, .. } => Self::Filling { depth, wanted: type_name::<S::Value>() },
+            seeking @ Self::Seeking { .. } => seeking,
+        })
+    }
 
     /// Fails if this is the part. Otherwise it gives the part to go into, if one is sought, and the
     /// probe for that.
-    fn pass(self, part: Part, name: Option<&'static str>) -> Result<(Option<usize>, Self), Stop> {
+    fn pass<'de, V: Visitor<'de>>(
+        self,
+        part: Part,
+        name: Option<&'static str>,
+    ) -> Result<(Option<usize>, Self), Stop> {
+        match self {
+            Self::Filling { wanted, .. } if !takes_any_value::<V>(wanted) => Err(Stop),
+            _ => self.step(part, name),
+        }
+    }
+
+    fn step(self, part: Part, name: Option<&'static str>) -> Result<(Option<usize>, Self), Stop> {
         match self {
             Self::Seeking { path: [], found } => {
                 found.set((part, name));
@@ -118,8 +140,10 @@ impl<'a> Probe<'a> {
             Self::Seeking { path: [index, path @ ..], found } => {
                 Ok((Some(*index), Self::Seeking { path, found }))
             }
-            Self::Filling { depth: MAX_DEPTH } => Err(Stop),
-            Self::Filling { depth } => Ok((None, Self::Filling { depth: depth + 1 })),
+            Self::Filling { depth: MAX_DEPTH, .. } => Err(Stop),
+            Self::Filling { depth, wanted } => {
+                Ok((None, Self::Filling { depth: depth + 1, wanted }))
+            }
         }
     }
 
@@ -129,7 +153,7 @@ impl<'a> Probe<'a> {
         name: Option<&'static str>,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        let (sought, probe) = self.pass(Part::Tuple(length), name)?;
+        let (sought, probe) = self.pass::<V>(Part::Tuple(length), name)?;
         visitor.visit_seq(Parts::new(sought, probe, length))
     }
 
@@ -139,17 +163,26 @@ impl<'a> Probe<'a> {
         name: Option<&'static str>,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        match self.pass(Part::Struct(fields), name)? {
+        match self.pass::<V>(Part::Struct(fields), name)? {
             (Some(index), probe) => visitor.visit_map(Named(fields[index], probe)),
             (None, probe) => visitor.visit_seq(Parts::new(None, probe, fields.len())),
         }
     }
 }
 
+/// Whether what `V` makes goes straight into a `wanted`, past no code that might not expect it.
+fn takes_any_value<'de, V: Visitor<'de>>(wanted: &str) -> bool {
+    let visitor = type_name::<V>();
+    let is_plain = visitor.contains("::de::impls::") || visitor.contains("::__Visitor");
+    let is_std =
+        ["core::", "std::"].iter().any(|root| wanted.starts_with(root)) && !wanted.contains('<');
+    is_std || (is_plain && type_name::<V::Value>() == wanted)
+}
+
 macro_rules! scalars {
     ($($method:ident $kind:literal $type:ident $visit:ident $value:expr;)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-            self.pass(Part::Scalar($kind, stringify!($type)), None).and_then(|_| visitor.$visit($value))
+            self.pass::<V>(Part::Scalar($kind, stringify!($type)), None).and_then(|_| visitor.$visit($value))
         }
     )*};
 }
@@ -180,7 +213,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass(Part::Bytes, None).and_then(|_| visitor.visit_str(""))
+        self.pass::<V>(Part::Bytes, None).and_then(|_| visitor.visit_str(""))
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
@@ -188,7 +221,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass(Part::Bytes, None).and_then(|_| visitor.visit_bytes(&[]))
+        self.pass::<V>(Part::Bytes, None).and_then(|_| visitor.visit_bytes(&[]))
     }
 
     fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
@@ -196,24 +229,24 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        match self.pass(Part::Container("option", 1), None)? {
+        match self.pass::<V>(Part::Container("option", 1), None)? {
             (Some(_), probe) => visitor.visit_some(probe),
             (None, _) => visitor.visit_none(),
         }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        let (sought, probe) = self.pass(Part::Container("list", 1), None)?;
+        let (sought, probe) = self.pass::<V>(Part::Container("list", 1), None)?;
         visitor.visit_seq(Parts::new(sought, probe, sought.map_or(0, |_| 1)))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        let (sought, probe) = self.pass(Part::Container("list", 2), None)?;
+        let (sought, probe) = self.pass::<V>(Part::Container("list", 2), None)?;
         visitor.visit_map(Parts::new(sought, probe, sought.map_or(0, |_| 2)))
     }
 
     fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass(Part::Tuple(0), None).and_then(|_| visitor.visit_unit())
+        self.pass::<V>(Part::Tuple(0), None).and_then(|_| visitor.visit_unit())
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(
@@ -229,7 +262,11 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         _: &str,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_newtype_struct(self.pass(Part::Tuple(1), Some(type_name::<V>()))?.1)
+        match self.pass::<V>(Part::Tuple(1), Some(type_name::<V>()))? {
+            (Some(_), probe) => visitor.visit_newtype_struct(probe),
+            // As a tuple, it tells the type inside it.
+            (None, probe) => visitor.visit_seq(Parts::new(None, probe, 1)),
+        }
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(
@@ -264,7 +301,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
         variants: Names,
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        let (sought, probe) = self.pass(Part::Enum(variants), Some(type_name::<V>()))?;
+        let (sought, probe) = self.pass::<V>(Part::Enum(variants), Some(type_name::<V>()))?;
         visitor.visit_enum(Variant(sought.map(|index| variants[index]), probe))
     }
 
@@ -297,7 +334,8 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
     ) -> Result<Option<S::Value>, Stop> {
         let Some(index) = self.indices.next() else { return Ok(None) };
         let is_in_the_way = self.sought.is_some_and(|sought| sought != index);
-        seed.deserialize(if is_in_the_way { Probe::FILLER } else { self.probe }).map(Some)
+        let probe = if is_in_the_way { Probe::FILLER } else { self.probe };
+        probe.give(seed).map(Some)
     }
 }
 
@@ -354,11 +392,11 @@ impl<'de> de::VariantAccess<'de> for Probe<'_> {
     type Error = Stop;
 
     fn unit_variant(self) -> Result<(), Stop> {
-        self.pass(Part::Tuple(0), None).map(drop)
+        self.step(Part::Tuple(0), None).map(drop)
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Stop> {
-        seed.deserialize(self)
+        self.give(seed)
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Stop> {

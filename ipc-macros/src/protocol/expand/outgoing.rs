@@ -65,7 +65,8 @@ pub(super) fn method(
             quote!(let __sent = #link.step(#value); self.__follow(); __sent),
             Some(quote! {
                 let __sent = #link.step_async(#value);
-                async move { let __sent = __sent.await; self.__follow(); __sent }
+                let __follows = #core::__private::OnDrop(self, Self::__follow);
+                async move { let __follows = __follows; __sent.await }
             }),
         ),
     };
