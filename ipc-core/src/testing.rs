@@ -100,7 +100,7 @@ impl<P: Protocol> Forgery<P> {
         value.encode(&mut out)?;
         let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?;
         self.frame.descriptors.append(&mut more.descriptors);
-        Ok(self.bytes(&more.body))
+        Ok(self.bytes(more.joined()))
     }
 
     /// In a `described` protocol, appends a field that claims to be a `T` and holds `bytes`. A field of
@@ -116,7 +116,7 @@ impl<P: Protocol> Forgery<P> {
 
     /// Appends raw bytes.
     pub fn bytes(mut self, bytes: &[u8]) -> Self {
-        self.frame.body.extend_from_slice(bytes);
+        self.frame.joined().extend_from_slice(bytes);
         self
     }
 
@@ -144,9 +144,10 @@ impl<P: Protocol> Forgery<P> {
     /// Sends the frame on the endpoint's link. The endpoint itself does not change state.
     pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
         let Self { mut frame, count, length, descriptors, .. } = self;
-        let Contents { header, body, descriptors: attached } = &mut *frame;
+        let bytes = frame.len();
+        let Contents { header, descriptors: attached, .. } = &mut *frame;
         let in_memory = header.length() - header.inline_length();
-        header.length.set(length.unwrap_or((body.len() + in_memory) as u32));
+        header.length.set(length.unwrap_or((bytes + in_memory) as u32));
         header.descriptors = descriptors.unwrap_or(attached.len() as u8);
         let is_call = header.purpose() == Some(Purpose::Message)
             && P::SPEC.message(header.tag.get()).kind == MessageKind::Call;

@@ -1,14 +1,14 @@
 //! Frames of 1 MiB, filled by one process and read by another. Every entrant keeps two in flight.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use ipc_channel::ipc::{IpcSharedMemory, channel};
 use ipc_core::capability::{Tile, TileMut, TileSize, pool};
 use ipc_core::{Protocol, Role};
 
 use crate::host::{Bare, Forked};
-use crate::race::{Race, checksum, checksum_of_fill, entrant, mean};
+use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::timing::{Timing, together};
 
 const BYTES: usize = 1 << 20;
 const IN_FLIGHT: usize = 2;
@@ -72,11 +72,11 @@ fn size() -> TileSize {
     TileSize::new(512, 512).unwrap()
 }
 
-fn pooled() -> Duration {
+fn pooled() -> Timing {
     let (_child, link) = VIEWER.spawn().unwrap();
     let (mut painter, end) = pool::pair(size(), IN_FLIGHT).unwrap();
     link.pool(end).unwrap();
-    mean(2000, |count| {
+    together(2000, |count| {
         let done = link.frames(count);
         for number in 0..count {
             let mut canvas = painter.acquire().unwrap();
@@ -88,9 +88,9 @@ fn pooled() -> Duration {
 }
 
 /// `send` sends a frame filled with that byte, and `receipt` waits for its checksum.
-fn windowed<T>(send: impl Fn(u8) -> T, receipt: impl Fn(T) -> u64) -> Duration {
+fn windowed<T>(send: impl Fn(u8) -> T, receipt: impl Fn(T) -> u64) -> Timing {
     let check = |(byte, sent)| assert_eq!(receipt(sent), checksum_of_fill(byte, BYTES));
-    mean(200, |count| {
+    together(200, |count| {
         let mut window = VecDeque::new();
         for number in 0..count {
             if window.len() == IN_FLIGHT {
@@ -102,7 +102,7 @@ fn windowed<T>(send: impl Fn(u8) -> T, receipt: impl Fn(T) -> u64) -> Duration {
     })
 }
 
-fn sealed() -> Duration {
+fn sealed() -> Timing {
     let (_child, link) = VIEWER.spawn().unwrap();
     let send = |byte| {
         let mut tile = TileMut::new(size());
@@ -112,7 +112,7 @@ fn sealed() -> Duration {
     windowed(send, |pending| pending.wait().unwrap())
 }
 
-fn with_ipc_channel() -> Duration {
+fn with_ipc_channel() -> Timing {
     let ((show, shown), (answer, answered)) =
         (channel::<IpcSharedMemory>().unwrap(), channel().unwrap());
     let _peer = Forked::run(|| {
@@ -126,7 +126,7 @@ fn with_ipc_channel() -> Duration {
     )
 }
 
-fn bare() -> Duration {
+fn bare() -> Timing {
     Bare::new(IN_FLIGHT * BYTES).pipeline(
         IN_FLIGHT as u64,
         |number, frame| frame.fill(number as u8),

@@ -12,6 +12,8 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, Pid, fork};
 
+use crate::timing::{Timing, together};
+
 /// A forked process, killed when this is dropped.
 pub struct Forked(pub Pid);
 
@@ -107,7 +109,7 @@ impl Bare {
         mut fill: impl FnMut(u64, &mut [u8]),
         mut take: impl FnMut(u64, &[u8]),
         count: u32,
-    ) -> std::time::Duration {
+    ) -> Timing {
         let size = (self.length - Self::HEAD) / slots as usize;
         // SAFETY: piece `n` is the filler's until `filled` passes it, then the taker's until `taken` does.
         let slot = |piece: u64| unsafe { self.bytes((piece % slots) as usize * size, size) };
@@ -119,7 +121,7 @@ impl Bare {
                 taken.store(piece + 1, Ordering::Release);
             }
         });
-        crate::race::mean(count, |count| {
+        together(count, |count| {
             let first = filled.load(Ordering::Relaxed);
             for piece in first..first + u64::from(count) {
                 spin_until(taken, (piece + 1).saturating_sub(slots));

@@ -2,19 +2,31 @@
 //!
 //! Words on the command line pick the races whose names hold one of them.
 
+mod bulk;
+mod calls;
 mod frames;
 mod host;
+mod iceoryx;
 mod messages;
 mod race;
 mod spawning;
 mod streams;
+mod timing;
 
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
     ipc_core::dispatch(&[&messages::ECHO, &frames::VIEWER, &streams::SINK]);
+    procspawn::init();
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let races = [messages::races(), frames::races(), streams::races(), spawning::races()];
+    let races = [
+        calls::races(),
+        bulk::races(),
+        messages::races(),
+        frames::races(),
+        streams::races(),
+        spawning::races(),
+    ];
     let chosen = races.iter().flatten().filter(|race| {
         words.is_empty() || words.iter().any(|word| race.name.contains(word.as_str()))
     });

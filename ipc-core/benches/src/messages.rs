@@ -3,22 +3,23 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use iceoryx2::prelude::{NodeBuilder, ipc};
 use ipc_channel::ipc::channel;
 use ipc_core::process::Spawner;
 use ipc_core::{Protocol, Role, Transport};
 use nix::unistd::Pid;
 
 use crate::host::{Bare, Forked, on_one_core, spin_until, under_load};
-use crate::race::{Race, checksum, checksum_of_fill, entrant, mean, mean_paced};
+use crate::iceoryx;
+use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::timing::{Timing, each, paced, together};
 
-type Payload = [u8; 64];
+pub type Payload = [u8; 64];
 
 /// serde has no impl for an array of 64.
-type Halves = [[u8; 32]; 2];
+pub type Halves = [[u8; 32]; 2];
 
-const PAYLOAD: Payload = [7; 64];
-const HALVES: Halves = [[7; 32]; 2];
+pub const PAYLOAD: Payload = [7; 64];
+pub const HALVES: Halves = [[7; 32]; 2];
 
 #[derive(Protocol)]
 pub enum Echo {
@@ -51,41 +52,41 @@ enum Condition {
 }
 
 impl Condition {
-    fn measure(self, peer: Pid, count: u32, mut trip: impl FnMut()) -> Duration {
-        let mut busy = || mean(count, |count| (0..count).for_each(|_| trip()));
+    fn measure(self, peer: Pid, count: u32, trip: impl FnMut()) -> Timing {
         match self {
-            Self::Busy => busy(),
-            Self::OneCore => on_one_core(peer, busy),
-            Self::Loaded => under_load(busy),
-            Self::Sleeping => mean_paced(500, Duration::from_micros(300), trip),
+            Self::Busy => each(count, trip),
+            Self::OneCore => Timing { processor: None, ..on_one_core(peer, || each(count, trip)) },
+            Self::Loaded => Timing { processor: None, ..under_load(|| each(count, trip)) },
+            Self::Sleeping => paced(500, Duration::from_micros(300), trip),
         }
     }
 }
 
 pub fn races() -> Vec<Race> {
-    let no_slower = |name, transport, condition| Race {
+    let no_slower = |name, transport, condition, target| Race {
         name,
         entrants: vec![
             entrant("ipc-core", move || ours(transport, condition, 20_000)),
             entrant("ipc-channel", move || with_ipc_channel(condition)),
         ],
-        targets: vec![("ipc-core", "ipc-channel", 1.0 / 1.2)],
+        targets: vec![("ipc-core", "ipc-channel", target)],
     };
     vec![
         Race {
             name: "round trip, busy",
             entrants: vec![
-                entrant("ipc-core", || ours(Transport::SharedMemory, Condition::Busy, 200_000)),
+                entrant("ipc-core", || ours(None, Condition::Busy, 400_000)),
                 entrant("ipc-channel", || with_ipc_channel(Condition::Busy)),
                 entrant("iceoryx2", with_iceoryx2),
+                entrant("bare slots", with_bare_slots),
                 entrant("cache line", with_cache_line),
             ],
-            targets: vec![("ipc-core", "iceoryx2", 1.0), ("ipc-core", "ipc-channel", 20.0)],
+            targets: vec![("ipc-core", "iceoryx2", 2.0), ("ipc-core", "ipc-channel", 20.0)],
         },
-        no_slower("round trip, sleeping peer", Transport::SharedMemory, Condition::Sleeping),
-        no_slower("round trip, one core", Transport::SharedMemory, Condition::OneCore),
-        no_slower("round trip, loaded cores", Transport::SharedMemory, Condition::Loaded),
-        no_slower("round trip, plain socket", Transport::Socket, Condition::Busy),
+        no_slower("round trip, sleeping peer", None, Condition::Sleeping, 1.0 / 1.2),
+        no_slower("round trip, one core", None, Condition::OneCore, 1.0),
+        no_slower("round trip, loaded cores", None, Condition::Loaded, 1.0 / 1.2),
+        no_slower("round trip, plain socket", Some(Transport::Socket), Condition::Busy, 1.0 / 1.2),
         Race {
             name: "one way",
             entrants: vec![
@@ -101,78 +102,59 @@ pub fn bounce(link: &echo::Client) {
     assert!(link.bounce(PAYLOAD).wait().unwrap() == PAYLOAD);
 }
 
-fn ours(transport: Transport, condition: Condition, count: u32) -> Duration {
-    let (child, link) = Spawner::processes().transport(transport).spawn(&ECHO).unwrap();
+fn ours(transport: Option<Transport>, condition: Condition, count: u32) -> Timing {
+    let spawner =
+        transport.map_or_else(Spawner::default, |fixed| Spawner::default().transport(fixed));
+    let (child, link) = spawner.spawn(&ECHO).unwrap();
     condition.measure(Pid::from_raw(child.id().unwrap().cast_signed()), count, || bounce(&link))
 }
 
-fn with_ipc_channel(condition: Condition) -> Duration {
+fn with_ipc_channel(condition: Condition) -> Timing {
     let ((ask, asked), (answer, answered)) = (channel::<Halves>().unwrap(), channel().unwrap());
     let peer = Forked::run(|| {
         loop {
             answer.send(asked.recv().unwrap()).unwrap()
         }
     });
-    condition.measure(peer.0, 20_000, || {
+    condition.measure(peer.0, 5000, || {
         ask.send(HALVES).unwrap();
         assert!(answered.recv().unwrap() == HALVES);
     })
 }
 
-/// One side's part, given the means to send and to receive.
-type Play<'a> = &'a mut dyn FnMut(&dyn Fn(Payload), &dyn Fn() -> Payload);
-
-/// Both sides poll, which is iceoryx2 at its fastest.
-fn with_iceoryx2() -> Duration {
-    let parent = std::process::id();
-    let side = |sends: &str, receives: &str, play: Play<'_>| {
-        let node = NodeBuilder::new().create::<ipc::Service>().unwrap();
-        let service = |direction| {
-            let name = format!("ipc-benches/{parent}/{direction}").as_str().try_into().unwrap();
-            node.service_builder(&name)
-                .publish_subscribe::<Payload>()
-                .history_size(0)
-                .open_or_create()
-                .unwrap()
-        };
-        let (outward, inward) = (service(sends), service(receives));
-        let subscriber = inward.subscriber_builder().create().unwrap();
-        while iceoryx2::service::port_factory::PortFactory::dynamic_config(&outward)
-            .number_of_subscribers()
-            == 0
-        {
-            std::thread::yield_now();
-        }
-        let publisher = outward.publisher_builder().create().unwrap();
-        let receive = || loop {
-            if let Some(sample) = subscriber.receive().unwrap() {
-                return *sample;
-            }
-        };
-        play(&|payload| assert_eq!(publisher.send_copy(payload).unwrap(), 1), &receive);
-    };
-    iceoryx2::prelude::set_log_level(iceoryx2::prelude::LogLevel::Error);
-    let peer = Forked::run(|| {
-        side("pong", "ping", &mut |send, receive| {
-            std::iter::repeat_with(receive)
-                .take_while(|payload| *payload == PAYLOAD)
-                .for_each(send);
-        });
-    });
-    let (mut time, mut peer) = (Duration::ZERO, Some(peer));
-    side("ping", "pong", &mut |send, receive| {
-        time = Condition::Busy.measure(Pid::this(), 200_000, || {
-            send(PAYLOAD);
-            assert!(receive() == PAYLOAD);
-        });
-        // It must end by itself, to remove its files.
-        send([0; 64]);
-        peer.take().into_iter().for_each(Forked::join);
-    });
-    time
+fn with_iceoryx2() -> Timing {
+    iceoryx::with_echo(|ports| {
+        each(400_000, || {
+            ports.send(|sample| _ = sample.write_copy_of_slice(&PAYLOAD));
+            ports.receive(|sample| assert!(*sample == PAYLOAD));
+        })
+    })
 }
 
-fn with_cache_line() -> Duration {
+/// The copies and counters that any echo through shared memory needs, and nothing else.
+fn with_bare_slots() -> Timing {
+    let memory = Bare::new(2 * 128);
+    let [asked, answered] = memory.counters();
+    // SAFETY: a slot is its writer's until the counter passes it, and then its reader's until the other does.
+    let slot = |index: usize| unsafe { memory.bytes(index * 128, size_of::<Payload>()) };
+    let _peer = Forked::run(|| {
+        for number in 1.. {
+            spin_until(asked, number);
+            slot(1).copy_from_slice(slot(0));
+            answered.store(number, Ordering::Release);
+        }
+    });
+    let mut number = 0;
+    each(400_000, || {
+        number += 1;
+        slot(0).copy_from_slice(&PAYLOAD);
+        asked.store(number, Ordering::Release);
+        spin_until(answered, number);
+        assert!(*slot(1) == PAYLOAD);
+    })
+}
+
+fn with_cache_line() -> Timing {
     let memory = Bare::new(0);
     let [line, _] = memory.counters();
     let peer = Forked::run(|| {
@@ -189,16 +171,15 @@ fn sum_of(count: u32) -> u64 {
     checksum_of_fill(7, count as usize * size_of::<Payload>())
 }
 
-fn ours_one_way() -> Duration {
-    let (_child, link) =
-        Spawner::processes().transport(Transport::SharedMemory).spawn(&ECHO).unwrap();
-    mean(1_000_000, |count| {
+fn ours_one_way() -> Timing {
+    let (_child, link) = ECHO.spawn().unwrap();
+    together(2_000_000, |count| {
         (0..count).for_each(|_| link.add(PAYLOAD).unwrap());
         assert_eq!(link.take_sum().wait().unwrap(), sum_of(count));
     })
 }
 
-fn ipc_channel_one_way() -> Duration {
+fn ipc_channel_one_way() -> Timing {
     let ((add, added), (answer, answered)) =
         (channel::<Option<Halves>>().unwrap(), channel().unwrap());
     let _peer = Forked::run(|| {
@@ -213,7 +194,7 @@ fn ipc_channel_one_way() -> Duration {
                 .unwrap();
         }
     });
-    mean(100_000, |count| {
+    together(100_000, |count| {
         (0..count).for_each(|_| add.send(Some(HALVES)).unwrap());
         add.send(None).unwrap();
         assert_eq!(answered.recv().unwrap(), sum_of(count));

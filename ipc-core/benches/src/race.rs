@@ -1,14 +1,14 @@
 //! Runs entrants in turn, round after round, and compares their medians.
 
-use std::time::{Duration, Instant};
+use crate::timing::Timing;
 
 /// Entrants alternate, so that a slow spell of the machine costs all of them alike.
 const ROUNDS: usize = 9;
 
-/// Sets itself up, measures one operation's mean time, and tears itself down.
-pub type Entrant = (&'static str, Box<dyn Fn() -> Duration>);
+/// Sets itself up, times one operation, and tears itself down.
+pub type Entrant = (&'static str, Box<dyn Fn() -> Timing>);
 
-pub fn entrant(name: &'static str, measure: impl Fn() -> Duration + 'static) -> Entrant {
+pub fn entrant(name: &'static str, measure: impl Fn() -> Timing + 'static) -> Entrant {
     (name, Box::new(measure))
 }
 
@@ -22,22 +22,31 @@ pub struct Race {
 impl Race {
     /// Prints the results, and returns the number of targets missed.
     pub fn run(&self) -> usize {
-        let mut times = vec![Vec::new(); self.entrants.len()];
+        let mut rounds = vec![Vec::new(); self.entrants.len()];
         for _ in 0..ROUNDS {
-            for ((_, measure), times) in self.entrants.iter().zip(&mut times) {
-                times.push(measure().as_secs_f64() * 1e6);
+            for ((_, measure), rounds) in self.entrants.iter().zip(&mut rounds) {
+                rounds.push(measure());
             }
         }
-        println!("\n{}", self.name);
-        for ((name, _), times) in self.entrants.iter().zip(&mut times) {
-            times.sort_by(f64::total_cmp);
-            let (fastest, median, slowest) = (times[0], times[ROUNDS / 2], times[ROUNDS - 1]);
-            println!("  {name:<28} {median:>10.3} us   ({fastest:.3} to {slowest:.3})");
+        println!(
+            "\n{:<32} {:>10} {:>10} {:>10}   rounds",
+            self.name, "median us", "p99", "processor"
+        );
+        let mut medians = Vec::new();
+        for ((name, _), rounds) in self.entrants.iter().zip(&rounds) {
+            let means = sorted(rounds.iter().map(|round| round.mean));
+            let (fastest, median, slowest) = (means[0], means[ROUNDS / 2], means[ROUNDS - 1]);
+            let [p99, processor] = [|round: &Timing| round.p99, |round: &Timing| round.processor]
+                .map(|figure| {
+                    let figures = sorted(rounds.iter().filter_map(figure));
+                    figures.get(ROUNDS / 2).map_or(String::new(), |median| format!("{median:.2}"))
+                });
+            println!(
+                "  {name:<30} {median:>10.3} {p99:>10} {processor:>10}   {fastest:.3} to {slowest:.3}"
+            );
+            medians.push((*name, median));
         }
-        let median = |wanted| {
-            let index = self.entrants.iter().position(|(name, _)| *name == wanted).unwrap();
-            times[index][ROUNDS / 2]
-        };
+        let median = |wanted| medians.iter().find(|(name, _)| *name == wanted).unwrap().1;
         let missed = self.targets.iter().filter(|&&(ours, other, target)| {
             let ratio = median(other) / median(ours);
             let verdict = if ratio >= target { "met" } else { "MISSED" };
@@ -48,25 +57,10 @@ impl Race {
     }
 }
 
-/// The mean time of `count` operations that `run` does at once, after a tenth as many to warm up.
-pub fn mean(count: u32, mut run: impl FnMut(u32)) -> Duration {
-    run(count / 10);
-    let started = Instant::now();
-    run(count);
-    started.elapsed() / count
-}
-
-/// The mean time of `count` operations, each after an untimed `pause`. Dropping its result is
-/// untimed too.
-pub fn mean_paced<T>(count: u32, pause: Duration, mut operation: impl FnMut() -> T) -> Duration {
-    let mut once = |_| {
-        std::thread::sleep(pause);
-        let started = Instant::now();
-        let _result = operation();
-        started.elapsed()
-    };
-    once(0);
-    (0..count).map(once).sum::<Duration>() / count
+fn sorted(figures: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut figures: Vec<_> = figures.collect();
+    figures.sort_by(f64::total_cmp);
+    figures
 }
 
 /// Reads every byte. The length is a multiple of eight.

@@ -11,7 +11,8 @@ use seccompiler::sock_filter;
 
 use crate::host::Forked;
 use crate::messages::{ECHO, bounce, echo};
-use crate::race::{Race, entrant, mean_paced};
+use crate::race::{Race, entrant};
+use crate::timing::{Timing, paced};
 
 const COUNT: u32 = 50;
 
@@ -34,7 +35,7 @@ pub fn races() -> Vec<Race> {
             }),
             entrant("bare fork and filter", bare),
             entrant("/bin/true", || {
-                mean_paced(COUNT, PAUSE, || {
+                paced(COUNT, PAUSE, || {
                     assert!(Command::new("/bin/true").status().unwrap().success())
                 })
             }),
@@ -43,19 +44,19 @@ pub fn races() -> Vec<Race> {
     }]
 }
 
-fn first_reply(spawn: impl Fn() -> (Child, echo::Client)) -> Duration {
-    mean_paced(COUNT, PAUSE, || {
+fn first_reply(spawn: impl Fn() -> (Child, echo::Client)) -> Timing {
+    paced(COUNT, PAUSE, || {
         let (child, link) = spawn();
         bounce(&link);
         (child, link)
     })
 }
 
-fn bare() -> Duration {
+fn bare() -> Timing {
     let filter = sandbox::__instructions(&Policy::baseline()).unwrap();
     let filter: Vec<_> =
         filter.into_iter().map(|(code, jt, jf, k)| sock_filter { code, jt, jf, k }).collect();
-    mean_paced(COUNT, PAUSE, || {
+    paced(COUNT, PAUSE, || {
         let (mut reader, mut writer) = std::io::pipe().unwrap();
         let child = Forked::run(|| {
             seccompiler::apply_filter(&filter).unwrap();

@@ -2,13 +2,13 @@
 
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
 
 use ipc_core::capability::ring;
 use ipc_core::{Protocol, Role};
 
 use crate::host::{Bare, Forked};
-use crate::race::{Race, checksum, checksum_of_fill, entrant, mean};
+use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::timing::{Timing, together};
 
 const CHUNK: usize = 64 << 10;
 
@@ -58,9 +58,9 @@ fn pour(mut sink: impl Write, count: u32) {
     (0..count).for_each(|_| sink.write_all(&chunk).unwrap());
 }
 
-fn ours() -> Duration {
+fn ours() -> Timing {
     let (_child, link) = SINK.spawn().unwrap();
-    mean(CHUNKS, |count| {
+    together(CHUNKS, |count| {
         let (write_end, read_end) = ring::pair().unwrap();
         let (done, mut writer) = (link.drain(read_end, count), write_end.open().unwrap());
         pour(&mut writer, count);
@@ -69,8 +69,8 @@ fn ours() -> Duration {
     })
 }
 
-fn socket_pair() -> Duration {
-    mean(CHUNKS, |count| {
+fn socket_pair() -> Timing {
+    together(CHUNKS, |count| {
         let (ours, theirs) = UnixStream::pair().unwrap();
         let peer = Forked::run(|| drain(theirs, count));
         pour(ours, count);
@@ -79,7 +79,7 @@ fn socket_pair() -> Duration {
 }
 
 /// The same window and the same two copies, with no checks and no sleeping.
-fn bare() -> Duration {
+fn bare() -> Timing {
     let (source, mut copy) = (vec![7; CHUNK], vec![0; CHUNK]);
     let take = |_, slot: &[u8]| {
         copy.copy_from_slice(slot);

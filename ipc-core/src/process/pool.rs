@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use super::semaphore::{Permit, Semaphore};
 use super::{Child, Failure, Role, SpawnError, Spawner};
+use crate::session::LinkState;
 use crate::sys::{Deadline, PerProcess};
 use crate::{Endpoint, Pending, Result, Start};
 
@@ -151,7 +152,7 @@ impl<E: Start> Workers<E> {
     /// Passes over those that died while idle, which is no fault of the next job.
     fn take_idle(&self) -> Option<(Worker, E::Peer)> {
         std::iter::from_fn(|| self.idle.lock().pop()).find(|(worker, endpoint)| {
-            worker.child.try_wait().is_none() && endpoint.check_open().is_ok()
+            worker.child.try_wait().is_none() && endpoint.__link().hold.with(LinkState::seems_open)
         })
     }
 

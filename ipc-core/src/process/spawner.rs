@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{AnyRole, Child, EncodedValue, Role, SpawnError, thread};
 use crate::sandbox::Policy;
-use crate::{Start, Transport, Unconnected, link_over};
+use crate::{Start, Transport, Unconnected, link, link_over};
 
 /// Starts roles. Clones share a zygote.
 ///
@@ -30,6 +30,8 @@ enum Mode {
     Exec,
     #[cfg(feature = "multi-process")]
     Zygote(std::sync::Arc<super::platform::Zygote>),
+    #[cfg(feature = "multi-process")]
+    Forks(std::sync::Arc<super::platform::Forks>),
 }
 
 /// A thread heeds only the value.
@@ -59,6 +61,14 @@ impl Spawner {
         Self::default()
     }
 
+    /// Like the default, for one role that is started again and again.
+    pub(super) fn for_many_children() -> Self {
+        #[cfg(feature = "multi-process")]
+        return Self { mode: Mode::Forks(super::platform::Forks::new().into()), ..Self::default() };
+        #[cfg(not(feature = "multi-process"))]
+        Self::default()
+    }
+
     /// Runs each role on a thread, **with no sandbox**. The protocol is still checked, and the
     /// options about processes have no effect.
     pub fn threads() -> Self {
@@ -81,14 +91,9 @@ impl Spawner {
         self
     }
 
-    /// Sets how the frames of each role's link travel.
+    /// Fixes how the frames of each role's link travel. By default a link chooses by its traffic.
     pub fn transport(self, transport: Transport) -> Self {
         Self { transport: Some(transport), ..self }
-    }
-
-    /// Sets the transport, unless the caller has chosen one.
-    pub(super) fn prefer(self, transport: Transport) -> Self {
-        Self { transport: self.transport.or(Some(transport)), ..self }
     }
 
     /// Uses this policy in place of each role's own, for rights known only at run time.
@@ -146,7 +151,7 @@ impl Spawner {
 
     /// Starts `role`, and returns the other side of its link once the child is confined.
     pub fn spawn<E: Start>(&self, role: &Role<E>) -> Result<(Child, E::Peer), SpawnError> {
-        let (theirs, ours) = link_over::<E>(self.transport.unwrap_or_default())?;
+        let (theirs, ours) = self.transport.map_or_else(link::<E>, link_over)?;
         let endpoint = ours.open_with(role.size_limit)?;
         let mut child = self.spawn_on(role, theirs)?;
         child.tie_to(&endpoint);
@@ -170,6 +175,8 @@ impl Spawner {
             Mode::Exec => super::platform::exec_role(role, link.end, &self.options),
             #[cfg(feature = "multi-process")]
             Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
+            #[cfg(feature = "multi-process")]
+            Mode::Forks(forks) => forks.spawn(role, link.end, &self.options),
         }
     }
 }

@@ -47,7 +47,8 @@ impl Mismatch {
 /// What a peer's hello says that it can do.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Peer {
-    answers_pings: bool,
+    /// It knows neither pings nor the switch to shared memory.
+    pub is_first_release: bool,
     /// It knows the messages with a lower index.
     messages: usize,
 }
@@ -60,7 +61,7 @@ impl Peer {
 
     #[inline]
     pub(super) fn supports(self, tag: u16) -> bool {
-        if tag == PING { self.answers_pings } else { usize::from(tag) < self.messages }
+        if tag == PING { !self.is_first_release } else { usize::from(tag) < self.messages }
     }
 }
 
@@ -104,9 +105,9 @@ pub(super) fn check(
             String::from_utf8_lossy(words)
         )));
     }
-    let (name, knows_all) = (spec.name(), Peer { answers_pings: true, messages: usize::MAX });
+    let (name, knows_all) = (spec.name(), Peer { is_first_release: false, messages: usize::MAX });
     match (hello.header.call.get(), spec.0.version) {
-        (0, _) => Ok(Peer { answers_pings: false, ..knows_all }),
+        (0, _) => Ok(Peer { is_first_release: true, ..knows_all }),
         (digest, None) if digest == shapes.exact | 1 => Ok(knows_all),
         (_, None) => Err(Mismatch::new(format!(
             "the peer's `{name}` has payloads with other fields, variants or types, or in another order; {REMEDY}"

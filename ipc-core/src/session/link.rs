@@ -213,7 +213,14 @@ impl Drop for Link {
     }
 }
 
-crate::__as_descriptor!(Link, self.hold.socket);
+/// Whoever polls the descriptor may expect a socket's readiness, so the link then stays on it.
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+impl std::os::fd::AsFd for Link {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        self.hold.with(LinkState::stay_on_socket);
+        self.hold.socket.as_fd()
+    }
+}
 
 impl fmt::Debug for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -14,7 +14,7 @@ use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, getsoc
 
 use super::unconnected::End;
 use super::{Endpoint, LinkSet, Start, Unconnected};
-use crate::sys::Maker;
+use crate::sys::{Maker, Socket};
 
 /// Connections that may have yet to say hello. One more pushes out the oldest.
 const MAX_STRANGERS: usize = 64;
@@ -78,7 +78,7 @@ pub struct Credentials {
 impl Credentials {
     /// Those of an endpoint's peer. For a link that was not made by connecting, they are its maker's.
     pub fn of(endpoint: &impl Endpoint) -> io::Result<Self> {
-        let peer = getsockopt(&endpoint.as_fd(), sockopt::PeerCredentials)?;
+        let peer = getsockopt(socket_of(endpoint), sockopt::PeerCredentials)?;
         Ok(Self { user: peer.uid(), group: peer.gid(), process: peer.pid().cast_unsigned() })
     }
 }
@@ -86,6 +86,8 @@ impl Credentials {
 /// The stream must be connected. Its peer makes the other side in the same way.
 impl<E: Start> From<UnixStream> for Unconnected<E> {
     fn from(stream: UnixStream) -> Self {
+        // This marks it. If that fails, the link only stays on the socket.
+        let _ = stream.set_nonblocking(true);
         Self::new(End { socket: stream.into(), memory: None })
     }
 }
@@ -98,6 +100,11 @@ impl<E: Start> Unconnected<E> {
     pub fn connect(path: impl AsRef<Path>) -> io::Result<Self> {
         UnixStream::connect(&path).map(Self::from).map_err(|error| at(path.as_ref(), &error))
     }
+}
+
+/// Unlike `as_fd`, it does not keep the link from moving to shared memory.
+fn socket_of(endpoint: &impl Endpoint) -> &Socket {
+    &endpoint.__link().hold.socket
 }
 
 fn at(path: &Path, error: &io::Error) -> io::Error {
@@ -176,7 +183,7 @@ impl<E: Start> Listener<E> {
             self.release(0)?;
         }
         let stranger = Unconnected::<E>::from(stream).open().map_err(io::Error::other)?;
-        self.news.add(&stranger, EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
+        self.news.add(socket_of(&stranger), EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
         self.strangers.push_back(stranger);
         self.take_greeted()
     }
@@ -203,7 +210,7 @@ impl<E: Start> Listener<E> {
 
     fn release(&mut self, index: usize) -> io::Result<Option<E>> {
         let Some(stranger) = self.strangers.remove(index) else { return Ok(None) };
-        self.news.delete(&stranger)?;
+        self.news.delete(socket_of(&stranger))?;
         Ok(Some(stranger))
     }
 }

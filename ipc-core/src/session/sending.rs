@@ -171,7 +171,7 @@ fn queue_step(
 ) -> Option<Result<()>> {
     if let Some(frame) = unsent {
         let tag = frame.header.tag.get();
-        core.look_for_hello();
+        core.read_before_sending();
         if !core.machine.has_room_for(tag) {
             core.pump();
         }
@@ -194,7 +194,7 @@ fn wait_for_room(core: &mut LinkState) -> Option<Result<()>> {
 }
 
 fn queue_notice(core: &mut LinkState, frame: LinkFrame, since: Option<u64>) -> Result<()> {
-    core.look_for_hello();
+    core.read_before_sending();
     check_legal(core, &frame, since).map(|()| core.machine.notice(frame))
 }
 

@@ -14,7 +14,9 @@ use crate::sys::{FromHandle, Socket};
 use crate::transport::fast;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
-/// How a link's frames travel. Endpoints and checks are the same either way.
+/// A fixed way for a link's frames to travel. Endpoints and checks are the same either way.
+///
+/// A link that is given none starts on a socket, and moves to shared memory once it is busy.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Transport {
@@ -26,12 +28,18 @@ pub enum Transport {
     SharedMemory,
 }
 
-/// Makes a link over a socket, and returns the end for `E` and the end for its peer.
+/// Makes a link, and returns the end for `E` and the end for its peer.
+///
+/// It starts on a socket, and moves to shared memory once it is busy.
 pub fn link<E: Start>() -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
-    link_over(Transport::Socket)
+    let (one, other) = Socket::marked_pair()?;
+    Ok((
+        Unconnected::new(End { socket: one, memory: None }),
+        Unconnected::new(End { socket: other, memory: None }),
+    ))
 }
 
-/// Makes a link over the given transport.
+/// Makes a link that keeps to the given transport.
 pub fn link_over<E: Start>(
     transport: Transport,
 ) -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
@@ -98,6 +106,7 @@ impl<E: Start> fmt::Debug for Unconnected<E> {
 /// An unconnected end, of no particular protocol.
 #[derive(Debug)]
 pub(crate) struct End {
+    /// It is marked if the link may move to shared memory.
     pub socket: Socket,
     pub memory: Option<Shared>,
 }

@@ -25,7 +25,7 @@ pub(crate) struct Control {
     pub read: Line,
     pub reader_asleep: Line,
     pub writer_asleep: Line,
-    /// How a byte stream ended.
+    /// How a byte stream ended. On a link, that the reader may have left.
     pub ending: Line,
     /// Counts a stream writer's signs of life.
     pub pulse: Line,

@@ -8,13 +8,14 @@ use std::hint::spin_loop;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::Fault;
 use super::lane::{Consumer, Lane, Producer};
 use crate::sys::Handle;
 use crate::sys::memory::Shared;
 use crate::sys::{Descriptor, MAX_DESCRIPTORS};
-use crate::sys::{Flow, HEAD, Interest, Socket};
+use crate::sys::{Flow, HEAD, Interest, Socket, Tick};
 use crate::wire::Side;
 
 /// Bytes in each direction. Pages are taken only as traffic touches them.
@@ -45,7 +46,11 @@ pub(super) struct FastPath {
     last_carrier: u64,
     /// The last write waits for the socket rather than for the lane.
     is_socket_full: bool,
-    has_peer_left: bool,
+    pub has_peer_left: bool,
+    /// Its sends must then go on failing once the peer has gone, as they did.
+    has_replaced_a_socket: bool,
+    /// When a write last made sure that the peer is there.
+    checked: Option<Tick>,
     /// The last thing done was a small read that emptied the lane.
     has_caught_up: bool,
 }
@@ -79,8 +84,17 @@ impl FastPath {
             last_carrier: 0,
             is_socket_full: false,
             has_peer_left: false,
+            has_replaced_a_socket: false,
+            checked: None,
             has_caught_up: false,
         })
+    }
+
+    /// For a link that began on its socket.
+    pub(super) fn replacing_a_socket(memory: Shared, side: Side) -> io::Result<Self> {
+        let mut fast = Self::new(memory, side)?;
+        fast.has_replaced_a_socket = true;
+        Ok(fast)
     }
 
     /// Empties `descriptors` once they are sent.
@@ -92,7 +106,9 @@ impl FastPath {
         descriptors: &mut Vec<Descriptor>,
     ) -> Result<Flow, Fault> {
         (self.is_socket_full, self.has_caught_up) = (false, false);
-        if self.has_peer_left {
+        if self.has_peer_left
+            || (self.has_replaced_a_socket && self.has_peer_stopped_reading(socket))
+        {
             return Ok(Flow::Closed);
         }
         if !descriptors.is_empty() {
@@ -105,6 +121,25 @@ impl FastPath {
             0 => Flow::Blocked,
             bytes => Flow::Moved(bytes),
         })
+    }
+
+    /// Memory takes writes whether or not anyone reads them. So the socket is asked too, when the peer
+    /// says that it has left, and every few milliseconds in case it died.
+    #[inline]
+    pub(super) fn has_peer_stopped_reading(&mut self, socket: &Socket) -> bool {
+        // It is asked ahead of a write, so what comes next is an answer and no flood.
+        self.has_caught_up = false;
+        let now = Tick::now();
+        let is_due = self.checked != Some(now)
+            || self.producer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
+        let has_stopped = is_due && socket.has_hung_up();
+        self.checked = (!has_stopped).then_some(now);
+        has_stopped
+    }
+
+    /// Has the peer's next write look at the socket.
+    pub(super) fn leave(&self) {
+        self.consumer.lane.control().ending.word.store(1, Ordering::Relaxed);
     }
 
     fn send_descriptors(
@@ -177,5 +212,11 @@ impl FastPath {
             producer: wanted.write.then(|| self.producer.clone()),
             consumer: wanted.read.then(|| self.consumer.clone()),
         }
+    }
+}
+
+impl Drop for FastPath {
+    fn drop(&mut self) {
+        self.leave();
     }
 }

@@ -9,6 +9,7 @@ use super::{ByteStream, Fault};
 use crate::sys::Flow;
 use crate::sys::MAX_DESCRIPTORS;
 use crate::wire::frame::{Contents, Header, LinkFrame};
+use crate::wire::spare;
 
 /// Bytes read ahead, so that one read brings many small frames.
 const STAGE: usize = 4 << 10;
@@ -18,6 +19,8 @@ const GROWTH: usize = 256 << 10;
 
 pub(crate) enum Parsed<E> {
     Frame(LinkFrame),
+    /// The next header was the transport's own.
+    Heard,
     /// The receiver has refused the next header.
     Refused(E),
     NeedsInput,
@@ -81,6 +84,13 @@ impl Incoming {
             }
             return Ok(Parsed::NeedsInput);
         };
+        let was_on_lane = transport.reads_lane;
+        if transport.hear(header)? {
+            // Behind a switch, the socket has only wake-ups.
+            let has_switched = transport.reads_lane != was_on_lane;
+            self.start = if has_switched { self.end } else { self.start + size_of::<Header>() };
+            return Ok(Parsed::Heard);
+        }
         match screen(header) {
             Ok(true) => {}
             Ok(false) => return Ok(Parsed::NeedsRoom),
@@ -88,6 +98,7 @@ impl Incoming {
         }
         let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.inline_length()));
         frame.header = *header;
+        transport.count(header);
         frame.body.extend_from_slice(&rest[..filled]);
         self.start += size_of::<Header>() + filled;
         if header.descriptors > 0 {
@@ -99,6 +110,7 @@ impl Incoming {
         if filled == header.inline_length() {
             return Ok(Parsed::Frame(frame));
         }
+        spare::adopt_to_overwrite(&mut frame.body, header.inline_length());
         self.partial = Some((frame, filled));
         Ok(Parsed::NeedsInput)
     }
@@ -120,13 +132,17 @@ impl Outgoing {
     /// Writes once.
     #[inline]
     pub(crate) fn write(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
-        let Contents { header, body, descriptors } = &mut *self.frame;
+        let Contents { header, body, tail, descriptors } = &mut *self.frame;
         let of_header = self.sent.min(size_of::<Header>());
-        let flow = transport.write(
-            [&header.as_bytes()[of_header..], &body[self.sent - of_header..]],
-            descriptors,
-        )?;
+        let parts = match (self.sent - of_header).checked_sub(body.len()) {
+            Some(of_tail) => [&header.as_bytes()[of_header..], &tail[of_tail..]],
+            None => [&header.as_bytes()[of_header..], &body[self.sent - of_header..]],
+        };
+        let flow = transport.write(parts, descriptors)?;
         if let Flow::Moved(bytes) = flow {
+            if self.sent == 0 {
+                transport.count(header);
+            }
             self.sent += bytes;
         }
         Ok(flow)
@@ -134,6 +150,6 @@ impl Outgoing {
 
     #[inline]
     pub(crate) fn is_done(&self) -> bool {
-        self.sent == size_of::<Header>() + self.frame.body.len()
+        self.sent == size_of::<Header>() + self.frame.len()
     }
 }

@@ -6,6 +6,7 @@ mod framing;
 pub(crate) mod lane;
 pub(crate) mod park;
 mod spin;
+mod switch;
 
 use std::collections::VecDeque;
 use std::io;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use fast::{FastPath, Lanes};
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
 pub(crate) use spin::Spin;
+use switch::Switch;
 
 use crate::sys::Descriptor;
 use crate::sys::memory::Shared;
@@ -30,12 +32,20 @@ pub(crate) enum Fault {
 
 impl Fault {
     pub(crate) const TOO_MANY_DESCRIPTORS: Self = Self::Peer("too many descriptors");
+
+    fn lost_descriptors() -> Self {
+        Self::Io(io::Error::other(
+            "descriptors were lost on arrival, because this process has too many open files; \
+             close some, or raise its limit",
+        ))
+    }
 }
 
 impl From<SocketError> for Fault {
     fn from(error: SocketError) -> Self {
         match error {
             SocketError::TooManyDescriptors => Self::TOO_MANY_DESCRIPTORS,
+            SocketError::LostDescriptors { .. } => Self::lost_descriptors(),
             SocketError::Io(error) => Self::Io(error),
         }
     }
@@ -68,21 +78,41 @@ impl Watch {
 pub(crate) struct ByteStream {
     socket: Arc<Socket>,
     fast: Option<FastPath>,
+    /// Which directions use `fast`. They differ only in the middle of a switch.
+    reads_lane: bool,
+    writes_lane: bool,
+    switch: Switch,
     /// Received, and not yet claimed by a frame.
     descriptors: VecDeque<Handle>,
+    /// There was no room for those of the last read, which is no error if they were an offer's.
+    has_lost_descriptors: bool,
 }
 
 impl ByteStream {
     pub(crate) fn new(socket: Arc<Socket>, memory: Option<Shared>, side: Side) -> io::Result<Self> {
         let fast = memory.map(|memory| FastPath::new(memory, side)).transpose()?;
-        Ok(Self { socket, fast, descriptors: VecDeque::new() })
+        Ok(Self {
+            reads_lane: fast.is_some(),
+            writes_lane: fast.is_some(),
+            switch: Switch::new(side, fast.is_none() && socket.is_marked()),
+            socket,
+            fast,
+            descriptors: VecDeque::new(),
+            has_lost_descriptors: false,
+        })
     }
 
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> Result<Flow, Fault> {
-        match &mut self.fast {
-            Some(fast) => fast.read(&self.socket, buffer),
-            None => Ok(self.socket.read(buffer, &mut self.descriptors)?),
+        if let Some(fast) = self.fast.as_mut().filter(|_| self.reads_lane) {
+            return fast.read(&self.socket, buffer);
+        }
+        match self.socket.read(buffer, &mut self.descriptors) {
+            Err(SocketError::LostDescriptors { bytes }) if !self.has_lost_descriptors => {
+                self.has_lost_descriptors = true;
+                Ok(Flow::Moved(bytes))
+            }
+            flow => Ok(flow?),
         }
     }
 
@@ -93,7 +123,7 @@ impl ByteStream {
         parts: [&[u8]; 2],
         descriptors: &mut Vec<Descriptor>,
     ) -> Result<Flow, Fault> {
-        if let Some(fast) = &mut self.fast {
+        if let Some(fast) = self.fast.as_mut().filter(|_| self.writes_lane) {
             return fast.write(&self.socket, parts, descriptors);
         }
         let flow = self.socket.write(parts, descriptors)?;
@@ -105,6 +135,9 @@ impl ByteStream {
 
     /// Takes the descriptors of a frame whose header has been read.
     fn claim(&mut self, count: usize) -> Result<Vec<Descriptor>, Fault> {
+        if self.has_lost_descriptors {
+            return Err(Fault::lost_descriptors());
+        }
         // An honest batch needs one read. More than one for each descriptor is a flood of wake-ups.
         for _ in 0..=count {
             if self.descriptors.len() >= count {
@@ -119,15 +152,27 @@ impl ByteStream {
     #[inline]
     fn check_none_unclaimed(&self) -> Result<(), Fault> {
         // On the fast path descriptors run ahead of their frames, within a bound of its own.
-        if self.fast.is_none() && !self.descriptors.is_empty() {
+        if !self.reads_lane && !self.descriptors.is_empty() {
             return Err(Fault::TOO_MANY_DESCRIPTORS);
         }
         Ok(())
     }
 
+    /// Whether taking wake-ups came to the socket's end, which the next read reports.
+    pub(crate) fn has_seen_the_end(&self) -> bool {
+        self.fast.as_ref().is_some_and(|fast| fast.has_peer_left)
+    }
+
+    pub(crate) fn has_peer_stopped_reading(&mut self) -> bool {
+        match self.fast.as_mut().filter(|_| self.writes_lane) {
+            Some(fast) => fast.has_peer_stopped_reading(&self.socket),
+            None => self.socket.has_hung_up(),
+        }
+    }
+
     /// `true` means that there were some, so the link deserves another look.
     pub(crate) fn take_wake_ups(&mut self) -> Result<bool, Fault> {
-        match &mut self.fast {
+        match self.fast.as_mut().filter(|_| self.reads_lane) {
             Some(fast) => fast.drain(&self.socket, &mut self.descriptors),
             None => Ok(false),
         }
@@ -135,12 +180,25 @@ impl ByteStream {
 
     /// What to poll the socket for in order to wait for `wanted`. `None` means do not wait.
     pub(crate) fn arm(&self, wanted: Interest) -> Option<Interest> {
-        self.fast.as_ref().map_or(Some(wanted), |fast| fast.arm(wanted))
+        match (&self.fast, self.reads_lane, self.writes_lane) {
+            (Some(fast), true, true) => fast.arm(wanted),
+            (Some(fast), true, false) => {
+                let armed = fast.arm(Interest { write: false, ..wanted })?;
+                Some(Interest { write: wanted.write, ..armed })
+            }
+            (_, false, true) => Some(Interest { write: false, ..wanted }),
+            _ => Some(wanted),
+        }
+    }
+
+    /// Whether nothing will tell of room to write, since the peer's socket still carries frames.
+    pub(crate) fn must_poll_for_room(&self) -> bool {
+        self.writes_lane && !self.reads_lane
     }
 
     #[inline]
     pub(crate) fn watch(&self, wanted: Interest) -> Watch {
-        match &self.fast {
+        match self.fast.as_ref().filter(|_| self.reads_lane && self.writes_lane) {
             Some(fast) => Watch::Lanes(fast.watch(wanted)),
             None => Watch::Socket(self.socket.clone(), wanted),
         }
@@ -148,6 +206,10 @@ impl ByteStream {
 
     pub(crate) fn shut_down(&mut self) {
         self.socket.shut_down();
+        self.abandon_switch();
         self.descriptors.clear();
+        if let Some(fast) = &self.fast {
+            fast.leave();
+        }
     }
 }

@@ -1,6 +1,10 @@
 //! A short spin before sleeping, kept up only while it pays.
+//!
+//! Where it does not, the peer may be waiting for this very core. Giving that up is then tried
+//! in the same way, since it costs less than sleeping and being woken.
 
 use std::hint::spin_loop;
+use std::thread;
 use std::time::{Duration, Instant};
 
 /// Long enough to outlast a sleeping peer's wake-up, or two idle sides would never both be awake.
@@ -9,41 +13,85 @@ const LONGEST: Duration = Duration::from_micros(50);
 /// Looks for news between two looks at the clock.
 const LOOKS: u32 = 32;
 
-/// Waits that go straight to sleep, at most, between two tries. On one core, where a spin cannot
+/// Waits that go straight to sleep, at most, between two spins. On one core, where a spin cannot
 /// pay, that spreads its cost to 0.05 microseconds a wait.
-const MAX_REST: u16 = 1024;
+const MAX_SPIN_REST: u16 = 1024;
+
+/// The rest between spins from which yielding is tried.
+const YIELD_FROM: u16 = 64;
+
+/// The same between two yields. It is longer, since a yield to other work can cost milliseconds.
+const MAX_YIELD_REST: u16 = 16 << 10;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Spin {
+    spinning: Backoff,
+    yielding: Backoff,
+    is_spin_due: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Backoff {
     rest: u16,
     rest_left: u16,
 }
 
-impl Spin {
-    /// Whether this wait should spin.
+impl Backoff {
     #[inline]
-    pub(crate) fn is_due(&mut self) -> bool {
+    fn is_due(&mut self) -> bool {
         let is_due = self.rest_left == 0;
         self.rest_left = self.rest_left.saturating_sub(1);
         is_due
     }
 
-    /// Spins until `has_news`, or for [`LONGEST`]. Each miss doubles the rest before the next try.
+    #[inline]
+    fn hit(&mut self) {
+        self.rest /= 2;
+    }
+
+    fn miss(&mut self, growth: u16, max_rest: u16) {
+        self.rest_left = self.rest;
+        self.rest = self.rest.saturating_mul(growth).saturating_add(1).min(max_rest);
+    }
+}
+
+impl Spin {
+    /// Whether this wait should start with [`until`](Self::until).
+    #[inline]
+    pub(crate) fn is_due(&mut self) -> bool {
+        self.is_spin_due = self.spinning.is_due();
+        self.is_spin_due || (self.spinning.rest >= YIELD_FROM && self.yielding.is_due())
+    }
+
+    /// Waits until `has_news`, or for about [`LONGEST`]. Each miss lengthens the rest before the next try.
     #[inline]
     pub(crate) fn until(&mut self, mut has_news: impl FnMut() -> bool) {
+        if !self.is_spin_due {
+            return self.give_way(has_news);
+        }
         let mut started = None;
         loop {
             for _ in 0..LOOKS {
                 if has_news() {
-                    self.rest /= 2;
-                    return;
+                    return self.spinning.hit();
                 }
                 spin_loop();
             }
             if started.get_or_insert_with(Instant::now).elapsed() > LONGEST {
-                self.rest_left = self.rest;
-                self.rest = (self.rest * 2 + 1).min(MAX_REST);
-                return;
+                return self.spinning.miss(2, MAX_SPIN_REST);
+            }
+        }
+    }
+
+    fn give_way(&mut self, mut has_news: impl FnMut() -> bool) {
+        let started = Instant::now();
+        // The scheduler may pick this thread again, until it has had its share.
+        loop {
+            thread::yield_now();
+            if started.elapsed() > LONGEST {
+                return self.yielding.miss(8, MAX_YIELD_REST);
+            } else if has_news() {
+                return self.yielding.hit();
             }
         }
     }

@@ -6,6 +6,7 @@ use std::{io, vec};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use zerocopy::{FromBytes, Immutable, Unalign};
 
 use super::bounded::{Budget, Exceeded};
 use super::codec::Codec;
@@ -99,7 +100,7 @@ impl<'a> Decoder<'a> {
         settings: Settings,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
-        let Contents { header, body, descriptors } = &mut **frame;
+        let Contents { header, body, descriptors, .. } = &mut **frame;
         let elsewhere = NonZeroUsize::new(header.length() - header.inline_length());
         let mapped = elsewhere.map(|length| map_body(descriptors, length)).transpose()?;
         let body = mapped.as_deref().unwrap_or(body);
@@ -181,6 +182,18 @@ impl<'a> Decoder<'a> {
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8], DecodeError> {
         let length = self.compact()?;
         self.raw(length)
+    }
+
+    #[cfg(target_endian = "little")]
+    pub(crate) fn floats<F: FromBytes + Immutable + Copy + 'static>(
+        &mut self,
+    ) -> Result<Vec<F>, DecodeError> {
+        let length = self.compact()?;
+        self.budget.collect::<F>(length).map_err(over_budget)?;
+        let (floats, rest) = <[Unalign<F>]>::ref_from_prefix_with_elems(self.body, length)
+            .map_err(|_| DecodeError::ended_early())?;
+        self.body = rest;
+        Ok(floats.iter().map(Unalign::get).collect())
     }
 
     pub(crate) fn sequence<T: Message, C: FromIterator<T>>(&mut self) -> Result<C, DecodeError> {

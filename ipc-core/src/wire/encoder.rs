@@ -5,11 +5,12 @@ use std::io;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use zerocopy::{Immutable, IntoBytes};
 
 use super::codec::Codec;
 use super::encoding::{Encoding, USE_DESCRIBED};
 use super::frame::{LinkFrame, MAX_INLINE, Purpose};
-use super::{Message, Settings, compact, round_trip};
+use super::{Message, Settings, compact, round_trip, spare};
 use crate::sys::Handle;
 use crate::sys::memory::Sealed;
 use crate::sys::{Descriptor, MAX_DESCRIPTORS};
@@ -53,7 +54,7 @@ impl Encoder {
 
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
     pub fn data(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
-        self.settings.encoding.write(value, None, &mut self.frame.body)
+        self.settings.encoding.write(value, None, self.frame.joined())
     }
 
     /// Like [`data`](Self::data), but fails unless reading it as a `Received` gives it back.
@@ -65,13 +66,13 @@ impl Encoder {
             return self.data(value);
         }
         let Settings { encoding, max_decoded, .. } = self.settings;
-        round_trip::write::<Received>(value, encoding, max_decoded, &mut self.frame.body)
+        round_trip::write::<Received>(value, encoding, max_decoded, self.frame.joined())
     }
 
     /// Writes a value of the library's own, whose shape both sides know in any protocol.
     #[inline]
     pub(crate) fn compact(&mut self, value: &impl Serialize) -> Result<(), EncodeError> {
-        compact::write(value, &mut self.frame.body)
+        compact::write(value, self.frame.joined())
     }
 
     /// Runs `write` with serde data in the described encoding.
@@ -111,12 +112,35 @@ impl Encoder {
 
     #[inline]
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
-        self.frame.body.extend_from_slice(bytes);
+        let body = self.frame.joined();
+        spare::adopt(body, body.len() + bytes.len());
+        body.extend_from_slice(bytes);
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
         self.compact(&bytes.len())?;
         self.raw(bytes);
+        Ok(())
+    }
+
+    /// Like [`bytes`](Self::bytes). Many of them are not copied, unless something is written after them.
+    pub(crate) fn owned_bytes(&mut self, bytes: Vec<u8>) -> Result<(), EncodeError> {
+        if bytes.len() < spare::SMALLEST {
+            return self.bytes(&bytes);
+        }
+        self.compact(&bytes.len())?;
+        self.frame.tail = bytes;
+        Ok(())
+    }
+
+    /// Both compact formats write a float as its little-endian bytes.
+    #[cfg(target_endian = "little")]
+    pub(crate) fn floats<F: IntoBytes + Immutable>(
+        &mut self,
+        floats: &[F],
+    ) -> Result<(), EncodeError> {
+        self.compact(&floats.len())?;
+        self.raw(floats.as_bytes());
         Ok(())
     }
 
@@ -152,7 +176,7 @@ impl Encoder {
         name: &str,
         limit: usize,
     ) -> Result<LinkFrame, EncodeError> {
-        let size = self.frame.body.len();
+        let size = self.frame.len();
         if size > limit {
             let part = match purpose {
                 Purpose::Answer => "the answer to",
@@ -178,9 +202,10 @@ impl Encoder {
 
     #[cold]
     fn move_body_to_memory(&mut self) -> Result<(), EncodeError> {
-        let body = std::mem::take(&mut self.frame.body);
-        let memory = Sealed::copy_of(&body).map_err(|error| {
-            let size = body.len();
+        let size = self.frame.len();
+        let (body, tail) =
+            (std::mem::take(&mut self.frame.body), std::mem::take(&mut self.frame.tail));
+        let memory = Sealed::copy_of(&[&body, &tail]).map_err(|error| {
             let is_limited = error.kind() == io::ErrorKind::FileTooLarge;
             let hint = if is_limited { "; raise `Policy::max_file_size`" } else { "" };
             EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}{hint}"))

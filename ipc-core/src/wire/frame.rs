@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use zerocopy::little_endian::{U16, U32, U64};
 use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligned};
 
+use super::spare;
 use crate::sys::Descriptor;
 
 /// The largest body, in bytes, that follows its header: 16 MiB of payload, and 1 KiB for the
@@ -105,7 +106,33 @@ impl Header {
 pub(crate) struct Contents {
     pub header: Header,
     pub body: Vec<u8>,
+    /// The end of an outgoing body, where that is a large vector which the sender gave up.
+    pub tail: Vec<u8>,
     pub descriptors: Vec<Descriptor>,
+}
+
+impl Contents {
+    /// Bytes in the body and the tail.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.body.len() + self.tail.len()
+    }
+
+    /// The whole body, to add to.
+    #[inline]
+    pub(crate) fn joined(&mut self) -> &mut Vec<u8> {
+        if !self.tail.is_empty() {
+            self.join();
+        }
+        &mut self.body
+    }
+
+    #[cold]
+    fn join(&mut self) {
+        let length = self.len();
+        spare::adopt(&mut self.body, length);
+        self.body.extend_from_slice(&std::mem::take(&mut self.tail));
+    }
 }
 
 thread_local! {
@@ -128,6 +155,7 @@ impl LinkFrame {
             Some(Box::new(Contents {
                 header: Header::new_zeroed(),
                 body: Vec::new(),
+                tail: Vec::new(),
                 descriptors: Vec::new(),
             }))
         }))
@@ -150,9 +178,10 @@ impl LinkFrame {
     /// Describes the contents in the header. The caller has bounded them, so their sizes fit.
     #[inline]
     pub(crate) fn label(&mut self, purpose: Purpose, tag: u16) {
-        let Contents { header, body, descriptors } = &mut **self;
+        let length = self.len() as u32;
+        let Contents { header, descriptors, .. } = &mut **self;
         (header.purpose, header.tag) = (purpose as u8, tag.into());
-        (header.length, header.descriptors) = ((body.len() as u32).into(), descriptors.len() as u8);
+        (header.length, header.descriptors) = (length.into(), descriptors.len() as u8);
     }
 }
 
@@ -175,11 +204,10 @@ impl DerefMut for LinkFrame {
 impl Drop for LinkFrame {
     #[inline]
     fn drop(&mut self) {
-        let Some(mut contents) =
-            self.0.take().filter(|contents| contents.body.capacity() <= MAX_SPARE_BODY)
-        else {
-            return;
-        };
+        let Some(mut contents) = self.0.take() else { return };
+        if contents.body.capacity() > MAX_SPARE_BODY || !contents.tail.is_empty() {
+            return spare::keep(contents.body);
+        }
         contents.header.zero();
         contents.body.clear();
         contents.descriptors.clear();

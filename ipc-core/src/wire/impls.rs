@@ -6,7 +6,8 @@ use std::hash::{BuildHasher, Hash};
 use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 
 macro_rules! as_data {
-    ($($type:ty),*) => {$(
+    ($($type:ty),*) => {$(as_data!($type {});)*};
+    ($type:ty { $($vector:item)* }) => {
         impl Message for $type {
             fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
                 out.compact(&self)
@@ -19,11 +20,37 @@ macro_rules! as_data {
             fn __shape(shape: &mut Shape) {
                 shape.compact::<Self>();
             }
+
+            $($vector)*
         }
+    };
+}
+
+/// A vector of these is a typed array where it is described, and otherwise what its elements would be.
+macro_rules! as_numbers {
+    ($write:ident, $read:ident: $($type:ty),*) => {$(
+        as_data!($type {
+            fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
+                if out.is_described() { out.data(&items) } else { out.$write(&items) }
+            }
+
+            fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
+                if input.is_described() { input.data() } else { input.$read() }
+            }
+
+            fn __shape_vec(shape: &mut Shape) {
+                shape.numbers(Self::__shape);
+            }
+        });
     )*};
 }
 
-as_data!((), bool, char, f32, f64, i8, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize);
+as_numbers!(compact, compact: i8, i16, i32, i64, u16, u32, u64);
+#[cfg(target_endian = "little")]
+as_numbers!(floats, floats: f32, f64);
+#[cfg(target_endian = "big")]
+as_numbers!(compact, compact: f32, f64);
+as_data!((), bool, char, i128, isize, u128, usize);
 as_data!(String, std::path::PathBuf, std::time::Duration);
 
 impl Message for u8 {
@@ -40,7 +67,7 @@ impl Message for u8 {
     }
 
     fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
-        out.bytes(&items)
+        out.owned_bytes(items)
     }
 
     fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
@@ -72,7 +99,7 @@ impl<T: Message> Message for Vec<T> {
     }
 
     fn __shape(shape: &mut Shape) {
-        shape.around("list", T::__shape);
+        T::__shape_vec(shape);
     }
 }
 

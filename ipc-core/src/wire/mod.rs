@@ -24,6 +24,7 @@ mod round_trip;
 pub(crate) mod serde_value;
 pub(crate) mod shape;
 pub(crate) mod side;
+pub(crate) mod spare;
 pub(crate) mod text;
 
 pub(crate) use bounded::DEFAULT_MAX_DECODED;
@@ -100,13 +101,18 @@ pub trait Message: Sized {
         shape.opaque::<Self>();
     }
 
-    /// Lets `u8` write a `Vec<u8>` in one copy.
+    #[doc(hidden)]
+    fn __shape_vec(shape: &mut Shape) {
+        shape.around("list", Self::__shape);
+    }
+
+    /// Lets a number write a vector of itself at once.
     #[doc(hidden)]
     fn __encode_vec(items: Vec<Self>, out: &mut Encoder) -> Result<(), EncodeError> {
         out.sequence(items.into_iter())
     }
 
-    /// Lets `u8` read a `Vec<u8>` in one copy.
+    /// Lets a number read a vector of itself at once.
     #[doc(hidden)]
     fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
         input.sequence()

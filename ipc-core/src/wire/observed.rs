@@ -8,7 +8,7 @@ use std::fmt::Display;
 
 use serde::ser::{self, Error, Serialize, Serializer};
 
-use crate::sys::cast::as_bytes;
+use super::described::typed_array::TypedArray;
 
 /// One part of a value's shape. It says nothing of the data.
 #[derive(Debug, Clone, Copy, Hash)]
@@ -172,9 +172,9 @@ impl<'a, S: Serializer> Serializer for Watched<'a, S> {
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Result<S::Ok, S::Error> {
-        if let Some(bytes) = as_bytes(&items) {
-            self.note(Part::Kind("seq of u8"));
-            return self.inner.collect_seq(bytes);
+        if let Some(TypedArray { element, .. }) = TypedArray::of(&items) {
+            self.note(Part::Kind(element.name()));
+            return self.inner.collect_seq(items);
         }
         let items = items.into_iter();
         let (least, most) = items.size_hint();

@@ -70,7 +70,7 @@ impl Encoder {
         let (layout, start) = (layout_of(shape).into(), self.frame.body.len());
         write(self)?;
         // A body that is too long for this is refused as a whole.
-        let length = ((self.frame.body.len() - start) as u32).into();
+        let length = ((self.frame.len() - start) as u32).into();
         let descriptors = (self.frame.descriptors.len() - descriptors) as u8;
         self.frame.body[place..start]
             .copy_from_slice(FieldHeader { layout, length, descriptors }.as_bytes());

@@ -11,11 +11,13 @@ mod pool;
 mod ring;
 mod ring_async;
 mod sealed;
+mod switch;
 
 ipc_core::test_roles!(
     fast_path::TALKS_TO_ITSELF,
     pool::ANIMATOR,
     ring::STREAMER,
     sealed::INVERTER,
-    sealed::TERSE
+    sealed::TERSE,
+    switch::CRAMPED
 );

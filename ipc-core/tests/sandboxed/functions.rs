@@ -123,20 +123,10 @@ fn reused() -> (u32, u32) {
 }
 
 #[test]
-fn each_call_has_a_fresh_process_unless_it_is_reused_over_shared_memory() {
+fn each_call_has_a_fresh_process_unless_it_is_reused() {
     assert_eq!([fresh().unwrap(), fresh().unwrap()], [1, 1]);
     let [(first, id), (second, same_id)] = [reused().unwrap(), reused().unwrap()];
     assert_eq!((first, second, id), (1, 2, same_id));
-
-    // Its own view is not to be had, since it cannot be dumped. The link's memory is here too.
-    let maps = fs::read_to_string("/proc/self/maps").unwrap();
-    let is_a_link = |line: &str| {
-        let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
-        let size =
-            usize::from_str_radix(end, 16).unwrap() - usize::from_str_radix(start, 16).unwrap();
-        line.contains("memfd:bulkhead") && size == 2 * (4096 + (64 << 10))
-    };
-    assert!(maps.lines().any(is_a_link), "{maps}");
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
 
 mod errors;
+mod forks;
 mod functions;
 mod large;
 mod objects;

@@ -1,6 +1,7 @@
 //! A value arrives equal to what was sent, or the send fails, in both encodings.
 
 mod model;
+mod numbers;
 mod refusals;
 
 use std::fmt::Debug;

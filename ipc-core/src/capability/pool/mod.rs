@@ -39,7 +39,7 @@ pub use viewer::{Frame, Viewer};
 use super::TileSize;
 use crate::sys::memory::{Exclusive, Shared};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
-use crate::{Message, Protocol, Unconnected};
+use crate::{Message, Protocol, Transport, Unconnected, link_over};
 
 /// More would only add latency.
 const MAX_BUFFERS: usize = 8;
@@ -60,7 +60,8 @@ enum TilePool {
 /// All the buffers together count against that protocol's `max_shared`.
 pub fn pair(size: TileSize, buffers: usize) -> crate::Result<(Painter, ViewEnd)> {
     let (pixels, memory) = Exclusive::new(memory_for(size, buffers)?)?.publish()?;
-    let (painter, viewer) = crate::link::<tile_pool::Painter>()?;
+    // A link that chose for itself would make more memory after the first frames.
+    let (painter, viewer) = link_over::<tile_pool::Painter>(Transport::Socket)?;
     Ok((Painter::new(size, pixels, painter.open()?), ViewEnd { size, memory, link: viewer }))
 }
 

@@ -64,6 +64,8 @@ enum Next<'a> {
 struct ForkServer<'a> {
     alone: SingleThreaded,
     roles: Vec<(&'a dyn AnyRole, Policy)>,
+    /// In the order of the roles, or empty.
+    filters: Vec<sandbox::Filter>,
     layers: Layers,
     /// For those with a tolerant policy.
     null: Cell<Option<OwnedFd>>,
@@ -190,7 +192,7 @@ fn set_up_executed<'a>(
                     sandbox::check_room(&policy)?;
                     let null = sandbox::null_device([&policy].into_iter());
                     sandbox::isolate(&alone, &policy, &mut layers)?;
-                    sandbox::seal(&policy, null, &mut layers).map(|()| None)?
+                    sandbox::seal(&policy, null, None, &mut layers).map(|()| None)?
                 }
                 Confinement::Audit => Some(sandbox::audit(&policy)?),
                 Confinement::None => None,
@@ -219,11 +221,12 @@ fn set_up_executed<'a>(
             refuse_shared_memory()?;
             let null = sandbox::null_device(roles.iter().map(|(_, policy)| policy)).into();
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
-            sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
+            let filters =
+                sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
             Ok((
                 layers.clone(),
                 None,
-                Next::Zygote(ForkServer { alone, roles, layers, null }, link),
+                Next::Zygote(ForkServer { alone, roles, filters, layers, null }, link),
             ))
         }
         Task::Forked => Err("only a child of a zygote can take these orders".into()),
@@ -300,6 +303,7 @@ impl ForkServer<'_> {
                 Err(crate::Error::Closed) => return Ok(()),
                 Err(error) => return Err(error.into()),
             };
+            let filter = self.filters.get(role);
             let (role, policy) =
                 self.roles.get(role).ok_or("the zygote was asked for a role that it lacks")?;
             let ((kept, startup), forked) =
@@ -308,7 +312,7 @@ impl ForkServer<'_> {
                     drop(requests);
                     Parker::forget_current();
                     live(startup, |orders, starting| {
-                        self.set_up_forked(*role, policy, orders, starting)
+                        self.set_up_forked(*role, policy, filter, orders, starting)
                     })
                 });
             requests = kept;
@@ -323,6 +327,7 @@ impl ForkServer<'_> {
         &self,
         role: &'a dyn AnyRole,
         policy: &Policy,
+        filter: Option<&sandbox::Filter>,
         orders: Orders,
         starting: &Starting,
     ) -> Result<Confined<'a>, SetupError> {
@@ -332,7 +337,7 @@ impl ForkServer<'_> {
         let (_, link, report_pipe) = move_in(&self.alone, orders, &mut layers)?;
         report::report_to(report_pipe);
         prctl::set_name(&CString::new(role.name())?)?;
-        sandbox::seal(policy, self.null.take(), &mut layers)?;
+        sandbox::seal(policy, self.null.take(), filter, &mut layers)?;
         Ok((layers, None, Next::Role(role, link, limit)))
     }
 }

@@ -9,6 +9,7 @@ mod cgroup;
 pub(crate) mod constructor;
 pub mod doctor;
 mod entry;
+mod forks;
 mod keeper;
 mod listener;
 pub(crate) mod lockdown;
@@ -31,3 +32,4 @@ pub(super) use start::{exec_program, exec_role};
 pub(super) use zygote::Zygote;
 
 pub(super) use crate::sys::constructor::is_privileged;
+pub(super) use forks::Forks;

@@ -26,7 +26,7 @@ use crate::sandbox::linux::{Judge, Resource, Subject, interpreter};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
-use crate::{Unconnected, sys};
+use crate::{Transport, Unconnected, link_over, sys};
 
 pub(in crate::process) fn exec_role(
     role: &dyn AnyRole,
@@ -143,7 +143,7 @@ pub(super) fn exec(
 ) -> Result<Child, SpawnError> {
     let name = needs.name;
     let mut command = program::command(name, options.executable.as_deref(), task.entry())?;
-    let (ours, theirs) = crate::link::<startup::Parent>()?;
+    let (ours, theirs) = link_over::<startup::Parent>(Transport::Socket)?;
     let (orders, resources, layers) = prepare(task, link, needs, options)?;
     command
         .stdin(OwnedFd::from(theirs.end.socket))
@@ -180,7 +180,7 @@ pub(super) fn fork(
     // All that can fail comes before the fork: a child can be reaped only by the pidfd that it
     // sends, so giving up on one any earlier would leave a zombie.
     let (name, reaper) = (needs.name, Reaper::get()?);
-    let (ours, theirs) = crate::link::<startup::Parent>()?;
+    let (ours, theirs) = link_over::<startup::Parent>(Transport::Socket)?;
     let (orders, resources, layers) = prepare(Task::Forked, link, needs, options)?;
     let starting = begin(ours, orders)?;
     ask(theirs)?;

@@ -16,7 +16,7 @@ use crate::sandbox::linux::system::Environment;
 use crate::session::DEFAULT_STALL;
 use crate::session::unconnected::End;
 use crate::sys::PerProcess;
-use crate::{Endpoint, Limits};
+use crate::{Endpoint, Limits, Transport, link_over};
 
 const NAME: &str = "zygote";
 
@@ -84,6 +84,10 @@ impl Zygote {
         Ok(self.current()?.lock().child.clone())
     }
 
+    pub(super) fn has_policy(&self, policy: &Policy) -> bool {
+        self.roles.iter().any(|(_, known)| known == policy)
+    }
+
     pub(in crate::process) fn fork(
         &self,
         role: &dyn AnyRole,
@@ -137,7 +141,8 @@ impl Zygote {
     }
 
     fn exec(&self) -> Result<(Child, forking::Broker), SpawnError> {
-        let (ours, theirs) = crate::link::<forking::Broker>()?;
+        // Its children would inherit shared memory.
+        let (ours, theirs) = link_over::<forking::Broker>(Transport::Socket)?;
         let needs = Needs { name: NAME, environment: self.environment.clone(), ..Needs::default() };
         let task = Task::Zygote { roles: self.roles.clone() };
         let child = start::exec(task, theirs.end, needs, &self.options)?;

@@ -55,7 +55,7 @@ impl Source {
         if levels == Levels::default() {
             return Ok(None);
         }
-        let (link, ours) = crate::link::<logging::Child>()?;
+        let (link, ours) = crate::link_over::<logging::Child>(crate::Transport::Socket)?;
         let ours = ours.open()?;
         let socket = Arc::downgrade(&ours.__link().hold.socket);
         let state =

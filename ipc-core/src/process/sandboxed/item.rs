@@ -10,7 +10,7 @@ use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner, WarmUpValue
 use crate::sandbox::Policy;
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{EncodeError, Encoder};
-use crate::{Endpoint, Error, Protocol, Transport};
+use crate::{Endpoint, Error, Protocol};
 
 /// Long enough for heavy work in a debug build, and short enough to notice a hang.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,7 +28,7 @@ impl<F: FnOnce(&mut Encoder) -> Result<(), EncodeError>> Write for F {}
 pub struct Item {
     pub(super) role: Role<Callee>,
     pub(super) timeout: fn() -> Duration,
-    pub(super) spawner: fn() -> Spawner,
+    spawner: Option<fn() -> Spawner>,
     is_reused: bool,
     pool: OnceLock<Pool<Callee>>,
 }
@@ -44,7 +44,7 @@ impl Item {
         Self {
             role: Role::new(name, main).policy(policy).with_max_size(DEFAULT_MAX_SIZE),
             timeout: || DEFAULT_TIMEOUT,
-            spawner: Spawner::default,
+            spawner: None,
             is_reused,
             pool: OnceLock::new(),
         }
@@ -71,7 +71,7 @@ impl Item {
     }
 
     pub const fn spawner(mut self, spawner: fn() -> Spawner) -> Self {
-        self.spawner = spawner;
+        self.spawner = Some(spawner);
         self
     }
 }
@@ -111,13 +111,17 @@ impl Item {
         Ok(out.finish(Purpose::Message, 0, call.name, call.max_size(limit))?)
     }
 
+    pub(super) fn spawner_or(&self, default: fn() -> Spawner) -> Spawner {
+        self.spawner.unwrap_or(default)()
+    }
+
     fn pool(&self, size: impl Fn() -> NonZeroUsize) -> &Pool<Callee> {
         self.pool.get_or_init(|| {
             let pool = |spawner| Pool::new(&spawner, &self.role, size(), (self.timeout)());
             if self.is_reused {
-                pool((self.spawner)().prefer(Transport::SharedMemory))
+                pool(self.spawner_or(Spawner::default))
             } else {
-                pool((self.spawner)()).max_jobs(NonZeroUsize::MIN)
+                pool(self.spawner_or(Spawner::for_many_children)).max_jobs(NonZeroUsize::MIN)
             }
         })
     }

@@ -10,9 +10,9 @@ use super::item::Write;
 use super::sandboxed::Caller;
 use super::{Item, ReadAnswer, unless_unsent};
 use crate::process::semaphore::{Permit, Semaphore};
-use crate::process::{Child, Failure};
+use crate::process::{Child, Failure, Spawner};
 use crate::wire::frame::LinkFrame;
-use crate::{Endpoint, Error, Transport};
+use crate::{Endpoint, Error};
 
 /// What a generated handle holds.
 pub struct Object {
@@ -29,7 +29,7 @@ pub struct Object {
 impl Item {
     /// Starts the process for one object. The first call constructs it.
     pub fn start(&'static self) -> Result<Object, Failure> {
-        let (child, caller) = (self.spawner)().prefer(Transport::SharedMemory).spawn(&self.role)?;
+        let (child, caller) = self.spawner_or(Spawner::default).spawn(&self.role)?;
         Ok(Object {
             item: self,
             timeout: (self.timeout)(),

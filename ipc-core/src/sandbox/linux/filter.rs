@@ -104,6 +104,24 @@ impl Rules {
         }
     }
 
+    /// What must be added to `inherited`, which allows no less, to have these rules. Every other call is
+    /// to be allowed, since the kernel asks both filters and takes the stricter verdict.
+    pub(super) fn beyond(&self, inherited: &Self) -> Self {
+        let mut rest = Self::default();
+        let calls = self.0.values().chain(inherited.0.values()).flat_map(BTreeMap::keys);
+        for &call in calls.filter(|&&call| self.on(call).ne(inherited.on(call))) {
+            for (verdict, cases) in self.on(call) {
+                cases.iter().for_each(|case| rest.add(verdict, call, case));
+            }
+            rest.add(Verdict::Trap, call, &[]);
+        }
+        rest
+    }
+
+    fn on(&self, call: c_long) -> impl Iterator<Item = (Verdict, &Vec<Vec<Test>>)> {
+        self.0.iter().filter_map(move |(&verdict, calls)| Some((verdict, calls.get(&call)?)))
+    }
+
     /// What the compiled filter does with a call.
     pub(super) fn verdict(&self, call: c_long, arguments: [u64; 6]) -> Verdict {
         let matches = |case: &Vec<Test>| case.iter().all(|test| test.holds(arguments));
@@ -121,11 +139,7 @@ impl Rules {
     }
 
     pub(super) fn install(&self, otherwise: Otherwise, layers: &mut Layers) -> io::Result<()> {
-        seccompiler::apply_filter(&self.compile(otherwise)?).map_err(|error| {
-            io::Error::other(format!("seccomp is mandatory, and its filter was refused: {error}"))
-        })?;
-        layers.record(Layer::Seccomp, Ok::<(), &str>(()));
-        Ok(())
+        Filter(self.compile(otherwise)?).install(layers)
     }
 
     /// seccompiler gives a program one verdict, and each installed program is costly. So this
@@ -157,6 +171,20 @@ impl Rules {
         };
         program.push(instruction(libc::BPF_RET, last_word));
         Ok(program)
+    }
+}
+
+/// Rules that are ready to be installed.
+#[derive(Debug)]
+pub(crate) struct Filter(pub(super) BpfProgram);
+
+impl Filter {
+    pub(super) fn install(&self, layers: &mut Layers) -> io::Result<()> {
+        seccompiler::apply_filter(&self.0).map_err(|error| {
+            io::Error::other(format!("seccomp is mandatory, and its filter was refused: {error}"))
+        })?;
+        layers.record(Layer::Seccomp, Ok::<(), &str>(()));
+        Ok(())
     }
 }
 
@@ -219,6 +247,51 @@ mod tests {
     use super::super::attempt::named_arguments;
     use super::super::{allowlist, program};
     use super::*;
+
+    #[test]
+    fn a_fork_gets_its_own_verdict_on_every_call_from_the_two_filters() {
+        let policies = [
+            Policy::minimal().refuse(crate::sandbox::Syscall::getrandom, libc::EPERM),
+            Policy::tolerant(),
+            Policy::baseline().threads().async_runtime().any_ioctl().executable_memory(),
+        ];
+        let inherited = allowlist::for_zygote(policies.iter(), true);
+        for policy in &policies {
+            let own = allowlist::for_role(policy, Some(allowlist::INIT));
+            let added = own.beyond(&inherited);
+            assert!(added.on(libc::SYS_read).next().is_none(), "a common call is filtered twice");
+            // Each case of any rule gives arguments that match it.
+            for (&call, cases) in inherited.0.values().chain(own.0.values()).flatten() {
+                for arguments in
+                    cases.iter().map(|case| matching(case)).chain([[0; 6], [u64::MAX; 6]])
+                {
+                    let second = added
+                        .on(call)
+                        .next()
+                        .map_or(Verdict::Allow, |_| added.verdict(call, arguments));
+                    let stricter = match (inherited.verdict(call, arguments), second) {
+                        (Verdict::Errno(_), second @ Verdict::Errno(_)) => second,
+                        (first, second) => first.max(second),
+                    };
+                    assert_eq!(
+                        stricter,
+                        own.verdict(call, arguments),
+                        "call {call} with {arguments:x?}"
+                    );
+                }
+            }
+        }
+    }
+
+    fn matching(case: &[Test]) -> [u64; 6] {
+        let mut arguments = [0; 6];
+        for test in case {
+            if let Test::Is(index, value) | Test::Masked(index, _, value) = *test {
+                arguments[usize::from(index)] = value.cast_unsigned().into();
+            }
+        }
+        arguments
+    }
 
     /// An [`Attempt`](super::super::Attempt) keeps only the named ones.
     #[test]

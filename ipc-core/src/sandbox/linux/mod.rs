@@ -19,6 +19,7 @@ pub(crate) use advice::{Judge, Subject};
 pub(crate) use allowlist::zygote_clone_flags;
 pub(crate) use attempt::{Attempt, Inspect};
 pub(crate) use audit::Audit;
+pub(crate) use filter::Filter;
 use filter::Otherwise;
 use nix::sys::prctl;
 use nix::sys::resource::{self, getrlimit, setrlimit};
@@ -100,8 +101,13 @@ pub(crate) fn null_device<'a>(mut policies: impl Iterator<Item = &'a Policy>) ->
     policies.any(|policy| policy.has(Grant::Tolerance)).then(open)?.map(OwnedFd::from)
 }
 
-/// Applies the limits and the filter. `null` is from [`null_device`].
-pub(crate) fn seal(policy: &Policy, null: Option<OwnedFd>, layers: &mut Layers) -> io::Result<()> {
+/// Applies the limits and the filter. `null` is from [`null_device`], and `ready` from [`seal_zygote`].
+pub(crate) fn seal(
+    policy: &Policy,
+    null: Option<OwnedFd>,
+    ready: Option<&Filter>,
+    layers: &mut Layers,
+) -> io::Result<()> {
     if policy.has(Grant::Tolerance) {
         sys::emulate::tolerate_paths(null);
     } else {
@@ -117,7 +123,10 @@ pub(crate) fn seal(policy: &Policy, null: Option<OwnedFd>, layers: &mut Layers) 
     apply_limits(policy)?;
     sys::process::drop_capabilities()?;
     harden()?;
-    allowlist::for_role(policy, Some(getpid())).install(Otherwise::Trap, layers)
+    match ready {
+        Some(filter) => filter.install(layers),
+        None => allowlist::for_role(policy, Some(getpid())).install(Otherwise::Trap, layers),
+    }
 }
 
 fn apply_limits(policy: &Policy) -> io::Result<()> {
@@ -173,18 +182,27 @@ pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
 /// Confines a zygote to what its children may do, and what it takes to fork and seal them.
 ///
 /// It keeps the capabilities of its own user namespace, which it needs to make PID namespaces.
+///
+/// It returns the filter that each policy's children add. Installing one takes time by its length, so
+/// it has only what differs from the zygote's. There are none if children cannot know their IDs.
 pub(crate) fn seal_zygote<'a>(
     alone: &SingleThreaded,
-    policies: impl Iterator<Item = &'a Policy>,
+    policies: impl Iterator<Item = &'a Policy> + Clone,
     layers: &mut Layers,
-) -> io::Result<()> {
+) -> io::Result<Vec<Filter>> {
     layers.record(Layer::PidNamespace, isolation::try_pid_namespace(alone)?);
     let has_pid_namespaces = layers.has(Layer::PidNamespace);
     if !has_pid_namespaces {
         sys::process::drop_capabilities()?;
     }
     harden()?;
-    allowlist::for_zygote(policies, has_pid_namespaces).install(Otherwise::Trap, layers)
+    let inherited = allowlist::for_zygote(policies.clone(), has_pid_namespaces);
+    inherited.install(Otherwise::Trap, layers)?;
+    let added = |policy| allowlist::for_role(policy, Some(allowlist::INIT)).beyond(&inherited);
+    policies
+        .filter(|_| has_pid_namespaces)
+        .map(|policy| added(policy).compile(Otherwise::Allow).map(Filter))
+        .collect()
 }
 
 /// Installs the filter of a program that locks itself down.

@@ -166,7 +166,7 @@ impl Connection {
                 }
                 may_spin |= moved;
                 pumps_left -= u32::from(is_late);
-                match if moved { None } else { core.arm() } {
+                match if moved { None } else { core.arm(is_late) } {
                     None if pumps_left > 0 => Next::Again,
                     None => {
                         core.break_off();
@@ -230,7 +230,8 @@ impl LinkState {
     /// Moves a fair share of bytes for a driver. `waker` fires when the program changes the link.
     pub(crate) fn turn(&mut self, waker: &Waker) -> Turn {
         self.waiters.remove(waker);
-        let armed = (0..PUMPS_PER_TURN).find_map(|_| if self.pump() { None } else { self.arm() });
+        let armed =
+            (0..PUMPS_PER_TURN).find_map(|_| if self.pump() { None } else { self.arm(true) });
         if self.is_finished() {
             return Turn::Finished;
         }

@@ -18,8 +18,9 @@ use crate::{Error, Result};
 /// link set.
 pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
 
-/// How often to try again while too many descriptors are in flight.
-const CONGESTION_RETRY: Duration = Duration::from_millis(5);
+/// How often to try a write again when no event will tell of room, as while too many descriptors
+/// are in flight.
+const WRITE_RETRY: Duration = Duration::from_millis(5);
 
 /// Pumps that are enough to empty a full lane of shared memory, whatever the sizes of its frames.
 const PUMPS_PER_LANE: u32 = 64;
@@ -95,6 +96,11 @@ impl LinkState {
         self.waiters.notify();
     }
 
+    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    pub(crate) fn stay_on_socket(&mut self) {
+        self.transport.stay_on_socket();
+    }
+
     pub(crate) fn sends_block(&self) -> bool {
         !self.is_nonblocking && self.drivers.is_empty()
     }
@@ -136,6 +142,15 @@ impl LinkState {
             None if self.is_output_lost => Err(Error::Closed),
             None => Ok(()),
         }
+    }
+
+    /// Whether the peer is there and has broken no rule. On shared memory that seldom takes a system call.
+    pub(crate) fn seems_open(&mut self) -> bool {
+        if self.transport.has_peer_stopped_reading() {
+            return false;
+        }
+        self.pump();
+        self.check_open().is_ok()
     }
 
     /// Whether all output has left. It fails if any was thrown away.
@@ -182,11 +197,16 @@ impl LinkState {
         }
     }
 
-    /// Reads the peer's hello if it has come, so that a message which the peer lacks is not sent. Any
-    /// other link is read by what drives or polls it.
+    /// Reads what a side that only sends would otherwise never see. The peer's hello tells which
+    /// messages it lacks, and a busy link has an offer or a switch to hear.
+    ///
+    /// A link whose sends do not block has its hello read by what drives or polls it.
     #[inline]
-    pub(crate) fn look_for_hello(&mut self) {
-        if self.machine.may_be_newer_than_peer() && self.sends_block() {
+    pub(crate) fn read_before_sending(&mut self) {
+        if self.transport.is_busy() {
+            self.read();
+            self.offer_shared_memory();
+        } else if self.machine.may_be_newer_than_peer() && self.sends_block() {
             self.read();
         }
     }
@@ -232,7 +252,18 @@ impl LinkState {
     /// Moves what can be moved, with one read at most. `false` means that nothing could.
     #[inline]
     pub(crate) fn pump(&mut self) -> bool {
-        self.read() | self.write()
+        let has_read = self.read();
+        if self.transport.is_busy() {
+            self.offer_shared_memory();
+        }
+        has_read | self.write()
+    }
+
+    #[cold]
+    fn offer_shared_memory(&mut self) {
+        if self.machine.can_peer_switch() {
+            self.transport.offer();
+        }
     }
 
     #[inline]
@@ -271,6 +302,7 @@ impl LinkState {
                 self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
             match parsed {
                 Ok(Parsed::Frame(frame)) => self.accept(frame)?,
+                Ok(Parsed::Heard) => {}
                 Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence)),
                 Ok(waiting) => {
                     self.needs_room = matches!(waiting, Parsed::NeedsRoom);
@@ -308,7 +340,7 @@ impl LinkState {
     /// Writes until the output is gone or the transport is full.
     #[inline]
     pub(crate) fn write(&mut self) -> bool {
-        if !self.has_output() {
+        if !self.has_output() && !self.transport.has_unsent_switch() {
             return false;
         }
         let moved = self.try_write().unwrap_or_else(|error| {
@@ -324,12 +356,21 @@ impl LinkState {
     #[inline]
     fn try_write(&mut self) -> Result<bool> {
         if self.is_output_lost || self.end.is_some() {
+            let had_output = self.has_output();
             self.discard_output();
-            return Ok(true);
+            return Ok(had_output);
         }
         let mut moved = false;
         loop {
             if self.outgoing.is_none() {
+                if self.transport.has_unsent_switch()
+                    && !self.transport.write_switch().map_err(|fault| self.explain(fault))?
+                {
+                    if self.machine.has_output() {
+                        self.note_blocked(Flow::Blocked)?;
+                    }
+                    return Ok(moved);
+                }
                 self.outgoing = self.machine.next_output().map(Outgoing::new);
             }
             let Some(outgoing) = &mut self.outgoing else { return Ok(moved) };
@@ -445,7 +486,9 @@ impl LinkState {
     }
 
     /// After a pump that moved nothing: what to poll for, and until when. `None` means pump again.
-    pub(super) fn arm(&mut self) -> Option<(Interest, Deadline)> {
+    ///
+    /// With `is_edge_triggered`, the socket is left empty. A plain `poll` sees by itself what is left.
+    pub(super) fn arm(&mut self, is_edge_triggered: bool) -> Option<(Interest, Deadline)> {
         if self.end.is_some() {
             return Some((Interest::default(), Deadline::NEVER));
         }
@@ -454,7 +497,9 @@ impl LinkState {
             // Another thread may be counting on those wake-ups.
             Ok(true) => {
                 self.notify();
-                return None;
+                if is_edge_triggered || self.transport.has_seen_the_end() {
+                    return None;
+                }
             }
             Err(fault) => {
                 self.fail(self.explain(fault));
@@ -463,7 +508,8 @@ impl LinkState {
         }
         let retry = match self.blocked {
             None => None,
-            Some((Flow::Congested, _)) => Some(CONGESTION_RETRY),
+            Some((Flow::Congested, _)) => Some(WRITE_RETRY),
+            Some(_) if self.transport.must_poll_for_room() => Some(WRITE_RETRY),
             Some((flow, since)) => {
                 self.patience(flow).map(|limit| limit.saturating_sub(since.elapsed()))
             }

@@ -1,6 +1,6 @@
 //! The threads and tasks that wait for something to change on a link.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::task::Waker;
 
 use smallvec::SmallVec;
@@ -9,13 +9,14 @@ use crate::session::machine::CallId;
 
 pub(super) type Wakers = SmallVec<[Waker; 2]>;
 
+/// It has no hash map. One in a zygote would fix the keys of every hash map in all its children.
 #[derive(Debug, Default)]
 pub(crate) struct Waiters {
     any_change: Wakers,
     /// Kept apart, so that one answer does not wake ten thousand callers.
-    calls: HashMap<CallId, Waker>,
+    calls: BTreeMap<CallId, Waker>,
     /// Those who wait for one of the peer's calls to be cancelled or given credit, kept apart likewise.
-    replies: HashMap<CallId, Wakers>,
+    replies: BTreeMap<CallId, Wakers>,
     /// To be woken once the link is unlocked, because a waker runs foreign code.
     due: Wakers,
 }
@@ -64,13 +65,13 @@ impl Waiters {
     }
 
     pub(super) fn notify_all_calls(&mut self) {
-        self.due.extend(self.calls.drain().map(|(_, waker)| waker));
+        self.due.extend(std::mem::take(&mut self.calls).into_values());
     }
 
     pub(super) fn notify_everyone(&mut self) {
         self.notify();
         self.notify_all_calls();
-        self.due.extend(self.replies.drain().flat_map(|(_, wakers)| wakers));
+        self.due.extend(std::mem::take(&mut self.replies).into_values().flatten());
     }
 
     #[inline]

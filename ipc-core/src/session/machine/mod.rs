@@ -106,6 +106,11 @@ impl Machine {
             && self.spec.encoding() == Encoding::Described
     }
 
+    /// Whether the peer knows how to move the link to shared memory.
+    pub(crate) fn can_peer_switch(&self) -> bool {
+        self.peer.is_some_and(|peer| !peer.is_first_release)
+    }
+
     /// Refuses a message that an any-state endpoint may not send now, or that the peer lacks.
     #[inline]
     pub(crate) fn check_state(&self, tag: u16) -> Result<()> {

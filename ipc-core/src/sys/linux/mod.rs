@@ -51,7 +51,7 @@ pub(crate) use poller::Poller;
 pub(crate) use registration::{Registration, until_readable};
 pub(crate) use socket::Socket;
 pub use syscalls::Sysno as Syscall;
-pub(crate) use wait::{Alarm, is_ready, sleep};
+pub(crate) use wait::{Alarm, Tick, is_ready, sleep};
 
 pub(crate) type Handle = std::os::fd::OwnedFd;
 

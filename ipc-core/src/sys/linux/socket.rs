@@ -6,7 +6,10 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use nix::errno::Errno;
-use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::socket::{
+    self, AddressFamily, ControlMessage, MsgFlags, Shutdown, SockFlag, SockType,
+};
 
 use super::receive::receive;
 use crate::sys::{Descriptor, Flow, FromHandle, MAX_DESCRIPTORS, SocketError};
@@ -20,6 +23,19 @@ pub(crate) struct Socket(UnixStream);
 impl Socket {
     pub(crate) fn pair() -> io::Result<(Self, Self)> {
         UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
+    }
+
+    /// A pair with a mark, which stays with each end wherever it is sent.
+    ///
+    /// The mark is `O_NONBLOCK`. No call here depends on that, and a sandbox may set and read it.
+    pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
+        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+        let (one, other) = socket::socketpair(AddressFamily::Unix, SockType::Stream, None, flags)?;
+        Ok((Self(one.into()), Self(other.into())))
+    }
+
+    pub(crate) fn is_marked(&self) -> bool {
+        fcntl(self, FcntlArg::F_GETFL).is_ok_and(|flags| flags & OFlag::O_NONBLOCK.bits() != 0)
     }
 
     #[cfg(feature = "multi-process")]
@@ -64,10 +80,7 @@ impl Socket {
             return Err(SocketError::TooManyDescriptors);
         }
         if received.is_truncated {
-            return Err(SocketError::Io(io::Error::other(
-                "descriptors were lost on arrival, because this process has too many open files; \
-                 close some, or raise its limit",
-            )));
+            return Err(SocketError::LostDescriptors { bytes: received.bytes });
         }
         Ok(if received.bytes == 0 { Flow::Closed } else { Flow::Moved(received.bytes) })
     }

@@ -9,6 +9,8 @@ use std::time::Instant;
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::eventfd::{EfdFlags, EventFd};
+use nix::sys::time::TimeSpec;
+use nix::time::ClockId;
 use smallvec::SmallVec;
 
 use super::Socket;
@@ -22,6 +24,17 @@ impl Deadline {
                 instant.saturating_duration_since(Instant::now()).as_nanos().div_ceil(1_000_000);
             PollTimeout::try_from(millis).unwrap_or(PollTimeout::MAX)
         })
+    }
+}
+
+/// The time to within a few milliseconds, which is cheap enough to read for every message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Tick(nix::Result<TimeSpec>);
+
+impl Tick {
+    #[inline]
+    pub(crate) fn now() -> Self {
+        Self(ClockId::CLOCK_MONOTONIC_COARSE.now())
     }
 }
 

@@ -96,8 +96,8 @@ pub(crate) struct Sealed(Arc<Bytes>);
 pub(crate) type Frozen = Sealed;
 
 impl Sealed {
-    pub(crate) fn copy_of(bytes: &[u8]) -> io::Result<Self> {
-        Ok(Self(Arc::new(Bytes(bytes.to_vec()))))
+    pub(crate) fn copy_of(parts: &[&[u8]]) -> io::Result<Self> {
+        Ok(Self(Arc::new(Bytes(parts.concat()))))
     }
 
     pub(crate) fn verify(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {

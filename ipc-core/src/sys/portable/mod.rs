@@ -30,6 +30,9 @@ pub trait AsFd {}
 
 impl<T> AsFd for T {}
 
+/// The time. Asking a socket costs no more here than reading a coarse clock would save.
+pub(crate) type Tick = std::time::Instant;
+
 /// A number that is another in the child of a `fork`.
 pub(crate) fn generation() -> u32 {
     std::process::id()

@@ -31,6 +31,7 @@ struct Pair {
     /// For each side, those who wait for it to be ready.
     watchers: [Vec<Waker>; 2],
     is_closed: bool,
+    is_marked: bool,
 }
 
 #[derive(Debug, Default)]
@@ -68,6 +69,17 @@ impl Socket {
         let pair = Arc::<Mutex<Pair>>::default();
         let end = |side| Self(Arc::new(SocketEnd { pair: pair.clone(), side }));
         Ok((end(0), end(1)))
+    }
+
+    /// A pair with a mark, which stays with each end wherever it is sent.
+    pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
+        let (one, other) = Self::pair()?;
+        one.0.pair.lock().is_marked = true;
+        Ok((one, other))
+    }
+
+    pub(crate) fn is_marked(&self) -> bool {
+        self.0.pair.lock().is_marked
     }
 
     /// The descriptors go with the first byte, so they are sent if any byte is.

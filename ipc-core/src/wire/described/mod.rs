@@ -9,7 +9,7 @@
 //! | `Some(value)` | the value; under the tag [`SOME`] if it would otherwise read as `None` |
 //! | `f32`, `f64` | a float of that width, bit for bit |
 //! | an integer over 64 bits | a bignum |
-//! | `Vec<u8>`, `[u8]` | a typed array, so that it is one copy |
+//! | a vector or slice of numbers | a typed array, so that it is one copy |
 //! | a sequence, tuple, map or struct | an array or map of indefinite length |
 //! | an enum | the variant's name, or a map from that name to the contents |
 //!
@@ -17,6 +17,7 @@
 //! and a type such as `IpAddr` must get the same answer when it is written and when it is read.
 
 mod reader;
+pub(super) mod typed_array;
 mod writer;
 
 use std::fmt::Display;
@@ -28,10 +29,9 @@ pub(super) use writer::write;
 /// Our own, from the range that CBOR leaves unassigned.
 const SOME: Tag = Tag::new(6);
 
-// From RFC 8949, section 3.4.3, and RFC 8746.
+// From RFC 8949, section 3.4.3.
 const POSITIVE_BIGNUM: Tag = Tag::new(2);
 const NEGATIVE_BIGNUM: Tag = Tag::new(3);
-const BYTE_ARRAY: Tag = Tag::new(64);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

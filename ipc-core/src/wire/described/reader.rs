@@ -3,15 +3,13 @@
 //! Nothing here allocates by a claimed length. The budget sees every container, because a type
 //! that asks for a plain value is never given one.
 
-use std::any::type_name;
-
 use minicbor::data::Type;
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, SeqDeserializer};
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
-use super::{BYTE_ARRAY, Error, NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SOME};
-use crate::sys::cast::as_byte_vector;
+use super::typed_array::{Element, TypedArray};
+use super::{Error, NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SOME};
 use crate::wire::DecodeError;
 use crate::wire::bounded::{self, Budget};
 
@@ -48,6 +46,13 @@ impl<'de> Reader<'de> {
         Ok(is_next)
     }
 
+    fn take_typed_array(&mut self) -> Result<Option<TypedArray<'de>>, Error> {
+        let tag = (self.0.datatype()? == Type::Tag).then(|| self.0.probe().tag()).transpose()?;
+        let Some(element) = tag.and_then(Element::tagged) else { return Ok(None) };
+        self.0.tag()?;
+        Ok(Some(TypedArray { element, bytes: self.0.bytes()? }))
+    }
+
     /// Reads a value that has no other inside it.
     fn leaf<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Error> {
         match self.0.datatype()? {
@@ -63,7 +68,7 @@ impl<'de> Reader<'de> {
                 self.0.undefined().map_err(Error::from).and_then(|()| visitor.visit_unit())
             }
             Type::Tag => match self.0.tag()? {
-                BYTE_ARRAY => visitor.visit_borrowed_bytes(self.0.bytes()?),
+                tag if tag == Element::U8.tag() => visitor.visit_borrowed_bytes(self.0.bytes()?),
                 POSITIVE_BIGNUM => visitor.visit_u128(u128::from_be_bytes(self.bignum()?)),
                 NEGATIVE_BIGNUM => visitor.visit_i128(!i128::from_be_bytes(self.bignum()?)),
                 other => Err(Error::new(format_args!("the tag {other} is out of place"))),
@@ -99,23 +104,6 @@ impl<'de> Reader<'de> {
     }
 }
 
-/// Gives a typed array to a visitor of sequences.
-fn visit_byte_array<'de, V: Visitor<'de>>(bytes: &[u8], visitor: V) -> Result<V::Value, Error> {
-    // Serde's own visitor for a `Vec<u8>` only collects, so its vector can be filled in one copy.
-    // Should serde rename it, the bytes go one by one, and a test says so.
-    let name = type_name::<V>();
-    let only_collects = name.contains("serde") && name.ends_with("::VecVisitor<u8>>");
-    let one_by_one = if only_collects { &[] } else { bytes };
-    let mut elements = SeqDeserializer::<_, Error>::new(one_by_one.iter().copied());
-    let mut value = visitor.visit_seq(&mut elements)?;
-    elements.end()?;
-    if only_collects {
-        let vector = as_byte_vector(&mut value);
-        vector.ok_or_else(|| Error::new("a visitor of bytes gave no vector"))?.extend(bytes);
-    }
-    Ok(value)
-}
-
 macro_rules! leaves {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -142,13 +130,16 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
             Type::ArrayIndef => self.contents(|elements| visitor.visit_seq(elements)),
             Type::MapIndef => self.contents(|entries| visitor.visit_map(entries)),
             Type::Tag if self.take_tag(SOME)? => visitor.visit_some(self),
-            Type::Tag if self.take_tag(BYTE_ARRAY)? => visit_byte_array(self.0.bytes()?, visitor),
+            Type::Tag if let Some(array) = self.take_typed_array()? => array.visit(visitor),
             _ => self.leaf(visitor),
         }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.take_tag(BYTE_ARRAY)? { self.leaf(visitor) } else { self.deserialize_any(visitor) }
+        match self.take_typed_array()? {
+            Some(array) => visitor.visit_borrowed_bytes(array.bytes),
+            None => self.deserialize_any(visitor),
+        }
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {

@@ -5,9 +5,9 @@ use std::convert::Infallible;
 use minicbor::data::Type;
 use serde::ser::{self, Serialize, Serializer};
 
-use super::{BYTE_ARRAY, Error, NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SOME};
-use crate::sys::cast::as_bytes;
-use crate::wire::EncodeError;
+use super::typed_array::TypedArray;
+use super::{Error, NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SOME};
+use crate::wire::{EncodeError, spare};
 
 pub(in crate::wire) fn write(
     value: &(impl Serialize + ?Sized),
@@ -58,8 +58,18 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
         serialize_u64(u64) => u64,
         serialize_f32(f32) => f32,
         serialize_f64(f64) => f64,
-        serialize_str(&str) => str,
-        serialize_bytes(&[u8]) => bytes,
+    }
+
+    fn serialize_str(self, value: &str) -> Written {
+        self.make_room(value.len());
+        self.0.str(value)?;
+        Ok(())
+    }
+
+    fn serialize_bytes(self, value: &[u8]) -> Written {
+        self.make_room(value.len());
+        self.0.bytes(value)?;
+        Ok(())
     }
 
     fn serialize_u128(self, value: u128) -> Written {
@@ -139,8 +149,9 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Written {
-        if let Some(bytes) = as_bytes(&items) {
-            self.0.tag(BYTE_ARRAY)?.bytes(bytes)?;
+        if let Some(TypedArray { element, bytes }) = TypedArray::of(&items) {
+            self.make_room(bytes.len());
+            self.0.tag(element.tag())?.bytes(bytes)?;
             return Ok(());
         }
         self.0.begin_array()?;
@@ -191,6 +202,11 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn make_room(&mut self, bytes: usize) {
+        let body = self.0.writer_mut();
+        spare::adopt(body, body.len() + bytes);
+    }
+
     /// Ends this many arrays or maps. A variant with fields is one inside another.
     fn close(&mut self, levels: usize) -> Written {
         for _ in 0..levels {

@@ -96,6 +96,11 @@ impl Shape {
         self.kind("end");
     }
 
+    /// A vector of numbers, which the described encoding writes unlike other lists.
+    pub(crate) fn numbers(&mut self, element: fn(&mut Self)) {
+        self.around(if self.is_described { "typed array" } else { "list" }, element);
+    }
+
     /// A tuple or an array, with what `element` says of each index.
     pub(crate) fn array(&mut self, length: usize, mut element: impl FnMut(&mut Self, usize)) {
         /// A longer one is no tuple, so its elements are alike.

@@ -1,0 +1,81 @@
+//! Fresh processes for one role, forked from a zygote that lasts only while they are wanted.
+//!
+//! Forks of one zygote share its address layout, so each zygote serves for a short time and the next
+//! has a new one. That also leaves no process behind when the calls stop.
+
+use std::sync::{Arc, Weak};
+use std::task::Wake;
+use std::time::{Duration, Instant};
+
+use nix::unistd::{Uid, geteuid};
+use parking_lot::Mutex;
+
+use super::Zygote;
+use super::start::{exec_role, policy_of};
+use crate::process::spawner::Options;
+use crate::process::timer::Timer;
+use crate::process::{AnyRole, Child, SpawnError};
+use crate::session::unconnected::End;
+use crate::sys::PerProcess;
+
+/// How long one zygote serves. Starting it takes about a four-hundredth of that.
+const LIFETIME: Duration = Duration::from_secs(2);
+
+#[derive(Debug)]
+pub(in crate::process) struct Forks(PerProcess<Slot>);
+
+type Slot = Mutex<Option<Term>>;
+
+#[derive(Debug)]
+struct Term {
+    /// `None` if it could not start. An exec then does the work, or gives the error in the role's name.
+    zygote: Option<Arc<Zygote>>,
+    /// A program that has dropped its privileges must not get children with the old ones.
+    user: Uid,
+    _end: Timer,
+}
+
+impl Forks {
+    pub(in crate::process) fn new() -> Self {
+        Self(PerProcess::new())
+    }
+
+    /// Executes the role instead, if forks would share more than their layout.
+    pub(in crate::process) fn spawn(
+        &self,
+        role: &dyn AnyRole,
+        link: End,
+        options: &Options,
+    ) -> Result<Child, SpawnError> {
+        let policy = policy_of(role, options);
+        // What a warm-up opens or seeds would be common to all, and so would the namespaces that a
+        // system call of the user's choice may reach.
+        let is_plain = !role.has_warm_up() && policy.syscalls.values().all(Option::is_some);
+        match is_plain.then(|| self.zygote(role, options)).flatten() {
+            Some(zygote) if zygote.has_policy(&policy) => zygote.fork(role, link, options),
+            _ => exec_role(role, link, options),
+        }
+    }
+
+    fn zygote(&self, role: &dyn AnyRole, options: &Options) -> Option<Arc<Zygote>> {
+        let (slot, user) = (self.0.get(Slot::default), geteuid());
+        let mut term = slot.lock();
+        if term.as_ref().is_none_or(|term| term.user != user) {
+            let zygote = Zygote::start(&[role], options).ok().map(Arc::new);
+            let retire = Arc::new(Retire(Arc::downgrade(&slot)));
+            let _end = Timer::new(Instant::now() + LIFETIME, retire.into()).ok()?;
+            *term = Some(Term { zygote, user, _end });
+        }
+        term.as_ref()?.zygote.clone()
+    }
+}
+
+struct Retire(Weak<Slot>);
+
+impl Wake for Retire {
+    fn wake(self: Arc<Self>) {
+        if let Some(slot) = self.0.upgrade() {
+            *slot.lock() = None;
+        }
+    }
+}

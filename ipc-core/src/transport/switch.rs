@@ -1,0 +1,172 @@
+//! Moves a busy link from its socket to shared memory, in the middle of its frames.
+//!
+//! | Header | Sent by | Means |
+//! |---|---|---|
+//! | `OFFER`, with the memory | the first side, once the link is busy | we could use this |
+//! | `SWITCH` | the second side if it agrees, and then the first | my frames go on in the memory |
+//!
+//! Nobody waits for an answer. Each direction stays on the socket until its own `SWITCH`, so a side
+//! that cannot make, send, receive or map the memory only leaves the link as it was.
+
+use std::time::{Duration, Instant};
+
+use zerocopy::{FromZeros, IntoBytes};
+
+use super::fast::{self, FastPath};
+use super::{ByteStream, Fault};
+use crate::sys::memory::Shared;
+use crate::sys::{Descriptor, Flow};
+use crate::wire::Side;
+use crate::wire::frame::Header;
+
+// Values of `Header::purpose`, apart from those of a session.
+const OFFER: u8 = 128;
+const SWITCH: u8 = 129;
+
+/// Traffic within [`PERIOD`], in bytes, at which the memory repays the cost of making it.
+const BUSY: usize = 256 << 10;
+const PERIOD: Duration = Duration::from_secs(1);
+
+/// Bytes that a frame counts as beside its body, for its system calls.
+const PER_FRAME: usize = 1 << 10;
+
+#[derive(Debug)]
+pub(super) struct Switch {
+    side: Side,
+    /// Whether this side may still offer or agree.
+    is_willing: bool,
+    has_heard_offer: bool,
+    /// Bytes since `since`.
+    traffic: usize,
+    since: Instant,
+    unsent: Option<Unsent>,
+}
+
+#[derive(Debug)]
+struct Unsent {
+    purpose: u8,
+    memory: Option<Descriptor>,
+    sent: usize,
+}
+
+impl Switch {
+    pub(super) fn new(side: Side, is_willing: bool) -> Self {
+        let since = Instant::now();
+        Self { side, is_willing, has_heard_offer: false, traffic: 0, since, unsent: None }
+    }
+
+    fn queue(&mut self, purpose: u8, memory: Option<Descriptor>) {
+        self.unsent = Some(Unsent { purpose, memory, sent: 0 });
+    }
+}
+
+impl ByteStream {
+    /// Neither offers nor agrees from now on.
+    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    pub(crate) fn stay_on_socket(&mut self) {
+        self.switch.is_willing = false;
+    }
+
+    /// Counts a frame that has crossed, either way.
+    #[inline]
+    pub(super) fn count(&mut self, header: &Header) {
+        if !self.reads_lane && (self.switch.is_willing || self.fast.is_some()) {
+            self.switch.traffic =
+                self.switch.traffic.saturating_add(PER_FRAME + header.inline_length());
+        }
+    }
+
+    /// Whether the link has been busy on its socket since this was last true.
+    #[inline]
+    pub(crate) fn is_busy(&mut self) -> bool {
+        let Switch { traffic, since, .. } = &mut self.switch;
+        if *traffic < BUSY {
+            return false;
+        }
+        let (now, periods) = (Instant::now(), std::mem::take(traffic) / BUSY);
+        now - std::mem::replace(since, now) < PERIOD * periods as u32
+    }
+
+    /// Offers memory, if that is this side's part. The peer must be one that knows the offer.
+    pub(crate) fn offer(&mut self) {
+        if self.switch.side == Side::First
+            && std::mem::take(&mut self.switch.is_willing)
+            && let Ok(memory) = Shared::new(fast::MEMORY)
+            && let Ok(fast) = FastPath::replacing_a_socket(memory.clone(), Side::First)
+        {
+            self.fast = Some(fast);
+            self.switch.queue(OFFER, Some(memory.into_descriptor()));
+        }
+    }
+
+    /// Takes in the header if it is one of this module's. `false` leaves it to the session.
+    #[inline]
+    pub(super) fn hear(&mut self, header: &Header) -> Result<bool, Fault> {
+        match header.purpose {
+            OFFER => self.hear_offer().map(|()| true),
+            SWITCH => self.hear_switch().map(|()| true),
+            _ => Ok(false),
+        }
+    }
+
+    #[cold]
+    fn hear_offer(&mut self) -> Result<(), Fault> {
+        let is_repeated = std::mem::replace(&mut self.switch.has_heard_offer, true);
+        if is_repeated || self.switch.side == Side::First || self.reads_lane {
+            return Err(Fault::Peer("an offer of shared memory that is out of turn"));
+        }
+        let is_willing = std::mem::take(&mut self.switch.is_willing);
+        self.has_lost_descriptors = false;
+        let Some(memory) = self.descriptors.pop_front().filter(|_| is_willing) else {
+            return Ok(());
+        };
+        let memory = Shared::verify(memory, fast::MEMORY)
+            .map_err(|_| Fault::Peer("an offer of memory that is not safe to share"))?;
+        self.fast = FastPath::replacing_a_socket(memory, Side::Second).ok();
+        if self.fast.is_some() {
+            self.switch.queue(SWITCH, None);
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn hear_switch(&mut self) -> Result<(), Fault> {
+        if self.fast.is_none() || self.reads_lane || self.switch.unsent.is_some() {
+            return Err(Fault::Peer("a switch to shared memory that is out of turn"));
+        }
+        self.reads_lane = true;
+        if self.switch.side == Side::First {
+            self.switch.queue(SWITCH, None);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn has_unsent_switch(&self) -> bool {
+        self.switch.unsent.is_some()
+    }
+
+    /// Between two frames, writes what this module has to say. `false` means that the socket is full.
+    #[cold]
+    pub(crate) fn write_switch(&mut self) -> Result<bool, Fault> {
+        while let Some(Unsent { purpose, memory, sent }) = &mut self.switch.unsent {
+            let header = Header { purpose: *purpose, ..Header::new_zeroed() };
+            match self.socket.write([&header.as_bytes()[*sent..], &[]], memory.as_slice())? {
+                Flow::Moved(bytes) if *sent + bytes < size_of::<Header>() => {
+                    (*sent, *memory) = (*sent + bytes, None);
+                }
+                Flow::Moved(_) => {
+                    (self.writes_lane, self.switch.unsent) = (*purpose == SWITCH, None)
+                }
+                Flow::Blocked => return Ok(false),
+                // Only an offer has a descriptor, and none is owed. The next frame finds out a closure.
+                Flow::Congested | Flow::Closed => self.switch.unsent = None,
+            }
+        }
+        Ok(true)
+    }
+
+    pub(super) fn abandon_switch(&mut self) {
+        (self.switch.is_willing, self.switch.unsent) = (false, None);
+    }
+}
