@@ -213,7 +213,8 @@ impl Drop for Link {
     }
 }
 
-/// Whoever polls the descriptor may expect a socket's readiness, so the link then stays on it.
+/// Whoever polls the descriptor may expect a socket's readiness, so a link that is still on its socket
+/// stays there.
 #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 impl std::os::fd::AsFd for Link {
     fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {

@@ -86,9 +86,7 @@ impl Credentials {
 /// The stream must be connected. Its peer makes the other side in the same way.
 impl<E: Start> From<UnixStream> for Unconnected<E> {
     fn from(stream: UnixStream) -> Self {
-        // This marks it. If that fails, the link only stays on the socket.
-        let _ = stream.set_nonblocking(true);
-        Self::new(End { socket: stream.into(), memory: None })
+        Self::new(End { socket: Socket::marked_here(stream), memory: None })
     }
 }
 

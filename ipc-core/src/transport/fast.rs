@@ -18,10 +18,15 @@ use crate::sys::{Descriptor, MAX_DESCRIPTORS};
 use crate::sys::{Flow, HEAD, Interest, Socket, Tick};
 use crate::wire::Side;
 
-/// Bytes in each direction. Pages are taken only as traffic touches them.
-const WINDOW: usize = 64 << 10;
+/// For a link that starts on it: 64 KiB each way. Pages are taken only as traffic touches them.
+pub(crate) const MEMORY: NonZeroUsize = memory_for(64 << 10);
 
-pub(crate) const MEMORY: NonZeroUsize = NonZeroUsize::new(2 * (HEAD + WINDOW)).unwrap();
+/// For a link that leaves its socket, and must still hold as much unread as that did, 208 KiB.
+pub(super) const MEMORY_AFTER_A_SOCKET: NonZeroUsize = memory_for(256 << 10);
+
+const fn memory_for(window: usize) -> NonZeroUsize {
+    NonZeroUsize::new(2 * (HEAD + window)).unwrap()
+}
 
 /// Descriptors that a reader may hold for frames it has not parsed. A writer stays one batch ahead
 /// of the reader's cursor, and two more fit between that cursor and the parser.
@@ -71,11 +76,12 @@ impl Lanes {
 
 impl FastPath {
     pub(super) fn new(memory: Shared, side: Side) -> io::Result<Self> {
+        let window = memory.len() / 2 - HEAD;
         let memory = Arc::new(memory.map()?);
         let lane = |writer: Side| Lane {
             memory: memory.clone(),
-            start: writer as usize * (HEAD + WINDOW),
-            window: WINDOW,
+            start: writer as usize * (HEAD + window),
+            window,
         };
         Ok(Self {
             producer: Producer::new(lane(side)),

@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 
 use zerocopy::{FromZeros, IntoBytes};
 
-use super::fast::{self, FastPath};
+use super::fast::{FastPath, MEMORY_AFTER_A_SOCKET};
 use super::{ByteStream, Fault};
-use crate::sys::memory::Shared;
+use crate::sys::memory::{Shared, is_safe_to_try};
 use crate::sys::{Descriptor, Flow};
 use crate::wire::Side;
 use crate::wire::frame::Header;
@@ -91,7 +91,8 @@ impl ByteStream {
     pub(crate) fn offer(&mut self) {
         if self.switch.side == Side::First
             && std::mem::take(&mut self.switch.is_willing)
-            && let Ok(memory) = Shared::new(fast::MEMORY)
+            && is_safe_to_try(MEMORY_AFTER_A_SOCKET)
+            && let Ok(memory) = Shared::new(MEMORY_AFTER_A_SOCKET)
             && let Ok(fast) = FastPath::replacing_a_socket(memory.clone(), Side::First)
         {
             self.fast = Some(fast);
@@ -120,7 +121,7 @@ impl ByteStream {
         let Some(memory) = self.descriptors.pop_front().filter(|_| is_willing) else {
             return Ok(());
         };
-        let memory = Shared::verify(memory, fast::MEMORY)
+        let memory = Shared::verify(memory, MEMORY_AFTER_A_SOCKET)
             .map_err(|_| Fault::Peer("an offer of memory that is not safe to share"))?;
         self.fast = FastPath::replacing_a_socket(memory, Side::Second).ok();
         if self.fast.is_some() {

@@ -4,6 +4,7 @@
 //! copying into old ones. They belong to the process, so an idle link holds none.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::frame::MAX_INLINE;
 
@@ -12,6 +13,18 @@ pub(super) const SMALLEST: usize = 64 << 10;
 
 /// One for a call and one for its answer. It is only ever tried, so a fork cannot hang on it.
 static SPARES: Mutex<[Vec<u8>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
+
+/// Bytes in the largest buffer that is kept.
+static LARGEST: AtomicUsize = AtomicUsize::new(MAX_INLINE);
+
+/// Keeps the spares to a sixteenth of a limit on memory, in bytes.
+#[cfg(feature = "multi-process")]
+pub(crate) fn fit_within(limit: u64) {
+    LARGEST.fetch_min((limit / 32).try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
+    if let Ok(mut spares) = SPARES.try_lock() {
+        spares.fill(Vec::new());
+    }
+}
 
 /// Moves `body` into a spare, if it lacks room for `length` bytes in all and a spare has that.
 #[inline]
@@ -28,7 +41,8 @@ pub(crate) fn adopt_to_overwrite(body: &mut Vec<u8>, length: usize) {
     if length >= SMALLEST
         && length > body.capacity()
         && let Ok(mut spares) = SPARES.try_lock()
-        && let Some(spare) = spares.iter_mut().find(|spare| spare.capacity() >= length)
+        // A queue counts a frame by its length, so it must not hold far more than that.
+        && let Some(spare) = spares.iter_mut().find(|spare| (length..=length.saturating_mul(2)).contains(&spare.capacity()))
     {
         let mut spare = std::mem::take(spare);
         spare.resize(spare.len().clamp(body.len(), length), 0);
@@ -37,17 +51,18 @@ pub(crate) fn adopt_to_overwrite(body: &mut Vec<u8>, length: usize) {
     }
 }
 
-/// Keeps `body` in place of the smallest spare, if it is larger.
+/// Keeps `body` in place of the older spare.
 pub(super) fn keep(mut body: Vec<u8>) {
-    if body.capacity() < SMALLEST {
+    let largest = LARGEST.load(Ordering::Relaxed);
+    if !(SMALLEST..=largest).contains(&body.len()) {
         return;
     }
-    body.truncate(MAX_INLINE);
-    body.shrink_to(MAX_INLINE);
-    if let Ok(mut spares) = SPARES.try_lock()
-        && let Some(smallest) = spares.iter_mut().min_by_key(|spare| spare.capacity())
-        && smallest.capacity() < body.capacity()
-    {
-        std::mem::swap(smallest, &mut body);
+    // It may have grown by doubling. A little room is left for a frame that is nearly the same.
+    body.shrink_to(largest.min(body.len() + body.len() / 4));
+    if let Ok(mut spares) = SPARES.try_lock() {
+        if spares[0].capacity() > 0 {
+            spares.swap(0, 1);
+        }
+        std::mem::swap(&mut spares[0], &mut body);
     }
 }

@@ -103,6 +103,16 @@ fn a_send_still_fails_at_once_when_the_peer_has_gone() {
     assert!(matches!(client.up(1, Vec::new(), None), Err(Error::Closed)));
 }
 
+#[test]
+fn as_much_can_wait_unread_as_on_the_socket() {
+    let (client, server) = open(link().unwrap());
+    let (client, mut server) = made_busy(client, server);
+    client.set_nonblocking(true);
+    client.up(0, vec![0; 208 << 10], None).unwrap();
+    drop(client);
+    assert!(matches!(server.recv(), Ok(traffic::server::InOpen::Up(..))));
+}
+
 /// The same messages for the same seed.
 fn messages(seed: u64) -> impl Iterator<Item = (u32, Vec<u8>, bool)> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -135,8 +145,7 @@ fn floods_both_ways_keep_their_order_and_their_descriptors_across_the_switch() {
             let server = &mut server;
             scope.spawn(move || {
                 for expected in messages(!seed).take(ups) {
-                    let Ok(traffic::server::InOpen::Up(number, bytes, attached)) =
-                        server.recv()
+                    let Ok(traffic::server::InOpen::Up(number, bytes, attached)) = server.recv()
                     else {
                         panic!("seed {seed}")
                     };
@@ -177,9 +186,10 @@ fn a_peer_that_cannot_take_the_memory_goes_on_without_it() {
 
 #[test]
 fn an_offer_or_a_switch_that_is_out_of_turn_or_unsafe_is_a_violation() {
+    const MEMORY: usize = 2 * (HEAD + (256 << 10));
     const OFFER: u8 = 128;
     const SWITCH: u8 = 129;
-    let (sound, shrinkable) = (memfd(2 * LANE, FIXED), memfd(2 * LANE, SealFlag::empty()));
+    let (sound, shrinkable) = (memfd(MEMORY, FIXED), memfd(MEMORY, SealFlag::empty()));
     let cases = [
         (&[(SWITCH, None)][..], "switch to shared memory that is out of turn"),
         (&[(OFFER, None), (SWITCH, None)], "switch to shared memory that is out of turn"),

@@ -1,11 +1,16 @@
 //! When a fresh process is a fork, and when it is executed anew.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 
-use ipc_core::process::Spawner;
+use ipc_core::process::{Exit, Spawner};
 use ipc_core::sandbox::{Policy, Syscall};
 use ipc_core::sandboxed;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::signal::{Signal, raise};
+
+use crate::exit_of;
 
 /// Where the program's code lies, and a random number.
 fn layout_and_luck() -> (usize, u64) {
@@ -50,4 +55,29 @@ fn a_spawner_a_warm_up_or_an_allowed_call_gets_each_call_a_layout_of_its_own() {
         let layouts = HashSet::from([(); 3].map(|()| function().unwrap().0));
         assert_eq!(layouts.len(), 3);
     }
+}
+
+#[sandboxed]
+fn give_up() {
+    raise(Signal::SIGTERM).unwrap();
+}
+
+#[test]
+fn a_fork_dies_of_a_signal_that_it_raises() {
+    let exit = exit_of(give_up());
+    assert!(matches!(exit, Exit::Signalled(_)) && exit.to_string().contains("SIGTERM"), "{exit}");
+}
+
+/// Says whether an earlier call has done the same.
+#[sandboxed(policy = || Policy::tolerant().async_runtime())]
+fn mark_the_null_device() -> bool {
+    let null = File::open("/dev/null").unwrap();
+    let flags = OFlag::from_bits_retain(fcntl(&null, FcntlArg::F_GETFL).unwrap());
+    fcntl(&null, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).unwrap();
+    flags.contains(OFlag::O_NONBLOCK)
+}
+
+#[test]
+fn one_fork_leaves_the_next_no_sign_on_the_null_device() {
+    assert_eq!([(); 3].map(|()| mark_the_null_device().unwrap()), [false; 3]);
 }

@@ -91,3 +91,15 @@ fn blank(length: usize) -> Vec<u8> {
 fn a_result_over_the_limit_on_files_names_that_limit() {
     assert_mentions(blank(17 * MIB).unwrap_err(), "raise `Policy::max_file_size`");
 }
+
+#[sandboxed(reuse, policy = || Policy::tolerant().max_memory(64 << 20))]
+fn can_reserve(bytes: usize, _beside: &[u8]) -> bool {
+    Vec::<u8>::new().try_reserve_exact(bytes).is_ok()
+}
+
+#[test]
+fn a_large_message_leaves_a_small_process_its_memory() {
+    assert!(can_reserve(52 * MIB, &[]).unwrap());
+    can_reserve(0, &pattern(15 * MIB)).unwrap();
+    assert!(can_reserve(52 * MIB, &[]).unwrap());
+}

@@ -72,7 +72,10 @@ pub(in crate::process) enum Task {
         roles: Vec<(RoleName, Policy)>,
     },
     /// Whichever role the zygote forked it for.
-    Forked,
+    Forked {
+        /// Its own `/dev/null`, since the flags and locks of one that it inherited would be shared.
+        null: Option<Unchecked>,
+    },
 }
 
 /// Where a child that is executed takes over from its program.
@@ -94,7 +97,7 @@ impl Task {
                 Entry::RegisteredRole
             }
             Self::Program { .. } => Entry::Keeper,
-            Self::Role { .. } | Self::Zygote { .. } | Self::Forked => Entry::Dispatch,
+            Self::Role { .. } | Self::Zygote { .. } | Self::Forked { .. } => Entry::Dispatch,
         }
     }
 }

@@ -1,6 +1,5 @@
 //! A child's life from dispatch or fork: shed what it inherited, confine itself, run the role.
 
-use std::cell::Cell;
 use std::ffi::{CString, OsString};
 use std::io::{self, PipeWriter, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -67,8 +66,6 @@ struct ForkServer<'a> {
     /// In the order of the roles, or empty.
     filters: Vec<sandbox::Filter>,
     layers: Layers,
-    /// For those with a tolerant policy.
-    null: Cell<Option<OwnedFd>>,
 }
 
 /// Runs a child that was executed, and gives its status. Its stdin is the link to its parent.
@@ -190,7 +187,7 @@ fn set_up_executed<'a>(
             let listener = match confinement {
                 Confinement::Full => {
                     sandbox::check_room(&policy)?;
-                    let null = sandbox::null_device([&policy].into_iter());
+                    let null = sandbox::null_device(&policy);
                     sandbox::isolate(&alone, &policy, &mut layers)?;
                     sandbox::seal(&policy, null, None, &mut layers).map(|()| None)?
                 }
@@ -219,17 +216,17 @@ fn set_up_executed<'a>(
             let alone = warm_up("zygote", roles.iter().map(|(role, _)| *role), &value)?;
             roles.iter().try_for_each(|(_, policy)| sandbox::check_room(policy))?;
             refuse_shared_memory()?;
-            let null = sandbox::null_device(roles.iter().map(|(_, policy)| policy)).into();
+            crash::die_of_ending_signals()?;
             sandbox::isolate(&alone, &Policy::baseline(), &mut layers)?;
             let filters =
                 sandbox::seal_zygote(&alone, roles.iter().map(|(_, policy)| policy), &mut layers)?;
             Ok((
                 layers.clone(),
                 None,
-                Next::Zygote(ForkServer { alone, roles, filters, layers, null }, link),
+                Next::Zygote(ForkServer { alone, roles, filters, layers }, link),
             ))
         }
-        Task::Forked => Err("only a child of a zygote can take these orders".into()),
+        Task::Forked { .. } => Err("only a child of a zygote can take these orders".into()),
     }
 }
 
@@ -334,10 +331,13 @@ impl ForkServer<'_> {
         starting.forked(Unchecked(pidfd_open(getpid())?))?;
         let mut layers = self.layers.clone();
         let limit = SizeLimit(orders.max_size);
-        let (_, link, report_pipe) = move_in(&self.alone, orders, &mut layers)?;
+        let (task, link, report_pipe) = move_in(&self.alone, orders, &mut layers)?;
+        let Task::Forked { null } = task else {
+            return Err("a child of a zygote cannot take these orders".into());
+        };
         report::report_to(report_pipe);
         prctl::set_name(&CString::new(role.name())?)?;
-        sandbox::seal(policy, self.null.take(), filter, &mut layers)?;
+        sandbox::seal(policy, null.map(|null| null.0), filter, &mut layers)?;
         Ok((layers, None, Next::Role(role, link, limit)))
     }
 }

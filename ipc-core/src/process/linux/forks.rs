@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use std::task::Wake;
 use std::time::{Duration, Instant};
 
-use nix::unistd::{Uid, geteuid};
+use nix::unistd::{Gid, Uid, getegid, geteuid};
 use parking_lot::Mutex;
 
 use super::Zygote;
@@ -21,6 +21,9 @@ use crate::sys::PerProcess;
 /// How long one zygote serves. Starting it takes about a four-hundredth of that.
 const LIFETIME: Duration = Duration::from_secs(2);
 
+/// How long retiring a zygote waits for a call that is using it.
+const PATIENCE: Duration = Duration::from_millis(10);
+
 #[derive(Debug)]
 pub(in crate::process) struct Forks(PerProcess<Slot>);
 
@@ -31,8 +34,8 @@ struct Term {
     /// `None` if it could not start. An exec then does the work, or gives the error in the role's name.
     zygote: Option<Arc<Zygote>>,
     /// A program that has dropped its privileges must not get children with the old ones.
-    user: Uid,
-    _end: Timer,
+    owner: (Uid, Gid),
+    end: Timer,
 }
 
 impl Forks {
@@ -40,7 +43,7 @@ impl Forks {
         Self(PerProcess::new())
     }
 
-    /// Executes the role instead, if forks would share more than their layout.
+    /// Executes the role instead, if forks would share more than their layout, or if forking fails.
     pub(in crate::process) fn spawn(
         &self,
         role: &dyn AnyRole,
@@ -51,20 +54,22 @@ impl Forks {
         // What a warm-up opens or seeds would be common to all, and so would the namespaces that a
         // system call of the user's choice may reach.
         let is_plain = !role.has_warm_up() && policy.syscalls.values().all(Option::is_some);
-        match is_plain.then(|| self.zygote(role, options)).flatten() {
-            Some(zygote) if zygote.has_policy(&policy) => zygote.fork(role, link, options),
-            _ => exec_role(role, link, options),
+        if let Some(zygote) = is_plain.then(|| self.zygote(role, options)).flatten()
+            && let Ok(child) = zygote.fork(role, link.duplicate()?, options)
+        {
+            return Ok(child);
         }
+        exec_role(role, link, options)
     }
 
     fn zygote(&self, role: &dyn AnyRole, options: &Options) -> Option<Arc<Zygote>> {
-        let (slot, user) = (self.0.get(Slot::default), geteuid());
+        let (slot, owner) = (self.0.get(Slot::default), (geteuid(), getegid()));
         let mut term = slot.lock();
-        if term.as_ref().is_none_or(|term| term.user != user) {
+        if term.as_ref().is_none_or(|term| term.owner != owner || term.end.at <= Instant::now()) {
             let zygote = Zygote::start(&[role], options).ok().map(Arc::new);
             let retire = Arc::new(Retire(Arc::downgrade(&slot)));
-            let _end = Timer::new(Instant::now() + LIFETIME, retire.into()).ok()?;
-            *term = Some(Term { zygote, user, _end });
+            let end = Timer::new(Instant::now() + LIFETIME, retire.into()).ok()?;
+            *term = Some(Term { zygote, owner, end });
         }
         term.as_ref()?.zygote.clone()
     }
@@ -74,8 +79,11 @@ struct Retire(Weak<Slot>);
 
 impl Wake for Retire {
     fn wake(self: Arc<Self>) {
-        if let Some(slot) = self.0.upgrade() {
-            *slot.lock() = None;
+        // Every deadline waits for this thread. Whoever holds the slot for long is starting a successor.
+        if let Some(slot) = self.0.upgrade()
+            && let Some(mut term) = slot.try_lock_for(PATIENCE)
+        {
+            term.take_if(|term| term.end.at <= Instant::now());
         }
     }
 }

@@ -25,6 +25,7 @@ mod zygote;
 
 pub(super) use audit::Auditor;
 pub(super) use entry::{Surroundings, count_threads, flush_own_output, run_and_exit};
+pub(super) use forks::Forks;
 pub(super) use keeper::Invocation;
 pub(super) use listener::attend;
 pub(super) use side_channels::SideChannels;
@@ -32,4 +33,3 @@ pub(super) use start::{exec_program, exec_role};
 pub(super) use zygote::Zygote;
 
 pub(super) use crate::sys::constructor::is_privileged;
-pub(super) use forks::Forks;

@@ -225,6 +225,12 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         {
             return Exit::OutOfProcessorTime;
         }
+        Ok((ReportHeader { kind: FAULT | FAULT_AT, number, .. }, _))
+            if crash::ENDING.iter().any(|&signal| signal as i32 == number)
+                && status == Status::Exited(128 + number) =>
+        {
+            return explain(Status::Signalled(number), &[]);
+        }
         Ok((ReportHeader { kind: PANIC, number, .. }, rest))
             if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
         {

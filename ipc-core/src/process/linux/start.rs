@@ -16,13 +16,13 @@ use super::reaper::{Reaper, Resources};
 use super::temp_dir::TempDir;
 use super::{Surroundings, oom, program};
 use crate::process::launch::bootstrap::startup::parent::InStarting;
-use crate::process::launch::bootstrap::{Orders, Task, startup};
+use crate::process::launch::bootstrap::{Orders, Task, Unchecked, startup};
 use crate::process::launch::dispatch;
 use crate::process::launch::handshake::{HANDSHAKE, Handshake, begin, check_layers};
 use crate::process::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, SpawnError, logs};
 use crate::sandbox::linux::system::{self, Environment};
-use crate::sandbox::linux::{Judge, Resource, Subject, interpreter};
+use crate::sandbox::linux::{Judge, Resource, Subject, interpreter, null_device};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
@@ -181,7 +181,8 @@ pub(super) fn fork(
     // sends, so giving up on one any earlier would leave a zombie.
     let (name, reaper) = (needs.name, Reaper::get()?);
     let (ours, theirs) = link_over::<startup::Parent>(Transport::Socket)?;
-    let (orders, resources, layers) = prepare(Task::Forked, link, needs, options)?;
+    let null = needs.terms.as_ref().and_then(|terms| null_device(&terms.policy)).map(Unchecked);
+    let (orders, resources, layers) = prepare(Task::Forked { null }, link, needs, options)?;
     let starting = begin(ours, orders)?;
     ask(theirs)?;
 
@@ -221,7 +222,7 @@ fn prepare(
     for pipe in [&output, &report] {
         fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(io::Error::from)?;
     }
-    let is_role = matches!(task, Task::Role { .. } | Task::Forked);
+    let is_role = matches!(task, Task::Role { .. } | Task::Forked { .. });
     let (logs, forwarding) = if is_role { logs::Source::open(name)? } else { None }.unzip();
     // Offsets in another executable mean nothing here.
     let wants_backtrace = Frames::are_wanted() && options.executable.is_none();

@@ -84,10 +84,6 @@ impl Zygote {
         Ok(self.current()?.lock().child.clone())
     }
 
-    pub(super) fn has_policy(&self, policy: &Policy) -> bool {
-        self.roles.iter().any(|(_, known)| known == policy)
-    }
-
     pub(in crate::process) fn fork(
         &self,
         role: &dyn AnyRole,

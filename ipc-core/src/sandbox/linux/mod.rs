@@ -34,6 +34,7 @@ pub(crate) use super::policy::Resource;
 use super::{Layer, Layers, Policy};
 use crate::sys;
 use crate::sys::process::SingleThreaded;
+use crate::wire::spare;
 
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 compile_error!(
@@ -95,10 +96,10 @@ pub(crate) fn seal_program(
     Ok(listener)
 }
 
-/// `/dev/null`, opened while it has a name, if one of these policies is tolerant.
-pub(crate) fn null_device<'a>(mut policies: impl Iterator<Item = &'a Policy>) -> Option<OwnedFd> {
+/// `/dev/null`, opened while it has a name, if the policy is tolerant.
+pub(crate) fn null_device(policy: &Policy) -> Option<OwnedFd> {
     let open = || File::options().read(true).write(true).open(NULL_DEVICE).ok();
-    policies.any(|policy| policy.has(Grant::Tolerance)).then(open)?.map(OwnedFd::from)
+    policy.has(Grant::Tolerance).then(open)?.map(OwnedFd::from)
 }
 
 /// Applies the limits and the filter. `null` is from [`null_device`], and `ready` from [`seal_zygote`].
@@ -120,6 +121,9 @@ pub(crate) fn seal(
     if policy.limits.contains_key(&Resource::ProcessorTime) {
         sys::crash::die_of(Signal::SIGXCPU)?;
     }
+    spare::fit_within(
+        policy.limit_on(Resource::Memory).min(policy.limit_on(Resource::AddressSpace)),
+    );
     apply_limits(policy)?;
     sys::process::drop_capabilities()?;
     harden()?;

@@ -23,7 +23,7 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
 const WRITE_RETRY: Duration = Duration::from_millis(5);
 
 /// Pumps that are enough to empty a full lane of shared memory, whatever the sizes of its frames.
-const PUMPS_PER_LANE: u32 = 64;
+const PUMPS_PER_LANE: u32 = 256;
 
 /// What moves a link's bytes while the program is not inside one of its methods.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

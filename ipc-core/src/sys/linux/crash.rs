@@ -5,6 +5,7 @@
 
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
 use std::{io, ptr};
 
 use nix::errno::Errno;
@@ -55,9 +56,39 @@ pub(crate) fn die_of(signal: Signal) -> io::Result<()> {
     Ok(())
 }
 
+/// Those that end a process unless it handles them, and that are no fault. `SIGKILL` has no handler.
+pub(crate) const ENDING: [Signal; 8] = [
+    Signal::SIGHUP,
+    Signal::SIGINT,
+    Signal::SIGQUIT,
+    Signal::SIGTRAP,
+    Signal::SIGUSR1,
+    Signal::SIGUSR2,
+    Signal::SIGALRM,
+    Signal::SIGTERM,
+];
+
+/// Lets those signals end the init of a PID namespace, which would ignore them.
+pub(crate) fn die_of_ending_signals() -> io::Result<()> {
+    for signal in ENDING {
+        let mut present = std::mem::MaybeUninit::<libc::sigaction>::uninit();
+        // SAFETY: with no new action it only writes the present one, and it has if it succeeds.
+        let handler = unsafe {
+            Errno::result(libc::sigaction(signal as c_int, ptr::null(), present.as_mut_ptr()))?;
+            (&raw const (*present.as_ptr()).sa_sigaction).read()
+        };
+        if handler == libc::SIG_DFL {
+            die_of(signal)?;
+        }
+    }
+    Ok(())
+}
+
 /// Makes a closed pipe and an oversized file errors, rather than deaths.
 pub(crate) fn ignore_io_signals() -> io::Result<()> {
-    [Signal::SIGPIPE, Signal::SIGXFSZ].into_iter().try_for_each(ignore)
+    [Signal::SIGPIPE, Signal::SIGXFSZ].into_iter().try_for_each(ignore)?;
+    super::memory::SURVIVES_FILE_SIZE_LIMIT.store(true, Ordering::Relaxed);
+    Ok(())
 }
 
 pub(crate) fn ignore(signal: Signal) -> io::Result<()> {

@@ -18,29 +18,39 @@ const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_NOSIGNAL);
 
 /// A stream, because `SOCK_SEQPACKET` reports a reset ahead of the messages that came before it.
 #[derive(Debug)]
-pub(crate) struct Socket(UnixStream);
+pub(crate) struct Socket {
+    stream: UnixStream,
+    is_marked_here: bool,
+}
 
 impl Socket {
     pub(crate) fn pair() -> io::Result<(Self, Self)> {
-        UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
+        UnixStream::pair().map(|(one, other)| (one.into(), other.into()))
     }
 
     /// A pair with a mark, which stays with each end wherever it is sent.
     ///
-    /// The mark is `O_NONBLOCK`. No call here depends on that, and a sandbox may set and read it.
+    /// The mark is `O_NONBLOCK`. No call here depends on that, and a sandbox may make and read it.
     pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
         let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
         let (one, other) = socket::socketpair(AddressFamily::Unix, SockType::Stream, None, flags)?;
-        Ok((Self(one.into()), Self(other.into())))
+        Ok((UnixStream::from(one).into(), UnixStream::from(other).into()))
+    }
+
+    /// A stream of the user's, whose flags are left alone. So its mark is lost if it is sent on.
+    pub(crate) fn marked_here(stream: UnixStream) -> Self {
+        Self { stream, is_marked_here: true }
     }
 
     pub(crate) fn is_marked(&self) -> bool {
-        fcntl(self, FcntlArg::F_GETFL).is_ok_and(|flags| flags & OFlag::O_NONBLOCK.bits() != 0)
+        self.is_marked_here
+            || fcntl(self, FcntlArg::F_GETFL)
+                .is_ok_and(|flags| flags & OFlag::O_NONBLOCK.bits() != 0)
     }
 
     #[cfg(feature = "multi-process")]
     pub(crate) fn try_clone(&self) -> io::Result<Self> {
-        self.0.try_clone().map(Self)
+        self.stream.try_clone().map(Self::from)
     }
 
     /// The descriptors go with the first byte, so they are sent if any byte is.
@@ -121,30 +131,30 @@ fn idle_or_closed(errno: Errno) -> Result<Flow, SocketError> {
 
 impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.stream.as_fd()
     }
 }
 
 impl AsRawFd for Socket {
     fn as_raw_fd(&self) -> RawFd {
-        self.0.as_raw_fd()
+        self.stream.as_raw_fd()
     }
 }
 
 impl FromHandle for Socket {
     fn from_handle(handle: OwnedFd) -> io::Result<Self> {
-        UnixStream::from_handle(handle).map(Self)
+        UnixStream::from_handle(handle).map(Self::from)
     }
 }
 
 impl From<UnixStream> for Socket {
     fn from(stream: UnixStream) -> Self {
-        Self(stream)
+        Self { stream, is_marked_here: false }
     }
 }
 
 impl From<Socket> for OwnedFd {
     fn from(socket: Socket) -> Self {
-        socket.0.into()
+        socket.stream.into()
     }
 }

@@ -189,3 +189,8 @@ impl Volatile<true> {
         self.0.controls[offset / HEAD].get_or_init(|| Box::new(Control::new_zeroed()))
     }
 }
+
+/// No limit kills for asking here.
+pub(crate) fn is_safe_to_try(_: NonZeroUsize) -> bool {
+    true
+}

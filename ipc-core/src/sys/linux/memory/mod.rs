@@ -18,11 +18,13 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use exclusive::{Exclusive, Published};
 use memfd::MemfdOptions;
 use nix::fcntl::{FcntlArg, OFlag, SealFlag, fcntl};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 pub(crate) use sealed::{Frozen, Sealed};
 pub(crate) use shared::{Shared, Volatile};
@@ -42,6 +44,15 @@ fn create(length: NonZeroUsize) -> io::Result<File> {
     let file = memfd.into_file();
     file.set_len(length.get() as u64)?;
     Ok(file)
+}
+
+/// Set where `SIGXFSZ` is ignored, and a sandbox may forbid asking for the limit.
+pub(super) static SURVIVES_FILE_SIZE_LIMIT: AtomicBool = AtomicBool::new(false);
+
+/// Whether making this much memory would at worst fail. Over the limit on files, the kernel kills.
+pub(crate) fn is_safe_to_try(length: NonZeroUsize) -> bool {
+    SURVIVES_FILE_SIZE_LIMIT.load(Ordering::Relaxed)
+        || getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit >= length.get() as u64)
 }
 
 fn add_seals(memfd: impl AsFd, seals: SealFlag) -> io::Result<()> {
