@@ -3,9 +3,9 @@
 //! It needs `chromium` on the path and the toolchain's `rust-docs`, and root to read the PSS of
 //! sandboxed processes.
 
+mod rival;
 mod support;
 
-use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
@@ -13,26 +13,12 @@ use std::{fs, thread};
 
 use tempfile::TempDir;
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use self::rival::{Result, chromium_flags, median, rust_docs};
 
 const ROUNDS: usize = 9;
 
 /// The share of Chromium's memory to stay within.
 const MEMORY_TARGET: f64 = 0.25;
-
-/// Keeps Chromium from any network, and from work that is not the page's.
-const CHROMIUM_FLAGS: [&str; 10] = [
-    "--headless",
-    "--window-size=1280,800",
-    "--hide-scrollbars",
-    "--disable-gpu",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
-];
 
 /// Makes the command that turns a page into `out.png` in a fresh directory.
 type Contender = fn(&Path) -> Command;
@@ -51,12 +37,7 @@ fn single_process(page: &Path) -> Command {
 
 fn chromium(page: &Path) -> Command {
     let mut command = Command::new("chromium");
-    command
-        .args(CHROMIUM_FLAGS)
-        .args(["--user-data-dir=profile", "--screenshot=out.png"])
-        .arg(page);
-    // As root it refuses to start with its sandbox, which is to its advantage here.
-    command.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+    command.args(chromium_flags()).arg("--screenshot=out.png").arg(page);
     command
 }
 
@@ -64,7 +45,7 @@ fn main() -> Result<ExitCode> {
     let site = TempDir::new()?;
     let mut is_met = true;
     for (name, page, target) in
-        [("small page", small(site.path())?, 10.0), ("Vec's page", vec(site.path())?, 4.0)]
+        [("small page", small(site.path())?, 10.0), ("Vec's page", vec(site.path())?, 4.5)]
     {
         let contenders: [(_, Contender); 3] =
             [("bulkhead", bulkhead), ("--single-process", single_process), ("Chromium", chromium)];
@@ -111,11 +92,6 @@ fn run(mut command: Command, is_sampled: bool) -> Result<(f64, f64)> {
     Ok((seconds, peak as f64 / 1024.0))
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
 /// The demo's page and stylesheet, without its script.
 fn small(site: &Path) -> Result<PathBuf> {
     fs::write(site.join("style.css"), include_str!("../src/bin/bulkhead/demo/style.css"))?;
@@ -125,10 +101,8 @@ fn small(site: &Path) -> Result<PathBuf> {
 
 /// A local page loads only what is beneath it, so the copy gets its styles, fonts and scripts there.
 fn vec(site: &Path) -> Result<PathBuf> {
-    let sysroot = Command::new("rustc").arg("--print=sysroot").output()?.stdout;
-    let docs = Path::new(str::from_utf8(&sysroot)?.trim()).join("share/doc/rust/html");
-    let html = fs::read_to_string(docs.join("std/vec/struct.Vec.html"))
-        .map_err(|error| format!("run `rustup component add rust-docs`: {error}"))?;
+    let docs = rust_docs()?;
+    let html = fs::read_to_string(docs.join("std/vec/struct.Vec.html"))?;
     fs::create_dir(site.join("static.files"))?;
     for file in fs::read_dir(docs.join("static.files"))?.flatten() {
         fs::copy(file.path(), site.join("static.files").join(file.file_name()))?;

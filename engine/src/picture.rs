@@ -1,23 +1,47 @@
 //! A page's pixels.
 
+use std::fmt;
+
 use contracts::Size;
-use ipc_core::capability::{BytesView, SealedBytes};
+use ipc_core::capability::{BytesView, SealedBytes, pool};
 
 use crate::Error;
 
-/// Opaque RGBA pixels, read in place from the memory that the compositor sealed.
+const WRONG_SIZE: Error = Error::Misbehaved("gpu", "a frame of the wrong size");
+
+/// Opaque RGBA pixels, which the compositor can no longer change.
 #[derive(Debug)]
 pub struct Picture {
     size: Size,
-    pixels: BytesView,
+    pixels: Pixels,
+}
+
+enum Pixels {
+    Sealed(BytesView),
+    Copied(Vec<u8>),
+}
+
+impl fmt::Debug for Pixels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pixels").finish_non_exhaustive()
+    }
 }
 
 impl Picture {
     pub(crate) fn map(size: Size, pixels: SealedBytes) -> Result<Self, Error> {
         if pixels.len() != size.bytes() {
-            return Err(Error::Misbehaved("gpu", "a frame of the wrong size"));
+            return Err(WRONG_SIZE);
         }
-        Ok(Self { size, pixels: pixels.map()? })
+        Ok(Self { size, pixels: Pixels::Sealed(pixels.map()?) })
+    }
+
+    pub(crate) fn copy(size: Size, frame: &pool::Frame) -> Result<Self, Error> {
+        if frame.size().bytes() != size.bytes() {
+            return Err(WRONG_SIZE);
+        }
+        let mut pixels = vec![0; size.bytes()];
+        frame.copy_to(0, &mut pixels);
+        Ok(Self { size, pixels: Pixels::Copied(pixels) })
     }
 
     #[cfg(test)]
@@ -32,7 +56,10 @@ impl Picture {
 
     /// Four bytes a pixel, in rows from the top.
     pub fn rgba(&self) -> &[u8] {
-        &self.pixels
+        match &self.pixels {
+            Pixels::Sealed(pixels) => pixels,
+            Pixels::Copied(pixels) => pixels,
+        }
     }
 
     /// The picture as an 8-bit RGBA PNG.

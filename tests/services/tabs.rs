@@ -189,3 +189,15 @@ fn shutting_down_leaves_no_process_and_frees_the_profile() {
     );
     start();
 }
+
+#[test]
+fn each_frame_of_a_scroll_keeps_its_pixels_while_later_ones_come() {
+    let (mut browser, server) = (Browser::start(), Server::start());
+    let stripes = "<div style=height:500px;background:lime></div><div style=height:500px;background:blue></div>";
+    let tab = browser.open(server.page("/", "red", &stripes.repeat(4)));
+    let frames = [1, 2, 3, 4].map(|step| {
+        tab.scroll(Point { x: 0, y: 550 });
+        browser.frame(&tab, |frame| frame.page.scroll.y == 550 * step)
+    });
+    assert_eq!(frames.map(|frame| colour(&frame.picture)), [BLUE, LIME, BLUE, LIME]);
+}

@@ -2,15 +2,15 @@
 
 use contracts::rendering::broker::{InShowing, Showing};
 use contracts::{Document, Input, Size, granting, rendering};
-use ipc_core::capability::SealedBytes;
 use ipc_core::process::Child;
 use ipc_core::{Endpoint, Limits, Pending, Reply, WaitError};
 
+use super::frames::Frames;
 use super::grants::{DocumentSource, Grants};
 use super::planner::{DocumentId, Update};
 use super::{Io, Key};
+use crate::Error;
 use crate::error::EXIT_GRACE;
-use crate::{Error, Picture};
 
 /// Which part of a page is ready.
 #[derive(Clone, Copy)]
@@ -20,6 +20,7 @@ pub(super) enum PageKey {
     Input,
     Ping,
     Frame,
+    ScrollPaused,
     Granting,
     LocalLoad,
     DecoderEnded,
@@ -35,7 +36,7 @@ pub(super) struct Page {
     pub grants: Grants,
     input: Option<Pending<()>>,
     ping: Option<Pending<()>>,
-    frame: Option<(Size, Pending<SealedBytes>)>,
+    frames: Frames,
     navigation: Option<Reply<()>>,
 }
 
@@ -55,7 +56,16 @@ impl Page {
         io.set.watch(Key::Page(id, PageKey::Exit), &child);
         let (link, grants) =
             (Some(blank.load(document, theirs)?), Grants::new(id, granting, source));
-        Ok(Self { id, child, link, grants, input: None, ping: None, frame: None, navigation: None })
+        Ok(Self {
+            id,
+            child,
+            link,
+            grants,
+            input: None,
+            ping: None,
+            frames: Frames::new(id),
+            navigation: None,
+        })
     }
 
     pub(super) fn children(&self) -> impl Iterator<Item = &Child> {
@@ -68,14 +78,14 @@ impl Page {
             PageKey::Exit => Ok(self.exit_report()),
             PageKey::Input => answered(&mut self.input, Update::InputTaken),
             PageKey::Ping => answered(&mut self.ping, Update::Pong),
-            PageKey::Frame => Ok(self.frame.take().map(|(size, frame)| match frame.try_wait() {
-                Ok(pixels) => Picture::map(size, pixels)
-                    .map_or_else(Update::Failed, |it| Update::Composed(Some(it))),
-                Err(WaitError::Failed(ipc_core::Error::Dropped)) => {
-                    Update::Failed(Error::Misbehaved("gpu", "no frame"))
-                }
-                Err(_) => Update::Composed(None),
-            })),
+            PageKey::Frame => Ok(self
+                .frames
+                .take()
+                .map(|frame| frame.map_or_else(Update::Failed, Update::Composed))),
+            PageKey::ScrollPaused => {
+                self.frames.rest(self.grants.scene(), io);
+                Ok(None)
+            }
             PageKey::Granting => self.grants.receive(io).map(|()| None),
             PageKey::LocalLoad => self.grants.serve_local_load().map(|()| None),
             PageKey::DecoderEnded => self.grants.start_decoders(io).map(|()| None),
@@ -83,6 +93,9 @@ impl Page {
     }
 
     pub(super) fn input(&mut self, input: Input, io: &mut Io) -> Outcome {
+        if matches!(input, Input::Scroll(_)) {
+            self.frames.note_scroll(io);
+        }
         self.input = self.call(PageKey::Input, |link| link.input(input), io);
         Ok(None)
     }
@@ -105,9 +118,7 @@ impl Page {
     pub(super) fn compose(&mut self, size: Size, io: &mut Io) -> Outcome {
         let scene =
             self.grants.scene().ok_or(Error::Misbehaved("renderer", "a frame with no scene"))?;
-        let frame = scene.compose(size);
-        io.set.watch(Key::Page(self.id, PageKey::Frame), &frame);
-        self.frame = Some((size, frame));
+        self.frames.ask(scene, size, io);
         Ok(None)
     }
 

@@ -1,11 +1,13 @@
 //! The role that composites tiles into frames. It works in software, and drives no hardware.
 //!
-//! `scene` holds one renderer's tiles and draws them, with no I/O. `service` joins scenes to links.
+//! `scene` holds one renderer's tiles and draws them, with no I/O. `view` gives its frames to the
+//! broker, and `service` joins scenes to links.
 
 #![forbid(unsafe_code)]
 
 mod scene;
 mod service;
+mod view;
 
 use std::fs;
 

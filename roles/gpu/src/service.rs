@@ -1,14 +1,15 @@
 //! Serves every scene from one thread. Only the broker's own link can end the compositor.
 
+use std::convert::Infallible;
 use std::error::Error;
 
 use contracts::gpu_control::gpu::InServing;
 use contracts::{gpu_control, painting, viewing};
-use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
 use ipc_core::{ClientId, Clients, LinkSet};
 
 use crate::scene::Scene;
+use crate::view::View;
 
 /// Pixels that all scenes together may hold, which take 4 GiB. A tile costs its renderer nothing
 /// if it is sparse. The largest scene makes room, so among 128, one of 32 MiB is always safe.
@@ -22,7 +23,7 @@ enum Peer {
 }
 
 /// A scene belongs to its viewer, since the last commit outlives its painter.
-type Viewers = Clients<viewing::Gpu, Scene>;
+type Viewers = Clients<viewing::Gpu, View>;
 
 pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
     let (mut links, mut viewers) = (LinkSet::new()?, Viewers::new());
@@ -32,21 +33,22 @@ pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
         match links.wait()? {
             Peer::Broker => {
                 if let Some(InServing::Admit { painter, viewer }) = broker.try_recv()? {
-                    let viewer = viewers.admit(
-                        &mut links,
-                        Peer::Viewer,
-                        viewer.open()?,
-                        Scene::default(),
-                    )?;
+                    let viewer =
+                        viewers.admit(&mut links, Peer::Viewer, viewer.open()?, View::default())?;
                     painters.admit(&mut links, Peer::Painter, painter.open()?, viewer)?;
                 }
             }
-            Peer::Viewer(id) => drop(viewers.serve(id, |viewer, call| view(&viewer.state, call))),
+            Peer::Viewer(id) => {
+                viewers.serve(id, |viewer, message| {
+                    viewer.state.serve(message);
+                    Ok::<_, Infallible>(())
+                });
+            }
             Peer::Painter(id) => {
                 painters.serve(id, |painter, message| {
                     let Some(viewer) = viewers.get_mut(painter.state) else { return Ok(()) };
                     // A scene that was painted wrongly ends, which closes both its links.
-                    paint(&mut viewer.state, message)
+                    paint(&mut viewer.state.scene, message)
                         .inspect_err(|_| drop(viewers.remove(painter.state)))
                 });
                 make_room(&mut viewers);
@@ -68,21 +70,8 @@ fn paint(scene: &mut Scene, message: painting::gpu::InOpen) -> Result<(), Box<dy
     Ok(())
 }
 
-fn view(
-    scene: &Scene,
-    viewing::gpu::InOpen::Compose(size, reply): viewing::gpu::InOpen,
-) -> ipc_core::Result<()> {
-    let frame = SealedBytes::build(size.bytes(), |frame| {
-        scene.compose(size, frame);
-        Ok(())
-    });
-    // A frame that cannot be made or sent fails this call, and no more.
-    let _ = frame.map(|frame| reply.send(frame));
-    Ok(())
-}
-
 fn make_room(viewers: &mut Viewers) {
-    let sizes = || viewers.iter().map(|(id, viewer)| (viewer.state.pixels(), id));
+    let sizes = || viewers.iter().map(|(id, viewer)| (viewer.state.scene.pixels(), id));
     if sizes().map(|(pixels, _)| pixels).sum::<u64>() > MAX_TOTAL_PIXELS
         && let Some((_, largest)) = sizes().max()
     {

@@ -129,3 +129,21 @@ fn past_the_total_budget_the_largest_scene_makes_room() {
     assert!(corner(&largest).is_err());
     assert!(others.iter().all(|viewer| corner(viewer).unwrap() == 2));
 }
+
+#[test]
+fn a_pool_is_reused_until_the_size_changes_or_the_broker_rests() {
+    let gpu = Gpu::start(Spawner::processes());
+    let (_painter, viewer) = gpu.scene(7);
+    let present = |width| viewer.present(TileSize::new(width, 1).unwrap()).wait().unwrap();
+    let mut pool = present(2).unwrap().open().unwrap();
+    for _ in 0..3 {
+        let mut pixels = [0; 8];
+        pool.try_recv().unwrap().unwrap().copy_to(0, &mut pixels);
+        assert_eq!(pixels, [7, 7, 7, 255, 255, 255, 255, 255]);
+        assert!(present(2).is_none());
+    }
+    let mut wider = present(3).unwrap().open().unwrap();
+    wider.recv().unwrap().release();
+    viewer.rest().unwrap();
+    assert!(matches!(wider.recv(), Err(ipc_core::Error::Closed)));
+}

@@ -205,8 +205,8 @@ sessions! { specimens;
         { Put { tile, .. } => specimens.check_tile(tile), Commit(_, reply) => reply.send(()) }
     }
     Viewing in viewing {
-        broker Broker [compose(Size::default())]
-        gpu Gpu [] { Compose(_, reply) => reply.send(sealed()) }
+        broker Broker [compose(Size::default()), present(tile().size()), rest()]
+        gpu Gpu [] { Compose(_, reply) => reply.send(sealed()), Present(_, reply) => reply.send(None) }
     }
     Mixing in mixing {
         broker Broker [start(sink(), Duration::ZERO), play(stream()), finish()]

@@ -1,5 +1,6 @@
 //! The links that the compositor serves. Each scene has two: one to paint it and one to see it.
 
+use ipc_core::capability::pool::ViewEnd;
 use ipc_core::capability::{SealedBytes, Tile, TileSize};
 use ipc_core::{Protocol, Unconnected};
 
@@ -46,4 +47,11 @@ pub enum Viewing {
     /// Gives the last commit as RGBA pixels of this size, white where it has no tile.
     #[call(reply = SealedBytes)]
     Compose(Size),
+    /// Presents the same in a pool, which spares a run of frames the cost of new memory. The answer
+    /// comes after the frame, and has the pool if that is a new one.
+    #[call(reply = Option<ViewEnd>)]
+    Present(TileSize),
+    /// Frees the pool.
+    #[step]
+    Rest,
 }

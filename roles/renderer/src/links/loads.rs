@@ -32,7 +32,7 @@ pub(crate) struct Head {
 
 enum Stage {
     Asked(Pending<Result<Loaded, LoadError>>),
-    Reading(Box<Fetched>, Download),
+    Reading(Box<Fetched>, Box<Download>),
 }
 
 /// A request's purpose and URL, and what came of it.
@@ -143,7 +143,7 @@ fn begin_reading(loaded: Loaded, id: u64, hub: &mut Hub) -> Result<Stage, LoadEr
     };
     let download = Download::open(body, Key::Load(id), &mut hub.set);
     let fetched = Box::new(Fetched { head, content_type, bytes: Vec::new() });
-    Ok(Stage::Reading(fetched, download.map_err(|_| LoadError::Network)?))
+    Ok(Stage::Reading(fetched, download.map_err(|_| LoadError::Network)?.into()))
 }
 
 fn read_data_url(url: &Url) -> Option<Fetched> {

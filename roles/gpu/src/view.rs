@@ -1,0 +1,49 @@
+//! Gives the broker a scene's frames, in sealed memory or in a pool.
+
+use std::error::Error;
+use std::time::Duration;
+
+use contracts::Size;
+use contracts::viewing::gpu::InOpen;
+use ipc_core::capability::pool::{self, Painter, ViewEnd};
+use ipc_core::capability::{SealedBytes, TileSize};
+
+use crate::scene::Scene;
+
+/// The broker releases each frame before it asks for the next.
+const BUFFERS: usize = 1;
+
+#[derive(Default)]
+pub(crate) struct View {
+    pub scene: Scene,
+    pool: Option<Painter>,
+}
+
+impl View {
+    /// A frame that cannot be made or sent fails its call, and no more.
+    pub(crate) fn serve(&mut self, message: InOpen) {
+        match message {
+            InOpen::Compose(size, reply) => {
+                let frame = SealedBytes::build(size.bytes(), |frame| {
+                    self.scene.compose(size, frame);
+                    Ok(())
+                });
+                let _ = frame.map(|frame| reply.send(frame));
+            }
+            InOpen::Present(size, reply) => drop(self.present(size).map(|pool| reply.send(pool))),
+            InOpen::Rest => self.pool = None,
+        }
+    }
+
+    fn present(&mut self, size: TileSize) -> Result<Option<ViewEnd>, Box<dyn Error>> {
+        let (mut painter, new) = match self.pool.take().filter(|pool| pool.size() == size) {
+            Some(painter) => (painter, None),
+            None => pool::pair(size, BUFFERS).map(|(painter, end)| (painter, Some(end)))?,
+        };
+        let mut canvas = painter.acquire_timeout(Duration::ZERO)?;
+        self.scene.compose(Size::new(size.width(), size.height())?, canvas.pixels_mut());
+        canvas.present(&[size.into()])?;
+        self.pool = Some(painter);
+        Ok(new)
+    }
+}
