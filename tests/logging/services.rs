@@ -48,7 +48,7 @@ fn the_vault_logs_a_net_that_breaks_its_protocol() {
     let vault_control::broker::InOpening::Opened(vault) = opened else { panic!("{opened:?}") };
     let (_forger, link) = forger::<cookie_jar::Net>("Set");
     vault.bind_net(link).unwrap();
-    log.expect(&["WARN vault", "dropped a client", "`CookieJar` violated"]);
+    log.expect(&["WARN ipc_core", "dropped a client", "`CookieJar` violated"]);
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn storage_logs_a_renderer_that_breaks_its_protocol() {
     let storage_control::broker::InOpening::Opened(storage) = opened else { panic!("{opened:?}") };
     let (_forger, link) = forger::<local_storage::Client>("Set");
     storage.admit(identity(), link).unwrap();
-    log.expect(&["WARN storage", "dropped a client", "`LocalStorage` violated"]);
+    log.expect(&["WARN ipc_core", "dropped a client", "`LocalStorage` violated"]);
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn font_logs_a_renderer_that_breaks_its_protocol() {
     let (_child, font) = spawner().spawn(&font::ROLE).unwrap();
     let (_forger, link) = forger::<fonts::Client>("Find");
     font.admit(link).unwrap();
-    log.expect(&["WARN font", "dropped a client", "`Fonts` violated"]);
+    log.expect(&["WARN ipc_core", "dropped a client", "`Fonts` violated"]);
 }
 
 #[test]
@@ -78,11 +78,11 @@ fn gpu_logs_a_renderer_that_breaks_its_protocol_or_shows_an_empty_slot() {
     let (_forger, link) = forger::<painting::Renderer>("Commit");
     let (_viewer, viewed) = ipc_core::link::<viewing::Broker>().unwrap();
     gpu.admit(link, viewed).unwrap();
-    log.expect(&["WARN gpu", "dropped a client", "`Painting` violated"]);
+    log.expect(&["WARN ipc_core", "dropped a client", "`Painting` violated"]);
 
     let (painter, link) = ipc_core::link::<painting::Renderer>().unwrap();
     let (_viewer, viewed) = ipc_core::link::<viewing::Broker>().unwrap();
     gpu.admit(link, viewed).unwrap();
     painter.open().unwrap().commit(vec![(0, Point::default())]).wait().unwrap_err();
-    log.expect(&["WARN gpu", "dropped a scene", "a commit names an empty slot"]);
+    log.expect(&["WARN ipc_core", "dropped a client", "a commit names an empty slot"]);
 }

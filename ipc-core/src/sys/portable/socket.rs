@@ -153,7 +153,7 @@ impl Socket {
 
     /// Whether it is ready. If not, `waker` is woken once, when that may have changed.
     pub(super) fn watch(&self, interest: Interest, waker: Option<&Waker>) -> bool {
-        let Pair { inboxes, watchers, is_closed } = &mut *self.0.pair.lock();
+        let Pair { inboxes, watchers, is_closed, .. } = &mut *self.0.pair.lock();
         let is_ready = (interest.read && (*is_closed || inboxes[self.0.side].bytes > 0))
             || (interest.write && (*is_closed || inboxes[self.0.peer()].room() > 0));
         let watchers = &mut watchers[self.0.side];
