@@ -1,6 +1,9 @@
 //! Frames of 1 MiB, filled by one process and read by another. Every entrant keeps two in flight.
+//!
+//! The pool and iceoryx2 reuse their memory. A sealed frame and ipc-channel take new memory each time.
 
 use std::collections::VecDeque;
+use std::mem::MaybeUninit;
 
 use ipc_channel::ipc::{IpcSharedMemory, channel};
 use ipc_core::capability::{Tile, TileMut, TileSize, pool};
@@ -59,6 +62,7 @@ pub fn races() -> Vec<Race> {
             entrant("ipc-core pool", pooled),
             entrant("ipc-core sealed", sealed),
             entrant("ipc-channel", with_ipc_channel),
+            entrant("iceoryx2", with_iceoryx),
             entrant("reused buffer", bare),
         ],
         targets: vec![
@@ -88,15 +92,16 @@ fn pooled() -> Timing {
 }
 
 /// `send` sends a frame filled with that byte, and `receipt` waits for its checksum.
-fn windowed<T>(send: impl Fn(u8) -> T, receipt: impl Fn(T) -> u64) -> Timing {
+fn windowed<T>(frames: u32, send: impl Fn(u8) -> T, receipt: impl Fn(T) -> u64) -> Timing {
     let check = |(byte, sent)| assert_eq!(receipt(sent), checksum_of_fill(byte, BYTES));
-    together(200, |count| {
+    together(frames, |count| {
         let mut window = VecDeque::new();
         for number in 0..count {
             if window.len() == IN_FLIGHT {
                 window.pop_front().into_iter().for_each(check);
             }
-            window.push_back((number as u8, send(number as u8)));
+            let byte = number as u8 | 1;
+            window.push_back((byte, send(byte)));
         }
         window.into_iter().for_each(check);
     })
@@ -109,7 +114,7 @@ fn sealed() -> Timing {
         tile.pixels_mut().fill(byte);
         link.sealed(tile.seal().unwrap())
     };
-    windowed(send, |pending| pending.wait().unwrap())
+    windowed(200, send, |pending| pending.wait().unwrap())
 }
 
 fn with_ipc_channel() -> Timing {
@@ -121,8 +126,23 @@ fn with_ipc_channel() -> Timing {
         }
     });
     windowed(
+        200,
         |byte| show.send(IpcSharedMemory::from_byte(byte, BYTES)).unwrap(),
         |()| answered.recv().unwrap(),
+    )
+}
+
+fn with_iceoryx() -> Timing {
+    crate::iceoryx::with_peer::<BYTES, 8>(
+        IN_FLIGHT,
+        |frame, answer| _ = answer.write_copy_of_slice(&checksum(frame).to_ne_bytes()),
+        |ports| {
+            windowed(
+                2000,
+                |byte| ports.send(|frame| frame.fill(MaybeUninit::new(byte))),
+                |()| ports.receive(|&sum| u64::from_ne_bytes(sum)),
+            )
+        },
     )
 }
 
