@@ -120,6 +120,14 @@ impl Child {
         self.liveness().id()
     }
 
+    /// The processor time that it has used so far. Unlike the time that has passed, that does not
+    /// grow while it waits for a busy machine.
+    ///
+    /// `None` once the child has ended, and where the system does not tell.
+    pub fn processor_time(&self) -> Option<Duration> {
+        self.liveness().processor_time()
+    }
+
     /// The layers that confine it.
     pub fn layers(&self) -> &Layers {
         &self.layers

@@ -32,6 +32,8 @@ pub enum Exit {
         signal: Signal,
         /// The faulting address, for a signal that has one.
         address: Option<usize>,
+        /// Whether it aborted just after it was refused memory, as at its policy's `max_memory`.
+        lacked_memory: bool,
     },
     /// The kernel killed it at its cgroup's memory limit.
     OutOfMemory,
@@ -87,10 +89,13 @@ impl fmt::Display for Exit {
             Self::Blocked(None) => {
                 f.write_str("was killed by SIGSYS for a system call that it did not name")
             }
-            Self::Crashed { signal, address: Some(address) } => {
+            Self::Crashed { signal, lacked_memory: true, .. } => {
+                write!(f, "crashed with {signal} for lack of memory")
+            }
+            Self::Crashed { signal, address: Some(address), .. } => {
                 write!(f, "crashed with {signal} at {address:#x}")
             }
-            Self::Crashed { signal, address: None } => write!(f, "crashed with {signal}"),
+            Self::Crashed { signal, address: None, .. } => write!(f, "crashed with {signal}"),
             Self::OutOfMemory => f.write_str("was killed at its memory limit"),
             Self::OutOfProcessorTime => f.write_str("was killed at its limit on processor time"),
             Self::TooMuchOutput => f.write_str("printed more than `Command::max_output` allows"),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -18,6 +19,8 @@ pub(super) trait Runner: fmt::Debug + Send + Sync {
     fn id(&self) -> Option<u32> {
         None
     }
+
+    fn processor_time(&self) -> Option<Duration>;
 }
 
 /// To a fork, a child of its parent's has ended as [`Exit::Unknown`], and cannot be killed.
@@ -64,6 +67,11 @@ impl Liveness {
     pub(super) fn id(&self) -> Option<u32> {
         let runner = self.own_state()?.runner.clone();
         runner?.id()
+    }
+
+    pub(super) fn processor_time(&self) -> Option<Duration> {
+        let runner = self.own_state()?.runner.clone();
+        runner?.processor_time()
     }
 
     /// Records the end. SIGKILL is put down to this process, if it sent one.

@@ -1,27 +1,36 @@
 //! Runs a role on a thread of this process, with no sandbox.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
+use std::time::Duration;
 
 use super::liveness::{Liveness, Runner};
 use super::role::{Erased, panic_message};
 use super::{AnyRole, Child, EncodedValue, Exit, Role, SpawnError};
 use crate::sandbox::Layers;
-use crate::sys::Socket;
+use crate::sys::{ProcessorClock, Socket};
 use crate::{Start, Unconnected};
 
 /// Bytes of stack: as much as the role would have as a process's main thread.
 const STACK: usize = 8 << 20;
 
-/// The role's end of its link.
 #[derive(Debug)]
-struct Thread(Weak<Socket>);
+struct Thread {
+    /// The role's end of its link.
+    socket: Weak<Socket>,
+    /// Set by the thread as it starts.
+    clock: OnceLock<Option<ProcessorClock>>,
+}
 
 impl Runner for Thread {
     fn stop(&self) -> bool {
-        self.0.upgrade().inspect(|socket| socket.shut_down());
+        self.socket.upgrade().inspect(|socket| socket.shut_down());
         true
+    }
+
+    fn processor_time(&self) -> Option<Duration> {
+        self.clock.get().map_or(Some(Duration::ZERO), |&clock| clock?.read())
     }
 }
 
@@ -31,12 +40,12 @@ pub(super) fn spawn<E: Start>(
     value: EncodedValue,
 ) -> Result<Child, SpawnError> {
     let endpoint = link.open_with(role.size_limit)?;
-    let liveness = Liveness::new(
-        role.name(),
-        Arc::new(Thread(Arc::downgrade(&endpoint.__link().hold.socket))),
-    );
+    let socket = Arc::downgrade(&endpoint.__link().hold.socket);
+    let runner = Arc::new(Thread { socket, clock: OnceLock::new() });
+    let liveness = Liveness::new(role.name(), runner.clone());
     let child = Child::new(liveness.clone(), Layers::default());
     thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
+        runner.clock.get_or_init(ProcessorClock::of_this_thread);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             role.run_warm_up(&value)?;
             role.run_with(endpoint)

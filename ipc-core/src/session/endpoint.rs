@@ -138,12 +138,14 @@ pub struct Limits {
     pub(super) messages: NonZeroUsize,
     pub(super) bytes: NonZeroUsize,
     pub(super) stall: Option<Duration>,
+    pub(super) unread_descriptors: Option<usize>,
 }
 
 impl Default for Limits {
     /// 64 messages and 4 MiB.
     fn default() -> Self {
-        Self { messages: NonZeroUsize::MIN, bytes: NonZeroUsize::MIN, stall: None }
+        let least = NonZeroUsize::MIN;
+        Self { messages: least, bytes: least, stall: None, unread_descriptors: None }
             .messages(64)
             .bytes(4 << 20)
     }
@@ -165,5 +167,14 @@ impl Limits {
     /// elsewhere. It is also the wait before [`Deadlocked`](crate::Error::Deadlocked), by default 5 s.
     pub fn stall(self, timeout: Duration) -> Self {
         Self { stall: Some(timeout), ..self }
+    }
+
+    /// Holds output back while the peer may have this many descriptors unread. One message can
+    /// always be sent to a peer that has read everything. By default only the socket's size bounds them.
+    ///
+    /// The kernel counts unread descriptors against every process of the user, so set this on a link
+    /// that carries capabilities to a peer that you distrust.
+    pub fn unread_descriptors(self, count: usize) -> Self {
+        Self { unread_descriptors: Some(count), ..self }
     }
 }

@@ -16,7 +16,7 @@ pub(crate) type Descriptor = Arc<Handle>;
 pub(crate) enum Flow {
     Moved(usize),
     Blocked,
-    /// The user has too many descriptors in flight. No event tells when that ends.
+    /// Too many descriptors are unread. No event tells when that ends.
     Congested,
     Closed,
 }

@@ -11,6 +11,7 @@
 //! | `Registration` | waiting in a task | tokio's reactor | wakers |
 //! | `memory` | sealed and shared bytes | memfds | the heap |
 //! | `file` | checking a file | `fstat`, `fcntl` | std |
+//! | `ProcessorClock` | a child's processor time | its CPU clock | no values |
 //! | `Syscall` | naming a system call | its number | no values |
 //!
 //! Only `linux` reaches other processes, so only it allows the `multi-process` feature.

@@ -86,6 +86,11 @@ pub(crate) struct ByteStream {
     descriptors: VecDeque<Handle>,
     /// There was no room for those of the last read, which is no error if they were an offer's.
     has_lost_descriptors: bool,
+    pub max_unread: Option<usize>,
+    /// Descriptors that have been sent since the peer was last seen to have read everything.
+    unread: usize,
+    /// The last write was `Congested` by `max_unread`, and not by the kernel's limit.
+    pub is_held_back: bool,
 }
 
 impl ByteStream {
@@ -99,6 +104,9 @@ impl ByteStream {
             fast,
             descriptors: VecDeque::new(),
             has_lost_descriptors: false,
+            max_unread: None,
+            unread: 0,
+            is_held_back: false,
         })
     }
 
@@ -123,14 +131,29 @@ impl ByteStream {
         parts: [&[u8]; 2],
         descriptors: &mut Vec<Descriptor>,
     ) -> Result<Flow, Fault> {
-        if let Some(fast) = self.fast.as_mut().filter(|_| self.writes_lane) {
-            return fast.write(&self.socket, parts, descriptors);
+        let count = descriptors.len();
+        self.is_held_back = count > 0 && !self.may_send_descriptors(count);
+        if self.is_held_back {
+            return Ok(Flow::Congested);
         }
-        let flow = self.socket.write(parts, descriptors)?;
+        let flow = match self.fast.as_mut().filter(|_| self.writes_lane) {
+            Some(fast) => fast.write(&self.socket, parts, descriptors)?,
+            None => self.socket.write(parts, descriptors)?,
+        };
         if let Flow::Moved(_) = flow {
             descriptors.clear();
         }
+        self.unread += count - descriptors.len();
         Ok(flow)
+    }
+
+    fn may_send_descriptors(&mut self, count: usize) -> bool {
+        let fits = self.max_unread.is_some_and(|most| self.unread + count <= most);
+        if !fits && (self.max_unread.is_none() || self.socket.has_peer_read_all()) {
+            self.unread = 0;
+        }
+        // A write to a peer that has gone fails, which is the news that the sender needs.
+        fits || self.unread == 0 || self.socket.has_hung_up()
     }
 
     /// Takes the descriptors of a frame whose header has been read.

@@ -12,6 +12,7 @@ mod ring;
 mod ring_async;
 mod sealed;
 mod switch;
+mod unread;
 
 ipc_core::test_roles!(
     fast_path::TALKS_TO_ITSELF,

@@ -28,6 +28,26 @@ fn closing_the_link_ends_a_role_with_success() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+fn processor_time_grows_while_a_child_works_and_not_while_its_parent_does() {
+    for spawner in spawners() {
+        let (child, link) = spawner.spawn(&SERVANT).unwrap();
+        let time = || child.processor_time().unwrap();
+        let started = time();
+        while time() < started + SOON {
+            assert_serves(&link);
+        }
+        link.hang().wait().unwrap();
+        let (hung, waiting) = (time(), std::time::Instant::now());
+        while waiting.elapsed() < 5 * SOON {}
+        assert!(time() < hung + SOON);
+        child.kill();
+        exit_of(&child);
+        assert_eq!(child.processor_time(), None);
+    }
+}
+
+#[test]
 fn a_role_s_error_reaches_its_parent() {
     for spawner in spawners() {
         let (child, link) = spawner.spawn(&SERVANT).unwrap();

@@ -114,7 +114,7 @@ fn running_out_of_memory_is_an_abort_that_a_higher_limit_avoids() {
         };
         assert_ends(Policy::baseline().max_memory(1 << 30), Exit::Success, act);
         for spawner in executed_and_forked(Policy::baseline()) {
-            assert_eq!(run(&spawner, act).to_string(), "crashed with SIGABRT");
+            assert_eq!(run(&spawner, act).to_string(), "crashed with SIGABRT for lack of memory");
         }
     });
     assert!(host.succeed().contains("[actor] memory allocation of 629145600 bytes failed"));

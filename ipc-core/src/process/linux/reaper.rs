@@ -7,6 +7,7 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
 use std::{fs, thread};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -22,7 +23,7 @@ use super::{constructor, report};
 use crate::process::liveness::{Liveness, Runner};
 use crate::process::{Exit, logs};
 use crate::sys::children;
-use crate::sys::{Alarm, PerProcess};
+use crate::sys::{Alarm, PerProcess, ProcessorClock};
 
 type Job = Box<dyn FnOnce(&mut Vec<Watched>) + Send>;
 
@@ -64,6 +65,10 @@ impl Runner for Process {
         let info =
             fs::read_to_string(format!("/proc/self/fdinfo/{}", self.pidfd.as_raw_fd())).ok()?;
         info.lines().find_map(|line| line.strip_prefix("Pid:"))?.trim().parse().ok()
+    }
+
+    fn processor_time(&self) -> Option<Duration> {
+        ProcessorClock::of_process(self.id()?)?.read()
     }
 }
 

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+use nix::errno::Errno;
 use nix::libc::{AT_FDCWD, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGXCPU};
 use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -39,6 +40,8 @@ const FAULT: u32 = 1;
 const FAULT_AT: u32 = 2;
 const PANIC: u32 = 3;
 const FAILURE: u32 = 4;
+/// The address of a `FAULT`, which has none, if it is an abort for lack of memory.
+const NO_MEMORY: usize = 1;
 
 /// A failure's text follows it, or a panic's frames and then its text, or a blocked call's arguments
 /// and then what its main pointer points to.
@@ -91,6 +94,10 @@ pub(super) fn install_in_child() -> io::Result<()> {
     crash::install(|crash| {
         let (kind, number, address) = match crash {
             Crash::Blocked { syscall, arguments } => return report_blocked(syscall, arguments),
+            // Between a failed allocation and its abort, no other call fails.
+            Crash::Fault { signal: SIGABRT, .. } if Errno::last() == Errno::ENOMEM => {
+                (FAULT, SIGABRT, NO_MEMORY)
+            }
             Crash::Fault { signal, address: None } => (FAULT, signal, 0),
             Crash::Fault { signal, address: Some(address) } => (FAULT_AT, signal, address),
         };
@@ -152,7 +159,8 @@ pub(super) fn install_in_broker() -> io::Result<()> {
                 writeln!(line, "fatal: the lockdown blocked the system call {name} ({number})")
             }
             Crash::Fault { signal, address } => {
-                writeln!(line, "fatal: {}", Exit::Crashed { signal: Signal(signal), address })
+                let exit = Exit::Crashed { signal: Signal(signal), address, lacked_memory: false };
+                writeln!(line, "fatal: {exit}")
             }
         };
         let length = line.position() as usize;
@@ -218,6 +226,7 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
             return Exit::Crashed {
                 signal: Signal(number),
                 address: (kind == FAULT_AT).then_some(address),
+                lacked_memory: (kind, number, address) == (FAULT, SIGABRT, NO_MEMORY),
             };
         }
         Ok((ReportHeader { kind: FAULT | FAULT_AT, number: SIGXCPU, .. }, _))
@@ -249,7 +258,7 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         Status::Signalled(SIGSYS) => Exit::Blocked(None),
         Status::Signalled(SIGXCPU) => Exit::OutOfProcessorTime,
         Status::Signalled(signal) if FAULTS.contains(&signal) => {
-            Exit::Crashed { signal: Signal(signal), address: None }
+            Exit::Crashed { signal: Signal(signal), address: None, lacked_memory: false }
         }
         Status::Signalled(signal) => Exit::Signalled(Signal(signal)),
     }

@@ -93,6 +93,7 @@ impl LinkState {
     pub(crate) fn set_limits(&mut self, limits: Limits) {
         self.machine.set_limits(limits);
         self.stall_limit = limits.stall;
+        self.transport.max_unread = limits.unread_descriptors;
         self.waiters.notify();
     }
 
@@ -399,7 +400,7 @@ impl LinkState {
         }
         match self.patience(flow).filter(|&limit| since.elapsed() >= limit) {
             None => Ok(()),
-            Some(limit) if flow == Flow::Congested => Err(io::Error::other(format!(
+            Some(limit) if self.is_congested(flow) => Err(io::Error::other(format!(
                 "this user has had too many descriptors in flight for {limit:?} (ETOOMANYREFS); \
                  raise this process's limit on open files"
             ))
@@ -408,13 +409,18 @@ impl LinkState {
         }
     }
 
+    /// Whether a write waits for other processes, and not for the peer.
+    fn is_congested(&self, flow: Flow) -> bool {
+        flow == Flow::Congested && !self.transport.is_held_back
+    }
+
     fn jam_time_left(&self) -> Option<Duration> {
         Some(self.stall_limit.unwrap_or(DEFAULT_STALL).saturating_sub(self.jammed?.elapsed()))
     }
 
     fn patience(&self, flow: Flow) -> Option<Duration> {
         let has_default =
-            flow == Flow::Congested || self.drivers.contains(&Driver::Set) || self.holders == 0;
+            self.is_congested(flow) || self.drivers.contains(&Driver::Set) || self.holders == 0;
         self.stall_limit.or(has_default.then_some(DEFAULT_STALL))
     }
 

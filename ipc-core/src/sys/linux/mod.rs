@@ -5,6 +5,7 @@ pub(crate) mod arguments;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
 pub(crate) mod children;
+mod clock;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
 pub(crate) mod constructor;
@@ -41,10 +42,13 @@ mod registration;
 pub(crate) mod seccomp;
 mod socket;
 mod stream;
+#[expect(unsafe_code)]
+mod unread;
 mod wait;
 
 pub(crate) use std::os::fd::AsFd;
 
+pub(crate) use clock::ProcessorClock;
 pub(crate) use fork::generation;
 pub(crate) use poller::Poller;
 #[cfg(feature = "tokio")]

@@ -111,6 +111,10 @@ impl Socket {
         }
     }
 
+    pub(crate) fn has_peer_read_all(&self) -> bool {
+        super::unread::is_all_read(self.as_fd())
+    }
+
     pub(crate) fn has_hung_up(&self) -> bool {
         super::is_ready(self, crate::sys::Interest::NONE)
     }

@@ -33,6 +33,20 @@ impl<T> AsFd for T {}
 /// The time. Asking a socket costs no more here than reading a coarse clock would save.
 pub(crate) type Tick = std::time::Instant;
 
+/// std has no such clock.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum ProcessorClock {}
+
+impl ProcessorClock {
+    pub(crate) fn of_this_thread() -> Option<Self> {
+        None
+    }
+
+    pub(crate) fn read(self) -> Option<std::time::Duration> {
+        match self {}
+    }
+}
+
 /// A number that is another in the child of a `fork`.
 pub(crate) fn generation() -> u32 {
     std::process::id()

@@ -147,6 +147,10 @@ impl Socket {
         self.0.shut_down();
     }
 
+    pub(crate) fn has_peer_read_all(&self) -> bool {
+        self.0.pair.lock().inboxes[self.0.peer()].writes.is_empty()
+    }
+
     pub(crate) fn has_hung_up(&self) -> bool {
         self.0.pair.lock().is_closed
     }
