@@ -8,6 +8,9 @@ mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
 mod fetch;
+mod load;
+mod outputs;
 mod render;
+mod responses;
 mod scripts;
 mod support;

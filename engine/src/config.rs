@@ -1,9 +1,11 @@
 //! How an engine runs, and how it shows a page.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::thread;
 use std::time::Duration;
 
-use contracts::{NetSettings, Quotas, Size, Zone};
+use contracts::{Granting, NetSettings, PAGE_MEMORY, Quotas, Size, Zone};
 use ipc_core::process::Spawner;
 
 use crate::profile::Profile;
@@ -43,30 +45,39 @@ pub struct Bounds {
     pub download: u64,
     /// Messages queued from any one source, and unread events of one tab. The default is 64.
     pub queue: usize,
-    /// Decoders that one tab has at once. The default is 8.
+    /// Decoders that one tab has at once. The default is one for each core, and at most 8.
     pub decoders: usize,
-    /// How long one image may take to decode. The default is 5 s.
+    /// Processor time that one image may take to decode. The default is 5 s.
     pub decode_time: Duration,
     /// Crashes of one zone and origin after which it is refused. The default is 3.
     pub crashes: usize,
     /// How long a crash counts. The default is 30 s.
     pub crash_memory: Duration,
-    /// How long a renderer has to answer, or to paint once it is stopped. The default is 10 s,
-    /// and a service has twice that.
+    /// How much processor time a renderer may use without answering, how long any child may make no
+    /// progress at all, and how long a stopped renderer has to paint. The default is 10 s, and a
+    /// service has twice that.
     pub hang: Duration,
+    /// Renders that are under way at once, of those `renderers`. The default is two for each core.
+    pub renders: usize,
+    /// Bytes of memory that one renderer or decoder may take. The default is 2 GiB.
+    pub memory: u64,
 }
 
 impl Default for Bounds {
     fn default() -> Self {
+        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Self {
             renderers: 128,
             download: 128 << 20,
             queue: 64,
-            decoders: 8,
+            decoders: cores.min(Granting::DECODES),
             decode_time: Duration::from_secs(5),
             crashes: 3,
             crash_memory: Duration::from_secs(30),
             hang: Duration::from_secs(10),
+            // While one page waits for its server, another can use the core.
+            renders: 2 * cores,
+            memory: PAGE_MEMORY,
         }
     }
 }

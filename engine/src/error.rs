@@ -67,9 +67,22 @@ pub enum Error {
     /// The operating system refused something.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// A page or an image needs more than this many bytes, which is the bound on memory.
+    #[error("it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory", .0 >> 20)]
+    OutOfMemory(u64),
 }
 
 impl Error {
+    /// Explains the end of a renderer or a decoder that had this much `memory`.
+    pub(crate) fn from_exit(child: &Child, exit: Exit, memory: u64) -> Self {
+        match exit {
+            Exit::Crashed { lacked_memory: true, .. } | Exit::OutOfMemory => {
+                Self::OutOfMemory(memory)
+            }
+            exit => Self::Crashed(child.name(), exit),
+        }
+    }
+
     /// Explains a failure on a link to `child`, which is killed if it is at fault.
     pub(crate) fn from_link(error: impl Into<ipc_core::Error>, child: &Child) -> Self {
         use ipc_core::Error::{Mismatch, Stalled, TimedOut, Violation};

@@ -105,15 +105,15 @@ impl Event {
     /// news of where its tab is.
     fn rank(&self) -> u8 {
         match self {
-            Self::Reported { .. } => 0,
-            Self::WindowRequested { .. } | Self::NavigationFailed { .. } => 1,
-            Self::PageFailed { .. } | Self::TabCrashed { .. } | Self::ServiceRestarted { .. } => 2,
-            Self::NavigationCommitted { .. } => 3,
+            Self::Reported { report, .. } => report.is_error().into(),
+            Self::WindowRequested { .. } | Self::NavigationFailed { .. } => 2,
+            Self::PageFailed { .. } | Self::TabCrashed { .. } | Self::ServiceRestarted { .. } => 3,
+            Self::NavigationCommitted { .. } => 4,
             Self::TabOpened { .. }
             | Self::TabRefused { .. }
             | Self::FrameReady { .. }
             | Self::TabClosed { .. }
-            | Self::ShutDown => 4,
+            | Self::ShutDown => 5,
         }
     }
 
@@ -131,7 +131,8 @@ impl Event {
 ///
 /// The engine never waits for its reader. An open tab keeps one unread frame, and a closed tab
 /// neither frames nor reports. Past [`Bounds::queue`](crate::Bounds::queue) unread events of a tab,
-/// its oldest reports go first. Dropping this drops every event.
+/// its oldest console messages go first and then its errors, and a [`Report::Omitted`] counts them.
+/// Dropping this drops every event.
 #[derive(Debug)]
 pub struct Events(Arc<Shared>);
 
@@ -150,6 +151,8 @@ struct Queue {
     events: BTreeMap<u64, Event>,
     /// The keys in `events` of each source.
     sources: HashMap<Option<TabId>, VecDeque<u64>>,
+    /// The reports of each tab that have been dropped since its reader was last told.
+    omitted: HashMap<TabId, u64>,
     last: u64,
     bound: usize,
     has_ended: bool,
@@ -172,11 +175,22 @@ impl Queue {
         self.events.insert(self.last, event);
         if keys.len() > self.bound.max(MIN_QUEUE) {
             let cheapest = (0..keys.len()).min_by_key(|&index| self.events[&keys[index]].rank());
-            cheapest.and_then(|index| self.events.remove(&keys.remove(index)?));
+            let dropped = cheapest.and_then(|index| self.events.remove(&keys.remove(index)?));
+            if let Some(Event::Reported { tab, report }) = dropped {
+                let omitted = self.omitted.entry(tab).or_default();
+                let count = if let Report::Omitted(count) = report { count } else { 1 };
+                *omitted = omitted.saturating_add(count);
+            }
         }
     }
 
     fn pop(&mut self) -> Option<Event> {
+        let next = self.events.first_key_value()?.1;
+        if let Some(tab) = next.tab().filter(|_| !matches!(next, Event::TabOpened { .. }))
+            && let Some(count) = self.omitted.remove(&tab)
+        {
+            return Some(Event::Reported { tab, report: Report::Omitted(count) });
+        }
         let (_, event) = self.events.pop_first()?;
         let mut keys = self.sources.remove(&event.tab()).unwrap_or_default();
         keys.pop_front();
@@ -295,16 +309,24 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_of_reports_pushes_out_only_that_tabs_older_reports() {
+    fn a_flood_of_messages_pushes_out_only_that_tabs_older_ones_and_is_counted() {
         let ((emitter, events), noisy, quiet) = (channel(4), TabId::new(), TabId::new());
         emitter.emit(log(quiet, 0));
         emitter.emit(Event::NavigationFailed { tab: noisy, error: Error::ShutDown });
+        emitter.emit(Event::Reported {
+            tab: noisy,
+            report: Report::Console(Level::Error, "oh".into()),
+        });
         (1..=100).for_each(|number| emitter.emit(log(noisy, number)));
         drop(emitter);
         let told = events.map(|event| match event {
             Event::Reported { report: Report::Console(_, text), .. } => text.to_string(),
+            Event::Reported { report, .. } => report.to_string(),
             other => format!("{other:?}").chars().take(4).collect(),
         });
-        assert_eq!(Vec::from_iter(told), ["0", "Navi", "98", "99", "100", "Shut"]);
+        assert_eq!(
+            Vec::from_iter(told),
+            ["0", "98 more reports were left out", "Navi", "oh", "99", "100", "Shut"]
+        );
     }
 }

@@ -26,6 +26,7 @@ mod events;
 mod fetch;
 mod handle;
 mod local;
+mod meter;
 mod picture;
 mod profile;
 mod render;
@@ -60,6 +61,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The engine's roles, for a program that dispatches roles of its own beside them.
 pub static ROLES: &[&dyn AnyRole] = &[
     &net::ROLE,
+    &net::RESOLVER,
     &vault::ROLE,
     &storage::ROLE,
     &font::ROLE,

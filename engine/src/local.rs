@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
-use contracts::{Body, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
-use ipc_core::Untrusted;
+use contracts::{Body, ContentType, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
 use ipc_core::capability::ReadFile;
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
@@ -88,7 +87,8 @@ impl loading::server::Handler for PageDirectory {
         }
         match path_of(&request.url).and_then(|path| self.open(&path)?.try_into()) {
             Ok(file) => Ok(Loaded::Opaque(Opaque {
-                content_type: Untrusted::default(),
+                content_type: ContentType::default(),
+                base: None,
                 body: Body::File(file),
             })),
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Err(LoadError::Forbidden),

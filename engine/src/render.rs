@@ -18,7 +18,8 @@ pub struct Rendered {
     pub location: Location,
     /// The title, the meta tags, and whether the page had settled when its time ran out.
     pub page: PageState,
-    /// The first [`Bounds::queue`](crate::Bounds::queue) things that the page had to say.
+    /// What the page had to say. Past [`Bounds::queue`](crate::Bounds::queue) of them, errors are kept
+    /// before console messages, and a last [`Report::Omitted`] counts the rest.
     pub reports: Vec<Report>,
 }
 
@@ -33,9 +34,9 @@ pub struct Render {
 impl Engine {
     /// Starts to render one page.
     ///
-    /// At the [bound on renderers](crate::Bounds::renderers) it waits its turn, and its timeout
-    /// runs from then. It fails if tabs alone hold every renderer for that long. It causes no
-    /// tab's events.
+    /// At the bound on [renders](crate::Bounds::renders) or [renderers](crate::Bounds::renderers) it
+    /// waits its turn, and its timeout runs from then. It fails if tabs alone hold every renderer for
+    /// that long. It causes no tab's events.
     pub fn render(&self, source: impl Into<Source>, options: PageOptions) -> Render {
         let (tab, source, (sender, outcome)) = (Tab::new(self), source.into(), oneshot::channel());
         let id = tab.id();

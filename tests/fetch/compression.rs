@@ -1,9 +1,9 @@
 //! Content codings are undone, within bounds.
 
-use std::io::Read;
+use std::io::{Read, Write};
 
-use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use flate2::{Compression, GzBuilder};
 
 use super::{Fetcher, pattern};
 use crate::support::{Reply, Site};
@@ -54,11 +54,45 @@ fn every_coding_is_undone() {
 fn a_compressed_stream_that_stops_early_is_an_error() {
     let (fetcher, site) = (Fetcher::new(), Site::on(1));
     for (coding, body) in in_every_coding(&pattern(200_000)) {
-        for length in [1, body.len() / 3, body.len() - 1] {
+        for length in [1, body.len() / 3, body.len() - 9] {
             println!("{length} of {} bytes of {coding}", body.len());
             let url = site.at("/", encoded(coding, &body[..length]));
             fetcher.fetch(&url, &[]).fails_with(1, "cut short");
         }
+    }
+}
+
+#[test]
+fn a_whole_response_may_end_its_coding_as_browsers_allow() {
+    let (fetcher, site, plain) = (Fetcher::new(), Site::on(1), pattern(200_000));
+    let (whole, zlib) = (gzip(&plain), drain(ZlibEncoder::new(&plain[..], Compression::fast())));
+    let mut flushed = flate2::write::GzEncoder::new(Vec::new(), Compression::fast());
+    flushed.write_all(&plain).and_then(|()| flushed.flush()).unwrap();
+    let described = GzBuilder::new().filename("a").comment("b").extra(*b"cdef");
+    let bodies = [
+        ("gzip", whole[..whole.len() - 8].to_vec()),
+        ("gzip", whole[..whole.len() - 3].to_vec()),
+        ("gzip", [&whole[..], b"\r\n<!-- cached -->"].concat()),
+        ("gzip", flushed.get_ref().clone()),
+        ("gzip", drain(described.read(&plain[..], Compression::fast()))),
+        ("deflate", zlib[..zlib.len() - 4].to_vec()),
+    ];
+    for (number, (coding, body)) in bodies.into_iter().enumerate() {
+        println!("body {number}");
+        fetcher.fetch(&site.at("/", encoded(coding, &body)), &[]).prints(&plain);
+        let short = site.at("/", encoded(coding, &body).cut_short());
+        fetcher.fetch(&short, &[]).fails_with(1, "cut short");
+    }
+}
+
+#[test]
+fn a_wrong_checksum_is_an_error() {
+    let zlib = drain(ZlibEncoder::new(&b"text"[..], Compression::fast()));
+    for (coding, mut body) in [("gzip", gzip(b"text")), ("deflate", zlib)] {
+        *body.last_mut().unwrap() ^= 1;
+        Fetcher::new()
+            .fetch(&Site::on(1).at("/", encoded(coding, &body)), &[])
+            .fails_with(1, "checksum");
     }
 }
 

@@ -5,61 +5,57 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
-use std::process::Command;
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, thread};
 
 use super::Fetcher;
-use crate::support::{Ran, Reply, Scratch, Site};
+use crate::support::{ALLOW, Ran, Reply, Scratch, Site, unshared};
 
 /// Set for the second run. It names the network namespace of the first.
 const OUTER_NETWORK: &str = "BULKHEAD_TEST_OUTER_NETWORK";
 
-const SET_UP: &str = r#"PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up &&
-    mount --bind resolv.conf /etc/resolv.conf && mount --bind hosts /etc/hosts && exec "$@""#;
+/// The whole of `/etc` is the test's own, so that a file in it can be replaced.
+const SET_UP: &str = "ip link set lo up && mount --bind etc /etc";
+
+/// Also where the resolver asks if it has no configuration.
+const FIRST_SERVER: &str = "127.0.0.1:53";
 
 fn in_a_private_network(test: impl FnOnce(Fetcher)) {
     let network = fs::read_link("/proc/self/ns/net").unwrap_or_default();
     if let Some(outer) = env::var_os(OUTER_NETWORK) {
         assert_ne!(outer, network);
-        start_name_server();
+        start_name_server(FIRST_SERVER);
         return test(Fetcher::new());
     }
     let scratch = Scratch::new();
-    scratch.write("resolv.conf", "nameserver 127.0.0.1\nsearch .\n");
-    scratch.write("hosts", "127.0.0.1 listed.test\n");
-    let unshared = || {
-        let mut command = Command::new("unshare");
-        command.args(["-rmn", "sh", "-c", SET_UP, "sh"]).current_dir(scratch.path("."));
-        command
-    };
+    scratch.write("etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\n");
+    scratch.write("etc/hosts", "127.0.0.1 listed.test\n");
+    let Some(mut again) = unshared(&scratch, SET_UP) else { return };
     let name = thread::current().name().unwrap().to_owned();
-    if !unshared().arg("true").status().is_ok_and(|status| status.success()) {
-        return test_skip::skip("unshare", "this host gives no private network");
-    }
-    let mut again = unshared();
     again.arg(env::current_exe().unwrap()).args(["--exact", &name]).env(OUTER_NETWORK, network);
     let ran = Ran(again.output().unwrap());
     let report = String::from_utf8_lossy(&ran.0.stdout);
     assert!(report.contains("ok. 1 passed"), "{report}{}", ran.stderr());
 }
 
-fn start_name_server() {
-    let datagrams = UdpSocket::bind("127.0.0.1:53").unwrap();
+fn start_name_server(address: &str) {
+    let is_first = address == FIRST_SERVER;
+    let datagrams = UdpSocket::bind(address).unwrap();
     thread::spawn(move || {
         let mut query = [0; 512];
         while let Ok((length, client)) = datagrams.recv_from(&mut query) {
-            datagrams.send_to(&answer(&query[..length], true), client).unwrap();
+            datagrams.send_to(&answer(&query[..length], true, is_first), client).unwrap();
         }
     });
-    let streams = TcpListener::bind("127.0.0.1:53").unwrap();
+    let streams = TcpListener::bind(address).unwrap();
     thread::spawn(move || {
         for mut stream in streams.incoming().flatten() {
             let mut length = [0; 2];
             while stream.read_exact(&mut length).is_ok() {
                 let mut query = vec![0; u16::from_be_bytes(length).into()];
                 stream.read_exact(&mut query).unwrap();
-                let answer = answer(&query, false);
+                let answer = answer(&query, false, is_first);
                 let length = (answer.len() as u16).to_be_bytes();
                 stream.write_all(&[&length, &answer[..]].concat()).unwrap();
             }
@@ -68,7 +64,7 @@ fn start_name_server() {
 }
 
 /// The first label of the name chooses the answer.
-fn answer(query: &[u8], is_datagram: bool) -> Vec<u8> {
+fn answer(query: &[u8], is_datagram: bool, is_first_server: bool) -> Vec<u8> {
     const HEADER: usize = 12;
     const TYPE_A: [u8; 2] = [0, 1];
     /// The question's name, type A, the Internet class, no caching, and four bytes to follow.
@@ -92,6 +88,7 @@ fn answer(query: &[u8], is_datagram: bool) -> Vec<u8> {
             .chain([ALLOWED])
             .collect(),
         b"rebound" if IS_REBOUND.swap(true, Ordering::Relaxed) => vec![REFUSED],
+        b"elsewhere" if !is_first_server => vec![ALLOWED],
         b"one" | b"truncated" | b"rebound" => vec![ALLOWED],
         _ => vec![],
     };
@@ -119,6 +116,34 @@ fn a_name_resolves_from_the_hosts_file_or_an_answer_of_any_size() {
             fetcher.fetch(&format!("http://{name}.test/"), &[]).prints("found");
         }
         assert_eq!(private.connections(), 0);
+    });
+}
+
+#[test]
+fn a_running_engine_follows_the_resolvers_files_when_they_are_replaced() {
+    in_a_private_network(|fetcher| {
+        let replace = |name, text| {
+            fs::write("/etc/new", text).unwrap();
+            fs::rename("/etc/new", format!("/etc/{name}")).unwrap();
+        };
+        sites()[0].at("/", Reply::text("found"));
+        start_name_server("127.0.0.53:53");
+        for (file, text, name) in [
+            ("hosts", "127.0.0.1 added.test\n", "added.test"),
+            ("resolv.conf", "nameserver 127.0.0.53\nsearch .\n", "elsewhere.test"),
+        ] {
+            let gate = TcpListener::bind("127.0.0.1:0").unwrap();
+            let url = format!("http://listed.test:{}/", gate.local_addr().unwrap().port());
+            replace("hosts", "127.0.0.1 listed.test\n");
+            let mut command = fetcher.scratch.command(&["fetch", &url, ALLOW]);
+            let engine = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+            let mut first = gate.accept().unwrap().0;
+            assert!(first.read(&mut [0; 1024]).unwrap() > 0);
+            replace(file, text);
+            write!(first, "HTTP/1.1 302 X\r\nLocation: //{name}/\r\nContent-Length: 0\r\n\r\n")
+                .unwrap();
+            Ran(engine.wait_with_output().unwrap()).prints("found");
+        }
     });
 }
 

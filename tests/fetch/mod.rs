@@ -9,6 +9,7 @@ mod guard;
 mod output;
 mod redirects;
 mod requests;
+mod retries;
 mod tls;
 
 use std::io::Write;

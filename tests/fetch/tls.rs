@@ -18,6 +18,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_rustls::TlsAcceptor;
 
 use super::{Fetcher, pattern};
+use crate::support::{Ran, Reply, Site};
 
 const TRUST: &str = "--cacert=ca.pem";
 
@@ -34,7 +35,17 @@ impl SecureSite {
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
-        let (authority, mut config) = credentials();
+        Self::with(credentials(false), protocol, serve)
+    }
+
+    fn with<F>(
+        (authority, mut config): (String, ServerConfig),
+        protocol: &str,
+        serve: fn(Stream) -> F,
+    ) -> Self
+    where
+        F: Future<Output = io::Result<()>> + Send + 'static,
+    {
         config.alpn_protocols = vec![protocol.into()];
         let acceptor = TlsAcceptor::from(Arc::new(config));
         let listener = TcpListener::bind("127.0.0.2:0").unwrap();
@@ -62,13 +73,16 @@ impl SecureSite {
 }
 
 #[expect(deprecated, reason = "ring is the provider that net is built with")]
-fn credentials() -> (String, ServerConfig) {
+fn credentials(is_an_authority_too: bool) -> (String, ServerConfig) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "Test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
-    let leaf = CertificateParams::new(["site.localhost".to_owned()]).unwrap();
+    let mut leaf = CertificateParams::new(["site.localhost".to_owned()]).unwrap();
+    if is_an_authority_too {
+        leaf.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    }
     let chain = vec![leaf.signed_by(&key, &authority).unwrap().into()];
     let config =
         ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
@@ -130,28 +144,85 @@ fn a_cacert_file_must_hold_a_certificate() {
     fetcher.fetch(&url, &[&resolve, "--cacert=missing"]).fails_with(1, "cannot read missing");
 }
 
+#[test]
+fn a_server_certificate_that_is_marked_as_an_authority_gets_advice() {
+    let fetcher = Fetcher::new();
+    let (url, resolve) =
+        SecureSite::with(credentials(true), "h2", echo).known_as("site.localhost", &fetcher);
+    fetcher.fetch(&url, &[&resolve, TRUST]).fails_with(1, "basicConstraints=critical,CA:FALSE");
+}
+
+#[test]
+fn ssl_cert_file_names_the_roots_and_a_bad_one_fails_only_https() {
+    let site = SecureSite::start("h2", echo);
+    for fetcher in Fetcher::in_both_modes() {
+        let (url, resolve) = site.known_as("site.localhost", &fetcher);
+        let fetch = |url: &str, file| {
+            Ran(fetcher.command(url, &[&resolve]).env("SSL_CERT_FILE", file).output().unwrap())
+        };
+        fetcher.scratch.write("empty.pem", "");
+        fetch(&url, "ca.pem").prints("");
+        fetch(&url, "empty.pem").fails_with(1, "SSL_CERT_FILE: it has no certificate");
+        fetch(&url, "missing.pem").fails_with(1, "SSL_CERT_FILE: missing.pem: No such file");
+        fetch(&Site::on(1).at("/", Reply::text("a")), "missing.pem").prints("a");
+    }
+}
+
+/// Answers `body` with this declared length, or with none, and closes without `close_notify`.
+async fn hang_up<const LENGTH: usize>(mut stream: Stream) -> io::Result<()> {
+    assert!(stream.read(&mut [0; 4096]).await? > 0);
+    let length = if LENGTH == 0 { String::new() } else { format!("Content-Length: {LENGTH}\r\n") };
+    stream.write_all(format!("HTTP/1.1 200 X\r\n{length}\r\nbody").as_bytes()).await?;
+    stream.flush().await
+}
+
+#[test]
+fn a_close_without_notice_ends_a_body_unless_more_was_declared() {
+    let fetcher = Fetcher::new();
+    let fetch = |site: SecureSite| {
+        let (url, resolve) = site.known_as("site.localhost", &fetcher);
+        fetcher.fetch(&url, &[&resolve, TRUST])
+    };
+    fetch(SecureSite::start("http/1.1", hang_up::<0>)).prints("body");
+    fetch(SecureSite::start("http/1.1", hang_up::<5>)).fails_with(1, "cut short");
+}
+
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
 const RST_STREAM: u8 = 3;
 const SETTINGS: u8 = 4;
+const GOAWAY: u8 = 7;
 const END_STREAM: u8 = 1;
 const END_HEADERS: u8 = 4;
 
+/// HPACK for a status of 200.
+const STATUS_200: u8 = 0x88;
+
+fn frame(kind: u8, flags: u8, stream: u32, payload: &[u8]) -> Vec<u8> {
+    [&(payload.len() as u32).to_be_bytes()[1..], &[kind, flags], &stream.to_be_bytes(), payload]
+        .concat()
+}
+
+/// Reads up to the next request, and gives its stream.
+async fn next_request(stream: &mut Stream) -> io::Result<u32> {
+    loop {
+        let mut head = [0; 5];
+        stream.read_exact(&mut head).await?;
+        let id = stream.read_u32().await?;
+        stream.read_exact(&mut vec![0; u16::from_be_bytes([head[1], head[2]]).into()]).await?;
+        if head[3] == HEADERS {
+            return Ok(id);
+        }
+    }
+}
+
 /// Answers over HTTP/2 with one DATA frame that has these flags, then resets the stream.
 async fn reset<const FLAGS: u8, const REASON: u8>(mut stream: Stream) -> io::Result<()> {
-    let frame = |kind, flags, id, payload: &[u8]| {
-        [&[0, 0, payload.len() as u8, kind, flags, 0, 0, 0, id], payload].concat()
-    };
-    let (mut preface, mut head) = ([0; 24], [0; 9]);
-    stream.read_exact(&mut preface).await?;
-    while head[3] != HEADERS {
-        stream.read_exact(&mut head).await?;
-        stream.read_exact(&mut vec![0; u16::from_be_bytes([head[1], head[2]]).into()]).await?;
-    }
-    let status_200 = [0x88];
+    stream.read_exact(&mut [0; 24]).await?;
+    next_request(&mut stream).await?;
     let frames = [
         frame(SETTINGS, 0, 0, &[]),
-        frame(HEADERS, END_HEADERS, 1, &status_200),
+        frame(HEADERS, END_HEADERS, 1, &[STATUS_200]),
         frame(DATA, FLAGS, 1, b"part"),
         frame(RST_STREAM, 0, 1, &[0, 0, 0, REASON]),
     ];
@@ -171,4 +242,37 @@ fn an_http2_stream_that_is_reset_before_its_end_is_an_error() {
     fetch(SecureSite::start("h2", reset::<END_STREAM, NO_ERROR>)).prints("part");
     fetch(SecureSite::start("h2", reset::<0, CANCEL>)).fails_with(1, "cut short");
     fetch(SecureSite::start("h2", reset::<0, NO_ERROR>)).fails_with(1, "cut short");
+}
+
+/// Takes so many requests on a connection, as nginx does, and drops those that are already on their way.
+///
+/// Each gets the same answer, which has no type: a page that links to 250 stylesheets.
+async fn go_away_after<const REQUESTS: usize>(mut stream: Stream) -> io::Result<()> {
+    let links = (0..250).map(|number| format!("<link rel=stylesheet href={number}>"));
+    let page = format!("<html>{}", String::from_iter(links));
+    stream.read_exact(&mut [0; 24]).await?;
+    stream.write_all(&frame(SETTINGS, 0, 0, &[])).await?;
+    let mut id = 0;
+    for _ in 0..REQUESTS {
+        id = next_request(&mut stream).await?;
+        let head = frame(HEADERS, END_HEADERS, id, &[STATUS_200]);
+        stream.write_all(&[head, frame(DATA, END_STREAM, id, page.as_bytes())].concat()).await?;
+    }
+    stream.write_all(&frame(GOAWAY, 0, 0, &[id.to_be_bytes(), [0; 4]].concat())).await?;
+    stream.read_to_end(&mut Vec::new()).await.map(drop)
+}
+
+#[test]
+fn a_server_that_sends_goaway_every_so_many_requests_loses_none() {
+    let sites = [
+        SecureSite::start("h2", go_away_after::<100>),
+        SecureSite::start("h2", go_away_after::<7>),
+    ];
+    for (site, fetcher) in sites.iter().zip(Fetcher::in_both_modes()) {
+        let (url, resolve) = site.known_as("site.localhost", &fetcher);
+        let ran = fetcher
+            .scratch
+            .try_render(&url, &[&[&resolve, TRUST, "--timeout=300"], fetcher.mode].concat());
+        assert_eq!((ran.succeeds(), ran.stderr()), Default::default());
+    }
 }

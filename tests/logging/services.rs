@@ -33,7 +33,11 @@ fn net_logs_a_renderer_that_breaks_its_protocol() {
     let log = Log::start();
     let (_child, idle) = spawner().spawn(&net::ROLE).unwrap();
     let (to_vault, _vault) = ipc_core::link().unwrap();
-    let started = idle.start(settings(), to_vault).unwrap().recv().unwrap();
+    let started = idle
+        .start(settings(), to_vault, ipc_core::link().unwrap().0, None)
+        .unwrap()
+        .recv()
+        .unwrap();
     let net_control::broker::InStarting::Started(net) = started else { panic!("{started:?}") };
     let (_forger, link) = forger::<loading::Client>("Load");
     net.serve_loads(identity(), 1, link).unwrap();

@@ -1,7 +1,6 @@
 //! Every illegal pair of state and message of every protocol, from each side, on a plain link.
 
 use contracts::*;
-use ipc_core::capability::SealedBytes;
 use ipc_core::testing::{Forgery, illegal_pairs};
 use ipc_core::{Endpoint, Error, Protocol, Start};
 
@@ -60,8 +59,18 @@ fn end<E: Start>() -> ipc_core::Unconnected<E> {
 
 fn document() -> Document {
     let (url, body) = ("about:blank".parse().unwrap(), Body::Inline(Vec::new()));
-    let (content_type, viewport, scroll, scripts, budget) = Default::default();
-    Document { url, content_type, body, viewport, framing: Framing::Live, scroll, scripts, budget }
+    let (content_type, refresh, viewport, scroll, scripts, budget) = Default::default();
+    Document {
+        url,
+        content_type,
+        refresh,
+        body,
+        viewport,
+        framing: Framing::Live,
+        scroll,
+        scripts,
+        budget,
+    }
 }
 
 #[test]
@@ -73,7 +82,7 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "End" => renderer.failed("".into()) -> broker;
         },
         of_many_states! { net_control::Broker, broker, net;
-            "Starting" | "Serving" | "End" => broker.start(NetSettings::default(), end()) -> net;
+            "Starting" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None) -> net;
             "Serving" => net.started() -> broker;
             "End" => net.refused("".into()) -> broker;
         },
@@ -87,9 +96,9 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "Serving" => storage.opened() -> broker;
             "End" => storage.unreadable("".into()) -> broker;
         },
-        of_many_states! { decoding::Renderer, renderer, decoder;
-            "Working" | "End" => renderer.decode(SealedBytes::new(&[]), None) -> decoder;
-            "End" => decoder.broken("".into()) -> renderer;
+        of_many_states! { decoding::Broker, broker, decoder;
+            "Working" | "End" => broker.decode(crate::decoders::encoded("")) -> decoder;
+            "End" => decoder.broken("".into()) -> broker;
         },
         of_many_states! { mixing::Broker, broker, audio;
             "Playing" | "Draining" | "End" =>
@@ -98,6 +107,7 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "End" => audio.finished(Ok(())) -> broker;
         },
         of_one_state::<granting::Renderer>(),
+        of_one_state::<lookups::Net>(),
         of_one_state::<fetching::Client>(),
         of_one_state::<loading::Client>(),
         of_one_state::<page_cookies::Client>(),

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use contracts::decoding::decoder::InIdle;
-use contracts::{Decoding, Image, Report, Size, decoding};
+use contracts::{Decoding, Encoded, Image, Report, Size, decoding};
 use engine::Rendered;
 use ipc_core::Role;
 use ipc_core::capability::SealedBytes;
@@ -20,27 +20,31 @@ pub(crate) static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
 
 const DECODING: &[&str] = &["Idle", "Working"];
 
-fn run(renderer: decoding::Decoder) -> Outcome {
-    let InIdle::Decode { bytes, wanted, next: renderer } = renderer.recv()?;
+fn run(broker: decoding::Decoder) -> Outcome {
+    let InIdle::Decode(Encoded { bytes, wanted }, broker) = broker.recv()?;
     let bytes = bytes.map()?;
     let image =
         |natural, size, pixels: &[u8]| Image { natural, size, pixels: SealedBytes::new(pixels) };
     match Vec::from_iter(str::from_utf8(&bytes)?.split('.'))[..] {
         ["rogue", "illegal", state, message] => {
             let count = count_at(DECODING, state).unwrap();
-            Forgery::<Decoding>::named(message).claim_count(count).send(&renderer)?;
+            Forgery::<Decoding>::named(message).claim_count(count).send(&broker)?;
         }
         ["rogue", "lie", lie] => {
             let honest = of(Decoding::Broken("honestly".into()));
-            Lie::ALL[lie.parse::<usize>()?].tell(&renderer, "Broken", honest);
+            Lie::ALL[lie.parse::<usize>()?].tell(&broker, "Broken", honest);
         }
-        ["rogue", "short"] => drop(renderer.decoded(image((9, 9), Size::new(9, 9)?, &[0; 4]))?),
-        ["rogue", "empty"] => drop(renderer.decoded(image((0, 0), Size::new(1, 1)?, &[0; 4]))?),
+        ["rogue", "short"] => drop(broker.decoded(image((9, 9), Size::new(9, 9)?, &[0; 4]))?),
+        ["rogue", "empty"] => drop(broker.decoded(image((0, 0), Size::new(1, 1)?, &[0; 4]))?),
         ["rogue", "crash"] => std::process::abort(),
         ["rogue", "freeze"] => {}
+        ["rogue", "spin"] => loop {
+            std::hint::spin_loop();
+        },
+        ["rogue", "swell"] => drop(std::hint::black_box(vec![0u8; 3 << 30])),
         _ => {
             let bitmap = decoder::decode(&bytes, wanted)?;
-            return Ok(renderer
+            return Ok(broker
                 .decoded(image(bitmap.natural, bitmap.size, &bitmap.pixels))
                 .map(drop)?);
         }
@@ -78,7 +82,12 @@ fn whatever_a_decoder_does_costs_one_image() {
         .map(|(state, message)| format!("illegal.{state}.{message}"))
         .chain((0..Lie::ALL.len()).map(|lie| format!("lie.{lie}")));
     let mut cases = Vec::from_iter(violations.map(|act| (act, "`Decoding` violated")));
-    let others = [("short", "do not match"), ("empty", "do not match"), ("crash", "crashed")];
+    let others = [
+        ("short", "do not match"),
+        ("empty", "do not match"),
+        ("crash", "crashed"),
+        ("swell", "limit of 2048 MiB"),
+    ];
     cases.extend(others.map(|(act, reason)| (act.to_owned(), reason)));
 
     let lime = "<svg xmlns='http://www.w3.org/2000/svg' width='2' height='2'>
@@ -94,51 +103,37 @@ fn whatever_a_decoder_does_costs_one_image() {
 
 #[test]
 fn a_decoder_is_killed_when_its_time_is_up() {
-    let mut stage = Stage::with(|config| config.bounds.decode_time = BRIEFLY);
-    let rendered = render(&stage, &["freeze"], "");
-    assert_says(why_broken(&rendered, "freeze"), "ran out of time");
+    let mut stage = Stage::with(|config| {
+        (config.bounds.decode_time, config.bounds.hang) = (BRIEFLY, Duration::from_secs(3));
+    });
+    let rendered = render(&stage, &["spin", "freeze"], "");
+    assert_says(why_broken(&rendered, "spin"), "after 300ms of processor time");
+    // Waiting uses up none of its time.
+    assert_says(why_broken(&rendered, "freeze"), "hung for 3s");
     assert_eq!(rendered.page.progress, engine::Progress::Settled);
     stage.assert_unharmed();
 }
 
+pub(crate) fn encoded(text: &str) -> Encoded {
+    Encoded { bytes: SealedBytes::new(text.as_bytes()), wanted: None }
+}
+
 pub(crate) fn hoard(rogue: &Rogue) {
-    let mut held = Vec::from_iter((0..8).map(|_| open(rogue.grants.decoder())));
-    let ninth = rogue.grants.decoder();
-    // The broker takes calls in order, so it has seen that one.
-    let _later = answer(rogue.grants.fonts());
-    let Err(ipc_core::WaitError::TimedOut(ninth)) = ninth.try_wait() else { panic!("it has nine") };
+    let mut held = Vec::from_iter((0..3).map(|_| rogue.grants.decode(encoded("rogue.freeze"))));
+    let Err(ipc_core::WaitError::TimedOut(fourth)) =
+        rogue.grants.decode(encoded("rogue.short")).wait_timeout(BRIEFLY)
+    else {
+        panic!("it has four")
+    };
     held.pop();
-    held.push(open(ninth));
+    answer(fourth).unwrap();
 }
 
 #[test]
-fn a_tab_has_eight_decoders_at_once_and_they_end_with_it() {
-    let mut stage = Stage::with(|config| config.bounds.decode_time = Duration::from_secs(600));
+fn a_tab_has_only_so_many_decoders_at_once_and_they_end_with_it() {
+    let mut stage = Stage::with(|config| {
+        (config.bounds.decoders, config.bounds.hang) = (3, Duration::from_secs(600));
+    });
     stage.survives("hoard-decoders");
-    stage.assert_unharmed();
-}
-
-pub(crate) fn abuse(rogue: &Rogue) {
-    // An honest decoder would not wait at `Working`, so each is sent as from `Idle`.
-    for (state, message) in illegal_pairs::<decoding::Renderer>().filter(|pair| pair.0 == "Idle") {
-        let decoder = open(rogue.grants.decoder());
-        Forgery::<Decoding>::named(message).send(&decoder).unwrap();
-        assert_cut_off(&decoder, &format!("{message} in {state}"));
-    }
-    for lie in Lie::ALL {
-        let decoder = open(rogue.grants.decoder());
-        lie.tell(
-            &decoder,
-            "Decode",
-            of(Decoding::Decode { bytes: SealedBytes::new(&[]), wanted: None }),
-        );
-        assert_cut_off(&decoder, &format!("{lie:?}"));
-    }
-}
-
-#[test]
-fn a_lie_to_a_decoder_ends_that_decoder_alone() {
-    let mut stage = Stage::with(|config| config.bounds.decode_time = Duration::from_secs(600));
-    stage.survives("abuse-decoders");
     stage.assert_unharmed();
 }

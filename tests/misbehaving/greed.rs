@@ -6,14 +6,16 @@ use std::time::Duration;
 
 use contracts::{
     Body, Fetching, FontStyle, Granting, Level, LoadError, PageState, Progress, Quotas, Report,
+    Subrequest,
 };
 use engine::Event;
+use engine::url::Url;
 use ipc_core::Pending;
 use ipc_core::capability::ring;
 
 use crate::memory::post;
 use crate::rogue::*;
-use crate::stage::{SLACK, Stage};
+use crate::stage::{SLACK, Stage, turn};
 use crate::support::*;
 
 /// Rounds of a flood before it is measured. By then it has sent 100 MiB of reports alone.
@@ -76,7 +78,7 @@ pub(crate) fn ask_and_never_read(rogue: &Rogue) {
         storage.get("large".into()),
         [(); Fetching::LIMIT].map(|()| rogue.load(&small, "/small")),
         [(); Fetching::LIMIT / 2].map(|()| rogue.load(&large, "/large")),
-        [(); 64].map(|()| grants.decoder()),
+        [(); 64].map(|()| grants.decode(crate::decoders::encoded("rogue.short"))),
         rogue.load(&signal, "/held"),
     );
     freeze();
@@ -95,6 +97,37 @@ fn a_renderer_that_never_reads_holds_up_nobody_and_is_killed() {
     assert_eq!(stage.grown(2 * BUSY, 3 * SLACK), [""; 0]);
     assert_says(stage.end_of(tab), "hung for 3s");
     stage.serve("/large", Reply::ok(""));
+    stage.assert_unharmed();
+}
+
+pub(crate) fn leave_descriptors_unread(rogue: &Rogue) {
+    let [loader, signal] = [(); 2].map(|()| open(rogue.grants.loader()));
+    // Each answer brings a ring, of two descriptors.
+    let _unread = [(); Fetching::LIMIT].map(|()| rogue.load(&loader, "/streamed"));
+    let _signal = rogue.load(&signal, "/held");
+    freeze();
+}
+
+#[test]
+fn a_renderer_that_reads_nothing_has_few_descriptors_in_flight() {
+    let mut stage = Stage::set();
+    stage.serve("/streamed", Reply::ok(pattern(100 << 10)));
+    let tab = stage.begin("unread");
+    let held = stage.server.next();
+    let (renderer, net) = (
+        stage.browser.renderer(&tab).id.unwrap(),
+        process_id(&stage.browser.engine, "net").unwrap(),
+    );
+    if descriptors(net).is_none() {
+        return;
+    }
+    eventually("net has an answer for each", || {
+        let rings = descriptors(net)?.into_iter().filter(|it| it.contains("memfd")).count();
+        let waiting = Fetching::LIMIT - Granting::UNREAD / 2;
+        (rings >= waiting && unread_descriptors(renderer) > 0).then_some(())
+    });
+    assert!(unread_descriptors(renderer) <= Granting::UNREAD);
+    drop((held, tab));
     stage.assert_unharmed();
 }
 
@@ -132,26 +165,24 @@ fn net_holds_a_renderer_that_ignores_its_download_budget() {
     stage.assert_unharmed();
 }
 
-pub(crate) fn abandon_uploads(rogue: &Rogue, port: u16) {
-    let loader = open(rogue.grants.loader());
+/// A renderer can make no ring, so this process plays one that has got hold of some.
+#[test]
+fn an_upload_to_a_server_that_reads_nothing_ends_with_its_fetch() {
+    let (_turn, broker, server) = (turn(), Broker::start(), Server::start());
+    let (page, deaf) = (broker.page(&server), TcpListener::bind("127.0.0.1:0").unwrap());
+    let url: Url = format!("http://{}/", deaf.local_addr().unwrap()).parse().unwrap();
+    page.cookies();
+    let before = Footprint::of(broker.net_id());
     for _ in 0..3 {
         let (writer, end) = ring::pair().unwrap();
-        let _call = loader.load(post(rogue.request(&format!("//127.0.0.1:{port}/")), end));
+        let _call = page.loader.load(post(Subrequest::embed(url.clone()), end));
         let mut writer = writer.open().unwrap();
         // Past the window, net has certainly begun. It stalls when the socket is full.
         writer.write_all(&[0; 300 << 10]).unwrap();
         writer.set_stall_timeout(Some(BRIEFLY));
         io::copy(&mut io::repeat(0), &mut writer).unwrap_err();
     }
-}
-
-#[test]
-fn an_upload_to_a_server_that_reads_nothing_ends_with_its_fetch() {
-    let mut stage = Stage::set();
-    let deaf = TcpListener::bind("127.0.0.1:0").unwrap();
-    stage.survives(&format!("upload.{}", deaf.local_addr().unwrap().port()));
-    // The listener is one descriptor of this process.
-    eventually("net lets go", || stage.grown(1, SLACK).is_empty().then_some(()));
-    drop(deaf);
-    stage.assert_unharmed();
+    eventually("net lets go", || {
+        Footprint::of(broker.net_id()).is_within(before, SLACK).then_some(())
+    });
 }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 
@@ -14,7 +15,7 @@ use memfd::FileSeal::{self, SealGrow, SealSeal, SealShrink, SealWrite};
 
 use crate::lies::of;
 use crate::rogue::*;
-use crate::stage::Stage;
+use crate::stage::{Stage, turn};
 use crate::support::*;
 
 const FIXED: &[FileSeal] = &[SealShrink, SealGrow, SealSeal];
@@ -35,7 +36,7 @@ pub(crate) fn put_bad_tiles(rogue: &Rogue) {
     }
     const SIDE: u32 = TileSize::MAX_SIDE;
     const LARGEST: usize = (SIDE * SIDE) as usize * TileSize::PIXEL;
-    let socket = || File::from(std::os::fd::OwnedFd::from(UnixStream::pair().unwrap().0));
+    let event = || File::from(OwnedFd::from(nix::sys::eventfd::EventFd::new().unwrap()));
     let attempt = |case, abuse: &dyn Fn(&painting::Renderer)| {
         let scene = open(rogue.grants.compositor());
         abuse(&scene);
@@ -46,7 +47,7 @@ pub(crate) fn put_bad_tiles(rogue: &Rogue) {
     attempt("short", &|scene| put(scene, 0, 64, 16_384, memfd(4096, IMMUTABLE)));
     attempt("miscounted", &|scene| put(scene, 0, 64, 4096, memfd(4096, IMMUTABLE)));
     attempt("huge", &|scene| put(scene, 0, 2 * SIDE, 4 * LARGEST, memfd(4 * LARGEST, IMMUTABLE)));
-    attempt("a socket", &|scene| put(scene, 0, 32, 4096, socket()));
+    attempt("no memory", &|scene| put(scene, 0, 32, 4096, event()));
     attempt("absent", &|scene| drop(scene.commit(vec![(7, CORNER)]).wait()));
     attempt("too many", &|scene| {
         (0..17).for_each(|slot| put(scene, slot, SIDE, LARGEST, memfd(LARGEST, IMMUTABLE)));
@@ -101,17 +102,22 @@ pub(crate) fn post(request: Subrequest, end: ring::ReadEnd) -> Subrequest {
     Subrequest { method: Method(http::Method::POST), body: Some(Body::Stream(end)), ..request }
 }
 
-pub(crate) fn corrupt_rings(rogue: &Rogue) {
+/// A renderer can make no socket, so this process plays one that has got hold of some.
+#[test]
+fn a_corrupt_ring_cursor_fails_that_fetch_alone() {
     use recast::server::InOpen::{Parts, Whole};
-    let loader = open(rogue.grants.loader());
+    let (_turn, broker, server) = (turn(), Broker::start(), Server::start());
+    let (loader, request) =
+        (broker.page(&server).loader, |path| Subrequest::embed(server.url(path).into()));
+    let large = server.serve("/large", Reply::ok(pattern(512 << 10)));
     for cursor in [1 << 20, 1 << 63, u64::MAX] {
         let (memory, (_ours, theirs)) = (memfd(HEAD + 4096, FIXED), UnixStream::pair().unwrap());
         memory.write_all_at(&cursor.to_ne_bytes(), WRITTEN).unwrap();
         let Whole(end) = recast((4096_usize, Bare(memory), theirs), "Whole") else { panic!() };
-        let outcome = answer(loader.load(post(rogue.request("/held"), end)));
+        let outcome = answer(loader.load(post(request("/held"), end)));
         assert_eq!(outcome.unwrap_err(), LoadError::Network);
 
-        let Body::Stream(end) = body(answer(rogue.load(&loader, "/large")).unwrap()) else {
+        let Body::Stream(end) = body(answer(loader.load(request("/large"))).unwrap()) else {
             panic!("it is not a stream")
         };
         let Parts(_, Bare(memory), mut socket) = recast(end, "Parts") else { panic!() };
@@ -124,14 +130,7 @@ pub(crate) fn corrupt_rings(rogue: &Rogue) {
     }
     // Net would have to map it.
     let (_ours, wide) = ring::pair_with_window(16 << 20).unwrap();
-    of(Loading::Load(post(rogue.request("/held"), wide))).send(&loader).unwrap();
+    of(Loading::Load(post(request("/held"), wide))).send(&loader).unwrap();
     assert_cut_off(&loader, "a wide window");
-}
-
-#[test]
-fn a_corrupt_ring_cursor_fails_that_fetch_alone() {
-    let mut stage = Stage::set();
-    stage.serve("/large", Reply::ok(pattern(512 << 10)));
-    stage.survives("rings");
-    stage.assert_unharmed();
+    assert_eq!(bytes_of(broker.fetch(&large).body).len(), 512 << 10);
 }

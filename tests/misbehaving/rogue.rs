@@ -47,14 +47,12 @@ fn run(broker: rendering::Renderer) -> Outcome {
         ["lie", protocol, lie] => lies::lie_to_the_broker(&rogue, protocol, lie.parse()?),
         ["lies", protocol] => lies::lie_to_a_service(&rogue, protocol),
         ["paint-nothing"] => lies::paint_with_no_scene(&rogue),
-        ["abuse-decoders"] => decoders::abuse(&rogue),
         ["hoard-decoders"] => decoders::hoard(&rogue),
         ["tiles"] => memory::put_bad_tiles(&rogue),
-        ["rings"] => memory::corrupt_rings(&rogue),
         ["flood"] => greed::flood(&rogue),
         ["deaf"] => greed::ask_and_never_read(&rogue),
+        ["unread"] => greed::leave_descriptors_unread(&rogue),
         ["download"] => greed::download_without_end(&rogue),
-        ["upload", port] => greed::abandon_uploads(&rogue, port.parse()?),
         ["steal", port] => theft::try_another_origin(&rogue, port.parse()?),
         ["escape"] => theft::try_to_leave_the_directory(&rogue),
         _ => panic!("no act {words}"),
@@ -103,6 +101,7 @@ pub(crate) fn body(loaded: Loaded) -> Body {
     match loaded {
         Loaded::Readable(response) => response.body,
         Loaded::Opaque(opaque) => opaque.body,
+        Loaded::Redirect => panic!("a redirect has no body"),
     }
 }
 

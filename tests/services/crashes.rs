@@ -88,6 +88,7 @@ fn colour_after_killing(role: &str) -> [u8; 3] {
     eventually("the broker has restarted it", || process_id(&engine, role));
     // This waits until net and the vault are bound to each other.
     cookies_sent(&engine, &zone("bystander"), &server);
+    server.serve("/held", Reply::ok(""));
     drop(held);
     colour(&render.wait().unwrap().picture)
 }

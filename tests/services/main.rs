@@ -1,6 +1,7 @@
 //! Net and the vault as real, sandboxed processes: through the engine's API, and link by link.
 
 mod audio;
+mod budgets;
 mod cookies;
 mod crashes;
 mod fetching;
@@ -16,6 +17,7 @@ mod zones;
 
 ipc_core::test_roles!(
     net::ROLE,
+    budgets::PAIR_MAKER,
     vault::ROLE,
     storage::ROLE,
     font::ROLE,

@@ -172,7 +172,7 @@ fn another_origin_can_be_embedded_only_if_it_is_clearly_meant_for_that() {
     for (number, (server, reply, expected)) in cases.into_iter().enumerate() {
         let embedded = page.load(embed(&server.serve("/", reply))).map(|loaded| match loaded {
             Loaded::Opaque(opaque) => bytes_of(opaque.body),
-            Loaded::Readable(_) => panic!("case {number} is readable"),
+            other => panic!("case {number} is {other:?}"),
         });
         assert_eq!(embedded, expected.map(Vec::from).ok_or(LoadError::Blocked), "case {number}");
     }

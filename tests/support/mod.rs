@@ -96,3 +96,19 @@ pub(crate) fn page(head: &str) -> String {
 }
 
 pub(crate) const GREEN_CSS: &str = "div{background:green!important}";
+
+/// Gives a command that runs the rest of its arguments in new user, mount and network namespaces, after
+/// the shell has run `set_up` there. If the host has none, it says that the test is skipped.
+pub(crate) fn unshared(scratch: &Scratch, set_up: &str) -> Option<Command> {
+    let script = format!(r#"PATH="$PATH:/usr/sbin:/sbin"; {set_up} && exec "$@""#);
+    let command = || {
+        let mut command = Command::new("unshare");
+        command.args(["-rmn", "sh", "-c", &script, "sh"]).current_dir(scratch.path("."));
+        command
+    };
+    if !command().arg("true").status().is_ok_and(|status| status.success()) {
+        test_skip::skip("unshare", "this host gives no private namespaces");
+        return None;
+    }
+    Some(command())
+}

@@ -1,19 +1,17 @@
 //! Mints a renderer's links. Each serving end goes to its service with the identity that the
 //! broker chose, and the renderer has no say in that.
 
-use std::collections::VecDeque;
 use std::sync::mpsc::Sender;
 
 use contracts::granting::broker::InOpen;
-use contracts::{Granting, Identity, decoding, granting, loading, viewing};
-use ipc_core::process::Child;
+use contracts::{Granting, Identity, granting, loading, viewing};
 use ipc_core::{Reply, Start, Unconnected};
 
+use super::decodes::Decodes;
 use super::page::PageKey;
 use super::planner::{DocumentId, Update};
-use super::{Broker, Io, Key};
+use super::{Io, Key};
 use crate::Error;
-
 use crate::services::{ServiceKind, Services};
 
 /// Where a document came from, which decides what it gets.
@@ -33,11 +31,6 @@ pub(super) struct Grants {
     counts: [u8; 5],
     local: Option<loading::Server>,
     scene: Option<viewing::Broker>,
-    decoders: Vec<Child>,
-    /// Decoders that a worker is forking.
-    forking: usize,
-    /// The protocol's bound on calls is the bound on these.
-    waiting: VecDeque<Reply<Unconnected<decoding::Renderer>>>,
 }
 
 /// Answers with one end of a new link, and gives the other.
@@ -49,19 +42,14 @@ fn mint<E: Start>(reply: Reply<Unconnected<E>>) -> Result<Unconnected<E::Peer>, 
 
 impl Grants {
     pub(super) fn new(id: DocumentId, link: granting::Broker, source: DocumentSource) -> Self {
-        let (counts, local, scene, decoders, forking, waiting) = Default::default();
-        Self { id, link, source, counts, local, scene, decoders, forking, waiting }
+        Self { id, link, source, counts: [0; 5], local: None, scene: None }
     }
 
     pub(super) fn scene(&self) -> Option<&viewing::Broker> {
         self.scene.as_ref()
     }
 
-    pub(super) fn decoders(&self) -> &[Child] {
-        &self.decoders
-    }
-
-    pub(super) fn receive(&mut self, io: &mut Io) -> Result<(), Error> {
+    pub(super) fn receive(&mut self, decodes: &mut Decodes, io: &mut Io) -> Result<(), Error> {
         let Some(call) = self.link.try_recv()? else { return Ok(()) };
         let earlier = self.count(&call)?;
         let id = self.id;
@@ -113,10 +101,7 @@ impl Grants {
                     services.serve_scene(painting, viewing)
                 });
             }
-            (InOpen::Decoder(reply), _) => {
-                self.waiting.push_back(reply);
-                self.start_decoders(io)?;
-            }
+            (InOpen::Decode(image, reply), _) => decodes.ask(image, reply, io),
         }
         Ok(())
     }
@@ -130,7 +115,7 @@ impl Grants {
             InOpen::Storage(_) => storage,
             InOpen::Fonts(_) => fonts,
             InOpen::Compositor(_) => scenes,
-            InOpen::Decoder(_) => return Ok(0),
+            InOpen::Decode(..) => return Ok(0),
         };
         if *count == Granting::PER_KIND {
             return Err(Error::Misbehaved("renderer", "too many requests for links of one kind"));
@@ -150,45 +135,6 @@ impl Grants {
             }
             Ok(None) | Err(ipc_core::Error::Closed) => Ok(()),
             Err(error) => Err(error.into()),
-        }
-    }
-
-    /// Forks a decoder for each call that there is room for.
-    pub(super) fn start_decoders(&mut self, io: &mut Io) -> Result<(), Error> {
-        self.decoders.retain(|decoder| decoder.try_wait().is_none());
-        while self.decoders.len() + self.forking < io.bounds.decoders.max(1)
-            && let Some(reply) = self.waiting.pop_front()
-        {
-            if reply.is_cancelled() {
-                continue;
-            }
-            let (id, link, time) = (self.id, mint(reply)?, io.bounds.decode_time);
-            self.forking += 1;
-            io.workers.run(
-                ServiceKind::Zygote,
-                move |services| {
-                    let decoder = services.fork(|zygote| zygote.spawn_on(&decoder::ROLE, link))?;
-                    decoder.kill_after(time);
-                    Ok(decoder)
-                },
-                // One that did not start has closed its link, which makes a broken image.
-                move |broker, decoder| broker.add_decoder(id, decoder.ok()),
-            );
-        }
-        Ok(())
-    }
-}
-
-impl Broker {
-    fn add_decoder(&mut self, id: DocumentId, mut decoder: Option<Child>) {
-        self.with_page(id, |page, io| {
-            decoder.iter().for_each(|it| io.set.watch(Key::Page(id, PageKey::DecoderEnded), it));
-            page.grants.decoders.extend(decoder.take());
-            page.grants.forking -= 1;
-            page.grants.start_decoders(io).map(|()| None)
-        });
-        if let Some(orphan) = decoder {
-            self.kill_child(orphan);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The broker's loop. It carries out what the [`planner`] decides, and never blocks on a child.
 
+mod decodes;
 mod frames;
 mod grants;
 mod mailbox;

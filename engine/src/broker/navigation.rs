@@ -4,11 +4,11 @@ use std::io::{self, Cursor};
 use std::path::PathBuf;
 
 use contracts::{
-    Body, Document, FetchError, Headers, INLINE_LIMIT, Identity, Method, Request, Response, WebUrl,
-    Zone, fetching, rendering,
+    Body, ContentType, Document, FetchError, Headers, INLINE_LIMIT, Identity, Method, Request,
+    Response, WebUrl, Zone, fetching, rendering,
 };
 use http::HeaderValue;
-use http::header::{ACCEPT, CONTENT_TYPE};
+use http::header::{ACCEPT, CONTENT_TYPE, REFRESH};
 use ipc_core::capability::ring;
 use ipc_core::process::Child;
 use ipc_core::{Pending, Untrusted};
@@ -36,7 +36,8 @@ pub(super) enum Navigation {
 }
 
 pub(super) struct Contents {
-    content_type: Untrusted,
+    content_type: ContentType,
+    refresh: String,
     body: Body,
     source: DocumentSource,
 }
@@ -178,11 +179,20 @@ impl Broker {
         let Some(Navigation::Spawned(contents, child, link)) = self.navigations.remove(&id) else {
             return;
         };
-        let Contents { content_type, body, source } = contents;
+        let Contents { content_type, refresh, body, source } = contents;
         let View { url, viewport, framing, scroll, scripts } = view;
         let budget = self.io.bounds.download;
-        let document =
-            Document { url, content_type, body, viewport, framing, scroll, scripts, budget };
+        let document = Document {
+            url,
+            content_type,
+            refresh,
+            body,
+            viewport,
+            framing,
+            scroll,
+            scripts,
+            budget,
+        };
         match Page::open(id, child.clone(), link, document, source, &mut self.io) {
             Ok(page) => drop(self.pages.insert(id, page)),
             Err(error) => {
@@ -198,15 +208,25 @@ fn web(response: Response<ring::ReadEnd>, zone: Zone) -> Arrival {
     let body = Body::Stream(body);
     // The renderer is bound to the origin that the redirects ended at.
     let origin = url.origin();
-    let content_type = headers.get(CONTENT_TYPE).map(|it| it.as_bytes().into()).unwrap_or_default();
+    let content_type = ContentType::of(&headers);
+    if content_type.is_attachment {
+        let reason = "the server sent it as an attachment; to save it, use `bulkhead fetch`";
+        return Err(Error::Document(reason.into()));
+    }
+    let refresh = headers.get(REFRESH).map_or(&[][..], HeaderValue::as_bytes);
+    let refresh = String::from_utf8_lossy(refresh).into_owned();
     let (url, status) = (url.without_credentials().into(), Some(checked_status(status)?));
     let source = DocumentSource::Web(Identity { zone, origin: origin.clone() });
-    Ok((Location { url, origin: Some(origin), status }, Contents { content_type, body, source }))
+    Ok((
+        Location { url, origin: Some(origin), status },
+        Contents { content_type, refresh, body, source },
+    ))
 }
 
 fn local(LocalPage { site, url, contents }: LocalPage) -> io::Result<(Location, Contents)> {
     let (body, source) = (Body::File(contents), DocumentSource::Local(site.serve()?));
-    let contents = Contents { content_type: Untrusted::default(), body, source };
+    let contents =
+        Contents { content_type: ContentType::default(), refresh: String::new(), body, source };
     Ok((Location { url, origin: None, status: None }, contents))
 }
 
@@ -217,7 +237,12 @@ fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {
     };
     let url = Url::parse("about:blank").expect("it is a URL");
     let source = DocumentSource::Given(Identity { zone, origin: no_origin() });
-    let contents = Contents { content_type: "text/html".into(), body, source };
+    let contents = Contents {
+        content_type: ContentType::parse("text/html"),
+        refresh: String::new(),
+        body,
+        source,
+    };
     Ok((Location { url, origin: None, status: None }, contents))
 }
 
@@ -226,8 +251,7 @@ fn form_type(content_type: &Untrusted) -> Result<HeaderValue, Error> {
     const TYPES: [&str; 3] =
         ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];
     let text = content_type.as_raw();
-    let is_form =
-        TYPES.contains(&text.split(';').next().unwrap_or_default()) && !text.contains(',');
+    let is_form = TYPES.iter().any(|form| ContentType::parse(text).is(form)) && !text.contains(',');
     let value = HeaderValue::try_from(text).ok().filter(|_| is_form);
     value.ok_or(Error::Misbehaved("renderer", "a form of a type that forms do not have"))
 }

@@ -1,16 +1,20 @@
 //! The broker's links to one renderer and its scene. It turns what comes on them into updates.
 
+use std::time::Duration;
+
 use contracts::rendering::broker::{InShowing, Showing};
-use contracts::{Document, Input, Size, granting, rendering};
+use contracts::{Document, Granting, Input, Size, granting, rendering};
 use ipc_core::process::Child;
 use ipc_core::{Endpoint, Limits, Pending, Reply, WaitError};
 
+use super::decodes::Decodes;
 use super::frames::Frames;
 use super::grants::{DocumentSource, Grants};
 use super::planner::{DocumentId, Update};
 use super::{Io, Key};
 use crate::Error;
 use crate::error::EXIT_GRACE;
+use crate::meter::{Meter, TICK};
 
 /// Which part of a page is ready.
 #[derive(Clone, Copy)]
@@ -23,7 +27,8 @@ pub(super) enum PageKey {
     ScrollPaused,
     Granting,
     LocalLoad,
-    DecoderEnded,
+    Decoder,
+    Tick,
 }
 
 type Outcome = Result<Option<Update>, Error>;
@@ -33,11 +38,23 @@ pub(super) struct Page {
     child: Child,
     /// `None` once it has ended.
     link: Option<Showing>,
-    pub grants: Grants,
+    grants: Grants,
+    pub decodes: Decodes,
     input: Option<Pending<()>>,
     ping: Option<Pending<()>>,
+    /// Set while the ping is unanswered.
+    meter: Option<Meter>,
+    script: Option<ScriptDeadline>,
+    is_ticking: bool,
     frames: Frames,
     navigation: Option<Reply<()>>,
+}
+
+/// The processor time by which the renderer has promised to be out of its scripts.
+struct ScriptDeadline {
+    at: Duration,
+    /// It is stuck only if a tick goes by after this, in which its next message would have been read.
+    has_passed: bool,
 }
 
 impl Page {
@@ -61,23 +78,30 @@ impl Page {
             child,
             link,
             grants,
+            decodes: Decodes::new(id),
             input: None,
             ping: None,
+            meter: None,
+            script: None,
+            is_ticking: false,
             frames: Frames::new(id),
             navigation: None,
         })
     }
 
     pub(super) fn children(&self) -> impl Iterator<Item = &Child> {
-        [&self.child].into_iter().chain(self.grants.decoders())
+        [&self.child].into_iter().chain(self.decodes.children())
     }
 
     pub(super) fn handle(&mut self, part: PageKey, io: &mut Io) -> Outcome {
         match part {
-            PageKey::Link => self.receive(),
-            PageKey::Exit => Ok(self.exit_report()),
+            PageKey::Link => self.receive(io),
+            PageKey::Exit => Ok(self.exit_report(io)),
             PageKey::Input => answered(&mut self.input, Update::InputTaken),
-            PageKey::Ping => answered(&mut self.ping, Update::Pong),
+            PageKey::Ping => {
+                self.meter = None;
+                answered(&mut self.ping, Update::Pong)
+            }
             PageKey::Frame => Ok(self
                 .frames
                 .take()
@@ -86,10 +110,37 @@ impl Page {
                 self.frames.rest(self.grants.scene(), io);
                 Ok(None)
             }
-            PageKey::Granting => self.grants.receive(io).map(|()| None),
+            PageKey::Granting => self.grants.receive(&mut self.decodes, io).map(|()| None),
             PageKey::LocalLoad => self.grants.serve_local_load().map(|()| None),
-            PageKey::DecoderEnded => self.grants.start_decoders(io).map(|()| None),
+            PageKey::Decoder => {
+                self.decodes.advance(io);
+                Ok(None)
+            }
+            PageKey::Tick => Ok(self.tick(io)),
         }
+    }
+
+    /// Has the loop look at the page's children for as long as one of them owes something.
+    pub(super) fn keep_ticking(&mut self, io: &mut Io) {
+        let is_owed = self.meter.is_some()
+            || self.script.is_some()
+            || self.decodes.children().next().is_some();
+        if is_owed && !std::mem::replace(&mut self.is_ticking, true) {
+            io.set.set_timer(Key::Page(self.id, PageKey::Tick), TICK);
+        }
+    }
+
+    fn tick(&mut self, io: &mut Io) -> Option<Update> {
+        self.is_ticking = false;
+        self.keep_ticking(io);
+        self.decodes.tick(io);
+        if let Some(ScriptDeadline { at, has_passed }) = &mut self.script {
+            if *has_passed {
+                return Some(Update::ScriptStuck);
+            }
+            *has_passed = self.child.processor_time().is_some_and(|used| used > *at);
+        }
+        self.meter.as_mut()?.tick(&self.child).map(|_| Update::Crashed(Error::Hung(io.bounds.hang)))
     }
 
     pub(super) fn input(&mut self, input: Input, io: &mut Io) -> Outcome {
@@ -102,6 +153,8 @@ impl Page {
 
     pub(super) fn ping(&mut self, io: &mut Io) -> Outcome {
         self.ping = self.call(PageKey::Ping, ipc_core::ping, io);
+        self.meter = Some(Meter::start(&self.child, io.bounds.hang, io.bounds.hang));
+        self.keep_ticking(io);
         Ok(None)
     }
 
@@ -146,7 +199,7 @@ impl Page {
         self.link.as_ref().map(call).inspect(|call| io.set.watch(Key::Page(self.id, part), call))
     }
 
-    fn receive(&mut self) -> Outcome {
+    fn receive(&mut self, io: &mut Io) -> Outcome {
         let Some(link) = self.link.take() else { return Ok(None) };
         let (update, link) = match link.try_recv() {
             Ok(InShowing::Painted(page, link)) => (Some(Update::Painted(page)), link),
@@ -156,12 +209,17 @@ impl Page {
                 self.navigation = Some(reply);
                 (Some(Update::Navigate(navigation)), link)
             }
+            Ok(InShowing::ScriptDeadline(at, link)) => {
+                self.script = at.map(|at| ScriptDeadline { at, has_passed: false });
+                self.keep_ticking(io);
+                (None, link)
+            }
             Ok(InShowing::Failed(reason, _)) => {
                 return Ok(Some(Update::Failed(Error::Document(reason))));
             }
             Err(WaitError::TimedOut(link)) => (None, link),
             Err(WaitError::Failed(error)) => {
-                return Ok(self.blame(error.into()).or_else(|| self.exit_report()));
+                return Ok(self.blame(error.into()).or_else(|| self.exit_report(io)));
             }
         };
         self.link = Some(link);
@@ -169,9 +227,12 @@ impl Page {
     }
 
     /// A renderer's last messages come before the news of its death.
-    fn exit_report(&self) -> Option<Update> {
+    fn exit_report(&self, io: &Io) -> Option<Update> {
         let exit = self.child.try_wait().filter(|_| self.link.is_none())?;
-        Some(Update::Crashed(Error::Crashed(self.child.name(), exit)))
+        Some(match Error::from_exit(&self.child, exit, io.bounds.memory) {
+            error @ Error::OutOfMemory(_) => Update::Failed(error),
+            error => Update::Crashed(error),
+        })
     }
 }
 
@@ -181,9 +242,11 @@ fn answered(call: &mut Option<Pending<()>>, update: Update) -> Outcome {
 }
 
 impl Io {
-    /// Puts a renderer's link in the set, with bounded queues.
+    /// Puts a renderer's or a decoder's link in the set, with bounded queues.
     pub(super) fn listen(&mut self, key: Key, link: &impl Endpoint) -> std::io::Result<()> {
-        link.set_limits(Limits::default().messages(self.bounds.queue).stall(self.bounds.hang));
+        // A renderer reads nothing during a layout. Its ping or its timeout tells whether it hangs.
+        let limits = Limits::default().messages(self.bounds.queue).stall(Duration::MAX);
+        link.set_limits(limits.unread_descriptors(Granting::UNREAD));
         self.set.insert(key, link)
     }
 }

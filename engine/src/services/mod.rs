@@ -1,5 +1,6 @@
 //! The long-lived children. Every method here may block on one, so the broker's loop calls none.
 
+mod lookups;
 mod net;
 mod service;
 
@@ -10,8 +11,8 @@ use std::{fmt, io};
 
 use contracts::storage_control::broker::InOpening;
 use contracts::{
-    Identity, Quotas, Zone, font_control, fonts, gpu_control, local_storage, mixing, painting,
-    storage_control, viewing,
+    Identity, PAGE_MEMORY, Quotas, Zone, font_control, fonts, gpu_control, local_storage, mixing,
+    page_policy, painting, storage_control, viewing,
 };
 use ipc_core::process::{Child, SpawnError, Spawner};
 use ipc_core::{Unconnected, WaitError};
@@ -20,6 +21,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use self::net::{Net, NetAndVault};
 pub(crate) use self::service::DRAIN;
 use self::service::{Control, SERVICE_TIMEOUT, Service};
+use crate::meter::{Meter, TICK};
 use crate::profile::{Profile, ProfileFile};
 use crate::{Config, Error};
 
@@ -53,6 +55,8 @@ impl fmt::Debug for OnStart {
 #[derive(Debug)]
 pub(crate) struct Services {
     spawner: Spawner,
+    /// What the zygote of renderers and decoders is made from.
+    page_spawner: Spawner,
     on_start: OnStart,
     quotas: Quotas,
     is_closed: AtomicBool,
@@ -69,7 +73,12 @@ pub(crate) struct Services {
 
 impl Services {
     pub(crate) fn new(config: Config, on_start: OnStart) -> Result<Self, Error> {
-        let Config { spawner, net, profile, quotas, .. } = config;
+        let Config { spawner, net, profile, quotas, bounds } = config;
+        let page_spawner = match bounds.memory {
+            // The roles' own policy has it, so one that the embedder has set stays in force.
+            PAGE_MEMORY => spawner.clone(),
+            memory => spawner.clone().policy(page_policy(memory)),
+        };
         Ok(Self {
             profile: profile.as_deref().map(Profile::lock).transpose()?.into(),
             net: NetAndVault::new(&spawner, net).into(),
@@ -81,6 +90,7 @@ impl Services {
             is_closed: AtomicBool::new(false),
             poll_error: OnceLock::new(),
             spawner,
+            page_spawner,
             on_start,
             quotas,
         })
@@ -112,7 +122,7 @@ impl Services {
         let zygote = match &mut *zygote {
             Some(zygote) => zygote,
             absent => {
-                absent.insert(self.spawner.clone().zygote(&[&renderer::ROLE, &decoder::ROLE])?)
+                absent.insert(self.page_spawner.clone().zygote(&[&renderer::ROLE, &decoder::ROLE])?)
             }
         };
         let forked = fork(zygote);
@@ -173,17 +183,22 @@ impl Services {
         })
     }
 
-    /// Kills each service that does not answer within `patience`.
+    /// Kills each service that works for `patience` without answering, or stands still for as long.
     pub(crate) fn kill_unresponsive(&self, patience: Duration) {
         // One whose lock is held is being talked to, under a deadline.
         let [net, vault] = self.net.try_lock().map(|mut it| it.ping()).unwrap_or_default();
         let storage = self.storage.try_lock().and_then(|mut it| it.ping());
         let font = self.font.try_lock().and_then(|mut it| it.ping());
         let gpu = self.gpu.try_lock().and_then(|mut it| it.ping());
-        for (child, ping) in [net, vault, storage, font, gpu].into_iter().flatten() {
-            if let Err(WaitError::TimedOut(_)) = ping.wait_timeout(patience) {
-                tracing::warn!(role = child.name(), ?patience, "killing a service that hangs");
-                child.kill_after(Duration::ZERO);
+        for (child, mut ping) in [net, vault, storage, font, gpu].into_iter().flatten() {
+            let mut meter = Meter::start(&child, patience, patience);
+            while let Err(WaitError::TimedOut(unanswered)) = ping.wait_timeout(TICK) {
+                if meter.tick(&child).is_some() {
+                    tracing::warn!(role = child.name(), ?patience, "killing a service that hangs");
+                    child.kill_after(Duration::ZERO);
+                    break;
+                }
+                ping = unanswered;
             }
         }
     }

@@ -1,23 +1,26 @@
 //! Net and the vault, which are bound to each other again whenever either is new.
 
 use std::collections::HashMap;
+use std::env;
 use std::sync::Arc;
 
 use contracts::net_control::broker::InStarting;
 use contracts::vault_control::broker::InOpening;
 use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
+use ipc_core::capability::ReadFile;
 use ipc_core::process::{Child, Spawner};
-use ipc_core::{Pending, Unconnected, WaitError};
+use ipc_core::{Pending, Unconnected, Untrusted, WaitError};
 use parking_lot::Mutex;
 
 use super::service::{Control, SERVICE_TIMEOUT, Service};
-use super::{OnStart, ServiceKind};
+use super::{OnStart, ServiceKind, lookups};
 use crate::Error;
 use crate::profile::{Profile, ProfileFile};
 
 #[derive(Debug)]
 pub(super) struct NetAndVault {
     settings: NetSettings,
+    spawner: Spawner,
     net: Service<net_control::Net, Arc<Net>>,
     vault: Service<vault_control::Vault, vault_control::broker::Serving>,
     /// Whether net is bound to the present vault, rather than to one that died.
@@ -41,7 +44,7 @@ impl Control for Arc<Net> {
 impl NetAndVault {
     pub(super) fn new(spawner: &Spawner, settings: NetSettings) -> Self {
         let (net, vault) = (Service::new(spawner, &net::ROLE), Service::new(spawner, &vault::ROLE));
-        Self { settings, net, vault, are_bound: false }
+        Self { settings, spawner: spawner.clone(), net, vault, are_bound: false }
     }
 
     /// Net, running and bound to a running vault.
@@ -50,7 +53,7 @@ impl NetAndVault {
         profile: Option<&Profile>,
         on_start: &OnStart,
     ) -> Result<Arc<Net>, Error> {
-        let Self { settings, net, vault, are_bound } = self;
+        let Self { settings, spawner, net, vault, are_bound } = self;
         let (vault, control) = vault.get(on_start.of(ServiceKind::Vault), |child, idle| {
             *are_bound = false;
             Profile::load(profile, ProfileFile::Cookies, |file| {
@@ -69,7 +72,8 @@ impl NetAndVault {
             Ok::<_, Error>(nets)
         };
         let (_, net) = net.get(on_start.of(ServiceKind::Net), |child, idle| {
-            Net::start(child, idle, settings.clone(), jar()?).inspect(|_| *are_bound = true)
+            Net::start(child, idle, settings.clone(), jar()?, lookups::serve(spawner)?)
+                .inspect(|_| *are_bound = true)
         })?;
         if !*are_bound {
             let bound = net.link.bind_vault(jar()?).wait_timeout(SERVICE_TIMEOUT);
@@ -100,9 +104,10 @@ impl Net {
         idle: net_control::Broker,
         settings: NetSettings,
         vault: Unconnected<cookie_jar::Net>,
+        lookups: Unconnected<contracts::lookups::Net>,
     ) -> Result<Arc<Self>, Error> {
         match idle
-            .start(settings, vault)
+            .start(settings, vault, lookups, chosen_roots())
             .and_then(|starting| Ok(starting.recv_timeout(SERVICE_TIMEOUT)?))
         {
             Ok(InStarting::Started(link)) => {
@@ -158,4 +163,10 @@ impl Net {
         zones.remove(&zone);
         self.link.close_zone(zone)
     }
+}
+
+/// The file that `SSL_CERT_FILE` names. One that cannot be opened fails only what needs TLS.
+fn chosen_roots() -> Option<Result<ReadFile, Untrusted>> {
+    let path = env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty())?;
+    Some(ReadFile::open(&path).map_err(|error| format!("{}: {error}", path.display()).into()))
 }

@@ -2,9 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+mod confinement;
+mod content_type;
 mod cookies;
 mod fetch;
 mod geometry;
+pub mod header_syntax;
 mod headers;
 mod identity;
 mod load;
@@ -14,12 +17,14 @@ mod settings;
 mod storage;
 mod web_url;
 
+pub use confinement::{PAGE_MEMORY, page_policy};
+pub use content_type::ContentType;
 pub use cookies::{CookieError, CookieSource, Relation};
 pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, NetBody, Request, Response};
 pub use geometry::{BadSize, Point, Size};
 pub use headers::{Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
-pub use load::{Credentials, LoadError, Loaded, Mode, Opaque, Subrequest};
+pub use load::{Credentials, Destination, LoadError, Loaded, Mode, Opaque, Redirects, Subrequest};
 pub use page::{Document, Framing, Input, Level, Navigation, PageState, Progress, Report};
 pub use protocols::*;
 pub use settings::{BadResolve, NetSettings, Resolve};

@@ -1,9 +1,9 @@
 //! A request from a renderer, and as much of the outcome as its origin may know.
 
-use ipc_core::{Message, Untrusted};
+use ipc_core::Message;
 use url::Url;
 
-use crate::{Body, FetchError, Headers, Method, Response};
+use crate::{Body, ContentType, FetchError, Headers, Method, Response};
 
 /// A page's request. It names no origin: the link that it is sent on stands for one.
 #[derive(Debug, Message)]
@@ -20,6 +20,12 @@ pub struct Subrequest {
     pub mode: Mode,
     /// When to use cookies.
     pub credentials: Credentials,
+    /// What the response is for.
+    pub destination: Destination,
+    /// What to do about a redirect.
+    pub redirects: Redirects,
+    /// The digests that the body must match, as in an `integrity` attribute, or nothing.
+    pub integrity: String,
 }
 
 impl Subrequest {
@@ -33,8 +39,52 @@ impl Subrequest {
             body: None,
             mode: Mode::NoCors,
             credentials: Credentials::Include,
+            destination: Destination::Other,
+            redirects: Redirects::Follow,
+            integrity: String::new(),
         }
     }
+
+    /// The request of a `<script>` or a `<link>`, whose attributes `attribute` gives by name.
+    pub fn of_element(
+        url: Url,
+        destination: Destination,
+        attribute: impl Fn(&str) -> Option<String>,
+    ) -> Self {
+        let (mode, credentials) = match attribute("crossorigin") {
+            // The broker lets a local page embed its neighbours, and knows nothing of CORS.
+            _ if url.scheme() == "file" => (Mode::NoCors, Credentials::Include),
+            None => (Mode::NoCors, Credentials::Include),
+            Some(value) if value.eq_ignore_ascii_case("use-credentials") => {
+                (Mode::Cors, Credentials::Include)
+            }
+            Some(_) => (Mode::Cors, Credentials::SameOrigin),
+        };
+        let integrity = attribute("integrity").unwrap_or_default();
+        Self { mode, credentials, destination, integrity, ..Self::embed(url) }
+    }
+}
+
+/// The Fetch standard's request destinations that have rules of their own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+pub enum Destination {
+    /// A classic script.
+    Script,
+    /// A stylesheet.
+    Style,
+    /// Anything else.
+    Other,
+}
+
+/// The Fetch standard's redirect mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Message)]
+pub enum Redirects {
+    /// Go where it leads.
+    Follow,
+    /// Fail.
+    Error,
+    /// Stop, with [`Loaded::Redirect`].
+    Manual,
 }
 
 /// The Fetch standard's request mode.
@@ -66,13 +116,17 @@ pub enum Loaded {
     Readable(Response<Body>),
     /// From another origin, to embed.
     Opaque(Opaque),
+    /// A redirect that was not followed. Where it leads stays a secret.
+    Redirect,
 }
 
 /// Bytes that a page may draw, apply or run, but that its scripts must not read.
 #[derive(Debug, Message)]
 pub struct Opaque {
-    /// The `Content-Type`, or nothing.
-    pub content_type: Untrusted,
+    /// What they are.
+    pub content_type: ContentType,
+    /// For a stylesheet, what its URLs resolve against: where it ended up, without the query.
+    pub base: Option<Url>,
     /// The bytes.
     pub body: Body,
 }
@@ -99,6 +153,12 @@ pub enum LoadError {
     /// There is no response.
     #[error("the load failed")]
     Network,
+    /// The response's type, or its `nosniff` or `Content-Disposition`, rules this use out.
+    #[error("its Content-Type or Content-Disposition does not allow this use")]
+    WrongType,
+    /// The body does not match the request's `integrity`, or is of another origin and without CORS.
+    #[error("it fails its integrity check")]
+    Integrity,
 }
 
 /// The reason is dropped: it could name a private address, or where a redirect led.

@@ -5,15 +5,17 @@ use std::fmt;
 use ipc_core::{Message, Untrusted};
 use url::Url;
 
-use crate::{Body, LoadError, Point, Size};
+use crate::{Body, ContentType, LoadError, Point, Size};
 
 /// A document, and how to show it.
 #[derive(Debug, Message)]
 pub struct Document {
     /// What relative URLs resolve against: http(s), `file:`, or `about:blank`.
     pub url: Url,
-    /// The `Content-Type`, or nothing.
-    pub content_type: Untrusted,
+    /// What its server says that it is.
+    pub content_type: ContentType,
+    /// The `Refresh` header, or nothing.
+    pub refresh: String,
     /// The bytes.
     pub body: Body,
     /// What the page is laid out for.
@@ -120,6 +122,20 @@ pub enum Report {
     NavigationFailed(Untrusted, Untrusted),
     /// The document is shown in part, for this reason.
     Incomplete(Untrusted),
+    /// The picture lacks this, for a reason that is not the page's fault.
+    Missing(Untrusted),
+    /// This many reports were dropped at a bound. Console messages are dropped before errors.
+    Omitted(u64),
+}
+
+impl Report {
+    /// Whether it tells of something that went wrong. Of the console, only `console.error` does.
+    pub fn is_error(&self) -> bool {
+        !matches!(
+            self,
+            Self::Console(Level::Debug | Level::Info | Level::Warning, _) | Self::Omitted(_)
+        )
+    }
 }
 
 /// The severity of a console message.
@@ -148,6 +164,9 @@ impl fmt::Display for Report {
                 write!(f, "the page did not go on to {url}: {reason}")
             }
             Self::Incomplete(reason) => write!(f, "the document is shown in part: {reason}"),
+            Self::Missing(what) => write!(f, "the picture lacks {what}"),
+            Self::Omitted(1) => f.write_str("1 more report was left out"),
+            Self::Omitted(count) => write!(f, "{count} more reports were left out"),
         }
     }
 }

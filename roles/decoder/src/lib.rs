@@ -11,15 +11,15 @@ mod raster;
 mod svg;
 
 use contracts::decoding::decoder::InIdle;
-use contracts::{Image, Size, decoding};
+use contracts::{Encoded, Image, PAGE_MEMORY, Size, decoding, page_policy};
 pub use error::DecodeError;
 use ipc_core::Role;
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
-use ipc_core::sandbox::Policy;
 
-/// The decoder, under the minimal policy.
-pub static ROLE: Role<decoding::Decoder> = Role::new("decoder", run).policy(Policy::minimal);
+/// The role.
+pub static ROLE: Role<decoding::Decoder> =
+    Role::new("decoder", run).policy(|| page_policy(PAGE_MEMORY));
 
 /// Pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has just fewer.
 const MAX_KEPT_PIXELS: u32 = 1 << 23;
@@ -37,7 +37,7 @@ pub struct Bitmap {
 
 /// Decodes a PNG, JPEG, GIF, WebP, BMP, ICO, SVG or SVGZ, **with no sandbox**.
 ///
-/// `wanted` is the size that an SVG should cover, as in [`contracts::Decoding::Decode`].
+/// `wanted` is the size that an SVG should cover, as in [`Encoded::wanted`].
 pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError> {
     match raster::open(bytes)? {
         Some(decoder) => raster::decode(decoder),
@@ -45,14 +45,14 @@ pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError>
     }
 }
 
-fn run(renderer: decoding::Decoder) -> Outcome {
-    let InIdle::Decode { bytes, wanted, next: renderer } = renderer.recv()?;
+fn run(broker: decoding::Decoder) -> Outcome {
+    let InIdle::Decode(Encoded { bytes, wanted }, broker) = broker.recv()?;
     match decode(&bytes.map()?, wanted) {
         Ok(Bitmap { natural, size, pixels }) => {
-            renderer.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels) })?
+            broker.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels) })?
         }
         // A parser's error can quote any amount of its input.
-        Err(error) => renderer.broken(format!("{:.512}", error.to_string()).into())?,
+        Err(error) => broker.broken(format!("{:.512}", error.to_string()).into())?,
     };
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::{Bitmap, DecodeError, MAX_KEPT_PIXELS};
 /// Pixels in an image as it is encoded: enough for a 64-megapixel camera.
 pub(crate) const MAX_PIXELS: u64 = 1 << 26;
 
-/// Bytes of those pixels, which must leave room in the sandbox's 512 MiB. Only 16-bit RGBA gets here.
+/// Bytes of those pixels, beside which a progressive JPEG takes twice as many. Only 16-bit RGBA gets here.
 pub(crate) const MAX_BYTES: u64 = 384 << 20;
 
 /// A codec whose image is within the limits.

@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 use std::sync::LazyLock;
 
 use contracts::Size;
-use contracts::decoding::renderer::InWorking;
+use contracts::decoding::broker::InWorking;
 use flate2::{Compression, write::GzEncoder};
 use image::codecs::{gif::GifEncoder, jpeg::JpegEncoder};
 use image::{DynamicImage, Frame, ImageEncoder, ImageFormat, RgbImage, Rgba, RgbaImage};
@@ -25,7 +25,8 @@ type Decoded = Result<((u32, u32), RgbaImage), String>;
 
 fn decode_with(spawner: &Spawner, bytes: &[u8], wanted: Option<Size>) -> Decoded {
     let (child, idle) = spawner.spawn(&decoder::ROLE).unwrap();
-    let answer = idle.decode(SealedBytes::new(bytes), wanted).unwrap().recv();
+    let answer =
+        idle.decode(contracts::Encoded { bytes: SealedBytes::new(bytes), wanted }).unwrap().recv();
     assert_eq!(child.wait(), Exit::Success);
     match answer.unwrap() {
         InWorking::Broken(reason, _) => Err(reason.to_string()),

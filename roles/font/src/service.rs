@@ -8,7 +8,7 @@ use contracts::font_control::font::InServing;
 use contracts::{Face, Family, FontFile, FontStyle, Fonts, font_control, fonts};
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, LinkSet};
+use ipc_core::{ClientId, Clients, Endpoint, Limits, LinkSet};
 
 use crate::catalogue::{Catalogue, Found};
 
@@ -29,7 +29,10 @@ pub fn serve(mut broker: font_control::Font, directories: &[&str]) -> Outcome {
             Peer::Broker => {
                 if let Some(InServing::Admit(link)) = broker.try_recv()? {
                     let renderer = Renderer { files: Vec::new(), budget: Fonts::BUDGET };
-                    renderers.admit(&mut links, Peer::Renderer, link.open()?, renderer)?;
+                    let link = link.open()?;
+                    // An honest renderer has one call in flight.
+                    link.set_limits(Limits::default().unread_descriptors(1));
+                    renderers.admit(&mut links, Peer::Renderer, link, renderer)?;
                 }
             }
             Peer::Renderer(id) => {

@@ -4,29 +4,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{
-    Body, CookieSource, FetchError, Fetching, LoadError, Loaded, Opaque, Origin, Request, Response,
-    Subrequest, WebUrl, fetching, loading, page_cookies,
+    Body, ContentType, CookieSource, Destination, FetchError, Fetching, Granting, LoadError,
+    Loaded, Mode, Opaque, Origin, Redirects, Request, Response, Subrequest, WebUrl, fetching,
+    loading, page_cookies,
 };
-use http::header::CONTENT_TYPE;
 use ipc_core::{Endpoint, Limits, Unconnected};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use crate::allowance::Allowance;
 use crate::download::{Download, Pump};
-use crate::exchange::{Answer, Unrestricted};
+use crate::exchange::Unrestricted;
 use crate::flight;
-use crate::policy::chain::{Cause, Chain};
+use crate::policy::chain::{Cause, Chain, is_redirect};
 use crate::policy::http_only;
 use crate::policy::page::{self, Exposure, Guard};
+use crate::send::Answer;
 use crate::upload::Upload;
 use crate::zone::Partition;
 
 /// How long one of a page's loads may take.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// How long a renderer may leave answers unread. It does so while it lays a page out.
-const PAGE_STALL: Duration = Duration::from_secs(60);
+/// A renderer leaves answers unread while it lays a page out, which on a busy machine takes long.
+fn page_limits() -> Limits {
+    Limits::default().stall(LOAD_TIMEOUT).unread_descriptors(Granting::UNREAD)
+}
 
 pub(crate) async fn serve_fetches(
     partition: Arc<Partition>,
@@ -39,15 +43,19 @@ pub(crate) async fn serve_fetches(
         match call {
             fetching::server::InOpen::Fetch(request, reply) => {
                 flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
-                    let (head, download) = fetch(zone, request, Cause::Embedder, ended).await?;
+                    let rules = Unrestricted::Fetch;
+                    let (head, download) =
+                        fetch(zone, request, Cause::Embedder, rules, ended).await?;
                     let (body, pump) = download.deliver().await?;
                     Ok((head.with_body(body), pump))
                 });
             }
             fetching::server::InOpen::Navigate { request, initiator, reply } => {
                 flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
+                    let rules =
+                        Unrestricted::Navigation(initiator.is_none().then(|| request.url.origin()));
                     let cause = initiator.map_or(Cause::Embedder, Cause::Navigation);
-                    let (head, download) = fetch(zone, request, cause, ended).await?;
+                    let (head, download) = fetch(zone, request, cause, rules, ended).await?;
                     let (body, pump) = download.into_ring()?;
                     Ok((head.with_body(body), Some(pump)))
                 });
@@ -60,14 +68,15 @@ async fn fetch(
     partition: Arc<Partition>,
     request: Request,
     cause: Cause,
+    mut rules: Unrestricted,
     ended: CancellationToken,
 ) -> Result<(Response<()>, Download), FetchError> {
     let upload = Upload::open(request.body).map_err(FetchError::failed)?;
     let chain = Chain::new(request.url, request.method.0, request.headers, cause);
     let Answer { url, version, status, mut headers, body } =
-        partition.exchange(chain, upload, &mut Unrestricted, &ended).await?;
+        partition.exchange(chain, upload, &mut rules, &ended).await?;
     http_only::hide(&mut headers);
-    let download = Download::open(&headers, body).await?;
+    let download = Download::open(&headers, body, &partition.shared.budgets).await?;
     Ok((Response { url, version, status, headers, body: () }, download))
 }
 
@@ -78,7 +87,7 @@ pub(crate) async fn serve_loads(
     link: Unconnected<loading::Server>,
 ) -> ipc_core::Result<()> {
     let (mut link, slots) = (link.open()?, Arc::new(Semaphore::new(Fetching::LIMIT)));
-    link.set_limits(Limits::default().stall(PAGE_STALL));
+    link.set_limits(page_limits());
     loop {
         let loading::server::InOpen::Load(request, reply) = link.recv_async().await?;
         flight::launch(&partition, slots.clone(), LOAD_TIMEOUT, reply, |ended| {
@@ -95,15 +104,35 @@ async fn load(
     ended: CancellationToken,
 ) -> Result<(Loaded, Option<Pump>), LoadError> {
     allowance.check()?;
-    let Subrequest { url, method, mut headers, body, mode, credentials } = request;
+    let Subrequest {
+        url,
+        method,
+        mut headers,
+        body,
+        mode,
+        credentials,
+        destination,
+        redirects,
+        ..
+    } = request;
     let url = WebUrl::try_from(url).map_err(|_| LoadError::Forbidden)?;
+    // Whether another origin redirects is its secret, unless it agrees by CORS.
+    if mode == Mode::NoCors && redirects != Redirects::Follow && url.origin() != page {
+        return Err(LoadError::Forbidden);
+    }
     let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
     let upload = Upload::open(body).map_err(FetchError::failed)?;
-    let chain = Chain::new(url, method.0, headers, Cause::Load(page));
+    let mut chain = Chain::new(url, method.0, headers, Cause::Load(page));
+    chain.follows_redirects = redirects == Redirects::Follow;
     let Answer { url, version, status, headers, body } =
         partition.exchange(chain, upload, &mut guard, &ended).await?;
+    match redirects {
+        Redirects::Error if is_redirect(status) => return Err(LoadError::Network),
+        Redirects::Manual if is_redirect(status) => return Ok((Loaded::Redirect, None)),
+        _ => {}
+    }
 
-    let mut download = Download::open(&headers, body).await?;
+    let mut download = Download::open(&headers, body, &partition.shared.budgets).await?;
     let exposure = guard.expose(headers.clone());
     if matches!(exposure, Exposure::Opaque)
         && !page::is_embeddable(status, &headers, &download.peek(page::SNIFF_LENGTH).await?)
@@ -120,12 +149,20 @@ async fn load(
             Loaded::Readable(Response { url, version, status, headers, body })
         }
         Exposure::Opaque => {
-            let content_type =
-                headers.get(CONTENT_TYPE).map(|value| value.as_bytes().into()).unwrap_or_default();
-            Loaded::Opaque(Opaque { content_type, body })
+            let content_type = ContentType::of(&headers);
+            let is_style = destination == Destination::Style && content_type.is("text/css");
+            let base = is_style.then(|| without_query(url.into()));
+            Loaded::Opaque(Opaque { content_type, base, body })
         }
     };
     Ok((loaded, pump.map(|pump| pump.within(allowance))))
+}
+
+/// The query of a redirect's target is where another origin would put a token.
+fn without_query(mut url: Url) -> Url {
+    url.set_query(None);
+    url.set_fragment(None);
+    url
 }
 
 /// One call at a time, so that a script reads what it has just written.
@@ -135,7 +172,7 @@ pub(crate) async fn serve_cookies(
     link: Unconnected<page_cookies::Server>,
 ) -> ipc_core::Result<()> {
     let mut link = link.open()?;
-    link.set_limits(Limits::default().stall(PAGE_STALL));
+    link.set_limits(page_limits());
     loop {
         match link.recv_async().await? {
             page_cookies::server::InOpen::Read { path, reply } => {

@@ -6,18 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder};
+use async_compression::tokio::bufread::BrotliDecoder;
 use contracts::{FetchError, INLINE_LIMIT, NetBody};
-use futures_util::TryStreamExt;
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
 use http::HeaderMap;
 use http::header::CONTENT_ENCODING;
 use http_body_util::BodyDataStream;
-use hyper::body::{Body as _, Incoming};
+use hyper::body::{Body as _, Bytes, Incoming};
 use ipc_core::capability::ring;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::allowance::Allowance;
+use crate::budgets::Budgets;
+use crate::inflate::{Wrapper, inflate};
 
 /// How often a body that waits for its server tells its reader that this is no stall.
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
@@ -32,13 +36,13 @@ const FREE_EXPANSION: u64 = 64 << 20;
 const MAX_RATIO: u64 = 100;
 
 /// Bytes decompressed at a time.
-const CHUNK: usize = 64 << 10;
+pub(crate) const CHUNK: usize = 64 << 10;
 
 /// The ring's window for a body known to be several times as large. It means fewer wake-ups.
 const WIDE_WINDOW: usize = 2 << 20;
 
-type Source = Pin<Box<dyn AsyncBufRead + Send>>;
-type Decoder = Pin<Box<dyn AsyncRead + Send>>;
+pub(crate) type Source = Pin<Box<dyn AsyncBufRead + Send>>;
+type Decoder = BoxStream<'static, io::Result<Bytes>>;
 
 pub(crate) struct Download {
     source: Source,
@@ -46,17 +50,33 @@ pub(crate) struct Download {
     length: Option<u64>,
     /// Bytes that have come from the server.
     received: Arc<AtomicU64>,
+    /// Its share of the budget for brotli.
+    windows: Option<OwnedSemaphorePermit>,
 }
 
 impl Download {
-    pub(crate) async fn open(headers: &HeaderMap, body: Incoming) -> Result<Self, FetchError> {
+    pub(crate) async fn open(
+        headers: &HeaderMap,
+        body: Incoming,
+        budgets: &Budgets,
+    ) -> Result<Self, FetchError> {
         let (length, received) = (body.size_hint().exact(), Arc::<AtomicU64>::default());
         let counter = received.clone();
         let chunks = BodyDataStream::new(body)
             .inspect_ok(move |chunk| _ = counter.fetch_add(chunk.len() as u64, Ordering::Relaxed))
             .map_err(|error| io::Error::other(crate::describe(&error)));
-        let mut download = Self { source: Box::pin(StreamReader::new(chunks)), length, received };
-        for coding in codings(headers)?.into_iter().rev() {
+        let source = Box::pin(StreamReader::new(chunks));
+        let mut download = Self { source, length, received, windows: None };
+        let codings = codings(headers)?;
+        if codings.contains(&Coding::Brotli)
+            && let [first] = download.peek(1).await?[..]
+        {
+            let starts = [Some(first)].into_iter().chain(std::iter::repeat(None));
+            let streams = codings.iter().rev().zip(starts);
+            let starts = streams.filter(|it| *it.0 == Coding::Brotli).map(|(_, start)| start);
+            download.windows = budgets.reserve_brotli(&Vec::from_iter(starts)).await;
+        }
+        for coding in codings.into_iter().rev() {
             download = download.decode(coding).await?;
         }
         Ok(download)
@@ -67,29 +87,23 @@ impl Download {
         let decoder: Decoder = match (coding, &start[..]) {
             // The answer to HEAD, for one, names a coding and has no body.
             (_, []) => return Ok(self),
-            (Coding::Gzip, _) => {
-                let mut decoder = GzipDecoder::new(self.source);
-                decoder.multiple_members(true);
-                Box::pin(decoder)
-            }
+            (Coding::Gzip, _) => inflate(self.source, Wrapper::Gzip).boxed(),
             // Some servers leave out the zlib header that the standard asks for.
             (Coding::Deflate, &[method, flags])
                 if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
             {
-                Box::pin(ZlibDecoder::new(self.source))
+                inflate(self.source, Wrapper::Zlib).boxed()
             }
-            (Coding::Deflate, _) => Box::pin(DeflateDecoder::new(self.source)),
+            (Coding::Deflate, _) => inflate(self.source, Wrapper::Bare).boxed(),
             // An extension outside HTTP, which asks for a window of up to 1 GiB.
             (Coding::Brotli, [0x11, ..]) => {
                 return Err(FetchError::failed("the body uses large-window brotli"));
             }
-            (Coding::Brotli, _) => Box::pin(BrotliDecoder::new(self.source)),
+            (Coding::Brotli, _) => {
+                ReaderStream::with_capacity(BrotliDecoder::new(self.source), CHUNK).boxed()
+            }
         };
-        Ok(Self {
-            source: bounded(decoder, self.received.clone()),
-            length: None,
-            received: self.received,
-        })
+        Ok(Self { source: bounded(decoder, self.received.clone()), length: None, ..self })
     }
 
     /// The first `count` bytes, or all if there are fewer. They are still delivered afterwards.
@@ -167,7 +181,7 @@ impl Pump {
 /// Bounds one decoder's output. Each has its own bound, since the next may swallow any amount.
 fn bounded(decoder: Decoder, received: Arc<AtomicU64>) -> Source {
     let mut produced = 0;
-    let chunks = ReaderStream::with_capacity(decoder, CHUNK).and_then(move |chunk| {
+    let chunks = decoder.and_then(move |chunk| {
         produced += chunk.len() as u64;
         let earned = received.load(Ordering::Relaxed).saturating_mul(MAX_RATIO);
         let is_bomb = produced > earned.max(FREE_EXPANSION);
@@ -191,7 +205,7 @@ fn damaged(error: io::Error) -> FetchError {
     })
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Coding {
     Gzip,
     Deflate,

@@ -1,30 +1,15 @@
 //! Takes one request through its redirects. Policy and cookies are applied afresh on every hop.
 
-use std::error::Error;
-
-use contracts::{CookieError, CookieSource, FetchError, Headers, HttpVersion, LoadError, WebUrl};
-use http::header::{
-    ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, COOKIE, ORIGIN, RANGE, SET_COOKIE, TRANSFER_ENCODING,
-    USER_AGENT,
-};
-use http::{HeaderValue, Method, Version};
-use hyper::body::Incoming;
+use contracts::{CookieError, CookieSource, FetchError, Headers, LoadError, Origin};
+use http::header::{COOKIE, ORIGIN, SET_COOKIE};
+use http::{HeaderValue, Method};
 use tokio_util::sync::CancellationToken;
-use url::Position;
 
 use crate::policy::chain::Chain;
-use crate::policy::page::{Guard, Plan};
+use crate::policy::page::{self, Guard, Plan};
+use crate::send::Answer;
 use crate::upload::Upload;
 use crate::zone::Partition;
-
-/// The last response of a chain.
-pub(crate) struct Answer {
-    pub url: WebUrl,
-    pub version: HttpVersion,
-    pub status: u16,
-    pub headers: Headers,
-    pub body: Incoming,
-}
 
 /// Whose rules a request follows.
 pub(crate) trait Rules {
@@ -36,13 +21,26 @@ pub(crate) trait Rules {
 }
 
 /// The broker, which may read any response.
-pub(crate) struct Unrestricted;
+pub(crate) enum Unrestricted {
+    /// The embedder's fetch, which may go to any port.
+    Fetch,
+    /// A navigation. Of the ports that pages are kept from, it reaches only one that the embedder
+    /// named itself, at this origin.
+    Navigation(Option<Origin>),
+}
 
 impl Rules for Unrestricted {
     type Refusal = FetchError;
 
     /// The answer to TRACE would echo HttpOnly cookies.
     fn plan(&mut self, chain: &Chain) -> Result<Plan, FetchError> {
+        if let Self::Navigation(named) = self
+            && page::is_bad_port(chain.url.port())
+            && *named != Some(chain.url.origin())
+        {
+            let port = chain.url.port();
+            return Err(FetchError::failed(format!("a page may not lead to port {port}")));
+        }
         let echoes = ["TRACE", "TRACK"]
             .iter()
             .any(|method| chain.method.as_str().eq_ignore_ascii_case(method));
@@ -102,7 +100,7 @@ impl Partition {
                 self.store_cookies(&chain, &answer.headers).await?;
             }
             rules.check_response(&answer)?;
-            if !chain.follow(answer.status, &answer.headers)? {
+            if !chain.follows_redirects || !chain.follow(answer.status, &answer.headers)? {
                 return Ok(answer);
             }
             hop.cancel();
@@ -143,54 +141,4 @@ impl Partition {
             Err(error) => Err(FetchError::failed(error)),
         }
     }
-
-    async fn send(
-        &self,
-        url: &WebUrl,
-        method: Method,
-        Headers(mut headers): Headers,
-        upload: Upload,
-        ended: &CancellationToken,
-    ) -> Result<Answer, FetchError> {
-        let user_agent =
-            HeaderValue::try_from(&self.shared.settings.user_agent).map_err(FetchError::failed)?;
-        headers.entry(USER_AGENT).or_insert(user_agent);
-        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-        // A part of a compressed body cannot be decompressed.
-        let codings = if headers.contains_key(RANGE) { "identity" } else { "gzip, deflate, br" };
-        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(codings));
-        // hyper would leave these out: the first for an empty body, the second for GET.
-        match (upload.length(), &method) {
-            (Some(0), &Method::POST | &Method::PUT | &Method::PATCH) => {
-                headers.insert(CONTENT_LENGTH, 0.into())
-            }
-            (None, _) => headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked")),
-            _ => None,
-        };
-        let (url, pool) = (url.without_credentials(), self.pool_for(&upload, ended));
-        let mut request = http::Request::new(upload);
-        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(FetchError::failed)?;
-        (*request.method_mut(), *request.headers_mut()) = (method, headers);
-
-        let (head, body) =
-            pool.request(request).await.map_err(|error| explain(&error))?.into_parts();
-        let version = match head.version {
-            Version::HTTP_2 => HttpVersion::Http2,
-            Version::HTTP_11 => HttpVersion::Http11,
-            _ => HttpVersion::Http10,
-        };
-        Ok(Answer {
-            url,
-            version,
-            status: head.status.as_u16(),
-            headers: Headers(head.headers),
-            body,
-        })
-    }
-}
-
-/// The pool's own error only wraps the connector's or hyper's.
-fn explain(error: &hyper_util::client::legacy::Error) -> FetchError {
-    let cause = error.source().unwrap_or(error);
-    cause.downcast_ref().cloned().unwrap_or_else(|| FetchError::failed(crate::describe(cause)))
 }

@@ -28,7 +28,7 @@ pub(crate) fn launch<T, E, Work>(
     Work: Future<Output = Result<(T, Option<Pump>), E>> + Send + 'static,
 {
     let (closed, ended) = (partition.closed.clone(), CancellationToken::new());
-    let work = work(ended.clone());
+    let (work, shared) = (work(ended.clone()), partition.shared.clone());
     partition.shared.fetches.spawn(async move {
         let _end = ended.drop_guard();
         let interruption = async {
@@ -38,11 +38,13 @@ pub(crate) fn launch<T, E, Work>(
             }
         };
         let mut interruption = std::pin::pin!(interruption);
-        let (_slot, outcome) = tokio::select! {
+        let turn =
+            async { [slots.acquire().await.ok(), shared.budgets.fetches.acquire().await.ok()] };
+        let (_slots, outcome) = tokio::select! {
             biased;
             reason = &mut interruption => (None, Err(reason.into())),
             () = reply.cancelled() => return,
-            done = async { (slots.acquire().await.ok(), work.await) } => done,
+            done = async { (Some(turn.await), work.await) } => done,
         };
         let (answer, pump) =
             outcome.map_or_else(|error| (Err(error), None), |(answer, pump)| (Ok(answer), pump));

@@ -1,4 +1,4 @@
-//! Net, the only role with a network: DNS, TLS, HTTP, and the policy on who may reach and read what.
+//! Net, the only service with a network: DNS, TLS, HTTP, and the policy on who may reach and read what.
 //!
 //! `service` and `clients` serve the links, `exchange` follows one request through its redirects,
 //! and `policy` decides, without I/O.
@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod allowance;
+mod budgets;
 mod clients;
 mod connect;
 mod download;
@@ -13,21 +14,30 @@ mod exchange;
 mod flight;
 #[doc(hidden)]
 pub mod fuzzing;
+mod inflate;
 mod policy;
+mod pools;
+mod send;
 mod service;
 mod upload;
 mod zone;
 
-use contracts::net_control;
+use contracts::{Lookup, net_control};
 use ipc_core::Role;
+use ipc_core::process::Function;
 use ipc_core::sandbox::Policy;
 pub use service::serve;
 
 /// The role. Lookups block, so they get threads of their own.
 pub static ROLE: Role<net_control::Net> = Role::new("net", service::run).policy(|| {
     let policy = Policy::minimal().dns().async_runtime().threads().max_descriptors(u64::MAX);
+    let policy = policy.max_memory(budgets::MEMORY);
     connect::tls::system_bundle().into_iter().fold(policy, Policy::read)
 });
+
+/// The role that answers one of net's [`Lookups`](contracts::Lookups).
+pub static RESOLVER: Role<Function<String, Lookup>> =
+    Role::function("resolver", connect::resolve::look_up).policy(|| Policy::minimal().dns());
 
 /// An error and its causes. hyper's own say little without theirs.
 fn describe(error: &(dyn std::error::Error + 'static)) -> String {

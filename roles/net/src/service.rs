@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::net_control::net::{InIdle, InServing, Serving};
-use contracts::{CookieSource, Identity, NetSettings, Relation, Zone, net_control};
+use contracts::{CookieSource, Identity, Relation, Zone, net_control};
 use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
 
 use crate::allowance::Allowance;
+use crate::budgets::Budgets;
 use crate::clients;
+use crate::connect::Dialler;
 use crate::connect::tls::Roots;
 use crate::zone::{Partition, Shared, verdict};
 
@@ -26,20 +28,28 @@ pub(crate) fn run(broker: net_control::Net) -> Outcome {
 }
 
 /// The role's function, from its first message on.
-pub fn serve(InIdle::Start { settings, vault, next: starting }: InIdle) -> Outcome {
-    let roots = match check(&settings) {
-        Ok(roots) => roots.into(),
-        Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
+pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: InIdle) -> Outcome {
+    let user_agent = HeaderValue::try_from(&settings.user_agent)
+        .map_err(|_| "the User-Agent has a control character in it".to_owned());
+    let (user_agent, roots) = match (user_agent, Roots::new(roots, settings.extra_roots.as_deref()))
+    {
+        (Ok(user_agent), Ok(roots)) => (user_agent, roots.into()),
+        (Err(reason), _) | (_, Err(reason)) => {
+            return Ok(starting.refused(reason.into()).map(drop)?);
+        }
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(MAX_LOOKUPS)
         .build()?;
     let shared = Shared {
-        settings: settings.into(),
+        user_agent,
+        dialler: Dialler::new(settings, lookups.open()?),
         roots,
         vault: vault.open()?.into(),
         fetches: TaskTracker::new(),
+        pools: Default::default(),
+        budgets: Budgets::new(),
     };
     let mut service = Service { shared: shared.into(), zones: HashMap::new() };
     let broker = starting.started()?;
@@ -52,12 +62,6 @@ pub fn serve(InIdle::Start { settings, vault, next: starting }: InIdle) -> Outco
     // A lookup cannot be cancelled, and is not worth waiting for.
     runtime.shutdown_background();
     Ok(outcome?)
-}
-
-fn check(settings: &NetSettings) -> Result<Roots, String> {
-    HeaderValue::try_from(&settings.user_agent)
-        .map_err(|_| "the User-Agent has a control character in it")?;
-    Roots::new(settings.extra_roots.as_deref())
 }
 
 struct Service {
@@ -91,6 +95,7 @@ impl Service {
                 }
                 InServing::CloseZone(zone, reply) => {
                     self.zones.remove(&zone).inspect(|partition| partition.closed.cancel());
+                    self.shared.pools.lock().close(&zone);
                     let forgotten = self.shared.vault.lock().end_session(zone);
                     tokio::spawn(async {
                         // A vault that has died has forgotten them too.

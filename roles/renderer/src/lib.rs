@@ -1,4 +1,4 @@
-//! The renderer: turns one untrusted document into pixels, under the minimal policy.
+//! The renderer: turns one untrusted document into pixels, with no files and no network.
 //!
 //! `session` is the event loop. It moves bytes through `links`, which know nothing of the web, to
 //! and from a `page`, which does no I/O. `paint` makes tiles of its DOM.
@@ -11,14 +11,13 @@ mod page;
 mod paint;
 mod session;
 
-use contracts::rendering;
+use contracts::{PAGE_MEMORY, page_policy, rendering};
 use ipc_core::Role;
-use ipc_core::sandbox::Policy;
 pub use session::serve;
 
 /// The role.
 pub static ROLE: Role<rendering::Renderer> =
-    Role::new("renderer", session::run).policy(Policy::minimal).warm_up(warm_up);
+    Role::new("renderer", session::run).policy(|| page_policy(PAGE_MEMORY)).warm_up(warm_up);
 
 /// What the role does before its sandbox closes.
 pub fn warm_up() {

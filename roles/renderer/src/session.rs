@@ -7,21 +7,18 @@ use std::error::Error;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use contracts::rendering::renderer::{InBlank, InShowing};
-use contracts::{Document, Framing, Input, Progress, Report, granting, rendering};
+use contracts::rendering::renderer::InBlank;
+use contracts::{ContentType, Document, Framing, Input, Progress, Report, granting, rendering};
+use ipc_core::WaitError;
 use ipc_core::process::Outcome;
-use ipc_core::{Untrusted, WaitError};
 use url::Url;
 
 use crate::fonts::Fonts;
-use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Screen, Stores};
-use crate::page::{Effect, Page, PictureId, Purpose, View};
+use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Order, Screen, Stores};
+use crate::page::{Effect, Page, PictureId, Purpose, View, Waiting};
 
 /// How long a change waits for the loads that are still out, to share a layout with them.
 const PATIENCE: Duration = Duration::from_millis(100);
-
-/// How soon to try again to give the broker a frame that it had no room for.
-const RETRY: Duration = Duration::from_millis(10);
 
 /// Events to take in at one go, so that a flood of them cannot hold a frame back.
 const BATCH: usize = 256;
@@ -35,22 +32,23 @@ pub(crate) fn run(broker: rendering::Renderer) -> Outcome {
 
 /// The role's function, from its first message on.
 pub fn serve(InBlank::Load { document, grants, next: broker }: InBlank) -> Outcome {
-    let mut broker = Broker::new(broker);
+    let broker = Broker::new(broker);
     // The set goes with the session, so the last word is written out before the role ends.
-    let outcome = Session::serve(&mut broker, grants.open()?, document);
+    let outcome = Session::serve(broker.clone(), grants.open()?, document);
     Ok(outcome.or_else(|reason| broker.fail(&reason))?)
 }
 
 /// A document that is on its way.
 struct Arrival {
     url: Url,
-    content_type: Untrusted,
+    content_type: ContentType,
+    refresh: String,
     download: Download,
     view: View,
 }
 
-struct Session<'a> {
-    broker: &'a mut Broker,
+struct Session {
+    broker: Broker,
     hub: Hub,
     loads: Loads<Purpose>,
     decodes: Decodes<PictureId>,
@@ -76,12 +74,21 @@ enum StopPhase {
     Over,
 }
 
-impl<'a> Session<'a> {
-    fn serve(broker: &'a mut Broker, grants: granting::Renderer, document: Document) -> Fallible {
-        let Document { url, content_type, body, viewport, framing, scroll, scripts, budget } =
-            document;
+impl Session {
+    fn serve(broker: Broker, grants: granting::Renderer, document: Document) -> Fallible {
+        let Document {
+            url,
+            content_type,
+            refresh,
+            body,
+            viewport,
+            framing,
+            scroll,
+            scripts,
+            budget,
+        } = document;
         let mut hub = Hub::new(grants)?;
-        hub.set.insert(Key::Broker, broker.link())?;
+        broker.join(&mut hub.set)?;
         let screen = Screen::new(&mut hub);
         let download = Download::open(body, Key::Document, &mut hub.set)?;
         let view = View { viewport, framing, scroll, scripts };
@@ -92,7 +99,7 @@ impl<'a> Session<'a> {
             decodes: Decodes::default(),
             screen,
             framing,
-            arrival: Some(Arrival { url, content_type, download, view }),
+            arrival: Some(Arrival { url, content_type, refresh, download, view }),
             page: None,
             navigations: Vec::new(),
             due: None,
@@ -102,15 +109,12 @@ impl<'a> Session<'a> {
         loop {
             session.take_events()?;
             session.advance()?;
-            session.broker.send_frame()?;
         }
     }
 
     fn take_events(&mut self) -> Fallible {
         let due = self.due.into_iter().chain(self.scripts_due).min();
-        let patience = due.map(|due| due.saturating_duration_since(Instant::now()));
-        let retry = self.broker.is_behind().then_some(RETRY);
-        let mut timeout = patience.into_iter().chain(retry).min();
+        let mut timeout = due.map(|due| due.saturating_duration_since(Instant::now()));
         for _ in 0..BATCH {
             let key = match timeout.replace(Duration::ZERO) {
                 Some(timeout) => self.hub.set.wait_timeout(timeout)?,
@@ -125,18 +129,18 @@ impl<'a> Session<'a> {
 
     fn handle(&mut self, key: Key) -> Fallible {
         match key {
-            Key::Broker => match self.broker.link().try_recv()? {
-                Some(InShowing::Input(input, reply)) => {
+            Key::Broker => match self.broker.next_order()? {
+                Some(Order::Input(input, reply)) => {
                     reply.send(())?;
                     self.input(input);
                 }
-                Some(InShowing::Stop) => self.stop()?,
+                Some(Order::Stop) => self.stop()?,
                 None => {}
             },
             Key::Document => self.read_document()?,
             Key::Loader => self.loads.send_queued(&mut self.hub),
             Key::Load(id) => self.loads.advance(id, &mut self.hub),
-            Key::Decode(id) => self.decodes.advance(id, &mut self.hub),
+            Key::Decode(id) => self.decodes.advance(id, &self.hub),
             Key::Navigation => {
                 let answers = self.navigations.drain(..).map(|call| call.try_wait());
                 let unanswered = answers.filter_map(|answer| match answer {
@@ -147,7 +151,7 @@ impl<'a> Session<'a> {
             }
             Key::Compositor => {
                 if let Some(state) = self.screen.advance(&mut self.hub)? {
-                    self.broker.queue_frame(state);
+                    self.broker.painted(state);
                 }
             }
             // Its closing fails the calls on it.
@@ -179,7 +183,8 @@ impl<'a> Session<'a> {
     }
 
     fn open_page(&mut self, cut: Option<CutShort>) -> Fallible {
-        let Some(Arrival { url, content_type, download, view }) = self.arrival.take() else {
+        let Some(Arrival { url, content_type, refresh, download, view }) = self.arrival.take()
+        else {
             return Ok(());
         };
         let bytes = download.into_bytes();
@@ -188,8 +193,10 @@ impl<'a> Session<'a> {
             Some(cut) => self.broker.report(Report::Incomplete(cut.to_string().into())),
             None => {}
         }
-        let (fonts, stores) = (Fonts::new(&self.hub.grants), Stores::new(&self.hub.grants));
-        self.page = Some(Page::open(url, content_type.as_raw(), bytes, view, fonts, stores)?);
+        let fonts = Fonts::new(&self.broker, &self.hub.grants);
+        let page = self.page.insert(Page::open(url, &content_type, bytes, view, fonts)?);
+        page.refresh(&refresh);
+        page.start_scripts(&self.broker, Stores::new(&self.broker, &self.hub.grants));
         Ok(())
     }
 
@@ -222,7 +229,7 @@ impl<'a> Session<'a> {
                     self.decodes.start(picture, job, &self.hub);
                 }
                 Some(Effect::Navigate(navigation)) => {
-                    let call = self.broker.link().navigate(navigation);
+                    let call = self.broker.navigate(navigation);
                     self.hub.set.watch(Key::Navigation, &call);
                     self.navigations.push(call);
                 }
@@ -271,7 +278,12 @@ impl<'a> Session<'a> {
                 continue;
             }
             let is_loading = self.loads.purposes().any(Purpose::delays_load_event);
-            self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy());
+            let waiting = match self.loads.purposes().next() {
+                None if self.decodes.is_busy() => Waiting::ForDecoders,
+                None if self.navigations.is_empty() => Waiting::No,
+                _ => Waiting::ForServers,
+            };
+            self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy(), waiting);
             if page.choose_fonts() {
                 self.exchange();
                 continue;

@@ -16,7 +16,7 @@ use super::{GUARD, Server, Tap, settings};
 pub(crate) struct Broker {
     pub net: net_control::broker::Serving,
     _vault: vault_control::broker::Serving,
-    _children: [Child; 2],
+    children: [Child; 2],
     tap: Option<Tap>,
 }
 
@@ -33,7 +33,7 @@ impl Broker {
     pub(crate) fn tapped(tap: Option<&Tap>, jar: Option<&Tap>) -> Self {
         let (idle_vault, vaults) = link::<vault_control::Broker>(tap);
         let (idle_net, nets) = link::<net_control::Broker>(tap);
-        let _children = [
+        let children = [
             Spawner::processes().spawn_on(&vault::ROLE, vaults).unwrap(),
             Spawner::processes().spawn_on(&net::ROLE, nets).unwrap(),
         ];
@@ -41,9 +41,14 @@ impl Broker {
         let opening = idle_vault.open().unwrap().open(None).unwrap();
         let InOpening::Opened(vault) = opening.recv().unwrap() else { panic!("no vault") };
         vault.bind_net(to_net).unwrap();
-        let starting = idle_net.open().unwrap().start(settings(), to_vault).unwrap();
+        let starting =
+            idle_net.open().unwrap().start(settings(), to_vault, link(tap).0, None).unwrap();
         let InStarting::Started(net) = starting.recv().unwrap() else { panic!("no net") };
-        Self { net, _vault: vault, _children, tap: tap.cloned() }
+        Self { net, _vault: vault, children, tap: tap.cloned() }
+    }
+
+    pub(crate) fn net_id(&self) -> u32 {
+        self.children[1].id().unwrap()
     }
 
     /// Fetches as the broker does, in the default zone.
@@ -87,7 +92,7 @@ impl Page {
     pub(crate) fn read(&self, request: Subrequest) -> Result<Response<Body>, LoadError> {
         self.load(request).map(|loaded| match loaded {
             Loaded::Readable(response) => response,
-            Loaded::Opaque(_) => panic!("the response is opaque"),
+            Loaded::Opaque(_) | Loaded::Redirect => panic!("the response is opaque"),
         })
     }
 

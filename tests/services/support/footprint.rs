@@ -37,6 +37,15 @@ pub(crate) fn footprints(engine: &Engine) -> BTreeMap<&'static str, Footprint> {
     ids.map(|(role, id)| (role, Footprint::of(id))).collect()
 }
 
+/// Those that wait in the process's sockets.
+pub(crate) fn unread_descriptors(id: u32) -> usize {
+    let infos = fs::read_dir(format!("/proc/{id}/fdinfo")).unwrap().flatten();
+    let count = |info: String| {
+        info.lines().find_map(|it| it.strip_prefix("scm_fds: ")?.parse::<usize>().ok())
+    };
+    infos.filter_map(|info| count(fs::read_to_string(info.path()).ok()?)).sum()
+}
+
 /// Zombies included.
 pub(crate) fn children(id: u32) -> Vec<u32> {
     let is_child = |&child: &u32| status(child, "PPid:") == Some(id.to_string());

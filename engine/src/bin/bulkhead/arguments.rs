@@ -12,6 +12,7 @@ use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
 use ipnet::IpNet;
 
+use crate::output::FileId;
 use crate::{Failure, bench, fetch, render};
 
 /// Renders untrusted web pages in sandboxed processes. With no command, it runs a demo.
@@ -117,6 +118,11 @@ impl Common {
     /// `None` if the user named neither a zone nor a profile, so that inputs need share nothing.
     pub(crate) fn zone(&self) -> Option<Zone> {
         self.zone.clone().or_else(|| self.profile.as_ref().map(|_| Zone::default()))
+    }
+
+    /// The files that these options read, which no output may replace.
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = FileId> {
+        self.cacert.as_deref().and_then(FileId::of_input).into_iter()
     }
 
     pub(crate) fn config(&self) -> Result<Config, Failure> {

@@ -1,6 +1,6 @@
 //! `bulkhead fetch`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -15,7 +15,7 @@ use ipc_core::capability::ReadFile;
 
 use crate::Failure;
 use crate::arguments::Common;
-use crate::output::Output;
+use crate::output::{FileId, Output};
 
 /// Bytes copied at a time. They stay in the processor's cache between the ring and the output.
 const CHUNK: usize = 256 << 10;
@@ -50,7 +50,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> {
     let Arguments { url, output, include, fail, header, request: method, data_binary } = arguments;
-    let output = Output::prepare(&output)?;
+    let uploaded = data_binary.as_deref().and_then(uploaded_path).and_then(FileId::of_input);
+    let output = Output::prepare(&output, &common.inputs().chain(uploaded).collect())?;
     let engine = common.start_engine(common.config()?, output.directory())?.0;
 
     let mut request = Request::new(url);
@@ -79,7 +80,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
     while let length @ 1.. = response.body.read(&mut chunk)? {
         sink.write_all(&chunk[..length])?;
     }
-    Ok(sink.flush()?)
+    Ok(sink.finish()?)
 }
 
 fn head(response: &Response) -> Vec<u8> {
@@ -93,11 +94,12 @@ fn head(response: &Response) -> Vec<u8> {
     head
 }
 
+fn uploaded_path(data: &OsStr) -> Option<&Path> {
+    data.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path)))
+}
+
 fn upload(data: OsString) -> Result<Upload, Failure> {
-    let Some(path) = data.as_bytes().strip_prefix(b"@") else {
-        return Ok(Upload::Bytes(data.into_vec()));
-    };
-    let path = Path::new(std::ffi::OsStr::from_bytes(path));
+    let Some(path) = uploaded_path(&data) else { return Ok(Upload::Bytes(data.into_vec())) };
     let opened = || -> io::Result<Upload> {
         if path == "-" {
             return from_pipe(io::stdin());

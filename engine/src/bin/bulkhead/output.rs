@@ -1,65 +1,176 @@
-//! Where a result goes. An existing file is left as it is until there is a result to put in it.
+//! Where a result goes. A file is written under another name, and takes its own only once it is whole.
 
-use std::fs::File;
+use std::collections::HashSet;
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use ipc_core::Untrusted;
+use nix::unistd::{AccessFlags, access, geteuid};
+use tempfile::TempPath;
 
 pub(crate) struct Output {
+    /// As the user gave it.
     path: PathBuf,
-    /// Opened before the lockdown, so that writing it needs no right to its directory.
-    existing: Option<File>,
+    target: Target,
+}
+
+enum Target {
+    /// A file to create or replace, at a path that is no link.
+    Named { path: PathBuf, old: Option<Metadata> },
+    /// What cannot be replaced, and so is written in place: stdout, a device, a pipe, or a file that is
+    /// a mount point, has other names, or is in a directory that may not be written.
+    Opened(File),
+}
+
+/// What tells a file from all others, by whatever path it is reached.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct FileId(u64, u64);
+
+impl FileId {
+    /// `None` for what is no regular file. `-` is stdin.
+    pub(crate) fn of_input(path: &Path) -> Option<Self> {
+        Self::of(&fs::metadata(if path == "-" { Path::new("/dev/stdin") } else { path }).ok()?)
+    }
+
+    fn of(metadata: &Metadata) -> Option<Self> {
+        metadata.is_file().then(|| Self(metadata.dev(), metadata.ino()))
+    }
 }
 
 impl Output {
-    /// `-` is stdout.
-    pub(crate) fn prepare(path: &Path) -> io::Result<Self> {
+    /// `-` is stdout. It fails for a file that is among the `inputs`.
+    pub(crate) fn prepare(path: &Path, inputs: &HashSet<FileId>) -> io::Result<Self> {
+        let target = Target::find(path, inputs).map_err(|error| explain(path, &error))?;
+        Ok(Self { path: path.to_owned(), target })
+    }
+
+    /// The directory in which a file has to be created, if one has.
+    pub(crate) fn directory(&self) -> Option<&Path> {
+        match &self.target {
+            Target::Named { path, .. } => Some(directory_of(path)),
+            Target::Opened(_) => None,
+        }
+    }
+
+    pub(crate) fn open(self) -> io::Result<OutputWriter> {
+        let Self { path, target } = self;
+        let (file, draft) = match target {
+            Target::Named { path, old } => {
+                Draft::begin(path, old).map(|(file, draft)| (file, Some(draft)))
+            }
+            Target::Opened(file) if path == Path::new("-") => Ok((file, None)),
+            Target::Opened(file) => emptied(file).map(|file| (file, None)),
+        }
+        .map_err(|error| explain(&path, &error))?;
+        Ok(OutputWriter { unshown: file.is_terminal().then(Vec::new), file, path, draft })
+    }
+}
+
+impl Target {
+    fn find(path: &Path, inputs: &HashSet<FileId>) -> io::Result<Self> {
         let opened = if path == "-" {
             io::stdout().as_fd().try_clone_to_owned().map(File::from)
         } else {
             File::options().write(true).open(path)
         };
-        let mut output = Self { path: path.to_owned(), existing: None };
-        match opened {
-            Ok(file) => output.existing = Some(file),
+        let file = match opened {
             Err(error)
-                if error.kind() == io::ErrorKind::NotFound
-                    && output.directory().is_some_and(Path::is_dir) => {}
-            Err(error) => return Err(explain(path, &error)),
-        }
-        Ok(output)
-    }
-
-    /// The directory in which a file has to be created, if one has.
-    pub(crate) fn directory(&self) -> Option<&Path> {
-        let parent = self.path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-        self.existing.is_none().then_some(parent)
-    }
-
-    /// Creates or empties the file.
-    pub(crate) fn open(self) -> io::Result<OutputWriter> {
-        let Self { path, existing } = self;
-        let emptied = |file: File| {
-            if path != Path::new("-") && file.metadata()?.is_file() {
-                file.set_len(0)?;
+                if error.kind() == io::ErrorKind::NotFound && directory_of(path).is_dir() =>
+            {
+                // A link that leads nowhere yet names the file to make.
+                let path =
+                    fs::read_link(path).map_or(path.into(), |to| directory_of(path).join(to));
+                return Ok(Self::Named { path, old: None });
             }
-            Ok(file)
+            opened => opened?,
         };
-        let file = existing
-            .map_or_else(|| File::create(&path), emptied)
-            .map_err(|error| explain(&path, &error))?;
-        Ok(OutputWriter { unshown: file.is_terminal().then(Vec::new), file, path })
+        let old = file.metadata()?;
+        if FileId::of(&old).is_some_and(|id| inputs.contains(&id)) {
+            return Err(io::Error::other("it is also an input"));
+        }
+        // These name a descriptor, whose holder would be left with the old file.
+        let is_descriptor = path == "-"
+            || path.starts_with("/dev/fd")
+            || path.starts_with("/proc")
+            || path == "/dev/stdout";
+        match path.canonicalize() {
+            Ok(path) if !is_descriptor && is_replaceable(&path, &old) => {
+                Ok(Self::Named { path, old: Some(old) })
+            }
+            _ => Ok(Self::Opened(file)),
+        }
+    }
+}
+
+fn is_replaceable(path: &Path, file: &Metadata) -> bool {
+    let (directory, user) = (directory_of(path), geteuid());
+    file.is_file()
+        && file.nlink() == 1
+        && (user.is_root() || user.as_raw() == file.uid())
+        && directory.metadata().is_ok_and(|directory| directory.dev() == file.dev())
+        && access(directory, AccessFlags::W_OK).is_ok()
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."))
+}
+
+fn emptied(file: File) -> io::Result<File> {
+    if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
+/// A file that is being written beside its place. Dropping this removes it.
+struct Draft {
+    name: TempPath,
+    place: PathBuf,
+}
+
+impl Draft {
+    /// It gets the owner and the mode of the `old` file.
+    fn begin(place: PathBuf, old: Option<Metadata>) -> io::Result<(File, Self)> {
+        let mode = old.as_ref().map_or(0o666, |_| 0o600);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".bulkhead-").suffix(".part").permissions(Permissions::from_mode(mode));
+        let (file, name) = builder.tempfile_in(directory_of(&place))?.into_parts();
+        if let Some(old) = old {
+            // Not every file system has owners and modes, and the contents matter more.
+            let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+            let _ = file.set_permissions(old.permissions());
+        }
+        Ok((file, Self { name, place }))
     }
 }
 
 /// Takes raw bytes. On a terminal it shows them as text, which cannot drive the terminal.
+#[must_use = "nothing is kept without `finish`"]
 pub(crate) struct OutputWriter {
     file: File,
     path: PathBuf,
+    draft: Option<Draft>,
     /// For a terminal: the start of a character or a CRLF whose end has not come yet.
     unshown: Option<Vec<u8>>,
+}
+
+impl OutputWriter {
+    /// Puts what has been written in its place.
+    pub(crate) fn finish(mut self) -> io::Result<()> {
+        self.flush()?;
+        let Some(Draft { name, place }) = self.draft else { return Ok(()) };
+        match name.persist(&place) {
+            // A file that is mounted from the same file system shows that only here.
+            Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
+                fs::copy(&failed.path, &place).map(drop)
+            }
+            outcome => outcome.map_err(io::Error::from),
+        }
+        .map_err(|error| explain(&self.path, &error))
+    }
 }
 
 impl Write for OutputWriter {

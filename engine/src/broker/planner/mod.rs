@@ -6,6 +6,7 @@
 mod crashes;
 mod history;
 mod inputs;
+mod reports;
 mod shown;
 mod tab;
 #[cfg(test)]
@@ -59,6 +60,8 @@ pub(crate) enum Update {
     OpenWindow(Url),
     InputTaken,
     Pong,
+    /// A script has run past its limit, inside a builtin that its renderer cannot interrupt.
+    ScriptStuck,
     Crashed(Error),
 }
 
@@ -267,6 +270,8 @@ impl Planner {
 
     fn admit(&mut self) {
         while self.has_room()
+            && self.tabs.values().filter(|tab| tab.is_render()).count()
+                < self.context.bounds.renders.max(1)
             && let Some((id, QueuedRender { options, source, .. })) = self.waiting.pop_first()
         {
             let mut tab = Tab::for_render(id, options);

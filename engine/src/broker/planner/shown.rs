@@ -1,16 +1,20 @@
-//! A committed document: paces what its renderer is sent, and notices when that hangs.
+//! A committed document: paces what its renderer is sent, and has it pinged.
 
 use std::time::Instant;
 
 use contracts::{Input, PageState, Size};
 
 use super::inputs::Inputs;
+use super::tab::PendingDocument;
 use super::{Context, DocumentAction, DocumentId, View};
 use crate::{Frame, Location, Picture};
 
 pub(super) struct ShownDocument {
     pub id: DocumentId,
     pub location: Location,
+    pub runs_scripts: bool,
+    /// Whether it is the answer to a form's POST, which is never sent again.
+    pub was_posted: bool,
     phase: Phase,
     /// When the phase ends by itself.
     deadline: Option<Instant>,
@@ -30,16 +34,31 @@ enum Phase {
     /// It owes its last frame.
     Stopping,
     Resting,
-    /// It owes an answer.
+    /// It owes an answer. The loop tells whether it hangs, by its processor time.
     Pinged,
 }
 
 impl ShownDocument {
-    pub(super) fn spawn(id: DocumentId, location: Location, context: &mut Context) -> Self {
+    pub(super) fn spawn(
+        pending: &PendingDocument,
+        location: Location,
+        context: &mut Context,
+    ) -> Self {
+        let &PendingDocument { id, runs_scripts, is_post, .. } = pending;
         context.order(id, DocumentAction::Spawn);
-        let (deadline, is_spawned, inputs, has_input, composing, painted) = Default::default();
-        let phase = Phase::Loading;
-        Self { id, location, phase, deadline, is_spawned, inputs, has_input, composing, painted }
+        Self {
+            id,
+            location,
+            runs_scripts,
+            was_posted: is_post,
+            phase: Phase::Loading,
+            deadline: None,
+            is_spawned: false,
+            inputs: Inputs::default(),
+            has_input: false,
+            composing: None,
+            painted: None,
+        }
     }
 
     pub(super) fn load(&mut self, view: View, context: &mut Context) {
@@ -119,11 +138,11 @@ impl ShownDocument {
         self.deadline
     }
 
-    /// Pings the renderer when that is due, and says whether it has hung.
+    /// Pings the renderer when that is due, and says whether its last frame is overdue.
     pub(super) fn has_hung(&mut self, context: &mut Context) -> bool {
         if context.is_due(self.deadline) && self.phase == Phase::Resting {
             context.order(self.id, DocumentAction::Ping);
-            self.enter(Phase::Pinged, context);
+            (self.phase, self.deadline) = (Phase::Pinged, None);
         }
         context.is_due(self.deadline)
     }

@@ -108,17 +108,19 @@ sessions! { specimens;
             report(Report::LoadFailed("a".into(), LoadError::Status(404))),
             navigate(navigation()),
             open_window(url().into()),
+            script_deadline(Some(Duration::MAX)),
             failed("a".into())
         ]
         { Load { grants, .. } => grants.open(), Input(_, reply) => reply.send(()) }
     }
     Granting in granting {
-        renderer Renderer [loader(), cookies(), storage(), fonts(), compositor(), decoder()]
-        broker Broker [] { Loader(reply) => reply.send(end()), Decoder(reply) => reply.send(end()) }
+        renderer Renderer [loader(), cookies(), storage(), fonts(), compositor(), decode(encoded())]
+        broker Broker []
+        { Loader(reply) => reply.send(end()), Decode(_, reply) => reply.send(Ok(image())) }
     }
     NetControl in net_control {
         broker Broker [
-            start(settings(), end()),
+            start(settings(), end(), end(), Some(Err("a".into()))),
             bind_vault(end()),
             serve_fetches(zone(), end()),
             serve_loads(identity(), 1, end()),
@@ -131,6 +133,10 @@ sessions! { specimens;
             ServeLoads { identity, link, .. } => (identity.origin.at("/").port(), link.open()),
             SetCookie { reply, .. } => reply.send(Err(CookieError::Refused("a".into()))),
         }
+    }
+    Lookups in lookups {
+        net Net [find("a".into())]
+        broker Broker [] { Find(_, reply) => reply.send(Lookup(Ok(vec![[192, 0, 2, 1].into()]))) }
     }
     Fetching in fetching {
         client Client [fetch(request()), navigate(request(), Some(url().origin()))]
@@ -175,10 +181,10 @@ sessions! { specimens;
         }
     }
     Decoding in decoding {
-        renderer Renderer [decode(sealed(), Some(Size::default()))]
+        broker Broker [decode(encoded())]
         { Decoded(image) => specimens.check_bytes(image.pixels) }
         decoder Decoder [decoded(image()), broken("a".into())]
-        { Decode { bytes, .. } => specimens.check_bytes(bytes) }
+        { Decode(image) => specimens.check_bytes(image.bytes) }
     }
     FontControl in font_control {
         broker Broker [admit(end()), ping()]

@@ -37,6 +37,10 @@ pub(super) fn tile() -> Tile {
     TileMut::new(TileSize::new(1, 1).unwrap()).seal().unwrap()
 }
 
+pub(super) fn encoded() -> Encoded {
+    Encoded { bytes: sealed(), wanted: Some(Size::default()) }
+}
+
 pub(super) fn image() -> Image {
     Image { natural: (1, 1), size: Size::new(1, 1).unwrap(), pixels: sealed() }
 }
@@ -81,7 +85,8 @@ pub(super) fn response<B>(body: B) -> Response<B> {
 pub(super) fn document() -> Document {
     Document {
         url: url().into(),
-        content_type: "text/html".into(),
+        content_type: ContentType::parse("text/html;charset=a"),
+        refresh: "0;a".into(),
         body: Body::Inline(PIXEL.into()),
         viewport: Size::default(),
         framing: Framing::Live,

@@ -24,6 +24,7 @@ pub const PROTOCOLS: &[&Spec] = &[
     Rendering::SPEC,
     Granting::SPEC,
     NetControl::SPEC,
+    Lookups::SPEC,
     Fetching::SPEC,
     Loading::SPEC,
     PageCookies::SPEC,

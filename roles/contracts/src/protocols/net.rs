@@ -1,7 +1,9 @@
 //! The links that net serves.
 
-use ipc_core::capability::ring;
-use ipc_core::{Protocol, Unconnected, Untrusted};
+use std::net::IpAddr;
+
+use ipc_core::capability::{ReadFile, ring};
+use ipc_core::{Message, Protocol, Unconnected, Untrusted};
 
 use super::{MAX_TEXT, cookie_jar};
 use crate::{
@@ -29,6 +31,10 @@ pub enum NetControl {
         settings: NetSettings,
         /// The link to the vault.
         vault: Unconnected<cookie_jar::Net>,
+        /// The link for names that net cannot look up itself.
+        lookups: Unconnected<lookups::Net>,
+        /// The file that `SSL_CERT_FILE` names, if it is set, or why that cannot be opened.
+        roots: Option<Result<ReadFile, Untrusted>>,
     },
     /// The settings are usable.
     #[step(Starting => Serving)]
@@ -79,6 +85,20 @@ pub enum NetControl {
     #[call(Serving, max_reply = 0)]
     CloseZone(Zone),
 }
+
+/// How net finds addresses once a file such as `/etc/resolv.conf` has been replaced. Its sandbox
+/// admits only the files that were there when it started.
+#[derive(Protocol)]
+#[protocol(Net, Broker, max_calls = 8)]
+pub enum Lookups {
+    /// Has a fresh process look a name up.
+    #[call(reply = Lookup, max_size = 1 << 10)]
+    Find(String),
+}
+
+/// The addresses of a name, or why there are none.
+#[derive(Debug, Message)]
+pub struct Lookup(pub Result<Vec<IpAddr>, Untrusted>);
 
 impl Fetching {
     /// Fetches that one client may have in flight, bodies included. Further ones wait their turn.

@@ -1,10 +1,12 @@
 //! A renderer's links to the broker.
 
+use std::time::Duration;
+
 use ipc_core::{Protocol, Unconnected, Untrusted};
 use url::Url;
 
-use super::{MAX_TEXT, decoding, fonts, loading, local_storage, page_cookies, painting};
-use crate::{Document, Input, Navigation, PageState, Report};
+use super::{MAX_IMAGE, MAX_TEXT, fonts, loading, local_storage, page_cookies, painting};
+use crate::{Document, Encoded, Image, Input, Navigation, PageState, Report};
 
 /// Bytes in a page's request to navigate, a form's data included.
 const MAX_NAVIGATION: usize = 512 << 10;
@@ -43,6 +45,10 @@ pub enum Rendering {
     /// There is no document to show, for this reason.
     #[step(Showing => End, max_size = MAX_TEXT)]
     Failed(Untrusted),
+    /// Scripts are running, and one is stuck if the renderer's processor time passes this before its
+    /// next message. `None` means that they have returned.
+    #[step(Showing)]
+    ScriptDeadline(Option<Duration>),
 }
 
 impl Granting {
@@ -50,13 +56,19 @@ impl Granting {
     ///
     /// A service closes a link on which the renderer misbehaves, and asking for more ends the tab.
     pub const PER_KIND: u8 = 8;
+
+    /// Images that a renderer asks to have decoded at once. As many calls are left for links.
+    pub const DECODES: usize = 8;
+
+    /// Descriptors that a renderer can leave unread on any one of its links.
+    pub const UNREAD: usize = 16;
 }
 
-/// How a renderer gets its other links, each when it first needs it.
+/// How a renderer gets its other links, each when it first needs it, and has images decoded.
 ///
 /// The broker binds each to the renderer's identity. A call that it refuses, it drops.
 #[derive(Protocol)]
-#[protocol(Renderer, Broker)]
+#[protocol(Renderer, Broker, max_calls = 2 * Granting::DECODES, max_shared = MAX_IMAGE)]
 pub enum Granting {
     /// Subresources and scripts' requests.
     #[call(reply = Unconnected<loading::Client>, max_size = 0)]
@@ -73,8 +85,8 @@ pub enum Granting {
     /// An empty scene, in place of any earlier one.
     #[call(reply = Unconnected<painting::Renderer>, max_size = 0)]
     Compositor,
-    /// A fresh decoder, whose time runs from now. The call waits while the tab has
-    /// `Bounds::decoders` decoders running.
-    #[call(reply = Unconnected<decoding::Renderer>, max_size = 0)]
-    Decoder,
+    /// Has a fresh decoder decode an image, or gives the reason why it is broken. The call waits
+    /// while the tab has `Bounds::decoders` decoders running.
+    #[call(reply = Result<Image, Untrusted>, max_size = MAX_TEXT)]
+    Decode(Encoded),
 }

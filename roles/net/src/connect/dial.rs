@@ -5,7 +5,7 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use contracts::{FetchError, NetSettings, WebUrl};
+use contracts::{FetchError, NetSettings, WebUrl, lookups};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::TcpStream;
@@ -27,13 +27,13 @@ pub(super) trait Network {
     async fn dial(&self, address: SocketAddr) -> io::Result<Self::Stream>;
 }
 
-pub(super) struct System;
+pub(super) struct System(pub lookups::Net);
 
 impl Network for System {
     type Stream = TcpStream;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect())
+        super::resolve::resolve(name, &self.0).await
     }
 
     async fn dial(&self, address: SocketAddr) -> io::Result<TcpStream> {

@@ -1,20 +1,26 @@
-//! Opens the connections of one zone's pool.
+//! Opens the connections of one zone.
 
 mod dial;
+pub(crate) mod resolve;
+mod stream;
 pub(crate) mod tls;
 
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
-use contracts::{FetchError, NetSettings, WebUrl};
+use contracts::{FetchError, NetSettings, WebUrl, lookups};
+use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use http::Uri;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
-use tls::Roots;
 use tokio::net::TcpStream;
 use tower_service::Service;
+
+pub(crate) use self::stream::HasAnswered;
+use self::stream::Stream;
+use self::tls::Roots;
 
 type Tcp = TokioIo<TcpStream>;
 
@@ -22,12 +28,12 @@ type Tcp = TokioIo<TcpStream>;
 pub(crate) struct Connector {
     dialler: Dialler,
     roots: Arc<Roots>,
-    tls: Arc<OnceLock<Result<Arc<ClientConfig>, rustls::Error>>>,
+    tls: Arc<OnceLock<Result<Arc<ClientConfig>, String>>>,
 }
 
 impl Connector {
-    pub(crate) fn new(settings: Arc<NetSettings>, roots: Arc<Roots>) -> Self {
-        Self { dialler: Dialler(settings), roots, tls: Arc::default() }
+    pub(crate) fn new(dialler: Dialler, roots: Arc<Roots>) -> Self {
+        Self { dialler, roots, tls: Arc::default() }
     }
 
     async fn connect(mut self, target: Uri) -> Result<MaybeHttpsStream<Tcp>, FetchError> {
@@ -41,19 +47,14 @@ impl Connector {
             Ok(refusal) => *refusal,
             Err(error) => {
                 let reason = crate::describe(&*error);
-                let remedy = if reason.contains("UnknownIssuer") {
-                    "; to trust its issuer, pass --cacert"
-                } else {
-                    ""
-                };
-                FetchError::failed(format!("TLS failed: {reason}{remedy}"))
+                FetchError::failed(format!("TLS failed: {reason}{}", tls::remedy(&reason)))
             }
         })
     }
 }
 
 impl Service<Uri> for Connector {
-    type Response = MaybeHttpsStream<Tcp>;
+    type Response = Stream;
     type Error = FetchError;
     type Future = BoxFuture<'static, Result<Self::Response, FetchError>>;
 
@@ -62,12 +63,21 @@ impl Service<Uri> for Connector {
     }
 
     fn call(&mut self, target: Uri) -> Self::Future {
-        Box::pin(self.clone().connect(target))
+        Box::pin(self.clone().connect(target).map_ok(Stream::new))
     }
 }
 
 #[derive(Clone)]
-struct Dialler(Arc<NetSettings>);
+pub(crate) struct Dialler {
+    settings: Arc<NetSettings>,
+    network: Arc<dial::System>,
+}
+
+impl Dialler {
+    pub(crate) fn new(settings: NetSettings, lookups: lookups::Net) -> Self {
+        Self { settings: settings.into(), network: dial::System(lookups).into() }
+    }
+}
 
 impl Service<Uri> for Dialler {
     type Response = Tcp;
@@ -79,11 +89,11 @@ impl Service<Uri> for Dialler {
     }
 
     fn call(&mut self, target: Uri) -> Self::Future {
-        let settings = self.0.clone();
+        let Self { settings, network } = self.clone();
         Box::pin(async move {
             // The one URL parser has the last word on what the host is.
             let url: WebUrl = target.to_string().parse().map_err(FetchError::failed)?;
-            dial::connect(&dial::System, &settings, &url).await.map(TokioIo::new)
+            dial::connect(&*network, &settings, &url).await.map(TokioIo::new)
         })
     }
 }

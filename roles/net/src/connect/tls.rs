@@ -1,8 +1,12 @@
 //! The roots of trust. The system's are read when the first https connection needs them.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use ipc_core::Untrusted;
+use ipc_core::capability::ReadFile;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
@@ -22,12 +26,17 @@ pub(crate) fn system_bundle() -> Option<&'static Path> {
 
 #[derive(Debug)]
 pub(crate) struct Roots {
+    /// The file of `SSL_CERT_FILE`, which takes the place of the system's.
+    chosen: Option<Result<File, Untrusted>>,
     extra: RootCertStore,
-    all: OnceLock<Arc<RootCertStore>>,
+    all: OnceLock<Result<Arc<RootCertStore>, String>>,
 }
 
 impl Roots {
-    pub(crate) fn new(extra_pem: Option<&str>) -> Result<Self, String> {
+    pub(crate) fn new(
+        chosen: Option<Result<ReadFile, Untrusted>>,
+        extra_pem: Option<&str>,
+    ) -> Result<Self, String> {
         let mut extra = RootCertStore::empty();
         if let Some(pem) = extra_pem {
             let unusable = |reason: &dyn std::fmt::Display| {
@@ -42,7 +51,7 @@ impl Roots {
                 return Err(unusable(&"there is none in PEM form"));
             }
         }
-        Ok(Self { extra, all: OnceLock::new() })
+        Ok(Self { chosen: chosen.map(|file| file.map(File::from)), extra, all: OnceLock::new() })
     }
 
     /// Each configuration has a session cache of its own, so resumption cannot link two zones.
@@ -50,27 +59,62 @@ impl Roots {
         deprecated,
         reason = "ring has no post-quantum key exchange, but is small and quick to build"
     )]
-    pub(super) fn new_config(&self) -> Result<Arc<ClientConfig>, rustls::Error> {
+    pub(super) fn new_config(&self) -> Result<Arc<ClientConfig>, String> {
+        let roots = self.all.get_or_init(|| self.load(system_bundle()).map(Arc::new)).clone()?;
         let mut config =
             ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-                .with_safe_default_protocol_versions()?
-                .with_root_certificates(
-                    self.all.get_or_init(|| self.load(system_bundle()).into()).clone(),
-                )
+                .with_safe_default_protocol_versions()
+                .map_err(|error| error.to_string())?
+                .with_root_certificates(roots)
                 .with_no_client_auth();
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(config.into())
     }
 
-    fn load(&self, bundle: Option<&Path>) -> RootCertStore {
-        let pem = bundle.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(&pem).flatten());
-        if roots.is_empty() {
-            roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
-        }
+    fn load(&self, bundle: Option<&Path>) -> Result<RootCertStore, String> {
+        let mut roots = match &self.chosen {
+            None => system_roots(bundle),
+            Some(file) => (file.as_ref().map_err(|reason| reason.as_raw().to_owned()))
+                .and_then(chosen_roots)
+                .map_err(|reason| format!("cannot use the file of SSL_CERT_FILE: {reason}"))?,
+        };
         roots.extend(self.extra.roots.iter().cloned());
-        roots
+        Ok(roots)
+    }
+}
+
+fn system_roots(bundle: Option<&Path>) -> RootCertStore {
+    let mut roots = parse(&bundle.and_then(|path| std::fs::read(path).ok()).unwrap_or_default());
+    if roots.is_empty() {
+        roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned());
+    }
+    roots
+}
+
+/// Whoever names a file trusts no other roots, so an empty one does not fall back on them.
+fn chosen_roots(mut file: &File) -> Result<RootCertStore, String> {
+    let mut pem = Vec::new();
+    file.read_to_end(&mut pem).map_err(|error| error.to_string())?;
+    let roots = parse(&pem);
+    if roots.is_empty() { Err("it has no certificate in PEM form".into()) } else { Ok(roots) }
+}
+
+fn parse(pem: &[u8]) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
+    roots
+}
+
+/// What to do about a handshake that failed for this reason, as the end of a sentence.
+pub(super) fn remedy(reason: &str) -> &'static str {
+    if reason.contains("UnknownIssuer") {
+        "; to trust its issuer, pass --cacert"
+    } else if reason.contains("CaUsedAsEndEntity") {
+        "; the server's own certificate is marked as an authority, which --cacert cannot mend. Make \
+         it again with `openssl req -x509 -addext basicConstraints=critical,CA:FALSE -addext \
+         subjectAltName=DNS:HOST`, and pass that to --cacert"
+    } else {
+        ""
     }
 }
 
@@ -80,6 +124,9 @@ mod tests {
 
     #[test]
     fn the_bundled_roots_serve_where_the_system_has_none() {
-        assert_eq!(Roots::new(None).unwrap().load(None).roots, webpki_roots::TLS_SERVER_ROOTS);
+        assert_eq!(
+            Roots::new(None, None).unwrap().load(None).unwrap().roots,
+            webpki_roots::TLS_SERVER_ROOTS
+        );
     }
 }

@@ -1,7 +1,7 @@
 //! Finds character encodings. A `<meta>` is the parser's to find.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use data_url::mime::Mime;
+use contracts::ContentType;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 
 /// Bytes past the first that is not ASCII on which a guess rests. More would only cost time.
@@ -11,10 +11,9 @@ const SAMPLE: usize = 64 << 10;
 const DECLARATION: usize = 1024;
 
 /// By the byte order mark, or else the `Content-Type`. Nothing in the text overrules these.
-pub(crate) fn certain(bytes: &[u8], content_type: &str) -> Option<&'static Encoding> {
-    Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or_else(|| {
-        Encoding::for_label(content_type.parse::<Mime>().ok()?.get_parameter("charset")?.as_bytes())
-    })
+pub(crate) fn certain(bytes: &[u8], content_type: &ContentType) -> Option<&'static Encoding> {
+    let by_header = || Encoding::for_label(content_type.charset.as_ref()?.as_bytes());
+    Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or_else(by_header)
 }
 
 /// What a label inside the text means. Text in which it could be read is not UTF-16.
@@ -48,7 +47,7 @@ pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
 /// A stylesheet's. `environment` is that of the document or the sheet that refers to it.
 pub fn of_css(
     bytes: &[u8],
-    content_type: &str,
+    content_type: &ContentType,
     environment: &'static Encoding,
 ) -> &'static Encoding {
     let by_rule = || {
@@ -71,6 +70,7 @@ mod tests {
 
     #[test]
     fn the_bom_outranks_the_header() {
+        let certain = |bytes: &[u8], header| certain(bytes, &ContentType::parse(header));
         assert_eq!(certain(b"\xef\xbb\xbf", "text/html; charset=koi8-r"), Some(UTF_8));
         assert_eq!(certain(b"", "text/html; Charset=\"koi8-r\""), Some(KOI8_R));
         assert_eq!(certain(b"", "text/html; charset=none"), None);
@@ -86,6 +86,8 @@ mod tests {
 
     #[test]
     fn a_stylesheet_goes_by_its_header_then_its_rule_then_its_environment() {
+        let of_css =
+            |bytes: &[u8], header, around| of_css(bytes, &ContentType::parse(header), around);
         let rule = b"@charset \"koi8-r\";";
         assert_eq!(of_css(rule, "text/css; charset=utf-8", SHIFT_JIS), UTF_8);
         assert_eq!(of_css(rule, "text/css", SHIFT_JIS), KOI8_R);

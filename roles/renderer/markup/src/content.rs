@@ -1,7 +1,7 @@
 //! Decides how to show a document, as the MIME Sniffing standard does. Only a document without a
-//! type can be found to be HTML.
+//! type and without `nosniff` can be found to be HTML.
 
-use data_url::mime::Mime;
+use contracts::ContentType;
 use url::Url;
 
 /// Bytes that sniffing looks at.
@@ -57,12 +57,17 @@ pub struct Unshowable(String);
 
 impl Content {
     /// By its type, or else by its extension or its first bytes.
-    pub fn of(content_type: &str, url: &Url, bytes: &[u8]) -> Result<Self, Unshowable> {
-        let declared = essence(content_type)
-            .filter(|it| !matches!(&**it, "unknown/unknown" | "application/unknown" | "*/*"));
-        let found =
-            || by_extension(url).unwrap_or_else(|| sniff(&bytes[..HEADER.min(bytes.len())]));
-        let essence = declared.as_deref().unwrap_or_else(|| found());
+    pub fn of(content_type: &ContentType, url: &Url, bytes: &[u8]) -> Result<Self, Unshowable> {
+        let declared = (content_type.essence.as_deref())
+            .filter(|it| !matches!(*it, "unknown/unknown" | "application/unknown" | "*/*"));
+        let header = &bytes[..HEADER.min(bytes.len())];
+        let essence = match declared.or_else(|| by_extension(url)) {
+            Some(essence) => essence,
+            None => match sniff(header) {
+                "text/html" if content_type.is_nosniff => "text/plain",
+                found => found,
+            },
+        };
         match essence.split_once('/').unwrap_or_default() {
             ("text", "html") => Ok(Self::Html),
             ("application", "xhtml+xml") => Ok(Self::Xhtml),
@@ -77,11 +82,6 @@ impl Content {
             _ => Err(Unshowable(essence.to_owned())),
         }
     }
-}
-
-/// A `Content-Type` in lower case and without its parameters.
-pub fn essence(content_type: &str) -> Option<String> {
-    content_type.parse().ok().map(|mime: Mime| format!("{}/{}", mime.type_, mime.subtype))
 }
 
 fn by_extension(url: &Url) -> Option<&'static str> {
@@ -115,7 +115,7 @@ mod tests {
     use super::*;
 
     fn of(content_type: &str, url: &str, bytes: &[u8]) -> Result<Content, Unshowable> {
-        Content::of(content_type, &url.parse().unwrap(), bytes)
+        Content::of(&ContentType::parse(content_type), &url.parse().unwrap(), bytes)
     }
 
     #[test]

@@ -11,6 +11,6 @@ pub mod guard;
 mod parse;
 mod sink;
 
-pub use self::content::{Content, essence};
+pub use self::content::Content;
 pub use self::fragment::parse_fragment;
-pub use self::parse::{Source, parse};
+pub use self::parse::{Parsed, Source, parse};

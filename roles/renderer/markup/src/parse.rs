@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use blitz_dom::{BaseDocument, LocalName, NodeId, local_name};
+use contracts::ContentType;
 use encoding_rs::{Encoding, UTF_8};
 use html5ever::TokenizerResult;
 use html5ever::tendril::TendrilSink;
@@ -22,8 +23,8 @@ const BEFORE_TEXT: &str = "<pre style='white-space:pre-wrap;overflow-wrap:break-
 pub struct Source<'a> {
     /// Not yet decoded.
     pub bytes: &'a [u8],
-    /// The `Content-Type`, or nothing.
-    pub content_type: &'a str,
+    /// What its server says of it.
+    pub content_type: &'a ContentType,
     /// What the bytes are.
     pub content: Content,
     /// If so, what is in a `<noscript>` is only text.
@@ -32,8 +33,16 @@ pub struct Source<'a> {
     pub depth: usize,
 }
 
-/// Fills an empty document, and gives its encoding.
-pub fn parse(document: &mut BaseDocument, source: &Source<'_>) -> &'static Encoding {
+/// What parsing finds out about a document.
+pub struct Parsed {
+    /// That of its text.
+    pub encoding: &'static Encoding,
+    /// Whether its doctype, or its lack of one, asks for quirks mode.
+    pub has_quirks: bool,
+}
+
+/// Fills an empty document.
+pub fn parse(document: &mut BaseDocument, source: &Source<'_>) -> Parsed {
     let Source { bytes, content, .. } = *source;
     let certain = charset::certain(bytes, source.content_type);
     let likely = certain.or_else(|| charset::of_xml(bytes));
@@ -43,21 +52,20 @@ pub fn parse(document: &mut BaseDocument, source: &Source<'_>) -> &'static Encod
     };
     let mut is_tentative = certain.is_none();
     let base = document.base_url().clone();
-    let root = loop {
+    let (root, has_quirks) = loop {
         let text = encoding.decode_with_bom_removal(bytes).0;
         let tentative = Some(encoding).filter(|_| std::mem::take(&mut is_tentative));
         let parsed = match content {
             Content::Html | Content::Image => html(document, &text, source, tentative),
-            Content::Xhtml => {
-                xml(document, &text).map_or_else(|| html(document, "", source, None), Ok)
-            }
+            Content::Xhtml => xml(document, &text)
+                .map_or_else(|| html(document, "", source, None), |root| Ok((root, false))),
             Content::Text => {
                 let markup = [BEFORE_TEXT, &html_escape::encode_text(&text)].concat();
                 html(document, &markup, source, None)
             }
         };
         match parsed {
-            Ok(root) => break root,
+            Ok(tree) => break tree,
             Err(declared) => {
                 encoding = declared;
                 document.set_base_url(base.as_str());
@@ -68,16 +76,18 @@ pub fn parse(document: &mut BaseDocument, source: &Source<'_>) -> &'static Encod
     guard::admit(document, root, source.depth + 1);
     let top = document.root_node().id;
     document.mutate().reparent_children(root, top);
-    encoding
+    Parsed { encoding, has_quirks }
 }
 
+/// Gives the root, and whether it is in quirks mode.
+///
 /// Stops at a `<meta>` that overrules the `tentative` encoding, and gives the one that it declares.
 fn html(
     document: &mut BaseDocument,
     text: &str,
     source: &Source<'_>,
     mut tentative: Option<&'static Encoding>,
-) -> Result<NodeId, &'static Encoding> {
+) -> Result<(NodeId, bool), &'static Encoding> {
     let options = TreeBuilderOpts { scripting_enabled: source.scripts, ..Default::default() };
     let builder = TreeBuilder::new(Sink::new(document), options);
     let shallow = Shallow { builder, depth: source.depth, closed: RefCell::default() };
@@ -97,7 +107,9 @@ fn html(
         }
     }
     tokenizer.end();
-    Ok(tokenizer.sink.builder.sink.finish())
+    let sink = tokenizer.sink.builder.sink;
+    let has_quirks = sink.has_quirks.get();
+    Ok((sink.finish(), has_quirks))
 }
 
 /// Gives `None` if there is no element in it.
@@ -164,6 +176,7 @@ mod tests {
 
     fn parsed(bytes: &[u8], content_type: &str, content: Content) -> String {
         let mut document = BaseDocument::new(Default::default());
+        let content_type = &ContentType::parse(content_type);
         parse(&mut document, &Source { bytes, content_type, content, scripts: false, depth: 4 });
         document.find_body_node().map_or_else(String::new, |body| body.outer_html())
     }

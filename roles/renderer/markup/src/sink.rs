@@ -18,13 +18,20 @@ pub(crate) struct Sink<'a> {
     pub(crate) newest: Cell<Option<NodeId>>,
     /// Whether a `<base>` comes too late to count.
     pub(crate) has_base: Cell<bool>,
+    pub(crate) has_quirks: Cell<bool>,
 }
 
 impl<'a> Sink<'a> {
     pub(crate) fn new(document: &'a mut BaseDocument) -> Self {
         let name = QualName::new(None, ns!(html), local_name!(""));
         let root = document.mutate().create_element(name, Vec::new());
-        Self { document: document.into(), root, newest: None.into(), has_base: false.into() }
+        Self {
+            document: document.into(),
+            root,
+            newest: None.into(),
+            has_base: false.into(),
+            has_quirks: false.into(),
+        }
     }
 
     /// How many nodes there are, in the document or not.
@@ -179,10 +186,12 @@ impl TreeSink for Sink<'_> {
         }
     }
 
-    // Blitz has no doctype node, no quirks mode and no shadow trees.
+    // Blitz has no doctype node and no shadow trees.
     fn append_doctype_to_document(&self, _: StrTendril, _: StrTendril, _: StrTendril) {}
 
-    fn set_quirks_mode(&self, _: QuirksMode) {}
+    fn set_quirks_mode(&self, mode: QuirksMode) {
+        self.has_quirks.set(mode == QuirksMode::Quirks);
+    }
 
     fn allow_declarative_shadow_roots(&self, _: &NodeId) -> bool {
         false

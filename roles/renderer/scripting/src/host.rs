@@ -1,11 +1,17 @@
 //! What scripts need of the renderer.
 
+use std::time::Duration;
+
 use blitz_dom::NodeId;
 use contracts::{Headers, Report, StorageError, Subrequest};
 use url::Url;
 
 /// The renderer's capabilities. No method may call back into [`Scripts`](crate::Scripts).
 pub trait Host {
+    /// A turn begins, and is to end when [`processor_time`](crate::processor_time) reaches
+    /// `deadline`. QuickJS cannot stop it inside a builtin, so there only another process can.
+    fn begin_turn(&mut self, deadline: Duration);
+
     /// Starts a load, whose outcome goes to [`Scripts::deliver`](crate::Scripts::deliver).
     fn load(&mut self, id: LoadId, request: Subrequest);
 
@@ -75,4 +81,6 @@ pub enum Download {
     },
     /// Bytes from another origin. They may run as a script, and are never shown to one.
     Opaque(Vec<u8>),
+    /// A redirect that the script asked not to follow.
+    Redirect,
 }

@@ -1,4 +1,4 @@
-//! One page's QuickJS runtime. Scripts run only inside [`Interpreter::turn`], which always ends.
+//! One page's QuickJS runtime. Scripts run only inside [`Interpreter::turn`].
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -93,7 +93,7 @@ impl Interpreter {
         task: impl FnOnce(&Ctx<'_>, &Page) -> Result<T>,
     ) -> (Option<T>, Option<Overrun>) {
         let page = &self.page;
-        page.watchdog.start(self.limits.turn);
+        page.host.borrow_mut().begin_turn(page.watchdog.start(self.limits.turn));
         let result = self.context.with(|ctx| {
             let result = task(&ctx, page);
             let result = result.map_err(|error| self.fail(&ctx, error)).ok();

@@ -1,8 +1,8 @@
 //! A page's scripts, and the part of the web platform that they see. `docs/scripts.md` lists it.
 //!
 //! The renderer lends its document and a [`Host`], and drives [`Scripts`] from its loop. Nothing
-//! here does I/O. Whatever a script does, each call returns soon and leaves a document that Blitz
-//! can lay out.
+//! here does I/O. Whatever a script does, each call leaves a document that Blitz can lay out,
+//! and returns soon unless the script is inside one of QuickJS's builtins: see [`Host::begin_turn`].
 
 #![forbid(unsafe_code)]
 
@@ -19,4 +19,4 @@ mod watchdog;
 
 pub use host::{Download, Host, LoadId, Storage};
 pub use scripts::Scripts;
-pub use watchdog::Limits;
+pub use watchdog::{Limits, processor_time};

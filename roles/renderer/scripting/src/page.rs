@@ -2,10 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use blitz_dom::NodeId;
-use contracts::{LoadError, Mode, Report, Subrequest};
+use contracts::{Destination, LoadError, Report, Subrequest};
 use url::{Position, Url};
 
 use crate::dom::Dom;
@@ -15,7 +15,7 @@ use crate::timers::Timers;
 use crate::watchdog::Watchdog;
 use crate::{Download, Host, LoadId};
 
-/// Reports from one page's scripts. The embedder has to read each.
+/// Errors that one page's scripts report, and as many other messages. The embedder has to read each.
 const MAX_REPORTS: usize = 1000;
 
 /// Bytes of text in a report.
@@ -40,6 +40,8 @@ pub(crate) struct Page {
     pub(crate) dom: RefCell<Dom>,
     pub(crate) url: RefCell<Url>,
     pub(crate) now: Cell<Instant>,
+    /// How much waiting for timers has been skipped.
+    pub(crate) skipped: Cell<Duration>,
     pub(crate) watchdog: Watchdog,
     pub(crate) errors: Errors,
     pub(crate) queue: RefCell<Queue>,
@@ -48,8 +50,11 @@ pub(crate) struct Page {
     pub(crate) loads: RefCell<HashMap<LoadId, Waiter>>,
     pub(crate) turn: RefCell<Turn>,
     pub(crate) windows_opened: Cell<usize>,
+    /// Reports that have been dropped, and not yet counted aloud.
+    pub(crate) omitted: Cell<u64>,
     last_load: Cell<u32>,
-    reports: Cell<usize>,
+    errors_reported: Cell<usize>,
+    messages_reported: Cell<usize>,
 }
 
 /// What the present turn has asked for. It is done once the turn is over.
@@ -77,6 +82,7 @@ impl Page {
             dom: dom.into(),
             url: url.into(),
             now: now.into(),
+            skipped: Cell::default(),
             watchdog: Watchdog::default(),
             errors: Errors::default(),
             queue: RefCell::default(),
@@ -85,17 +91,20 @@ impl Page {
             loads: RefCell::default(),
             turn: RefCell::default(),
             windows_opened: Cell::default(),
+            omitted: Cell::default(),
             last_load: Cell::default(),
-            reports: Cell::default(),
+            errors_reported: Cell::default(),
+            messages_reported: Cell::default(),
         }
     }
 
     pub(crate) fn report(&self, report: Report) {
-        let report = match self.reports.replace(self.reports.get().saturating_add(1)) {
-            ..MAX_REPORTS => report,
-            MAX_REPORTS => failure(format!("after {MAX_REPORTS} messages, the rest are dropped")),
-            _ => return,
-        };
+        let reported =
+            if report.is_error() { &self.errors_reported } else { &self.messages_reported };
+        if reported.get() == MAX_REPORTS {
+            return self.omitted.update(|count| count + 1);
+        }
+        reported.update(|count| count + 1);
         self.host.borrow_mut().report(report);
     }
 
@@ -129,13 +138,10 @@ impl Page {
             self.queue.borrow_mut().push(Lane::Async, Script::External(node, None));
             return None;
         };
-        let mut request = Subrequest::embed(url.clone());
-        if let Some(credentials) = self.dom.borrow().attribute(node, "crossorigin") {
-            request.mode = Mode::Cors;
-            if !credentials.eq_ignore_ascii_case("use-credentials") {
-                request.credentials = contracts::Credentials::SameOrigin;
-            }
-        }
+        let dom = self.dom.borrow();
+        let request = Subrequest::of_element(url.clone(), Destination::Script, |name| {
+            dom.attribute(node, name)
+        });
         Some(self.load(Waiter::Script(node, lane, url), request))
     }
 
@@ -156,7 +162,7 @@ impl Page {
                 self.news.borrow_mut().push_back(News::Fetched(id, url, outcome.into()))
             }
             Waiter::Script(node, lane, url) => {
-                let source = outcome.ok().map(|download| source(&url, download));
+                let source = outcome.ok().and_then(|download| source(&url, download));
                 self.queue.borrow_mut().arrive(lane, id, Script::External(node, source));
             }
         }
@@ -164,11 +170,14 @@ impl Page {
 }
 
 /// It is named for the URL that was asked for: where a redirect led may be a secret.
-fn source(url: &Url, download: Download) -> Source {
-    let is_opaque = matches!(download, Download::Opaque(_));
-    let (Download::Readable { body, .. } | Download::Opaque(body)) = download;
+fn source(url: &Url, download: Download) -> Option<Source> {
+    let (body, is_opaque) = match download {
+        Download::Readable { body, .. } => (body, false),
+        Download::Opaque(body) => (body, true),
+        Download::Redirect => return None,
+    };
     let name = if url.scheme() == "data" { "data:" } else { url.as_str() };
-    Source { name: name.into(), text: String::from_utf8_lossy(&body).into_owned(), is_opaque }
+    Some(Source { name: name.into(), text: String::from_utf8_lossy(&body).into_owned(), is_opaque })
 }
 
 pub(crate) fn text(text: String) -> ipc_core::Untrusted {

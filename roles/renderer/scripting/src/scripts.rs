@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, NodeId, local_name};
-use contracts::{Framing, LoadError, Point};
+use contracts::{Framing, LoadError, Point, Report};
 use rquickjs::Ctx;
 use url::Url;
 
@@ -146,6 +146,11 @@ impl Scripts {
         has_run
     }
 
+    /// Moves `Date` and `performance.now` on by a wait for timers that the caller has skipped.
+    pub fn skip(&mut self, wait: Duration) {
+        self.page.skipped.update(|skipped| skipped + wait);
+    }
+
     /// Dispatches a click on `target`, and gives whether its default action is still to be done.
     pub fn click(&mut self, target: NodeId, at: Point, now: Instant) -> bool {
         self.page.now.set(now);
@@ -265,6 +270,9 @@ impl Scripts {
             self.penalize(overrun);
         }
         let (turn, mut host) = (self.page.turn.take(), self.page.host.borrow_mut());
+        if let omitted @ 1.. = self.page.omitted.take() {
+            host.report(Report::Omitted(omitted));
+        }
         for activation in turn.activations {
             match activation {
                 Activation::Click(node) => host.activate(node),
@@ -280,7 +288,7 @@ impl Scripts {
     fn penalize(&mut self, overrun: Overrun) {
         let Limits { turn, heap, dom } = self.limits;
         let mut reason = match overrun {
-            Overrun::Time => format!("it was stopped after {turn:?}"),
+            Overrun::Time => format!("it was stopped after {turn:?} of processor time"),
             Overrun::Heap => format!("it used up its {} MiB of memory", heap >> 20),
             Overrun::Dom => format!("it used up its {} MiB for nodes and text", dom >> 20),
         };

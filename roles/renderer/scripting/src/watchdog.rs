@@ -4,12 +4,13 @@ use std::cell::Cell;
 use std::iter;
 use std::time::{Duration, Instant};
 
+use nix::time::ClockId;
 use rquickjs::{Ctx, Function};
 
 /// What a page's scripts may use.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
-    /// For one script, timer or event, with its microtasks. The default is 2 s.
+    /// Processor time for one script, timer or event, with its microtasks. The default is 2 s.
     pub turn: Duration,
     /// Bytes of JavaScript heap. The default is 128 MiB.
     pub heap: usize,
@@ -31,15 +32,30 @@ pub(crate) enum Overrun {
     Dom,
 }
 
+/// The processor time that this thread has used, which a busy machine does not add to.
+pub fn processor_time() -> Duration {
+    ClockId::CLOCK_THREAD_CPUTIME_ID.now().expect("Linux has this clock").into()
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Watchdog {
-    deadline: Cell<Option<Instant>>,
+    deadline: Cell<Option<Deadline>>,
     overrun: Cell<Option<Overrun>>,
 }
 
+#[derive(Debug, Clone, Copy)]
+struct Deadline {
+    processor_time: Duration,
+    /// It cannot pass before this, and the time of day is much quicker to read.
+    earliest: Instant,
+}
+
 impl Watchdog {
-    pub(crate) fn start(&self, limit: Duration) {
-        self.deadline.set(Some(Instant::now() + limit));
+    /// Gives the processor time at which the turn is to be stopped.
+    pub(crate) fn start(&self, limit: Duration) -> Duration {
+        let (processor_time, earliest) = (processor_time() + limit, Instant::now() + limit);
+        self.deadline.set(Some(Deadline { processor_time, earliest }));
+        processor_time
     }
 
     pub(crate) fn trip(&self, overrun: Overrun) {
@@ -47,8 +63,13 @@ impl Watchdog {
     }
 
     pub(crate) fn has_tripped(&self) -> bool {
-        if self.deadline.get().is_some_and(|deadline| Instant::now() >= deadline) {
-            self.trip(Overrun::Time);
+        if let Some(deadline) = self.deadline.get().filter(|it| Instant::now() >= it.earliest) {
+            match deadline.processor_time.checked_sub(processor_time()) {
+                None => self.trip(Overrun::Time),
+                Some(left) => self
+                    .deadline
+                    .set(Some(Deadline { earliest: Instant::now() + left, ..deadline })),
+            }
         }
         self.overrun.get().is_some()
     }

@@ -23,6 +23,7 @@ pub(crate) use self::embedded::warm_up;
 use self::library::Library;
 use self::needs::Font;
 pub(crate) use self::needs::Needs;
+use crate::links::Broker;
 
 /// What browsers try after the last of an element's own families.
 const STANDARD: Family = Family::Generic(Generic::Serif);
@@ -35,8 +36,8 @@ pub(crate) struct Fonts(Library);
 
 impl Fonts {
     /// The link is asked for when the first font is.
-    pub(crate) fn new(grants: &granting::Renderer) -> Self {
-        Self(Library::new(service::Service::new(grants)))
+    pub(crate) fn new(broker: &Broker, grants: &granting::Renderer) -> Self {
+        Self(Library::new(service::Service::new(broker, grants)))
     }
 
     /// For a document's configuration. It sees every font that is added later.

@@ -1,30 +1,32 @@
 //! The link to the font service. Layout cannot go on without its answers, so calls here block.
 //!
-//! A service that is refused, hung or too often dead has no fonts, for the rest of the page's life.
+//! A service that is refused or too often dead has no fonts for the rest of the page's life, and
+//! that is reported.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use contracts::{Face, FontFile, Granting, fonts, granting};
+use contracts::{Face, FontFile, Granting, Report, fonts, granting};
 use ipc_core::capability::BytesView;
-use ipc_core::{Error, Pending, WaitError};
+use ipc_core::{Error, Pending};
 use parley::fontique::Blob;
 
-/// How long one answer may take. The first may have to wait for a disk.
-const PATIENCE: Duration = Duration::from_secs(3);
+use crate::links::Broker;
 
 /// Questions in a page's life, so that a list of made-up names cannot hold its layout up.
 const MAX_QUESTIONS: u32 = 4096;
 
 pub(super) struct Service {
+    broker: Broker,
     grants: granting::renderer::OpenSender,
     link: Option<Link>,
     links_left: u8,
     questions_left: u32,
+    has_given_up: bool,
 }
 
 struct Link {
+    broker: Broker,
     client: fonts::Client,
     /// `None` for a file that was refused.
     files: HashMap<FontFile, Option<Blob<u8>>>,
@@ -37,12 +39,14 @@ enum NoAnswer {
 }
 
 impl Service {
-    pub(super) fn new(grants: &granting::Renderer) -> Self {
+    pub(super) fn new(broker: &Broker, grants: &granting::Renderer) -> Self {
         Self {
+            broker: broker.clone(),
             grants: grants.sender(),
             link: None,
             links_left: Granting::PER_KIND,
             questions_left: MAX_QUESTIONS,
+            has_given_up: false,
         }
     }
 
@@ -52,10 +56,16 @@ impl Service {
         question: impl Fn(&fonts::Client) -> Pending<Option<Face>>,
         mut is_known: impl FnMut(&Face) -> bool,
     ) -> Option<(Face, Option<Blob<u8>>)> {
-        loop {
-            self.questions_left = self.questions_left.checked_sub(1)?;
+        while !self.has_given_up {
+            if self.questions_left == 0 {
+                self.give_up(&format!("the page asked for more than {MAX_QUESTIONS}"));
+                break;
+            }
+            self.questions_left -= 1;
             let answer = self.link().and_then(|link| {
-                let Some(face) = wait(question(&link.client))? else { return Ok(None) };
+                let Some(face) = wait(&link.broker, question(&link.client))? else {
+                    return Ok(None);
+                };
                 if is_known(&face) {
                     return Ok(Some((face, None)));
                 }
@@ -64,9 +74,15 @@ impl Service {
             match answer {
                 Ok(answer) => return answer,
                 Err(NoAnswer::Dead) => self.link = None,
-                Err(NoAnswer::Hopeless) => (self.link, self.questions_left) = (None, 0),
+                Err(NoAnswer::Hopeless) => self.give_up("the font service did not answer"),
             }
         }
+        None
+    }
+
+    fn give_up(&mut self, reason: &str) {
+        (self.link, self.has_given_up) = (None, true);
+        self.broker.report(Report::Missing(format!("some system fonts, since {reason}").into()));
     }
 
     fn link(&mut self) -> Result<&mut Link, NoAnswer> {
@@ -74,8 +90,10 @@ impl Service {
             Some(link) => link,
             None => {
                 self.links_left = self.links_left.checked_sub(1).ok_or(NoAnswer::Hopeless)?;
-                let end = wait(self.grants.fonts()).map_err(|_| NoAnswer::Hopeless)?;
-                Link { client: end.open().map_err(|_| NoAnswer::Dead)?, files: HashMap::new() }
+                let end =
+                    wait(&self.broker, self.grants.fonts()).map_err(|_| NoAnswer::Hopeless)?;
+                let client = end.open().map_err(|_| NoAnswer::Dead)?;
+                Link { broker: self.broker.clone(), client, files: HashMap::new() }
             }
         };
         Ok(self.link.insert(link))
@@ -108,14 +126,14 @@ impl Link {
     }
 
     fn piece(&self, file: FontFile, offset: usize) -> Result<Option<BytesView>, NoAnswer> {
-        let piece = wait(self.client.read(file.number, offset as u32))?;
+        let piece = wait(&self.broker, self.client.read(file.number, offset as u32))?;
         Ok(piece.filter(|piece| !piece.is_empty()).and_then(|piece| piece.map().ok()))
     }
 }
 
-fn wait<T>(call: Pending<T>) -> Result<T, NoAnswer> {
-    call.wait_timeout(PATIENCE).map_err(|error| match error {
-        WaitError::Failed(Error::Closed | Error::Io(_)) => NoAnswer::Dead,
+fn wait<T>(broker: &Broker, call: Pending<T>) -> Result<T, NoAnswer> {
+    broker.wait_for(call).map_err(|error| match error {
+        Error::Closed | Error::Io(_) => NoAnswer::Dead,
         _ => NoAnswer::Hopeless,
     })
 }

@@ -1,13 +1,20 @@
-//! What the renderer tells the broker. Each message fits its limit, and a broker that is slow to
-//! read loses reports, but never the latest frame.
+//! The renderer's link to the broker. Each message fits its limit, and none is lost: while the
+//! broker is behind, the renderer waits.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::fmt::Display;
+use std::rc::Rc;
+use std::task::Waker;
 use std::time::Duration;
+use std::{io, thread};
 
-use contracts::rendering::renderer::Showing;
-use contracts::{PageState, Report};
-use ipc_core::{Endpoint, Limits, Untrusted};
+use contracts::rendering::renderer::{Any, InAny, Showing};
+use contracts::{Input, Navigation, PageState, Report};
+use ipc_core::{Endpoint, Limits, LinkSet, Pending, Reply, Untrusted, WaitError};
 use url::Url;
+
+use super::Key;
 
 /// Bytes in one piece of text. Two of them fit in a message, with room to spare.
 const MAX_TEXT: usize = 4 << 10;
@@ -18,22 +25,109 @@ const MAX_META: usize = 48 << 10;
 /// Bytes that the lengths of a name and a content can take.
 const META_OVERHEAD: usize = 16;
 
-/// The broker reads only as fast as its embedder, and ends a renderer that it has no use for.
-const STALL: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// The broker ends a renderer that it has no use for, so no wait for it needs a limit.
+pub(super) const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-pub(crate) struct Broker {
-    link: Showing,
-    unsent: Option<PageState>,
+/// How soon to try again to write to a broker that is behind.
+const RETRY: Duration = Duration::from_millis(2);
+
+/// How often a wait for a service listens to the broker, and how long it lasts once the page is stopped.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Processor time that a turn may run over its limit before it counts as stuck, and by how much more
+/// its deadline is put off so that short turns can share one message.
+const OVERRUN: Duration = Duration::from_millis(500);
+
+/// What the broker wants.
+pub(crate) enum Order {
+    Input(Input, Reply<()>),
+    Stop,
+}
+
+/// Clones share the link.
+#[derive(Clone)]
+pub(crate) struct Broker(Rc<RefCell<State>>);
+
+struct State {
+    link: Any,
+    /// Those that came during a wait for a service, and what then tells the session of them.
+    orders: VecDeque<Order>,
+    waker: Waker,
+    was_stopped: bool,
+    /// As the broker was last told.
+    script_deadline: Option<Duration>,
 }
 
 impl Broker {
     pub(crate) fn new(link: Showing) -> Self {
-        link.set_limits(Limits::default().stall(STALL));
-        Self { link, unsent: None }
+        link.set_limits(Limits::default().stall(FOR_EVER));
+        Self(Rc::new(RefCell::new(State {
+            link: link.into(),
+            orders: VecDeque::new(),
+            waker: Waker::noop().clone(),
+            was_stopped: false,
+            script_deadline: None,
+        })))
     }
 
-    pub(crate) fn link(&mut self) -> &mut Showing {
-        &mut self.link
+    /// From here on, `set` reports [`Key::Broker`] when there may be an order.
+    pub(crate) fn join(&self, set: &mut LinkSet<Key>) -> io::Result<()> {
+        let state = &mut *self.0.borrow_mut();
+        state.waker = set.waker(Key::Broker);
+        set.insert(Key::Broker, &state.link)
+    }
+
+    pub(crate) fn next_order(&self) -> ipc_core::Result<Option<Order>> {
+        let state = &mut *self.0.borrow_mut();
+        state.listen()?;
+        let order = state.orders.pop_front();
+        if !state.orders.is_empty() {
+            state.waker.wake_by_ref();
+        }
+        Ok(order)
+    }
+
+    /// Whether a `Stop` has come that the session has yet to take.
+    pub(crate) fn is_stopping(&self) -> bool {
+        let state = &mut *self.0.borrow_mut();
+        let has_ended = state.listen().is_err();
+        if has_ended || !state.orders.is_empty() {
+            state.waker.wake_by_ref();
+        }
+        has_ended || state.orders.iter().any(|order| matches!(order, Order::Stop))
+    }
+
+    /// Waits for a service's answer. Only the page's timeout bounds that, so that a busy machine
+    /// changes no result. The broker replaces a service that hangs, which fails the call.
+    pub(crate) fn wait_for<T>(&self, mut call: Pending<T>) -> ipc_core::Result<T> {
+        loop {
+            match call.wait_timeout(PATIENCE) {
+                Err(WaitError::TimedOut(again))
+                    if !self.is_stopping() && !self.0.borrow().was_stopped =>
+                {
+                    call = again;
+                }
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    /// Has the broker end this renderer if scripts are still running well past that processor time.
+    pub(crate) fn begin_scripts(&self, deadline: Duration) {
+        if self.0.borrow().script_deadline.is_none_or(|told| told < deadline + OVERRUN) {
+            self.tell_script_deadline(Some(deadline + 2 * OVERRUN));
+        }
+    }
+
+    pub(crate) fn end_scripts(&self) {
+        if self.0.borrow().script_deadline.is_some() {
+            self.tell_script_deadline(None);
+        }
+    }
+
+    fn tell_script_deadline(&self, deadline: Option<Duration>) {
+        self.0.borrow_mut().script_deadline = deadline;
+        self.send(|link| link.script_deadline(deadline));
     }
 
     pub(crate) fn report(&self, report: Report) {
@@ -46,19 +140,19 @@ impl Broker {
             Report::Incomplete(reason) => Report::Incomplete(clip(reason)),
             other => other,
         };
-        // A frame that waits has the first claim on room. A closed link shows when it is read.
-        if !self.is_behind() {
-            let _ = self.link.report(report);
-        }
+        self.send(|link| link.report(report));
     }
 
     /// A URL that is too long for a message opens nothing.
     pub(crate) fn open_window(&self, url: Url) {
-        let _ = self.link.open_window(url);
+        self.send(|link| link.open_window(url));
     }
 
-    /// Takes the place of a state that is still unsent, since the compositor has only the latest.
-    pub(crate) fn queue_frame(&mut self, mut state: PageState) {
+    pub(crate) fn navigate(&self, navigation: Navigation) -> Pending<()> {
+        self.0.borrow().link.navigate(navigation)
+    }
+
+    pub(crate) fn painted(&self, mut state: PageState) {
         state.title = clip(state.title);
         let mut room = MAX_META;
         let meta = state.meta.into_iter().map(|(name, content)| (clip(name), clip(content)));
@@ -68,20 +162,35 @@ impl Broker {
             Some((name, content))
         });
         state.meta = fitting.collect();
-        self.unsent = Some(state);
+        self.send(|link| link.painted(state));
     }
 
-    pub(crate) fn send_frame(&mut self) -> ipc_core::Result<()> {
-        self.unsent.take_if(|_| self.link.has_room()).map_or(Ok(()), |it| self.link.painted(it))
+    pub(crate) fn fail(&self, reason: &impl Display) -> ipc_core::Result<()> {
+        self.0.borrow_mut().link.failed(clip(reason.to_string().into()))
     }
 
-    /// Whether a frame waits to be sent.
-    pub(crate) fn is_behind(&self) -> bool {
-        self.unsent.is_some()
+    /// Returns once the message has left. A link that has closed shows when it is read.
+    fn send(&self, send: impl FnOnce(&mut Any) -> ipc_core::Result<()>) {
+        let link = &mut self.0.borrow_mut().link;
+        let _ = send(link);
+        while let Ok(false) = link.flush() {
+            thread::sleep(RETRY);
+        }
     }
+}
 
-    pub(crate) fn fail(self, reason: &impl Display) -> ipc_core::Result<()> {
-        self.link.failed(clip(reason.to_string().into())).map(drop)
+impl State {
+    /// Takes one message, and answers pings.
+    fn listen(&mut self) -> ipc_core::Result<()> {
+        match self.link.try_recv()? {
+            Some(InAny::Input(input, reply)) => self.orders.push_back(Order::Input(input, reply)),
+            Some(InAny::Stop) => {
+                self.was_stopped = true;
+                self.orders.push_back(Order::Stop);
+            }
+            Some(InAny::Load { .. }) | None => {}
+        }
+        Ok(())
     }
 }
 

@@ -1,8 +1,9 @@
 //! A link that the broker grants: asked for when it is needed, and again when its service has died.
 
 use contracts::{Granting, granting};
-use ipc_core::{Pending, Start, Unconnected, WaitError};
+use ipc_core::{Limits, Pending, Start, Unconnected, WaitError};
 
+use super::broker::FOR_EVER;
 use super::{Hub, Key};
 
 type Ask<E> = fn(&granting::Renderer) -> Pending<Unconnected<E>>;
@@ -11,6 +12,7 @@ pub(super) struct Granted<E: Start> {
     /// Reported when the grant is answered, and when the link ends.
     key: Key,
     ask: Ask<E>,
+    limits: Limits,
     asks_left: u8,
     asked: Option<Pending<Unconnected<E>>>,
     link: Option<E>,
@@ -26,8 +28,9 @@ pub(super) enum GrantState<'a, E> {
 }
 
 impl<E: Start> Granted<E> {
-    pub(super) fn new(key: Key, ask: Ask<E>) -> Self {
-        Self { key, ask, asks_left: Granting::PER_KIND, asked: None, link: None }
+    pub(super) fn new(key: Key, ask: Ask<E>, limits: Limits) -> Self {
+        let limits = limits.stall(FOR_EVER);
+        Self { key, ask, limits, asks_left: Granting::PER_KIND, asked: None, link: None }
     }
 
     /// The link, unless it is known to have ended.
@@ -46,6 +49,7 @@ impl<E: Start> Granted<E> {
             Some(Ok(end)) => {
                 let link = end.open().ok().filter(|link| hub.set.insert(self.key, link).is_ok());
                 if let Some(link) = link {
+                    link.set_limits(self.limits);
                     return GrantState::Fresh(self.link.insert(link));
                 }
             }

@@ -4,22 +4,53 @@
 use std::collections::{HashMap, VecDeque};
 use std::task::Poll;
 
-use contracts::{Headers, LoadError, Loaded, Subrequest, granting, loading};
+use contracts::{
+    Body, ContentType, Destination, Headers, LoadError, Loaded, Opaque, Response, Subrequest,
+    granting, loading,
+};
 use data_url::DataUrl;
 use http::header::CONTENT_TYPE;
-use ipc_core::{Pending, WaitError};
+use ipc_core::{Limits, Pending, WaitError};
 use url::Url;
 
 use super::download::Budget;
 use super::granted::{GrantState, Granted};
+use super::integrity::Integrity;
 use super::{CutShort, Download, Hub, Key};
 
 /// A whole response.
+#[derive(Default)]
 pub(crate) struct Fetched {
-    /// `None` if it is opaque.
-    pub(crate) head: Option<Head>,
-    pub(crate) content_type: String,
+    pub(crate) exposure: Exposure,
+    pub(crate) content_type: ContentType,
     pub(crate) bytes: Vec<u8>,
+}
+
+/// What a page may know of a response besides its body.
+#[derive(Default)]
+pub(crate) enum Exposure {
+    Readable(Head),
+    /// For a stylesheet of another origin, what its URLs resolve against.
+    Based(Url),
+    #[default]
+    Opaque,
+    /// It is a redirect that was not followed, and has no body.
+    Redirect,
+}
+
+impl Fetched {
+    /// `None` unless the page may read it.
+    pub(crate) fn head(&self) -> Option<&Head> {
+        if let Exposure::Readable(head) = &self.exposure { Some(head) } else { None }
+    }
+
+    /// Where it ended up, if the page may know.
+    pub(crate) fn base(&self) -> Option<&Url> {
+        match &self.exposure {
+            Exposure::Readable(Head { url, .. }) | Exposure::Based(url) => Some(url),
+            Exposure::Opaque | Exposure::Redirect => None,
+        }
+    }
 }
 
 /// What a page may know of a response that it may read.
@@ -35,37 +66,76 @@ enum Stage {
     Reading(Box<Fetched>, Box<Download>),
 }
 
+/// What is kept of a request, to judge its response.
+struct Load<T> {
+    purpose: T,
+    url: Url,
+    destination: Destination,
+    integrity: Option<Integrity>,
+}
+
 /// A request's purpose and URL, and what came of it.
 type Done<T> = (T, Url, Result<Fetched, LoadError>);
+
+impl<T> Load<T> {
+    fn new(purpose: T, request: &Subrequest) -> Self {
+        let integrity = Integrity::parse(&request.integrity);
+        Self { purpose, url: request.url.clone(), destination: request.destination, integrity }
+    }
+
+    fn finish(self, outcome: Result<Fetched, LoadError>) -> Done<T> {
+        let outcome = outcome.and_then(|fetched| self.check(&fetched).map(|()| fetched));
+        (self.purpose, self.url, outcome)
+    }
+
+    fn check(&self, fetched: &Fetched) -> Result<(), LoadError> {
+        let status = fetched.head().map(|head| head.status);
+        if let Some(status @ (..200 | 300..)) = status
+            && self.destination != Destination::Other
+        {
+            return Err(LoadError::Status(status));
+        }
+        if self.destination == Destination::Script && !fetched.content_type.allows_script() {
+            return Err(LoadError::WrongType);
+        }
+        // A digest would let a page guess at the bytes of another origin.
+        let may_compare = status.is_some() || self.url.scheme() == "file";
+        match &self.integrity {
+            Some(it) if !(may_compare && it.matches(&fetched.bytes)) => Err(LoadError::Integrity),
+            _ => Ok(()),
+        }
+    }
+}
 
 pub(crate) struct Loads<T> {
     pub(crate) budget: Budget,
     loader: Granted<loading::Client>,
     /// Those that wait for the loader.
-    queued: Vec<(T, Subrequest)>,
-    active: HashMap<u64, (T, Url, Stage)>,
+    queued: Vec<(Load<T>, Subrequest)>,
+    active: HashMap<u64, (Load<T>, Stage)>,
     done: VecDeque<Done<T>>,
     last_id: u64,
 }
 
 impl<T> Loads<T> {
     pub(crate) fn new(budget: u64) -> Self {
-        let loader = Granted::new(Key::Loader, granting::Renderer::loader);
+        let loader = Granted::new(Key::Loader, granting::Renderer::loader, Limits::default());
         let (queued, active, done) = Default::default();
         Self { budget: Budget::new(budget), loader, queued, active, done, last_id: 0 }
     }
 
     pub(crate) fn start(&mut self, purpose: T, request: Subrequest, hub: &mut Hub) {
+        let load = Load::new(purpose, &request);
         let outcome = match request.url.scheme() {
             "data" => read_data_url(&request.url).ok_or(LoadError::Network),
             "http" | "https" | "file" if self.budget.is_spent() => Err(LoadError::OverBudget),
             "http" | "https" | "file" => {
-                self.queued.push((purpose, request));
+                self.queued.push((load, request));
                 return self.send_queued(hub);
             }
             _ => Err(LoadError::Forbidden),
         };
-        self.done.push_back((purpose, request.url, outcome));
+        self.done.push_back(load.finish(outcome));
     }
 
     pub(crate) fn send_queued(&mut self, hub: &mut Hub) {
@@ -74,24 +144,23 @@ impl<T> Loads<T> {
         }
         match self.loader.demand(hub) {
             GrantState::Fresh(loader) | GrantState::Open(loader) => {
-                for (purpose, request) in self.queued.drain(..) {
-                    let (url, call) = (request.url.clone(), loader.load(request));
+                for (load, request) in self.queued.drain(..) {
+                    let call = loader.load(request);
                     self.last_id += 1;
                     hub.set.watch(Key::Load(self.last_id), &call);
-                    self.active.insert(self.last_id, (purpose, url, Stage::Asked(call)));
+                    self.active.insert(self.last_id, (load, Stage::Asked(call)));
                 }
             }
             GrantState::Awaited => {}
             GrantState::Refused => {
-                let refuse =
-                    |(purpose, it): (T, Subrequest)| (purpose, it.url, Err(LoadError::Forbidden));
+                let refuse = |(load, _): (Load<T>, _)| load.finish(Err(LoadError::Forbidden));
                 self.done.extend(self.queued.drain(..).map(refuse));
             }
         }
     }
 
     pub(crate) fn advance(&mut self, id: u64, hub: &mut Hub) {
-        let Some((purpose, url, stage)) = self.active.remove(&id) else { return };
+        let Some((load, stage)) = self.active.remove(&id) else { return };
         let next = match stage {
             Stage::Asked(call) => match call.try_wait() {
                 Ok(answer) => answer.and_then(|loaded| begin_reading(loaded, id, hub)),
@@ -102,7 +171,7 @@ impl<T> Loads<T> {
                 Poll::Pending => Ok(Stage::Reading(fetched, download)),
                 Poll::Ready(Ok(())) => {
                     let fetched = Fetched { bytes: download.into_bytes(), ..*fetched };
-                    return self.done.push_back((purpose, url, Ok(fetched)));
+                    return self.done.push_back(load.finish(Ok(fetched)));
                 }
                 Poll::Ready(Err(CutShort::OverBudget(_) | CutShort::TooLarge)) => {
                     Err(LoadError::OverBudget)
@@ -111,8 +180,8 @@ impl<T> Loads<T> {
             },
         };
         match next {
-            Ok(stage) => drop(self.active.insert(id, (purpose, url, stage))),
-            Err(error) => self.done.push_back((purpose, url, Err(error))),
+            Ok(stage) => drop(self.active.insert(id, (load, stage))),
+            Err(error) => self.done.push_back(load.finish(Err(error))),
         }
     }
 
@@ -122,7 +191,8 @@ impl<T> Loads<T> {
 
     /// Those of the requests that are under way.
     pub(crate) fn purposes(&self) -> impl Iterator<Item = &T> {
-        self.queued.iter().map(|load| &load.0).chain(self.active.values().map(|load| &load.0))
+        let queued = self.queued.iter().map(|(load, _)| load);
+        queued.chain(self.active.values().map(|(load, _)| load)).map(|load| &load.purpose)
     }
 
     pub(crate) fn abort(&mut self) {
@@ -132,17 +202,18 @@ impl<T> Loads<T> {
 }
 
 fn begin_reading(loaded: Loaded, id: u64, hub: &mut Hub) -> Result<Stage, LoadError> {
-    let (head, content_type, body) = match loaded {
-        Loaded::Opaque(opaque) => (None, opaque.content_type.as_raw().to_owned(), opaque.body),
-        Loaded::Readable(response) => {
-            let content_type = response.headers.get(CONTENT_TYPE).map(|value| value.as_bytes());
-            let content_type = String::from_utf8_lossy(content_type.unwrap_or_default()).into();
-            let (url, status) = (response.url.into(), response.status);
-            (Some(Head { url, status, headers: response.headers }), content_type, response.body)
+    let (exposure, content_type, body) = match loaded {
+        Loaded::Opaque(Opaque { content_type, base, body }) => {
+            (base.map_or(Exposure::Opaque, Exposure::Based), content_type, body)
         }
+        Loaded::Readable(Response { url, status, headers, body, .. }) => {
+            let content_type = ContentType::of(&headers);
+            (Exposure::Readable(Head { url: url.into(), status, headers }), content_type, body)
+        }
+        Loaded::Redirect => (Exposure::Redirect, ContentType::default(), Body::Inline(Vec::new())),
     };
     let download = Download::open(body, Key::Load(id), &mut hub.set);
-    let fetched = Box::new(Fetched { head, content_type, bytes: Vec::new() });
+    let fetched = Box::new(Fetched { exposure, content_type, bytes: Vec::new() });
     Ok(Stage::Reading(fetched, download.map_err(|_| LoadError::Network)?.into()))
 }
 
@@ -152,5 +223,10 @@ fn read_data_url(url: &Url) -> Option<Fetched> {
     let mut headers = Headers::default();
     headers.extend(content_type.parse().map(|value| (CONTENT_TYPE, value)));
     let head = Head { url: url.clone(), status: 200, headers };
-    Some(Fetched { head: Some(head), content_type, bytes: data.decode_to_vec().ok()?.0 })
+    let content_type = ContentType::parse(content_type);
+    Some(Fetched {
+        exposure: Exposure::Readable(head),
+        content_type,
+        bytes: data.decode_to_vec().ok()?.0,
+    })
 }

@@ -1,9 +1,10 @@
-//! The renderer's links. One set drives them all, so only a script's `stores` block on a peer.
+//! The renderer's links. One set drives them all, so only `stores`, fonts and a broker that is behind block.
 
 mod broker;
 mod decodes;
 mod download;
 mod granted;
+mod integrity;
 mod loads;
 mod screen;
 mod stores;
@@ -11,12 +12,12 @@ mod stores;
 use std::io;
 
 use contracts::granting;
-use ipc_core::LinkSet;
+use ipc_core::{Endpoint, LinkSet};
 
-pub(crate) use self::broker::Broker;
+pub(crate) use self::broker::{Broker, Order};
 pub(crate) use self::decodes::{Decoded, Decodes, Job};
 pub(crate) use self::download::{CutShort, Download};
-pub(crate) use self::loads::{Fetched, Head, Loads};
+pub(crate) use self::loads::{Exposure, Fetched, Head, Loads};
 pub(crate) use self::screen::Screen;
 pub(crate) use self::stores::Stores;
 
@@ -42,6 +43,7 @@ pub(crate) struct Hub {
 impl Hub {
     pub(crate) fn new(grants: granting::Renderer) -> io::Result<Self> {
         let mut set = LinkSet::new()?;
+        grants.set_limits(ipc_core::Limits::default().stall(broker::FOR_EVER));
         set.insert(Key::Grants, &grants)?;
         Ok(Self { set, grants })
     }

@@ -6,7 +6,7 @@ use std::io;
 
 use contracts::{PageState, Progress, Size, granting, painting};
 use ipc_core::capability::TileSize;
-use ipc_core::{Endpoint, Limits, Pending, WaitError};
+use ipc_core::{Limits, Pending, WaitError};
 
 use super::granted::{GrantState, Granted};
 use super::{Hub, Key};
@@ -36,7 +36,8 @@ struct Sent {
 impl Screen {
     /// Asks for the compositor at once, so that it starts while the page loads.
     pub(crate) fn new(hub: &mut Hub) -> Self {
-        let mut compositor = Granted::new(Key::Compositor, granting::Renderer::compositor);
+        let limits = Limits::default().messages(QUEUED_MESSAGES).bytes(QUEUED_BYTES);
+        let mut compositor = Granted::new(Key::Compositor, granting::Renderer::compositor, limits);
         compositor.demand(hub);
         Self { compositor, painter: Painter::default(), sent: None, commit: None }
     }
@@ -53,12 +54,9 @@ impl Screen {
     /// Gives a frame's state once the compositor has committed it.
     pub(crate) fn advance(&mut self, hub: &mut Hub) -> io::Result<Option<PageState>> {
         match self.compositor.demand(hub) {
-            GrantState::Open(_) => {}
+            GrantState::Fresh(_) | GrantState::Open(_) => {}
             GrantState::Refused => return Err(io::Error::other("there is no compositor")),
             GrantState::Awaited => (self.sent, self.commit) = (None, None),
-            GrantState::Fresh(link) => {
-                link.set_limits(Limits::default().messages(QUEUED_MESSAGES).bytes(QUEUED_BYTES));
-            }
         }
         match self.commit.take().map(Pending::try_wait) {
             Some(Ok(())) => return Ok(self.sent.as_ref().map(|sent| sent.state.clone())),

@@ -1,20 +1,18 @@
 //! A page's cookies and storage. A script expects the answer at once, so these calls block.
 
-use std::time::Duration;
-
 use contracts::granting::renderer::OpenSender;
 use contracts::{Granting, Quotas, StorageError, granting, local_storage, page_cookies};
-use ipc_core::{Error, Pending, Start, Unconnected, WaitError};
+use ipc_core::{Error, Pending, Start, Unconnected};
 use scripting::Storage;
 
-/// How long one answer may take. With a script's own time, it stays below the broker's deadline.
-const PATIENCE: Duration = Duration::from_secs(3);
+use super::Broker;
 
 /// Bytes in a cookie's line or a document's path. The vault keeps no cookie of even half that.
 const MAX_COOKIE: usize = 16 << 10;
 
 /// A link that is asked for when it is first used, and again when its service has died.
 struct Blocking<E: Start> {
+    broker: Broker,
     grants: OpenSender,
     ask: fn(&OpenSender) -> Pending<Unconnected<E>>,
     asks_left: u8,
@@ -22,8 +20,18 @@ struct Blocking<E: Start> {
 }
 
 impl<E: Start> Blocking<E> {
-    fn new(grants: &granting::Renderer, ask: fn(&OpenSender) -> Pending<Unconnected<E>>) -> Self {
-        Self { grants: grants.sender(), ask, asks_left: Granting::PER_KIND, link: None }
+    fn new(
+        broker: &Broker,
+        grants: &granting::Renderer,
+        ask: fn(&OpenSender) -> Pending<Unconnected<E>>,
+    ) -> Self {
+        Self {
+            broker: broker.clone(),
+            grants: grants.sender(),
+            ask,
+            asks_left: Granting::PER_KIND,
+            link: None,
+        }
     }
 
     /// `call` may be made twice, so it must do no harm to repeat.
@@ -31,11 +39,11 @@ impl<E: Start> Blocking<E> {
         loop {
             if self.link.is_none() {
                 self.asks_left = self.asks_left.checked_sub(1)?;
-                self.link = (self.ask)(&self.grants).wait_timeout(PATIENCE).ok()?.open().ok();
+                self.link = self.broker.wait_for((self.ask)(&self.grants)).ok()?.open().ok();
             }
-            match call(self.link.as_ref()?).wait_timeout(PATIENCE) {
+            match self.broker.wait_for(call(self.link.as_ref()?)) {
                 Ok(answer) => return Some(answer),
-                Err(WaitError::Failed(Error::Closed | Error::Io(_))) => self.link = None,
+                Err(Error::Closed | Error::Io(_)) => self.link = None,
                 Err(_) => return None,
             }
         }
@@ -48,9 +56,9 @@ pub(crate) struct Stores {
 }
 
 impl Stores {
-    pub(crate) fn new(grants: &granting::Renderer) -> Self {
-        let cookies = Blocking::new(grants, OpenSender::cookies);
-        Self { cookies, storage: Blocking::new(grants, OpenSender::storage) }
+    pub(crate) fn new(broker: &Broker, grants: &granting::Renderer) -> Self {
+        let cookies = Blocking::new(broker, grants, OpenSender::cookies);
+        Self { cookies, storage: Blocking::new(broker, grants, OpenSender::storage) }
     }
 
     pub(crate) fn cookies(&mut self, path: &str) -> String {
@@ -60,7 +68,8 @@ impl Stores {
     }
 
     pub(crate) fn set_cookie(&mut self, path: &str, line: &str) {
-        if path.len().max(line.len()) <= MAX_COOKIE {
+        // Each write can wait for a disk, so a turn of them could outlast any timeout.
+        if path.len().max(line.len()) <= MAX_COOKIE && !self.cookies.broker.is_stopping() {
             self.cookies.call(|link| link.write(path.into(), line.into()));
         }
     }

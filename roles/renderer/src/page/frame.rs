@@ -11,9 +11,9 @@ use blitz_dom::{
     BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::Size;
+use contracts::{ContentType, Size};
 use encoding_rs::{Encoding, UTF_8};
-use markup::{Content, Source, guard};
+use markup::{Content, Parsed, Source, guard};
 use url::Url;
 
 use super::images::Images;
@@ -58,6 +58,7 @@ pub(super) struct HtmlFrame {
     pub(super) url: Url,
     pub(super) document: Rc<RefCell<BaseDocument>>,
     pub(super) encoding: &'static Encoding,
+    pub(super) has_quirks: bool,
     /// The levels of elements that it may have.
     pub(super) depth: usize,
     /// The iframe that shows it.
@@ -118,6 +119,7 @@ impl HtmlFrame {
             url,
             document,
             encoding: UTF_8,
+            has_quirks: false,
             depth,
             host,
             iframes,
@@ -150,24 +152,25 @@ impl Page {
     pub(super) fn fill(
         &mut self,
         mut frame: HtmlFrame,
-        content_type: &str,
+        content_type: &ContentType,
         bytes: Vec<u8>,
     ) -> Result<(), Box<dyn Error + Send + Sync>> {
         let content = Content::of(content_type, &frame.url, &bytes)?;
         let (scripts, depth) = (self.view.scripts && frame.id == HtmlFrameId::TOP, frame.depth);
-        let parse = |bytes: &[u8], content_type: &str| {
+        let parse = |bytes: &[u8], content_type: &ContentType| {
             let source = Source { bytes, content_type, content, scripts, depth };
             markup::parse(&mut frame.document.borrow_mut(), &source)
         };
-        frame.encoding = if content == Content::Image {
+        let Parsed { encoding, has_quirks } = if content == Content::Image {
             let url = Url::parse(&format!("{OWN_IMAGE}#{}", frame.id.0))?;
             let markup =
                 format!("<body style=margin:0><img src={url} style=display:block;max-width:100%>");
             self.pictures.supply(url, frame.url.as_str(), bytes, &mut self.outbox);
-            parse(markup.as_bytes(), "")
+            parse(markup.as_bytes(), &ContentType::default())
         } else {
             parse(&bytes, content_type)
         };
+        (frame.encoding, frame.has_quirks) = (encoding, has_quirks);
         self.frames.insert(frame.id, frame);
         self.invalidate(Stale::Elements);
         Ok(())

@@ -4,7 +4,7 @@ use std::iter::successors;
 use std::rc::Rc;
 
 use blitz_dom::{Node, NodeId, local_name};
-use contracts::{Body, LoadError, Method, Mode, Navigation, Report, Subrequest};
+use contracts::{Body, ContentType, LoadError, Method, Mode, Navigation, Report, Subrequest};
 use http::header::{CONTENT_TYPE, X_FRAME_OPTIONS};
 use url::{Position, Url};
 
@@ -57,8 +57,9 @@ impl Page {
                 }
                 Contents::Markup(markup) if self.admit_iframe("about:srcdoc") => {
                     let base = self.frames[&parent].document.borrow().base_url().clone();
-                    let content_type = "text/html;charset=utf-8".to_owned();
-                    let fetched = Fetched { head: None, content_type, bytes: markup.into() };
+                    let content_type = ContentType::parse("text/html;charset=utf-8");
+                    let fetched =
+                        Fetched { content_type, bytes: markup.into(), ..Fetched::default() };
                     // HTML can always be shown.
                     let _ = self.add_iframe(parent, node, &base, fetched);
                 }
@@ -114,11 +115,15 @@ impl Page {
         parent: HtmlFrameId,
         node: NodeId,
         url: &Url,
-        Fetched { head, content_type, bytes }: Fetched,
+        fetched: Fetched,
     ) -> Result<(), LoadError> {
-        let options = head.iter().flat_map(|head| head.headers.get_all(X_FRAME_OPTIONS));
+        let options =
+            fetched.head().into_iter().flat_map(|head| head.headers.get_all(X_FRAME_OPTIONS));
         if options.into_iter().any(|value| value.as_bytes().eq_ignore_ascii_case(b"deny")) {
             return Err(LoadError::Forbidden);
+        }
+        if fetched.content_type.is_attachment {
+            return Err(LoadError::WrongType);
         }
         let Some(host) = self.frames.get(&parent) else { return Ok(()) };
         let outer = Rc::clone(&host.document);
@@ -135,12 +140,12 @@ impl Page {
             return Err(LoadError::Forbidden);
         }
         self.newest_frame.0 += 1;
-        let url = head.map_or_else(|| url.clone(), |head| head.url);
+        let url = fetched.base().unwrap_or(url).clone();
         let mut frame =
             HtmlFrame::new(self.newest_frame, url, depth, &self.view, &self.fonts.borrow());
         frame.host = Some((parent, node));
         let inner = Rc::clone(&frame.document);
-        self.fill(frame, &content_type, bytes).map_err(|_| LoadError::Forbidden)?;
+        self.fill(frame, &fetched.content_type, fetched.bytes).map_err(|_| LoadError::Forbidden)?;
         outer.borrow_mut().mutate().set_sub_document(node, Box::new(inner));
         Ok(())
     }

@@ -4,6 +4,7 @@
 //! it knows what each response is for, and an image's bytes can go nowhere but to a decoder.
 
 mod click;
+mod clock;
 mod form;
 mod frame;
 mod iframes;
@@ -22,18 +23,19 @@ use std::error::Error;
 use std::rc::Rc;
 
 use blitz_dom::{NodeId, local_name};
-use contracts::{Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
+use contracts::{ContentType, Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
 use markup::guard::MAX_DEPTH;
 use scripting::LoadId;
 use url::Url;
 
+pub(crate) use self::clock::Waiting;
 pub(crate) use self::frame::warm_up;
 use self::frame::{HtmlFrame, HtmlFrameId, NotableElements};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
 use crate::fonts::{Fonts, Needs};
-use crate::links::{Decoded, Fetched, Job, Stores};
+use crate::links::{Decoded, Fetched, Job};
 
 /// How the broker wants a page shown.
 pub(crate) struct View {
@@ -132,11 +134,10 @@ pub(crate) struct Page {
 impl Page {
     pub(crate) fn open(
         url: Url,
-        content_type: &str,
+        content_type: &ContentType,
         bytes: Vec<u8>,
         view: View,
         fonts: Fonts,
-        stores: Stores,
     ) -> Result<Self, Box<dyn Error + Send + Sync>> {
         let mut page = Self {
             frames: BTreeMap::new(),
@@ -157,10 +158,6 @@ impl Page {
             HtmlFrame::new(HtmlFrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
         page.fill(top, content_type, bytes)?;
         page.discover();
-        page.refresh();
-        if page.view.scripts {
-            page.start_scripts(stores);
-        }
         Ok(page)
     }
 
@@ -194,7 +191,7 @@ impl Page {
         if let Purpose::Script(id) = purpose {
             return self.deliver(id, outcome);
         }
-        let outcome = outcome.and_then(|fetched| match &fetched.head {
+        let outcome = outcome.and_then(|fetched| match fetched.head() {
             Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
             _ => Ok(fetched),
         });
@@ -303,8 +300,8 @@ impl Page {
         self.revision
     }
 
-    /// Follows a `<meta http-equiv=refresh>` that has no delay.
-    fn refresh(&mut self) {
+    /// Follows the `Refresh` header, or else a `<meta http-equiv=refresh>`, if it has no delay.
+    pub(crate) fn refresh(&mut self, header: &str) {
         let top = self.top();
         let document = top.document.borrow();
         let mut metas =
@@ -313,7 +310,10 @@ impl Page {
             let is_refresh = meta.attr(local_name!("http-equiv"))?.eq_ignore_ascii_case("refresh");
             meta.attr(local_name!("content")).filter(|_| is_refresh)
         });
-        let url = content.and_then(click::instant_refresh).and_then(|it| top.resolve_url(it));
+        let url = match click::instant_refresh(header) {
+            Some(reference) => top.url.join(reference).ok(),
+            None => content.and_then(click::instant_refresh).and_then(|it| top.resolve_url(it)),
+        };
         drop(metas);
         drop(document);
         // A page that refreshes to itself would never be shown.

@@ -2,18 +2,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, NodeId};
-use contracts::{LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{Download, Limits, LoadId, Scripts, Storage};
+use contracts::{Framing, LoadError, Navigation, Point, Report, Subrequest};
+use scripting::{Download, Limits, LoadId, Scripts, Storage, processor_time};
 use url::Url;
 
 use super::click::TargetedNavigation;
+use super::clock::{Clock, Firing, Waiting};
 use super::frame::{self, HtmlFrameId};
 use super::{Effect, Page, Purpose, Stale, form};
 use crate::fonts::{Fonts, Needs};
-use crate::links::{Fetched, Head, Stores};
+use crate::links::{Broker, Exposure, Fetched, Head, Stores};
 
 /// What scripts have asked for, which the page does once they have returned.
 enum Request {
@@ -25,10 +26,13 @@ enum Request {
 
 pub(super) struct Running {
     scripts: Scripts,
+    clock: Clock,
+    broker: Broker,
     requests: Rc<RefCell<Vec<Request>>>,
 }
 
 struct Host {
+    broker: Broker,
     requests: Rc<RefCell<Vec<Request>>>,
     /// With the document's path. Only a page from the web has them.
     stores: Option<(Stores, String)>,
@@ -44,6 +48,10 @@ impl Host {
 }
 
 impl scripting::Host for Host {
+    fn begin_turn(&mut self, deadline: Duration) {
+        self.broker.begin_scripts(deadline);
+    }
+
     fn load(&mut self, id: LoadId, request: Subrequest) {
         self.ask(Request::Effect(Effect::Load(Purpose::Script(id), request.into())));
     }
@@ -82,18 +90,25 @@ impl scripting::Host for Host {
         self.ask(Request::Submit(form));
     }
 
+    /// A layout may take the turn past its limit, but it is not stuck.
     fn lay_out(&mut self) {
+        self.broker.end_scripts();
         let needs = Needs::restyled(&self.document, self.clock.get());
         self.fonts.borrow_mut().supply(&needs).apply(&self.document);
         frame::resolve(&self.document, &self.clock);
+        self.broker.begin_scripts(processor_time() + Limits::default().turn);
     }
 }
 
 impl Page {
-    pub(super) fn start_scripts(&mut self, stores: Stores) {
+    pub(crate) fn start_scripts(&mut self, broker: &Broker, stores: Stores) {
+        if !self.view.scripts {
+            return;
+        }
         let (top, requests) = (self.top(), Rc::<RefCell<_>>::default());
         let is_web = matches!(top.url.scheme(), "http" | "https");
         let host = Host {
+            broker: broker.clone(),
             requests: requests.clone(),
             stores: is_web.then(|| (stores, top.url.path().into())),
             document: top.document.clone(),
@@ -102,14 +117,19 @@ impl Page {
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
         let scripts = Scripts::start(&top.document, &top.url, framing, host, limits, now);
-        self.scripts = scripts.map(|scripts| Running { scripts, requests });
-        self.drive(|_| ());
+        let clock = if framing == Framing::Live { Clock::Real } else { Clock::own(now) };
+        self.scripts =
+            scripts.map(|scripts| Running { scripts, clock, broker: broker.clone(), requests });
+        self.drive(|_, _| ());
     }
 
-    /// Calls the scripts if there are any, and then does what they asked for.
-    fn drive<T>(&mut self, call: impl FnOnce(&mut Scripts) -> T) -> Option<T> {
-        let Running { scripts, requests } = self.scripts.as_mut()?;
-        let (before, result) = (scripts.revision(), call(scripts));
+    /// Calls the scripts if there are any, with the page's time, and then does what they asked for.
+    fn drive<T>(&mut self, call: impl FnOnce(&mut Scripts, Instant) -> T) -> Option<T> {
+        let Running { scripts, clock, broker, requests } = self.scripts.as_mut()?;
+        let (before, began) = (scripts.revision(), processor_time());
+        let result = call(scripts, clock.now(Instant::now()));
+        broker.end_scripts();
+        clock.charge(processor_time() - began);
         let requests = requests.take();
         if scripts.revision() != before {
             self.invalidate(Stale::Elements);
@@ -139,16 +159,24 @@ impl Page {
 
     /// Runs some of what is due, and says whether anything was.
     pub(crate) fn run_scripts(&mut self) -> bool {
-        self.drive(|scripts| scripts.run(Instant::now())).unwrap_or(false)
+        self.drive(Scripts::run).unwrap_or(false)
     }
 
     /// Gives when scripts next have work. Their `load` event waits while the page `is_loading`.
-    pub(crate) fn scripts_due(&mut self, is_loading: bool) -> Option<Instant> {
-        let scripts = &mut self.scripts.as_mut()?.scripts;
+    pub(crate) fn scripts_due(&mut self, is_loading: bool, waiting: Waiting) -> Option<Instant> {
+        let Running { scripts, clock, .. } = self.scripts.as_mut()?;
         if !is_loading {
             scripts.resources_have_loaded();
         }
-        scripts.next_due()
+        let real = Instant::now();
+        match clock.plan(scripts.next_due(), waiting, real) {
+            Firing::Skipped(wait) => {
+                scripts.skip(wait);
+                Some(real)
+            }
+            Firing::At(time) => Some(time),
+            Firing::Held => None,
+        }
     }
 
     pub(crate) fn scripts_have_settled(&self) -> bool {
@@ -161,20 +189,21 @@ impl Page {
 
     /// Tells scripts of a click, and says whether its default action is still to be done.
     pub(super) fn dispatch_click(&mut self, node: NodeId, place: Point) -> bool {
-        self.drive(|scripts| scripts.click(node, place, Instant::now())).unwrap_or(true)
+        self.drive(|scripts, now| scripts.click(node, place, now)).unwrap_or(true)
     }
 
     pub(super) fn announce_jump(&mut self, url: &Url) {
-        self.drive(|scripts| scripts.jump(url));
+        self.drive(|scripts, _| scripts.jump(url));
     }
 
     pub(super) fn deliver(&mut self, id: LoadId, outcome: Result<Fetched, LoadError>) {
-        let download = outcome.map(|Fetched { head, bytes: body, .. }| match head {
-            Some(Head { url, status, headers }) => {
+        let download = outcome.map(|Fetched { exposure, bytes: body, .. }| match exposure {
+            Exposure::Readable(Head { url, status, headers }) => {
                 Download::Readable { url, status, headers, body }
             }
-            None => Download::Opaque(body),
+            Exposure::Based(_) | Exposure::Opaque => Download::Opaque(body),
+            Exposure::Redirect => Download::Redirect,
         });
-        self.drive(|scripts| scripts.deliver(id, download));
+        self.drive(|scripts, _| scripts.deliver(id, download));
     }
 }

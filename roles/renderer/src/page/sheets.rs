@@ -7,9 +7,9 @@ use std::collections::HashMap;
 use blitz_dom::net::{Resource, ResourceLoadResponse};
 use blitz_dom::node::SpecialElementData;
 use blitz_dom::{BaseDocument, ElementData, NodeId, local_name};
-use contracts::LoadError;
+use contracts::{Destination, LoadError, Subrequest};
 use encoding_rs::Encoding;
-use markup::{charset, essence};
+use markup::charset;
 use style::context::QuirksMode;
 use style::media_queries::MediaList;
 use style::servo_arc::Arc;
@@ -23,7 +23,7 @@ use style::values::{CssUrl, SourceLocation};
 use url::Url;
 
 use super::frame::HtmlFrame;
-use super::{Outbox, Purpose};
+use super::{Effect, Outbox, Purpose};
 use crate::links::Fetched;
 
 /// Levels of `@import`, which also ends a cycle of them.
@@ -78,7 +78,12 @@ impl HtmlFrame {
                 let place = self.place(id, media.as_deref());
                 match &mut known {
                     SheetSource::Link(url) => {
-                        outbox.embed(Purpose::Sheet(self.id, place), url.clone())
+                        let document = self.document.borrow();
+                        let attribute =
+                            |name: &str| document.tree()[id].attr(name.into()).map(str::to_owned);
+                        let request =
+                            Subrequest::of_element(url.clone(), Destination::Style, attribute);
+                        outbox.push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
                     }
                     SheetSource::Style(sheet) => {
                         let css = self.document.borrow().tree()[id].text_content();
@@ -107,10 +112,8 @@ impl HtmlFrame {
         outbox: &mut Outbox,
     ) -> Result<(), LoadError> {
         // Read as CSS, another origin's text would leak through the rules that it happens to form.
-        if fetched.head.is_none()
-            && essence(&fetched.content_type).is_some_and(|it| it != "text/css")
-        {
-            return Err(LoadError::Blocked);
+        if !fetched.content_type.allows_style(self.has_quirks && fetched.head().is_some()) {
+            return Err(LoadError::WrongType);
         }
         if let Owner::Element(id) = place.owner
             && !self.still_links(id, url)
@@ -119,7 +122,7 @@ impl HtmlFrame {
         }
         place.encoding = charset::of_css(&fetched.bytes, &fetched.content_type, place.encoding);
         let css = place.encoding.decode_with_bom_removal(&fetched.bytes).0;
-        self.install(place, &css, fetched.head.as_ref().map_or(url, |head| &head.url), outbox);
+        self.install(place, &css, fetched.base().unwrap_or(url), outbox);
         Ok(())
     }
 
@@ -166,7 +169,8 @@ impl HtmlFrame {
         let allowed = if nesting < MAX_NESTING { MAX_IMPORTS - self.sheets.imports } else { 0 };
         for (url, rule, media) in imports.0.into_inner().into_iter().take(allowed) {
             let place = Place { owner: Owner::Import(rule), media, encoding, nesting: nesting + 1 };
-            outbox.embed(Purpose::Sheet(self.id, place), url);
+            let request = Subrequest { destination: Destination::Style, ..Subrequest::embed(url) };
+            outbox.push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
             self.sheets.imports += 1;
         }
         sheet

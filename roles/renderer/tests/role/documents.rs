@@ -9,7 +9,7 @@ use ipc_core::process::{Exit, Spawner};
 use crate::tab::{BOX, GREEN, PATIENCE, RED, Setup, Tab, WHITE, page};
 
 fn typed(content_type: &str, bytes: impl AsRef<[u8]>) -> Setup {
-    page(bytes).with(|document| document.content_type = content_type.into())
+    page(bytes).with(|document| document.content_type = contracts::ContentType::parse(content_type))
 }
 
 fn streaming(start: &str) -> (Tab, ring::Writer) {

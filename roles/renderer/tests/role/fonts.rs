@@ -81,3 +81,30 @@ fn generated_text_falls_back_with_one_question_for_its_script() {
     assert_eq!(tab.requests(), ["ا ar"]);
     assert!(tab.picture() != page(format!("<meta charset=utf-8>{html}")).settle().picture());
 }
+
+#[test]
+fn a_service_that_keeps_dying_is_reported() {
+    let setup = page(sample("Installed"));
+    setup.services.state.lock().fonts = Some(|_, link| drop(link));
+    let expected = "the picture lacks some system fonts, since the font service did not answer";
+    assert_eq!(setup.settle().reported(), [expected]);
+}
+
+#[test]
+fn a_renderer_waits_for_a_slow_service_and_stays_alive_until_it_is_stopped() {
+    let setup = page(sample("Installed"));
+    setup.services.state.lock().fonts = Some(|services, mut link| {
+        let _unanswered = link.recv();
+        services.state.lock().requests.push("asked".into());
+        let _ = link.recv();
+    });
+    let mut tab = setup.open();
+    while tab.requests().is_empty() {
+        tab.ping();
+    }
+    (0..4).for_each(|_| tab.ping());
+    assert_eq!(tab.services.state.lock().puts, 0, "it went on without the font");
+    tab.link.stop().unwrap();
+    tab.painted();
+    assert!(matches!(tab.reports[..], [contracts::Report::Missing(_)]), "{:?}", tab.reports);
+}

@@ -82,13 +82,12 @@ fn an_image_that_never_comes_holds_no_other_back() {
 }
 
 #[test]
-fn a_flood_of_reports_loses_no_frame() {
+fn a_flood_of_reports_arrives_whole() {
     let long = "x".repeat(3000);
     let images: String = (0..1000).map(|n| format!("<img src=no:{n}{long} hidden>")).collect();
     let mut tab = page(format!("{BOX}{images}")).with(|it| it.budget = u64::MAX).open();
-    tab.services.wait_until(|state| state.puts > 0);
     tab.settled();
-    assert!((1..1000).contains(&tab.reports.len()));
+    assert_eq!(tab.reports.len(), 1000);
 }
 
 #[test]

@@ -7,14 +7,16 @@ use std::thread;
 use contracts::granting::broker::InOpen as Grant;
 use contracts::painting::gpu::InOpen as Paint;
 use contracts::{
-    Body, Headers, HttpVersion, Image, LoadError, Loaded, Point, Response, Size, decoding,
-    granting, loading, painting,
+    Body, Encoded, Headers, HttpVersion, Image, LoadError, Loaded, Point, Response, Size, granting,
+    loading, painting,
 };
 use ipc_core::capability::{SealedBytes, TileView};
-use ipc_core::{Reply, Start, Unconnected};
+use ipc_core::{Reply, Start, Unconnected, Untrusted};
 use parking_lot::{Condvar, Mutex};
 
 use crate::tab::{GREEN, PATIENCE};
+
+type Decoded = Result<Image, Untrusted>;
 
 /// What a URL answers with.
 #[derive(Clone)]
@@ -33,12 +35,12 @@ pub(crate) struct State {
     pub(crate) requests: Vec<String>,
     /// What each decoder was given.
     pub(crate) decoded: Vec<(String, Option<Size>)>,
-    /// Asks for a decoder that are left unanswered, if there is a place for them.
-    pub(crate) withheld: Option<Vec<Reply<Unconnected<decoding::Renderer>>>>,
+    /// Images that are left unanswered, if there is a place for them.
+    pub(crate) withheld: Option<Vec<(Encoded, Reply<Decoded>)>>,
     pub(crate) puts: usize,
     /// The compositor dies at its next commit.
     pub(crate) is_compositor_doomed: bool,
-    /// The font service. Without one, the link is refused.
+    /// The font service. By default it has no fonts.
     pub(crate) fonts: Option<fn(&Services, contracts::fonts::Server)>,
     scene: Vec<(Point, Arc<TileView>)>,
 }
@@ -76,14 +78,15 @@ impl Services {
                 Grant::Loader(reply) => self.start(reply, Self::load),
                 Grant::Compositor(reply) => self.start(reply, Self::composite),
                 Grant::Fonts(reply) => {
-                    if let Some(serve) = self.state.lock().fonts {
-                        self.start(reply, serve);
+                    self.start(reply, self.state.lock().fonts.unwrap_or(Self::have_no_fonts));
+                }
+                Grant::Decode(image, reply) => {
+                    let mut state = self.state.lock();
+                    match &mut state.withheld {
+                        Some(withheld) => withheld.push((image, reply)),
+                        None => state.decode(image, reply),
                     }
                 }
-                Grant::Decoder(reply) => match &mut self.state.lock().withheld {
-                    Some(withheld) => withheld.push(reply),
-                    None => self.start(reply, Self::decode),
-                },
                 _ => {}
             }
             self.changed.notify_all();
@@ -91,8 +94,17 @@ impl Services {
     }
 
     pub(crate) fn release_decoders(self: &Arc<Self>) {
-        let withheld = self.state.lock().withheld.take();
-        withheld.into_iter().flatten().for_each(|reply| self.start(reply, Self::decode));
+        let mut state = self.state.lock();
+        for (image, reply) in state.withheld.take().into_iter().flatten() {
+            state.decode(image, reply);
+        }
+    }
+
+    fn have_no_fonts(&self, mut link: contracts::fonts::Server) {
+        use contracts::fonts::server::InOpen::{FallBack, Find};
+        while let Ok(Find { reply, .. } | FallBack { reply, .. }) = link.recv() {
+            let _ = reply.send(None);
+        }
     }
 
     fn start<E: Start>(self: &Arc<Self>, reply: Reply<Unconnected<E>>, serve: fn(&Self, E::Peer)) {
@@ -127,34 +139,6 @@ impl Services {
         }
     }
 
-    /// Every image is green. `W H` is one of that natural size, in a single pixel.
-    fn decode(&self, link: decoding::Decoder) {
-        let Ok(decoding::decoder::InIdle::Decode { bytes, wanted, next: link }) = link.recv()
-        else {
-            return;
-        };
-        let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
-        self.state.lock().decoded.push((text.clone(), wanted));
-        let pixel = [GREEN[0], GREEN[1], GREEN[2], u8::MAX];
-        let image = |natural, side| {
-            let pixels = SealedBytes::new(&pixel);
-            Image { natural, size: Size::new(side, side).unwrap(), pixels }
-        };
-        let sides = text.split_once(' ').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()));
-        let _ = match (&*text, sides) {
-            ("crash", _) => return,
-            ("photo", _) => {
-                let size = Size::new(8192, 4096).unwrap();
-                let pixels = SealedBytes::new(&pixel.repeat(size.bytes() / pixel.len()));
-                link.decoded(Image { natural: (10_000, 5000), size, pixels })
-            }
-            ("lie", _) => link.decoded(image((9, 9), 9)),
-            (_, Some(natural)) => link.decoded(image(natural, 1)),
-            _ if text.starts_with("<svg") => link.decoded(image((1, 1), 1)),
-            _ => link.broken("it is no image".into()),
-        };
-    }
-
     fn composite(&self, mut link: painting::Gpu) {
         let mut slots = HashMap::new();
         while let Ok(message) = link.recv() {
@@ -174,5 +158,31 @@ impl Services {
                 }
             }
         }
+    }
+}
+
+impl State {
+    /// Every image is green. `W H` is one of that natural size, in a single pixel.
+    fn decode(&mut self, Encoded { bytes, wanted }: Encoded, reply: Reply<Decoded>) {
+        let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
+        self.decoded.push((text.clone(), wanted));
+        let pixel = [GREEN[0], GREEN[1], GREEN[2], u8::MAX];
+        let image = |natural, side| {
+            let pixels = SealedBytes::new(&pixel);
+            Image { natural, size: Size::new(side, side).unwrap(), pixels }
+        };
+        let sides = text.split_once(' ').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()));
+        let _ = reply.send(match (&*text, sides) {
+            ("crash", _) => return,
+            ("photo", _) => {
+                let size = Size::new(8192, 4096).unwrap();
+                let pixels = SealedBytes::new(&pixel.repeat(size.bytes() / pixel.len()));
+                Ok(Image { natural: (10_000, 5000), size, pixels })
+            }
+            ("lie", _) => Ok(image((9, 9), 9)),
+            (_, Some(natural)) => Ok(image(natural, 1)),
+            _ if text.starts_with("<svg") => Ok(image((1, 1), 1)),
+            _ => Err("it is no image".into()),
+        });
     }
 }

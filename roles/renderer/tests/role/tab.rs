@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use contracts::rendering::broker::{Any, InAny};
 use contracts::{
-    Body, Document, Framing, Input, Navigation, PageState, Point, Progress, Report, Size, granting,
+    Body, ContentType, Document, Framing, Input, Navigation, PageState, Point, Progress, Report,
+    Size, granting,
 };
 use ipc_core::Reply;
 use ipc_core::process::{Child, Spawner};
@@ -34,7 +35,8 @@ pub(crate) struct Setup {
 pub(crate) fn page(html: impl AsRef<[u8]>) -> Setup {
     let document = Document {
         url: "http://home/".parse().unwrap(),
-        content_type: "text/html".into(),
+        content_type: ContentType::parse("text/html"),
+        refresh: String::new(),
         body: Body::Inline(html.as_ref().into()),
         viewport: Size::new(200, 100).unwrap(),
         framing: Framing::Viewport,
@@ -88,11 +90,12 @@ pub(crate) struct Tab {
 }
 
 impl Tab {
-    /// The next message that is not a report.
+    /// The next message that is neither a report nor about scripts.
     pub(crate) fn next(&mut self) -> InAny {
         loop {
             match self.link.recv_timeout(PATIENCE) {
                 Ok(InAny::Report(report)) => self.reports.push(report),
+                Ok(InAny::ScriptDeadline(_)) => {}
                 Ok(message) => return message,
                 Err(error) => {
                     panic!("{error}: {:?}", self.child.wait_timeout(Duration::from_secs(1)))

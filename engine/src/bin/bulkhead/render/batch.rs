@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::{fs, thread};
@@ -11,10 +10,7 @@ use parking_lot::Mutex;
 
 use super::{Input, PngRenderer};
 use crate::Failure;
-use crate::output::Output;
-
-/// Pages at once for each core. Most of a page's time is spent waiting for its server.
-const PAGES_PER_CORE: usize = 4;
+use crate::output::{FileId, Output};
 
 /// Goes back to the start of a terminal's line, and empties it.
 const ERASE: &str = "\r\x1b[K";
@@ -32,22 +28,22 @@ pub(super) fn create_directory(path: &Path) -> Result<(), Failure> {
     })
 }
 
-/// Prints each input and its picture's path on stdout, as it is written.
+/// Prints each input and its picture's path on stdout, as it is written. No file that is `read` is replaced.
 pub(super) fn run(
     renderer: &PngRenderer,
     inputs: &[Input],
+    read: &HashSet<FileId>,
     directory: &Path,
 ) -> Result<(), Failure> {
     let jobs = Mutex::new(inputs.iter().zip(paths(inputs, directory)));
     let next_job = || jobs.lock().next();
-    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let (mut terminal, mut failures) = (io::stderr().is_terminal().then(io::stderr), 0);
     thread::scope(|scope| {
         let (sender, outcomes) = mpsc::channel();
-        for sender in vec![sender; inputs.len().min(cores * PAGES_PER_CORE)] {
+        for sender in vec![sender; inputs.len().min(renderer.jobs)] {
             scope.spawn(move || {
                 while let Some((input, path)) = next_job() {
-                    let output = Output::prepare(&path).map_err(Failure::from);
+                    let output = Output::prepare(&path, read).map_err(Failure::from);
                     let outcome = output.and_then(|output| renderer.shoot(input, output));
                     let _ = sender.send((input, path, outcome.map_err(|error| error.to_string())));
                 }

@@ -12,6 +12,7 @@ use ipc_core::Untrusted;
 
 use crate::Failure;
 use crate::arguments::has_scheme;
+use crate::output::FileId;
 
 /// Characters in a picture's name, which at four bytes each still fit a file name.
 const MAX_STEM: usize = 60;
@@ -34,6 +35,14 @@ impl Input {
             .filter(|url| url.scheme() == "file")
             .and_then(|url| url.to_file_path().ok());
         local.map_or_else(|| text.parse().map(Self::Url), |path| Ok(Self::File(path)))
+    }
+
+    pub(super) fn file_id(&self) -> Option<FileId> {
+        match self {
+            Self::Url(_) => None,
+            Self::File(path) => FileId::of_input(path),
+            Self::Stdin => FileId::of_input("-".as_ref()),
+        }
     }
 
     pub(super) fn source(&self, max_stdin: u64, timeout: Duration) -> Result<Source, Failure> {

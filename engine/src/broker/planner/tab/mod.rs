@@ -6,8 +6,9 @@ use std::time::Instant;
 
 use contracts::{FetchError, Framing, Input, PageState, Progress, Report, Zone};
 
-use self::navigation::PendingDocument;
+pub(super) use self::navigation::PendingDocument;
 use super::history::History;
+use super::reports::Reports;
 use super::shown::ShownDocument;
 use super::{Action, Command, Context, DocumentAction, DocumentId, Update, View};
 use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, TabId};
@@ -31,7 +32,7 @@ enum Observer {
     /// The embedder, through events.
     Events,
     /// The caller of a render, who gets these reports with the picture.
-    Render(Vec<Report>),
+    Render(Reports),
     /// The tab is closed.
     Nobody,
 }
@@ -42,7 +43,7 @@ impl Tab {
     }
 
     pub(super) fn for_render(id: TabId, options: PageOptions) -> Self {
-        Self::new(id, options, Observer::Render(Vec::new()))
+        Self::new(id, options, Observer::Render(Reports::default()))
     }
 
     fn new(id: TabId, options: PageOptions, observer: Observer) -> Self {
@@ -104,11 +105,10 @@ impl Tab {
         match update {
             Update::Arrived(_) => {}
             Update::Spawned => {
-                let (url, PageOptions { size, scripts, .. }) =
-                    (shown.location.url.clone(), &self.options);
+                let (url, scripts) = (shown.location.url.clone(), shown.runs_scripts);
                 let scroll = self.history.present().and_then(|entry| entry.scroll);
                 shown.load(
-                    View { url, viewport: *size, framing, scroll, scripts: *scripts },
+                    View { url, viewport: self.options.size, framing, scroll, scripts },
                     context,
                 );
             }
@@ -119,6 +119,7 @@ impl Tab {
             Update::OpenWindow(url) => self.request_window(url, context),
             Update::InputTaken => shown.input_taken(context),
             Update::Pong => shown.pong(context),
+            Update::ScriptStuck => self.start_over_without_scripts(context),
             Update::Failed(error) => {
                 tracing::info!(tab = ?self.id, %error, "a page failed");
                 self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context)
@@ -205,13 +206,7 @@ impl Tab {
             (Observer::Render(_), Report::Incomplete(reason)) if self.deadline.is_some() => {
                 self.close(Err(Error::Document(reason)), context);
             }
-            (Observer::Render(reports), report) => {
-                if reports.len() < context.bounds.queue {
-                    reports.push(report);
-                } else {
-                    tracing::debug!(tab = ?self.id, "dropped a report at the bound on queues");
-                }
-            }
+            (Observer::Render(reports), report) => reports.push(report, context.bounds.queue),
             (_, report) => self.emit(Event::Reported { tab: self.id, report }, context),
         }
     }
@@ -230,7 +225,7 @@ impl Tab {
         if let Some(Frame { picture, page }) = shown.composed(picture) {
             if page.progress != Progress::Loading {
                 if let Observer::Render(reports) = &mut self.observer {
-                    let (location, reports) = (shown.location.clone(), std::mem::take(reports));
+                    let (location, reports) = (shown.location.clone(), reports.take());
                     let rendered = Rendered { picture, location, page, reports };
                     return self.close(Ok(rendered.into()), context);
                 }

@@ -16,8 +16,10 @@ use crate::{Error, Event, Link, Location, Source};
 const MAX_HOPS: u8 = 20;
 
 /// A document that has been asked for.
-pub(super) struct PendingDocument {
+pub(in crate::broker::planner) struct PendingDocument {
     pub id: DocumentId,
+    pub runs_scripts: bool,
+    pub is_post: bool,
     target: Target,
     initiator: Option<Origin>,
     place: Place,
@@ -100,6 +102,29 @@ impl Tab {
         }
         self.start_afresh(context);
         self.fetch(entry.target.clone(), Place::At(index), Cause::History(entry.into()), context);
+    }
+
+    /// Only killing its renderer stops a script that is stuck, and the page is still to be shown.
+    pub(super) fn start_over_without_scripts(&mut self, context: &mut Context) {
+        const STUCK: &str = "it ran past its time limit inside a builtin";
+        let may_repeat = self.shown.as_ref().is_some_and(|it| it.runs_scripts && !it.was_posted);
+        let entry =
+            self.history.present().cloned().filter(|_| may_repeat && self.pending.is_none());
+        let Some(entry) = entry else {
+            let error = Error::Document(format!("a script failed: {STUCK}").into());
+            return self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context);
+        };
+        if let Some(shown) = self.shown.take() {
+            context.order(shown.id, DocumentAction::Discard);
+        }
+        let reason = format!("{STUCK}, so the page was loaded again without scripts");
+        self.report(Report::ScriptFailed(reason.into()), context);
+        self.deadline = self.deadline.or(context.after(context.bounds.hang));
+        let place = Place::At(self.history.index());
+        self.fetch(entry.target.clone(), place, Cause::History(entry.into()), context);
+        if let Some(pending) = &mut self.pending {
+            pending.runs_scripts = false;
+        }
     }
 
     fn move_within(&mut self, place: Place, entry: Entry, context: &mut Context) {
@@ -189,6 +214,8 @@ impl Tab {
         };
         self.pending = Some(PendingDocument {
             id,
+            runs_scripts: self.options.scripts,
+            is_post: post.is_some(),
             target: target.clone(),
             initiator: initiator.clone(),
             place,
@@ -211,17 +238,17 @@ impl Tab {
             Ok(location) => location,
             Err(error) => return self.give_up(pending, error, context),
         };
-        let PendingDocument { id, target, initiator, place, entry } = pending;
-        if let Some(entry) = &entry {
+        if let Some(entry) = &pending.entry {
             location.url.set_fragment(entry.url.fragment());
         }
+        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
+        self.shown = Some(ShownDocument::spawn(&pending, location.clone(), context));
+        let PendingDocument { id, target, initiator, place, entry, .. } = pending;
         // History holds where the redirects ended.
         let target =
             WebUrl::try_from(location.url.clone()).map_or(target, |url| Target::Source(url.into()));
         let (url, scroll) = (location.url.clone(), entry.and_then(|entry| entry.scroll));
         self.history.enter(place, Entry { target, initiator, url, scroll, document: id });
-        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
-        self.shown = Some(ShownDocument::spawn(id, location.clone(), context));
         let tab = self.id;
         self.emit(Event::NavigationCommitted { tab, location, is_same_document: false }, context);
     }

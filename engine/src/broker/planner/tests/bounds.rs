@@ -48,19 +48,45 @@ fn three_crashes_refuse_that_origin_in_that_zone_until_they_age_out() {
 }
 
 #[test]
-fn a_renderer_that_answers_no_ping_is_killed_alone() {
+fn a_renderer_has_one_ping_at_a_time() {
     let mut rig = Rig::new();
-    let (hung, alive) = (rig.at("http://a.example/"), rig.at("http://b.example/"));
-    assert_eq!(
-        rig.wait(HANG).orders,
-        [(hung, DocumentAction::Ping), (alive, DocumentAction::Ping)]
-    );
-    rig.update(alive, Update::Pong).paint(hung, PageState::new(Progress::Settled));
-    assert_eq!(
-        rig.wait(HANG).orders,
-        [(hung, DocumentAction::Discard), (alive, DocumentAction::Ping)]
-    );
-    assert!(rig.failure().contains("hung for 10s"));
+    let (busy, idle) = (rig.at("http://a.example/"), rig.at("http://b.example/"));
+    assert_eq!(rig.wait(HANG).orders, [(busy, DocumentAction::Ping), (idle, DocumentAction::Ping)]);
+    rig.update(idle, Update::Pong).paint(busy, PageState::new(Progress::Settled));
+    assert_eq!(rig.wait(HANG).orders, [(idle, DocumentAction::Ping)]);
+}
+
+#[test]
+fn renders_take_turns_and_each_has_its_whole_timeout() {
+    let mut rig = Rig::within(|bounds| bounds.renders = 1);
+    rig.render("http://a.example/");
+    rig.render("http://b.example/");
+    assert!(rig.is_quiet());
+    assert!(rig.wait(TIMEOUT).fetch().is_some());
+    assert_eq!((rig.finished.len(), rig.planner.next_deadline()), (1, Some(rig.now + TIMEOUT)));
+}
+
+#[test]
+fn a_page_whose_script_is_stuck_starts_over_once_without_scripts_unless_it_was_posted() {
+    let mut rig = Rig::new();
+    rig.render("http://a.example/");
+    let first = rig.arrive("http://a.example/");
+    let second = rig
+        .update(first, Update::Spawned)
+        .update(first, Update::ScriptStuck)
+        .arrive("http://a.example/");
+    rig.update(second, Update::Spawned);
+    assert!(matches!(rig.orders[..], [(_, DocumentAction::Load(View { scripts: false, .. }))]));
+    assert!(rig.update(second, Update::ScriptStuck).fetch().is_none());
+    assert!(matches!(rig.finished[..], [(_, Err(Error::Document(_)))]));
+
+    let form = rig.at("http://a.example/");
+    let (url, post) = ("http://a.example/buy".parse().unwrap(), Some(Default::default()));
+    let posted = rig
+        .update(form, Update::Navigate(Navigation { url, post, replaces: false }))
+        .load("http://a.example/buy");
+    assert!(rig.update(posted, Update::ScriptStuck).fetch().is_none());
+    assert!(matches!(rig.events[..], [Event::PageFailed { .. }]));
 }
 
 #[test]

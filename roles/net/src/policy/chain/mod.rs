@@ -42,6 +42,8 @@ pub(crate) struct Chain {
     pub headers: Headers,
     /// `false` once a redirect has turned the request into a GET.
     pub keeps_body: bool,
+    /// If not, a redirect is the answer.
+    pub follows_redirects: bool,
     cause: Cause,
     earlier: Vec<Origin>,
 }
@@ -59,12 +61,20 @@ impl Chain {
         {
             headers.entry(header::AUTHORIZATION).or_insert(credentials);
         }
-        Self { url, method, headers, keeps_body: true, cause, earlier: Vec::new() }
+        Self {
+            url,
+            method,
+            headers,
+            keeps_body: true,
+            follows_redirects: true,
+            cause,
+            earlier: Vec::new(),
+        }
     }
 
     /// Moves on if the response is a redirect, and says whether it was.
     pub(crate) fn follow(&mut self, status: u16, answer: &HeaderMap) -> Result<bool, FetchError> {
-        let (301..=303 | 307 | 308, Some(location)) = (status, answer.get(header::LOCATION)) else {
+        let Some(location) = answer.get(header::LOCATION).filter(|_| is_redirect(status)) else {
             return Ok(false);
         };
         if self.earlier.len() == MAX_REDIRECTS {
@@ -134,6 +144,10 @@ impl Chain {
         let named = page.to_string().try_into().ok().filter(|_| !is_tainted && !is_downgrade);
         Some(named.unwrap_or(NO_ORIGIN))
     }
+}
+
+pub(crate) fn is_redirect(status: u16) -> bool {
+    matches!(status, 301..=303 | 307 | 308)
 }
 
 fn basic_credentials(url: &Url) -> Option<HeaderValue> {

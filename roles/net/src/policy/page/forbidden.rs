@@ -1,8 +1,7 @@
 //! The methods, headers and ports that the Fetch standard keeps from every page.
 
+use contracts::header_syntax as syntax;
 use http::{HeaderName, HeaderValue};
-
-use super::syntax;
 
 const METHODS: &[&str] = &["CONNECT", "TRACE", "TRACK"];
 
@@ -59,6 +58,6 @@ pub(super) fn is_response_header(name: &HeaderName) -> bool {
     matches!(name.as_str(), "set-cookie" | "set-cookie2")
 }
 
-pub(super) fn is_port(port: u16) -> bool {
+pub(crate) fn is_bad_port(port: u16) -> bool {
     PORTS.contains(&port)
 }

@@ -5,18 +5,17 @@
 
 mod cors;
 mod forbidden;
-mod mime;
 mod orb;
 mod safelist;
 mod sniff;
-mod syntax;
 #[cfg(test)]
 mod tests;
 
-use contracts::{Credentials, Headers, LoadError, Mode, Origin, WebUrl};
+use contracts::{Credentials, Headers, LoadError, Mode, Origin, WebUrl, header_syntax as syntax};
 use http::{HeaderMap, HeaderValue, Method};
 
 use self::cors::Requester;
+pub(crate) use self::forbidden::is_bad_port;
 pub(crate) use self::orb::is_embeddable;
 pub(crate) use self::sniff::SNIFF_LENGTH;
 
@@ -94,7 +93,7 @@ impl Guard {
         headers: &Headers,
     ) -> Result<Plan, LoadError> {
         self.move_to(url.origin())?;
-        if forbidden::is_port(url.port()) {
+        if is_bad_port(url.port()) {
             // Where a redirect leads is its origin's secret, so this must look like any failure.
             return Err(LoadError::Network);
         }

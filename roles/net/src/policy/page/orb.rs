@@ -4,30 +4,12 @@
 //! and parses the rest as JavaScript. Here binary formats need their signature, and text needs both
 //! its label and a start that agrees with it.
 
+use contracts::ContentType;
 use http::header::CONTENT_RANGE;
 use http::{HeaderMap, StatusCode};
 
 use super::sniff::{self, SNIFF_LENGTH};
-use super::{is_ok, mime, syntax};
-
-const SCRIPTS: &[&str] = &[
-    "application/ecmascript",
-    "application/javascript",
-    "application/x-ecmascript",
-    "application/x-javascript",
-    "text/ecmascript",
-    "text/javascript",
-    "text/javascript1.0",
-    "text/javascript1.1",
-    "text/javascript1.2",
-    "text/javascript1.3",
-    "text/javascript1.4",
-    "text/javascript1.5",
-    "text/jscript",
-    "text/livescript",
-    "text/x-ecmascript",
-    "text/x-javascript",
-];
+use super::{is_ok, syntax};
 
 /// Prefixes of types that no server gives to an image by mistake.
 const NEVER_SNIFFED: &[&str] = &[
@@ -65,12 +47,13 @@ pub(crate) fn is_embeddable(status: u16, headers: &HeaderMap, start: &[u8]) -> b
     // The verdict must not depend on how much happened to arrive at once.
     let start = start.get(..SNIFF_LENGTH).unwrap_or(start);
     let is_binary = sniff::is_binary_resource(start);
-    match mime::declared(headers).unwrap_or_default().as_str() {
+    let declared = ContentType::of(headers);
+    match declared.essence.as_deref().unwrap_or_default() {
         "image/svg+xml" => is_binary || sniff::may_be_svg(start),
-        label if label == "text/css" || SCRIPTS.contains(&label) => sniff::may_be_code(start),
+        label if label == "text/css" || declared.is_javascript() => sniff::may_be_code(start),
         label if NEVER_SNIFFED.iter().any(|prefix| label.starts_with(prefix)) => false,
-        label if is_document(label) => is_binary && !is_partial && !mime::is_nosniff(headers),
-        "text/plain" => is_binary && !mime::is_nosniff(headers),
+        label if is_document(label) => is_binary && !is_partial && !declared.is_nosniff,
+        "text/plain" => is_binary && !declared.is_nosniff,
         _ => is_binary,
     }
 }

@@ -1,10 +1,10 @@
 //! What any page may send to any origin unasked, because a form or an image could always send it.
 
-use contracts::Headers;
+use contracts::{ContentType, Headers};
 use http::header::RANGE;
 use http::{HeaderMap, HeaderName, Method};
 
-use super::{mime, syntax};
+use super::syntax;
 
 /// Bytes in a safelisted header. Repeats count together, so the five names cannot reach Fetch's
 /// other limit, of 1024 in all.
@@ -47,7 +47,7 @@ fn has_value(name: &HeaderName, value: &[u8]) -> bool {
         "accept-language" | "content-language" => {
             value.iter().all(|byte| byte.is_ascii_alphanumeric() || b" *,-.;=".contains(byte))
         }
-        "content-type" => mime::essence(value).is_some_and(|it| FORM_TYPES.contains(&it.as_str())),
+        "content-type" => FORM_TYPES.iter().any(|form| ContentType::parse(value).is(form)),
         "range" => is_simple_range(value).unwrap_or(false),
         _ => false,
     }

@@ -39,8 +39,10 @@ function parse(value) {
   return nativeParse(iso ? (iso[3] && !iso[4] ? `${text}Z` : text) : `GMT ${text}`);
 }
 
+const now = () => NativeDate.now() + Math.ceil(native.skipped());
+
 function timeOf(values) {
-  if (values.length !== 1) return values.length ? apply(UTC, undefined, values) : NativeDate.now();
+  if (values.length !== 1) return values.length ? apply(UTC, undefined, values) : now();
   const value = values[0] instanceof Date ? values[0].getTime() : values[0];
   const primitive = Object(value) === value ? value.valueOf() : value;
   return typeof primitive === 'string' || Object(primitive) === primitive ? parse(primitive) : +primitive;
@@ -50,6 +52,6 @@ function Date(...values) {
   return new.target ? construct(NativeDate, [timeOf(values)], new.target) : new Date().toString();
 }
 
-prototype.constructor = Object.assign(Date, { prototype, parse, UTC, now: NativeDate.now });
+prototype.constructor = Object.assign(Date, { prototype, parse, UTC, now });
 
 return { Date };

@@ -59,11 +59,11 @@ function upload(body) {
 }
 
 async function fetch(url, init) {
-  const { method = 'GET', mode = 'cors', credentials = 'same-origin' } = init ?? {};
+  const { method = 'GET', mode = 'cors', credentials = 'same-origin', redirect = 'follow', integrity = '' } = init ?? {};
   const headers = new Headers(init?.headers);
   const [body, type] = upload(init?.body);
   if (type && !headers.has('content-type')) headers.set('content-type', type);
-  const id = native.fetch({ url, method, mode, credentials, headers: [...headers], body });
+  const id = native.fetch({ url, method, mode, credentials, redirect, integrity, headers: [...headers], body });
   const answer = await new Promise(resolve => given.fetches.set(id, resolve));
   if (answer.error) throw new TypeError(`failed to fetch ${url}: ${answer.error}`);
   const { text = '', bytes, headers: received, ...head } = answer;

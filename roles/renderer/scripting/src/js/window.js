@@ -78,6 +78,9 @@ extend(window, {
 for (const name of ['scrollX', 'pageXOffset']) replaceable(window, name, () => native.scroll()[0]);
 for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => native.scroll()[1]);
 
+const { now: sinceStart, timeOrigin } = performance;
+window.performance = { timeOrigin, now: () => sinceStart() + native.skipped() };
+
 /** What to call when each `fetch` ends. */
 const fetches = new Map();
 

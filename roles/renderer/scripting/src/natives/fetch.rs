@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use contracts::{Body, Credentials, Headers, LoadError, Method, Mode, Subrequest};
+use contracts::{Body, Credentials, Headers, LoadError, Method, Mode, Redirects, Subrequest};
 use http::{HeaderName, HeaderValue, StatusCode};
 use rquickjs::convert::List;
 use rquickjs::{ArrayBuffer, Ctx, Object, Value};
@@ -57,6 +57,13 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         "include" => Credentials::Include,
         _ => return Err(invalid("credentials mode")),
     };
+    let redirects = match &*text("redirect")? {
+        "follow" => Redirects::Follow,
+        "error" => Redirects::Error,
+        "manual" => Redirects::Manual,
+        _ => return Err(invalid("redirect mode")),
+    };
+    let integrity = text("integrity")?.0;
     let body = match init.get::<_, Option<Value>>("body")? {
         Some(_) if matches!(method, http::Method::GET | http::Method::HEAD) => {
             return Err(Refusal::Type(format!("a {method} request cannot have a body")));
@@ -65,6 +72,7 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         other => other.map(|text| text.get::<Text>()).transpose()?.map(|text| text.0.into_bytes()),
     };
     let mut size = url.as_str().len() + method.as_str().len() + body.as_ref().map_or(0, Vec::len);
+    size += integrity.len();
     let mut headers = Headers::default();
     for pair in init.get::<_, rquickjs::Array>("headers")?.iter() {
         let List((name, value)): List<(Text, Text)> = pair?;
@@ -83,7 +91,16 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         return Err(invalid("size"));
     }
     let (method, body) = (Method(method), body.map(Body::Inline));
-    Ok(Subrequest { url, method, headers, body, mode, credentials })
+    Ok(Subrequest {
+        method,
+        headers,
+        body,
+        mode,
+        credentials,
+        redirects,
+        integrity,
+        ..Subrequest::embed(url)
+    })
 }
 
 /// What `fetch.js` makes a `Response` or an error of.
@@ -98,6 +115,11 @@ pub(crate) fn response<'js>(
         Err(error) => answer.set("error", error.to_string())?,
         Ok(Download::Opaque(_)) => {
             answer.set("type", "opaque")?;
+            answer.set("status", 0)?;
+        }
+        Ok(Download::Redirect) => {
+            answer.set("type", "opaqueredirect")?;
+            answer.set("url", &asked[..Position::AfterQuery])?;
             answer.set("status", 0)?;
         }
         Ok(Download::Readable { url, status, headers, body }) => {

@@ -10,7 +10,7 @@ fn hasty() -> Limits {
     Limits { turn: Duration::from_millis(250), ..patient() }
 }
 
-const STOPPED: &str = "a script failed: it was stopped after 250ms";
+const STOPPED: &str = "a script failed: it was stopped after 250ms of processor time";
 
 #[test]
 fn an_endless_script_is_stopped_and_the_next_one_runs() {
@@ -129,4 +129,13 @@ fn floods_of_messages_windows_and_requests_are_cut_short() {
         "<script>for (let i = 0; i < 1100; i++) { log(i); open('a'); fetch('a').catch(() => {}) }</script>",
     );
     assert_eq!((tab.lines().len(), tab.record.borrow().loads.len()), (1001 + 16, 256));
+}
+
+#[test]
+fn an_error_is_reported_after_a_flood_of_messages_and_those_that_were_cut_are_counted() {
+    let lines =
+        Tab::open("<script>for (let i = 0; i < 1100; i++) log(i); throw 'last'</script>").lines();
+    let [.., error, count] = &lines[..] else { panic!("{lines:?}") };
+    assert!(error.contains("last"), "{error}");
+    assert_eq!(count, "100 more reports were left out");
 }

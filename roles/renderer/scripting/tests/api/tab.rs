@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, DocumentConfig, NodeId, StyleThreading};
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::{Framing, Headers, LoadError, Point, Report, StorageError, Subrequest};
+use contracts::{
+    ContentType, Framing, Headers, LoadError, Point, Report, StorageError, Subrequest,
+};
 use markup::{Content, Source};
 use scripting::{Download, Host, Limits, LoadId, Scripts, Storage};
 use url::Url;
@@ -41,6 +43,8 @@ pub(crate) struct Record {
 struct Fake(Rc<RefCell<Record>>, Rc<RefCell<BaseDocument>>);
 
 impl Host for Fake {
+    fn begin_turn(&mut self, _: Duration) {}
+
     fn load(&mut self, id: LoadId, request: Subrequest) {
         self.0.borrow_mut().loads.push((id, request));
     }
@@ -152,8 +156,11 @@ impl Tab {
             style_threading: StyleThreading::Sequential,
             ..Default::default()
         });
-        let (bytes, content_type, depth) =
-            (html.as_bytes(), "text/html;charset=utf-8", markup::guard::MAX_DEPTH);
+        let (bytes, content_type, depth) = (
+            html.as_bytes(),
+            &ContentType::parse("text/html;charset=utf-8"),
+            markup::guard::MAX_DEPTH,
+        );
         let source = Source { bytes, content_type, content: Content::Html, scripts: true, depth };
         markup::parse(&mut document, &source);
         let (document, record) = (Rc::new(RefCell::new(document)), Rc::<RefCell<_>>::default());

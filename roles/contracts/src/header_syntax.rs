@@ -4,14 +4,14 @@ use http::HeaderMap;
 use http::header::AsHeaderName;
 
 /// All values of `name`, joined by commas, or `None` if there is none.
-pub(super) fn combined(headers: &HeaderMap, name: impl AsHeaderName) -> Option<Vec<u8>> {
+pub fn combined(headers: &HeaderMap, name: impl AsHeaderName) -> Option<Vec<u8>> {
     let values: Vec<_> =
         headers.get_all(name).iter().map(|value| value.as_bytes().trim_ascii()).collect();
     (!values.is_empty()).then(|| values.join(b", ".as_slice()))
 }
 
 /// The trimmed items of a list. A comma in a quoted string separates nothing.
-pub(super) fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     let (mut is_quoted, mut is_escaped) = (false, false);
     list.split(move |byte| {
         match byte {
@@ -26,13 +26,13 @@ pub(super) fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// `bytes` as text, if they are an HTTP token.
-pub(super) fn token(bytes: &[u8]) -> Option<&str> {
+pub fn token(bytes: &[u8]) -> Option<&str> {
     let is_legal = |byte: &u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(byte);
     str::from_utf8(bytes).ok().filter(|_| !bytes.is_empty() && bytes.iter().all(is_legal))
 }
 
 /// The tokens that `name` lists, or `None` if it lists anything else. A missing header lists none.
-pub(super) fn tokens(headers: &HeaderMap, name: impl AsHeaderName) -> Option<Vec<&str>> {
+pub fn tokens(headers: &HeaderMap, name: impl AsHeaderName) -> Option<Vec<&str>> {
     let listed = headers.get_all(name).into_iter().flat_map(|value| items(value.as_bytes()));
     listed.filter(|item| !item.is_empty()).map(token).collect()
 }

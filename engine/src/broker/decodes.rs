@@ -1,0 +1,158 @@
+//! Gets one page's images decoded, each by a fresh decoder. The broker maps none of their bytes.
+//!
+//! A renderer has no link to a decoder. One that is at work reads nothing, so descriptors that were
+//! sent to it would stay in flight.
+
+use std::collections::VecDeque;
+
+use contracts::decoding::broker::{InWorking, Working};
+use contracts::{Encoded, Image, decoding};
+use ipc_core::process::Child;
+use ipc_core::{Reply, Untrusted, WaitError};
+
+use super::page::PageKey;
+use super::planner::DocumentId;
+use super::{Broker, Io, Key};
+use crate::Error;
+use crate::error::EXIT_GRACE;
+use crate::meter::{Meter, Overdue};
+use crate::services::ServiceKind;
+
+type Answer = Reply<Result<Image, Untrusted>>;
+
+pub(super) struct Decodes {
+    id: DocumentId,
+    /// The protocol's bound on calls is the bound on these.
+    waiting: VecDeque<(Encoded, Answer)>,
+    /// Decoders that a worker is forking.
+    forking: usize,
+    /// Each keeps its place until it has ended.
+    running: Vec<Decoder>,
+}
+
+struct Decoder {
+    child: Child,
+    meter: Meter,
+    /// `None` once it has ended.
+    link: Option<Working>,
+    /// `None` once it is given.
+    answer: Option<Answer>,
+}
+
+impl Decodes {
+    pub(super) fn new(id: DocumentId) -> Self {
+        Self { id, waiting: VecDeque::new(), forking: 0, running: Vec::new() }
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = &Child> {
+        self.running.iter().map(|decoder| &decoder.child)
+    }
+
+    pub(super) fn ask(&mut self, image: Encoded, answer: Answer, io: &mut Io) {
+        self.waiting.push_back((image, answer));
+        self.advance(io);
+    }
+
+    /// Passes on what decoders have given, and forks one for each image that there is room for.
+    pub(super) fn advance(&mut self, io: &mut Io) {
+        self.running.retain_mut(|decoder| decoder.advance(io));
+        while self.running.len() + self.forking < io.bounds.decoders.max(1)
+            && let Some((image, answer)) = self.waiting.pop_front()
+        {
+            if answer.is_cancelled() {
+                continue;
+            }
+            let id = self.id;
+            self.forking += 1;
+            io.workers.run(
+                ServiceKind::Zygote,
+                |services| services.fork(|zygote| zygote.spawn(&decoder::ROLE)),
+                move |broker, forked| broker.add_decoder(id, forked, image, answer),
+            );
+        }
+    }
+
+    /// Kills the decoders that are overdue, or whose images are no longer wanted.
+    pub(super) fn tick(&mut self, io: &mut Io) {
+        self.advance(io);
+        for decoder in &mut self.running {
+            let Some(answer) = &decoder.answer else { continue };
+            let reason = match decoder.meter.tick(&decoder.child) {
+                Some(Overdue::Exhausted) => {
+                    format!(
+                        "its decoder ran out of time, after {:?} of processor time",
+                        io.bounds.decode_time
+                    )
+                }
+                Some(Overdue::Stalled) => format!("its decoder hung for {:?}", io.bounds.hang),
+                None if answer.is_cancelled() => String::new(),
+                None => continue,
+            };
+            decoder.child.kill();
+            decoder.give(Err(reason.into()));
+        }
+    }
+}
+
+impl Decoder {
+    /// Says whether it still runs.
+    fn advance(&mut self, io: &Io) -> bool {
+        // Its last message comes before the news of its end.
+        let exit = self.child.try_wait();
+        match self.link.take().map(Working::try_recv) {
+            Some(Ok(InWorking::Decoded(image, _))) => self.give(Ok(image)),
+            Some(Ok(InWorking::Broken(reason, _))) => self.give(Err(reason)),
+            Some(Err(WaitError::TimedOut(link))) => self.link = Some(link),
+            Some(Err(WaitError::Failed(ipc_core::Error::Closed))) | None => {}
+            Some(Err(WaitError::Failed(error))) => {
+                self.child.kill();
+                self.give(Err(error.to_string().into()));
+            }
+        }
+        let Some(exit) = exit else { return true };
+        if self.answer.is_some() {
+            let error = Error::from_exit(&self.child, exit, io.bounds.memory);
+            self.give(Err(error.to_string().into()));
+        }
+        false
+    }
+
+    fn give(&mut self, outcome: Result<Image, Untrusted>) {
+        if let Some(answer) = self.answer.take() {
+            self.child.kill_after(EXIT_GRACE);
+            // A renderer's link that has failed says so at its next turn.
+            let _ = answer.send(outcome);
+        }
+    }
+}
+
+impl Broker {
+    fn add_decoder(
+        &mut self,
+        id: DocumentId,
+        forked: Result<(Child, decoding::Broker), Error>,
+        image: Encoded,
+        answer: Answer,
+    ) {
+        let (Some(page), io) = (self.pages.get_mut(&id), &mut self.io) else {
+            return forked.map_or((), |(orphan, _)| self.kill_child(orphan));
+        };
+        let key = Key::Page(id, PageKey::Decoder);
+        let started = forked.and_then(|(child, link)| {
+            io.listen(key, &link)?;
+            io.set.watch(key, &child);
+            Ok((link.decode(image)?, child))
+        });
+        page.decodes.forking -= 1;
+        match started {
+            Ok((link, child)) => {
+                let meter = Meter::start(&child, io.bounds.decode_time, io.bounds.hang);
+                let (link, answer) = (Some(link), Some(answer));
+                page.decodes.running.push(Decoder { child, meter, link, answer });
+                page.keep_ticking(io);
+            }
+            Err(error) => drop(answer.send(Err(format!("it got no decoder: {error}").into()))),
+        }
+        page.decodes.advance(io);
+    }
+}

@@ -1,0 +1,36 @@
+//! Answers net's lookups, each from a fresh resolver, whose sandbox admits the files that are there now.
+
+use std::num::NonZeroUsize;
+use std::thread;
+use std::time::Duration;
+
+use contracts::lookups::broker::InOpen;
+use contracts::{Lookup, lookups};
+use ipc_core::Unconnected;
+use ipc_core::process::{Pool, Spawner};
+
+use crate::Error;
+
+/// Longer than the system's resolver takes to give up on three servers.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Serves the link until net closes it. The protocol's bound on calls is the bound on threads.
+pub(super) fn serve(spawner: &Spawner) -> Result<Unconnected<lookups::Net>, Error> {
+    let (nets, ours) = ipc_core::link::<lookups::Net>()?;
+    let (mut link, spawner) = (ours.open()?, spawner.clone());
+    let named = || thread::Builder::new().name("lookups".into());
+    named().spawn(move || {
+        while let Ok(InOpen::Find(name, reply)) = link.recv() {
+            let spawner = spawner.clone();
+            // If no thread starts, the call fails by being dropped.
+            let _ = named().spawn(move || reply.send(look_up(&spawner, name)));
+        }
+    })?;
+    Ok(nets)
+}
+
+fn look_up(spawner: &Spawner, name: String) -> Lookup {
+    let pool = Pool::new(spawner, &net::RESOLVER, NonZeroUsize::MIN, LOOKUP_TIMEOUT);
+    let found = pool.call(|resolver| resolver.call(name));
+    found.unwrap_or_else(|failure| Lookup(Err(failure.to_string().into())))
+}

@@ -1,0 +1,24 @@
+//! The policy of the roles that work on a page's bytes: renderers and decoders.
+
+use ipc_core::sandbox::{Policy, Syscall};
+
+/// Bytes that each may take by default. Laying out text takes about 110 for each of its bytes.
+pub const PAGE_MEMORY: u64 = 2 << 30;
+
+/// Bytes of address space beside those, for shared memory and what allocators reserve.
+const MAPPINGS: u64 = 16 << 30;
+
+/// A role can send a descriptor only while its user has fewer than this many unread. It is more than
+/// all the renderers of an engine can leave unread.
+const DESCRIPTORS: u64 = 32 << 10;
+
+/// The minimal policy, with this many bytes of memory.
+pub fn page_policy(memory: u64) -> Policy {
+    Policy::minimal()
+        .max_memory(memory)
+        .max_address_space(memory.saturating_add(MAPPINGS))
+        .max_descriptors(DESCRIPTORS)
+        // With both ends of a socket, a role could keep descriptors unread there. Every socket that
+        // it is given leads to a service or the broker, and those read at once.
+        .refuse(Syscall::socketpair, nix::libc::EPERM)
+}

@@ -1,0 +1,140 @@
+//! Sends one request, and again if its connection gave way before an answer began.
+
+use std::error::Error;
+
+use contracts::{FetchError, Headers, HttpVersion, INLINE_LIMIT, WebUrl};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, RANGE, TRANSFER_ENCODING, USER_AGENT};
+use http::{Extensions, HeaderMap, HeaderValue, Method, Version};
+use hyper::body::Incoming;
+use hyper_util::client::legacy::Error as SendError;
+use tokio_util::sync::CancellationToken;
+use url::Position;
+
+use crate::connect::HasAnswered;
+use crate::upload::Upload;
+use crate::zone::Partition;
+
+/// Times that a request is sent while its server says that it has not looked at it. A server that
+/// takes two requests to a connection needs half as many to get through one page's loads.
+const MAX_REFUSALS: usize = contracts::Fetching::LIMIT;
+
+/// A response's head, and the body that follows it.
+pub(crate) struct Answer {
+    pub url: WebUrl,
+    pub version: HttpVersion,
+    pub status: u16,
+    pub headers: Headers,
+    pub body: Incoming,
+}
+
+/// What a failure says of trying again.
+enum Failure {
+    /// The server has not acted on the request, so any request may be repeated (RFC 9113, 8.7).
+    Refused,
+    /// The connection was ending. The server may have acted, so only a safe request is repeated.
+    Stale,
+    Final,
+}
+
+impl Partition {
+    pub(crate) async fn send(
+        &self,
+        url: &WebUrl,
+        method: Method,
+        Headers(mut headers): Headers,
+        mut upload: Upload,
+        ended: &CancellationToken,
+    ) -> Result<Answer, FetchError> {
+        self.complete(&mut headers, &method, &upload);
+        let url = url.without_credentials();
+        let mut request = http::Request::new(());
+        *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(FetchError::failed)?;
+        (*request.method_mut(), *request.headers_mut()) = (method, headers);
+
+        // A large upload gets a connection of its own, which is cut once its request has ended.
+        // hyper would keep the upload and the socket for as long as the server reads nothing.
+        let is_large = upload.length().is_none_or(|length| length > INLINE_LIMIT as u64);
+        let (mut refusals, mut was_stale) = (0, false);
+        loop {
+            // Where one idle connection has gone stale, the others may have too.
+            let pool = if is_large || was_stale { self.own_pool(ended) } else { self.pool(&url) };
+            let again = upload.again();
+            let error = match pool.request(request.clone().map(|()| upload)).await {
+                Ok(response) => return Ok(Answer::new(url, response)),
+                Err(error) => error,
+            };
+            upload = again.ok_or_else(|| explain(&error))?;
+            match Failure::of(&error) {
+                Failure::Refused if refusals < MAX_REFUSALS => refusals += 1,
+                Failure::Stale if request.method().is_safe() && !was_stale => was_stale = true,
+                _ => return Err(explain(&error)),
+            }
+        }
+    }
+
+    /// Adds the headers that the caller has left to net.
+    fn complete(&self, headers: &mut HeaderMap, method: &Method, upload: &Upload) {
+        headers.entry(USER_AGENT).or_insert_with(|| self.shared.user_agent.clone());
+        headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        let codings = match self.shared.budgets.has_room_for_brotli() {
+            // A part of a compressed body cannot be decompressed.
+            _ if headers.contains_key(RANGE) => "identity",
+            true => "gzip, deflate, br",
+            false => "gzip, deflate",
+        };
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static(codings));
+        // hyper would leave these out: the first for an empty body, the second for GET.
+        match (upload.length(), method) {
+            (Some(0), &Method::POST | &Method::PUT | &Method::PATCH) => {
+                headers.insert(CONTENT_LENGTH, 0.into())
+            }
+            (None, _) => headers.insert(TRANSFER_ENCODING, HeaderValue::from_static("chunked")),
+            _ => None,
+        };
+    }
+}
+
+impl Answer {
+    fn new(url: WebUrl, response: http::Response<Incoming>) -> Self {
+        let (head, body) = response.into_parts();
+        if let Some(has_answered) = head.extensions.get::<HasAnswered>() {
+            has_answered.set();
+        }
+        let version = match head.version {
+            Version::HTTP_2 => HttpVersion::Http2,
+            Version::HTTP_11 => HttpVersion::Http11,
+            _ => HttpVersion::Http10,
+        };
+        Self { url, version, status: head.status.as_u16(), headers: Headers(head.headers), body }
+    }
+}
+
+impl Failure {
+    fn of(error: &SendError) -> Self {
+        let Some(cause) = error.source().and_then(|it| it.downcast_ref::<hyper::Error>()) else {
+            return Self::Final;
+        };
+        let http2 = cause.source().and_then(|it| it.downcast_ref::<h2::Error>());
+        let mut extras = Extensions::new();
+        if let Some(connection) = error.connect_info() {
+            connection.get_extras(&mut extras);
+        }
+        let is_reused = extras.get().is_some_and(HasAnswered::get);
+        match http2.filter(|it| it.is_remote()).map(|it| (it.is_go_away(), it.reason())) {
+            Some((true, Some(h2::Reason::NO_ERROR)) | (_, Some(h2::Reason::REFUSED_STREAM))) => {
+                Self::Refused
+            }
+            Some((true, _)) => Self::Stale,
+            Some((false, _)) => Self::Final,
+            None if cause.is_parse() || cause.is_user() => Self::Final,
+            None if is_reused || cause.is_canceled() => Self::Stale,
+            None => Self::Final,
+        }
+    }
+}
+
+/// The pool's own error only wraps the connector's or hyper's.
+fn explain(error: &SendError) -> FetchError {
+    let cause = error.source().unwrap_or(error);
+    cause.downcast_ref().cloned().unwrap_or_else(|| FetchError::failed(crate::describe(cause)))
+}

@@ -1,0 +1,79 @@
+//! How `render` and `fetch` treat the file that they write.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use crate::support::{ALLOW, Picture, Ran, Reply, Scratch, Site, page, unshared};
+
+#[test]
+fn a_full_disk_leaves_the_old_file_whole_and_no_other() {
+    let scratch = Scratch::new();
+    scratch.write("small/.keep", "");
+    scratch
+        .write("page.html", String::from_iter((1_000_000..1_000_900).map(|it| format!("{it} "))));
+    let set_up = "mount -t tmpfs -o size=16k none small && echo old > small/old.png";
+    let Some(mut command) = unshared(&scratch, set_up) else { return };
+    let script = r#"for name in old new; do "$0" render page.html -o small/$name.png; done
+        ls -A small; cat small/old.png"#;
+    let ran =
+        Ran(command.args(["sh", "-c", script, env!("CARGO_BIN_EXE_bulkhead")]).output().unwrap());
+    ran.prints("old.png\nold\n");
+    assert_eq!(ran.stderr().matches("No space left").count(), 2, "{}", ran.stderr());
+}
+
+#[test]
+fn a_download_that_is_cut_short_leaves_the_old_file() {
+    let (scratch, url) =
+        (Scratch::new(), Site::on(1).at("/", Reply::text(vec![b'a'; 1 << 20]).cut_short()));
+    scratch.write("out/old", "old");
+    for path in ["out/old", "out/new"] {
+        scratch.run(&["fetch", &url, ALLOW, "-o", path]).fails_with(1, "cut short");
+    }
+    assert_eq!(fs::read(scratch.path("out/old")).unwrap(), b"old");
+    assert_eq!(fs::read_dir(scratch.path("out")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_file_that_is_replaced_keeps_its_mode_and_its_links() {
+    let (scratch, url) = (Scratch::new(), Site::on(1).at("/", Reply::text("new")));
+    for name in ["private", "there/target", "linked"] {
+        scratch.write(name, "the old text");
+    }
+    fs::set_permissions(scratch.path("private"), Permissions::from_mode(0o640)).unwrap();
+    symlink("there/target", scratch.path("soft")).unwrap();
+    symlink("there/absent", scratch.path("dangling")).unwrap();
+    fs::hard_link(scratch.path("linked"), scratch.path("hard")).unwrap();
+    let cases = [
+        ("private", "private"),
+        ("soft", "there/target"),
+        ("dangling", "there/absent"),
+        ("hard", "linked"),
+    ];
+    for (named, changed) in cases {
+        scratch.run(&["fetch", &url, ALLOW, "-o", named]).prints("");
+        assert_eq!(fs::read(scratch.path(changed)).unwrap(), b"new", "{named}");
+    }
+    assert_eq!(fs::metadata(scratch.path("private")).unwrap().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn an_output_that_is_also_an_input_is_refused_by_any_name() {
+    let (scratch, html) = (Scratch::new(), page(""));
+    scratch.write("a.png", &html);
+    scratch.write("b.html", &html);
+    symlink("a.png", scratch.path("alias")).unwrap();
+    let commands: [&[&str]; 4] = [
+        &["render", "a.png", "-o", "./a.png"],
+        &["render", "a.png", "-o", "alias"],
+        &["render", "a.png", "b.html", "-o", "."],
+        &["fetch", "http://127.0.0.1:1/", "--data-binary", "@a.png", "-o", "a.png"],
+    ];
+    for words in commands {
+        scratch.run(words).fails_with(1, "it is also an input");
+    }
+    let mut piped = scratch.command(&["render", "-", "-o", "a.png"]);
+    Ran(piped.stdin(fs::File::open(scratch.path("a.png")).unwrap()).output().unwrap())
+        .fails_with(1, "it is also an input");
+    assert_eq!(fs::read_to_string(scratch.path("a.png")).unwrap(), html);
+    assert_eq!(Picture::read(&scratch.path("b.png")).size, (1280, 800));
+}

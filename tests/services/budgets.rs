@@ -1,0 +1,89 @@
+//! What pages may take of the machine, one by one and together.
+
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::{fs, thread};
+
+use contracts::{PAGE_MEMORY, page_policy};
+use engine::{Event, Report, Source};
+use ipc_core::{Function, Role};
+use nix::sys::signal::Signal;
+
+use crate::support::*;
+
+pub(crate) static PAIR_MAKER: Role<Function<(), bool>> =
+    Role::function("pair maker", |()| UnixStream::pair().is_ok())
+        .policy(|| page_policy(PAGE_MEMORY));
+
+#[test]
+fn a_renderer_has_its_memory_and_can_make_no_socket_to_keep_descriptors_in() {
+    assert!(!PAIR_MAKER.call((), GUARD).unwrap());
+    let mut browser = Browser::start();
+    let tab = browser.open(Source::html(html("red", "")));
+    let limits = fs::read_to_string(format!("/proc/{}/limits", browser.renderer(&tab).id.unwrap()));
+    let line =
+        limits.unwrap().lines().find(|it| it.starts_with("Max data size")).unwrap().to_owned();
+    assert_says(line, " 2147483648 ");
+}
+
+#[test]
+fn a_script_is_not_charged_for_time_in_which_it_cannot_run() {
+    let (mut browser, server) = (Browser::start(), Server::start());
+    let script = "<script>document.cookie = 'begun=1';
+        while (!document.cookie.includes('go'));
+        for (let i = 0; i < 1e5; i++);
+        console.log('finished')</script>";
+    let (url, zone) = (server.page("/", "red", script), zone("paused"));
+    let tab = browser.engine.open_tab(small().zone(zone.clone()));
+    tab.navigate(url.clone());
+    browser.commit(&tab);
+    eventually("it has begun", || {
+        (!cookies_sent(&browser.engine, &zone, &server).is_empty()).then_some(())
+    });
+    let renderer = browser.renderer(&tab).id.unwrap();
+    send_signal(renderer, Signal::SIGSTOP);
+    // The pause is the input here: it is longer than a turn.
+    thread::sleep(std::time::Duration::from_millis(3100));
+    browser.engine.set_cookie(&zone, &url, "go=1").unwrap();
+    send_signal(renderer, Signal::SIGCONT);
+    let report = browser.find(&tab, |event| match event {
+        Event::Reported { report, .. } => Ok(report),
+        other => Err(other.into()),
+    });
+    assert!(matches!(report, Report::Console(..)), "{report}");
+}
+
+#[test]
+fn paused_brotli_bodies_make_others_wait_or_use_gzip_and_fail_nothing() {
+    let (engine, server, plain) = (engine(), Server::start(), pattern(1 << 20));
+    let mut body = Vec::new();
+    brotli::CompressorReader::new(&plain[..], 4096, 1, 24).read_to_end(&mut body).unwrap();
+    let url = server.serve("/", Reply::ok(body).with("content-encoding", "br"));
+    let paused = Vec::from_iter((0..15).map(|_| engine.fetch(get(&url)).unwrap()));
+
+    assert_eq!(text(engine.fetch(get(&server.serve("/plain", Reply::ok("a")))).unwrap()), "a");
+    assert_eq!(server.last().header("accept-encoding"), Some("gzip, deflate"));
+    let waiting = engine.fetch(request(&url, |request| request.timeout = BRIEFLY));
+    assert_says(waiting.unwrap_err(), "timed out");
+    drop(paused);
+    let mut bytes = Vec::new();
+    engine.fetch(get(&url)).unwrap().body.read_to_end(&mut bytes).unwrap();
+    assert!(bytes == plain);
+}
+
+#[test]
+fn idle_connections_are_bounded_over_all_hosts() {
+    let (server, hosts) =
+        (Server::start(), Vec::from_iter((0..200).map(|number| format!("host{number}.test"))));
+    let port = server.address.port();
+    let engine = engine_with(|config| {
+        let entry = |host| format!("{host}:{port}:127.0.0.1").parse().unwrap();
+        config.net.resolve = hosts.iter().map(entry).collect();
+    });
+    server.serve("/", Reply::ok(""));
+    for host in &hosts {
+        engine.fetch(get(&format!("http://{host}:{port}/").parse().unwrap())).unwrap();
+    }
+    eventually("the oldest have closed", || (server.open_connections() <= 128).then_some(()));
+    assert!(server.open_connections() > 100, "the latest are kept");
+}
