@@ -1,6 +1,8 @@
 //! How `render` and `fetch` treat the file that they write.
 
 use std::fs::{self, Permissions};
+use std::io::{Read, Write};
+use std::net::TcpListener;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use crate::support::{ALLOW, Picture, Ran, Reply, Scratch, Site, page, unshared};
@@ -34,6 +36,22 @@ fn a_download_that_is_cut_short_leaves_the_old_file() {
 }
 
 #[test]
+fn a_download_that_is_killed_leaves_no_file() {
+    let (scratch, listener) = (Scratch::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    scratch.write("out/old", "old");
+    let url = listener.local_addr().unwrap().to_string();
+    let mut fetch = scratch.command(&["fetch", &url, ALLOW, "-o", "out/old"]).spawn().unwrap();
+    let mut stream = listener.accept().unwrap().0;
+    assert!(stream.read(&mut [0; 1024]).unwrap() > 0);
+    // It is more than the sockets and the ring between here and the file can hold.
+    stream.write_all(&[b"HTTP/1.1 200 X\r\n\r\n", &vec![0; 64 << 20][..]].concat()).unwrap();
+    fetch.kill().unwrap();
+    fetch.wait().unwrap();
+    assert_eq!(fs::read(scratch.path("out/old")).unwrap(), b"old");
+    assert_eq!(fs::read_dir(scratch.path("out")).unwrap().count(), 1);
+}
+
+#[test]
 fn a_file_that_is_replaced_keeps_its_mode_and_its_links() {
     let (scratch, url) = (Scratch::new(), Site::on(1).at("/", Reply::text("new")));
     for name in ["private", "there/target", "linked"] {
@@ -54,6 +72,8 @@ fn a_file_that_is_replaced_keeps_its_mode_and_its_links() {
         assert_eq!(fs::read(scratch.path(changed)).unwrap(), b"new", "{named}");
     }
     assert_eq!(fs::metadata(scratch.path("private")).unwrap().mode() & 0o777, 0o640);
+    let mode = |name| fs::metadata(scratch.path(name)).unwrap().mode();
+    assert_eq!(mode("there/absent"), mode("linked"), "a new file has the usual mode");
 }
 
 #[test]

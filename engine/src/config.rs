@@ -59,7 +59,8 @@ pub struct Bounds {
     pub hang: Duration,
     /// Renders that are under way at once, of those `renderers`. The default is two for each core.
     pub renders: usize,
-    /// Bytes of memory that one renderer or decoder may take. The default is 2 GiB.
+    /// Bytes of memory that one renderer or decoder may take. The default is 2 GiB. With any
+    /// other value, those two roles keep their own policy even if the `spawner` was given one.
     pub memory: u64,
 }
 

@@ -2,10 +2,11 @@
 
 use std::io::Read;
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 use std::{fs, thread};
 
 use contracts::{PAGE_MEMORY, page_policy};
-use engine::{Event, Report, Source};
+use engine::{Engine, Event, Report, Source, Zone};
 use ipc_core::{Function, Role};
 use nix::sys::signal::Signal;
 
@@ -26,6 +27,17 @@ fn a_renderer_has_its_memory_and_can_make_no_socket_to_keep_descriptors_in() {
     assert_says(line, " 2147483648 ");
 }
 
+/// Waits for the page to set a cookie, suspends its renderer, and then sets the cookie `go`.
+fn pause_once_begun(engine: &Engine, zone: &Zone, server: &Server) {
+    eventually("it has begun", || (!cookies_sent(engine, zone, server).is_empty()).then_some(()));
+    let renderer = process_id(engine, "renderer").unwrap();
+    send_signal(renderer, Signal::SIGSTOP);
+    // The pause is the input here: it is longer than a turn.
+    thread::sleep(Duration::from_millis(3100));
+    engine.set_cookie(zone, &server.url("/"), "go=1").unwrap();
+    send_signal(renderer, Signal::SIGCONT);
+}
+
 #[test]
 fn a_script_is_not_charged_for_time_in_which_it_cannot_run() {
     let (mut browser, server) = (Browser::start(), Server::start());
@@ -35,22 +47,27 @@ fn a_script_is_not_charged_for_time_in_which_it_cannot_run() {
         console.log('finished')</script>";
     let (url, zone) = (server.page("/", "red", script), zone("paused"));
     let tab = browser.engine.open_tab(small().zone(zone.clone()));
-    tab.navigate(url.clone());
+    tab.navigate(url);
     browser.commit(&tab);
-    eventually("it has begun", || {
-        (!cookies_sent(&browser.engine, &zone, &server).is_empty()).then_some(())
-    });
-    let renderer = browser.renderer(&tab).id.unwrap();
-    send_signal(renderer, Signal::SIGSTOP);
-    // The pause is the input here: it is longer than a turn.
-    thread::sleep(std::time::Duration::from_millis(3100));
-    browser.engine.set_cookie(&zone, &url, "go=1").unwrap();
-    send_signal(renderer, Signal::SIGCONT);
+    pause_once_begun(&browser.engine, &zone, &server);
     let report = browser.find(&tab, |event| match event {
         Event::Reported { report, .. } => Ok(report),
         other => Err(other.into()),
     });
     assert!(matches!(report, Report::Console(..)), "{report}");
+}
+
+#[test]
+fn neither_the_timers_nor_the_date_of_a_picture_move_while_its_renderer_cannot_run() {
+    let (engine, server, zone) = (engine(), Server::start(), zone("paused"));
+    let script = "<script>const start = Date.now(); let ticks = 0;
+        setInterval(() => ticks++, 10);
+        setTimeout(() => console.log(ticks, Date.now() - start < 3000), 505);
+        setTimeout(() => { document.cookie = 'begun=1'; while (!document.cookie.includes('go')); }, 50)</script>";
+    let url = server.page("/", "red", script);
+    let render = engine.render(url, small().zone(zone.clone()));
+    pause_once_begun(&engine, &zone, &server);
+    assert_eq!(render.wait().unwrap().reports[0].to_string(), "console: 50 true");
 }
 
 #[test]

@@ -16,6 +16,10 @@ use crate::Error;
 use crate::error::EXIT_GRACE;
 use crate::meter::{Meter, TICK};
 
+/// How long a renderer may leave answers unread. It does so during a layout, which on a busy machine
+/// takes long. One that hangs is found much sooner, by its ping or its timeout.
+const UNREAD_TIMEOUT: Duration = Duration::from_secs(300);
+
 /// Which part of a page is ready.
 #[derive(Clone, Copy)]
 pub(super) enum PageKey {
@@ -53,7 +57,7 @@ pub(super) struct Page {
 /// The processor time by which the renderer has promised to be out of its scripts.
 struct ScriptDeadline {
     at: Duration,
-    /// It is stuck only if a tick goes by after this, in which its next message would have been read.
+    /// The renderer is stuck only if its link is found empty after this.
     has_passed: bool,
 }
 
@@ -116,7 +120,7 @@ impl Page {
                 self.decodes.advance(io);
                 Ok(None)
             }
-            PageKey::Tick => Ok(self.tick(io)),
+            PageKey::Tick => self.tick(io),
         }
     }
 
@@ -130,17 +134,18 @@ impl Page {
         }
     }
 
-    fn tick(&mut self, io: &mut Io) -> Option<Update> {
+    fn tick(&mut self, io: &mut Io) -> Outcome {
         self.is_ticking = false;
         self.keep_ticking(io);
         self.decodes.tick(io);
         if let Some(ScriptDeadline { at, has_passed }) = &mut self.script {
-            if *has_passed {
-                return Some(Update::ScriptStuck);
-            }
             *has_passed = self.child.processor_time().is_some_and(|used| used > *at);
+            if *has_passed {
+                return self.receive(io);
+            }
         }
-        self.meter.as_mut()?.tick(&self.child).map(|_| Update::Crashed(Error::Hung(io.bounds.hang)))
+        let overdue = self.meter.as_mut().and_then(|meter| meter.tick(&self.child));
+        Ok(overdue.map(|_| Update::Crashed(Error::Hung(io.bounds.hang))))
     }
 
     pub(super) fn input(&mut self, input: Input, io: &mut Io) -> Outcome {
@@ -217,7 +222,10 @@ impl Page {
             Ok(InShowing::Failed(reason, _)) => {
                 return Ok(Some(Update::Failed(Error::Document(reason))));
             }
-            Err(WaitError::TimedOut(link)) => (None, link),
+            Err(WaitError::TimedOut(link)) => {
+                let is_stuck = self.script.as_ref().is_some_and(|script| script.has_passed);
+                (is_stuck.then_some(Update::ScriptStuck), link)
+            }
             Err(WaitError::Failed(error)) => {
                 return Ok(self.blame(error.into()).or_else(|| self.exit_report(io)));
             }
@@ -244,8 +252,7 @@ fn answered(call: &mut Option<Pending<()>>, update: Update) -> Outcome {
 impl Io {
     /// Puts a renderer's or a decoder's link in the set, with bounded queues.
     pub(super) fn listen(&mut self, key: Key, link: &impl Endpoint) -> std::io::Result<()> {
-        // A renderer reads nothing during a layout. Its ping or its timeout tells whether it hangs.
-        let limits = Limits::default().messages(self.bounds.queue).stall(Duration::MAX);
+        let limits = Limits::default().messages(self.bounds.queue).stall(UNREAD_TIMEOUT);
         link.set_limits(limits.unread_descriptors(Granting::UNREAD));
         self.set.insert(key, link)
     }

@@ -47,7 +47,7 @@ struct Member {
     /// The last four bytes that it took.
     tail: u32,
     /// Whether it may have more output without more input.
-    is_full: bool,
+    may_have_more: bool,
 }
 
 enum Checksum {
@@ -69,8 +69,8 @@ impl Inflater {
                     .await
                     .map(|_| None);
             };
-            let input = if member.is_full { &[] } else { self.source.fill_buf().await? };
-            match (input.is_empty() && !member.is_full, member.tail) {
+            let input = if member.may_have_more { &[] } else { self.source.fill_buf().await? };
+            match (input.is_empty() && !member.may_have_more, member.tail) {
                 (true, FLUSH_MARK) => return Ok(None),
                 (true, _) => return Err(ErrorKind::UnexpectedEof.into()),
                 (false, _) => {}
@@ -150,7 +150,7 @@ impl Inflater {
 
 impl Member {
     fn new(checksum: Checksum) -> Self {
-        Self { state: Decompress::new(false), checksum, tail: u32::MAX, is_full: false }
+        Self { state: Decompress::new(false), checksum, tail: u32::MAX, may_have_more: false }
     }
 
     /// Fills the empty `output`, and gives the bytes of `input` that it took.
@@ -161,7 +161,7 @@ impl Member {
         for &byte in &input[taken.saturating_sub(4)..taken] {
             self.tail = self.tail << 8 | u32::from(byte);
         }
-        self.is_full = output.len() == output.capacity();
+        self.may_have_more = !output.is_empty();
         match &mut self.checksum {
             Checksum::Crc(crc) => crc.update(output),
             Checksum::Adler(adler) => adler.write_slice(output),

@@ -115,11 +115,13 @@ impl Failure {
             return Self::Final;
         };
         let http2 = cause.source().and_then(|it| it.downcast_ref::<h2::Error>());
-        let mut extras = Extensions::new();
-        if let Some(connection) = error.connect_info() {
+        let (mut extras, connection) = (Extensions::new(), error.connect_info());
+        if let Some(connection) = connection {
             connection.get_extras(&mut extras);
         }
-        let is_reused = extras.get().is_some_and(HasAnswered::get);
+        // An HTTP/2 connection is shared from its start, and may close after a GOAWAY that covered us.
+        let is_reused = extras.get().is_some_and(HasAnswered::get)
+            || connection.is_some_and(|it| it.is_negotiated_h2());
         match http2.filter(|it| it.is_remote()).map(|it| (it.is_go_away(), it.reason())) {
             Some((true, Some(h2::Reason::NO_ERROR)) | (_, Some(h2::Reason::REFUSED_STREAM))) => {
                 Self::Refused

@@ -204,6 +204,7 @@ impl Session {
         self.read_document()?;
         if self.arrival.is_some() || !self.screen.has_settled() || self.is_busy() {
             self.halt = Some(StopPhase::Begun);
+            self.broker.set_hurry(true);
             self.loads.abort();
             self.decodes = Decodes::default();
             self.navigations.clear();
@@ -278,10 +279,13 @@ impl Session {
                 continue;
             }
             let is_loading = self.loads.purposes().any(Purpose::delays_load_event);
-            let waiting = match self.loads.purposes().next() {
-                None if self.decodes.is_busy() => Waiting::ForDecoders,
-                None if self.navigations.is_empty() => Waiting::No,
-                _ => Waiting::ForServers,
+            let is_waiting = self.loads.purposes().next().is_some()
+                || self.decodes.is_busy()
+                || !self.navigations.is_empty();
+            let waiting = match (self.loads.awaits_a_server(), is_waiting) {
+                (true, _) => Waiting::ForServers,
+                (false, true) => Waiting::ForTheEngine,
+                (false, false) => Waiting::No,
             };
             self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy(), waiting);
             if page.choose_fonts() {
@@ -312,6 +316,7 @@ impl Session {
     fn show(&mut self) -> Fallible {
         if self.halt == Some(StopPhase::Begun) && self.framing == Framing::Live {
             self.halt = Some(StopPhase::Over);
+            self.broker.set_hurry(false);
         }
         let progress = match self.halt {
             Some(_) => Progress::Stopped,

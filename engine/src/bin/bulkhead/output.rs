@@ -1,15 +1,15 @@
-//! Where a result goes. A file is written under another name, and takes its own only once it is whole.
+//! Where a result goes. A file is written without a name, and gets its own only once it is whole.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::fs::{self, File, Metadata};
+use std::io::{self, IsTerminal, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 
 use ipc_core::Untrusted;
-use nix::unistd::{AccessFlags, access, geteuid};
-use tempfile::TempPath;
+use nix::fcntl::{AT_FDCWD, AtFlags};
+use nix::unistd::{AccessFlags, access, geteuid, linkat};
 
 pub(crate) struct Output {
     /// As the user gave it.
@@ -19,7 +19,7 @@ pub(crate) struct Output {
 
 enum Target {
     /// A file to create or replace, at a path that is no link.
-    Named { path: PathBuf, old: Option<Metadata> },
+    Named(Place),
     /// What cannot be replaced, and so is written in place: stdout, a device, a pipe, or a file that is
     /// a mount point, has other names, or is in a directory that may not be written.
     Opened(File),
@@ -50,22 +50,22 @@ impl Output {
     /// The directory in which a file has to be created, if one has.
     pub(crate) fn directory(&self) -> Option<&Path> {
         match &self.target {
-            Target::Named { path, .. } => Some(directory_of(path)),
+            Target::Named(place) => Some(directory_of(&place.path)),
             Target::Opened(_) => None,
         }
     }
 
     pub(crate) fn open(self) -> io::Result<OutputWriter> {
         let Self { path, target } = self;
-        let (file, draft) = match target {
-            Target::Named { path, old } => {
-                Draft::begin(path, old).map(|(file, draft)| (file, Some(draft)))
+        let (file, place) = match target {
+            Target::Named(place) => {
+                tempfile::tempfile_in(directory_of(&place.path)).map(|file| (file, Some(place)))
             }
             Target::Opened(file) if path == Path::new("-") => Ok((file, None)),
             Target::Opened(file) => emptied(file).map(|file| (file, None)),
         }
         .map_err(|error| explain(&path, &error))?;
-        Ok(OutputWriter { unshown: file.is_terminal().then(Vec::new), file, path, draft })
+        Ok(OutputWriter { unshown: file.is_terminal().then(Vec::new), file, path, place })
     }
 }
 
@@ -83,7 +83,7 @@ impl Target {
                 // A link that leads nowhere yet names the file to make.
                 let path =
                     fs::read_link(path).map_or(path.into(), |to| directory_of(path).join(to));
-                return Ok(Self::Named { path, old: None });
+                return Ok(Self::Named(Place { path, old: None }));
             }
             opened => opened?,
         };
@@ -92,13 +92,12 @@ impl Target {
             return Err(io::Error::other("it is also an input"));
         }
         // These name a descriptor, whose holder would be left with the old file.
-        let is_descriptor = path == "-"
-            || path.starts_with("/dev/fd")
-            || path.starts_with("/proc")
-            || path == "/dev/stdout";
+        let is_descriptor = ["-", "/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"]
+            .iter()
+            .any(|name| path.starts_with(name));
         match path.canonicalize() {
             Ok(path) if !is_descriptor && is_replaceable(&path, &old) => {
-                Ok(Self::Named { path, old: Some(old) })
+                Ok(Self::Named(Place { path, old: Some(old) }))
             }
             _ => Ok(Self::Opened(file)),
         }
@@ -125,26 +124,43 @@ fn emptied(file: File) -> io::Result<File> {
     Ok(file)
 }
 
-/// A file that is being written beside its place. Dropping this removes it.
-struct Draft {
-    name: TempPath,
-    place: PathBuf,
+/// Where a file that has no name yet is to go, and the file that is there.
+struct Place {
+    path: PathBuf,
+    old: Option<Metadata>,
 }
 
-impl Draft {
-    /// It gets the owner and the mode of the `old` file.
-    fn begin(place: PathBuf, old: Option<Metadata>) -> io::Result<(File, Self)> {
-        let mode = old.as_ref().map_or(0o666, |_| 0o600);
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".bulkhead-").suffix(".part").permissions(Permissions::from_mode(mode));
-        let (file, name) = builder.tempfile_in(directory_of(&place))?.into_parts();
-        if let Some(old) = old {
+impl Place {
+    /// Gives `file` this name in one step, with the owner and the mode of the old file.
+    fn take(&self, file: &mut File) -> io::Result<()> {
+        let mut names = tempfile::Builder::new();
+        let draft = names
+            .prefix(".bulkhead-")
+            .make_in(directory_of(&self.path), |name| link(file, name))?;
+        if let Some(old) = &self.old {
             // Not every file system has owners and modes, and the contents matter more.
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid()));
-            let _ = file.set_permissions(old.permissions());
+            let _ = chown(draft.path(), Some(old.uid()), Some(old.gid()));
+            let _ = fs::set_permissions(draft.path(), old.permissions());
         }
-        Ok((file, Self { name, place }))
+        match draft.persist(&self.path) {
+            // A file that is mounted from the same file system shows that only here.
+            Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
+                fs::copy(failed.file.path(), &self.path).map(drop)
+            }
+            outcome => outcome.map_err(io::Error::from),
+        }
     }
+}
+
+/// Where a file without a name cannot be linked, as on NFS, it is copied.
+fn link(file: &mut File, name: &Path) -> io::Result<()> {
+    let open = format!("/proc/self/fd/{}", file.as_raw_fd());
+    linkat(AT_FDCWD, &*open, AT_FDCWD, name, AtFlags::AT_SYMLINK_FOLLOW).or_else(|_| {
+        let mut copy = File::create_new(name)?;
+        let copied =
+            file.rewind().and_then(|()| io::copy(file, &mut copy)).and_then(|_| copy.sync_data());
+        copied.inspect_err(|_| drop(fs::remove_file(name)))
+    })
 }
 
 /// Takes raw bytes. On a terminal it shows them as text, which cannot drive the terminal.
@@ -152,7 +168,7 @@ impl Draft {
 pub(crate) struct OutputWriter {
     file: File,
     path: PathBuf,
-    draft: Option<Draft>,
+    place: Option<Place>,
     /// For a terminal: the start of a character or a CRLF whose end has not come yet.
     unshown: Option<Vec<u8>>,
 }
@@ -161,15 +177,8 @@ impl OutputWriter {
     /// Puts what has been written in its place.
     pub(crate) fn finish(mut self) -> io::Result<()> {
         self.flush()?;
-        let Some(Draft { name, place }) = self.draft else { return Ok(()) };
-        match name.persist(&place) {
-            // A file that is mounted from the same file system shows that only here.
-            Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
-                fs::copy(&failed.path, &place).map(drop)
-            }
-            outcome => outcome.map_err(io::Error::from),
-        }
-        .map_err(|error| explain(&self.path, &error))
+        let Some(place) = &self.place else { return Ok(()) };
+        place.take(&mut self.file).map_err(|error| explain(&self.path, &error))
     }
 }
 

@@ -45,12 +45,14 @@ impl ShownDocument {
         context: &mut Context,
     ) -> Self {
         let &PendingDocument { id, runs_scripts, is_post, .. } = pending;
+        // A form is mostly answered with a redirect to a page that is safe to ask for again.
+        let was_posted = is_post && pending.target.url() == Some(&location.url);
         context.order(id, DocumentAction::Spawn);
         Self {
             id,
             location,
             runs_scripts,
-            was_posted: is_post,
+            was_posted,
             phase: Phase::Loading,
             deadline: None,
             is_spawned: false,

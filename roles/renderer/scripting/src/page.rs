@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use blitz_dom::NodeId;
-use contracts::{Destination, LoadError, Report, Subrequest};
+use contracts::{Destination, Framing, LoadError, Report, Subrequest};
 use url::{Position, Url};
 
 use crate::dom::Dom;
@@ -13,7 +13,7 @@ use crate::errors::Errors;
 use crate::queue::{Lane, Queue, Script, Source};
 use crate::timers::Timers;
 use crate::watchdog::Watchdog;
-use crate::{Download, Host, LoadId};
+use crate::{Download, Host, LoadId, processor_time};
 
 /// Errors that one page's scripts report, and as many other messages. The embedder has to read each.
 const MAX_REPORTS: usize = 1000;
@@ -40,8 +40,9 @@ pub(crate) struct Page {
     pub(crate) dom: RefCell<Dom>,
     pub(crate) url: RefCell<Url>,
     pub(crate) now: Cell<Instant>,
-    /// How much waiting for timers has been skipped.
-    pub(crate) skipped: Cell<Duration>,
+    pub(crate) framing: Framing,
+    /// `now` and the processor time when its scripts started.
+    start: (Instant, Duration),
     pub(crate) watchdog: Watchdog,
     pub(crate) errors: Errors,
     pub(crate) queue: RefCell<Queue>,
@@ -76,13 +77,20 @@ pub(crate) enum Activation {
 }
 
 impl Page {
-    pub(crate) fn new(host: Box<dyn Host>, dom: Dom, url: Url, now: Instant) -> Self {
+    pub(crate) fn new(
+        host: Box<dyn Host>,
+        dom: Dom,
+        url: Url,
+        framing: Framing,
+        now: Instant,
+    ) -> Self {
         Self {
             host: host.into(),
             dom: dom.into(),
             url: url.into(),
             now: now.into(),
-            skipped: Cell::default(),
+            framing,
+            start: (now, processor_time()),
             watchdog: Watchdog::default(),
             errors: Errors::default(),
             queue: RefCell::default(),
@@ -95,6 +103,18 @@ impl Page {
             last_load: Cell::default(),
             errors_reported: Cell::default(),
             messages_reported: Cell::default(),
+        }
+    }
+
+    /// What `Date` and `performance.now` count. For a single picture, it is the time by which timers
+    /// fire, and the processor time on top, so that a loop which waits for it ends.
+    pub(crate) fn elapsed(&self) -> Duration {
+        let (start, work_before) = self.start;
+        match self.framing {
+            Framing::Live => start.elapsed(),
+            Framing::Viewport | Framing::FullPage => {
+                self.now.get() - start + (processor_time() - work_before)
+            }
         }
     }
 

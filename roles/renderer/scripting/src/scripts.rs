@@ -59,7 +59,6 @@ pub struct Scripts {
     /// It is dropped when the page loses its scripts.
     interpreter: Option<Interpreter>,
     limits: Limits,
-    framing: Framing,
     phase: Phase,
     last_response: Instant,
     timeouts: u8,
@@ -93,7 +92,7 @@ impl Scripts {
         if scripts.is_empty() && !has_handler {
             return None;
         }
-        let page = Rc::new(Page::new(Box::new(host), dom, url.clone(), now));
+        let page = Rc::new(Page::new(Box::new(host), dom, url.clone(), framing, now));
         let interpreter = Interpreter::new(page.clone(), limits)
             .inspect_err(|error| page.report(failure(format!("it could not start: {error}"))))
             .ok()?;
@@ -105,7 +104,7 @@ impl Scripts {
             }
         }
         let (interpreter, phase) = (Some(interpreter), Phase::Parsing);
-        Some(Self { page, interpreter, limits, framing, phase, last_response: now, timeouts: 0 })
+        Some(Self { page, interpreter, limits, phase, last_response: now, timeouts: 0 })
     }
 
     /// Takes the outcome of a load. Scripts hear of it in the next [`run`](Self::run).
@@ -144,11 +143,6 @@ impl Scripts {
             has_run = true;
         }
         has_run
-    }
-
-    /// Moves `Date` and `performance.now` on by a wait for timers that the caller has skipped.
-    pub fn skip(&mut self, wait: Duration) {
-        self.page.skipped.update(|skipped| skipped + wait);
     }
 
     /// Dispatches a click on `target`, and gives whether its default action is still to be done.
@@ -196,7 +190,7 @@ impl Scripts {
             .or_else(|| page.news.borrow().front().map(|_| Task::News));
         task.map(|task| (task, page.now.get())).or_else(|| {
             // A late timer would spoil a single picture: its loads could keep the page unsettled.
-            let fires = |&due: &_| self.framing == Framing::Live || !self.is_past_horizon(due);
+            let fires = |&due: &_| page.framing == Framing::Live || !self.is_past_horizon(due);
             page.timers.borrow().next_due().filter(fires).map(|due| (Task::Timer, due))
         })
     }

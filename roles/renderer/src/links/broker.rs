@@ -31,7 +31,7 @@ pub(super) const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// How soon to try again to write to a broker that is behind.
 const RETRY: Duration = Duration::from_millis(2);
 
-/// How often a wait for a service listens to the broker, and how long it lasts once the page is stopped.
+/// How often a wait for a service listens to the broker, and how long it lasts in a hurry.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Processor time that a turn may run over its limit before it counts as stuck, and by how much more
@@ -53,7 +53,8 @@ struct State {
     /// Those that came during a wait for a service, and what then tells the session of them.
     orders: VecDeque<Order>,
     waker: Waker,
-    was_stopped: bool,
+    /// Whether the page has been stopped, and owes its frame.
+    is_in_a_hurry: bool,
     /// As the broker was last told.
     script_deadline: Option<Duration>,
 }
@@ -65,7 +66,7 @@ impl Broker {
             link: link.into(),
             orders: VecDeque::new(),
             waker: Waker::noop().clone(),
-            was_stopped: false,
+            is_in_a_hurry: false,
             script_deadline: None,
         })))
     }
@@ -97,13 +98,18 @@ impl Broker {
         has_ended || state.orders.iter().any(|order| matches!(order, Order::Stop))
     }
 
+    /// While a stopped page owes its frame, a service gets only a moment to answer.
+    pub(crate) fn set_hurry(&self, is_in_a_hurry: bool) {
+        self.0.borrow_mut().is_in_a_hurry = is_in_a_hurry;
+    }
+
     /// Waits for a service's answer. Only the page's timeout bounds that, so that a busy machine
     /// changes no result. The broker replaces a service that hangs, which fails the call.
     pub(crate) fn wait_for<T>(&self, mut call: Pending<T>) -> ipc_core::Result<T> {
         loop {
             match call.wait_timeout(PATIENCE) {
                 Err(WaitError::TimedOut(again))
-                    if !self.is_stopping() && !self.0.borrow().was_stopped =>
+                    if !self.is_stopping() && !self.0.borrow().is_in_a_hurry =>
                 {
                     call = again;
                 }
@@ -184,10 +190,7 @@ impl State {
     fn listen(&mut self) -> ipc_core::Result<()> {
         match self.link.try_recv()? {
             Some(InAny::Input(input, reply)) => self.orders.push_back(Order::Input(input, reply)),
-            Some(InAny::Stop) => {
-                self.was_stopped = true;
-                self.orders.push_back(Order::Stop);
-            }
+            Some(InAny::Stop) => self.orders.push_back(Order::Stop),
             Some(InAny::Load { .. }) | None => {}
         }
         Ok(())

@@ -195,6 +195,11 @@ impl<T> Loads<T> {
         queued.chain(self.active.values().map(|(load, _)| load)).map(|load| &load.purpose)
     }
 
+    /// Whether any request has been sent to a server, and is not done.
+    pub(crate) fn awaits_a_server(&self) -> bool {
+        self.active.values().any(|(load, _)| load.url.scheme() != "file")
+    }
+
     pub(crate) fn abort(&mut self) {
         self.queued.clear();
         self.active.clear();

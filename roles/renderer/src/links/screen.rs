@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::io;
 
-use contracts::{PageState, Progress, Size, granting, painting};
+use contracts::{Granting, PageState, Progress, Size, granting, painting};
 use ipc_core::capability::TileSize;
 use ipc_core::{Limits, Pending, WaitError};
 
@@ -37,6 +37,7 @@ impl Screen {
     /// Asks for the compositor at once, so that it starts while the page loads.
     pub(crate) fn new(hub: &mut Hub) -> Self {
         let limits = Limits::default().messages(QUEUED_MESSAGES).bytes(QUEUED_BYTES);
+        let limits = limits.unread_descriptors(Granting::UNREAD);
         let mut compositor = Granted::new(Key::Compositor, granting::Renderer::compositor, limits);
         compositor.demand(hub);
         Self { compositor, painter: Painter::default(), sent: None, commit: None }

@@ -6,8 +6,11 @@
 
 use std::time::{Duration, Instant};
 
-/// How long the clock stands still for servers. A page whose server is slower has timers meanwhile.
+/// How long the clock stands still for the next answer from a server. Past that, timers fire meanwhile.
 const SERVER_GRACE: Duration = Duration::from_secs(1);
+
+/// Answers put that off only this far into one wait, since a page that polls always waits.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 /// Processor time that scripts may use before the clock has to keep up with it. An endless interval
 /// whose work outlasts its period would otherwise take hours to reach the end of the page's time.
@@ -17,7 +20,8 @@ const FREE_WORK: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Waiting {
     No,
-    ForDecoders,
+    /// For a decoder, a local file or the broker, which take long only on a busy machine.
+    ForTheEngine,
     ForServers,
 }
 
@@ -31,30 +35,27 @@ pub(super) struct OwnClock {
     start: Instant,
     elapsed: Duration,
     worked: Duration,
-    /// While the page waits for servers, the time of day from which the clock runs.
-    runs_from: Option<Instant>,
+    wait: Option<ServerWait>,
 }
 
-/// When a timer fires.
-#[derive(Debug, PartialEq, Eq)]
-pub(super) enum Firing {
-    /// At once, since this wait for it has been skipped.
-    Skipped(Duration),
-    /// At this time of day.
-    At(Instant),
-    /// Not before something else has happened.
-    Held,
+/// Times of day.
+#[derive(Clone, Copy)]
+struct ServerWait {
+    began: Instant,
+    runs_from: Instant,
 }
 
 impl Clock {
     pub(super) fn own(real: Instant) -> Self {
         let zero = Duration::ZERO;
-        Self::Own(OwnClock { start: real, elapsed: zero, worked: zero, runs_from: None })
+        Self::Own(OwnClock { start: real, elapsed: zero, worked: zero, wait: None })
     }
 
     pub(super) fn now(&mut self, real: Instant) -> Instant {
         let Self::Own(own) = self else { return real };
-        if let Some(from) = own.runs_from.as_mut().filter(|from| **from < real) {
+        if let Some(from) =
+            own.wait.as_mut().map(|wait| &mut wait.runs_from).filter(|from| **from < real)
+        {
             own.elapsed += real - std::mem::replace(from, real);
         }
         own.start + own.elapsed
@@ -68,20 +69,34 @@ impl Clock {
         }
     }
 
-    /// Takes note of what the page waits for, and says when the timer that is `due` next fires.
-    pub(super) fn plan(&mut self, due: Option<Instant>, waiting: Waiting, real: Instant) -> Firing {
-        let now = self.now(real);
-        let Self::Own(own) = self else { return due.map_or(Firing::Held, Firing::At) };
-        own.runs_from =
-            (waiting == Waiting::ForServers).then(|| own.runs_from.unwrap_or(real + SERVER_GRACE));
-        let Some(wait) = due.map(|due| due.saturating_duration_since(now)) else {
-            return Firing::Held;
-        };
-        if waiting != Waiting::No && !wait.is_zero() {
-            return own.runs_from.map_or(Firing::Held, |from| Firing::At(from + wait));
+    /// Takes note that a load has ended.
+    pub(super) fn note_answer(&mut self, real: Instant) {
+        self.now(real);
+        if let Self::Own(OwnClock { wait: Some(wait), .. }) = self
+            && real < wait.began + LONGEST_HOLD
+        {
+            wait.runs_from = real + SERVER_GRACE;
         }
-        own.elapsed += wait;
-        Firing::Skipped(wait)
+    }
+
+    /// Takes note of what the page waits for, and gives the time of day at which the timer that is
+    /// `due` next fires. `None` means that something else has to happen first.
+    pub(super) fn plan(
+        &mut self,
+        due: Option<Instant>,
+        waiting: Waiting,
+        real: Instant,
+    ) -> Option<Instant> {
+        let now = self.now(real);
+        let Self::Own(own) = self else { return due };
+        let new = ServerWait { began: real, runs_from: real + SERVER_GRACE };
+        own.wait = (waiting == Waiting::ForServers).then(|| own.wait.unwrap_or(new));
+        let delay = due?.saturating_duration_since(now);
+        if waiting != Waiting::No && !delay.is_zero() {
+            return own.wait.map(|wait| wait.runs_from + delay);
+        }
+        own.elapsed += delay;
+        Some(real)
     }
 }
 
@@ -95,9 +110,9 @@ mod tests {
     fn the_time_of_day_does_not_move_a_page_that_waits_for_no_server() {
         let start = Instant::now();
         let (mut clock, due, late) = (Clock::own(start), Some(start + TENTH), start + 600 * TENTH);
-        assert_eq!(clock.plan(due, Waiting::ForDecoders, late), Firing::Held);
+        assert_eq!(clock.plan(due, Waiting::ForTheEngine, late), None);
         assert_eq!(clock.now(late), start);
-        assert_eq!(clock.plan(due, Waiting::No, late), Firing::Skipped(TENTH));
+        assert_eq!(clock.plan(due, Waiting::No, late), Some(late));
         assert_eq!(clock.now(late + TENTH), start + TENTH);
     }
 
@@ -107,9 +122,21 @@ mod tests {
         let (mut clock, due) = (Clock::own(start), start + TENTH);
         for real in [start, start + SERVER_GRACE / 2] {
             let firing = clock.plan(Some(due), Waiting::ForServers, real);
-            assert_eq!((firing, clock.now(real)), (Firing::At(due + SERVER_GRACE), start));
+            assert_eq!((firing, clock.now(real)), (Some(due + SERVER_GRACE), start));
         }
         assert_eq!(clock.now(due + SERVER_GRACE), due);
+    }
+
+    #[test]
+    fn a_run_of_quick_answers_holds_the_clock_but_not_for_ever() {
+        let start = Instant::now();
+        let mut clock = Clock::own(start);
+        let moved = (0..100).map(|step| start + step * TENTH).find(|&real| {
+            clock.plan(None, Waiting::ForServers, real);
+            clock.note_answer(real);
+            clock.now(real) > start
+        });
+        assert_eq!(moved, Some(start + LONGEST_HOLD + SERVER_GRACE));
     }
 
     #[test]

@@ -188,6 +188,7 @@ impl Page {
         url: Url,
         outcome: Result<Fetched, LoadError>,
     ) {
+        self.note_answer();
         if let Purpose::Script(id) = purpose {
             return self.deliver(id, outcome);
         }

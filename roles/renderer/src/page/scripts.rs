@@ -10,7 +10,7 @@ use scripting::{Download, Limits, LoadId, Scripts, Storage, processor_time};
 use url::Url;
 
 use super::click::TargetedNavigation;
-use super::clock::{Clock, Firing, Waiting};
+use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
 use super::{Effect, Page, Purpose, Stale, form};
 use crate::fonts::{Fonts, Needs};
@@ -168,14 +168,12 @@ impl Page {
         if !is_loading {
             scripts.resources_have_loaded();
         }
-        let real = Instant::now();
-        match clock.plan(scripts.next_due(), waiting, real) {
-            Firing::Skipped(wait) => {
-                scripts.skip(wait);
-                Some(real)
-            }
-            Firing::At(time) => Some(time),
-            Firing::Held => None,
+        clock.plan(scripts.next_due(), waiting, Instant::now())
+    }
+
+    pub(super) fn note_answer(&mut self) {
+        if let Some(running) = &mut self.scripts {
+            running.clock.note_answer(Instant::now());
         }
     }
 

@@ -20,7 +20,7 @@ pub(in crate::broker::planner) struct PendingDocument {
     pub id: DocumentId,
     pub runs_scripts: bool,
     pub is_post: bool,
-    target: Target,
+    pub target: Target,
     initiator: Option<Origin>,
     place: Place,
     /// The entry in history that it brings back.
@@ -107,7 +107,9 @@ impl Tab {
     /// Only killing its renderer stops a script that is stuck, and the page is still to be shown.
     pub(super) fn start_over_without_scripts(&mut self, context: &mut Context) {
         const STUCK: &str = "it ran past its time limit inside a builtin";
-        let may_repeat = self.shown.as_ref().is_some_and(|it| it.runs_scripts && !it.was_posted);
+        let may_repeat = self.shown.as_ref().is_some_and(|it| {
+            it.runs_scripts && !it.was_posted && (self.is_render() || !it.is_stopping())
+        });
         let entry =
             self.history.present().cloned().filter(|_| may_repeat && self.pending.is_none());
         let Some(entry) = entry else {
@@ -115,11 +117,13 @@ impl Tab {
             return self.lose_page(|tab, error| Event::PageFailed { tab, error }, error, context);
         };
         if let Some(shown) = self.shown.take() {
+            // Past its timeout, a render has only the time that it had left to paint.
+            let left = shown.deadline().filter(|_| shown.is_stopping());
+            self.deadline = self.deadline.or(left).or(context.after(self.options.timeout));
             context.order(shown.id, DocumentAction::Discard);
         }
         let reason = format!("{STUCK}, so the page was loaded again without scripts");
         self.report(Report::ScriptFailed(reason.into()), context);
-        self.deadline = self.deadline.or(context.after(context.bounds.hang));
         let place = Place::At(self.history.index());
         self.fetch(entry.target.clone(), place, Cause::History(entry.into()), context);
         if let Some(pending) = &mut self.pending {

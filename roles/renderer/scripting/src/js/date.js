@@ -1,7 +1,7 @@
 // `Date`, with UTC as the local time. QuickJS asks the C library for the zone, which opens a file,
 // and the sandbox kills for that. So no path that asks may be left within a page's reach.
 
-const { NativeDate, construct, apply } = given;
+const { NativeDate, construct, apply, timeOrigin } = given;
 const { prototype, parse: nativeParse, UTC } = NativeDate;
 
 for (const field of ['FullYear', 'Month', 'Date', 'Hours', 'Minutes', 'Seconds', 'Milliseconds']) {
@@ -39,7 +39,7 @@ function parse(value) {
   return nativeParse(iso ? (iso[3] && !iso[4] ? `${text}Z` : text) : `GMT ${text}`);
 }
 
-const now = () => NativeDate.now() + Math.ceil(native.skipped());
+const now = () => timeOrigin + Math.floor(native.elapsed());
 
 function timeOf(values) {
   if (values.length !== 1) return values.length ? apply(UTC, undefined, values) : now();

@@ -78,13 +78,13 @@ extend(window, {
 for (const name of ['scrollX', 'pageXOffset']) replaceable(window, name, () => native.scroll()[0]);
 for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => native.scroll()[1]);
 
-const { now: sinceStart, timeOrigin } = performance;
-window.performance = { timeOrigin, now: () => sinceStart() + native.skipped() };
+const timeOrigin = Date.now();
+window.performance = { timeOrigin, now: () => native.elapsed() };
 
 /** What to call when each `fetch` ends. */
 const fetches = new Map();
 
-onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply });
+onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply, timeOrigin });
 onDemand('url', ['URL', 'URLSearchParams'], { URL_PARTS });
 onDemand('storage', ['localStorage', 'sessionStorage'], { record });
 onDemand('fetch', ['fetch', 'Headers', 'Response'], { fetches });

@@ -48,8 +48,8 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
             let delay = Duration::from_millis(milliseconds.try_into().unwrap_or(0));
             page.timers.borrow_mut().start(page.now.get(), delay, repeats)
         }
-        fn skipped() {
-            page.skipped.get().as_secs_f64() * 1e3
+        fn elapsed() {
+            page.elapsed().as_secs_f64() * 1e3
         }
         fn stopTimer(id: u32) {
             page.timers.borrow_mut().stop(id)
