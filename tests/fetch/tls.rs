@@ -266,7 +266,7 @@ async fn go_away_after<const REQUESTS: usize>(mut stream: Stream) -> io::Result<
 fn a_server_that_sends_goaway_every_so_many_requests_loses_none() {
     let sites = [
         SecureSite::start("h2", go_away_after::<100>),
-        SecureSite::start("h2", go_away_after::<7>),
+        SecureSite::start("h2", go_away_after::<2>),
     ];
     for (site, fetcher) in sites.iter().zip(Fetcher::in_both_modes()) {
         let (url, resolve) = site.known_as("site.localhost", &fetcher);

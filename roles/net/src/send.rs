@@ -14,9 +14,9 @@ use crate::connect::HasAnswered;
 use crate::upload::Upload;
 use crate::zone::Partition;
 
-/// Times that a request is sent while its server says that it has not looked at it. A server that
-/// takes two requests to a connection needs half as many to get through one page's loads.
-const MAX_REFUSALS: usize = contracts::Fetching::LIMIT;
+/// Times that a request is sent again while its server says that it has not looked at it. The last is
+/// on a connection of its own, where no other request can use up the server's quota.
+const MAX_REFUSALS: usize = 3;
 
 /// A response's head, and the body that follows it.
 pub(crate) struct Answer {
@@ -57,7 +57,8 @@ impl Partition {
         let (mut refusals, mut was_stale) = (0, false);
         loop {
             // Where one idle connection has gone stale, the others may have too.
-            let pool = if is_large || was_stale { self.own_pool(ended) } else { self.pool(&url) };
+            let is_alone = is_large || was_stale || refusals == MAX_REFUSALS;
+            let pool = if is_alone { self.own_pool(ended) } else { self.pool(&url) };
             let again = upload.again();
             let error = match pool.request(request.clone().map(|()| upload)).await {
                 Ok(response) => return Ok(Answer::new(url, response)),
