@@ -69,7 +69,8 @@ impl Errors {
             Ok(description) => description,
             Err(script) => return page.report(failure(muted(script))),
         };
-        if ignoring_failure(ctx, call(ctx, "rejection", (promise, reason))).unwrap_or(true) {
+        let is_wanted = ignoring_failure(ctx, call(ctx, "rejection", (promise, reason)));
+        if is_wanted.unwrap_or(true) && !page.watchdog.has_tripped() {
             page.report(failure(format!("unhandled rejection: {message}{place}")));
         }
     }
