@@ -63,6 +63,11 @@ impl Subrequest {
         let integrity = attribute("integrity").unwrap_or_default();
         Self { mode, credentials, destination, integrity, ..Self::embed(url) }
     }
+
+    /// The request for a module, which another origin must agree to.
+    pub fn of_module(url: Url) -> Self {
+        Self::of_element(url, Destination::Module, |name| (name == "crossorigin").then(String::new))
+    }
 }
 
 /// The Fetch standard's request destinations that have rules of their own.
@@ -72,6 +77,8 @@ pub enum Destination {
     Script,
     /// A stylesheet.
     Style,
+    /// A module script.
+    Module,
     /// Anything else.
     Other,
 }

@@ -126,6 +126,8 @@ pub enum Report {
     Missing(Untrusted),
     /// This many reports were dropped at a bound. Console messages are dropped before errors.
     Omitted(u64),
+    /// The page asked for this, which the engine does not do. Each is reported once.
+    Unsupported(Untrusted),
 }
 
 impl Report {
@@ -165,6 +167,7 @@ impl fmt::Display for Report {
             }
             Self::Incomplete(reason) => write!(f, "the document is shown in part: {reason}"),
             Self::Missing(what) => write!(f, "the picture lacks {what}"),
+            Self::Unsupported(what) => write!(f, "the page uses {what}, which is not supported"),
             Self::Omitted(1) => f.write_str("1 more report was left out"),
             Self::Omitted(count) => write!(f, "{count} more reports were left out"),
         }

@@ -7,6 +7,7 @@
 
 mod fonts;
 mod links;
+mod mends;
 mod page;
 mod paint;
 mod session;

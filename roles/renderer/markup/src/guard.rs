@@ -44,6 +44,10 @@ pub fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &s
         (&local_name!("canvas"), &local_name!("src")) => false,
         // Blitz slices this by bytes.
         (_, &local_name!("bgcolor")) => value.is_ascii(),
+        // It counts columns in 16 bits.
+        (_, &local_name!("colspan")) | (&local_name!("col"), &local_name!("span")) => {
+            !matches!(value.parse::<u16>(), Ok(0 | 1001..))
+        }
         _ => true,
     }
 }

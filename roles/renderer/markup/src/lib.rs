@@ -8,9 +8,11 @@ pub mod charset;
 mod content;
 mod fragment;
 pub mod guard;
+mod media;
 mod parse;
 mod sink;
 
 pub use self::content::Content;
 pub use self::fragment::parse_fragment;
+pub use self::media::matches_media;
 pub use self::parse::{Parsed, Source, parse};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use blitz_dom::NodeId;
-use contracts::{Headers, Report, StorageError, Subrequest};
+use contracts::{Framing, Headers, Report, StorageError, Subrequest};
 use url::Url;
 
 /// The renderer's capabilities. No method may call back into [`Scripts`](crate::Scripts).
@@ -14,6 +14,10 @@ pub trait Host {
 
     /// Starts a load, whose outcome goes to [`Scripts::deliver`](crate::Scripts::deliver).
     fn load(&mut self, id: LoadId, request: Subrequest);
+
+    /// Loads the new source of an `<img>`, which may be outside the document, and later
+    /// [tells of it](crate::Scripts::resource_ended).
+    fn load_image(&mut self, image: NodeId);
 
     /// The cookies that a script may see, as in a `Cookie` header.
     fn cookies(&mut self) -> String;
@@ -59,6 +63,28 @@ pub trait Storage {
 
     /// Gives every key, in order.
     fn keys(&mut self) -> Result<Vec<String>, StorageError>;
+}
+
+/// What scripts know of their document besides its tree.
+#[derive(Debug, Clone)]
+pub struct Setting {
+    /// Where it came from.
+    pub url: Url,
+    /// Which frames are made of it.
+    pub framing: Framing,
+    /// Whether it is in quirks mode.
+    pub has_quirks: bool,
+}
+
+/// What came of the load of an `<img>` or a `<link>`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resource {
+    /// It did not load, or is broken.
+    Failed,
+    /// What a `<link>` names has come.
+    Linked,
+    /// An image has come, of this natural width and height.
+    Image(u32, u32),
 }
 
 /// Names one load that scripts have started.

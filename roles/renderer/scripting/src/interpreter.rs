@@ -9,16 +9,17 @@ use rquickjs::function::IntoArgs;
 use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, Result, Runtime, Value};
 
 use crate::errors;
+use crate::modules::PageModules;
+use crate::natives;
 use crate::page::{Page, failure};
 use crate::queue::Source;
 use crate::watchdog::{self, Overrun};
-use crate::{Limits, natives};
 
 /// What stack traces would call our own JavaScript.
 pub(crate) const PRELUDE: &str = "<prelude>";
 
 /// Bytes of stack for scripts. A role has 8 MiB, and Blitz recurses on top of the deepest script.
-const STACK: usize = 1 << 20;
+pub(crate) const STACK: usize = 1 << 20;
 
 /// Unhandled rejections that are remembered in one turn.
 const MAX_REJECTIONS: usize = 256;
@@ -29,17 +30,17 @@ type Rejections = RefCell<Vec<[Persistent<Value<'static>>; 2]>>;
 pub(crate) struct Interpreter {
     page: Rc<Page>,
     rejections: Rc<Rejections>,
-    limits: Limits,
     context: Context,
 }
 
 impl Interpreter {
-    pub(crate) fn new(page: Rc<Page>, limits: Limits) -> Result<Self> {
+    pub(crate) fn new(page: Rc<Page>) -> Result<Self> {
         let runtime = Runtime::new()?;
-        runtime.set_memory_limit(limits.heap);
+        runtime.set_memory_limit(page.limits.heap);
         runtime.set_max_stack_size(STACK);
+        runtime.set_loader(PageModules(page.clone()), PageModules(page.clone()));
         let rejections = Rc::default();
-        let this = Self { page, rejections, limits, context: Context::full(&runtime)? };
+        let this = Self { page, rejections, context: Context::full(&runtime)? };
 
         let page = this.page.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || page.watchdog.has_tripped())));
@@ -93,7 +94,7 @@ impl Interpreter {
         task: impl FnOnce(&Ctx<'_>, &Page) -> Result<T>,
     ) -> (Option<T>, Option<Overrun>) {
         let page = &self.page;
-        page.host.borrow_mut().begin_turn(page.watchdog.start(self.limits.turn));
+        page.host.borrow_mut().begin_turn(page.watchdog.start(page.limits.turn));
         let result = self.context.with(|ctx| {
             let result = task(&ctx, page);
             let result = result.map_err(|error| self.fail(&ctx, error)).ok();
@@ -148,7 +149,7 @@ impl Interpreter {
         let runtime = self.context.runtime();
         runtime.run_gc();
         usize::try_from(runtime.memory_usage().malloc_size)
-            .is_ok_and(|used| used > self.limits.heap / 2)
+            .is_ok_and(|used| used > self.page.limits.heap / 2)
     }
 }
 

@@ -10,6 +10,7 @@ mod dom;
 mod errors;
 mod host;
 mod interpreter;
+mod modules;
 mod natives;
 mod page;
 mod queue;
@@ -17,6 +18,6 @@ mod scripts;
 mod timers;
 mod watchdog;
 
-pub use host::{Download, Host, LoadId, Storage};
+pub use host::{Download, Host, LoadId, Resource, Setting, Storage};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

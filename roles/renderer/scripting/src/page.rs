@@ -1,7 +1,7 @@
 //! What the natives and the loop share. No borrow of it is held while a script runs.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use blitz_dom::NodeId;
@@ -10,10 +10,11 @@ use url::{Position, Url};
 
 use crate::dom::Dom;
 use crate::errors::Errors;
+use crate::modules::Modules;
 use crate::queue::{Lane, Queue, Script, Source};
 use crate::timers::Timers;
 use crate::watchdog::Watchdog;
-use crate::{Download, Host, LoadId, processor_time};
+use crate::{Download, Host, Limits, LoadId, Resource, Setting, processor_time};
 
 /// Errors that one page's scripts report, and as many other messages. The embedder has to read each.
 const MAX_REPORTS: usize = 1000;
@@ -25,6 +26,7 @@ const MAX_REPORT: usize = 4 << 10;
 #[derive(Debug)]
 pub(crate) enum Waiter {
     Script(NodeId, Lane, Url),
+    Module(Url),
     Fetch(Url),
 }
 
@@ -32,13 +34,27 @@ pub(crate) enum Waiter {
 #[derive(Debug)]
 pub(crate) enum News {
     Fetched(LoadId, Url, Box<Result<Download, LoadError>>),
+    /// All that an `import()` of this module needs has come or failed.
+    Imported(LoadId, Url),
+    ResourceEnded(NodeId, Resource),
     HashChanged,
+    /// Boxes may have moved, or the viewport.
+    LayoutChanged,
 }
 
 pub(crate) struct Page {
     pub(crate) host: RefCell<Box<dyn Host>>,
     pub(crate) dom: RefCell<Dom>,
+    /// What the renderer and the broker know the document by.
+    pub(crate) loaded_url: Url,
+    /// What `location` shows, which `history` can change.
     pub(crate) url: RefCell<Url>,
+    pub(crate) has_quirks: bool,
+    pub(crate) limits: Limits,
+    pub(crate) modules: RefCell<Modules>,
+    /// Whether an observer of boxes wants to hear of each layout.
+    pub(crate) watches_layout: Cell<bool>,
+    unsupported: RefCell<HashSet<String>>,
     pub(crate) now: Cell<Instant>,
     pub(crate) framing: Framing,
     /// `now` and the processor time when its scripts started.
@@ -80,14 +96,20 @@ impl Page {
     pub(crate) fn new(
         host: Box<dyn Host>,
         dom: Dom,
-        url: Url,
-        framing: Framing,
+        Setting { url, framing, has_quirks }: Setting,
+        limits: Limits,
         now: Instant,
     ) -> Self {
         Self {
             host: host.into(),
             dom: dom.into(),
+            loaded_url: url.clone(),
             url: url.into(),
+            has_quirks,
+            limits,
+            modules: RefCell::default(),
+            watches_layout: Cell::default(),
+            unsupported: RefCell::default(),
             now: now.into(),
             framing,
             start: (now, processor_time()),
@@ -128,15 +150,33 @@ impl Page {
         self.host.borrow_mut().report(report);
     }
 
-    pub(crate) fn resolve(&self, reference: &str) -> Option<Url> {
-        self.dom.borrow().document().base_url().join(reference).ok()
+    /// Reports something that is knowingly not done, the first time that it is asked for.
+    pub(crate) fn report_unsupported(&self, feature: &str) {
+        if self.unsupported.borrow_mut().insert(feature.into()) {
+            self.report(Report::Unsupported(text(feature.into())));
+        }
     }
 
-    /// Takes note of `url` if it is a place in this document.
-    pub(crate) fn move_to(&self, url: &Url) {
+    /// That of the `<base>`, or else the present URL.
+    pub(crate) fn base(&self) -> Url {
+        let base = self.dom.borrow().document().base_url().clone();
+        if base == self.loaded_url { self.url.borrow().clone() } else { base }
+    }
+
+    pub(crate) fn resolve(&self, reference: &str) -> Option<Url> {
+        self.base().join(reference).ok()
+    }
+
+    /// Whether `url` is the present one but for its fragment.
+    pub(crate) fn is_here(&self, url: &Url) -> bool {
+        self.url.borrow()[..Position::AfterQuery] == url[..Position::AfterQuery]
+    }
+
+    /// Takes note that the page has gone to another place in the document.
+    pub(crate) fn move_to(&self, fragment: Option<&str>) {
         let mut present = self.url.borrow_mut();
-        if *present != *url && present[..Position::AfterQuery] == url[..Position::AfterQuery] {
-            present.clone_from(url);
+        if present.fragment() != fragment {
+            present.set_fragment(fragment);
             let mut news = self.news.borrow_mut();
             if !matches!(news.back(), Some(News::HashChanged)) {
                 news.push_back(News::HashChanged);
@@ -144,8 +184,24 @@ impl Page {
         }
     }
 
+    pub(crate) fn note_layout(&self) {
+        let mut news = self.news.borrow_mut();
+        if self.watches_layout.get() && !matches!(news.back(), Some(News::LayoutChanged)) {
+            news.push_back(News::LayoutChanged);
+        }
+    }
+
+    pub(crate) fn next_id(&self) -> LoadId {
+        LoadId(self.last_load.replace(self.last_load.get().wrapping_add(1)))
+    }
+
+    pub(crate) fn script_url(&self, src: &str) -> Result<Url, String> {
+        let url = self.resolve(src).filter(|_| !src.trim().is_empty());
+        url.ok_or_else(|| format!("its source `{src}` is not a URL"))
+    }
+
     pub(crate) fn load(&self, waiter: Waiter, request: Subrequest) -> LoadId {
-        let id = LoadId(self.last_load.replace(self.last_load.get().wrapping_add(1)));
+        let id = self.next_id();
         self.loads.borrow_mut().insert(id, waiter);
         self.host.borrow_mut().load(id, request);
         id
@@ -153,8 +209,7 @@ impl Page {
 
     /// Starts to load the script `node` from `src`. If that is no URL, the script fails in its turn.
     pub(crate) fn load_script(&self, node: NodeId, src: &str, lane: Lane) -> Option<LoadId> {
-        let Some(url) = self.resolve(src).filter(|_| !src.trim().is_empty()) else {
-            self.report(failure(format!("its source `{src}` is not a URL")));
+        let Ok(url) = self.script_url(src).map_err(|reason| self.report(failure(reason))) else {
             self.queue.borrow_mut().push(Lane::Async, Script::External(node, None));
             return None;
         };
@@ -167,9 +222,11 @@ impl Page {
 
     pub(crate) fn deliver(&self, id: LoadId, outcome: Result<Download, LoadError>) {
         let Some(waiter) = self.loads.borrow_mut().remove(&id) else { return };
-        let (Waiter::Script(.., url) | Waiter::Fetch(url)) = &waiter;
+        let (Waiter::Script(.., url) | Waiter::Module(url) | Waiter::Fetch(url)) = &waiter;
         let outcome = match (&waiter, outcome) {
-            (Waiter::Script(..), Ok(Download::Readable { status, .. })) if status / 100 != 2 => {
+            (Waiter::Script(..) | Waiter::Module(_), Ok(Download::Readable { status, .. }))
+                if status / 100 != 2 =>
+            {
                 Err(LoadError::Status(status))
             }
             (_, outcome) => outcome,
@@ -181,6 +238,7 @@ impl Page {
             Waiter::Fetch(url) => {
                 self.news.borrow_mut().push_back(News::Fetched(id, url, outcome.into()))
             }
+            Waiter::Module(url) => self.deliver_module(url, outcome.ok()),
             Waiter::Script(node, lane, url) => {
                 let source = outcome.ok().and_then(|download| source(&url, download));
                 self.queue.borrow_mut().arrive(lane, id, Script::External(node, source));

@@ -2,18 +2,38 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use blitz_dom::{ElementData, NodeId, local_name};
+use blitz_dom::{ElementData, LocalName, NodeId, local_name};
+use contracts::ContentType;
+use url::Url;
 
 use crate::LoadId;
 
-/// Whether `element` is a classic script. There are no modules, so `nomodule` scripts run.
-pub(crate) fn is_classic(element: &ElementData) -> bool {
-    let kind = element.attr(local_name!("type")).unwrap_or_default().trim().to_ascii_lowercase();
-    let is_javascript = matches!(
-        kind.split_once('/'),
-        Some(("text" | "application", "javascript" | "x-javascript" | "ecmascript"))
-    );
-    element.name.local == local_name!("script") && (kind.is_empty() || is_javascript)
+/// The kinds of `<script>` that do something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ScriptKind {
+    Classic,
+    Module,
+    ImportMap,
+}
+
+impl ScriptKind {
+    pub(crate) fn of(element: &ElementData) -> Option<Self> {
+        if element.name.local != local_name!("script") {
+            return None;
+        }
+        let kind = element.attr(local_name!("type")).unwrap_or_default().trim();
+        match &*kind.to_ascii_lowercase() {
+            "module" => Some(Self::Module),
+            "importmap" => Some(Self::ImportMap),
+            _ if element.has_attr(LocalName::from("nomodule")) => None,
+            "" => Some(Self::Classic),
+            other => {
+                let is_javascript =
+                    !other.contains(';') && ContentType::parse(other).is_javascript();
+                is_javascript.then_some(Self::Classic)
+            }
+        }
+    }
 }
 
 /// What a script waits for, besides its source.
@@ -43,6 +63,8 @@ pub(crate) enum Script {
     Inline(NodeId),
     /// Without a source, its load failed.
     External(NodeId, Option<Source>),
+    /// All that it imports has come.
+    Module(NodeId, Url),
 }
 
 #[derive(Debug)]

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, NodeId, local_name};
 use contracts::{Framing, LoadError, Point, Report};
-use rquickjs::Ctx;
+use rquickjs::{Ctx, Module};
 use url::Url;
 
 use crate::dom::Dom;
 use crate::interpreter::{Interpreter, call, run_script};
 use crate::page::{Activation, News, Page, Waiter, failure};
-use crate::queue::{self, Lane, Script};
+use crate::queue::{Lane, Script, ScriptKind};
 use crate::watchdog::Overrun;
-use crate::{Download, Host, Limits, LoadId, natives};
+use crate::{Download, Host, Limits, LoadId, Resource, Setting, natives};
 
 /// How long [`Scripts::run`] goes on starting turns, before the renderer gets to answer the broker.
 const SLICE: Duration = Duration::from_millis(50);
@@ -58,7 +58,6 @@ pub struct Scripts {
     page: Rc<Page>,
     /// It is dropped when the page loses its scripts.
     interpreter: Option<Interpreter>,
-    limits: Limits,
     phase: Phase,
     last_response: Instant,
     timeouts: u8,
@@ -69,8 +68,7 @@ impl Scripts {
     /// there is nothing to drive and no interpreter is made.
     pub fn start(
         document: &Rc<RefCell<BaseDocument>>,
-        url: &Url,
-        framing: Framing,
+        setting: Setting,
         host: impl Host + 'static,
         limits: Limits,
         now: Instant,
@@ -80,31 +78,42 @@ impl Scripts {
         dom.document().visit(|id, node| {
             let Some(element) = node.element_data() else { return };
             has_handler |= element.attrs().iter().any(|it| it.name.local.starts_with("on"));
-            if queue::is_classic(element) {
+            if let Some(kind) = ScriptKind::of(element) {
                 let lane = match () {
                     () if element.has_attr(local_name!("async")) => Lane::Async,
                     () if element.has_attr(local_name!("defer")) => Lane::Deferred,
+                    () if kind == ScriptKind::Module => Lane::Deferred,
                     () => Lane::Blocking,
                 };
-                scripts.push((id, element.attr(local_name!("src")).map(str::to_owned), lane));
+                scripts.push((id, kind, lane));
             }
         });
         if scripts.is_empty() && !has_handler {
             return None;
         }
-        let page = Rc::new(Page::new(Box::new(host), dom, url.clone(), framing, now));
-        let interpreter = Interpreter::new(page.clone(), limits)
+        let page = Rc::new(Page::new(Box::new(host), dom, setting, limits, now));
+        let interpreter = Interpreter::new(page.clone())
             .inspect_err(|error| page.report(failure(format!("it could not start: {error}"))))
             .ok()?;
-        for (node, src, lane) in scripts {
-            match src.map(|src| page.load_script(node, &src, lane)) {
-                None => page.queue.borrow_mut().push(Lane::Blocking, Script::Inline(node)),
-                Some(Some(load)) => page.queue.borrow_mut().hold(lane, load),
-                Some(None) => {}
+        for (node, kind, lane) in scripts {
+            let src = page.dom.borrow().attribute(node, "src");
+            match (kind, src) {
+                (ScriptKind::ImportMap, _) => {
+                    page.add_import_map(&document.borrow().tree()[node].text_content());
+                }
+                (ScriptKind::Module, _) => page.load_module(node, lane),
+                (ScriptKind::Classic, None) => {
+                    page.queue.borrow_mut().push(Lane::Blocking, Script::Inline(node));
+                }
+                (ScriptKind::Classic, Some(src)) => {
+                    if let Some(load) = page.load_script(node, &src, lane) {
+                        page.queue.borrow_mut().hold(lane, load);
+                    }
+                }
             }
         }
         let (interpreter, phase) = (Some(interpreter), Phase::Parsing);
-        Some(Self { page, interpreter, limits, phase, last_response: now, timeouts: 0 })
+        Some(Self { page, interpreter, phase, last_response: now, timeouts: 0 })
     }
 
     /// Takes the outcome of a load. Scripts hear of it in the next [`run`](Self::run).
@@ -116,10 +125,22 @@ impl Scripts {
 
     /// Takes note that no stylesheet, image or font is on its way. The `load` event waits for this.
     pub fn resources_have_loaded(&mut self) {
-        let is_script = |waiter: &Waiter| matches!(waiter, Waiter::Script(..));
+        let is_script = |waiter: &Waiter| matches!(waiter, Waiter::Script(..) | Waiter::Module(_));
         if self.phase == Phase::Loading && !self.page.loads.borrow().values().any(is_script) {
             self.phase = Phase::Loaded;
         }
+    }
+
+    /// Takes note of what came of an `<img>` or a `<link>`, which then gets its `load` or `error` event.
+    pub fn resource_ended(&mut self, element: NodeId, resource: Resource) {
+        if self.interpreter.is_some() {
+            self.page.news.borrow_mut().push_back(News::ResourceEnded(element, resource));
+        }
+    }
+
+    /// Takes note that boxes or the viewport may have moved, by no doing of a script.
+    pub fn note_layout(&mut self) {
+        self.page.note_layout();
     }
 
     /// Changes whenever scripts have changed the document.
@@ -129,7 +150,7 @@ impl Scripts {
 
     /// Takes note that the page has gone to another place in its document.
     pub fn jump(&mut self, url: &Url) {
-        self.page.move_to(url);
+        self.page.move_to(url.fragment());
     }
 
     /// Runs some of what is due at `now`, and gives whether anything ran.
@@ -179,7 +200,9 @@ impl Scripts {
         let markup = if self.phase == Phase::Parsing { Lane::Blocking } else { Lane::Deferred };
         let can_advance = || match self.phase {
             Phase::Parsing | Phase::Deferring => queue.is_empty(markup),
-            Phase::Loaded => true,
+            Phase::Loaded => {
+                !page.news.borrow().iter().any(|news| matches!(news, News::ResourceEnded(..)))
+            }
             Phase::Loading | Phase::Complete(_) => false,
         };
         let task = [markup, Lane::Ordered, Lane::Async]
@@ -204,13 +227,7 @@ impl Scripts {
             Task::Advance => self.advance(now),
             Task::News => {
                 let news = self.page.news.borrow_mut().pop_front()?;
-                let News::Fetched(id, url, outcome) = news else {
-                    return self.fire(None, "hashchange", false);
-                };
-                self.last_response = now;
-                self.turn(|ctx, _| {
-                    call(ctx, "fetched", (id.0, natives::response(ctx, &url, *outcome)?))
-                })
+                self.announce(news, now)
             }
             Task::Timer => {
                 let id = self.page.timers.borrow_mut().pop(now)?;
@@ -219,11 +236,41 @@ impl Scripts {
         }
     }
 
+    fn announce(&mut self, news: News, now: Instant) -> Option<()> {
+        match news {
+            News::Fetched(id, url, outcome) => {
+                self.last_response = now;
+                self.turn(|ctx, _| {
+                    call(ctx, "answer", (id.0, natives::response(ctx, &url, *outcome)?))
+                })
+            }
+            News::Imported(id, url) => {
+                self.last_response = now;
+                self.turn(|ctx, _| call(ctx, "answer", (id.0, Module::import(ctx, url.as_str())?)))
+            }
+            News::ResourceEnded(element, resource) => {
+                let element = self.page.dom.borrow_mut().expose(element);
+                let (kind, width, height) = match resource {
+                    Resource::Failed => ("error", 0, 0),
+                    Resource::Linked => ("load", 0, 0),
+                    Resource::Image(width, height) => ("load", width, height),
+                };
+                self.turn(|ctx, _| call(ctx, "resourceEnded", (element, kind, width, height)))
+            }
+            News::HashChanged => self.turn(|ctx, _| call(ctx, "hashChanged", ())),
+            News::LayoutChanged => self.turn(|ctx, _| call(ctx, "layoutChanged", ())),
+        }
+    }
+
     fn run_element(&mut self, script: Script) -> Option<()> {
         let (node, source, event) = match script {
             Script::Inline(node) => (node, Some(natives::inline_source(&self.page, node)?), None),
             Script::External(node, None) => (node, None, Some("error")),
             Script::External(node, source) => (node, source, Some("load")),
+            Script::Module(node, url) => {
+                self.turn(|ctx, _| call::<()>(ctx, "ran", (Module::import(ctx, url.as_str())?,)));
+                (node, None, self.page.dom.borrow().attribute(node, "src").map(|_| "load"))
+            }
         };
         if let Some(source) = source {
             self.turn(|ctx, page| run_script(ctx, page, node, source));
@@ -258,8 +305,11 @@ impl Scripts {
     }
 
     fn turn<T>(&mut self, task: impl FnOnce(&Ctx<'_>, &Page) -> rquickjs::Result<T>) -> Option<T> {
-        let interpreter = self.interpreter.as_ref()?;
+        let (interpreter, before) = (self.interpreter.as_ref()?, self.revision());
         let (result, overrun) = interpreter.turn(task);
+        if self.revision() != before {
+            self.page.note_layout();
+        }
         if let Some(overrun) = overrun {
             self.penalize(overrun);
         }
@@ -280,7 +330,7 @@ impl Scripts {
     }
 
     fn penalize(&mut self, overrun: Overrun) {
-        let Limits { turn, heap, dom } = self.limits;
+        let Limits { turn, heap, dom } = self.page.limits;
         let mut reason = match overrun {
             Overrun::Time => format!("it was stopped after {turn:?} of processor time"),
             Overrun::Heap => format!("it used up its {} MiB of memory", heap >> 20),

@@ -95,7 +95,16 @@ impl<T> Load<T> {
         {
             return Err(LoadError::Status(status));
         }
-        if self.destination == Destination::Script && !fetched.content_type.allows_script() {
+        let is_allowed = match self.destination {
+            Destination::Script => fetched.content_type.allows_script(),
+            // A file has no type but its name.
+            Destination::Module if self.url.scheme() == "file" => {
+                [".js", ".mjs"].iter().any(|ending| self.url.path().ends_with(ending))
+            }
+            Destination::Module => fetched.content_type.is_javascript(),
+            Destination::Style | Destination::Other => true,
+        };
+        if !is_allowed {
             return Err(LoadError::WrongType);
         }
         // A digest would let a page guess at the bytes of another origin.

@@ -1,7 +1,7 @@
 //! One document in Blitz: the page's own, or an iframe's.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -11,26 +11,23 @@ use blitz_dom::{
     BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::{ContentType, Size};
+use contracts::{ContentType, Report, Size};
 use encoding_rs::{Encoding, UTF_8};
-use markup::{Content, Parsed, Source, guard};
+use markup::{Content, Parsed, Source};
 use url::Url;
 
 use super::images::Images;
 use super::sheets::Sheets;
 use super::web_fonts::WebFonts;
-use super::{Page, Stale, View};
+use super::{Outbox, Page, Stale, View};
 use crate::fonts::Fonts;
+use crate::mends::{self, DEFAULTS, Hints};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
 const LEAP: f64 = 3600.0;
 
 /// What an image document's `<img>` names. Nothing is loaded for it.
 const OWN_IMAGE: &str = "about:image";
-
-/// What browsers do by default, and Blitz does not.
-static DEFAULTS: LazyLock<UserAgentStylesheet> =
-    LazyLock::new(|| UserAgentStylesheet::parse(include_str!("defaults.css")));
 
 static WITH_SCRIPTS: LazyLock<UserAgentStylesheet> =
     LazyLock::new(|| UserAgentStylesheet::parse("noscript { display: none !important }"));
@@ -70,15 +67,18 @@ pub(super) struct HtmlFrame {
     pub(super) images: Images,
     pub(super) clock: Rc<Cell<f64>>,
     pub(super) notable: NotableElements,
+    hints: Hints,
+    /// What it has that is not drawn, as far as that has been reported.
+    unsupported: HashSet<&'static str>,
 }
 
-/// The elements that load something or describe the page, in order. A walk of a large tree takes
+/// The elements that load something, describe the page or need a mend, in order. A walk of a large tree takes
 /// milliseconds, so all that look for them share one.
 #[derive(Default)]
 pub(super) struct NotableElements(Vec<NodeId>);
 
 impl NotableElements {
-    pub(super) fn of(document: &BaseDocument) -> Self {
+    fn of(document: &BaseDocument) -> Self {
         let found = all_elements(document).filter(|(_, element)| {
             matches!(
                 element.name.local,
@@ -89,7 +89,8 @@ impl NotableElements {
                     | local_name!("style")
                     | local_name!("svg")
                     | local_name!("title")
-            )
+            ) || unsupported(element).is_some()
+                || Hints::concern(element)
         });
         Self(found.map(|(id, _)| id).collect())
     }
@@ -128,6 +129,20 @@ impl HtmlFrame {
             images,
             clock,
             notable,
+            hints: Hints::default(),
+            unsupported: HashSet::new(),
+        }
+    }
+
+    /// Finds the notable elements anew.
+    pub(super) fn survey(&mut self, outbox: &mut Outbox) {
+        let document = &mut *self.document.borrow_mut();
+        self.notable = NotableElements::of(document);
+        self.hints.update(document, &self.notable.0);
+        for what in self.notable.iter(document).filter_map(|(_, element)| unsupported(element)) {
+            if self.unsupported.insert(what) {
+                outbox.report(Report::Unsupported(what.into()));
+            }
         }
     }
 
@@ -136,14 +151,29 @@ impl HtmlFrame {
     }
 }
 
+/// What to call an element that browsers draw and Blitz does not.
+fn unsupported(element: &ElementData) -> Option<&'static str> {
+    match element.name.local {
+        local_name!("video") => Some("a video"),
+        local_name!("audio") if element.has_attr(local_name!("controls")) => {
+            Some("an audio player")
+        }
+        local_name!("embed") | local_name!("object") => Some("<object> or <embed>"),
+        local_name!("math") => Some("MathML"),
+        local_name!("template") if element.has_attr(local_name!("shadowrootmode")) => {
+            Some("a shadow tree")
+        }
+        _ => None,
+    }
+}
+
 /// Brings a document's styles and layout up to date, those of its iframes too.
 pub(super) fn resolve(document: &RefCell<BaseDocument>, clock: &Cell<f64>) {
     let document = &mut *document.borrow_mut();
-    guard::before_layout(document, clock.get());
-    document.resolve(clock.get());
+    mends::lay_out(document, clock.get());
     if document.is_animating() {
         clock.update(|seconds| seconds + LEAP);
-        document.resolve(clock.get());
+        mends::lay_out(document, clock.get());
     }
 }
 
@@ -171,6 +201,9 @@ impl Page {
             parse(&bytes, content_type)
         };
         (frame.encoding, frame.has_quirks) = (encoding, has_quirks);
+        if has_quirks {
+            mends::enter_quirks_mode(&mut frame.document.borrow_mut());
+        }
         self.frames.insert(frame.id, frame);
         self.invalidate(Stale::Elements);
         Ok(())

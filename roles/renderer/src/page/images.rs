@@ -1,10 +1,11 @@
 //! Gives `<img>`, inline `<svg>` and backgrounds their pictures.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use blitz_dom::node::{ImageData, SpecialElementData, Status};
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
 use contracts::Size;
+use scripting::Resource;
 use style::selector_parser::RestyleDamage;
 use style::values::computed::background::{BackgroundRepeat, BackgroundSize};
 use style::values::computed::{Length, NonNegativeLengthPercentageOrAuto};
@@ -12,42 +13,109 @@ use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
 use super::frame::HtmlFrame;
 use super::pictures::{PictureId, Pictures};
-use super::{Outbox, svg};
+use super::{Outbox, sources, svg};
 
 /// Copies of an image in one box that repeats it with `space`. Blitz draws each on its own.
 const MAX_SPACED: f32 = 16_384.0;
 
+/// Events that one `<img>` fires in a row for one picture. A handler that sets it again would never end.
+const MAX_REPEATS: u8 = 8;
+
 /// A document's elements that show a picture.
 #[derive(Default)]
 pub(super) struct Images {
-    linked: Vec<(NodeId, PictureId)>,
+    linked: Vec<Linked>,
     inline: Vec<NodeId>,
     widened: HashSet<NodeId>,
+    /// Those that scripts have given a source and are yet to hear of, in the document or not.
+    restarted: BTreeSet<NodeId>,
+    /// The picture that scripts last heard of for each, and how many times in a row.
+    announced: HashMap<NodeId, (PictureId, u8)>,
+}
+
+#[derive(Clone, Copy)]
+struct Linked {
+    id: NodeId,
+    /// `None` if it has no source.
+    picture: Option<PictureId>,
+    /// Its picture's pixels for each CSS pixel.
+    density: f32,
+}
+
+impl Linked {
+    fn natural(self, pictures: &Pictures) -> Option<(u32, u32)> {
+        let (width, height) = pictures.natural(self.picture?)?;
+        let side = |pixels| ((pixels as f32 / self.density).round() as u32).max(1);
+        Some((side(width), side(height)))
+    }
+
+    /// Says whether its natural size has changed.
+    fn show(self, document: &mut BaseDocument, pictures: &Pictures) -> bool {
+        let stand_in = self.picture.zip(self.natural(pictures)).map(|(it, size)| it.stand_in(size));
+        show(document, self.id, stand_in)
+    }
+}
+
+impl Images {
+    pub(super) fn restart(&mut self, image: NodeId) {
+        self.restarted.insert(image);
+    }
 }
 
 impl HtmlFrame {
     pub(super) fn find_images(&mut self, pictures: &mut Pictures, outbox: &mut Outbox) {
-        let document = self.document.borrow();
-        self.images = Images::default();
-        for (id, element) in self.notable.iter(&document) {
-            match element.name.local {
-                local_name!("img") => {
-                    let url = source(element).and_then(|it| document.base_url().join(it).ok());
-                    let picture = url.map_or(PictureId::NONE, |url| pictures.at(&url, outbox));
-                    self.images.linked.push((id, picture));
-                }
-                local_name!("svg") => self.images.inline.push(id),
-                _ => {}
+        let (document, images) = (&mut *self.document.borrow_mut(), &mut self.images);
+        let named = |name| {
+            let found = self.notable.iter(document).filter(|(_, it)| it.name.local == name);
+            Vec::from_iter(found.map(|(id, _)| id))
+        };
+        let mut all = named(local_name!("img"));
+        images.inline = named(local_name!("svg"));
+        images.widened.clear();
+        all.extend(
+            images.restarted.iter().filter(|&&id| !document.tree()[id].flags.is_in_document()),
+        );
+        let link = |id| {
+            let (source, density) = sources::choose(document, id).unzip();
+            let url = source.map(|source| document.base_url().join(&source));
+            let picture =
+                url.map(|url| url.map_or(PictureId::NONE, |url| pictures.at(&url, outbox)));
+            Linked { id, picture, density: density.unwrap_or(1.0) }
+        };
+        images.linked = all.into_iter().map(link).collect();
+    }
+
+    /// Gives the images whose loads have ended since it last did, with their sizes in place.
+    pub(super) fn take_ended_images(&mut self, pictures: &Pictures) -> Vec<(NodeId, Resource)> {
+        let (document, mut ended) = (&mut *self.document.borrow_mut(), Vec::new());
+        let Images { linked, restarted, announced, .. } = &mut self.images;
+        for &image in &*linked {
+            let Some(picture) = image.picture.filter(|&it| pictures.has_ended(it)) else {
+                continue;
+            };
+            let was_restarted = restarted.remove(&image.id);
+            let repeats = match announced.get(&image.id) {
+                Some(&(known, repeats)) if known == picture => repeats,
+                _ => 0,
+            };
+            if repeats == 0 || (was_restarted && repeats < MAX_REPEATS) {
+                announced.insert(image.id, (picture, repeats + 1));
+                image.show(document, pictures);
+                let natural = image.natural(pictures);
+                ended.push((
+                    image.id,
+                    natural.map_or(Resource::Failed, |(w, h)| Resource::Image(w, h)),
+                ));
             }
         }
+        ended
     }
 
     /// Gives each element its natural size, and says whether any has changed.
     pub(super) fn size_images(&self, pictures: &Pictures) -> bool {
         let (document, mut has_moved) = (&mut *self.document.borrow_mut(), false);
-        for &(id, picture) in &self.images.linked {
-            has_moved |=
-                show(document, id, pictures.natural(picture).map(|it| picture.stand_in(it)));
+        for image in &self.images.linked {
+            has_moved |= image.show(document, pictures);
         }
         for &id in &self.images.inline {
             let Some(element) = document.get_node(id).and_then(Node::element_data) else {
@@ -76,8 +144,8 @@ impl HtmlFrame {
     /// Has each SVG drawn at the size that it is laid out in.
     pub(super) fn draw_svgs(&self, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = &mut *self.document.borrow_mut();
-        for &(id, picture) in &self.images.linked {
-            if let Some(size) = content_size(document, id) {
+        for &Linked { id, picture, .. } in &self.images.linked {
+            if let Some((picture, size)) = picture.zip(content_size(document, id)) {
                 pictures.sharpen(picture, size, outbox);
             }
         }
@@ -152,13 +220,6 @@ impl Spacing {
             (self.width / width).max(1.0) * (self.height / height).max(1.0) <= MAX_SPACED
         })
     }
-}
-
-/// The `src`, or else the first candidate in `srcset`.
-fn source(image: &ElementData) -> Option<&str> {
-    let candidate = || image.attr(local_name!("srcset"))?.split_ascii_whitespace().next();
-    let source = image.attr(local_name!("src")).filter(|source| !source.trim().is_empty());
-    source.or_else(|| Some(candidate()?.trim_end_matches(',')))
 }
 
 fn element_mut(document: &mut BaseDocument, id: NodeId) -> Option<&mut ElementData> {

@@ -12,6 +12,7 @@ mod images;
 mod pictures;
 mod scripts;
 mod sheets;
+mod sources;
 mod summary;
 mod svg;
 mod view;
@@ -25,12 +26,12 @@ use std::rc::Rc;
 use blitz_dom::{NodeId, local_name};
 use contracts::{ContentType, Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
 use markup::guard::MAX_DEPTH;
-use scripting::LoadId;
+use scripting::{LoadId, Resource};
 use url::Url;
 
 pub(crate) use self::clock::Waiting;
 pub(crate) use self::frame::warm_up;
-use self::frame::{HtmlFrame, HtmlFrameId, NotableElements};
+use self::frame::{HtmlFrame, HtmlFrameId};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
@@ -60,6 +61,8 @@ pub(crate) enum Effect {
 /// What a load is for.
 pub(crate) enum Purpose {
     Sheet(HtmlFrameId, sheets::Place),
+    /// A `<link rel=preload>` for a stylesheet, whose `load` event often turns it on.
+    Preload(NodeId),
     Font(web_fonts::Face),
     Picture(PictureId),
     Iframe(HtmlFrameId, NodeId),
@@ -196,8 +199,22 @@ impl Page {
             Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
             _ => Ok(fetched),
         });
-        if let Err(error) = outcome.and_then(|fetched| self.apply(purpose, &url, fetched)) {
+        let (link, picture) = match &purpose {
+            Purpose::Sheet(HtmlFrameId::TOP, place) => (place.element(), None),
+            &Purpose::Preload(link) => (Some(link), None),
+            &Purpose::Picture(picture) => (None, Some(picture)),
+            _ => (None, None),
+        };
+        let outcome = outcome.and_then(|fetched| self.apply(purpose, &url, fetched));
+        if let Err(error) = outcome {
             self.outbox.report(Report::LoadFailed(url.as_str().into(), error));
+            if let Some(picture) = picture {
+                self.pictures.give_up(picture);
+                self.announce_images();
+            }
+        }
+        if let Some(link) = link {
+            self.announce(link, outcome.map_or(Resource::Failed, |()| Resource::Linked));
         }
     }
 
@@ -208,6 +225,7 @@ impl Page {
                 frame.add_sheet(place, url, &fetched, &mut self.outbox)?;
                 self.invalidate(Stale::Fonts);
             }
+            Purpose::Preload(_) => {}
             Purpose::Font(face) => {
                 face.install(&fetched.bytes, &mut self.fonts.borrow_mut());
                 self.invalidate(Stale::Layout);
@@ -222,6 +240,7 @@ impl Page {
     pub(crate) fn decoded(&mut self, picture: PictureId, outcome: Result<Decoded, String>) {
         self.pictures.decoded(picture, outcome, &mut self.outbox);
         self.invalidate(Stale::Pictures);
+        self.announce_images();
     }
 
     /// Asks for what the DOM refers to. Gives `false` if the DOM has not changed since it last did.
@@ -233,12 +252,14 @@ impl Page {
         self.frames
             .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
-            frame.notable = NotableElements::of(&frame.document.borrow());
-            frame.find_sheets(&mut self.outbox);
+            frame.survey(&mut self.outbox);
+            let has_scripts = self.view.scripts && frame.id == HtmlFrameId::TOP;
+            frame.find_sheets(has_scripts, &mut self.outbox);
             frame.find_images(&mut self.pictures, &mut self.outbox);
         }
         self.find_iframes();
         self.summary = Summary::of(self.top());
+        self.announce_images();
         true
     }
 

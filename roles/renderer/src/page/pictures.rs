@@ -52,6 +52,7 @@ enum Source {
 struct Picture {
     name: String,
     natural: Option<(u32, u32)>,
+    has_failed: bool,
     bitmap: Option<Bitmap>,
     /// An SVG's bytes, to draw it again if it is shown larger.
     vector: Option<Vec<u8>>,
@@ -147,6 +148,7 @@ impl Pictures {
                 picture.bitmap = Some(Bitmap::new(size, pixels));
             }
             Err(reason) => {
+                picture.has_failed = true;
                 outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()))
             }
         }
@@ -156,6 +158,16 @@ impl Pictures {
         {
             largest.halve();
         }
+    }
+
+    /// Takes note that its load has failed.
+    pub(super) fn give_up(&mut self, id: PictureId) {
+        self.all[id.0].has_failed = true;
+    }
+
+    /// Whether it has been decoded, or never will be.
+    pub(super) fn has_ended(&self, id: PictureId) -> bool {
+        self.all.get(id.0).is_none_or(|picture| picture.has_failed || picture.natural.is_some())
     }
 
     /// `None` until it is decoded.

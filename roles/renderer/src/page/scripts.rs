@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, NodeId};
 use contracts::{Framing, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{Download, Limits, LoadId, Scripts, Storage, processor_time};
+use scripting::{Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
 use url::Url;
 
 use super::click::TargetedNavigation;
@@ -22,6 +22,7 @@ enum Request {
     Navigate(Navigation),
     Activate(NodeId),
     Submit(NodeId),
+    LoadImage(NodeId),
 }
 
 pub(super) struct Running {
@@ -54,6 +55,10 @@ impl scripting::Host for Host {
 
     fn load(&mut self, id: LoadId, request: Subrequest) {
         self.ask(Request::Effect(Effect::Load(Purpose::Script(id), request.into())));
+    }
+
+    fn load_image(&mut self, image: NodeId) {
+        self.ask(Request::LoadImage(image));
     }
 
     fn cookies(&mut self) -> String {
@@ -116,11 +121,13 @@ impl Page {
             clock: top.clock.clone(),
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
-        let scripts = Scripts::start(&top.document, &top.url, framing, host, limits, now);
+        let setting = Setting { url: top.url.clone(), framing, has_quirks: top.has_quirks };
+        let scripts = Scripts::start(&top.document, setting, host, limits, now);
         let clock = if framing == Framing::Live { Clock::Real } else { Clock::own(now) };
         self.scripts =
             scripts.map(|scripts| Running { scripts, clock, broker: broker.clone(), requests });
         self.drive(|_, _| ());
+        self.announce_images();
     }
 
     /// Calls the scripts if there are any, with the page's time, and then does what they asked for.
@@ -137,6 +144,10 @@ impl Page {
         for request in requests {
             match request {
                 Request::Effect(effect) => self.outbox.push(effect),
+                Request::LoadImage(image) => {
+                    self.frames.entry(HtmlFrameId::TOP).and_modify(|top| top.images.restart(image));
+                    self.invalidate(Stale::Elements);
+                }
                 Request::Activate(node) => self.activate(HtmlFrameId::TOP, node),
                 Request::Submit(node) => {
                     let top = self.top();
@@ -188,6 +199,35 @@ impl Page {
     /// Tells scripts of a click, and says whether its default action is still to be done.
     pub(super) fn dispatch_click(&mut self, node: NodeId, place: Point) -> bool {
         self.drive(|scripts, now| scripts.click(node, place, now)).unwrap_or(true)
+    }
+
+    pub(super) fn announce(&mut self, element: NodeId, resource: Resource) {
+        if let Some(running) = &mut self.scripts {
+            running.scripts.resource_ended(element, resource);
+        }
+        self.announce_layout();
+    }
+
+    pub(super) fn announce_layout(&mut self) {
+        if let Some(running) = &mut self.scripts {
+            running.scripts.note_layout();
+        }
+    }
+
+    /// Tells scripts of the images that have come or failed, which first get their sizes.
+    pub(super) fn announce_images(&mut self) {
+        // Until the next discovery, an image may be listed with a source that it no longer has.
+        let is_wanted = self.scripts.is_some() && self.stale != Stale::Elements;
+        let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP).filter(|_| is_wanted) else {
+            return;
+        };
+        let ended = top.take_ended_images(&self.pictures);
+        if !ended.is_empty() {
+            self.invalidate(Stale::Layout);
+        }
+        for (image, resource) in ended {
+            self.announce(image, resource);
+        }
     }
 
     pub(super) fn announce_jump(&mut self, url: &Url) {

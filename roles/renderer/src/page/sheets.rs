@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use blitz_dom::net::{Resource, ResourceLoadResponse};
 use blitz_dom::node::SpecialElementData;
-use blitz_dom::{BaseDocument, ElementData, NodeId, local_name};
+use blitz_dom::{BaseDocument, ElementData, LocalName, NodeId, local_name};
 use contracts::{Destination, LoadError, Subrequest};
 use encoding_rs::Encoding;
 use markup::charset;
@@ -43,6 +43,13 @@ pub(crate) struct Place {
     nesting: u8,
 }
 
+impl Place {
+    /// The `<link>` that it is for.
+    pub(super) fn element(&self) -> Option<NodeId> {
+        if let Owner::Element(id) = self.owner { Some(id) } else { None }
+    }
+}
+
 enum Owner {
     Element(NodeId),
     Import(Arc<Locked<ImportRule>>),
@@ -52,18 +59,26 @@ enum Owner {
 #[derive(PartialEq)]
 enum SheetSource {
     Link(Url),
+    /// It is loaded, and not applied.
+    Preload(Url),
     /// Blitz makes a new one when the text changes.
     Style(DocumentStyleSheet),
 }
 
+struct Known {
+    source: SheetSource,
+    /// The `media` attribute, and the list that the sheet shares.
+    media: (Option<String>, Media),
+}
+
 #[derive(Default)]
 pub(super) struct Sheets {
-    known: HashMap<NodeId, SheetSource>,
+    known: HashMap<NodeId, Known>,
     imports: usize,
 }
 
 impl HtmlFrame {
-    pub(super) fn find_sheets(&mut self, outbox: &mut Outbox) {
+    pub(super) fn find_sheets(&mut self, has_scripts: bool, outbox: &mut Outbox) {
         let document = self.document.borrow();
         let found = self.notable.iter(&document).filter_map(|(id, element)| {
             let known = known(&document, element)?;
@@ -72,35 +87,64 @@ impl HtmlFrame {
         let (found, base): (Vec<_>, _) = (found.collect(), document.base_url().clone());
         drop(document);
 
-        let before = std::mem::take(&mut self.sheets.known);
+        let mut before = std::mem::take(&mut self.sheets.known);
         for (id, mut known, media) in found {
-            if before.get(&id) != Some(&known) {
-                let place = self.place(id, media.as_deref());
-                match &mut known {
-                    SheetSource::Link(url) => {
-                        let document = self.document.borrow();
-                        let attribute =
-                            |name: &str| document.tree()[id].attr(name.into()).map(str::to_owned);
-                        let request =
-                            Subrequest::of_element(url.clone(), Destination::Style, attribute);
-                        outbox.push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
-                    }
-                    SheetSource::Style(sheet) => {
-                        let css = self.document.borrow().tree()[id].text_content();
-                        // Blitz has parsed it already, and has it right unless one of these is so.
-                        let has_import =
-                            css.split('@').skip(1).any(|it| it.starts_with(['i', 'I']));
-                        if has_import || media.is_some() || css.contains('&') {
-                            *sheet = DocumentStyleSheet(self.install(place, &css, &base, outbox));
+            let same = before.remove(&id).filter(|it| it.source == known);
+            match same {
+                Some(same) if same.media.0 == media => drop(self.sheets.known.insert(id, same)),
+                Some(Known { source: source @ SheetSource::Link(_), media: (_, list) }) => {
+                    self.change_media(id, &list, media.as_deref());
+                    self.sheets.known.insert(id, Known { source, media: (media, list) });
+                }
+                same => {
+                    let place = self.place(id, media.as_deref());
+                    let list = place.media.clone();
+                    match &mut known {
+                        SheetSource::Preload(url) if has_scripts => {
+                            outbox.embed(Purpose::Preload(id), url.clone());
+                        }
+                        SheetSource::Preload(_) => {}
+                        SheetSource::Link(url) => {
+                            let document = self.document.borrow();
+                            let attribute = |name: &str| {
+                                document.tree()[id].attr(name.into()).map(str::to_owned)
+                            };
+                            let request =
+                                Subrequest::of_element(url.clone(), Destination::Style, attribute);
+                            outbox
+                                .push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
+                        }
+                        SheetSource::Style(sheet) => {
+                            let css = self.document.borrow().tree()[id].text_content();
+                            // Blitz has parsed it already, and has it right unless one of these is so.
+                            let has_import =
+                                css.split('@').skip(1).any(|it| it.starts_with(['i', 'I']));
+                            let has_media = media.is_some() || same.is_some();
+                            if has_import || has_media || self.has_quirks || css.contains('&') {
+                                *sheet =
+                                    DocumentStyleSheet(self.install(place, &css, &base, outbox));
+                            }
                         }
                     }
+                    self.sheets.known.insert(id, Known { source: known, media: (media, list) });
                 }
             }
-            self.sheets.known.insert(id, known);
         }
         // Blitz keeps the sheet of a link that a script has turned off.
-        for id in before.into_keys().filter(|id| !self.sheets.known.contains_key(id)) {
+        for id in before.into_keys() {
             self.document.borrow_mut().set_stylesheet_disabled(id, true);
+        }
+    }
+
+    /// Changes the list in place, so that the sheet need not be loaded again.
+    fn change_media(&self, id: NodeId, list: &Media, media: Option<&str>) {
+        let new = self.place(id, media).media;
+        let document = &mut *self.document.borrow_mut();
+        let new = new.read_with(&document.guard().read()).clone();
+        *list.write_with(&mut document.guard().write()) = new;
+        // Nothing else has Blitz look at its sheets again.
+        for is_disabled in [true, false] {
+            document.set_stylesheet_disabled(id, is_disabled);
         }
     }
 
@@ -138,7 +182,7 @@ impl HtmlFrame {
         let lock = document.guard();
         let all = || Arc::new(lock.wrap(MediaList::empty()));
         let parsed = media.and_then(|media| {
-            let sheet = parse(&format!("@media {media} {{}}"), &self.url, all(), lock, None);
+            let sheet = parse(&format!("@media {media} {{}}"), &self.url, all(), lock, None, false);
             let guard = lock.read();
             match sheet.contents(&guard).rules(&guard).first()? {
                 CssRule::Media(rule) => Some(rule.media_queries.clone()),
@@ -159,7 +203,8 @@ impl HtmlFrame {
     ) -> Arc<Stylesheet> {
         let Place { owner, media, encoding, nesting } = place;
         let (mut document, imports) = (self.document.borrow_mut(), Imports::default());
-        let sheet = Arc::new(parse(css, base, media, document.guard(), Some(&imports)));
+        let sheet =
+            Arc::new(parse(css, base, media, document.guard(), Some(&imports), self.has_quirks));
         match owner {
             Owner::Element(id) => {
                 document.add_stylesheet_for_node(DocumentStyleSheet(sheet.clone()), id);
@@ -193,9 +238,12 @@ fn known(document: &BaseDocument, element: &ElementData) -> Option<SheetSource> 
             let is = |word| rel.split_ascii_whitespace().any(|it| it.eq_ignore_ascii_case(word));
             let is_off = is("alternate") || element.attr(local_name!("disabled")).is_some();
             let href = element.attr(local_name!("href")).filter(|href| !href.is_empty())?;
-            (is("stylesheet") && !is_off)
-                .then(|| document.base_url().join(href).ok())?
-                .map(SheetSource::Link)
+            let url = document.base_url().join(href).ok()?;
+            match is("stylesheet") && !is_off {
+                true => Some(SheetSource::Link(url)),
+                false => (is("preload") && element.attr(LocalName::from("as")) == Some("style"))
+                    .then_some(SheetSource::Preload(url)),
+            }
         }
         _ => None,
     }
@@ -207,6 +255,7 @@ fn parse(
     media: Media,
     lock: &SharedRwLock,
     imports: Option<&dyn StylesheetLoader>,
+    has_quirks: bool,
 ) -> Stylesheet {
     let allow = imports.map_or(AllowImportRules::No, |_| AllowImportRules::Yes);
     let (base, lock) = (base.clone().into(), lock.clone());
@@ -218,7 +267,7 @@ fn parse(
         lock,
         imports,
         None,
-        QuirksMode::NoQuirks,
+        if has_quirks { QuirksMode::Quirks } else { QuirksMode::NoQuirks },
         allow,
     )
 }

@@ -6,13 +6,32 @@ use std::fmt::Write;
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name, ns};
 use contracts::Size;
 use html_escape::{encode_double_quoted_attribute, encode_text};
+use peniko::color::{Srgb, parse_color};
 
 /// The size of a replaced element that gives none, in CSS pixels.
 const DEFAULT_SIZE: (f64, f64) = (300.0, 150.0);
 
-/// The properties that the page's styles can set on a shape, and their initial values.
-const PROPERTIES: [(&str, &str); 4] =
-    [("color", ""), ("fill", "rgb(0, 0, 0)"), ("stroke", "none"), ("stroke-width", "1px")];
+/// The inherited properties that the page's styles can set on a shape, and their initial values.
+const PROPERTIES: [(&str, &str); 13] = [
+    ("color", ""),
+    ("fill", "rgb(0, 0, 0)"),
+    ("fill-opacity", "1"),
+    ("fill-rule", "nonzero"),
+    ("font-size", ""),
+    ("font-weight", "400"),
+    ("stroke", "none"),
+    ("stroke-dasharray", "none"),
+    ("stroke-linecap", "butt"),
+    ("stroke-linejoin", "miter"),
+    ("stroke-opacity", "1"),
+    ("stroke-width", "1px"),
+    ("visibility", "visible"),
+];
+
+/// The elements that `display: none` hides. The rest are only ever referred to.
+const DRAWN: [&str; 11] = [
+    "circle", "ellipse", "g", "image", "line", "path", "polygon", "polyline", "rect", "text", "use",
+];
 
 /// Bytes past which no more of what `<use>` names is copied in.
 const MAX_BORROWED: usize = 1 << 20;
@@ -103,7 +122,8 @@ impl Writer<'_> {
         for attribute in element.attrs().iter().filter(|it| it.name.ns != ns!(xmlns)) {
             let (name, value) = (&*attribute.name.local, &*attribute.value);
             if is_plain_name(name) && names.insert(name) {
-                let _ = write!(self.out, r#" {name}="{}""#, encode_double_quoted_attribute(value));
+                let value = self.substituted(id, value);
+                let _ = write!(self.out, r#" {name}="{}""#, encode_double_quoted_attribute(&value));
             }
             match name {
                 "id" => drop(self.ids.insert(value)),
@@ -122,10 +142,26 @@ impl Writer<'_> {
         );
     }
 
+    /// An attribute's value, with the page's own in place of a whole `var()`.
+    fn substituted(&self, id: NodeId, value: &str) -> String {
+        let variable = value.strip_prefix("var(").and_then(|rest| rest.strip_suffix(')'));
+        let Some(variable) =
+            variable.filter(|_| self.document.tree()[id].primary_styles().is_some())
+        else {
+            return in_srgb(value);
+        };
+        let (name, fallback) = variable.split_once(',').unwrap_or((variable, ""));
+        let known = name
+            .trim()
+            .starts_with("--")
+            .then(|| self.document.resolved_style_value(id, name.trim()));
+        in_srgb(known.as_deref().filter(|it| !it.is_empty()).unwrap_or(fallback).trim())
+    }
+
     /// What the page's styles set on an element, and what the root inherits from the page.
     fn styled(&self, id: NodeId, element: &ElementData, is_root: bool) -> String {
         let node = &self.document.tree()[id];
-        let (Some(parent), Some(_)) = (node.parent, node.primary_styles()) else {
+        let (Some(parent), Some(style)) = (node.parent, node.primary_styles()) else {
             return String::new();
         };
         let declarations = PROPERTIES.iter().filter_map(|&(name, initial)| {
@@ -135,9 +171,26 @@ impl Writer<'_> {
             let is_inherited = is_root && !has_attribute && value != initial;
             // A reference has been made absolute, and would no longer be found.
             ((is_set || is_inherited) && !value.is_empty() && !value.starts_with("url("))
-                .then(|| format!("{name}:{};", value.replace("currentcolor", "currentColor")))
+                .then(|| format!("{name}:{};", in_srgb(&value)))
         });
-        declarations.collect()
+        // Blitz itself hides and fades the root.
+        let opacity = style.get_effects().opacity;
+        let is_hidden = style.clone_display().is_none() && DRAWN.contains(&&*element.name.local);
+        let own = [
+            (opacity < 1.0 && !is_root).then(|| format!("opacity:{opacity};")),
+            is_hidden.then(|| "display:none;".to_owned()),
+        ];
+        declarations.chain(own.into_iter().flatten()).collect()
+    }
+}
+
+/// The decoder knows none of the newer colour spaces.
+fn in_srgb(value: &str) -> String {
+    let is_newer =
+        ["oklch(", "oklab(", "lab(", "lch(", "color("].iter().any(|it| value.starts_with(it));
+    match parse_color(value).ok().filter(|_| is_newer) {
+        Some(colour) => colour.to_alpha_color::<Srgb>().to_rgba8().to_string(),
+        None => value.replace("currentcolor", "currentColor"),
     }
 }
 

@@ -28,6 +28,7 @@ impl Anchor {
 
 impl Page {
     pub(crate) fn input(&mut self, input: Input) {
+        self.announce_layout();
         match input {
             Input::Resize(size) => {
                 self.view.viewport = size;

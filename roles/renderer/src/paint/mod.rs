@@ -46,10 +46,10 @@ impl PaintRequest<'_> {
 
     /// Draws the area of the page that begins at `origin`.
     fn record(&self, origin: Vec2, width: u32, height: u32) -> Scene {
-        let (mut scene, document) = (Scene::default(), &mut *self.document.borrow_mut());
+        let document = &mut *self.document.borrow_mut();
         let scroll = document.viewport_scroll();
         document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
-        blitz_paint::paint_scene(&mut scene, document, 1.0, width, height, 0, 0);
+        let scene = crate::mends::record(document, width, height);
         document.set_viewport_scroll(scroll);
         scene
     }

@@ -185,3 +185,20 @@ fn only_an_iframe_of_the_same_origin_is_requested() {
     assert_eq!(tab.requests(), ["http://home/in", "http://home/a.css"]);
     assert_eq!(tab.reports, [Report::FrameBlocked("http://other/in".into())]);
 }
+
+#[test]
+fn a_module_must_be_served_as_javascript() {
+    let html =
+        "<script type=module src=a></script><script type=module src=b></script><video></video>";
+    let tab = page(html).with(|it| it.scripts = true);
+    let tab = tab.serve("/a", "text/plain", "console.log('a')");
+    let expected = [
+        "the page uses a video, which is not supported",
+        "http://home/a was not loaded: its Content-Type or Content-Disposition does not allow this use",
+        "console: b",
+    ];
+    assert_eq!(
+        tab.serve("/b", "text/javascript", "console.log('b')").settle().reported(),
+        expected
+    );
+}

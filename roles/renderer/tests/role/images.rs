@@ -103,3 +103,44 @@ fn a_background_that_is_spaced_too_finely_is_left_out() {
         assert_eq!(page(html).serve("/i", "image/png", "8 8").settle().pixel(12, 12), colour);
     }
 }
+
+#[test]
+fn an_inline_svg_gets_the_pages_variables_opacity_and_newer_colours() {
+    let html = "<style>svg{color:oklch(0.51975 0.17686 142.495);--a:blue}.h{display:none;opacity:.5}</style>\
+        <svg width=9 height=9><rect fill='var(--a)' stroke='var(--b, red)'/><path class=h /></svg>";
+    let svg = page(html).settle().services.state.lock().decoded[0].0.clone();
+    for part in ["color:rgb(0, 128, 0)", r#"fill="blue" stroke="red""#, "opacity:0.5;display:none"]
+    {
+        assert!(svg.contains(part), "{part} in {svg}");
+    }
+}
+
+#[test]
+fn one_source_is_chosen_and_its_density_sets_the_size() {
+    for (markup, width) in [
+        ("<img srcset='no 3x, i 2x'>", 40),
+        ("<img src=i srcset='no 2x'>", 80),
+        ("<img src=no srcset='no 9w,i 80w , no 99w' sizes='(min-width:999px) 9px, 10vw'>", 20),
+        (
+            "<picture><source srcset=no type=image/avif><source srcset=no media=print>\
+            <source srcset=i media=(max-width:200px)><img src=no></picture>",
+            80,
+        ),
+    ] {
+        let tab = page(format!("<body style=margin:0><style>img{{display:block}}</style>{markup}"));
+        let tab = tab.serve("/i", "image/png", "80 40").settle();
+        assert_eq!(tab.requests(), ["http://home/i"], "{markup}");
+        assert_eq!([tab.pixel(width - 1, 0), tab.pixel(width, 0)], [GREEN, WHITE], "{markup}");
+    }
+}
+
+#[test]
+fn scripts_hear_of_each_image_before_the_page_has_loaded_and_cannot_loop() {
+    let html = "<img src=i onload='console.log(offsetWidth)'>\
+        <img src=data:,junk onerror='failures++; this.src = this.src'>\
+        <script>let failures = 0; const outside = new Image(); outside.src = 'data:,3 4';\
+        onload = () => console.log(outside.naturalHeight, failures)</script>";
+    let tab = page(html).with(|it| it.scripts = true).serve("/i", "image/png", "80 40").settle();
+    let logged = tab.reported().into_iter().filter(|it| it.starts_with("console"));
+    assert_eq!(Vec::from_iter(logged), ["console: 80", "console: 4 8"]);
+}

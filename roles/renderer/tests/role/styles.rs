@@ -105,3 +105,15 @@ fn a_superscript_is_raised_in_spite_of_a_reset() {
     let picture = |style| page(format!("2<sup style='{style}'>8</sup>")).settle().picture();
     assert!(picture("position:relative;top:-.5em;vertical-align:baseline") == picture(""));
 }
+
+#[test]
+fn a_deferred_sheet_is_turned_on_by_its_load_event() {
+    for (link, loads) in [
+        ("rel=stylesheet media=print onload=\"this.media='all'\"", 1),
+        ("rel=preload as=style onload=\"this.rel='stylesheet'\"", 2),
+    ] {
+        let tab = page(format!("<link href=a.css {link}>{BOX}")).with(|it| it.scripts = true);
+        let tab = tab.serve("/a.css", "text/css", TO_GREEN).settle();
+        assert_eq!((tab.pixel(9, 9), tab.requests().len()), (GREEN, loads), "{link}");
+    }
+}

@@ -7,7 +7,6 @@ mod attributes;
 mod budget;
 mod create;
 mod index;
-mod media;
 mod serialize;
 mod tree;
 
@@ -92,6 +91,10 @@ impl Dom {
     pub(crate) fn element(&self, handle: Handle) -> Result<NodeId, Refusal> {
         let node = self.node(handle)?;
         node.is_element().then_some(node.id).ok_or(Refusal::Type("it is not an element".into()))
+    }
+
+    pub(crate) fn matches_media(&self, query: &str) -> bool {
+        markup::matches_media(&mut self.document.borrow_mut(), query)
     }
 
     /// Frees what scripts have replaced. The layout must be up to date.

@@ -17,12 +17,15 @@ function replaceable(target, name, get) {
   Object.defineProperty(target, name, { get, set, configurable: true });
 }
 
-/** Defines globals whose file is compiled only when one of them is first used. */
+/**
+ * Defines globals whose file is compiled only when one of them is first used. Gives a function that
+ * gives the file's exports.
+ */
 function onDemand(file, names, given) {
   let exports;
-  for (const name of names) {
-    replaceable(window, name, () => (exports ??= native.compile(file)(native, given))[name]);
-  }
+  const load = () => (exports ??= native.compile(file)(native, given));
+  for (const name of names) replaceable(window, name, () => load()[name]);
+  return load;
 }
 
 const kept = new WeakMap();

@@ -14,6 +14,11 @@ const formatter = arrange => function () {
   return text === 'Invalid Date' ? text : arrange(text.split(/,? /), this);
 };
 
+const localFormatter = arrange => function (locales, options) {
+  given.requireDefaultLocale(locales, options);
+  return formatter(arrange).call(this);
+};
+
 const day = ([weekday, date, month, year]) => `${weekday} ${month} ${date} ${year}`;
 const time = parts => `${parts[4]} GMT+0000 (Coordinated Universal Time)`;
 const localDay = (_, date) => `${date.getMonth() + 1}/${date.getDate()}/${date.getFullYear()}`;
@@ -26,9 +31,9 @@ delete prototype.setYear;
 prototype.toDateString = formatter(day);
 prototype.toTimeString = formatter(time);
 prototype.toString = formatter(parts => `${day(parts)} ${time(parts)}`);
-prototype.toLocaleDateString = formatter(localDay);
-prototype.toLocaleTimeString = formatter(localTime);
-prototype.toLocaleString = formatter((parts, date) => `${localDay(parts, date)}, ${localTime(parts, date)}`);
+prototype.toLocaleDateString = localFormatter(localDay);
+prototype.toLocaleTimeString = localFormatter(localTime);
+prototype.toLocaleString = localFormatter((parts, date) => `${localDay(parts, date)}, ${localTime(parts, date)}`);
 
 const ISO = /^([+-]\d\d)?\d{4}(-\d\d){0,2}(T[\d:.]+(Z|[+-]\d\d:?\d\d)?)?$/;
 

@@ -8,10 +8,14 @@ let written = '';
 
 class Document extends Node {
   get documentElement() { return this.firstElementChild; }
-  get head() { return this.documentElement.children.find(child => child.localName === 'head') ?? null; }
-  get body() { return this.documentElement.children.find(child => child.localName === 'body') ?? null; }
+  get head() { return this.documentElement?.children.find(child => child.localName === 'head') ?? null; }
+  get body() { return this.documentElement?.children.find(child => child.localName === 'body') ?? null; }
   get scrollingElement() { return this.documentElement; }
-  get activeElement() { return this.body; }
+  get activeElement() { return this.contains(focused) ? focused : this.body; }
+  get compatMode() { return native.hasQuirks() ? 'BackCompat' : 'CSS1Compat'; }
+  get implementation() { return documents().implementation; }
+  get hidden() { return false; }
+  get visibilityState() { return 'visible'; }
   get defaultView() { return window; }
   get readyState() { return readyState; }
   get currentScript() { return currentScript; }
@@ -41,6 +45,11 @@ class Document extends Node {
   createTextNode(text) { return new Text(`${text}`); }
   createComment(text) { return new Comment(`${text}`); }
   createDocumentFragment() { return new DocumentFragment(); }
+  createEvent(name) {
+    const kind = { customevent: CustomEvent, event: Event, htmlevent: Event, mouseevent: MouseEvent }[`${name}`.toLowerCase().replace(/s$/, '')];
+    if (!kind) throw new DOMException(`there is no ${name}`, 'NotSupportedError');
+    return new kind('');
+  }
   importNode(node, deep) { return node.cloneNode(deep); }
   write(...parts) {
     if (!currentScript || readyState !== 'loading') throw new DOMException('the document has been parsed', 'InvalidStateError');

@@ -1,10 +1,46 @@
 // Elements. Every property is a view of an attribute, so there is no second state to keep in step.
 
 const HTML = 'http://www.w3.org/1999/xhtml';
+const SVG = 'http://www.w3.org/2000/svg';
+
+/** The prefixes that the parser gives the attributes of these namespaces. */
+const PREFIXES = { 'http://www.w3.org/1999/xlink': 'xlink:', 'http://www.w3.org/XML/1998/namespace': 'xml:' };
+const qualified = (namespace, name) => (PREFIXES[namespace] ?? '') + `${name}`.split(':').at(-1);
 
 const parse = (context, html) => wrap(native.parse(handleOf(context), html));
 const attributeName = (element, name) => (element.namespaceURI === HTML ? `${name}`.toLowerCase() : name);
 const isRoot = element => element === document.documentElement;
+
+class DOMRect {
+  constructor(x = 0, y = 0, width = 0, height = 0) { Object.assign(this, { x, y, width, height }); }
+  get left() { return Math.min(this.x, this.x + this.width); }
+  get top() { return Math.min(this.y, this.y + this.height); }
+  get right() { return Math.max(this.x, this.x + this.width); }
+  get bottom() { return Math.max(this.y, this.y + this.height); }
+  toJSON() { return { ...this, left: this.left, top: this.top, right: this.right, bottom: this.bottom }; }
+}
+
+/** Only the embedder scrolls, so a script that would move something is reported. */
+function requestScroll(element, left, top) {
+  if (typeof left === 'object') ({ left, top } = left ?? {});
+  const moves = (to, from, room) => to !== undefined && Math.max(0, Math.min(to, room())) !== from;
+  const isMoved = moves(left, element.scrollLeft, () => (left > 0 ? element.scrollWidth - element.clientWidth : 0))
+    || moves(top, element.scrollTop, () => (top > 0 ? element.scrollHeight - element.clientHeight : 0));
+  if (isMoved) native.unsupported('scrolling by a script');
+}
+
+let focused = null;
+
+function moveFocus(element) {
+  const old = focused?.isConnected ? focused : null;
+  if (old === element) return;
+  focused = element;
+  for (const [target, relatedTarget, type, bubbling] of [[old, element, 'blur', 'focusout'], [element, old, 'focus', 'focusin']]) {
+    if (!target) continue;
+    fire(target, type, { relatedTarget });
+    fire(target, bubbling, { relatedTarget, bubbles: true });
+  }
+}
 
 class DOMTokenList {
   #element;
@@ -60,11 +96,17 @@ class Element extends Node {
     name = attributeName(this, name);
     changeAttribute(this, name, () => native.setAttribute(this[HANDLE], name, value));
     if (unstarted.has(this)) startScripts();
+    if (this.localName === 'img' && (name === 'src' || name === 'srcset')) restartImage(this);
   }
   removeAttribute(name) {
     name = attributeName(this, name);
     changeAttribute(this, name, () => native.removeAttribute(this[HANDLE], name));
   }
+  getAttributeNS(namespace, name) { return this.getAttribute(qualified(namespace, name)); }
+  hasAttributeNS(namespace, name) { return this.hasAttribute(qualified(namespace, name)); }
+  setAttributeNS(namespace, name, value) { this.setAttribute(qualified(namespace, name), value); }
+  removeAttributeNS(namespace, name) { this.removeAttribute(qualified(namespace, name)); }
+  hasAttributes() { return this.getAttributeNames().length > 0; }
   toggleAttribute(name, force = !this.hasAttribute(name)) {
     if (!force) this.removeAttribute(name);
     else if (!this.hasAttribute(name)) this.setAttribute(name, '');
@@ -114,21 +156,35 @@ class Element extends Node {
   }
   matches(selector) { return native.closest(this[HANDLE], selector, false) != null; }
   closest(selector) { return wrap(native.closest(this[HANDLE], selector, true)); }
-  getBoundingClientRect() {
-    const [x, y, width, height] = native.rectangle(this[HANDLE]);
-    return { x, y, width, height, left: x, top: y, right: x + width, bottom: y + height };
-  }
+  getBoundingClientRect() { return new DOMRect(...native.rectangle(this[HANDLE])); }
+  getClientRects() { return Object.setPrototypeOf(native.rectangles(this[HANDLE]).map(area => new DOMRect(...area)), NodeList.prototype); }
+  get clientLeft() { return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-left-width'))) || 0; }
+  get clientTop() { return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-top-width'))) || 0; }
   get clientWidth() { return isRoot(this) ? native.viewport()[0] : native.extents(this[HANDLE])[0]; }
   get clientHeight() { return isRoot(this) ? native.viewport()[1] : native.extents(this[HANDLE])[1]; }
   get scrollWidth() { return Math.max(this.clientWidth, native.extents(this[HANDLE])[2]); }
   get scrollHeight() { return Math.max(this.clientHeight, native.extents(this[HANDLE])[3]); }
   get scrollLeft() { return isRoot(this) ? native.scroll()[0] : 0; }
   get scrollTop() { return isRoot(this) ? native.scroll()[1] : 0; }
-  // Only the embedder scrolls.
-  set scrollLeft(_) {}
-  set scrollTop(_) {}
-  scrollTo() {}
-  scrollIntoView() {}
+  set scrollLeft(left) { requestScroll(this, { left }); }
+  set scrollTop(top) { requestScroll(this, { top }); }
+  scrollTo(left, top) { requestScroll(this, left, top); }
+  scrollIntoView() {
+    const { top, bottom } = this.getBoundingClientRect();
+    if (bottom < 0 || top > native.viewport()[1]) native.unsupported('scrolling by a script');
+  }
+}
+
+class SVGElement extends Element {
+  get ownerSVGElement() { return this.parentElement?.closest('svg') ?? null; }
+}
+
+/** How far an element is from the padding of its `offsetParent`, on the `left` or at the `top`. */
+function offset(element, side, scrolled, border) {
+  const { offsetParent } = element;
+  if (!element.getClientRects().length) return 0;
+  const origin = offsetParent && offsetParent !== document.body ? offsetParent.getBoundingClientRect()[side] + offsetParent[border] : -scrolled;
+  return Math.round(element.getBoundingClientRect()[side] - origin);
 }
 
 class HTMLElement extends Element {
@@ -138,9 +194,21 @@ class HTMLElement extends Element {
   get offsetWidth() { return Math.round(this.getBoundingClientRect().width); }
   get offsetHeight() { return Math.round(this.getBoundingClientRect().height); }
   click() { if (click(this)) native.activate(this[HANDLE], false); }
-  // There is no keyboard, so nothing can tell what has the focus.
-  focus() {}
-  blur() {}
+  get offsetLeft() { return offset(this, 'left', native.scroll()[0], 'clientLeft'); }
+  get offsetTop() { return offset(this, 'top', native.scroll()[1], 'clientTop'); }
+  get offsetParent() {
+    const position = element => native.computedStyle(element[HANDLE], 'position');
+    if (!this.getClientRects().length || this === document.body || position(this) === 'fixed') return null;
+    const landmarks = position(this) === 'static' ? 'body, table, td, th' : 'body';
+    let parent = this.parentElement;
+    while (parent && position(parent) === 'static' && !parent.matches(landmarks)) parent = parent.parentElement;
+    return parent;
+  }
+  focus() {
+    const takesFocus = this.matches(':is(a[href], button, input, select, summary, textarea, [tabindex]):not([disabled])');
+    if (takesFocus && this.isConnected) moveFocus(this);
+  }
+  blur() { if (focused === this) moveFocus(null); }
 }
 
 /** How a property shows its attribute, by the mark before its name in `reflect`. */

@@ -11,11 +11,18 @@ class Event {
   preventDefault() { this.defaultPrevented ||= this.cancelable; }
   stopPropagation() { this[STATE].isStopped = true; }
   stopImmediatePropagation() { this[STATE].isStopped = this[STATE].isCut = true; }
+  initEvent(type, bubbles = false, cancelable = false) {
+    if (!this[STATE].path.length) Object.assign(this, { type: `${type}`, bubbles, cancelable, defaultPrevented: false });
+  }
   composedPath() { return [...this[STATE].path]; }
 }
 
 class CustomEvent extends Event {
   constructor(type, init) { super(type, { detail: null, ...init }); }
+  initCustomEvent(type, bubbles, cancelable, detail = null) {
+    this.initEvent(type, bubbles, cancelable);
+    this.detail = detail;
+  }
 }
 
 class MouseEvent extends Event {
@@ -42,7 +49,7 @@ class EventTarget {
 }
 
 /** The window's handlers that are written on `<body>`. */
-const BODY_HANDLERS = ['load', 'error', 'hashchange'];
+const BODY_HANDLERS = ['load', 'error', 'hashchange', 'popstate'];
 
 /** Holds a target's `on...` handler, which follows its attribute whenever that changes. */
 function handlerOf(target, type) {
@@ -58,13 +65,18 @@ function handlerOf(target, type) {
   return slot;
 }
 
-for (const type of [...BODY_HANDLERS, ...words('click input change submit readystatechange unhandledrejection')]) {
-  Object.defineProperty(EventTarget.prototype, `on${type}`, {
-    get() { return handlerOf(this ?? window, type).callback; },
-    set(callback) { handlerOf(this ?? window, type).callback = typeof callback === 'function' ? callback : null; },
-    configurable: true,
-  });
+function defineHandlers(prototype, types) {
+  for (const type of types) {
+    Object.defineProperty(prototype, `on${type}`, {
+      get() { return handlerOf(this ?? window, type).callback; },
+      set(callback) { handlerOf(this ?? window, type).callback = typeof callback === 'function' ? callback : null; },
+      configurable: true,
+    });
+  }
 }
+
+defineHandlers(EventTarget.prototype, BODY_HANDLERS);
+defineHandlers(EventTarget.prototype, words('click input change submit focus blur readystatechange unhandledrejection'));
 
 /** Runs a page's callback, whose failure must not stop the ones after it. */
 function guarded(callback) {
@@ -77,7 +89,7 @@ function guarded(callback) {
 
 function runHandler(target, event) {
   const { callback } = handlerOf(target, event.type);
-  if (!callback || !(`on${event.type}` in EventTarget.prototype)) return;
+  if (!callback || !(`on${event.type}` in Object.getPrototypeOf(target))) return;
   const isError = target === window && event.type === 'error';
   const result = isError ? callback.call(target, event.message, '', 0, 0, event.error) : callback.call(target, event);
   // The window's `onerror` cancels with true, and every other handler with false.

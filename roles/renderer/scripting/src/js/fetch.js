@@ -64,7 +64,7 @@ async function fetch(url, init) {
   const [body, type] = upload(init?.body);
   if (type && !headers.has('content-type')) headers.set('content-type', type);
   const id = native.fetch({ url, method, mode, credentials, redirect, integrity, headers: [...headers], body });
-  const answer = await new Promise(resolve => given.fetches.set(id, resolve));
+  const answer = await given.awaitAnswer(id);
   if (answer.error) throw new TypeError(`failed to fetch ${url}: ${answer.error}`);
   const { text = '', bytes, headers: received, ...head } = answer;
   const isOwn = head.url?.startsWith(`${native.urlPart(native.location(), 'origin')}/`);

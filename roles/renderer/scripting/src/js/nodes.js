@@ -72,12 +72,40 @@ function requireChild(parent, child) {
   if (handleOf(parent) !== native.parent(handleOf(child))) throw new DOMException('it is not a child', 'NotFoundError');
 }
 
+const POSITIONS = { DISCONNECTED: 1, PRECEDING: 2, FOLLOWING: 4, CONTAINS: 8, CONTAINED_BY: 16, IMPLEMENTATION_SPECIFIC: 32 };
+const { DISCONNECTED, PRECEDING, FOLLOWING, CONTAINS, CONTAINED_BY, IMPLEMENTATION_SPECIFIC } = POSITIONS;
+
+/** The handles from a node's root down to itself. */
+function lineage(node) {
+  const handles = [];
+  for (let handle = node[HANDLE]; handle != null; handle = native.parent(handle)) handles.unshift(handle);
+  return handles;
+}
+
 class Node extends EventTarget {
   constructor() { throw new TypeError('illegal constructor'); }
   get nodeName() { return this.tagName ?? { 3: '#text', 8: '#comment', 9: '#document', 11: '#document-fragment' }[this.nodeType]; }
   get nodeValue() { return this instanceof CharacterData ? this.data : null; }
   set nodeValue(text) { if (this instanceof CharacterData) this.data = text; }
-  get ownerDocument() { return this === document ? null : document; }
+  get ownerDocument() {
+    if (this instanceof Document) return null;
+    const root = this.getRootNode();
+    return root instanceof Document ? root : document;
+  }
+  getRootNode() {
+    let root = this.isConnected ? document : this;
+    while (root.parentNode) root = root.parentNode;
+    return root;
+  }
+  compareDocumentPosition(other) {
+    if (handleOf(other) === this[HANDLE]) return 0;
+    const [ours, theirs] = [lineage(this), lineage(other)];
+    if (ours[0] !== theirs[0]) return DISCONNECTED | IMPLEMENTATION_SPECIFIC | (theirs[0] < ours[0] ? PRECEDING : FOLLOWING);
+    const level = ours.findIndex((handle, index) => handle !== theirs[index]);
+    if (level < 0) return CONTAINED_BY | FOLLOWING;
+    if (level === theirs.length) return CONTAINS | PRECEDING;
+    return native.precedes(theirs[level], ours[level]) ? PRECEDING : FOLLOWING;
+  }
   get isConnected() { return native.isConnected(this[HANDLE]); }
   get parentNode() { return wrap(native.parent(this[HANDLE])); }
   get parentElement() { return this.parentNode instanceof Element ? this.parentNode : null; }
@@ -86,9 +114,9 @@ class Node extends EventTarget {
   get lastChild() { return wrap(native.edge(this[HANDLE], false, false)); }
   get nextSibling() { return wrap(native.sibling(this[HANDLE], true, false)); }
   get previousSibling() { return wrap(native.sibling(this[HANDLE], false, false)); }
-  get textContent() { return this === document ? null : native.text(this[HANDLE]); }
+  get textContent() { return this instanceof Document ? null : native.text(this[HANDLE]); }
   set textContent(text) {
-    if (this !== document) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
+    if (!(this instanceof Document)) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
   hasChildNodes() { return this.firstChild !== null; }
@@ -112,6 +140,7 @@ class Node extends EventTarget {
 
 for (const holder of [Node, Node.prototype]) {
   Object.assign(holder, { ELEMENT_NODE: 1, TEXT_NODE: 3, COMMENT_NODE: 8, DOCUMENT_NODE: 9, DOCUMENT_FRAGMENT_NODE: 11 });
+  for (const name in POSITIONS) holder[`DOCUMENT_POSITION_${name}`] = POSITIONS[name];
 }
 
 class CharacterData extends Node {

@@ -1,7 +1,7 @@
 // The elements that have properties of their own.
 
 const classesByTag = new Map();
-const elementClass = (tag, namespace) => (namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : Element);
+const elementClass = (tag, namespace) => (namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : namespace === SVG ? SVGElement : Element);
 
 function defineTag(tag, name, properties, ...members) {
   const kind = class extends HTMLElement {};
@@ -46,14 +46,48 @@ defineTag('a', 'Anchor', '@href target rel download', textMembers, urlMembers, {
 defineTag('details', 'Details', '?open');
 defineTag('div', 'Div', '');
 defineTag('iframe', 'IFrame', '@src name');
-defineTag('img', 'Image', '@src alt #width #height');
-defineTag('link', 'Link', '@href rel type media ?disabled');
+defineTag('link', 'Link', '@href rel as type media crossOrigin integrity ?disabled');
 defineTag('meta', 'Meta', 'name content');
 defineTag('style', 'Style', 'type media');
 defineTag('template', 'Template', '', { get content() { return wrap(native.content(this[HANDLE])); } });
 defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
 
-defineTag('script', 'Script', '@src type ?defer', textMembers, {
+/** Each image's natural width and height once its load has ended, which are 0 if it failed. */
+const naturalSizes = new WeakMap();
+
+/** The images that have been given a source, and of which the renderer has not yet been told. */
+const restartedImages = new Set();
+
+/** Waits for the end of the turn, so that a run of changes makes one load. */
+function restartImage(image) {
+  naturalSizes.delete(image);
+  if (restartedImages.has(image)) return;
+  restartedImages.add(image);
+  queueMicrotask(() => restartedImages.delete(image) && native.loadImage(image[HANDLE]));
+}
+
+defineTag('img', 'Image', '@src srcset sizes alt loading', {
+  get complete() { return naturalSizes.has(this) || !(this.getAttribute('src') || this.srcset); },
+  get naturalWidth() { return naturalSizes.get(this)?.width ?? 0; },
+  get naturalHeight() { return naturalSizes.get(this)?.height ?? 0; },
+  get width() { return parseInt(this.getAttribute('width')) || this.clientWidth || this.naturalWidth; },
+  set width(width) { this.setAttribute('width', width); },
+  get height() { return parseInt(this.getAttribute('height')) || this.clientHeight || this.naturalHeight; },
+  set height(height) { this.setAttribute('height', height); },
+  async decode() {
+    if (!this.complete) await new Promise(ended => ['load', 'error'].forEach(type => this.addEventListener(type, ended, { once: true })));
+    if (!this.naturalWidth) throw new DOMException('the image is broken', 'EncodingError');
+  },
+});
+
+defineTag('canvas', 'Canvas', '#width #height', {
+  getContext() {
+    native.unsupported('a canvas');
+    return null;
+  },
+});
+
+defineTag('script', 'Script', '@src type crossOrigin integrity ?defer ?noModule', textMembers, {
   get async() { return keep(this, 'order', () => ({})).isAsync || this.hasAttribute('async'); },
   set async(isAsync) {
     keep(this, 'order', () => ({})).isAsync = false;

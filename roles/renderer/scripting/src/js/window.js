@@ -43,7 +43,7 @@ Object.setPrototypeOf(window, Window.prototype);
 
 extend(window, {
   Event, CustomEvent, MouseEvent, EventTarget, Window, Node, CharacterData, Text, Comment, Document,
-  DocumentFragment, Element, HTMLElement, NodeList, HTMLCollection: NodeList, DOMTokenList,
+  DocumentFragment, Element, HTMLElement, SVGElement, DOMRect, NodeList, HTMLCollection: NodeList, DOMTokenList,
   window, self: window, top: window, parent: window, document, console, customElements, event: undefined,
   navigator: {
     userAgent: 'Bulkhead', appName: 'Netscape', appVersion: '', platform: '', vendor: '',
@@ -52,10 +52,12 @@ extend(window, {
   devicePixelRatio: 1,
   get innerWidth() { return native.viewport()[0]; },
   get innerHeight() { return native.viewport()[1]; },
-  scrollTo() {},
+  scrollTo: (left, top) => requestScroll(document.documentElement, left, top),
   get location() { return location; },
   set location(url) { location.href = url; },
-  Image: function Image() { return document.createElement('img'); },
+  Image: function Image(width, height) {
+    return Object.assign(document.createElement('img'), width !== undefined && { width }, height !== undefined && { height });
+  },
   setTimeout: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, false),
   setInterval: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, true),
   requestAnimationFrame: callback => startTimer(() => callback(performance.now()), FRAME, [], false),
@@ -81,13 +83,37 @@ for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => n
 const timeOrigin = Date.now();
 window.performance = { timeOrigin, now: () => native.elapsed() };
 
-/** What to call when each `fetch` ends. */
-const fetches = new Map();
+// There is no `Intl`, so a number is written as in American English, whatever the page asks for.
+for (const { prototype } of [Number, BigInt]) {
+  prototype.toLocaleString = function (locales, options) {
+    requireDefaultLocale(locales, options);
+    const number = this.valueOf();
+    const digits = `${typeof number === 'number' ? +number.toFixed(3) : number}`;
+    return digits.replace(/\d+/, whole => whole.replace(/\B(?=(\d{3})+$)/g, ','));
+  };
+}
 
-onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply, timeOrigin });
+function requireDefaultLocale(locales, options) {
+  const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
+  if (!isDefault) native.unsupported('a locale or options in toLocaleString');
+}
+
+/** What to call when each `fetch` or `import()` ends. */
+const answers = new Map();
+const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve));
+
+/** What the files that are compiled on demand want to hear of. */
+const listeners = { hashChanged: null, layoutChanged: null };
+
+onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply, timeOrigin, requireDefaultLocale });
 onDemand('url', ['URL', 'URLSearchParams'], { URL_PARTS });
 onDemand('storage', ['localStorage', 'sessionStorage'], { record });
-onDemand('fetch', ['fetch', 'Headers', 'Response'], { fetches });
+const fetching = onDemand('fetch', ['fetch', 'Headers', 'Response'], { awaitAnswer });
+const documents = onDemand('documents', ['DOMParser'], { HANDLE, wrappers, Document, quote });
+onDemand('xhr', ['XMLHttpRequest'], { fetching, documents, defineHandlers, fire, startTimer, stopTimer });
+onDemand('history', ['history', 'structuredClone'], { listeners, fire, startTimer });
+onDemand('mutations', ['MutationObserver'], { handleOf, list, wrap, guarded });
+onDemand('boxes', ['IntersectionObserver', 'ResizeObserver'], { listeners, handleOf, guarded, startTimer, FRAME });
 
 for (const id of native.ids()) {
   if (!(id in window)) replaceable(Window.prototype, id, () => document.getElementById(id) ?? undefined);
@@ -99,11 +125,26 @@ return {
     if (!timer?.repeats) timers.delete(id);
     timer?.run();
   },
-  fetched(id, response) {
-    const settle = fetches.get(id);
-    fetches.delete(id);
-    settle(response);
+  answer(id, outcome) {
+    const settle = answers.get(id);
+    answers.delete(id);
+    settle?.(outcome);
   },
+  awaitImport(id) {
+    const imported = awaitAnswer(id);
+    return (resolve, reject) => imported.then(resolve, reject);
+  },
+  ran: evaluation => void evaluation.catch(native.uncaught),
+  resourceEnded(handle, type, width, height) {
+    naturalSizes.set(wrap(handle), { width, height });
+    fire(wrap(handle), type);
+  },
+  hashChanged() {
+    listeners.hashChanged?.();
+    fire(window, 'popstate', { state: null });
+    fire(window, 'hashchange');
+  },
+  layoutChanged: () => void listeners.layoutChanged?.(),
   enterScript(handle) {
     const outer = currentScript?.[HANDLE];
     currentScript = wrap(handle);

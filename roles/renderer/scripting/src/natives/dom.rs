@@ -58,6 +58,10 @@ fn reading<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         fn sibling(node: Handle, is_next: bool, elements: bool) {
             find(&page, |dom| Ok(sibling(&*dom.node(node)?, is_next, elements)))?
         }
+        fn precedes(node: Handle, sibling: Handle) {
+            let dom = page.dom.borrow();
+            dom.node(node)?.child_index() < dom.node(sibling)?.child_index()
+        }
         fn content(template: Handle) {
             let dom = &mut *page.dom.borrow_mut();
             let content = dom.content(dom.element(template)?);
@@ -184,6 +188,16 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             let dom = page.dom.borrow();
             let area = guard::bounds(&dom.document(), dom.element(element)?);
             area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
+        }
+        fn rectangles(element: Handle) {
+            lay_out(&page);
+            let dom = page.dom.borrow();
+            let (document, element) = (dom.document(), dom.element(element)?);
+            let areas =
+                guard::bounds(&document, element).map(|_| document.node_client_rects(element));
+            Vec::from_iter(
+                areas.into_iter().flatten().map(|it| vec![it.x, it.y, it.width, it.height]),
+            )
         }
         fn extents(element: Handle) {
             lay_out(&page);

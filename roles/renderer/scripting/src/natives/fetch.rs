@@ -12,7 +12,7 @@ use super::{Refusal, Text, define};
 use crate::Download;
 use crate::page::{Page, Waiter};
 
-/// Unanswered loads, after which `fetch` fails. The renderer holds the request of each.
+/// Unanswered calls of `fetch`, after which it fails. The renderer holds the request of each.
 const MAX_LOADS: usize = 256;
 
 /// Bytes in a request's URL, headers and body, which all travel in one message.
@@ -28,7 +28,8 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         }
         fn fetch(init: Object<'js>) {
             let request = request(&page, &init)?;
-            if page.loads.borrow().len() >= MAX_LOADS {
+            let is_fetch = |waiter: &&Waiter| matches!(waiter, Waiter::Fetch(_));
+            if page.loads.borrow().values().filter(is_fetch).count() >= MAX_LOADS {
                 return Err(Refusal::Type(format!("{MAX_LOADS} requests are already waiting")));
             }
             page.load(Waiter::Fetch(request.url.clone()), request).0

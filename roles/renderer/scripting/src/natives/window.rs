@@ -4,16 +4,16 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use blitz_dom::NodeId;
-use contracts::{Level, Report, StorageError};
+use contracts::{Framing, Level, Report, StorageError};
 use rquickjs::{Ctx, Object, Value};
-use url::Url;
+use url::{Position, Url};
 
 use super::{Refusal, Text, define};
 use crate::Storage;
 use crate::dom::Handle;
 use crate::interpreter::{compile, run_script};
 use crate::page::{Activation, Page, text};
-use crate::queue::{self, Lane, Source};
+use crate::queue::{Lane, ScriptKind, Source};
 
 /// Windows that one page may ask for. The embedder has to answer each.
 const MAX_WINDOWS: usize = 16;
@@ -28,7 +28,12 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
                 &ctx,
                 match &*file {
                     "date" => include_str!("../js/date.js"),
+                    "boxes" => include_str!("../js/boxes.js"),
+                    "documents" => include_str!("../js/documents.js"),
                     "fetch" => include_str!("../js/fetch.js"),
+                    "history" => include_str!("../js/history.js"),
+                    "mutations" => include_str!("../js/mutations.js"),
+                    "xhr" => include_str!("../js/xhr.js"),
                     "storage" => include_str!("../js/storage.js"),
                     _ => include_str!("../js/url.js"),
                 },
@@ -39,6 +44,23 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         }
         fn log(method: Text, line: Text) {
             page.report(Report::Console(level(&method), text(line.0)))
+        }
+        fn unsupported(feature: Text) {
+            page.report_unsupported(&feature)
+        }
+        fn hasQuirks() {
+            page.has_quirks
+        }
+        fn isFullPage() {
+            page.framing == Framing::FullPage
+        }
+        fn watchLayout() {
+            page.watches_layout.set(true);
+            page.note_layout()
+        }
+        fn loadImage(image: Handle) {
+            let image = page.dom.borrow().element(image)?;
+            page.host.borrow_mut().load_image(image)
         }
         fn startScript(script: Handle, is_async: bool, is_written: bool) {
             start_script(&ctx, &page, script, is_async, is_written)?
@@ -85,11 +107,19 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
             page.url.borrow().to_string()
         }
         fn navigate(reference: Text, replaces: bool) {
-            let url = destination(&page, &reference)?;
-            if url.fragment().is_some() {
-                page.move_to(&url);
+            let mut url = destination(&page, &reference)?;
+            if let Some(fragment) = url.fragment().filter(|_| page.is_here(&url)) {
+                page.move_to(Some(fragment));
+                let mut loaded = page.loaded_url.clone();
+                loaded.set_fragment(Some(fragment));
+                url = loaded;
             }
             page.turn.borrow_mut().navigation = Some((url, replaces));
+        }
+        fn rewriteUrl(reference: Text) {
+            let url = page.resolve(&reference).filter(|url| may_rewrite(&page.loaded_url, url));
+            let refusal = || Refusal::Dom("SecurityError", "the page may not take that URL".into());
+            *page.url.borrow_mut() = url.ok_or_else(refusal)?
         }
         fn openWindow(reference: Text) {
             let url = destination(&page, &reference)?;
@@ -127,6 +157,16 @@ fn destination(page: &Page, reference: &str) -> Result<Url, Refusal> {
         .ok_or_else(|| Refusal::Dom("SyntaxError", format!("{reference} is not a URL")))
 }
 
+/// Whether a document from `loaded` may show `url` as its own.
+fn may_rewrite(loaded: &Url, url: &Url) -> bool {
+    let fixed = match loaded.scheme() {
+        "http" | "https" => Position::BeforePath,
+        "file" => Position::AfterPath,
+        _ => Position::AfterQuery,
+    };
+    loaded[..fixed] == url[..fixed]
+}
+
 fn store<T>(
     page: &Page,
     action: impl FnOnce(&mut dyn Storage) -> Result<T, StorageError>,
@@ -155,11 +195,18 @@ fn start_script(
 ) -> Result<(), Refusal> {
     let dom = page.dom.borrow();
     let node = dom.element(script)?;
-    if !dom.document().tree()[node].element_data().is_some_and(queue::is_classic) {
-        return Ok(());
-    }
+    let kind = dom.document().tree()[node].element_data().and_then(ScriptKind::of);
     let src = dom.attribute(node, "src");
     drop(dom);
+    if kind != Some(ScriptKind::Classic) {
+        match (kind, inline_source(page, node)) {
+            (Some(ScriptKind::ImportMap), Some(source)) => page.add_import_map(&source.text),
+            (Some(ScriptKind::Module), _) if is_async => page.load_module(node, Lane::Async),
+            (Some(ScriptKind::Module), _) => page.load_module(node, Lane::Ordered),
+            _ => {}
+        }
+        return Ok(());
+    }
     let Some(src) = src else {
         let source = inline_source(page, node);
         return Ok(source.map_or(Ok(()), |source| run_script(ctx, page, node, source))?);

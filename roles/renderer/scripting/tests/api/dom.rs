@@ -193,3 +193,37 @@ fn an_element_gives_its_inner_size_and_an_anchor_the_parts_of_its_url() {
         a.search = 'f'; same(`${a}`, 'https://b:8/c?f#e');",
     );
 }
+
+#[test]
+fn nodes_know_their_order_their_boxes_and_their_document() {
+    passes(
+        "<div id=a style='position:relative;border:2px solid;padding:3px'><p id=b style=margin:0></p></div><p id=c hidden>",
+        r#"same([[a, b], [b, a], [b, c], [c, b], [a, a]].map(([x, y]) => x.compareDocumentPosition(y)), [20, 10, 4, 2, 0]);
+        same(a.compareDocumentPosition(new Text()) & 33, 33);
+        same([b.offsetParent.id, b.offsetLeft, b.getClientRects().length, c.getClientRects().length], ['a', 3, 1, 0]);
+        const other = new DOMParser().parseFromString('<title>T</title><p id=b><script>log(1)<\/script>', 'text/html');
+        same([other.title, other.getElementById('b').ownerDocument === other, other.cookie], ['T', true, '']);
+        same(a.appendChild(other.body.firstChild).ownerDocument, document);
+        same(document.implementation.createHTMLDocument('').documentElement.innerHTML, '<head><title></title></head><body></body>');
+        const event = document.createEvent('CustomEvent');
+        event.initCustomEvent('own', true, false, 5);
+        a.addEventListener('own', it => b.title = it.detail);
+        b.dispatchEvent(event);
+        same([b.title, document.compatMode], ['5', 'BackCompat']);"#,
+    );
+}
+
+#[test]
+fn what_is_not_done_is_reported_once_and_only_if_it_would_show() {
+    let tab = crate::tab::Tab::open(
+        "<body style=height:900px><script>
+        log((-1234567.8916).toLocaleString('en-US')); scrollTo(0, 0); document.body.scrollIntoView();
+        for (const _ of 'ab') {
+            (5).toLocaleString('en', { style: 'percent' }); scrollTo({ top: 9 });
+            document.createElement('canvas').getContext('2d');
+        }</script>",
+    );
+    let reports = ["a locale or options in toLocaleString", "scrolling by a script", "a canvas"]
+        .map(|what| format!("the page uses {what}, which is not supported"));
+    assert_eq!(tab.lines(), [&["-1,234,567.892".to_owned()][..], &reports].concat());
+}

@@ -3,7 +3,10 @@
 mod dom;
 mod events;
 mod limits;
+mod modules;
+mod observers;
 mod order;
 mod platform;
 mod random;
+mod requests;
 mod tab;

@@ -8,7 +8,7 @@ use crate::tab::{Tab, patient};
 fn a_page_with_nothing_to_run_gets_no_interpreter() {
     let start = |html| Tab::start(html, Framing::Live, patient());
     assert!(
-        start("<p>text<script type=module>1</script><script type=application/json>1</script>")
+        start("<p>text<script nomodule>1</script><script type=application/json>1</script>")
             .is_none()
     );
     let mut tab = start("<body onload='console.log(document.readyState)'>").unwrap();

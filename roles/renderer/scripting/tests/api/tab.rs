@@ -12,7 +12,7 @@ use contracts::{
     ContentType, Framing, Headers, LoadError, Point, Report, StorageError, Subrequest,
 };
 use markup::{Content, Source};
-use scripting::{Download, Host, Limits, LoadId, Scripts, Storage};
+use scripting::{Download, Host, Limits, LoadId, Scripts, Setting, Storage};
 use url::Url;
 
 pub(crate) const HOME: &str = "http://home.test/dir/page?q=1";
@@ -34,6 +34,7 @@ const HELPERS: &str = "<script>
 #[derive(Default)]
 pub(crate) struct Record {
     pub(crate) loads: Vec<(LoadId, Subrequest)>,
+    pub(crate) images: Vec<NodeId>,
     pub(crate) cookies: Vec<String>,
     pub(crate) items: BTreeMap<String, String>,
     pub(crate) lines: Vec<String>,
@@ -47,6 +48,10 @@ impl Host for Fake {
 
     fn load(&mut self, id: LoadId, request: Subrequest) {
         self.0.borrow_mut().loads.push((id, request));
+    }
+
+    fn load_image(&mut self, image: NodeId) {
+        self.0.borrow_mut().images.push(image);
     }
 
     fn cookies(&mut self) -> String {
@@ -162,11 +167,11 @@ impl Tab {
             markup::guard::MAX_DEPTH,
         );
         let source = Source { bytes, content_type, content: Content::Html, scripts: true, depth };
-        markup::parse(&mut document, &source);
+        let has_quirks = markup::parse(&mut document, &source).has_quirks;
+        let setting = Setting { url: HOME.parse().unwrap(), framing, has_quirks };
         let (document, record) = (Rc::new(RefCell::new(document)), Rc::<RefCell<_>>::default());
         let (host, now) = (Fake(record.clone(), document.clone()), Instant::now());
-        let scripts =
-            Scripts::start(&document, &HOME.parse().unwrap(), framing, host, limits, now)?;
+        let scripts = Scripts::start(&document, setting, host, limits, now)?;
         Some(Self { scripts, document, record, now, is_loading: false })
     }
 

@@ -1,0 +1,73 @@
+// The entries of history that this document has made. The tab's own history knows nothing of them.
+
+const { listeners, fire, startTimer } = given;
+
+/** As in Chromium. The oldest make room. */
+const MAX_ENTRIES = 50;
+
+function structuredClone(value) {
+  const copies = new Map();
+  function copy(from) {
+    if (typeof from === 'function' || typeof from === 'symbol' || from instanceof EventTarget) {
+      throw new DOMException(`${String(from)} cannot be cloned`, 'DataCloneError');
+    }
+    if (Object(from) !== from) return from;
+    if (copies.has(from)) return copies.get(from);
+    const made = shell(from);
+    copies.set(from, made);
+    if (from instanceof Map) from.forEach((item, key) => made.set(copy(key), copy(item)));
+    else if (from instanceof Set) from.forEach(item => made.add(copy(item)));
+    else if (!ArrayBuffer.isView(from)) for (const key of Object.keys(from)) made[key] = copy(from[key]);
+    return made;
+  }
+  function shell(from) {
+    if (Array.isArray(from)) return new Array(from.length);
+    if (from instanceof ArrayBuffer) return from.slice();
+    if (ArrayBuffer.isView(from)) return new from.constructor(copy(from.buffer), from.byteOffset, from.length ?? from.byteLength);
+    if (from instanceof Error) return Object.assign(new Error(from.message), { name: from.name });
+    for (const kind of [Date, RegExp]) if (from instanceof kind) return new kind(from);
+    for (const kind of [Map, Set]) if (from instanceof kind) return new kind();
+    return {};
+  }
+  return copy(value);
+}
+
+const entries = [{ url: native.location(), state: null }];
+let index = 0;
+
+function enter(state, url, replaces) {
+  state = structuredClone(state);
+  if (url != null && url !== '') native.rewriteUrl(url);
+  const entry = { url: native.location(), state };
+  if (replaces) {
+    entries[index] = entry;
+    return;
+  }
+  entries.splice(index + 1, Infinity, entry);
+  if (entries.length > MAX_ENTRIES) entries.shift();
+  index = entries.length - 1;
+}
+
+function traverse(steps) {
+  const [from, to] = [entries[index], entries[index + steps]];
+  if (!to) return native.unsupported('history beyond the present document');
+  index += steps;
+  native.rewriteUrl(to.url);
+  fire(globalThis, 'popstate', { state: to.state });
+  if (native.urlPart(from.url, 'hash') !== native.urlPart(to.url, 'hash')) fire(globalThis, 'hashchange');
+}
+
+listeners.hashChanged = () => entries[index].url !== native.location() && enter(null, null, false);
+
+const history = {
+  scrollRestoration: 'auto',
+  get length() { return entries.length; },
+  get state() { return entries[index].state; },
+  pushState: (state, _, url) => enter(state, url, false),
+  replaceState: (state, _, url) => enter(state, url, true),
+  go: steps => void (steps | 0 ? startTimer(() => traverse(steps | 0), 0, [], false) : location.reload()),
+  back: () => history.go(-1),
+  forward: () => history.go(1),
+};
+
+return { history, structuredClone };

@@ -1,0 +1,160 @@
+//! Changes to a styled document that are undone when they go out of scope.
+
+use std::mem::replace;
+
+use blitz_dom::{
+    Attribute, BaseDocument, ElementData, LocalName, Node, NodeData, NodeId, QualName, local_name,
+    ns,
+};
+use style::properties::{ComputedValues, StyleBuilder};
+use style::selector_parser::RestyleDamage;
+use style::servo_arc::Arc;
+use style::values::computed::Display;
+
+type Undo = Box<dyn FnOnce(&mut BaseDocument)>;
+
+pub(super) struct Disguise<'a> {
+    pub(super) document: &'a mut BaseDocument,
+    /// If so, each node that is changed gets its boxes made anew.
+    is_for_layout: bool,
+    undo: Vec<Undo>,
+}
+
+impl<'a> Disguise<'a> {
+    pub(super) fn for_layout(document: &'a mut BaseDocument) -> Self {
+        Self { document, is_for_layout: true, undo: Vec::new() }
+    }
+
+    pub(super) fn for_painting(document: &'a mut BaseDocument) -> Self {
+        Self { document, is_for_layout: false, undo: Vec::new() }
+    }
+
+    pub(super) fn node(&self, id: NodeId) -> &Node {
+        &self.document.tree()[id]
+    }
+
+    pub(super) fn style(&self, id: NodeId) -> Option<Arc<ComputedValues>> {
+        self.node(id).primary_styles().map(|style| Arc::clone(&style))
+    }
+
+    /// The styled elements of the document that pass `test`.
+    pub(super) fn find(&self, test: impl Fn(&Node, &ComputedValues) -> bool) -> Vec<NodeId> {
+        let found = self.document.tree().iter().filter(|(_, node)| {
+            node.is_element()
+                && node.flags.is_in_document()
+                && node.primary_styles().is_some_and(|style| test(node, &style))
+        });
+        found.map(|(id, _)| id).collect()
+    }
+
+    pub(super) fn later(&mut self, undo: impl FnOnce(&mut BaseDocument) + 'static) {
+        self.undo.push(Box::new(undo));
+    }
+
+    /// Puts `value` in the part of a node that `part` picks, if it has one.
+    pub(super) fn swap<T: 'static>(
+        &mut self,
+        id: NodeId,
+        part: fn(&mut Node) -> Option<&mut T>,
+        value: T,
+    ) {
+        let Some(old) = self.document.get_node_mut(id).and_then(part).map(|it| replace(it, value))
+        else {
+            return;
+        };
+        self.touch(id);
+        self.later(move |document| {
+            if let Some(part) = document.get_node_mut(id).and_then(part) {
+                *part = old;
+            }
+        });
+    }
+
+    pub(super) fn set_children(&mut self, id: NodeId, children: Vec<NodeId>) {
+        self.swap(id, |node| Some(&mut node.children), children.into());
+    }
+
+    pub(super) fn set_attribute(&mut self, id: NodeId, name: LocalName, value: String) {
+        let others = self.node(id).attrs().unwrap_or_default().iter();
+        let mut all = Vec::from_iter(others.filter(|it| it.name.local != name).cloned());
+        all.push(Attribute { name: QualName::new(None, ns!(), name), value });
+        let all = blitz_dom::node::Attributes::new(all);
+        self.swap(id, |node| Some(&mut node.element_data_mut()?.attrs), all);
+    }
+
+    pub(super) fn restyle(&mut self, id: NodeId, change: impl FnOnce(&mut ComputedValues)) {
+        let Some(old) = self.style(id) else { return };
+        let mut new = ComputedValues::clone(&old);
+        change(&mut new);
+        let new = Arc::new(new);
+        set_style(self.document, id, new.clone());
+        self.touch(id);
+        self.later(move |document| {
+            // An animation may have given it a newer style since.
+            let style = document.get_node(id).and_then(Node::primary_styles);
+            if style.is_some_and(|style| Arc::ptr_eq(&style, &new)) {
+                set_style(document, id, old);
+            }
+        });
+    }
+
+    /// Makes a box around `children` that inherits from `parent`. It lasts for as long as the
+    /// boxes of `owner`.
+    pub(super) fn anonymous_box(
+        &mut self,
+        display: Display,
+        children: Vec<NodeId>,
+        parent: NodeId,
+        owner: NodeId,
+    ) -> NodeId {
+        let inherited = self.style(parent);
+        let device = self.document.stylist_device();
+        let mut style = StyleBuilder::for_inheritance(device, None, inherited.as_deref(), None);
+        style.mutate_box().display = display;
+        let style = style.build();
+        // Blitz puts only elements in a table.
+        let name = QualName::new(None, ns!(html), local_name!("div"));
+        let id =
+            self.document.create_node(NodeData::Element(ElementData::new(name, vec![]).into()));
+        set_style(self.document, id, style);
+        if let Some(node) = self.document.get_node_mut(id) {
+            (node.parent, node.children) = (Some(parent), children.into());
+        }
+        self.touch(id);
+        self.later(move |document| {
+            if let Some(node) = document.get_node_mut(id)
+                && let NodeData::Element(element) =
+                    replace(&mut node.data, NodeData::Comment { contents: String::new() })
+            {
+                node.data = NodeData::AnonymousBlock(element);
+            }
+            if let Some(owner) = document.get_node_mut(owner) {
+                owner.anonymous_blocks.push(id);
+            }
+        });
+        id
+    }
+
+    fn touch(&mut self, id: NodeId) {
+        let node = self.node(id);
+        let element = if node.is_text_node() { node.parent } else { Some(id) };
+        let element = element.filter(|_| self.is_for_layout);
+        if let Some(element) = element.and_then(|id| self.document.get_node_mut(id)) {
+            element.insert_damage(RestyleDamage::reconstruct());
+        }
+    }
+}
+
+fn set_style(document: &mut BaseDocument, id: NodeId, style: Arc<ComputedValues>) {
+    if let Some(data) = document.get_node_mut(id).and_then(Node::try_stylo_element_data_mut) {
+        data.ensure_init_mut().styles.primary = Some(style);
+    }
+}
+
+impl Drop for Disguise<'_> {
+    fn drop(&mut self) {
+        while let Some(undo) = self.undo.pop() {
+            undo(self.document);
+        }
+    }
+}

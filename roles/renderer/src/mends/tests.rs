@@ -1,0 +1,119 @@
+//! Each page is green at one place once it is mended. When Blitz alone gets it right, its mend can go.
+
+use anyrender::{ImageRenderer, PaintScene, Scene};
+use anyrender_vello_cpu::VelloCpuImageRenderer;
+use blitz_dom::{BaseDocument, DocumentConfig, UserAgentStylesheet};
+use blitz_traits::shell::{ColorScheme, Viewport};
+use contracts::ContentType;
+use markup::{Content, Source};
+use peniko::kurbo::Affine;
+
+use super::{DEFAULTS, Hints, enter_quirks_mode, lay_out, record};
+
+const SIDE: u32 = 200;
+
+fn open(html: &str, is_mended: bool) -> BaseDocument {
+    let mut sheets = vec![UserAgentStylesheet::default_sheet()];
+    sheets.extend(is_mended.then(|| DEFAULTS.clone()));
+    let mut document = BaseDocument::new(DocumentConfig {
+        viewport: Some(Viewport::new(SIDE, SIDE, 1.0, ColorScheme::Light)),
+        font_ctx: Some(blitz_dom::build_single_font_ctx(dejavu::sans_mono::regular())),
+        ua_stylesheets: sheets,
+        ..DocumentConfig::default()
+    });
+    let html = format!(
+        "<style>body{{margin:0}}p{{margin:0;width:100px;height:100px;background:green}}</style>{html}"
+    );
+    let content_type = &ContentType::parse("text/html;charset=utf-8");
+    let source = Source {
+        bytes: html.as_bytes(),
+        content_type,
+        content: Content::Html,
+        scripts: false,
+        depth: 99,
+    };
+    markup::parse(&mut document, &source);
+    if is_mended {
+        enter_quirks_mode(&mut document);
+        let all = Vec::from_iter(document.tree().iter().map(|(id, _)| id));
+        Hints::default().update(&mut document, &all);
+        lay_out(&mut document, 0.0);
+    } else {
+        document.resolve(0.0);
+    }
+    document
+}
+
+fn pixel(scene: Scene) -> [u8; 4] {
+    let mut pixels = Vec::new();
+    VelloCpuImageRenderer::new(SIDE, SIDE)
+        .render_to_vec(|it| it.append_scene(scene, Affine::IDENTITY), &mut pixels);
+    pixels.as_chunks().0[50 * SIDE as usize + 50]
+}
+
+#[test]
+fn each_mend_works_and_is_still_needed() {
+    const GREEN: [u8; 4] = [0, 128, 0, 255];
+    const LARGE: &str = "font:200px/100px monospace";
+    let pages = [
+        "<table><tr><td bgcolor=green width=100 height=100></table>",
+        "<table cellpadding=60><tr><td style=background:green></table>",
+        "<table cellspacing=45><tr><td style=background:green width=20 height=20></table>",
+        "<table><tr><td valign=TOP height=300><p></table>",
+        "<font color=green style='LARGE'>█</font>",
+        "<p style='width:0;padding-left:100'>",
+        "<div style=font-size:1px><table><tr><td><p style=width:5em></table>",
+        "<table><tr><td style=display:block><p></table>",
+        "<div style=display:table><p></div>",
+        "<div><i style=display:table-cell><p style=width:9px></p></i><i style=display:table-cell><p></p></i></div>",
+        "<table width=100><caption style=height:100px;background:green></caption><tr><td>x</table>",
+        "<table width=200><tr><td width=90% height=100 style=background:green><td>a b c d e f g h i j k l m n o p q r s t u v w x y z</table>",
+        "<body style=background:linear-gradient(green,green);height:9px>",
+        "<body style=overflow:hidden;height:9px><p>",
+        "<p style='background:radial-gradient(circle at 5px 5px,red 2%,green 0%)'>",
+        "<pre style='margin:0;font:10px/100px monospace'>\t<p style=display:inline-block;vertical-align:top;width:9px></pre>",
+        "<img alt=█ style='LARGE;color:green'>",
+        "<p style='LARGE'><i style=visibility:hidden>█</i>",
+    ];
+    let faults = pages.iter().filter_map(|page| {
+        let html = page.replace("LARGE", LARGE);
+        let mended = pixel(record(&mut open(&html, true), SIDE, SIDE));
+        let mut plain = Scene::default();
+        blitz_paint::paint_scene(&mut plain, &mut open(&html, false), 1.0, SIDE, SIDE, 0, 0);
+        match (mended == GREEN, pixel(plain) == GREEN) {
+            (true, false) => None,
+            (false, _) => Some(format!("{mended:?} in {page}")),
+            (true, true) => Some(format!("Blitz needs no mend for {page}")),
+        }
+    });
+    assert_eq!(Vec::from_iter(faults), [""; 0]);
+}
+
+#[test]
+fn a_placeholder_is_drawn_in_grey_and_is_no_value() {
+    let html = "<input placeholder=██ style='font:200px/100px monospace;height:100px'>";
+    let mut document = open(html, true);
+    assert_eq!(pixel(record(&mut document, SIDE, SIDE)), [117, 117, 117, 255]);
+    let mut plain = Scene::default();
+    blitz_paint::paint_scene(&mut plain, &mut document, 1.0, SIDE, SIDE, 0, 0);
+    assert_eq!(pixel(plain), [255; 4]);
+}
+
+#[test]
+fn layouts_leave_the_tree_as_it_was_and_no_boxes_behind() {
+    let html = format!(
+        "<pre>\t</pre><img alt=a><div><i style=display:table-cell>a</i></div>\
+        <table><caption>b</caption><tr><td style=display:block>c{}</table>",
+        "<td colspan=1000>".repeat(70)
+    );
+    let mut document = open(&html, true);
+    let (nodes, markup) = (document.tree().len(), document.root_element().outer_html());
+    for _ in 0..3 {
+        lay_out(&mut document, 0.0);
+    }
+    assert_eq!(
+        (document.tree().len(), document.root_element().outer_html()),
+        (nodes, markup.clone())
+    );
+    assert!(markup.contains('\t') && markup.matches("1000").count() == 70, "{markup}");
+}
