@@ -10,6 +10,7 @@ mod doctor;
 mod fetch;
 mod load;
 mod outputs;
+mod pictures;
 mod render;
 mod responses;
 mod scripts;

@@ -5,11 +5,17 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
-use contracts::{Granting, NetSettings, PAGE_MEMORY, Quotas, Size, Zone};
+use contracts::{
+    Granting, Headers, NetSettings, PAGE_MEMORY, Presentation, Quotas, Scale, Size, Zone,
+};
+use http::HeaderMap;
 use ipc_core::process::Spawner;
 
 use crate::profile::Profile;
 use crate::{DEFAULT_TIMEOUT, Error};
+
+/// The longest [delay](PageOptions::delay), which keeps sums of times in range.
+const MAX_DELAY: Duration = Duration::from_secs(24 * 3600);
 
 /// How an [`Engine`](crate::Engine) runs.
 #[derive(Debug, Clone, Default)]
@@ -92,12 +98,24 @@ pub struct PageOptions {
     pub(crate) timeout: Duration,
     pub(crate) scripts: bool,
     pub(crate) full_page: bool,
+    pub(crate) presentation: Presentation,
+    pub(crate) headers: Headers,
+    pub(crate) web_resources: bool,
 }
 
 impl Default for PageOptions {
     fn default() -> Self {
         let size = Size::default();
-        Self { zone: None, size, timeout: DEFAULT_TIMEOUT, scripts: true, full_page: false }
+        Self {
+            zone: None,
+            size,
+            timeout: DEFAULT_TIMEOUT,
+            scripts: true,
+            full_page: false,
+            presentation: Presentation::default(),
+            headers: Headers::default(),
+            web_resources: false,
+        }
     }
 }
 
@@ -125,5 +143,56 @@ impl PageOptions {
     /// Makes a render's picture as tall as the page, within [`Size`]'s limits. A tab ignores it.
     pub fn full_page(self, full_page: bool) -> Self {
         Self { full_page, ..self }
+    }
+
+    /// Sets a render's pixels for each CSS pixel. The layout stays the same. A tab ignores it.
+    pub fn scale(mut self, scale: Scale) -> Self {
+        self.presentation.scale = scale;
+        self
+    }
+
+    /// Makes a render's picture of the first element that this CSS selector matches, in place of
+    /// the viewport or the full page. The render fails if there is none. A tab ignores it.
+    pub fn selector(mut self, selector: impl Into<String>) -> Self {
+        self.presentation.selector = Some(selector.into());
+        self
+    }
+
+    /// Leaves a render's picture transparent where the page draws nothing. A tab ignores it.
+    pub fn transparent(mut self, transparent: bool) -> Self {
+        self.presentation.is_transparent = transparent;
+        self
+    }
+
+    /// Makes `prefers-color-scheme: dark` match.
+    pub fn dark(mut self, dark: bool) -> Self {
+        self.presentation.is_dark = dark;
+        self
+    }
+
+    /// Lets a render's timers fire until an element matches this CSS selector. If none ever does,
+    /// the picture comes with a [`Report::Missing`](crate::Report::Missing). A tab ignores it.
+    pub fn wait_for(mut self, selector: impl Into<String>) -> Self {
+        self.presentation.wait_for = Some(selector.into());
+        self
+    }
+
+    /// Lets a render's timers fire for this much longer, and at most a day. The time is on the
+    /// page's own clock, which skips to each timer. A tab ignores it.
+    pub fn delay(mut self, delay: Duration) -> Self {
+        self.presentation.delay = delay.min(MAX_DELAY);
+        self
+    }
+
+    /// Sends these headers to the origin of the URL that the embedder navigates to, with that
+    /// origin's own requests. No other origin gets them, or can have them sent.
+    pub fn headers(self, headers: HeaderMap) -> Self {
+        Self { headers: Headers(headers), ..self }
+    }
+
+    /// Lets a [local file](crate::Source::File) load from the web, as [given HTML](crate::Source::Html)
+    /// does. It then loads no other file, so it has nothing but itself to send.
+    pub fn web_resources(self, web_resources: bool) -> Self {
+        Self { web_resources, ..self }
     }
 }

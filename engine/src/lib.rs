@@ -40,16 +40,16 @@ pub use audio::{Mixer, Track};
 pub use body::{Body, Upload};
 pub use config::{Bounds, Config, PageOptions};
 pub use contracts::{
-    BadResolve, BadSize, BadZoneName, CookieError, FetchError, HttpVersion, Level, LoadError,
-    MixError, NetSettings, NotWebUrl, Origin, PageState, Point, Progress, Quotas, Report, Resolve,
-    Sink, Size, WebUrl, Zone,
+    BadResolve, BadScale, BadSize, BadZoneName, CookieError, FetchError, HttpVersion, Level,
+    LoadError, MixError, NetSettings, NotWebUrl, Origin, PageState, Point, Progress, Quotas,
+    Report, Resolve, Scale, Sink, Size, WebUrl, Zone,
 };
 pub use error::Error;
 pub use events::{Event, Events, Frame, Location};
 pub use fetch::{Request, Response};
 pub use handle::{Engine, Process, start};
 use ipc_core::process::AnyRole;
-pub use picture::Picture;
+pub use picture::{Format, Picture};
 pub use render::{Render, Rendered};
 pub use source::{Link, Source};
 pub use tab::{Tab, TabId};

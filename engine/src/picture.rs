@@ -1,15 +1,34 @@
 //! A page's pixels.
 
-use std::fmt;
+use std::{fmt, io};
 
 use contracts::Size;
+use image::codecs::jpeg::JpegEncoder;
+use image::codecs::webp::WebPEncoder;
+use image::{ExtendedColorType, ImageBuffer, Rgba};
 use ipc_core::capability::{BytesView, SealedBytes, pool};
 
 use crate::Error;
 
 const WRONG_SIZE: Error = Error::Misbehaved("gpu", "a frame of the wrong size");
 
-/// Opaque RGBA pixels, which the compositor can no longer change.
+/// Of 100. Below it, text gets visible fringes.
+const JPEG_QUALITY: u8 = 90;
+
+/// A file format for a [`Picture`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// 8-bit RGBA.
+    Png,
+    /// At quality 90, and without transparency.
+    Jpeg,
+    /// Lossless, and at most 16,384 pixels a side.
+    WebP,
+}
+
+/// RGBA pixels, which the compositor can no longer change. They are opaque unless the render was
+/// [transparent](crate::PageOptions::transparent), and then not premultiplied.
 #[derive(Debug)]
 pub struct Picture {
     size: Size,
@@ -60,6 +79,29 @@ impl Picture {
             Pixels::Sealed(pixels) => pixels,
             Pixels::Copied(pixels) => pixels,
         }
+    }
+
+    /// The picture as a file.
+    ///
+    /// # Errors
+    ///
+    /// If it is too large for the format.
+    pub fn encode(&self, format: Format) -> io::Result<Vec<u8>> {
+        let (mut bytes, (width, height)) = (Vec::new(), self.size.into());
+        let outcome = match format {
+            Format::Png => return Ok(self.to_png()),
+            Format::Jpeg => {
+                let image = ImageBuffer::<Rgba<u8>, _>::from_raw(width, height, self.rgba());
+                let image = image.expect("the pixels match the size");
+                JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&image)
+            }
+            Format::WebP => {
+                let encoder = WebPEncoder::new_lossless(&mut bytes);
+                encoder.encode(self.rgba(), width, height, ExtendedColorType::Rgba8)
+            }
+        };
+        let explain = |error| io::Error::other(format!("a picture of {}: {error}", self.size));
+        outcome.map(|()| bytes).map_err(explain)
     }
 
     /// The picture as an 8-bit RGBA PNG.

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use contracts::{PageState, Report};
+use contracts::{PageState, Progress, Report};
 use futures_channel::oneshot;
 
 use crate::{Engine, Error, Location, PageOptions, Picture, Source, Tab};
@@ -21,6 +21,14 @@ pub struct Rendered {
     /// What the page had to say. Past [`Bounds::queue`](crate::Bounds::queue) of them, errors are kept
     /// before console messages, and a last [`Report::Omitted`] counts the rest.
     pub reports: Vec<Report>,
+}
+
+impl Rendered {
+    /// Whether the page had settled, and no report tells of something that the picture may lack.
+    pub fn is_complete(&self) -> bool {
+        let is_harmless = |it: &Report| matches!(it, Report::Console(..) | Report::Omitted(_));
+        self.page.progress == Progress::Settled && self.reports.iter().all(is_harmless)
+    }
 }
 
 /// A render under way. [Wait](Self::wait) for it, or await it under any executor.

@@ -40,7 +40,7 @@ fn net_logs_a_renderer_that_breaks_its_protocol() {
         .unwrap();
     let net_control::broker::InStarting::Started(net) = started else { panic!("{started:?}") };
     let (_forger, link) = forger::<loading::Client>("Load");
-    net.serve_loads(identity(), 1, link).unwrap();
+    net.serve_loads(identity(), Default::default(), 1, link).unwrap();
     log.expect(&["WARN net", "dropped a client", "`Loading` violated"]);
 }
 

@@ -69,6 +69,7 @@ fn document() -> Document {
         framing: Framing::Live,
         scroll,
         scripts,
+        presentation: Default::default(),
         budget,
     }
 }

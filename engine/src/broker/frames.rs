@@ -20,6 +20,7 @@ const SCROLL_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Frames {
     id: DocumentId,
+    is_transparent: bool,
     asked: Option<Asked>,
     pool: Option<Viewer>,
     /// Set while the page counts as scrolling.
@@ -32,8 +33,8 @@ enum Asked {
 }
 
 impl Frames {
-    pub(super) fn new(id: DocumentId) -> Self {
-        Self { id, asked: None, pool: None, pause: None }
+    pub(super) fn new(id: DocumentId, is_transparent: bool) -> Self {
+        Self { id, is_transparent, asked: None, pool: None, pause: None }
     }
 
     pub(super) fn note_scroll(&mut self, io: &mut Io) {
@@ -64,7 +65,10 @@ impl Frames {
                 Asked::Pooled(size, call)
             }
             _ => {
-                let call = scene.compose(size);
+                let call = match self.is_transparent {
+                    true => scene.compose_transparent(size),
+                    false => scene.compose(size),
+                };
                 io.set.watch(key, &call);
                 Asked::Sealed(size, call)
             }

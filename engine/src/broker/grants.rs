@@ -4,7 +4,7 @@
 use std::sync::mpsc::Sender;
 
 use contracts::granting::broker::InOpen;
-use contracts::{Granting, Identity, granting, loading, viewing};
+use contracts::{Granting, Headers, Identity, granting, loading, viewing};
 use ipc_core::{Reply, Start, Unconnected};
 
 use super::decodes::Decodes;
@@ -16,8 +16,9 @@ use crate::services::{ServiceKind, Services};
 
 /// Where a document came from, which decides what it gets.
 pub(super) enum DocumentSource {
-    Web(Identity),
-    /// From the embedder, as bytes. It may use the network, but has nothing of its own to keep.
+    /// With the embedder's headers for its origin.
+    Web(Identity, Headers),
+    /// From the embedder, as bytes or as one file. It may use the network, but has nothing of its own to keep.
     Given(Identity),
     /// From a file. Its loads go to the thread that serves its directory.
     Local(Sender<loading::server::InOpen>),
@@ -56,14 +57,18 @@ impl Grants {
         match (call, &self.source) {
             (
                 InOpen::Loader(reply),
-                DocumentSource::Web(identity) | DocumentSource::Given(identity),
+                DocumentSource::Web(identity, _) | DocumentSource::Given(identity),
             ) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
+                let headers = match &self.source {
+                    DocumentSource::Web(_, headers) => headers.clone(),
+                    _ => Headers::default(),
+                };
                 // Twice the budget, since net reads ahead of the renderer. Each further link gets
                 // half as much, so that all of them together get less than four times the budget.
                 let allowance = io.bounds.download.saturating_mul(2) >> earlier;
                 hand_over(id, ServiceKind::Net, io, move |it| {
-                    it.net()?.tell(|net| net.serve_loads(identity, allowance, link))
+                    it.net()?.tell(|net| net.serve_loads(identity, headers, allowance, link))
                 });
             }
             (InOpen::Loader(reply), DocumentSource::Local(_)) => {
@@ -72,13 +77,13 @@ impl Grants {
                     self.local.insert(mint(reply)?.open()?),
                 )?;
             }
-            (InOpen::Cookies(reply), DocumentSource::Web(identity)) => {
+            (InOpen::Cookies(reply), DocumentSource::Web(identity, _)) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
                 hand_over(id, ServiceKind::Net, io, |it| {
                     it.net()?.tell(|net| net.serve_cookies(identity, link))
                 });
             }
-            (InOpen::Storage(reply), DocumentSource::Web(identity)) => {
+            (InOpen::Storage(reply), DocumentSource::Web(identity, _)) => {
                 let (identity, link) = (identity.clone(), mint(reply)?);
                 hand_over(id, ServiceKind::Storage, io, |services| {
                     services.serve_storage(identity, link)

@@ -16,7 +16,7 @@ use url::Url;
 
 use super::grants::DocumentSource;
 use super::page::Page;
-use super::planner::{DocumentId, Fetch, Target, Update, View, no_origin};
+use super::planner::{DocumentId, EmbeddersHeaders, Fetch, Target, Update, View, no_origin};
 use super::{Broker, Key};
 use crate::fetch::checked_status;
 use crate::local::LocalPage;
@@ -28,6 +28,7 @@ pub(super) enum Navigation {
     Opening,
     Asked {
         zone: Zone,
+        headers: Box<EmbeddersHeaders>,
         response: Pending<Result<Response<ring::ReadEnd>, FetchError>>,
         net: Child,
     },
@@ -53,10 +54,11 @@ impl Broker {
             }
             Target::Source(Source::Html(html)) => self.arrive(id, given(html, fetch.zone)),
             Target::Source(Source::File(path)) => {
-                self.open_local(id, path.clone(), move || LocalPage::open(&path));
+                let zone = fetch.web_resources.then_some(fetch.zone);
+                self.open_local(id, path.clone(), zone, move || LocalPage::open(&path));
             }
             Target::Neighbour { from, url } => {
-                self.open_local(id, url.path().into(), move || LocalPage::follow(&from, url));
+                self.open_local(id, url.path().into(), None, move || LocalPage::follow(&from, url));
             }
         }
     }
@@ -71,15 +73,17 @@ impl Broker {
     }
 
     /// A filesystem may block an open for ever, so each page is opened on a thread of its own.
+    /// With a `zone`, it loads from the web in that.
     fn open_local(
         &mut self,
         id: DocumentId,
         path: PathBuf,
+        zone: Option<Zone>,
         open: impl FnOnce() -> io::Result<LocalPage> + Send + 'static,
     ) {
         self.navigations.insert(id, Navigation::Opening);
         let started = self.io.workers.run_detached(
-            || open().and_then(local).map_err(|error| Error::Open(path, error)),
+            || open().and_then(|page| local(page, zone)).map_err(|error| Error::Open(path, error)),
             move |broker, arrival| {
                 if broker.navigations.contains_key(&id) {
                     broker.arrive(id, arrival);
@@ -118,7 +122,8 @@ impl Broker {
         link: &fetching::Client,
         net: Child,
     ) -> Result<(), Error> {
-        let Fetch { zone, initiator, post, timeout, .. } = fetch;
+        let Fetch { zone, initiator, post, timeout, headers: embedders, .. } = fetch;
+        let added = embedders.for_request(&url.origin(), initiator.as_ref());
         // The planner stops the page at its timeout. Net's own is for a broker that forgets to.
         let timeout = timeout.saturating_add(self.io.bounds.hang);
         let (method, headers) = <(Method, Headers)>::default();
@@ -129,20 +134,21 @@ impl Broker {
             (request.method, request.body) = (Method(http::Method::POST), Some(Body::Inline(data)));
         }
         self.io.set.insert(Key::Quiet, link)?;
-        let response = link.navigate(request, initiator);
+        let response = link.navigate(request, initiator, added);
         self.io.set.watch(Key::Response(id), &response);
-        self.navigations.insert(id, Navigation::Asked { zone, response, net });
+        self.navigations
+            .insert(id, Navigation::Asked { zone, headers: embedders.into(), response, net });
         Ok(())
     }
 
     pub(super) fn take_response(&mut self, id: DocumentId) {
-        let Some(Navigation::Asked { zone, response, net }) = self.navigations.remove(&id) else {
+        let Some(Navigation::Asked { zone, headers, response, net }) = self.navigations.remove(&id)
+        else {
             return;
         };
         match response.try_wait() {
-            Ok(response) => {
-                self.arrive(id, response.map_err(Error::from).and_then(|it| web(it, zone)))
-            }
+            Ok(response) => self
+                .arrive(id, response.map_err(Error::from).and_then(|it| web(it, zone, &headers))),
             Err(error) => self.io.workers.run(
                 ServiceKind::Net,
                 move |_| Ok(Error::from_link(error, &net)),
@@ -180,7 +186,7 @@ impl Broker {
             return;
         };
         let Contents { content_type, refresh, body, source } = contents;
-        let View { url, viewport, framing, scroll, scripts } = view;
+        let View { url, viewport, framing, scroll, scripts, presentation } = view;
         let budget = self.io.bounds.download;
         let document = Document {
             url,
@@ -191,6 +197,7 @@ impl Broker {
             framing,
             scroll,
             scripts,
+            presentation,
             budget,
         };
         match Page::open(id, child.clone(), link, document, source, &mut self.io) {
@@ -203,7 +210,7 @@ impl Broker {
     }
 }
 
-fn web(response: Response<ring::ReadEnd>, zone: Zone) -> Arrival {
+fn web(response: Response<ring::ReadEnd>, zone: Zone, embedders: &EmbeddersHeaders) -> Arrival {
     let Response { url, status, headers, body, .. } = response;
     let body = Body::Stream(body);
     // The renderer is bound to the origin that the redirects ended at.
@@ -216,15 +223,23 @@ fn web(response: Response<ring::ReadEnd>, zone: Zone) -> Arrival {
     let refresh = headers.get(REFRESH).map_or(&[][..], HeaderValue::as_bytes);
     let refresh = String::from_utf8_lossy(refresh).into_owned();
     let (url, status) = (url.without_credentials().into(), Some(checked_status(status)?));
-    let source = DocumentSource::Web(Identity { zone, origin: origin.clone() });
+    let source = DocumentSource::Web(
+        Identity { zone, origin: origin.clone() },
+        embedders.for_request(&origin, None),
+    );
     Ok((
         Location { url, origin: Some(origin), status },
         Contents { content_type, refresh, body, source },
     ))
 }
 
-fn local(LocalPage { site, url, contents }: LocalPage) -> io::Result<(Location, Contents)> {
-    let (body, source) = (Body::File(contents), DocumentSource::Local(site.serve()?));
+fn local(page: LocalPage, zone: Option<Zone>) -> io::Result<(Location, Contents)> {
+    let LocalPage { site, url, contents } = page;
+    let source = match zone {
+        Some(zone) => DocumentSource::Given(Identity { zone, origin: no_origin() }),
+        None => DocumentSource::Local(site.serve()?),
+    };
+    let body = Body::File(contents);
     let contents =
         Contents { content_type: ContentType::default(), refresh: String::new(), body, source };
     Ok((Location { url, origin: None, status: None }, contents))

@@ -75,6 +75,7 @@ impl Page {
         io.listen(Key::Page(id, PageKey::Link), &blank)?;
         io.listen(Key::Page(id, PageKey::Granting), &granting)?;
         io.set.watch(Key::Page(id, PageKey::Exit), &child);
+        let frames = Frames::new(id, document.presentation.is_transparent);
         let (link, grants) =
             (Some(blank.load(document, theirs)?), Grants::new(id, granting, source));
         Ok(Self {
@@ -88,7 +89,7 @@ impl Page {
             meter: None,
             script: None,
             is_ticking: false,
-            frames: Frames::new(id),
+            frames,
             navigation: None,
         })
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use ipc_core::{Message, Untrusted};
 use url::Url;
 
-use crate::{Body, ContentType, LoadError, Point, Size};
+use crate::{Body, ContentType, LoadError, Point, Presentation, Size};
 
 /// A document, and how to show it.
 #[derive(Debug, Message)]
@@ -26,6 +26,8 @@ pub struct Document {
     pub scroll: Option<Point>,
     /// Whether scripts run.
     pub scripts: bool,
+    /// How its picture is made.
+    pub presentation: Presentation,
     /// Bytes that the page may download in all, the document included.
     pub budget: u64,
 }
@@ -80,13 +82,15 @@ pub struct PageState {
     pub title: Untrusted,
     /// The `name` or `property` of each `<meta>`, and its `content`, in order.
     pub meta: Vec<(Untrusted, Untrusted)>,
+    /// The size in CSS pixels of the element that the picture is of, if a selector chose one.
+    pub selected: Option<Size>,
 }
 
 impl PageState {
     /// An empty page.
     pub fn new(progress: Progress) -> Self {
         let (scroll, height, title, meta) = Default::default();
-        Self { progress, scroll, height, title, meta }
+        Self { progress, scroll, height, title, meta, selected: None }
     }
 }
 

@@ -26,6 +26,14 @@ pub(crate) enum Fault {
     Overrun,
 }
 
+/// What is behind a frame's tiles.
+#[derive(Clone, Copy)]
+pub(crate) enum Backdrop {
+    /// Every pixel is opaque, whatever the renderer sent.
+    White,
+    Transparent,
+}
+
 #[derive(Default)]
 pub(crate) struct Scene {
     /// Put since the last commit.
@@ -65,11 +73,15 @@ impl Scene {
         Ok(())
     }
 
-    /// Draws the last commit over white. `frame` has `size.bytes()` bytes.
-    pub(crate) fn compose(&self, size: Size, frame: &mut [u8]) {
-        frame.fill(u8::MAX);
+    /// Draws the last commit. `frame` has `size.bytes()` bytes.
+    pub(crate) fn compose(&self, size: Size, backdrop: Backdrop, frame: &mut [u8]) {
+        let (empty, forced) = match backdrop {
+            Backdrop::White => (u8::MAX, OPAQUE),
+            Backdrop::Transparent => (0, 0),
+        };
+        frame.fill(empty);
         for (slot, place) in &self.places {
-            draw(&self.shown[slot], *place, size, frame);
+            draw(&self.shown[slot], *place, size, forced, frame);
         }
     }
 }
@@ -78,7 +90,8 @@ fn area(tile: &TileView) -> u64 {
     u64::from(tile.size().width()) * u64::from(tile.size().height())
 }
 
-fn draw(tile: &TileView, place: Point, size: Size, frame: &mut [u8]) {
+/// The bits of `forced` are set in every pixel.
+fn draw(tile: &TileView, place: Point, size: Size, forced: u32, frame: &mut [u8]) {
     let columns = overlap(place.x, tile.size().width(), size.width());
     let rows = overlap(place.y, tile.size().height(), size.height());
     let Some(((left, columns), (top, rows))) = columns.zip(rows) else { return };
@@ -89,7 +102,7 @@ fn draw(tile: &TileView, place: Point, size: Size, frame: &mut [u8]) {
     let target = target.chunks_exact_mut(size.width() as usize).take(rows.end).skip(rows.start);
     for (source, target) in source.zip(target) {
         for (from, to) in source[left..].iter().zip(&mut target[columns.clone()]) {
-            *to = (u32::from_ne_bytes(*from) | OPAQUE).to_ne_bytes();
+            *to = (u32::from_ne_bytes(*from) | forced).to_ne_bytes();
         }
     }
 }
@@ -127,7 +140,7 @@ mod tests {
     /// The red of each pixel in a frame of three by two, all of which must be opaque.
     fn reds(scene: &Scene) -> [u8; 6] {
         let mut frame = [[0; 4]; 6];
-        scene.compose(Size::new(3, 2).unwrap(), frame.as_flattened_mut());
+        scene.compose(Size::new(3, 2).unwrap(), Backdrop::White, frame.as_flattened_mut());
         assert_eq!(frame.map(|[.., alpha]| alpha), [W; 6]);
         frame.map(|[red, ..]| red)
     }

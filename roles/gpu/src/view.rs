@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use contracts::Size;
 use contracts::viewing::gpu::InOpen;
+use ipc_core::Reply;
 use ipc_core::capability::pool::{self, Painter, ViewEnd};
 use ipc_core::capability::{SealedBytes, TileSize};
 
-use crate::scene::Scene;
+use crate::scene::{Backdrop, Scene};
 
 /// The broker releases each frame before it asks for the next.
 const BUFFERS: usize = 1;
@@ -23,16 +24,21 @@ impl View {
     /// A frame that cannot be made or sent fails its call, and no more.
     pub(crate) fn serve(&mut self, message: InOpen) {
         match message {
-            InOpen::Compose(size, reply) => {
-                let frame = SealedBytes::build(size.bytes(), |frame| {
-                    self.scene.compose(size, frame);
-                    Ok(())
-                });
-                let _ = frame.map(|frame| reply.send(frame));
+            InOpen::Compose(size, reply) => self.seal(size, Backdrop::White, reply),
+            InOpen::ComposeTransparent(size, reply) => {
+                self.seal(size, Backdrop::Transparent, reply)
             }
             InOpen::Present(size, reply) => drop(self.present(size).map(|pool| reply.send(pool))),
             InOpen::Rest => self.pool = None,
         }
+    }
+
+    fn seal(&self, size: Size, backdrop: Backdrop, reply: Reply<SealedBytes>) {
+        let frame = SealedBytes::build(size.bytes(), |frame| {
+            self.scene.compose(size, backdrop, frame);
+            Ok(())
+        });
+        let _ = frame.map(|frame| reply.send(frame));
     }
 
     fn present(&mut self, size: TileSize) -> Result<Option<ViewEnd>, Box<dyn Error>> {
@@ -41,7 +47,11 @@ impl View {
             None => pool::pair(size, BUFFERS).map(|(painter, end)| (painter, Some(end)))?,
         };
         let mut canvas = painter.acquire_timeout(Duration::ZERO)?;
-        self.scene.compose(Size::new(size.width(), size.height())?, canvas.pixels_mut());
+        self.scene.compose(
+            Size::new(size.width(), size.height())?,
+            Backdrop::White,
+            canvas.pixels_mut(),
+        );
         canvas.present(&[size.into()])?;
         self.pool = Some(painter);
         Ok(new)

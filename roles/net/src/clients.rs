@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{
-    Body, ContentType, CookieSource, Destination, FetchError, Fetching, Granting, LoadError,
-    Loaded, Mode, Opaque, Origin, Redirects, Request, Response, Subrequest, WebUrl, fetching,
-    loading, page_cookies,
+    Body, ContentType, CookieSource, Destination, FetchError, Fetching, Granting, Headers,
+    LoadError, Loaded, Mode, Opaque, Origin, Redirects, Request, Response, Subrequest, WebUrl,
+    fetching, loading, page_cookies,
 };
 use ipc_core::{Endpoint, Limits, Unconnected};
 use tokio::sync::Semaphore;
@@ -45,17 +45,19 @@ pub(crate) async fn serve_fetches(
                 flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
                     let rules = Unrestricted::Fetch;
                     let (head, download) =
-                        fetch(zone, request, Cause::Embedder, rules, ended).await?;
+                        fetch(zone, request, Headers::default(), Cause::Embedder, rules, ended)
+                            .await?;
                     let (body, pump) = download.deliver().await?;
                     Ok((head.with_body(body), pump))
                 });
             }
-            fetching::server::InOpen::Navigate { request, initiator, reply } => {
+            fetching::server::InOpen::Navigate { request, initiator, headers, reply } => {
                 flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
                     let rules =
                         Unrestricted::Navigation(initiator.is_none().then(|| request.url.origin()));
                     let cause = initiator.map_or(Cause::Embedder, Cause::Navigation);
-                    let (head, download) = fetch(zone, request, cause, rules, ended).await?;
+                    let (head, download) =
+                        fetch(zone, request, headers, cause, rules, ended).await?;
                     let (body, pump) = download.into_ring()?;
                     Ok((head.with_body(body), Some(pump)))
                 });
@@ -67,12 +69,14 @@ pub(crate) async fn serve_fetches(
 async fn fetch(
     partition: Arc<Partition>,
     request: Request,
+    embedders: Headers,
     cause: Cause,
     mut rules: Unrestricted,
     ended: CancellationToken,
 ) -> Result<(Response<()>, Download), FetchError> {
     let upload = Upload::open(request.body).map_err(FetchError::failed)?;
-    let chain = Chain::new(request.url, request.method.0, request.headers, cause);
+    let mut chain = Chain::new(request.url, request.method.0, request.headers, cause);
+    chain.add_embedders(embedders);
     let Answer { url, version, status, mut headers, body } =
         partition.exchange(chain, upload, &mut rules, &ended).await?;
     http_only::hide(&mut headers);
@@ -83,6 +87,7 @@ async fn fetch(
 pub(crate) async fn serve_loads(
     partition: Arc<Partition>,
     page: Origin,
+    embedders: Headers,
     allowance: Allowance,
     link: Unconnected<loading::Server>,
 ) -> ipc_core::Result<()> {
@@ -91,7 +96,14 @@ pub(crate) async fn serve_loads(
     loop {
         let loading::server::InOpen::Load(request, reply) = link.recv_async().await?;
         flight::launch(&partition, slots.clone(), LOAD_TIMEOUT, reply, |ended| {
-            load(partition.clone(), page.clone(), allowance.clone(), request, ended)
+            load(
+                partition.clone(),
+                page.clone(),
+                embedders.clone(),
+                allowance.clone(),
+                request,
+                ended,
+            )
         });
     }
 }
@@ -99,6 +111,7 @@ pub(crate) async fn serve_loads(
 async fn load(
     partition: Arc<Partition>,
     page: Origin,
+    embedders: Headers,
     allowance: Allowance,
     request: Subrequest,
     ended: CancellationToken,
@@ -122,7 +135,11 @@ async fn load(
     }
     let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
     let upload = Upload::open(body).map_err(FetchError::failed)?;
+    let is_home = url.origin() == page;
     let mut chain = Chain::new(url, method.0, headers, Cause::Load(page));
+    if is_home {
+        chain.add_embedders(embedders);
+    }
     chain.follows_redirects = redirects == Redirects::Follow;
     let Answer { url, version, status, headers, body } =
         partition.exchange(chain, upload, &mut guard, &ended).await?;

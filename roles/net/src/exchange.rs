@@ -89,7 +89,7 @@ impl Partition {
                     &self.send(&chain.url, Method::OPTIONS, headers, Upload::EMPTY, &hop).await?,
                 )?;
             }
-            let mut headers = chain.headers.clone();
+            let mut headers = chain.all_headers();
             headers.extend(origin.map(|origin| (ORIGIN, origin)));
             if with_cookies {
                 self.attach_cookies(&chain, &mut headers).await?;

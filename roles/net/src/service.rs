@@ -80,9 +80,12 @@ impl Service {
                 InServing::ServeFetches { zone, link } => {
                     self.within(zone, |zone| clients::serve_fetches(zone, link))
                 }
-                InServing::ServeLoads { identity: Identity { zone, origin }, allowance, link } => {
+                InServing::ServeLoads { identity, headers, allowance, link } => {
+                    let Identity { zone, origin } = identity;
                     let allowance = Allowance::new(allowance);
-                    self.within(zone, |zone| clients::serve_loads(zone, origin, allowance, link));
+                    self.within(zone, |zone| {
+                        clients::serve_loads(zone, origin, headers, allowance, link)
+                    });
                 }
                 InServing::ServeCookies { identity: Identity { zone, origin }, link } => {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));

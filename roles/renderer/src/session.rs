@@ -85,13 +85,14 @@ impl Session {
             framing,
             scroll,
             scripts,
+            presentation,
             budget,
         } = document;
         let mut hub = Hub::new(grants)?;
         broker.join(&mut hub.set)?;
         let screen = Screen::new(&mut hub);
         let download = Download::open(body, Key::Document, &mut hub.set)?;
-        let view = View { viewport, framing, scroll, scripts };
+        let view = View { viewport, framing, scroll, scripts, presentation };
         let mut session = Self {
             broker,
             hub,
@@ -324,9 +325,10 @@ impl Session {
             None if self.framing == Framing::Live => Progress::Loading,
             None => return Ok(()),
         };
-        match &mut self.page {
-            Some(page) => Ok(self.screen.show(page, progress, &self.hub)?),
-            None => Ok(()),
+        let Some(page) = &mut self.page else { return Ok(()) };
+        if let Some(report) = page.check_selectors()? {
+            self.broker.report(report);
         }
+        Ok(self.screen.show(page, progress, &self.hub)?)
     }
 }

@@ -72,7 +72,7 @@ impl Broker {
         let identity = Identity { zone, origin: server.url("/").origin() };
         let (loader, loads) = link::<loading::Client>(self.tap.as_ref());
         let (jar, cookies) = link::<page_cookies::Client>(self.tap.as_ref());
-        self.net.serve_loads(identity.clone(), u64::MAX, loads).unwrap();
+        self.net.serve_loads(identity.clone(), Default::default(), u64::MAX, loads).unwrap();
         self.net.serve_cookies(identity, cookies).unwrap();
         Page { loader: loader.open().unwrap(), jar: jar.open().unwrap() }
     }

@@ -1,12 +1,15 @@
 //! The command line, and the options that every subcommand shares.
 
+use std::ffi::OsString;
 use std::fs;
 use std::net::IpAddr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use engine::http::{HeaderName, HeaderValue};
 use engine::{Config, Engine, Events, Resolve, Zone};
 use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
@@ -42,6 +45,9 @@ impl Arguments {
         if self.common.single_process && (self.common.multi_process || self.common.strict) {
             return Err("--single-process cannot be used with --multi-process or --strict".into());
         }
+        if let Some(Command::Render(render)) = &self.command {
+            render.check()?;
+        }
         match self.bench.benchmark()? {
             Some(_) if self.command.is_some() => {
                 Err("a benchmark cannot be used with a command".into())
@@ -53,7 +59,7 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Render pages to PNG
+    /// Render pages to PNG, JPEG or WebP
     Render(render::Arguments),
     /// Fetch a URL, following redirects, and write its body
     Fetch(fetch::Arguments),
@@ -185,7 +191,7 @@ impl Common {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     timeout
         .filter(|timeout| !timeout.is_zero())
@@ -200,4 +206,22 @@ fn block(text: &str) -> Result<IpNet, &'static str> {
 /// Whether `text` starts as a URL does, rather than as a path or a bare host.
 pub(crate) fn has_scheme(text: &str) -> bool {
     text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '.', '?']))
+}
+
+/// As in curl, `Name:` with nothing after it adds no header. Those that net adds are still sent.
+pub(crate) fn header(line: OsString) -> Result<(HeaderName, Option<HeaderValue>), &'static str> {
+    let line = line.as_bytes();
+    let (name, value) = match (line.iter().position(|&byte| byte == b':'), line.strip_suffix(b";"))
+    {
+        (Some(colon), _) => {
+            (&line[..colon], Some(line[colon + 1..].trim_ascii()).filter(|value| !value.is_empty()))
+        }
+        (None, Some(name)) => (name, Some(&[][..])),
+        (None, None) => return Err("expected `Name: value`"),
+    };
+    let value = value
+        .map(HeaderValue::from_bytes)
+        .transpose()
+        .map_err(|_| "a value cannot hold a control character")?;
+    Ok((HeaderName::from_bytes(name).map_err(|_| "that is not a header's name")?, value))
 }

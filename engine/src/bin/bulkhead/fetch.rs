@@ -14,7 +14,7 @@ use engine::{NotWebUrl, Request, Response, Upload, WebUrl};
 use ipc_core::capability::ReadFile;
 
 use crate::Failure;
-use crate::arguments::Common;
+use crate::arguments::{Common, header};
 use crate::output::{FileId, Output};
 
 /// Bytes copied at a time. They stay in the processor's cache between the ring and the output.
@@ -128,22 +128,4 @@ fn from_pipe(mut pipe: impl Read + Send + 'static) -> io::Result<Upload> {
 
 fn url(text: &str) -> Result<WebUrl, NotWebUrl> {
     if crate::arguments::has_scheme(text) { text.parse() } else { format!("http://{text}").parse() }
-}
-
-/// As in curl, `Name:` with nothing after it adds no header. Those that net adds are still sent.
-fn header(line: OsString) -> Result<(HeaderName, Option<HeaderValue>), &'static str> {
-    let line = line.as_bytes();
-    let (name, value) = match (line.iter().position(|&byte| byte == b':'), line.strip_suffix(b";"))
-    {
-        (Some(colon), _) => {
-            (&line[..colon], Some(line[colon + 1..].trim_ascii()).filter(|value| !value.is_empty()))
-        }
-        (None, Some(name)) => (name, Some(&[][..])),
-        (None, None) => return Err("expected `Name: value`"),
-    };
-    let value = value
-        .map(HeaderValue::from_bytes)
-        .transpose()
-        .map_err(|_| "a value cannot hold a control character")?;
-    Ok((HeaderName::from_bytes(name).map_err(|_| "that is not a header's name")?, value))
 }

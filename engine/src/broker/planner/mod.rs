@@ -16,7 +16,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use contracts::{
-    FetchError, Framing, Input, Navigation, Origin, PageState, Point, Report, Size, Zone,
+    FetchError, Framing, Headers, Input, Navigation, Origin, PageState, Point, Presentation,
+    Report, Size, Zone,
 };
 use ipc_core::Untrusted;
 use url::Url;
@@ -94,12 +95,31 @@ pub(crate) enum DocumentAction {
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Fetch {
+    pub headers: EmbeddersHeaders,
+    /// Whether a local file loads from the web, in place of its directory.
+    pub web_resources: bool,
     pub zone: Zone,
     pub target: Target,
     /// The page that asked, if one did.
     pub initiator: Option<Origin>,
     pub post: Option<(Untrusted, Vec<u8>)>,
     pub timeout: Duration,
+}
+
+/// The embedder's headers, and the origin that it meant them for.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct EmbeddersHeaders {
+    origin: Option<Origin>,
+    headers: Headers,
+}
+
+impl EmbeddersHeaders {
+    /// Those for a request to `target`. There are none if a page of another origin makes it.
+    pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> Headers {
+        let is_own =
+            self.origin.as_ref() == Some(target) && initiator.is_none_or(|it| it == target);
+        if is_own { self.headers.clone() } else { Headers::default() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -130,6 +150,7 @@ pub(crate) struct View {
     pub framing: Framing,
     pub scroll: Option<Point>,
     pub scripts: bool,
+    pub presentation: Presentation,
 }
 
 /// The origin under which a page that has none meets the network. RFC 6761 reserves the name.

@@ -123,7 +123,7 @@ sessions! { specimens;
             start(settings(), end(), end(), Some(Err("a".into()))),
             bind_vault(end()),
             serve_fetches(zone(), end()),
-            serve_loads(identity(), 1, end()),
+            serve_loads(identity(), Default::default(), 1, end()),
             serve_cookies(identity(), end()),
             set_cookie(zone(), url(), PIXEL.into()),
             close_zone(zone()),
@@ -212,7 +212,7 @@ sessions! { specimens;
     }
     Viewing in viewing {
         broker Broker [compose(Size::default()), present(tile().size()), rest()]
-        gpu Gpu [] { Compose(_, reply) => reply.send(sealed()), Present(_, reply) => reply.send(None) }
+        gpu Gpu [] { Compose(_, reply) | ComposeTransparent(_, reply) => reply.send(sealed()), Present(_, reply) => reply.send(None) }
     }
     Mixing in mixing {
         broker Broker [start(sink(), Duration::ZERO), play(stream()), finish()]

@@ -92,6 +92,7 @@ pub(super) fn document() -> Document {
         framing: Framing::Live,
         scroll: None,
         scripts: true,
+        presentation: Default::default(),
         budget: 1,
     }
 }

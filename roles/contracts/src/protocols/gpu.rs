@@ -27,7 +27,7 @@ pub enum GpuControl {
 #[derive(Protocol)]
 #[protocol(Renderer, Gpu, states(Open = Renderer))]
 pub enum Painting {
-    /// Puts opaque RGBA pixels in a slot. They show from the next commit on.
+    /// Puts RGBA pixels in a slot. They show from the next commit on.
     #[step(Open)]
     Put {
         /// The number by which a commit names the tile.
@@ -47,7 +47,10 @@ pub enum Viewing {
     /// Gives the last commit as RGBA pixels of this size, white where it has no tile.
     #[call(reply = SealedBytes)]
     Compose(Size),
-    /// Presents the same in a pool, which spares a run of frames the cost of new memory. The answer
+    /// Gives the same with the tiles' own alpha, and transparent where it has none.
+    #[call(reply = SealedBytes)]
+    ComposeTransparent(Size),
+    /// Presents opaque pixels in a pool, which spares a run of frames the cost of new memory. The answer
     /// comes after the frame, and has the pool if that is a new one.
     #[call(reply = Option<ViewEnd>)]
     Present(TileSize),

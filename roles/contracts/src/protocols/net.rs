@@ -7,8 +7,8 @@ use ipc_core::{Message, Protocol, Unconnected, Untrusted};
 
 use super::{MAX_TEXT, cookie_jar};
 use crate::{
-    CookieError, FetchError, Identity, LoadError, Loaded, NetBody, NetSettings, Origin, Request,
-    Response, Subrequest, WebUrl, Zone,
+    CookieError, FetchError, Headers, Identity, LoadError, Loaded, NetBody, NetSettings, Origin,
+    Request, Response, Subrequest, WebUrl, Zone,
 };
 
 /// Fetches that one client may have in flight.
@@ -58,6 +58,8 @@ pub enum NetControl {
     ServeLoads {
         /// The renderer's zone and origin.
         identity: Identity,
+        /// The embedder's, for requests that have not left that origin.
+        headers: Headers,
         /// Bytes that the bodies on this link may come to.
         allowance: u64,
         /// The link from the renderer.
@@ -127,6 +129,8 @@ pub enum Fetching {
         request: Request,
         /// The page that asked for it, if one did, for `SameSite` and `Origin`.
         initiator: Option<Origin>,
+        /// The embedder's, until a redirect leaves the first origin.
+        headers: Headers,
     },
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use blitz_dom::NodeId;
+use blitz_dom::{NodeId, SelectorList};
 use contracts::{Framing, Headers, Report, StorageError, Subrequest};
 use url::Url;
 
@@ -74,6 +74,10 @@ pub struct Setting {
     pub framing: Framing,
     /// Whether it is in quirks mode.
     pub has_quirks: bool,
+    /// How much longer than usual timers are waited for.
+    pub delay: Duration,
+    /// Timers are waited for until an element matches these.
+    pub wait_for: Option<SelectorList>,
 }
 
 /// What came of the load of an `<img>` or a `<link>`.

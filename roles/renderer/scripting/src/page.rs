@@ -96,7 +96,7 @@ impl Page {
     pub(crate) fn new(
         host: Box<dyn Host>,
         dom: Dom,
-        Setting { url, framing, has_quirks }: Setting,
+        Setting { url, framing, has_quirks, .. }: Setting,
         limits: Limits,
         now: Instant,
     ) -> Self {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use blitz_dom::{BaseDocument, NodeId, local_name};
+use blitz_dom::{BaseDocument, NodeId, SelectorList, local_name};
 use contracts::{Framing, LoadError, Point, Report};
 use rquickjs::{Ctx, Module};
 use url::Url;
@@ -61,6 +61,9 @@ pub struct Scripts {
     phase: Phase,
     last_response: Instant,
     timeouts: u8,
+    delay: Duration,
+    /// `None` once an element has matched.
+    wait_for: Option<SelectorList>,
 }
 
 impl Scripts {
@@ -91,6 +94,7 @@ impl Scripts {
         if scripts.is_empty() && !has_handler {
             return None;
         }
+        let (delay, wait_for) = (setting.delay, setting.wait_for.clone());
         let page = Rc::new(Page::new(Box::new(host), dom, setting, limits, now));
         let interpreter = Interpreter::new(page.clone())
             .inspect_err(|error| page.report(failure(format!("it could not start: {error}"))))
@@ -113,7 +117,7 @@ impl Scripts {
             }
         }
         let (interpreter, phase) = (Some(interpreter), Phase::Parsing);
-        Some(Self { page, interpreter, phase, last_response: now, timeouts: 0 })
+        Some(Self { page, interpreter, phase, last_response: now, timeouts: 0, delay, wait_for })
     }
 
     /// Takes the outcome of a load. Scripts hear of it in the next [`run`](Self::run).
@@ -161,6 +165,10 @@ impl Scripts {
             && let Some((task, _)) = self.next().filter(|&(_, due)| due <= now)
         {
             self.perform(task, now);
+            self.wait_for.take_if(|wanted| {
+                let dom = self.page.dom.borrow();
+                !dom.query(dom.document().root_node().id, wanted, false).is_empty()
+            });
             has_run = true;
         }
         has_run
@@ -190,8 +198,9 @@ impl Scripts {
     }
 
     fn is_past_horizon(&self, due: Instant) -> bool {
-        let Phase::Complete(load) = self.phase else { return false };
-        due > (self.last_response + AFTERMATH).clamp(load + HORIZON, load + MAX_HORIZON)
+        let (Phase::Complete(load), None) = (self.phase, &self.wait_for) else { return false };
+        let start = load + self.delay;
+        due > (self.last_response + AFTERMATH).clamp(start + HORIZON, start + MAX_HORIZON)
     }
 
     fn next(&self) -> Option<(Task, Instant)> {

@@ -11,7 +11,7 @@ use blitz_dom::{
     BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::{ContentType, Report, Size};
+use contracts::{ContentType, Report};
 use encoding_rs::{Encoding, UTF_8};
 use markup::{Content, Parsed, Source};
 use url::Url;
@@ -107,7 +107,7 @@ impl HtmlFrame {
     /// An empty document.
     pub(super) fn new(id: HtmlFrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
         let document = BaseDocument::new(DocumentConfig {
-            viewport: Some(viewport(view.viewport)),
+            viewport: Some(viewport(view)),
             base_url: Some(url.to_string()),
             ua_stylesheets: user_agent_sheets(view.scripts && id == HtmlFrameId::TOP),
             font_ctx: Some(fonts.context()),
@@ -210,8 +210,9 @@ impl Page {
     }
 }
 
-pub(super) fn viewport(size: Size) -> Viewport {
-    Viewport::new(size.width(), size.height(), 1.0, ColorScheme::Light)
+pub(super) fn viewport(view: &View) -> Viewport {
+    let scheme = if view.presentation.is_dark { ColorScheme::Dark } else { ColorScheme::Light };
+    Viewport::new(view.viewport.width(), view.viewport.height(), 1.0, scheme)
 }
 
 /// The document's elements, in order.

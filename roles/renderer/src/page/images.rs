@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use blitz_dom::node::{ImageData, SpecialElementData, Status};
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
-use contracts::Size;
+use contracts::{Scale, Size};
 use scripting::Resource;
 use style::selector_parser::RestyleDamage;
 use style::values::computed::background::{BackgroundRepeat, BackgroundSize};
@@ -63,7 +63,12 @@ impl Images {
 }
 
 impl HtmlFrame {
-    pub(super) fn find_images(&mut self, pictures: &mut Pictures, outbox: &mut Outbox) {
+    pub(super) fn find_images(
+        &mut self,
+        scale: Scale,
+        pictures: &mut Pictures,
+        outbox: &mut Outbox,
+    ) {
         let (document, images) = (&mut *self.document.borrow_mut(), &mut self.images);
         let named = |name| {
             let found = self.notable.iter(document).filter(|(_, it)| it.name.local == name);
@@ -76,7 +81,7 @@ impl HtmlFrame {
             images.restarted.iter().filter(|&&id| !document.tree()[id].flags.is_in_document()),
         );
         let link = |id| {
-            let (source, density) = sources::choose(document, id).unzip();
+            let (source, density) = sources::choose(document, id, scale).unzip();
             let url = source.map(|source| document.base_url().join(&source));
             let picture =
                 url.map(|url| url.map_or(PictureId::NONE, |url| pictures.at(&url, outbox)));
@@ -142,16 +147,17 @@ impl HtmlFrame {
     }
 
     /// Has each SVG drawn at the size that it is laid out in.
-    pub(super) fn draw_svgs(&self, pictures: &mut Pictures, outbox: &mut Outbox) {
+    pub(super) fn draw_svgs(&self, scale: Scale, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = &mut *self.document.borrow_mut();
         for &Linked { id, picture, .. } in &self.images.linked {
             if let Some((picture, size)) = picture.zip(content_size(document, id)) {
-                pictures.sharpen(picture, size, outbox);
+                pictures.sharpen(picture, scale.apply(size), outbox);
             }
         }
         for &id in &self.images.inline {
             let Some(size) = content_size(document, id) else { continue };
-            let picture = pictures.drawn(&svg::serialize(document, id, size), size, outbox);
+            let picture =
+                pictures.drawn(&svg::serialize(document, id, size), scale.apply(size), outbox);
             let natural = document.tree()[id].element_data().map(svg::natural_size);
             show(document, id, natural.map(|natural| picture.stand_in(natural)));
         }

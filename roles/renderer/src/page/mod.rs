@@ -11,6 +11,7 @@ mod iframes;
 mod images;
 mod pictures;
 mod scripts;
+mod selectors;
 mod sheets;
 mod sources;
 mod summary;
@@ -24,7 +25,9 @@ use std::error::Error;
 use std::rc::Rc;
 
 use blitz_dom::{NodeId, local_name};
-use contracts::{ContentType, Framing, LoadError, Navigation, Point, Report, Size, Subrequest};
+use contracts::{
+    ContentType, Framing, LoadError, Navigation, Point, Presentation, Report, Size, Subrequest,
+};
 use markup::guard::MAX_DEPTH;
 use scripting::{LoadId, Resource};
 use url::Url;
@@ -45,6 +48,7 @@ pub(crate) struct View {
     /// Where to begin, in place of the URL's fragment.
     pub(crate) scroll: Option<Point>,
     pub(crate) scripts: bool,
+    pub(crate) presentation: Presentation,
 }
 
 /// What a page asks of the world.
@@ -123,6 +127,7 @@ pub(crate) struct Page {
     pictures: Pictures,
     outbox: Outbox,
     view: View,
+    selectors: selectors::Selectors,
     summary: Summary,
     /// What each layout scrolls to, until the user scrolls.
     anchor: Option<Anchor>,
@@ -151,6 +156,7 @@ impl Page {
             outbox: Outbox::default(),
             anchor: Anchor::first(&view, &url),
             view,
+            selectors: Default::default(),
             summary: Summary::default(),
             stale: Stale::Elements,
             revision: 0,
@@ -159,6 +165,8 @@ impl Page {
         };
         let top =
             HtmlFrame::new(HtmlFrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
+        page.selectors =
+            selectors::Selectors::parse(&top.document.borrow(), &page.view.presentation)?;
         page.fill(top, content_type, bytes)?;
         page.discover();
         Ok(page)
@@ -255,7 +263,7 @@ impl Page {
             frame.survey(&mut self.outbox);
             let has_scripts = self.view.scripts && frame.id == HtmlFrameId::TOP;
             frame.find_sheets(has_scripts, &mut self.outbox);
-            frame.find_images(&mut self.pictures, &mut self.outbox);
+            frame.find_images(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);
         }
         self.find_iframes();
         self.summary = Summary::of(self.top());
@@ -307,7 +315,7 @@ impl Page {
                 self.fonts.borrow_mut().supply(&needs);
                 frame.find_fonts(&needs, &mut self.outbox);
                 has_moved |= frame.widen_svgs();
-                frame.draw_svgs(&mut self.pictures, &mut self.outbox);
+                frame.draw_svgs(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);
             }
             has_moved |= self.fonts.borrow_mut().apply(&self.top().document);
         }

@@ -121,7 +121,13 @@ impl Page {
             clock: top.clock.clone(),
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
-        let setting = Setting { url: top.url.clone(), framing, has_quirks: top.has_quirks };
+        let setting = Setting {
+            url: top.url.clone(),
+            framing,
+            has_quirks: top.has_quirks,
+            delay: self.view.presentation.delay,
+            wait_for: self.selectors.wait_for.clone(),
+        };
         let scripts = Scripts::start(&top.document, setting, host, limits, now);
         let clock = if framing == Framing::Live { Clock::Real } else { Clock::own(now) };
         self.scripts =

@@ -1,7 +1,7 @@
 //! Chooses an image's source among its `src`, its `srcset` and the `<source>`s of its `<picture>`.
 
 use blitz_dom::{BaseDocument, Node, NodeId, local_name};
-use contracts::ContentType;
+use contracts::{ContentType, Scale};
 use markup::matches_media;
 
 /// The types that the decoder reads.
@@ -23,7 +23,11 @@ const MAX_SOURCES: usize = 64;
 const FONT_SIZE: f32 = 16.0;
 
 /// Gives a URL as it is written, and its pixels for each CSS pixel.
-pub(super) fn choose(document: &mut BaseDocument, image: NodeId) -> Option<(String, f32)> {
+pub(super) fn choose(
+    document: &mut BaseDocument,
+    image: NodeId,
+    scale: Scale,
+) -> Option<(String, f32)> {
     let attribute = |document: &BaseDocument, id: NodeId, name: &str| {
         document.tree()[id].attr(name.into()).map(str::to_owned)
     };
@@ -49,7 +53,7 @@ pub(super) fn choose(document: &mut BaseDocument, image: NodeId) -> Option<(Stri
         }
         // The coarsest that is sharp, or else the finest.
         all.sort_by(|one, other| one.1.total_cmp(&other.1));
-        if let Some(&(url, density)) = all.iter().find(|it| it.1 >= 1.0).or(all.last()) {
+        if let Some(&(url, density)) = all.iter().find(|it| it.1 >= scale.get()).or(all.last()) {
             return Some((url.into(), density));
         }
     }

@@ -1,7 +1,8 @@
 //! The viewport: its size, where it is in the page, and what a frame of it shows.
 
 use blitz_dom::{BaseDocument, Node};
-use contracts::{Framing, Input, PageState, Point, Progress};
+use contracts::{Framing, Input, PageState, Point, Presentation, Progress, Scale};
+use peniko::kurbo::Vec2;
 use percent_encoding::percent_decode_str;
 use style::computed_values::background_attachment::single_value::T as Attachment;
 use style::computed_values::position::T as Position;
@@ -32,7 +33,7 @@ impl Page {
         match input {
             Input::Resize(size) => {
                 self.view.viewport = size;
-                self.top().document.borrow_mut().set_viewport(viewport(size));
+                self.top().document.borrow_mut().set_viewport(viewport(&self.view));
                 self.invalidate(Stale::Layout);
             }
             Input::Scroll(by) => {
@@ -71,7 +72,7 @@ impl Page {
     }
 
     fn scroll_to(&self, Point { x, y }: Point) {
-        if self.view.framing != Framing::FullPage {
+        if self.view.framing != Framing::FullPage && self.view.presentation.selector.is_none() {
             let ((width, height), viewport) = (self.extent(), self.view.viewport);
             let x = f64::from(x).clamp(0.0, width.saturating_sub(viewport.width()).into());
             let y = f64::from(y).clamp(0.0, height.saturating_sub(viewport.height()).into());
@@ -93,22 +94,35 @@ impl Page {
         let mut state = PageState::new(progress);
         (state.scroll, state.height) = (self.scroll(), self.extent().1);
         (state.title, state.meta) = (self.summary.title.clone(), self.summary.meta.clone());
+        state.selected = self.subject().map(|(_, size)| size);
         state
     }
 
     pub(crate) fn shot(&mut self) -> PaintRequest<'_> {
-        let (scroll, View { viewport, framing, .. }) = (self.scroll(), &self.view);
-        let size = match framing {
-            Framing::FullPage => viewport.grown_to(self.extent().1),
-            Framing::Live | Framing::Viewport => *viewport,
-        };
+        let (scroll, View { viewport, framing, presentation, .. }) = (self.scroll(), &self.view);
+        let (corner, size) = self.subject().unwrap_or_else(|| match framing {
+            Framing::FullPage => (Vec2::ZERO, viewport.grown_to(self.extent().1)),
+            Framing::Live | Framing::Viewport => (Vec2::ZERO, *viewport),
+        });
+        let &Presentation { scale, is_transparent, .. } = presentation;
         let document = &self.frames[&HtmlFrameId::TOP].document;
         let cut = match framing {
+            _ if corner != Vec2::ZERO || scale != Scale::default() => Tiling::Pinned,
             _ if document.borrow().tree().iter().any(|(_, node)| is_pinned(node)) => Tiling::Pinned,
             Framing::Live => Tiling::Bands,
             Framing::Viewport | Framing::FullPage => Tiling::Whole,
         };
-        PaintRequest { document, pictures: &mut self.pictures, size, scroll, cut, recording: None }
+        PaintRequest {
+            document,
+            pictures: &mut self.pictures,
+            size: scale.apply(size),
+            scroll,
+            corner,
+            scale: scale.get().into(),
+            is_transparent,
+            cut,
+            recording: None,
+        }
     }
 }
 

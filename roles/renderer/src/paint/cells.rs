@@ -29,7 +29,7 @@ pub(crate) enum Tiling {
     Bands,
     /// Into as few tiles as can be, for a frame that will not scroll.
     Whole,
-    /// The same, for a page on which something is fixed to the viewport.
+    /// The same, from one drawing: something is fixed to the viewport, or the frame is scaled or moved.
     Pinned,
 }
 

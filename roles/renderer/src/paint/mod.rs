@@ -1,4 +1,4 @@
-//! Paints opaque tiles of a page that is laid out.
+//! Paints tiles of a page that is laid out.
 //!
 //! Blitz's drawing is recorded first, so that the stand-ins for images can be swapped for pixels.
 
@@ -34,6 +34,11 @@ pub(crate) struct PaintRequest<'a> {
     pub(crate) pictures: &'a mut Pictures,
     pub(crate) size: Size,
     pub(crate) scroll: Point,
+    /// Where in the viewport the frame begins, in CSS pixels.
+    pub(crate) corner: Vec2,
+    /// The frame's pixels for each CSS pixel.
+    pub(crate) scale: f64,
+    pub(crate) is_transparent: bool,
     pub(crate) cut: Tiling,
     /// The whole frame's drawing, once it is recorded for [`Tiling::Pinned`].
     pub(crate) recording: Option<Scene>,
@@ -54,19 +59,22 @@ impl PaintRequest<'_> {
         scene
     }
 
-    /// A drawing that covers `cell`, and where in it the cell begins.
-    fn drawing(&mut self, cell: &Cell) -> (Scene, Vec2) {
+    /// A drawing that covers `cell`, and what takes it to the cell's pixels.
+    fn drawing(&mut self, cell: &Cell) -> (Scene, Affine) {
         let vector = |point: Point| Vec2::new(point.x.into(), point.y.into());
         if self.cut == Tiling::Pinned {
             let whole = self.recording.take().unwrap_or_else(|| {
-                self.record(vector(self.scroll), self.size.width(), self.size.height())
+                let size = Vec2::new(self.size.width().into(), self.size.height().into());
+                let end = (self.corner + size / self.scale).ceil();
+                self.record(vector(self.scroll), end.x as u32, end.y as u32)
             });
-            let offset = vector(cell.place_in_frame(self.scroll));
-            return (self.recording.insert(whole).clone(), offset);
+            let to_frame = Affine::translate(-self.corner).then_scale(self.scale);
+            let to_cell = to_frame.then_translate(-vector(cell.place_in_frame(self.scroll)));
+            return (self.recording.insert(whole).clone(), to_cell);
         }
         let margin = Vec2::splat(MARGIN.into());
         let (width, height) = (cell.size.width() + 2 * MARGIN, cell.size.height() + 2 * MARGIN);
-        (self.record(vector(cell.origin) - margin, width, height), margin)
+        (self.record(vector(cell.origin) - margin, width, height), Affine::translate(-margin))
     }
 }
 
@@ -78,12 +86,12 @@ impl Painter {
     pub(crate) fn paint(&mut self, shot: &mut PaintRequest<'_>, cell: &Cell) -> io::Result<Tile> {
         let (width, height) = (cell.size.width(), cell.size.height());
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
-        let (mut drawing, offset) = shot.drawing(cell);
-        let visible = area + offset;
+        let (mut drawing, to_cell) = shot.drawing(cell);
+        let visible = to_cell.inverse().transform_rect_bbox(area);
         drawing.commands.retain_mut(|command| match command {
             RenderCommand::Fill(fill) => {
                 fill.transform.transform_rect_bbox(fill.shape.bounding_box()).overlaps(visible)
-                    && put_pixels(fill, shot.pictures).is_some()
+                    && put_pixels(fill, shot.scale, shot.pictures).is_some()
             }
             // Blitz draws every line of a block, however long it is.
             RenderCommand::GlyphRun(run) => {
@@ -106,20 +114,32 @@ impl Painter {
         let mut tile = TileMut::new(cell.size);
         renderer.render(
             |scene| {
-                scene.fill(Fill::NonZero, Affine::IDENTITY, Color::WHITE, None, &area);
-                scene.append_scene(drawing, Affine::translate(-offset));
+                if !shot.is_transparent {
+                    scene.fill(Fill::NonZero, Affine::IDENTITY, Color::WHITE, None, &area);
+                }
+                scene.append_scene(drawing, to_cell);
             },
             tile.pixels_mut(),
         );
+        if shot.is_transparent {
+            tile.pixels_mut().as_chunks_mut().0.iter_mut().for_each(unpremultiply);
+        }
         tile.seal()
     }
 }
 
+fn unpremultiply([colours @ .., alpha]: &mut [u8; 4]) {
+    for colour in colours {
+        let straight = (u32::from(*colour) * 255).checked_div(u32::from(*alpha));
+        *colour = straight.unwrap_or(0).min(255) as u8;
+    }
+}
+
 /// Swaps a stand-in for its picture's pixels, and gives `None` if there are none.
-fn put_pixels(fill: &mut FillCommand, pictures: &mut Pictures) -> Option<()> {
+fn put_pixels(fill: &mut FillCommand, scale: f64, pictures: &mut Pictures) -> Option<()> {
     let Paint::Image(brush) = &mut fill.brush else { return Some(()) };
     let (width, height) = (f64::from(brush.image.width), f64::from(brush.image.height));
-    let [a, b, c, d, ..] = fill.transform.as_coeffs();
+    let [a, b, c, d, ..] = fill.transform.then_scale(scale).as_coeffs();
     let shown = (width * a.hypot(b), height * c.hypot(d));
     brush.image = pictures.bitmap(brush.image.data.data())?.fitted_to(shown);
     let stretch = (width / f64::from(brush.image.width), height / f64::from(brush.image.height));

@@ -42,6 +42,7 @@ pub(crate) fn page(html: impl AsRef<[u8]>) -> Setup {
         framing: Framing::Viewport,
         scroll: None,
         scripts: false,
+        presentation: Default::default(),
         budget: 1 << 20,
     };
     Setup { document, spawner: Spawner::processes(), services: Arc::default() }

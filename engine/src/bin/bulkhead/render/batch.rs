@@ -8,7 +8,8 @@ use std::{fs, thread};
 
 use parking_lot::Mutex;
 
-use super::{Input, PngRenderer};
+use super::input::{BadLine, Inputs};
+use super::{Input, Renderer, Summary, print_json};
 use crate::Failure;
 use crate::output::{FileId, Output};
 
@@ -28,60 +29,97 @@ pub(super) fn create_directory(path: &Path) -> Result<(), Failure> {
     })
 }
 
+/// An input as it is shown, its picture's path, and what came of it.
+type Done = (String, PathBuf, Result<Summary, String>);
+
+/// The inputs that have not been started.
+struct Queue {
+    inputs: Inputs,
+    names: Names,
+    /// The files that no picture may replace.
+    read: HashSet<FileId>,
+}
+
+/// Renders the next input, unless there are no more.
+fn work(renderer: &Renderer<'_>, queue: &Mutex<Queue>) -> Option<Done> {
+    let mut queue = queue.lock();
+    let input = match queue.inputs.next()? {
+        Ok(input) => input,
+        Err(BadLine { text, reason }) => return Some((text, PathBuf::new(), Err(reason))),
+    };
+    queue.read.extend(input.file_id());
+    let path = renderer.arguments.output.join(queue.names.give(&input));
+    let output = Output::prepare(&path, &queue.read).map_err(Failure::from);
+    drop(queue);
+    let outcome = output.and_then(|output| renderer.shoot(&input, output));
+    Some((input.to_string(), path, outcome.map_err(|error| error.to_string())))
+}
+
 /// Prints each input and its picture's path on stdout, as it is written. No file that is `read` is replaced.
 pub(super) fn run(
-    renderer: &PngRenderer,
-    inputs: &[Input],
-    read: &HashSet<FileId>,
-    directory: &Path,
+    renderer: &Renderer<'_>,
+    inputs: Inputs,
+    read: HashSet<FileId>,
 ) -> Result<(), Failure> {
-    let jobs = Mutex::new(inputs.iter().zip(paths(inputs, directory)));
-    let next_job = || jobs.lock().next();
-    let (mut terminal, mut failures) = (io::stderr().is_terminal().then(io::stderr), 0);
+    let total = inputs.size_hint().1;
+    let queue =
+        &Mutex::new(Queue { inputs: Box::new(inputs.fuse()), names: Names::default(), read });
+    let (mut terminal, mut done, mut failures) =
+        (io::stderr().is_terminal().then(io::stderr), 0, 0);
+    let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
     thread::scope(|scope| {
         let (sender, outcomes) = mpsc::channel();
-        for sender in vec![sender; inputs.len().min(renderer.jobs)] {
+        for sender in vec![sender; total.unwrap_or(usize::MAX).min(renderer.jobs)] {
             scope.spawn(move || {
-                while let Some((input, path)) = next_job() {
-                    let output = Output::prepare(&path, read).map_err(Failure::from);
-                    let outcome = output.and_then(|output| renderer.shoot(input, output));
-                    let _ = sender.send((input, path, outcome.map_err(|error| error.to_string())));
+                while let Some(done) = work(renderer, queue) {
+                    let _ = sender.send(done);
                 }
             });
         }
-        // The pictures matter more than the news of them, so a closed pipe stops nothing.
         let mut show = |text: &str| drop(terminal.as_mut().map(|it| write!(it, "{ERASE}{text}")));
-        show(&format!("0 of {} done", inputs.len()));
-        for (done, (input, path, outcome)) in (1..).zip(outcomes) {
+        show(&format!("0{of_total} done"));
+        for outcome in outcomes {
             show("");
-            match &outcome {
-                Ok(_) => drop(writeln!(io::stdout(), "{input}\t{}", path.display())),
-                Err(_) => failures += 1,
-            }
-            for line in outcome.unwrap_or_else(|error| vec![format!("failed: {error}")]) {
-                let _ = writeln!(io::stderr(), "{input}: {line}");
-            }
-            show(&format!("{done} of {} done", inputs.len()));
+            done += 1;
+            failures += usize::from(!tell(renderer, outcome));
+            show(&format!("{done}{of_total} done"));
         }
         show("");
     });
     match failures {
         0 => Ok(()),
-        _ => Err(format!("{failures} of {} inputs failed", inputs.len()).into()),
+        _ => Err(format!("{failures} of {done} inputs failed").into()),
     }
 }
 
-/// No two are alike, even where a file system ignores case.
-fn paths(inputs: &[Input], directory: &Path) -> Vec<PathBuf> {
-    let mut taken = HashSet::new();
-    let path = |(number, input): (usize, &Input)| {
-        let mut stem = input.stem();
-        while !taken.insert(stem.to_lowercase()) {
+/// Gives whether it succeeded. The pictures matter more than the news of them, so a closed pipe stops nothing.
+fn tell(renderer: &Renderer<'_>, (input, path, outcome): Done) -> bool {
+    let outcome = outcome.as_ref().map_err(String::as_str);
+    if renderer.arguments.json {
+        let _ = print_json(&input, &path, outcome);
+    } else if outcome.is_ok() {
+        let _ = writeln!(io::stdout(), "{input}\t{}", path.display());
+    }
+    let fault = outcome.map_or_else(Some, |it| it.fault().filter(|_| renderer.arguments.fail));
+    let lines = outcome.into_iter().flat_map(|summary| summary.lines.clone());
+    for line in lines.chain(fault.map(|fault| format!("failed: {fault}"))) {
+        let _ = writeln!(io::stderr(), "{input}: {line}");
+    }
+    fault.is_none()
+}
+
+/// The stems of the pictures so far. No two are alike, even where a file system ignores case.
+#[derive(Default)]
+struct Names(HashSet<String>);
+
+impl Names {
+    fn give(&mut self, input: &Input) -> String {
+        let (mut stem, number) = (input.stem(), self.0.len() + 1);
+        while !self.0.insert(stem.to_lowercase()) {
             stem = format!("{stem}-{number}");
         }
-        directory.join(stem + ".png")
-    };
-    (1..).zip(inputs).map(path).collect()
+        stem + ".png"
+    }
 }
 
 #[cfg(test)]
@@ -100,9 +138,7 @@ mod tests {
         ];
         let inputs = inputs.map(|input| Input::parse(input.into()).unwrap());
         let expected = ["Index", "index-2", "index-2-3", "a.example-y-z", "page", "x"];
-        assert_eq!(
-            paths(&inputs, "out".as_ref()),
-            expected.map(|it| PathBuf::from(format!("out/{it}.png")))
-        );
+        let mut names = Names::default();
+        assert_eq!(inputs.map(|it| names.give(&it)), expected.map(|it| format!("{it}.png")));
     }
 }

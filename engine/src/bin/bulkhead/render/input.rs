@@ -1,8 +1,10 @@
 //! One input of `bulkhead render`, and the name of its picture.
 
-use std::ffi::OsString;
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{fmt, thread};
@@ -18,7 +20,7 @@ use crate::output::FileId;
 const MAX_STEM: usize = 60;
 
 #[derive(Clone)]
-pub(super) enum Input {
+pub(crate) enum Input {
     Url(WebUrl),
     File(PathBuf),
     Stdin,
@@ -85,4 +87,44 @@ impl fmt::Display for Input {
             Self::Stdin => f.write_str("-"),
         }
     }
+}
+
+/// Inputs as they arrive.
+pub(super) type Inputs = Box<dyn Iterator<Item = Result<Input, BadLine>> + Send>;
+
+/// A line of a list that names no input.
+pub(super) struct BadLine {
+    pub text: String,
+    pub reason: String,
+}
+
+/// Reads one input from each line that is not blank. `-` is stdin.
+pub(super) fn read_list(path: &Path) -> Result<Inputs, Failure> {
+    let name = path.display().to_string();
+    let list: Box<dyn Read + Send> = match path == "-" {
+        true => Box::new(io::stdin()),
+        false => {
+            Box::new(File::open(path).map_err(|error| format!("cannot read {name}: {error}"))?)
+        }
+    };
+    let mut has_failed = false;
+    let lines = BufReader::new(list).split(b'\n');
+    let lines = lines.take_while(move |line| !std::mem::replace(&mut has_failed, line.is_err()));
+    Ok(Box::new(lines.filter_map(move |line| match line {
+        Ok(line) => parse_line(&line),
+        Err(error) => Some(Err(BadLine { text: name.clone(), reason: error.to_string() })),
+    })))
+}
+
+fn parse_line(line: &[u8]) -> Option<Result<Input, BadLine>> {
+    // Windows tools start a text file with a byte order mark.
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+    let outcome = match Input::parse(OsStr::from_bytes(line).into()) {
+        _ if line.is_empty() => return None,
+        _ if line.contains(&0) => Err("it has a zero byte; save the list as UTF-8".to_owned()),
+        Ok(Input::Stdin) => Err("a list cannot name stdin".to_owned()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    };
+    let text = || Untrusted::from(String::from_utf8_lossy(line).into_owned()).to_string();
+    Some(outcome.map_err(|reason| BadLine { text: text(), reason }))
 }

@@ -4,7 +4,9 @@ mod navigation;
 
 use std::time::Instant;
 
-use contracts::{FetchError, Framing, Input, PageState, Progress, Report, Zone};
+use contracts::{
+    FetchError, Framing, Input, Origin, PageState, Presentation, Progress, Report, Zone,
+};
 
 pub(super) use self::navigation::PendingDocument;
 use super::history::History;
@@ -26,6 +28,8 @@ pub(super) struct Tab {
     deadline: Option<Instant>,
     hops: u8,
     was_clicked: bool,
+    /// That of the URL which the embedder last named.
+    named_origin: Option<Origin>,
 }
 
 enum Observer {
@@ -39,7 +43,9 @@ enum Observer {
 
 impl Tab {
     pub(super) fn live(id: TabId, options: PageOptions) -> Self {
-        Self::new(id, options, Observer::Events)
+        let is_dark = options.presentation.is_dark;
+        let presentation = Presentation { is_dark, ..Presentation::default() };
+        Self::new(id, PageOptions { presentation, ..options }, Observer::Events)
     }
 
     pub(super) fn for_render(id: TabId, options: PageOptions) -> Self {
@@ -61,6 +67,7 @@ impl Tab {
             deadline,
             hops,
             was_clicked,
+            named_origin: None,
         }
     }
 
@@ -108,7 +115,14 @@ impl Tab {
                 let (url, scripts) = (shown.location.url.clone(), shown.runs_scripts);
                 let scroll = self.history.present().and_then(|entry| entry.scroll);
                 shown.load(
-                    View { url, viewport: self.options.size, framing, scroll, scripts },
+                    View {
+                        url,
+                        viewport: self.options.size,
+                        framing,
+                        scroll,
+                        scripts,
+                        presentation: self.options.presentation.clone(),
+                    },
                     context,
                 );
             }
@@ -213,8 +227,11 @@ impl Tab {
 
     fn compose(&mut self, painted: Option<PageState>, context: &mut Context) {
         let (viewport, is_full) = (self.options.size, self.framing() == Framing::FullPage);
-        let size =
-            |page: &PageState| if is_full { viewport.grown_to(page.height) } else { viewport };
+        let Presentation { scale, selector, .. } = &self.options.presentation;
+        let size = |page: &PageState| {
+            let whole = if is_full { viewport.grown_to(page.height) } else { viewport };
+            scale.apply(page.selected.filter(|_| selector.is_some()).unwrap_or(whole))
+        };
         if let Some(shown) = &mut self.shown {
             shown.compose(painted, size, context);
         }

@@ -8,7 +8,7 @@ use super::Tab;
 use crate::broker::planner::history::{Entry, Place};
 use crate::broker::planner::shown::ShownDocument;
 use crate::broker::planner::{
-    Context, DocumentAction, DocumentId, Fetch, Target, Update, no_origin,
+    Context, DocumentAction, DocumentId, EmbeddersHeaders, Fetch, Target, Update, no_origin,
 };
 use crate::{Error, Event, Link, Location, Source};
 
@@ -38,6 +38,9 @@ enum Cause {
 impl Tab {
     pub(super) fn navigate(&mut self, source: Source, context: &mut Context) {
         self.start_afresh(context);
+        if let Source::Url(url) = &source {
+            self.named_origin = Some(url.origin());
+        }
         let initiator =
             if let Source::Link(link) = &source { Some(link.initiator.clone()) } else { None };
         self.fetch(Target::Source(source), Place::Next, Cause::Embedder(initiator), context);
@@ -197,6 +200,9 @@ impl Tab {
             return Err("pages have gone on from one to the next 20 times");
         }
         match (from.scheme() == "file", url.scheme() == "file") {
+            (true, true) if self.options.web_resources => {
+                Err("a local page that may use the web leads to no other file")
+            }
             (true, true) => Ok(Target::Neighbour { from: from.clone(), url }),
             (true, false) if !self.was_clicked => {
                 Err("a local page leads to the web only on a click")
@@ -226,9 +232,14 @@ impl Tab {
             entry,
         });
         let (zone, timeout) = (self.zone.clone(), self.options.timeout);
+        let origin = self.named_origin.clone();
+        let headers = EmbeddersHeaders { origin, headers: self.options.headers.clone() };
+        let web_resources = self.options.web_resources;
         context.order(
             id,
-            DocumentAction::Fetch(Fetch { zone, target, initiator, post, timeout }.into()),
+            DocumentAction::Fetch(
+                Fetch { headers, web_resources, zone, target, initiator, post, timeout }.into(),
+            ),
         );
     }
 

@@ -44,15 +44,15 @@ pub(crate) struct Chain {
     pub keeps_body: bool,
     /// If not, a redirect is the answer.
     pub follows_redirects: bool,
+    /// They are no concern of CORS, and are dropped once the request leaves its first origin.
+    embedders: Headers,
     cause: Cause,
     earlier: Vec<Origin>,
 }
 
 impl Chain {
     pub(crate) fn new(url: WebUrl, method: Method, mut headers: Headers, cause: Cause) -> Self {
-        // A caller's own framing could disagree with the body, and so smuggle a second request.
-        headers
-            .retain(|name, _| name != header::CONTENT_LENGTH && name != header::TRANSFER_ENCODING);
+        drop_framing(&mut headers);
         if !matches!(cause, Cause::Embedder) {
             headers.remove(header::ORIGIN);
         }
@@ -67,9 +67,23 @@ impl Chain {
             headers,
             keeps_body: true,
             follows_redirects: true,
+            embedders: Headers::default(),
             cause,
             earlier: Vec::new(),
         }
+    }
+
+    /// Has the embedder's headers sent in place of any of the same name.
+    pub(crate) fn add_embedders(&mut self, mut headers: Headers) {
+        drop_framing(&mut headers);
+        self.embedders = headers;
+    }
+
+    /// All that the callers want sent on this hop.
+    pub(crate) fn all_headers(&self) -> Headers {
+        let mut headers = self.headers.clone();
+        headers.extend(self.embedders.0.clone());
+        headers
     }
 
     /// Moves on if the response is a redirect, and says whether it was.
@@ -96,6 +110,7 @@ impl Chain {
         }
         if next.origin() != self.url.origin() {
             self.headers.retain(|name, _| !BOUND_TO_ORIGIN.contains(name));
+            self.embedders.clear();
         }
         self.earlier.push(std::mem::replace(&mut self.url, next).origin());
         Ok(true)
@@ -144,6 +159,11 @@ impl Chain {
         let named = page.to_string().try_into().ok().filter(|_| !is_tainted && !is_downgrade);
         Some(named.unwrap_or(NO_ORIGIN))
     }
+}
+
+/// A caller's own framing could disagree with the body, and so smuggle a second request.
+fn drop_framing(headers: &mut Headers) {
+    headers.retain(|name, _| name != header::CONTENT_LENGTH && name != header::TRANSFER_ENCODING);
 }
 
 pub(crate) fn is_redirect(status: u16) -> bool {

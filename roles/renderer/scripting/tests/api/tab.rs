@@ -168,7 +168,13 @@ impl Tab {
         );
         let source = Source { bytes, content_type, content: Content::Html, scripts: true, depth };
         let has_quirks = markup::parse(&mut document, &source).has_quirks;
-        let setting = Setting { url: HOME.parse().unwrap(), framing, has_quirks };
+        let setting = Setting {
+            url: HOME.parse().unwrap(),
+            framing,
+            has_quirks,
+            delay: Duration::ZERO,
+            wait_for: None,
+        };
         let (document, record) = (Rc::new(RefCell::new(document)), Rc::<RefCell<_>>::default());
         let (host, now) = (Fake(record.clone(), document.clone()), Instant::now());
         let scripts = Scripts::start(&document, setting, host, limits, now)?;

@@ -1,0 +1,86 @@
+//! What came of one input, for people and as JSON.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use engine::{Location, PageState, Progress, Rendered};
+use serde_json::json;
+
+use super::Arguments;
+
+/// All of a render but its pixels.
+pub(super) struct Summary {
+    location: Location,
+    page: PageState,
+    /// What the user should read beside the picture.
+    pub lines: Vec<String>,
+    is_complete: bool,
+}
+
+impl Summary {
+    pub(super) fn of(rendered: Rendered, arguments: &Arguments, timeout: Duration) -> Self {
+        let is_complete = rendered.is_complete();
+        let Rendered { picture, location, page, reports, .. } = rendered;
+        let wanted = match page.selected {
+            Some(size) => size.height(),
+            None if arguments.full_page => page.height,
+            None => 0,
+        };
+        let wanted = (wanted as f32 * arguments.scale.get()).round() as u32;
+        let height = picture.size().height();
+        let status = location.status.filter(|status| !status.is_success());
+        let warnings = [
+            status.map(|status| format!("the server answered {status}")),
+            (page.progress != Progress::Settled).then(|| {
+                format!("the page was still loading after {timeout:?}; the picture shows what had arrived")
+            }),
+            (wanted > height).then(|| {
+                format!("the page is {wanted} pixels tall, and the picture ends at its limit of {height}")
+            }),
+        ];
+        let warnings = warnings.into_iter().flatten().map(|warning| format!("warning: {warning}"));
+        let lines = reports.iter().map(ToString::to_string).chain(warnings).collect();
+        Self { location, page, lines, is_complete: is_complete && wanted <= height }
+    }
+
+    /// What `--fail` holds against it.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        match self.location.status {
+            Some(status) if status.as_u16() >= 400 => Some("the page is an HTTP error"),
+            _ => (!self.is_complete).then_some("the picture is incomplete"),
+        }
+    }
+}
+
+/// Writes one line to stdout. It is ASCII, so that no page's text can act on a terminal.
+pub(super) fn print_json(
+    input: &str,
+    path: &Path,
+    outcome: Result<&Summary, &str>,
+) -> io::Result<()> {
+    let record = match outcome {
+        Err(error) => json!({ "input": input, "complete": false, "error": error }),
+        Ok(Summary { location, page, lines, is_complete }) => {
+            let meta = page.meta.iter();
+            let meta = meta.map(
+                |(name, content)| json!({ "name": name.as_raw(), "content": content.as_raw() }),
+            );
+            json!({
+                "input": input,
+                "url": location.url.as_str(),
+                "status": location.status.map(|status| status.as_u16()),
+                "title": page.title.as_raw(),
+                "meta": Vec::from_iter(meta),
+                "output": path.to_string_lossy(),
+                "reports": lines,
+                "complete": is_complete,
+            })
+        }
+    };
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(ascii @ ..0x7f) => char::from(ascii).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    writeln!(io::stdout(), "{}", String::from_iter(record.to_string().encode_utf16().map(escape)))
+}

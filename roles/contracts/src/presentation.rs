@@ -1,0 +1,72 @@
+//! How the embedder wants a page's picture made.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Size;
+
+/// A picture's pixels for each CSS pixel, from 0.1 to 8. The default is 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f32")]
+pub struct Scale(f32);
+
+/// A number that makes no [`Scale`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("expected a number from 0.1 to 8, such as 2")]
+#[non_exhaustive]
+pub struct BadScale;
+
+impl Scale {
+    /// As a number.
+    pub const fn get(self) -> f32 {
+        self.0
+    }
+
+    /// The size of a picture of this many CSS pixels, cut off at [`Size`]'s limits.
+    pub fn apply(self, size: Size) -> Size {
+        let scaled = |side| ((side as f32 * self.0).round() as u32).max(1);
+        let row = Size::new(scaled(size.width()).min(Size::MAX_SIDE), 1);
+        row.expect("one row is within the limits").grown_to(scaled(size.height()))
+    }
+}
+
+impl Default for Scale {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
+impl TryFrom<f32> for Scale {
+    type Error = BadScale;
+
+    fn try_from(factor: f32) -> Result<Self, BadScale> {
+        (0.1..=8.0).contains(&factor).then_some(Self(factor)).ok_or(BadScale)
+    }
+}
+
+impl FromStr for Scale {
+    type Err = BadScale;
+
+    fn from_str(text: &str) -> Result<Self, BadScale> {
+        text.parse::<f32>().map_err(|_| BadScale)?.try_into()
+    }
+}
+
+/// The options that only the renderer acts on. A live page has the defaults, but for `is_dark`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Presentation {
+    /// Of the picture.
+    pub scale: Scale,
+    /// Whether `prefers-color-scheme` is `dark`.
+    pub is_dark: bool,
+    /// Whether nothing is drawn behind the page, in place of white.
+    pub is_transparent: bool,
+    /// The picture is of the first element that this matches.
+    pub selector: Option<String>,
+    /// Timers go on firing until an element matches this.
+    pub wait_for: Option<String>,
+    /// How much longer than usual timers fire.
+    pub delay: Duration,
+}
