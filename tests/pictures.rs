@@ -99,7 +99,7 @@ fn each_line_of_a_list_is_answered_before_the_next_is_written() {
         "a.html",
         "<meta charset=utf-8><title>é\u{9b}</title><meta property=og:type content=x>",
     );
-    let gone = site.at("/gone", Reply::new(404, "", "<html><img src=data:,>"));
+    let gone = site.at("/gone", Reply::new(404, "Content-Type: text/html", "<img src=data:,>"));
     let words = ["render", "--list=-", "--json", "--fail", "--size=99x99", "-o", "out", ALLOW];
     let mut command = scratch.command(&words);
     let mut child = command

@@ -1,12 +1,14 @@
 //! How an engine runs, and how it shows a page.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
 use contracts::{
-    Granting, Headers, NetSettings, PAGE_MEMORY, Presentation, Quotas, Scale, Size, Zone,
+    Granting, Headers, NetSettings, Origin, PAGE_MEMORY, PageState, Presentation, Quotas, Scale,
+    Size, Zone,
 };
 use http::HeaderMap;
 use ipc_core::process::Spawner;
@@ -99,8 +101,19 @@ pub struct PageOptions {
     pub(crate) scripts: bool,
     pub(crate) full_page: bool,
     pub(crate) presentation: Presentation,
-    pub(crate) headers: Headers,
+    pub(crate) headers: EmbeddersHeaders,
     pub(crate) web_resources: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct EmbeddersHeaders(HashMap<Origin, Headers>);
+
+impl EmbeddersHeaders {
+    /// Those for a request to `target`. There are none if a page of another origin makes it.
+    pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> Headers {
+        let headers = self.0.get(target).filter(|_| initiator.is_none_or(|it| it == target));
+        headers.cloned().unwrap_or_default()
+    }
 }
 
 impl Default for PageOptions {
@@ -113,13 +126,24 @@ impl Default for PageOptions {
             scripts: true,
             full_page: false,
             presentation: Presentation::default(),
-            headers: Headers::default(),
+            headers: EmbeddersHeaders::default(),
             web_resources: false,
         }
     }
 }
 
 impl PageOptions {
+    /// Whether a render's picture of this size is less than they ask for.
+    pub(crate) fn cuts_off(&self, page: &PageState, picture: Size) -> bool {
+        let (width, height) = match page.selected {
+            Some(element) => element.into(),
+            None if self.full_page => (self.size.width(), page.height),
+            None => self.size.into(),
+        };
+        let scaled = |side: u32| (side as f32 * self.presentation.scale.get()).round() as u32;
+        scaled(width) > picture.width() || scaled(height) > picture.height()
+    }
+
     /// Uses this zone's cookies and storage, in place of a throwaway zone of its own.
     pub fn zone(self, zone: Zone) -> Self {
         Self { zone: Some(zone), ..self }
@@ -184,10 +208,11 @@ impl PageOptions {
         self
     }
 
-    /// Sends these headers to the origin of the URL that the embedder navigates to, with that
-    /// origin's own requests. No other origin gets them, or can have them sent.
-    pub fn headers(self, headers: HeaderMap) -> Self {
-        Self { headers: Headers(headers), ..self }
+    /// Sends these headers to one origin, with the requests that the embedder or that origin's own
+    /// pages make. They do not follow a redirect to another. Each call sets one origin's.
+    pub fn headers(mut self, origin: Origin, headers: HeaderMap) -> Self {
+        self.headers.0.insert(origin, Headers(headers));
+        self
     }
 
     /// Lets a [local file](crate::Source::File) load from the web, as [given HTML](crate::Source::Html)

@@ -21,13 +21,17 @@ pub struct Rendered {
     /// What the page had to say. Past [`Bounds::queue`](crate::Bounds::queue) of them, errors are kept
     /// before console messages, and a last [`Report::Omitted`] counts the rest.
     pub reports: Vec<Report>,
+    /// Whether the picture ends at a limit of [`Size`](crate::Size), before what was asked for does.
+    pub is_cut_off: bool,
 }
 
 impl Rendered {
-    /// Whether the page had settled, and no report tells of something that the picture may lack.
+    /// Whether the page had settled, nothing is cut off, and no report tells of something missing.
     pub fn is_complete(&self) -> bool {
         let is_harmless = |it: &Report| matches!(it, Report::Console(..) | Report::Omitted(_));
-        self.page.progress == Progress::Settled && self.reports.iter().all(is_harmless)
+        self.page.progress == Progress::Settled
+            && !self.is_cut_off
+            && self.reports.iter().all(is_harmless)
     }
 }
 

@@ -16,8 +16,9 @@ use url::Url;
 
 use super::grants::DocumentSource;
 use super::page::Page;
-use super::planner::{DocumentId, EmbeddersHeaders, Fetch, Target, Update, View, no_origin};
+use super::planner::{DocumentId, Fetch, Target, Update, View, no_origin};
 use super::{Broker, Key};
+use crate::config::EmbeddersHeaders;
 use crate::fetch::checked_status;
 use crate::local::LocalPage;
 use crate::services::ServiceKind;
@@ -28,7 +29,7 @@ pub(super) enum Navigation {
     Opening,
     Asked {
         zone: Zone,
-        headers: Box<EmbeddersHeaders>,
+        headers: EmbeddersHeaders,
         response: Pending<Result<Response<ring::ReadEnd>, FetchError>>,
         net: Child,
     },
@@ -136,8 +137,7 @@ impl Broker {
         self.io.set.insert(Key::Quiet, link)?;
         let response = link.navigate(request, initiator, added);
         self.io.set.watch(Key::Response(id), &response);
-        self.navigations
-            .insert(id, Navigation::Asked { zone, headers: embedders.into(), response, net });
+        self.navigations.insert(id, Navigation::Asked { zone, headers: embedders, response, net });
         Ok(())
     }
 

@@ -191,7 +191,7 @@ impl Common {
     }
 }
 
-pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
+fn seconds(text: &str) -> Result<Duration, &'static str> {
     let timeout = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     timeout
         .filter(|timeout| !timeout.is_zero())

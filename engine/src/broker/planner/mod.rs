@@ -15,9 +15,10 @@ mod tests;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use crate::config::EmbeddersHeaders;
 use contracts::{
-    FetchError, Framing, Headers, Input, Navigation, Origin, PageState, Point, Presentation,
-    Report, Size, Zone,
+    FetchError, Framing, Input, Navigation, Origin, PageState, Point, Presentation, Report, Size,
+    Zone,
 };
 use ipc_core::Untrusted;
 use url::Url;
@@ -104,22 +105,6 @@ pub(crate) struct Fetch {
     pub initiator: Option<Origin>,
     pub post: Option<(Untrusted, Vec<u8>)>,
     pub timeout: Duration,
-}
-
-/// The embedder's headers, and the origin that it meant them for.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct EmbeddersHeaders {
-    origin: Option<Origin>,
-    headers: Headers,
-}
-
-impl EmbeddersHeaders {
-    /// Those for a request to `target`. There are none if a page of another origin makes it.
-    pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> Headers {
-        let is_own =
-            self.origin.as_ref() == Some(target) && initiator.is_none_or(|it| it == target);
-        if is_own { self.headers.clone() } else { Headers::default() }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -139,7 +139,7 @@ sessions! { specimens;
         broker Broker [] { Find(_, reply) => reply.send(Lookup(Ok(vec![[192, 0, 2, 1].into()]))) }
     }
     Fetching in fetching {
-        client Client [fetch(request()), navigate(request(), Some(url().origin()))]
+        client Client [fetch(request()), navigate(request(), Some(url().origin()), Default::default())]
         server Server [] {
             Fetch(request, reply) =>
                 (request.url.host(), reply.send(Ok(response(NetBody::Stream(stream()))))),

@@ -83,11 +83,15 @@ pub fn before_layout(document: &mut BaseDocument, clock: f64) {
                 .is_some_and(|it| it.clone_display().inside() == DisplayInside::Table)
     };
     let tables = document.tree().iter().filter(|(_, node)| is_table(node)).map(|(id, _)| id);
-    for id in tables.collect::<Vec<_>>() {
+    let tables = Vec::from_iter(tables);
+    for &id in &tables {
         let own = document.tree()[id].attr(local_name!("style")).unwrap_or_default();
         let css =
             document.style_attr_set_property(own, "display", "block", true).unwrap_or_default();
         document.mutate().set_attribute(id, QualName::new(None, ns!(), local_name!("style")), &css);
+    }
+    if !tables.is_empty() {
+        document.resolve_stylist(clock);
     }
 }
 

@@ -71,7 +71,18 @@ impl<'a> Disguise<'a> {
     }
 
     pub(super) fn set_children(&mut self, id: NodeId, children: Vec<NodeId>) {
+        self.adopt(id, &children);
         self.swap(id, |node| Some(&mut node.children), children.into());
+    }
+
+    /// Blitz styles whatever is animated once more in each layout, and Stylo panics if the way up
+    /// from that is not the way down.
+    fn adopt(&mut self, parent: NodeId, children: &[NodeId]) {
+        for &child in children {
+            if self.node(child).parent != Some(parent) {
+                self.swap(child, |node| Some(&mut node.parent), Some(parent));
+            }
+        }
     }
 
     pub(super) fn set_attribute(&mut self, id: NodeId, name: LocalName, value: String) {
@@ -118,8 +129,9 @@ impl<'a> Disguise<'a> {
             self.document.create_node(NodeData::Element(ElementData::new(name, vec![]).into()));
         set_style(self.document, id, style);
         if let Some(node) = self.document.get_node_mut(id) {
-            (node.parent, node.children) = (Some(parent), children.into());
+            (node.parent, node.children) = (Some(parent), children.as_slice().into());
         }
+        self.adopt(id, &children);
         self.touch(id);
         self.later(move |document| {
             if let Some(node) = document.get_node_mut(id)
@@ -135,7 +147,8 @@ impl<'a> Disguise<'a> {
         id
     }
 
-    fn touch(&mut self, id: NodeId) {
+    /// Has Blitz make the node's boxes anew.
+    pub(super) fn touch(&mut self, id: NodeId) {
         let node = self.node(id);
         let element = if node.is_text_node() { node.parent } else { Some(id) };
         let element = element.filter(|_| self.is_for_layout);

@@ -5,19 +5,23 @@
 //! fail once a mend is no longer needed.
 
 mod canvas;
+mod columns;
 mod disguise;
 mod hints;
+mod placeholders;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyrender::recording::RenderCommand;
 use anyrender::{Paint, Scene};
-use blitz_dom::{BaseDocument, Node, UserAgentStylesheet};
+use blitz_dom::{BaseDocument, Node, NodeId, RestyleHint, UserAgentStylesheet};
 use markup::guard;
+use selectors::matching::ElementSelectorFlags;
 
 use self::disguise::Disguise;
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
@@ -26,30 +30,59 @@ pub(crate) use self::hints::{Hints, enter_quirks_mode};
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
     LazyLock::new(|| UserAgentStylesheet::parse(include_str!("defaults.css")));
 
+/// Turns on the selectors that Stylo has and Blitz leaves off.
+pub(crate) fn enable_selectors() {
+    stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
+    stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
+}
+
+/// Styles all of a changed document anew if a `:has()` was tried in it. Blitz restyles only what
+/// lies beneath and after a change.
+pub(crate) fn restyle_after_change(document: &mut BaseDocument) {
+    let anchor = ElementSelectorFlags::ANCHORS_RELATIVE_SELECTOR
+        | ElementSelectorFlags::ANCHORS_RELATIVE_SELECTOR_NON_SUBJECT;
+    let is_anchor = |node: &Node| {
+        node.element_data().is_some_and(|it| it.selector_flags.get().intersects(anchor))
+    };
+    if document.tree().iter().any(|(_, node)| is_anchor(node))
+        && let Some(root) = document.try_root_element().map(|root| root.id)
+        && let Some(root) = document.get_node_mut(root)
+    {
+        root.set_restyle_hint(RestyleHint::restyle_subtree());
+    }
+}
+
 /// Styles and lays out a document and its iframes, with animations at the time `clock`.
 pub(crate) fn lay_out(document: &mut BaseDocument, clock: f64) {
-    // A caption takes its width from its table's layout, and an iframe has styles only after one.
-    let has_captions = lay_out_once(document, clock);
-    let iframes = document.sub_document_node_ids();
-    if has_captions {
-        lay_out_once(document, clock);
+    let first = lay_out_once(document, clock, &HashSet::new());
+    if first.has_captions || !first.crowded.is_empty() {
+        lay_out_once(document, clock, &first.crowded);
     }
-    for id in iframes {
+    // An iframe's document has styles only once the iframe has a size.
+    for id in document.sub_document_node_ids() {
         if let Some(inner) = document.get_node_mut(id).and_then(Node::subdoc_mut) {
             lay_out(&mut inner.inner_mut(), clock);
         }
     }
 }
 
-/// Gives whether there are captions.
-fn lay_out_once(document: &mut BaseDocument, clock: f64) -> bool {
+/// What calls for a second layout.
+struct Findings {
+    /// A caption takes its width from its table's layout.
+    has_captions: bool,
+    /// The tables whose content does not fit the percentages of their columns.
+    crowded: HashSet<NodeId>,
+}
+
+fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeId>) -> Findings {
     guard::before_layout(document, clock);
     let mut disguise = Disguise::for_layout(document);
     canvas::give_overflow_to_viewport(&mut disguise);
     text::mend_layout(&mut disguise);
-    let has_captions = tables::mend(&mut disguise);
+    let tables = tables::mend(&mut disguise);
+    let shared_out = columns::heed_percentages(&mut disguise, tables.rows, crowded);
     disguise.document.resolve(clock);
-    has_captions
+    Findings { has_captions: tables.has_captions, crowded: columns::crowded(&disguise, shared_out) }
 }
 
 /// Records the drawing of an area of this size, from the document's scroll position on.
@@ -58,6 +91,7 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32) -> Sc
     canvas::give_overflow_to_viewport(&mut disguise);
     canvas::spread_background(&mut disguise);
     text::mend_painting(&mut disguise);
+    placeholders::show(&mut disguise);
     blitz_paint::paint_scene(&mut scene, disguise.document, 1.0, width, height, 0, 0);
     order_gradient_stops(&mut scene);
     scene

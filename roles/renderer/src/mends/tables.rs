@@ -4,19 +4,16 @@
 use blitz_dom::{Node, NodeId, local_name};
 use style::computed_values::box_sizing::T as BoxSizing;
 use style::computed_values::caption_side::T as CaptionSide;
-use style::computed_values::table_layout::T as TableLayout;
 use style::properties::ComputedValues;
 use style::values::computed::{Display, Length, LengthPercentage, Size};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
 use super::Disguise;
+use super::columns::{self, Rows};
 
-/// Columns that the spans in a row may add up to. Blitz counts them in 16 bits.
-const MAX_COLUMNS: u32 = 4096;
-
-/// Pages give a column less than this share to have it shrink to its content.
-const MIN_SHARE: f32 = 0.05;
+/// Columns that one cell may span, as in HTML.
+const MAX_SPAN: u32 = 1000;
 
 /// What a node is to a table.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,8 +54,13 @@ fn part_of(style: &ComputedValues) -> Part {
     }
 }
 
-/// Gives whether there are captions.
-pub(super) fn mend(disguise: &mut Disguise<'_>) -> bool {
+/// The tables as they are after mending.
+pub(super) struct Tables {
+    pub(super) rows: Vec<Rows>,
+    pub(super) has_captions: bool,
+}
+
+pub(super) fn mend(disguise: &mut Disguise<'_>) -> Tables {
     let is_inner = |part| matches!(part, Part::Group | Part::Row | Part::Cell);
     let holds_strays = |parent: &Node| {
         parent.primary_styles().is_some_and(|style| {
@@ -76,21 +78,21 @@ pub(super) fn mend(disguise: &mut Disguise<'_>) -> bool {
     holders.sort();
     holders.dedup();
 
-    let mut has_captions = false;
+    let (mut rows, mut has_captions) = (Vec::new(), false);
     for table in tables {
         has_captions |= lift_captions(disguise, table);
-        mend_table(disguise, table, table);
+        rows.push(mend_table(disguise, table, table));
     }
     for holder in holders {
         for table in wrap_runs(disguise, holder, holder, Display::Table, is_inner) {
-            mend_table(disguise, table, holder);
+            rows.push(mend_table(disguise, table, holder));
         }
     }
-    has_captions
+    Tables { rows, has_captions }
 }
 
 /// The new boxes last for as long as those of `owner`.
-fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) {
+fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) -> Rows {
     wrap_runs(disguise, table, owner, Display::TableRow, |it| it != Part::Group && it != Part::Row);
     let mut rows = Vec::new();
     for child in disguise.node(table).children.to_vec() {
@@ -103,13 +105,22 @@ fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) {
             _ => {}
         }
     }
+    let mut wrappers = Vec::new();
     for &row in &rows {
-        wrap_runs(disguise, row, owner, Display::TableCell, |it| it != Part::Cell);
-        bound_spans(disguise, row);
+        wrappers.extend(wrap_runs(disguise, row, owner, Display::TableCell, |it| it != Part::Cell));
     }
-    if let Some(&first) = rows.first() {
-        heed_percentages(disguise, table, first);
+    let rows = Vec::from_iter(rows.into_iter().map(|row| children(disguise, row, Part::Cell)));
+    for cells in &rows {
+        columns::bound_spans(disguise, cells);
     }
+    wrappers.retain(|&cell| !children(disguise, cell, Part::Caption).is_empty());
+    if !wrappers.is_empty() {
+        let widest = rows.iter().map(|cells| columns::count(disguise, cells)).max().unwrap_or(1);
+        for cell in wrappers {
+            disguise.set_attribute(cell, local_name!("colspan"), widest.min(MAX_SPAN).to_string());
+        }
+    }
+    (table, rows)
 }
 
 fn children(disguise: &Disguise<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {
@@ -159,8 +170,12 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
         return false;
     };
     let mut siblings = node.with(parent).children.to_vec();
-    // Beside the root, or in another table, it stays inside and becomes a row.
-    let has_room = matches!(part(node.with(parent)), Part::Content | Part::Cell);
+    // Where a block beside the table would be placed or drawn otherwise, it stays and becomes a row.
+    let has_room = node.with(parent).primary_styles().is_some_and(|parent| {
+        use DisplayInside::{Flow, FlowRoot, TableCell};
+        matches!(parent.clone_display().inside(), Flow | FlowRoot | TableCell)
+    }) && !style.clone_position().is_absolutely_positioned()
+        && !node.is_stacking_context_root(false);
     let Some(mut index) = siblings.iter().position(|&id| id == table).filter(|_| has_room) else {
         return false;
     };
@@ -179,54 +194,13 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
             (to.margin_left, to.margin_right) =
                 (from.margin_left.clone(), from.margin_right.clone());
             let position = own.mutate_position();
-            position.width = Size::LengthPercentage(NonNegative(width.clone()));
-            position.min_width = Size::MinContent;
-            position.box_sizing = BoxSizing::BorderBox;
+            if position.width.is_auto() {
+                position.width = Size::LengthPercentage(NonNegative(width.clone()));
+                position.min_width = Size::MinContent;
+                position.box_sizing = BoxSizing::BorderBox;
+            }
         });
     }
     disguise.set_children(parent, siblings);
     true
-}
-
-fn bound_spans(disguise: &mut Disguise<'_>, row: NodeId) {
-    let mut left = MAX_COLUMNS;
-    for cell in children(disguise, row, Part::Cell) {
-        let span = span(disguise.node(cell));
-        if span > left.max(1) {
-            disguise.set_attribute(cell, local_name!("colspan"), left.max(1).to_string());
-        }
-        left = left.saturating_sub(span);
-    }
-}
-
-fn span(cell: &Node) -> u32 {
-    cell.attr(local_name!("colspan")).and_then(|span| span.parse().ok()).unwrap_or(1)
-}
-
-/// Blitz heeds a cell's percentage only in a fixed layout, in which a column does not grow for its
-/// content. So that is chosen only where the first row plainly shares the table's width out.
-fn heed_percentages(disguise: &mut Disguise<'_>, table: NodeId, first_row: NodeId) {
-    let cells = children(disguise, first_row, Part::Cell);
-    let share = |&cell: &NodeId| match &disguise.style(cell)?.get_position().width {
-        Size::LengthPercentage(width) => width.0.to_percentage().map(|share| share.0),
-        _ => None,
-    };
-    let shares = Vec::from_iter(cells.iter().filter_map(share));
-    let left = 1.0 - shares.iter().sum::<f32>();
-    let is_plain = cells.len() > 1
-        && cells.iter().all(|&cell| span(disguise.node(cell)) == 1)
-        && !shares.is_empty()
-        && shares.iter().all(|&share| share >= MIN_SHARE)
-        && match cells.len() - shares.len() {
-            0 => left.abs() < MIN_SHARE,
-            others => left / others as f32 >= MIN_SHARE,
-        };
-    if is_plain && disguise.style(table).is_some_and(|it| !it.get_position().width.is_auto()) {
-        disguise.restyle(table, |style| style.mutate_table().table_layout = TableLayout::Fixed);
-        for cell in cells {
-            disguise.restyle(cell, |style| {
-                style.mutate_position().box_sizing = BoxSizing::BorderBox;
-            });
-        }
-    }
 }

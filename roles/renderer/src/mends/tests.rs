@@ -73,6 +73,7 @@ fn each_mend_works_and_is_still_needed() {
         "<p style='background:radial-gradient(circle at 5px 5px,red 2%,green 0%)'>",
         "<pre style='margin:0;font:10px/100px monospace'>\t<p style=display:inline-block;vertical-align:top;width:9px></pre>",
         "<img alt=█ style='LARGE;color:green'>",
+        "<style>:root{--a:green}::placeholder{color:var(--a)}</style><input placeholder=██ style='LARGE;height:100px'>",
         "<p style='LARGE'><i style=visibility:hidden>█</i>",
     ];
     let faults = pages.iter().filter_map(|page| {
@@ -116,4 +117,22 @@ fn layouts_leave_the_tree_as_it_was_and_no_boxes_behind() {
         (nodes, markup.clone())
     );
     assert!(markup.contains('\t') && markup.matches("1000").count() == 70, "{markup}");
+}
+
+#[test]
+fn no_mend_spoils_a_page_or_panics() {
+    const MOVING: &str = "<style>@keyframes a{to{opacity:.99}}i,p{animation:a 1s infinite}</style>";
+    for page in [
+        "<div style=display:table><p></p><img style=display:table></div>",
+        "<i style=display:table-cell><p></p></i>",
+        "<table><caption><p></p></caption></table>",
+        "<div style=display:flex><table><caption><p></p></caption></table><hr width=99></div>",
+        "<table style=opacity:0;position:absolute><caption style=height:99px>a</caption></table><p>",
+        "<table width=200><tr><td width=10% style=color:#0000;background:green height=99>aaaaaaaaa<td></table>",
+        "<img width=99 height=9 alt='█ █ █ █ █ █ █' style=position:absolute;font-size:99px><p>",
+    ] {
+        let mut document = open(&[MOVING, page].concat(), true);
+        lay_out(&mut document, 0.0);
+        assert_eq!(pixel(record(&mut document, SIDE, SIDE)), [0, 128, 0, 255], "{page}");
+    }
 }

@@ -1,10 +1,11 @@
-//! Tabs, `alt` text, placeholders and hidden inline text.
+//! Tabs, `alt` text and hidden inline text.
 
 use blitz_dom::{Node, NodeId, local_name};
 use style::color::AbsoluteColor;
 use style::computed_values::visibility::T as Visibility;
 use style::computed_values::white_space_collapse::T as Collapse;
-use style::values::computed::{Color, Display};
+use style::properties::ComputedValues;
+use style::values::computed::{Color, Display, Overflow};
 use style::values::specified::box_::DisplayOutside;
 
 use super::Disguise;
@@ -46,7 +47,16 @@ fn show_alt_text(disguise: &mut Disguise<'_>, image: NodeId, alt: &str) {
     disguise.restyle(image, |style| {
         let is_inline = style.clone_display().outside() == DisplayOutside::Inline;
         style.mutate_box().display = if is_inline { Display::InlineBlock } else { Display::Block };
+        clip(style);
     });
+}
+
+/// Keeps `alt` text inside the size that its image was given.
+fn clip(style: &mut ComputedValues) {
+    if !style.get_position().height.is_auto() {
+        let own = style.mutate_box();
+        (own.overflow_x, own.overflow_y) = (Overflow::Hidden, Overflow::Hidden);
+    }
 }
 
 /// Blitz draws a tab as a missing glyph. Columns are counted from the start of the element or of the
@@ -78,37 +88,18 @@ fn expand_tabs(disguise: &mut Disguise<'_>, element: NodeId) {
 }
 
 pub(super) fn mend_painting(disguise: &mut Disguise<'_>) {
-    let found = disguise.find(|node, style| {
-        placeholder(node).is_some()
-            || style.clone_visibility() != Visibility::Visible
-                && style.clone_display().is_inline_flow()
-    });
-    for id in found {
-        match placeholder(disguise.node(id)).map(str::to_owned) {
-            Some(text) => show_placeholder(disguise, id, &text),
-            None => disguise.restyle(id, |style| {
+    // Blitz looks at `visibility` only on boxes.
+    let is_hidden_text = |style: &ComputedValues| {
+        style.clone_visibility() != Visibility::Visible && style.clone_display().is_inline_flow()
+    };
+    for id in disguise.find(|node, style| is_hidden_text(style) || alt_text(node).is_some()) {
+        disguise.restyle(id, |style| {
+            if is_hidden_text(style) {
                 style.mutate_inherited_text().color = AbsoluteColor::TRANSPARENT_BLACK;
                 style.mutate_background().background_color = Color::TRANSPARENT_BLACK;
-            }),
-        }
-    }
-}
-
-/// That of a field which is empty.
-fn placeholder(node: &Node) -> Option<&str> {
-    let field = node.element_data()?.text_input_data()?;
-    node.attr(local_name!("placeholder")).filter(|_| field.editor.raw_text().is_empty())
-}
-
-fn show_placeholder(disguise: &mut Disguise<'_>, field: NodeId, text: &str) {
-    let write = move |document: &mut blitz_dom::BaseDocument, text: &str| {
-        document.with_text_input(field, |mut driver| {
-            driver.editor.set_text(text);
-            driver.refresh_layout();
+            } else {
+                clip(style);
+            }
         });
-    };
-    write(disguise.document, text);
-    disguise.later(move |document| write(document, ""));
-    let grey = AbsoluteColor::srgb_legacy(117, 117, 117, 1.0);
-    disguise.restyle(field, |style| style.mutate_inherited_text().color = grey);
+    }
 }

@@ -38,6 +38,7 @@ pub(crate) fn warm_up() {
 }
 
 fn user_agent_sheets(scripts: bool) -> Vec<UserAgentStylesheet> {
+    mends::enable_selectors();
     let mut sheets = vec![UserAgentStylesheet::default_sheet(), DEFAULTS.clone()];
     sheets.extend(scripts.then(|| WITH_SCRIPTS.clone()));
     sheets
@@ -138,6 +139,7 @@ impl HtmlFrame {
     pub(super) fn survey(&mut self, outbox: &mut Outbox) {
         let document = &mut *self.document.borrow_mut();
         self.notable = NotableElements::of(document);
+        mends::restyle_after_change(document);
         self.hints.update(document, &self.notable.0);
         for what in self.notable.iter(document).filter_map(|(_, element)| unsupported(element)) {
             if self.unsupported.insert(what) {

@@ -18,8 +18,19 @@ use super::{Outbox, sources, svg};
 /// Copies of an image in one box that repeats it with `space`. Blitz draws each on its own.
 const MAX_SPACED: f32 = 16_384.0;
 
-/// Events that one `<img>` fires in a row for one picture. A handler that sets it again would never end.
-const MAX_REPEATS: u8 = 8;
+/// Events that one `<img>` fires. A handler that sets its source again would never end.
+const MAX_EVENTS: u16 = 1000;
+
+/// Failures in a row, after which only a success is an event.
+const MAX_FAILURES: u8 = 8;
+
+/// What scripts have heard of one `<img>`.
+#[derive(Default)]
+struct Announced {
+    picture: Option<PictureId>,
+    events: u16,
+    failures: u8,
+}
 
 /// A document's elements that show a picture.
 #[derive(Default)]
@@ -27,10 +38,11 @@ pub(super) struct Images {
     linked: Vec<Linked>,
     inline: Vec<NodeId>,
     widened: HashSet<NodeId>,
+    /// Those that have no width for one layout, so that the box around them can find its own.
+    narrowed: Vec<(NodeId, NodeId)>,
     /// Those that scripts have given a source and are yet to hear of, in the document or not.
     restarted: BTreeSet<NodeId>,
-    /// The picture that scripts last heard of for each, and how many times in a row.
-    announced: HashMap<NodeId, (PictureId, u8)>,
+    announced: HashMap<NodeId, Announced>,
 }
 
 #[derive(Clone, Copy)]
@@ -99,14 +111,15 @@ impl HtmlFrame {
                 continue;
             };
             let was_restarted = restarted.remove(&image.id);
-            let repeats = match announced.get(&image.id) {
-                Some(&(known, repeats)) if known == picture => repeats,
-                _ => 0,
-            };
-            if repeats == 0 || (was_restarted && repeats < MAX_REPEATS) {
-                announced.insert(image.id, (picture, repeats + 1));
+            let heard = announced.entry(image.id).or_default();
+            if heard.picture.replace(picture) == Some(picture) && !was_restarted {
+                continue;
+            }
+            let natural = image.natural(pictures);
+            heard.events = heard.events.saturating_add(1);
+            heard.failures = if natural.is_some() { 0 } else { heard.failures.saturating_add(1) };
+            if heard.events <= MAX_EVENTS && heard.failures <= MAX_FAILURES {
                 image.show(document, pictures);
-                let natural = image.natural(pictures);
                 ended.push((
                     image.id,
                     natural.map_or(Resource::Failed, |(w, h)| Resource::Image(w, h)),
@@ -136,14 +149,25 @@ impl HtmlFrame {
 
     /// Lets each `<svg>` that has proportions but no size fill its line, and says whether any did.
     pub(super) fn widen_svgs(&mut self) -> bool {
-        let (document, before) = (&mut *self.document.borrow_mut(), self.images.widened.len());
-        for &id in &self.images.inline {
-            if document.get_node(id).is_some_and(svg::is_unsized) && self.images.widened.insert(id)
-            {
-                document.set_style_property(id, "width", "100%");
+        let (document, images) = (&mut *self.document.borrow_mut(), &mut self.images);
+        let mut has_moved = !images.narrowed.is_empty();
+        for (id, holder) in std::mem::take(&mut images.narrowed) {
+            let width = document.tree()[holder].final_layout().content_box_width();
+            document.set_style_property(id, "width", &format!("{width}px"));
+        }
+        for &id in &images.inline {
+            if document.get_node(id).is_some_and(svg::is_unsized) && images.widened.insert(id) {
+                let holder = svg::shrinking_holder(&document.tree()[id]);
+                images.narrowed.extend(holder.map(|holder| (id, holder)));
+                document.set_style_property(
+                    id,
+                    "width",
+                    if holder.is_some() { "0" } else { "100%" },
+                );
+                has_moved = true;
             }
         }
-        self.images.widened.len() > before
+        has_moved
     }
 
     /// Has each SVG drawn at the size that it is laid out in.

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 use std::fmt::Write;
+use std::iter::successors;
 
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name, ns};
 use contracts::Size;
 use html_escape::{encode_double_quoted_attribute, encode_text};
 use peniko::color::{Srgb, parse_color};
+use style::values::specified::box_::DisplayOutside;
 
 /// The size of a replaced element that gives none, in CSS pixels.
 const DEFAULT_SIZE: (f64, f64) = (300.0, 150.0);
@@ -66,6 +68,19 @@ pub(super) fn is_unsized(svg: &Node) -> bool {
         && svg.primary_styles().is_some_and(|styles| {
             styles.get_position().width.is_auto() && styles.get_position().height.is_auto()
         })
+}
+
+/// The block around an `<svg>`, if that takes its width from its content.
+pub(super) fn shrinking_holder(svg: &Node) -> Option<NodeId> {
+    let mut around = successors(svg.parent, |&id| svg.with(id).parent).map(|id| svg.with(id));
+    let is_inline =
+        |node: &Node| node.primary_styles().is_some_and(|it| it.clone_display().is_inline_flow());
+    let holder = around.find(|node| !is_inline(node))?;
+    let style = holder.primary_styles()?;
+    let shrinks = style.clone_display().outside() == DisplayOutside::Inline
+        || style.clone_float().is_floating()
+        || holder.data.is_element_with_tag_name(&local_name!("button"));
+    (shrinks && style.get_position().width.is_auto()).then_some(holder.id)
 }
 
 pub(super) fn serialize(document: &BaseDocument, svg: NodeId, size: Size) -> String {

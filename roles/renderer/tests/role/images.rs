@@ -137,10 +137,17 @@ fn one_source_is_chosen_and_its_density_sets_the_size() {
 #[test]
 fn scripts_hear_of_each_image_before_the_page_has_loaded_and_cannot_loop() {
     let html = "<img src=i onload='console.log(offsetWidth)'>\
-        <img src=data:,junk onerror='failures++; this.src = this.src'>\
+        <img src=data:,junk onerror='console.log(`lost`); failures++; this.src = `data:,junk${failures % 2}`'>\
         <script>let failures = 0; const outside = new Image(); outside.src = 'data:,3 4';\
-        onload = () => console.log(outside.naturalHeight, failures)</script>";
+        onload = () => console.log(outside.naturalHeight)</script>";
     let tab = page(html).with(|it| it.scripts = true).serve("/i", "image/png", "80 40").settle();
     let logged = tab.reported().into_iter().filter(|it| it.starts_with("console"));
-    assert_eq!(Vec::from_iter(logged), ["console: 80", "console: 4 8"]);
+    let (lost, rest): (Vec<_>, Vec<_>) = logged.partition(|it| it.ends_with("lost"));
+    assert_eq!((lost.len(), &*rest.join(", ")), (8, "console: 80, console: 4"));
+}
+
+#[test]
+fn an_svg_with_only_proportions_does_not_widen_a_box_that_fits_its_content() {
+    let html = "<div style=float:left><p style=width:30px></p><svg viewBox='0 0 1 1'></svg></div>";
+    assert_eq!(page(html).settle().picture().iter().filter(|&&it| it == GREEN).count(), 30 * 30);
 }

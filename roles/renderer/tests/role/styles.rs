@@ -117,3 +117,12 @@ fn a_deferred_sheet_is_turned_on_by_its_load_event() {
         assert_eq!((tab.pixel(9, 9), tab.requests().len()), (GREEN, loads), "{link}");
     }
 }
+
+#[test]
+fn has_matches_also_after_a_script_has_changed_what_is_inside() {
+    let html = format!(
+        "<style>body:has(i.on) #box{{background:green}}</style>{BOX}<p><i id=i></i></p>\
+        <script>box.offsetWidth; setTimeout(() => i.className = 'on', 9)</script>"
+    );
+    assert_eq!(page(html).with(|it| it.scripts = true).settle().pixel(9, 9), GREEN);
+}

@@ -12,7 +12,7 @@ use engine::{Format, PageOptions, Scale, Size};
 
 use super::Input;
 use crate::Failure;
-use crate::arguments::{Common, header, seconds};
+use crate::arguments::{Common, header};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -47,9 +47,9 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "SELECTOR")]
     wait_for: Option<String>,
     /// Let the page's timers fire for this much longer
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    delay: Option<Duration>,
-    /// Send this header to the input's own origin; may be repeated
+    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = delay)]
+    delay: Duration,
+    /// Send this header to each URL's own origin; may be repeated
     #[arg(short = 'H', long, value_name = "NAME: VALUE", value_parser = OsStringValueParser::new().try_map(header))]
     header: Vec<(HeaderName, Option<HeaderValue>)>,
     /// Let a file load from the web, and no other file
@@ -111,13 +111,17 @@ impl Arguments {
         }
     }
 
-    pub(super) fn page_options(&self, common: &Common) -> Result<PageOptions, Failure> {
+    pub(super) fn headers(&self) -> Result<HeaderMap, Failure> {
         let mut headers = HeaderMap::new();
         for (name, value) in
             self.header.iter().filter_map(|(name, value)| Some((name, value.clone()?)))
         {
             headers.try_append(name, value)?;
         }
+        Ok(headers)
+    }
+
+    pub(super) fn page_options(&self, common: &Common) -> PageOptions {
         let options = PageOptions::default()
             .size(self.size)
             .timeout(common.timeout)
@@ -126,11 +130,15 @@ impl Arguments {
             .scale(self.scale)
             .transparent(self.transparent)
             .dark(self.dark)
-            .delay(self.delay.unwrap_or_default())
-            .headers(headers)
+            .delay(self.delay)
             .web_resources(self.web_resources);
         let options = self.selector.iter().fold(options, PageOptions::selector);
         let options = self.wait_for.iter().fold(options, PageOptions::wait_for);
-        Ok(common.zone().into_iter().fold(options, PageOptions::zone))
+        common.zone().into_iter().fold(options, PageOptions::zone)
     }
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    let delay = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    delay.ok_or("expected a number of seconds, such as 2.5")
 }

@@ -11,6 +11,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::time::Duration;
 
+use engine::http::HeaderMap;
 use engine::{Engine, PageOptions};
 
 pub(crate) use self::arguments::Arguments;
@@ -25,6 +26,7 @@ struct Renderer<'a> {
     arguments: &'a Arguments,
     engine: Engine,
     options: PageOptions,
+    headers: HeaderMap,
     timeout: Duration,
     /// Bytes read of HTML on stdin.
     max_stdin: u64,
@@ -62,7 +64,8 @@ impl<'a> Renderer<'a> {
         common: &Common,
         writable: Option<&Path>,
     ) -> Result<Self, Failure> {
-        let (options, mut config) = (arguments.page_options(common)?, common.config()?);
+        let (options, headers) = (arguments.page_options(common), arguments.headers()?);
+        let mut config = common.config()?;
         let bounds = &mut config.bounds;
         bounds.renders = arguments.jobs.map_or(bounds.renders, NonZeroUsize::get);
         bounds.renderers = bounds.renderers.max(bounds.renders);
@@ -70,13 +73,17 @@ impl<'a> Renderer<'a> {
             arguments.max_memory.map_or(bounds.memory, |mib| u64::from(mib.get()) << 20);
         let (timeout, max_stdin, jobs) = (common.timeout, bounds.download + 1, bounds.renders);
         let engine = common.start_engine(config, writable)?.0;
-        Ok(Self { arguments, engine, options, timeout, max_stdin, jobs })
+        Ok(Self { arguments, engine, options, headers, timeout, max_stdin, jobs })
     }
 
     /// Writes the picture.
     fn shoot(&self, input: &Input, output: Output) -> Result<Summary, Failure> {
         let source = input.source(self.max_stdin, self.timeout)?;
-        let rendered = self.engine.render(source, self.options.clone()).wait()?;
+        let options = match input {
+            Input::Url(url) => self.options.clone().headers(url.origin(), self.headers.clone()),
+            Input::File(_) | Input::Stdin => self.options.clone(),
+        };
+        let rendered = self.engine.render(source, options).wait()?;
         let (bytes, mut file) = (rendered.picture.encode(self.arguments.format())?, output.open()?);
         file.write_all(&bytes)?;
         file.finish()?;

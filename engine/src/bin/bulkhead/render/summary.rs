@@ -21,27 +21,23 @@ pub(super) struct Summary {
 impl Summary {
     pub(super) fn of(rendered: Rendered, arguments: &Arguments, timeout: Duration) -> Self {
         let is_complete = rendered.is_complete();
-        let Rendered { picture, location, page, reports, .. } = rendered;
-        let wanted = match page.selected {
-            Some(size) => size.height(),
-            None if arguments.full_page => page.height,
-            None => 0,
-        };
-        let wanted = (wanted as f32 * arguments.scale.get()).round() as u32;
-        let height = picture.size().height();
+        let Rendered { picture, location, page, reports, is_cut_off, .. } = rendered;
+        let (size, is_plain) =
+            (picture.size(), arguments.full_page && arguments.scale.get() == 1.0);
         let status = location.status.filter(|status| !status.is_success());
         let warnings = [
             status.map(|status| format!("the server answered {status}")),
             (page.progress != Progress::Settled).then(|| {
                 format!("the page was still loading after {timeout:?}; the picture shows what had arrived")
             }),
-            (wanted > height).then(|| {
-                format!("the page is {wanted} pixels tall, and the picture ends at its limit of {height}")
+            is_cut_off.then(|| match is_plain {
+                true => format!("the page is {} pixels tall, and the picture ends at its limit of {}", page.height, size.height()),
+                false => format!("the picture ends at its limit of {size}"),
             }),
         ];
         let warnings = warnings.into_iter().flatten().map(|warning| format!("warning: {warning}"));
         let lines = reports.iter().map(ToString::to_string).chain(warnings).collect();
-        Self { location, page, lines, is_complete: is_complete && wanted <= height }
+        Self { location, page, lines, is_complete }
     }
 
     /// What `--fail` holds against it.

@@ -4,9 +4,7 @@ mod navigation;
 
 use std::time::Instant;
 
-use contracts::{
-    FetchError, Framing, Input, Origin, PageState, Presentation, Progress, Report, Zone,
-};
+use contracts::{FetchError, Framing, Input, PageState, Presentation, Progress, Report, Zone};
 
 pub(super) use self::navigation::PendingDocument;
 use super::history::History;
@@ -28,8 +26,6 @@ pub(super) struct Tab {
     deadline: Option<Instant>,
     hops: u8,
     was_clicked: bool,
-    /// That of the URL which the embedder last named.
-    named_origin: Option<Origin>,
 }
 
 enum Observer {
@@ -67,7 +63,6 @@ impl Tab {
             deadline,
             hops,
             was_clicked,
-            named_origin: None,
         }
     }
 
@@ -243,7 +238,8 @@ impl Tab {
             if page.progress != Progress::Loading {
                 if let Observer::Render(reports) = &mut self.observer {
                     let (location, reports) = (shown.location.clone(), reports.take());
-                    let rendered = Rendered { picture, location, page, reports };
+                    let is_cut_off = self.options.cuts_off(&page, picture.size());
+                    let rendered = Rendered { picture, location, page, reports, is_cut_off };
                     return self.close(Ok(rendered.into()), context);
                 }
                 shown.settle(context);

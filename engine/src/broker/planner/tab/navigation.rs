@@ -8,7 +8,7 @@ use super::Tab;
 use crate::broker::planner::history::{Entry, Place};
 use crate::broker::planner::shown::ShownDocument;
 use crate::broker::planner::{
-    Context, DocumentAction, DocumentId, EmbeddersHeaders, Fetch, Target, Update, no_origin,
+    Context, DocumentAction, DocumentId, Fetch, Target, Update, no_origin,
 };
 use crate::{Error, Event, Link, Location, Source};
 
@@ -38,9 +38,6 @@ enum Cause {
 impl Tab {
     pub(super) fn navigate(&mut self, source: Source, context: &mut Context) {
         self.start_afresh(context);
-        if let Source::Url(url) = &source {
-            self.named_origin = Some(url.origin());
-        }
         let initiator =
             if let Source::Link(link) = &source { Some(link.initiator.clone()) } else { None };
         self.fetch(Target::Source(source), Place::Next, Cause::Embedder(initiator), context);
@@ -232,8 +229,7 @@ impl Tab {
             entry,
         });
         let (zone, timeout) = (self.zone.clone(), self.options.timeout);
-        let origin = self.named_origin.clone();
-        let headers = EmbeddersHeaders { origin, headers: self.options.headers.clone() };
+        let headers = self.options.headers.clone();
         let web_resources = self.options.web_resources;
         context.order(
             id,

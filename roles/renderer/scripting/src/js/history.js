@@ -17,7 +17,7 @@ function structuredClone(value) {
     copies.set(from, made);
     if (from instanceof Map) from.forEach((item, key) => made.set(copy(key), copy(item)));
     else if (from instanceof Set) from.forEach(item => made.add(copy(item)));
-    else if (!ArrayBuffer.isView(from)) for (const key of Object.keys(from)) made[key] = copy(from[key]);
+    else if (!ArrayBuffer.isView(from) && !(from instanceof String)) for (const key of Object.keys(from)) made[key] = copy(from[key]);
     return made;
   }
   function shell(from) {
@@ -25,7 +25,7 @@ function structuredClone(value) {
     if (from instanceof ArrayBuffer) return from.slice();
     if (ArrayBuffer.isView(from)) return new from.constructor(copy(from.buffer), from.byteOffset, from.length ?? from.byteLength);
     if (from instanceof Error) return Object.assign(new Error(from.message), { name: from.name });
-    for (const kind of [Date, RegExp]) if (from instanceof kind) return new kind(from);
+    for (const kind of [Boolean, Date, Number, RegExp, String]) if (from instanceof kind) return new kind(from.valueOf());
     for (const kind of [Map, Set]) if (from instanceof kind) return new kind();
     return {};
   }
@@ -57,14 +57,19 @@ function traverse(steps) {
   if (native.urlPart(from.url, 'hash') !== native.urlPart(to.url, 'hash')) fire(globalThis, 'hashchange');
 }
 
-listeners.hashChanged = () => entries[index].url !== native.location() && enter(null, null, false);
+/** Adds the entry for a jump to a fragment, if there has been one. */
+function noteJump() {
+  if (entries[index].url !== native.location()) enter(null, null, false);
+}
+
+listeners.hashChanged = noteJump;
 
 const history = {
   scrollRestoration: 'auto',
-  get length() { return entries.length; },
-  get state() { return entries[index].state; },
-  pushState: (state, _, url) => enter(state, url, false),
-  replaceState: (state, _, url) => enter(state, url, true),
+  get length() { return noteJump(), entries.length; },
+  get state() { return noteJump(), entries[index].state; },
+  pushState: (state, _, url) => (noteJump(), enter(state, url, false)),
+  replaceState: (state, _, url) => (noteJump(), enter(state, url, true)),
   go: steps => void (steps | 0 ? startTimer(() => traverse(steps | 0), 0, [], false) : location.reload()),
   back: () => history.go(-1),
   forward: () => history.go(1),

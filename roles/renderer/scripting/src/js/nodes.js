@@ -119,6 +119,7 @@ class Node extends EventTarget {
     if (!(this instanceof Document)) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
+  isSameNode(node) { return this === node; }
   hasChildNodes() { return this.firstChild !== null; }
   contains(node) {
     while (node && node !== this) node = node.parentNode;

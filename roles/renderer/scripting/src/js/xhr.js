@@ -14,6 +14,7 @@ class XMLHttpRequest extends EventTarget {
   #state = UNSENT;
   /** Its identity tells whether an answer is still wanted. */
   #request = null;
+  #type = null;
   #head = null;
   #text = '';
   #body = null;
@@ -43,6 +44,7 @@ class XMLHttpRequest extends EventTarget {
     this.#request = { method: `${method}`, url: resolved, headers: new Headers(), isSent: false };
     if (this.#state !== OPENED) this.#enter(OPENED);
   }
+  overrideMimeType(type) { this.#type = `${type}`; }
   setRequestHeader(name, value) { this.#unsent().headers.append(name, value); }
   send(body) {
     const request = this.#unsent();
@@ -99,7 +101,7 @@ class XMLHttpRequest extends EventTarget {
     try {
       if (this.responseType === 'json') return JSON.parse(text);
       if (this.responseType !== 'document') return this.responseType === 'arraybuffer' ? bytes : null;
-      return new (documents().DOMParser)().parseFromString(text, this.getResponseHeader('content-type')?.split(';')[0]);
+      return new (documents().DOMParser)().parseFromString(text, (this.#type ?? this.getResponseHeader('content-type'))?.split(';')[0]);
     } catch {
       return null;
     }
