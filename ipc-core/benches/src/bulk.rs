@@ -34,7 +34,7 @@ pub fn races() -> Vec<Race> {
                 })
             }),
         ],
-        targets: vec![("Vec<u8>", "four clones", 0.5)],
+        targets: vec![("Vec<u8>", "four copies", 0.5)],
     };
     vec![
         Race {

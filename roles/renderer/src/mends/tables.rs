@@ -95,7 +95,8 @@ pub(super) fn mend(disguise: &mut Disguise<'_>) -> Tables {
 fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) -> Rows {
     wrap_runs(disguise, table, owner, Display::TableRow, |it| it != Part::Group && it != Part::Row);
     let mut rows = Vec::new();
-    for child in disguise.node(table).children.to_vec() {
+    let parts = disguise.node(table).children.clone();
+    for child in parts {
         match part(disguise.node(child)) {
             Part::Group => {
                 wrap_runs(disguise, child, owner, Display::TableRow, |it| it != Part::Row);
