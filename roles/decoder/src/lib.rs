@@ -39,7 +39,7 @@ pub struct Bitmap {
 ///
 /// `wanted` is the size that an SVG should cover, as in [`Encoded::wanted`].
 pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError> {
-    match raster::open(bytes)? {
+    match raster::open(&raster::ended(bytes))? {
         Some(decoder) => raster::decode(decoder),
         None => svg::decode(bytes, wanted),
     }

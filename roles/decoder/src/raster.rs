@@ -1,5 +1,6 @@
 //! The formats that are made of pixels. An animation gives its first frame.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use contracts::Size;
@@ -27,6 +28,15 @@ impl Checked<'_> {
     pub(crate) fn pixels(&self) -> u64 {
         let (width, height) = self.0.dimensions();
         u64::from(width) * u64::from(height)
+    }
+}
+
+/// Gives a PNG the empty chunk that ends it, if that is missing. Browsers do without.
+pub(crate) fn ended(bytes: &[u8]) -> Cow<'_, [u8]> {
+    const END: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
+    match image::guess_format(bytes) {
+        Ok(ImageFormat::Png) if !bytes.ends_with(END) => [bytes, END].concat().into(),
+        _ => bytes.into(),
     }
 }
 

@@ -101,6 +101,12 @@ fn every_raster_format_decodes_in_a_fork_and_on_a_thread() {
 }
 
 #[test]
+fn a_png_can_do_without_its_last_chunk() {
+    let png = encode(&flag(8, 8), ImageFormat::Png);
+    assert_eq!(decode(&png[..png.len() - 12]).unwrap(), decode(&png).unwrap());
+}
+
+#[test]
 fn alpha_is_not_premultiplied() {
     let faint = Rgba([255, 0, 0, 128]);
     let png = encode(&RgbaImage::from_pixel(1, 1, faint).into(), ImageFormat::Png);
