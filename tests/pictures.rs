@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -24,6 +25,22 @@ fn a_picture_can_be_of_one_element_scaled_dark_and_transparent() {
     scratch.try_render("a.html", &["--selector=b"]).fails_with(1, "`b` matches nothing");
     scratch.try_render("a.html", &["--wait-for=["]).fails_with(1, "`[` is not a selector");
     scratch.try_render("a.html", &["--scale=0"]).fails_with(2, "from 0.1 to 8");
+}
+
+#[test]
+fn what_is_written_as_an_emoji_is_in_colour() {
+    if !Path::new("/usr/share/fonts/truetype/noto/NotoColorEmoji.ttf").exists() {
+        return test_skip::skip("emoji-font", "Noto Color Emoji is not installed");
+    }
+    let scratch = Scratch::new();
+    // A green square, a heart that asks for colour, and one that does not.
+    let lines = ["&#x1f7e9;", "&#x2764;&#xfe0f;", "&#x2764;"].map(|it| format!("<div>{it}</div>"));
+    scratch.write("a.html", format!("<body style='margin:0;font:64px/80px serif'>{}", lines.concat()));
+    let picture = scratch.render("a.html", &[]);
+    let [square, heart, plain] = [40, 120, 200].map(|y| picture.at(28, y));
+    assert!(square[1] > 150 && square[2] < 100, "{square:?}");
+    assert!(heart[0] > 200 && heart[1] < 130, "{heart:?}");
+    assert_eq!(plain, [0, 0, 0, 255]);
 }
 
 #[test]

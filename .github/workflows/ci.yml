@@ -18,6 +18,7 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       # Ubuntu forbids unprivileged user namespaces, and the tests prove that layer too.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo apt-get update && sudo apt-get install -y fonts-noto-color-emoji
       - uses: actions/cache@v4
         with:
           path: |

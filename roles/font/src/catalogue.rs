@@ -132,8 +132,9 @@ fn read(info: &FaceInfo, path: &Path, bytes: &[u8], index: u32) -> Option<Found>
     let length =
         u32::try_from(bytes.len()).ok().filter(|&length| length <= FontFile::MAX_LENGTH)?;
     let font = FontRef::from_index(bytes, index).ok()?;
-    // The renderer decodes no images, so a face of bitmaps alone would draw nothing.
     let has_outlines = font.glyf().is_ok() || font.cff().is_ok() || font.cff2().is_ok();
+    // Of faces that have only bitmaps, the renderer draws those in colour.
+    let can_be_drawn = has_outlines || font.cbdt().is_ok() || font.sbix().is_ok();
     let metrics = font.metrics(Size::new(1.0), LocationRef::default());
     let metrics = FontMetrics {
         ascent: metrics.ascent,
@@ -141,7 +142,7 @@ fn read(info: &FaceInfo, path: &Path, bytes: &[u8], index: u32) -> Option<Found>
         line_gap: metrics.leading,
     };
     let family = family_of(info)?.to_owned();
-    has_outlines.then(|| Found { family, path: path.to_owned(), length, index, metrics })
+    can_be_drawn.then(|| Found { family, path: path.to_owned(), length, index, metrics })
 }
 
 /// The English name, if there is one.

@@ -16,8 +16,8 @@ use super::service::Service;
 /// Parley tries this script's default fallbacks for text of every script.
 const HAN: Script = Script::from_bytes(*b"Hani");
 
-/// The first of the emoji, which a system may have in colour.
-const EMOJI: char = '\u{1f000}';
+/// An emoji that every emoji font has, and the embedded fonts lack.
+const EMOJI: char = '\u{1f680}';
 
 pub(super) struct Library {
     service: Service,
@@ -32,6 +32,8 @@ pub(super) struct Library {
     /// In order of need, each with the region of Han that it is for, unless that is the default.
     fallbacks: Vec<(Option<Language>, FamilyId)>,
     has_grown: bool,
+    has_sought_emoji: bool,
+    has_reported_absence: bool,
 }
 
 /// A face from the service, now in the collection.
@@ -55,6 +57,8 @@ impl Library {
             answers: HashMap::new(),
             fallbacks: Vec::new(),
             has_grown: false,
+            has_sought_emoji: false,
+            has_reported_absence: false,
         };
         library.publish_fallbacks();
         library
@@ -120,6 +124,27 @@ impl Library {
         family
     }
 
+    /// Finds the system's emoji font, if it has one. Layout takes it only for what is written as an emoji.
+    pub(super) fn has_emoji(&mut self) -> bool {
+        if !std::mem::replace(&mut self.has_sought_emoji, true)
+            && let Some(added) = self.add(|link| link.fall_back(EMOJI, String::new(), FontStyle::default()))
+        {
+            self.fonts.set_generic_families(GenericFamily::Emoji, [added.family].into_iter());
+            self.has_grown = true;
+        }
+        self.fonts.generic_families(GenericFamily::Emoji).next().is_some()
+    }
+
+    /// Reports the page's first character that the system lacks, unless it is embedded.
+    pub(super) fn report_absent(&mut self, character: char) {
+        let mut absent = vec![character];
+        self.strike_embedded(&mut absent);
+        if !absent.is_empty() && !std::mem::replace(&mut self.has_reported_absence, true) {
+            let code = u32::from(character);
+            self.service.report_missing(&format!("some text, since no font has U+{code:04X}"));
+        }
+    }
+
     /// Takes out the characters that the family has in this style.
     pub(super) fn strike_covered(
         &mut self,
@@ -144,12 +169,16 @@ impl Library {
 
     /// Takes out the arrows, ticks and the like that are embedded, and so not worth a search.
     pub(super) fn strike_symbols(&mut self, characters: &mut Vec<char>) {
-        let is_symbol = |character: &mut char| !character.is_alphabetic() && *character < EMOJI;
+        let is_symbol = |character: &mut char| !character.is_alphabetic();
         let mut symbols = characters.extract_if(.., is_symbol).collect();
-        if let Some(family) = self.fonts.family_id(embedded::WIDEST) {
-            self.strike_covered(&mut symbols, family, FontStyle::default());
-        }
+        self.strike_embedded(&mut symbols);
         characters.append(&mut symbols);
+    }
+
+    fn strike_embedded(&mut self, characters: &mut Vec<char>) {
+        if let Some(family) = self.fonts.family_id(embedded::WIDEST) {
+            self.strike_covered(characters, family, FontStyle::default());
+        }
     }
 
     fn look_up(&mut self, family: &Family) -> Option<FamilyId> {

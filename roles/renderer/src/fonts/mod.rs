@@ -15,6 +15,8 @@ use std::ops::RangeInclusive;
 use blitz_dom::net::{FontFaceOverrides, Resource, ResourceLoadResponse};
 use blitz_dom::{BaseDocument, FontContext, Node};
 use contracts::{Family, Generic, granting};
+use icu_properties::CodePointSetData;
+use icu_properties::props::EmojiPresentation;
 use parley::fontique::FontInfoOverride;
 use style::computed_value_flags::ComputedValueFlags;
 use style::invalidation::element::restyle_hints::RestyleHint;
@@ -72,6 +74,7 @@ impl Fonts {
     fn cover(&mut self, font: &Font, mut missing: Vec<char>) {
         // The first family that has a space decides the line's metrics.
         missing.push(' ');
+        let wants_emoji = missing.iter().copied().any(makes_emoji);
         for family in font.families.iter().chain([&STANDARD]) {
             let Some(family) = self.0.family(family, font.style) else { continue };
             self.0.strike_covered(&mut missing, family, font.style);
@@ -79,15 +82,25 @@ impl Fonts {
                 return;
             }
         }
+        if wants_emoji && self.0.has_emoji() {
+            missing.retain(|&character| !makes_emoji(character));
+        }
         self.0.strike_symbols(&mut missing);
         // Letters say more than punctuation about which face suits the text, and kana more than Han.
         missing.sort_by_key(|&character| (character.is_alphabetic(), Reverse(character)));
         while let Some(character) = missing.pop() {
             if let Some(family) = self.0.fall_back(character, &font.language, font.style) {
                 self.0.strike_covered(&mut missing, family, font.style);
+            } else if character.is_alphanumeric() || makes_emoji(character) {
+                self.0.report_absent(character);
             }
         }
     }
+}
+
+/// Whether it is drawn as an emoji, or asks that the character before it is.
+fn makes_emoji(character: char) -> bool {
+    character == '\u{fe0f}' || CodePointSetData::new::<EmojiPresentation>().contains(character)
 }
 
 /// Marks all text, and the lengths in `ch` or `ex`, as measured with the wrong faces.

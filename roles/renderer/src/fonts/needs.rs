@@ -55,6 +55,9 @@ impl Needs {
                 continue;
             };
             let Some(styles) = data.styles.get_primary() else { continue };
+            if styles.clone_display().is_none() {
+                continue;
+            }
             note(styles.get_font(), &mut text_of(node));
             for pseudo in data.styles.pseudos.as_array().iter().flatten() {
                 note(pseudo.get_font(), &mut std::iter::empty());
@@ -67,20 +70,15 @@ impl Needs {
         Self { fonts, ascii }
     }
 
-    /// Each family that is named, with each style that it is wanted in.
-    pub(crate) fn named(&self) -> impl Iterator<Item = (&str, FontStyle)> {
-        self.fonts.keys().flat_map(|font| {
-            font.families.iter().filter_map(|family| match family {
-                Family::Named(name) => Some((name.as_str(), font.style)),
-                Family::Generic(_) => None,
+    /// Each family that is named, with each style that it is wanted in, and the code points for it.
+    pub(crate) fn named(&self) -> impl Iterator<Item = (&str, FontStyle, impl Iterator<Item = u32>)> {
+        self.fonts.iter().flat_map(move |(font, characters)| {
+            font.families.iter().filter_map(move |family| {
+                let Family::Named(name) = family else { return None };
+                let ascii = (0..).zip(self.ascii).filter_map(|(code, is_used)| is_used.then_some(code));
+                Some((name.as_str(), font.style, ascii.chain(characters.iter().map(|&it| it.into()))))
             })
         })
-    }
-
-    /// The code points of all the text.
-    pub(crate) fn characters(&self) -> BTreeSet<u32> {
-        let ascii = (0..).zip(self.ascii).filter_map(|(code, is_used)| is_used.then_some(code));
-        ascii.chain(self.fonts.values().flatten().map(|&it| it.into())).collect()
     }
 }
 

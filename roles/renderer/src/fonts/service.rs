@@ -82,7 +82,11 @@ impl Service {
 
     fn give_up(&mut self, reason: &str) {
         (self.link, self.has_given_up) = (None, true);
-        self.broker.report(Report::Missing(format!("some system fonts, since {reason}").into()));
+        self.report_missing(&format!("some system fonts, since {reason}"));
+    }
+
+    pub(super) fn report_missing(&self, what: &str) {
+        self.broker.report(Report::Missing(what.into()));
     }
 
     fn link(&mut self) -> Result<&mut Link, NoAnswer> {

@@ -7,6 +7,7 @@
 mod canvas;
 mod columns;
 mod disguise;
+mod filters;
 mod hints;
 mod placeholders;
 mod tables;
@@ -24,6 +25,7 @@ use markup::guard;
 use selectors::matching::ElementSelectorFlags;
 
 use self::disguise::Disguise;
+pub(crate) use self::filters::InsideFilter;
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
 
 /// What browsers do by default, and Blitz does not.
@@ -94,6 +96,7 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32) -> Sc
     placeholders::show(&mut disguise);
     blitz_paint::paint_scene(&mut scene, disguise.document, 1.0, width, height, 0, 0);
     order_gradient_stops(&mut scene);
+    filters::keep_those_that_work(&mut scene);
     scene
 }
 

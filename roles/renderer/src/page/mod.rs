@@ -38,6 +38,7 @@ use self::frame::{HtmlFrame, HtmlFrameId};
 pub(crate) use self::pictures::{PictureId, Pictures};
 use self::summary::Summary;
 use self::view::Anchor;
+use self::web_fonts::FontFileId;
 use crate::fonts::{Fonts, Needs};
 use crate::links::{Decoded, Fetched, Job};
 
@@ -67,7 +68,7 @@ pub(crate) enum Purpose {
     Sheet(HtmlFrameId, sheets::Place),
     /// A `<link rel=preload>` for a stylesheet, whose `load` event often turns it on.
     Preload(NodeId),
-    Font(web_fonts::Face),
+    Font(HtmlFrameId, FontFileId),
     Picture(PictureId),
     Iframe(HtmlFrameId, NodeId),
     /// A script's source, or its `fetch`.
@@ -207,6 +208,9 @@ impl Page {
             Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
             _ => Ok(fetched),
         });
+        if let (&Purpose::Font(frame, id), Err(_)) = (&purpose, &outcome) {
+            self.add_font(frame, id, None);
+        }
         let (link, picture) = match &purpose {
             Purpose::Sheet(HtmlFrameId::TOP, place) => (place.element(), None),
             &Purpose::Preload(link) => (Some(link), None),
@@ -234,15 +238,19 @@ impl Page {
                 self.invalidate(Stale::Fonts);
             }
             Purpose::Preload(_) => {}
-            Purpose::Font(face) => {
-                face.install(&fetched.bytes, &mut self.fonts.borrow_mut());
-                self.invalidate(Stale::Layout);
-            }
+            Purpose::Font(frame, id) => self.add_font(frame, id, Some(fetched.bytes)),
             Purpose::Picture(id) => self.pictures.decode(id, fetched.bytes, &mut self.outbox),
             Purpose::Iframe(parent, node) => self.add_iframe(parent, node, url, fetched)?,
             Purpose::Script(id) => self.deliver(id, Ok(fetched)),
         }
         Ok(())
+    }
+
+    fn add_font(&mut self, frame: HtmlFrameId, id: FontFileId, bytes: Option<Vec<u8>>) {
+        if let Some(frame) = self.frames.get_mut(&frame) {
+            frame.fonts.answered(id, bytes, &mut self.fonts.borrow_mut());
+            self.invalidate(Stale::Layout);
+        }
     }
 
     pub(crate) fn decoded(&mut self, picture: PictureId, outcome: Result<Decoded, String>) {

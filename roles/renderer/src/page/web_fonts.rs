@@ -1,9 +1,11 @@
 //! Loads the `@font-face`s that a document uses, and no others.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use blitz_dom::BaseDocument;
+use contracts::Report;
 use parley::fontique::{FontInfoOverride, FontStyle, FontWeight};
 use style::font_face::{
     FontFaceRule, FontFaceSourceFormat, FontFaceSourceFormatKeyword, FontStyleRange, Source,
@@ -15,19 +17,19 @@ use super::frame::HtmlFrame;
 use super::{Outbox, Purpose};
 use crate::fonts::{Fonts, Needs};
 
-/// Faces that one document may load.
-const MAX_FACES: usize = 128;
+/// Font files that one document may load. A Chinese or Japanese face comes in about 120 subsets.
+const MAX_FILES: usize = 256;
 
-/// What tells one face from another in Blitz, which keeps one font for each.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Face {
+/// What tells one face from another in Blitz.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Face {
     family: String,
     weight: Option<u16>,
     is_italic: bool,
 }
 
 impl Face {
-    pub(super) fn install(&self, bytes: &[u8], fonts: &mut Fonts) {
+    fn install(&self, bytes: &[u8], fonts: &mut Fonts) {
         let description = FontInfoOverride {
             family_name: Some(&self.family),
             weight: self.weight.map(|weight| FontWeight::new(weight.into())),
@@ -49,48 +51,113 @@ impl Face {
     }
 }
 
-/// The faces that were asked for.
+/// The files that a document has asked for, in order.
 #[derive(Default)]
-pub(super) struct WebFonts(HashSet<Face>);
+pub(super) struct WebFonts {
+    asked: Vec<(Declared, Progress)>,
+    is_cut_off: bool,
+}
 
+#[derive(Clone, Copy)]
+pub(crate) struct FontFileId(usize);
+
+enum Progress {
+    Loading,
+    /// An earlier subset of its face is still loading.
+    Held(Vec<u8>),
+    Done,
+}
+
+/// One `@font-face`: a whole face, or a subset of one.
+#[derive(Clone, PartialEq)]
 struct Declared {
     face: Face,
     url: Url,
-    /// Empty for all characters.
     ranges: Vec<RangeInclusive<u32>>,
 }
 
+impl Declared {
+    fn covered<'a>(&self, text: &'a BTreeSet<u32>) -> impl Iterator<Item = &'a u32> {
+        self.ranges.iter().flat_map(|range| text.range(range.clone()))
+    }
+}
+
+impl WebFonts {
+    fn has(&self, declared: &Declared) -> bool {
+        self.asked.iter().any(|(asked, _)| asked == declared)
+    }
+
+    /// Takes a file's bytes, or `None` if it failed. Of two subsets that have a character, layout takes
+    /// the one installed first. So they are installed in the order of asking, however they arrive.
+    pub(super) fn answered(&mut self, id: FontFileId, bytes: Option<Vec<u8>>, fonts: &mut Fonts) {
+        let (Declared { face, .. }, progress) = &mut self.asked[id.0];
+        *progress = bytes.map_or(Progress::Done, Progress::Held);
+        let face = face.clone();
+        for (_, progress) in self.asked.iter_mut().filter(|(it, _)| it.face == face) {
+            match progress {
+                Progress::Loading => break,
+                Progress::Held(bytes) => face.install(bytes, fonts),
+                Progress::Done => {}
+            }
+            *progress = Progress::Done;
+        }
+    }
+}
+
 impl HtmlFrame {
-    /// Whether it declares a face that has not been asked for.
+    /// Whether it declares a font that has not been asked for.
     pub(super) fn lacks_fonts(&self) -> bool {
-        declared(&mut self.document.borrow_mut()).iter().any(|it| !self.fonts.0.contains(&it.face))
+        declared(&mut self.document.borrow_mut()).iter().any(|it| !self.fonts.has(it))
     }
 
     pub(super) fn find_fonts(&mut self, needs: &Needs, outbox: &mut Outbox) {
-        let text = needs.characters();
-        let coverage = |it: &Declared| match &*it.ranges {
-            [] => usize::MAX,
-            ranges => ranges.iter().map(|range| text.range(range.clone()).count()).sum(),
-        };
-        // Of a face that comes in subsets, the one that has most of the text is loaded. Among equals,
-        // the last to be declared wins.
-        let mut declared = declared(&mut self.document.borrow_mut());
-        declared.retain(|it| coverage(it) > 0);
-        declared.sort_by_cached_key(coverage);
-        let mut families = HashMap::<_, Vec<_>>::new();
-        for it in declared.iter().rev() {
-            families.entry(it.face.family.to_lowercase()).or_default().push(it);
+        let declared = declared(&mut self.document.borrow_mut());
+        for subset in needed(&declared, needs) {
+            if self.fonts.has(subset) {
+                continue;
+            }
+            if self.fonts.asked.len() == MAX_FILES {
+                if !std::mem::replace(&mut self.fonts.is_cut_off, true) {
+                    let what = format!("more than {MAX_FILES} web fonts in a document");
+                    outbox.report(Report::Unsupported(what.into()));
+                }
+                return;
+            }
+            let id = FontFileId(self.fonts.asked.len());
+            outbox.embed(Purpose::Font(self.id, id), subset.url.clone());
+            self.fonts.asked.push((subset.clone(), Progress::Loading));
         }
-        for (family, style) in needs.named() {
-            let faces = families.get(&family.to_lowercase()).into_iter().flatten();
-            if let Some(Declared { face, url, .. }) = faces.min_by_key(|it| it.face.distance(style))
-                && self.fonts.0.len() < MAX_FACES
-                && self.fonts.0.insert(face.clone())
-            {
-                outbox.embed(Purpose::Font(face.clone()), url.clone());
+    }
+}
+
+/// The subsets that the text needs. Of one face, that with most of the text comes first.
+fn needed<'a>(declared: &'a [Declared], needs: &Needs) -> Vec<&'a Declared> {
+    // A later rule wins over an earlier one.
+    let mut families = HashMap::<_, Vec<_>>::new();
+    for it in declared.iter().rev() {
+        families.entry(it.face.family.to_lowercase()).or_default().push(it);
+    }
+    let mut texts = BTreeMap::<&Face, BTreeSet<u32>>::new();
+    for (family, style, text) in needs.named() {
+        let faces = families.get(&family.to_lowercase()).into_iter().flatten().map(|it| &it.face);
+        if let Some(face) = faces.min_by_key(|face| face.distance(style)) {
+            texts.entry(face).or_default().extend(text);
+        }
+    }
+    let mut needed = Vec::new();
+    for (face, mut text) in texts {
+        for &subset in families[&face.family.to_lowercase()].iter().filter(|it| it.face == *face) {
+            let covered = Vec::from_iter(subset.covered(&text).copied());
+            if !covered.is_empty() {
+                needed.push((Reverse(covered.len()), subset));
+            }
+            for character in covered {
+                text.remove(&character);
             }
         }
     }
+    needed.sort_by_key(|&(count, _)| count);
+    needed.into_iter().map(|(_, subset)| subset).collect()
 }
 
 fn declared(document: &mut BaseDocument) -> Vec<Declared> {
@@ -132,6 +199,9 @@ fn read_rule(rule: &FontFaceRule) -> Option<Declared> {
             FontStyleRange::Oblique(least, _) => least.degrees().is_some_and(|angle| angle != 0.0),
         }),
     };
-    let ranges = rule.unicode_range.iter().flatten().map(|range| range.start..=range.end);
-    Some(Declared { face, url, ranges: ranges.collect() })
+    let ranges = match &rule.unicode_range {
+        Some(ranges) => ranges.iter().map(|range| range.start..=range.end).collect(),
+        None => vec![0..=char::MAX.into()],
+    };
+    Some(Declared { face, url, ranges })
 }

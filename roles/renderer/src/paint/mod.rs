@@ -19,6 +19,7 @@ use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cells::{Cell, Tiling};
+use crate::mends::InsideFilter;
 use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
@@ -88,20 +89,14 @@ impl Painter {
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
         let (mut drawing, to_cell) = shot.drawing(cell);
         let visible = to_cell.inverse().transform_rect_bbox(area);
-        drawing.commands.retain_mut(|command| match command {
-            RenderCommand::Fill(fill) => {
-                fill.transform.transform_rect_bbox(fill.shape.bounding_box()).overlaps(visible)
-                    && put_pixels(fill, shot.scale, shot.pictures).is_some()
-            }
-            // Blitz draws every line of a block, however long it is.
-            RenderCommand::GlyphRun(run) => {
-                let reach = f64::from(run.font_size) * GLYPH_REACH;
-                run.glyphs.iter().any(|glyph| {
-                    let bounds = Rect::from_origin_size((glyph.x, glyph.y), (0.0, 0.0));
-                    run.transform.transform_rect_bbox(bounds.inset(reach)).overlaps(visible)
-                })
-            }
-            _ => true,
+        let mut filter = InsideFilter::default();
+        drawing.commands.retain_mut(|command| {
+            filter.pass(command);
+            (filter.is_open() || may_touch(command, visible))
+                && match command {
+                    RenderCommand::Fill(fill) => put_pixels(fill, shot.scale, shot.pictures).is_some(),
+                    _ => true,
+                }
         });
 
         let renderer = match &mut self.0 {
@@ -125,6 +120,23 @@ impl Painter {
             tile.pixels_mut().as_chunks_mut().0.iter_mut().for_each(unpremultiply);
         }
         tile.seal()
+    }
+}
+
+fn may_touch(command: &RenderCommand, area: Rect) -> bool {
+    match command {
+        RenderCommand::Fill(fill) => {
+            fill.transform.transform_rect_bbox(fill.shape.bounding_box()).overlaps(area)
+        }
+        // Blitz draws every line of a block, however long it is.
+        RenderCommand::GlyphRun(run) => {
+            let reach = f64::from(run.font_size) * GLYPH_REACH;
+            run.glyphs.iter().any(|glyph| {
+                let bounds = Rect::from_origin_size((glyph.x, glyph.y), (0.0, 0.0));
+                run.transform.transform_rect_bbox(bounds.inset(reach)).overlaps(area)
+            })
+        }
+        _ => true,
     }
 }
 

@@ -54,6 +54,63 @@ fn only_the_web_fonts_that_are_used_are_loaded() {
 }
 
 #[test]
+fn every_subset_that_the_text_needs_is_loaded_and_drawn() {
+    use dejavu::{sans, sans_mono};
+
+    let face = |name: &str, range: &str| {
+        format!("@font-face{{font-family:F;src:url({name});unicode-range:{range}}}")
+    };
+    let faces = [("hebrew", "U+5D0-5EA"), ("greek", "U+370-3FF"), ("gone", "U+61-62"), ("latin", "U+20,U+63-7A")];
+    let faces = faces.map(|(name, range)| face(name, range)).concat();
+    let shown = |style: &str, body: &str| {
+        page(format!("<meta charset=utf-8><style>{style}p{{font:20px/40px F;margin:0}}</style><p>{body}"))
+            // The first has no Hebrew, and the second's Latin letters are wider.
+            .serve("/latin", "font/ttf", sans_mono::regular())
+            .serve("/hebrew", "font/ttf", sans::bold())
+            .settle()
+    };
+    let tab = shown(&faces, "cliff ab א");
+    let mut requests = tab.requests();
+    requests.sort();
+    assert_eq!(requests, ["http://home/gone", "http://home/hebrew", "http://home/latin"]);
+    let apart = "@font-face{font-family:F;src:url(latin)}@font-face{font-family:H;src:url(hebrew)}";
+    assert!(tab.picture() == shown(apart, "cliff ab <span style=font-family:H>א").picture());
+}
+
+#[test]
+fn a_blur_has_no_seam_between_tiles_and_no_filter_stops_the_page() {
+    let filtered = |filter: &str| {
+        let style = format!("#box{{background:green;width:200px;height:240px;filter:{filter}}}");
+        let viewport = contracts::Size::new(200, 400).unwrap();
+        page(format!("{BOX}<style>{style}</style>")).live().with(|it| it.viewport = viewport).settle()
+    };
+    // The first tile ends at 256.
+    let tab = filtered("grayscale(0) blur(20px)");
+    let (above, below) = (tab.pixel(99, 255)[0], tab.pixel(99, 256)[0]);
+    assert!(below < 240 && above.abs_diff(below) < 8, "{above}, {below}");
+    assert_eq!(filtered("drop-shadow(0 60px 0 red)").pixel(99, 280), RED);
+    for harmless in ["sepia(0)", "drop-shadow(1e9px 0 0 red)", "url(#a)"] {
+        assert_eq!(filtered(harmless).pixel(99, 99), GREEN, "{harmless}");
+    }
+    assert_ne!(filtered("blur(1e9px)").pixel(99, 99), GREEN);
+}
+
+#[test]
+fn blocks_of_vertical_writing_follow_from_right_to_left() {
+    let html = "<body style=margin:0><div style='writing-mode:vertical-rl;width:200px;height:100px'>\
+        <div style='block-size:50px;background:green'></div><div style='block-size:50px;background:red'></div>";
+    let tab = page(html).settle();
+    assert_eq!((tab.pixel(175, 50), tab.pixel(125, 50)), (GREEN, RED));
+}
+
+#[test]
+fn thai_breaks_between_words_that_have_no_space() {
+    let words = "ภาษาไทย".repeat(9);
+    let html = format!("<meta charset=utf-8><p style='width:99px;font:16px/30px serif;background:green;color:#0000'>{words}");
+    assert_eq!(page(html).settle().pixel(20, 95), GREEN);
+}
+
+#[test]
 fn an_animation_is_shown_at_its_end() {
     let style = "<style>@keyframes a{to{background:green}}#box{animation:a 2s forwards}</style>";
     assert_eq!(page(format!("{style}{BOX}")).settle().pixel(9, 9), GREEN);

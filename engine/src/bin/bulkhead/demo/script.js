@@ -13,7 +13,10 @@ show('visits', visits);
 
 fetch(document.querySelector('img').getAttribute('src'))
   .then(response => response.text())
-  .then(text => show('read', text), () => show('read', 'blocked'));
+  .then(
+    text => show('read', text),
+    () => show('read', 'blocked'),
+  );
 
 fetch('large.txt')
   .then(response => response.text())

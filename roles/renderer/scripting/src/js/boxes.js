@@ -68,8 +68,11 @@ function viewport() {
 
 function rootBounds({ root, rootMargin }) {
   const area = root instanceof Element ? root.getBoundingClientRect() : viewport();
-  const [top, right, bottom, left] = rootMargin.split(' ').map((margin, side) =>
-    parseFloat(margin) * (margin.endsWith('%') ? (side % 2 ? area.width : area.height) / 100 : 1));
+  const [top, right, bottom, left] = rootMargin
+    .split(' ')
+    .map(
+      (margin, side) => parseFloat(margin) * (margin.endsWith('%') ? (side % 2 ? area.width : area.height) / 100 : 1),
+    );
   return between(area.left - left, area.top - top, area.right + right, area.bottom + bottom);
 }
 
@@ -78,16 +81,28 @@ function measureIntersection(observer, target) {
   const isShown = target.getClientRects().length > 0 && (observer.root ?? document).contains(target);
   let seen = isShown ? overlap(own, bounds) : null;
   // The overflow of the body and the root belongs to the viewport.
-  for (let box = target.parentElement; seen && box && box !== observer.root && box !== document.body; box = box.parentElement) {
+  for (
+    let box = target.parentElement;
+    seen && box && box !== observer.root && box !== document.body;
+    box = box.parentElement
+  ) {
     if (style(box, 'overflow-y') !== 'visible') seen = overlap(seen, box.getBoundingClientRect());
   }
   const area = own.width * own.height;
   const intersectionRatio = seen ? (area ? (seen.width * seen.height) / area : 1) : 0;
   const passed = seen ? observer.thresholds.filter(threshold => threshold <= intersectionRatio).length : 0;
-  return [passed, {
-    target, time: native.elapsed(), isIntersecting: passed > 0, intersectionRatio,
-    rootBounds: bounds, boundingClientRect: own, intersectionRect: seen ?? new DOMRect(),
-  }];
+  return [
+    passed,
+    {
+      target,
+      time: native.elapsed(),
+      isIntersecting: passed > 0,
+      intersectionRatio,
+      rootBounds: bounds,
+      boundingClientRect: own,
+      intersectionRect: seen ?? new DOMRect(),
+    },
+  ];
 }
 
 class IntersectionObserver extends BoxObserver {
@@ -95,26 +110,44 @@ class IntersectionObserver extends BoxObserver {
     super(callback, target => measureIntersection(this, target));
     const [top, right = top, bottom = top, left = right] = (`${rootMargin}`.trim() || '0px').split(/\s+/);
     const margins = [top, right, bottom, left];
-    if (!margins.every(margin => /^-?[\d.]+(px|%)$/.test(margin))) throw new DOMException('rootMargin is in px or %', 'SyntaxError');
-    const thresholds = [threshold].flat().map(Number).sort((one, other) => one - other);
+    if (!margins.every(margin => /^-?[\d.]+(px|%)$/.test(margin)))
+      throw new DOMException('rootMargin is in px or %', 'SyntaxError');
+    const thresholds = [threshold]
+      .flat()
+      .map(Number)
+      .sort((one, other) => one - other);
     if (!thresholds.every(each => each >= 0 && each <= 1)) throw new RangeError('a threshold is from 0 to 1');
     Object.assign(this, { root, rootMargin: margins.join(' '), thresholds: thresholds.length ? thresholds : [0] });
   }
   // Entries are delivered as soon as they are made.
-  takeRecords() { return []; }
+  takeRecords() {
+    return [];
+  }
 }
 
 function measureSize(target, options) {
-  const [top, right, bottom, left] = ['top', 'right', 'bottom', 'left'].map(side => parseFloat(style(target, `padding-${side}`)) || 0);
-  const contentRect = new DOMRect(left, top, Math.max(0, target.clientWidth - left - right), Math.max(0, target.clientHeight - top - bottom));
+  const [top, right, bottom, left] = ['top', 'right', 'bottom', 'left'].map(
+    side => parseFloat(style(target, `padding-${side}`)) || 0,
+  );
+  const contentRect = new DOMRect(
+    left,
+    top,
+    Math.max(0, target.clientWidth - left - right),
+    Math.max(0, target.clientHeight - top - bottom),
+  );
   const border = target.getBoundingClientRect();
   const sizes = ({ width, height }) => [{ inlineSize: width, blockSize: height }];
   const { width, height } = options?.box === 'border-box' ? border : contentRect;
-  return [`${width} ${height}`, { target, contentRect, contentBoxSize: sizes(contentRect), borderBoxSize: sizes(border) }];
+  return [
+    `${width} ${height}`,
+    { target, contentRect, contentBoxSize: sizes(contentRect), borderBoxSize: sizes(border) },
+  ];
 }
 
 class ResizeObserver extends BoxObserver {
-  constructor(callback) { super(callback, measureSize); }
+  constructor(callback) {
+    super(callback, measureSize);
+  }
 }
 
 return { IntersectionObserver, ResizeObserver };

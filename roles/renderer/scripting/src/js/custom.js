@@ -60,8 +60,10 @@ const definitionOf = tag => keep(definitions, tag, () => Promise.withResolvers()
 
 const customElements = {
   define(tag, kind) {
-    if (!/^[a-z][^\sA-Z-]*-[^\sA-Z]*$/.test(tag)) throw new DOMException(`${tag} is not a custom element's name`, 'SyntaxError');
-    if (definitions.has(tag) || customElements.getName(kind)) throw new DOMException(`${tag} is defined already`, 'NotSupportedError');
+    if (!/^[a-z][^\sA-Z-]*-[^\sA-Z]*$/.test(tag))
+      throw new DOMException(`${tag} is not a custom element's name`, 'SyntaxError');
+    if (definitions.has(tag) || customElements.getName(kind))
+      throw new DOMException(`${tag} is defined already`, 'NotSupportedError');
     definitions.set(tag, kind);
     for (const element of document.querySelectorAll(identifier(tag))) announcePlace(element);
     definitionOf(tag).resolve(kind);

@@ -9,24 +9,31 @@ for (const field of ['FullYear', 'Month', 'Date', 'Hours', 'Minutes', 'Seconds',
 }
 
 /** A method that arranges the weekday, day, month, year and time. */
-const formatter = arrange => function () {
-  const text = this.toUTCString();
-  return text === 'Invalid Date' ? text : arrange(text.split(/,? /), this);
-};
+const formatter = arrange =>
+  function () {
+    const text = this.toUTCString();
+    return text === 'Invalid Date' ? text : arrange(text.split(/,? /), this);
+  };
 
-const localFormatter = arrange => function (locales, options) {
-  given.requireDefaultLocale(locales, options);
-  return formatter(arrange).call(this);
-};
+const localFormatter = arrange =>
+  function (locales, options) {
+    given.requireDefaultLocale(locales, options);
+    return formatter(arrange).call(this);
+  };
 
 const day = ([weekday, date, month, year]) => `${weekday} ${month} ${date} ${year}`;
 const time = parts => `${parts[4]} GMT+0000 (Coordinated Universal Time)`;
 const localDay = (_, date) => `${date.getMonth() + 1}/${date.getDate()}/${date.getFullYear()}`;
-const localTime = (parts, date) => `${date.getHours() % 12 || 12}${parts[4].slice(2)} ${date.getHours() < 12 ? 'AM' : 'PM'}`;
+const localTime = (parts, date) =>
+  `${date.getHours() % 12 || 12}${parts[4].slice(2)} ${date.getHours() < 12 ? 'AM' : 'PM'}`;
 
 prototype.getDay = prototype.getUTCDay;
-prototype.getTimezoneOffset = function () { return this.getTime() - this.getTime(); };
-prototype.getYear = function () { return this.getFullYear() - 1900; };
+prototype.getTimezoneOffset = function () {
+  return this.getTime() - this.getTime();
+};
+prototype.getYear = function () {
+  return this.getFullYear() - 1900;
+};
 delete prototype.setYear;
 prototype.toDateString = formatter(day);
 prototype.toTimeString = formatter(time);

@@ -7,32 +7,76 @@ let currentScript = null;
 let written = '';
 
 class Document extends Node {
-  get documentElement() { return this.firstElementChild; }
-  get head() { return this.documentElement?.children.find(child => child.localName === 'head') ?? null; }
-  get body() { return this.documentElement?.children.find(child => child.localName === 'body') ?? null; }
-  get scrollingElement() { return this.documentElement; }
-  get activeElement() { return this.contains(focused) ? focused : this.body; }
-  get compatMode() { return native.hasQuirks() ? 'BackCompat' : 'CSS1Compat'; }
-  get implementation() { return documents().implementation; }
-  get hidden() { return false; }
-  get visibilityState() { return 'visible'; }
-  get defaultView() { return window; }
-  get readyState() { return readyState; }
-  get currentScript() { return currentScript; }
-  get URL() { return location.href; }
-  get baseURI() { return native.resolve('') ?? location.href; }
-  get location() { return location; }
-  set location(url) { location.href = url; }
-  get cookie() { return native.cookies(); }
-  set cookie(line) { native.setCookie(line); }
-  get title() { return words(this.querySelector('title')?.textContent ?? '').join(' '); }
+  get documentElement() {
+    return this.firstElementChild;
+  }
+  get head() {
+    return this.documentElement?.children.find(child => child.localName === 'head') ?? null;
+  }
+  get body() {
+    return this.documentElement?.children.find(child => child.localName === 'body') ?? null;
+  }
+  get scrollingElement() {
+    return this.documentElement;
+  }
+  get activeElement() {
+    return this.contains(focused) ? focused : this.body;
+  }
+  get compatMode() {
+    return native.hasQuirks() ? 'BackCompat' : 'CSS1Compat';
+  }
+  get implementation() {
+    return documents().implementation;
+  }
+  get hidden() {
+    return false;
+  }
+  get visibilityState() {
+    return 'visible';
+  }
+  get defaultView() {
+    return window;
+  }
+  get readyState() {
+    return readyState;
+  }
+  get currentScript() {
+    return currentScript;
+  }
+  get URL() {
+    return location.href;
+  }
+  get baseURI() {
+    return native.resolve('') ?? location.href;
+  }
+  get location() {
+    return location;
+  }
+  set location(url) {
+    location.href = url;
+  }
+  get cookie() {
+    return native.cookies();
+  }
+  set cookie(line) {
+    native.setCookie(line);
+  }
+  get title() {
+    return words(this.querySelector('title')?.textContent ?? '').join(' ');
+  }
   set title(text) {
     const title = this.querySelector('title') ?? this.head?.appendChild(this.createElement('title'));
     if (title) title.textContent = `${text}`;
   }
-  getElementById(id) { return wrap(native.byId(id)); }
-  getElementsByName(name) { return select(this, `[name=${quote(name)}]`); }
-  createElement(name) { return this.createElementNS(HTML, `${name}`.toLowerCase()); }
+  getElementById(id) {
+    return wrap(native.byId(id));
+  }
+  getElementsByName(name) {
+    return select(this, `[name=${quote(name)}]`);
+  }
+  createElement(name) {
+    return this.createElementNS(HTML, `${name}`.toLowerCase());
+  }
   createElementNS(namespace, name) {
     const element = wrap(native.createElement(namespace ?? '', name));
     if (namespace === HTML && name === 'script') {
@@ -42,20 +86,33 @@ class Document extends Node {
     upgrade(element);
     return element;
   }
-  createTextNode(text) { return new Text(`${text}`); }
-  createComment(text) { return new Comment(`${text}`); }
-  createDocumentFragment() { return new DocumentFragment(); }
+  createTextNode(text) {
+    return new Text(`${text}`);
+  }
+  createComment(text) {
+    return new Comment(`${text}`);
+  }
+  createDocumentFragment() {
+    return new DocumentFragment();
+  }
   createEvent(name) {
-    const kind = { customevent: CustomEvent, event: Event, htmlevent: Event, mouseevent: MouseEvent }[`${name}`.toLowerCase().replace(/s$/, '')];
+    const kind = { customevent: CustomEvent, event: Event, htmlevent: Event, mouseevent: MouseEvent }[
+      `${name}`.toLowerCase().replace(/s$/, '')
+    ];
     if (!kind) throw new DOMException(`there is no ${name}`, 'NotSupportedError');
     return new kind('');
   }
-  importNode(node, deep) { return node.cloneNode(deep); }
+  importNode(node, deep) {
+    return node.cloneNode(deep);
+  }
   write(...parts) {
-    if (!currentScript || readyState !== 'loading') throw new DOMException('the document has been parsed', 'InvalidStateError');
+    if (!currentScript || readyState !== 'loading')
+      throw new DOMException('the document has been parsed', 'InvalidStateError');
     written += parts.join('');
   }
-  writeln(...parts) { this.write(...parts, '\n'); }
+  writeln(...parts) {
+    this.write(...parts, '\n');
+  }
 }
 
 extend(Document.prototype, parentMembers);
@@ -85,7 +142,9 @@ const location = {
 for (const part of URL_PARTS) {
   Object.defineProperty(location, part, {
     get: () => native.urlPart(native.location(), part),
-    set: value => native.navigate(part === 'href' ? value : native.withUrlPart(location.href, part, value), false),
+    set(value) {
+      native.navigate(part === 'href' ? value : native.withUrlPart(location.href, part, value), false);
+    },
     enumerable: true,
   });
 }

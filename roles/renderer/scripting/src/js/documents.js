@@ -3,16 +3,34 @@
 const { HANDLE, wrappers, Document, quote } = given;
 
 class InertDocument extends Document {
-  get defaultView() { return null; }
-  get location() { return null; }
-  get URL() { return 'about:blank'; }
-  get readyState() { return 'complete'; }
-  get currentScript() { return null; }
-  get compatMode() { return 'CSS1Compat'; }
-  get cookie() { return ''; }
+  get defaultView() {
+    return null;
+  }
+  get location() {
+    return null;
+  }
+  get URL() {
+    return 'about:blank';
+  }
+  get readyState() {
+    return 'complete';
+  }
+  get currentScript() {
+    return null;
+  }
+  get compatMode() {
+    return 'CSS1Compat';
+  }
+  get cookie() {
+    return '';
+  }
   set cookie(_) {}
-  getElementById(id) { return this.querySelector(`[id=${quote(id)}]`); }
-  write() { throw new DOMException('only the page itself can be written to', 'NotSupportedError'); }
+  getElementById(id) {
+    return this.querySelector(`[id=${quote(id)}]`);
+  }
+  write() {
+    throw new DOMException('only the page itself can be written to', 'NotSupportedError');
+  }
 }
 
 function parse(html) {

@@ -12,20 +12,33 @@ const attributeName = (element, name) => (element.namespaceURI === HTML ? `${nam
 const isRoot = element => element === document.documentElement;
 
 class DOMRect {
-  constructor(x = 0, y = 0, width = 0, height = 0) { Object.assign(this, { x, y, width, height }); }
-  get left() { return Math.min(this.x, this.x + this.width); }
-  get top() { return Math.min(this.y, this.y + this.height); }
-  get right() { return Math.max(this.x, this.x + this.width); }
-  get bottom() { return Math.max(this.y, this.y + this.height); }
-  toJSON() { return { ...this, left: this.left, top: this.top, right: this.right, bottom: this.bottom }; }
+  constructor(x = 0, y = 0, width = 0, height = 0) {
+    Object.assign(this, { x, y, width, height });
+  }
+  get left() {
+    return Math.min(this.x, this.x + this.width);
+  }
+  get top() {
+    return Math.min(this.y, this.y + this.height);
+  }
+  get right() {
+    return Math.max(this.x, this.x + this.width);
+  }
+  get bottom() {
+    return Math.max(this.y, this.y + this.height);
+  }
+  toJSON() {
+    return { ...this, left: this.left, top: this.top, right: this.right, bottom: this.bottom };
+  }
 }
 
 /** Only the embedder scrolls, so a script that would move something is reported. */
 function requestScroll(element, left, top) {
   if (typeof left === 'object') ({ left, top } = left ?? {});
   const moves = (to, from, room) => to !== undefined && Math.max(0, Math.min(to, room())) !== from;
-  const isMoved = moves(left, element.scrollLeft, () => (left > 0 ? element.scrollWidth - element.clientWidth : 0))
-    || moves(top, element.scrollTop, () => (top > 0 ? element.scrollHeight - element.clientHeight : 0));
+  const isMoved =
+    moves(left, element.scrollLeft, () => (left > 0 ? element.scrollWidth - element.clientWidth : 0)) ||
+    moves(top, element.scrollTop, () => (top > 0 ? element.scrollHeight - element.clientHeight : 0));
   if (isMoved) native.unsupported('scrolling by a script');
 }
 
@@ -35,7 +48,10 @@ function moveFocus(element) {
   const old = focused?.isConnected ? focused : null;
   if (old === element) return;
   focused = element;
-  for (const [target, relatedTarget, type, bubbling] of [[old, element, 'blur', 'focusout'], [element, old, 'focus', 'focusin']]) {
+  for (const [target, relatedTarget, type, bubbling] of [
+    [old, element, 'blur', 'focusout'],
+    [element, old, 'focus', 'focusin'],
+  ]) {
     if (!target) continue;
     fire(target, type, { relatedTarget });
     fire(target, bubbling, { relatedTarget, bubbles: true });
@@ -44,22 +60,45 @@ function moveFocus(element) {
 
 class DOMTokenList {
   #element;
-  constructor(element) { this.#element = element; }
+  constructor(element) {
+    this.#element = element;
+  }
   #edit(tokens, edit) {
     if (tokens.some(token => token === '')) throw new DOMException('a class is empty', 'SyntaxError');
-    if (tokens.some(token => /[\t\n\f\r ]/.test(token))) throw new DOMException('a class has a space', 'InvalidCharacterError');
+    if (tokens.some(token => /[\t\n\f\r ]/.test(token)))
+      throw new DOMException('a class has a space', 'InvalidCharacterError');
     this.value = [...new Set(edit([...this], tokens.map(String)))].join(' ');
   }
-  [Symbol.iterator]() { return new Set(words(this.value)).values(); }
-  get value() { return this.#element.className; }
-  set value(text) { this.#element.className = text; }
-  get length() { return [...this].length; }
-  item(index) { return [...this][index] ?? null; }
-  forEach(callback) { [...this].forEach(callback); }
-  toString() { return this.value; }
-  contains(token) { return words(this.value).includes(`${token}`); }
-  add(...tokens) { this.#edit(tokens, (all, added) => [...all, ...added]); }
-  remove(...tokens) { this.#edit(tokens, (all, removed) => all.filter(token => !removed.includes(token))); }
+  [Symbol.iterator]() {
+    return new Set(words(this.value)).values();
+  }
+  get value() {
+    return this.#element.className;
+  }
+  set value(text) {
+    this.#element.className = text;
+  }
+  get length() {
+    return [...this].length;
+  }
+  item(index) {
+    return [...this][index] ?? null;
+  }
+  forEach(callback) {
+    [...this].forEach(callback);
+  }
+  toString() {
+    return this.value;
+  }
+  contains(token) {
+    return words(this.value).includes(`${token}`);
+  }
+  add(...tokens) {
+    this.#edit(tokens, (all, added) => [...all, ...added]);
+  }
+  remove(...tokens) {
+    this.#edit(tokens, (all, removed) => all.filter(token => !removed.includes(token)));
+  }
   toggle(token, force = !this.contains(token)) {
     this[force ? 'add' : 'remove'](token);
     return Boolean(force);
@@ -88,10 +127,18 @@ function declaration(get, set, members) {
 }
 
 class Element extends Node {
-  get tagName() { return this.namespaceURI === HTML ? this.localName.toUpperCase() : this.localName; }
-  getAttribute(name) { return native.attribute(this[HANDLE], attributeName(this, name)) ?? null; }
-  getAttributeNames() { return native.attributeNames(this[HANDLE]); }
-  hasAttribute(name) { return this.getAttribute(name) !== null; }
+  get tagName() {
+    return this.namespaceURI === HTML ? this.localName.toUpperCase() : this.localName;
+  }
+  getAttribute(name) {
+    return native.attribute(this[HANDLE], attributeName(this, name)) ?? null;
+  }
+  getAttributeNames() {
+    return native.attributeNames(this[HANDLE]);
+  }
+  hasAttribute(name) {
+    return this.getAttribute(name) !== null;
+  }
   setAttribute(name, value) {
     name = attributeName(this, name);
     changeAttribute(this, name, () => native.setAttribute(this[HANDLE], name, value));
@@ -102,73 +149,148 @@ class Element extends Node {
     name = attributeName(this, name);
     changeAttribute(this, name, () => native.removeAttribute(this[HANDLE], name));
   }
-  getAttributeNS(namespace, name) { return this.getAttribute(qualified(namespace, name)); }
-  hasAttributeNS(namespace, name) { return this.hasAttribute(qualified(namespace, name)); }
-  setAttributeNS(namespace, name, value) { this.setAttribute(qualified(namespace, name), value); }
-  removeAttributeNS(namespace, name) { this.removeAttribute(qualified(namespace, name)); }
-  hasAttributes() { return this.getAttributeNames().length > 0; }
+  getAttributeNS(namespace, name) {
+    return this.getAttribute(qualified(namespace, name));
+  }
+  hasAttributeNS(namespace, name) {
+    return this.hasAttribute(qualified(namespace, name));
+  }
+  setAttributeNS(namespace, name, value) {
+    this.setAttribute(qualified(namespace, name), value);
+  }
+  removeAttributeNS(namespace, name) {
+    this.removeAttribute(qualified(namespace, name));
+  }
+  hasAttributes() {
+    return this.getAttributeNames().length > 0;
+  }
   toggleAttribute(name, force = !this.hasAttribute(name)) {
     if (!force) this.removeAttribute(name);
     else if (!this.hasAttribute(name)) this.setAttribute(name, '');
     return Boolean(force);
   }
-  get attributes() { return this.getAttributeNames().map(name => ({ name, value: this.getAttribute(name) })); }
-  get classList() { return keep(this, 'classList', () => new DOMTokenList(this)); }
-  set classList(text) { this.className = text; }
+  get attributes() {
+    return this.getAttributeNames().map(name => ({ name, value: this.getAttribute(name) }));
+  }
+  get classList() {
+    return keep(this, 'classList', () => new DOMTokenList(this));
+  }
+  set classList(text) {
+    this.className = text;
+  }
   get dataset() {
     const name = key => `data-${hyphenate(key)}`;
-    return keep(this, 'dataset', () => record({}, {
-      get: key => this.getAttribute(name(key)),
-      set: (key, value) => this.setAttribute(name(key), value),
-      remove: key => this.removeAttribute(name(key)),
-      keys: () => this.getAttributeNames().filter(each => each.startsWith('data-')).map(each => camelize(each.slice(5))),
-    }));
+    return keep(this, 'dataset', () =>
+      record(
+        {},
+        {
+          get: key => this.getAttribute(name(key)),
+          set: (key, value) => this.setAttribute(name(key), value),
+          remove: key => this.removeAttribute(name(key)),
+          keys: () =>
+            this.getAttributeNames()
+              .filter(each => each.startsWith('data-'))
+              .map(each => camelize(each.slice(5))),
+        },
+      ),
+    );
   }
   get style() {
     const element = this;
-    return keep(this, 'style', () => declaration(
-      name => native.style(this[HANDLE], name),
-      (name, value, isImportant) => native.setStyle(this[HANDLE], name, value, isImportant),
-      {
-        get cssText() { return element.getAttribute('style') ?? ''; },
-        set cssText(text) { element.style = text; },
-      },
-    ));
+    return keep(this, 'style', () =>
+      declaration(
+        name => native.style(this[HANDLE], name),
+        (name, value, isImportant) => native.setStyle(this[HANDLE], name, value, isImportant),
+        {
+          get cssText() {
+            return element.getAttribute('style') ?? '';
+          },
+          set cssText(text) {
+            element.style = text;
+          },
+        },
+      ),
+    );
   }
-  set style(text) { this.setAttribute('style', text ?? ''); }
-  get innerHTML() { return native.html(this[HANDLE], false); }
+  set style(text) {
+    this.setAttribute('style', text ?? '');
+  }
+  get innerHTML() {
+    return native.html(this[HANDLE], false);
+  }
   set innerHTML(html) {
     const holder = this.localName === 'template' ? this.content : this;
     changeTree(this, () => native.setHtml(this[HANDLE], holder[HANDLE], html === null ? '' : html));
   }
-  get outerHTML() { return native.html(this[HANDLE], true); }
-  set outerHTML(html) { this.replaceWith(parse(this.parentElement ?? document.body, html)); }
+  get outerHTML() {
+    return native.html(this[HANDLE], true);
+  }
+  set outerHTML(html) {
+    this.replaceWith(parse(this.parentElement ?? document.body, html));
+  }
   insertAdjacentElement(where, node) {
-    const method = { beforebegin: 'before', afterbegin: 'prepend', beforeend: 'append', afterend: 'after' }[where.toLowerCase()];
+    const method = { beforebegin: 'before', afterbegin: 'prepend', beforeend: 'append', afterend: 'after' }[
+      where.toLowerCase()
+    ];
     if (!method) throw new DOMException(`${where} is not a position`, 'SyntaxError');
     this[method](node);
     return node;
   }
-  insertAdjacentText(where, text) { this.insertAdjacentElement(where, new Text(text)); }
+  insertAdjacentText(where, text) {
+    this.insertAdjacentElement(where, new Text(text));
+  }
   insertAdjacentHTML(where, html) {
     const context = /afterbegin|beforeend/i.test(where) ? this : (this.parentElement ?? document.body);
     this.insertAdjacentElement(where, parse(context, html));
   }
-  matches(selector) { return native.closest(this[HANDLE], selector, false) != null; }
-  closest(selector) { return wrap(native.closest(this[HANDLE], selector, true)); }
-  getBoundingClientRect() { return new DOMRect(...native.rectangle(this[HANDLE])); }
-  getClientRects() { return Object.setPrototypeOf(native.rectangles(this[HANDLE]).map(area => new DOMRect(...area)), NodeList.prototype); }
-  get clientLeft() { return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-left-width'))) || 0; }
-  get clientTop() { return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-top-width'))) || 0; }
-  get clientWidth() { return isRoot(this) ? native.viewport()[0] : native.extents(this[HANDLE])[0]; }
-  get clientHeight() { return isRoot(this) ? native.viewport()[1] : native.extents(this[HANDLE])[1]; }
-  get scrollWidth() { return Math.max(this.clientWidth, native.extents(this[HANDLE])[2]); }
-  get scrollHeight() { return Math.max(this.clientHeight, native.extents(this[HANDLE])[3]); }
-  get scrollLeft() { return isRoot(this) ? native.scroll()[0] : 0; }
-  get scrollTop() { return isRoot(this) ? native.scroll()[1] : 0; }
-  set scrollLeft(left) { requestScroll(this, { left }); }
-  set scrollTop(top) { requestScroll(this, { top }); }
-  scrollTo(left, top) { requestScroll(this, left, top); }
+  matches(selector) {
+    return native.closest(this[HANDLE], selector, false) != null;
+  }
+  closest(selector) {
+    return wrap(native.closest(this[HANDLE], selector, true));
+  }
+  getBoundingClientRect() {
+    return new DOMRect(...native.rectangle(this[HANDLE]));
+  }
+  getClientRects() {
+    return Object.setPrototypeOf(
+      native.rectangles(this[HANDLE]).map(area => new DOMRect(...area)),
+      NodeList.prototype,
+    );
+  }
+  get clientLeft() {
+    return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-left-width'))) || 0;
+  }
+  get clientTop() {
+    return Math.round(parseFloat(native.computedStyle(this[HANDLE], 'border-top-width'))) || 0;
+  }
+  get clientWidth() {
+    return isRoot(this) ? native.viewport()[0] : native.extents(this[HANDLE])[0];
+  }
+  get clientHeight() {
+    return isRoot(this) ? native.viewport()[1] : native.extents(this[HANDLE])[1];
+  }
+  get scrollWidth() {
+    return Math.max(this.clientWidth, native.extents(this[HANDLE])[2]);
+  }
+  get scrollHeight() {
+    return Math.max(this.clientHeight, native.extents(this[HANDLE])[3]);
+  }
+  get scrollLeft() {
+    return isRoot(this) ? native.scroll()[0] : 0;
+  }
+  get scrollTop() {
+    return isRoot(this) ? native.scroll()[1] : 0;
+  }
+  set scrollLeft(left) {
+    requestScroll(this, { left });
+  }
+  set scrollTop(top) {
+    requestScroll(this, { top });
+  }
+  scrollTo(left, top) {
+    requestScroll(this, left, top);
+  }
   scrollIntoView() {
     const { top, bottom } = this.getBoundingClientRect();
     if (bottom < 0 || top > native.viewport()[1]) native.unsupported('scrolling by a script');
@@ -176,26 +298,47 @@ class Element extends Node {
 }
 
 class SVGElement extends Element {
-  get ownerSVGElement() { return this.parentElement?.closest('svg') ?? null; }
+  get ownerSVGElement() {
+    return this.parentElement?.closest('svg') ?? null;
+  }
 }
 
 /** How far an element is from the padding of its `offsetParent`, on the `left` or at the `top`. */
 function offset(element, side, scrolled, border) {
   const { offsetParent } = element;
   if (!element.getClientRects().length) return 0;
-  const origin = offsetParent && offsetParent !== document.body ? offsetParent.getBoundingClientRect()[side] + offsetParent[border] : -scrolled;
+  const origin =
+    offsetParent && offsetParent !== document.body
+      ? offsetParent.getBoundingClientRect()[side] + offsetParent[border]
+      : -scrolled;
   return Math.round(element.getBoundingClientRect()[side] - origin);
 }
 
 class HTMLElement extends Element {
-  constructor() { return constructCustom(new.target); }
-  get innerText() { return this.textContent; }
-  set innerText(text) { this.textContent = text; }
-  get offsetWidth() { return Math.round(this.getBoundingClientRect().width); }
-  get offsetHeight() { return Math.round(this.getBoundingClientRect().height); }
-  click() { if (click(this)) native.activate(this[HANDLE], false); }
-  get offsetLeft() { return offset(this, 'left', native.scroll()[0], 'clientLeft'); }
-  get offsetTop() { return offset(this, 'top', native.scroll()[1], 'clientTop'); }
+  constructor() {
+    return constructCustom(new.target);
+  }
+  get innerText() {
+    return this.textContent;
+  }
+  set innerText(text) {
+    this.textContent = text;
+  }
+  get offsetWidth() {
+    return Math.round(this.getBoundingClientRect().width);
+  }
+  get offsetHeight() {
+    return Math.round(this.getBoundingClientRect().height);
+  }
+  click() {
+    if (click(this)) native.activate(this[HANDLE], false);
+  }
+  get offsetLeft() {
+    return offset(this, 'left', native.scroll()[0], 'clientLeft');
+  }
+  get offsetTop() {
+    return offset(this, 'top', native.scroll()[1], 'clientTop');
+  }
   get offsetParent() {
     const position = element => native.computedStyle(element[HANDLE], 'position');
     if (!this.getClientRects().length || this === document.body || position(this) === 'fixed') return null;
@@ -205,23 +348,40 @@ class HTMLElement extends Element {
     return parent;
   }
   focus() {
-    const takesFocus = this.matches(':is(a[href], button, input, select, summary, textarea, [tabindex]):not([disabled])');
+    const takesFocus = this.matches(
+      ':is(a[href], button, input, select, summary, textarea, [tabindex]):not([disabled])',
+    );
     if (takesFocus && this.isConnected) moveFocus(this);
   }
-  blur() { if (focused === this) moveFocus(null); }
+  blur() {
+    if (focused === this) moveFocus(null);
+  }
 }
 
 /** How a property shows its attribute, by the mark before its name in `reflect`. */
 const REFLECTIONS = {
   '': name => ({
-    get() { return this.getAttribute(name) ?? ''; },
-    set(value) { this.setAttribute(name, value); },
+    get() {
+      return this.getAttribute(name) ?? '';
+    },
+    set(value) {
+      this.setAttribute(name, value);
+    },
   }),
   '?': name => ({
-    get() { return this.hasAttribute(name); },
-    set(value) { this.toggleAttribute(name, Boolean(value)); },
+    get() {
+      return this.hasAttribute(name);
+    },
+    set(value) {
+      this.toggleAttribute(name, Boolean(value));
+    },
   }),
-  '#': name => ({ ...REFLECTIONS[''](name), get() { return parseInt(this.getAttribute(name)) || 0; } }),
+  '#': name => ({
+    ...REFLECTIONS[''](name),
+    get() {
+      return parseInt(this.getAttribute(name)) || 0;
+    },
+  }),
   '@': name => ({
     ...REFLECTIONS[''](name),
     get() {

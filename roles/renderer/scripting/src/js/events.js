@@ -8,17 +8,28 @@ class Event {
     Object.assign(this, { target: null, currentTarget: null, eventPhase: 0, defaultPrevented: false });
     this[STATE] = { path: [] };
   }
-  preventDefault() { this.defaultPrevented ||= this.cancelable; }
-  stopPropagation() { this[STATE].isStopped = true; }
-  stopImmediatePropagation() { this[STATE].isStopped = this[STATE].isCut = true; }
-  initEvent(type, bubbles = false, cancelable = false) {
-    if (!this[STATE].path.length) Object.assign(this, { type: `${type}`, bubbles, cancelable, defaultPrevented: false });
+  preventDefault() {
+    this.defaultPrevented ||= this.cancelable;
   }
-  composedPath() { return [...this[STATE].path]; }
+  stopPropagation() {
+    this[STATE].isStopped = true;
+  }
+  stopImmediatePropagation() {
+    this[STATE].isStopped = this[STATE].isCut = true;
+  }
+  initEvent(type, bubbles = false, cancelable = false) {
+    if (!this[STATE].path.length)
+      Object.assign(this, { type: `${type}`, bubbles, cancelable, defaultPrevented: false });
+  }
+  composedPath() {
+    return [...this[STATE].path];
+  }
 }
 
 class CustomEvent extends Event {
-  constructor(type, init) { super(type, { detail: null, ...init }); }
+  constructor(type, init) {
+    super(type, { detail: null, ...init });
+  }
   initCustomEvent(type, bubbles, cancelable, detail = null) {
     this.initEvent(type, bubbles, cancelable);
     this.detail = detail;
@@ -26,7 +37,9 @@ class CustomEvent extends Event {
 }
 
 class MouseEvent extends Event {
-  constructor(type, init) { super(type, { button: 0, clientX: 0, clientY: 0, ...init }); }
+  constructor(type, init) {
+    super(type, { button: 0, clientX: 0, clientY: 0, ...init });
+  }
 }
 
 const listenersOf = (target, type) => keep(target ?? window, `listeners ${type}`, () => new Set());
@@ -45,7 +58,9 @@ class EventTarget {
     const listeners = listenersOf(this, type);
     listeners.delete(findListener(listeners, callback, options));
   }
-  dispatchEvent(event) { return dispatch(this ?? window, event); }
+  dispatchEvent(event) {
+    return dispatch(this ?? window, event);
+  }
 }
 
 /** The window's handlers that are written on `<body>`. */
@@ -68,15 +83,22 @@ function handlerOf(target, type) {
 function defineHandlers(prototype, types) {
   for (const type of types) {
     Object.defineProperty(prototype, `on${type}`, {
-      get() { return handlerOf(this ?? window, type).callback; },
-      set(callback) { handlerOf(this ?? window, type).callback = typeof callback === 'function' ? callback : null; },
+      get() {
+        return handlerOf(this ?? window, type).callback;
+      },
+      set(callback) {
+        handlerOf(this ?? window, type).callback = typeof callback === 'function' ? callback : null;
+      },
       configurable: true,
     });
   }
 }
 
 defineHandlers(EventTarget.prototype, BODY_HANDLERS);
-defineHandlers(EventTarget.prototype, words('click input change submit focus blur readystatechange unhandledrejection'));
+defineHandlers(
+  EventTarget.prototype,
+  words('click input change submit focus blur readystatechange unhandledrejection'),
+);
 
 /** Runs a page's callback, whose failure must not stop the ones after it. */
 function guarded(callback) {
@@ -115,7 +137,7 @@ function runListeners(target, event, capture) {
 function dispatch(target, event) {
   if (event[STATE].path.length) throw new DOMException('the event is being dispatched', 'InvalidStateError');
   const path = [target];
-  for (let node = target; node instanceof Node && (node = node.parentNode); ) path.push(node);
+  for (let node = target; node instanceof Node && (node = node.parentNode);) path.push(node);
   if (path.at(-1) === document && event.type !== 'load') path.push(window);
   const outer = window.event;
   window.event = Object.assign(event, { target, [STATE]: { path } });
@@ -138,7 +160,8 @@ function click(target, init) {
   const isWanted = dispatch(target, new MouseEvent('click', { bubbles: true, cancelable: true, ...init }));
   if (isToggle) {
     if (!isWanted) (previous || target).checked = Boolean(previous) || wasChecked;
-    else if (target.checked !== wasChecked) for (const type of ['input', 'change']) fire(target, type, { bubbles: true });
+    else if (target.checked !== wasChecked)
+      for (const type of ['input', 'change']) fire(target, type, { bubbles: true });
     return false;
   }
   if (!isWanted) return false;

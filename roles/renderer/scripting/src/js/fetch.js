@@ -10,16 +10,36 @@ class Headers {
   constructor(init = {}) {
     for (const [name, value] of init[Symbol.iterator] ? init : Object.entries(init)) this.append(name, value);
   }
-  get(name) { return this.#values.get(headerName(name)) ?? null; }
-  has(name) { return this.#values.has(headerName(name)); }
-  set(name, value) { this.#values.set(headerName(name), `${value}`.trim()); }
-  append(name, value) { this.set(name, this.has(name) ? `${this.get(name)}, ${value}` : value); }
-  delete(name) { this.#values.delete(headerName(name)); }
-  [Symbol.iterator]() { return this.entries(); }
-  keys() { return [...this.#values.keys()].sort().values(); }
-  values() { return this.keys().map(name => this.get(name)); }
-  entries() { return this.keys().map(name => [name, this.get(name)]); }
-  forEach(callback) { for (const [name, value] of this) callback(value, name, this); }
+  get(name) {
+    return this.#values.get(headerName(name)) ?? null;
+  }
+  has(name) {
+    return this.#values.has(headerName(name));
+  }
+  set(name, value) {
+    this.#values.set(headerName(name), `${value}`.trim());
+  }
+  append(name, value) {
+    this.set(name, this.has(name) ? `${this.get(name)}, ${value}` : value);
+  }
+  delete(name) {
+    this.#values.delete(headerName(name));
+  }
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+  keys() {
+    return [...this.#values.keys()].sort().values();
+  }
+  values() {
+    return this.keys().map(name => this.get(name));
+  }
+  entries() {
+    return this.keys().map(name => [name, this.get(name)]);
+  }
+  forEach(callback) {
+    for (const [name, value] of this) callback(value, name, this);
+  }
 }
 
 const BODY = Symbol('body');
@@ -36,13 +56,19 @@ class Response {
     this.bodyUsed = true;
     return this[BODY];
   }
-  get ok() { return this.status >= 200 && this.status < 300; }
+  get ok() {
+    return this.status >= 200 && this.status < 300;
+  }
   clone() {
     if (this.bodyUsed) throw new TypeError('the body has been read');
     return Object.assign(new Response(), this);
   }
-  async text() { return this.#take().text.replace(/^\uFEFF/, ''); }
-  async json() { return JSON.parse(await this.text()); }
+  async text() {
+    return this.#take().text.replace(/^\uFEFF/, '');
+  }
+  async json() {
+    return JSON.parse(await this.text());
+  }
   async arrayBuffer() {
     const { text, bytes } = this.#take();
     return bytes?.slice() ?? native.encode(text);
@@ -59,7 +85,13 @@ function upload(body) {
 }
 
 async function fetch(url, init) {
-  const { method = 'GET', mode = 'cors', credentials = 'same-origin', redirect = 'follow', integrity = '' } = init ?? {};
+  const {
+    method = 'GET',
+    mode = 'cors',
+    credentials = 'same-origin',
+    redirect = 'follow',
+    integrity = '',
+  } = init ?? {};
   const headers = new Headers(init?.headers);
   const [body, type] = upload(init?.body);
   if (type && !headers.has('content-type')) headers.set('content-type', type);
@@ -68,7 +100,9 @@ async function fetch(url, init) {
   if (answer.error) throw new TypeError(`failed to fetch ${url}: ${answer.error}`);
   const { text = '', bytes, headers: received, ...head } = answer;
   const isOwn = head.url?.startsWith(`${native.urlPart(native.location(), 'origin')}/`);
-  return Object.assign(new Response('', { headers: received }), { type: isOwn ? 'basic' : 'cors' }, head, { [BODY]: { text, bytes } });
+  return Object.assign(new Response('', { headers: received }), { type: isOwn ? 'basic' : 'cors' }, head, {
+    [BODY]: { text, bytes },
+  });
 }
 
 return { fetch, Headers, Response };

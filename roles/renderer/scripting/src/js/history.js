@@ -17,15 +17,18 @@ function structuredClone(value) {
     copies.set(from, made);
     if (from instanceof Map) from.forEach((item, key) => made.set(copy(key), copy(item)));
     else if (from instanceof Set) from.forEach(item => made.add(copy(item)));
-    else if (!ArrayBuffer.isView(from) && !(from instanceof String)) for (const key of Object.keys(from)) made[key] = copy(from[key]);
+    else if (!ArrayBuffer.isView(from) && !(from instanceof String))
+      for (const key of Object.keys(from)) made[key] = copy(from[key]);
     return made;
   }
   function shell(from) {
     if (Array.isArray(from)) return new Array(from.length);
     if (from instanceof ArrayBuffer) return from.slice();
-    if (ArrayBuffer.isView(from)) return new from.constructor(copy(from.buffer), from.byteOffset, from.length ?? from.byteLength);
+    if (ArrayBuffer.isView(from))
+      return new from.constructor(copy(from.buffer), from.byteOffset, from.length ?? from.byteLength);
     if (from instanceof Error) return Object.assign(new Error(from.message), { name: from.name });
-    for (const kind of [Boolean, Date, Number, RegExp, String]) if (from instanceof kind) return new kind(from.valueOf());
+    for (const kind of [Boolean, Date, Number, RegExp, String])
+      if (from instanceof kind) return new kind(from.valueOf());
     for (const kind of [Map, Set]) if (from instanceof kind) return new kind();
     return {};
   }
@@ -66,8 +69,12 @@ listeners.hashChanged = noteJump;
 
 const history = {
   scrollRestoration: 'auto',
-  get length() { return noteJump(), entries.length; },
-  get state() { return noteJump(), entries[index].state; },
+  get length() {
+    return (noteJump(), entries.length);
+  },
+  get state() {
+    return (noteJump(), entries[index].state);
+  },
   pushState: (state, _, url) => (noteJump(), enter(state, url, false)),
   replaceState: (state, _, url) => (noteJump(), enter(state, url, true)),
   go: steps => void (steps | 0 ? startTimer(() => traverse(steps | 0), 0, [], false) : location.reload()),

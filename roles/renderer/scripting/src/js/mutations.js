@@ -63,8 +63,15 @@ function queue(type, target, { oldValue = null, added = [], removed = [], previo
   }
   for (const [observer, wants] of wantsOldValue) {
     states.get(observer).records.push({
-      type, target: wrap(target), attributeName, attributeNamespace: null, oldValue: wants ? oldValue : null,
-      addedNodes: list(added), removedNodes: list(removed), previousSibling: wrap(previous), nextSibling: wrap(next),
+      type,
+      target: wrap(target),
+      attributeName,
+      attributeNamespace: null,
+      oldValue: wants ? oldValue : null,
+      addedNodes: list(added),
+      removedNodes: list(removed),
+      previousSibling: wrap(previous),
+      nextSibling: wrap(next),
     });
     wake(observer);
   }
@@ -81,7 +88,10 @@ function around(name, prepare) {
 }
 
 const childrenOf = handle => native.children(handle, false);
-const siblings = (first, last) => ({ previous: native.sibling(first, false, false), next: native.sibling(last, true, false) });
+const siblings = (first, last) => ({
+  previous: native.sibling(first, false, false),
+  next: native.sibling(last, true, false),
+});
 
 function removal(nodes) {
   const parent = nodes.length ? native.parent(nodes[0]) : null;
@@ -121,7 +131,9 @@ around('setText', node => {
 });
 around('setAttribute', (element, name) => attributeChange(element, name, () => true));
 around('removeAttribute', (element, name) => attributeChange(element, name, old => old !== null));
-around('setStyle', element => attributeChange(element, 'style', old => old !== (native.attribute(element, 'style') ?? null)));
+around('setStyle', element =>
+  attributeChange(element, 'style', old => old !== (native.attribute(element, 'style') ?? null)),
+);
 
 class MutationObserver {
   constructor(callback) {
@@ -132,7 +144,8 @@ class MutationObserver {
     const options = { ...init, attributeFilter: init?.attributeFilter && [...init.attributeFilter] };
     options.attributes ??= options.attributeOldValue !== undefined || options.attributeFilter !== undefined;
     options.characterData ??= options.characterDataOldValue !== undefined;
-    if (!options.childList && !options.attributes && !options.characterData) throw new TypeError('there is nothing to observe');
+    if (!options.childList && !options.attributes && !options.characterData)
+      throw new TypeError('there is nothing to observe');
     unregister(this, [handleOf(target)], () => true);
     register(handleOf(target), { observer: this, options });
   }
@@ -142,7 +155,9 @@ class MutationObserver {
     handles.clear();
     this.takeRecords();
   }
-  takeRecords() { return states.get(this).records.splice(0); }
+  takeRecords() {
+    return states.get(this).records.splice(0);
+  }
 }
 
 return { MutationObserver };

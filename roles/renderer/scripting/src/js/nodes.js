@@ -22,8 +22,12 @@ function handleOf(node) {
 }
 
 class NodeList extends Array {
-  static get [Symbol.species]() { return Array; }
-  item(index) { return this[index] ?? null; }
+  static get [Symbol.species]() {
+    return Array;
+  }
+  item(index) {
+    return this[index] ?? null;
+  }
 }
 
 const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
@@ -72,7 +76,14 @@ function requireChild(parent, child) {
   if (handleOf(parent) !== native.parent(handleOf(child))) throw new DOMException('it is not a child', 'NotFoundError');
 }
 
-const POSITIONS = { DISCONNECTED: 1, PRECEDING: 2, FOLLOWING: 4, CONTAINS: 8, CONTAINED_BY: 16, IMPLEMENTATION_SPECIFIC: 32 };
+const POSITIONS = {
+  DISCONNECTED: 1,
+  PRECEDING: 2,
+  FOLLOWING: 4,
+  CONTAINS: 8,
+  CONTAINED_BY: 16,
+  IMPLEMENTATION_SPECIFIC: 32,
+};
 const { DISCONNECTED, PRECEDING, FOLLOWING, CONTAINS, CONTAINED_BY, IMPLEMENTATION_SPECIFIC } = POSITIONS;
 
 /** The handles from a node's root down to itself. */
@@ -83,10 +94,18 @@ function lineage(node) {
 }
 
 class Node extends EventTarget {
-  constructor() { throw new TypeError('illegal constructor'); }
-  get nodeName() { return this.tagName ?? { 3: '#text', 8: '#comment', 9: '#document', 11: '#document-fragment' }[this.nodeType]; }
-  get nodeValue() { return this instanceof CharacterData ? this.data : null; }
-  set nodeValue(text) { if (this instanceof CharacterData) this.data = text; }
+  constructor() {
+    throw new TypeError('illegal constructor');
+  }
+  get nodeName() {
+    return this.tagName ?? { 3: '#text', 8: '#comment', 9: '#document', 11: '#document-fragment' }[this.nodeType];
+  }
+  get nodeValue() {
+    return this instanceof CharacterData ? this.data : null;
+  }
+  set nodeValue(text) {
+    if (this instanceof CharacterData) this.data = text;
+  }
   get ownerDocument() {
     if (this instanceof Document) return null;
     const root = this.getRootNode();
@@ -100,34 +119,63 @@ class Node extends EventTarget {
   compareDocumentPosition(other) {
     if (handleOf(other) === this[HANDLE]) return 0;
     const [ours, theirs] = [lineage(this), lineage(other)];
-    if (ours[0] !== theirs[0]) return DISCONNECTED | IMPLEMENTATION_SPECIFIC | (theirs[0] < ours[0] ? PRECEDING : FOLLOWING);
+    if (ours[0] !== theirs[0])
+      return DISCONNECTED | IMPLEMENTATION_SPECIFIC | (theirs[0] < ours[0] ? PRECEDING : FOLLOWING);
     const level = ours.findIndex((handle, index) => handle !== theirs[index]);
     if (level < 0) return CONTAINED_BY | FOLLOWING;
     if (level === theirs.length) return CONTAINS | PRECEDING;
     return native.precedes(theirs[level], ours[level]) ? PRECEDING : FOLLOWING;
   }
-  get isConnected() { return native.isConnected(this[HANDLE]); }
-  get parentNode() { return wrap(native.parent(this[HANDLE])); }
-  get parentElement() { return this.parentNode instanceof Element ? this.parentNode : null; }
-  get childNodes() { return keep(this, 'childNodes', () => liveList(() => native.children(this[HANDLE], false))); }
-  get firstChild() { return wrap(native.edge(this[HANDLE], true, false)); }
-  get lastChild() { return wrap(native.edge(this[HANDLE], false, false)); }
-  get nextSibling() { return wrap(native.sibling(this[HANDLE], true, false)); }
-  get previousSibling() { return wrap(native.sibling(this[HANDLE], false, false)); }
-  get textContent() { return this instanceof Document ? null : native.text(this[HANDLE]); }
+  get isConnected() {
+    return native.isConnected(this[HANDLE]);
+  }
+  get parentNode() {
+    return wrap(native.parent(this[HANDLE]));
+  }
+  get parentElement() {
+    return this.parentNode instanceof Element ? this.parentNode : null;
+  }
+  get childNodes() {
+    return keep(this, 'childNodes', () => liveList(() => native.children(this[HANDLE], false)));
+  }
+  get firstChild() {
+    return wrap(native.edge(this[HANDLE], true, false));
+  }
+  get lastChild() {
+    return wrap(native.edge(this[HANDLE], false, false));
+  }
+  get nextSibling() {
+    return wrap(native.sibling(this[HANDLE], true, false));
+  }
+  get previousSibling() {
+    return wrap(native.sibling(this[HANDLE], false, false));
+  }
+  get textContent() {
+    return this instanceof Document ? null : native.text(this[HANDLE]);
+  }
   set textContent(text) {
     if (!(this instanceof Document)) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
-  isSameNode(node) { return this === node; }
-  hasChildNodes() { return this.firstChild !== null; }
+  isSameNode(node) {
+    return this === node;
+  }
+  hasChildNodes() {
+    return this.firstChild !== null;
+  }
   contains(node) {
     while (node && node !== this) node = node.parentNode;
     return node === this;
   }
-  cloneNode(deep) { return wrap(native.clone(this[HANDLE], Boolean(deep))); }
-  appendChild(node) { return insert(this, node); }
-  insertBefore(node, before) { return insert(this, node, before); }
+  cloneNode(deep) {
+    return wrap(native.clone(this[HANDLE], Boolean(deep)));
+  }
+  appendChild(node) {
+    return insert(this, node);
+  }
+  insertBefore(node, before) {
+    return insert(this, node, before);
+  }
   removeChild(child) {
     requireChild(this, child);
     child.remove();
@@ -140,27 +188,47 @@ class Node extends EventTarget {
 }
 
 for (const holder of [Node, Node.prototype]) {
-  Object.assign(holder, { ELEMENT_NODE: 1, TEXT_NODE: 3, COMMENT_NODE: 8, DOCUMENT_NODE: 9, DOCUMENT_FRAGMENT_NODE: 11 });
+  Object.assign(holder, {
+    ELEMENT_NODE: 1,
+    TEXT_NODE: 3,
+    COMMENT_NODE: 8,
+    DOCUMENT_NODE: 9,
+    DOCUMENT_FRAGMENT_NODE: 11,
+  });
   for (const name in POSITIONS) holder[`DOCUMENT_POSITION_${name}`] = POSITIONS[name];
 }
 
 class CharacterData extends Node {
-  get data() { return this.textContent; }
-  set data(text) { this.textContent = text; }
-  get length() { return this.data.length; }
+  get data() {
+    return this.textContent;
+  }
+  set data(text) {
+    this.textContent = text;
+  }
+  get length() {
+    return this.data.length;
+  }
 }
 
 class Text extends CharacterData {
-  constructor(text = '') { return wrap(native.createText(text, false)); }
+  constructor(text = '') {
+    return wrap(native.createText(text, false));
+  }
 }
 
 class Comment extends CharacterData {
-  constructor(text = '') { return wrap(native.createText(text, true)); }
+  constructor(text = '') {
+    return wrap(native.createText(text, true));
+  }
 }
 
 class DocumentFragment extends Node {
-  constructor() { return wrap(native.createFragment()); }
-  getElementById(id) { return this.querySelector(`[id=${quote(id)}]`); }
+  constructor() {
+    return wrap(native.createFragment());
+  }
+  getElementById(id) {
+    return this.querySelector(`[id=${quote(id)}]`);
+  }
 }
 
 const escapeCss = character => `\\${character.charCodeAt(0).toString(16)} `;
@@ -169,23 +237,46 @@ const identifier = text => text.replace(/[^a-zA-Z\x80-\uffff]/g, escapeCss);
 const select = (scope, selector) => liveList(() => native.query(scope[HANDLE], selector, true));
 
 const parentMembers = {
-  get children() { return keep(this, 'children', () => liveList(() => native.children(this[HANDLE], true))); },
-  get childElementCount() { return this.children.length; },
-  get firstElementChild() { return wrap(native.edge(this[HANDLE], true, true)); },
-  get lastElementChild() { return wrap(native.edge(this[HANDLE], false, true)); },
-  append(...items) { insert(this, gather(items)); },
-  prepend(...items) { insert(this, gather(items), this.firstChild); },
+  get children() {
+    return keep(this, 'children', () => liveList(() => native.children(this[HANDLE], true)));
+  },
+  get childElementCount() {
+    return this.children.length;
+  },
+  get firstElementChild() {
+    return wrap(native.edge(this[HANDLE], true, true));
+  },
+  get lastElementChild() {
+    return wrap(native.edge(this[HANDLE], false, true));
+  },
+  append(...items) {
+    insert(this, gather(items));
+  },
+  prepend(...items) {
+    insert(this, gather(items), this.firstChild);
+  },
   replaceChildren(...items) {
     const node = gather(items);
     if (node.contains(this)) throw new DOMException('a node cannot hold itself', 'HierarchyRequestError');
     this.textContent = '';
     insert(this, node);
   },
-  querySelector(selector) { return wrap(native.query(this[HANDLE], selector, false)[0]); },
-  querySelectorAll(selector) { return list(native.query(this[HANDLE], selector, true)); },
-  getElementsByTagName(name) { return select(this, `${name}`.replace(/[^\w*-]/g, '\\$&') || ':not(*)'); },
+  querySelector(selector) {
+    return wrap(native.query(this[HANDLE], selector, false)[0]);
+  },
+  querySelectorAll(selector) {
+    return list(native.query(this[HANDLE], selector, true));
+  },
+  getElementsByTagName(name) {
+    return select(this, `${name}`.replace(/[^\w*-]/g, '\\$&') || ':not(*)');
+  },
   getElementsByClassName(names) {
-    return select(this, words(`${names}`).map(name => `.${identifier(name)}`).join('') || ':not(*)');
+    return select(
+      this,
+      words(`${names}`)
+        .map(name => `.${identifier(name)}`)
+        .join('') || ':not(*)',
+    );
   },
 };
 
@@ -196,11 +287,21 @@ function insertBeside(parent, node, items) {
 }
 
 const childMembers = {
-  get nextElementSibling() { return wrap(native.sibling(this[HANDLE], true, true)); },
-  get previousElementSibling() { return wrap(native.sibling(this[HANDLE], false, true)); },
-  remove() { changeTree(this, () => native.remove(this[HANDLE])); },
-  before(...items) { insertBeside(this.parentNode, this, items); },
-  after(...items) { insertBeside(this.parentNode, this.nextSibling, items); },
+  get nextElementSibling() {
+    return wrap(native.sibling(this[HANDLE], true, true));
+  },
+  get previousElementSibling() {
+    return wrap(native.sibling(this[HANDLE], false, true));
+  },
+  remove() {
+    changeTree(this, () => native.remove(this[HANDLE]));
+  },
+  before(...items) {
+    insertBeside(this.parentNode, this, items);
+  },
+  after(...items) {
+    insertBeside(this.parentNode, this.nextSibling, items);
+  },
   replaceWith(...items) {
     this.after(...items);
     if (!items.includes(this)) this.remove();

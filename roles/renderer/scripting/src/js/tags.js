@@ -1,7 +1,8 @@
 // The elements that have properties of their own.
 
 const classesByTag = new Map();
-const elementClass = (tag, namespace) => (namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : namespace === SVG ? SVGElement : Element);
+const elementClass = (tag, namespace) =>
+  namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : namespace === SVG ? SVGElement : Element;
 
 function defineTag(tag, name, properties, ...members) {
   const kind = class extends HTMLElement {};
@@ -12,17 +13,27 @@ function defineTag(tag, name, properties, ...members) {
 }
 
 const textMembers = {
-  get text() { return this.textContent; },
-  set text(text) { this.textContent = text; },
+  get text() {
+    return this.textContent;
+  },
+  set text(text) {
+    this.textContent = text;
+  },
 };
 
 const controlMembers = {
-  get form() { return this.hasAttribute('form') ? document.getElementById(this.getAttribute('form')) : this.closest('form'); },
+  get form() {
+    return this.hasAttribute('form') ? document.getElementById(this.getAttribute('form')) : this.closest('form');
+  },
 };
 
 const typeMembers = fallback => ({
-  get type() { return this.getAttribute('type')?.toLowerCase() || fallback; },
-  set type(type) { this.setAttribute('type', type); },
+  get type() {
+    return this.getAttribute('type')?.toLowerCase() || fallback;
+  },
+  set type(type) {
+    this.setAttribute('type', type);
+  },
 });
 
 function radioGroup(input) {
@@ -36,20 +47,32 @@ const urlMembers = {};
 
 for (const part of URL_PARTS.slice(1)) {
   Object.defineProperty(urlMembers, part, {
-    get() { return native.parseUrl(this.href, null) ? native.urlPart(this.href, part) : ''; },
-    set(value) { if (native.parseUrl(this.href, null)) this.href = native.withUrlPart(this.href, part, value); },
+    get() {
+      return native.parseUrl(this.href, null) ? native.urlPart(this.href, part) : '';
+    },
+    set(value) {
+      if (native.parseUrl(this.href, null)) this.href = native.withUrlPart(this.href, part, value);
+    },
     configurable: true,
   });
 }
 
-defineTag('a', 'Anchor', '@href target rel download', textMembers, urlMembers, { toString() { return this.href; } });
+defineTag('a', 'Anchor', '@href target rel download', textMembers, urlMembers, {
+  toString() {
+    return this.href;
+  },
+});
 defineTag('details', 'Details', '?open');
 defineTag('div', 'Div', '');
 defineTag('iframe', 'IFrame', '@src name');
 defineTag('link', 'Link', '@href rel as type media crossOrigin integrity ?disabled');
 defineTag('meta', 'Meta', 'name content');
 defineTag('style', 'Style', 'type media');
-defineTag('template', 'Template', '', { get content() { return wrap(native.content(this[HANDLE])); } });
+defineTag('template', 'Template', '', {
+  get content() {
+    return wrap(native.content(this[HANDLE]));
+  },
+});
 defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
 
 /** Each image's natural width and height once its load has ended, which are 0 if it failed. */
@@ -67,15 +90,30 @@ function restartImage(image) {
 }
 
 defineTag('img', 'Image', '@src srcset sizes alt loading', {
-  get complete() { return naturalSizes.has(this) || !(this.getAttribute('src') || this.srcset); },
-  get naturalWidth() { return naturalSizes.get(this)?.width ?? 0; },
-  get naturalHeight() { return naturalSizes.get(this)?.height ?? 0; },
-  get width() { return parseInt(this.getAttribute('width')) || this.clientWidth || this.naturalWidth; },
-  set width(width) { this.setAttribute('width', width); },
-  get height() { return parseInt(this.getAttribute('height')) || this.clientHeight || this.naturalHeight; },
-  set height(height) { this.setAttribute('height', height); },
+  get complete() {
+    return naturalSizes.has(this) || !(this.getAttribute('src') || this.srcset);
+  },
+  get naturalWidth() {
+    return naturalSizes.get(this)?.width ?? 0;
+  },
+  get naturalHeight() {
+    return naturalSizes.get(this)?.height ?? 0;
+  },
+  get width() {
+    return parseInt(this.getAttribute('width')) || this.clientWidth || this.naturalWidth;
+  },
+  set width(width) {
+    this.setAttribute('width', width);
+  },
+  get height() {
+    return parseInt(this.getAttribute('height')) || this.clientHeight || this.naturalHeight;
+  },
+  set height(height) {
+    this.setAttribute('height', height);
+  },
   async decode() {
-    if (!this.complete) await new Promise(ended => ['load', 'error'].forEach(type => this.addEventListener(type, ended, { once: true })));
+    if (!this.complete)
+      await new Promise(ended => ['load', 'error'].forEach(type => this.addEventListener(type, ended, { once: true })));
     if (!this.naturalWidth) throw new DOMException('the image is broken', 'EncodingError');
   },
 });
@@ -88,7 +126,9 @@ defineTag('canvas', 'Canvas', '#width #height', {
 });
 
 defineTag('script', 'Script', '@src type crossOrigin integrity ?defer ?noModule', textMembers, {
-  get async() { return keep(this, 'order', () => ({})).isAsync || this.hasAttribute('async'); },
+  get async() {
+    return keep(this, 'order', () => ({})).isAsync || this.hasAttribute('async');
+  },
   set async(isAsync) {
     keep(this, 'order', () => ({})).isAsync = false;
     this.toggleAttribute('async', Boolean(isAsync));
@@ -101,18 +141,24 @@ defineTag('form', 'Form', '@action method name', {
     for (const control of controls) if (!(control.name in controls)) controls[control.name || control.id] = control;
     return controls;
   },
-  submit() { native.activate(this[HANDLE], true); },
+  submit() {
+    native.activate(this[HANDLE], true);
+  },
 });
 
 defineTag('label', 'Label', 'htmlFor', {
   get control() {
-    const control = this.htmlFor ? document.getElementById(this.htmlFor) : this.querySelector('button, input, select, textarea');
+    const control = this.htmlFor
+      ? document.getElementById(this.htmlFor)
+      : this.querySelector('button, input, select, textarea');
     return control?.matches('button, input, select, textarea') ? control : null;
   },
 });
 
 defineTag('input', 'Input', 'name value placeholder ?disabled ?required', controlMembers, typeMembers('text'), {
-  get checked() { return this.hasAttribute('checked'); },
+  get checked() {
+    return this.hasAttribute('checked');
+  },
   set checked(isChecked) {
     if (isChecked) for (const radio of radioGroup(this)) radio.removeAttribute('checked');
     this.toggleAttribute('checked', Boolean(isChecked));
@@ -120,7 +166,9 @@ defineTag('input', 'Input', 'name value placeholder ?disabled ?required', contro
 });
 
 defineTag('textarea', 'TextArea', 'name placeholder ?disabled ?required', controlMembers, {
-  get value() { return this.textContent; },
+  get value() {
+    return this.textContent;
+  },
   set value(text) {
     this.textContent = text;
     // Blitz reads the text once, and after that only this attribute.
@@ -129,17 +177,32 @@ defineTag('textarea', 'TextArea', 'name placeholder ?disabled ?required', contro
 });
 
 defineTag('option', 'Option', '?selected ?disabled', textMembers, {
-  get value() { return this.getAttribute('value') ?? words(this.text).join(' '); },
-  set value(value) { this.setAttribute('value', value); },
+  get value() {
+    return this.getAttribute('value') ?? words(this.text).join(' ');
+  },
+  set value(value) {
+    this.setAttribute('value', value);
+  },
 });
 
 defineTag('select', 'Select', 'name ?disabled ?multiple', controlMembers, {
-  get options() { return this.querySelectorAll('option'); },
+  get options() {
+    return this.querySelectorAll('option');
+  },
   get selectedIndex() {
     const { options } = this;
-    return Math.max(options.findLastIndex(option => option.selected), options.length ? 0 : -1);
+    return Math.max(
+      options.findLastIndex(option => option.selected),
+      options.length ? 0 : -1,
+    );
   },
-  set selectedIndex(index) { this.options.forEach((option, each) => (option.selected = each === Number(index))); },
-  get value() { return this.options[this.selectedIndex]?.value ?? ''; },
-  set value(value) { this.selectedIndex = this.options.findIndex(option => option.value === `${value}`); },
+  set selectedIndex(index) {
+    this.options.forEach((option, each) => (option.selected = each === Number(index)));
+  },
+  get value() {
+    return this.options[this.selectedIndex]?.value ?? '';
+  },
+  set value(value) {
+    this.selectedIndex = this.options.findIndex(option => option.value === `${value}`);
+  },
 });

@@ -8,28 +8,54 @@ class URLSearchParams {
     if (typeof init !== 'object' || init === null) this.#own = native.parseQuery(`${init}`.replace(/^\?/, ''));
     else for (const [name, value] of init[Symbol.iterator] ? init : Object.entries(init)) this.append(name, value);
   }
-  get #pairs() { return this[OWNER] ? native.parseQuery(this[OWNER].search.slice(1)) : this.#own; }
+  get #pairs() {
+    return this[OWNER] ? native.parseQuery(this[OWNER].search.slice(1)) : this.#own;
+  }
   set #pairs(pairs) {
     if (this[OWNER]) this[OWNER].search = native.writeQuery(pairs);
     else this.#own = pairs;
   }
-  get size() { return this.#pairs.length; }
-  getAll(name) { return this.#pairs.filter(([key]) => key === `${name}`).map(([, value]) => value); }
-  get(name) { return this.getAll(name)[0] ?? null; }
-  has(name) { return this.get(name) !== null; }
-  append(name, value) { this.#pairs = [...this.#pairs, [`${name}`, `${value}`]]; }
-  delete(name) { this.#pairs = this.#pairs.filter(([key]) => key !== `${name}`); }
+  get size() {
+    return this.#pairs.length;
+  }
+  getAll(name) {
+    return this.#pairs.filter(([key]) => key === `${name}`).map(([, value]) => value);
+  }
+  get(name) {
+    return this.getAll(name)[0] ?? null;
+  }
+  has(name) {
+    return this.get(name) !== null;
+  }
+  append(name, value) {
+    this.#pairs = [...this.#pairs, [`${name}`, `${value}`]];
+  }
+  delete(name) {
+    this.#pairs = this.#pairs.filter(([key]) => key !== `${name}`);
+  }
   set(name, value) {
     const index = this.#pairs.findIndex(([key]) => key === `${name}`);
     this.delete(name);
     this.#pairs = this.#pairs.toSpliced(index < 0 ? this.size : index, 0, [`${name}`, `${value}`]);
   }
-  [Symbol.iterator]() { return this.entries(); }
-  entries() { return this.#pairs.values().map(pair => [...pair]); }
-  keys() { return this.entries().map(([name]) => name); }
-  values() { return this.entries().map(([, value]) => value); }
-  forEach(callback) { for (const [name, value] of this) callback(value, name, this); }
-  toString() { return native.writeQuery(this.#pairs); }
+  [Symbol.iterator]() {
+    return this.entries();
+  }
+  entries() {
+    return this.#pairs.values().map(pair => [...pair]);
+  }
+  keys() {
+    return this.entries().map(([name]) => name);
+  }
+  values() {
+    return this.entries().map(([, value]) => value);
+  }
+  forEach(callback) {
+    for (const [name, value] of this) callback(value, name, this);
+  }
+  toString() {
+    return native.writeQuery(this.#pairs);
+  }
 }
 
 class URL {
@@ -39,13 +65,21 @@ class URL {
     if (this.#href == null) throw new TypeError(`${url} is not a URL`);
     Object.defineProperty(this, 'searchParams', { value: Object.assign(new URLSearchParams(), { [OWNER]: this }) });
   }
-  toString() { return this.#href; }
-  toJSON() { return this.#href; }
+  toString() {
+    return this.#href;
+  }
+  toJSON() {
+    return this.#href;
+  }
   static {
     for (const part of given.URL_PARTS) {
       Object.defineProperty(this.prototype, part, {
-        get() { return native.urlPart(this.#href, part); },
-        set(value) { this.#href = native.withUrlPart(this.#href, part, value); },
+        get() {
+          return native.urlPart(this.#href, part);
+        },
+        set(value) {
+          this.#href = native.withUrlPart(this.#href, part, value);
+        },
       });
     }
   }

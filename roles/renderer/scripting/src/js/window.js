@@ -3,7 +3,8 @@
 const timers = new Map();
 
 function startTimer(callback, delay, parameters, repeats) {
-  const run = typeof callback === 'function' ? () => callback.apply(window, parameters) : () => (0, eval)(`${callback}`);
+  const run =
+    typeof callback === 'function' ? () => callback.apply(window, parameters) : () => (0, eval)(`${callback}`);
   const id = native.startTimer(delay | 0, repeats);
   timers.set(id, { run, repeats });
   return id;
@@ -42,21 +43,64 @@ class Window extends EventTarget {}
 Object.setPrototypeOf(window, Window.prototype);
 
 extend(window, {
-  Event, CustomEvent, MouseEvent, EventTarget, Window, Node, CharacterData, Text, Comment, Document,
-  DocumentFragment, Element, HTMLElement, SVGElement, DOMRect, NodeList, HTMLCollection: NodeList, DOMTokenList,
-  window, self: window, top: window, parent: window, document, console, customElements, event: undefined,
+  Event,
+  CustomEvent,
+  MouseEvent,
+  EventTarget,
+  Window,
+  Node,
+  CharacterData,
+  Text,
+  Comment,
+  Document,
+  DocumentFragment,
+  Element,
+  HTMLElement,
+  SVGElement,
+  DOMRect,
+  NodeList,
+  HTMLCollection: NodeList,
+  DOMTokenList,
+  window,
+  self: window,
+  top: window,
+  parent: window,
+  document,
+  console,
+  customElements,
+  event: undefined,
   navigator: {
-    userAgent: 'Bulkhead', appName: 'Netscape', appVersion: '', platform: '', vendor: '',
-    language: 'en-US', languages: ['en-US'], cookieEnabled: true, onLine: true, maxTouchPoints: 0,
+    userAgent: 'Bulkhead',
+    appName: 'Netscape',
+    appVersion: '',
+    platform: '',
+    vendor: '',
+    language: 'en-US',
+    languages: ['en-US'],
+    cookieEnabled: true,
+    onLine: true,
+    maxTouchPoints: 0,
   },
   devicePixelRatio: 1,
-  get innerWidth() { return native.viewport()[0]; },
-  get innerHeight() { return native.viewport()[1]; },
+  get innerWidth() {
+    return native.viewport()[0];
+  },
+  get innerHeight() {
+    return native.viewport()[1];
+  },
   scrollTo: (left, top) => requestScroll(document.documentElement, left, top),
-  get location() { return location; },
-  set location(url) { location.href = url; },
+  get location() {
+    return location;
+  },
+  set location(url) {
+    location.href = url;
+  },
   Image: function Image(width, height) {
-    return Object.assign(document.createElement('img'), width !== undefined && { width }, height !== undefined && { height });
+    return Object.assign(
+      document.createElement('img'),
+      width !== undefined && { width },
+      height !== undefined && { height },
+    );
   },
   setTimeout: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, false),
   setInterval: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, true),
@@ -64,13 +108,21 @@ extend(window, {
   clearTimeout: stopTimer,
   clearInterval: stopTimer,
   cancelAnimationFrame: stopTimer,
-  getComputedStyle: element => declaration(
-    name => native.computedStyle(handleOf(element), name),
-    () => { throw new DOMException('a computed style is read-only', 'NoModificationAllowedError'); },
-    {},
-  ),
+  getComputedStyle: element =>
+    declaration(
+      name => native.computedStyle(handleOf(element), name),
+      () => {
+        throw new DOMException('a computed style is read-only', 'NoModificationAllowedError');
+      },
+      {},
+    ),
   matchMedia: media =>
-    Object.assign(new EventTarget(), { media, matches: native.matchesMedia(media), addListener() {}, removeListener() {} }),
+    Object.assign(new EventTarget(), {
+      media,
+      matches: native.matchesMedia(media),
+      addListener() {},
+      removeListener() {},
+    }),
   open(url = '') {
     if (url !== '') native.openWindow(url);
     return null;
@@ -105,7 +157,13 @@ const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve));
 /** What the files that are compiled on demand want to hear of. */
 const listeners = { hashChanged: null, layoutChanged: null };
 
-onDemand('date', ['Date'], { NativeDate: Date, construct: Reflect.construct, apply: Reflect.apply, timeOrigin, requireDefaultLocale });
+onDemand('date', ['Date'], {
+  NativeDate: Date,
+  construct: Reflect.construct,
+  apply: Reflect.apply,
+  timeOrigin,
+  requireDefaultLocale,
+});
 onDemand('url', ['URL', 'URLSearchParams'], { URL_PARTS });
 onDemand('storage', ['localStorage', 'sessionStorage'], { record });
 const fetching = onDemand('fetch', ['fetch', 'Headers', 'Response'], { awaitAnswer });

@@ -19,19 +19,37 @@ class XMLHttpRequest extends EventTarget {
   #text = '';
   #body = null;
 
-  get readyState() { return this.#state; }
-  get status() { return this.#head?.status ?? 0; }
-  get statusText() { return this.#head?.statusText ?? ''; }
-  get responseURL() { return this.#head?.url ?? ''; }
-  get response() { return this.#isText ? this.#text : this.#state === DONE ? this.#body : null; }
+  get readyState() {
+    return this.#state;
+  }
+  get status() {
+    return this.#head?.status ?? 0;
+  }
+  get statusText() {
+    return this.#head?.statusText ?? '';
+  }
+  get responseURL() {
+    return this.#head?.url ?? '';
+  }
+  get response() {
+    return this.#isText ? this.#text : this.#state === DONE ? this.#body : null;
+  }
   get responseText() {
     if (!this.#isText) throw new DOMException(`the response is ${this.responseType}`, 'InvalidStateError');
     return this.#text;
   }
-  get responseXML() { return this.responseType === 'document' ? this.response : null; }
-  get #isText() { return this.responseType === '' || this.responseType === 'text'; }
-  getResponseHeader(name) { return this.#head?.headers.get(name) ?? null; }
-  getAllResponseHeaders() { return [...(this.#head?.headers ?? [])].map(([name, value]) => `${name}: ${value}\r\n`).join(''); }
+  get responseXML() {
+    return this.responseType === 'document' ? this.response : null;
+  }
+  get #isText() {
+    return this.responseType === '' || this.responseType === 'text';
+  }
+  getResponseHeader(name) {
+    return this.#head?.headers.get(name) ?? null;
+  }
+  getAllResponseHeaders() {
+    return [...(this.#head?.headers ?? [])].map(([name, value]) => `${name}: ${value}\r\n`).join('');
+  }
 
   open(method, url, ...rest) {
     if (rest.length && !rest[0]) {
@@ -44,15 +62,24 @@ class XMLHttpRequest extends EventTarget {
     this.#request = { method: `${method}`, url: resolved, headers: new Headers(), isSent: false };
     if (this.#state !== OPENED) this.#enter(OPENED);
   }
-  overrideMimeType(type) { this.#type = `${type}`; }
-  setRequestHeader(name, value) { this.#unsent().headers.append(name, value); }
+  overrideMimeType(type) {
+    this.#type = `${type}`;
+  }
+  setRequestHeader(name, value) {
+    this.#unsent().headers.append(name, value);
+  }
   send(body) {
     const request = this.#unsent();
     request.isSent = true;
     fire(this, 'loadstart');
     if (this.timeout > 0) request.timer = startTimer(() => this.#fail('timeout'), this.timeout, [], false);
     const credentials = this.withCredentials ? 'include' : 'same-origin';
-    const init = { method: request.method, headers: request.headers, credentials, body: /^(GET|HEAD)$/i.test(request.method) ? null : body };
+    const init = {
+      method: request.method,
+      headers: request.headers,
+      credentials,
+      body: /^(GET|HEAD)$/i.test(request.method) ? null : body,
+    };
     this.#receive(request, init).catch(() => this.#request === request && this.#fail('error'));
   }
   abort() {
@@ -63,7 +90,8 @@ class XMLHttpRequest extends EventTarget {
   }
 
   #unsent() {
-    if (this.#state !== OPENED || this.#request.isSent) throw new DOMException('the request is not open', 'InvalidStateError');
+    if (this.#state !== OPENED || this.#request.isSent)
+      throw new DOMException('the request is not open', 'InvalidStateError');
     return this.#request;
   }
   #enter(state) {
@@ -85,8 +113,15 @@ class XMLHttpRequest extends EventTarget {
     const progress = { lengthComputable: true, loaded: bytes.byteLength, total: bytes.byteLength };
     // Any listener may abort the request or open another.
     const steps = [
-      () => { stopTimer(request.timer); this.#head = head; this.#enter(HEADERS_RECEIVED); },
-      () => { this.#text = text; this.#enter(LOADING); },
+      () => {
+        stopTimer(request.timer);
+        this.#head = head;
+        this.#enter(HEADERS_RECEIVED);
+      },
+      () => {
+        this.#text = text;
+        this.#enter(LOADING);
+      },
       () => fire(this, 'progress', progress),
       () => {
         this.#body = this.#parse(bytes, text);
@@ -101,7 +136,10 @@ class XMLHttpRequest extends EventTarget {
     try {
       if (this.responseType === 'json') return JSON.parse(text);
       if (this.responseType !== 'document') return this.responseType === 'arraybuffer' ? bytes : null;
-      return new (documents().DOMParser)().parseFromString(text, (this.#type ?? this.getResponseHeader('content-type'))?.split(';')[0]);
+      return new (documents().DOMParser)().parseFromString(
+        text,
+        (this.#type ?? this.getResponseHeader('content-type'))?.split(';')[0],
+      );
     } catch {
       return null;
     }
