@@ -33,6 +33,13 @@ pub(crate) struct Profile {
     directory: File,
 }
 
+impl Drop for Profile {
+    /// Closing is not enough: a child that another thread has just forked shares the lock until it executes.
+    fn drop(&mut self) {
+        let _ = self.directory.unlock();
+    }
+}
+
 impl Profile {
     pub(crate) fn create_directory(path: &Path) -> Result<(), Error> {
         DirBuilder::new()
@@ -102,4 +109,19 @@ fn private() -> OpenOptions {
 
 fn unusable(path: &Path, error: &io::Error) -> Error {
     Error::Profile(path.to_owned(), error.to_string().into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lock_ends_with_its_owner_even_if_a_fork_still_has_the_descriptor() {
+        let directory = tempfile::tempdir().unwrap();
+        let profile = Profile::lock(directory.path()).unwrap();
+        let _inherited = profile.directory.try_clone().unwrap();
+        assert!(matches!(Profile::lock(directory.path()), Err(Error::ProfileInUse(_))));
+        drop(profile);
+        Profile::lock(directory.path()).unwrap();
+    }
 }
