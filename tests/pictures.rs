@@ -35,7 +35,8 @@ fn what_is_written_as_an_emoji_is_in_colour() {
     let scratch = Scratch::new();
     // A green square, a heart that asks for colour, and one that does not.
     let lines = ["&#x1f7e9;", "&#x2764;&#xfe0f;", "&#x2764;"].map(|it| format!("<div>{it}</div>"));
-    scratch.write("a.html", format!("<body style='margin:0;font:64px/80px serif'>{}", lines.concat()));
+    scratch
+        .write("a.html", format!("<body style='margin:0;font:64px/80px serif'>{}", lines.concat()));
     let picture = scratch.render("a.html", &[]);
     let [square, heart, plain] = [40, 120, 200].map(|y| picture.at(28, y));
     assert!(square[1] > 150 && square[2] < 100, "{square:?}");

@@ -127,7 +127,8 @@ impl Library {
     /// Finds the system's emoji font, if it has one. Layout takes it only for what is written as an emoji.
     pub(super) fn has_emoji(&mut self) -> bool {
         if !std::mem::replace(&mut self.has_sought_emoji, true)
-            && let Some(added) = self.add(|link| link.fall_back(EMOJI, String::new(), FontStyle::default()))
+            && let Some(added) =
+                self.add(|link| link.fall_back(EMOJI, String::new(), FontStyle::default()))
         {
             self.fonts.set_generic_families(GenericFamily::Emoji, [added.family].into_iter());
             self.has_grown = true;

@@ -71,12 +71,19 @@ impl Needs {
     }
 
     /// Each family that is named, with each style that it is wanted in, and the code points for it.
-    pub(crate) fn named(&self) -> impl Iterator<Item = (&str, FontStyle, impl Iterator<Item = u32>)> {
+    pub(crate) fn named(
+        &self,
+    ) -> impl Iterator<Item = (&str, FontStyle, impl Iterator<Item = u32>)> {
         self.fonts.iter().flat_map(move |(font, characters)| {
             font.families.iter().filter_map(move |family| {
                 let Family::Named(name) = family else { return None };
-                let ascii = (0..).zip(self.ascii).filter_map(|(code, is_used)| is_used.then_some(code));
-                Some((name.as_str(), font.style, ascii.chain(characters.iter().map(|&it| it.into()))))
+                let ascii =
+                    (0..).zip(self.ascii).filter_map(|(code, is_used)| is_used.then_some(code));
+                Some((
+                    name.as_str(),
+                    font.style,
+                    ascii.chain(characters.iter().map(|&it| it.into())),
+                ))
             })
         })
     }

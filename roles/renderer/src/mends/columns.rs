@@ -10,7 +10,7 @@ use style::values::computed::Size;
 use super::Disguise;
 
 /// Columns that the spans in a row may add up to. Blitz counts them in 16 bits.
-const MAX_COLUMNS: u32 = 4096;
+pub(super) const MAX_COLUMNS: u32 = 4096;
 
 /// Pages give a column less than this share to have it shrink to its content.
 const MIN_SHARE: f32 = 0.05;
@@ -18,7 +18,7 @@ const MIN_SHARE: f32 = 0.05;
 /// A table, and the cells of each of its rows.
 pub(super) type Rows = (NodeId, Vec<Vec<NodeId>>);
 
-fn span(disguise: &Disguise<'_>, cell: NodeId) -> u32 {
+pub(super) fn span(disguise: &Disguise<'_>, cell: NodeId) -> u32 {
     let span = disguise.node(cell).attr(local_name!("colspan"));
     span.and_then(|span| span.parse::<u16>().ok()).unwrap_or(1).into()
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyrender::recording::RenderCommand;
 use anyrender::filters::FilterEffect;
+use anyrender::recording::RenderCommand;
 use anyrender::{Filter, Scene};
 
 /// The widest blur, as a standard deviation in CSS pixels. Vello paints three times this much around
@@ -26,7 +26,9 @@ pub(super) fn keep_those_that_work(scene: &mut Scene) {
 
 fn bounded(effect: &FilterEffect) -> Option<FilterEffect> {
     match effect {
-        FilterEffect::GaussianBlur(blur) => Some(FilterEffect::blur(blur.std_deviation.min(MAX_BLUR))),
+        FilterEffect::GaussianBlur(blur) => {
+            Some(FilterEffect::blur(blur.std_deviation.min(MAX_BLUR)))
+        }
         FilterEffect::DropShadow(shadow) if shadow.dx.hypot(shadow.dy) <= MAX_BLUR => {
             let blur = shadow.std_deviation.min(MAX_BLUR);
             Some(FilterEffect::drop_shadow(shadow.dx, shadow.dy, blur, shadow.color))

@@ -4,6 +4,7 @@
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
+mod borders;
 mod canvas;
 mod columns;
 mod disguise;
@@ -14,6 +15,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
+mod widths;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -81,6 +83,8 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     let mut disguise = Disguise::for_layout(document);
     canvas::give_overflow_to_viewport(&mut disguise);
     text::mend_layout(&mut disguise);
+    widths::mend(&mut disguise);
+    borders::collapse(&mut disguise);
     let tables = tables::mend(&mut disguise);
     let shared_out = columns::heed_percentages(&mut disguise, tables.rows, crowded);
     disguise.document.resolve(clock);
@@ -92,6 +96,7 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32) -> Sc
     let (mut scene, mut disguise) = (Scene::default(), Disguise::for_painting(document));
     canvas::give_overflow_to_viewport(&mut disguise);
     canvas::spread_background(&mut disguise);
+    borders::collapse(&mut disguise);
     text::mend_painting(&mut disguise);
     placeholders::show(&mut disguise);
     blitz_paint::paint_scene(&mut scene, disguise.document, 1.0, width, height, 0, 0);

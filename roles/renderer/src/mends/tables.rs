@@ -17,7 +17,7 @@ const MAX_SPAN: u32 = 1000;
 
 /// What a node is to a table.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Part {
+pub(super) enum Part {
     Table,
     Caption,
     Group,
@@ -40,7 +40,7 @@ fn part(node: &Node) -> Part {
     part_of(&style)
 }
 
-fn part_of(style: &ComputedValues) -> Part {
+pub(super) fn part_of(style: &ComputedValues) -> Part {
     use DisplayInside::{TableFooterGroup, TableHeaderGroup, TableRowGroup};
     let display = style.clone_display();
     match (display.outside(), display.inside()) {
@@ -124,7 +124,7 @@ fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) -> Rows
     (table, rows)
 }
 
-fn children(disguise: &Disguise<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {
+pub(super) fn children(disguise: &Disguise<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {
     let all = disguise.node(parent).children.iter().copied();
     all.filter(|&id| part(disguise.node(id)) == wanted).collect()
 }

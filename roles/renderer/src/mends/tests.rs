@@ -68,6 +68,10 @@ fn each_mend_works_and_is_still_needed() {
         "<div><i style=display:table-cell><p style=width:9px></p></i><i style=display:table-cell><p></p></i></div>",
         "<table width=100><caption style=height:100px;background:green></caption><tr><td>x</table>",
         "<table width=200><tr><td width=90% height=100 style=background:green><td>a b c d e f g h i j k l m n o p q r s t u v w x y z</table>",
+        "<table style=border-collapse:collapse><tr><td width=99 height=9><tr><td style='border-bottom:80px solid green'></table>",
+        "<table style=border-collapse:collapse><tr style='border-top:80px solid green'><td width=99></table>",
+        "<div style=display:flex;width:194px><i></i><i></i><i style=background:green></i></div><style>div{flex-flow:row-reverse wrap}i{flex:0 0 33.333333%;height:99px}</style>",
+        "<div style=background:green;width:999px;height:99px><input size=2 style=height:99px></div>",
         "<body style=background:linear-gradient(green,green);height:9px>",
         "<body style=overflow:hidden;height:9px><p>",
         "<p style='background:radial-gradient(circle at 5px 5px,red 2%,green 0%)'>",
@@ -88,6 +92,22 @@ fn each_mend_works_and_is_still_needed() {
         }
     });
     assert_eq!(Vec::from_iter(faults), [""; 0]);
+}
+
+#[test]
+fn of_two_collapsed_borders_only_the_wider_takes_room() {
+    let html = "<table style=border-collapse:collapse cellpadding=0>\
+        <tr><td colspan=2 style='border-bottom:30px solid red'>\
+        <tr><td rowspan=2 width=20 style='border-top:60px solid blue;border-right:20px solid red'>\
+        <td width=99 style='border-top:30px solid blue'>\
+        <tr><td height=9 style='border-left:40px solid green'></table>";
+    let document = open(html, true);
+    let cells = document.query_selector_all("td").unwrap();
+    let borders = cells.iter().map(|&id| document.tree()[id].final_layout().border);
+    let borders = Vec::from_iter(borders.map(|it| [it.top, it.right, it.bottom, it.left]));
+    // The first cell's edge loses on the left and is needed on the right, as is the second's above.
+    let expected = [[0, 0, 30, 0], [60, 20, 0, 0], [0, 0, 0, 0], [0, 0, 0, 40]];
+    assert_eq!(borders, expected.map(|sides| sides.map(|side: u8| f32::from(side))));
 }
 
 #[test]

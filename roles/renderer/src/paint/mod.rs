@@ -94,7 +94,9 @@ impl Painter {
             filter.pass(command);
             (filter.is_open() || may_touch(command, visible))
                 && match command {
-                    RenderCommand::Fill(fill) => put_pixels(fill, shot.scale, shot.pictures).is_some(),
+                    RenderCommand::Fill(fill) => {
+                        put_pixels(fill, shot.scale, shot.pictures).is_some()
+                    }
                     _ => true,
                 }
         });

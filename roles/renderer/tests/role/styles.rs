@@ -58,16 +58,23 @@ fn every_subset_that_the_text_needs_is_loaded_and_drawn() {
     use dejavu::{sans, sans_mono};
 
     let face = |name: &str, range: &str| {
-        format!("@font-face{{font-family:F;src:url({name});unicode-range:{range}}}")
+        format!("@font-face{{font-family:F;font-weight:400;src:url({name});unicode-range:{range}}}")
     };
-    let faces = [("hebrew", "U+5D0-5EA"), ("greek", "U+370-3FF"), ("gone", "U+61-62"), ("latin", "U+20,U+63-7A")];
+    let faces = [
+        ("hebrew", "U+5D0-5EA"),
+        ("greek", "U+370-3FF"),
+        ("gone", "U+61-62"),
+        ("latin", "U+20,U+63-7A"),
+    ];
     let faces = faces.map(|(name, range)| face(name, range)).concat();
     let shown = |style: &str, body: &str| {
-        page(format!("<meta charset=utf-8><style>{style}p{{font:20px/40px F;margin:0}}</style><p>{body}"))
-            // The first has no Hebrew, and the second's Latin letters are wider.
-            .serve("/latin", "font/ttf", sans_mono::regular())
-            .serve("/hebrew", "font/ttf", sans::bold())
-            .settle()
+        page(format!(
+            "<meta charset=utf-8><style>{style}p{{font:20px/40px F;margin:0}}</style><p>{body}"
+        ))
+        // The first has no Hebrew, and the second's Latin letters are wider.
+        .serve("/latin", "font/ttf", sans_mono::regular())
+        .serve("/hebrew", "font/ttf", sans::bold())
+        .settle()
     };
     let tab = shown(&faces, "cliff ab א");
     let mut requests = tab.requests();
@@ -82,7 +89,10 @@ fn a_blur_has_no_seam_between_tiles_and_no_filter_stops_the_page() {
     let filtered = |filter: &str| {
         let style = format!("#box{{background:green;width:200px;height:240px;filter:{filter}}}");
         let viewport = contracts::Size::new(200, 400).unwrap();
-        page(format!("{BOX}<style>{style}</style>")).live().with(|it| it.viewport = viewport).settle()
+        page(format!("{BOX}<style>{style}</style>"))
+            .live()
+            .with(|it| it.viewport = viewport)
+            .settle()
     };
     // The first tile ends at 256.
     let tab = filtered("grayscale(0) blur(20px)");
@@ -106,7 +116,9 @@ fn blocks_of_vertical_writing_follow_from_right_to_left() {
 #[test]
 fn thai_breaks_between_words_that_have_no_space() {
     let words = "ภาษาไทย".repeat(9);
-    let html = format!("<meta charset=utf-8><p style='width:99px;font:16px/30px serif;background:green;color:#0000'>{words}");
+    let html = format!(
+        "<meta charset=utf-8><p style='width:99px;font:16px/30px serif;background:green;color:#0000'>{words}"
+    );
     assert_eq!(page(html).settle().pixel(20, 95), GREEN);
 }
 

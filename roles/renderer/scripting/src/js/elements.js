@@ -291,6 +291,13 @@ class Element extends Node {
   scrollTo(left, top) {
     requestScroll(this, left, top);
   }
+  get shadowRoot() {
+    return null;
+  }
+  attachShadow() {
+    native.unsupported('a shadow tree');
+    throw new DOMException('there are no shadow trees', 'NotSupportedError');
+  }
   scrollIntoView() {
     const { top, bottom } = this.getBoundingClientRect();
     if (bottom < 0 || top > native.viewport()[1]) native.unsupported('scrolling by a script');

@@ -310,3 +310,10 @@ const childMembers = {
 
 extend(DocumentFragment.prototype, parentMembers);
 extend(CharacterData.prototype, childMembers);
+
+/** No node is one, which libraries test for. */
+class ShadowRoot extends DocumentFragment {
+  constructor() {
+    throw new TypeError('Illegal constructor');
+  }
+}

@@ -54,6 +54,7 @@ extend(window, {
   Comment,
   Document,
   DocumentFragment,
+  ShadowRoot,
   Element,
   HTMLElement,
   SVGElement,
@@ -123,6 +124,10 @@ extend(window, {
       addListener() {},
       removeListener() {},
     }),
+  // As where the user has blocked dialogs.
+  alert: () => void native.unsupported('a dialog'),
+  confirm: () => (native.unsupported('a dialog'), false),
+  prompt: () => (native.unsupported('a dialog'), null),
   open(url = '') {
     if (url !== '') native.openWindow(url);
     return null;

@@ -1,0 +1,181 @@
+//! Collapsed borders. Blitz draws the first cell's border around every cell, so any table but a plain
+//! grid is laid out with separate borders, of which only the wider at each edge is kept.
+
+use blitz_dom::{NodeId, local_name};
+use style::Zero;
+use style::computed_values::border_collapse::T as BorderCollapse;
+use style::properties::ComputedValues;
+use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color};
+
+use super::tables::{Part, children, part_of};
+use super::{Disguise, columns};
+
+/// One side of a border.
+#[derive(Clone, PartialEq)]
+struct Edge {
+    width: BorderSideWidth,
+    style: BorderStyle,
+    colour: Color,
+}
+
+/// `None` where there is no line.
+type Edges = [Option<Edge>; 4];
+
+const TOP: usize = 0;
+const RIGHT: usize = 1;
+const BOTTOM: usize = 2;
+const LEFT: usize = 3;
+
+struct Cell {
+    id: NodeId,
+    own: Edges,
+    /// With those of its row.
+    edges: Edges,
+    /// Whether a wider or an earlier edge lies along each side, and whether anything else does.
+    is_beaten: [bool; 4],
+    is_needed: [bool; 4],
+}
+
+pub(super) fn collapse(disguise: &mut Disguise<'_>) {
+    let is_collapsed = |style: &ComputedValues| {
+        part_of(style) == Part::Table && style.clone_border_collapse() == BorderCollapse::Collapse
+    };
+    for table in disguise.find(|_, style| is_collapsed(style)) {
+        let cells = resolve(disguise, table);
+        let first = cells.first().map(|cell| cell.own[TOP].clone()).unwrap_or_default();
+        let is_plain = |edges: &Edges| edges.iter().all(|edge| *edge == first);
+        let outline = edges(disguise, table);
+        if cells.iter().all(|cell| is_plain(&cell.own) && is_plain(&cell.edges))
+            && outline.iter().all(|edge| width(edge) <= width(&first))
+        {
+            continue;
+        }
+        disguise.restyle(table, |style| {
+            let table = style.mutate_inherited_table();
+            (table.border_collapse, table.border_spacing) =
+                (BorderCollapse::Separate, BorderSpacing::zero());
+        });
+        for Cell { id, own, mut edges, is_beaten, is_needed } in cells {
+            for side in [TOP, RIGHT, BOTTOM, LEFT] {
+                edges[side].take_if(|_| is_beaten[side] && !is_needed[side]);
+            }
+            if edges != own {
+                disguise.restyle(id, |style| set_edges(style, edges));
+            }
+        }
+    }
+}
+
+/// The table's cells, each set against its neighbours and the table's own border.
+fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
+    let outline = edges(disguise, table);
+    let mut cells = Vec::<Cell>::new();
+    // For each column, its latest cell and the row at which that ends.
+    let mut latest = Vec::<Option<(usize, usize)>>::new();
+    for (number, row) in rows(disguise, table).into_iter().enumerate() {
+        let (of_row, ids) = (edges(disguise, row), children(disguise, row, Part::Cell));
+        let mut column = 0;
+        for (place, &id) in ids.iter().enumerate() {
+            while latest.get(column).is_some_and(|it| it.is_some_and(|(_, end)| end > number)) {
+                column += 1;
+            }
+            let own = edges(disguise, id);
+            let touches_row = [true, place + 1 == ids.len(), true, place == 0];
+            let edges = std::array::from_fn(|side| {
+                let is_wider = touches_row[side] && width(&of_row[side]) > width(&own[side]);
+                if is_wider { of_row[side].clone() } else { own[side].clone() }
+            });
+            let index = cells.len();
+            cells.push(Cell { id, own, edges, is_beaten: [false; 4], is_needed: [false; 4] });
+            match column.checked_sub(1).and_then(|left| latest[left]) {
+                Some((left, _)) => contest(&mut cells, (left, RIGHT), (index, LEFT)),
+                None => cells[index].meet(LEFT, &outline[LEFT]),
+            }
+            // Past the bound on columns, a cell still takes one.
+            let room = (columns::MAX_COLUMNS as usize).saturating_sub(column);
+            let end = column + (columns::span(disguise, id) as usize).min(room).max(1);
+            let height = disguise
+                .node(id)
+                .attr(local_name!("rowspan"))
+                .and_then(|it| it.parse::<u16>().ok());
+            latest.resize(latest.len().max(end), None);
+            for slot in &mut latest[column..end] {
+                match slot.replace((index, number + usize::from(height.unwrap_or(1).max(1)))) {
+                    Some((above, _)) => contest(&mut cells, (above, BOTTOM), (index, TOP)),
+                    None => cells[index].meet(TOP, &outline[TOP]),
+                }
+            }
+            column = end;
+        }
+        if let Some(&Some((last, _))) = latest.last() {
+            cells[last].meet(RIGHT, &outline[RIGHT]);
+        }
+    }
+    for (lowest, _) in latest.into_iter().flatten() {
+        cells[lowest].meet(BOTTOM, &outline[BOTTOM]);
+    }
+    cells
+}
+
+impl Cell {
+    fn meet(&mut self, side: usize, other: &Option<Edge>) {
+        self.note(side, width(other) >= width(&self.edges[side]));
+    }
+
+    fn note(&mut self, side: usize, has_lost: bool) {
+        self.is_beaten[side] |= has_lost;
+        self.is_needed[side] |= !has_lost;
+    }
+}
+
+/// Of two edges that are equally wide, the earlier cell's stays.
+fn contest(cells: &mut [Cell], (earlier, its_side): (usize, usize), (later, side): (usize, usize)) {
+    let is_earlier_kept =
+        width(&cells[earlier].edges[its_side]) >= width(&cells[later].edges[side]);
+    cells[earlier].note(its_side, !is_earlier_kept);
+    cells[later].note(side, is_earlier_kept);
+}
+
+fn rows(disguise: &Disguise<'_>, table: NodeId) -> Vec<NodeId> {
+    let rows_of = |&id: &NodeId| match disguise.style(id).map(|style| part_of(&style)) {
+        Some(Part::Group) => children(disguise, id, Part::Row),
+        Some(Part::Row) => vec![id],
+        _ => Vec::new(),
+    };
+    disguise.node(table).children.iter().flat_map(rows_of).collect()
+}
+
+fn width(edge: &Option<Edge>) -> i32 {
+    edge.as_ref().map_or(0, |edge| edge.width.0.0)
+}
+
+fn edges(disguise: &Disguise<'_>, id: NodeId) -> Edges {
+    let Some(style) = disguise.node(id).primary_styles() else { return Edges::default() };
+    let it = style.get_border();
+    let sides = [
+        (&it.border_top_width, it.border_top_style, &it.border_top_color),
+        (&it.border_right_width, it.border_right_style, &it.border_right_color),
+        (&it.border_bottom_width, it.border_bottom_style, &it.border_bottom_color),
+        (&it.border_left_width, it.border_left_style, &it.border_left_color),
+    ];
+    sides.map(|(width, style, colour)| {
+        let is_drawn = !style.none_or_hidden() && !width.0.is_zero();
+        is_drawn.then(|| Edge { width: width.clone(), style, colour: colour.clone() })
+    })
+}
+
+fn set_edges(style: &mut ComputedValues, edges: Edges) {
+    let it = style.mutate_border();
+    let sides = [
+        (&mut it.border_top_width, &mut it.border_top_style, &mut it.border_top_color),
+        (&mut it.border_right_width, &mut it.border_right_style, &mut it.border_right_color),
+        (&mut it.border_bottom_width, &mut it.border_bottom_style, &mut it.border_bottom_color),
+        (&mut it.border_left_width, &mut it.border_left_style, &mut it.border_left_color),
+    ];
+    for ((width, style, colour), edge) in sides.into_iter().zip(edges) {
+        match edge {
+            Some(edge) => (*width, *style, *colour) = (edge.width, edge.style, edge.colour),
+            None => *style = BorderStyle::None,
+        }
+    }
+}
