@@ -22,6 +22,15 @@ fn a_picture_can_be_of_one_element_scaled_dark_and_transparent() {
     assert!(green.abs_diff(0x88) < 3 && alpha == 0x88, "{green} {alpha}");
     assert_eq!(picture.at(25, 0), [0; 4]);
     assert_eq!(scratch.render("a.html", &["--scale=0.5"]).size, (160, 120));
+    let moved = "position:absolute;left:50%;top:50%;transform:translate(-50%,-50%);background:red";
+    scratch.write(
+        "b.html",
+        format!("<table cellspacing=0 cellpadding=0 style='{moved}'><tr><td width=40 height=30>"),
+    );
+    for selector in ["--selector=table", "--selector=tr"] {
+        let picture = scratch.render("b.html", &[selector]);
+        assert_eq!((picture.size, picture.at(0, 0), picture.at(39, 29)), ((40, 30), RED, RED));
+    }
     scratch.try_render("a.html", &["--selector=b"]).fails_with(1, "`b` matches nothing");
     scratch.try_render("a.html", &["--wait-for=["]).fails_with(1, "`[` is not a selector");
     scratch.try_render("a.html", &["--scale=0"]).fails_with(2, "from 0.1 to 8");
@@ -63,6 +72,9 @@ fn a_late_timer_fires_only_if_it_is_waited_for() {
 fn the_format_follows_the_extension() {
     let scratch = Scratch::new();
     scratch.write("a.html", page(""));
+    scratch
+        .run(&["render", "a.html", "--size=9x16384", "-o", "b.webp"])
+        .fails_with(1, "16383 pixels a side");
     for (name, start) in [("a.JPG", &b"\xff\xd8"[..]), ("a.webp", b"RIFF"), ("a.txt", b"\x89PNG")] {
         scratch.run(&["render", "a.html", "--size=99x99", "-o", name]).succeeds();
         assert!(fs::read(scratch.path(name)).unwrap().starts_with(start), "{name}");

@@ -216,7 +216,7 @@ impl PageOptions {
     }
 
     /// Lets a [local file](crate::Source::File) load from the web, as [given HTML](crate::Source::Html)
-    /// does. It then loads no other file, so it has nothing but itself to send.
+    /// does. It then loads no other file, so it can send only its own content and path.
     pub fn web_resources(self, web_resources: bool) -> Self {
         Self { web_resources, ..self }
     }

@@ -67,6 +67,9 @@ pub enum Error {
     /// The operating system refused something.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// A picture of this size cannot be [encoded](crate::Picture::encode) as WebP.
+    #[error("the picture is {0}, and WebP allows {max} pixels a side; use PNG or JPEG", max = crate::picture::WEBP_SIDE)]
+    TooLargeForWebP(crate::Size),
     /// A page or an image needs more than this many bytes, which is the bound on memory.
     #[error("it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory", .0 >> 20)]
     OutOfMemory(u64),

@@ -1,6 +1,6 @@
 //! A page's pixels.
 
-use std::{fmt, io};
+use std::fmt;
 
 use contracts::Size;
 use image::codecs::jpeg::JpegEncoder;
@@ -15,15 +15,18 @@ const WRONG_SIZE: Error = Error::Misbehaved("gpu", "a frame of the wrong size");
 /// Of 100. Below it, text gets visible fringes.
 const JPEG_QUALITY: u8 = 90;
 
+/// The most pixels in a side of a WebP.
+pub(crate) const WEBP_SIDE: u32 = 16_383;
+
 /// A file format for a [`Picture`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     /// 8-bit RGBA.
     Png,
-    /// At quality 90, and without transparency.
+    /// At quality 90. What is transparent becomes black.
     Jpeg,
-    /// Lossless, and at most 16,384 pixels a side.
+    /// Lossless, and at most 16,383 pixels a side.
     WebP,
 }
 
@@ -85,8 +88,8 @@ impl Picture {
     ///
     /// # Errors
     ///
-    /// If it is too large for the format.
-    pub fn encode(&self, format: Format) -> io::Result<Vec<u8>> {
+    /// [`Error::TooLargeForWebP`], if it is.
+    pub fn encode(&self, format: Format) -> Result<Vec<u8>, Error> {
         let (mut bytes, (width, height)) = (Vec::new(), self.size.into());
         let outcome = match format {
             Format::Png => return Ok(self.to_png()),
@@ -95,13 +98,16 @@ impl Picture {
                 let image = image.expect("the pixels match the size");
                 JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&image)
             }
+            Format::WebP if width.max(height) > WEBP_SIDE => {
+                return Err(Error::TooLargeForWebP(self.size));
+            }
             Format::WebP => {
                 let encoder = WebPEncoder::new_lossless(&mut bytes);
                 encoder.encode(self.rgba(), width, height, ExtendedColorType::Rgba8)
             }
         };
-        let explain = |error| io::Error::other(format!("a picture of {}: {error}", self.size));
-        outcome.map(|()| bytes).map_err(explain)
+        outcome.map_err(std::io::Error::other)?;
+        Ok(bytes)
     }
 
     /// The picture as an 8-bit RGBA PNG.

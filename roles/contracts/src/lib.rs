@@ -27,7 +27,7 @@ pub use headers::{Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
 pub use load::{Credentials, Destination, LoadError, Loaded, Mode, Opaque, Redirects, Subrequest};
 pub use page::{Document, Framing, Input, Level, Navigation, PageState, Progress, Report};
-pub use presentation::{BadScale, Presentation, Scale};
+pub use presentation::{BadScale, Presentation, Scale, scaled};
 pub use protocols::*;
 pub use settings::{BadResolve, NetSettings, Resolve};
 pub use storage::{Quotas, StorageError};

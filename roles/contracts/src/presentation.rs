@@ -23,13 +23,13 @@ impl Scale {
     pub const fn get(self) -> f32 {
         self.0
     }
+}
 
-    /// The size of a picture of this many CSS pixels, cut off at [`Size`]'s limits.
-    pub fn apply(self, size: Size) -> Size {
-        let scaled = |side| ((side as f32 * self.0).round() as u32).max(1);
-        let row = Size::new(scaled(size.width()).min(Size::MAX_SIDE), 1);
-        row.expect("one row is within the limits").grown_to(scaled(size.height()))
-    }
+/// The size of a picture of this many CSS pixels, cut off at [`Size`]'s limits.
+pub fn scaled(size: Size, scale: Scale) -> Size {
+    let scaled = |side| ((side as f32 * scale.0).round() as u32).max(1);
+    let row = Size::new(scaled(size.width()).min(Size::MAX_SIDE), 1);
+    row.expect("one row is within the limits").grown_to(scaled(size.height()))
 }
 
 impl Default for Scale {

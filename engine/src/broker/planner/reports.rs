@@ -16,8 +16,10 @@ impl Reports {
         }
         self.kept.push(report);
         if self.kept.len() > bound {
+            // The console goes first, so that what is kept still tells that the picture is incomplete.
             let message = self.kept.iter().rposition(|report| !report.is_error());
-            self.kept.remove(message.unwrap_or(bound));
+            let console = || self.kept.iter().rposition(|it| matches!(it, Report::Console(..)));
+            self.kept.remove(message.or_else(console).unwrap_or(bound));
             self.omitted = self.omitted.saturating_add(1);
         }
     }
@@ -46,5 +48,8 @@ mod tests {
         assert_eq!(reports.take(), [log("a"), error("d"), omitted(13)]);
         ["a", "b", "c"].into_iter().for_each(|text| reports.push(error(text), 2));
         assert_eq!(reports.take(), [error("a"), error("b"), omitted(1)]);
+        reports.push(Report::Console(Level::Error, "a".into()), 1);
+        reports.push(error("b"), 1);
+        assert_eq!(reports.take(), [error("b"), omitted(1)]);
     }
 }

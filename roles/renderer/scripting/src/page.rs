@@ -70,6 +70,7 @@ pub(crate) struct Page {
     /// Reports that have been dropped, and not yet counted aloud.
     pub(crate) omitted: Cell<u64>,
     last_load: Cell<u32>,
+    failures_reported: Cell<usize>,
     errors_reported: Cell<usize>,
     messages_reported: Cell<usize>,
 }
@@ -123,6 +124,7 @@ impl Page {
             windows_opened: Cell::default(),
             omitted: Cell::default(),
             last_load: Cell::default(),
+            failures_reported: Cell::default(),
             errors_reported: Cell::default(),
             messages_reported: Cell::default(),
         }
@@ -141,8 +143,11 @@ impl Page {
     }
 
     pub(crate) fn report(&self, report: Report) {
-        let reported =
-            if report.is_error() { &self.errors_reported } else { &self.messages_reported };
+        let reported = match report {
+            Report::Console(..) if report.is_error() => &self.errors_reported,
+            Report::Console(..) => &self.messages_reported,
+            _ => &self.failures_reported,
+        };
         if reported.get() == MAX_REPORTS {
             return self.omitted.update(|count| count + 1);
         }

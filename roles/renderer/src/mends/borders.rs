@@ -4,6 +4,7 @@
 use blitz_dom::{NodeId, local_name};
 use style::Zero;
 use style::computed_values::border_collapse::T as BorderCollapse;
+use style::computed_values::direction::T as Direction;
 use style::properties::ComputedValues;
 use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color};
 
@@ -46,6 +47,7 @@ pub(super) fn collapse(disguise: &mut Disguise<'_>) {
         let is_plain = |edges: &Edges| edges.iter().all(|edge| *edge == first);
         let outline = edges(disguise, table);
         if cells.iter().all(|cell| is_plain(&cell.own) && is_plain(&cell.edges))
+            && (first.is_none() || is_regular(disguise, table))
             && outline.iter().all(|edge| width(edge) <= width(&first))
         {
             continue;
@@ -66,9 +68,30 @@ pub(super) fn collapse(disguise: &mut Disguise<'_>) {
     }
 }
 
+/// Whether each row has as many cells as the next, and no cell spans.
+fn is_regular(disguise: &Disguise<'_>, table: NodeId) -> bool {
+    let rows = Vec::from_iter(
+        rows(disguise, table).into_iter().map(|row| children(disguise, row, Part::Cell)),
+    );
+    rows.array_windows().all(|[above, below]| above.len() == below.len())
+        && rows
+            .iter()
+            .flatten()
+            .all(|&cell| columns::span(disguise, cell) == 1 && row_span(disguise, cell) == 1)
+}
+
+fn row_span(disguise: &Disguise<'_>, cell: NodeId) -> usize {
+    let span =
+        disguise.node(cell).attr(local_name!("rowspan")).and_then(|it| it.parse::<u16>().ok());
+    span.unwrap_or(1).max(1).into()
+}
+
 /// The table's cells, each set against its neighbours and the table's own border.
 fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
     let outline = edges(disguise, table);
+    let is_reversed =
+        disguise.style(table).is_some_and(|it| it.clone_direction() == Direction::Rtl);
+    let (start, finish) = if is_reversed { (RIGHT, LEFT) } else { (LEFT, RIGHT) };
     let mut cells = Vec::<Cell>::new();
     // For each column, its latest cell and the row at which that ends.
     let mut latest = Vec::<Option<(usize, usize)>>::new();
@@ -80,27 +103,25 @@ fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
                 column += 1;
             }
             let own = edges(disguise, id);
-            let touches_row = [true, place + 1 == ids.len(), true, place == 0];
+            let mut touches_row = [true; 4];
+            (touches_row[start], touches_row[finish]) = (place == 0, place + 1 == ids.len());
             let edges = std::array::from_fn(|side| {
                 let is_wider = touches_row[side] && width(&of_row[side]) > width(&own[side]);
                 if is_wider { of_row[side].clone() } else { own[side].clone() }
             });
             let index = cells.len();
             cells.push(Cell { id, own, edges, is_beaten: [false; 4], is_needed: [false; 4] });
-            match column.checked_sub(1).and_then(|left| latest[left]) {
-                Some((left, _)) => contest(&mut cells, (left, RIGHT), (index, LEFT)),
-                None => cells[index].meet(LEFT, &outline[LEFT]),
+            match column.checked_sub(1).and_then(|before| latest[before]) {
+                Some((before, _)) => contest(&mut cells, (before, finish), (index, start)),
+                None => cells[index].meet(start, &outline[start]),
             }
             // Past the bound on columns, a cell still takes one.
             let room = (columns::MAX_COLUMNS as usize).saturating_sub(column);
             let end = column + (columns::span(disguise, id) as usize).min(room).max(1);
-            let height = disguise
-                .node(id)
-                .attr(local_name!("rowspan"))
-                .and_then(|it| it.parse::<u16>().ok());
+            let height = row_span(disguise, id);
             latest.resize(latest.len().max(end), None);
             for slot in &mut latest[column..end] {
-                match slot.replace((index, number + usize::from(height.unwrap_or(1).max(1)))) {
+                match slot.replace((index, number + height)) {
                     Some((above, _)) => contest(&mut cells, (above, BOTTOM), (index, TOP)),
                     None => cells[index].meet(TOP, &outline[TOP]),
                 }
@@ -108,7 +129,7 @@ fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
             column = end;
         }
         if let Some(&Some((last, _))) = latest.last() {
-            cells[last].meet(RIGHT, &outline[RIGHT]);
+            cells[last].meet(finish, &outline[finish]);
         }
     }
     for (lowest, _) in latest.into_iter().flatten() {

@@ -70,7 +70,6 @@ impl Hints {
 }
 
 fn rule(tag: &str, name: &str, value: &str) -> Option<String> {
-    const CELLS: &str = " > * > tr > :is(td, th)";
     let pixels = || parse_unsigned_integer(value.chars()).ok();
     let own = || format!("{tag}[{name}={}]", quoted(value));
     let (within, declarations) = match (tag, name) {
@@ -80,7 +79,13 @@ fn rule(tag: &str, name: &str, value: &str) -> Option<String> {
             ("", format!("background-image: url({})", quoted(value)))
         }
         ("table", "cellspacing") => ("", format!("border-spacing: {}px", pixels()?)),
-        ("table", "cellpadding") => (CELLS, format!("padding: {}px", pixels()?)),
+        // A script can put a row in no group.
+        ("table", "cellpadding") => {
+            let (table, padding) = (own(), pixels()?);
+            return Some(format!(
+                ":is({table}, {table} > *) > tr > :is(td, th) {{padding: {padding}px}}"
+            ));
+        }
         ("table", "border") => ("", format!("border-width: {}px", pixels()?)),
         ("table", "bordercolor") => ("", format!("border-color: {}", colour(value)?)),
         ("body", "text") | ("font", "color") => ("", format!("color: {}", colour(value)?)),

@@ -8,14 +8,15 @@ mod borders;
 mod canvas;
 mod columns;
 mod disguise;
-mod filters;
+mod effects;
+mod fields;
+mod flex;
 mod hints;
 mod placeholders;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
-mod widths;
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -24,10 +25,13 @@ use anyrender::recording::RenderCommand;
 use anyrender::{Paint, Scene};
 use blitz_dom::{BaseDocument, Node, NodeId, RestyleHint, UserAgentStylesheet};
 use markup::guard;
+use peniko::kurbo::Rect;
 use selectors::matching::ElementSelectorFlags;
+use style::values::computed::{Length, LengthPercentage};
+use style::values::generics::NonNegative;
 
 use self::disguise::Disguise;
-pub(crate) use self::filters::InsideFilter;
+pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
 
 /// What browsers do by default, and Blitz does not.
@@ -83,7 +87,8 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     let mut disguise = Disguise::for_layout(document);
     canvas::give_overflow_to_viewport(&mut disguise);
     text::mend_layout(&mut disguise);
-    widths::mend(&mut disguise);
+    fields::mend(&mut disguise);
+    flex::mend(&mut disguise);
     borders::collapse(&mut disguise);
     let tables = tables::mend(&mut disguise);
     let shared_out = columns::heed_percentages(&mut disguise, tables.rows, crowded);
@@ -91,8 +96,9 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     Findings { has_captions: tables.has_captions, crowded: columns::crowded(&disguise, shared_out) }
 }
 
-/// Records the drawing of an area of this size, from the document's scroll position on.
-pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32) -> Scene {
+/// Records the drawing of an area of this size, from the document's scroll position on. It is to be
+/// painted at `scale`.
+pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale: f64) -> Scene {
     let (mut scene, mut disguise) = (Scene::default(), Disguise::for_painting(document));
     canvas::give_overflow_to_viewport(&mut disguise);
     canvas::spread_background(&mut disguise);
@@ -101,7 +107,8 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32) -> Sc
     placeholders::show(&mut disguise);
     blitz_paint::paint_scene(&mut scene, disguise.document, 1.0, width, height, 0, 0);
     order_gradient_stops(&mut scene);
-    filters::keep_those_that_work(&mut scene);
+    text::slant_forwards(&mut scene);
+    effects::mend(&mut scene, Rect::new(0.0, 0.0, width.into(), height.into()), scale);
     scene
 }
 
@@ -118,4 +125,8 @@ fn order_gradient_stops(scene: &mut Scene) {
             }
         }
     }
+}
+
+fn pixels(count: f32) -> NonNegative<LengthPercentage> {
+    NonNegative(LengthPercentage::new_length(Length::new(count)))
 }

@@ -5,12 +5,11 @@ use blitz_dom::{Node, NodeId, local_name};
 use style::computed_values::box_sizing::T as BoxSizing;
 use style::computed_values::caption_side::T as CaptionSide;
 use style::properties::ComputedValues;
-use style::values::computed::{Display, Length, LengthPercentage, Size};
-use style::values::generics::NonNegative;
+use style::values::computed::{Display, Size};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
-use super::Disguise;
 use super::columns::{self, Rows};
+use super::{Disguise, pixels};
 
 /// Columns that one cell may span, as in HTML.
 const MAX_SPAN: u32 = 1000;
@@ -180,7 +179,7 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
     let Some(mut index) = siblings.iter().position(|&id| id == table).filter(|_| has_room) else {
         return false;
     };
-    let width = LengthPercentage::new_length(Length::new(node.final_layout().size.width));
+    let width = pixels(node.final_layout().size.width);
     let rest = node.children.iter().copied().filter(|&id| part(node.with(id)) != Part::Caption);
     disguise.set_children(table, rest.collect());
     for caption in captions {
@@ -196,7 +195,7 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
                 (from.margin_left.clone(), from.margin_right.clone());
             let position = own.mutate_position();
             if position.width.is_auto() {
-                position.width = Size::LengthPercentage(NonNegative(width.clone()));
+                position.width = Size::LengthPercentage(width.clone());
                 position.min_width = Size::MinContent;
                 position.box_sizing = BoxSizing::BorderBox;
             }

@@ -72,6 +72,11 @@ fn each_mend_works_and_is_still_needed() {
         "<table style=border-collapse:collapse><tr style='border-top:80px solid green'><td width=99></table>",
         "<div style=display:flex;width:194px><i></i><i></i><i style=background:green></i></div><style>div{flex-flow:row-reverse wrap}i{flex:0 0 33.333333%;height:99px}</style>",
         "<div style=background:green;width:999px;height:99px><input size=2 style=height:99px></div>",
+        "<style>td{border:40px solid red;padding:0;background:green}</style><table style=border-collapse:collapse><tr><td colspan=2 height=110><tr><td><td></table>",
+        "<input type=DATE value=██ style='LARGE;color:green;height:100px'>",
+        "<div style='LARGE;color:green;font-style:italic;text-indent:-78px'>█</div>",
+        "<div style='filter:blur(0);height:9px'><p></div>",
+        "<body style=background:green><div style=background:red;height:99px></div><div style=opacity:.999;height:1px><p style=margin-top:-99px;float:left></div>",
         "<body style=background:linear-gradient(green,green);height:9px>",
         "<body style=overflow:hidden;height:9px><p>",
         "<p style='background:radial-gradient(circle at 5px 5px,red 2%,green 0%)'>",
@@ -82,7 +87,7 @@ fn each_mend_works_and_is_still_needed() {
     ];
     let faults = pages.iter().filter_map(|page| {
         let html = page.replace("LARGE", LARGE);
-        let mended = pixel(record(&mut open(&html, true), SIDE, SIDE));
+        let mended = pixel(record(&mut open(&html, true), SIDE, SIDE, 1.0));
         let mut plain = Scene::default();
         blitz_paint::paint_scene(&mut plain, &mut open(&html, false), 1.0, SIDE, SIDE, 0, 0);
         match (mended == GREEN, pixel(plain) == GREEN) {
@@ -92,6 +97,14 @@ fn each_mend_works_and_is_still_needed() {
         }
     });
     assert_eq!(Vec::from_iter(faults), [""; 0]);
+}
+
+#[test]
+#[should_panic = "not yet implemented"]
+fn vello_alone_still_panics_on_a_filter_that_changes_colours() {
+    let (mut document, mut plain) = (open("<p style=filter:sepia(1)>", false), Scene::default());
+    blitz_paint::paint_scene(&mut plain, &mut document, 1.0, SIDE, SIDE, 0, 0);
+    pixel(plain);
 }
 
 #[test]
@@ -114,7 +127,7 @@ fn of_two_collapsed_borders_only_the_wider_takes_room() {
 fn a_placeholder_is_drawn_in_grey_and_is_no_value() {
     let html = "<input placeholder=██ style='font:200px/100px monospace;height:100px'>";
     let mut document = open(html, true);
-    assert_eq!(pixel(record(&mut document, SIDE, SIDE)), [117, 117, 117, 255]);
+    assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0)), [117, 117, 117, 255]);
     let mut plain = Scene::default();
     blitz_paint::paint_scene(&mut plain, &mut document, 1.0, SIDE, SIDE, 0, 0);
     assert_eq!(pixel(plain), [255; 4]);
@@ -153,6 +166,6 @@ fn no_mend_spoils_a_page_or_panics() {
     ] {
         let mut document = open(&[MOVING, page].concat(), true);
         lay_out(&mut document, 0.0);
-        assert_eq!(pixel(record(&mut document, SIDE, SIDE)), [0, 128, 0, 255], "{page}");
+        assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0)), [0, 128, 0, 255], "{page}");
     }
 }

@@ -1,5 +1,7 @@
-//! Tabs, `alt` text and hidden inline text.
+//! Tabs, `alt` text, hidden inline text and made-up italics.
 
+use anyrender::Scene;
+use anyrender::recording::RenderCommand;
 use blitz_dom::{Node, NodeId, local_name};
 use style::color::AbsoluteColor;
 use style::computed_values::visibility::T as Visibility;
@@ -101,5 +103,14 @@ pub(super) fn mend_painting(disguise: &mut Disguise<'_>) {
                 clip(style);
             }
         });
+    }
+}
+
+/// Blitz leans a face that has no italic backwards.
+pub(super) fn slant_forwards(scene: &mut Scene) {
+    for command in &mut scene.commands {
+        if let RenderCommand::GlyphRun(run) = command {
+            run.glyph_transform = run.glyph_transform.map(|skew| skew.inverse());
+        }
     }
 }

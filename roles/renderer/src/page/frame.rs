@@ -161,6 +161,12 @@ fn unsupported(element: &ElementData) -> Option<&'static str> {
             Some("an audio player")
         }
         local_name!("embed") | local_name!("object") => Some("<object> or <embed>"),
+        local_name!("meter") | local_name!("progress") => Some("<meter> or <progress>"),
+        local_name!("input") => {
+            let kind = element.attr(local_name!("type"))?;
+            let is_drawn = !["range", "color"].iter().any(|it| kind.eq_ignore_ascii_case(it));
+            (!is_drawn).then_some("a slider or a colour well")
+        }
         local_name!("math") => Some("MathML"),
         local_name!("template") if element.has_attr(local_name!("shadowrootmode")) => {
             Some("a shadow tree")

@@ -175,13 +175,16 @@ impl HtmlFrame {
         let document = &mut *self.document.borrow_mut();
         for &Linked { id, picture, .. } in &self.images.linked {
             if let Some((picture, size)) = picture.zip(content_size(document, id)) {
-                pictures.sharpen(picture, scale.apply(size), outbox);
+                pictures.sharpen(picture, contracts::scaled(size, scale), outbox);
             }
         }
         for &id in &self.images.inline {
             let Some(size) = content_size(document, id) else { continue };
-            let picture =
-                pictures.drawn(&svg::serialize(document, id, size), scale.apply(size), outbox);
+            let picture = pictures.drawn(
+                &svg::serialize(document, id, size),
+                contracts::scaled(size, scale),
+                outbox,
+            );
             let natural = document.tree()[id].element_data().map(svg::natural_size);
             show(document, id, natural.map(|natural| picture.stand_in(natural)));
         }

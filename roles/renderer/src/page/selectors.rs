@@ -1,9 +1,11 @@
 //! The elements that the embedder named: the one to wait for, and the one to make the picture of.
 
+use std::iter::successors;
+
 use blitz_dom::{BaseDocument, NodeId, SelectorList};
 use contracts::{Presentation, Report, Size};
 use markup::guard;
-use peniko::kurbo::Vec2;
+use peniko::kurbo::{Rect, Vec2};
 
 use super::Page;
 
@@ -35,10 +37,10 @@ impl Page {
     /// The corner and the size of the element that the picture is of.
     pub(super) fn subject(&self) -> Option<(Vec2, Size)> {
         let element = self.first(self.selectors.subject.as_ref()?)?;
-        let area = guard::bounds(&self.top().document.borrow(), element)?;
-        let row = Size::new((area.width.round() as u32).min(Size::MAX_SIDE), 1).ok()?;
-        let height = Some(area.height.round() as u32).filter(|&height| height > 0)?;
-        Some((Vec2::new(area.x.round(), area.y.round()), row.grown_to(height)))
+        let area = drawn_area(&self.top().document.borrow(), element)?;
+        let row = Size::new((area.width().round() as u32).min(Size::MAX_SIDE), 1).ok()?;
+        let height = Some(area.height().round() as u32).filter(|&height| height > 0)?;
+        Some((Vec2::new(area.x0.round(), area.y0.round()), row.grown_to(height)))
     }
 
     /// Before the picture is made, fails if it would be of nothing, and tells of a wait in vain.
@@ -51,4 +53,30 @@ impl Page {
         let missing = missing.and(wait_for.as_ref());
         Ok(missing.map(|it| Report::Missing(format!("an element that matches `{it}`").into())))
     }
+}
+
+/// Where an element is once it and those around it are transformed.
+fn drawn_area(document: &BaseDocument, element: NodeId) -> Option<Rect> {
+    let mut area = laid_out_area(document, element)?;
+    for id in successors(Some(element), |&id| document.tree()[id].parent) {
+        if let Some(own) = guard::bounds(document, id)
+            && let Some(transform) = document.tree()[id].transform()
+        {
+            let corner = Vec2::new(own.x, own.y);
+            area = transform.transform_rect_bbox(area - corner) + corner;
+        }
+    }
+    Some(area)
+}
+
+/// Blitz gives a table's rows no box, so what has none is as large as its children.
+fn laid_out_area(document: &BaseDocument, id: NodeId) -> Option<Rect> {
+    let own = guard::bounds(document, id)
+        .map(|it| Rect::from_origin_size((it.x, it.y), (it.width, it.height)));
+    own.filter(|own| !own.is_zero_area()).or_else(|| {
+        let children = document.tree()[id].children.iter();
+        children
+            .filter_map(|&child| laid_out_area(document, child))
+            .reduce(|all, next| all.union(next))
+    })
 }

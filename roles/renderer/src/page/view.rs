@@ -115,7 +115,7 @@ impl Page {
         PaintRequest {
             document,
             pictures: &mut self.pictures,
-            size: scale.apply(size),
+            size: contracts::scaled(size, scale),
             scroll,
             corner,
             scale: scale.get().into(),

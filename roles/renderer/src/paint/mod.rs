@@ -19,15 +19,12 @@ use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cells::{Cell, Tiling};
-use crate::mends::InsideFilter;
+use crate::mends::{InsideFilter, extent};
 use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
 /// outside, even if its shadow or its outline does not.
 const MARGIN: u32 = 256;
-
-/// How far a glyph can reach from its baseline, in font sizes.
-const GLYPH_REACH: f64 = 4.0;
 
 /// What one frame shows.
 pub(crate) struct PaintRequest<'a> {
@@ -55,7 +52,7 @@ impl PaintRequest<'_> {
         let document = &mut *self.document.borrow_mut();
         let scroll = document.viewport_scroll();
         document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
-        let scene = crate::mends::record(document, width, height);
+        let scene = crate::mends::record(document, width, height, self.scale);
         document.set_viewport_scroll(scroll);
         scene
     }
@@ -89,10 +86,11 @@ impl Painter {
         let area = Rect::new(0.0, 0.0, width.into(), height.into());
         let (mut drawing, to_cell) = shot.drawing(cell);
         let visible = to_cell.inverse().transform_rect_bbox(area);
+        // Blitz draws every line of a block, however long it is.
         let mut filter = InsideFilter::default();
         drawing.commands.retain_mut(|command| {
             filter.pass(command);
-            (filter.is_open() || may_touch(command, visible))
+            (filter.is_open() || extent(command).is_none_or(|it| it.overlaps(visible)))
                 && match command {
                     RenderCommand::Fill(fill) => {
                         put_pixels(fill, shot.scale, shot.pictures).is_some()
@@ -122,23 +120,6 @@ impl Painter {
             tile.pixels_mut().as_chunks_mut().0.iter_mut().for_each(unpremultiply);
         }
         tile.seal()
-    }
-}
-
-fn may_touch(command: &RenderCommand, area: Rect) -> bool {
-    match command {
-        RenderCommand::Fill(fill) => {
-            fill.transform.transform_rect_bbox(fill.shape.bounding_box()).overlaps(area)
-        }
-        // Blitz draws every line of a block, however long it is.
-        RenderCommand::GlyphRun(run) => {
-            let reach = f64::from(run.font_size) * GLYPH_REACH;
-            run.glyphs.iter().any(|glyph| {
-                let bounds = Rect::from_origin_size((glyph.x, glyph.y), (0.0, 0.0));
-                run.transform.transform_rect_bbox(bounds.inset(reach)).overlaps(area)
-            })
-        }
-        _ => true,
     }
 }
 

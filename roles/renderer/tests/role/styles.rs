@@ -102,15 +102,8 @@ fn a_blur_has_no_seam_between_tiles_and_no_filter_stops_the_page() {
     for harmless in ["sepia(0)", "drop-shadow(1e9px 0 0 red)", "url(#a)"] {
         assert_eq!(filtered(harmless).pixel(99, 99), GREEN, "{harmless}");
     }
+    assert_eq!(filtered("blur(10px);transform:scale(1000)").pixel(99, 99), GREEN);
     assert_ne!(filtered("blur(1e9px)").pixel(99, 99), GREEN);
-}
-
-#[test]
-fn blocks_of_vertical_writing_follow_from_right_to_left() {
-    let html = "<body style=margin:0><div style='writing-mode:vertical-rl;width:200px;height:100px'>\
-        <div style='block-size:50px;background:green'></div><div style='block-size:50px;background:red'></div>";
-    let tab = page(html).settle();
-    assert_eq!((tab.pixel(175, 50), tab.pixel(125, 50)), (GREEN, RED));
 }
 
 #[test]

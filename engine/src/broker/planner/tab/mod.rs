@@ -225,7 +225,7 @@ impl Tab {
         let Presentation { scale, selector, .. } = &self.options.presentation;
         let size = |page: &PageState| {
             let whole = if is_full { viewport.grown_to(page.height) } else { viewport };
-            scale.apply(page.selected.filter(|_| selector.is_some()).unwrap_or(whole))
+            contracts::scaled(page.selected.filter(|_| selector.is_some()).unwrap_or(whole), *scale)
         };
         if let Some(shown) = &mut self.shown {
             shown.compose(painted, size, context);

@@ -156,10 +156,10 @@ function click(target, init) {
   const isToggle = target.matches('input:is([type=checkbox i], [type=radio i])');
   const wasChecked = target.checked;
   const previous = isToggle && radioGroup(target).find(radio => radio.checked);
-  if (isToggle) target.checked = target.type === 'radio' || !wasChecked;
+  if (isToggle) setChecked(target, target.type === 'radio' || !wasChecked);
   const isWanted = dispatch(target, new MouseEvent('click', { bubbles: true, cancelable: true, ...init }));
   if (isToggle) {
-    if (!isWanted) (previous || target).checked = Boolean(previous) || wasChecked;
+    if (!isWanted) setChecked(previous || target, Boolean(previous) || wasChecked);
     else if (target.checked !== wasChecked)
       for (const type of ['input', 'change']) fire(target, type, { bubbles: true });
     return false;

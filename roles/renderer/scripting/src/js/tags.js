@@ -155,13 +155,18 @@ defineTag('label', 'Label', 'htmlFor', {
   },
 });
 
+/** A click calls this, and not the setter, through which React tells its own changes from the user's. */
+function setChecked(input, isChecked) {
+  if (isChecked) for (const radio of radioGroup(input)) radio.removeAttribute('checked');
+  input.toggleAttribute('checked', Boolean(isChecked));
+}
+
 defineTag('input', 'Input', 'name value placeholder ?disabled ?required', controlMembers, typeMembers('text'), {
   get checked() {
     return this.hasAttribute('checked');
   },
   set checked(isChecked) {
-    if (isChecked) for (const radio of radioGroup(this)) radio.removeAttribute('checked');
-    this.toggleAttribute('checked', Boolean(isChecked));
+    setChecked(this, isChecked);
   },
 });
 
@@ -176,7 +181,15 @@ defineTag('textarea', 'TextArea', 'name placeholder ?disabled ?required', contro
   },
 });
 
-defineTag('option', 'Option', '?selected ?disabled', textMembers, {
+defineTag('option', 'Option', '?disabled', textMembers, {
+  get selected() {
+    return this.hasAttribute('selected');
+  },
+  set selected(isSelected) {
+    const rivals = isSelected ? this.closest('select:not([multiple])')?.querySelectorAll('option[selected]') : null;
+    for (const rival of rivals ?? []) rival.removeAttribute('selected');
+    this.toggleAttribute('selected', Boolean(isSelected));
+  },
   get value() {
     return this.getAttribute('value') ?? words(this.text).join(' ');
   },

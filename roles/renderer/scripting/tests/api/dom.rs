@@ -235,3 +235,17 @@ fn what_is_not_done_is_reported_once_and_only_if_it_would_show() {
     .map(|what| format!("the page uses {what}, which is not supported"));
     assert_eq!(tab.lines(), [&["-1,234,567.892".to_owned()][..], &reports].concat());
 }
+
+#[test]
+fn controls_and_transforms_behave_as_react_and_d3_expect() {
+    passes(
+        "<select id=s><option>a<option selected>b<option>c</select><input id=i type=checkbox><svg><g id=g /></svg>",
+        r#"s.options[2].selected = true;
+        same(Array.from(s.options, it => it.selected), [false, false, true]);
+        Object.defineProperty(i, 'checked', { get: () => i.hasAttribute('checked'), set() {} });
+        i.click();
+        same([i.checked, g.transform.baseVal.consolidate()], [true, null]);
+        g.setAttribute('transform', 'translate(3, 4) scale(2)');
+        same(Object.values(g.transform.baseVal.consolidate().matrix), [2, 0, 0, 2, 3, 4]);"#,
+    );
+}
