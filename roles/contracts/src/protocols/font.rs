@@ -48,8 +48,9 @@ pub enum Fonts {
 }
 
 impl Fonts {
-    /// Bytes in one read. Most fonts fit, and copying them holds up other links only briefly.
-    pub const PIECE: u32 = 2 << 20;
+    /// Bytes in one read. A font that fits is used in place, as Noto Color Emoji's 11 MB are, and
+    /// copying it holds up other links only briefly.
+    pub const PIECE: u32 = 16 << 20;
 
     /// Bytes that one link may read in its life, since a renderer can keep them all.
     pub const BUDGET: u32 = 128 << 20;

@@ -11,22 +11,36 @@ use style::selector_parser::RestyleDamage;
 use style::servo_arc::Arc;
 use style::values::computed::Display;
 
+use super::may_need_mend;
+
 type Undo = Box<dyn FnOnce(&mut BaseDocument)>;
 
 pub(super) struct Disguise<'a> {
     pub(super) document: &'a mut BaseDocument,
     /// If so, each node that is changed gets its boxes made anew.
     is_for_layout: bool,
+    /// The elements that [`may_need_mend`]. A walk of a large tree takes milliseconds, so the mends share one.
+    candidates: Vec<NodeId>,
     undo: Vec<Undo>,
 }
 
 impl<'a> Disguise<'a> {
     pub(super) fn for_layout(document: &'a mut BaseDocument) -> Self {
-        Self { document, is_for_layout: true, undo: Vec::new() }
+        Self::new(document, true)
     }
 
     pub(super) fn for_painting(document: &'a mut BaseDocument) -> Self {
-        Self { document, is_for_layout: false, undo: Vec::new() }
+        Self::new(document, false)
+    }
+
+    fn new(document: &'a mut BaseDocument, is_for_layout: bool) -> Self {
+        let found = document.tree().iter().filter(|(_, node)| {
+            node.is_element()
+                && node.flags.is_in_document()
+                && node.primary_styles().is_some_and(|style| may_need_mend(node, &style))
+        });
+        let candidates = found.map(|(id, _)| id).collect();
+        Self { document, is_for_layout, candidates, undo: Vec::new() }
     }
 
     pub(super) fn node(&self, id: NodeId) -> &Node {
@@ -37,14 +51,10 @@ impl<'a> Disguise<'a> {
         self.node(id).primary_styles().map(|style| Arc::clone(&style))
     }
 
-    /// The styled elements of the document that pass `test`.
+    /// The elements that [`may_need_mend`] and pass `test`.
     pub(super) fn find(&self, test: impl Fn(&Node, &ComputedValues) -> bool) -> Vec<NodeId> {
-        let found = self.document.tree().iter().filter(|(_, node)| {
-            node.is_element()
-                && node.flags.is_in_document()
-                && node.primary_styles().is_some_and(|style| test(node, &style))
-        });
-        found.map(|(id, _)| id).collect()
+        let passes = |node: &Node| node.primary_styles().is_some_and(|style| test(node, &style));
+        self.candidates.iter().copied().filter(|&id| passes(self.node(id))).collect()
     }
 
     pub(super) fn later(&mut self, undo: impl FnOnce(&mut BaseDocument) + 'static) {

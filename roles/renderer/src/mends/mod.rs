@@ -23,12 +23,18 @@ use std::sync::LazyLock;
 
 use anyrender::recording::RenderCommand;
 use anyrender::{Paint, Scene};
-use blitz_dom::{BaseDocument, Node, NodeId, RestyleHint, UserAgentStylesheet};
+use blitz_dom::{
+    BaseDocument, ElementData, Node, NodeId, RestyleHint, UserAgentStylesheet, local_name,
+};
 use markup::guard;
 use peniko::kurbo::Rect;
 use selectors::matching::ElementSelectorFlags;
+use style::computed_values::visibility::T as Visibility;
+use style::computed_values::white_space_collapse::T as WhiteSpaceCollapse;
+use style::properties::ComputedValues;
 use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
+use style::values::specified::box_::DisplayInside;
 
 use self::disguise::Disguise;
 pub(crate) use self::effects::{InsideFilter, extent};
@@ -72,6 +78,20 @@ pub(crate) fn lay_out(document: &mut BaseDocument, clock: f64) {
             lay_out(&mut inner.inner_mut(), clock);
         }
     }
+}
+
+/// Whether it is anything but a plain, visible block or span. No mend looks at any other.
+fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
+    let is_special = |element: &ElementData| {
+        matches!(
+            element.name.local,
+            local_name!("img") | local_name!("input") | local_name!("textarea")
+        )
+    };
+    !matches!(style.clone_display().inside(), DisplayInside::Flow | DisplayInside::FlowRoot)
+        || style.clone_white_space_collapse() != WhiteSpaceCollapse::Collapse
+        || style.clone_visibility() != Visibility::Visible
+        || node.element_data().is_some_and(is_special)
 }
 
 /// What calls for a second layout.
