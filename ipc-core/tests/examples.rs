@@ -43,7 +43,7 @@ fn the_plugin_has_only_what_is_granted_and_not_revoked() {
         "paste: not granted",
         "paste: the clipboard",
         "paste: revoked",
-        "steal: `plugin` was killed by SIGSYS for the system call openat",
+        "steal: `plugin` was killed by SIGSYS for the system call open",
     ];
     assert_prints("plugins", &expected);
 }

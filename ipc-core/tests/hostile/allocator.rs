@@ -46,19 +46,25 @@ unsafe impl GlobalAlloc for Counting {
 #[derive(Debug)]
 pub(crate) struct Usage {
     pub peak: usize,
-    pub kept: usize,
 }
 
 pub(crate) fn measure<T>(work: impl FnOnce() -> T) -> (T, Usage) {
     let before = LIVE.get();
     PEAK.set(before);
     let outcome = work();
-    let growth = |bytes: isize| usize::try_from(bytes - before).unwrap_or(0);
-    (outcome, Usage { peak: growth(PEAK.get()), kept: growth(LIVE.get()) })
+    (outcome, Usage { peak: usize::try_from(PEAK.get() - before).unwrap_or(0) })
+}
+
+/// The bytes that dropping `value` gives back.
+pub(crate) fn held_by<T>(value: T) -> isize {
+    let before = LIVE.get();
+    drop(value);
+    before - LIVE.get()
 }
 
 #[test]
 fn memory_counts_even_if_it_is_never_touched() {
     let ((), usage) = measure(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20))));
-    assert_eq!((usage.peak, usage.kept), (1 << 20, 0));
+    assert_eq!(usage.peak, 1 << 20);
+    assert_eq!(held_by(std::hint::black_box(Vec::<u8>::with_capacity(99))), 99);
 }

@@ -240,9 +240,10 @@ fn a_reason_that_quotes_the_peer_is_escaped() {
 #[cfg_attr(any(feature = "postcard", not(feature = "bincode")), ignore = "postcard drops reasons")]
 fn a_failed_link_keeps_only_the_start_of_a_long_reason() {
     let forgery = paint("é".repeat(SMALL_HEAP));
-    let (error, usage) =
-        outcome::<Server>(Transport::Socket, |client| forgery.send(client).unwrap());
+    let (error, _) = outcome::<Server>(Transport::Socket, |client| forgery.send(client).unwrap());
     assert_violation(&error, "no colour is called éé");
     assert!(error.to_string().matches('é').count() < 128);
-    assert!(usage.kept < SMALL_HEAP, "{usage:?}");
+    // The error alone is measured, since the process may keep the frame's buffer for the next one.
+    let held = crate::allocator::held_by(error);
+    assert!((1..4096).contains(&held), "{held}");
 }

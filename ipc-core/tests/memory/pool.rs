@@ -30,8 +30,9 @@ pub(crate) enum Animate {
 /// It dies if it makes or maps shared memory once its pool is open.
 pub(crate) static ANIMATOR: Role<animate::Server> =
     Role::new("animator", |mut link: animate::Server| {
-        let forbid_new_memory =
-            || forbid(&[Syscall::mmap, Syscall::memfd_create, Syscall::socketpair]);
+        // musl's allocator maps memory even for small blocks.
+        let calls = [Syscall::mmap, Syscall::memfd_create, Syscall::socketpair];
+        let forbid_new_memory = || forbid(&calls[usize::from(cfg!(target_env = "musl"))..]);
         match link.recv()? {
             animate::server::InOpen::Paint(frames, reply) => {
                 let (mut painter, view_end) = pool::pair(screen_size(), BUFFERS)?;

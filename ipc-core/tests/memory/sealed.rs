@@ -185,5 +185,6 @@ fn a_tile_that_got_no_shared_memory_and_fits_no_message_names_the_shortage() {
     let starved = Policy::baseline().refuse(Syscall::memfd_create, nix::libc::EMFILE);
     let (child, painter) = Spawner::processes().policy(starved).spawn(&TERSE).unwrap();
     let failure = child.explain(painter.paint().wait().unwrap_err()).to_string();
-    assert!(failure.contains("Too many open files"), "{failure}");
+    let shortage = std::io::Error::from_raw_os_error(nix::libc::EMFILE).to_string();
+    assert!(failure.contains(&shortage), "{failure}");
 }

@@ -15,6 +15,12 @@ use nix::libc;
 /// Far longer than anything here takes, so that a hang fails the test.
 pub(crate) const GUARD: Duration = Duration::from_secs(60);
 
+/// The call with which the C library opens a path.
+#[cfg(all(target_arch = "x86_64", target_env = "musl"))]
+pub(crate) const OPEN: Syscall = Syscall::open;
+#[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
+pub(crate) const OPEN: Syscall = Syscall::openat;
+
 pub(crate) type Act = fn(Props) -> Outcome;
 
 /// What an act is given, since it can capture nothing.

@@ -10,7 +10,7 @@ use ipc_core::process::{Child, Command, Exit, Spawner};
 use ipc_core::sandbox::{Policy, Syscall};
 use nix::libc;
 
-use crate::actor::{ACTOR, Act, Props, executed, finish, run_with, start};
+use crate::actor::{ACTOR, Act, OPEN, Props, executed, finish, run_with, start};
 use crate::host::Host;
 
 #[track_caller]
@@ -105,16 +105,17 @@ fn each_need_is_printed_once_and_then_the_policy() {
             }
             Ok(())
         });
-        assert_eq!(child.audited(), [Syscall::openat, Syscall::getcwd]);
+        assert_eq!(child.audited(), [OPEN, Syscall::getcwd]);
         assert_eq!(child.layers().to_string(), "no sandbox");
     });
     let file = host.command.get_current_dir().unwrap().join("file");
     assert_eq!(
         host.succeed(),
         format!(
-            "audit: `actor` needs .read({file:?}) for openat ({}) on {file:?}\n\
+            "audit: `actor` needs .read({file:?}) for {} ({}) on {file:?}\n\
              audit: the narrowest policy for `actor` so far is\nPolicy::baseline()\n    .read({file:?})\n",
-            libc::SYS_openat
+            OPEN.name(),
+            OPEN.id()
         )
     );
 }
@@ -153,7 +154,11 @@ fn each_use_of_a_path_gets_the_least_that_covers_it() {
     assert_finds(baseline, r#"Policy::baseline().read("/dev/null")"#, |props| {
         Ok(props.path().metadata().map(drop)?)
     });
-    assert_finds(baseline, "Policy::baseline().refuse(Syscall::openat, 2)", miss_a_file);
+    assert_finds(
+        baseline,
+        &format!("Policy::baseline().refuse(Syscall::{}, 2)", OPEN.name()),
+        miss_a_file,
+    );
     assert_finds(
         |_| Policy::tolerant().temp_dir(),
         "Policy::tolerant().temp_dir()",

@@ -8,7 +8,7 @@ use std::{fs, process, ptr, thread};
 use ipc_core::sandbox::{Policy, Syscall};
 use nix::libc;
 
-use crate::actor::{ACTOR, Act, Props, executed, executed_and_forked, finish, start};
+use crate::actor::{ACTOR, Act, OPEN, Props, executed, executed_and_forked, finish, start};
 
 #[track_caller]
 fn denial(policy: Policy, act: Act) -> String {
@@ -26,8 +26,8 @@ fn a_kill_names_the_path_as_text() {
             child
                 .explain(ipc_core::Error::Closed)
                 .to_string()
-                .replace(&libc::SYS_openat.to_string(), "N"),
-            "`actor` was killed by SIGSYS for the system call openat (N) on \"/a\\u{1b}[2J\\n\"; to allow \
+                .replace(&format!("{} ({})", OPEN.name(), OPEN.id()), "OPEN"),
+            "`actor` was killed by SIGSYS for the system call OPEN on \"/a\\u{1b}[2J\\n\"; to allow \
              that, add .read(\"/a\\u{1b}[2J\\n\") to its policy, or start from Policy::tolerant() to make it \
              fail instead"
         );
@@ -67,7 +67,11 @@ fn the_advice_fits_the_arguments_and_the_policy() {
             map_a_growing_stack,
             ".allow(Syscall::mmap) to its policy (with any arguments",
         ),
-        (baseline(), ask_for_the_window_size, "request 0x5413; to allow that, add .ioctl(0x5413) "),
+        (
+            baseline(),
+            ask_for_the_process_group,
+            "request 0x540f; to allow that, add .ioctl(0x540f) ",
+        ),
     ];
     for (policy, act, advice) in cases {
         let denial = denial(policy, act);
@@ -77,7 +81,7 @@ fn the_advice_fits_the_arguments_and_the_policy() {
 
 fn fcntl(command: libc::c_int) -> ipc_core::process::Outcome {
     // SAFETY: the descriptor is invalid, and the argument is no pointer.
-    unsafe { libc::fcntl(-1, command, 0) };
+    unsafe { libc::syscall(libc::SYS_fcntl, -1, command, 0) };
     Ok(())
 }
 
@@ -88,9 +92,9 @@ fn map_a_growing_stack(_: Props) -> ipc_core::process::Outcome {
     Ok(())
 }
 
-fn ask_for_the_window_size(_: Props) -> ipc_core::process::Outcome {
+fn ask_for_the_process_group(_: Props) -> ipc_core::process::Outcome {
     // SAFETY: the descriptor is invalid, so the argument is never written.
-    unsafe { libc::ioctl(-1, libc::TIOCGWINSZ, ptr::null_mut::<u8>()) };
+    unsafe { libc::ioctl(-1, libc::TIOCGPGRP, ptr::null_mut::<u8>()) };
     Ok(())
 }
 

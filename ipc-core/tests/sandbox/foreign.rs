@@ -18,6 +18,9 @@ use crate::host::Host;
 pub(crate) static LOADER: Role<stage::Server> = Role::new("loader", perform)
     .warm_up_with(|value| value.get::<Vec<String>>()?.iter().try_for_each(|library| load(library)));
 
+/// Such a program can load no library.
+const IS_STATIC: bool = cfg!(target_feature = "crt-static");
+
 fn load(library: &str) -> Outcome {
     // SAFETY: these are C strings, and the libraries have no harmful constructors.
     unsafe {
@@ -50,7 +53,10 @@ fn prove(libraries: &[&str], given: &[(&str, &[u8])], work: Act) -> Option<Strin
     fs::write(&secret, "text").unwrap();
     let spawner = Spawner::processes().warm_up_value(libraries);
     if let Err(error) = spawner.spawn(&LOADER) {
-        assert!(error.to_string().contains("cannot open shared object file"), "{error}");
+        assert!(
+            IS_STATIC || error.to_string().contains("cannot open shared object file"),
+            "{error}"
+        );
         test_skip::skip("system-libraries", error);
         return None;
     }
@@ -164,6 +170,12 @@ fn call_the_plugin(_: Props) -> Outcome {
 
 #[test]
 fn a_plugin_needs_executable_memory_unless_a_warm_up_loads_it() {
+    if IS_STATIC {
+        return test_skip::skip("system-libraries", "the program is linked statically");
+    }
+    if let Err(error) = process::Command::new("cc").arg("--version").output() {
+        return test_skip::skip("c-compiler", error);
+    }
     let directory = tempfile::tempdir().unwrap();
     let plugin = build_plugin(directory.path());
     let found = prove(&[], &[("plugin.so", &fs::read(&plugin).unwrap())], |props| {

@@ -121,7 +121,7 @@ fn the_network_carries_tcp_with_its_usual_options() {
 fn the_network_grants_no_out_of_band_data() {
     let act: Act = |props| {
         // SAFETY: with no messages, nothing is read.
-        unsafe { libc::sendmmsg(-1, ptr::null_mut(), 0, props.text.parse()?) };
+        unsafe { libc::syscall(libc::SYS_sendmmsg, -1, 0usize, 0, props.text.parse::<i32>()?) };
         Ok(())
     };
     let spawner = executed(Policy::baseline().network());

@@ -11,6 +11,7 @@ mod baseline;
 mod command;
 mod degraded;
 mod denials;
+mod doctor;
 mod exits;
 mod foreign;
 mod grants;
@@ -29,6 +30,7 @@ static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn before_main() {
         ipc_core::dispatch(&[
             &actor::ACTOR,
+            ipc_core::sandbox::doctor::ROLE,
             &foreign::LOADER,
             &lockdown::WRITER,
             &surroundings::WARMED,

@@ -91,7 +91,9 @@ fn the_locale_is_the_parents() {
     }
     let mut host = Host::new(|_| {
         assert_eq!(run(&executed(Policy::baseline().locale()), character_set), told("UTF-8"));
-        assert_ne!(run(&executed(Policy::baseline()), character_set), told("UTF-8"));
+        // musl's default is UTF-8.
+        let is_utf8 = run(&executed(Policy::baseline()), character_set) == told("UTF-8");
+        assert_eq!(is_utf8, cfg!(target_env = "musl"));
     });
     host.command.env("LC_ALL", "C.UTF-8");
     host.succeed();

@@ -3,8 +3,6 @@
 //! A child with registered roles alone starts in a constructor, because a variable says so. Any
 //! other starts in `dispatch`, because of its name.
 
-use std::env;
-use std::ffi::OsStr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -49,7 +47,7 @@ pub(crate) fn run(roles: &[&dyn AnyRole]) {
 }
 
 pub(in crate::process) fn is_child() -> bool {
-    env::args_os().next().as_deref() == Some(OsStr::new(CHILD_NAME))
+    platform::was_invoked_as(CHILD_NAME)
 }
 
 /// How a child finds `role`. It fails if executing a program would run that program's own `main`.

@@ -33,3 +33,4 @@ pub(super) use start::{exec_program, exec_role};
 pub(super) use zygote::Zygote;
 
 pub(super) use crate::sys::constructor::is_privileged;
+pub(super) use crate::sys::process::was_invoked_as;

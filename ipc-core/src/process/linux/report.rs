@@ -75,9 +75,11 @@ pub(super) fn install_in_child() -> io::Result<()> {
             .location()
             .map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"));
         // A tolerant policy refuses a thread with an error, which std and tokio turn into these panics.
-        if (message.starts_with("failed to spawn thread") && message.contains("Unsupported"))
-            || message.starts_with("OS can't spawn worker thread: Function not implemented")
-        {
+        // musl reports any error from `clone` as a shortage.
+        let refusal =
+            if cfg!(target_env = "musl") { "temporarily unavailable" } else { "not implemented" };
+        let panics = ["failed to spawn thread", "OS can't spawn worker thread"];
+        if panics.iter().any(|start| message.starts_with(start)) && message.contains(refusal) {
             text += "; if it should be allowed, see Policy::threads()";
         }
         if thread::current().id() != main {

@@ -59,11 +59,15 @@ impl Judge {
     /// The filter's verdict, or the SIGSYS handler's answer where that is always the same.
     pub(super) fn verdict(&self, attempt: &Attempt) -> Verdict {
         let is_tolerant = self.policy.has(Grant::Tolerance);
-        match (self.rules.verdict(attempt.number(), attempt.arguments), attempt.number()) {
-            (Verdict::Trap, _) if attempt.is_about_a_held_file() => Verdict::Allow,
-            (Verdict::Trap, _) if self.emulates(attempt.call) => Verdict::Errno(libc::EPERM as u16),
-            (Verdict::Trap, libc::SYS_openat) if is_tolerant => Verdict::Errno(libc::ENOENT as u16),
-            (verdict, _) => verdict,
+        match self.rules.verdict(attempt.number(), attempt.arguments) {
+            Verdict::Trap if attempt.is_about_a_held_file() => Verdict::Allow,
+            Verdict::Trap if self.emulates(attempt.call) => Verdict::Errno(libc::EPERM as u16),
+            Verdict::Trap
+                if is_tolerant && [Syscall::openat, super::OPEN].contains(&attempt.call) =>
+            {
+                Verdict::Errno(libc::ENOENT as u16)
+            }
+            verdict => verdict,
         }
     }
 

@@ -17,8 +17,24 @@ pub(super) const INIT: Pid = Pid::from_raw(1);
 pub(super) const RENAMEAT: c_long = Syscall::renameat as c_long;
 const KEXEC_FILE_LOAD: c_long = Syscall::kexec_file_load as c_long;
 const OPEN_TREE_ATTR: c_long = Syscall::open_tree_attr as c_long;
+const CLONE_DETACHED: i32 = 0x40_0000;
 const SET_OWNER: i32 = 0x8901; // FIOSETOWN
 const SET_OWNING_GROUP: i32 = 0x8902; // SIOCSPGRP
+
+/// musl makes some other calls than glibc. A build for glibc allows none of them.
+pub(super) const IS_MUSL: bool = cfg!(target_env = "musl");
+
+/// The call with which the C library opens a path.
+#[cfg(all(target_arch = "x86_64", target_env = "musl"))]
+pub(crate) const OPEN: Syscall = Syscall::open;
+#[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
+pub(crate) const OPEN: Syscall = Syscall::openat;
+
+/// The call with which std asks about a path.
+#[cfg(all(target_arch = "x86_64", target_env = "musl"))]
+pub(crate) const STAT: Syscall = Syscall::stat;
+#[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
+pub(crate) const STAT: Syscall = Syscall::statx;
 
 /// Calls that aarch64 has only in their newer forms.
 macro_rules! legacy {
@@ -153,7 +169,7 @@ fn held_descriptors(rules: &mut Rules) {
     rules.allow_if(SYS_recvfrom, &[without(3, MSG_OOB)]);
     // `io::copy` falls back from these, and `is_terminal` takes the last for a no.
     rules.refuse(&[SYS_copy_file_range, SYS_sendfile, SYS_splice], ENOSYS);
-    for request in [TCGETS, TCGETS2] {
+    for request in [TCGETS, TCGETS2].into_iter().chain(IS_MUSL.then_some(TIOCGWINSZ)) {
         rules.refuse_if(SYS_ioctl, &[Is(1, request as i32)], ENOTTY);
     }
 }
@@ -244,6 +260,11 @@ fn signals(rules: &mut Rules, own_pid: Option<Pid>) {
     rules.allow(&[SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall]);
     allow_on_self(rules, SYS_tgkill, own_pid);
     allow_on_self(rules, SYS_kill, own_pid);
+    // `raise` names a thread alone, and a filter knows only the first thread's ID to be its own.
+    if IS_MUSL {
+        allow_on_self(rules, SYS_tkill, own_pid);
+        rules.refuse(&[SYS_tkill], EPERM);
+    }
 }
 
 fn allow_on_self(rules: &mut Rules, call: c_long, own_pid: Option<Pid>) {
@@ -254,7 +275,9 @@ fn allow_on_self(rules: &mut Rules, call: c_long, own_pid: Option<Pid>) {
 pub(super) const NEW_THREAD: Test = {
     let thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
     let bookkeeping = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID;
-    Masked(0, !bookkeeping, thread)
+    // The kernel ignores it.
+    let obsolete = if IS_MUSL { CLONE_DETACHED } else { 0 };
+    Masked(0, !(bookkeeping | obsolete), thread)
 };
 
 fn threads(rules: &mut Rules) {
@@ -265,6 +288,11 @@ fn threads(rules: &mut Rules) {
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
     // Joining a thread waits on a shared one.
     futexes(rules, 0);
+    if IS_MUSL {
+        rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, FUTEX_REQUEUE)]);
+        rules.refuse(&[SYS_membarrier], ENOSYS);
+        rules.refuse(legacy![SYS_open], EACCES);
+    }
     rules.refuse(&[SYS_openat, SYS_readlinkat, SYS_faccessat, SYS_faccessat2], EACCES);
     rules.refuse(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access], EACCES);
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], EACCES);
@@ -329,7 +357,7 @@ pub(super) const ORDINARY_IOCTL: [Test; 4] = [
 
 /// The calls that open a path, each with the position of its flags. glibc uses only the first.
 fn opens(policy: &Policy) -> impl Iterator<Item = (c_long, u8)> {
-    let older = if policy.has(Grant::Conveniences) { legacy![SYS_open] } else { &[] };
+    let older = if IS_MUSL || policy.has(Grant::Conveniences) { legacy![SYS_open] } else { &[] };
     [(SYS_openat, 2)].into_iter().chain(older.iter().map(|&call| (call, 1)))
 }
 

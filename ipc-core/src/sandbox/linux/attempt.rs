@@ -147,7 +147,7 @@ pub(super) fn named_arguments(call: Syscall) -> &'static [(usize, &'static str)]
         "prctl" => &[(0, "op")],
         "socket" | "socketpair" => &[(0, "domain"), (1, "type"), (2, "protocol")],
         "getsockopt" | "setsockopt" => &[(1, "level"), (2, "optname")],
-        "kill" | "tgkill" | "prlimit64" => &[(0, "pid")],
+        "kill" | "tkill" | "tgkill" | "prlimit64" => &[(0, "pid")],
         "rt_sigaction" => &[(0, "signum")],
         "rt_sigprocmask" => &[(0, "how"), (1, "set")],
         _ => &[],

@@ -16,7 +16,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 pub(crate) use advice::{Judge, Subject};
-pub(crate) use allowlist::zygote_clone_flags;
+pub(crate) use allowlist::{OPEN, STAT, zygote_clone_flags};
 pub(crate) use attempt::{Attempt, Inspect};
 pub(crate) use audit::Audit;
 pub(crate) use filter::Filter;

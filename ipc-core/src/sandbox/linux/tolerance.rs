@@ -5,7 +5,7 @@
 
 use nix::libc::*;
 
-use super::allowlist::{NEW_THREAD, ORDINARY_IOCTL, RENAMEAT, legacy};
+use super::allowlist::{IS_MUSL, NEW_THREAD, ORDINARY_IOCTL, RENAMEAT, legacy};
 use super::filter::{Rules, without};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
@@ -36,6 +36,9 @@ fn absent_files(rules: &mut Rules, has_threads: bool) {
     // A thread may have blocked SIGSYS, and a trap would then kill it.
     if has_threads {
         rules.refuse_if(SYS_openat, &[without(2, O_ACCMODE | O_CREAT)], ENOENT);
+        for &open in if IS_MUSL { legacy![SYS_open] } else { &[] } {
+            rules.refuse_if(open, &[without(1, O_ACCMODE | O_CREAT)], ENOENT);
+        }
     }
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], ENOENT);
     rules.refuse_if(SYS_statx, &[without(2, AT_EMPTY_PATH)], ENOENT);
@@ -49,11 +52,15 @@ fn refused_changes(rules: &mut Rules) {
         &[SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat, SYS_truncate],
         &[SYS_chdir, SYS_fchdir, SYS_statfs, SYS_getdents64, SYS_umask, SYS_mknodat],
         &[SYS_mlock, SYS_mlock2, SYS_munlock, SYS_mlockall, SYS_munlockall],
-        legacy![SYS_open, SYS_creat, SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link],
+        legacy![SYS_creat, SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link],
         legacy![SYS_symlink, SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes],
         &[SYS_setpriority, SYS_sched_setaffinity, SYS_sched_setscheduler],
     ];
     rules.refuse(&groups.concat(), EACCES);
+    // musl opens every path with it, so there the SIGSYS handler answers it as it does `openat`.
+    if !IS_MUSL {
+        rules.refuse(legacy![SYS_open], EACCES);
+    }
 }
 
 /// As on a kernel that lacks these calls.

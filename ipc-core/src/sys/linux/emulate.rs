@@ -76,6 +76,10 @@ pub(super) unsafe fn answer(
             (libc::SYS_openat, [_, path, flags, ..]) => {
                 open(path as _, flags as c_int).or_else(|| for_a_backtrace(path as _))
             }
+            #[cfg(all(target_arch = "x86_64", target_env = "musl"))]
+            (libc::SYS_open, [path, flags, ..]) => {
+                open(path as _, flags as c_int).or_else(|| for_a_backtrace(path as _))
+            }
             (libc::SYS_readlinkat, [_, path, ..]) => for_a_backtrace(path as _),
             #[cfg(target_arch = "x86_64")]
             (libc::SYS_readlink, [path, ..]) => for_a_backtrace(path as _),

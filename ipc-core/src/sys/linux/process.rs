@@ -1,6 +1,6 @@
 //! Forking, and the steps by which a new child sheds what it inherited.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::os::fd::RawFd;
 use std::os::unix::fs::MetadataExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,13 +21,39 @@ pub(crate) struct SingleThreaded {
     cached_id: Option<NonNull<libc::pid_t>>,
 }
 
-/// glibc has the kernel clear its copy of a thread's ID at exit, and that address can be asked for.
+/// It is taken only if it holds this thread's ID.
 fn cached_thread_id() -> Option<NonNull<libc::pid_t>> {
-    let mut address = ptr::null_mut::<libc::pid_t>();
-    // SAFETY: the call writes one pointer, to a word that the thread registered for all its life.
+    // SAFETY: it is a word of the C library's, which lives for as long as this thread.
+    NonNull::new(thread_id_address()).filter(|id| unsafe { id.read() } == gettid().as_raw())
+}
+
+/// glibc has the kernel clear its copy of a thread's ID at exit, and that address can be asked for.
+#[cfg(not(target_env = "musl"))]
+fn thread_id_address() -> *mut libc::pid_t {
+    let mut address = ptr::null_mut();
+    // SAFETY: the call writes one pointer.
+    unsafe { libc::prctl(libc::PR_GET_TID_ADDRESS, &raw mut address) };
+    address
+}
+
+/// In musl 1.2 it follows the first few pointers of the structure that a `pthread_t` points to.
+#[cfg(target_env = "musl")]
+fn thread_id_address() -> *mut libc::pid_t {
+    const POINTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 4 };
+    // SAFETY: the call has no preconditions.
+    let thread = unsafe { libc::pthread_self() };
+    thread.cast::<usize>().wrapping_add(POINTERS).cast()
+}
+
+/// Whether this program's `argv[0]` is `name`. Under musl, std does not know that before `main`.
+pub(crate) fn was_invoked_as(name: &str) -> bool {
+    unsafe extern "C" {
+        static program_invocation_name: *const libc::c_char;
+    }
+    // SAFETY: the C library sets it before any constructor runs, to null or to a C string.
     unsafe {
-        libc::prctl(libc::PR_GET_TID_ADDRESS, &raw mut address);
-        NonNull::new(address).filter(|id| id.read() == gettid().as_raw())
+        !program_invocation_name.is_null()
+            && CStr::from_ptr(program_invocation_name).to_bytes() == name.as_bytes()
     }
 }
 

@@ -20,6 +20,7 @@ use super::Subject;
 use super::fixture::Targets;
 use crate::capability::{TileMut, TileSize, ring};
 use crate::process::Exit;
+use crate::sandbox::linux::{OPEN, STAT};
 use crate::sandbox::{Layer, Lockdown, Policy, Syscall};
 use crate::sys::probe;
 
@@ -122,10 +123,8 @@ fn write_withheld(targets: &Targets) -> io::Result<()> {
 fn seccomp() -> Vec<Probe> {
     let it = Subject::Layer(Layer::Seccomp);
     let mut probes = vec![
-        it.probe("cannot open a file", killed(Syscall::openat), open_withheld),
-        it.probe("cannot ask about a path", killed(Syscall::statx), |targets| {
-            targets.withheld().metadata()
-        }),
+        it.probe("cannot open a file", killed(OPEN), open_withheld),
+        it.probe("cannot ask about a path", killed(STAT), |targets| targets.withheld().metadata()),
         it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
             TcpStream::connect(targets.tcp)
         }),
@@ -273,7 +272,7 @@ fn namespaces() -> Vec<Probe> {
                         .map_err(|error| if is_gone(&error) { Errno::ENOENT.into() } else { error })
                 },
             )
-            .under(|policy, _| policy.allow(Syscall::openat)),
+            .under(|policy, _| policy.allow(OPEN)),
     ];
     probes.extend(["user", "ipc", "uts"].map(|kind| {
         Subject::Layer(Layer::UserNamespace)
