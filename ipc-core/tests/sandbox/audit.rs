@@ -8,7 +8,6 @@ use std::{env, fs, process, thread};
 
 use ipc_core::process::{Child, Command, Exit, Spawner};
 use ipc_core::sandbox::{Policy, Syscall};
-use nix::libc;
 
 use crate::actor::{ACTOR, Act, OPEN, Props, executed, finish, run_with, start};
 use crate::host::Host;
