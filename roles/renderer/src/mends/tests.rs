@@ -72,7 +72,7 @@ fn each_mend_works_and_is_still_needed() {
         "<table style=border-collapse:collapse><tr style='border-top:80px solid green'><td width=99></table>",
         "<div style=display:flex;width:194px><i></i><i></i><i style=background:green></i></div><style>div{flex-flow:row-reverse wrap}i{flex:0 0 33.333333%;height:99px}</style>",
         "<div style=background:green;width:999px;height:99px><input size=2 style=height:99px></div>",
-        "<style>td{border:9px solid red;padding:0}body{background:green}</style><table style=border-collapse:collapse><tr><td colspan=2><p style=width:9px></p><tr><td><p style=width:37px></p><td><p style=width:37px></p></table>",
+        "<style>td{border:9px solid red;padding:0}body{background:green}</style><table style=border-collapse:collapse><tr><td colspan=2><p style=width:9px></p><tr><td><p style=width:18px></p><td><p style=width:18px></p></table>",
         "<input type=DATE value=██ style='LARGE;color:green;height:100px'>",
         "<div style='LARGE;color:green;font-style:italic;text-indent:-78px'>█</div>",
         "<div style='filter:blur(0);height:9px'><p></div>",
