@@ -112,6 +112,9 @@ fn signal_the_doctor(targets: &Targets) -> io::Result<()> {
     Ok(kill(Pid::from_raw(targets.doctor.cast_signed()), None)?)
 }
 
+/// musl reports any error from `clone` as a shortage.
+const REFUSED_THREAD: Errno = if cfg!(target_env = "musl") { Errno::EAGAIN } else { Errno::ENOSYS };
+
 fn open_withheld(targets: &Targets) -> io::Result<File> {
     File::open(targets.withheld().join(Targets::FILE))
 }
@@ -195,7 +198,7 @@ fn tolerance() -> Vec<Probe> {
             targets.withheld().metadata()
         }),
         it.probe("cannot write a file", Expect::Errno(Errno::EACCES), write_withheld),
-        it.probe("cannot start a thread", Expect::Errno(Errno::ENOSYS), |_| {
+        it.probe("cannot start a thread", Expect::Errno(REFUSED_THREAD), |_| {
             thread::Builder::new().spawn(|| ())
         }),
         it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
