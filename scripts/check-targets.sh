@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Checks ipc-core away from x86_64 glibc Linux. It needs root on Debian 12, and installs what it lacks.
 #
-#   scripts/check-targets.sh [portable|musl|aarch64|windows|macos]...     the default is all of them
+#   scripts/check-targets.sh [windows|macos|unix|wine|musl|aarch64]...     the default is all of them
+#
+# The first two only type-check, and need no root.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,28 +15,41 @@ install() {
     { apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"; }
 }
 
-# cross TARGET COMMAND ARGUMENT...
+# cross TARGET COMMAND... runs a command with cargo set to build for TARGET.
 cross() {
   local sysroot
   sysroot=$(scripts/targets/sysroot.sh "$1" "$work")
   RUSTFLAGS="--sysroot=$sysroot" RUSTDOCFLAGS="--sysroot=$sysroot" \
-    cargo "$2" --locked -p ipc-core --target "$1" --target-dir "$work/$1" "${@:3}"
+    CARGO_BUILD_TARGET=$1 CARGO_TARGET_DIR=$work/$1 "${@:2}"
 }
 
-portable() {
-  local cargo=(env CARGO_TARGET_DIR="$work/portable" RUSTFLAGS="--cfg ipc_core_portable" cargo) refusal
-  "${cargo[@]}" test --locked -p ipc-core --no-default-features --lib --test session --test threads
-  refusal=$("${cargo[@]}" check --locked -p ipc-core 2>&1) || true
-  if [[ $refusal != *"has a sandbox only on Linux"* ]]; then
-    echo "the portable backend did not refuse the multi-process feature: $refusal" >&2
-    return 1
-  fi
+library=(--locked -p ipc-core)
+
+# lint TARGET type-checks the library and its tests, and the library with roles as threads.
+lint() {
+  cross "$1" scripts/targets/portable.sh clippy -- -D warnings
+  cross "$1" cargo clippy "${library[@]}" --no-default-features -- -D warnings
+}
+
+# macOS's backend, less Seatbelt. The second run has roles as threads.
+unix() {
+  local -x CARGO_TARGET_DIR=$work/portable RUSTFLAGS="--cfg ipc_core_portable" BULKHEAD_EXPECTED_SKIPS=sandbox
+  scripts/targets/portable.sh clippy -- -D warnings
+  scripts/targets/portable.sh test --no-fail-fast
+  cargo test "${library[@]}" --no-default-features --lib --test session --test threads
+}
+
+wine() {
+  install wine wine64 gcc-mingw-w64-x86-64-win32 iproute2
+  local -x CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$PWD/scripts/targets/wine.sh
+  local -x WINEPREFIX=$work/wine BULKHEAD_EXPECTED_SKIPS=sandbox
+  cross x86_64-pc-windows-gnu scripts/targets/portable.sh test --no-fail-fast
 }
 
 musl() {
   install musl-tools g++
   # A static program can load no library.
-  BULKHEAD_EXPECTED_SKIPS=cgroup,system-libraries cross x86_64-unknown-linux-musl test
+  BULKHEAD_EXPECTED_SKIPS=cgroup,system-libraries cross x86_64-unknown-linux-musl cargo test "${library[@]}"
 }
 
 aarch64() {
@@ -45,19 +60,18 @@ aarch64() {
   local -x ARM_GUEST=$work/arm-guest BULKHEAD_EXPECTED_SKIPS=cgroup,c-compiler
   # Emulated, a build with no optimisation overruns the tests' guards against hangs.
   local -x CARGO_PROFILE_DEV_OPT_LEVEL=1 CARGO_PROFILE_DEV_DEBUG=false
-  cross $target build --examples
+  cross $target cargo build "${library[@]}" --examples
   # Each doctest would need a boot of its own.
-  cross $target test --tests --no-fail-fast
+  cross $target cargo test "${library[@]}" --tests --no-fail-fast
 }
 
-# These two have roles only as threads.
-windows() { cross x86_64-pc-windows-msvc check --no-default-features --features tokio,tracing --lib --test threads; }
-macos() { cross aarch64-apple-darwin check --no-default-features --features tokio,tracing --lib --test threads; }
+windows() { lint x86_64-pc-windows-msvc; }
+macos() { lint aarch64-apple-darwin; }
 
-(($#)) || set -- portable musl aarch64 windows macos
+(($#)) || set -- windows macos unix wine musl aarch64
 for part in "$@"; do
   case $part in
-    portable | musl | aarch64 | windows | macos) echo "== $part"; "$part" ;;
+    windows | macos | unix | wine | musl | aarch64) echo "== $part"; "$part" ;;
     *) echo "there is no part called $part" >&2 && exit 2 ;;
   esac
 done

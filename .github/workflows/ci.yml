@@ -18,6 +18,7 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
       # Ubuntu forbids unprivileged user namespaces, and the tests prove that layer too.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: rustup target add x86_64-pc-windows-msvc aarch64-apple-darwin
       - run: sudo apt-get update && sudo apt-get install -y fonts-noto-color-emoji
       - uses: actions/cache@v4
         with:
@@ -29,3 +30,26 @@ jobs:
         env:
           # Only root may list the descriptors of a sandboxed process.
           BULKHEAD_EXPECTED_SKIPS: cgroup,cjk-fonts,ptrace
+
+  # The library's tests, with the doctor's probes among them, under each system's real sandbox.
+  ports:
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-15, windows-2025]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 45
+    defaults:
+      run:
+        shell: bash
+    env:
+      # With nothing listed, a missing layer or a probe that cannot run fails the job.
+      BULKHEAD_EXPECTED_SKIPS: none
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --profile minimal --component clippy && rustup default 1.95.0
+      - run: scripts/targets/portable.sh clippy -- -D warnings
+      # macOS starts a shell with room for only 256 descriptors.
+      - run: |
+          [[ $RUNNER_OS != macOS ]] || ulimit -n 4096
+          scripts/targets/portable.sh test --no-fail-fast

@@ -24,7 +24,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `multi-process` (default) | processes and the sandbox, on Linux alone; without it, roles run as threads |
+//! | `multi-process` (default) | processes and the sandbox, on Linux, macOS and Windows; without it, roles run as threads |
 //! | `bincode` (default) | message bodies in bincode; without it, they are in postcard |
 //! | `postcard` | bodies in postcard, even if something else turns `bincode` on |
 //! | `tokio` | awaitable endpoints, calls, pools and rings |

@@ -1,7 +1,7 @@
 //! What generated code calls. None of it is public API.
 
 #[cfg(feature = "multi-process")]
-pub use crate::process::linux::constructor::{dispatch_before_main, register};
+pub use crate::process::platform::constructor::{dispatch_before_main, register};
 pub use crate::process::registry::Registration;
 pub use crate::process::sandboxed::{Answer, Encoded, Item, Object, Parts, Request, ResultCodec};
 pub use crate::process::sandboxed::{Returned, block_on, made, marker, serve};

@@ -43,6 +43,13 @@ if [[ $target == x86_64-unknown-linux-musl ]]; then
   )
 fi
 
+if [[ $target == *-windows-gnu ]]; then
+  for object in rsbegin rsend; do
+    RUSTC_BOOTSTRAP=1 rustc --target "$target" --emit=obj -o "$staging/$object.o" \
+      "$source/library/rtstartup/$object.rs" >&2
+  done
+fi
+
 RUSTC_BOOTSTRAP=1 RUSTFLAGS="-Zforce-unstable-if-unmarked -Cembed-bitcode=yes -L$staging/self-contained" \
   cargo build --quiet --release --target "$target" --target-dir "$work/build" \
   --manifest-path "$source/library/sysroot/Cargo.toml" --features backtrace,panic-unwind >&2

@@ -130,7 +130,9 @@ impl Message for SealedBytes {
         };
         out.data(&(length, matches!(backing, Backing::Memfd(_))))?;
         match backing {
-            Backing::Memfd(memory) => out.descriptor(memory.into_descriptor())?,
+            Backing::Memfd(memory) => {
+                out.descriptor(memory.into_descriptor().map_err(EncodeError::new)?)?
+            }
             Backing::Heap(bytes) => out.raw(&bytes),
         }
         Ok(())

@@ -49,6 +49,12 @@ pub enum SpawnError {
     /// The operating system refused something.
     #[error("cannot spawn: {0}")]
     Io(#[from] io::Error),
+    /// The child could not prove that it has this system's main layer, for this reason.
+    #[error(
+        "there is no {0} layer, and so no sandbox: {1}; to run roles without one, call \
+         `ipc_core::sandbox::accept_missing(Layer::{0})`"
+    )]
+    Unproved(Layer, Untrusted),
 }
 
 impl From<crate::Error> for SpawnError {

@@ -2,10 +2,10 @@
 //!
 //! A [`Role`] is written once, against its endpoint. A [`Spawner`] decides how it runs, and gives
 //! a [`Child`] with which to watch and stop it. A [`Pool`] does both for work that comes as jobs.
-//! A [`Command`] runs an existing program under a policy.
+//! On Linux, a [`Command`] runs an existing program under a policy.
 
 mod child;
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod command;
 mod dispatch;
 mod error;
@@ -16,11 +16,13 @@ mod failure;
 mod function;
 #[cfg(feature = "multi-process")]
 pub(crate) mod launch;
-#[cfg(feature = "multi-process")]
-pub(crate) mod linux;
 mod liveness;
 #[cfg(feature = "multi-process")]
 mod logs;
+#[cfg(feature = "multi-process")]
+#[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
+#[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
+pub(crate) mod platform;
 mod pool;
 #[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
 pub(crate) mod registry;
@@ -35,15 +37,13 @@ mod timer;
 mod warm_up;
 
 pub use child::Child;
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 pub use command::{Command, Output, Running, Stdio};
 pub use dispatch::dispatch;
 pub use error::SpawnError;
 pub use exit::{Exit, Signal};
 pub use failure::Failure;
 pub use function::{Caller, Function};
-#[cfg(feature = "multi-process")]
-use linux as platform;
 pub use pool::Pool;
 pub use role::{AnyRole, Outcome, Role};
 pub use spares::Spares;

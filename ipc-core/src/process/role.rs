@@ -194,6 +194,7 @@ pub(crate) trait Erased {
     fn is_same_code(&self, other: &dyn AnyRole) -> bool;
     /// Adds what it takes to run the role at all.
     fn complete(&self, policy: Policy) -> Policy;
+    #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), allow(dead_code))]
     fn has_warm_up(&self) -> bool;
     fn run_warm_up(&self, value: &EncodedValue) -> Result<(), String>;
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String>;

@@ -129,7 +129,7 @@ impl Spawner {
     /// namespace of its own. The roles' policies are fixed now, and may grant neither paths nor
     /// the network; a role whose policy differs later is refused. A zygote that dies is started
     /// again, within the default [`RestartLimit`](super::RestartLimit). A spawner of threads is
-    /// returned as it is.
+    /// returned as it is. macOS and Windows have no zygote, and execute each role.
     #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
         #[cfg(feature = "multi-process")]
@@ -191,6 +191,13 @@ fn admit_fallback(is_strict: bool) -> Result<(), SpawnError> {
     }
     WARNING.call_once(|| eprintln!("warning: roles run as threads, with no sandbox: {REASON}"));
     Ok(())
+}
+
+#[cfg(feature = "multi-process")]
+impl Options {
+    pub(super) fn policy_of(&self, role: &dyn AnyRole) -> Policy {
+        role.complete(self.policy.clone().unwrap_or_else(role.declared_policy()))
+    }
 }
 
 #[cfg(feature = "multi-process")]

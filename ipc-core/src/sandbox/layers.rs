@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::Untrusted;
 
-/// One mechanism of the sandbox. Only seccomp is mandatory.
+/// One mechanism of the sandbox.
+///
+/// Each system has a main layer, without which a spawn fails: seccomp on Linux, Seatbelt on macOS and
+/// AppContainer on Windows. Any other that is missing is a warning, or for a
+/// [strict](crate::process::Spawner::strict) spawner an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Layer {
@@ -25,6 +30,50 @@ pub enum Layer {
     EmptyRoot,
     /// A cgroup with `memory.max`, when the spawner was given a delegated subtree.
     Cgroup,
+    /// On macOS, the profile that denies all but the granted paths and network.
+    Seatbelt,
+    /// On Windows, the identity that can open only the granted paths and network.
+    AppContainer,
+    /// On Windows, the level at which a process can change almost nothing of its user's.
+    LowIntegrity,
+    /// On Windows, no dynamic code, no child processes, no extension points and no win32k calls.
+    Mitigations,
+    /// The limits of a Windows job, or macOS's resource limits.
+    Limits,
+    /// On macOS and Windows, that the system can express every limit and grant that the policy names.
+    /// [`Policy::unenforced`](super::Policy::unenforced) also lists what a policy only implies.
+    WholePolicy,
+}
+
+static ACCEPTED: Mutex<Vec<Layer>> = Mutex::new(Vec::new());
+
+/// Lets this process spawn roles **with next to no sandbox**, where a child cannot prove that it has
+/// [`Layer::Seatbelt`] or [`Layer::AppContainer`]. Such a spawn otherwise fails, as it does under Wine.
+///
+/// The layer is still used wherever it works. Where it does not, that is a warning on stderr and is
+/// in [`Child::layers`](crate::process::Child::layers), and a strict spawner still refuses. Nothing
+/// lets a child on Linux run without seccomp.
+///
+/// ```
+/// use ipc_core::sandbox::{Layer, accept_missing};
+///
+/// if std::env::args().any(|argument| argument == "--no-sandbox") {
+///     accept_missing(Layer::AppContainer);
+/// }
+/// ```
+pub fn accept_missing(layer: Layer) {
+    let mut accepted = ACCEPTED.lock();
+    if !accepted.contains(&layer) {
+        accepted.push(layer);
+    }
+}
+
+#[cfg(feature = "multi-process")]
+impl Layer {
+    /// Whether a spawn by this process must fail without it. A child sees to seccomp itself.
+    pub(crate) fn is_required(self) -> bool {
+        matches!(self, Self::Seatbelt | Self::AppContainer) && !ACCEPTED.lock().contains(&self)
+    }
 }
 
 /// The layers that apply to one process, each in force or missing.
@@ -64,7 +113,7 @@ impl Layers {
     pub(crate) fn warn_once(&self) {
         use std::io::Write;
 
-        static WARNED: parking_lot::Mutex<Vec<Layer>> = parking_lot::Mutex::new(Vec::new());
+        static WARNED: Mutex<Vec<Layer>> = Mutex::new(Vec::new());
         let mut warned = WARNED.lock();
         for (layer, reason) in self.missing() {
             if !warned.contains(&layer) {
@@ -88,6 +137,12 @@ impl fmt::Display for Layer {
             Self::PidNamespace => "PID namespace",
             Self::EmptyRoot => "empty root",
             Self::Cgroup => "cgroup",
+            Self::Seatbelt => "Seatbelt",
+            Self::AppContainer => "AppContainer",
+            Self::LowIntegrity => "low integrity",
+            Self::Mitigations => "mitigations",
+            Self::Limits => "limits",
+            Self::WholePolicy => "whole policy",
         })
     }
 }

@@ -3,22 +3,26 @@
 //! A policy is data. The library applies it in the child, before the role's first line runs.
 
 mod denial;
-mod layers;
 #[cfg(feature = "multi-process")]
+pub(crate) mod environment;
+mod layers;
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 pub(crate) mod linux;
 pub(crate) mod policy;
+#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+pub(crate) mod portable;
 pub(crate) mod right;
 
 pub use denial::Denial;
-pub use layers::{Layer, Layers};
-#[cfg(feature = "multi-process")]
+pub use layers::{Layer, Layers, accept_missing};
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 #[doc(hidden)]
 pub use linux::filter::__instructions;
 pub use policy::Policy;
 
 #[cfg(feature = "multi-process")]
-pub use crate::process::linux::doctor;
-#[cfg(feature = "multi-process")]
-pub use crate::process::linux::lockdown::{Lockdown, LockdownError};
+pub use crate::process::launch::doctor;
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+pub use crate::process::platform::lockdown::{Lockdown, LockdownError};
 /// A system call of this architecture, such as `Syscall::getuid`.
 pub use crate::sys::Syscall;

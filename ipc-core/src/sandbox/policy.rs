@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Syscall;
 
-/// What a sandboxed role may do. Anything else kills it.
+/// What a sandboxed role may do. On Linux anything else kills it; on macOS and Windows it fails.
 ///
 /// [`Policy::baseline`] suits Rust code of your own that computes on what it is sent, and
 /// [`Policy::tolerant`] code that others wrote. Each method adds to one of them. To find what some
@@ -265,6 +265,23 @@ impl Policy {
         self.syscalls.extend(other.syscalls);
         self.limits.extend(other.limits);
         self
+    }
+
+    /// Each part of this policy that this system cannot hold a process to, in words. Linux has none.
+    ///
+    /// ```
+    /// for part in ipc_core::sandbox::Policy::baseline().unenforced() {
+    ///     println!("not enforced here: {part}");
+    /// }
+    /// ```
+    pub fn unenforced(&self) -> Vec<String> {
+        #[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+        return super::portable::unenforced(self);
+        #[cfg(not(all(
+            feature = "multi-process",
+            any(not(target_os = "linux"), ipc_core_portable)
+        )))]
+        Vec::new()
     }
 
     fn grant(mut self, grant: Grant) -> Self {

@@ -168,7 +168,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     pub(crate) fn insert_socket(&mut self, key: K, socket: Arc<Socket>) -> io::Result<()> {
         let waker = self.waker(key);
         self.last_id += 1;
-        self.poller.change(self.last_id, &*socket, Interest::NONE, Interest::READ)?;
+        self.poller.change(self.last_id, &socket, Interest::NONE, Interest::READ)?;
         waker.wake_by_ref();
         self.readers.insert(self.last_id, (socket, waker));
         Ok(())
@@ -257,7 +257,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         } else if let Some((socket, waker)) = self.readers.get(&ready.id) {
             waker.wake_by_ref();
             if ready.has_hung_up {
-                let _ = self.poller.change(ready.id, &**socket, Interest::READ, Interest::NONE);
+                let _ = self.poller.change(ready.id, socket, Interest::READ, Interest::NONE);
                 self.readers.remove(&ready.id);
             }
         } else if let Some(waker) = self.others.get(&ready.id) {
@@ -309,7 +309,7 @@ impl<K> Member<K> {
     fn register(&mut self, poller: &mut Poller, interest: Interest) {
         let before = std::mem::replace(&mut self.interest, interest);
         let id = self.token.link.unwrap_or_default();
-        if let Err(error) = poller.change(id, &*self.connection.socket, before, interest) {
+        if let Err(error) = poller.change(id, &self.connection.socket, before, interest) {
             self.connection.with(|core| core.fail(error.into()));
         }
     }

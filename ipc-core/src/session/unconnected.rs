@@ -10,7 +10,7 @@ use super::shapes::Shapes;
 use super::spec::SizeLimit;
 use super::{Protocol, Start};
 use crate::sys::memory::Shared;
-use crate::sys::{FromHandle, Socket};
+use crate::sys::{FromHandle, Socket, WRITES_ARRIVE_AT_ONCE};
 use crate::transport::fast;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
@@ -25,6 +25,8 @@ pub enum Transport {
     Socket,
     /// Through shared memory, with the socket left for wake-ups and descriptors. A busy link makes
     /// no system calls, and a blocking wait spins for up to 50 microseconds while that pays.
+    ///
+    /// On macOS and Windows, a build with `multi-process` treats this as [`Socket`](Self::Socket).
     SharedMemory,
 }
 
@@ -44,8 +46,8 @@ pub fn link_over<E: Start>(
     transport: Transport,
 ) -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
     let (one, other) = Socket::pair()?;
-    let memory =
-        (transport == Transport::SharedMemory).then(|| Shared::new(fast::MEMORY)).transpose()?;
+    let is_shared = transport == Transport::SharedMemory && WRITES_ARRIVE_AT_ONCE;
+    let memory = is_shared.then(|| Shared::new(fast::MEMORY)).transpose()?;
     Ok((
         Unconnected::new(End { socket: one, memory: memory.clone() }),
         Unconnected::new(End { socket: other, memory }),
@@ -111,7 +113,7 @@ pub(crate) struct End {
     pub memory: Option<Shared>,
 }
 
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 impl End {
     /// For a second try at handing the end over, should the first be lost unopened.
     pub(crate) fn duplicate(&self) -> io::Result<Self> {
@@ -128,7 +130,7 @@ impl Message for End {
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         let socket = Socket::from_handle(input.descriptor()?)?;
-        let memory = if input.data()? {
+        let memory = if input.data()? && WRITES_ARRIVE_AT_ONCE {
             Some(Shared::verify(input.descriptor()?, fast::MEMORY)?)
         } else {
             None

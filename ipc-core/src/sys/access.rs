@@ -38,6 +38,29 @@ pub(crate) fn refusal(reason: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, reason)
 }
 
+impl Kind {
+    /// Fails unless `found` is this kind.
+    pub(crate) fn require(self, found: Self) -> io::Result<()> {
+        if found != self {
+            return Err(refusal(format!("expected {self}, but the descriptor is {found}")));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(any(feature = "multi-process", all(target_os = "linux", not(ipc_core_portable))))]
+impl Access {
+    /// Fails unless `found` is this access. `None` stands for neither reading nor writing.
+    pub(crate) fn require(self, kind: Kind, found: Option<Self>) -> io::Result<()> {
+        let found = match found {
+            Some(found) if found == self => return Ok(()),
+            Some(found) => found.to_string(),
+            None => "neither".to_owned(),
+        };
+        Err(refusal(format!("expected {kind} open for {self}, but it is open for {found}")))
+    }
+}
+
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {

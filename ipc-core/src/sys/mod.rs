@@ -9,13 +9,13 @@
 //! | `Alarm`, `sleep` | waiting for one socket | eventfd, `poll` | a condition variable |
 //! | `Poller` | waiting for many | epoll | wakers |
 //! | `Registration` | waiting in a task | tokio's reactor | wakers |
-//! | `memory` | sealed and shared bytes | memfds | the heap |
-//! | `file` | checking a file | `fstat`, `fcntl` | std |
-//! | `ProcessorClock` | a child's processor time | its CPU clock | no values |
+//! | `memory` | sealed and shared bytes | memfds | the heap, and the system's shared memory |
+//! | `file` | checking a file | `fstat`, `fcntl` | the system's calls, or std |
+//! | `ProcessorClock` | a thread's processor time | its CPU clock | no values |
 //! | `Syscall` | naming a system call | its number | no values |
 //!
-//! Only `linux` reaches other processes, so only it allows the `multi-process` feature.
-//! `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
+//! With the `multi-process` feature, `portable` reaches other processes through a `Bridge`, which
+//! stands on `unix` or `windows`. `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
 
 mod access;
 #[expect(unsafe_code)]
@@ -27,6 +27,11 @@ mod per_process;
 #[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
 #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
 mod platform;
+#[cfg(any(all(unix, feature = "multi-process"), all(target_os = "linux", not(ipc_core_portable))))]
+mod posix;
+#[cfg(any(feature = "multi-process", all(target_os = "linux", not(ipc_core_portable))))]
+#[expect(unsafe_code)]
+mod volatile;
 
 pub use access::{Access, Kind};
 pub(crate) use control::{Control, HEAD};

@@ -180,11 +180,13 @@ mod model {
     }
 
     #[test]
+    #[cfg_attr(windows, ignore = "a panic cannot unwind through loom's stacks")]
     fn no_wake_up_is_lost() {
         explore::<AtomicU64>();
     }
 
     #[test]
+    #[cfg_attr(windows, ignore = "a panic cannot unwind through loom's stacks")]
     #[should_panic = "a wake-up was lost"]
     fn without_the_fences_a_wake_up_is_lost() {
         explore::<Unfenced>();

@@ -33,7 +33,7 @@ impl Parker {
     }
 
     /// For a child of a zygote, whose fork the C library does not see.
-    #[cfg(feature = "multi-process")]
+    #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
     pub(crate) fn forget_current() {
         THREAD_ALARM.set(None);
     }

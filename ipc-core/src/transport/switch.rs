@@ -15,7 +15,7 @@ use zerocopy::{FromZeros, IntoBytes};
 use super::fast::{FastPath, MEMORY_AFTER_A_SOCKET};
 use super::{ByteStream, Fault};
 use crate::sys::memory::{Shared, is_safe_to_try};
-use crate::sys::{Descriptor, Flow};
+use crate::sys::{Descriptor, Flow, WRITES_ARRIVE_AT_ONCE};
 use crate::wire::Side;
 use crate::wire::frame::Header;
 
@@ -52,6 +52,7 @@ struct Unsent {
 impl Switch {
     pub(super) fn new(side: Side, is_willing: bool) -> Self {
         let since = Instant::now();
+        let is_willing = is_willing && WRITES_ARRIVE_AT_ONCE;
         Self { side, is_willing, has_heard_offer: false, traffic: 0, since, unsent: None }
     }
 

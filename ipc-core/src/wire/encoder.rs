@@ -205,11 +205,12 @@ impl Encoder {
         let size = self.frame.len();
         let (body, tail) =
             (std::mem::take(&mut self.frame.body), std::mem::take(&mut self.frame.tail));
-        let memory = Sealed::copy_of(&[&body, &tail]).map_err(|error| {
+        let memory = Sealed::copy_of(&[&body, &tail]).and_then(Sealed::into_descriptor);
+        let memory = memory.map_err(|error| {
             let is_limited = error.kind() == io::ErrorKind::FileTooLarge;
             let hint = if is_limited { "; raise `Policy::max_file_size`" } else { "" };
             EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}{hint}"))
         })?;
-        self.descriptor(memory.into_descriptor())
+        self.descriptor(memory)
     }
 }

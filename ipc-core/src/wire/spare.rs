@@ -18,7 +18,7 @@ static SPARES: Mutex<[Vec<u8>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
 static LARGEST: AtomicUsize = AtomicUsize::new(MAX_INLINE);
 
 /// Keeps the spares to a sixteenth of a limit on memory, in bytes.
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 pub(crate) fn fit_within(limit: u64) {
     LARGEST.fetch_min((limit / 32).try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
     if let Ok(mut spares) = SPARES.try_lock() {

@@ -228,7 +228,7 @@ fn the_default_is_a_process_wherever_the_build_has_them() {
     assert_eq!(child.id().is_some(), cfg!(feature = "multi-process"));
 }
 
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod of_a_process {
     use super::*;
     use crate::outsider::Process;

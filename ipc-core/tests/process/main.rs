@@ -2,24 +2,28 @@
 //!
 //! What needs a `main` or a whole process of its own is in the `programs` binary.
 
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod cgroup;
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod handshake;
 mod lifetime;
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+mod lingering;
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod outsider;
 mod pool;
 mod runtimes;
 mod servant;
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod spine;
 mod success;
 mod supervision;
-#[cfg(feature = "multi-process")]
+#[path = "../support/unproved.rs"]
+mod unproved;
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 mod zygote;
 
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 ipc_core::test_roles!(
     cgroup::HOARDER,
     handshake::ABORTS,
@@ -30,7 +34,7 @@ ipc_core::test_roles!(
     handshake::PANICS,
     pool::INDEXER,
     pool::processes::COUNTER,
-    pool::processes::LINGERER,
+    lingering::LINGERER,
     servant::SERVANT,
     spine::OPENS_A_SOCKET,
     spine::OUT_OF_TURN,
@@ -41,4 +45,12 @@ ipc_core::test_roles!(
     zygote::READER,
     zygote::THREADED,
     zygote::WITNESS,
+);
+
+#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+ipc_core::test_roles!(
+    pool::INDEXER,
+    pool::processes::COUNTER,
+    servant::SERVANT,
+    success::LOSES_ANOTHER_LINK
 );

@@ -158,37 +158,15 @@ async fn a_dropped_job_frees_its_place_for_the_longest_waiter() {
 
 #[cfg(feature = "multi-process")]
 pub(crate) mod processes {
-    use std::os::fd::AsFd;
-
     use ipc_core::process::SpawnError;
-    use ipc_core::sandbox::{Policy, Syscall};
-    use ipc_core::testing::Forgery;
 
     use super::*;
-    use crate::servant::Errand;
 
     /// Says how many calls its process has had.
     pub(crate) static COUNTER: Role<Function<(), u32>> = Role::function("counter", |()| {
         static CALLS: AtomicU32 = AtomicU32::new(0);
         CALLS.fetch_add(1, SeqCst) + 1
     });
-
-    /// Leaves its own end of the link in an unfinished answer, so its death closes nothing.
-    pub(crate) static LINGERER: Role<errand::Server> =
-        Role::new("lingerer", |mut link: errand::Server| {
-            let _call = link.recv()?;
-            let own_end = link.as_fd().try_clone_to_owned()?;
-            Forgery::<Errand>::answer("Echo", 1).descriptor(own_end).claim_length(4).send(&link)?;
-            std::process::exit(3)
-        })
-        .policy(|| Policy::baseline().allow(Syscall::fcntl));
-
-    #[test]
-    fn a_child_cannot_keep_its_link_open_past_its_death() {
-        let (child, link) = LINGERER.spawn().unwrap();
-        let failure = child.explain(link.echo(1).wait_timeout(GUARD).unwrap_err());
-        assert_eq!(failure.exit(), Some(&Exit::Code(3)), "{failure}");
-    }
 
     #[test]
     fn a_worker_is_reused_up_to_its_number_of_jobs() {

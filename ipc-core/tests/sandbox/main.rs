@@ -11,7 +11,6 @@ mod baseline;
 mod command;
 mod degraded;
 mod denials;
-mod doctor;
 mod exits;
 mod foreign;
 mod grants;
@@ -30,7 +29,6 @@ static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn before_main() {
         ipc_core::dispatch(&[
             &actor::ACTOR,
-            ipc_core::sandbox::doctor::ROLE,
             &foreign::LOADER,
             &lockdown::WRITER,
             &surroundings::WARMED,

@@ -24,10 +24,12 @@ fn truncated() -> Loading {
     Loading::Read { line: 3, source: io::Error::new(ErrorKind::UnexpectedEof, "cut short") }
 }
 
+const DISK_FULL: i32 = if cfg!(windows) { 112 } else { 28 };
+
 #[sandboxed]
 fn with_io(case: u8) -> io::Result<()> {
     Err(match case {
-        0 => io::Error::from_raw_os_error(28),
+        0 => io::Error::from_raw_os_error(DISK_FULL),
         1 => ErrorKind::WouldBlock.into(),
         _ => io::Error::new(ErrorKind::InvalidData, truncated()),
     })
@@ -36,7 +38,7 @@ fn with_io(case: u8) -> io::Result<()> {
 #[test]
 fn an_io_error_keeps_its_kind_its_code_and_its_causes() {
     let [full, bare, nested] = [0, 1, 2].map(|case| with_io(case).unwrap().unwrap_err());
-    assert_eq!((full.kind(), full.raw_os_error()), (ErrorKind::StorageFull, Some(28)));
+    assert_eq!((full.kind(), full.raw_os_error()), (ErrorKind::StorageFull, Some(DISK_FULL)));
     assert_eq!(
         (bare.kind(), chain(&bare)),
         (ErrorKind::WouldBlock, vec!["operation would block".into()])

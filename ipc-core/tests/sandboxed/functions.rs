@@ -10,7 +10,7 @@ use std::{fs, process, thread};
 
 use ipc_core::capability::{ReadFile, Tile, TileMut, TileSize};
 use ipc_core::process::{Exit, Spawner};
-use ipc_core::sandbox::{Policy, Syscall};
+use ipc_core::sandbox::Policy;
 use ipc_core::sandboxed;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -170,8 +170,23 @@ fn each_misdeed_is_a_failure_and_the_next_call_works() {
             assert!(call(Act::Behave).unwrap());
             exit
         };
+        assert_mentions(failing(Act::Segfault), "crashed with SIGSEGV");
+        assert_mentions(failing(Act::Panic), "panicked: on purpose (at ipc-core");
+    }
+}
+
+#[test]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+fn a_forbidden_call_and_the_address_of_a_fault_are_named() {
+    use ipc_core::sandbox::Syscall;
+
+    for call in [act_fresh, act_reused] {
+        let failing = |act| {
+            let exit = exit_of(call(act));
+            assert!(call(Act::Behave).unwrap());
+            exit
+        };
         assert_eq!(failing(Act::Segfault).to_string(), "crashed with SIGSEGV at 0x8");
-        assert_mentions(failing(Act::Panic), "panicked: on purpose (at ipc-core/tests/sandboxed/");
         assert_eq!(failing(Act::RunForStatus), Exit::Blocked(Some(Syscall::clone)));
         assert_eq!(failing(Act::RunForOutput), Exit::Blocked(Some(Syscall::clone)));
         assert_eq!(failing(Act::Connect), Exit::Blocked(Some(Syscall::socket)));
@@ -214,8 +229,11 @@ fn own_id() -> u32 {
 fn the_options_reach_the_role() {
     let directory = Path::new(env!("CARGO_MANIFEST_DIR"));
     assert_eq!(can_read(&directory.join("Cargo.toml")).unwrap(), (true, 7));
-    assert_eq!(can_read(&directory.join("src/lib.rs")).unwrap(), (false, 7));
     assert_eq!(own_id().unwrap(), process::id());
+    if test_skip::is_listed("sandbox") {
+        return test_skip::skip("sandbox", "nothing withholds another path");
+    }
+    assert_eq!(can_read(&directory.join("src/lib.rs")).unwrap(), (false, 7));
 }
 
 #[sandboxed(reuse)]

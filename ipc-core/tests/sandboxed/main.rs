@@ -1,13 +1,17 @@
 //! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
 
 mod errors;
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 mod forks;
 mod functions;
 mod large;
 mod objects;
 mod output;
 mod registered;
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 mod tolerance;
+#[path = "../support/unproved.rs"]
+mod unproved;
 
 use std::fmt::Debug;
 

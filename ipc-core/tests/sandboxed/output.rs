@@ -2,8 +2,8 @@
 //!
 //! A logger is for a whole process, so each case runs in a process of its own.
 
+use std::ffi::c_int;
 use std::fmt::{Debug, Write};
-use std::io::IoSlice;
 use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
@@ -12,7 +12,6 @@ use ipc_core::process::{RestartLimit, Spawner, Supervisor};
 use ipc_core::sandbox::Policy;
 use ipc_core::testing::Forgery;
 use ipc_core::{Function, Role, Start, sandboxed};
-use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
 use tracing::field::Field;
 use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::{Layer, filter};
@@ -32,18 +31,25 @@ fn stderr_of(backtrace: &str, work: fn()) -> String {
     command.args(["--exact", "--nocapture", thread::current().name().unwrap()]);
     let output = command.env(RERUN, "").env("RUST_BACKTRACE", backtrace).output().unwrap();
     assert!(output.status.success(), "{output:?}");
-    String::from_utf8(output.stderr).unwrap()
+    let printed = String::from_utf8(output.stderr).unwrap();
+    let is_of_the_host = |line: &str| line.starts_with("warning: the sandbox runs without");
+    printed.split_inclusive('\n').filter(|line| !is_of_the_host(line)).collect()
 }
 
 #[sandboxed(reuse)]
 fn chatter() {
     print!("from Rust, ");
     std::io::Write::flush(&mut std::io::stdout()).unwrap();
-    // SAFETY: the format is a C string with no conversions.
+    // SAFETY: the function takes any byte.
     #[expect(unsafe_code)]
     unsafe {
-        nix::libc::printf(c"from C".as_ptr())
-    };
+        unsafe extern "C" {
+            fn putchar(byte: c_int) -> c_int;
+        }
+        for byte in *b"from C" {
+            putchar(byte.into());
+        }
+    }
 }
 
 #[test]
@@ -57,12 +63,14 @@ fn what_is_printed_arrives_before_the_result() {
     assert_eq!(printed, "[chatter] from Rust, from C\nreturned\n".repeat(20));
 }
 
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 #[sandboxed(reuse, spawner = || Spawner::default().audit(true))]
 fn audited() {
     std::fs::read("Cargo.toml").unwrap();
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 fn an_audited_functions_policy_is_printed_before_its_result() {
     let manifest = std::fs::canonicalize("Cargo.toml").unwrap();
     let printed = stderr_of("0", || audited().unwrap());
@@ -82,7 +90,9 @@ impl log::Log for Printer {
     fn log(&self, record: &log::Record<'_>) {
         let field = |name: &str| record.key_values().get(name.into());
         let (count, role) = (field("count").and_then(|it| it.to_u64()), field("sandbox").unwrap());
-        eprintln!("{} {} {} {count:?} {role}", record.level(), record.target(), record.args());
+        let line =
+            format!("{} {} {} {count:?} {role}\n", record.level(), record.target(), record.args());
+        eprint!("{line}");
     }
 
     fn flush(&self) {}
@@ -138,9 +148,14 @@ fn a_flood_is_cut_and_what_was_dropped_is_counted() {
 }
 
 /// Sends each of its sockets down itself, with the first byte of a frame, and exits.
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 #[sandboxed]
 #[expect(unsafe_code, reason = "a compromised child")]
 fn tie_knots() {
+    use std::io::IoSlice;
+
+    use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
+
     for number in 0..32 {
         let (socket, byte) = ([number], [IoSlice::new(&[0])]);
         let rights = [ControlMessage::ScmRights(&socket)];
@@ -151,6 +166,7 @@ fn tie_knots() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 fn a_child_cannot_keep_its_log_link_open_after_its_end() {
     stderr_of("0", || {
         install_printer();
@@ -197,11 +213,13 @@ fn tracing_events_arrive_with_level_target_and_fields_as_text() {
     );
 }
 
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 #[inline(never)]
 fn where_it_goes_wrong() {
     panic!("on purpose");
 }
 
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 #[sandboxed(policy = Policy::baseline)]
 fn panicking() {
     where_it_goes_wrong();
@@ -209,12 +227,13 @@ fn panicking() {
 
 #[test]
 #[cfg_attr(not(feature = "backtrace"), ignore = "the `backtrace` feature is off")]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 fn a_panic_shows_its_frames_only_when_the_parent_asks() {
     let work = || eprintln!("{}", panicking().unwrap_err());
     let [with, without] = ["1", "0"].map(|backtrace| stderr_of(backtrace, work));
     assert_mentions(&with, "`panicking` panicked; its stack backtrace:\n");
     assert_mentions(&with, ": sandboxed::output::where_it_goes_wrong\n");
-    assert!(!with.contains("ipc_core::process::linux::entry"), "{with}");
+    assert!(!with.contains("ipc_core::process::platform::entry"), "{with}");
     assert!(with.ends_with(&without), "{with}");
     assert!(without.starts_with("`panicking` panicked: on purpose (at "), "{without}");
     assert_eq!(without.lines().count(), 1);

@@ -88,7 +88,7 @@ fn a_blocking_send_gives_up_at_its_stall_limit() {
 }
 
 #[test]
-#[cfg(not(ipc_core_portable))]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 fn outside_loops_drive_both_ends_by_their_descriptors() {
     use std::os::fd::AsFd;
 

@@ -4,9 +4,8 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use std::{panic, thread};
 
+use cpu_time::ThreadTime;
 use ipc_core::{Error, Protocol, Reply, Start, Transport, link_over};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 
 /// Turns a hang into a failure. No test comes near it, even on a busy machine.
 pub(crate) const GUARD: Duration = Duration::from_secs(60);
@@ -135,13 +134,9 @@ pub(crate) fn assert_counts_to(numbers: &[u32], end: u32) {
 #[track_caller]
 pub(crate) fn assert_sleeps(wait: impl FnOnce(Duration)) {
     const IDLE: Duration = Duration::from_millis(300);
-    let busy = || {
-        let usage = getrusage(UsageWho::RUSAGE_THREAD).unwrap();
-        Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds() as u64)
-    };
-    let before = busy();
+    let started = ThreadTime::now();
     wait(IDLE);
-    let spent = busy() - before;
+    let spent = started.elapsed();
     assert!(spent < IDLE / 10, "it was on a processor for {spent:?} of {IDLE:?}");
 }
 

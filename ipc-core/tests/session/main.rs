@@ -7,7 +7,7 @@ mod driving;
 mod events;
 mod fixtures;
 mod generic;
-#[cfg(not(ipc_core_portable))]
+#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
 mod listening;
 mod liveness;
 mod opening;
@@ -17,6 +17,8 @@ mod serving;
 mod set;
 mod streams;
 mod trace;
+#[path = "../support/unproved.rs"]
+mod unproved;
 mod versions;
 
 ipc_core::test_roles!(

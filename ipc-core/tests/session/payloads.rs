@@ -1,7 +1,6 @@
 //! Large messages, descriptors, and messages over their limit.
 
-use std::io::{Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io::{self, PipeReader, Read, Write};
 use std::thread;
 
 use ipc_core::{Endpoint, Limits, Protocol};
@@ -79,12 +78,12 @@ fn a_blocked_step_keeps_reading_the_answers_that_block_its_peer() {
 #[derive(Protocol)]
 pub(crate) enum Post {
     #[step]
-    Letter { number: u32, padding: Vec<u8>, enclosed: Vec<UnixStream> },
+    Letter { number: u32, padding: Vec<u8>, enclosed: Vec<PipeReader> },
 }
 
-/// A socket from which the number can be read.
-fn labelled(number: u32) -> UnixStream {
-    let (mut writer, reader) = UnixStream::pair().unwrap();
+/// A pipe from which the number can be read.
+fn labelled(number: u32) -> PipeReader {
+    let (reader, mut writer) = io::pipe().unwrap();
     writer.write_all(&number.to_le_bytes()).unwrap();
     reader
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ipc_core::process::{Child, Exit, Spawner};
 use ipc_core::sandbox::Policy;
-use ipc_core::{Protocol, Role, Start, Transport, Unconnected, link, link_over};
+use ipc_core::{Protocol, Role, Start, Transport, Unconnected, link_over};
 
 use crate::fixtures::{Doubler, assert_fails, job, over_each_transport, rpc};
 
@@ -210,8 +210,9 @@ fn few_descriptors() -> Policy {
 }
 
 fn assert_descriptors_are_few() {
-    let links: Result<Vec<_>, _> = (0..DESCRIPTORS / 2).map(|_| link::<rpc::Client>()).collect();
-    assert!(links.is_err(), "the limit is not in force");
+    let rings: Result<Vec<_>, _> =
+        (0..DESCRIPTORS).map(|_| ipc_core::capability::ring::pair()).collect();
+    assert!(rings.is_err(), "the limit is not in force");
 }
 
 /// Answers nothing until it holds every call of the first batch, so all are in flight at once.
@@ -241,7 +242,10 @@ pub(crate) static STORE_CLIENT: Role<key_value::Client> =
     .policy(few_descriptors);
 
 #[test]
-#[cfg_attr(not(feature = "multi-process"), ignore = "a thread has no limit of its own")]
+#[cfg_attr(
+    any(windows, not(feature = "multi-process")),
+    ignore = "nothing here limits descriptors"
+)]
 fn ten_thousand_calls_are_in_flight_under_a_limit_of_64_descriptors() {
     over_each_transport(|transport| {
         let (client, server) = link_over::<key_value::Client>(transport).unwrap();

@@ -26,6 +26,11 @@ pub fn skip(need: &str, reason: impl Display) {
     let _ = io::stderr().write_all(line.as_bytes());
 }
 
+/// Whether `BULKHEAD_EXPECTED_SKIPS` is set, and lists `need`.
+pub fn is_listed(need: &str) -> bool {
+    env::var(EXPECTED).is_ok_and(|list| is_expected(need, Some(&list)))
+}
+
 fn is_expected(need: &str, list: Option<&str>) -> bool {
     list.is_none_or(|list| list.split(',').any(|listed| listed.trim() == need))
 }

@@ -88,6 +88,7 @@ pub(in crate::process) fn find<'a>(
 }
 
 /// The policies of all the roles that this program could spawn.
+#[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), expect(dead_code))]
 pub(crate) fn policies() -> impl Iterator<Item = Policy> {
     let mut policies: Vec<_> = DISPATCHED.lock().iter().map(|role| role.policy).collect();
     policies.extend(registry::all().map(|registration| registration.role.declared_policy()));

@@ -36,6 +36,9 @@ pub(in crate::process) fn check_layers(
     if let Some((layer, reason)) = layers.missing().next().filter(|_| options.is_strict) {
         return Err(SpawnError::Missing(layer, reason.clone()));
     }
+    if let Some((layer, reason)) = layers.missing().find(|(layer, _)| layer.is_required()) {
+        return Err(SpawnError::Unproved(layer, reason.clone()));
+    }
     layers.warn_once();
     Ok(())
 }

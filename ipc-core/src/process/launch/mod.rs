@@ -4,5 +4,8 @@
 //! `handshake` is the parent's side of that. All else comes from [`platform`](super::platform).
 
 pub(super) mod bootstrap;
+pub(super) mod child;
 pub(crate) mod dispatch;
+pub mod doctor;
 pub(super) mod handshake;
+pub(super) mod lines;

@@ -2,14 +2,14 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::sys::signal::Signal;
 
 use super::entry;
-use super::report::FAILURE_STATUS;
 use crate::process::AnyRole;
+use crate::process::launch::child::refuse;
 use crate::process::launch::dispatch::{is_child, start};
 use crate::process::registry::Registration;
 use crate::sys::constructor::{LaterConstructors, is_privileged};
@@ -82,9 +82,4 @@ fn run_before_main(roles: &[&dyn AnyRole], later: LaterConstructors<'_>) -> ! {
         true => entry::run(roles),
         false => refuse("the program's other constructors cannot be found"),
     })
-}
-
-fn refuse(reason: &str) -> i32 {
-    let _ = writeln!(io::stderr(), "{reason}; name another program with `Spawner::executable`");
-    FAILURE_STATUS
 }

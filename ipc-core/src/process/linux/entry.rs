@@ -14,12 +14,12 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, getpid, setsid};
 
 use super::keeper::{self, Invocation, executing};
+use super::task::{Entry, Task, forking};
 use super::{oom, report};
 use crate::capability::{Access, Kind, WriteFile, expect};
 use crate::process::launch::bootstrap::startup::new_child::{InFresh, Starting};
-use crate::process::launch::bootstrap::{Entry, Orders, Task, Unchecked, forking, startup};
-use crate::process::launch::dispatch;
-use crate::process::role::panic_message;
+use crate::process::launch::bootstrap::{Orders, Unchecked, startup};
+use crate::process::launch::{child, dispatch};
 use crate::process::spawner::Confinement;
 use crate::process::{AnyRole, EncodedValue, registry};
 use crate::sandbox::linux as sandbox;
@@ -72,13 +72,7 @@ struct ForkServer<'a> {
 pub(super) fn run(roles: &[&dyn AnyRole]) -> i32 {
     match take_startup_link() {
         Ok(link) => live(link, |orders, _| set_up_executed(roles, orders)),
-        Err(error) => {
-            let _ = writeln!(
-                io::stderr(),
-                "this process can only be started by its parent program: {error}"
-            );
-            report::FAILURE_STATUS
-        }
+        Err(error) => child::refuse_to_start(&error),
     }
 }
 
@@ -152,7 +146,7 @@ fn live<'a>(
         Ok(Ok(())) => 0,
         Ok(Err(error)) => {
             report::report_failure(&error.to_string());
-            report::FAILURE_STATUS
+            child::FAILURE_STATUS
         }
         Err(_) => {
             report::report_panic();
@@ -259,9 +253,7 @@ fn warm_up<'a>(
 ) -> Result<SingleThreaded, SetupError> {
     prctl::set_name(&CString::new(name)?)?;
     for role in roles {
-        catch_unwind(AssertUnwindSafe(|| role.run_warm_up(value))).map_err(|panic| {
-            format!("the warm-up of `{}` panicked: {}", role.name(), panic_message(&*panic))
-        })??;
+        child::warm_up(role, value)?;
     }
     alone("a warm-up left a thread running, which the sandbox could not confine")
 }

@@ -11,7 +11,7 @@ use nix::unistd::{Gid, Uid, getegid, geteuid};
 use parking_lot::Mutex;
 
 use super::Zygote;
-use super::start::{exec_role, policy_of};
+use super::start::exec_role;
 use crate::process::spawner::Options;
 use crate::process::timer::Timer;
 use crate::process::{AnyRole, Child, SpawnError};
@@ -50,7 +50,7 @@ impl Forks {
         link: End,
         options: &Options,
     ) -> Result<Child, SpawnError> {
-        let policy = policy_of(role, options);
+        let policy = options.policy_of(role);
         // What a warm-up opens or seeds would be common to all, and so would the namespaces that a
         // system call of the user's choice may reach.
         let is_plain = !role.has_warm_up() && policy.syscalls.values().all(Option::is_some);

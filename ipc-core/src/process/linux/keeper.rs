@@ -15,7 +15,7 @@ use nix::sys::signal::{SigSet, Signal, kill, killpg};
 use nix::unistd::{Pid, dup2_stdin, setpgid};
 
 use crate::process::launch::bootstrap::Unchecked;
-use crate::sandbox::linux::system::Environment;
+use crate::sandbox::environment::Environment;
 use crate::sys::children::{Status, reap};
 use crate::sys::crash::{die_quietly_of, heed, ignore};
 use crate::sys::process::SingleThreaded;

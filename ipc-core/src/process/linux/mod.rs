@@ -7,7 +7,7 @@ mod audit;
 mod backtrace;
 mod cgroup;
 pub(crate) mod constructor;
-pub mod doctor;
+pub(super) mod doctor;
 mod entry;
 mod forks;
 mod keeper;
@@ -20,6 +20,7 @@ mod relay;
 mod report;
 mod side_channels;
 mod start;
+mod task;
 mod temp_dir;
 mod zygote;
 
@@ -30,6 +31,7 @@ pub(super) use keeper::Invocation;
 pub(super) use listener::attend;
 pub(super) use side_channels::SideChannels;
 pub(super) use start::{exec_program, exec_role};
+pub(super) use task::Task;
 pub(super) use zygote::Zygote;
 
 pub(super) use crate::sys::constructor::is_privileged;

@@ -8,8 +8,8 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use super::constructor::{KEEPER_VARIABLE, MODULE_VARIABLE};
+use super::task::Entry;
 use crate::process::SpawnError;
-use crate::process::launch::bootstrap::Entry;
 use crate::process::launch::dispatch::CHILD_NAME;
 use crate::sys::module::Module;
 

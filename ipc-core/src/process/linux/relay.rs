@@ -11,10 +11,7 @@ use std::sync::Arc;
 use nix::libc::PIPE_BUF;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use crate::Untrusted;
-
-/// Bytes at which a line is broken, before and after escaping. With its prefix it fits one write.
-const MAX_LINE: usize = 2048;
+use crate::process::launch::lines::Lines;
 
 /// Bytes held for a stderr that takes nothing. Past it, the output of ended children is lost.
 const MAX_BACKLOG: usize = 1 << 20;
@@ -25,15 +22,14 @@ const READS_TO_EMPTY: usize = 16;
 /// One child's stdout and stderr.
 #[derive(Debug)]
 pub(super) struct OutputPipe {
-    name: &'static str,
     /// `None` once the child has closed it.
     pipe: Option<Arc<PipeReader>>,
-    line: Vec<u8>,
+    lines: Lines,
 }
 
 impl OutputPipe {
     pub(super) fn new(name: &'static str, pipe: PipeReader) -> Self {
-        Self { name, pipe: Some(Arc::new(pipe)), line: Vec::new() }
+        Self { pipe: Some(Arc::new(pipe)), lines: Lines::new(name) }
     }
 
     pub(super) fn pipe(&self) -> Option<Arc<PipeReader>> {
@@ -60,12 +56,7 @@ impl Relay {
                 return false;
             }
         };
-        for &byte in &buffer[..length] {
-            if byte == b'\n' || source.line.len() == MAX_LINE {
-                self.end_line(source);
-            }
-            source.line.extend((byte != b'\n').then_some(byte));
-        }
+        source.lines.push(&buffer[..length], |line| self.hold(line));
         true
     }
 
@@ -86,31 +77,19 @@ impl Relay {
 
     /// Prints text of this process's own about a child, after what the child has printed.
     pub(super) fn say(&mut self, text: &str) {
-        if self.0.len() < MAX_BACKLOG {
-            let _ = writeln!(self.0, "{text}");
-        }
+        self.hold(text);
         self.flush();
     }
 
     fn take_waiting(&mut self, source: &mut OutputPipe) {
         let _ = (0..READS_TO_EMPTY).all(|_| self.take_some(source));
-        if !source.line.is_empty() {
-            self.end_line(source);
-        }
+        source.lines.finish(|line| self.hold(line));
     }
 
-    fn end_line(&mut self, source: &mut OutputPipe) {
-        let escaped = Untrusted::from(&source.line[..]).to_string();
-        let mut rest = escaped.as_str();
-        while self.0.len() < MAX_BACKLOG {
-            let piece;
-            (piece, rest) = rest.split_at(rest.floor_char_boundary(MAX_LINE));
-            let _ = writeln!(self.0, "[{}] {piece}", source.name);
-            if rest.is_empty() {
-                break;
-            }
+    fn hold(&mut self, text: &str) {
+        if self.0.len() < MAX_BACKLOG {
+            let _ = writeln!(self.0, "{text}");
         }
-        source.line.clear();
     }
 
     /// Writes what stderr has room for.

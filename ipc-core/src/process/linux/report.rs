@@ -18,6 +18,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::backtrace::{Frames, MAX_FRAMES};
 use crate::Untrusted;
+use crate::process::launch::child::{FAILURE_STATUS, describe_panic};
 use crate::process::{Exit, Signal};
 use crate::sandbox::linux::{Attempt, Inspect};
 use crate::sys::arguments::main_pointer;
@@ -28,9 +29,6 @@ use crate::sys::syscall_numbered;
 
 /// Bytes in a report, so that a pipe takes it in one piece.
 pub(super) const MAX_REPORT: usize = 4096;
-
-/// The status of a role that returned an error.
-pub(super) const FAILURE_STATUS: i32 = 1;
 
 /// The signals that count as a crash.
 const FAULTS: [i32; 5] = [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE];
@@ -70,16 +68,13 @@ pub(super) fn set_backtraces(is_wanted: bool) {
 pub(super) fn install_in_child() -> io::Result<()> {
     let main = thread::current().id();
     std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
-        let message = panic.payload_as_str().unwrap_or("a panic without a message");
-        let mut text = panic
-            .location()
-            .map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"));
+        let mut text = describe_panic(panic);
         // A tolerant policy refuses a thread with an error, which std and tokio turn into these panics.
         // musl reports any error from `clone` as a shortage.
         let refusal =
             if cfg!(target_env = "musl") { "temporarily unavailable" } else { "not implemented" };
         let panics = ["failed to spawn thread", "OS can't spawn worker thread"];
-        if panics.iter().any(|start| message.starts_with(start)) && message.contains(refusal) {
+        if panics.iter().any(|start| text.starts_with(start)) && text.contains(refusal) {
             text += "; if it should be allowed, see Policy::threads()";
         }
         if thread::current().id() != main {

@@ -14,14 +14,15 @@ use super::cgroup::Cgroup;
 use super::keeper::{Invocation, executing};
 use super::reaper::{Reaper, Resources};
 use super::temp_dir::TempDir;
-use super::{Surroundings, oom, program};
+use super::{Surroundings, Task, oom, program};
 use crate::process::launch::bootstrap::startup::parent::InStarting;
-use crate::process::launch::bootstrap::{Orders, Task, Unchecked, startup};
+use crate::process::launch::bootstrap::{Orders, Unchecked, startup};
 use crate::process::launch::dispatch;
 use crate::process::launch::handshake::{HANDSHAKE, Handshake, begin, check_layers};
 use crate::process::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, SpawnError, logs};
-use crate::sandbox::linux::system::{self, Environment};
+use crate::sandbox::environment::Environment;
+use crate::sandbox::linux::system;
 use crate::sandbox::linux::{Judge, Resource, Subject, interpreter, null_device};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers, Policy};
@@ -34,7 +35,7 @@ pub(in crate::process) fn exec_role(
     options: &Options,
 ) -> Result<Child, SpawnError> {
     let name = dispatch::name_of(role, options.executable.is_some())?;
-    let (policy, confinement) = (policy_of(role, options), options.confinement);
+    let (policy, confinement) = (options.policy_of(role), options.confinement);
     let mut needs = Needs::of(role, &policy);
     let implied = needs.make_temp_dir(&policy)?;
     exec(Task::Role { name, policy: implied.and(policy), confinement }, link, needs, options)
@@ -129,10 +130,6 @@ impl Needs {
         }
         Ok(terms.implied.clone())
     }
-}
-
-pub(super) fn policy_of(role: &dyn AnyRole, options: &Options) -> Policy {
-    role.complete(options.policy.clone().unwrap_or_else(role.declared_policy()))
 }
 
 pub(super) fn exec(

@@ -3,19 +3,18 @@
 //! The parent holds a lock on it. So one that a killed parent left behind can be told, and is removed
 //! by the next process that makes one.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 use std::{env, io};
 
-use nix::unistd::mkdtemp;
 use parking_lot::Mutex;
 
 use crate::process::Exit;
 use crate::process::liveness::Liveness;
-use crate::sys::{self, Deadline, PerProcess};
+use crate::sys::{self, Deadline, PerProcess, tree};
 
 const PREFIX: &str = "ipc-core-temp-";
 
@@ -52,7 +51,7 @@ impl TempDir {
     }
 
     fn create_in(parent: &Path) -> io::Result<Self> {
-        let path = mkdtemp(&parent.join(format!("{PREFIX}XXXXXX")))?;
+        let path = tree::create(parent, PREFIX)?;
         let lock = File::open(&path)?;
         // Where the file system has no locks, no directory is ever taken for an orphan.
         let _ = lock.try_lock();
@@ -74,7 +73,7 @@ impl TempDir {
 
 impl Drop for TempDir {
     fn drop(&mut self) {
-        let _ = remove(&self.path);
+        let _ = tree::remove(&self.path);
     }
 }
 
@@ -96,31 +95,8 @@ fn remove_orphans(parent: &Path, user: u32) -> io::Result<()> {
             && entry.metadata().is_ok_and(is_old_and_ours)
             && File::open(entry.path()).is_ok_and(|directory| directory.try_lock().is_ok())
         {
-            let _ = remove(&entry.path());
+            let _ = tree::remove(&entry.path());
         }
     }
     Ok(())
-}
-
-/// `fs::remove_dir_all` recurses, and stops at a directory that it may not list. A child can nest
-/// them without end and choose their modes, so each is first moved to the top and opened up.
-fn remove(root: &Path) -> io::Result<()> {
-    let mut pending = vec![root.to_owned()];
-    while let Some(directory) = pending.pop() {
-        let entries = fs::read_dir(&directory)?.collect::<io::Result<Vec<_>>>()?;
-        for entry in entries {
-            if !entry.file_type()?.is_dir() {
-                fs::remove_file(entry.path())?;
-                continue;
-            }
-            fs::set_permissions(entry.path(), Permissions::from_mode(0o700))?;
-            let moved = mkdtemp(&root.join("XXXXXX"))?;
-            fs::rename(entry.path(), &moved)?;
-            pending.push(moved);
-        }
-        if directory != root {
-            fs::remove_dir(directory)?;
-        }
-    }
-    fs::remove_dir(root)
 }

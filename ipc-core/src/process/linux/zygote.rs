@@ -6,13 +6,14 @@ use parking_lot::Mutex;
 
 use super::start;
 use super::start::Needs;
-use crate::process::launch::bootstrap::{RoleName, Task, forking};
+use super::task::{Task, forking};
+use crate::process::launch::bootstrap::RoleName;
 use crate::process::launch::dispatch;
 use crate::process::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError, registry};
 use crate::sandbox::Policy;
+use crate::sandbox::environment::Environment;
 use crate::sandbox::linux::beyond_a_zygote;
-use crate::sandbox::linux::system::Environment;
 use crate::session::DEFAULT_STALL;
 use crate::session::unconnected::End;
 use crate::sys::PerProcess;
@@ -46,7 +47,7 @@ impl Zygote {
     ) -> Result<Self, SpawnError> {
         let admit = |role: &&dyn AnyRole| {
             let name = dispatch::name_of(*role, options.executable.is_some())?;
-            let policy = start::policy_of(*role, options);
+            let policy = options.policy_of(*role);
             if let Some(right) = beyond_a_zygote(&policy) {
                 let reason = format!(
                     "its policy grants {right}, which a zygote lacks; spawn it without one"
@@ -55,9 +56,8 @@ impl Zygote {
             }
             Ok((name, policy))
         };
-        let environments = roles
-            .iter()
-            .map(|role| Needs::of(*role, &start::policy_of(*role, options)).environment);
+        let environments =
+            roles.iter().map(|role| Needs::of(*role, &options.policy_of(*role)).environment);
         let common = environments.reduce(|mut common, next| {
             common.retain(|variable| next.contains(variable));
             common
@@ -96,7 +96,7 @@ impl Zygote {
         let index = self.roles.iter().position(|(known, _)| *known == wanted);
         let index = index.ok_or_else(|| refusal("it was not started with that role"))?;
         let policy = &self.roles[index].1;
-        if start::policy_of(role, options) != *policy
+        if options.policy_of(role) != *policy
             || options.confinement != self.options.confinement
             || options.executable != self.options.executable
             || options.warm_up_value != self.options.warm_up_value

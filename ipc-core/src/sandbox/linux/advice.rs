@@ -8,7 +8,8 @@ use nix::unistd::Pid;
 use super::allowlist::{emulated_calls, for_role};
 use super::attempt::{Attempt, Purpose, named_arguments};
 use super::filter::{Rules, Verdict};
-use super::{program, system};
+use super::program;
+use crate::sandbox::environment;
 use crate::sandbox::policy::Grant;
 use crate::sandbox::right::Right;
 use crate::sandbox::{Denial, Policy, Syscall};
@@ -165,7 +166,7 @@ fn path_right(attempt: &Attempt) -> Option<Right> {
         Purpose::Make | Purpose::Remove => Right::Write(directory.into()),
         Purpose::Open { flags } if flags & libc::O_CREAT != 0 => Right::Write(directory.into()),
         Purpose::Open { flags } if flags & libc::O_ACCMODE != 0 => Right::Write(path.into()),
-        _ if system::is_about_time_zones(path) => Right::Grant(Grant::TimeZone),
+        _ if environment::is_about_time_zones(path) => Right::Grant(Grant::TimeZone),
         Purpose::Open { flags } if flags & libc::O_DIRECTORY != 0 => {
             Right::Grant(Grant::Listing(path.into()))
         }

@@ -5,12 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use crate::sandbox::Policy;
+use crate::sandbox::environment::TIME_ZONE;
 use crate::sandbox::policy::Grant;
 
 pub(super) const NULL_DEVICE: &str = "/dev/null";
 
 const RESOLVER: &[&str] = &["/etc/hosts", "/etc/resolv.conf", "/etc/host.conf", "/etc/gai.conf"];
-const TIME_ZONE: &[&str] = &["/etc/localtime", "/etc/timezone", "/usr/share/zoneinfo"];
 const LOCALE: &[&str] = &["/usr/lib/locale", "/usr/share/locale"];
 
 /// Installed software, and what it takes to load it.
@@ -37,8 +37,6 @@ const SOFTWARE: &[&str] = &[
 /// A program's `PATH`, unless it is given another.
 pub(crate) const PROGRAM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
-pub(crate) type Environment = Vec<(OsString, OsString)>;
-
 fn present(paths: &'static [&str]) -> impl Iterator<Item = &'static OsStr> {
     paths.iter().filter(|path| Path::new(path).exists()).map(OsStr::new)
 }
@@ -62,10 +60,6 @@ pub(crate) fn for_any_program() -> Policy {
     present(&[NULL_DEVICE]).fold(policy, Policy::write)
 }
 
-pub(super) fn is_about_time_zones(path: &Path) -> bool {
-    TIME_ZONE.iter().any(|known| path.starts_with(known))
-}
-
 impl Policy {
     /// Whether the role can open anything by its name.
     pub(crate) fn has_paths(&self) -> bool {
@@ -75,18 +69,6 @@ impl Policy {
         !self.readable.is_empty()
             || !self.writable.is_empty()
             || self.grants.iter().any(is_of_paths)
-    }
-
-    /// The granted variables that this process has.
-    pub(crate) fn environment(&self) -> Environment {
-        let is_granted = |name: &OsStr| match name.as_encoded_bytes() {
-            // With the files and without the variable, a role would silently use another zone.
-            b"TZ" if self.readable.iter().any(|path| is_about_time_zones(path.as_ref())) => true,
-            b"TZ" if self.has(Grant::TimeZone) => true,
-            b"LANG" | b"LANGUAGE" | [b'L', b'C', b'_', ..] if self.has(Grant::Locale) => true,
-            _ => self.has(Grant::Variable(name.into())),
-        };
-        env::vars_os().filter(|(name, _)| is_granted(name)).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The backend for Linux. The modules marked here hold all of the library's `unsafe`.
+//! The backend for Linux. Only the modules marked here have `unsafe` code.
 
 #[cfg(feature = "multi-process")]
 pub(crate) mod arguments;
@@ -50,6 +50,7 @@ pub(crate) use std::os::fd::AsFd;
 
 pub(crate) use clock::ProcessorClock;
 pub(crate) use fork::generation;
+pub(super) use memory::Mapping;
 pub(crate) use poller::Poller;
 #[cfg(feature = "tokio")]
 pub(crate) use registration::{Registration, until_readable};
@@ -57,14 +58,17 @@ pub(crate) use socket::Socket;
 pub use syscalls::Sysno as Syscall;
 pub(crate) use wait::{Alarm, Tick, is_ready, sleep};
 
+pub(crate) use super::posix::signal_name;
+#[cfg(feature = "multi-process")]
+pub(crate) use super::posix::tree;
+
 pub(crate) type Handle = std::os::fd::OwnedFd;
+
+/// Whether the peer can read a write as soon as it has returned. The fast path needs that.
+pub(crate) const WRITES_ARRIVE_AT_ONCE: bool = true;
 
 pub(crate) fn syscall_numbered(number: i32) -> Option<Syscall> {
     Syscall::new(usize::try_from(number).ok()?)
-}
-
-pub(crate) fn signal_name(number: i32) -> Option<&'static str> {
-    nix::sys::signal::Signal::try_from(number).ok().map(|signal| signal.as_str())
 }
 
 /// Implements `AsFd` for an endpoint, or for any type through a field.

@@ -20,10 +20,12 @@ impl Handle {
     }
 
     pub(super) fn downcast<T: Any + Send + Sync>(self, description: &str) -> io::Result<Arc<T>> {
-        self.0.downcast().map_err(|_| {
-            refusal(format!("expected {description}, but the descriptor is something else"))
-        })
+        self.0.downcast().map_err(|_| wrong_kind(description))
     }
+}
+
+pub(super) fn wrong_kind(description: &str) -> io::Error {
+    refusal(format!("expected {description}, but the descriptor is something else"))
 }
 
 macro_rules! convertible {
@@ -38,9 +40,11 @@ macro_rules! convertible {
             type Error = io::Error;
 
             fn try_from(handle: Handle) -> io::Result<Self> {
-                // The sender may not have dropped its duplicate yet.
-                Arc::try_unwrap(handle.downcast::<Self>($description)?)
-                    .or_else(|shared| shared.try_clone())
+                match handle.0.downcast::<Self>() {
+                    // The sender may not have dropped its duplicate yet.
+                    Ok(own) => Arc::try_unwrap(own).or_else(|shared| shared.try_clone()),
+                    Err(other) => super::reach::adopt(Handle(other), $description),
+                }
             }
         }
     };

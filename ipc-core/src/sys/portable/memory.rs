@@ -1,31 +1,30 @@
-//! Heap memory, in three kinds that differ in who can write it.
+//! Memory, in three kinds that differ in who can write it.
 //!
 //! | Who can write | Type | Access |
 //! |---|---|---|
 //! | its owner alone | [`Exclusive`] | `&mut [u8]` |
 //! | nobody | [`Sealed`], [`Frozen`] | `&[u8]` |
-//! | a peer | [`Shared`], [`Volatile`] | copies under a lock, and atomics |
+//! | a peer | [`Shared`], [`Volatile`] | copies and atomics |
+//!
+//! The first two are on the heap, where no other process can reach them.
 
 use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::{fmt, io};
 
-use parking_lot::RwLock;
-use zerocopy::FromZeros;
-
 use super::Handle;
-use crate::sys::Control;
-use crate::sys::HEAD;
+pub(crate) use super::reach::shared::{Shared, Volatile};
+use super::reach::shared::{receive_sealed, send_sealed};
 
-fn zeroes(length: NonZeroUsize) -> io::Result<Bytes> {
+pub(super) fn zeroes(length: NonZeroUsize) -> io::Result<Bytes> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length.get())?;
     bytes.resize(length.get(), 0);
     Ok(Bytes(bytes))
 }
 
-fn check_length(actual: usize, claimed: NonZeroUsize) -> io::Result<()> {
+pub(super) fn check_length(actual: usize, claimed: NonZeroUsize) -> io::Result<()> {
     if actual != claimed.get() {
         let reason = format!("the shared memory has {actual} bytes, not the {claimed} claimed");
         return Err(io::Error::new(io::ErrorKind::InvalidData, reason));
@@ -34,7 +33,7 @@ fn check_length(actual: usize, claimed: NonZeroUsize) -> io::Result<()> {
 }
 
 /// Bytes that debug output leaves out.
-struct Bytes(Vec<u8>);
+pub(super) struct Bytes(pub Vec<u8>);
 
 impl fmt::Debug for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -63,8 +62,11 @@ impl Exclusive {
 
     /// Stays writable, and gives memory in which a peer reads what is committed.
     pub(crate) fn publish(self) -> io::Result<(Published, Shared)> {
-        let shared = Shared::holding(Bytes(self.to_vec()));
-        Ok((Exclusive { bytes: self.bytes, mirror: shared.clone().map()? }, shared))
+        let shared =
+            Shared::new(NonZeroUsize::new(self.len()).ok_or(io::ErrorKind::InvalidInput)?)?;
+        let mirror = shared.clone().map()?;
+        mirror.copy_in(0, &self);
+        Ok((Exclusive { bytes: self.bytes, mirror }, shared))
     }
 }
 
@@ -101,12 +103,11 @@ impl Sealed {
     }
 
     pub(crate) fn verify(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {
-        let sealed = Self(handle.downcast("sealed memory")?);
-        check_length(sealed.len(), length).map(|()| sealed)
+        receive_sealed(handle, length).map(Self)
     }
 
-    pub(crate) fn into_descriptor(self) -> Handle {
-        Handle(self.0)
+    pub(crate) fn into_descriptor(self) -> io::Result<Handle> {
+        send_sealed(self.0)
     }
 
     pub(crate) fn map(self) -> io::Result<Frozen> {
@@ -119,74 +120,6 @@ impl Deref for Sealed {
 
     fn deref(&self) -> &[u8] {
         &self.0.0
-    }
-}
-
-#[derive(Debug)]
-struct Region {
-    bytes: RwLock<Bytes>,
-    /// One for each place where a lane can start. Safe code cannot lay atomics over the bytes.
-    controls: Box<[OnceLock<Box<Control>>]>,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Shared(Arc<Region>);
-
-impl Shared {
-    /// The memory starts as zeroes.
-    pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
-        zeroes(length).map(Self::holding)
-    }
-
-    fn holding(bytes: Bytes) -> Self {
-        let controls = (0..bytes.0.len() / HEAD).map(|_| OnceLock::new()).collect();
-        Self(Arc::new(Region { bytes: RwLock::new(bytes), controls }))
-    }
-
-    pub(crate) fn verify(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {
-        let shared = Self(handle.downcast("shared memory")?);
-        check_length(shared.len(), length).map(|()| shared)
-    }
-
-    pub(crate) fn verify_read_only(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {
-        Self::verify(handle, length)
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.0.bytes.read().0.len()
-    }
-
-    pub(crate) fn into_descriptor(self) -> Arc<Handle> {
-        Arc::new(Handle(self.0))
-    }
-
-    pub(crate) fn map(self) -> io::Result<Volatile<true>> {
-        Ok(Volatile(self.0))
-    }
-
-    pub(crate) fn map_read_only(self) -> io::Result<Volatile<false>> {
-        Ok(Volatile(self.0))
-    }
-}
-
-/// Every method panics on a range outside the memory. Callers derive ranges from their own state.
-#[derive(Debug)]
-pub(crate) struct Volatile<const WRITABLE: bool>(Arc<Region>);
-
-impl<const WRITABLE: bool> Volatile<WRITABLE> {
-    pub(crate) fn copy_out(&self, offset: usize, into: &mut [u8]) {
-        into.copy_from_slice(&self.0.bytes.read().0[offset..][..into.len()]);
-    }
-}
-
-impl Volatile<true> {
-    pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
-        self.0.bytes.write().0[offset..][..from.len()].copy_from_slice(from);
-    }
-
-    pub(crate) fn control(&self, offset: usize) -> &Control {
-        assert!(offset.is_multiple_of(HEAD));
-        self.0.controls[offset / HEAD].get_or_init(|| Box::new(Control::new_zeroed()))
     }
 }
 

@@ -1,23 +1,28 @@
-//! The backend for any system with threads, in safe Rust. Nothing in it can leave the process.
+//! The backend for any system with threads. Its sockets are queues in memory, in safe Rust.
+//!
+//! `reach` has all that depends on whether roles are processes: `bridged` if they are, and `local`
+//! if nothing ever leaves this process.
 
-#![forbid(unsafe_code)]
-
-#[cfg(feature = "multi-process")]
+#[cfg(all(feature = "multi-process", not(any(target_os = "linux", target_os = "macos", windows))))]
 compile_error!(
-    "ipc-core has a sandbox only on Linux, so its `multi-process` feature cannot be built here; \
-     to run roles as threads WITH NO SANDBOX, depend on it with `default-features = false`"
+    "ipc-core has a sandbox only on Linux, macOS and Windows, so its `multi-process` feature cannot \
+     be built here; to run roles as threads WITH NO SANDBOX, depend on it with `default-features = false`"
 );
 
-pub(crate) mod file;
 mod handle;
+mod inbox;
 pub(crate) mod memory;
 mod poller;
+#[cfg_attr(feature = "multi-process", path = "bridged/mod.rs")]
+#[cfg_attr(not(feature = "multi-process"), path = "local/mod.rs")]
+mod reach;
 mod socket;
 mod syscall;
 mod wait;
 
 pub(crate) use handle::Handle;
 pub(crate) use poller::Poller;
+pub(crate) use reach::*;
 pub(crate) use socket::Socket;
 pub use syscall::Syscall;
 pub(crate) use syscall::syscall_numbered;
@@ -50,11 +55,6 @@ impl ProcessorClock {
 /// A number that is another in the child of a `fork`.
 pub(crate) fn generation() -> u32 {
     std::process::id()
-}
-
-/// No role dies of a signal here.
-pub(crate) fn signal_name(_: i32) -> Option<&'static str> {
-    None
 }
 
 /// There is no descriptor to lend.

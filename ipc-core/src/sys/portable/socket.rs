@@ -1,66 +1,47 @@
 //! One end of a pair of bounded queues, which behaves as a Unix stream socket does. No call blocks.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 use std::task::Waker;
 
 use parking_lot::{Mutex, MutexGuard};
 
 use super::Handle;
+use super::inbox::{Inbox, MAX_WRITES, Write};
 use crate::sys::{Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, SocketError};
 
-/// Unread bytes in each direction: about what Linux allows, so that sends block at the same point.
-const MAX_BYTES: usize = 208 << 10;
-
-/// Unread writes in each direction. One read of the fast path must be able to take all wake-ups.
-const MAX_WRITES: usize = 256;
-
 #[derive(Debug, Clone)]
-pub(crate) struct Socket(Arc<SocketEnd>);
+pub(crate) struct Socket(pub(super) Arc<SocketEnd>);
 
 #[derive(Debug)]
-struct SocketEnd {
-    pair: Arc<Mutex<Pair>>,
-    side: usize,
+pub(super) struct SocketEnd {
+    pub pair: Arc<Mutex<Pair>>,
+    pub side: usize,
 }
 
 #[derive(Debug, Default)]
-struct Pair {
-    inboxes: [Inbox; 2],
+pub(super) struct Pair {
+    pub inboxes: [Inbox; 2],
     /// For each side, those who wait for it to be ready.
     watchers: [Vec<Waker>; 2],
-    is_closed: bool,
+    /// For a side whose owner is in another process, the bridge to tell of each change.
+    pub bridges: [Option<Waker>; 2],
+    pub is_closed: bool,
+    /// Why it closed, if neither side closed it.
+    pub failure: Option<String>,
     is_marked: bool,
+    /// Counts the pair against the process that made this one hold it.
+    #[cfg(feature = "multi-process")]
+    pub charge: Option<super::reach::Charge>,
 }
 
-#[derive(Debug, Default)]
-struct Inbox {
-    bytes: usize,
-    /// What is left of each write. Its handles go with its first byte.
-    writes: VecDeque<(VecDeque<u8>, Vec<Handle>)>,
-}
-
-impl Inbox {
-    fn room(&self) -> usize {
-        if self.writes.len() < MAX_WRITES { MAX_BYTES - self.bytes } else { 0 }
-    }
-
-    /// Stops after a write that has handles, so that a read brings those of one frame at most.
-    fn take(&mut self, buffer: &mut [u8], handles: &mut VecDeque<Handle>) -> io::Result<usize> {
-        let (mut taken, held) = (0, handles.len());
-        while taken < buffer.len()
-            && handles.len() == held
-            && let Some((bytes, attached)) = self.writes.front_mut()
-        {
-            handles.extend(attached.drain(..));
-            taken += bytes.read(&mut buffer[taken..])?;
-            if bytes.is_empty() {
-                self.writes.pop_front();
-            }
+impl Pair {
+    fn closure(&self) -> Result<Flow, SocketError> {
+        match &self.failure {
+            None => Ok(Flow::Closed),
+            Some(reason) => Err(SocketError::Io(io::Error::other(reason.clone()))),
         }
-        self.bytes -= taken;
-        Ok(taken)
     }
 }
 
@@ -90,7 +71,7 @@ impl Socket {
     ) -> Result<Flow, SocketError> {
         let mut pair = self.0.pair.lock();
         if pair.is_closed {
-            return Ok(Flow::Closed);
+            return pair.closure();
         }
         let inbox = &mut pair.inboxes[self.0.peer()];
         let mut room = inbox.room();
@@ -104,8 +85,10 @@ impl Socket {
         if moved == 0 {
             return Ok(Flow::Blocked);
         }
-        inbox.bytes += moved;
-        inbox.writes.push_back((bytes, descriptors.iter().map(|sent| sent.duplicate()).collect()));
+        inbox.push(Write {
+            bytes,
+            handles: descriptors.iter().map(|sent| sent.duplicate()).collect(),
+        });
         wake(pair, self.0.peer());
         Ok(Flow::Moved(moved))
     }
@@ -119,22 +102,24 @@ impl Socket {
         let inbox = &mut pair.inboxes[self.0.side];
         let (was_full, held) = (inbox.room() == 0, descriptors.len());
         let flow = match inbox.take(buffer, descriptors).map_err(SocketError::Io)? {
-            0 if pair.is_closed => Flow::Closed,
+            0 if pair.is_closed => pair.closure()?,
             0 => Flow::Blocked,
             bytes => Flow::Moved(bytes),
         };
-        if was_full {
-            wake(pair, self.0.peer());
-        }
+        self.0.note_room(pair, was_full);
         if descriptors.len() - held > MAX_DESCRIPTORS {
             return Err(SocketError::TooManyDescriptors);
         }
         Ok(flow)
     }
 
-    /// Wakes a peer that sleeps on its end. If the socket is full, the peer has wake-ups to spare.
+    /// Wakes a peer that sleeps on its end.
     pub(crate) fn wake_peer(&self) {
-        let _ = self.write([&[0], &[]], &[]);
+        let mut pair = self.0.pair.lock();
+        if !pair.is_closed {
+            pair.inboxes[self.0.peer()].push_wake_up();
+            wake(pair, self.0.peer());
+        }
     }
 
     /// Takes wake-ups off a socket that carries nothing else.
@@ -147,8 +132,9 @@ impl Socket {
         self.0.shut_down();
     }
 
+    /// Whether the peer has taken every handle.
     pub(crate) fn has_peer_read_all(&self) -> bool {
-        self.0.pair.lock().inboxes[self.0.peer()].writes.is_empty()
+        self.0.pair.lock().inboxes[self.0.peer()].unread.handles == 0
     }
 
     pub(crate) fn has_hung_up(&self) -> bool {
@@ -158,7 +144,7 @@ impl Socket {
     /// Whether it is ready. If not, `waker` is woken once, when that may have changed.
     pub(super) fn watch(&self, interest: Interest, waker: Option<&Waker>) -> bool {
         let Pair { inboxes, watchers, is_closed, .. } = &mut *self.0.pair.lock();
-        let is_ready = (interest.read && (*is_closed || inboxes[self.0.side].bytes > 0))
+        let is_ready = (interest.read && (*is_closed || inboxes[self.0.side].unread.bytes > 0))
             || (interest.write && (*is_closed || inboxes[self.0.peer()].room() > 0));
         let watchers = &mut watchers[self.0.side];
         let is_new = |waker: &&Waker| !watchers.iter().any(|known| known.will_wake(waker));
@@ -172,15 +158,24 @@ impl Socket {
 }
 
 /// Unlocks first, because a waker runs foreign code.
-fn wake(mut pair: MutexGuard<'_, Pair>, side: usize) {
+pub(super) fn wake(mut pair: MutexGuard<'_, Pair>, side: usize) {
     let watchers = std::mem::take(&mut pair.watchers[side]);
+    let bridge = pair.bridges[side].clone();
     drop(pair);
-    watchers.into_iter().for_each(Waker::wake);
+    watchers.into_iter().chain(bridge).for_each(Waker::wake);
 }
 
 impl SocketEnd {
-    fn peer(&self) -> usize {
+    pub(super) fn peer(&self) -> usize {
         1 - self.side
+    }
+
+    /// Tells the writer, if it needs to know, that this side's inbox has more room.
+    pub(super) fn note_room(&self, pair: MutexGuard<'_, Pair>, was_full: bool) {
+        let is_bridged = pair.bridges[self.peer()].is_some();
+        if was_full || (is_bridged && pair.inboxes[self.side].freed.is_worth_reporting()) {
+            wake(pair, self.peer());
+        }
     }
 
     fn shut_down(&self) {

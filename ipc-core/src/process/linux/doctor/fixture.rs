@@ -18,7 +18,7 @@ pub(super) struct Fixture {
 
 /// What a probe needs to know of the fixture.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Targets {
+pub(in crate::process) struct Targets {
     root: OsString,
     pub tcp: SocketAddr,
     pub udp: SocketAddr,

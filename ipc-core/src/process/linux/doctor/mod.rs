@@ -1,19 +1,4 @@
-//! Proves, on this host, that each layer of the sandbox stops what it should.
-//!
-//! Every probe runs in a child of its own. One that expects a denial also runs in an unconfined
-//! child, and counts only if the act is not stopped there. Probes touch only their own files,
-//! sockets and processes, and give privileged calls invalid arguments.
-//!
-//! ```standalone_crate
-//! use ipc_core::process::Spawner;
-//! use ipc_core::sandbox::doctor;
-//!
-//! ipc_core::dispatch(&[doctor::ROLE]);
-//! for finding in doctor::examine(&Spawner::processes())?.findings {
-//!     println!("{}: {}: {}", finding.subject, finding.claim, finding.verdict);
-//! }
-//! # Ok::<(), ipc_core::process::SpawnError>(())
-//! ```
+//! The doctor's probes of Linux's layers.
 
 mod commands;
 mod fixture;
@@ -26,20 +11,19 @@ use fixture::{Fixture, Targets};
 use nix::errno::Errno;
 use probes::{Expect, Place, Probe};
 
-use crate::process::{AnyRole, Exit, SpawnError, Spawner};
-use crate::sandbox::{Layer, Layers, Policy};
+use crate::process::launch::doctor::{Examination, Finding, Subject, Verdict};
+use crate::process::{Exit, SpawnError, Spawner};
+use crate::sandbox::{Layers, Policy};
 use crate::{Protocol, Role};
 
 /// How long one act may take.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// The role that runs the probes. List it in [`dispatch`](crate::dispatch).
-pub static ROLE: &dyn AnyRole = &PROBER;
-
-static PROBER: Role<probing::Server> = Role::new("doctor", |link| Ok(link.serve(Prober)?));
+pub(in crate::process) static PROBER: Role<probing::Server> =
+    Role::new("doctor", |link| Ok(link.serve(Prober)?));
 
 #[derive(Protocol)]
-enum Probing {
+pub(in crate::process) enum Probing {
     /// The error is an errno.
     #[call(reply = Result<(), i32>)]
     Attempt(usize, Targets),
@@ -54,65 +38,9 @@ impl probing::server::Handler for Prober {
     }
 }
 
-/// What [`examine`] found.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Examination {
-    /// The layers that a child of a zygote gets here under the baseline policy.
-    pub layers: Layers,
-    /// One for each probe.
-    pub findings: Vec<Finding>,
-}
-
-/// The result of one probe.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Finding {
-    /// What it tests.
-    pub subject: Subject,
-    /// What should be true, such as "cannot open a socket".
-    pub claim: String,
-    /// Whether it is.
-    pub verdict: Verdict,
-}
-
-/// A part of the sandbox.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Subject {
-    /// A layer around a role.
-    Layer(Layer),
-    /// A role's capabilities, privileges and dumpability.
-    Privileges,
-    /// A role's resource limits.
-    Limits,
-    /// The broker's [`Lockdown`](crate::sandbox::Lockdown).
-    Lockdown,
-    /// What [`Policy::tolerant`] still stops.
-    Tolerance,
-    /// The confinement of a [`Command`](crate::process::Command).
-    Command,
-}
-
-/// Whether a claim is true here.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It is.
-    Holds,
-    /// It is not, for this reason.
-    Fails(String),
-    /// It could not be tested, for this reason: its layer is missing, or the host stops the act too.
-    Untested(String),
-}
-
-/// Runs every probe, with the spawner's executable and cgroup. It takes a few seconds.
-///
-/// Call it before any [`Lockdown`](crate::sandbox::Lockdown), which would also stop the unconfined children.
-pub fn examine(spawner: &Spawner) -> Result<Examination, SpawnError> {
-    let spawner = spawner.for_doctor();
+pub(in crate::process) fn examine(spawner: Spawner) -> Result<Examination, SpawnError> {
     let fixture = Fixture::new()?;
-    let (child, _link) = spawner.clone().zygote(&[ROLE])?.spawn(&PROBER)?;
+    let (child, _link) = spawner.clone().zygote(&[&PROBER])?.spawn(&PROBER)?;
     let layers = child.layers().clone();
     child.shutdown(PATIENCE);
 
@@ -153,7 +81,7 @@ impl Doctor<'_> {
             self.spawner.clone().policy((probe.policy)(Policy::baseline(), self.targets));
         let (spawner, targets) = match probe.place {
             Place::Executed => (confined, self.targets.clone()),
-            Place::Forked => (confined.zygote(&[ROLE])?, self.targets.clone()),
+            Place::Forked => (confined.zygote(&[&PROBER])?, self.targets.clone()),
             Place::Broker => (unconfined.clone(), self.targets.locking_down()),
         };
         let expected = match probe.expect {
@@ -197,29 +125,6 @@ impl fmt::Display for Outcome {
             Self::Succeeded => f.write_str("succeeded"),
             Self::Failed(errno) => write!(f, "failed: {}", io::Error::from(*errno)),
             Self::Ended(exit) => exit.fmt(f),
-        }
-    }
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Layer(layer) => layer.fmt(f),
-            Self::Privileges => f.pad("privileges"),
-            Self::Limits => f.pad("resource limits"),
-            Self::Lockdown => f.pad("broker lockdown"),
-            Self::Tolerance => f.pad("tolerant policy"),
-            Self::Command => f.pad("commands"),
-        }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Holds => f.write_str("holds"),
-            Self::Fails(reason) => write!(f, "FAILS: {reason}"),
-            Self::Untested(reason) => write!(f, "untested: {reason}"),
         }
     }
 }

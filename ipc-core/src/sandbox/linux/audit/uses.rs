@@ -10,9 +10,10 @@ use nix::errno::Errno;
 use nix::libc;
 
 use crate::sandbox::Policy;
+use crate::sandbox::environment;
 use crate::sandbox::linux::attempt::{Attempt, Purpose, descriptor_named};
 use crate::sandbox::linux::program::interpreter;
-use crate::sandbox::linux::system::{self, NULL_DEVICE};
+use crate::sandbox::linux::system::NULL_DEVICE;
 use crate::sandbox::policy::Grant;
 use crate::sandbox::right::Right;
 
@@ -63,7 +64,7 @@ impl Use {
         let path = self.path.clone().into();
         match self.access {
             Access::Write => Right::Write(path),
-            _ if system::is_about_time_zones(&self.path) => Right::Grant(Grant::TimeZone),
+            _ if environment::is_about_time_zones(&self.path) => Right::Grant(Grant::TimeZone),
             Access::Read => Right::Read(path),
             Access::List => Right::Grant(Grant::Listing(path)),
         }

@@ -27,7 +27,9 @@ use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 pub(crate) use sealed::{Frozen, Sealed};
-pub(crate) use shared::{Shared, Volatile};
+pub(crate) use shared::Shared;
+
+pub(crate) use crate::sys::volatile::Volatile;
 
 /// The seals that all shared memory has: neither its size nor its seals can change.
 const FIXED: SealFlag =
@@ -100,9 +102,9 @@ fn verify(
 
 /// Owns a range of addresses. It gives no access to them.
 #[derive(Debug)]
-struct Mapping {
-    start: NonNull<u8>,
-    length: usize,
+pub(in crate::sys) struct Mapping {
+    pub start: NonNull<u8>,
+    pub length: usize,
 }
 
 // SAFETY: a mapping belongs to the process, not to a thread.

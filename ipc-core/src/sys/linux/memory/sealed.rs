@@ -57,8 +57,8 @@ impl Sealed {
         self.length.get()
     }
 
-    pub(crate) fn into_descriptor(self) -> OwnedFd {
-        self.memfd
+    pub(crate) fn into_descriptor(self) -> io::Result<OwnedFd> {
+        Ok(self.memfd)
     }
 
     /// Closes the descriptor.

@@ -3,9 +3,8 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 
-use super::Handle;
 use crate::sys::access::refusal;
-use crate::sys::{Access, Kind};
+use crate::sys::{Access, Handle, Kind};
 
 /// Checks that `file` is of that kind, and open for at least that access.
 ///
@@ -16,9 +15,7 @@ pub fn expect(mut file: &File, kind: Kind, access: Access) -> io::Result<()> {
         metadata if metadata.is_dir() => Kind::Directory,
         _ => Kind::Other,
     };
-    if found != kind {
-        return Err(refusal(format!("expected {kind}, but the descriptor is {found}")));
-    }
+    kind.require(found)?;
     // std cannot ask for the mode, but moving no bytes fails without the right to move some.
     let has_access = found != Kind::File
         || ((access == Access::Write || file.read(&mut []).is_ok())

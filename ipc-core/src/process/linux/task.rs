@@ -1,0 +1,64 @@
+//! What a new child is to become, and how a zygote is asked for one.
+
+use super::keeper::Invocation;
+use crate::process::launch::bootstrap::{RoleName, Unchecked, startup};
+use crate::process::spawner::Confinement;
+use crate::sandbox::Policy;
+use crate::{Message, Protocol, Unconnected};
+
+#[derive(Message)]
+pub(in crate::process) enum Task {
+    Role {
+        name: RoleName,
+        policy: Policy,
+        confinement: Confinement,
+    },
+    /// The child becomes the keeper of a program.
+    Program {
+        invocation: Invocation,
+        policy: Policy,
+        /// The paths that it gets beside its policy's.
+        implied: Policy,
+        is_audit: bool,
+    },
+    Zygote {
+        roles: Vec<(RoleName, Policy)>,
+    },
+    /// Whichever role the zygote forked it for.
+    Forked {
+        /// Its own `/dev/null`, since the flags and locks of one that it inherited would be shared.
+        null: Option<Unchecked>,
+    },
+}
+
+/// Where a child that is executed takes over from its program.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::process) enum Entry {
+    Dispatch,
+    RegisteredRole,
+    Keeper,
+}
+
+impl Task {
+    pub(in crate::process) fn entry(&self) -> Entry {
+        let is_registered = |name: &RoleName| name.registered.is_some();
+        match self {
+            Self::Role { name, .. } if is_registered(name) => Entry::RegisteredRole,
+            Self::Zygote { roles }
+                if !roles.is_empty() && roles.iter().all(|(name, _)| is_registered(name)) =>
+            {
+                Entry::RegisteredRole
+            }
+            Self::Program { .. } => Entry::Keeper,
+            Self::Role { .. } | Self::Zygote { .. } | Self::Forked { .. } => Entry::Dispatch,
+        }
+    }
+}
+
+#[derive(Protocol)]
+#[protocol(Broker, Zygote)]
+pub(in crate::process) enum Forking {
+    /// `role` is an index into the zygote's list, so nothing else can be asked for.
+    #[step]
+    Fork { role: usize, startup: Unconnected<startup::NewChild> },
+}

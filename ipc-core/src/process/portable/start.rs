@@ -1,0 +1,117 @@
+//! The parent's side of starting a process.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use std::{env, io};
+
+use super::constructor::{DISPATCHED, REGISTERED};
+use super::entry::{Surroundings, Task, reporting};
+use super::watch::{Resources, watch};
+use crate::Unconnected;
+use crate::process::launch::bootstrap::Orders;
+use crate::process::launch::dispatch::{self, CHILD_NAME};
+use crate::process::launch::handshake::{HANDSHAKE, Handshake, begin, check_layers};
+use crate::process::spawner::{Confinement, Options};
+use crate::process::{AnyRole, Child, SpawnError, logs};
+use crate::sandbox::policy::Grant;
+use crate::sandbox::portable::{MAIN_LAYER, build_walls, record_gaps};
+use crate::sandbox::{Layer, Layers};
+use crate::session::unconnected::End;
+use crate::sys::os::{self, Process, Walls};
+use crate::sys::tree;
+
+/// Removed when dropped, which must not be before its child has ended.
+pub(super) struct TempDir(PathBuf);
+
+impl TempDir {
+    fn create() -> io::Result<Self> {
+        let parent = std::path::absolute(env::temp_dir())?;
+        tree::create(&parent, "ipc-core-temp-").map(Self).map_err(|error| {
+            io::Error::new(
+                error.kind(),
+                format!("no temporary directory can be made in {}: {error}", parent.display()),
+            )
+        })
+    }
+}
+
+impl Drop for TempDir {
+    fn drop(&mut self) {
+        let _ = tree::remove(&self.0);
+    }
+}
+
+pub(in crate::process) fn exec_role(
+    role: &dyn AnyRole,
+    link: End,
+    options: &Options,
+) -> Result<Child, SpawnError> {
+    let name = dispatch::name_of(role, options.executable.is_some())?;
+    let (program, policy) = (program(role.name(), options)?, options.policy_of(role));
+    let temp_dir = policy.has(Grant::TempDir).then(TempDir::create).transpose()?;
+    let temp_path = temp_dir.as_ref().map(|directory| directory.0.clone());
+
+    let mut layers = Layers::default();
+    if options.cgroup.is_some() {
+        layers.record(Layer::Cgroup, Err("only Linux has cgroups"));
+    }
+    let walls = match options.confinement {
+        Confinement::None => Walls::default(),
+        Confinement::Audit => {
+            return Err(SpawnError::Setup(role.name(), "only Linux has audit mode".into()));
+        }
+        Confinement::Full => {
+            record_gaps(&policy, &mut layers);
+            build_walls(&program, role.name(), &policy, temp_path.as_deref(), &mut layers)
+                .map_err(|error| SpawnError::Setup(role.name(), error.to_string().into()))?
+        }
+    };
+    check_layers(&layers, options)?;
+
+    let (their_report, report) = crate::link::<reporting::Child>()?;
+    let (logs, forwarding) = logs::Source::open(role.name())?.unzip();
+    let resources = Resources { report: report.open()?, logs, temp_dir };
+    let mut environment = policy.environment();
+    environment.extend(temp_path.clone().map(|path| ("TMPDIR".into(), path.into())));
+    let entry = if name.registered.is_some() { REGISTERED } else { DISPATCHED };
+    let started = Process::spawn(&program, [CHILD_NAME, entry], environment, &walls)
+        .map_err(|error| named(&program, &error))?;
+    let (liveness, side, socket) = watch(role.name(), started, resources)?;
+
+    let orders = Orders {
+        task: Task { name, policy, confinement: options.confinement },
+        link,
+        surroundings: Surroundings {
+            report: their_report,
+            temp_dir: temp_path.map(PathBuf::into_os_string),
+            layers: layers.clone(),
+            needs_main_layer: MAIN_LAYER.is_required(),
+        },
+        is_strict: options.is_strict,
+        max_size: role.size_limit().0,
+        logs: forwarding,
+        warm_up_value: options.warm_up_value.clone(),
+    };
+    let handshake =
+        Handshake { liveness, side, layers, options, deadline: Instant::now() + HANDSHAKE };
+    match begin(Unconnected::new(End { socket, memory: None }), orders) {
+        Ok(starting) => handshake.finish(starting),
+        Err(error) => Err(handshake.explain(error)),
+    }
+}
+
+fn program(role: &'static str, options: &Options) -> Result<PathBuf, SpawnError> {
+    match &options.executable {
+        Some(path) => Ok(std::path::absolute(path).map_err(|error| named(path, &error))?),
+        None if os::image::is_in_executable() => Ok(env::current_exe()?),
+        // The host would never load it, and would run its own `main` again.
+        None => Err(SpawnError::Setup(
+            role,
+            "it is in a dynamic library; link the roles into a program, and name it with `Spawner::executable`".into(),
+        )),
+    }
+}
+
+fn named(program: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", program.display()))
+}

@@ -1,0 +1,144 @@
+//! On Windows the parent puts a child in a job and an AppContainer, and the child adds the rest.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::time::Duration;
+use std::{fs, io};
+
+use super::{listed, resolve};
+use crate::sandbox::policy::{Grant, Resource};
+use crate::sandbox::right::Right;
+use crate::sandbox::{Layer, Layers, Policy};
+use crate::sys::os::container::{Container, Use};
+use crate::sys::os::job::Limits;
+use crate::sys::os::mitigation::Mitigation;
+use crate::sys::os::{self, Walls, token};
+
+pub(crate) const MAIN_LAYER: Layer = Layer::AppContainer;
+
+/// The reason for a layer that was asked for with no error.
+const UNSET: &str = "the system does not report it as in force";
+
+pub(super) fn can_express(right: &Right) -> bool {
+    use Resource::{AddressSpace, CoreFile, Descriptors, FileSize};
+    !matches!(right, Right::Limit(AddressSpace | Descriptors | FileSize | CoreFile, _))
+}
+
+/// Each with whether it applies to `policy`.
+pub(super) fn implied_but_unenforced(policy: &Policy) -> Vec<(bool, &'static str)> {
+    vec![
+        (true, "the ban on reading the system's own files and registry keys"),
+        (true, "the ban on writing the container's own folder, which outlasts the role"),
+        (true, "that children of one role with one policy cannot reach each other"),
+        (policy.has(Grant::Network), "the ban on listening on a private network"),
+        (policy.has(Grant::Network) && !policy.has(Grant::Dns), "the ban on looking names up"),
+    ]
+}
+
+fn limits(policy: &Policy) -> Limits {
+    let processor_time =
+        policy.limits.get(&Resource::ProcessorTime).copied().map(Duration::from_secs);
+    Limits { memory: policy.limit_on(Resource::Memory), processor_time }
+}
+
+fn grants<'a>(
+    policy: &'a Policy,
+    temp_dir: Option<&'a Path>,
+) -> impl Iterator<Item = (&'a Path, Use)> {
+    let readable = policy.readable.iter().map(|path| (path.as_ref(), Use::Read));
+    let writable =
+        policy.writable.iter().map(Path::new).chain(temp_dir).map(|path| (path, Use::Write));
+    listed(policy).map(|path| (path, Use::List)).chain(readable).chain(writable)
+}
+
+pub(crate) fn build_walls(
+    program: &Path,
+    role: &str,
+    policy: &Policy,
+    temp_dir: Option<&Path>,
+    layers: &mut Layers,
+) -> io::Result<Walls> {
+    let resolve_all = |temp_dir| {
+        grants(policy, temp_dir)
+            .map(|(path, usage)| Ok((resolve(path)?, usage)))
+            .collect::<io::Result<Vec<_>>>()
+    };
+    // A grant stays on its files, so a role that is granted other paths must be someone else.
+    let mut identity = DefaultHasher::new();
+    (program, role, policy.to_string(), resolve_all(None)?).hash(&mut identity);
+    let name = format!("ipc-core.{:016x}", identity.finish());
+
+    let container = Container::named(&name, policy.has(Grant::Network));
+    let container =
+        container.map_err(|reason| layers.record(Layer::AppContainer, Err(reason))).ok();
+    if let Some(container) = &container {
+        for (path, usage) in resolve_all(temp_dir)?.into_iter().chain([(program.into(), Use::Read)])
+        {
+            match container.allow(&path, usage) {
+                // The system's own files are not this user's to change, and containers may read them.
+                Err(error)
+                    if error.kind() == io::ErrorKind::PermissionDenied && usage != Use::Write => {}
+                allowed => allowed.map_err(|error| cannot_grant(&path, &error))?,
+            }
+        }
+    }
+    Ok(Walls { limits: Some(limits(policy)), container })
+}
+
+fn cannot_grant(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(
+        error.kind(),
+        format!("its AppContainer cannot be granted {}: {error}", path.display()),
+    )
+}
+
+pub(crate) fn confine(
+    policy: &Policy,
+    temp_dir: Option<&Path>,
+    layers: &mut Layers,
+) -> io::Result<()> {
+    for (path, _) in grants(policy, temp_dir) {
+        let opened = if path.is_dir() {
+            fs::read_dir(path).map(drop)
+        } else {
+            fs::File::open(path).map(drop)
+        };
+        if let Err(error) = opened
+            && error.kind() == io::ErrorKind::PermissionDenied
+        {
+            return Err(cannot_grant(path, &error));
+        }
+    }
+    if let Some(path) = temp_dir {
+        // Starting in a container has pointed both at the container's own folder.
+        for name in ["TMP", "TEMP"] {
+            os::set_variable(name, path.as_os_str());
+        }
+    }
+    // A container has lowered it already, and may then forbid the attempt.
+    let _ = token::lower_integrity();
+    layers.record(Layer::AppContainer, confirmed(token::is_in_container()));
+    layers.record(Layer::LowIntegrity, confirmed(token::has_low_integrity()));
+    layers.record(Layer::Limits, confirmed(limits(policy).are_in_force()));
+    layers.record(Layer::Mitigations, mitigate(policy));
+    Ok(())
+}
+
+fn confirmed(answer: io::Result<bool>) -> io::Result<()> {
+    if answer? { Ok(()) } else { Err(io::Error::other(UNSET)) }
+}
+
+fn mitigate(policy: &Policy) -> Result<(), String> {
+    let mut missing = Vec::new();
+    for mitigation in Mitigation::ALL {
+        if mitigation == Mitigation::NO_DYNAMIC_CODE && policy.has(Grant::ExecutableMemory) {
+            continue;
+        }
+        let refusal = mitigation.turn_on().err();
+        if !mitigation.is_on() {
+            let reason = refusal.map_or(UNSET.to_owned(), |error| error.to_string());
+            missing.push(format!("{} ({reason})", mitigation.name));
+        }
+    }
+    if missing.is_empty() { Ok(()) } else { Err(format!("it lacks {}", missing.join(", "))) }
+}

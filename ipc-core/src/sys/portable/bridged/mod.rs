@@ -1,0 +1,52 @@
+//! For a build in which roles are processes: what lets sockets, files and memory reach them.
+//!
+//! `os` is the small part that differs between Unix and Windows. Both give the same names.
+
+mod bridge;
+#[expect(unsafe_code)]
+pub(crate) mod constructor;
+mod object;
+#[cfg_attr(unix, path = "../../unix/mod.rs")]
+#[cfg_attr(windows, path = "../../windows/mod.rs")]
+pub(crate) mod os;
+mod proxy;
+mod record;
+pub(super) mod shared;
+#[cfg(test)]
+mod tests;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub(crate) use bridge::{Bridge, Kin};
+pub(super) use object::{Charge, adopt};
+pub(in crate::sys) use os::Mapping;
+pub(crate) use os::{file, signal_name, tree};
+
+/// Whether the peer can read a write as soon as it has returned. The fast path needs that.
+pub(crate) const WRITES_ARRIVE_AT_ONCE: bool = false;
+
+/// How a process ended, by the system's account.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Exited(i32),
+    /// Of this signal, or of the exception that C on Windows maps to it.
+    Crashed(i32),
+    /// By this signal. [`os::Process::kill`] gives 9 on Windows too.
+    Signalled(i32),
+    OutOfProcessorTime,
+}
+
+/// Sixteen characters that nobody can guess, for a name that others can see.
+fn random_name() -> String {
+    format!("{:016x}", RandomState::new().hash_one(()))
+}
+
+/// Writes out what C code has printed and its library still buffers.
+#[expect(unsafe_code)]
+pub(crate) fn flush_c_streams() {
+    unsafe extern "C" {
+        fn fflush(stream: *mut std::ffi::c_void) -> std::ffi::c_int;
+    }
+    // SAFETY: a null stream stands for all of them, and each is locked while it is flushed.
+    unsafe { fflush(std::ptr::null_mut()) };
+}

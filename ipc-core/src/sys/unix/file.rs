@@ -1,0 +1,21 @@
+//! Checks a file's kind and access mode with the kernel.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::stat::fstat;
+
+pub(crate) use crate::sys::posix::options;
+use crate::sys::{Access, Handle, Kind};
+
+/// Checks that `descriptor` is of that kind, and open for exactly that access.
+pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
+    kind.require(Kind::of_mode(fstat(&descriptor)?.st_mode))?;
+    access.require(kind, Access::of_flags(fcntl(&descriptor, FcntlArg::F_GETFL)?))
+}
+
+pub(crate) fn from_handle(handle: Handle) -> io::Result<File> {
+    handle.try_into()
+}

@@ -1,0 +1,29 @@
+//! What a bridge needs from macOS, nearly all of which is plain Unix.
+//!
+//! It also builds on Linux, but only for tests: there is no sandbox there, and a peer can shrink
+//! shared memory. `host` holds what differs between the two.
+
+pub(crate) mod file;
+#[cfg_attr(target_os = "macos", path = "darwin.rs")]
+#[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
+#[expect(unsafe_code)]
+pub(crate) mod host;
+#[expect(unsafe_code)]
+pub(super) mod memory;
+mod object;
+#[expect(unsafe_code)]
+mod pipe;
+#[expect(unsafe_code)]
+mod process;
+
+pub(crate) use host as image;
+pub(in crate::sys) use memory::Mapping;
+pub(crate) use memory::name_prefix as shared_memory_prefix;
+pub(in crate::sys::platform) use object::{Adopt, borrow};
+pub(crate) use pipe::Pipe;
+pub(crate) use process::{Process, Walls, become_child, exit, is_privileged, with_full_stack};
+
+pub(crate) use crate::sys::posix::{signal_name, tree};
+
+pub(super) type Owned = std::os::fd::OwnedFd;
+pub(super) type Borrowed<'a> = std::os::fd::BorrowedFd<'a>;

@@ -1,0 +1,129 @@
+//! Starts a child and waits for it, and sheds in the child what it inherited.
+
+use std::ffi::OsString;
+use std::os::fd::{AsFd, RawFd};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, fs, io, mem};
+
+use nix::errno::Errno;
+use nix::libc::{self, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGXCPU};
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::unistd::{dup2_stdin, getegid, geteuid, getgid, getuid, setsid};
+use parking_lot::Mutex;
+
+use super::file::expect;
+use super::{Pipe, host};
+use crate::sys::{Access, Kind, Status};
+
+/// What a parent builds around a child before it starts. Here a child confines itself.
+#[derive(Debug, Default)]
+pub(crate) struct Walls {}
+
+#[derive(Debug)]
+pub(crate) struct Process(Mutex<Child>);
+
+impl Process {
+    /// Also gives the pipe for a bridge, and the one that has the child's output.
+    ///
+    /// `arguments` starts with the name that the child has for itself.
+    pub(crate) fn spawn(
+        program: &Path,
+        arguments: [&str; 2],
+        environment: Vec<(OsString, OsString)>,
+        _: &Walls,
+    ) -> io::Result<(Arc<Self>, Pipe, Pipe)> {
+        let (bridge, their_bridge) = Pipe::pair()?;
+        let (output, their_output) = Pipe::pair()?;
+        let library_path = env::var_os(host::LIBRARY_PATH).map(|path| (host::LIBRARY_PATH, path));
+        let [name, argument] = arguments;
+        let mut command = Command::new(program);
+        command.arg0(name).arg(argument).env_clear().envs(library_path).envs(environment);
+        command.stdin(their_bridge).stdout(their_output.try_clone()?).stderr(their_output);
+        Ok((Arc::new(Self(Mutex::new(command.spawn()?))), bridge, output))
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.0.lock().id()
+    }
+
+    pub(crate) fn processor_time(&self) -> Option<Duration> {
+        host::processor_time(self.id())
+    }
+
+    /// Does nothing to a process that has been waited for.
+    pub(crate) fn kill(&self) {
+        let _ = self.0.lock().kill();
+    }
+
+    /// Blocks until it has ended. It fails if other code in this process has reaped it.
+    pub(crate) fn wait(&self) -> io::Result<Status> {
+        let (id, options) = (self.id(), libc::WEXITED | libc::WNOWAIT);
+        // It is reaped under the lock, so that a kill cannot hit the next process with its ID.
+        // SAFETY: a `siginfo_t` of zeroes is valid, and the call only fills it in.
+        while Errno::result(unsafe { libc::waitid(libc::P_PID, id, &mut mem::zeroed(), options) })
+            == Err(Errno::EINTR)
+        {}
+        let status = self.0.lock().wait()?;
+        Ok(match status.signal() {
+            None => Status::Exited(status.code().unwrap_or_default()),
+            Some(SIGXCPU) => Status::OutOfProcessorTime,
+            Some(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)) => {
+                Status::Crashed(signal)
+            }
+            Some(signal) => Status::Signalled(signal),
+        })
+    }
+}
+
+/// Leaves the parent's terminal, descriptors and signal settings behind, and takes the pipe to it.
+pub(crate) fn become_child() -> io::Result<Pipe> {
+    expect(io::stdin(), Kind::Socket, Access::ReadWrite)?;
+    close_inherited_descriptors()?;
+    let socket = io::stdin().as_fd().try_clone_to_owned()?;
+    // A pipe without a writer reads as empty, and needs no /dev/null.
+    dup2_stdin(io::pipe()?.0)?;
+    setsid()?;
+    SigSet::empty().thread_set_mask()?;
+    for ignored in [Signal::SIGPIPE, Signal::SIGXFSZ] {
+        // SAFETY: ignoring a signal runs no code.
+        unsafe { signal(ignored, SigHandler::SigIgn) }?;
+    }
+    Ok(Pipe::of_child(socket))
+}
+
+fn close_inherited_descriptors() -> io::Result<()> {
+    let names = fs::read_dir("/dev/fd")?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect::<io::Result<Vec<_>>>()?;
+    let numbers = names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok());
+    for number in numbers.filter(|&number| number > libc::STDERR_FILENO) {
+        // SAFETY: it came through exec, so nothing in this program owns it. One that the program
+        // opened is close-on-exec, and is left alone.
+        unsafe {
+            if libc::fcntl(number, libc::F_GETFD) == 0 {
+                libc::close(number);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The main thread has the 8 MiB that it has on Linux.
+pub(crate) fn with_full_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    work()
+}
+
+/// Whether this process has more privilege than whoever started it.
+pub(crate) fn is_privileged() -> bool {
+    (getuid(), getgid()) != (geteuid(), getegid())
+}
+
+/// Ends the process without running the exit handlers, which belong to the program's `main`.
+pub(crate) fn exit(status: i32) -> ! {
+    // SAFETY: `_exit` has no preconditions.
+    unsafe { libc::_exit(status) }
+}

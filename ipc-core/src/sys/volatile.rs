@@ -1,0 +1,51 @@
+//! Mapped memory that a peer can write at any moment. No reference to plain bytes points into it.
+
+use std::arch::asm;
+use std::ptr;
+
+use super::Control;
+use super::platform::Mapping;
+
+/// Every method panics on a range outside the mapping. Callers derive ranges from their own state.
+#[derive(Debug)]
+pub(crate) struct Volatile<const WRITABLE: bool>(pub(super) Mapping);
+
+impl<const WRITABLE: bool> Volatile<WRITABLE> {
+    /// A racing peer can garble the copy, but cannot change it afterwards.
+    #[inline]
+    pub(crate) fn copy_out(&self, offset: usize, into: &mut [u8]) {
+        let from = self.range(offset, into.len());
+        // SAFETY: `from` is mapped for that length, and `into` cannot overlap it, because no
+        // reference to bytes points into this mapping. Any bytes are valid `u8`s. Rust has no
+        // atomic `memcpy`, so the empty `asm!` stands in for one: it may have changed `into` as
+        // far as the compiler knows, which therefore cannot read the source again in its place.
+        unsafe {
+            ptr::copy_nonoverlapping(from, into.as_mut_ptr(), into.len());
+            asm!("/* {0} */", in(reg) into.as_mut_ptr(), options(nostack, preserves_flags));
+        }
+    }
+
+    #[inline]
+    fn range(&self, offset: usize, length: usize) -> *mut u8 {
+        assert!(offset <= self.0.length && length <= self.0.length - offset, "outside the mapping");
+        self.0.start.as_ptr().wrapping_add(offset)
+    }
+}
+
+impl Volatile<true> {
+    #[inline]
+    pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
+        let into = self.range(offset, from.len());
+        // SAFETY: `into` is mapped and writable for that length, and `from` cannot overlap it.
+        unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
+    }
+
+    #[inline]
+    pub(crate) fn control(&self, offset: usize) -> &Control {
+        let control = self.range(offset, size_of::<Control>()).cast::<Control>();
+        assert!(control.is_aligned());
+        // SAFETY: it is in bounds, aligned and writable. Every byte of a `Control` is inside an
+        // atomic for which all values are valid, so a peer's writes break no promise of `&`.
+        unsafe { &*control }
+    }
+}

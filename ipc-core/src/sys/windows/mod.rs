@@ -1,0 +1,75 @@
+//! What a bridge and a sandbox need from Windows.
+
+#![expect(unsafe_code, reason = "nearly every function here is a call of the system's")]
+
+pub(crate) mod container;
+pub(crate) mod file;
+pub(crate) mod image;
+pub(crate) mod job;
+pub(super) mod memory;
+pub(crate) mod mitigation;
+mod object;
+mod pipe;
+mod process;
+mod start;
+pub(crate) mod token;
+pub(crate) mod tree;
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::windows::ffi::OsStrExt;
+use std::os::windows::io::{BorrowedHandle, FromRawHandle, OwnedHandle};
+
+pub(in crate::sys) use memory::Mapping;
+pub(crate) use memory::map_executable_memory;
+pub(in crate::sys::platform) use object::{Adopt, borrow};
+pub(crate) use pipe::Pipe;
+pub(crate) use process::{
+    Process, become_child, exit, is_privileged, set_variable, signal_name, with_full_stack,
+};
+pub(crate) use start::Walls;
+use windows_sys::Win32::Foundation::{
+    HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, RtlNtStatusToDosError,
+};
+use windows_sys::core::BOOL;
+
+pub(super) type Owned = OwnedHandle;
+pub(super) type Borrowed<'a> = BorrowedHandle<'a>;
+
+fn check(succeeded: BOOL) -> io::Result<()> {
+    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn check_code(code: u32) -> io::Result<()> {
+    if code == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(code.cast_signed())) }
+}
+
+fn check_status(status: NTSTATUS) -> io::Result<()> {
+    // SAFETY: the call takes an integer.
+    check_code(unsafe { RtlNtStatusToDosError(status) })
+}
+
+/// # Safety
+/// `handle` must be the result of the last call, and if that succeeded, owned by nothing else.
+unsafe fn own(handle: HANDLE) -> io::Result<OwnedHandle> {
+    check((!handle.is_null() && handle != INVALID_HANDLE_VALUE).into())?;
+    // SAFETY: the caller vouches for it.
+    Ok(unsafe { OwnedHandle::from_raw_handle(handle) })
+}
+
+/// A string as the system takes it. A NUL inside would cut it short, and so name something else.
+fn wide(text: impl AsRef<OsStr>) -> io::Result<Vec<u16>> {
+    let text = text.as_ref();
+    if text.as_encoded_bytes().contains(&0) {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            format!("{text:?} has a NUL in it"),
+        ));
+    }
+    Ok(text.encode_wide().chain([0]).collect())
+}
+
+/// The bytes in a `T`, as the system takes them.
+const fn size<T>() -> u32 {
+    size_of::<T>() as u32
+}

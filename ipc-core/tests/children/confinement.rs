@@ -1,0 +1,103 @@
+//! What a policy gives a child, and what is said where a system cannot hold it to that.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use ipc_core::process::{SpawnError, Spawner};
+use ipc_core::sandbox::doctor::{self, Subject, Verdict};
+use ipc_core::sandbox::{Layer, Policy};
+use ipc_core::{Function, Role, sandboxed};
+
+const IS_LINUX: bool = cfg!(all(target_os = "linux", not(ipc_core_portable)));
+
+static IDLE: Role<Function<(), ()>> = Role::function("idle", |()| ());
+ipc_core::test_roles!(IDLE, *doctor::ROLE);
+
+#[sandboxed(policy = || Policy::tolerant().env("CARGO_PKG_NAME"))]
+fn variables() -> [Option<String>; 2] {
+    ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| env::var(name).ok())
+}
+
+#[test]
+fn a_child_has_only_the_variables_that_it_is_granted() {
+    let Ok(name) =
+        env::var("CARGO_PKG_NAME").and_then(|name| env::var("CARGO_PKG_VERSION").map(|_| name))
+    else {
+        return test_skip::skip("cargo", "it sets the variables");
+    };
+    assert_eq!(variables().unwrap(), [Some(name), None]);
+}
+
+static SCRIBBLER: Role<Function<(), PathBuf>> = Role::function("scribbler", |()| {
+    fs::create_dir_all(env::temp_dir().join("a/b")).unwrap();
+    fs::write(env::temp_dir().join("a/b/c"), "scratch").unwrap();
+    env::temp_dir()
+})
+.policy(|| Policy::tolerant().temp_dir());
+ipc_core::register!(SCRIBBLER);
+
+#[test]
+fn a_temporary_directory_is_the_childs_own_and_goes_with_it() {
+    let (child, scribbler) = SCRIBBLER.spawn().unwrap();
+    let directory = scribbler.call(()).wait().unwrap();
+    assert_ne!(directory, env::temp_dir());
+    assert_eq!(fs::read_to_string(directory.join("a/b/c")).unwrap(), "scratch");
+    child.shutdown(crate::GUARD);
+    assert!(!directory.exists());
+}
+
+#[test]
+fn a_path_that_does_not_exist_is_named() {
+    let spawner = Spawner::default().policy(Policy::baseline().read("/no/such/directory"));
+    let error = spawner.spawn(&IDLE).unwrap_err();
+    assert!(matches!(error, SpawnError::Setup("idle", _)), "{error}");
+    assert!(error.to_string().contains("/no/such/directory"), "{error}");
+}
+
+#[test]
+fn a_limit_that_the_system_cannot_express_is_named() {
+    let policy = Policy::baseline().max_address_space(1 << 40);
+    let (child, _link) = Spawner::default().policy(policy.clone()).spawn(&IDLE).unwrap();
+    let gap = child.layers().missing().find(|&(layer, _)| layer == Layer::WholePolicy);
+    let gap = gap.map(|(_, reason)| reason.to_string());
+    if IS_LINUX {
+        return assert_eq!((gap, policy.unenforced()), (None, Vec::new()));
+    }
+    assert_eq!(gap.unwrap(), "this system cannot express .max_address_space(1099511627776)");
+    assert_eq!(policy.unenforced()[0], ".max_address_space(1099511627776)");
+    assert!(IDLE.spawn().unwrap().0.layers().has(Layer::WholePolicy));
+
+    let names_threads = |policy: Policy| policy.unenforced().concat().contains("threads");
+    assert!(names_threads(Policy::baseline()) && !names_threads(Policy::baseline().threads()));
+}
+
+#[test]
+#[cfg(any(not(target_os = "linux"), ipc_core_portable))]
+fn what_only_linux_has_is_an_error_or_a_missing_layer() {
+    let error = Spawner::default().audit(true).spawn(&IDLE).unwrap_err();
+    assert!(error.to_string().contains("only Linux has audit mode"), "{error}");
+    let (child, _link) = Spawner::default().cgroup("/sys/fs/cgroup").spawn(&IDLE).unwrap();
+    assert!(child.layers().missing().any(|(layer, _)| layer == Layer::Cgroup));
+}
+
+#[test]
+fn every_probe_holds_or_says_why_it_cannot_run() {
+    let examination = doctor::examine(&Spawner::processes()).unwrap();
+    let mut held = 0;
+    for finding in &examination.findings {
+        let (subject, claim) = (finding.subject, &finding.claim);
+        match &finding.verdict {
+            Verdict::Holds => held += 1,
+            Verdict::Untested(_) if subject == Subject::Policy => {}
+            Verdict::Untested(reason) if test_skip::is_listed("sandbox") => {
+                test_skip::skip("sandbox", format_args!("{claim}: {reason}"));
+            }
+            Verdict::Untested(reason) => {
+                let need = subject.to_string().to_lowercase().replace(' ', "-");
+                test_skip::skip(&need, format_args!("{claim}: {reason}"));
+            }
+            failure => panic!("{subject}: {claim}: {failure}"),
+        }
+    }
+    assert!(examination.findings.len() >= 13 && (held >= 50 || !IS_LINUX), "{examination:#?}");
+}
