@@ -1,7 +1,7 @@
 //! Hosts on which children are hard to start or to watch. Each works, or the error names the cause.
 
 use std::os::unix::process::CommandExt;
-use std::{env, fs, process, ptr};
+use std::{process, ptr};
 
 use ipc_core::process::{Command, Exit, Spawner};
 use nix::libc;
@@ -47,6 +47,8 @@ fn a_missing_proc_is_named() {
 #[test]
 #[cfg(not(target_feature = "crt-static"))]
 fn a_start_through_the_loader_is_named_and_an_executable_mends_it() {
+    use std::{env, fs};
+
     let mut host = Host::new(|_| {
         assert_nothing_starts("started through `ld.so`");
         let spawner = Spawner::processes().executable(env::var_os("OWN_PATH").unwrap());

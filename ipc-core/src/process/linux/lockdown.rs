@@ -74,16 +74,17 @@ impl Lockdown {
     }
 
     /// Applies the lockdown, and returns the layers that it got.
-    pub fn apply(self) -> Result<Layers, LockdownError> {
-        self.apply_quietly().inspect(Layers::warn_once)
-    }
-
-    pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
-        SingleThreaded::check()?.map_err(LockdownError::Threads)?;
+    pub fn apply(mut self) -> Result<Layers, LockdownError> {
         for policy in dispatch::policies() {
             self.writable.extend(policy.has(Grant::TempDir).then(|| std::env::temp_dir().into()));
             self.writable.extend(policy.writable);
         }
+        self.apply_quietly().inspect(Layers::warn_once)
+    }
+
+    /// Leaves out the warnings, and the paths of the program's roles, which could cover the doctor's.
+    pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
+        SingleThreaded::check()?.map_err(LockdownError::Threads)?;
         // `Stdio::null` opens it for writing.
         self.writable.extend(Path::new("/dev/null").exists().then(|| "/dev/null".into()));
 

@@ -21,8 +21,8 @@ const CLONE_DETACHED: i32 = 0x40_0000;
 const SET_OWNER: i32 = 0x8901; // FIOSETOWN
 const SET_OWNING_GROUP: i32 = 0x8902; // SIOCSPGRP
 
-/// musl makes some other calls than glibc. A build for glibc allows none of them.
-pub(super) const IS_MUSL: bool = cfg!(target_env = "musl");
+/// musl makes some other calls than glibc, which only a build for musl allows.
+const IS_MUSL: bool = cfg!(target_env = "musl");
 
 /// The call with which the C library opens a path.
 #[cfg(all(target_arch = "x86_64", target_env = "musl"))]
@@ -30,10 +30,18 @@ pub(crate) const OPEN: Syscall = Syscall::open;
 #[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
 pub(crate) const OPEN: Syscall = Syscall::openat;
 
+/// `openat`, and [`OPEN`] if that is another call, each with the position of its flags.
+pub(super) const USUAL_OPENS: &[(c_long, u8)] = match OPEN {
+    Syscall::openat => &[(SYS_openat, 2)],
+    _ => &[(SYS_openat, 2), (OPEN as c_long, 1)],
+};
+
 /// The call with which std asks about a path.
 #[cfg(all(target_arch = "x86_64", target_env = "musl"))]
 pub(crate) const STAT: Syscall = Syscall::stat;
-#[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
+#[cfg(all(not(target_arch = "x86_64"), target_env = "musl"))]
+pub(crate) const STAT: Syscall = Syscall::fstatat;
+#[cfg(not(target_env = "musl"))]
 pub(crate) const STAT: Syscall = Syscall::statx;
 
 /// Calls that aarch64 has only in their newer forms.
@@ -291,9 +299,11 @@ fn threads(rules: &mut Rules) {
     if IS_MUSL {
         rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, FUTEX_REQUEUE)]);
         rules.refuse(&[SYS_membarrier], ENOSYS);
-        rules.refuse(legacy![SYS_open], EACCES);
     }
-    rules.refuse(&[SYS_openat, SYS_readlinkat, SYS_faccessat, SYS_faccessat2], EACCES);
+    for &(open, _) in USUAL_OPENS {
+        rules.refuse(&[open], EACCES);
+    }
+    rules.refuse(&[SYS_readlinkat, SYS_faccessat, SYS_faccessat2], EACCES);
     rules.refuse(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access], EACCES);
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], EACCES);
     rules.refuse_if(SYS_statx, &[without(2, AT_EMPTY_PATH)], EACCES);
@@ -355,10 +365,15 @@ pub(super) const ORDINARY_IOCTL: [Test; 4] = [
     IsNot(1, SET_OWNING_GROUP),
 ];
 
-/// The calls that open a path, each with the position of its flags. glibc uses only the first.
+/// The older call that opens a path, unless it is one of the [`USUAL_OPENS`]. Some crates make it directly.
+pub(super) fn unusual_opens() -> &'static [c_long] {
+    if OPEN == Syscall::openat { legacy![SYS_open] } else { &[] }
+}
+
+/// The calls that open a path under `policy`, each with the position of its flags.
 fn opens(policy: &Policy) -> impl Iterator<Item = (c_long, u8)> {
-    let older = if IS_MUSL || policy.has(Grant::Conveniences) { legacy![SYS_open] } else { &[] };
-    [(SYS_openat, 2)].into_iter().chain(older.iter().map(|&call| (call, 1)))
+    let unusual = unusual_opens().iter().filter(|_| policy.has(Grant::Conveniences));
+    USUAL_OPENS.iter().copied().chain(unusual.map(|&call| (call, 1)))
 }
 
 /// Landlock decides which paths. The flags are checked here too, for kernels without it.

@@ -5,7 +5,7 @@
 
 use nix::libc::*;
 
-use super::allowlist::{IS_MUSL, NEW_THREAD, ORDINARY_IOCTL, RENAMEAT, legacy};
+use super::allowlist::{NEW_THREAD, ORDINARY_IOCTL, RENAMEAT, USUAL_OPENS, legacy, unusual_opens};
 use super::filter::{Rules, without};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
@@ -35,9 +35,8 @@ pub(super) fn harmless_calls(rules: &mut Rules, policy: &Policy) {
 fn absent_files(rules: &mut Rules, has_threads: bool) {
     // A thread may have blocked SIGSYS, and a trap would then kill it.
     if has_threads {
-        rules.refuse_if(SYS_openat, &[without(2, O_ACCMODE | O_CREAT)], ENOENT);
-        for &open in if IS_MUSL { legacy![SYS_open] } else { &[] } {
-            rules.refuse_if(open, &[without(1, O_ACCMODE | O_CREAT)], ENOENT);
+        for &(open, flags) in USUAL_OPENS {
+            rules.refuse_if(open, &[without(flags, O_ACCMODE | O_CREAT)], ENOENT);
         }
     }
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], ENOENT);
@@ -57,10 +56,7 @@ fn refused_changes(rules: &mut Rules) {
         &[SYS_setpriority, SYS_sched_setaffinity, SYS_sched_setscheduler],
     ];
     rules.refuse(&groups.concat(), EACCES);
-    // musl opens every path with it, so there the SIGSYS handler answers it as it does `openat`.
-    if !IS_MUSL {
-        rules.refuse(legacy![SYS_open], EACCES);
-    }
+    rules.refuse(unusual_opens(), EACCES);
 }
 
 /// As on a kernel that lacks these calls.
