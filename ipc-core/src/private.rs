@@ -41,6 +41,9 @@ macro_rules! __receive_by_value {
         /// Blocks until a message comes. The message holds the endpoint for the state after it.
         ///
         /// In async code, await `readable()` first.
+        ///
+        /// # Errors
+        /// If the link has ended, once all that arrived before has been received.
         $vis fn recv(self) -> $crate::Result<$message> {
             self.0.recv(::core::option::Option::None).map(|delivery| Self::__sort(delivery, self.0))
         }
@@ -66,6 +69,9 @@ macro_rules! __receive_by_value {
 macro_rules! __receive_in_place {
     ($vis:vis, $message:ty, $sort:expr, |$this:ident| $link:expr, $after:expr) => {
         /// Blocks until a message comes.
+        ///
+        /// # Errors
+        /// If the link has ended, once all that arrived before has been received.
         $vis fn recv(&mut self) -> $crate::Result<$message> {
             let $this = self;
             let delivery = $link.recv(::core::option::Option::None);

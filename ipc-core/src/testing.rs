@@ -48,6 +48,9 @@ pub struct Forgery<P> {
 
 impl<P: Protocol> Forgery<P> {
     /// A well-formed message, to send in any state and from either side.
+    ///
+    /// # Errors
+    /// If the message cannot be encoded.
     pub fn of(message: P) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         let tag = message.__encode(&mut out)?;
@@ -95,6 +98,9 @@ impl<P: Protocol> Forgery<P> {
     }
 
     /// Appends a value, with any capabilities in it.
+    ///
+    /// # Errors
+    /// If the value cannot be encoded, or is over 16 MiB.
     pub fn value(mut self, value: impl Message) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         value.encode(&mut out)?;
@@ -105,6 +111,9 @@ impl<P: Protocol> Forgery<P> {
 
     /// In a `described` protocol, appends a field that claims to be a `T` and holds `bytes`. A field of
     /// a tuple is named by its position, and any [`Serde`](crate::Serde) type stands for serde data.
+    ///
+    /// # Errors
+    /// If the bytes are over 16 MiB.
     pub fn field<T: Message>(self, name: &str, bytes: &[u8]) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         out.field_with(name, T::__shape, |out| {
@@ -142,6 +151,9 @@ impl<P: Protocol> Forgery<P> {
     }
 
     /// Sends the frame on the endpoint's link. The endpoint itself does not change state.
+    ///
+    /// # Errors
+    /// If the link breaks while the frame is being written. A peer that has gone is no error.
     pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
         let Self { mut frame, count, length, descriptors, .. } = self;
         let bytes = frame.len();

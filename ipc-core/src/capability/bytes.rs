@@ -75,8 +75,23 @@ impl DerefMut for Draft {
 
 /// Bytes in shared memory that neither side can write or resize.
 ///
-/// Send it on, or [`map`](Self::map) it to read in place. A receiver takes at most 16 MiB, unless
-/// its protocol declares `max_shared`.
+/// ```
+/// use ipc_core::capability::SealedBytes;
+///
+/// #[ipc_core::sandboxed]
+/// fn count_zeroes(bytes: SealedBytes) -> std::io::Result<usize> {
+///     Ok(bytes.map()?.iter().filter(|&&byte| byte == 0).count())
+/// }
+///
+/// fn main() -> Result<(), Box<dyn std::error::Error>> {
+///     let bytes = SealedBytes::build(4096, |bytes| Ok(bytes[..96].fill(1)))?;
+///     assert_eq!(count_zeroes(bytes)??, 4000);
+///     Ok(())
+/// }
+/// ```
+///
+/// Send it on, or [`map`](Self::map) it to read it in place. A receiver accepts at most 16 MiB, unless its
+/// protocol declares `max_shared`. A `#[sandboxed]` function accepts its `max_size`.
 pub struct SealedBytes(Backing<Sealed>);
 
 impl SealedBytes {
@@ -86,6 +101,9 @@ impl SealedBytes {
     }
 
     /// Lets `fill` write `length` bytes in place, starting from zeroes, and seals them.
+    ///
+    /// # Errors
+    /// If `fill` fails, or the kernel refuses the seals.
     pub fn build(
         length: usize,
         fill: impl FnOnce(&mut [u8]) -> io::Result<()>,
@@ -109,6 +127,9 @@ impl SealedBytes {
     }
 
     /// Maps the bytes for reading, and closes the descriptor.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
     pub fn map(self) -> io::Result<BytesView> {
         self.0.try_map(Sealed::map).map(BytesView)
     }

@@ -71,6 +71,21 @@ macro_rules! file {
 
 file! {
     /// A regular file that its holder can only read.
+    ///
+    /// ```
+    /// use ipc_core::capability::ReadFile;
+    ///
+    /// // The function can open no file, but it can read one that it is given.
+    /// #[ipc_core::sandboxed]
+    /// fn first_line(file: ReadFile) -> std::io::Result<Option<String>> {
+    ///     Ok(std::io::read_to_string(file)?.lines().next().map(String::from))
+    /// }
+    ///
+    /// fn main() -> Result<(), Box<dyn std::error::Error>> {
+    ///     assert!(first_line(ReadFile::open("Cargo.toml")?)??.is_some());
+    ///     Ok(())
+    /// }
+    /// ```
     ReadFile, Read, Read
 }
 
@@ -86,6 +101,9 @@ file! {
 
 impl ReadFile {
     /// Opens an existing file.
+    ///
+    /// # Errors
+    /// If it cannot be opened, or is not a regular file.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         options().read(true).open(path)?.try_into()
     }
@@ -93,6 +111,9 @@ impl ReadFile {
 
 impl WriteFile {
     /// Creates a file, or empties an existing one.
+    ///
+    /// # Errors
+    /// If it cannot be opened, or is not a regular file.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         options().write(true).create(true).truncate(true).open(path)?.try_into()
     }
@@ -100,6 +121,9 @@ impl WriteFile {
 
 impl ReadWriteFile {
     /// Opens a file as it is, or creates it.
+    ///
+    /// # Errors
+    /// If it cannot be opened, or is not a regular file.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         options().read(true).write(true).create(true).open(path)?.try_into()
     }

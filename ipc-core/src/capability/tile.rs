@@ -26,7 +26,10 @@ impl TileSize {
     /// The bytes in a pixel.
     pub const PIXEL: usize = 4;
 
-    /// Checks both sides.
+    /// A size of this many pixels.
+    ///
+    /// # Errors
+    /// If either side is zero or over [`MAX_SIDE`](Self::MAX_SIDE).
     pub const fn new(width: u32, height: u32) -> Result<Self, TileSizeError> {
         let size = Self { width, height };
         if matches!((width, height), (1..=Self::MAX_SIDE, 1..=Self::MAX_SIDE)) {
@@ -97,6 +100,9 @@ impl TileMut {
     }
 
     /// Gives up the right to write, for every process and for good.
+    ///
+    /// # Errors
+    /// If the kernel refuses the seals.
     pub fn seal(self) -> io::Result<Tile> {
         Ok(Tile { size: self.size, pixels: self.pixels.seal()? })
     }
@@ -108,7 +114,27 @@ impl fmt::Debug for TileMut {
     }
 }
 
-/// Pixels that nobody can change. Send it on, or [`map`](Self::map) it to read in place.
+/// Pixels that nobody can change. Send it on, or [`map`](Self::map) it to read it in place.
+///
+/// ```
+/// use ipc_core::capability::{Tile, TileMut, TileSize};
+///
+/// #[ipc_core::sandboxed]
+/// fn paint(size: TileSize) -> std::io::Result<Tile> {
+///     let mut tile = TileMut::new(size);
+///     tile.pixels_mut().fill(0xff);
+///     tile.seal()
+/// }
+///
+/// fn main() -> Result<(), Box<dyn std::error::Error>> {
+///     let view = paint(TileSize::new(2, 1)?)??.map()?;
+///     assert_eq!(view.pixels(), [0xff; 8]);
+///     Ok(())
+/// }
+/// ```
+///
+/// The child chose its [`size`](Self::size), so check that if you expect a particular one. For many frames,
+/// a [`pool`](super::pool) reuses its buffers.
 #[derive(Debug)]
 pub struct Tile {
     size: TileSize,
@@ -122,6 +148,9 @@ impl Tile {
     }
 
     /// Maps the pixels for reading, and closes the descriptor.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
     pub fn map(self) -> io::Result<TileView> {
         Ok(TileView { size: self.size, pixels: self.pixels.map()? })
     }

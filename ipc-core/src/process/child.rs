@@ -17,7 +17,26 @@ use crate::{Endpoint, Error};
 /// How long a child that nobody holds has to notice its closed link and finish.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// A running role.
+/// A running role: a handle with which to wait for it, kill it, and learn why it ended.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use ipc_core::process::Exit;
+/// use ipc_core::{Function, Role};
+///
+/// static STUCK: Role<Function<(), ()>> = Role::function("stuck", |()| loop {});
+/// ipc_core::register!(STUCK);
+///
+/// let (child, stuck) = STUCK.spawn()?;
+/// child.kill_after(Duration::from_millis(50));
+///
+/// // The link can say only that it closed. The child says why.
+/// let error = stuck.call(()).wait().unwrap_err();
+/// assert_eq!(child.wait(), Exit::TimedOut);
+/// assert_eq!(child.explain(error).to_string(), "`stuck` was killed at its deadline");
+/// # Ok::<(), ipc_core::process::SpawnError>(())
+/// ```
 ///
 /// The child is always reaped. Once this handle, its clones and its link are dropped, it has a second to
 /// exit and is then killed. It also dies with this process, however that ends.
@@ -192,7 +211,7 @@ impl Child {
         self.wait_timeout(Duration::ZERO)
     }
 
-    /// Completes when it has ended, under any executor.
+    /// Completes when it has ended, under any executor. Dropping the future leaves the child running.
     pub async fn exited(&self) -> Exit {
         let liveness = self.liveness();
         let exit =

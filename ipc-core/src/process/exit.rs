@@ -7,9 +7,10 @@ use crate::sandbox::Syscall;
 
 /// Why a child ended. It displays as the rest of a sentence about the child.
 ///
-/// The kind of end is the kernel's word. Messages, addresses and system calls are the child's own
-/// report, which a compromised child can choose. A reported crash also counts with the exit status
-/// 128 plus its signal, since the init of a PID namespace cannot raise one at itself.
+/// Whether it exited or died of a signal comes from the kernel. Messages, addresses and system calls
+/// come from the child's own report, which a compromised child can choose. So can it feign a crash: a
+/// reported crash is also believed with the exit status 128 plus its signal, because the first process
+/// of a PID namespace cannot raise a signal at itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Exit {

@@ -13,6 +13,21 @@ use crate::sandbox::Denial;
 const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 /// Why work that was given to a child has no result.
+///
+/// ```
+/// use ipc_core::process::Exit;
+///
+/// #[ipc_core::sandboxed]
+/// fn divide(left: u32, right: u32) -> u32 {
+///     left / right
+/// }
+///
+/// # fn main() {
+/// let failure = divide(1, 0).unwrap_err();
+/// assert!(matches!(failure.exit(), Some(Exit::Panicked(_))));
+/// assert!(failure.to_string().starts_with("`divide` panicked: attempt to divide by zero"));
+/// # }
+/// ```
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Failure {
@@ -55,7 +70,8 @@ impl Child {
         self.failure(error, exit)
     }
 
-    /// Like [`explain`](Self::explain), without blocking the thread.
+    /// Like [`explain`](Self::explain), without blocking the thread. Dropping the future leaves the child
+    /// as it is.
     #[cfg(feature = "tokio")]
     pub async fn explain_async(&self, error: impl Into<Error>) -> Failure {
         let error = error.into();

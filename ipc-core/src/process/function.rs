@@ -28,7 +28,19 @@ mod declaration {
     }
 }
 
-/// The side of a link that answers an `I` with an `O`. See [`Role::function`].
+/// The side of a link that answers an `I` with an `O`. It is the protocol of a [`Role::function`].
+///
+/// ```
+/// use ipc_core::{Function, Role};
+///
+/// static REPEAT: Role<Function<(String, usize), String>> =
+///     Role::function("repeat", |(text, count): (String, usize)| text.repeat(count));
+/// ipc_core::register!(REPEAT);
+///
+/// let (_child, repeat) = REPEAT.spawn()?;
+/// assert_eq!(repeat.call(("ab".into(), 2)).wait()?, "abab");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Function<I, O>(Link, PhantomData<fn(I) -> O>);
 
 /// The side of a link that calls a [`Function`].
@@ -71,6 +83,9 @@ impl<I: Message + 'static, O: Message + 'static> Role<Function<I, O>> {
     /// Calls the function in a fresh sandboxed process, which is killed after `timeout`.
     ///
     /// To reuse processes, to await the answer or to choose the spawner, use a [`Pool`].
+    ///
+    /// # Errors
+    /// If the process cannot be spawned, or ends or overruns before it answers.
     pub fn call(&self, input: I, timeout: Duration) -> Result<O, Failure> {
         let pool = Pool::new(&Spawner::default(), self, NonZeroUsize::MIN, timeout);
         pool.call(|function| function.call(input))

@@ -22,16 +22,16 @@ use crate::{Endpoint, Pending, Result, Start};
 /// when they are first needed. There is no limit on replacements, since bad input would then lock
 /// out good input. After a `fork`, the new process starts workers of its own.
 ///
-/// ```standalone_crate
+/// ```
 /// use std::time::Duration;
 ///
 /// use ipc_core::process::{Exit, Pool, Spawner};
 /// use ipc_core::{Function, Role};
 ///
 /// static INVERT: Role<Function<u32, u32>> = Role::function("invert", |number| 100 / number);
+/// ipc_core::register!(INVERT);
 ///
 /// fn main() -> Result<(), Box<dyn std::error::Error>> {
-///     ipc_core::dispatch(&[&INVERT]);
 ///     let size = std::thread::available_parallelism()?;
 ///     let pool = Pool::new(&Spawner::default(), &INVERT, size, Duration::from_secs(30));
 ///
@@ -72,14 +72,18 @@ impl<E: Start> Pool<E> {
 
     /// Replaces each worker after this many jobs. By default there is no limit.
     ///
-    /// A worker that one input has compromised sees the jobs after it, so give each job its own
-    /// where they belong to different people.
+    /// A worker that one input has compromised sees the jobs after it, so set this to one
+    /// where jobs belong to different people.
     #[must_use]
     pub fn max_jobs(self, max_jobs: NonZeroUsize) -> Self {
         Self { max_jobs, ..self }
     }
 
     /// Makes one call on a worker, and waits for the answer.
+    ///
+    /// # Errors
+    /// If no worker can be spawned, the call fails, or the worker ends or overruns the timeout. That
+    /// worker is then killed, and the next job gets a new one.
     pub fn call<T>(&self, call: impl FnOnce(&E::Peer) -> Pending<T>) -> Result<T, Failure> {
         self.run(|endpoint| Ok((call(&endpoint).wait()?, endpoint)))
     }
@@ -87,6 +91,9 @@ impl<E: Start> Pool<E> {
     /// Lends a worker's endpoint to `job`, which returns its result and the endpoint.
     ///
     /// Any error from the job ends the worker, so put an ordinary refusal in `T`.
+    ///
+    /// # Errors
+    /// As for [`call`](Self::call).
     pub fn run<T>(&self, job: impl FnOnce(E::Peer) -> Result<(T, E::Peer)>) -> Result<T, Failure> {
         let workers = self.workers();
         let permit = workers.permits.enter().wait();
@@ -104,7 +111,10 @@ impl<E: Start> Pool<E> {
         }
     }
 
-    /// Like [`call`](Self::call), without blocking the thread.
+    /// Like [`call`](Self::call), without blocking the thread. Dropping the future kills its worker.
+    ///
+    /// # Errors
+    /// As for `call`.
     #[cfg(feature = "tokio")]
     pub async fn call_async<T>(
         &self,
@@ -114,6 +124,9 @@ impl<E: Start> Pool<E> {
     }
 
     /// Like [`run`](Self::run), without blocking the thread. Dropping the future kills its worker.
+    ///
+    /// # Errors
+    /// As for `run`.
     #[cfg(feature = "tokio")]
     pub async fn run_async<T, F>(&self, job: impl FnOnce(E::Peer) -> F) -> Result<T, Failure>
     where

@@ -20,8 +20,39 @@ pub type Outcome = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
 /// A function to run in a sandbox, with the endpoint `E` as its only way out.
 ///
-/// Keep it in a `static`, [`register!`](crate::register) it or list it in [`dispatch`](crate::dispatch), and
-/// [`spawn`](Self::spawn) it.
+/// ```
+/// use ipc_core::process::Outcome;
+/// use ipc_core::{Protocol, Role};
+///
+/// #[derive(Protocol)]
+/// pub enum Counter {
+///     #[call(reply = u32)]
+///     Add(u32),
+/// }
+///
+/// static COUNTER: Role<counter::Server> = Role::new("counter", count);
+/// ipc_core::register!(COUNTER);
+///
+/// fn count(mut link: counter::Server) -> Outcome {
+///     let mut total = 0;
+///     loop {
+///         // This fails once the parent drops its endpoint, which counts as success.
+///         let counter::server::InOpen::Add(amount, reply) = link.recv()?;
+///         total += amount;
+///         reply.send(total)?;
+///     }
+/// }
+///
+/// fn main() -> Outcome {
+///     let (_child, counter) = COUNTER.spawn()?;
+///     counter.add(2).wait()?;
+///     assert_eq!(counter.add(3).wait()?, 5);
+///     Ok(())
+/// }
+/// ```
+///
+/// Keep it in a `static`, and [`register!`](crate::register) it so that a child can find it. Listing it in
+/// [`dispatch`](crate::dispatch) does that too.
 pub struct Role<E: Start> {
     name: &'static str,
     main: Main<E>,
@@ -127,6 +158,9 @@ impl<E: Start> Role<E> {
     }
 
     /// Starts the role with the default [`Spawner`], and returns the other side of its link.
+    ///
+    /// # Errors
+    /// As for [`Spawner::spawn`].
     pub fn spawn(&self) -> Result<(Child, E::Peer), SpawnError> {
         Spawner::default().spawn(self)
     }

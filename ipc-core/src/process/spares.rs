@@ -14,9 +14,24 @@ use crate::sys::PerProcess;
 
 type Spawned<E> = Result<(Child, <E as Start>::Peer), SpawnError>;
 
-/// Keeps fresh children of one role ready, so that taking one costs no spawn.
+/// Keeps fresh children of one role ready, so that taking one need not wait for a spawn.
 ///
-/// A thread replaces each child that is taken. Dropping this ends those that were not.
+/// ```
+/// use std::num::NonZeroUsize;
+///
+/// use ipc_core::process::{Spares, Spawner};
+/// use ipc_core::{Function, Role};
+///
+/// static DOUBLE: Role<Function<u32, u32>> = Role::function("double", |number| number * 2);
+/// ipc_core::register!(DOUBLE);
+///
+/// let spares = Spares::new(&Spawner::default(), &DOUBLE, NonZeroUsize::MIN)?;
+/// let (_child, double) = spares.take()?;
+/// assert_eq!(double.call(21).wait()?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// A thread replaces each child that is taken. Dropping this ends the children that were not taken.
 pub struct Spares<E: Start> {
     /// Neither is ever changed, so a panic cannot leave them half done.
     source: AssertUnwindSafe<Box<(Spawner, Role<E>)>>,
@@ -26,6 +41,9 @@ pub struct Spares<E: Start> {
 
 impl<E: Start> Spares<E> {
     /// Starts filling up with `count` children.
+    ///
+    /// # Errors
+    /// If the thread that spawns them cannot be started.
     pub fn new(spawner: &Spawner, role: &Role<E>, count: NonZeroUsize) -> io::Result<Self> {
         let source = AssertUnwindSafe(Box::new((spawner.clone(), *role)));
         let spares = Self { source, count, ready: PerProcess::new() };
@@ -46,6 +64,9 @@ impl<E: Start> Spares<E> {
     }
 
     /// Takes a child that has served nobody. It waits if none is ready.
+    ///
+    /// # Errors
+    /// If the spawn of that child failed. The next call gets the result of another spawn.
     pub fn take(&self) -> Spawned<E> {
         let ready = self.ready()?;
         let spares = ready.lock();

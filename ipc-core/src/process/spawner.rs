@@ -6,10 +6,29 @@ use super::{AnyRole, Child, EncodedValue, Role, SpawnError, thread};
 use crate::sandbox::Policy;
 use crate::{Start, Transport, Unconnected, link, link_over};
 
-/// Starts roles. Clones share a zygote.
+/// Starts roles, and holds the options for that.
 ///
-/// The default runs each role in a sandboxed process. Without the `multi-process` feature it
-/// runs them on threads, and says so once on stderr, or refuses if it is [`strict`](Self::strict).
+/// ```
+/// use ipc_core::process::Spawner;
+/// use ipc_core::sandbox::Policy;
+/// use ipc_core::{Function, Role};
+///
+/// static READ: Role<Function<String, bool>> =
+///     Role::function("read", |path| std::fs::read(path).is_ok());
+/// ipc_core::register!(READ);
+///
+/// // This policy is known only at run time, so it goes on the spawner and not on the role.
+/// let directory = std::env::current_dir()?;
+/// let spawner = Spawner::default().policy(Policy::tolerant().read(directory));
+/// let (_child, read) = spawner.spawn(&READ)?;
+/// assert!(read.call("Cargo.toml".into()).wait()?);
+/// assert!(!read.call("/etc/passwd".into()).wait()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// The default runs each role in a sandboxed process. Without the `multi-process` feature it runs them
+/// on threads, and says so once on stderr, or refuses if it is [`strict`](Self::strict). Clones of a
+/// spawner share its [zygote](Self::zygote).
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Spawner {
@@ -91,7 +110,8 @@ impl Spawner {
         self
     }
 
-    /// Fixes how the frames of each role's link travel. By default a link chooses by its traffic.
+    /// Makes each role's link keep to one transport. By default a link starts on a socket, and moves to
+    /// shared memory once it is busy.
     pub fn transport(self, transport: Transport) -> Self {
         Self { transport: Some(transport), ..self }
     }
@@ -125,11 +145,15 @@ impl Spawner {
 
     /// Starts a zygote, and returns a spawner that forks these roles from it, and no others.
     ///
-    /// A fork is faster than an exec, shares what the roles' warm-ups loaded, and gets a PID
-    /// namespace of its own. The roles' policies are fixed now, and may grant neither paths nor
-    /// the network; a role whose policy differs later is refused. A zygote that dies is started
-    /// again, within the default [`RestartLimit`](super::RestartLimit). A spawner of threads is
-    /// returned as it is. macOS and Windows have no zygote, and execute each role.
+    /// A *zygote* is a sandboxed process that has run the roles' warm-ups and does nothing but fork. A fork
+    /// is faster than executing the program, shares what the warm-ups loaded, and gets a PID namespace of its
+    /// own. A zygote that dies is started again, within the default [`RestartLimit`](super::RestartLimit).
+    ///
+    /// The roles' policies are fixed now, and a role whose policy differs later is refused. A spawner of
+    /// threads is returned as it is. macOS and Windows have no zygote, and execute each role.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn), or if a role's policy grants a path or the network.
     #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
         #[cfg(feature = "multi-process")]
@@ -150,6 +174,10 @@ impl Spawner {
     }
 
     /// Starts `role`, and returns the other side of its link once the child is confined.
+    ///
+    /// # Errors
+    /// If the role is neither registered nor dispatched, its warm-up fails, or its sandbox cannot be set
+    /// up. [`SpawnError`] says which. None of the role has then run.
     pub fn spawn<E: Start>(&self, role: &Role<E>) -> Result<(Child, E::Peer), SpawnError> {
         let (theirs, ours) = self.transport.map_or_else(link::<E>, link_over)?;
         let endpoint = ours.open_with(role.size_limit)?;
@@ -161,6 +189,9 @@ impl Spawner {
     /// Starts `role` on a link whose other end may be anywhere, such as in another child.
     ///
     /// Keep the [`Child`] for as long as the role should run.
+    ///
+    /// # Errors
+    /// As for [`spawn`](Self::spawn).
     pub fn spawn_on<E: Start>(
         &self,
         role: &Role<E>,

@@ -49,6 +49,29 @@ impl RestartLimit {
 }
 
 /// Keeps one child of a role, and replaces it on request within a [`RestartLimit`].
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use ipc_core::process::{RestartLimit, SpawnError, Spawner, Supervisor};
+/// use ipc_core::{Function, Role};
+///
+/// static FLAKY: Role<Function<(), ()>> = Role::function("flaky", |()| std::process::abort());
+/// ipc_core::register!(FLAKY);
+///
+/// let limit = RestartLimit::new(2, Duration::from_secs(3600));
+/// let mut supervisor = Supervisor::new(&Spawner::default(), &FLAKY).limit(limit);
+/// let error = loop {
+///     match supervisor.spawn() {
+///         Ok((_child, flaky)) => assert!(flaky.call(()).wait().is_err()),
+///         Err(error) => break error,
+///     }
+/// };
+/// assert!(matches!(error, SpawnError::RestartLimit("flaky", 2, _)));
+/// ```
+///
+/// It does not watch the child. Call [`spawn`](Self::spawn) again when the link fails, and send the new
+/// child whatever state it needs.
 #[derive(Debug)]
 pub struct Supervisor<E: Start> {
     spawner: Spawner,
@@ -59,7 +82,7 @@ pub struct Supervisor<E: Start> {
 }
 
 impl<E: Start> Supervisor<E> {
-    /// Starts nothing yet.
+    /// A supervisor with the default limit. It starts nothing until [`spawn`](Self::spawn).
     pub fn new(spawner: &Spawner, role: &Role<E>) -> Self {
         Self {
             spawner: spawner.clone(),
@@ -79,8 +102,13 @@ impl<E: Start> Supervisor<E> {
     /// Kills the present child, if there is one, and starts another.
     ///
     /// Every call but the first counts against the limit.
+    ///
+    /// # Errors
+    /// [`SpawnError::RestartLimit`] past the limit, and otherwise as for [`Spawner::spawn`].
     pub fn spawn(&mut self) -> Result<(Child, E::Peer), SpawnError> {
-        self.child.iter().for_each(Child::kill);
+        if let Some(child) = &self.child {
+            child.kill();
+        }
         if std::mem::replace(&mut self.has_started, true) {
             self.limit.admit_now(self.role.name())?;
         }

@@ -78,6 +78,20 @@ impl Layer {
 
 /// The layers that apply to one process, each in force or missing.
 ///
+/// ```
+/// use ipc_core::{Function, Role};
+///
+/// static IDLE: Role<Function<(), ()>> = Role::function("idle", |()| ());
+/// ipc_core::register!(IDLE);
+///
+/// let (child, _link) = IDLE.spawn()?;
+/// println!("in force: {}", child.layers());
+/// for (layer, reason) in child.layers().missing() {
+///     println!("no {layer}: {reason}");
+/// }
+/// # Ok::<(), ipc_core::process::SpawnError>(())
+/// ```
+///
 /// A role that runs as a thread has none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layers(BTreeMap<Layer, Result<(), Untrusted>>);

@@ -15,10 +15,43 @@ use crate::wire::frame::LinkFrame;
 use crate::wire::{DecodeError, Decoder};
 use crate::{Error, Result, WaitError};
 
-/// A call that has been made. Wait for it, or with the `tokio` feature await it.
+/// A call that has been made, and whose answer is yet to be taken.
 ///
-/// Making a call never blocks: beyond the link's limit, calls wait their turn in this process.
-/// Dropping it cancels the call. Until then it keeps the link open.
+/// ```
+/// use ipc_core::Protocol;
+///
+/// #[derive(Protocol)]
+/// pub enum Maths {
+///     #[call(reply = u64)]
+///     Square(u64),
+/// }
+///
+/// struct Calculator;
+///
+/// impl maths::server::Handler for Calculator {
+///     fn square(&mut self, number: u64) -> u64 {
+///         number * number
+///     }
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (client, server) = maths::pair()?;
+///     std::thread::spawn(|| server.serve(Calculator));
+///
+///     // Both calls are in flight at once, and can be waited for in any order.
+///     let (first, second) = (client.square(3), client.square(4));
+///     assert_eq!(second.wait()? + first.wait()?, 25);
+///     Ok(())
+/// }
+/// ```
+///
+/// With the `tokio` feature it can also be awaited. Making a call never blocks: calls beyond the
+/// protocol's `max_calls` wait their turn in this process.
+///
+/// # Cancelling
+/// Dropping it cancels the call, whether or not it has been polled. The server sees that in
+/// [`Reply::is_cancelled`](crate::Reply::is_cancelled), but may already have done the work. Until it is
+/// dropped, it keeps the link open.
 #[must_use = "a call is cancelled when its `Pending` is dropped; call `.wait()` or await it"]
 pub struct Pending<T> {
     call: Outstanding,
@@ -98,13 +131,25 @@ impl<T> Pending<T> {
 
     /// Blocks until the answer comes.
     ///
-    /// Besides the errors that end a link, a call can fail as [`Dropped`](Error::Dropped),
-    /// [`Crossed`](Error::Crossed) or [`InboxFull`](Error::InboxFull).
+    /// # Errors
+    /// If the link ends first. These fail only the call, and leave the link usable:
+    ///
+    /// | Error | Cause |
+    /// |---|---|
+    /// | [`Dropped`](Error::Dropped) | The server dropped its `Reply`. |
+    /// | [`Crossed`](Error::Crossed) | The session moved to a state that lacks this call. |
+    /// | [`InboxFull`](Error::InboxFull) | The answer is behind messages that nobody is receiving. |
+    /// | [`Encode`](Error::Encode) | The arguments could not be encoded, or are over a limit. |
+    /// | [`Unsupported`](Error::Unsupported) | The peer is an older version that lacks this call. |
     pub fn wait(mut self) -> Result<T> {
         self.wait_until(Deadline::NEVER)
     }
 
-    /// Blocks for at most `timeout`. The error hands the call back, so dropping that cancels it.
+    /// Blocks for at most `timeout`.
+    ///
+    /// # Errors
+    /// [`WaitError::TimedOut`] hands the call back, to wait for again or to drop. Any other error is as for
+    /// [`wait`](Self::wait).
     pub fn wait_timeout(mut self, timeout: Duration) -> Result<T, WaitError<Self>> {
         match self.wait_until(Deadline::after(timeout)) {
             Err(Error::TimedOut) => Err(WaitError::TimedOut(self)),
@@ -113,6 +158,9 @@ impl<T> Pending<T> {
     }
 
     /// Takes the answer if it has come.
+    ///
+    /// # Errors
+    /// As for [`wait_timeout`](Self::wait_timeout) with a timeout of zero.
     pub fn try_wait(self) -> Result<T, WaitError<Self>> {
         self.wait_timeout(Duration::ZERO)
     }

@@ -9,8 +9,9 @@ use super::{Error, LinkSet, Receive};
 /// The clients of a service, each with its link and a state of your own.
 ///
 /// A client that leaves, breaks the protocol or fails its handler is dropped with its state, and the
-/// others go on. With the `tracing` feature, each but the first kind is logged as a warning. The
-/// table has no bound of its own, so check [`len`](Self::len) before you admit a stranger.
+/// others go on. With the `tracing` feature, a client that is dropped for a fault is logged as a
+/// warning. The table has no bound of its own, so check [`len`](Self::len) before you admit a client
+/// that you distrust.
 ///
 /// ```
 /// use ipc_core::{ClientId, Clients, LinkSet, Protocol};
@@ -75,7 +76,7 @@ impl<E: Receive, S> Clients<E, S> {
         Self::default()
     }
 
-    /// Adds a client, which `set` reports by what `key` makes of its ID.
+    /// Adds a client to the table and to `set`. `key` turns the client's ID into its key in the set.
     ///
     /// # Errors
     /// If a set or tokio already drives the link.
@@ -95,8 +96,8 @@ impl<E: Receive, S> Clients<E, S> {
 
     /// Answers one report: gives the client's next message to `handle`, if it has one.
     ///
-    /// If receiving or `handle` fails, the client is dropped. It stays where `handle` only failed to send it
-    /// something, for the reasons that [`for_each`](Self::for_each) gives.
+    /// If receiving or `handle` fails, the client is dropped, with the two exceptions that
+    /// [`for_each`](Self::for_each) has.
     pub fn serve<T, F: Into<Box<dyn StdError>>>(
         &mut self,
         id: ClientId,

@@ -14,22 +14,52 @@ use crate::wire::Side;
 
 /// One side of a link, in any state.
 ///
-/// On Linux its descriptor ([`AsFd`]) lets any event loop drive it: [`flush`](Self::flush), call
-/// `try_recv` until it gives nothing, then wait for the descriptor to be readable. Keep to that
-/// order, since any other method may read ahead. While `flush` gives `false`, wait for it to be
-/// writable as well; over shared memory it nearly always is, so make that wait edge-triggered.
+/// `#[derive(Protocol)]` generates the endpoint types, with a method for each message. This trait has
+/// what they share.
 ///
-/// Once awaited, a link is driven by a task on that tokio runtime until the runtime shuts down.
-/// Each other runtime that awaits it gets a task too.
-/// The runtime needs both I/O and time enabled.
+/// ```
+/// use ipc_core::{Endpoint, Error, Protocol};
+///
+/// #[derive(Protocol)]
+/// pub enum Log {
+///     #[step]
+///     Line(String),
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (client, mut server) = log::pair()?;
+///     client.set_nonblocking(true);
+///     client.line("started".into())?;
+///     assert!(client.flush()?);
+///     drop(client);
+///
+///     // What was sent arrives before the news that the link has closed.
+///     assert!(server.recv().is_ok());
+///     assert!(matches!(server.check_open(), Err(Error::Closed)));
+///     Ok(())
+/// }
+/// ```
+///
+/// # In an event loop of your own
+/// On Linux an endpoint has a descriptor ([`AsFd`]). Drive it in this order, since any other method may
+/// read ahead:
+///
+/// 1. Call [`flush`](Self::flush).
+/// 2. Call `try_recv` until it gives nothing.
+/// 3. Wait for the descriptor to be readable. If `flush` gave `false`, wait for it to be writable too.
+///    A link that uses shared memory is nearly always writable, so make that wait edge-triggered.
+///
+/// # Under tokio
+/// The first await starts a task that moves the link's bytes, until that runtime shuts down. Each
+/// runtime that awaits the link gets such a task, and needs its I/O and time drivers enabled.
 pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     #[doc(hidden)]
     fn __link(&self) -> &Link;
 
     /// Makes sends queue their message and return at once, in this state and all later ones.
     ///
-    /// A step that finds no room then fails as [`Full`](crate::Error::Full). A link in a
-    /// [`LinkSet`](crate::LinkSet), or one that has been awaited, behaves so without this.
+    /// A step that finds the queue full then fails as [`Full`](crate::Error::Full). A link behaves this
+    /// way anyhow while it is in a [`LinkSet`](crate::LinkSet), and once it has been awaited.
     fn set_nonblocking(&self, nonblocking: bool) {
         self.__link().hold.with(|core| core.is_nonblocking = nonblocking);
     }
@@ -47,6 +77,9 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
     /// Writes out what is queued, and says whether all of it has left.
     ///
     /// On a link whose sends block, this blocks until it has.
+    ///
+    /// # Errors
+    /// If the link ends before the output has left.
     fn flush(&self) -> Result<bool> {
         let hold = &self.__link().hold;
         if hold.with(|core| core.sends_block()) {
@@ -56,24 +89,39 @@ pub trait Endpoint: AsFd + Send + Sync + Sized + 'static {
         }
     }
 
-    /// Fails as `recv` would if the link has ended. It also serves states with nothing to receive.
+    /// Checks that the link has not ended, without blocking. It works in every state, even one in which
+    /// no message can come.
+    ///
+    /// # Errors
+    /// The error that `recv` would give, once all that arrived has been received.
     fn check_open(&self) -> Result<()> {
         self.__link().hold.check(readiness).map(drop)
     }
 
     /// Completes when `recv` will not block. Dropping the future loses nothing.
+    ///
+    /// # Errors
+    /// If the link has ended. [`Error`](crate::Error) lists the ways in which it can.
     #[cfg(feature = "tokio")]
     fn readable(&self) -> impl Future<Output = Result<()>> + Send {
         self.__link().hold.until(readiness)
     }
 
     /// Completes when there is room for a step. A step's `_async` form waits for that by itself.
+    /// Dropping the future changes nothing.
+    ///
+    /// # Errors
+    /// If the link has ended.
     #[cfg(feature = "tokio")]
     fn writable(&self) -> impl Future<Output = Result<()>> + Send {
         self.__link().hold.until(room)
     }
 
-    /// Completes when everything queued has been written.
+    /// Completes when everything queued has been written. If the future is dropped, the output is
+    /// still written.
+    ///
+    /// # Errors
+    /// If the link ends before the output has left.
     #[cfg(feature = "tokio")]
     fn flushed(&self) -> impl Future<Output = Result<()>> + Send {
         self.__link().hold.until(LinkState::flushed)
@@ -131,7 +179,20 @@ pub trait Start: Endpoint {
 
 /// Bounds on what a link queues, in each direction.
 ///
-/// A queue takes a message while it is under both bounds. A descriptor counts as 256 KiB.
+/// ```
+/// # #[derive(ipc_core::Protocol)] pub enum Log { #[step] Line(String) }
+/// # fn main() -> ipc_core::Result<()> {
+/// use std::time::Duration;
+///
+/// use ipc_core::{Endpoint, Limits};
+///
+/// let (client, _server) = log::pair()?;
+/// client.set_limits(Limits::default().messages(1000).stall(Duration::from_secs(30)));
+/// # Ok(()) }
+/// ```
+///
+/// A queue accepts a message while it is under both its bound on messages and its bound on bytes. A
+/// descriptor counts as 256 KiB.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct Limits {

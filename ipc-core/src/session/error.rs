@@ -12,8 +12,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation on a link failed.
 ///
-/// `Closed`, `Violation`, `Mismatch`, `Stalled`, `Deadlocked` and `Io` end the link. The others leave it usable,
-/// unless the step that failed consumed its endpoint. Its `try_` form hands the endpoint back.
+/// `Closed`, `Violation`, `Mismatch`, `Stalled`, `Deadlocked` and `Io` end the link. The others leave it
+/// usable. But a step that changes the state consumes its endpoint even when it fails, so use the step's
+/// `try_` form to get the endpoint back.
 #[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -41,7 +42,8 @@ pub enum Error {
     /// The call's `Reply` was dropped unanswered, or its `StreamReply` unfinished.
     #[error("the peer dropped the call without answering it")]
     Dropped,
-    /// The session moved to a state that does not declare this call or event, or that this half is not for.
+    /// The session moved to a state that does not declare this call or event. A `sender()` or a
+    /// `receiver()` gives it once the state that it was made for has passed.
     #[error("the session has moved on to another state")]
     Crossed,
     /// The answer cannot be read until the messages ahead of it are received.

@@ -16,7 +16,7 @@ use super::unconnected::End;
 use super::{Endpoint, LinkSet, Start, Unconnected};
 use crate::sys::{Maker, Socket};
 
-/// Connections that may have yet to say hello. One more pushes out the oldest.
+/// Connections whose peers have not yet opened their ends. One more pushes out the oldest.
 const MAX_STRANGERS: usize = 64;
 
 /// Takes links from other programs, at a path.
@@ -47,8 +47,9 @@ const MAX_STRANGERS: usize = 64;
 /// }
 /// ```
 ///
-/// A link is handed over only once its peer has said hello in the same protocol, so one that stays
-/// silent holds up no other. At most 64 such connections are kept, and the oldest is closed first.
+/// A link is handed over only once its peer has opened its own end, with the same protocol. So a peer
+/// that connects and stays silent holds up no other. At most 64 silent connections are kept, and the
+/// oldest is closed first.
 ///
 /// Whoever may write to the socket's file may connect. Put it in a directory that only those can
 /// enter, or check the [`Credentials`]. The file is removed when this is dropped.
@@ -77,6 +78,9 @@ pub struct Credentials {
 
 impl Credentials {
     /// Those of an endpoint's peer. For a link that was not made by connecting, they are its maker's.
+    ///
+    /// # Errors
+    /// If the kernel refuses to tell.
     pub fn of(endpoint: &impl Endpoint) -> io::Result<Self> {
         let peer = getsockopt(socket_of(endpoint), sockopt::PeerCredentials)?;
         Ok(Self { user: peer.uid(), group: peer.gid(), process: peer.pid().cast_unsigned() })
@@ -137,10 +141,11 @@ impl<E: Start> Listener<E> {
         })
     }
 
-    /// Blocks until a peer has connected and said hello.
+    /// Blocks until a peer has connected and opened its end.
     ///
     /// # Errors
-    /// If this process is out of descriptors. It can be called again. A peer that fails to greet is no error.
+    /// If this process is out of descriptors, after which it can be called again. A peer with another
+    /// protocol is no error: its connection is closed.
     pub fn accept(&mut self) -> io::Result<(E, Credentials)> {
         loop {
             if let Some(accepted) = self.try_accept()? {
@@ -154,6 +159,9 @@ impl<E: Start> Listener<E> {
     }
 
     /// Like [`accept`](Self::accept), without blocking the thread. Dropping the future loses nothing.
+    ///
+    /// # Errors
+    /// As for [`accept`](Self::accept).
     #[cfg(feature = "tokio")]
     pub async fn accept_async(&mut self) -> io::Result<(E, Credentials)> {
         loop {
@@ -167,6 +175,9 @@ impl<E: Start> Listener<E> {
     /// Like [`accept`](Self::accept), but gives `None` in place of blocking.
     ///
     /// Its descriptor ([`AsFd`]) is readable for as long as it is worth calling again.
+    ///
+    /// # Errors
+    /// As for [`accept`](Self::accept).
     pub fn try_accept(&mut self) -> io::Result<Option<(E, Credentials)>> {
         // The oldest have their chance before a newcomer can push them out.
         if let Some(accepted) = self.take_greeted()? {
@@ -227,6 +238,9 @@ fn is_abandoned(path: &Path) -> bool {
 impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// Reports `key` whenever a peer may be ready. Answer each report with one
     /// [`try_accept`](Listener::try_accept).
+    ///
+    /// # Errors
+    /// If the listener is already in this set.
     pub fn insert_listener<E>(&mut self, key: K, listener: &Listener<E>) -> io::Result<()> {
         self.insert_descriptor(key, listener)
     }

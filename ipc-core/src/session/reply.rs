@@ -96,6 +96,27 @@ impl Drop for Ticket {
 
 /// Answers one call, from any thread and in any state.
 ///
+/// ```
+/// use ipc_core::Protocol;
+///
+/// #[derive(Protocol)]
+/// pub enum Text {
+///     #[call(reply = usize)]
+///     CountWords(String),
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (client, mut server) = text::pair()?;
+///     let answer = client.count_words("one two three".into());
+///
+///     // The server can go on receiving while another thread does the work.
+///     let text::server::InOpen::CountWords(words, reply) = server.recv()?;
+///     std::thread::spawn(move || reply.send(words.split(' ').count()));
+///     assert_eq!(answer.wait()?, 3);
+///     Ok(())
+/// }
+/// ```
+///
 /// Dropping it fails the call as [`Dropped`](crate::Error::Dropped). Until then it keeps the link open.
 #[must_use = "the call fails if its `Reply` is dropped; call `.send(..)`"]
 pub struct Reply<T> {
@@ -110,6 +131,10 @@ pub fn reply<T>(ticket: Option<Ticket>, codec: Codec<T>) -> Reply<T> {
 
 impl<T> Reply<T> {
     /// Sends the answer. It is no error if the caller has cancelled or gone.
+    ///
+    /// # Errors
+    /// [`Encode`](crate::Error::Encode) if the value cannot be encoded or is over `max_reply`. The caller
+    /// then gets `Dropped`. It also fails if the link breaks while the answer is being written.
     pub fn send(self, value: T) -> Result<()> {
         let answer = self.ticket.encode(|out| (self.encode)(value, out))?;
         self.ticket.answer(answer)
@@ -120,7 +145,7 @@ impl<T> Reply<T> {
         self.ticket.is_cancelled()
     }
 
-    /// Completes when the caller has cancelled or gone.
+    /// Completes when the caller has cancelled or gone. Dropping the future changes nothing.
     #[cfg(feature = "tokio")]
     pub async fn cancelled(&self) {
         self.ticket.cancelled().await;

@@ -20,12 +20,40 @@ type LinkId = u64;
 
 /// Tells one thread which of many links has a message, whatever their protocols.
 ///
-/// The endpoints stay with the program, and the set knows each by a key of the program's choice.
-/// It moves their bytes, so sends on them never block. Each link gets one message a round. A peer
-/// that floods is held back by its link's [`Limits`](crate::Limits); one that does not read gets
-/// no more turns, and is dropped after 5 s.
+/// ```
+/// use ipc_core::{LinkSet, Protocol};
 ///
-/// A link leaves the set when its endpoint, calls and replies are dropped and its output is gone.
+/// #[derive(Protocol)]
+/// pub enum Sensor {
+///     #[step]
+///     Reading(u32),
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (mut set, mut sensors, mut receivers) = (LinkSet::new()?, Vec::new(), Vec::new());
+///     for key in 0..3 {
+///         let (sensor, receiver) = sensor::pair()?;
+///         set.insert(key, &receiver)?;
+///         sensors.push(sensor);
+///         receivers.push(receiver);
+///     }
+///     sensors[2].reading(17)?;
+///
+///     let key = set.wait()?;
+///     assert!(matches!(receivers[key].try_recv()?, Some(sensor::server::InOpen::Reading(17))));
+///     Ok(())
+/// }
+/// ```
+///
+/// You keep the endpoints, and the set knows each by a key that you choose. It can also report a call's
+/// answer, a child's exit, a ring's bytes, a timer, and a wake from another thread. For a service with a
+/// state for each client, use it with [`Clients`](crate::Clients).
+///
+/// The set moves its links' bytes, so sends on them never block. Links take turns, one message each. A
+/// peer that floods is held back by its link's [`Limits`](crate::Limits). A peer that reads nothing gets
+/// no more turns, and after 5 s its link ends.
+///
+/// A link leaves the set when its endpoint, calls and replies are dropped and its output has left.
 pub struct LinkSet<K> {
     poller: Poller,
     links: HashMap<LinkId, Member<K>>,
@@ -70,6 +98,9 @@ pub(crate) mod sealed {
 
 impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// An empty set.
+    ///
+    /// # Errors
+    /// If the process is out of descriptors.
     pub fn new() -> io::Result<Self> {
         let queue =
             Arc::new(Queue { waiting: Mutex::new((VecDeque::new(), false)), alarm: Alarm::new()? });
@@ -89,7 +120,10 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 
     /// Reports `key` for each message on the endpoint's link, in any state, and once when it ends.
     ///
-    /// Answer each report with one `try_recv`. It fails if a set or tokio already drives the link.
+    /// Answer each report with one `try_recv`.
+    ///
+    /// # Errors
+    /// If a set or tokio already drives the link.
     pub fn insert(&mut self, key: K, endpoint: &impl Endpoint) -> io::Result<()> {
         let connection = Arc::clone(&endpoint.__link().hold);
         connection.with(|core| {
@@ -193,6 +227,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     }
 
     /// Blocks until there is a key to report.
+    ///
+    /// # Errors
+    /// If the system's call to wait fails. A link that fails is reported by its key instead.
     pub fn wait(&mut self) -> io::Result<K> {
         loop {
             if let Some(key) = self.wait_until(Deadline::NEVER)? {
@@ -202,6 +239,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     }
 
     /// Blocks until there is a key to report, or gives `None` after `timeout`.
+    ///
+    /// # Errors
+    /// As for [`wait`](Self::wait).
     pub fn wait_timeout(&mut self, timeout: Duration) -> io::Result<Option<K>> {
         self.wait_until(Deadline::after(timeout))
     }

@@ -76,19 +76,25 @@ impl<T, E> Stream<T, E> {
     /// Blocks until the next item comes, or gives `None` at the end.
     ///
     /// # Errors
-    /// The server's own, or any that [`Pending::wait`](crate::Pending::wait) has. After
-    /// [`InboxFull`](Error::InboxFull) it can be tried again. After any other it fails as [`Dropped`](Error::Dropped).
+    /// [`StreamError::Failed`] with the server's own error, or any error of [`Pending::wait`](crate::Pending::wait).
+    /// After [`InboxFull`](Error::InboxFull) it can be tried again. After any other error the stream is over,
+    /// and later calls fail as [`Dropped`](Error::Dropped).
     pub fn recv(&mut self) -> Result<Option<T>, StreamError<E>> {
         self.recv_until(Deadline::NEVER)
     }
 
-    /// Like [`recv`](Self::recv), but fails as [`TimedOut`](Error::TimedOut) after `timeout`, and
-    /// can then be tried again.
+    /// Like [`recv`](Self::recv), but waits for at most `timeout`.
+    ///
+    /// # Errors
+    /// As for `recv`, or [`TimedOut`](Error::TimedOut), after which it can be tried again.
     pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Option<T>, StreamError<E>> {
         self.recv_until(Deadline::after(timeout))
     }
 
     /// Waits for the next item without blocking the thread. Dropping the future loses nothing.
+    ///
+    /// # Errors
+    /// As for [`recv`](Self::recv).
     #[cfg(feature = "tokio")]
     pub async fn recv_async(&mut self) -> Result<Option<T>, StreamError<E>> {
         std::future::poll_fn(|context| self.poll_recv(context.waker())).await

@@ -15,9 +15,32 @@ use crate::{Error, Result, Untrusted};
 
 /// Sends the items of one [`Stream`](crate::Stream), from any thread and in any state.
 ///
+/// ```
+/// use ipc_core::{Protocol, StreamError};
+///
+/// #[derive(Protocol)]
+/// pub enum Search {
+///     #[call(stream = String)]
+///     Find,
+/// }
+///
+/// fn main() -> ipc_core::Result<()> {
+///     let (client, mut server) = search::pair()?;
+///     let mut results = client.find();
+///
+///     let search::server::InOpen::Find(reply) = server.recv()?;
+///     reply.send("the first match".into())?;
+///     reply.fail("the index is corrupt")?;
+///
+///     assert!(matches!(results.recv(), Ok(Some(_))));
+///     assert!(matches!(results.recv(), Err(StreamError::Failed(_))));
+///     Ok(())
+/// }
+/// ```
+///
 /// End it with [`finish`](Self::finish) or [`fail`](Self::fail). Dropping it fails the stream as
-/// [`Dropped`](Error::Dropped), so that a part never passes for the whole. Until then it keeps the
-/// link open.
+/// [`Dropped`](Error::Dropped), so the caller never takes a part of the stream for all of it. Until then
+/// it keeps the link open.
 #[must_use = "the stream fails if this is dropped; call `.finish()`"]
 pub struct StreamReply<T, E = Untrusted> {
     pub(super) ticket: Ticket,
@@ -38,16 +61,18 @@ pub fn stream_reply<T, E>(
 }
 
 impl<T, E> StreamReply<T, E> {
-    /// Sends an item. It blocks while the caller is too far behind.
-    ///
-    /// The thread that serves a [`LinkSet`](crate::LinkSet) must not wait for one peer, so there it fails as
-    /// [`Full`](Error::Full) instead. Hand this to another thread, or send while
-    /// [`has_room`](Self::has_room) and then [watch](crate::LinkSet::watch) it.
+    /// Sends an item. It blocks while the caller is 64 items or 1 MiB behind.
     ///
     /// # Errors
-    /// [`Cancelled`](Error::Cancelled) once the caller has dropped the stream, or the link's own. The thread
-    /// that received the call gets [`InboxFull`](Error::InboxFull) if it must first receive more. After that,
-    /// `Full` or [`Encode`](Error::Encode), nothing was sent, and the stream can go on.
+    /// [`Cancelled`](Error::Cancelled) once the caller has dropped the stream, or the error that ended the link.
+    /// After one of these, the item was not sent but the stream can go on:
+    ///
+    /// - [`Encode`](Error::Encode): the item cannot be encoded, or is over `max_reply`.
+    /// - [`Full`](Error::Full): this thread serves a [`LinkSet`](crate::LinkSet), and so must not wait for one
+    ///   peer. Hand the reply to another thread, or send only while it [`has_room`](Self::has_room) and then
+    ///   [watch](crate::LinkSet::watch) it.
+    /// - [`InboxFull`](Error::InboxFull): this thread received the call, and must receive more messages before
+    ///   it can learn that there is room.
     pub fn send(&self, item: T) -> Result<()> {
         let mut unsent = Some(self.encode(item)?);
         let is_receiver = thread::current().id() == self.receiver;
@@ -69,6 +94,9 @@ impl<T, E> StreamReply<T, E> {
 
     /// Like [`send`](Self::send), without blocking the thread. If the future is dropped before it
     /// completes, nothing was sent.
+    ///
+    /// # Errors
+    /// As for [`send`](Self::send), but never `Full`.
     #[cfg(feature = "tokio")]
     pub async fn send_async(&self, item: T) -> Result<()> {
         let mut unsent = Some(self.encode(item)?);
@@ -83,12 +111,18 @@ impl<T, E> StreamReply<T, E> {
     }
 
     /// Ends the stream as complete. It is no error if the caller has cancelled or gone.
+    ///
+    /// # Errors
+    /// If the link breaks while the end is being written.
     pub fn finish(self) -> Result<()> {
         let end = self.ticket.encode(|_| Ok(()))?;
         self.ticket.answer(end)
     }
 
     /// Ends the stream with an error, which the caller gets after the items.
+    ///
+    /// # Errors
+    /// If `error` cannot be encoded, or the link breaks while it is being written.
     pub fn fail(self, error: impl Into<E>) -> Result<()> {
         let end = self.ticket.encode(|out| {
             // An error such as `()` takes no bytes, and must still differ from none.
@@ -103,7 +137,7 @@ impl<T, E> StreamReply<T, E> {
         self.ticket.is_cancelled()
     }
 
-    /// Completes when the caller has cancelled or gone.
+    /// Completes when the caller has cancelled or gone. Dropping the future changes nothing.
     #[cfg(feature = "tokio")]
     pub async fn cancelled(&self) {
         self.ticket.cancelled().await;

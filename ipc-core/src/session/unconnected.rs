@@ -33,6 +33,9 @@ pub enum Transport {
 /// Makes a link, and returns the end for `E` and the end for its peer.
 ///
 /// It starts on a socket, and moves to shared memory once it is busy.
+///
+/// # Errors
+/// If the process is out of descriptors.
 pub fn link<E: Start>() -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
     let (one, other) = Socket::marked_pair()?;
     Ok((
@@ -42,6 +45,9 @@ pub fn link<E: Start>() -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
 }
 
 /// Makes a link that keeps to the given transport.
+///
+/// # Errors
+/// If the process is out of descriptors, or the shared memory cannot be made.
 pub fn link_over<E: Start>(
     transport: Transport,
 ) -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
@@ -55,6 +61,43 @@ pub fn link_over<E: Start>(
 }
 
 /// One end of a link that nobody has used yet. Send it to another process, or [open](Self::open) it.
+///
+/// This joins two children, so that their messages never pass through the parent's code:
+///
+/// ```
+/// use ipc_core::process::{Exit, Outcome, Spawner};
+/// use ipc_core::{Protocol, Role};
+///
+/// #[derive(Protocol)]
+/// pub enum Pipeline {
+///     #[step]
+///     Word(String),
+/// }
+///
+/// static PRODUCER: Role<pipeline::Client> = Role::new("producer", produce);
+/// static CONSUMER: Role<pipeline::Server> = Role::new("consumer", consume);
+/// ipc_core::register!(PRODUCER, CONSUMER);
+///
+/// fn produce(link: pipeline::Client) -> Outcome {
+///     Ok(link.word("hello".into())?)
+/// }
+///
+/// fn consume(mut link: pipeline::Server) -> Outcome {
+///     let pipeline::server::InOpen::Word(word) = link.recv()?;
+///     assert_eq!(word, "hello");
+///     Ok(())
+/// }
+///
+/// fn main() -> Outcome {
+///     let (client, server) = ipc_core::link::<pipeline::Client>()?;
+///     let _producer = Spawner::default().spawn_on(&PRODUCER, client)?;
+///     let consumer = Spawner::default().spawn_on(&CONSUMER, server)?;
+///     assert_eq!(consumer.wait(), Exit::Success);
+///     Ok(())
+/// }
+/// ```
+///
+/// It is a [`Message`], so it can also be a field of any message.
 #[must_use = "dropping one end closes the link"]
 pub struct Unconnected<E> {
     pub(crate) end: End,
@@ -70,6 +113,9 @@ impl<E: Start> Unconnected<E> {
     ///
     /// Each side tells the other which protocol it speaks. If they differ, no message is
     /// delivered, and the link fails as [`Mismatch`](crate::Error::Mismatch).
+    ///
+    /// # Errors
+    /// If the link's shared memory cannot be mapped. A mismatch shows later, when the link is used.
     pub fn open(self) -> crate::Result<E> {
         self.open_with(SizeLimit::default())
     }

@@ -120,6 +120,9 @@ impl<'a> Decoder<'a> {
     }
 
     /// Reads a serde value, within the limits on nesting and memory.
+    ///
+    /// # Errors
+    /// If the bytes are not a `T`, or pass one of those limits.
     pub fn data<T: DeserializeOwned>(&mut self) -> Result<T, DecodeError> {
         self.borrowed()
     }
@@ -144,6 +147,9 @@ impl<'a> Decoder<'a> {
     }
 
     /// Takes the frame's next descriptor. Nothing is known about it yet.
+    ///
+    /// # Errors
+    /// If the frame has no more descriptors.
     pub fn descriptor(&mut self) -> Result<Handle, DecodeError> {
         self.descriptors
             .next()
@@ -152,6 +158,9 @@ impl<'a> Decoder<'a> {
     }
 
     /// Counts one level of nesting around `decode`. A type that can contain itself must use it.
+    ///
+    /// # Errors
+    /// If `decode` fails, or the value is nested more than 128 levels deep.
     pub fn nested<T>(
         &mut self,
         decode: impl FnOnce(&mut Self) -> Result<T, DecodeError>,

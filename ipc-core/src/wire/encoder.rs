@@ -53,6 +53,9 @@ impl Encoder {
     }
 
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
+    ///
+    /// # Errors
+    /// If the value's `Serialize` fails, or the protocol's encoding cannot express it.
     pub fn data(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
         self.settings.encoding.write(value, None, self.frame.joined())
     }
@@ -84,6 +87,9 @@ impl Encoder {
     }
 
     /// Moves a descriptor into the frame. It is closed here once the frame is sent.
+    ///
+    /// # Errors
+    /// If the message already has 64 descriptors.
     pub fn descriptor(&mut self, descriptor: impl Into<Handle>) -> Result<(), EncodeError> {
         self.shared_descriptor(Descriptor::new(descriptor.into()))
     }

@@ -51,7 +51,7 @@ pub(crate) struct Settings {
 ///
 /// An `io::Error`, a `Box<dyn Error>` and an `anyhow::Error` cross too, with their causes.
 ///
-/// The receiver takes these for violations, and the sender does not always find them first:
+/// The receiver treats each of these as a violation, and the sender does not always notice it first:
 ///
 /// - nesting beyond 128 levels, where a level is a derived type or, in serde data, any struct,
 ///   enum, tuple, collection or `Some`;
@@ -90,9 +90,16 @@ pub(crate) struct Settings {
 )]
 pub trait Message: Sized {
     /// Writes the value, giving up the capabilities in it.
+    ///
+    /// # Errors
+    /// If the value cannot be sent. The send then fails as [`Encode`](crate::Error::Encode), and the link
+    /// stays usable.
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError>;
 
     /// Reads and validates what `encode` wrote.
+    ///
+    /// # Errors
+    /// If the input is not a valid value. That is a [`Violation`](crate::Violation), which ends the link.
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
 
     /// Says how values of the type are laid out. Of one that is written by hand, only the name is known.

@@ -58,6 +58,9 @@ enum TilePool {
 /// Makes a pool of 1 to 8 `buffers`, all zeroes. Send the [`ViewEnd`] to whoever shows the frames.
 ///
 /// All the buffers together count against that protocol's `max_shared`.
+///
+/// # Errors
+/// If `buffers` is out of range, or the shared memory or the link cannot be made.
 pub fn pair(size: TileSize, buffers: usize) -> crate::Result<(Painter, ViewEnd)> {
     let (pixels, memory) = Exclusive::new(memory_for(size, buffers)?)?.publish()?;
     // A link that chose for itself would make more memory after the first frames.
@@ -126,6 +129,9 @@ impl ViewEnd {
     }
 
     /// Maps the pool. The viewer stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
     pub fn open(self) -> crate::Result<Viewer> {
         let buffers = self.memory.len() / self.size.bytes();
         Ok(Viewer::new(self.size, buffers, self.memory.map_read_only()?, self.link.open()?))

@@ -36,19 +36,28 @@ impl Painter {
         self.size
     }
 
-    /// Blocks until a buffer is free. It fails as `Closed` once the viewer has gone.
+    /// Blocks until a buffer is free.
+    ///
+    /// # Errors
+    /// `Closed` once the viewer has gone, or a `Violation` if it broke the protocol.
     pub fn acquire(&mut self) -> Result<Canvas<'_>> {
         self.acquire_timeout(Duration::MAX)
     }
 
-    /// Like [`acquire`](Self::acquire), but fails as `TimedOut` after `timeout`, which may be zero.
+    /// Like [`acquire`](Self::acquire), but waits for at most `timeout`, which may be zero.
+    ///
+    /// # Errors
+    /// As for `acquire`, or `TimedOut`.
     pub fn acquire_timeout(&mut self, timeout: Duration) -> Result<Canvas<'_>> {
         let buffer =
             self.link().hold.wait(Deadline::after(timeout), |core| self.find_free(core))?;
         Ok(Canvas { painter: self, buffer })
     }
 
-    /// Waits for a buffer without blocking the thread.
+    /// Waits for a buffer without blocking the thread. Dropping the future takes no buffer.
+    ///
+    /// # Errors
+    /// As for [`acquire`](Self::acquire).
     #[cfg(feature = "tokio")]
     pub async fn acquire_async(&mut self) -> Result<Canvas<'_>> {
         let buffer = self.link().hold.until(|core| self.find_free(core)).await?;
@@ -96,6 +105,10 @@ impl Canvas<'_> {
     ///
     /// `damage` is up to 16 rectangles that cover what differs from the frame before. Only they
     /// need to have been painted.
+    ///
+    /// # Errors
+    /// `Encode` if there are too many rectangles or one is outside the frame, and `Closed` if the viewer
+    /// has gone.
     pub fn present(self, damage: &[Rect]) -> Result<()> {
         let Self { painter, buffer } = self;
         check_damage(damage, painter.size).map_err(EncodeError::new)?;

@@ -39,17 +39,25 @@ impl Viewer {
 
     /// Blocks until a frame is presented.
     ///
-    /// Presenting a buffer that the painter does not own is a [`Violation`](crate::Violation).
+    /// # Errors
+    /// `Closed` once the painter has gone. A [`Violation`](crate::Violation) if it presents a buffer that it does
+    /// not own, or damage outside the frame.
     pub fn recv(&mut self) -> Result<Frame> {
         self.painter.recv().and_then(|present| self.admit(present))
     }
 
-    /// Like [`recv`](Self::recv), but fails as `TimedOut` after `timeout`.
+    /// Like [`recv`](Self::recv), but waits for at most `timeout`.
+    ///
+    /// # Errors
+    /// As for `recv`, or `TimedOut`.
     pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Frame> {
         self.painter.recv_timeout(timeout).and_then(|present| self.admit(present))
     }
 
     /// Like [`recv`](Self::recv), but gives `None` if no frame is waiting.
+    ///
+    /// # Errors
+    /// As for `recv`.
     pub fn try_recv(&mut self) -> Result<Option<Frame>> {
         self.painter.try_recv()?.map(|present| self.admit(present)).transpose()
     }

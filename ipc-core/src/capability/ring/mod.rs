@@ -4,17 +4,27 @@
 //! Opening them gives a [`Writer`] and a [`Reader`].
 //!
 //! ```
-//! use std::io::{Read, Write};
+//! use std::io::{self, Write};
 //!
-//! let (write_end, read_end) = ipc_core::capability::ring::pair()?;
-//! let mut writer = write_end.open()?;
-//! writer.write_all(b"hello")?;
-//! writer.finish();
+//! use ipc_core::capability::ring;
 //!
-//! let mut text = String::new();
-//! read_end.open()?.read_to_string(&mut text)?;
-//! assert_eq!(text, "hello");
-//! # Ok::<(), std::io::Error>(())
+//! #[ipc_core::sandboxed]
+//! fn count_bytes(input: ring::ReadEnd) -> io::Result<u64> {
+//!     io::copy(&mut input.open()?, &mut io::sink())
+//! }
+//!
+//! fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let (write_end, read_end) = ring::pair()?;
+//!     // A full ring blocks its writer, so that needs a thread of its own.
+//!     let writer = std::thread::spawn(|| {
+//!         let mut writer = write_end.open()?;
+//!         writer.write_all(&vec![7; 1 << 20])?;
+//!         writer.finish();
+//!         io::Result::Ok(())
+//!     });
+//!     assert_eq!(count_bytes(read_end)??, 1 << 20);
+//!     Ok(writer.join().unwrap()?)
+//! }
 //! ```
 //!
 //! | The stream fails with | when |
@@ -61,11 +71,17 @@ const REASON_BYTES: usize = 512;
 static_assertions::const_assert!(REASON_AT + REASON_BYTES <= HEAD);
 
 /// Makes a ring with a window of 256 KiB.
+///
+/// # Errors
+/// If the process is out of descriptors, or the shared memory cannot be made.
 pub fn pair() -> io::Result<(WriteEnd, ReadEnd)> {
     pair_with_window(DEFAULT_WINDOW)
 }
 
 /// Makes a ring that holds `window` bytes at once, which must be a power of two from 4 KiB.
+///
+/// # Errors
+/// If `window` is any other size, and otherwise as for [`pair`].
 pub fn pair_with_window(window: usize) -> io::Result<(WriteEnd, ReadEnd)> {
     let memory = Shared::new(memory_for(window)?)?;
     let (one, other) = Socket::pair()?;
@@ -94,6 +110,9 @@ pub struct ReadEnd(RingEnd);
 
 impl WriteEnd {
     /// Maps the ring. The writer stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
     pub fn open(self) -> io::Result<Writer> {
         self.0.open().map(|(lane, waiting)| Writer::new(lane, waiting))
     }
@@ -101,6 +120,9 @@ impl WriteEnd {
 
 impl ReadEnd {
     /// Maps the ring. The reader stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
     pub fn open(self) -> io::Result<Reader> {
         self.0.open().map(|(lane, waiting)| Reader::new(lane, waiting))
     }

@@ -16,7 +16,8 @@ const RETRIES: usize = 64;
 
 /// Reads a stream: [`Read`], and tokio's `AsyncRead` with the `tokio` feature.
 ///
-/// It reports the end of the stream only if the writer [finished](super::Writer::finish) it.
+/// It reports the end of the stream only if the writer [finished](super::Writer::finish) it. An async
+/// read that is dropped has taken no bytes.
 #[derive(Debug)]
 pub struct Reader {
     consumer: Consumer,
@@ -37,6 +38,9 @@ impl Reader {
     /// Reads without blocking, and gives `None` if no byte is waiting.
     ///
     /// After `None`, a [`LinkSet`](crate::LinkSet) that holds this reader reports when to try again.
+    ///
+    /// # Errors
+    /// If the stream has failed, in one of the ways that [the module](super) lists.
     pub fn try_read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         for _ in 0..RETRIES {
             let read = self.read_now(buffer)?;
@@ -48,6 +52,9 @@ impl Reader {
     }
 
     /// Reads, or gives `None` if no byte comes within `timeout`. The stream can then be read again.
+    ///
+    /// # Errors
+    /// As for [`try_read`](Self::try_read).
     pub fn read_timeout(
         &mut self,
         buffer: &mut [u8],
@@ -106,6 +113,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     ///
     /// Answer each report with [`try_read`](Reader::try_read) until it gives `None`, the end or an
     /// error. The last report can come after the reader has been dropped.
+    ///
+    /// # Errors
+    /// If the reader is already in this set.
     pub fn insert_reader(&mut self, key: K, reader: &Reader) -> io::Result<()> {
         self.insert_socket(key, reader.waiting.socket.clone())
     }

@@ -13,7 +13,8 @@ use crate::transport::lane::{Lane, Producer};
 /// Writes a stream: [`Write`], and tokio's `AsyncWrite` with the `tokio` feature.
 ///
 /// A write waits while the window is full. End the stream with [`finish`](Self::finish), or with
-/// `AsyncWrite`'s shutdown: the reader takes a writer that is merely dropped for a truncation.
+/// `AsyncWrite`'s shutdown: if the writer is only dropped, the reader gets an error. An async write that
+/// is dropped has written no bytes.
 #[derive(Debug)]
 #[must_use = "the reader sees a truncated stream unless `finish` is called"]
 pub struct Writer {
@@ -31,16 +32,18 @@ impl Writer {
         self.waiting.set_timeout(timeout);
     }
 
-    /// Shows the reader that this side is alive and waiting for its own source, which is no stall.
+    /// Tells the reader that this side is alive and waiting for its own input, so that the reader does not
+    /// time out. Call it more often than the reader's stall timeout.
     ///
-    /// Call it more often than the reader's stall timeout. It fails if the reader has gone.
+    /// # Errors
+    /// If the reader has gone, or the stream has failed.
     pub fn keep_alive(&mut self) -> io::Result<()> {
         self.producer.lane.control().pulse.word.fetch_add(1, Ordering::Relaxed);
         self.waiting.take_wake_ups();
         self.check()
     }
 
-    /// Completes when the reader has gone.
+    /// Completes when the reader has gone. Dropping the future changes nothing.
     #[cfg(feature = "tokio")]
     pub async fn closed(&mut self) {
         while !self.waiting.has_peer_left {

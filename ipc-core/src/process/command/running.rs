@@ -9,6 +9,17 @@ use crate::sandbox::{Denial, Policy};
 
 /// A [`Command`](super::Command) that has started.
 ///
+/// ```
+/// use std::io::Write;
+///
+/// use ipc_core::process::{Command, Stdio};
+///
+/// let mut running = Command::new("wc").arg("-c").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+/// running.stdin.take().unwrap().write_all(b"four")?;
+/// assert_eq!(running.wait_with_output()?.stdout, b"4\n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// Once this is dropped, the program has a second to exit and is then killed. It also dies with this
 /// process, and so does all that it started.
 #[derive(Debug)]

@@ -74,6 +74,10 @@ impl Lockdown {
     }
 
     /// Applies the lockdown, and returns the layers that it got.
+    ///
+    /// # Errors
+    /// If another thread is running, a path does not exist, the kernel refuses a step, or the lockdown is
+    /// strict and a layer is missing. The steps before that one stay in force.
     pub fn apply(mut self) -> Result<Layers, LockdownError> {
         for policy in dispatch::policies() {
             self.writable.extend(policy.has(Grant::TempDir).then(|| std::env::temp_dir().into()));

@@ -15,6 +15,9 @@ use crate::sys::{Access, Kind};
 ///
 /// More access than was asked for is refused too: a type that says "read" must not hand on the
 /// right to write. It works under the baseline sandbox policy.
+///
+/// # Errors
+/// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
     kind.require(Kind::of_mode(fstat(descriptor.as_fd())?.st_mode))?;
     let flags = fcntl(&descriptor, FcntlArg::F_GETFL)?;

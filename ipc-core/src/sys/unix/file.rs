@@ -11,6 +11,9 @@ pub(crate) use crate::sys::posix::options;
 use crate::sys::{Access, Handle, Kind};
 
 /// Checks that `descriptor` is of that kind, and open for exactly that access.
+///
+/// # Errors
+/// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
     kind.require(Kind::of_mode(fstat(&descriptor)?.st_mode))?;
     access.require(kind, Access::of_flags(fcntl(&descriptor, FcntlArg::F_GETFL)?))

@@ -22,6 +22,9 @@ use crate::sys::{Access, Handle, Kind};
 ///
 /// A socket counts as a pipe. A handle for overlapped I/O is refused, since std aborts the process
 /// when a read of one has to wait.
+///
+/// # Errors
+/// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsHandle, kind: Kind, access: Access) -> io::Result<()> {
     let handle = descriptor.as_handle();
     // SAFETY: the call takes a handle of any kind.

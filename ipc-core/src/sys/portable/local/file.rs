@@ -9,6 +9,9 @@ use crate::sys::{Access, Handle, Kind};
 /// Checks that `file` is of that kind, and open for at least that access.
 ///
 /// Whatever is neither a regular file nor a directory counts as [`Kind::Other`].
+///
+/// # Errors
+/// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(mut file: &File, kind: Kind, access: Access) -> io::Result<()> {
     let found = match file.metadata()? {
         metadata if metadata.is_file() => Kind::File,
