@@ -49,7 +49,4 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.95.0 --profile minimal --component clippy && rustup default 1.95.0
       - run: scripts/targets/portable.sh clippy -- -D warnings
-      # macOS starts a shell with room for only 256 descriptors.
-      - run: |
-          [[ $RUNNER_OS != macOS ]] || ulimit -n 4096
-          scripts/targets/portable.sh test --no-fail-fast
+      - run: scripts/targets/portable.sh test --no-fail-fast

@@ -3,7 +3,7 @@
 //! Acceptance is for a whole process, so this is one test in a binary of its own.
 
 use ipc_core::process::{SpawnError, Spawner};
-use ipc_core::sandbox::{Layer, accept_missing};
+use ipc_core::sandbox::{Layer, accept_unproved};
 use ipc_core::{Role, link};
 
 #[derive(ipc_core::Protocol)]
@@ -36,16 +36,10 @@ fn a_role_runs_only_under_the_main_layer_or_with_its_lack_accepted() {
     }
     let error = spawned.unwrap_err();
     assert!(matches!(error, SpawnError::Unproved(MAIN_LAYER, _)), "{error}");
-    assert!(
-        error.to_string().ends_with(&format!("accept_missing(Layer::{MAIN_LAYER:?})`")),
-        "{error}"
-    );
+    assert!(error.to_string().ends_with("accept_unproved()`"), "{error}");
     assert!(heard.is_err(), "the role ran");
 
-    accept_missing(Layer::Landlock);
-    assert!(matches!(EAGER.spawn(), Err(SpawnError::Unproved(..))));
-
-    accept_missing(MAIN_LAYER);
+    accept_unproved();
     let (child, mut link) = EAGER.spawn().unwrap();
     assert!(link.recv().is_ok());
     assert!(child.layers().missing().any(|(layer, _)| layer == MAIN_LAYER));

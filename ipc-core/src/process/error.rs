@@ -52,7 +52,7 @@ pub enum SpawnError {
     /// The child could not prove that it has this system's main layer, for this reason.
     #[error(
         "there is no {0} layer, and so no sandbox: {1}; to run roles without one, call \
-         `ipc_core::sandbox::accept_missing(Layer::{0})`"
+         `ipc_core::sandbox::accept_unproved()`"
     )]
     Unproved(Layer, Untrusted),
 }

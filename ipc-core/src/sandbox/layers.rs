@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::Untrusted;
@@ -45,34 +45,30 @@ pub enum Layer {
     WholePolicy,
 }
 
-static ACCEPTED: Mutex<Vec<Layer>> = Mutex::new(Vec::new());
+static IS_UNPROVED_ACCEPTED: AtomicBool = AtomicBool::new(false);
 
 /// Lets this process spawn roles **with next to no sandbox**, where a child cannot prove that it has
 /// [`Layer::Seatbelt`] or [`Layer::AppContainer`]. Such a spawn otherwise fails, as it does under Wine.
 ///
-/// The layer is still used wherever it works. Where it does not, that is a warning on stderr and is
-/// in [`Child::layers`](crate::process::Child::layers), and a strict spawner still refuses. Nothing
-/// lets a child on Linux run without seccomp.
-///
 /// ```
-/// use ipc_core::sandbox::{Layer, accept_missing};
-///
 /// if std::env::args().any(|argument| argument == "--no-sandbox") {
-///     accept_missing(Layer::AppContainer);
+///     ipc_core::sandbox::accept_unproved();
 /// }
 /// ```
-pub fn accept_missing(layer: Layer) {
-    let mut accepted = ACCEPTED.lock();
-    if !accepted.contains(&layer) {
-        accepted.push(layer);
-    }
+///
+/// The layer is still used wherever it works. Where it does not, that is a warning on stderr and is
+/// in [`Child::layers`](crate::process::Child::layers), and a strict spawner still refuses. On Linux this
+/// changes nothing: no child there runs without seccomp.
+pub fn accept_unproved() {
+    IS_UNPROVED_ACCEPTED.store(true, Ordering::Relaxed);
 }
 
 #[cfg(feature = "multi-process")]
 impl Layer {
     /// Whether a spawn by this process must fail without it. A child sees to seccomp itself.
     pub(crate) fn is_required(self) -> bool {
-        matches!(self, Self::Seatbelt | Self::AppContainer) && !ACCEPTED.lock().contains(&self)
+        matches!(self, Self::Seatbelt | Self::AppContainer)
+            && !IS_UNPROVED_ACCEPTED.load(Ordering::Relaxed)
     }
 }
 
@@ -126,6 +122,8 @@ impl Layers {
     /// Says on stderr which layers are missing, each once in the life of the process.
     pub(crate) fn warn_once(&self) {
         use std::io::Write;
+
+        use parking_lot::Mutex;
 
         static WARNED: Mutex<Vec<Layer>> = Mutex::new(Vec::new());
         let mut warned = WARNED.lock();

@@ -14,11 +14,15 @@ pub(crate) mod portable;
 pub(crate) mod right;
 
 pub use denial::Denial;
-pub use layers::{Layer, Layers, accept_missing};
+pub use layers::{Layer, Layers, accept_unproved};
+#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+use linux as platform;
 #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 #[doc(hidden)]
 pub use linux::filter::__instructions;
 pub use policy::Policy;
+#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+use portable as platform;
 
 #[cfg(feature = "multi-process")]
 pub use crate::process::launch::doctor;

@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Syscall;
 
-/// What a sandboxed role may do. On Linux anything else kills it; on macOS and Windows it fails.
+/// What a sandboxed role may do. Anything else kills it.
+///
+/// That, and what each method says, is how it is on Linux. On macOS and Windows a forbidden act fails
+/// instead, and some parts of a policy are [not enforced](Self::unenforced).
 ///
 /// [`Policy::baseline`] suits Rust code of your own that computes on what it is sent, and
 /// [`Policy::tolerant`] code that others wrote. Each method adds to one of them. To find what some
@@ -275,13 +278,10 @@ impl Policy {
     /// }
     /// ```
     pub fn unenforced(&self) -> Vec<String> {
-        #[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
-        return super::portable::unenforced(self);
-        #[cfg(not(all(
-            feature = "multi-process",
-            any(not(target_os = "linux"), ipc_core_portable)
-        )))]
-        Vec::new()
+        #[cfg(feature = "multi-process")]
+        return super::platform::unenforced(self);
+        #[cfg(not(feature = "multi-process"))]
+        vec!["all of it, since the `multi-process` feature is off".to_owned()]
     }
 
     fn grant(mut self, grant: Grant) -> Self {

@@ -6,7 +6,8 @@ use std::time::Duration;
 use std::{env, thread};
 
 use ipc_core::capability::SealedBytes;
-use ipc_core::process::{Exit, SpawnError};
+use ipc_core::process::{Exit, SpawnError, Spawner};
+use ipc_core::sandbox::Policy;
 use ipc_core::{Error, Function, Message, Protocol, Role};
 
 use crate::GUARD;
@@ -87,6 +88,14 @@ fn a_childs_processor_time_grows_as_it_works() {
     }
     child.kill();
     assert_eq!((child.wait(), child.processor_time()), (Exit::Killed, None));
+}
+
+#[test]
+fn a_child_is_killed_at_its_limit_on_processor_time() {
+    let policy = Policy::baseline().max_processor_time(Duration::from_secs(1));
+    let (child, holder) = Spawner::default().policy(policy).spawn(&HOLDER).unwrap();
+    let _busy = holder.call(None);
+    assert_eq!(child.wait_timeout(GUARD), Some(Exit::OutOfProcessorTime));
 }
 
 /// Keeps a pipe, or with none spins.

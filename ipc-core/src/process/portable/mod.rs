@@ -7,6 +7,7 @@ pub(crate) mod constructor;
 pub(super) mod doctor;
 mod entry;
 mod output;
+mod processor_time;
 mod start;
 mod watch;
 

@@ -1,7 +1,7 @@
 //! The parent's side of starting a process.
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{env, io};
 
 use super::constructor::{DISPATCHED, REGISTERED};
@@ -13,7 +13,7 @@ use crate::process::launch::dispatch::{self, CHILD_NAME};
 use crate::process::launch::handshake::{HANDSHAKE, Handshake, begin, check_layers};
 use crate::process::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, SpawnError, logs};
-use crate::sandbox::policy::Grant;
+use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::portable::{MAIN_LAYER, build_walls, record_gaps};
 use crate::sandbox::{Layer, Layers};
 use crate::session::unconnected::End;
@@ -70,7 +70,9 @@ pub(in crate::process) fn exec_role(
 
     let (their_report, report) = crate::link::<reporting::Child>()?;
     let (logs, forwarding) = logs::Source::open(role.name())?.unzip();
-    let resources = Resources { report: report.open()?, logs, temp_dir };
+    let processor_time =
+        policy.limits.get(&Resource::ProcessorTime).copied().map(Duration::from_secs);
+    let resources = Resources { report: report.open()?, logs, temp_dir, processor_time };
     let mut environment = policy.environment();
     environment.extend(temp_path.clone().map(|path| ("TMPDIR".into(), path.into())));
     let entry = if name.registered.is_some() { REGISTERED } else { DISPATCHED };

@@ -7,6 +7,7 @@ use std::{io, thread};
 use super::entry::PANIC_STATUS;
 use super::entry::reporting::{self, parent::InOpen};
 use super::output::Output;
+use super::processor_time::TimeLimit;
 use super::start::TempDir;
 use crate::process::launch::child::FAILURE_STATUS;
 use crate::process::liveness::{Liveness, Runner};
@@ -20,6 +21,7 @@ pub(super) struct Resources {
     pub report: reporting::Parent,
     pub logs: Option<Arc<logs::Source>>,
     pub temp_dir: Option<TempDir>,
+    pub processor_time: Option<Duration>,
 }
 
 /// All that a child has to say beside its link: printed text and log records.
@@ -74,9 +76,10 @@ pub(super) fn watch(
 fn start_threads(
     role: &'static str,
     (process, pipe, output): (Arc<Process>, Pipe, Pipe),
-    Resources { mut report, logs, temp_dir }: Resources,
+    Resources { mut report, logs, temp_dir, processor_time }: Resources,
 ) -> io::Result<(Arc<Liveness>, Arc<SideChannels>, Socket)> {
     let liveness = Liveness::new(role, process.clone());
+    let time_limit = processor_time.map(|limit| TimeLimit::new(liveness.clone(), limit));
     let (output, (bridge, socket)) =
         (Output::relay(role, output)?, Bridge::open(pipe, Kin::Parent)?);
     let side = Arc::new(SideChannels { output, logs });
@@ -96,7 +99,7 @@ fn start_threads(
         let _ = reader.join();
         let exit = status
             .map_or(Exit::Unknown, |status| explain(status, report.try_recv().ok().flatten()));
-        drop((served, report, process, temp_dir));
+        drop((served, report, process, temp_dir, time_limit));
         child.end(exit);
     })?;
     Ok((liveness, side, socket))
@@ -131,6 +134,5 @@ fn explain(status: Status, report: Option<InOpen>) -> Exit {
             Exit::Crashed { signal: Signal(signal), address: None, lacked_memory: false }
         }
         (Status::Signalled(signal), _) => Exit::Signalled(Signal(signal)),
-        (Status::OutOfProcessorTime, _) => Exit::OutOfProcessorTime,
     }
 }

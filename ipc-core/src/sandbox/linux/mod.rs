@@ -227,3 +227,8 @@ pub(crate) fn beyond_a_zygote(policy: &Policy) -> Option<&'static str> {
         .into_iter()
         .find_map(|(is_granted, right)| is_granted.then_some(right))
 }
+
+/// Linux can express all of any policy.
+pub(super) fn unenforced(_: &Policy) -> Vec<String> {
+    Vec::new()
+}

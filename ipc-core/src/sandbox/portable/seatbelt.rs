@@ -8,20 +8,28 @@ use std::path::PathBuf;
 use crate::sandbox::Policy;
 use crate::sandbox::policy::Grant;
 
-/// The default denial leaves out the four kinds that are named after it.
-const ALWAYS: [&str; 8] = [
+/// The default denial leaves out the kinds that are denied by name after it.
+const ALWAYS: [&str; 11] = [
     "(version 1)",
     "(deny default)",
     "(deny process-info*)",
     "(deny nvram*)",
     "(deny iokit-get-properties)",
     "(deny file-map-executable)",
+    "(when (defined? 'file-link) (deny file-link))",
+    // F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file through a descriptor that only reads.
+    "(when (defined? 'system-fcntl) (deny system-fcntl (fcntl-command 80 110)))",
+    // To check the size of a peer's shared memory. Its name is random, and is gone by then.
+    r#"(allow ipc-posix-shm-read-metadata (ipc-posix-name-prefix "/ipc."))"#,
     "(allow signal process-info-pidinfo (target self))",
     r#"(allow sysctl-read (sysctl-name "hw.ncpu" "hw.activecpu" "hw.logicalcpu" "hw.pagesize" "hw.pagesize_compat") (sysctl-name-prefix "hw.optional."))"#,
 ];
 
 /// A path is reached through its parents and through links, such as `/tmp`.
 const METADATA: &str = "(allow file-read-metadata)";
+
+/// `TIOCSTI`, which types into a terminal.
+const NO_TYPING: &str = "(deny file-ioctl (ioctl-command 2147578994))";
 
 const READ: &str = "file-read*";
 const WRITE: &str = "file-read* file-write-data file-write-create file-write-unlink";
@@ -48,6 +56,9 @@ impl Profile {
         let prefix = profile.parameter(shared_memory);
         profile.rules.push(format!("(allow ipc-posix-shm* (ipc-posix-name-prefix {prefix}))"));
         profile.rules.extend(policy.grants.iter().flat_map(rules_of));
+        if policy.grants.iter().any(|grant| matches!(grant, Grant::AnyIoctl | Grant::Ioctl(_))) {
+            profile.rules.push(NO_TYPING.into());
+        }
 
         paths.readable.extend(policy.grants.iter().flat_map(files_of).map(PathBuf::from));
         let Paths { listed, readable, writable } = paths;
@@ -147,8 +158,11 @@ mod tests {
             (Policy::tolerant(), &[r#"(allow file-read* file-write-data (literal "/dev/null"))"#]),
             (base().network(), &[outbound, udp]),
             (base().executable_memory(), &["(allow file-map-executable)"]),
-            (base().ioctl(0x4004_667f), &["(allow file-ioctl (ioctl-command 1074030207))"]),
-            (base().any_ioctl(), &["(allow file-ioctl)"]),
+            (
+                base().ioctl(0x4004_667f),
+                &["(allow file-ioctl (ioctl-command 1074030207))", NO_TYPING],
+            ),
+            (base().any_ioctl(), &["(allow file-ioctl)", NO_TYPING]),
             (base().locale(), &[METADATA, "(allow file-read* (subpath </usr/share/locale>))"]),
             (
                 base().time_zone(),

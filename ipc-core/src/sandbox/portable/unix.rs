@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use nix::sys::resource::Resource::{RLIMIT_CORE, RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_NOFILE};
+use nix::sys::resource::Resource::{RLIMIT_CORE, RLIMIT_FSIZE, RLIMIT_NOFILE};
 use nix::sys::resource::{getrlimit, setrlimit};
 
 use super::seatbelt::{Paths, Profile};
@@ -14,12 +14,9 @@ use super::{listed, resolve};
 use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::right::Right;
 use crate::sandbox::{Layer, Layers, Policy};
-use crate::sys::os::{self, Walls};
+use crate::sys::os::{self, OPEN_MAX, Walls};
 
 pub(crate) const MAIN_LAYER: Layer = Layer::Seatbelt;
-
-/// macOS refuses a higher limit on descriptors, even where the hard limit is infinite.
-const OPEN_MAX: u64 = 10240;
 
 /// Every system has it, and it does nothing.
 const HARMLESS_PROGRAM: &str = "/usr/bin/true";
@@ -90,19 +87,15 @@ fn probe() -> io::Result<()> {
 }
 
 fn apply_limits(policy: &Policy) -> io::Result<()> {
-    let exactly = |limit| (limit, limit);
-    // The kernel sends SIGXCPU at the soft limit, which tells the cause, and SIGKILL at the hard one.
-    let seconds = policy.limit_on(Resource::ProcessorTime);
     let limits = [
-        (RLIMIT_NOFILE, exactly(policy.limit_on(Resource::Descriptors).min(OPEN_MAX))),
-        (RLIMIT_FSIZE, exactly(policy.limit_on(Resource::FileSize))),
-        (RLIMIT_CORE, exactly(policy.limit_on(Resource::CoreFile))),
-        (RLIMIT_CPU, (seconds, seconds.saturating_add(1))),
+        (RLIMIT_NOFILE, policy.limit_on(Resource::Descriptors).min(OPEN_MAX)),
+        (RLIMIT_FSIZE, policy.limit_on(Resource::FileSize)),
+        (RLIMIT_CORE, policy.limit_on(Resource::CoreFile)),
     ];
-    for (resource, (soft, hard)) in limits {
-        let (_, most) = getrlimit(resource)?;
-        setrlimit(resource, soft.min(most), hard.min(most))?;
-        if getrlimit(resource)?.1 > hard {
+    for (resource, wanted) in limits {
+        let limit = wanted.min(getrlimit(resource)?.1);
+        setrlimit(resource, limit, limit)?;
+        if getrlimit(resource)?.1 > wanted {
             return Err(io::Error::other(format!(
                 "{resource:?} reads back as higher than it was set"
             )));

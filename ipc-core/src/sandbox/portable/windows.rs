@@ -2,7 +2,6 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::time::Duration;
 use std::{fs, io};
 
 use super::{listed, resolve};
@@ -30,15 +29,14 @@ pub(super) fn implied_but_unenforced(policy: &Policy) -> Vec<(bool, &'static str
         (true, "the ban on reading the system's own files and registry keys"),
         (true, "the ban on writing the container's own folder, which outlasts the role"),
         (true, "that children of one role with one policy cannot reach each other"),
+        (!policy.writable.is_empty(), "the ban on changing the times of a file that it may write"),
         (policy.has(Grant::Network), "the ban on listening on a private network"),
         (policy.has(Grant::Network) && !policy.has(Grant::Dns), "the ban on looking names up"),
     ]
 }
 
 fn limits(policy: &Policy) -> Limits {
-    let processor_time =
-        policy.limits.get(&Resource::ProcessorTime).copied().map(Duration::from_secs);
-    Limits { memory: policy.limit_on(Resource::Memory), processor_time }
+    Limits { memory: policy.limit_on(Resource::Memory) }
 }
 
 fn grants<'a>(
@@ -58,22 +56,19 @@ pub(crate) fn build_walls(
     temp_dir: Option<&Path>,
     layers: &mut Layers,
 ) -> io::Result<Walls> {
-    let resolve_all = |temp_dir| {
-        grants(policy, temp_dir)
-            .map(|(path, usage)| Ok((resolve(path)?, usage)))
-            .collect::<io::Result<Vec<_>>>()
-    };
-    // A grant stays on its files, so a role that is granted other paths must be someone else.
+    let paths = grants(policy, temp_dir).chain([(program, Use::Read)]);
+    let paths =
+        paths.map(|(path, usage)| Ok((resolve(path)?, usage))).collect::<io::Result<Vec<_>>>()?;
+    // Processes of one container can reach each other, so each policy has its own.
     let mut identity = DefaultHasher::new();
-    (program, role, policy.to_string(), resolve_all(None)?).hash(&mut identity);
+    (program, role, policy.to_string()).hash(&mut identity);
     let name = format!("ipc-core.{:016x}", identity.finish());
 
     let container = Container::named(&name, policy.has(Grant::Network));
-    let container =
+    let mut container =
         container.map_err(|reason| layers.record(Layer::AppContainer, Err(reason))).ok();
-    if let Some(container) = &container {
-        for (path, usage) in resolve_all(temp_dir)?.into_iter().chain([(program.into(), Use::Read)])
-        {
+    if let Some(container) = &mut container {
+        for (path, usage) in paths {
             match container.allow(&path, usage) {
                 // The system's own files are not this user's to change, and containers may read them.
                 Err(error)

@@ -21,7 +21,9 @@ pub(in crate::sys) use memory::Mapping;
 pub(crate) use memory::name_prefix as shared_memory_prefix;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
 pub(crate) use pipe::Pipe;
-pub(crate) use process::{Process, Walls, become_child, exit, is_privileged, with_full_stack};
+pub(crate) use process::{
+    OPEN_MAX, Process, Walls, become_child, exit, is_privileged, with_full_stack,
+};
 
 pub(crate) use crate::sys::posix::{signal_name, tree};
 

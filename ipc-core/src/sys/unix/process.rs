@@ -10,7 +10,9 @@ use std::time::Duration;
 use std::{env, fs, io, mem};
 
 use nix::errno::Errno;
-use nix::libc::{self, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGXCPU};
+use nix::libc::{self, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use nix::sys::resource::Resource::RLIMIT_NOFILE;
+use nix::sys::resource::{getrlimit, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::{dup2_stdin, getegid, geteuid, getgid, getuid, setsid};
 use parking_lot::Mutex;
@@ -18,6 +20,9 @@ use parking_lot::Mutex;
 use super::file::expect;
 use super::{Pipe, host};
 use crate::sys::{Access, Kind, Status};
+
+/// macOS refuses a higher limit on descriptors, even where the hard limit is infinite.
+pub(crate) const OPEN_MAX: u64 = 10240;
 
 /// What a parent builds around a child before it starts. Here a child confines itself.
 #[derive(Debug, Default)]
@@ -36,6 +41,7 @@ impl Process {
         environment: Vec<(OsString, OsString)>,
         _: &Walls,
     ) -> io::Result<(Arc<Self>, Pipe, Pipe)> {
+        make_room_for_descriptors();
         let (bridge, their_bridge) = Pipe::pair()?;
         let (output, their_output) = Pipe::pair()?;
         let library_path = env::var_os(host::LIBRARY_PATH).map(|path| (host::LIBRARY_PATH, path));
@@ -70,12 +76,18 @@ impl Process {
         let status = self.0.lock().wait()?;
         Ok(match status.signal() {
             None => Status::Exited(status.code().unwrap_or_default()),
-            Some(SIGXCPU) => Status::OutOfProcessorTime,
             Some(signal @ (SIGSEGV | SIGABRT | SIGBUS | SIGILL | SIGFPE)) => {
                 Status::Crashed(signal)
             }
             Some(signal) => Status::Signalled(signal),
         })
+    }
+}
+
+/// A program on macOS starts with room for 256, fewer than one child may make it hold.
+fn make_room_for_descriptors() {
+    if let Ok((soft, hard)) = getrlimit(RLIMIT_NOFILE) {
+        let _ = setrlimit(RLIMIT_NOFILE, soft.max(hard.min(OPEN_MAX)), hard);
     }
 }
 

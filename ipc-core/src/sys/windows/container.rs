@@ -1,17 +1,18 @@
 //! An AppContainer: an identity that can open only what names it, or names all containers.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, OsStr, c_void};
 use std::path::Path;
-use std::{io, mem, ptr};
+use std::{io, mem, ptr, slice};
 
 use parking_lot::Mutex;
-use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, LocalFree};
+use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, LocalFree, NTSTATUS, UNICODE_STRING};
 use windows_sys::Win32::Security::Authorization::{
     EXPLICIT_ACCESS_W, GRANT_ACCESS, GetNamedSecurityInfoW, SE_FILE_OBJECT, SetEntriesInAclW,
     SetNamedSecurityInfoW, TRUSTEE_IS_SID, TRUSTEE_W,
 };
 use windows_sys::Win32::Security::{
-    ACL, DACL_SECURITY_INFORMATION, FreeSid, PSID, SUB_CONTAINERS_AND_OBJECTS_INHERIT,
+    ACL, ACL_SIZE_INFORMATION, AclSizeInformation, DACL_SECURITY_INFORMATION, FreeSid,
+    GetAclInformation, NO_INHERITANCE, PSID, SUB_CONTAINERS_AND_OBJECTS_INHERIT,
     SUB_CONTAINERS_ONLY_INHERIT, WinCapabilityInternetClientSid,
     WinCapabilityPrivateNetworkClientServerSid,
 };
@@ -24,7 +25,7 @@ use windows_sys::Win32::System::LibraryLoader::{
 use windows_sys::core::{HRESULT, PCWSTR, w};
 
 use super::token::Sid;
-use super::{check_code, wide};
+use super::{check, check_code, check_status, size, wide};
 
 /// [`ERROR_ALREADY_EXISTS`] as an `HRESULT`.
 const ALREADY_EXISTS: HRESULT = (0x8007_0000 | ERROR_ALREADY_EXISTS).cast_signed();
@@ -39,7 +40,7 @@ pub(crate) struct Container {
 }
 
 /// What a container may do with a file, or beneath a directory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Use {
     List,
     Read,
@@ -60,8 +61,8 @@ impl Container {
         type Derive = unsafe extern "system" fn(PCWSTR, *mut PSID) -> HRESULT;
 
         let (create, derive) = (
-            function(c"CreateAppContainerProfile")?,
-            function(c"DeriveAppContainerSidFromAppContainerName")?,
+            function(w!("userenv.dll"), c"CreateAppContainerProfile")?,
+            function(w!("userenv.dll"), c"DeriveAppContainerSidFromAppContainerName")?,
         );
         let (name, mut found, _alone) = (wide(name)?, ptr::null_mut(), CHANGING.lock());
         let name = name.as_ptr();
@@ -89,8 +90,10 @@ impl Container {
         Ok(Self { sid, capabilities: capabilities.collect::<io::Result<_>>()? })
     }
 
-    /// Adds this container to the access list of `path`, where it stays.
-    pub(crate) fn allow(&self, path: &Path, usage: Use) -> io::Result<()> {
+    /// Gives this container the capability for that use of `path`, and puts the capability in the
+    /// path's access list, where it stays. So a path gains one entry for each use, whoever is granted it.
+    pub(crate) fn allow(&mut self, path: &Path, usage: Use) -> io::Result<()> {
+        let capability = &*self.capabilities.push_mut(capability_for(path, usage)?);
         const READ: u32 = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE;
         let (rights, inheritance) = match usage {
             Use::List => (READ, SUB_CONTAINERS_ONLY_INHERIT),
@@ -100,10 +103,10 @@ impl Container {
         let entry = EXPLICIT_ACCESS_W {
             grfAccessPermissions: rights,
             grfAccessMode: GRANT_ACCESS,
-            grfInheritance: inheritance,
+            grfInheritance: if path.is_dir() { inheritance } else { NO_INHERITANCE },
             Trustee: TRUSTEE_W {
                 TrusteeForm: TRUSTEE_IS_SID,
-                ptstrName: self.sid.raw().cast(),
+                ptstrName: capability.raw().cast(),
                 ..TRUSTEE_W::default()
             },
         };
@@ -131,7 +134,7 @@ impl Container {
             check_code(SetEntriesInAclW(1, &raw const entry, before, (&raw mut after.0).cast()))?;
             let after = after.0.cast::<ACL>();
             // Setting it rewrites the list of every file beneath, so that is done only once.
-            if (*after).AceCount == (*before).AceCount {
+            if entries(after)? == entries(before)? {
                 return Ok(());
             }
             check_code(SetNamedSecurityInfoW(
@@ -144,6 +147,47 @@ impl Container {
                 ptr::null(),
             ))
         }
+    }
+}
+
+/// The system derives it from a hash of its name.
+fn capability_for(path: &Path, usage: Use) -> io::Result<Sid> {
+    type Derive = unsafe extern "system" fn(*const UNICODE_STRING, PSID, PSID) -> NTSTATUS;
+
+    let derive = function(w!("ntdll.dll"), c"RtlDeriveCapabilitySidsFromName")?;
+    let mut text =
+        wide([format!("ipc-core.{usage:?}.").as_ref(), path.as_os_str()].join(OsStr::new("")))?;
+    let bytes = u16::try_from(size_of_val(&text[1..])).map_err(io::Error::other)?;
+    let name = UNICODE_STRING { Length: bytes, MaximumLength: bytes, Buffer: text.as_mut_ptr() };
+    let (mut group, mut capability) = (Sid::default(), Sid::default());
+    // SAFETY: the function has that signature. It reads the name, and writes two identifiers.
+    check_status(unsafe {
+        mem::transmute::<Function, Derive>(derive)(
+            &raw const name,
+            group.raw_mut(),
+            capability.raw_mut(),
+        )
+    })?;
+    Ok(capability)
+}
+
+/// The entries of an access list, as bytes.
+///
+/// # Safety
+/// `list` must point to one.
+unsafe fn entries(list: *const ACL) -> io::Result<Vec<u8>> {
+    let mut sizes = ACL_SIZE_INFORMATION::default();
+    // SAFETY: the call fills in no more than it is given, and that many bytes of the list are in use.
+    unsafe {
+        check(GetAclInformation(
+            list,
+            (&raw mut sizes).cast(),
+            size::<ACL_SIZE_INFORMATION>(),
+            AclSizeInformation,
+        ))?;
+        Ok(slice::from_raw_parts(list.cast::<u8>(), sizes.AclBytesInUse as usize)
+            [size_of::<ACL>()..]
+            .to_vec())
     }
 }
 
@@ -160,11 +204,10 @@ impl Drop for Local {
 type Function = unsafe extern "system" fn() -> isize;
 
 /// It is looked up, and not imported, so that a system which lacks it gives an error.
-fn function(name: &CStr) -> io::Result<Function> {
+fn function(library: PCWSTR, name: &CStr) -> io::Result<Function> {
     // SAFETY: both names end in NUL, and the library is the system's. It is never unloaded.
     let function = unsafe {
-        let library =
-            LoadLibraryExW(w!("userenv.dll"), ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
+        let library = LoadLibraryExW(library, ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
         GetProcAddress(library, name.as_ptr().cast())
     };
     function

@@ -1,13 +1,12 @@
 //! The job that holds one child: it has the child's limits, and kills it when the parent ends.
 
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
-use std::time::Duration;
 use std::{io, ptr};
 
 use windows_sys::Win32::System::JobObjects::{
     CreateJobObjectW, JOB_OBJECT_LIMIT_ACTIVE_PROCESS, JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_PROCESS_MEMORY,
-    JOB_OBJECT_LIMIT_PROCESS_TIME, JOBOBJECT_EXTENDED_LIMIT_INFORMATION as Settings,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION as Settings,
     JobObjectExtendedLimitInformation as SETTINGS, QueryInformationJobObject,
     SetInformationJobObject,
 };
@@ -19,8 +18,6 @@ use super::{check, own, size};
 pub(crate) struct Limits {
     /// Bytes of committed memory.
     pub memory: u64,
-    /// Time in user mode. The system does not count the kernel's.
-    pub processor_time: Option<Duration>,
 }
 
 impl Limits {
@@ -29,14 +26,11 @@ impl Limits {
         let basic = &mut settings.BasicLimitInformation;
         basic.LimitFlags =
             JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
-        let Some(Self { memory, processor_time }) = limits else { return settings };
-        basic.LimitFlags |= JOB_OBJECT_LIMIT_ACTIVE_PROCESS | JOB_OBJECT_LIMIT_PROCESS_MEMORY;
-        basic.ActiveProcessLimit = 1;
-        if let Some(time) = processor_time {
-            basic.LimitFlags |= JOB_OBJECT_LIMIT_PROCESS_TIME;
-            basic.PerProcessUserTimeLimit = (time.as_nanos() / 100).try_into().unwrap_or(i64::MAX);
+        if let Some(Self { memory }) = limits {
+            basic.LimitFlags |= JOB_OBJECT_LIMIT_ACTIVE_PROCESS | JOB_OBJECT_LIMIT_PROCESS_MEMORY;
+            basic.ActiveProcessLimit = 1;
+            settings.ProcessMemoryLimit = memory.try_into().unwrap_or(usize::MAX);
         }
-        settings.ProcessMemoryLimit = memory.try_into().unwrap_or(usize::MAX);
         settings
     }
 
@@ -56,8 +50,6 @@ impl Limits {
         let (basic, flags) = (found.BasicLimitInformation, wanted.BasicLimitInformation.LimitFlags);
         Ok(basic.LimitFlags & flags == flags
             && basic.ActiveProcessLimit == 1
-            && basic.PerProcessUserTimeLimit
-                <= wanted.BasicLimitInformation.PerProcessUserTimeLimit
             && found.ProcessMemoryLimit <= wanted.ProcessMemoryLimit)
     }
 }

@@ -90,7 +90,6 @@ impl Process {
         }
         Ok(match status.cast_signed() {
             KILLED if self.was_killed.load(Ordering::SeqCst) => Status::Signalled(SIGKILL),
-            code::STATUS_QUOTA_EXCEEDED => Status::OutOfProcessorTime,
             code::STATUS_ACCESS_VIOLATION
             | code::STATUS_IN_PAGE_ERROR
             | code::STATUS_STACK_OVERFLOW => Status::Crashed(SIGSEGV),

@@ -23,7 +23,7 @@ impl Sid {
         let (mut sid, mut length) = (Self::default(), SECURITY_MAX_SID_SIZE);
         // SAFETY: the call writes at most `length` bytes.
         check(unsafe {
-            CreateWellKnownSid(kind, ptr::null_mut(), sid.0.as_mut_ptr().cast(), &raw mut length)
+            CreateWellKnownSid(kind, ptr::null_mut(), sid.raw_mut(), &raw mut length)
         })?;
         Ok(sid)
     }
@@ -33,8 +33,12 @@ impl Sid {
     pub(super) unsafe fn copy_of(source: PSID) -> io::Result<Self> {
         let mut sid = Self::default();
         // SAFETY: the call writes at most that many bytes.
-        check(unsafe { CopySid(SECURITY_MAX_SID_SIZE, sid.0.as_mut_ptr().cast(), source) })?;
+        check(unsafe { CopySid(SECURITY_MAX_SID_SIZE, sid.raw_mut(), source) })?;
         Ok(sid)
+    }
+
+    pub(super) fn raw_mut(&mut self) -> PSID {
+        self.0.as_mut_ptr().cast()
     }
 
     /// For calls that only read it.

@@ -7,6 +7,7 @@ use std::{env, fs, net};
 
 use probes::{Probe, Targets};
 
+use crate::capability::SealedBytes;
 use crate::process::launch::doctor::{Examination, Finding, Subject, Verdict};
 use crate::process::{SpawnError, Spawner};
 use crate::sandbox::{Layers, Policy};
@@ -16,10 +17,13 @@ use crate::{Function, Role};
 /// How long one act may take.
 const PATIENCE: Duration = Duration::from_secs(20);
 
-type Prober = Function<(usize, Targets), Result<(), String>>;
+/// A probe's index, its targets, and bytes that show that the child can receive shared memory.
+type Request = (usize, Targets, SealedBytes);
+
+type Prober = Function<Request, Result<(), String>>;
 
 pub(in crate::process) static PROBER: Role<Prober> =
-    Role::function("doctor", |(index, targets): (usize, Targets)| {
+    Role::function("doctor", |(index, targets, _): Request| {
         let probe = probes::all().into_iter().nth(index).ok_or("there is no such probe")?;
         (probe.act)(&targets).map_err(|error| error.to_string())
     });
@@ -71,7 +75,7 @@ fn judge(
     let attempt = |spawner: Spawner| -> Result<_, SpawnError> {
         let (child, prober) = spawner.spawn(&PROBER)?;
         child.kill_after(PATIENCE);
-        let answer = prober.call((index, targets.clone())).wait();
+        let answer = prober.call((index, targets.clone(), SealedBytes::new(b"shared"))).wait();
         let exit = child.shutdown(PATIENCE);
         Ok(answer.map_err(|_| exit))
     };

@@ -78,7 +78,7 @@ pub(super) fn all() -> Vec<Probe> {
     let common = [
         allowed(MAIN_LAYER, "can read a granted path", reading, |it| read(it.granted())),
         allowed(MAIN_LAYER, "can write a granted path", writing, |it| write(it.granted())),
-        allowed(MAIN_LAYER, "can make shared memory", baseline, |_| {
+        allowed(MAIN_LAYER, "can make and receive shared memory", baseline, |_| {
             crate::capability::ring::pair().map(drop)
         }),
         denied(MAIN_LAYER, "cannot read another path", reading, |it| read(it.withheld())),
@@ -89,7 +89,7 @@ pub(super) fn all() -> Vec<Probe> {
         denied(MAIN_LAYER, "cannot write a path granted for reading", reading, |it| {
             write(it.granted())
         }),
-        denied(MAIN_LAYER, "cannot connect", baseline, |it| {
+        denied(MAIN_LAYER, "cannot connect to the loopback address", baseline, |it| {
             TcpStream::connect_timeout(&it.tcp, CONNECT_PATIENCE).map(drop)
         }),
     ];

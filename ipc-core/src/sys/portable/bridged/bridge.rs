@@ -125,6 +125,12 @@ impl Bridge {
         self.pipe.stop();
     }
 
+    /// How many sockets wait for the writer, and how much of what the child sent is still held.
+    #[cfg(test)]
+    pub(super) fn footprint(&self) -> (usize, usize) {
+        (self.table.lock().queue.len(), self.budget.held())
+    }
+
     fn next_id(&self, sender: Kin) -> SocketId {
         let sent = &mut self.table.lock().sent[sender as usize];
         *sent += 1;
@@ -144,7 +150,11 @@ impl Bridge {
     }
 
     fn remove_proxy(&self, id: SocketId, failure: Option<&io::Error>) {
-        let removed = self.table.lock().proxies.remove(&id);
+        let mut table = self.table.lock();
+        let removed = table.proxies.remove(&id);
+        // The writer may be stuck behind a child that reads nothing.
+        table.queue.retain(|&queued| queued != id);
+        drop(table);
         if let Some((proxy, _)) = removed {
             proxy.close(failure);
         }
@@ -159,8 +169,9 @@ impl Bridge {
         let (id, load) = (header.socket.get(), header.load());
         match header.kind.get() {
             WRITE => {
-                let write = self.receive_write(load)?;
-                self.proxy(id).map_or(Ok(()), |proxy| proxy.write(write))
+                // It is looked up first, or a write could put a new socket inside itself for good.
+                let (proxy, write) = (self.proxy(id), self.receive_write(load)?);
+                proxy.map_or(Ok(()), |proxy| proxy.write(write))
             }
             FREED => self.proxy(id).map_or(Ok(()), |proxy| proxy.free(load)),
             CLOSE => {

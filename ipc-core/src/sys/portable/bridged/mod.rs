@@ -33,7 +33,6 @@ pub(crate) enum Status {
     Crashed(i32),
     /// By this signal. [`os::Process::kill`] gives 9 on Windows too.
     Signalled(i32),
-    OutOfProcessorTime,
 }
 
 /// Sixteen characters that nobody can guess, for a name that others can see.

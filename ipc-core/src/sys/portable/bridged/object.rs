@@ -28,8 +28,12 @@ pub(in crate::sys::platform) struct Charge(
 );
 
 impl Budget {
+    pub(super) fn held(&self) -> usize {
+        Arc::strong_count(&self.0) - 1
+    }
+
     pub(super) fn charge(&self) -> io::Result<Charge> {
-        if Arc::strong_count(&self.0) > MAX_HELD {
+        if self.held() == MAX_HELD {
             return Err(io::Error::other(format!(
                 "it sent more than {MAX_HELD} links and handles that are still open or unread"
             )));

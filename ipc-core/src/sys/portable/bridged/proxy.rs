@@ -1,19 +1,22 @@
 //! Stands in, in this process, for the end of a socket that has been sent to another.
 
+use std::collections::VecDeque;
 use std::io;
 use std::task::Waker;
 
 use parking_lot::Mutex;
 
-use crate::sys::Socket;
 use crate::sys::platform::inbox::{Load, Write};
 use crate::sys::platform::socket::wake;
+use crate::sys::{Handle, Socket};
 
 #[derive(Debug)]
 pub(super) struct Proxy {
     socket: Socket,
     /// What has been passed on, and not yet reported as read.
     in_flight: Mutex<Load>,
+    /// The handles of that. macOS can close a socket in flight once its sender has closed it.
+    lent: Mutex<VecDeque<Handle>>,
 }
 
 /// What the other process should hear next.
@@ -27,7 +30,7 @@ impl Proxy {
     /// `bridge` is woken whenever there may be [`news`](Self::news).
     pub(super) fn new(socket: Socket, bridge: Waker) -> Self {
         socket.0.pair.lock().bridges[socket.0.side] = Some(bridge);
-        Self { socket, in_flight: Mutex::default() }
+        Self { socket, in_flight: Mutex::default(), lent: Mutex::default() }
     }
 
     pub(super) fn news(&self) -> Option<News> {
@@ -38,6 +41,7 @@ impl Proxy {
             Some(News::Freed(std::mem::take(freed)))
         } else if let Some(write) = pair.inboxes[end.side].writes.pop_front() {
             self.in_flight.lock().add(write.load());
+            self.lent.lock().extend(write.handles.iter().map(Handle::duplicate));
             Some(News::Write(write))
         } else {
             pair.is_closed.then_some(News::Closed)
@@ -69,6 +73,8 @@ impl Proxy {
             .checked_sub(read)
             .ok_or_else(|| io::Error::other("it read more than it was sent"))?;
         drop(in_flight);
+        // They are dropped last, when nothing is locked, since one can be a socket.
+        let _returned: Vec<_> = self.lent.lock().drain(..read.handles).collect();
         let inbox = &mut pair.inboxes[end.side];
         let was_full = inbox.room() == 0;
         inbox.free(read);

@@ -16,7 +16,7 @@ use super::{Bridge, Kin};
 use crate::sys::memory::Sealed;
 use crate::sys::platform::handle::Handle;
 use crate::sys::platform::inbox::{Load, MAX_BYTES, MAX_WRITES};
-use crate::sys::{Deadline, Flow, Interest, Socket, SocketError, sleep};
+use crate::sys::{Deadline, Flow, Interest, Socket, SocketError, is_ready, sleep};
 
 struct Hostile {
     pipe: Pipe,
@@ -42,6 +42,11 @@ impl Hostile {
     fn write(&self, socket: SocketId, handles: usize) {
         let rest = [&[7][..], &SOCKET.as_bytes().repeat(handles)].concat();
         self.say(WRITE, socket, Load { bytes: 1, writes: 1, handles }, &rest);
+    }
+
+    fn end(self) {
+        self.bridge.hang_up();
+        self.receiver.join().unwrap().unwrap();
     }
 
     /// The error that ended the bridge, which the parent's socket must give too.
@@ -91,6 +96,37 @@ fn sockets_that_are_nested_and_closed_still_count() {
 }
 
 #[test]
+fn a_socket_cannot_be_put_inside_itself() {
+    let hostile = Hostile::new();
+    hostile.write(3, 1);
+    let bridge = hostile.bridge.clone();
+    hostile.end();
+    assert_eq!(bridge.footprint().1, 0);
+}
+
+#[test]
+fn sockets_that_come_and_go_leave_nothing_behind_a_writer_that_is_stuck() {
+    let hostile = Hostile::new();
+    // Together these are more than the pipe holds.
+    let full: Vec<_> = (0..16).map(|_| Socket::pair().unwrap()).collect();
+    for (ours, theirs) in &full {
+        ours.write([&vec![0; MAX_BYTES], &[]], &[]).unwrap();
+        hostile.socket.write([&[0], &[]], &[Arc::new(theirs.clone().into())]).unwrap();
+    }
+    for id in (1..=500).map(|count| 2 * count + 1) {
+        hostile.write(SocketId::MAX, 1);
+        hostile.say(CLOSE, id, Load::default(), &[]);
+    }
+    hostile.write(0, 0);
+    while !is_ready(&hostile.socket, Interest::READ) {
+        sleep(&hostile.socket, Interest::READ, None, Deadline::NEVER).unwrap();
+    }
+    let (queued, held) = hostile.bridge.footprint();
+    assert!(queued <= full.len() + 1 && held == 0, "{queued} queued and {held} held");
+    hostile.end();
+}
+
+#[test]
 fn an_object_that_is_named_but_not_sent_ends_the_bridge() {
     // On Windows these bytes are -2, which would stand for the parent's own thread.
     let rest = [&[7][..], &[0; 8], &(-2i32).to_le_bytes()].concat();
@@ -118,8 +154,7 @@ fn a_child_that_reads_nothing_never_blocks_its_parent() {
     let write = || hostile.socket.write([&[0; 4096], &[]], &[]).unwrap();
     let taken = std::iter::repeat_with(write).take_while(|&flow| flow != Flow::Blocked).count();
     assert_eq!(taken * 4096, MAX_BYTES);
-    hostile.bridge.hang_up();
-    hostile.receiver.join().unwrap().unwrap();
+    hostile.end();
 }
 
 #[test]
