@@ -7,6 +7,7 @@
 
 mod cookies;
 mod decode_image;
+mod described;
 mod input;
 mod ipc_frame;
 mod orb;
@@ -15,7 +16,8 @@ mod ssrf_url;
 
 pub use cookies::cookies;
 pub use decode_image::decode_image;
-pub use ipc_frame::ipc_frame;
+pub use described::described;
+pub use ipc_frame::{events, ipc_frame, streams};
 pub use orb::orb;
 pub use shared_memory::shared_memory;
 pub use ssrf_url::ssrf_url;

@@ -67,6 +67,21 @@ fn tampered_frames_are_legal_or_end_the_link() {
 }
 
 #[test]
+fn damaged_payloads_are_refused_or_cross_again_unchanged() {
+    twin("described", harness::described, 10_000, &["accepted", "refused"]);
+}
+
+#[test]
+fn no_event_is_lost_and_tampered_ones_are_legal_or_end_the_link() {
+    twin("events", harness::events, 2_000, &["delivered", "bad frame"]);
+}
+
+#[test]
+fn no_item_is_lost_and_tampered_streams_are_legal_or_end_the_link() {
+    twin("streams", harness::streams, 2_000, &["delivered", "bad frame"]);
+}
+
+#[test]
 fn no_document_passes_for_an_opaque_resource() {
     twin("orb", harness::orb, 50_000, &["document", "blocked", "passed"]);
 }

@@ -8,6 +8,7 @@ use contracts::*;
 use ipc_core::capability::SealedBytes;
 use ipc_core::{Error, Pending, Protocol, Result, Spec, Start, WaitError};
 
+use super::ledger::Ledger;
 use super::samples::*;
 use super::specimens::Specimens;
 use super::{assert_is_the_peers_fault, session};
@@ -21,12 +22,20 @@ pub(super) trait Actor: Debug + From<Self::Start> {
 
     /// Receives a message, and gives its name. A call that it has no answer for is dropped.
     fn serve(&mut self, specimens: &Specimens) -> Result<Option<String>>;
+
+    /// What it has sent and heard, if it keeps count.
+    fn ledger(&self) -> Option<&Ledger> {
+        None
+    }
+
+    /// Takes whatever has arrived outside its inbox.
+    fn catch_up(&mut self) {}
 }
 
 /// Polls a call, and says whether it is still pending.
 pub(super) type Call = Box<dyn FnMut(&Specimens) -> bool>;
 
-trait Sent {
+pub(super) trait Sent {
     fn call(self) -> Option<Call>;
 }
 

@@ -1,12 +1,15 @@
-//! Both endpoints of an engine protocol, with the fuzzer on the wire between them.
+//! Both endpoints of a protocol, with the fuzzer on the wire between them.
 //!
 //! The endpoints make honest messages, so inputs start deep in the protocol and follow it when it
 //! changes. The fuzzer then edits, repeats, reflects, drops and invents frames and descriptors.
 
 mod actors;
+mod events;
+mod ledger;
 mod samples;
 mod specimens;
-mod wire;
+mod streams;
+pub(crate) mod wire;
 
 use std::collections::HashSet;
 
@@ -25,10 +28,23 @@ const MAX_OPERATIONS: usize = 96;
 /// Frames held on the wire, each way: enough to pass the limits on an inbox and on calls.
 const MAX_WAITING: usize = 80;
 
-/// The first byte picks the protocol. Each operation is then a byte, whose low bit picks a side.
+/// Frames given to a side before it is served. Its socket holds about twice as many.
+const MAX_UNSERVED: usize = 128;
+
+/// The first byte picks one of the engine's protocols. Each operation is then a byte, whose low bit picks a side.
 pub fn ipc_frame(input: &[u8]) -> Reached {
     let mut input = Input(input);
     SESSIONS[input.index() % SESSIONS.len()].1(input)
+}
+
+/// Operations as for [`ipc_frame`], on a protocol whose events cross changes of state.
+pub fn events(input: &[u8]) -> Reached {
+    session::<events::Host, events::Watcher>(Input(input))
+}
+
+/// Operations as for [`ipc_frame`], on a protocol with streams.
+pub fn streams(input: &[u8]) -> Reached {
+    session::<streams::Caller, streams::Source>(Input(input))
 }
 
 fn session<A: Actor, B: Actor>(mut input: Input<'_>) -> Reached {
@@ -44,6 +60,9 @@ fn session<A: Actor, B: Actor>(mut input: Input<'_>) -> Reached {
     }
     first.relay(&mut second, usize::MAX, &specimens);
     second.relay(&mut first, usize::MAX, &specimens);
+    if is_honest && first.actor.ledger().is_some() {
+        settle(&mut first, &mut second, &specimens);
+    }
     let delivered = first.delivered + second.delivered;
     let ends = [first.hang_up(&specimens), second.hang_up(&specimens)];
     specimens.assert_none_leaked();
@@ -54,6 +73,23 @@ fn session<A: Actor, B: Actor>(mut input: Input<'_>) -> Reached {
         Some(_) => "bad frame",
         None if delivered > 0 => "delivered",
         None => "idle",
+    }
+}
+
+/// Lets all that was sent arrive, and checks that it did.
+fn settle(first: &mut Side<impl Actor>, second: &mut Side<impl Actor>, specimens: &Specimens) {
+    loop {
+        first.catch_up(specimens);
+        second.catch_up(specimens);
+        if first.waiting.is_empty() && second.waiting.is_empty() {
+            break;
+        }
+        first.relay(second, usize::MAX, specimens);
+        second.relay(first, usize::MAX, specimens);
+    }
+    if let (Some(one), Some(other)) = (first.actor.ledger(), second.actor.ledger()) {
+        one.assert_heard_by(other);
+        other.assert_heard_by(one);
     }
 }
 
@@ -134,7 +170,10 @@ impl<A: Actor> Side<A> {
     /// Gives `peer` what is waiting, with a pause `cut` bytes into the last frame.
     fn relay(&mut self, peer: &mut Side<impl Actor>, cut: usize, specimens: &Specimens) {
         let rest = self.waiting.last_mut().map(|frame| frame.split_off(cut));
-        self.waiting.drain(..).for_each(|frame| peer.tap.give(&frame));
+        for frames in std::mem::take(&mut self.waiting).chunks(MAX_UNSERVED) {
+            frames.iter().for_each(|frame| peer.tap.give(frame));
+            peer.serve(specimens);
+        }
         peer.serve(specimens);
         if let Some(rest) = rest {
             peer.tap.give(&rest);
@@ -163,6 +202,11 @@ impl<A: Actor> Side<A> {
         }
         self.calls.retain_mut(|is_pending| is_pending(specimens));
         self.waiting.extend(self.tap.take());
+    }
+
+    fn catch_up(&mut self, specimens: &Specimens) {
+        self.actor.catch_up();
+        self.serve(specimens);
     }
 
     fn hang_up(mut self, specimens: &Specimens) -> Error {

@@ -21,7 +21,7 @@ const CALL_AT: usize = 16;
 const CONTROL: usize = rustix::cmsg_space!(ScmRights(253));
 
 #[derive(Clone)]
-pub(super) struct RawFrame {
+pub(crate) struct RawFrame {
     bytes: Vec<u8>,
     descriptors: Vec<Rc<OwnedFd>>,
 }
@@ -42,7 +42,7 @@ impl RawFrame {
     }
 
     /// Replaces a part of the body.
-    pub(super) fn splice(&mut self, at: usize, length: usize, new: &[u8]) {
+    pub(crate) fn splice(&mut self, at: usize, length: usize, new: &[u8]) {
         let [start, end] = [at, at + length].map(|at| self.bytes.len().min(HEADER + at));
         self.bytes.splice(start..end, new.iter().copied());
         let length = (self.bytes.len() - HEADER) as u32;
@@ -78,11 +78,11 @@ impl RawFrame {
 }
 
 /// The far end of an endpoint's socket.
-pub(super) struct Tap(Box<dyn AsFd>);
+pub(crate) struct Tap(Box<dyn AsFd>);
 
 impl Tap {
     /// An endpoint that has heard nothing yet, not even a hello.
-    pub(super) fn link<E: Start>() -> (E, Self) {
+    pub(crate) fn link<E: Start>() -> (E, Self) {
         let (near, far) = ipc_core::link::<E>().unwrap();
         let (near, far) = (near.open().unwrap(), far.open().unwrap());
         take(&near);
@@ -90,12 +90,12 @@ impl Tap {
     }
 
     /// What the endpoint has sent.
-    pub(super) fn take(&self) -> Vec<RawFrame> {
+    pub(crate) fn take(&self) -> Vec<RawFrame> {
         take(&self.0)
     }
 
     /// An endpoint that has ended takes nothing, which is no failure.
-    pub(super) fn give(&self, frame: &RawFrame) {
+    pub(crate) fn give(&self, frame: &RawFrame) {
         let descriptors: Vec<_> = frame.descriptors.iter().map(AsFd::as_fd).collect();
         let mut space = [MaybeUninit::uninit(); CONTROL];
         let mut control = SendAncillaryBuffer::new(&mut space);
