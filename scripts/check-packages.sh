@@ -28,6 +28,7 @@ check_package() {
     tar -xf "$work/packaged/package/$crate"-*.crate -C "$work/$crate" --strip-components=1
     test -s "$work/$crate/LICENSE-MIT" && test -s "$work/$crate/LICENSE-APACHE"
   done
+  test -s "$work/ipc-core/guide/tutorial.md"
   run_program package 'ipc-core.path = "../ipc-core"
 [patch.crates-io]
 ipc-macros.path = "../ipc-macros"'

@@ -43,19 +43,7 @@ pub enum Archive {
     Attach(Unconnected<thumbnail::Host>),
 }
 
-/// The manual's code, as doctests. They are here so that `ipc-core` packages without the manual.
+/// The README's code, as doctests. The library's guide is tested with the library.
 #[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../README.md")]
-    mod readme {}
-    #[doc = include_str!("../../docs/tutorial.md")]
-    mod tutorial {}
-    #[doc = include_str!("../../docs/links.md")]
-    mod links {}
-    #[doc = include_str!("../../docs/capabilities.md")]
-    mod capabilities {}
-    #[doc = include_str!("../../docs/sandbox.md")]
-    mod sandbox {}
-    #[doc = include_str!("../../docs/policies.md")]
-    mod policies {}
-}
+#[doc = include_str!("../../README.md")]
+mod readme {}

@@ -11,6 +11,8 @@
 //! spawn the role. An illegal message does not compile, and is refused at run time if a compromised
 //! peer sends it anyway.
 //!
+//! The [`guide`] has a tutorial, a glossary, and a table that leads from a job to the way in.
+//!
 //! | For | See |
 //! |---|---|
 //! | states, steps, calls, streams, events and notices | [`Protocol`](macro@Protocol) |
@@ -39,6 +41,8 @@ extern crate self as ipc_core;
 #[path = "private.rs"]
 pub mod __private;
 pub mod capability;
+#[cfg(doc)]
+pub mod guide;
 pub mod process;
 pub mod sandbox;
 mod session;

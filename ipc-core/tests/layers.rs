@@ -107,7 +107,10 @@ fn every_module_is_in_a_layer_or_above_them_all() {
     let mut others = files(&source());
     others.retain(|file| !LAYERS.iter().any(|layer| file.starts_with(source().join(layer))));
     others.sort();
-    assert_eq!(others, ["lib.rs", "private.rs", "testing.rs"].map(|name| source().join(name)));
+    assert_eq!(
+        others,
+        ["guide.rs", "lib.rs", "private.rs", "testing.rs"].map(|name| source().join(name))
+    );
 }
 
 #[test]

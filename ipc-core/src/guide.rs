@@ -1,0 +1,57 @@
+//! The manual: which way in to choose, a tutorial, and how each part behaves.
+//!
+//! Start with the [`overview`].
+
+// The pages link to each other as files. The first definition of a link counts, so these replace those.
+
+/// [capabilities]: crate::guide::capabilities
+/// [capabilities#shared-memory]: crate::guide::capabilities#shared-memory
+/// [links#services]: crate::guide::links#services
+/// [policies]: crate::guide::policies
+/// [policies#existing-programs]: crate::guide::policies#existing-programs
+/// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
+/// [sandboxed]: macro@crate::sandboxed
+/// [tutorial#a-pool-of-workers]: crate::guide::tutorial#a-pool-of-workers
+/// [tutorial#a-protocol-with-states]: crate::guide::tutorial#a-protocol-with-states
+/// [tutorial#an-object]: crate::guide::tutorial#an-object
+/// [tutorial#one-function]: crate::guide::tutorial#one-function
+///
+#[doc = include_str!("../guide/overview.md")]
+pub mod overview {}
+
+/// [capabilities]: crate::guide::capabilities
+/// [overview#glossary]: crate::guide::overview#glossary
+/// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
+/// [portability]: crate::guide::portability
+/// [protocol]: macro@crate::Protocol
+/// [sandboxed]: macro@crate::sandboxed
+///
+#[doc = include_str!("../guide/tutorial.md")]
+pub mod tutorial {}
+
+/// [overview#glossary]: crate::guide::overview#glossary
+/// [protocol]: macro@crate::Protocol
+/// [protocol#two-versions]: macro@crate::Protocol#two-versions
+///
+#[doc = include_str!("../guide/links.md")]
+pub mod links {}
+
+#[doc = include_str!("../guide/capabilities.md")]
+pub mod capabilities {}
+
+/// [portability]: crate::guide::portability
+///
+#[doc = include_str!("../guide/policies.md")]
+pub mod policies {}
+
+/// [policies]: crate::guide::policies
+/// [policies#existing-programs]: crate::guide::policies#existing-programs
+/// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
+/// [portability]: crate::guide::portability
+/// [sandboxed#fresh-processes]: macro@crate::sandboxed#fresh-processes
+///
+#[doc = include_str!("../guide/sandbox.md")]
+pub mod sandbox {}
+
+#[doc = include_str!("../guide/portability.md")]
+pub mod portability {}
