@@ -26,3 +26,11 @@ if [[ -n $broken ]]; then
   echo "Restore them. CONTRIBUTING.md says what to do if no program can tell the difference." >&2
   exit 1
 fi
+
+# The types of other crates in the API. A breaking release of such a crate breaks this API too.
+foreign=$(grep -oP '(?<![:\w])[a-z]\w*::[A-Z]\w*' <<<"$present" |
+  grep -vE '^(core|alloc|std|ipc_core|ipc_macros|engine|contracts)::' | LC_ALL=C sort -u)
+if ! diff "$tool/foreign.txt" - <<<"$foreign" >&2; then
+  echo "The foreign types in the API differ from those in $tool/foreign.txt." >&2
+  exit 1
+fi

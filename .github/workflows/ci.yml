@@ -26,6 +26,7 @@ jobs:
             ~/.cache/bulkhead
             ~/.cargo/registry
           key: ci-${{ hashFiles('Cargo.lock') }}
+      - run: cargo install cargo-deny --version ^0.19 --locked
       - run: .ci/run
         env:
           # Only root may list the descriptors of a sandboxed process.

@@ -33,6 +33,9 @@
 //! | `backtrace` (default) | the frames of a child's panic, when `RUST_BACKTRACE` is set |
 //! | `log` | children's `log` records, passed to this process's logger |
 //! | `tracing` | the same for `tracing` events, and the library's own for spawns, exits, violations and messages |
+//!
+//! Besides std's types, the API names serde's traits, `syscalls::Sysno` (as [`sandbox::Syscall`]), and with
+//! `tokio` its `AsyncRead` and `AsyncWrite` and the `Stream` trait of `futures`.
 
 // The derives name this crate by its path, here as anywhere.
 extern crate self as ipc_core;

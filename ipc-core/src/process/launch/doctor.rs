@@ -57,7 +57,7 @@ pub enum Subject {
     Limits,
     /// The broker's [`Lockdown`](crate::sandbox::Lockdown).
     Lockdown,
-    /// What [`Policy::tolerant`] still stops.
+    /// What [`Policy::tolerant`](crate::sandbox::Policy::tolerant) still stops.
     Tolerance,
     /// The confinement of a [`Command`](crate::process::Command).
     Command,
