@@ -1,4 +1,4 @@
-//! 10,000 navigations over 100 tabs, among kills.
+//! 50,000 navigations over 100 tabs, among kills.
 //!
 //! Services are killed in the first rounds alone, since a restart would hide what one had leaked.
 
@@ -15,11 +15,15 @@ use crate::support::*;
 const TABS: usize = 100;
 
 /// In each, every tab navigates once.
-const ROUNDS: usize = 100;
+const ROUNDS: usize = 500;
 
-/// Rounds that have no kills, and end in a measurement. Memory is judged between the last two,
-/// since a new net's heap and the tabs' histories take some 30 and 50 rounds to fill.
-const MEASURED: [usize; 4] = [5, 35, 65, ROUNDS];
+/// Rounds before memory is judged, since a new net's heap and the tabs' histories take some 30 and
+/// 50 rounds to fill.
+const WARM_UP: usize = 65;
+
+/// Rounds that have no kills, and end in a measurement. Each after the warm-up is held to the
+/// memory at its end, and to the descriptors of the first.
+const MEASURED: [usize; 11] = [5, WARM_UP, 100, 150, 200, 250, 300, 350, 400, 450, ROUNDS];
 
 /// The last round in which a service is killed.
 const LAST_RESTART: usize = 30;
@@ -35,7 +39,7 @@ const RESPITE: Duration = Duration::from_millis(2200);
 /// Loads that a tab may need in one round, since each of two kills can spoil one.
 const TRIES: usize = 3;
 
-/// KiB by which a process may grow. A leak of 1 KiB for each navigation exceeds it.
+/// KiB by which a process may grow. A leak of 80 bytes for each navigation exceeds it.
 const SLACK: u64 = 3 << 10;
 
 /// It turns lime once it has used every service.
@@ -73,9 +77,15 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
         server.serve("/colour", Reply::ok("lime"));
         server
     });
-    let (tabs, kills, repeats, failures) = Default::default();
-    let (servers, random) = (servers.collect(), Rng::with_seed(1));
-    let mut soak = Soak { tabs, browser, servers, random, kills, repeats, failures };
+    let mut soak = Soak {
+        tabs: Vec::new(),
+        browser,
+        servers: servers.collect(),
+        random: Rng::with_seed(1),
+        kills: BTreeMap::new(),
+        repeats: 0,
+        failures: Vec::new(),
+    };
     soak.tabs = Vec::from_iter((0..TABS).map(|index| soak.open(index)));
 
     let (started, mut services) = (Instant::now(), SERVICES.into_iter().cycle());
@@ -101,10 +111,10 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
     );
     for role in ["broker"].into_iter().chain(SERVICES) {
         let all: [_; MEASURED.len()] = std::array::from_fn(|index| measurements[index][role]);
-        let [first, .., warm, last] = all;
+        let [first, warm, later @ ..] = all;
         let (memory, descriptors) = (all.map(|it| it.memory), all.map(|it| it.descriptors));
         verdicts.record(
-            last.is_within(Footprint { memory: warm.memory, ..first }, SLACK),
+            later.iter().all(|it| it.is_within(Footprint { memory: warm.memory, ..first }, SLACK)),
             format_args!(
                 "{role:8} after rounds {MEASURED:?}: {memory:?} KiB, {descriptors:?} open"
             ),
