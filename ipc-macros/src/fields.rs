@@ -9,13 +9,14 @@ use crate::errors::Errors;
 /// Picks the codec of a type, given the path of `ipc-core`.
 pub(crate) type Codec = fn(&Path, &Type) -> TokenStream;
 
-/// The type's own `Message` impl if it has one, and otherwise its causes or serde.
+/// The type's own `Message` impl if it has one. Otherwise an error type is sent as its chain of
+/// causes, and any other type through serde.
 pub(crate) fn any_codec(core: &Path, ty: &Type) -> TokenStream {
     let marker = quote_spanned!(ty.span()=> ::core::marker::PhantomData::<#ty>);
     quote!(#core::__private::Via::<#ty>::NEW.codec::<#ty>(#marker))
 }
 
-/// Serde alone, which rules out capabilities.
+/// The codec of a notice's field. It uses only serde, so a notice cannot carry a capability.
 pub(crate) fn notice_codec(core: &Path, ty: &Type) -> TokenStream {
     quote!(#core::__private::notice_codec::<#ty>())
 }

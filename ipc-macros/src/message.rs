@@ -102,7 +102,8 @@ struct Bodies {
     shape: TokenStream,
 }
 
-/// Statements that write a record after what says which it is, in the encoding of `__out`.
+/// Statements that write a record in the encoding of `__out`. For an enum, `index` (compact) or
+/// `name` (described) first writes which variant it is.
 fn write(core: &Path, record: &Record<'_>, [index, name]: [TokenStream; 2]) -> TokenStream {
     let (in_order, named) = (record.write(core, any_codec), record.write_named(core, any_codec));
     let count = record.fields.len();

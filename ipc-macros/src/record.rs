@@ -1,6 +1,7 @@
-//! The code that binds, writes, reads and outlines the fields of a struct or a variant.
+//! The code that binds, writes and reads the fields of a struct or a variant, and describes their
+//! shape.
 //!
-//! In the compact encoding they stand in order. In the described one each has its name.
+//! In the compact encoding fields are identified by position, and in the described one by name.
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -11,11 +12,11 @@ use crate::errors::Errors;
 use crate::fields::{self, Codec, is_named};
 
 pub(crate) struct Record<'a> {
-    /// Those that cross.
+    /// The fields that are sent.
     pub fields: Vec<&'a Field>,
     members: Vec<Member>,
     pub bindings: Vec<Ident>,
-    /// Those that only hold a type parameter.
+    /// The `PhantomData` fields that are not sent. They only hold a type parameter.
     phantoms: Vec<Member>,
 }
 
@@ -50,7 +51,7 @@ impl<'a> Record<'a> {
         self.fields.iter().map(|field| codec(core, &field.ty)).collect()
     }
 
-    /// A tuple's fields go by their positions.
+    /// The names of the fields. A tuple's fields are named by their positions.
     fn names(&self) -> Vec<String> {
         let name = |(index, field): (usize, &&Field)| {
             field.ident.as_ref().map_or(index.to_string(), |name| name.unraw().to_string())
@@ -64,7 +65,7 @@ impl<'a> Record<'a> {
         quote!(#(__out.field(#codecs, #bindings)?;)*)
     }
 
-    /// An expression that reads them from `__in`, and builds `path`.
+    /// An expression that reads the fields from `__in`, and builds `path`.
     pub(crate) fn read(&self, core: &Path, path: &TokenStream, codec: Codec) -> TokenStream {
         self.build(path, self.codecs(core, codec).iter().map(|codec| quote!(__in.field(#codec)?)))
     }
@@ -74,7 +75,8 @@ impl<'a> Record<'a> {
         quote!(#(__out.named_field(#names, #codecs, #bindings)?;)*)
     }
 
-    /// `is_counted` says that their number comes first, and that they do not run to the end.
+    /// Like [`read`](Self::read), for the described encoding. With `is_counted`, the number of
+    /// fields comes first. Without it, the fields run to the end of the message.
     pub(crate) fn read_named(
         &self,
         core: &Path,
@@ -104,7 +106,7 @@ impl<'a> Record<'a> {
         })
     }
 
-    /// Statements that add them to `__shape`.
+    /// Statements that add the fields to `__shape`.
     pub(crate) fn outline(&self, core: &Path, codec: Codec) -> TokenStream {
         let names = self.fields.iter().zip(self.names()).map(|(field, name)| match field.ident {
             Some(_) => quote!(::core::option::Option::Some(#name)),

@@ -1,11 +1,12 @@
 //! The handshake that lets one side of a ring sleep without missing the other's progress.
 //!
-//! The sleeper raises its flag and then looks at the cursor; the mover moves the cursor and then
-//! looks at the flag. A full fence in the middle of each means that at least one sees the other.
+//! The side that sleeps sets its flag and then reads the cursor. The other side advances the cursor
+//! and then reads the flag. Each has a full fence between its two steps, so at least one of them
+//! sees the other's write.
 
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
-/// A shared word. The model checker brings its own.
+/// An atomic word in shared memory. It is a trait so that tests can substitute loom's atomics.
 pub(super) trait Word {
     fn load(&self, order: Ordering) -> u64;
     fn store(&self, value: u64, order: Ordering);

@@ -18,10 +18,12 @@ use crate::sys::{Descriptor, MAX_DESCRIPTORS};
 use crate::sys::{Flow, HEAD, Interest, Socket, Tick};
 use crate::wire::Side;
 
-/// For a link that starts on it: 64 KiB each way. Pages are taken only as traffic touches them.
+/// The memory of a link that starts on the fast path: 64 KiB each way. Pages are taken only as
+/// traffic touches them.
 pub(crate) const MEMORY: NonZeroUsize = memory_for(64 << 10);
 
-/// For a link that leaves its socket, and must still hold as much unread as that did, 208 KiB.
+/// The memory of a link that switches from its socket. It must buffer at least as much unread data
+/// as the socket did, which is 208 KiB.
 pub(super) const MEMORY_AFTER_A_SOCKET: NonZeroUsize = memory_for(256 << 10);
 
 const fn memory_for(window: usize) -> NonZeroUsize {
@@ -29,13 +31,14 @@ const fn memory_for(window: usize) -> NonZeroUsize {
 }
 
 /// Descriptors that a reader may hold for frames it has not parsed. A writer stays one batch ahead
-/// of the reader's cursor, and two more fit between that cursor and the parser.
+/// of the reader's cursor, and two more batches fit between that cursor and the parser.
 const MAX_HELD: usize = 4 * MAX_DESCRIPTORS;
 
-/// Bytes below which a read that empties the lane has caught up with the writer.
+/// A read that empties the lane with fewer bytes than this has caught up with the writer.
 const SMALL_READ: usize = 2 << 10;
 
-/// Spin-loop hints, a microsecond or two, for which such a reader lets the writer get ahead.
+/// How many spin-loop hints (a microsecond or two) a reader that has caught up waits before it
+/// reads again, so that the writer can get ahead.
 ///
 /// Looking again at once would take the writer's cache lines for every message, which makes a
 /// flood three times slower. A reader that has sent something since does not hold back.
@@ -52,7 +55,8 @@ pub(super) struct FastPath {
     /// The last write waits for the socket rather than for the lane.
     is_socket_full: bool,
     pub has_peer_left: bool,
-    /// Its sends must then go on failing once the peer has gone, as they did.
+    /// The link began on its socket. Its sends must then still fail once the peer has gone, as they
+    /// did on the socket.
     has_replaced_a_socket: bool,
     /// When a write last made sure that the peer is there.
     checked: Option<Tick>,
@@ -129,11 +133,12 @@ impl FastPath {
         })
     }
 
-    /// Memory takes writes whether or not anyone reads them. So the socket is asked too, when the peer
-    /// says that it has left, and every few milliseconds in case it died.
+    /// A write to shared memory succeeds even if nobody reads it. So this checks the socket for a
+    /// hang-up: when the peer says that it has left, and every few milliseconds in case it died.
     #[inline]
     pub(super) fn has_peer_stopped_reading(&mut self, socket: &Socket) -> bool {
-        // It is asked ahead of a write, so what comes next is an answer and no flood.
+        // This runs before a write, so the next read is for an answer and not part of a flood. That
+        // read need not hold back.
         self.has_caught_up = false;
         let now = Tick::now();
         let is_due = self.checked != Some(now)
@@ -143,7 +148,7 @@ impl FastPath {
         has_stopped
     }
 
-    /// Has the peer's next write look at the socket.
+    /// Flags that this side is leaving, so that the peer's next write checks the socket.
     pub(super) fn leave(&self) {
         self.consumer.lane.control().ending.word.store(1, Ordering::Relaxed);
     }
@@ -201,7 +206,8 @@ impl FastPath {
         Ok(flow != Flow::Blocked)
     }
 
-    /// Asks the peer for a wake-up, and says what to poll the socket for, unless there is news.
+    /// Asks the peer for a wake-up, and returns what to poll the socket for. `None` means that a
+    /// lane has already changed, so the caller must not sleep.
     pub(super) fn arm(&self, wanted: Interest) -> Option<Interest> {
         let waits_for_lane = wanted.write && !self.is_socket_full;
         let is_quiet = (!wanted.read || self.consumer.may_sleep())

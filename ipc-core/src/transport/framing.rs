@@ -1,7 +1,7 @@
 //! Cuts a byte stream into frames, and feeds frames into one, a piece at a time.
 //!
-//! A header is screened before its body is stored, and the body grows only as its bytes arrive,
-//! so a length that lies costs nothing.
+//! A header is checked before its body is stored, and the body grows only as its bytes arrive, so a
+//! false length costs no memory.
 
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -19,7 +19,7 @@ const GROWTH: usize = 256 << 10;
 
 pub(crate) enum Parsed<E> {
     Frame(LinkFrame),
-    /// The next header was the transport's own.
+    /// The next header was an `OFFER` or a `SWITCH`, which the transport has handled itself.
     Heard,
     /// The receiver has refused the next header.
     Refused(E),
@@ -86,7 +86,8 @@ impl Incoming {
         };
         let was_on_lane = transport.reads_lane;
         if transport.hear(header)? {
-            // Behind a switch, the socket has only wake-ups.
+            // After a `SWITCH` the socket's bytes are only wake-ups, so discard those that were
+            // read.
             let has_switched = transport.reads_lane != was_on_lane;
             self.start = if has_switched { self.end } else { self.start + size_of::<Header>() };
             return Ok(Parsed::Heard);

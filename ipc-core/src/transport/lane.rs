@@ -1,4 +1,4 @@
-//! One direction of bytes through shared memory, under both the byte ring and the fast path.
+//! A lane: a one-way ring buffer in shared memory. The byte ring and the fast path both use it.
 //!
 //! Each side keeps its own cursor to itself and only publishes copies. The peer's cursor is read
 //! once, checked, and then used from the local copy, so no address depends on shared memory.
@@ -10,7 +10,7 @@ use super::doorbell::Doorbell;
 use crate::sys::memory::Volatile;
 use crate::sys::{Control, HEAD, Socket};
 
-/// A call moves at most this fraction of the window, so that both sides can copy at once.
+/// One read or write moves at most `window / SLICES` bytes, so that both sides can copy at once.
 const SLICES: usize = 4;
 
 /// The peer published a cursor that it cannot have reached.
@@ -23,7 +23,7 @@ pub(crate) struct Corrupt;
 pub(crate) struct Lane {
     pub memory: Arc<Volatile<true>>,
     pub start: usize,
-    /// A power of two, and no less than [`SLICES`].
+    /// The capacity in bytes: a power of two, and no less than [`SLICES`].
     pub window: usize,
 }
 

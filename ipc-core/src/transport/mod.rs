@@ -25,7 +25,7 @@ use crate::wire::Side;
 
 #[derive(Debug)]
 pub(crate) enum Fault {
-    /// What the peer sent, as the object of "the peer sent".
+    /// A violation by the peer. The text completes the sentence "the peer sent ...".
     Peer(&'static str),
     Io(io::Error),
 }
@@ -84,7 +84,8 @@ pub(crate) struct ByteStream {
     switch: Switch,
     /// Received, and not yet claimed by a frame.
     descriptors: VecDeque<Handle>,
-    /// There was no room for those of the last read, which is no error if they were an offer's.
+    /// The last read's descriptors were lost, because this process has too many open. That is not
+    /// an error if they came with an offer of shared memory.
     has_lost_descriptors: bool,
     pub max_unread: Option<usize>,
     /// Descriptors that have been sent since the peer was last seen to have read everything.
@@ -152,7 +153,7 @@ impl ByteStream {
         if !fits && (self.max_unread.is_none() || self.socket.has_peer_read_all()) {
             self.unread = 0;
         }
-        // A write to a peer that has gone fails, which is the news that the sender needs.
+        // If the peer has gone, let the write go ahead, so that it fails and the sender finds out.
         fits || self.unread == 0 || self.socket.has_hung_up()
     }
 
@@ -161,7 +162,8 @@ impl ByteStream {
         if self.has_lost_descriptors {
             return Err(Fault::lost_descriptors());
         }
-        // An honest batch needs one read. More than one for each descriptor is a flood of wake-ups.
+        // An honest peer's batch takes one read. If it takes more than one read for each
+        // descriptor, the peer is flooding the socket with wake-ups.
         for _ in 0..=count {
             if self.descriptors.len() >= count {
                 return Ok(self.descriptors.drain(..count).map(Descriptor::new).collect());
@@ -181,7 +183,7 @@ impl ByteStream {
         Ok(())
     }
 
-    /// Whether taking wake-ups came to the socket's end, which the next read reports.
+    /// Whether `take_wake_ups` found the socket closed. The next read reports that.
     pub(crate) fn has_seen_the_end(&self) -> bool {
         self.fast.as_ref().is_some_and(|fast| fast.has_peer_left)
     }
@@ -193,7 +195,8 @@ impl ByteStream {
         }
     }
 
-    /// `true` means that there were some, so the link deserves another look.
+    /// Reads the fast path's wake-ups from the socket. `true` means that something was read, so the
+    /// caller should check the link again.
     pub(crate) fn take_wake_ups(&mut self) -> Result<bool, Fault> {
         match self.fast.as_mut().filter(|_| self.reads_lane) {
             Some(fast) => fast.drain(&self.socket, &mut self.descriptors),
@@ -214,7 +217,8 @@ impl ByteStream {
         }
     }
 
-    /// Whether nothing will tell of room to write, since the peer's socket still carries frames.
+    /// Whether a blocked write must be retried on a timer. In the middle of a switch the socket
+    /// still carries the peer's frames, so the peer cannot send a wake-up when the lane has room.
     pub(crate) fn must_poll_for_room(&self) -> bool {
         self.writes_lane && !self.reads_lane
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crate::sys::{Alarm, Deadline, Interest, Maker, Socket, sleep};
 
-/// How often a thread that could not get an alarm looks for itself.
+/// The longest sleep of a thread that could not get an alarm, since no other thread can wake it.
 const UNWAKEABLE_NAP: Duration = Duration::from_millis(10);
 
 thread_local! {
@@ -23,7 +23,7 @@ impl Parker {
     pub(crate) fn current() -> Self {
         let alarm = THREAD_ALARM.try_with(|alarm| {
             let mut alarm = alarm.borrow_mut();
-            // A fork that shared its parent's alarm would take wake-ups meant for that.
+            // A forked process that shared its parent's alarm would steal the parent's wake-ups.
             if alarm.as_ref().is_none_or(|(maker, _)| !maker.is_this_process()) {
                 *alarm = Alarm::new().ok().map(|new| (Maker::this_process(), Arc::new(new)));
             }
@@ -32,7 +32,8 @@ impl Parker {
         Self(alarm.ok().flatten())
     }
 
-    /// For a child of a zygote, whose fork the C library does not see.
+    /// Drops this thread's alarm in a child of a zygote. That fork bypasses the C library, so
+    /// `Maker` does not notice it.
     #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
     pub(crate) fn forget_current() {
         THREAD_ALARM.set(None);

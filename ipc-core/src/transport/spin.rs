@@ -1,7 +1,7 @@
-//! A short spin before sleeping, kept up only while it pays.
+//! A short spin before sleeping, used only while it keeps succeeding.
 //!
-//! Where it does not, the peer may be waiting for this very core. Giving that up is then tried
-//! in the same way, since it costs less than sleeping and being woken.
+//! When spinning fails, the peer may be waiting for this very core. Yielding the core is then
+//! tried, with the same kind of backoff, since it costs less than sleeping and being woken.
 
 use std::hint::spin_loop;
 use std::thread;
@@ -10,17 +10,18 @@ use std::time::{Duration, Instant};
 /// Long enough to outlast a sleeping peer's wake-up, or two idle sides would never both be awake.
 const LONGEST: Duration = Duration::from_micros(50);
 
-/// Looks for news between two looks at the clock.
+/// How many times a spin calls `has_news` between two readings of the clock.
 const LOOKS: u32 = 32;
 
-/// Waits that go straight to sleep, at most, between two spins. On one core, where a spin cannot
-/// pay, that spreads its cost to 0.05 microseconds a wait.
+/// The longest rest: how many waits go straight to sleep between two spins. On one core, where a
+/// spin cannot succeed, this spreads its cost to 0.05 microseconds a wait.
 const MAX_SPIN_REST: u16 = 1024;
 
-/// The rest between spins from which yielding is tried.
+/// Yielding is tried once the rest between spins has grown to this many waits.
 const YIELD_FROM: u16 = 64;
 
-/// The same between two yields. It is longer, since a yield to other work can cost milliseconds.
+/// The longest rest between two yields, in waits. It is longer, since a yield to other work can
+/// cost milliseconds.
 const MAX_YIELD_REST: u16 = 16 << 10;
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -1,4 +1,4 @@
-//! Moves a busy link from its socket to shared memory, in the middle of its frames.
+//! Moves a busy link from its socket to shared memory, while its frames keep flowing.
 //!
 //! | Header | Sent by | Means |
 //! |---|---|---|
@@ -19,7 +19,7 @@ use crate::sys::{Descriptor, Flow, WRITES_ARRIVE_AT_ONCE};
 use crate::wire::Side;
 use crate::wire::frame::Header;
 
-// Values of `Header::purpose`, apart from those of a session.
+// Values of `Header::purpose`, distinct from those that a session uses.
 const OFFER: u8 = 128;
 const SWITCH: u8 = 129;
 
@@ -27,7 +27,7 @@ const SWITCH: u8 = 129;
 const BUSY: usize = 256 << 10;
 const PERIOD: Duration = Duration::from_secs(1);
 
-/// Bytes that a frame counts as beside its body, for its system calls.
+/// Bytes added to the traffic for each frame, to account for the cost of its system calls.
 const PER_FRAME: usize = 1 << 10;
 
 #[derive(Debug)]
@@ -36,7 +36,7 @@ pub(super) struct Switch {
     /// Whether this side may still offer or agree.
     is_willing: bool,
     has_heard_offer: bool,
-    /// Bytes since `since`.
+    /// Bytes counted since the instant `since`.
     traffic: usize,
     since: Instant,
     unsent: Option<Unsent>,
@@ -88,7 +88,8 @@ impl ByteStream {
         now - std::mem::replace(since, now) < PERIOD * periods as u32
     }
 
-    /// Offers memory, if that is this side's part. The peer must be one that knows the offer.
+    /// Offers shared memory, if this is the first side and it is still willing. The caller must
+    /// have checked that the peer understands an `OFFER`.
     pub(crate) fn offer(&mut self) {
         if self.switch.side == Side::First
             && std::mem::take(&mut self.switch.is_willing)
@@ -101,7 +102,7 @@ impl ByteStream {
         }
     }
 
-    /// Takes in the header if it is one of this module's. `false` leaves it to the session.
+    /// Handles the header if it is an `OFFER` or a `SWITCH`. `false` leaves it to the session.
     #[inline]
     pub(super) fn hear(&mut self, header: &Header) -> Result<bool, Fault> {
         match header.purpose {
@@ -148,7 +149,8 @@ impl ByteStream {
         self.switch.unsent.is_some()
     }
 
-    /// Between two frames, writes what this module has to say. `false` means that the socket is full.
+    /// Writes a queued `OFFER` or `SWITCH`. Call it only between two frames. `false` means that the
+    /// socket is full.
     #[cold]
     pub(crate) fn write_switch(&mut self) -> Result<bool, Fault> {
         while let Some(Unsent { purpose, memory, sent }) = &mut self.switch.unsent {
@@ -161,7 +163,8 @@ impl ByteStream {
                     (self.writes_lane, self.switch.unsent) = (*purpose == SWITCH, None)
                 }
                 Flow::Blocked => return Ok(false),
-                // Only an offer has a descriptor, and none is owed. The next frame finds out a closure.
+                // Only an offer has a descriptor and so can be congested, and an offer is optional.
+                // If the socket has closed, the next frame's write finds that out.
                 Flow::Congested | Flow::Closed => self.switch.unsent = None,
             }
         }

@@ -1,4 +1,4 @@
-//! Puts serde's deserializer on a budget.
+//! Limits the nesting depth, the element count and the memory that deserializing may use.
 //!
 //! A format trusts the lengths in its input and recurses as deeply as the input nests. [`Bounded`]
 //! wraps every object that serde passes around, so no type's `Deserialize` gets past the limits.
@@ -21,10 +21,11 @@ const MAX_DEPTH: usize = 128;
 /// allows larger messages. A collection's spare capacity comes on top.
 pub(crate) const DEFAULT_MAX_DECODED: usize = 128 << 20;
 
-/// Elements beyond one for each byte of the body. Only elements that encode as nothing need them.
+/// A message may have one element for each byte of its body, plus this many. Only elements that
+/// encode to zero bytes, such as `()`, need the extra.
 const SPARE_ELEMENTS: usize = 1 << 16;
 
-/// What one message may still use, and what reading it has shown.
+/// What is left of one message's limits, and what decoding it has revealed about its type.
 #[derive(Debug)]
 pub(super) struct Budget {
     depth: Cell<usize>,
@@ -33,7 +34,8 @@ pub(super) struct Budget {
     max_decoded: usize,
     fields_read: Cell<usize>,
     has_guessed: Cell<bool>,
-    /// Kept here too, since a format may drop the text of an error that passes through it.
+    /// The limit that was hit. It is kept here too, since a format may drop the text of an error
+    /// that passes through it.
     exceeded: Cell<Option<Exceeded>>,
 }
 
@@ -80,18 +82,18 @@ impl Budget {
         self.spend(&self.memory, bytes, Exceeded::Memory(self.max_decoded))
     }
 
-    /// Puts the limit that was hit, if one was, in place of a format's error.
+    /// If a limit was hit, replaces the format's error with one that names the limit.
     #[inline]
     pub(super) fn explain<T>(&self, read: Result<T, DecodeError>) -> Result<T, DecodeError> {
         read.map_err(|error| self.exceeded.get().map_or(error, DecodeError::new))
     }
 
-    /// The fields of structs, tuples and variants that were read by position.
+    /// How many fields of structs, tuples and variants were read by position.
     pub(super) fn fields_read(&self) -> usize {
         self.fields_read.get()
     }
 
-    /// Whether a type asked for whatever came next, as an `untagged` enum does.
+    /// Whether a type called `deserialize_any`, as an `untagged` enum does.
     pub(super) fn has_guessed(&self) -> bool {
         self.has_guessed.get()
     }
@@ -118,7 +120,7 @@ struct Bounded<'a, T> {
     budget: &'a Budget,
     /// The input chooses how many elements follow. In a struct or tuple, the type does.
     is_collection: bool,
-    /// For a deserializer: the bytes that its value's owner has for it inline.
+    /// For a deserializer: the size in bytes of the type that will contain its value.
     room: usize,
 }
 
@@ -140,7 +142,8 @@ impl<'a, T> Bounded<'a, T> {
         Bounded { is_collection, ..self.wrap(inner) }
     }
 
-    /// Serde never mentions a `Box`, `Rc` or `Arc`. One shows as a value too large for its owner.
+    /// Charges the budget for a `Box`, `Rc` or `Arc`. Serde does not report these, so one is
+    /// inferred when a value is larger than the type that contains it.
     fn pay_if_boxed<V, E: Error>(&self) -> Result<(), E> {
         self.budget.hold::<V>(usize::from(size_of::<V>() > self.room)).map_err(E::custom)
     }
@@ -278,7 +281,8 @@ impl<'de, V: Visitor<'de>> Visitor<'de> for Bounded<'_, V> {
     }
 }
 
-// Neither access passes on a size hint, so a collection grows only as its elements arrive.
+// Neither `SeqAccess` nor `MapAccess` passes on a size hint, so a collection grows only as its
+// elements arrive.
 impl<'de, A: SeqAccess<'de>> SeqAccess<'de> for Bounded<'_, A> {
     type Error = A::Error;
 

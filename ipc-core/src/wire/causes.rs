@@ -1,7 +1,7 @@
 //! Errors that cross a link as the text of their chain of causes.
 //!
-//! An `io::Error` anywhere in the chain arrives as an `io::Error`, with its kind. The other links
-//! keep only their text, which is [`Untrusted`].
+//! An `io::Error` anywhere in the chain arrives as an `io::Error`, with its kind. The chain's other
+//! errors keep only their text, which is [`Untrusted`].
 
 use std::error::Error;
 use std::io::{self, ErrorKind};
@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 use crate::Untrusted;
 
-/// Errors in one chain. It ends a chain that loops, and bounds the recursion that drops one.
+/// The most errors in one chain. The limit ends a chain that loops, and bounds the recursion that
+/// drops one.
 const MAX_CHAIN: usize = 64;
 
-/// The kinds that cross by their index here, so add only at the end. Any other arrives as the first.
+/// A kind is sent as its index in this list, so add only at the end. An unlisted kind arrives as
+/// `Other`.
 const KINDS: [ErrorKind; 39] = {
     use ErrorKind::*;
     [
@@ -71,7 +73,7 @@ enum Cause {
 
 impl Cause {
     fn of(error: &(dyn Error + 'static)) -> Self {
-        // One that has already crossed a link must not be escaped a second time.
+        // An error that has already crossed a link must not be escaped a second time.
         let text = |error: &(dyn Error + 'static)| match error.downcast_ref::<Remote>() {
             Some(remote) => remote.text.clone(),
             None => error.to_string().into(),
@@ -127,7 +129,7 @@ pub(super) fn encode(error: &(dyn Error + 'static), out: &mut Encoder) -> Result
     out.compact(&chain(error).map(Cause::of).collect::<Vec<_>>())
 }
 
-/// Every kind of error is written alike.
+/// All error types have the same shape, since they are encoded in the same way.
 pub(super) fn shape(shape: &mut Shape) {
     shape.kind("error");
 }

@@ -19,7 +19,7 @@ use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 pub(crate) type Encode<T> = fn(T, &mut Encoder) -> Result<(), EncodeError>;
 pub(crate) type Decode<T> = fn(&mut Decoder<'_>) -> Result<T, DecodeError>;
 
-/// The two directions for one type.
+/// The functions that encode, decode and describe one type.
 #[derive(Debug)]
 pub struct Codec<T> {
     pub(crate) encode: Encode<T>,
@@ -49,7 +49,8 @@ impl<T: Message> Codec<T> {
 
 /// Stands for `T` while its codec is chosen.
 ///
-/// Each `codec` takes `T` again, so that the last one's error is about the user's type.
+/// Each `codec` method takes `T` again as an argument, so that when no choice fits, the compiler's
+/// error names the user's type.
 #[derive(Debug)]
 pub struct Via<T>(ViaCauses<T>);
 
@@ -110,7 +111,8 @@ impl ViaSerde {
     }
 }
 
-/// Serde data, with the error for a field that is neither that nor a [`Message`].
+/// Any serde type. The trait exists for its compile error, which is shown for a field that is
+/// neither serde data nor a [`Message`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot cross a link",
     label = "neither a `Message` nor serde data",
@@ -134,7 +136,8 @@ impl<T: Serialize + DeserializeOwned> Payload for T {
     };
 }
 
-/// Serde data, with the error for a notice's field that is not.
+/// Any serde type. The trait exists for its compile error, which is shown for a notice's field that
+/// is not serde data.
 #[diagnostic::on_unimplemented(
     message = "a notice cannot carry `{Self}`",
     label = "not serde data",

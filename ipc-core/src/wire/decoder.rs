@@ -1,4 +1,4 @@
-//! Takes a hostile frame apart.
+//! Decodes a frame's body and descriptors, treating both as hostile.
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
@@ -39,7 +39,7 @@ impl DecodeError {
         Self(Box::new(Cause { reason, is_mismatch: false }))
     }
 
-    /// The frame is well formed, for a peer that was built with other types.
+    /// An error for a frame that is well formed, but comes from a peer built with different types.
     pub(crate) fn mismatch(reason: impl Display) -> Self {
         let mut error = Self::new(reason);
         error.0.is_mismatch = true;
@@ -81,7 +81,8 @@ pub struct Decoder<'a> {
     settings: Settings,
 }
 
-/// Maps a body that is too large to follow its header, whose length has been screened.
+/// Maps a body that was too large to send inline, and so came as sealed memory. `length` has
+/// already been checked against the message's limit.
 #[cold]
 fn map_body(
     descriptors: &mut Vec<Descriptor>,

@@ -38,7 +38,7 @@ pub struct Encoder {
     settings: Settings,
     /// A test is playing a hostile peer, so serde data is not read back.
     is_forging: bool,
-    /// Why bytes that should have been shared memory are in the body.
+    /// The error from creating shared memory, if bytes went into the body because that failed.
     shortage: Option<Box<str>>,
 }
 
@@ -60,7 +60,8 @@ impl Encoder {
         self.settings.encoding.write(value, None, self.frame.joined())
     }
 
-    /// Like [`data`](Self::data), but fails unless reading it as a `Received` gives it back.
+    /// Like [`data`](Self::data), but fails unless the bytes decode as a `Received` of the same
+    /// shape as `value`.
     pub(super) fn checked<Received: Serialize + DeserializeOwned>(
         &mut self,
         value: &(impl Serialize + ?Sized),
@@ -129,7 +130,8 @@ impl Encoder {
         Ok(())
     }
 
-    /// Like [`bytes`](Self::bytes). Many of them are not copied, unless something is written after them.
+    /// Like [`bytes`](Self::bytes). A large vector is kept rather than copied, unless more is
+    /// written after it.
     pub(crate) fn owned_bytes(&mut self, bytes: Vec<u8>) -> Result<(), EncodeError> {
         if bytes.len() < spare::SMALLEST {
             return self.bytes(&bytes);
@@ -158,7 +160,7 @@ impl Encoder {
         items.try_for_each(|item| item.encode(self))
     }
 
-    /// Fails here what the receiver would take for a violation.
+    /// Refuses shared memory over the limit, which the receiver would treat as a violation.
     pub(crate) fn check_shared(&self, size: usize) -> Result<(), EncodeError> {
         let limit = self.settings.max_shared;
         if size > limit {
@@ -173,7 +175,7 @@ impl Encoder {
         self.shortage = Some(error.to_string().into());
     }
 
-    /// `name` is the message's, and `limit` its largest body.
+    /// Completes the frame. `name` is the message's name, and `limit` its largest body in bytes.
     #[inline]
     pub(crate) fn finish(
         mut self,

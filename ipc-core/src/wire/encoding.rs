@@ -60,7 +60,8 @@ pub(crate) fn to_described(value: &impl Serialize) -> Result<Vec<u8>, EncodeErro
     Encoding::Described.write(value, None, &mut bytes).map(|()| bytes)
 }
 
-/// Reads what [`to_described`] wrote in a parent, which is trusted with any amount of memory.
+/// Reads what [`to_described`] wrote in the parent process. The parent is trusted, so the usual
+/// limit on decoded memory is lifted.
 pub(crate) fn from_described<'de, T: Deserialize<'de>>(
     mut bytes: &'de [u8],
 ) -> Result<T, DecodeError> {

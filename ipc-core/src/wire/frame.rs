@@ -40,7 +40,7 @@ pub(crate) enum Purpose {
     Answer,
     /// Answers a call whose `Reply` was dropped, or that was cancelled.
     Dropped,
-    /// Answers a call that crossed a change of state.
+    /// Answers a call that is no longer allowed, because the state changed while it was on its way.
     Crossed,
     /// Answers a call that only a later version has.
     Unsupported,
@@ -72,7 +72,7 @@ pub(crate) struct Header {
     pub descriptors: u8,
     /// The index of the message, or of the call that is answered or cancelled.
     pub tag: U16,
-    /// Of the body, in bytes.
+    /// The length of the body, in bytes.
     pub length: U32,
     /// How many changes of state the sender had seen.
     pub count: U64,
@@ -106,7 +106,7 @@ impl Header {
 pub(crate) struct Contents {
     pub header: Header,
     pub body: Vec<u8>,
-    /// The end of an outgoing body, where that is a large vector which the sender gave up.
+    /// The end of an outgoing body, if that is a large vector that was moved in to avoid a copy.
     pub tail: Vec<u8>,
     pub descriptors: Vec<Descriptor>,
 }
@@ -118,7 +118,7 @@ impl Contents {
         self.body.len() + self.tail.len()
     }
 
-    /// The whole body, to add to.
+    /// Appends the tail to the body, and returns the body for further writing.
     #[inline]
     pub(crate) fn joined(&mut self) -> &mut Vec<u8> {
         if !self.tail.is_empty() {
@@ -142,12 +142,12 @@ thread_local! {
 
 /// A pointer to recycled [`Contents`], so that a small message is cheap to make and to move.
 ///
-/// It is `None` only while it is dropped.
+/// The option is `None` only during `drop`.
 #[derive(Debug)]
 pub(crate) struct LinkFrame(Option<Box<Contents>>);
 
 impl LinkFrame {
-    /// Its header is zeroes.
+    /// A frame with no body and a zeroed header.
     #[inline]
     pub(crate) fn empty() -> Self {
         let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
@@ -168,7 +168,7 @@ impl LinkFrame {
         frame
     }
 
-    /// A frame about a call that says all in its header.
+    /// A frame with no body that refers to a call, such as a cancellation.
     pub(crate) fn signal(purpose: Purpose, tag: u16, call: u64) -> Self {
         let mut frame = Self::new(purpose, tag, &[]);
         frame.header.call.set(call);

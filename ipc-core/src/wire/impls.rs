@@ -26,7 +26,8 @@ macro_rules! as_data {
     };
 }
 
-/// A vector of these is a typed array where it is described, and otherwise what its elements would be.
+/// For number types. A vector of them is a typed array in the described encoding. In the compact
+/// one it has the same bytes as if its elements were written one by one.
 macro_rules! as_numbers {
     ($write:ident, $read:ident: $($type:ty),*) => {$(
         as_data!($type {

@@ -10,7 +10,8 @@ use super::{DecodeError, Decoder, EncodeError, Encoder};
 
 /// What a `&Self` argument points to. The child holds an `Owned`, and lends that to the function.
 ///
-/// As an associated type, `Owned` would make a second and a third error for one mistake.
+/// `Owned` is a type parameter, since as an associated type it would turn one mistake into three
+/// compile errors.
 #[diagnostic::on_unimplemented(
     message = "a reference to `{Self}` cannot cross a link",
     label = "not serde data",

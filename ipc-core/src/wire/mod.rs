@@ -6,8 +6,8 @@
 mod bounded;
 pub(crate) mod causes;
 pub(crate) mod codec;
-// Each format has a `VERSION` that no other has had, and changes it whenever the layout of frames
-// or the encoding of bodies changes.
+// Each format has a `VERSION` that no other format has ever used. Change it whenever the layout of
+// frames or the encoding of bodies changes.
 #[cfg_attr(all(feature = "bincode", not(feature = "postcard")), path = "compact/bincode.rs")]
 #[cfg_attr(any(not(feature = "bincode"), feature = "postcard"), path = "compact/postcard.rs")]
 pub(crate) mod compact;
@@ -102,7 +102,8 @@ pub trait Message: Sized {
     /// If the input is not a valid value. That is a [`Violation`](crate::Violation), which ends the link.
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError>;
 
-    /// Says how values of the type are laid out. Of one that is written by hand, only the name is known.
+    /// Says how values of the type are laid out. For a hand-written impl, only the type's name is
+    /// known.
     #[doc(hidden)]
     fn __shape(shape: &mut Shape) {
         shape.opaque::<Self>();

@@ -25,7 +25,7 @@ pub(super) enum Part {
     Skipped(&'static str),
 }
 
-/// Told of each part, with the name of the Rust type that wrote it.
+/// A callback that gets each part, with the name of the Rust type that wrote it.
 pub(super) type Observer<'a> = &'a dyn Fn(&'static str, Part);
 
 /// What the wrappers around one value share.
@@ -33,7 +33,8 @@ pub(super) struct ShapeWatch<'a> {
     observer: Option<Observer<'a>>,
     /// Fields are matched by position, so that leaving one out would shift the rest.
     is_positional: bool,
-    /// Kept here, since a format may drop the text of an error that passes through it.
+    /// The field that serde tried to skip. It is kept here, since a format may drop the text of an
+    /// error that passes through it.
     skipped: Cell<Option<&'static str>>,
 }
 

@@ -1,7 +1,7 @@
 //! The fields of a protocol's message, or of a type that derives `Message`, in the described encoding.
 //!
-//! Each field is its name, a [`FieldHeader`] and its value. So a reader can match fields by name, pass
-//! over those that it does not know, and tell one that has changed its type.
+//! Each field is its name, a [`FieldHeader`] and its value. So a reader can match fields by name,
+//! pass over those that it does not know, and detect one whose type has changed.
 
 use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -40,7 +40,8 @@ impl Field<'_> {
 
 #[doc(hidden)]
 impl Encoder {
-    /// Starts a record inside a message. The message's own fields just run to its end.
+    /// Starts a nested record by writing how many fields it has. A message's own fields have no
+    /// count, since they run to the end of the body.
     pub fn count_fields(&mut self, count: usize) -> Result<(), EncodeError> {
         self.compact(&count)
     }
@@ -69,7 +70,7 @@ impl Encoder {
         self.raw(&[0; size_of::<FieldHeader>()]);
         let (layout, start) = (layout_of(shape).into(), self.frame.body.len());
         write(self)?;
-        // A body that is too long for this is refused as a whole.
+        // If the length overflows a `u32`, `finish` refuses the whole body as too large.
         let length = ((self.frame.len() - start) as u32).into();
         let descriptors = (self.frame.descriptors.len() - descriptors) as u8;
         self.frame.body[place..start]
@@ -88,8 +89,9 @@ impl Encoder {
 
 #[doc(hidden)]
 impl<'a> Decoder<'a> {
-    /// Has `read` take each field that it knows. With `is_counted` they are those of a record, and
-    /// otherwise all that the message has.
+    /// Calls `read` for each field, and skips those that it leaves unread. With `is_counted` the
+    /// fields are a nested record's, and follow their count. Otherwise they run to the end of the
+    /// message.
     pub fn named_fields(
         &mut self,
         is_counted: bool,

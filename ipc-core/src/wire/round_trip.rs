@@ -1,8 +1,8 @@
 //! Refuses to send serde data that would arrive as another value.
 //!
-//! A type's `Deserialize` need not undo its `Serialize`. A field that is skipped one way shifts
-//! those behind it, a skipped variant renumbers the others, and an untagged enum takes the first
-//! variant that fits. So the sender reads its own bytes back, and compares the shapes.
+//! A type's `Deserialize` need not undo its `Serialize`. A field that only one of them skips shifts
+//! the fields after it, a skipped variant renumbers the others, and an untagged enum takes the
+//! first variant that fits. So the sender reads its own bytes back, and compares the shapes.
 //!
 //! That is done once on each thread for each part of a type, such as a variant. Only a type that
 //! chooses its shape by looking at the data is read back every time.
@@ -75,7 +75,7 @@ pub(super) fn write<Received: Serialize + DeserializeOwned>(
 struct Notes {
     is_compact: bool,
     fields: Cell<usize>,
-    /// Spares the elements of a sequence a search each.
+    /// The last key seen. It saves a lookup in `PROVEN` for each element of a sequence.
     last: Cell<Option<Key>>,
     unproven: RefCell<BTreeSet<Key>>,
 }
@@ -91,7 +91,8 @@ impl Notes {
     }
 
     fn add(&self, owner: &'static str, part: Part) {
-        // An address is never as small as an index or a count.
+        // Names, variants and counts share one `usize`. They cannot collide, since an address is
+        // never as small as an index or a count.
         let part = match part {
             Part::Kind(name) | Part::Skipped(name) => name.as_ptr().addr(),
             Part::Variant(index) => 2 * index as usize,
@@ -110,8 +111,8 @@ impl Notes {
     }
 }
 
-/// A sum over the value's variants, field counts and skipped fields, and if `is_thorough` over its
-/// other parts too. A sum does not depend on the order of a hash map.
+/// A sum of hashes over the value's variants, field counts and skipped fields, and if `is_thorough`
+/// over its other parts too. A sum does not depend on the order of a hash map.
 fn digest(
     value: &(impl Serialize + ?Sized),
     encoding: Encoding,

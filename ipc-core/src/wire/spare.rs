@@ -1,23 +1,25 @@
 //! Large buffers that are kept for the next large frame.
 //!
-//! An allocator gives such a buffer back to the kernel, and new pages cost ten times as much as
-//! copying into old ones. They belong to the process, so an idle link holds none.
+//! An allocator gives a freed buffer of this size back to the kernel, and new pages cost ten times
+//! as much as copying into old ones. The spares are shared by the whole process, so an idle link
+//! holds none.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::frame::MAX_INLINE;
 
-/// Bytes below which an allocator reuses memory by itself.
+/// The smallest buffer that is kept, in bytes. An allocator reuses smaller ones by itself.
 pub(super) const SMALLEST: usize = 64 << 10;
 
-/// One for a call and one for its answer. It is only ever tried, so a fork cannot hang on it.
+/// One buffer for a call and one for its answer. It is only locked with `try_lock`, so a forked
+/// process cannot deadlock on it.
 static SPARES: Mutex<[Vec<u8>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
 
 /// Bytes in the largest buffer that is kept.
 static LARGEST: AtomicUsize = AtomicUsize::new(MAX_INLINE);
 
-/// Keeps the spares to a sixteenth of a limit on memory, in bytes.
+/// Caps the two spares together at a sixteenth of `limit`, a memory limit in bytes.
 #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
 pub(crate) fn fit_within(limit: u64) {
     LARGEST.fetch_min((limit / 32).try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
@@ -26,7 +28,7 @@ pub(crate) fn fit_within(limit: u64) {
     }
 }
 
-/// Moves `body` into a spare, if it lacks room for `length` bytes in all and a spare has that.
+/// Moves `body` into a spare buffer, if `body` cannot hold `length` bytes and a spare can.
 #[inline]
 pub(super) fn adopt(body: &mut Vec<u8>, length: usize) {
     if length >= SMALLEST {

@@ -96,7 +96,7 @@ impl Message<'_> {
         matches!(self.kind, MessageKind::Call { .. } | MessageKind::Stream { .. })
     }
 
-    /// The types of what answers it, each with the name of its part.
+    /// The types of the message's answers, each with its name: `reply`, or `item` and `error`.
     pub(super) fn answers(&self) -> Vec<(&'static str, &Type)> {
         match &self.kind {
             MessageKind::Call { reply } => vec![("reply", reply)],
@@ -105,7 +105,7 @@ impl Message<'_> {
         }
     }
 
-    /// All the types that cross for it.
+    /// The types of the message's fields and answers.
     pub(super) fn types(&self) -> impl Iterator<Item = &Type> {
         let fields = self.record.fields.iter().map(|field| &field.ty);
         fields.chain(self.answers().into_iter().map(|(_, ty)| ty))

@@ -23,7 +23,7 @@ pub(super) struct Declaration<'a> {
 #[derive(Default)]
 pub(super) struct Header {
     pub sides: Vec<Ident>,
-    /// The word `states`, and the list behind it.
+    /// The keyword `states`, and the list that follows it.
     pub states: Option<(Ident, Vec<StateEntry>)>,
     pub starts: Vec<Ident>,
     pub version: Option<LitStr>,

@@ -9,15 +9,16 @@ use syn::{Lifetime, Path, Type, TypeReference, parse_quote};
 use super::signature::{Argument, Checked};
 use crate::fields::any_codec;
 
-/// How an argument crosses. Each holds a type with its lifetimes left to inference.
+/// How an argument is passed to the child. Each variant holds a type with its lifetimes left to
+/// inference.
 enum Passing {
-    /// It moves.
+    /// The argument is moved.
     Owned(Type),
     /// The child reads it in place from the frame, as it does a `&str` or an `Option<&[u8]>`.
     Borrowing(Type),
-    /// It points to this type, of which the child makes a copy to lend.
+    /// A reference to this type. The child decodes a copy, and lends that to the function.
     Lent(Type),
-    /// It points to this type, which borrows in turn, as a `&[&str]` does.
+    /// A reference to this type, which itself borrows, as a `&[&str]` does.
     LentBorrowing(Type),
 }
 
@@ -145,9 +146,10 @@ pub(super) fn answer(
     })
 }
 
-/// The two sides of a `Result` each get a codec of their own, whatever alias it is written as.
+/// The `Ok` and `Err` types of a `Result` each get their own codec, even behind a type alias.
 fn result_codec(core: &Path, output: &Type) -> TokenStream {
-    // An unmet bound is reported at the argument, so all of that has the span of the user's type.
+    // rustc reports an unmet bound at the argument of `codec`, so every token of that argument gets
+    // the span of the user's type.
     let [ok, error] = [quote!(ok), quote!(error)].map(|part| {
         quote_spanned!(output.span()=> {
             let __marker = #core::__private::marker(&__parts.#part);

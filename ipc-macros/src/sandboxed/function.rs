@@ -1,4 +1,5 @@
-//! `#[sandboxed]` on a function: the written one moves inside a caller of the same name.
+//! `#[sandboxed]` on a function: the user's function is nested inside a generated one of the same
+//! name, which calls it in the sandbox.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -1,6 +1,6 @@
 //! `#[sandboxed]`: read the options, check each signature, expand to a role and its callers.
 //!
-//! Generated code only names types and functions. What happens with them lives in `ipc-core`.
+//! Generated code only supplies the types and functions. The behaviour lives in `ipc-core`.
 
 mod crossing;
 mod function;

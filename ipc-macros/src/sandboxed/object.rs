@@ -31,7 +31,8 @@ struct Member<'a> {
 enum MemberKind {
     /// It returns the object, or a `Result` or an `Option` of it.
     Constructor { is_wrapped: bool, for_caller: Box<Type> },
-    /// With its receiver as the handle has it, and the expression that gives the child's.
+    /// `receiver` is the `self` parameter of the handle's method. `object` is the expression that
+    /// gives the real object in the child.
     Method { receiver: TokenStream, object: TokenStream },
 }
 
@@ -109,7 +110,7 @@ fn plain_name(ty: &Type) -> Option<&Ident> {
     }
 }
 
-/// Any other name may be an alias of `Result`.
+/// Whether the type is one of a few known containers. Any other name may be an alias of `Result`.
 fn is_container(ty: &Type) -> bool {
     let Type::Path(path) = ty else { return false };
     let last = path.path.segments.last();
@@ -279,7 +280,7 @@ impl Object<'_> {
     }
 }
 
-/// Puts the type's name for `Self`, which would mean the handle.
+/// Replaces `Self` with the type's name, since inside the handle's `impl` it would mean the handle.
 struct SpellOutSelf<'a>(&'a Ident);
 
 impl VisitMut for SpellOutSelf<'_> {

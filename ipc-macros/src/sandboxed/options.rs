@@ -15,7 +15,8 @@ pub(super) struct Options {
     timeout: Option<Expr>,
     policy: Option<Expr>,
     max_size: Option<Expr>,
-    /// With the key that it was given under, which is also the method that takes it.
+    /// The key (`warm_up` or `warm_up_with`) and its value. The key is also the name of the `Item`
+    /// method that takes the value.
     warm_up: Option<(Ident, Expr)>,
     spawner: Option<Expr>,
     core: Option<Path>,
@@ -55,7 +56,8 @@ fn value<T: Parse>(input: ParseStream<'_>) -> syn::Result<T> {
 /// What the role of one function or object is made from.
 pub(super) struct Role<'a> {
     pub name: &'a Ident,
-    /// The types that cross, as written. Another executable must hold the same to run the role.
+    /// The types that cross, as written. Another executable can run the role only if its signatures
+    /// are the same.
     pub signatures: String,
     pub is_async: bool,
     /// Items that `serve` needs.

@@ -1,4 +1,4 @@
-//! Checks that a function's signature can stand between two processes.
+//! Checks that a function's signature allows it to be called from another process.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -142,7 +142,7 @@ pub(super) fn is_for_caller(attribute: &Attribute) -> bool {
 pub(super) fn caller_attributes(attributes: &[Attribute]) -> TokenStream {
     let outer = attributes.iter().filter(|it| matches!(it.style, syn::AttrStyle::Outer));
     let taken = outer.map(|attribute| match &attribute.meta {
-        // The lint may fire on the written function alone.
+        // `expect` becomes `allow`, since the lint may fire only on the user's function.
         Meta::List(MetaList { path, tokens, .. })
             if path.is_ident("allow") || path.is_ident("expect") =>
         {

@@ -11,7 +11,8 @@ use crate::sandbox::linux::Audit;
 use crate::sandbox::{Policy, Syscall};
 use crate::sys::seccomp::Response;
 
-/// A child's handle on its audit. It prints the policy when dropped, as the program may end next.
+/// The handle that a `Child` holds on its audit. It prints the policy when dropped, as the program
+/// may end next.
 #[derive(Debug)]
 pub(in crate::process) struct Auditor(Arc<AuditLog>);
 
@@ -85,7 +86,7 @@ impl AuditLog {
     }
 }
 
-/// In one write, so that the lines of two children do not mix.
+/// Prints with one write, so that the lines of two children do not mix.
 fn print(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }

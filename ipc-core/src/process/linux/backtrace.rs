@@ -1,10 +1,10 @@
-//! The frames of a child's panic. The child can open no file to look their names up, so it sends
-//! their offsets, and the parent, which runs the same code, does that.
+//! The stack frames of a child's panic. The child can open no file to look their names up, so it
+//! sends their offsets, and the parent, which runs the same code, does that.
 
 #[cfg(feature = "backtrace")]
 use crate::sys::module::Module;
 
-/// Frames in one report, innermost first.
+/// The most stack frames in one report, innermost first.
 pub(super) const MAX_FRAMES: usize = 128;
 
 /// The offsets of return addresses in the module that holds this library. From a child they are
@@ -30,7 +30,7 @@ impl Frames {
         Self(offsets)
     }
 
-    /// Lays them out as std does for a thread. `None` if there are none.
+    /// Formats the frames as std formats a backtrace. `None` if there are none.
     pub(super) fn describe(&self, role: &str) -> Option<String> {
         use std::fmt::Write;
 

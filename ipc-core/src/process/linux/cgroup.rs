@@ -66,7 +66,7 @@ impl Drop for Cgroup {
     }
 }
 
-/// Removes what a parent left that ended before it had reaped its children.
+/// Removes the cgroups left behind by any parent that ended before it had reaped its children.
 fn remove_orphans(parent: &Path) -> io::Result<()> {
     for entry in fs::read_dir(parent)?.flatten() {
         let name = entry.file_name();

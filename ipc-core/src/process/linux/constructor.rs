@@ -18,7 +18,8 @@ use crate::sys::process::exit;
 use crate::sys::{children, crash};
 
 /// Set for a child that starts in a constructor: to the path of the shared library that holds its
-/// roles, or to nothing for the executable. Each may have a copy of this crate.
+/// roles, or to nothing for the executable. Each library, and the executable, may have its own copy
+/// of this crate.
 pub(super) const MODULE_VARIABLE: &str = "IPC_CORE_ROLES_IN";
 
 /// The same for the keeper of a program.
@@ -27,7 +28,8 @@ pub(super) const KEEPER_VARIABLE: &str = "IPC_CORE_KEEPER_IN";
 /// Whether whoever started this program left SIGCHLD ignored.
 static INHERITS_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
 
-/// This library's own constructor. It has the first priority that is not the C library's.
+/// This library's own constructor. It has the earliest priority that is not reserved for the C
+/// library.
 #[expect(unsafe_code, reason = "the macro names a section")]
 mod own {
     crate::__before_main!(in ".init_array.00101", |_later| super::start_up());
@@ -45,7 +47,8 @@ fn start_up() {
     }
 }
 
-/// Undoes an ignored SIGCHLD, which makes the kernel discard statuses, unless this program chose it.
+/// Restores the default action for SIGCHLD if it was inherited as ignored, since the kernel then
+/// discards exit statuses. If this program ignored it by its own choice, it stays ignored.
 pub(super) fn heed_children() -> io::Result<()> {
     if INHERITS_IGNORED_CHILDREN.swap(false, Ordering::Relaxed) && children::are_ignored() {
         crash::heed(Signal::SIGCHLD)?;
@@ -74,7 +77,7 @@ fn is_own_module(path: OsString) -> bool {
 }
 
 fn run_before_main(roles: &[&dyn AnyRole], later: LaterConstructors<'_>) -> ! {
-    // Anyone can start a setuid program with that variable, and would then give it orders.
+    // Anyone can start a setuid program with `MODULE_VARIABLE` set, and would then give it orders.
     if is_privileged() && roles.is_empty() {
         exit(refuse("a setuid or setcap program runs no registered role"));
     }

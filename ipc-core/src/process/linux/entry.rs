@@ -33,13 +33,14 @@ use crate::sys::process::{PANIC_STATUS, SingleThreaded, exit, flush_c_streams};
 use crate::transport::park::Parker;
 use crate::{Message, Unconnected};
 
-/// How long threads have to leave. The kernel still counts one for a moment after it is joined.
+/// How long to wait for other threads to exit. The kernel still counts one for a moment after it is
+/// joined.
 const THREAD_EXIT: Duration = Duration::from_millis(500);
 
-/// How often they are counted meanwhile, since their leaving is no event that can be waited on.
+/// How often the threads are counted during that wait, since there is no event to wait on.
 const THREAD_EXIT_POLL: Duration = Duration::from_micros(200);
 
-/// What a child moves into, in place of what it inherited.
+/// The pipes, cgroup and environment that a child takes on, in place of those that it inherited.
 #[derive(Message)]
 pub(in crate::process) struct Surroundings {
     pub output: PipeWriter,
@@ -80,7 +81,7 @@ pub(in crate::process) fn run_and_exit(roles: &[&dyn AnyRole]) -> ! {
     exit(run(roles))
 }
 
-/// One, where that cannot be told.
+/// The number of threads in this process, or 1 if that cannot be found out.
 pub(in crate::process) fn count_threads() -> u64 {
     SingleThreaded::check().ok().and_then(Result::err).unwrap_or(1)
 }
@@ -94,7 +95,8 @@ pub(in crate::process) fn flush_own_output() {
 }
 
 fn take_startup_link() -> io::Result<Unconnected<startup::NewChild>> {
-    // Set before the parent is known to be alive, which the startup link then shows.
+    // The parent may have died before this is set. Reading the startup link afterwards detects
+    // that.
     prctl::set_pdeathsig(Signal::SIGKILL)?;
     expect(io::stdin(), Kind::Socket, Access::ReadWrite)?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -258,7 +260,8 @@ fn warm_up<'a>(
     alone("a warm-up left a thread running, which the sandbox could not confine")
 }
 
-/// Every fork could write it: that would join them, and give each a `&mut` to the same bytes.
+/// Fails if the zygote has a writable shared mapping. Every fork could write to it, which would let
+/// them communicate, and give each a `&mut` to the same bytes.
 fn refuse_shared_memory() -> Result<(), SetupError> {
     let maps = fs::read("/proc/self/maps")?;
     let mut rights =

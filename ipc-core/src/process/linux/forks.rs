@@ -31,7 +31,8 @@ type Slot = Mutex<Option<Term>>;
 
 #[derive(Debug)]
 struct Term {
-    /// `None` if it could not start. An exec then does the work, or gives the error in the role's name.
+    /// `None` if it could not start. The role is then started by exec, which either works or
+    /// reports the error under the role's name.
     zygote: Option<Arc<Zygote>>,
     /// A program that has dropped its privileges must not get children with the old ones.
     owner: (Uid, Gid),
@@ -43,7 +44,8 @@ impl Forks {
         Self(PerProcess::new())
     }
 
-    /// Executes the role instead, if forks would share more than their layout, or if forking fails.
+    /// Forks a child from the zygote. It starts the role by exec instead if forks would share more
+    /// than their address layout, or if forking fails.
     pub(in crate::process) fn spawn(
         &self,
         role: &dyn AnyRole,
@@ -51,8 +53,8 @@ impl Forks {
         options: &Options,
     ) -> Result<Child, SpawnError> {
         let policy = options.policy_of(role);
-        // What a warm-up opens or seeds would be common to all, and so would the namespaces that a
-        // system call of the user's choice may reach.
+        // All forks would share whatever a warm-up opens or seeds. They also share namespaces,
+        // which a system call that the policy allows by name might reach.
         let is_plain = !role.has_warm_up() && policy.syscalls.values().all(Option::is_some);
         if let Some(zygote) = is_plain.then(|| self.zygote(role, options)).flatten()
             && let Ok(child) = zygote.fork(role, link.duplicate()?, options)
@@ -79,7 +81,8 @@ struct Retire(Weak<Slot>);
 
 impl Wake for Retire {
     fn wake(self: Arc<Self>) {
-        // Every deadline waits for this thread. Whoever holds the slot for long is starting a successor.
+        // This runs on the timer thread, so blocking here would delay every deadline. Giving up is
+        // safe, since a thread that holds the lock for long is starting the next zygote.
         if let Some(slot) = self.0.upgrade()
             && let Some(mut term) = slot.try_lock_for(PATIENCE)
         {

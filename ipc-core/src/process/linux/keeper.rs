@@ -1,8 +1,9 @@
-//! The process between a parent and a sandboxed program, which runs none of that program's code.
+//! The keeper: a supervisor process between a parent and a sandboxed program. It runs none of that
+//! program's code.
 //!
-//! It forks the program, and waits. When the program ends, or SIGTERM tells that the parent wants
-//! that or has died, it kills all that the program started. It then ends as the program did, so its
-//! exit means that nothing is left.
+//! It forks the program, and waits. When the program ends, the keeper kills all that the program
+//! started. On SIGTERM, which means that the parent wants the program stopped or has died, it kills
+//! the program first. It then ends as the program did, so its exit means that nothing is left.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -38,7 +39,7 @@ pub(in crate::process) enum Executing {
 pub(in crate::process) struct Invocation {
     pub path: OsString,
     pub arguments: Vec<OsString>,
-    /// Beside those that its policy passes on.
+    /// Variables in addition to those that the program's policy passes on.
     pub environment: Environment,
     pub directory: Option<OsString>,
     /// Its input, output and error, where they are not the keeper's.
@@ -112,7 +113,8 @@ fn keep(program: Pid, init: Option<Pid>, signals: SigSet) -> i32 {
         reap(init, true);
     } else {
         let _ = killpg(program, Signal::SIGKILL);
-        // Only in audit mode can one leave the group. Each becomes the keeper's as its parent dies.
+        // A descendant can leave the process group only in audit mode. The keeper is a subreaper,
+        // so each descendant becomes its child when that descendant's parent dies.
         while kill_own_children() && reap(ANY, true).is_some() {}
         while reap(Pid::from_raw(-program.as_raw()), true).is_some() {}
     }
@@ -122,7 +124,7 @@ fn keep(program: Pid, init: Option<Pid>, signals: SigSet) -> i32 {
     }
 }
 
-/// Says whether there were any.
+/// Kills this process's children, and returns whether there were any.
 fn kill_own_children() -> bool {
     let list = fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
     let children = list.split_whitespace().filter_map(|number| number.parse().ok());

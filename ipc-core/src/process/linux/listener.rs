@@ -22,7 +22,8 @@ use crate::sandbox::linux::{Attempt, Inspect, Subject};
 use crate::sys::seccomp::{Notification, Response, receive, respond};
 use crate::sys::{emulate, syscall_numbered};
 
-/// Serves a new child's listener until the child is gone, if it should have one.
+/// Serves a new child's seccomp listener on a thread, until the child is gone. It does nothing
+/// unless the child is audited or is a program.
 pub(in crate::process) fn attend(
     child: &mut Child,
     listener: OwnedFd,
@@ -76,8 +77,8 @@ fn serve(listener: &OwnedFd, answer: impl Fn(&Suspended) -> Option<Response>) {
     while matches!(serve_one(), Ok(()) | Err(Errno::EINTR | Errno::ENOENT)) {}
 }
 
-/// A thread that waits in a call. Its other threads may change what is read here, so nothing that
-/// is read may decide what the kernel does for it.
+/// A child's thread that is suspended in a system call. The child's other threads may change the
+/// memory that is read here, so nothing that is read may decide what the kernel does for it.
 pub(super) struct Suspended(Notification);
 
 impl Suspended {

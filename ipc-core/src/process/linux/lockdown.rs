@@ -86,7 +86,8 @@ impl Lockdown {
         self.apply_quietly().inspect(Layers::warn_once)
     }
 
-    /// Leaves out the warnings, and the paths of the program's roles, which could cover the doctor's.
+    /// Like `apply`, for the doctor. It prints no warnings, and does not add the writable paths of
+    /// the program's roles, which could include the paths that the doctor expects to be refused.
     pub(crate) fn apply_quietly(mut self) -> Result<Layers, LockdownError> {
         SingleThreaded::check()?.map_err(LockdownError::Threads)?;
         // `Stdio::null` opens it for writing.

@@ -24,7 +24,8 @@ pub(super) fn keep_own_score_writable() {
     }
 }
 
-/// In a locked-down process, takes on a child's score for as long as `spawn` runs.
+/// In a locked-down process, raises this process's own score while `spawn` runs, so that the child
+/// inherits it.
 pub(super) fn with_child_score<T>(spawn: impl FnOnce() -> T) -> T {
     let mut before = [0; 8];
     let raised = OWN_SCORE.get().filter(|(maker, _)| maker.is_this_process());

@@ -18,8 +18,8 @@ const OWN_PROGRAM: &str = "/proc/self/exe";
 
 /// Settings that allocators read before any code of ours runs.
 const ALLOCATOR_SETTINGS: [(&str, &str); 3] = [
-    // Otherwise mimalloc maps a writable gibibyte at once: over the memory limit, and then its own
-    // to fill.
+    // Otherwise mimalloc maps a writable gibibyte at once. That is over the memory limit, and the
+    // limit would not stop mimalloc from filling it.
     ("MIMALLOC_ARENA_EAGER_COMMIT", "0"),
     // A thread that runs before the sandbox closes would stay outside it. The second name is that
     // of jemalloc as its Rust crates build it.
@@ -55,8 +55,8 @@ pub(super) fn command(
                 SpawnError::Setup(name, format!("its shared library {problem}; {remedy}").into())
             })?;
         if let Some(path) = &library {
-            // The host may have loaded the library long after `main` began. Should the loader pass
-            // over it now, that `main` runs, and so it gets the argument that does least.
+            // The host may have loaded the library long after `main` began. If the loader fails to
+            // preload it, the host's own `main` runs, so pass the most harmless argument.
             command.env("LD_PRELOAD", path).arg("--version");
         }
         command.env(variable, library.unwrap_or_default());
@@ -75,7 +75,7 @@ pub(super) fn explain(program: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), text)
 }
 
-/// The library's path by the kernel's account, which is absolute and tells if the file has gone.
+/// The library's path from `/proc/self/maps`, which is absolute and shows if the file was deleted.
 fn preloadable(library: &Module) -> Result<PathBuf, String> {
     let maps = fs::read("/proc/self/maps").map_err(|error| format!("cannot be found: {error}"))?;
     let path = maps.split(|&byte| byte == b'\n').find_map(|line| {
@@ -88,7 +88,7 @@ fn preloadable(library: &Module) -> Result<PathBuf, String> {
     if path.ends_with(b" (deleted)") {
         return Err(format!("{} has been replaced or removed", shown.display()));
     }
-    // `LD_PRELOAD` is split at the first two, and expands the third.
+    // `LD_PRELOAD` is split at spaces and colons, and the loader expands `$`.
     if path.iter().any(|byte| b" :$".contains(byte)) {
         return Err(format!("{} has a space, `:` or `$` in its path", shown.display()));
     }

@@ -190,7 +190,7 @@ fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool
 }
 
 impl Watched {
-    /// Gives the child back if it still runs.
+    /// Reaps the child and publishes its exit. Returns `Some(self)` if it is still running.
     fn reap(mut self) -> Option<Self> {
         let pidfd = self.process.pidfd.as_fd();
         let exit =
@@ -205,7 +205,8 @@ impl Watched {
         drop(self);
         match temp_dir {
             None => liveness.end(exit),
-            // The child chose how long that takes. If no thread starts, the closure is dropped here.
+            // The child controls how long removing its directory takes, so another thread does it.
+            // If no thread starts, dropping the closure removes the directory here.
             Some(temp_dir) => {
                 let (owner, same_exit) = (liveness.clone(), exit.clone());
                 let remove = move || {

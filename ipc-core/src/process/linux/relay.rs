@@ -1,7 +1,8 @@
 //! Passes what children print on to this process's stderr, escaped and under the role's name.
 //!
 //! It never blocks: a child cannot stop the reaper by printing while nobody reads stderr. And it
-//! writes whole lines, so that another writer's newline cannot put a child's text at the margin.
+//! writes whole lines, so that another writer's newline cannot put a child's text at the start of a
+//! line, without the role's name.
 
 use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read, Write};
@@ -16,7 +17,8 @@ use crate::process::launch::lines::Lines;
 /// Bytes held for a stderr that takes nothing. Past it, the output of ended children is lost.
 const MAX_BACKLOG: usize = 1 << 20;
 
-/// Reads that empty a pipe of the default size. Whoever holds its other end could fill it anew.
+/// Enough reads to empty a pipe of the default size. The number is bounded, since the writer could
+/// keep refilling the pipe.
 const READS_TO_EMPTY: usize = 16;
 
 /// One child's stdout and stderr.

@@ -38,16 +38,18 @@ const FAULT: u32 = 1;
 const FAULT_AT: u32 = 2;
 const PANIC: u32 = 3;
 const FAILURE: u32 = 4;
-/// The address of a `FAULT`, which has none, if it is an abort for lack of memory.
+/// A `FAULT` has no address, so this value in its `address` field marks an abort for lack of
+/// memory.
 const NO_MEMORY: usize = 1;
 
-/// A failure's text follows it, or a panic's frames and then its text, or a blocked call's arguments
-/// and then what its main pointer points to.
+/// The start of a report. For a failure, its text follows. For a panic, the stack frames follow and
+/// then the text. For a blocked call, its arguments follow and then the memory that its
+/// [`main_pointer`] points to.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct ReportHeader {
     kind: u32,
-    /// Of the system call or the signal, or the count of frames.
+    /// The number of the system call or of the signal, or the count of stack frames.
     number: i32,
     address: usize,
 }
@@ -69,8 +71,8 @@ pub(super) fn install_in_child() -> io::Result<()> {
     let main = thread::current().id();
     std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
         let mut text = describe_panic(panic);
-        // A tolerant policy refuses a thread with an error, which std and tokio turn into these panics.
-        // musl reports any error from `clone` as a shortage.
+        // A tolerant policy refuses a thread with an error, which std and tokio turn into these
+        // panics. musl reports any error from `clone` as `EAGAIN`.
         let refusal =
             if cfg!(target_env = "musl") { "temporarily unavailable" } else { "not implemented" };
         let panics = ["failed to spawn thread", "OS can't spawn worker thread"];
@@ -87,7 +89,8 @@ pub(super) fn install_in_child() -> io::Result<()> {
         }
     }));
     crash::ignore_io_signals()?;
-    // No buffer here: std gives other threads 8 KiB for signals, and the kernel takes much of it.
+    // Keep buffers off the stack in this handler. std gives other threads a signal stack of 8 KiB,
+    // and the kernel uses much of it.
     crash::install(|crash| {
         let (kind, number, address) = match crash {
             Crash::Blocked { syscall, arguments } => return report_blocked(syscall, arguments),
@@ -141,7 +144,8 @@ fn send(report: &[u8]) {
     }
 }
 
-/// The first report is the cause. An abort that follows a panic is not.
+/// Returns the pipe only once, since the first report is the real cause. An abort that follows a
+/// panic is not.
 fn claim_pipe() -> Option<&'static OwnedFd> {
     PIPE.get().filter(|_| !HAS_REPORTED.swap(true, Ordering::Relaxed))
 }
@@ -165,7 +169,7 @@ pub(super) fn install_in_broker() -> io::Result<()> {
     })
 }
 
-/// The call in the report of a kill.
+/// The blocked system call that `report` describes, if it describes one.
 pub(super) fn attempt(report: &[u8]) -> Option<Attempt> {
     /// The one piece of a child's memory that its report holds.
     struct Excerpt<'a> {
@@ -206,7 +210,8 @@ fn split_frames(count: i32, bytes: &[u8]) -> (Frames, &[u8]) {
 
 /// Joins the kernel's account of a child's end with the child's own.
 pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
-    // The init of a PID namespace cannot raise a signal at itself, and exits as a shell would.
+    // The init of a PID namespace cannot raise a signal at itself, so it exits with 128 plus the
+    // signal's number.
     let died_of = |signal: i32| {
         FAULTS.contains(&signal)
             && (status == Status::Signalled(signal) || status == Status::Exited(128 + signal))

@@ -1,8 +1,8 @@
 //! All that a child has to say beside its link: printed text, log records, a panic's frames and the
 //! call that it was killed for.
 //!
-//! Threads of the library pass it on as it comes. A caller that is about to act on a result or an
-//! exit passes on the rest itself, so that it comes in order, and before the program can end.
+//! The library's threads forward this output as it comes. A caller that is about to act on a result
+//! or an exit passes on the rest itself, so that it comes in order, and before the program can end.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -24,7 +24,8 @@ pub(in crate::process) struct SideChannels {
     pub(super) text: Mutex<relay::OutputPipe>,
     pub(super) relay: Arc<Mutex<Relay>>,
     pub(super) logs: Option<Arc<logs::Source>>,
-    /// `None` where a child's frames are not wanted, and so not believed.
+    /// The stack frames of a panic. `None` if they were not asked for, so any that the child sends
+    /// are ignored.
     pub(super) frames: Option<Mutex<Frames>>,
     pub(super) blocked: OnceLock<Attempt>,
     /// The child is a keeper whose program has started.

@@ -74,7 +74,7 @@ pub(in crate::process) fn exec_program(
     Err(io::Error::new(reason.kind(), format!("{}: {reason}", path.display())).into())
 }
 
-/// What a child is held to.
+/// The policy that a child runs under.
 #[derive(Debug)]
 pub(super) struct Terms {
     pub subject: Subject,
@@ -120,7 +120,8 @@ impl Needs {
         needs
     }
 
-    /// Makes one if `policy` asks for it, and returns all the paths that are now implied.
+    /// Makes a temporary directory if `policy` asks for it, and returns all the paths that are now
+    /// implied.
     fn make_temp_dir(&mut self, policy: &Policy) -> io::Result<Policy> {
         let Some(terms) = &mut self.terms else { return Ok(Policy::minimal()) };
         if policy.has(Grant::TempDir) {
@@ -185,7 +186,7 @@ pub(super) fn fork(
 
     let deadline = Instant::now() + HANDSHAKE;
     match starting.recv_timeout(HANDSHAKE).map_err(crate::Error::from) {
-        // The check is that the kernel knows it as a child of this process.
+        // Trust the pidfd only if the kernel confirms that it is a child of this process.
         Ok(InStarting::Forked(pidfd, starting))
             if sys::children::status(pidfd.0.as_fd(), false).is_ok() =>
         {
@@ -198,7 +199,8 @@ pub(super) fn fork(
     }
 }
 
-/// Also returns the layers that are already known to be missing.
+/// Makes a child's orders and the resources that its parent keeps. Also returns the layers that are
+/// already known to be missing.
 fn prepare(
     task: Task,
     link: End,

@@ -24,14 +24,14 @@ pub(in crate::process) enum Task {
     Zygote {
         roles: Vec<(RoleName, Policy)>,
     },
-    /// Whichever role the zygote forked it for.
+    /// The child runs the role that the zygote forked it for.
     Forked {
         /// Its own `/dev/null`, since the flags and locks of one that it inherited would be shared.
         null: Option<Unchecked>,
     },
 }
 
-/// Where a child that is executed takes over from its program.
+/// The point at which this library takes control in a child that was started by exec.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::process) enum Entry {
     Dispatch,

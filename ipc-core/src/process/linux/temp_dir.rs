@@ -1,7 +1,7 @@
 //! A child's own temporary directory, which is removed when the child or its parent ends.
 //!
-//! The parent holds a lock on it. So one that a killed parent left behind can be told, and is removed
-//! by the next process that makes one.
+//! The parent holds a lock on the directory. An unlocked one was therefore left behind by a killed
+//! parent, and is removed by the next process that makes a temporary directory.
 
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -24,7 +24,7 @@ const ORPHAN_AGE: Duration = Duration::from_secs(60);
 /// How long an exiting program waits for its children's directories to be removed.
 const EXIT_PATIENCE: Duration = Duration::from_secs(5);
 
-/// The children that have one.
+/// The children that have a temporary directory.
 static OWNERS: PerProcess<Mutex<Vec<Weak<Liveness>>>> = PerProcess::new();
 
 /// Removed when dropped, which must not be before its child has ended.

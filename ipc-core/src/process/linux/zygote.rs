@@ -106,7 +106,8 @@ impl Zygote {
             ));
         }
 
-        // A zygote may have died at any moment before this, so one that fails gets one successor.
+        // A zygote may have died at any moment before this, so if it fails, it is restarted and
+        // asked once more.
         let (current, mut last_asked) = (self.current()?, None);
         for _ in 0..2 {
             let ask = |startup| {
@@ -137,7 +138,7 @@ impl Zygote {
     }
 
     fn exec(&self) -> Result<(Child, forking::Broker), SpawnError> {
-        // Its children would inherit shared memory.
+        // The link stays on a socket, since the zygote's children would inherit any shared memory.
         let (ours, theirs) = link_over::<forking::Broker>(Transport::Socket)?;
         let needs = Needs { name: NAME, environment: self.environment.clone(), ..Needs::default() };
         let task = Task::Zygote { roles: self.roles.clone() };

@@ -1,7 +1,7 @@
 //! Carries a child's `log` and `tracing` records to its parent's logger, over a link of their own.
 //!
 //! A child gets such a link only if the parent has a logger when it is spawned. Every part of a
-//! record is the child's own word, so its text is escaped, and its size and rate are bounded.
+//! record is untrusted, so its text is escaped, and its size and rate are bounded.
 
 #![cfg_attr(not(all(feature = "log", feature = "tracing")), allow(dead_code))]
 
@@ -81,8 +81,8 @@ impl Record {
         Self { facade, level, target: target.into(), message: "".into(), fields: Vec::new() }
     }
 
-    /// The child applies it so that its record is not refused, and the parent so that it need not
-    /// trust the child to have.
+    /// Truncates the record to the limits. The child calls this so that its record is not refused,
+    /// and the parent calls it again because it does not trust the child.
     fn bounded(self) -> Self {
         let fields = self.fields.into_iter().filter(|(name, _)| name.as_raw() != ROLE_FIELD);
         let fields = fields.take(MAX_FIELDS).map(|(name, value)| match value {

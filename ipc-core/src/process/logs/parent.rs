@@ -15,7 +15,7 @@ use super::{Facade, Forwarding, Level, Levels, Record};
 use crate::sys::{PerProcess, Socket};
 use crate::{Endpoint, LinkSet};
 
-/// Records that a child may log at once.
+/// How many records a child may log in one burst.
 const BURST: u32 = 5000;
 
 /// How often a child may log one more after that.
@@ -24,7 +24,8 @@ const INTERVAL: Duration = Duration::from_millis(1);
 /// Records that [`Source::deliver_waiting`] takes: more than a socket and an inbox hold.
 const MAX_WAITING: usize = 1024;
 
-/// How long it waits for the logs' thread, whose logger may want a lock that the caller holds.
+/// How long [`Source::deliver_waiting`] waits for the logs' thread, whose logger may want a lock
+/// that the caller holds.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// One child's records.
@@ -73,7 +74,8 @@ impl Source {
 
     /// Closes the link once the child has ended. What it has logged can still be read.
     ///
-    /// Death alone need not close it: the child can send its own end away in an unfinished frame.
+    /// The child's death alone may not close the link: the child can keep its own end open by
+    /// sending that descriptor in an unfinished frame.
     pub(in crate::process) fn hang_up(&self) {
         if let Some(socket) = self.socket.upgrade() {
             socket.shut_down();
@@ -150,7 +152,7 @@ impl Source {
 /// Admits [`BURST`] records at once, and one for each [`INTERVAL`] after that.
 #[derive(Debug)]
 struct Allowance {
-    /// When it will be whole again, if nothing more is taken.
+    /// When the full burst will be available again, if nothing more is taken.
     whole_at: Instant,
 }
 
@@ -192,7 +194,7 @@ impl LogThread {
     }
 }
 
-/// A key is a source's number, or `None` for an arrival.
+/// A key is a source's number, or `None` when a new source has arrived.
 fn relay(mut set: LinkSet<Option<u64>>, arrivals: &mpsc::Receiver<Arc<Source>>) -> io::Result<()> {
     let (mut sources, mut last) = (HashMap::new(), 0);
     loop {

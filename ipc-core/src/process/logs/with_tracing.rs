@@ -1,4 +1,5 @@
-//! Turns `tracing` events into our records in a child, and back in the parent. Spans stay behind.
+//! Turns `tracing` events into our records in a child, and back in the parent. Spans are not
+//! forwarded.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -25,7 +26,8 @@ const LEVELS: [(Level, tracing::Level); 5] = [
 /// The field that holds an event's text.
 const MESSAGE_FIELD: &str = "message";
 
-/// Kinds of event that the children of one role may have. `tracing` wants each to last for ever.
+/// The most callsites that the children of one role may have. `tracing` needs each to be `'static`,
+/// so they are leaked.
 const MAX_SITES: usize = 1024;
 
 fn ours(level: tracing::Level) -> Option<Level> {
@@ -136,13 +138,14 @@ impl Callsite for Site {
 type SiteKey = (Level, String, Vec<String>);
 
 impl Site {
-    /// The record's own site, and `true`. Once there are too many, a plain one for its level.
+    /// Returns the record's own callsite and `true`. If there are too many callsites, or a field's
+    /// name is too long, it returns a generic one for the record's level and `false`.
     fn of(role: &'static str, record: &Record) -> (&'static Metadata<'static>, bool) {
         type Sites = BTreeMap<SiteKey, &'static Site>;
         static SITES: Mutex<BTreeMap<&str, Sites>> = Mutex::new(BTreeMap::new());
 
         let names: Vec<_> = record.fields.iter().map(|(name, _)| name.to_string()).collect();
-        // Escaping makes a name longer, and no honest one needs it.
+        // Escaping makes a name longer, and no honest name needs escaping.
         let is_short = names.iter().all(|name| name.len() <= MAX_NAME);
         let mut key = (record.level, record.target.to_string(), names);
         let mut roles = SITES.lock();
@@ -190,7 +193,7 @@ pub(super) fn emit(subscriber: &Dispatch, role: &'static str, record: &Record) {
         let text = format!("{target}: {message} {fields:?}");
         values.extend([Box::new(field::display(text)) as _, Box::new(role) as _]);
     }
-    // A set of values is an array, so its unused end repeats a field with no value.
+    // `value_set` takes an array of fixed size, so the unused entries repeat a field with no value.
     let fields: Vec<_> = site.fields().iter().collect();
     let pairs: [_; MAX_FIELDS + 2] = array::from_fn(|index| {
         (fields.get(index).unwrap_or(&fields[0]), values.get(index).map(|value| &**value))

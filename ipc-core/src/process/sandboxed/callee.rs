@@ -32,7 +32,8 @@ impl<'r> Request<'r, '_> {
 }
 
 impl Answer<'_> {
-    /// A result that cannot be encoded is answered with the reason, so that an object outlives it.
+    /// A result that cannot be encoded is answered with the reason, so that a sandboxed object
+    /// survives the error.
     pub fn encode<R, T, E>(self, codec: ResultCodec<R, T, E>, result: R) -> Encoded {
         let answer = self.0.encode(|out| codec.encode(result, out));
         Encoded(answer.or_else(|reason| self.0.encode(|out| encode_reason(&reason, out))))
@@ -73,7 +74,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     RUNTIME.with(|runtime| runtime.block_on(future))
 }
 
-/// Stands in, so that the missing feature makes one error and no more.
+/// A stub, so that the missing feature makes one error and no more.
 #[cfg(not(feature = "tokio"))]
 pub fn block_on<F: Future>(_: F) -> F::Output {
     unreachable!()

@@ -15,7 +15,8 @@ use crate::{Endpoint, Error, Protocol};
 /// Long enough for heavy work in a debug build, and short enough to notice a hang.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Bytes each way. It holds 100 MiB of data in its least compact encoding, which doubles it.
+/// The size limit in bytes, for arguments and for results. It holds 100 MiB of data in its least
+/// compact encoding, which doubles it.
 const DEFAULT_MAX_SIZE: usize = 256 << 20;
 
 /// Writes a call's arguments.
@@ -88,7 +89,8 @@ impl Item {
         unless_unsent(pool.call(|caller| caller.__link().call_encoded(frame, read))?)
     }
 
-    /// Calls the function from a task. Tasks are cheap and processes are not, so they take turns.
+    /// Calls the function from a task. Tasks are cheap and processes are not, so tasks share a
+    /// bounded pool of processes.
     #[cfg(feature = "tokio")]
     pub async fn call_async<T>(
         &self,
@@ -103,7 +105,8 @@ impl Item {
         unless_unsent(pool.call_async(|caller| caller.__link().call_encoded(frame, read)).await?)
     }
 
-    /// Comes before any process is involved, so that a bad argument costs none.
+    /// Encodes a call. This runs before any process is involved, so a bad argument wastes no
+    /// process.
     pub(super) fn encode(&self, write: impl Write) -> Result<LinkFrame, Error> {
         let (spec, limit) = (Sandboxed::SPEC, self.role.size_limit);
         let (call, mut out) = (spec.message(0), Encoder::new(spec.settings(limit)));

@@ -22,7 +22,7 @@ pub struct Object {
     caller: Caller,
     /// Calls go one at a time, so that each has the whole timeout.
     semaphore: Arc<Semaphore>,
-    /// When the last call began and how long it had, unless it was answered.
+    /// The start and the time limit of the last call, unless it was answered.
     unanswered: Mutex<Option<(Instant, Duration)>>,
 }
 
@@ -88,7 +88,8 @@ impl Object {
     }
 
     fn begin(&self, permit: Permit) -> RunningCall<'_> {
-        // The child may still be at work on an abandoned call, whose time is not this one's.
+        // The child may still be working on an abandoned call. Add the time which that call has
+        // left, so that this call still gets its whole timeout.
         let mut unanswered = self.unanswered.lock();
         let left = unanswered.map(|(began, allowed)| allowed.saturating_sub(began.elapsed()));
         let allowed = self.timeout.saturating_add(left.unwrap_or_default());
@@ -111,7 +112,8 @@ impl Drop for RunningCall<'_> {
     }
 }
 
-/// Waits, or the program could end before the object's own `Drop` has saved its work.
+/// Waits for the child to exit. Otherwise the program could end before the object's own `Drop` has
+/// saved its work.
 impl Drop for Object {
     fn drop(&mut self) {
         self.child.shutdown(self.timeout);

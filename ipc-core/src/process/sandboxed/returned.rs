@@ -1,5 +1,5 @@
-//! Gives each side of a returned `Result` a codec of its own, so that serde data and an
-//! `anyhow::Error` can share one. It picks by dereferencing, as [`Via`] does.
+//! Gives the `Ok` and `Err` types of a returned `Result` their own codecs, so that one `Result` can
+//! hold serde data and an `anyhow::Error`. The choice is made by auto-deref, as in [`Via`].
 
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -13,7 +13,7 @@ use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
 #[derive(Debug)]
 pub struct Returned<R>(Whole<R>);
 
-/// The choice for a type that is no `Result`.
+/// The second choice, for a type that is not a `Result`.
 #[derive(Debug)]
 pub struct Whole<R>(PhantomData<R>);
 
@@ -71,7 +71,8 @@ impl<R, T, E> Parts<R, T, E> {
     }
 }
 
-/// The codec of a function's result. A byte ahead of the body says which of three it holds.
+/// The codec of a function's result. A leading tag says whether the body holds the value, the
+/// error, or the reason why neither could be encoded.
 #[derive(Debug)]
 pub struct ResultCodec<R, T, E> {
     ok: Codec<T>,

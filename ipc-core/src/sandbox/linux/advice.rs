@@ -33,7 +33,8 @@ pub(crate) struct Judge {
 
 impl Judge {
     pub(crate) fn new(subject: Subject, policy: Policy) -> Self {
-        /// No process has it. A signal that a child sends to itself passes its filter, and is never judged.
+        /// A process ID that no process has. The child's real ID is not needed: a signal that it
+        /// sends to itself passes its filter, and so is never judged here.
         const NOBODY: Pid = Pid::from_raw(i32::MAX);
         let rules = match subject {
             Subject::Role => for_role(&policy, Some(NOBODY)),
@@ -51,7 +52,8 @@ impl Judge {
         self.of(self.policy.clone().with([right]))
     }
 
-    /// Whether the filter leaves the call to be answered by a look at what its arguments point to.
+    /// Whether the filter traps the call so that it can be emulated, which takes reading what its
+    /// arguments point to.
     pub(crate) fn emulates(&self, call: Syscall) -> bool {
         let is_overridden = self.policy.syscalls.contains_key(&call.id());
         !is_overridden && emulated_calls(&self.policy).any(|known| known == c_long::from(call.id()))
@@ -88,7 +90,8 @@ impl Judge {
             Syscall::fcntl | Syscall::timerfd_create => Some(Grant::AsyncRuntime),
             _ => None,
         };
-        // Each grant that starts something answers `clone3` so that the caller uses `clone`.
+        // The grants for threads and processes refuse `clone3`, so that the caller falls back to
+        // `clone`. So judge it as `clone`.
         let call = if attempt.call == Syscall::clone3 { Syscall::clone } else { attempt.call };
         let attempt = Attempt { call, ..attempt.clone() };
         let grants = [Some(Grant::Conveniences), grant].into_iter().flatten();
@@ -122,9 +125,10 @@ impl Judge {
     }
 }
 
-/// Whether the call should fail, and not be allowed.
+/// Whether the advice for this call is to make it fail, and never to allow it.
 pub(super) fn is_never_advised(attempt: &Attempt) -> bool {
-    // The C library opens these to look for a cache daemon. To allow them would open every local service.
+    // The C library opens such sockets to look for a cache daemon. To allow them would open every
+    // local service.
     let is_local = [libc::AF_UNIX, libc::AF_NETLINK].contains(&attempt.int(0));
     (attempt.call == Syscall::socket && is_local) || is_stopped_by_landlock(attempt)
 }
@@ -134,7 +138,7 @@ pub(super) fn is_stopped_by_landlock(attempt: &Attempt) -> bool {
     matches!(attempt.call.name(), "symlink" | "symlinkat" | "mknod" | "mknodat")
 }
 
-/// What else [`last_resort`] allows, to follow it in a sentence.
+/// A warning about what else the right from [`last_resort`] allows, to append to the advice.
 pub(super) fn caveat(attempt: &Attempt) -> &'static str {
     let changes_attributes = ["chmod", "chown", "utime", "setxattr", "removexattr"];
     match attempt.call {
@@ -150,7 +154,8 @@ pub(super) fn caveat(attempt: &Attempt) -> &'static str {
     }
 }
 
-/// For a call that no grant is made for.
+/// The right that allows a call, or an `ioctl` request, by its number. It is for when no grant
+/// fits.
 pub(super) fn last_resort(attempt: &Attempt) -> Right {
     match attempt.call {
         Syscall::ioctl => Right::Grant(Grant::Ioctl(attempt.int(1).cast_unsigned())),

@@ -10,7 +10,7 @@ use super::tolerance;
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
 
-/// What a child of a zygote is in its PID namespace.
+/// The process ID of a zygote's child inside its own PID namespace.
 pub(super) const INIT: Pid = Pid::from_raw(1);
 
 // What `libc` lacks for some targets. The requests are the same on both architectures.
@@ -56,7 +56,7 @@ macro_rules! legacy {
 }
 pub(super) use legacy;
 
-/// `own_pid` is `None` for a zygote that cannot know its children's.
+/// `own_pid` is `None` for a zygote that cannot know its children's process IDs.
 pub(super) fn for_role(policy: &Policy, own_pid: Option<Pid>) -> Rules {
     let mut rules = granted(policy, own_pid);
     apply_overrides(&mut rules, policy);
@@ -97,7 +97,8 @@ fn has_writable_paths(policy: &Policy) -> bool {
     !policy.writable.is_empty() || policy.has(Grant::TempDir)
 }
 
-/// Applies what takes the place of all other rules on a call.
+/// Applies the emulated calls and the policy's per-call settings. Each replaces all other rules for
+/// its call.
 pub(super) fn apply_overrides(rules: &mut Rules, policy: &Policy) {
     // No rule matches these, so they trap.
     for call in emulated_calls(policy) {
@@ -175,7 +176,8 @@ fn held_descriptors(rules: &mut Rules) {
     rules.allow_if(SYS_sendto, &[without(3, MSG_OOB), Null(4)]);
     rules.allow_if(SYS_recvmsg, &[without(2, MSG_OOB)]);
     rules.allow_if(SYS_recvfrom, &[without(3, MSG_OOB)]);
-    // `io::copy` falls back from these, and `is_terminal` takes the last for a no.
+    // `io::copy` falls back to plain reads and writes when these three fail. `is_terminal` takes
+    // `ENOTTY` from the `ioctl` below to mean "not a terminal".
     rules.refuse(&[SYS_copy_file_range, SYS_sendfile, SYS_splice], ENOSYS);
     for request in [TCGETS, TCGETS2].into_iter().chain(IS_MUSL.then_some(TIOCGWINSZ)) {
         rules.refuse_if(SYS_ioctl, &[Is(1, request as i32)], ENOTTY);
@@ -199,7 +201,7 @@ fn conveniences(rules: &mut Rules) {
     rules.allow(&[SYS_sysinfo]);
     // Allocators label their mappings, where they can.
     rules.refuse_if(SYS_prctl, &[Is(0, PR_SET_VMA)], EINVAL);
-    // std asks as it formats a backtrace.
+    // std asks for the working directory when it formats a backtrace.
     rules.refuse(&[SYS_getcwd], ENOENT);
 }
 
@@ -227,7 +229,7 @@ fn memory(rules: &mut Rules, may_execute: bool) {
     rules.allow_if(SYS_mprotect, &[without(2, forbidden)]);
     rules.allow(&[SYS_brk, SYS_munmap, SYS_mremap]);
     rules.allow_values(SYS_madvise, 2, &[MADV_DONTNEED, MADV_FREE]);
-    // Allocators take other advice to be optional.
+    // Allocators carry on when any other advice fails.
     rules.refuse(&[SYS_madvise], EINVAL);
 }
 
@@ -268,7 +270,8 @@ fn signals(rules: &mut Rules, own_pid: Option<Pid>) {
     rules.allow(&[SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall]);
     allow_on_self(rules, SYS_tgkill, own_pid);
     allow_on_self(rules, SYS_kill, own_pid);
-    // `raise` names a thread alone, and a filter knows only the first thread's ID to be its own.
+    // musl's `raise` uses `tkill`, which takes only a thread ID. The only thread ID that the filter
+    // knows to belong to this process is the main thread's.
     if IS_MUSL {
         allow_on_self(rules, SYS_tkill, own_pid);
         rules.refuse(&[SYS_tkill], EPERM);
@@ -294,7 +297,7 @@ fn threads(rules: &mut Rules) {
     rules.refuse(&[SYS_clone3], ENOSYS);
     rules.allow(&[SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity, SYS_rt_sigprocmask]);
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
-    // Joining a thread waits on a shared one.
+    // Joining a thread waits on a shared futex, so those are allowed too.
     futexes(rules, 0);
     if IS_MUSL {
         rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, FUTEX_REQUEUE)]);
@@ -357,7 +360,8 @@ fn resolver(rules: &mut Rules) {
     rules.allow_values(SYS_ioctl, 1, &[SIOCGIFINDEX as i32]);
 }
 
-/// Two requests type into a terminal, and two aim a socket's SIGIO at another process.
+/// Matches every `ioctl` but four: two inject input into a terminal, and two direct a socket's
+/// SIGIO at another process.
 pub(super) const ORDINARY_IOCTL: [Test; 4] = [
     IsNot(1, TIOCSTI as i32),
     IsNot(1, TIOCLINUX as i32),

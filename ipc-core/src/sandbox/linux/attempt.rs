@@ -10,19 +10,22 @@ use nix::libc::{self, c_long};
 use crate::sandbox::Syscall;
 use crate::sys::arguments::{PathArgument, path_arguments};
 
-/// All of it comes from the child. It displays as `openat (257) on "/etc/passwd"`.
+/// Every field comes from the child, and is untrusted. It displays as
+/// `openat (257) on "/etc/passwd"`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Attempt {
     pub call: Syscall,
-    /// Those that no rule looks at are zero. The first of `clone3` is its flags, as for `clone`.
+    /// Arguments that no rule looks at are zero. For `clone3` the first holds the flags, as for
+    /// `clone`.
     pub(super) arguments: [u64; 6],
-    /// As many as are known. A relative one starts from the child's working directory.
+    /// The path arguments, as far as they could be read. A relative path starts from the child's
+    /// working directory.
     pub(super) paths: Vec<PathBuf>,
 }
 
 /// Reads a child's memory and descriptors, as far as that can be done.
 pub(crate) trait Inspect {
-    /// Bytes from `address` on, which may stop anywhere.
+    /// The child's memory from `address` on. The result may have any length, including zero.
     fn bytes_at(&self, address: u64) -> Vec<u8>;
 
     /// The name of the file behind a descriptor, or for `AT_FDCWD` what relative paths start from.
@@ -32,7 +35,7 @@ pub(crate) trait Inspect {
 /// What a call does with the paths that it names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// Asks about a name, which any path grant allows for all names.
+    /// Looks a path up, as `stat` does. Any path grant allows that for every path.
     Look,
     Open {
         flags: i32,

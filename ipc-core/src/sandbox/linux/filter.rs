@@ -104,8 +104,9 @@ impl Rules {
         }
     }
 
-    /// What must be added to `inherited`, which allows no less, to have these rules. Every other call is
-    /// to be allowed, since the kernel asks both filters and takes the stricter verdict.
+    /// The rules for a second filter that, stacked on `inherited`, has the effect of `self`.
+    /// `inherited` must allow all that `self` does. The second filter must allow every call that it
+    /// has no rule for, since the kernel runs both filters and takes the stricter verdict.
     pub(super) fn beyond(&self, inherited: &Self) -> Self {
         let mut rest = Self::default();
         let calls = self.0.values().chain(inherited.0.values()).flat_map(BTreeMap::keys);
@@ -220,7 +221,8 @@ fn condition(test: &Test) -> Result<SeccompCondition, seccompiler::BackendError>
     SeccompCondition::new(argument, SeccompCmpArgLen::Dword, comparison, bits(value))
 }
 
-/// x32 passes for x86_64, with one more bit in its call numbers, and would slip past a deny-list.
+/// Kills any call through the x32 ABI. Such a call reports its architecture as x86_64 but has an
+/// extra bit in its number, so it would slip past a deny-list.
 fn kill_x32() -> BpfProgram {
     const X32_BIT: u32 = 0x4000_0000;
     const NUMBER_OFFSET: u32 = 0;
@@ -293,7 +295,7 @@ mod tests {
         arguments
     }
 
-    /// An [`Attempt`](super::super::Attempt) keeps only the named ones.
+    /// An [`Attempt`](super::super::Attempt) keeps only the arguments that have names.
     #[test]
     fn every_argument_that_a_rule_tests_has_a_name() {
         let policy =

@@ -1,6 +1,7 @@
 //! Namespaces and the empty root. A host may withhold each, and the layer is then missing.
 //!
-//! A shortage is no such answer. It passes, so it fails the spawn rather than weaken one child.
+//! Running out of processes, memory or descriptors is different. It is temporary, so it fails the
+//! spawn rather than leave one child with a weaker sandbox.
 
 use std::io;
 
@@ -11,10 +12,11 @@ use nix::unistd::{chdir, chroot};
 
 use crate::sys::process::SingleThreaded;
 
-/// The inner error is why the layer is missing. The outer one is a shortage.
+/// The inner error is why the layer is missing. The outer one is a shortage of resources.
 type Outcome = io::Result<Result<(), String>>;
 
-/// No ID is mapped into it, so the process has no identity there to gain privileges with.
+/// No user or group ID is mapped into the namespace, so the process has no identity there to gain
+/// privileges with.
 pub(super) fn enter_user_namespace() -> Outcome {
     // Two steps, because Ubuntu grants the namespace and then withholds its capabilities.
     let entered = unshare(CloneFlags::CLONE_NEWUSER)
@@ -32,7 +34,8 @@ pub(super) fn leave_network() -> Outcome {
 
 /// Makes the root a directory that is empty, and in which nothing can ever be created.
 ///
-/// A helper that shares this process's root moves it into the helper's own `/proc` entry, and exits.
+/// A helper process that shares this process's root (`CLONE_FS`) calls `chroot` on its own
+/// `/proc/self/fdinfo`, and exits. That directory is then empty for good.
 pub(super) fn empty_root(alone: &SingleThreaded) -> Outcome {
     let enter = || chroot("/proc/self/fdinfo").and_then(|()| chdir("/"));
     judge("chroot", in_helper(alone, CloneFlags::CLONE_FS, enter), NEEDS_USER_NAMESPACE)
@@ -59,7 +62,7 @@ fn in_helper(
     }
 }
 
-/// `cause` is the likely one for a host that refuses `call`.
+/// Tells a missing layer from a shortage. `cause` is the likely reason for a host to refuse `call`.
 fn judge(call: &str, result: io::Result<()>, cause: &str) -> Outcome {
     let Err(error) = result else { return Ok(Ok(())) };
     let shortage = match error.raw_os_error().map(Errno::from_raw) {

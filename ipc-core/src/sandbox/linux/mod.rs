@@ -83,7 +83,7 @@ pub(crate) fn seal_program(
     implied: Policy,
     layers: &mut Layers,
 ) -> io::Result<OwnedFd> {
-    // Every program opens files, so nothing else keeps it from those of the user.
+    // Every program opens files, so only Landlock keeps it from the user's files.
     paths::restrict_child(&implied.and(policy.clone()), true)?
         .map_err(|reason| io::Error::other(format!("a command needs Landlock, and {reason}")))?;
     layers.record(Layer::Landlock, Ok::<(), &str>(()));
@@ -96,7 +96,7 @@ pub(crate) fn seal_program(
     Ok(listener)
 }
 
-/// `/dev/null`, opened while it has a name, if the policy is tolerant.
+/// Opens `/dev/null` if the policy is tolerant. Call it before the sandbox hides that path.
 pub(crate) fn null_device(policy: &Policy) -> Option<OwnedFd> {
     let open = || File::options().read(true).write(true).open(NULL_DEVICE).ok();
     policy.has(Grant::Tolerance).then(open)?.map(OwnedFd::from)
@@ -157,8 +157,8 @@ fn apply_limits(policy: &Policy) -> io::Result<()> {
     Ok(())
 }
 
-/// Fails if this process already has more private memory than `policy` allows. The limit would then
-/// not bound what is mapped, and would refuse all else.
+/// Fails if this process already has more private memory than `policy` allows. The limit would not
+/// apply to what is already mapped, and would make every new allocation fail.
 pub(crate) fn check_room(policy: &Policy) -> io::Result<()> {
     let status = fs::read_to_string("/proc/self/status")?;
     let mapped = status.lines().find_map(|line| line.strip_prefix("VmData:")?.strip_suffix("kB"));
@@ -175,7 +175,8 @@ pub(crate) fn check_room(policy: &Policy) -> io::Result<()> {
     Ok(())
 }
 
-/// Installs a filter that stops nothing, and returns the listener that sees what a policy could.
+/// Installs audit mode's filter, which blocks nothing itself. The listener that is returned sees
+/// each call that a policy could block.
 pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
     // It stays dumpable, so that its parent can read the paths in its calls.
     prctl::set_dumpable(true)?;
@@ -187,8 +188,9 @@ pub(crate) fn audit(policy: &Policy) -> io::Result<OwnedFd> {
 ///
 /// It keeps the capabilities of its own user namespace, which it needs to make PID namespaces.
 ///
-/// It returns the filter that each policy's children add. Installing one takes time by its length, so
-/// it has only what differs from the zygote's. There are none if children cannot know their IDs.
+/// It returns the filter that each policy's children add. A longer filter takes longer to install,
+/// so each has only what differs from the zygote's. The list is empty without PID namespaces, since
+/// the children's process IDs are then not known in advance.
 pub(crate) fn seal_zygote<'a>(
     alone: &SingleThreaded,
     policies: impl Iterator<Item = &'a Policy> + Clone,
@@ -214,7 +216,8 @@ pub(crate) fn seal_broker(layers: &mut Layers) -> io::Result<()> {
     allowlist::denied_to_broker().install(Otherwise::Allow, layers)
 }
 
-/// A change of credentials resets the first two, so they come after the last one.
+/// Call this after the last change of credentials, since such a change resets the dumpable flag and
+/// the parent-death signal.
 fn harden() -> io::Result<()> {
     prctl::set_dumpable(false)?;
     prctl::set_pdeathsig(Signal::SIGKILL)?;

@@ -12,7 +12,7 @@ use landlock::{
 use crate::sandbox::Policy;
 use crate::sandbox::policy::Grant;
 
-/// The newest level whose rights these rules have been written for.
+/// The newest Landlock ABI whose rights these rules have been written for.
 const KNOWN: ABI = ABI::V9;
 
 /// The inner error is why the layer is missing. The outer one is a fault in the policy.
@@ -20,7 +20,7 @@ type Outcome = io::Result<Result<(), &'static str>>;
 
 /// A role with no paths gets a ruleset with no rules, which denies everything.
 ///
-/// A program may run whatever it may read, which it could as well map into its memory.
+/// A program may execute any file that it may read, since it could map that file as code anyway.
 pub(super) fn restrict_child(policy: &Policy, is_program: bool) -> Outcome {
     let has_ioctls =
         policy.grants.iter().any(|grant| matches!(grant, Grant::AnyIoctl | Grant::Ioctl(_)));
@@ -50,7 +50,7 @@ pub(super) fn restrict_child(policy: &Policy, is_program: bool) -> Outcome {
     restrict(ruleset, readable.chain(listable).chain(writable).chain(null))
 }
 
-/// Leaves reading alone.
+/// Allows writes only beneath `writable`. Reading is not restricted.
 pub(crate) fn restrict_writes<'a>(writable: impl Iterator<Item = &'a OsStr>) -> Outcome {
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_write(ABI::V3))

@@ -23,7 +23,8 @@ const MAX_SHEBANG: u64 = 256;
 
 /// `own_pid` is `None` in a PID namespace, where a program sees only processes of its own.
 pub(super) fn rules(policy: &Policy, own_pid: Option<Pid>) -> Rules {
-    // These stand for the paths of `system::for_any_program`, to which a filter is blind.
+    // These two grants stand in for `system::for_any_program`. A seccomp filter cannot see paths,
+    // so an empty one will do.
     let mut rules = granted(&policy.clone().executable_memory().write(""), own_pid);
     loading(&mut rules);
     housekeeping(&mut rules);
@@ -39,7 +40,8 @@ pub(super) fn rules(policy: &Policy, own_pid: Option<Pid>) -> Rules {
     rules
 }
 
-/// To run another program in its own place gains it nothing, and wrapper scripts do.
+/// The calls that load a program. `execve` stays allowed: the new program has the same sandbox, and
+/// wrapper scripts need it.
 fn loading(rules: &mut Rules) {
     rules.allow(&[SYS_execve, SYS_execveat, SYS_set_tid_address, SYS_set_robust_list, SYS_rseq]);
     rules.allow(legacy![SYS_arch_prctl]);
@@ -48,7 +50,7 @@ fn loading(rules: &mut Rules) {
     rules.refuse(&[SYS_clone3], ENOSYS);
 }
 
-/// What concerns only the program itself, or tells it no more than who and where it is.
+/// Calls that affect only the program itself, or tell it no more than who and where it is.
 fn housekeeping(rules: &mut Rules) {
     let groups: [&[c_long]; 9] = [
         &[SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigsuspend, SYS_rt_sigtimedwait],
@@ -80,11 +82,11 @@ fn children(rules: &mut Rules) {
         rules.allow_if(SYS_clone, &[Masked(0, !bookkeeping, kind | SIGCHLD)]);
     }
     rules.allow(legacy![SYS_fork, SYS_vfork]);
-    // Their callers fall back to `wait4`.
+    // Code that tries these falls back to `wait4`.
     rules.refuse(&[SYS_pidfd_open, SYS_pidfd_send_signal], ENOSYS);
 }
 
-/// The program that the kernel runs for `script`, if it is one.
+/// The interpreter in the `#!` line of `script`, if the file is a script.
 pub(crate) fn interpreter(script: &Path) -> Option<PathBuf> {
     let mut start = Vec::new();
     File::open(script.is_file().then_some(script)?)

@@ -42,7 +42,7 @@ fn present(paths: &'static [&str]) -> impl Iterator<Item = &'static OsStr> {
 }
 
 impl Grant {
-    /// Those of the files that it opens for reading which this host has.
+    /// The files that this grant makes readable, leaving out any that this host lacks.
     pub(super) fn files(&self) -> impl Iterator<Item = &'static OsStr> + use<> {
         present(match self {
             Self::Dns => RESOLVER,
@@ -72,9 +72,9 @@ impl Policy {
     }
 }
 
-/// A `TZ` with which a time zone that a warm-up has loaded stays in use.
+/// A `TZ` variable that keeps the time zone which a warm-up loaded in use.
 ///
-/// Where it is unset, chrono and glibc look at `/etc/localtime` again every now and then.
+/// Where `TZ` is unset, chrono and glibc look at `/etc/localtime` again every now and then.
 pub(crate) fn fixed_time_zone() -> (OsString, OsString) {
     ("TZ".into(), env::var_os("TZ").unwrap_or_else(|| ":/etc/localtime".into()))
 }

@@ -1,7 +1,8 @@
 //! The calls that a tolerant policy answers with an error, where the baseline kills.
 //!
-//! A refused call never runs, so refusing is as safe as killing. What is left to kill is what no
-//! honest library tries on the off chance: programs, sockets, executable memory, other processes.
+//! A refused call never runs, so refusing is as safe as killing. The calls that still kill are
+//! those that no honest library tries speculatively: starting programs, opening sockets, mapping
+//! executable memory and reaching other processes.
 
 use nix::libc::*;
 
@@ -31,7 +32,8 @@ pub(super) fn harmless_calls(rules: &mut Rules, policy: &Policy) {
     rules.refuse(&[SYS_fcntl, SYS_prctl], EINVAL);
 }
 
-/// The rest of `openat`, `newfstatat` and `statx` is trapped, for the SIGSYS handler to answer.
+/// Makes every path look absent. Other uses of `openat`, `newfstatat` and `statx` are trapped, for
+/// the SIGSYS handler to answer.
 fn absent_files(rules: &mut Rules, has_threads: bool) {
     // A thread may have blocked SIGSYS, and a trap would then kill it.
     if has_threads {
@@ -59,7 +61,7 @@ fn refused_changes(rules: &mut Rules) {
     rules.refuse(unusual_opens(), EACCES);
 }
 
-/// As on a kernel that lacks these calls.
+/// Fails these calls with `ENOSYS`, as a kernel that lacks them would.
 fn no_answers(rules: &mut Rules) {
     let groups: [&[c_long]; 10] = [
         &[SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getresuid, SYS_getresgid],

@@ -1,6 +1,7 @@
 //! One end of an open link, shared by every handle to it, and the ways to wait on it.
 //!
-//! Whoever waits also moves the link's bytes, for everyone. There is no background thread.
+//! There is no background thread. A thread that waits also reads and writes the link's bytes, on
+//! behalf of every handle. One round of reading and writing is a *pump*.
 
 mod state;
 #[cfg(feature = "tokio")]
@@ -45,7 +46,8 @@ pub(crate) struct Connection {
     pub socket: Arc<Socket>,
     /// Something that must live as long as the link, such as the child at its other end.
     pub companion: OnceLock<Arc<dyn Any + Send + Sync>>,
-    /// Set for whoever has asked whether the link had closed by the time that it was dropped.
+    /// Present once a `ClosureWatch` exists. When the last handle is dropped, it records whether
+    /// the link had closed by then.
     pub was_closed: OnceLock<Arc<AtomicBool>>,
     pub maker: Maker,
     core: Mutex<LinkState>,
@@ -114,7 +116,7 @@ impl Connection {
         }
     }
 
-    /// Whether the peer has gone or the session is over. `core` is this link's.
+    /// Whether the peer has gone or the session is over. `core` must be this link's state.
     pub(super) fn is_closed(&self, core: &LinkState) -> bool {
         core.machine.is_over() || self.socket.has_hung_up()
     }
@@ -128,7 +130,7 @@ impl Connection {
         deadline: Deadline,
         mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<T> {
-        // On a busy link the first attempt succeeds, and its outcome is best moved only once.
+        // On a busy link the first attempt succeeds, and this path avoids moving its outcome twice.
         match self.with(&mut attempt) {
             Some(outcome) => outcome,
             None => self.keep_waiting(deadline, attempt),

@@ -14,12 +14,12 @@ use crate::transport::{ByteStream, Fault, Incoming, Outgoing, Parsed, Spin, Watc
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::{Error, Result};
 
-/// How long output may wait on other processes' unread descriptors, and by default on a peer in a
-/// link set.
+/// How long a write may wait because other processes have too many descriptors in flight. It is
+/// also the default limit on waiting for the peer, for a link in a `LinkSet`.
 pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
 
-/// How often to try a write again when no event will tell of room, as while too many descriptors
-/// are in flight.
+/// How often to try a write again when no event will signal that there is room, as while too many
+/// descriptors are in flight.
 const WRITE_RETRY: Duration = Duration::from_millis(5);
 
 /// Pumps that are enough to empty a full lane of shared memory, whatever the sizes of its frames.
@@ -41,7 +41,8 @@ pub(crate) struct LinkState {
     pub spin: Spin,
     pub drivers: SmallVec<[Driver; 1]>,
     pub is_nonblocking: bool,
-    /// Senders that have been split off, and so suggest that another thread empties the inbox.
+    /// How many senders have been split off. If there is one, another thread probably empties the
+    /// inbox.
     pub senders: usize,
     /// Why the link failed, until that has been logged.
     pub unlogged: Option<Error>,
@@ -53,12 +54,12 @@ pub(crate) struct LinkState {
     incoming: Incoming,
     outgoing: Option<Outgoing>,
     stall_limit: Option<Duration>,
-    /// Why the last write moved nothing, and since when none has.
+    /// Why the last write made no progress, and when writes stopped making progress.
     blocked: Option<(Flow, Instant)>,
     needs_room: bool,
-    /// Since when a send has waited while nothing could move either way.
+    /// When a send began to wait with both directions blocked, which may be a deadlock.
     jammed: Option<Instant>,
-    /// Frames that have left, in all.
+    /// The total number of frames written.
     written: u64,
     /// The peer no longer reads, though what it sent may be unread here.
     is_output_lost: bool,
@@ -111,7 +112,7 @@ impl LinkState {
         self.holders == 0 && !self.has_output()
     }
 
-    /// Wakes those who relied on the driver, to find another.
+    /// Removes a driver, and wakes every waiter so that it can find another.
     pub(crate) fn dismiss(&mut self, driver: Driver) {
         self.drivers.retain(|known| *known != driver);
         self.waiters.notify_everyone();
@@ -173,7 +174,7 @@ impl LinkState {
         outcome
     }
 
-    /// The value of [`has_written`](Self::has_written) for all that is queued now.
+    /// The argument for [`has_written`](Self::has_written) that covers all frames queued so far.
     #[cfg(feature = "tokio")]
     pub(crate) fn end_of_output(&self) -> u64 {
         self.written + u64::from(self.outgoing.is_some()) + self.machine.queued_frames() as u64
@@ -199,7 +200,8 @@ impl LinkState {
     }
 
     /// Reads what a side that only sends would otherwise never see. The peer's hello tells which
-    /// messages it lacks, and a busy link has an offer or a switch to hear.
+    /// messages it lacks, and on a busy link the peer may have offered or switched to shared
+    /// memory.
     ///
     /// A link whose sends do not block has its hello read by what drives or polls it.
     #[inline]
@@ -221,7 +223,7 @@ impl LinkState {
         Some(frame)
     }
 
-    /// The program is looking for a message, which shows that it is alive.
+    /// Called when the program looks for a message, which is what shows that it is alive.
     #[inline]
     pub(crate) fn answer_pings(&mut self) {
         if self.machine.answer_pings() {
@@ -330,7 +332,7 @@ impl LinkState {
         self.machine.answer(answer);
     }
 
-    /// Starts on output that the program has just queued, and tells a driver about the rest.
+    /// Starts writing what the program has just queued, and wakes any driver to write the rest.
     #[inline]
     pub(crate) fn commit(&mut self) {
         if !self.write() {
@@ -482,9 +484,11 @@ impl LinkState {
         self.transport.watch(self.wanted())
     }
 
-    /// Stops pumping a link that is still busy, such that its socket tells of what is left unread.
+    /// Stops pumping a link that is still busy, and makes sure that polling its socket will report
+    /// any input that is left.
     ///
-    /// Shared memory signals only what is written after the request, so the rest is read now.
+    /// On shared memory, the peer sends a wake-up only for what it writes after this side has asked
+    /// for one. So anything written earlier is read now.
     pub(super) fn break_off(&mut self) {
         if self.transport.arm(self.wanted()).is_none() {
             let _ = (0..PUMPS_PER_LANE).all(|_| self.pump());
@@ -493,7 +497,8 @@ impl LinkState {
 
     /// After a pump that moved nothing: what to poll for, and until when. `None` means pump again.
     ///
-    /// With `is_edge_triggered`, the socket is left empty. A plain `poll` sees by itself what is left.
+    /// With `is_edge_triggered`, the socket is drained of wake-ups first. A level-triggered `poll`
+    /// does not need that, since it reports whatever is left.
     pub(super) fn arm(&mut self, is_edge_triggered: bool) -> Option<(Interest, Deadline)> {
         if self.end.is_some() {
             return Some((Interest::default(), Deadline::NEVER));

@@ -30,7 +30,8 @@ impl Connection {
             None => {
                 register(core);
                 if !core.drivers.contains(&driver) {
-                    // It left since the check above, too early to wake this task.
+                    // The driver left after `ensure_driver`, but before this task registered its
+                    // waker.
                     core.dismiss(driver);
                 }
                 Poll::Pending
@@ -46,7 +47,7 @@ impl Connection {
         poll_fn(|context| self.poll(&mut attempt, |core| core.waiters.add(context.waker()))).await
     }
 
-    /// Completes when all that is queued now has left.
+    /// Completes when all frames queued so far have been written.
     pub(crate) async fn written(self: &Arc<Self>) -> Result<()> {
         let end = self.with(|core| core.end_of_output());
         self.until(|core| {

@@ -9,7 +9,8 @@ use crate::session::machine::CallId;
 
 pub(super) type Wakers = SmallVec<[Waker; 2]>;
 
-/// It has no hash map. One in a zygote would fix the keys of every hash map in all its children.
+/// This avoids `HashMap`. Creating one in a zygote would seed std's random hash keys there, and
+/// every hash map in all its children would then inherit that seed.
 #[derive(Debug, Default)]
 pub(crate) struct Waiters {
     any_change: Wakers,

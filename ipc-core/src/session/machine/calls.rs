@@ -20,7 +20,8 @@ const CALL_WINDOW: usize = 16 << 20;
 /// Numbers one side's calls on one link, from 1.
 pub(crate) type CallId = u64;
 
-/// Streams may last for ever, and a ping must get past a server whose slots are all taken.
+/// The kinds of call that have separate slots. Streams may last for ever, and a ping must get past
+/// a server whose slots are all taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
     Call,
@@ -182,7 +183,8 @@ struct Slot {
 pub(super) struct Served {
     slots: BTreeMap<CallId, Slot>,
     in_flight: ByClass<Load>,
-    /// A call can pass one of another class that waits for a slot.
+    /// The last call number in each class. It is kept by class, since a call can overtake one of
+    /// another class that waits for a slot.
     last: ByClass<CallId>,
     /// Calls that only the peer's version has, and whose class is unknown.
     unsupported: usize,
@@ -219,7 +221,8 @@ impl Served {
         self.unsupported = self.unsupported.saturating_sub(1);
     }
 
-    /// `None` means that the frame crossed the call's answer, which is legal.
+    /// `None` means that the call was answered while the peer's frame was on its way, which is
+    /// legal.
     fn slot_for(&mut self, id: CallId) -> Result<Option<&mut Slot>, Offence> {
         if self.last.iter().all(|&last| id > last) {
             return Err(Offence::CallNumber(id));
@@ -227,7 +230,7 @@ impl Served {
         Ok(self.slots.get_mut(&id))
     }
 
-    /// Says whether this is news.
+    /// Marks a call as cancelled. `false` means that it was already cancelled or answered.
     pub(super) fn cancel(&mut self, id: CallId) -> Result<bool, Offence> {
         Ok(self.slot_for(id)?.is_some_and(|slot| !std::mem::replace(&mut slot.is_cancelled, true)))
     }
@@ -246,7 +249,7 @@ impl Served {
         self.slots.get_mut(&id)?.outflow.as_deref_mut()
     }
 
-    /// `None` once its answer has left.
+    /// `None` once the call's answer has left the outbox.
     pub(super) fn is_cancelled(&self, id: CallId) -> Option<bool> {
         self.slots.get(&id).map(|slot| slot.is_cancelled)
     }

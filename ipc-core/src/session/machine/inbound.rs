@@ -38,7 +38,8 @@ impl Machine {
         Ok(purpose != Purpose::Message || !message.takes_room() || self.has_room_to_receive())
     }
 
-    /// A ping, or a call that only the peer's version has. Of its messages, only calls have a number.
+    /// Checks a header whose tag the protocol does not declare: a ping, or a call that only the
+    /// peer's version has. A call is told from other unknown messages by its call number.
     #[cold]
     fn screen_undeclared(&self, purpose: Purpose, header: &Header) -> Result<(), Offence> {
         let (tag, may_be_newer) = (header.tag.get(), self.spec.0.version.is_some());
@@ -92,7 +93,8 @@ impl Machine {
         Ok(())
     }
 
-    /// Its cancellation needs nothing, since the answer is already on its way.
+    /// Answers a call that this version lacks as `Unsupported`. A cancellation of such a call is
+    /// ignored, since the answer is already on its way.
     #[cold]
     fn refuse_unknown(&mut self, header: &Header) -> Result<(), Offence> {
         if header.purpose() == Some(Purpose::Message) {
@@ -110,7 +112,8 @@ impl Machine {
         self.blame_in(self.timeline.now().state, offence)
     }
 
-    /// For a frame whose fault showed only on delivery, in the state that the program was in.
+    /// Like [`blame`](Self::blame), for a frame whose fault was found only on delivery. `state` is
+    /// the state that the program was in.
     pub(crate) fn blame_in(&self, state: StateId, offence: Offence) -> Error {
         match offence {
             Offence::Malformed { message, reason }

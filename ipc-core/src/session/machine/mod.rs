@@ -30,14 +30,15 @@ use crate::{Error, Result};
 pub(crate) struct Machine {
     spec: &'static Spec,
     side: Side,
-    /// As the program sees it. It trails `timeline` by the steps that wait in the inbox.
+    /// The session's state as the program sees it. It trails `timeline` by the steps that wait in
+    /// the inbox.
     here: Place,
     timeline: Timeline,
     inbox: Queue,
     outbox: Queue,
-    /// Calls that wait for a slot. They are stamped when they get one.
+    /// Calls that wait for a slot. A call's `Header::count` is set when it gets one.
     backlog: Queue,
-    /// Pings that wait likewise, behind nothing else.
+    /// Pings that wait for a slot. They have their own queue, so that no call holds them up.
     pings: Queue,
     asked: Asked,
     served: Served,
@@ -46,9 +47,9 @@ pub(crate) struct Machine {
     limit: Load,
     pub size_limit: SizeLimit,
     shapes: Arc<Shapes>,
-    /// `None` until its hello has come.
+    /// `None` until the peer's hello has arrived.
     peer: Option<hello::Peer>,
-    /// Whether the program still has something to receive with.
+    /// Whether the program still holds a handle that can receive.
     is_listening: bool,
 }
 
@@ -139,7 +140,8 @@ impl Machine {
         self.outbox.load().is_below(self.limit)
     }
 
-    /// An event passes the calls that wait. If both sides waited for theirs, neither would serve any.
+    /// Whether a step or an event may be queued. An event overtakes the calls in the backlog: if
+    /// both sides waited for their own calls first, neither would serve the other's.
     #[inline]
     pub(crate) fn has_room_for(&self, tag: u16) -> bool {
         if self.spec.message(tag).is_step() {
@@ -172,7 +174,8 @@ impl Machine {
     }
 
     pub(crate) fn notice(&mut self, frame: LinkFrame) {
-        // The repeat goes to the back, because counts must not go backwards.
+        // A queued notice with the same tag is dropped. The new one goes to the back of the queue,
+        // because `Header::count` must never decrease.
         let tag = frame.header.tag;
         self.outbox
             .remove(|earlier| earlier.purpose() == Some(Purpose::Message) && earlier.tag == tag);
@@ -226,7 +229,7 @@ impl Machine {
         self.settled.drain(..)
     }
 
-    /// The next item of a stream. They all come before its answer.
+    /// The next item of a stream. All items come before the stream's final answer.
     pub(crate) fn next_item(&mut self, id: CallId) -> Option<LinkFrame> {
         let (item, credit) = self.asked.inflow(id)?.take()?;
         if let Some(count) = credit.filter(|_| !self.asked.is_settled(id)) {
@@ -256,7 +259,7 @@ impl Machine {
         self.outbox.push(frame);
     }
 
-    /// `None` once its answer has left.
+    /// `None` once the call's answer has left the outbox.
     pub(crate) fn is_cancelled(&self, id: CallId) -> Option<bool> {
         self.served.is_cancelled(id)
     }
@@ -310,7 +313,7 @@ impl Machine {
         !self.inbox.is_empty()
     }
 
-    /// Answers the pings that the program has come to, and says whether there were any.
+    /// Answers the pings at the front of the inbox, and says whether there were any.
     #[inline]
     pub(crate) fn answer_pings(&mut self) -> bool {
         let mut has_answered = false;
@@ -321,7 +324,8 @@ impl Machine {
         has_answered
     }
 
-    /// The next message for the program, which moves with it. Pings must have been answered first.
+    /// Takes the next message for the program, and advances `here` if it changes the state. Pings
+    /// must have been answered first.
     #[inline]
     pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
         let frame = self.inbox.pop()?;
@@ -363,7 +367,8 @@ impl Machine {
     }
 
     fn send_backlog(&mut self) {
-        // A peer from the first release would take a ping for a violation, so its hello comes first.
+        // A peer from the first release would take a ping for a violation, so pings wait for the
+        // peer's hello.
         while self.is_greeted()
             && self.asked.has_slot(self.spec, Class::Ping)
             && let Some(ping) = self.pings.pop()
@@ -378,7 +383,8 @@ impl Machine {
         }
     }
 
-    /// Calls keep their order, but for passing a stream that waits.
+    /// The index in the backlog of the next call that can be sent. Calls keep their order, except
+    /// that they may overtake a stream that waits for a slot.
     #[inline]
     fn next_sendable(&self) -> Option<usize> {
         let has_slot = |class| self.asked.has_slot(self.spec, class);

@@ -1,4 +1,4 @@
-//! Frames in order, with a tally that limits are held against.
+//! A queue of frames that tracks their number and weight, for checking against limits.
 
 use std::collections::VecDeque;
 
@@ -30,7 +30,7 @@ impl Load {
 
 #[derive(Debug, Default)]
 pub(super) struct Queue {
-    /// Each with whether it is part of `load`.
+    /// Each frame, and whether it counts towards `load`.
     frames: VecDeque<(LinkFrame, bool)>,
     load: Load,
 }

@@ -1,15 +1,16 @@
-//! The items of one stream that are on their way, at each end.
+//! Credit-based flow control for the items of one stream, at each end.
 //!
-//! Both ends count the same items against [`WINDOW`], so the caller always has room for the next one
-//! and a stream that is not read holds up nothing else. Each end counts a frame of its own only
-//! once it has left, so a peer that never reads cannot make any pile up.
+//! Both ends count the same items against [`WINDOW`], so the caller always has room for the next
+//! one and a stream that is not read holds up nothing else. An item can be credited, and a credit
+//! frees room, only once that frame has left the outbox. So a peer that never reads cannot make
+//! frames pile up.
 
 use std::collections::VecDeque;
 
 use super::queue::Load;
 use crate::wire::frame::LinkFrame;
 
-/// The items without credit at which the next one waits.
+/// The server waits once this many items, or bytes of items, have not been credited.
 pub(super) const WINDOW: Load = Load { frames: 64, bytes: 1 << 20 };
 
 /// The items that the caller takes before it gives credit for them.
@@ -37,11 +38,11 @@ impl Window {
     }
 }
 
-/// At the server.
+/// The server's end of a stream.
 #[derive(Debug, Default)]
 pub(super) struct Outflow {
     window: Window,
-    /// Those in the window that have left.
+    /// How many items in the window have left the outbox.
     written: usize,
 }
 
@@ -58,7 +59,7 @@ impl Outflow {
         self.written += 1;
     }
 
-    /// `false` means that the caller cannot have had that many.
+    /// Frees room for `count` items. `false` means that the caller credited more than were sent.
     pub(super) fn credit(&mut self, count: u64) -> bool {
         let Some(count) = usize::try_from(count).ok().filter(|&count| count <= self.written) else {
             return false;
@@ -69,12 +70,12 @@ impl Outflow {
     }
 }
 
-/// At the caller.
+/// The caller's end of a stream.
 #[derive(Debug, Default)]
 pub(super) struct Inflow {
     items: VecDeque<LinkFrame>,
     window: Window,
-    /// Since the last credit was queued.
+    /// The items that the program has taken since the last credit was queued.
     taken: Load,
 }
 
@@ -102,7 +103,7 @@ impl Inflow {
     }
 
     pub(super) fn note_credit_written(&mut self, count: usize) {
-        // A test may have forged it.
+        // A test may have forged the credit, so `count` can be too large.
         self.window.release(count.min(self.window.weights.len()));
     }
 }

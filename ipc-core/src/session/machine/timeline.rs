@@ -1,7 +1,9 @@
-//! Where the session stands as of the last frame read, and enough history for the crossing rule.
+//! Where the session stands as of the last frame read, and enough history to judge a message that
+//! *crossed* a change of state, which means that the state changed while it was on its way.
 //!
-//! A message stamped with the count `c` is due exactly when every state from `c` to the present
-//! one declares it. Two counts for each message decide that, however long the session runs.
+//! A message's header has the count `c` of state changes that its sender had seen. The message is
+//! delivered exactly when every state from `c` to the present one declares it. Two counts for each
+//! message decide that, however long the session runs.
 
 use crate::session::spec::{PING, Spec, StateId};
 use crate::session::violation::Offence;
@@ -30,7 +32,7 @@ struct Run {
 pub(super) struct Timeline {
     spec: &'static Spec,
     now: Place,
-    /// By message. `None` until a state declares it.
+    /// Indexed by tag. `None` until the session enters a state that declares the message.
     runs: Box<[Option<Run>]>,
     /// The lowest count that the peer can still truthfully claim.
     peer_has_seen: u64,
@@ -67,7 +69,8 @@ impl Timeline {
                 .is_some_and(|run| run.first <= count && run.last == self.now.count)
     }
 
-    /// Judges a message from the peer, and follows it if it is a step. `false` means it crossed.
+    /// Checks a message from the peer, and applies its change of state if it is a step. `false`
+    /// means that it crossed a change of state, and must not be delivered.
     pub(super) fn admit(&mut self, tag: u16, count: u64) -> Result<bool, Offence> {
         let message = self.spec.message(tag);
         let miscounted = |problem| Offence::Count { message: message.name, count, problem };

@@ -5,7 +5,7 @@ use super::Syscall;
 /// Positions among a call's arguments.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct PathArgument {
-    /// Of the descriptor that a relative path starts from.
+    /// The position of the descriptor that a relative path starts from.
     pub directory: Option<usize>,
     pub path: usize,
 }
@@ -18,7 +18,7 @@ const fn after_directory(path: usize) -> PathArgument {
     PathArgument { directory: Some(path - 1), path }
 }
 
-/// Calls go by name, since some architectures lack the older ones.
+/// Calls are matched by name, since some architectures lack the older ones.
 pub(crate) fn path_arguments(call: Syscall) -> &'static [PathArgument] {
     match call.name() {
         "open" | "creat" | "stat" | "lstat" | "access" | "readlink" | "chdir" | "execve"

@@ -97,7 +97,8 @@ pub(crate) fn status_of_reaped(pidfd: BorrowedFd<'_>) -> io::Result<Option<Statu
     Ok((info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0).then(|| Status::of_wait(info.exit_code)))
 }
 
-/// Reaps one child, chosen as by `waitpid`. Unlike nix's, it knows the real-time signals.
+/// Reaps one child, chosen as by `waitpid`. Unlike nix's `waitpid`, it can report a death by a
+/// real-time signal.
 pub(crate) fn reap(which: Pid, may_block: bool) -> Option<(Pid, Status)> {
     let (mut status, options) = (0, if may_block { 0 } else { libc::WNOHANG });
     // SAFETY: the call writes one integer.

@@ -49,10 +49,12 @@ pub struct LaterConstructors<'a> {
 }
 
 impl LaterConstructors<'_> {
-    /// Runs them, and then `instead_of_main`, which is told whether they could be found.
+    /// Runs the remaining constructors, and then `instead_of_main`, which is told whether they
+    /// could be found.
     ///
-    /// The globals of a statically linked C++ library are set up by them. It exits with the status
-    /// that `instead_of_main` gives, since the loader would otherwise run them again.
+    /// Those constructors set up the globals of a statically linked C++ library. This function
+    /// exits with the status that `instead_of_main` gives, since the loader would otherwise run
+    /// them again.
     pub(crate) fn finish(self, instead_of_main: impl FnOnce(bool) -> i32) -> ! {
         let slot = ptr::from_ref(self.slot).addr();
         let array = Module::containing(slot).and_then(|module| module.init_array());

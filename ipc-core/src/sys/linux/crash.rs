@@ -1,7 +1,7 @@
 //! Signal handlers that report why this process is dying, and then let it die.
 //!
-//! The one for SIGSYS first lets `emulate` answer the call. They run on a stack of their own,
-//! allocate nothing and take no lock.
+//! The SIGSYS handler first lets `emulate` answer the call. The handlers run on a stack of their
+//! own, allocate nothing and take no lock.
 
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
@@ -47,7 +47,8 @@ pub(crate) fn install(reporter: fn(Crash)) -> io::Result<()> {
     FATAL.into_iter().try_for_each(die_of)
 }
 
-/// Has `signal` reported and fatal, also for the init of a PID namespace.
+/// Installs the handler that reports `signal` and then ends the process, even if that is the init
+/// of a PID namespace.
 pub(crate) fn die_of(signal: Signal) -> io::Result<()> {
     let action =
         SigAction::new(SigHandler::SigAction(on_signal), SaFlags::SA_ONSTACK, SigSet::empty());
@@ -56,7 +57,8 @@ pub(crate) fn die_of(signal: Signal) -> io::Result<()> {
     Ok(())
 }
 
-/// Those that end a process unless it handles them, and that are no fault. `SIGKILL` has no handler.
+/// Signals that end a process by default, but do not mean a crash. `SIGKILL` is left out, since it
+/// cannot be handled.
 pub(crate) const ENDING: [Signal; 8] = [
     Signal::SIGHUP,
     Signal::SIGINT,
@@ -68,7 +70,7 @@ pub(crate) const ENDING: [Signal; 8] = [
     Signal::SIGTERM,
 ];
 
-/// Lets those signals end the init of a PID namespace, which would ignore them.
+/// Lets the [`ENDING`] signals end the init of a PID namespace, which would ignore them.
 pub(crate) fn die_of_ending_signals() -> io::Result<()> {
     for signal in ENDING {
         let mut present = std::mem::MaybeUninit::<libc::sigaction>::uninit();
@@ -97,14 +99,15 @@ pub(crate) fn ignore(signal: Signal) -> io::Result<()> {
     Ok(())
 }
 
-/// Undoes an ignored signal, which survives exec.
+/// Restores a signal's default action. An ignored signal would stay ignored across exec.
 pub(crate) fn heed(signal: Signal) -> io::Result<()> {
     // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
     unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
     Ok(())
 }
 
-/// Writes up to 4 KiB from `address` on, as far as it is mapped. A bad address is no fault.
+/// Writes up to 4 KiB from `address` on, as far as it is mapped. A bad address does not cause a
+/// segfault.
 pub(crate) fn copy_memory(address: usize, pipe: BorrowedFd<'_>) {
     /// No page is smaller, and no path is longer.
     const SPAN: usize = 4096;
@@ -175,7 +178,8 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
             let _ = SigSet::from(signal).thread_unblock().and_then(|()| raise(signal));
         }
     }
-    // The init of a PID namespace survives its own signals, so it gives the shell's status instead.
+    // The init of a PID namespace survives its own signals, so it exits with 128 plus the signal's
+    // number instead, as a shell reports it.
     super::process::exit(128 + signal)
 }
 

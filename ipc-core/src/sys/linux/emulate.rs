@@ -18,7 +18,8 @@ static TOLERANCE: OnceLock<Option<OwnedFd>> = OnceLock::new();
 
 /// From now on a path that a trapped call names is absent, unless it is `/dev/null`.
 ///
-/// std opens that before it runs a program, which must go on to be stopped and reported.
+/// std opens `/dev/null` before it runs a program. That must succeed, so that the attempt gets as
+/// far as the call that is blocked and reported.
 pub(crate) fn tolerate_paths(null: Option<OwnedFd>) {
     let _ = TOLERANCE.set(null);
 }
@@ -34,7 +35,8 @@ pub(crate) fn take_on(calls: Vec<c_long>) {
 /// The files in which std looks up the names of frames.
 static BACKTRACE_FILES: OnceLock<Vec<CString>> = OnceLock::new();
 
-/// From now on those files are absent, so a backtrace has no names. To look for them would kill.
+/// From now on those files are absent, so a backtrace has no names. Otherwise, looking for them
+/// would kill the process.
 pub(crate) fn deny_backtraces_their_files() {
     BACKTRACE_FILES.get_or_init(|| {
         let own = [c"/proc/self/maps", c"/proc/self/exe", c""].map(CString::from);
@@ -120,14 +122,15 @@ pub(crate) fn is_any_address(address: &[u8]) -> bool {
         && address[size_of::<libc::sa_family_t>()..].iter().all(|&byte| byte == 0)
 }
 
-/// Whether a file with the mode `present` may pass for one with the mode `wanted`: it opens to
-/// nobody else, and is no more and no less a program.
+/// Whether a file with the mode `present` may pass for one with the mode `wanted`: it has no
+/// permission that `wanted` lacks, and the same owner-execute, setuid and setgid bits.
 pub(crate) fn is_as_good_as(present: libc::mode_t, wanted: libc::mode_t) -> bool {
     let as_a_program = libc::S_IXUSR | libc::S_ISUID | libc::S_ISGID;
     present & !libc::S_IFMT & !wanted == 0 && (present ^ wanted) & as_a_program == 0
 }
 
-/// Lets `fs::copy` ask for its source's mode. Nothing changes.
+/// Emulates `fchmod`, with which `fs::copy` gives the copy its source's mode. It never changes the
+/// mode, and succeeds if the present one is close enough.
 fn keep_mode(file: c_int, wanted: libc::mode_t) -> Result<c_int, Errno> {
     if file < 0 {
         return Err(Errno::EBADF);

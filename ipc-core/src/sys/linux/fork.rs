@@ -7,7 +7,8 @@ use nix::libc;
 
 static FORKS: AtomicU32 = AtomicU32::new(0);
 
-/// A number that is another in the child of each later `fork`. It costs no system call.
+/// A number that changes in the child of every `fork` after the first call. Reading it costs no
+/// system call.
 #[inline]
 pub(crate) fn generation() -> u32 {
     extern "C" fn count() {

@@ -93,7 +93,8 @@ impl Module {
     }
 }
 
-/// An executable with no dynamic section has symbols for its array, which a library may lack.
+/// An executable with no dynamic section has linker symbols for the bounds of its `.init_array`. A
+/// shared library may lack those symbols.
 #[cfg(target_feature = "crt-static")]
 fn static_array() -> Range<usize> {
     unsafe extern "C" {

@@ -9,7 +9,7 @@ use super::{Alarm, AsFd};
 use crate::sys::Ready;
 use crate::sys::{Deadline, Interest};
 
-/// Reports a socket at every wait, for as long as it is ready.
+/// Level-triggered: reports a socket at every wait, for as long as it is ready.
 pub(crate) struct Poller(Epoll);
 
 impl Poller {

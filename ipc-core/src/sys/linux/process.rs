@@ -21,7 +21,7 @@ pub(crate) struct SingleThreaded {
     cached_id: Option<NonNull<libc::pid_t>>,
 }
 
-/// It is taken only if it holds this thread's ID.
+/// The address of the C library's copy of this thread's ID. `None` unless it really holds that ID.
 fn cached_thread_id() -> Option<NonNull<libc::pid_t>> {
     // SAFETY: it is a word of the C library's, which lives for as long as this thread.
     NonNull::new(thread_id_address()).filter(|id| unsafe { id.read() } == gettid().as_raw())
@@ -36,7 +36,8 @@ fn thread_id_address() -> *mut libc::pid_t {
     address
 }
 
-/// In musl 1.2 it follows the first few pointers of the structure that a `pthread_t` points to.
+/// In musl 1.2 the thread's ID follows the first few pointers of the structure that a `pthread_t`
+/// points to.
 #[cfg(target_env = "musl")]
 fn thread_id_address() -> *mut libc::pid_t {
     const POINTERS: usize = if cfg!(target_arch = "x86_64") { 6 } else { 4 };
@@ -98,8 +99,9 @@ impl SingleThreaded {
         if pid != 0 {
             return Ok(Some(Pid::from_raw(pid as i32)));
         }
-        // `fork` would update it. Left stale, it could equal a later thread's ID, and that thread
-        // would then pass for the owner of this one's locks.
+        // libc's `fork` would update the cached thread ID, but a raw `clone` does not. Left stale,
+        // it could equal a later thread's ID, and that thread would then pass for the owner of this
+        // one's locks.
         if let Some(id) = self.cached_id {
             // SAFETY: it is this thread's own word, and no other thread exists.
             unsafe { id.write(gettid().as_raw()) };
@@ -109,11 +111,12 @@ impl SingleThreaded {
 
     /// Closes all but the standard streams, whoever owns them, and exits with the status of `rest`.
     ///
-    /// No owner runs again: this never returns, and `rest` is `Copy` and so holds none.
+    /// No owner of a closed descriptor can use or drop it afterwards: this function never returns,
+    /// and `rest` is `Copy`, so it owns no descriptor.
     pub(crate) fn shed_descriptors(&self, rest: impl FnOnce() -> i32 + Copy + 'static) -> ! {
         let Ok(numbers) = open_descriptors() else { exit(PANIC_STATUS) };
         for number in numbers {
-            // SAFETY: as above.
+            // SAFETY: no owner of this descriptor runs again, as the doc comment above explains.
             unsafe { libc::close(number) };
         }
         exit(catch_unwind(AssertUnwindSafe(rest)).unwrap_or(PANIC_STATUS))
@@ -208,7 +211,8 @@ pub(crate) fn drop_capabilities() -> io::Result<()> {
     Ok(())
 }
 
-/// Empties the bounding set, if this process may. Without exec or new privileges it is moot.
+/// Empties the bounding set, if this process may. Failure is harmless, since the set matters only
+/// when an exec can gain privileges.
 pub(crate) fn drop_bounding_set() {
     let mut capability: libc::c_ulong = 0;
     // SAFETY: this `prctl` takes only integers. It fails past the last capability.

@@ -12,7 +12,8 @@ use crate::sys::MAX_DESCRIPTORS;
 /// socket can have turned it on. Nobody sent that descriptor, so it is closed.
 const SCM_PIDFD: libc::c_int = 4;
 
-/// Room for more descriptors than a frame may have, so that too many can be told from none free.
+/// Room for more descriptors than a frame may have, so that a peer that sent too many can be told
+/// apart from this process having no free descriptors.
 const CONTROL_WORDS: usize = MAX_DESCRIPTORS / 2 + 16;
 
 pub(super) struct Received {

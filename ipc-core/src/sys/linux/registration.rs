@@ -10,7 +10,8 @@ use tokio::io::unix::AsyncFd;
 
 use super::Socket;
 
-/// Each event is reported once, so the caller must then read or write until that would block.
+/// Edge-triggered: each event is reported once, so the caller must then read or write until that
+/// would block.
 #[derive(Debug)]
 pub(crate) struct Registration(AsyncFd<Arc<Socket>>);
 

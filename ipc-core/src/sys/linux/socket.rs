@@ -28,16 +28,19 @@ impl Socket {
         UnixStream::pair().map(|(one, other)| (one.into(), other.into()))
     }
 
-    /// A pair with a mark, which stays with each end wherever it is sent.
+    /// A pair that is marked as allowed to switch to shared memory. The mark stays with each end
+    /// wherever it is sent.
     ///
-    /// The mark is `O_NONBLOCK`. No call here depends on that, and a sandbox may make and read it.
+    /// The mark is `O_NONBLOCK`. No call here depends on that flag, and a sandboxed process may
+    /// create such a socket and read the flag.
     pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
         let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
         let (one, other) = socket::socketpair(AddressFamily::Unix, SockType::Stream, None, flags)?;
         Ok((UnixStream::from(one).into(), UnixStream::from(other).into()))
     }
 
-    /// A stream of the user's, whose flags are left alone. So its mark is lost if it is sent on.
+    /// Marks a stream of the user's without changing its flags. The mark is kept only in this
+    /// value, so it is lost if the socket is sent to another process.
     pub(crate) fn marked_here(stream: UnixStream) -> Self {
         Self { stream, is_marked_here: true }
     }

@@ -4,7 +4,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use nix::libc::{self, SK_MEMINFO_WMEM_ALLOC, SO_MEMINFO, SOL_SOCKET, socklen_t};
 
-/// A kernel that does not tell counts as a yes.
+/// Returns `true` also if the kernel does not report the count.
 ///
 /// What a Unix socket has sent is charged to it until the peer reads that. `SIOCOUTQ` gives the same
 /// number, but a sandbox allows no `ioctl`.

@@ -13,7 +13,7 @@
 //! | a sequence, tuple, map or struct | an array or map of indefinite length |
 //! | an enum | the variant's name, or a map from that name to the contents |
 //!
-//! It says that it is human-readable. Serde's buffer for `untagged` and `flatten` always says so,
+//! Its `is_human_readable` returns `true`. Serde's buffer for `untagged` and `flatten` always does,
 //! and a type such as `IpAddr` must get the same answer when it is written and when it is read.
 
 mod reader;
@@ -26,7 +26,7 @@ use minicbor::data::Tag;
 pub(super) use reader::read;
 pub(super) use writer::write;
 
-/// Our own, from the range that CBOR leaves unassigned.
+/// A tag of this library's own, from the range that CBOR leaves unassigned.
 const SOME: Tag = Tag::new(6);
 
 // From RFC 8949, section 3.4.3.

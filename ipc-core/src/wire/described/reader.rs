@@ -84,7 +84,7 @@ impl<'de> Reader<'de> {
         self.0.bytes()?.try_into().map_err(|_| Error::new("a large integer is not 16 bytes"))
     }
 
-    /// Lets `visit` read an array's or a map's contents, of which it must leave none.
+    /// Lets `visit` read an array's or a map's contents, and fails if it leaves any unread.
     fn contents<T>(
         &mut self,
         visit: impl FnOnce(Contents<'_, 'de>) -> Result<T, Error>,

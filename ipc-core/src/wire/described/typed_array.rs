@@ -11,7 +11,7 @@ use zerocopy::{FromBytes, IntoBytes, Unalign};
 use super::Error;
 use crate::sys::cast::{as_slice, as_vector};
 
-/// Both ends are on one machine, so the bytes are in its order.
+/// Both ends are on one machine, so the numbers are in native byte order.
 #[derive(Clone, Copy)]
 pub(in crate::wire) struct TypedArray<'a> {
     pub element: Element,
@@ -47,7 +47,8 @@ macro_rules! elements {
         }
 
         impl<'a> TypedArray<'a> {
-            /// What serde passes to `collect_seq`, if that is one.
+            /// Views the argument of serde's `collect_seq` as a typed array, if it is a vector or a
+            /// slice of numbers.
             #[inline]
             pub(in crate::wire) fn of<I>(items: &'a I) -> Option<Self> {
                 $(if let Some(numbers) = as_slice::<$type, I>(items) {
@@ -83,14 +84,14 @@ impl Element {
 }
 
 impl TypedArray<'_> {
-    /// Gives it to a visitor of sequences.
+    /// Passes the numbers to `visitor` as a sequence.
     pub(super) fn visit<'de, V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         let Self { element, bytes } = self;
         if bytes.len() % element.size() != 0 {
             return Err(Error::new("a typed array ends in the middle of a number"));
         }
         // Serde's own visitor for a `Vec` only collects, so its vector can be filled in one copy.
-        // Should serde rename it, the numbers go one by one, and a test says so.
+        // If serde renames that visitor, the numbers are visited one by one, and a test fails.
         let name =
             type_name::<V>().strip_suffix(">>").and_then(|name| name.strip_suffix(element.name()));
         let only_collects =

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::Encoding;
 use super::codec::Codec;
 
-/// Parts of one message's types that are looked at. The rest is taken to agree.
+/// The most parts of one message's types that are inspected. The rest is assumed to match.
 const MAX_PARTS: usize = 4096;
 
 /// FNV-1a, which unlike std's hasher is the same under every compiler.
@@ -29,7 +29,7 @@ impl Digest {
         }
     }
 
-    /// Its best-mixed bits.
+    /// The high 32 bits, which are the best mixed.
     pub(crate) fn short(self) -> u32 {
         (self.0 >> 32) as u32
     }
@@ -38,17 +38,18 @@ impl Digest {
 /// What [`Message::__shape`](super::Message::__shape) adds to.
 #[derive(Debug)]
 pub struct Shape {
-    /// A record or serde data then says what it holds by itself, and counts only as one or the other.
+    /// In the described encoding, a record or serde data describes its own contents. The shape then
+    /// notes only which of the two it is.
     is_described: bool,
-    /// Of everything that is known.
+    /// A digest of everything that is known about the type.
     pub(crate) exact: Digest,
-    /// Of the kinds of value in order, outside enums. No name or grouping changes it.
+    /// A digest of the kinds of value in order, outside enums. No name or grouping changes it.
     pub(crate) layout: Digest,
-    /// Of the names of fields and variants, in order.
+    /// A digest of the names of fields and variants, in order.
     pub(crate) order: Digest,
-    /// Of the same names, in any order.
+    /// A digest of the same names that does not depend on their order.
     pub(crate) names: Digest,
-    /// The types that are being looked into, to notice one that contains itself.
+    /// The stack of types that are being inspected, to detect a recursive one.
     within: Vec<&'static str>,
     enums_within: usize,
     parts_left: usize,
@@ -103,7 +104,7 @@ impl Shape {
 
     /// A tuple or an array, with what `element` says of each index.
     pub(crate) fn array(&mut self, length: usize, mut element: impl FnMut(&mut Self, usize)) {
-        /// A longer one is no tuple, so its elements are alike.
+        /// Anything longer is an array and not a tuple, so all its elements have one type.
         const MAX_ELEMENTS: usize = 32;
         (0..length.min(MAX_ELEMENTS)).for_each(|index| element(self, index));
         if length > MAX_ELEMENTS {
@@ -118,7 +119,7 @@ impl Shape {
         self.enums_within -= 1;
     }
 
-    /// Looks into a named type, unless that is already being done.
+    /// Inspects a named type, unless it is already being inspected further up the stack.
     fn enter(&mut self, name: &'static str, inner: impl FnOnce(&mut Self)) {
         if self.within.contains(&name) || !self.take_a_part() {
             return self.kind("again");
@@ -162,13 +163,13 @@ impl Shape {
         self.enter(type_name::<T>(), |shape| shape.variants(variants));
     }
 
-    /// Starts one of its variants.
+    /// Starts one variant of an enum.
     pub fn variant(&mut self, name: &str) {
         self.detail("variant");
         self.name(name);
     }
 
-    /// What answers the message.
+    /// Adds the type of one of the message's answers.
     pub fn answer<T>(&mut self, codec: Codec<T>) {
         self.around("answer", codec.shape);
     }

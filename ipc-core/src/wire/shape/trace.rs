@@ -1,8 +1,9 @@
 //! Finds the shape of a serde type by watching what its `Deserialize` asks for.
 //!
-//! Each run goes down one path to one part of the type, notes what is asked for there, and fails. To get
-//! past a map's key or an earlier element of a tuple, it makes up a value, but only for a type whose
-//! `Deserialize` is serde's own or derived. Any other, such as a URL, hides what follows it.
+//! Each run goes down one path to one part of the type, notes what is asked for there, and fails.
+//! To get past a map's key or an earlier element of a tuple, it makes up a value, but only for a
+//! type whose `Deserialize` is serde's own or derived. With any other type, such as a URL, the
+//! parts after it stay unknown.
 
 use std::any::type_name;
 use std::cell::Cell;
@@ -14,7 +15,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::Shape;
 
-/// Levels that a path goes down, and that a made-up value has.
+/// The greatest depth of a path, and of a made-up value.
 const MAX_DEPTH: usize = 32;
 
 type Names = &'static [&'static str];
@@ -22,7 +23,7 @@ type Names = &'static [&'static str];
 /// What a type asked for.
 #[derive(Clone, Copy)]
 enum Part {
-    /// Its kind on the wire, and its type.
+    /// The scalar's kind on the wire, and the name of its Rust type.
     Scalar(&'static str, &'static str),
     Bytes,
     Container(&'static str, usize),
@@ -89,7 +90,7 @@ fn add(shape: &mut Shape, part: Part, path: &mut Vec<usize>, find: &dyn Fn(&[usi
     }
 }
 
-/// Ends a run. It says nothing, so that it costs nothing.
+/// The error that ends a run. It holds no message, so it is free to create.
 #[derive(Debug, thiserror::Error)]
 #[error("the type is only being looked at")]
 struct Stop;
@@ -118,8 +119,8 @@ impl<'a> Probe<'a> {
         })
     }
 
-    /// Fails if this is the part. Otherwise it gives the part to go into, if one is sought, and the
-    /// probe for that.
+    /// If this is the part that is sought, records it and stops the run. Otherwise returns the
+    /// index of the inner part to enter (`None` while making up a value), and the probe for that.
     fn pass<'de, V: Visitor<'de>>(
         self,
         part: Part,
@@ -170,7 +171,8 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// Whether what `V` makes goes straight into a `wanted`, past no code that might not expect it.
+/// Whether it is safe to give `V` a made-up value: the result becomes a `wanted` directly, without
+/// passing through code that might not expect it.
 fn takes_any_value<'de, V: Visitor<'de>>(wanted: &str) -> bool {
     let visitor = type_name::<V>();
     let is_plain = visitor.contains("::de::impls::") || visitor.contains("::__Visitor");
@@ -264,7 +266,7 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     ) -> Result<V::Value, Stop> {
         match self.pass::<V>(Part::Tuple(1), Some(type_name::<V>()))? {
             (Some(_), probe) => visitor.visit_newtype_struct(probe),
-            // As a tuple, it tells the type inside it.
+            // Visiting the newtype as a tuple reveals the type inside it.
             (None, probe) => visitor.visit_seq(Parts::new(None, probe, 1)),
         }
     }

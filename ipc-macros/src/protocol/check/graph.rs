@@ -61,7 +61,8 @@ fn every_state_has_a_message(protocol: &Protocol<'_>, errors: &mut Errors) {
     }
 }
 
-/// An event may be on its way while the state changes, so each state that can follow must take it.
+/// An event may be on its way while the state changes, so each state that can follow must declare
+/// it too.
 fn no_event_can_be_overtaken(protocol: &Protocol<'_>, errors: &mut Errors) {
     for event in
         protocol.messages.iter().filter(|message| matches!(message.kind, MessageKind::Event))

@@ -106,7 +106,7 @@ fn a_call_has_a_reply_or_a_stream(name: &Ident, rule: &Rule, errors: &mut Errors
     }
 }
 
-/// Finds a state. `End` comes into being when it is first named.
+/// Finds a state. The built-in `End` is added to the protocol when it is first named.
 fn state(protocol: &mut Protocol<'_>, name: &Ident, errors: &mut Errors) -> Option<StateId> {
     if name == END && protocol.states.iter().all(|state| state.name != END) {
         protocol.states.push(State { name: name.clone(), mover: None });

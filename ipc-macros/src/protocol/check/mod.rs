@@ -1,4 +1,4 @@
-//! Gives a declaration its meaning, and says what is wrong with it.
+//! Turns a parsed declaration into the model of a protocol, and reports its mistakes.
 //!
 //! A faulty part is reported once and then left out or mended, so the model is always expandable.
 
@@ -12,7 +12,8 @@ use super::model::{Protocol, Side, State, StateId};
 use super::parse::{Declaration, Header};
 use crate::errors::Errors;
 
-/// The terminal state that needs no declaring, and the "mover" that marks others as terminal.
+/// The name of the built-in terminal state. In `states(..)` it also stands in place of a side, as
+/// in `Done = End`, to mark another state as terminal.
 const END: &str = "End";
 
 /// The only state of a protocol that declares none.

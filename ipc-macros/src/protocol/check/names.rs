@@ -72,7 +72,8 @@ pub(super) fn of_state(earlier: &[State], name: &Ident, errors: &mut Errors) -> 
     false
 }
 
-/// Gives the name of its method, which is `chosen` or else made from its own.
+/// Returns the name of the method that sends the message: `chosen`, or else the variant's name in
+/// snake case.
 pub(super) fn of_message(
     protocol: &Protocol<'_>,
     variant: &Variant,

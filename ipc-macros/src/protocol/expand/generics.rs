@@ -6,7 +6,7 @@ use syn::{Generics, Ident, Path, Type, WherePredicate, parse_quote};
 
 use crate::protocol::model::Protocol;
 
-/// Some of the parameters. It expands to `<A, B>`, or to nothing.
+/// Some or all of a protocol's type parameters. The list expands to `<A, B>`, or to nothing.
 pub(super) struct Parameters<'a>(pub Vec<&'a Ident>);
 
 impl<'a> Parameters<'a> {
@@ -14,7 +14,7 @@ impl<'a> Parameters<'a> {
         Self(protocol.input.generics.type_params().map(|parameter| &parameter.ident).collect())
     }
 
-    /// Those that `types` mention, since an item must use all that it has.
+    /// The parameters that `types` mention. Rust rejects an item with an unused type parameter.
     pub(super) fn used_by<'b>(
         protocol: &Protocol<'a>,
         types: impl IntoIterator<Item = &'b Type>,
@@ -24,7 +24,8 @@ impl<'a> Parameters<'a> {
         Self(all.into_iter().filter(|parameter| mentions(tokens.clone(), parameter)).collect())
     }
 
-    /// The further field of a struct that holds no value of theirs, and its value.
+    /// The type and the value of a `PhantomData` field, for a struct that does not otherwise use
+    /// the parameters. Both are empty if there are no parameters.
     pub(super) fn marker(&self) -> [TokenStream; 2] {
         let Self(names) = self;
         if names.is_empty() {

@@ -8,10 +8,10 @@ use super::generics::Parameters;
 use super::{Scope, docs, incoming, payload};
 use crate::protocol::model::{Message, MessageKind};
 
-/// One message's part in the handlers.
+/// The method for one message, in both `Handler` and `AsyncHandler`.
 struct Method {
     docs: TokenStream,
-    /// Those after `self`.
+    /// The parameters after `self`.
     parameters: Vec<TokenStream>,
     output: TokenStream,
     /// Matches the received message, and binds the `arguments`.

@@ -1,4 +1,4 @@
-//! The enum of the messages that can arrive, and the function that sorts one into it.
+//! The enum of the messages that can arrive, and the function that converts a message to it.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -16,14 +16,15 @@ struct Extra {
     value: TokenStream,
 }
 
-/// The enum for one state, or for `Any`.
+/// The name of the enum for one state, or for `Any`.
 pub(super) fn enum_name(state: &Ident) -> Ident {
     format_ident!("In{state}")
 }
 
-/// Each message comes with the endpoint that follows it, if receiving consumes the endpoint.
+/// Generates the enum of the `messages` that `state` can receive. If receiving consumes the
+/// endpoint, each message is paired with the name of the endpoint that follows it.
 ///
-/// It also returns the enum's type.
+/// Returns the generated items, and the enum's type.
 pub(super) fn enumeration(
     scope: &Scope<'_>,
     state: &Ident,

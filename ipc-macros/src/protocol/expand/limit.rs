@@ -29,7 +29,8 @@ pub(super) fn size(core: &Path, message: &Message<'_>, bytes: &Expr) -> TokenStr
     checked(bytes, &quote!(> #core::__private::#most), &problem)
 }
 
-/// `value`, unless `value #is_refused` holds.
+/// An expression that gives `value`, or fails to compile with `problem` if the comparison
+/// `value #is_refused` is true.
 ///
 /// A free constant is evaluated even if nothing uses the protocol, and fails at the user's span.
 fn checked(value: &Expr, is_refused: &TokenStream, problem: &str) -> TokenStream {

@@ -1,6 +1,6 @@
 //! Writes the code for a checked protocol: its `Protocol` impl, and a module for each side.
 //!
-//! Generated methods only name types. What they do lives in `ipc-core`.
+//! Generated methods only supply the types, and call into `ipc-core` for their behaviour.
 
 mod any;
 mod generics;
@@ -77,7 +77,7 @@ pub(super) fn protocol(protocol: &Protocol<'_>) -> TokenStream {
     }
 }
 
-/// Stands in for a declaration with mistakes, of which `remains` is the sound part.
+/// Stands in for a declaration with mistakes, of which `remains` is the valid part.
 ///
 /// The errors take the place of the endpoints: rustc does not report a missing name in a module
 /// that holds a `compile_error!`, so code that uses the protocol adds no errors of its own.
@@ -197,7 +197,8 @@ impl Scope<'_> {
         }
     }
 
-    /// Whether a name that the first release did not generate is still free. The user's own wins.
+    /// Whether no state or method of the user's has this name. An item that the library's first
+    /// release did not generate is left out if its name is taken, so the user's own name wins.
     fn is_free(&self, name: &Ident) -> bool {
         let states = self.protocol.states.iter().map(|state| &state.name);
         !states
@@ -213,7 +214,8 @@ fn bounds_import(protocol: &Protocol<'_>, depth: usize) -> Option<TokenStream> {
         .then(|| quote!(#[allow(unused_imports)] use #(#up::)* *;))
 }
 
-/// The name under which a relative `crate = ..` is imported, as it holds only beside the enum.
+/// The name under which a relative `crate = ..` path is imported. Such a path resolves only in the
+/// enum's own module, and not in the generated ones.
 fn core_import(protocol: &Protocol<'_>) -> Option<Ident> {
     let Path { leading_colon, segments } = &protocol.core;
     let is_relative = leading_colon.is_none() && segments[0].ident != "crate";

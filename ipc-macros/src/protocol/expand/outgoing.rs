@@ -35,7 +35,7 @@ pub(super) fn method(
         payload::answer_codecs(&quote!(#declaration #all), message),
     );
     let (unit, borrowed) = (quote!(#core::Result<()>), quote!(&self));
-    // The last is the body of the `_async` form, where there is one.
+    // `awaited` is the body of the `_async` form, where there is one.
     let (this, output, body, awaited) = match (&message.kind, receiver) {
         (MessageKind::Call { .. }, _) => {
             (borrowed, quote!(#core::Pending<#types>), quote!(#link.call(#value, #codecs)), None)
@@ -50,7 +50,8 @@ pub(super) fn method(
             (borrowed, unit, quote!(#link.step(#value)), Some(quote!(#link.step_async(#value))))
         }
         (MessageKind::Step { .. }, Receiver::Leaving(next)) => (
-            // "Takes ownership of the receiver" then points at the step that moves the state.
+            // With this span, rustc's note "takes ownership of the receiver" points at the step
+            // that changes the state.
             quote_spanned!(Span::call_site().located_at(name.span())=> self),
             quote!(#core::Result<#next #all>),
             quote!(#link.step(#value).map(|()| #next::__new(self.0))),

@@ -54,14 +54,14 @@ pub(super) fn field_types(protocol: &Protocol<'_>, message: &Message<'_>) -> Vec
     aliases.map(|alias| quote!(super::super::#alias)).collect()
 }
 
-/// The type of its reply, or those of its items and its error, with commas between.
+/// The type of a call's reply, or the types of a stream's item and error, with commas between.
 pub(super) fn answer_types(protocol: &Protocol<'_>, message: &Message<'_>) -> TokenStream {
     let aliases =
         message.answers().into_iter().map(|(part, ty)| alias(protocol, message, part, ty));
     quote!(#(super::super::#aliases),*)
 }
 
-/// Their codecs, likewise. `declaration` is the protocol's type.
+/// The codecs of the [`answer_types`], with commas between. `declaration` is the protocol's type.
 pub(super) fn answer_codecs(declaration: &TokenStream, message: &Message<'_>) -> TokenStream {
     let functions = message.answers().into_iter().map(|(part, _)| codec_function(message, part));
     quote!(#(<#declaration>::#functions()),*)

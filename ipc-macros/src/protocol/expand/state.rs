@@ -1,4 +1,4 @@
-//! The endpoint for one side in one state, and the half that splits off it.
+//! The endpoint for one side in one state, and the sender and receiver that split off it.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -44,7 +44,8 @@ pub(super) fn endpoint(scope: &Scope<'_>, id: StateId) -> TokenStream {
     }
 }
 
-/// Also returns the type of what is received.
+/// The enum and the methods for receiving in a state, and the enum's type. `None` if no message can
+/// arrive there.
 fn receiving(scope: &Scope<'_>, id: StateId) -> Option<(TokenStream, TokenStream)> {
     let Scope { protocol, side, core, vis, .. } = scope;
     let name = &protocol.states[id].name;
@@ -78,7 +79,8 @@ fn receive_in_place(
     scope.inherent(holder, quote!(#core::__receive_in_place!(#vis, #received, <#state #all>::__sort, |this| this.0, ());))
 }
 
-/// All but steps cope with a state that has moved on, so any thread may send them.
+/// The state's `Sender` handle. Calls, events and notices cope with a state that has changed
+/// meanwhile, so any thread may send them. Steps do not, and are left out.
 fn sender(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
     let Scope { protocol, side, vis, all, .. } = scope;
     let messages = protocol.sent_in(id, *side).into_iter().filter(|message| !message.is_step());
@@ -115,7 +117,8 @@ fn sender(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
     })
 }
 
-/// Nothing that arrives in a state that this side moves can change it, so any thread may receive.
+/// The state's `Receiver` handle, if this side moves the state. No incoming message can then change
+/// the state, so any thread may receive.
 fn receiver(scope: &Scope<'_>, id: StateId, received: &TokenStream) -> Option<TokenStream> {
     let Scope { protocol, side, vis, all, .. } = scope;
     if protocol.states[id].mover != Some(*side) {

@@ -90,7 +90,8 @@ impl Doctor<'_> {
             Expect::Death(ref exit) => Outcome::Ended(exit.clone()),
         };
         if expected != Outcome::Succeeded {
-            // Invalid arguments make a call fail, which for a kill is still not being stopped.
+            // The control: the act must work when unconfined. If a kill is expected, an error
+            // counts too, since some acts pass invalid arguments on purpose.
             match (attempt(&unconfined, index, self.targets.clone())?, &expected) {
                 (Outcome::Succeeded, _) | (Outcome::Failed(_), Outcome::Ended(_)) => {}
                 (control, _) => {

@@ -50,7 +50,7 @@ pub(super) struct Probe {
     pub claim: String,
     pub needs: Option<Layer>,
     pub place: Place,
-    /// Opens the layers in front of the one under test.
+    /// Adjusts the policy, so that no other layer stops the act before the layer under test does.
     pub policy: fn(Policy, &Targets) -> Policy,
     pub act: Act,
     pub expect: Expect,
@@ -100,7 +100,7 @@ fn killed(call: Syscall) -> Expect {
     Expect::Death(Exit::Blocked(Some(call)))
 }
 
-/// How an act that only asks a question is stopped.
+/// The outcome of an act that only checks a condition with [`only_if`], and finds it false.
 const NO: Expect = Expect::Errno(Errno::EPERM);
 
 fn only_if(is_so: bool) -> io::Result<()> {
@@ -112,7 +112,7 @@ fn signal_the_doctor(targets: &Targets) -> io::Result<()> {
     Ok(kill(Pid::from_raw(targets.doctor.cast_signed()), None)?)
 }
 
-/// musl reports any error from `clone` as a shortage.
+/// musl reports any error from `clone` as `EAGAIN`.
 const REFUSED_THREAD: Errno = if cfg!(target_env = "musl") { Errno::EAGAIN } else { Errno::ENOSYS };
 
 fn open_withheld(targets: &Targets) -> io::Result<File> {

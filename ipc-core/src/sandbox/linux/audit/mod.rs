@@ -32,16 +32,19 @@ const MAX_RECORDS: usize = 4096;
 /// Remarks of each kind. More would hide the policy that they are printed with.
 const MAX_REMARKS: usize = 16;
 
-/// Installs a filter that shows its listener each call for which a grant could be needed.
+/// Installs a filter that reports to its seccomp listener each call for which a grant could be
+/// needed.
 pub(crate) fn install(policy: &Policy) -> io::Result<OwnedFd> {
     let mut start = Policy { syscalls: policy.syscalls.clone(), ..Policy::minimal() };
     let is_kept =
         |grant: &&Grant| matches!(grant, Grant::Conveniences | Grant::AnyIoctl | Grant::Ioctl(_));
     start.grants.extend(policy.grants.iter().filter(is_kept).cloned());
     let mut rules = allowlist::for_role(&start, Some(getpid()));
-    // A confined child's SIGSYS handler serves this under any policy.
+    // This call needs no grant, since a confined child's SIGSYS handler emulates it under any
+    // policy.
     rules.allow(&[libc::SYS_rt_sigprocmask]);
-    // These are shown even where the policy allows them by name, since Landlock has a say too.
+    // Calls with paths are reported even where the policy allows them by name, since Landlock may
+    // still refuse the path.
     for call in Syscall::iter().filter(|&call| !path_arguments(call).is_empty()) {
         rules.forget(call.id().into());
     }
@@ -90,15 +93,15 @@ pub(crate) struct Audit {
     /// The given policy with all that has been needed since.
     current: Judge,
     current_reach: Reach,
-    /// Without their paths.
+    /// Each distinct call, without its paths, and what became of it.
     calls: BTreeSet<(Attempt, Course)>,
     uses: BTreeSet<Use>,
     blocked: Vec<Syscall>,
-    /// Where the policy will not be enough, or is too much.
+    /// Warnings that the suggested policy will not be enough, or will grant too much.
     faults: BTreeSet<String>,
     /// The calls that were answered with an error.
     refusals: BTreeSet<String>,
-    /// Lines to print, about what is new.
+    /// Lines about newly found needs that have yet to be printed.
     news: Vec<String>,
 }
 
@@ -175,7 +178,8 @@ impl Audit {
         if self.given.policy.has(Grant::Tolerance)
             && uses.first().is_some_and(Use::reads_the_null_device)
         {
-            // The SIGSYS handler then opens it, in place of this answer.
+            // The call runs. When confined, the SIGSYS handler opens `/dev/null`, although its
+            // verdict is listed as `ENOENT`.
             return Course::Failed(libc::ENOENT as u16);
         }
         uses.retain(|used| self.implied_reach.right_for(used).is_none());
@@ -198,7 +202,8 @@ impl Audit {
                 self.uses.insert(used);
             }
         }
-        // Any path grant lets a role ask about every path, and this one opens nothing.
+        // Any path grant lets a role ask about every path, and a grant of `/dev/null` exposes no
+        // data.
         if self.current.verdict(attempt) != Verdict::Allow && !self.current.policy.has_paths() {
             let any_path = Right::Read(NULL_DEVICE.into());
             self.news.push(format!("needs any path grant, such as {any_path}, for {attempt}"));
@@ -207,7 +212,7 @@ impl Audit {
         self.admit(attempt)
     }
 
-    /// Sees to it that the current policy does not kill for the call.
+    /// Extends the current policy if the call needs a grant, or else chooses an error for the call.
     fn admit(&mut self, attempt: &Attempt) -> Course {
         let verdict = self.current.verdict(attempt);
         if verdict == Verdict::Allow {
@@ -269,7 +274,7 @@ impl Audit {
         count < MAX_RECORDS
     }
 
-    /// What its user should know beside [`narrowest`](Self::narrowest).
+    /// Warnings and refused calls, to print beside [`narrowest`](Self::narrowest).
     pub(crate) fn remarks(&self) -> impl Iterator<Item = &str> {
         self.faults.iter().chain(&self.refusals).map(String::as_str)
     }
@@ -294,7 +299,8 @@ impl Audit {
             |optional: &[Right]| self.given.of(needed.clone().with(optional.iter().cloned()));
         self.complete(&mut optional, judge);
 
-        // The last come first, since single calls are often covered by a grant that came later.
+        // Remove each right that is not needed. Start from the end of the list, since single calls
+        // are often covered by a grant that came later.
         for index in (0..optional.len()).rev() {
             let right = optional.remove(index);
             let without = judge(&optional);
@@ -319,7 +325,7 @@ impl Audit {
                 Course::Ran => None,
             };
             let any_path = [Right::Read(NULL_DEVICE.into()), Right::Write(NULL_DEVICE.into())];
-            // A refusal is of every use of a call, so another use may rule it out.
+            // Refusing a system call refuses all its uses, so check the right against each of them.
             let suits = |right: &Right| {
                 let with = present.with(right.clone());
                 let mut uses = self.calls.iter().filter(|(other, _)| other.call == attempt.call);

@@ -31,7 +31,7 @@ const TUNING: [&str; 8] = [
 
 const OWN_PROCESS: &str = "/proc/self";
 
-/// Each includes those before it.
+/// A level of access. Each level includes those before it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Access {
     List,
@@ -50,7 +50,7 @@ impl Use {
     /// `None` if there is nothing at `path`.
     fn new(access: Access, path: impl AsRef<Path>) -> Option<Self> {
         let resolved = path.as_ref().canonicalize().ok()?;
-        // That link has led to this process, where the child meant itself.
+        // `/proc/self` was resolved here, in the parent, but the child meant its own entry.
         let within = resolved.strip_prefix(format!("/proc/{}", std::process::id())).ok();
         let own = within.map(|rest| Path::new(OWN_PROCESS).join(rest));
         Some(Self { path: own.unwrap_or(resolved), access })
@@ -75,7 +75,7 @@ impl Use {
         self.access == Access::Read && self.path == Path::new(NULL_DEVICE)
     }
 
-    /// What to know before taking its [`right`](Self::right) into `policy`.
+    /// A warning to show before this use's [`right`](Self::right) is added to `policy`.
     pub(super) fn advice(&self, policy: &Policy) -> Option<&'static str> {
         if self.access == Access::Write && self.path == Path::new("/tmp") {
             Some(
@@ -115,7 +115,8 @@ pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Result<Vec<Use>, Errno>
         }
         // No child has a controlling terminal.
         Purpose::Open { .. } if path == "/dev/tty" => None,
-        // Landlock does not govern a pipe or a memfd, and any other file has its own name by now.
+        // Landlock does not govern a pipe or a memfd, and for any other file `Attempt::new` has
+        // already replaced a name such as `/dev/stdin` with the real path.
         Purpose::Open { .. } if descriptor_named(path).is_some() => Some(Vec::new()),
         Purpose::Open { flags } if flags & libc::O_PATH != 0 => exists.then(Vec::new),
         Purpose::Open { flags } if flags & libc::O_CREAT != 0 && !exists => {
@@ -128,7 +129,7 @@ pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Result<Vec<Use>, Errno>
     uses.ok_or(Errno::ENOENT)
 }
 
-/// The rights of a policy that are to paths, each with all that it covers.
+/// A policy's path rights, each paired with the resolved paths that it covers.
 #[derive(Debug, Default)]
 pub(super) struct Reach(Vec<(Right, Use)>);
 

@@ -11,7 +11,7 @@ use nix::sys::mman::MapFlags;
 
 use super::{FIXED, Mapping, READ_WRITE, Sealed, Shared, add_seals, create};
 
-/// The descriptor leaves only once the kernel lets nobody else write through it.
+/// The descriptor is handed out only after it is sealed, so that nobody else can write through it.
 #[derive(Debug)]
 pub(crate) struct Exclusive<Descriptor = File> {
     mapping: Mapping,

@@ -51,7 +51,8 @@ fn create(length: NonZeroUsize) -> io::Result<File> {
 /// Set where `SIGXFSZ` is ignored, and a sandbox may forbid asking for the limit.
 pub(super) static SURVIVES_FILE_SIZE_LIMIT: AtomicBool = AtomicBool::new(false);
 
-/// Whether making this much memory would at worst fail. Over the limit on files, the kernel kills.
+/// Whether creating a memfd of this size can at worst return an error. Over `RLIMIT_FSIZE`, the
+/// kernel kills the process with `SIGXFSZ` unless that is ignored.
 pub(crate) fn is_safe_to_try(length: NonZeroUsize) -> bool {
     SURVIVES_FILE_SIZE_LIMIT.load(Ordering::Relaxed)
         || getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit >= length.get() as u64)
