@@ -19,7 +19,7 @@ use self::rival::{Result, chromium_flags, median, rust_docs};
 const PAGES: usize = 60;
 const ROUNDS: usize = 3;
 
-/// Times Chromium's speed.
+/// The speed to reach, as a multiple of Chromium's.
 const TARGET: f64 = 6.0;
 
 fn main() -> Result<ExitCode> {
@@ -74,7 +74,7 @@ struct Chromium {
     commands: ChildStdin,
     messages: BufReader<ChildStdout>,
     last_id: u64,
-    /// The session of each.
+    /// The DevTools session ID of each tab.
     tabs: Vec<Value>,
 }
 

@@ -1,4 +1,5 @@
-//! Mixes the embedder's sound in an audio process. The samples travel by ring, past the broker.
+//! Mixes the embedder's sound in an audio process. The samples travel through shared-memory rings,
+//! and the broker's loop never handles them.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -16,6 +17,11 @@ const TRACK_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Engine {
     /// Starts an audio process that writes its mix to a file or a pipe.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Spawn`] if the process does not start, [`Error::Crashed`] or [`Error::Link`] if it
+    /// fails before it has the sink, and [`Error::ShutDown`] if the engine has shut down.
     pub fn open_mixer(&self, sink: impl Into<Sink>) -> Result<Mixer, Error> {
         let (child, silent) = self.services().spawn_mixer()?;
         let process = MixerProcess { child, engine: self.clone() };
@@ -26,9 +32,10 @@ impl Engine {
 
 /// Sums [`Track`]s into a [`Sink`]. All are raw 48 kHz stereo, in signed 16-bit little-endian samples.
 ///
-/// It keeps no time: the mix moves on when every open track has been written that far. So write
-/// tracks from a thread each, or a little of each in turn. A track that keeps the rest waiting for
-/// 5 s is ended. A sink that is not read blocks every call, as it would block a write.
+/// The mixer has no clock: the mix advances only as far as every open track has been written. So
+/// write each track from its own thread, or write a little of each in turn. A track that keeps the
+/// others waiting for 5 s is ended. If nobody reads the sink, every call blocks, as a write to the
+/// sink would.
 ///
 /// ```no_run
 /// # fn beep(engine: &engine::Engine, samples: &[u8]) -> Result<(), engine::Error> {
@@ -74,19 +81,33 @@ impl Drop for MixerProcess {
 impl Mixer {
     /// Opens a track, of which there may be 64 at once.
     ///
-    /// It starts where the slowest open track has got to, or else at the end of the mix. Tracks
-    /// that are opened before any is written therefore start together.
+    /// The track starts at the position of the slowest open track, or at the end of the mix if none
+    /// is open. Tracks that are opened before any is written therefore start together.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Io`] that wraps a [`MixError`], if 64 tracks are open or a write to the sink has
+    ///   failed.
+    /// - [`Error::Crashed`] or [`Error::Link`] if the audio process has failed.
+    /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn play(&self) -> Result<Track, Error> {
         let (writer, reader) = ring::pair()?;
         let answer = self.link.play(reader).wait();
         answer.map_err(|error| self.process.explain(error))??;
         let mut writer = writer.open()?;
-        // The mixer ends a laggard, and the tracks that it kept waiting must outlast it.
+        // The mixer ends a track that falls behind. The tracks that wait for it must not time out
+        // first.
         writer.set_stall_timeout(None);
         Ok(Track(writer))
     }
 
-    /// Waits until every track has ended and the sink has all of the mix, or says why it has not.
+    /// Waits until every track has ended and the whole mix has been written to the sink.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Io`] that wraps [`MixError::Sink`], if a write to the sink failed.
+    /// - [`Error::Crashed`] or [`Error::Link`] if the audio process has failed.
+    /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn finish(self) -> Result<(), Error> {
         let answer = self.link.finish().and_then(|draining| draining.recv());
         let InDraining::Finished(outcome, _) =
@@ -100,7 +121,12 @@ impl Mixer {
 pub struct Track(ring::Writer);
 
 impl Track {
-    /// Ends the track, as dropping it does, and fails if the mixer had already ended it.
+    /// Ends the track, as dropping it does.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the mixer had already ended the track: the track kept the others waiting too long,
+    /// a write to the sink failed, or the audio process is gone.
     pub fn finish(mut self) -> io::Result<()> {
         self.0.keep_alive()?;
         self.0.finish();

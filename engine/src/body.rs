@@ -22,7 +22,7 @@ pub enum Upload {
     Bytes(Vec<u8>),
     /// A whole file, which net reads itself.
     File(ReadFile),
-    /// All that this gives, read on a thread of its own.
+    /// Everything that this reader yields. It is read on a thread of its own.
     Reader(Box<dyn Read + Send>),
 }
 
@@ -71,7 +71,8 @@ enum Delivery {
 #[derive(Debug)]
 struct Stream {
     reader: ring::Reader,
-    /// A blocking read could be kept waiting for ever by signs of life.
+    /// Waits for data with a deadline. A blocking read could wait for ever, because net's
+    /// keep-alives reset the ring's own timeout.
     ready: LinkSet<()>,
     net: Child,
     started: Instant,

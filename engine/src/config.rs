@@ -25,25 +25,30 @@ const MAX_DELAY: Duration = Duration::from_secs(24 * 3600);
 pub struct Config {
     /// Starts the roles: by default in sandboxed processes.
     pub spawner: Spawner,
-    /// What may be reached, and how.
+    /// Network settings: allowed private addresses, DNS overrides, certificates and the User-Agent.
     pub net: NetSettings,
     /// Where cookies and storage are kept. Without one, nothing outlives the engine.
     pub profile: Option<PathBuf>,
     /// How much pages may store.
     pub quotas: Quotas,
-    /// How much of everything else they may take.
+    /// Limits on what else pages may use: processes, memory, time and downloads.
     pub bounds: Bounds,
 }
 
 impl Config {
-    /// Creates the profile's directory, if there is to be one. [`start`](crate::start) does so too,
-    /// but a lockdown that comes before it can grant only a directory that exists.
+    /// Creates the profile's directory, if a profile is set. [`start`](crate::start) does so too.
+    /// Call this first if you lock the process down before `start`, because a lockdown can grant
+    /// access only to a directory that exists.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Profile`] if the directory cannot be created.
     pub fn create_profile(&self) -> Result<(), Error> {
         self.profile.as_deref().map_or(Ok(()), Profile::create_directory)
     }
 }
 
-/// What the broker lets pages take.
+/// Limits on the resources that pages may use.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Bounds {
@@ -59,16 +64,18 @@ pub struct Bounds {
     pub decode_time: Duration,
     /// Crashes of one zone and origin after which it is refused. The default is 3.
     pub crashes: usize,
-    /// How long a crash counts. The default is 30 s.
+    /// How long a crash counts towards `crashes`. The default is 30 s.
     pub crash_memory: Duration,
     /// How much processor time a renderer may use without answering, how long any child may make no
     /// progress at all, and how long a stopped renderer has to paint. The default is 10 s, and a
     /// service has twice that.
     pub hang: Duration,
-    /// Renders that are under way at once, of those `renderers`. The default is two for each core.
+    /// Renders that run at once. Each also counts towards `renderers`. The default is two for each
+    /// core.
     pub renders: usize,
-    /// Bytes of memory that one renderer or decoder may take. The default is 2 GiB. With any
-    /// other value, those two roles keep their own policy even if the `spawner` was given one.
+    /// Bytes of memory that one renderer or decoder may take. The default is 2 GiB. With any other
+    /// value, those two roles run under their built-in policy with this limit, and ignore a policy
+    /// that was set on [`Config::spawner`].
     pub memory: u64,
 }
 
@@ -109,7 +116,7 @@ pub struct PageOptions {
 pub(crate) struct EmbeddersHeaders(HashMap<Origin, Headers>);
 
 impl EmbeddersHeaders {
-    /// Those for a request to `target`. There are none if a page of another origin makes it.
+    /// The headers for a request to `target`. There are none if a page of another origin makes it.
     pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> Headers {
         let headers = self.0.get(target).filter(|_| initiator.is_none_or(|it| it == target));
         headers.cloned().unwrap_or_default()
@@ -133,7 +140,7 @@ impl Default for PageOptions {
 }
 
 impl PageOptions {
-    /// Whether a render's picture of this size is less than they ask for.
+    /// Whether a picture of this size is smaller than these options ask for.
     pub(crate) fn cuts_off(&self, page: &PageState, picture: Size) -> bool {
         let (width, height) = match page.selected {
             Some(element) => element.into(),
@@ -209,7 +216,8 @@ impl PageOptions {
     }
 
     /// Sends these headers to one origin, with the requests that the embedder or that origin's own
-    /// pages make. They do not follow a redirect to another. Each call sets one origin's.
+    /// pages make. They do not follow a redirect to another origin. Each call sets the headers of
+    /// one origin, and replaces any that it had.
     pub fn headers(mut self, origin: Origin, headers: HeaderMap) -> Self {
         self.headers.0.insert(origin, Headers(headers));
         self

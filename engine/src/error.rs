@@ -9,14 +9,14 @@ use ipc_core::Untrusted;
 use ipc_core::process::{Child, Exit, Failure, SpawnError};
 use url::Url;
 
-/// How long a role whose link has closed gets to exit, and so say why.
+/// How long a role whose link has closed gets to exit, so that its exit status can explain why.
 pub(crate) const EXIT_GRACE: Duration = Duration::from_secs(1);
 
 /// Why the engine could not do what was asked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// There is no response.
+    /// The request got no response.
     #[error(transparent)]
     Fetch(#[from] FetchError),
     /// The cookie was not set.
@@ -34,7 +34,8 @@ pub enum Error {
     /// This many renderers are live, which is the bound.
     #[error("all {0} renderers are in use; close a tab, or raise the bound on renderers")]
     TooManyRenderers(usize),
-    /// Pages from here have crashed this often within this long.
+    /// This origin or local file has crashed this many times within this period, and is refused for
+    /// now.
     #[error("{0} crashed {1} times in {2:?}, and is refused until those age out")]
     KeepsCrashing(Url, usize, Duration),
     /// The renderer did not answer for this long, and was killed.
@@ -55,7 +56,7 @@ pub enum Error {
     /// A role did not start.
     #[error(transparent)]
     Spawn(#[from] SpawnError),
-    /// This role ended while it was needed.
+    /// The process of this role exited while it was needed.
     #[error("the {0} process {1}")]
     Crashed(&'static str, Exit),
     /// This role sent something that its protocol allows, but that cannot be right.
@@ -76,7 +77,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// Explains the end of a renderer or a decoder that had this much `memory`.
+    /// The error for the exit of a renderer or a decoder whose memory limit was `memory` bytes.
     pub(crate) fn from_exit(child: &Child, exit: Exit, memory: u64) -> Self {
         match exit {
             Exit::Crashed { lacked_memory: true, .. } | Exit::OutOfMemory => {

@@ -1,4 +1,4 @@
-//! What the engine tells its embedder, and the bounded queue in which that waits.
+//! The events that the engine sends its embedder, and the bounded queue that holds them.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::future::poll_fn;
@@ -32,13 +32,13 @@ pub enum Event {
     /// The tab is at `location`: in a new document, or at another fragment of the same one.
     #[non_exhaustive]
     NavigationCommitted { tab: TabId, location: Location, is_same_document: bool },
-    /// A navigation came to nothing, and the tab keeps its page.
+    /// A navigation failed or was stopped, and the tab keeps its page.
     #[non_exhaustive]
     NavigationFailed { tab: TabId, error: Error },
     /// The tab looks like `frame` now. It takes the place of the tab's unread frame.
     #[non_exhaustive]
     FrameReady { tab: TabId, frame: Frame },
-    /// The page has something to say, and goes on.
+    /// The page logged to its console or met a problem, and keeps running.
     #[non_exhaustive]
     Reported { tab: TabId, report: Report },
     /// The page would like a new tab for `link`. To refuse, do nothing. `was_clicked` says whether
@@ -67,7 +67,7 @@ pub enum Event {
 pub struct Location {
     /// After redirects. It is `about:blank` for [`Source::Html`](crate::Source::Html).
     pub url: Url,
-    /// What the renderer is bound to. A page that is not from the web has none.
+    /// The origin that the renderer is bound to. A page that is not from the web has none.
     pub origin: Option<Origin>,
     /// What the server answered, if one did.
     pub status: Option<StatusCode>,
@@ -101,8 +101,8 @@ impl Event {
         }
     }
 
-    /// In a full queue, the oldest of the lowest rank makes room. So no page can push out the
-    /// news of where its tab is.
+    /// When a queue is full, the oldest event of the lowest rank is dropped. So a page cannot push
+    /// out a `NavigationCommitted` by flooding the queue.
     fn rank(&self) -> u8 {
         match self {
             Self::Reported { report, .. } => report.is_error().into(),
@@ -136,7 +136,7 @@ impl Event {
 #[derive(Debug)]
 pub struct Events(Arc<Shared>);
 
-/// The broker's end. Dropping it tells of the shutdown.
+/// The broker's end of the queue. Dropping it emits `Event::ShutDown`.
 #[derive(Debug)]
 pub(crate) struct Emitter(Weak<Shared>);
 
@@ -149,7 +149,7 @@ struct Shared {
 #[derive(Debug, Default)]
 struct Queue {
     events: BTreeMap<u64, Event>,
-    /// The keys in `events` of each source.
+    /// The keys in `events` of each tab, and under `None` those of the engine itself.
     sources: HashMap<Option<TabId>, VecDeque<u64>>,
     /// The reports of each tab that have been dropped since its reader was last told.
     omitted: HashMap<TabId, u64>,
@@ -223,7 +223,12 @@ impl Drop for Emitter {
 }
 
 impl Events {
-    /// Blocks until there is an event, for at most `timeout`. After the last it is `Disconnected`.
+    /// Blocks until there is an event, for at most `timeout`.
+    ///
+    /// # Errors
+    ///
+    /// [`RecvTimeoutError::Timeout`] if no event came in time, and
+    /// [`RecvTimeoutError::Disconnected`] once [`Event::ShutDown`] has been read.
     pub fn next_timeout(&mut self, timeout: Duration) -> Result<Event, RecvTimeoutError> {
         let mut queue = self.0.queue.lock();
         self.0.changed.wait_while_for(&mut queue, |queue| !queue.is_ready(), timeout);
@@ -235,7 +240,12 @@ impl Events {
         queue.pop().ok_or(end)
     }
 
-    /// Completes with the next event, under any executor. Dropping the future loses nothing.
+    /// Waits for the next event, under any executor. Returns `None` after [`Event::ShutDown`].
+    ///
+    /// # Cancelling
+    ///
+    /// Dropping the future loses no event: an event leaves the queue only when the future
+    /// completes.
     pub async fn next_async(&mut self) -> Option<Event> {
         poll_fn(|context| {
             let mut queue = self.0.queue.lock();

@@ -12,7 +12,7 @@ use crate::{Body, DEFAULT_TIMEOUT, Engine, Error, Upload};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Request {
-    /// A user name and password in it are sent as basic authorization.
+    /// The URL. A user name and password in it are sent as basic authorization.
     pub url: WebUrl,
     /// The default is GET.
     pub method: Method,
@@ -22,7 +22,8 @@ pub struct Request {
     pub body: Option<Upload>,
     /// Whose cookies and connections to use.
     pub zone: Zone,
-    /// For all of it, to the last byte of the response. The default is 30 s.
+    /// The time limit for the whole fetch, up to the last byte of the response. The default is
+    /// 30 s.
     pub timeout: Duration,
 }
 
@@ -38,13 +39,13 @@ impl Request {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Response {
-    /// After redirects.
+    /// The final URL, after redirects.
     pub url: WebUrl,
     /// The protocol that it came over.
     pub version: HttpVersion,
     /// The status.
     pub status: StatusCode,
-    /// As they came, but without HttpOnly cookies.
+    /// The headers as the server sent them, but without HttpOnly cookies.
     pub headers: HeaderMap,
     /// The bytes, decompressed.
     pub body: Body,
@@ -53,7 +54,20 @@ pub struct Response {
 impl Engine {
     /// Sends a request, follows its redirects, and returns when the response's head has come.
     ///
-    /// A zone has 32 fetches in flight at once, unread bodies included. Others wait their turn.
+    /// A zone can have 32 fetches in flight at once, and one whose body is unread still counts.
+    /// Others wait their turn.
+    ///
+    /// # Errors
+    ///
+    /// An HTTP error status is not an error here.
+    ///
+    /// - [`Error::Fetch`] if there is no response: the address is private, the time ran out, the
+    ///   zone was closed, or the network failed.
+    /// - [`Error::Settings`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
+    ///   cookie vault cannot start.
+    /// - [`Error::Crashed`], [`Error::Link`] or [`Error::Misbehaved`] if one of those fails.
+    /// - [`Error::Io`] if the operating system refuses a thread, a descriptor or memory.
+    /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn fetch(&self, request: Request) -> Result<Response, Error> {
         let started = Instant::now();
         let Request { url, method, headers, body, zone, timeout } = request;

@@ -17,8 +17,15 @@ use crate::{Config, Error, Events, TabId, events};
 
 /// Starts an engine, and locks its profile if it has one. No process starts until it is needed.
 ///
-/// It raises this process's soft limit on descriptors to the hard one. The kernel counts those that
-/// any child has left unread against it, so a low limit would let one page fail the others.
+/// It raises this process's soft limit on descriptors to the hard limit. The kernel counts
+/// descriptors that any child has left unread against that limit, so a low one would let one page
+/// make the others fail.
+///
+/// # Errors
+///
+/// - [`Error::ProfileInUse`] if another engine holds the profile.
+/// - [`Error::Profile`] if the profile's directory cannot be created, opened or locked.
+/// - [`Error::Io`] if the limit cannot be raised, or the broker's thread cannot be set up.
 pub fn start(config: Config) -> Result<(Engine, Events), Error> {
     let limit = Resource::RLIMIT_NOFILE;
     getrlimit(limit).and_then(|(_, hard)| setrlimit(limit, hard, hard)).map_err(io::Error::from)?;
@@ -31,7 +38,8 @@ pub fn start(config: Config) -> Result<(Engine, Events), Error> {
 
 /// A handle on a running engine, for any thread.
 ///
-/// The engine [shuts down](Self::shut_down) with its last handle, tab, render and mixer.
+/// The engine [shuts down](Self::shut_down) when its last handle, tab, render and mixer have been
+/// dropped.
 #[derive(Debug, Clone)]
 pub struct Engine(Arc<Inner>);
 
@@ -44,6 +52,14 @@ struct Inner {
 
 impl Engine {
     /// Sets a cookie in `zone`, as if `url` had sent `line` in a `Set-Cookie` header.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::Cookie`] if the cookie breaks a rule, or cannot be stored.
+    /// - [`Error::Settings`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
+    ///   cookie vault cannot start.
+    /// - [`Error::Crashed`] or [`Error::Link`] if one of those fails, or does not answer in 20 s.
+    /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn set_cookie(
         &self,
         zone: &Zone,
@@ -57,6 +73,12 @@ impl Engine {
     /// Ends the zone's tabs, renders, fetches and connections, and forgets its session cookies.
     ///
     /// The zone can be used again afterwards. A named one keeps its storage and persistent cookies.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ShutDown`] if the engine has shut down. Otherwise it fails only if the network
+    /// service or the cookie vault does, as for [`set_cookie`](Self::set_cookie). The zone's tabs
+    /// and renders have ended even then.
     pub fn close_zone(&self, zone: &Zone) -> Result<(), Error> {
         let (zone, (sender, closed)) = (zone.clone(), oneshot::channel());
         self.mailbox().send(|broker| broker.close_zone(zone, sender));
@@ -106,15 +128,15 @@ impl Drop for Inner {
     }
 }
 
-/// One of the engine's roles, as it runs.
+/// A running process of the engine, or the thread that stands in for one.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Process {
     /// The role's name.
     pub role: &'static str,
-    /// `None` for a thread.
+    /// The process ID, or `None` for a thread.
     pub id: Option<u32>,
-    /// What confines it.
+    /// The sandbox layers that confine it.
     pub layers: Layers,
     /// The tab or render that it works for, if it is neither a service nor a mixer.
     pub tab: Option<TabId>,

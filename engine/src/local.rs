@@ -49,12 +49,12 @@ impl LocalPage {
 impl PageDirectory {
     /// Answers the loads that are sent to it from a thread, which ends when the sender is dropped.
     ///
-    /// The protocol's bound on calls is the bound on the channel.
+    /// The channel needs no bound of its own: `Loading`'s `max_calls` limits the loads in it.
     pub(crate) fn serve(mut self) -> io::Result<Sender<loading::server::InOpen>> {
         let (sender, calls) = mpsc::channel::<loading::server::InOpen>();
         thread::Builder::new().name("local files".into()).spawn(move || {
             for call in calls {
-                // A link that has failed says so to the broker's loop.
+                // If the link has failed, the broker's loop finds out when it next reads it.
                 let _ = call.answer_with(&mut self);
             }
         })?;

@@ -1,14 +1,15 @@
-//! Tells a child that works for too long, or not at all, from one that waits for a busy machine.
+//! Detects a child that has used too much processor time, or has stopped making progress. One that
+//! is only slow because the machine is busy counts as neither.
 
 use std::time::Duration;
 
 use ipc_core::process::Child;
 
-/// How often a child is looked at while it owes something.
+/// How often a child's processor time is read while the broker waits for its answer.
 pub(crate) const TICK: Duration = Duration::from_millis(100);
 
-/// Processor time that counts as progress. Merely waking up now and then takes less, and one turn on
-/// the busiest machine gives more.
+/// The least processor time that counts as progress. A child that merely wakes up now and then uses
+/// less, and a single time slice on the busiest machine is more.
 const PROGRESS: Duration = Duration::from_millis(1);
 
 /// Why a child is to be killed.
@@ -20,9 +21,10 @@ pub(crate) enum Overdue {
     Stalled,
 }
 
-/// Follows one piece of a child's work.
+/// Measures one piece of a child's work.
 ///
-/// Time without progress is counted in ticks, so a broker that was suspended blames nobody for that.
+/// Time without progress is counted in ticks and not by the clock, so time during which the broker
+/// was suspended does not count against the child.
 #[derive(Debug)]
 pub(crate) struct Meter {
     allowance: Duration,

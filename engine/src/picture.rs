@@ -12,7 +12,7 @@ use crate::Error;
 
 const WRONG_SIZE: Error = Error::Misbehaved("gpu", "a frame of the wrong size");
 
-/// Of 100. Below it, text gets visible fringes.
+/// Out of 100. At a lower quality, text gets visible fringes.
 const JPEG_QUALITY: u8 = 90;
 
 /// The most pixels in a side of a WebP.
@@ -84,11 +84,12 @@ impl Picture {
         }
     }
 
-    /// The picture as a file.
+    /// Encodes the picture in a file format.
     ///
     /// # Errors
     ///
-    /// [`Error::TooLargeForWebP`], if it is.
+    /// [`Error::TooLargeForWebP`] if the format is WebP and a side is over 16,383 pixels, and
+    /// [`Error::Io`] if the encoder fails.
     pub fn encode(&self, format: Format) -> Result<Vec<u8>, Error> {
         let (mut bytes, (width, height)) = (Vec::new(), self.size.into());
         let outcome = match format {

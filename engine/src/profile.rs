@@ -26,7 +26,7 @@ impl ProfileFile {
     }
 }
 
-/// Holds the lock, which ends with this process however that ends.
+/// Holds the profile's lock. The kernel releases it when this process ends, even by a crash.
 #[derive(Debug)]
 pub(crate) struct Profile {
     path: PathBuf,
@@ -34,7 +34,8 @@ pub(crate) struct Profile {
 }
 
 impl Drop for Profile {
-    /// Closing is not enough: a child that another thread has just forked shares the lock until it executes.
+    /// Closing is not enough: a child that another thread has just forked shares the lock until it
+    /// calls `exec`.
     fn drop(&mut self) {
         let _ = self.directory.unlock();
     }
@@ -59,8 +60,8 @@ impl Profile {
         }
     }
 
-    /// Lets a role `load` a store's file, or none if there is no profile. The inner error is the
-    /// role's reason for refusing it.
+    /// Opens a store's file and passes it to `load`, which hands it to a role. Without a profile it
+    /// passes `None`. `load`'s inner error is the role's reason for refusing the file.
     pub(crate) fn load<T>(
         profile: Option<&Self>,
         store: ProfileFile,

@@ -14,14 +14,16 @@ use crate::{Engine, Error, Location, PageOptions, Picture, Source, Tab};
 pub struct Rendered {
     /// The pixels.
     pub picture: Picture,
-    /// The final URL, and its status. An error page is a page too.
+    /// The final URL, and its status. A page with an HTTP error status is still rendered.
     pub location: Location,
     /// The title, the meta tags, and whether the page had settled when its time ran out.
     pub page: PageState,
-    /// What the page had to say. Past [`Bounds::queue`](crate::Bounds::queue) of them, errors are kept
-    /// before console messages, and a last [`Report::Omitted`] counts the rest.
+    /// The page's console messages and problems. Past [`Bounds::queue`](crate::Bounds::queue) of
+    /// them, errors are kept in preference to console messages, and a last [`Report::Omitted`]
+    /// counts the rest.
     pub reports: Vec<Report>,
-    /// Whether the picture ends at a limit of [`Size`](crate::Size), before what was asked for does.
+    /// Whether the picture is smaller than was asked for, because it reached a limit of
+    /// [`Size`](crate::Size).
     pub is_cut_off: bool,
 }
 
@@ -35,7 +37,14 @@ impl Rendered {
     }
 }
 
-/// A render under way. [Wait](Self::wait) for it, or await it under any executor.
+/// A render under way. [Wait](Self::wait) for it, or await it under any executor. Both fail in the
+/// same ways.
+///
+/// # Cancelling
+///
+/// Dropping it cancels the render: its loads end and its renderer is killed, or it leaves the queue
+/// if it had not started. Cookies and storage that the page has already written stay in a zone that
+/// was given in its options.
 #[derive(Debug)]
 #[must_use = "dropping a render cancels it; call `.wait()` or await it"]
 pub struct Render {
@@ -46,9 +55,9 @@ pub struct Render {
 impl Engine {
     /// Starts to render one page.
     ///
-    /// At the bound on [renders](crate::Bounds::renders) or [renderers](crate::Bounds::renderers) it
-    /// waits its turn, and its timeout runs from then. It fails if tabs alone hold every renderer for
-    /// that long. It causes no tab's events.
+    /// At the bound on [renders](crate::Bounds::renders) or [renderers](crate::Bounds::renderers)
+    /// the render waits its turn, and its timeout starts when its turn comes. It fails if open tabs
+    /// hold every renderer for the length of its timeout. A render emits no tab events.
     pub fn render(&self, source: impl Into<Source>, options: PageOptions) -> Render {
         let (tab, source, (sender, outcome)) = (Tab::new(self), source.into(), oneshot::channel());
         let id = tab.id();
@@ -59,6 +68,23 @@ impl Engine {
 
 impl Render {
     /// Blocks until the page has settled, or its time has run out.
+    ///
+    /// # Errors
+    ///
+    /// An HTTP error status is not an error here. Nor is a timeout once some of the document has
+    /// arrived: see [`Rendered::is_complete`].
+    ///
+    /// - [`Error::Fetch`] or [`Error::Open`] if the document cannot be fetched or opened. Closing
+    ///   the render's zone also gives [`Error::Fetch`].
+    /// - [`Error::Document`] if the document is cut short or cannot be shown, if a selector is
+    ///   invalid, or if [`PageOptions::selector`] matches nothing.
+    /// - [`Error::OutOfMemory`], [`Error::TooManyRenderers`] or [`Error::KeepsCrashing`] at one of
+    ///   the [`Bounds`](crate::Bounds).
+    /// - [`Error::Crashed`], [`Error::Hung`], [`Error::Misbehaved`] or [`Error::Link`] if the
+    ///   renderer or a service fails.
+    /// - [`Error::Settings`], [`Error::Profile`], [`Error::Spawn`] or [`Error::Io`] if one cannot
+    ///   start.
+    /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn wait(self) -> Result<Rendered, Error> {
         pollster::block_on(self)
     }

@@ -11,7 +11,8 @@ use contracts::{Origin, WebUrl};
 pub enum Source {
     /// A page on the web.
     Url(WebUrl),
-    /// A page on disk. It may load what is beneath its own directory, and nothing else.
+    /// A page on disk. It may load what is beneath its own directory, and nothing else. With
+    /// [`web_resources`](crate::PageOptions::web_resources) it loads from the web instead.
     File(PathBuf),
     /// The bytes of a page. It has no cookies and no storage, and loads only absolute web URLs.
     Html(Arc<[u8]>),

@@ -25,8 +25,8 @@ impl fmt::Display for TabId {
     }
 }
 
-/// A history of pages in one zone. Each method sends a command, and [events](crate::Event) tell
-/// what came of it. Dropping it closes the tab.
+/// A browser tab, with its own history, in one zone. Each method sends a command, and
+/// [events](crate::Event) report the outcome. Dropping it closes the tab.
 #[derive(Debug)]
 #[must_use = "dropping a tab closes it"]
 pub struct Tab {
@@ -94,7 +94,8 @@ impl Tab {
         self.send(Command::Input(Input::Click(at)));
     }
 
-    /// Ends its renderer, and forgets its zone if that was its own.
+    /// Closes the tab and ends its renderer. If the tab had a throwaway zone of its own, that
+    /// zone's data is dropped.
     pub fn close(self) {}
 
     fn send(&self, command: Command) {

@@ -33,7 +33,8 @@ const TURNOVER: usize = 5;
 
 const SERVICES: [&str; 6] = ["net", "vault", "storage", "font", "gpu", "zygote"];
 
-/// Between two kills of services, so that none is restarted over 5 times in a minute.
+/// The least time between two kills of services, so that none is restarted over 5 times in a
+/// minute.
 const RESPITE: Duration = Duration::from_millis(2200);
 
 /// Loads that a tab may need in one round, since each of two kills can spoil one.

@@ -1,7 +1,7 @@
 //! Gets one page's images decoded, each by a fresh decoder. The broker maps none of their bytes.
 //!
-//! A renderer has no link to a decoder. One that is at work reads nothing, so descriptors that were
-//! sent to it would stay in flight.
+//! A renderer has no link to a decoder. A busy decoder does not read its link, so any descriptors
+//! that a renderer sent to it would stay in flight, and count against the kernel's limit.
 
 use std::collections::VecDeque;
 
@@ -22,20 +22,20 @@ type Answer = Reply<Result<Image, Untrusted>>;
 
 pub(super) struct Decodes {
     id: DocumentId,
-    /// The protocol's bound on calls is the bound on these.
+    /// Images that wait for a decoder. `Granting`'s `max_calls` bounds this queue.
     waiting: VecDeque<(Encoded, Answer)>,
     /// Decoders that a worker is forking.
     forking: usize,
-    /// Each keeps its place until it has ended.
+    /// Each counts towards `Bounds::decoders` until its process has exited.
     running: Vec<Decoder>,
 }
 
 struct Decoder {
     child: Child,
     meter: Meter,
-    /// `None` once it has ended.
+    /// `None` once the link has ended.
     link: Option<Working>,
-    /// `None` once it is given.
+    /// `None` once the renderer has been answered.
     answer: Option<Answer>,
 }
 
@@ -53,7 +53,8 @@ impl Decodes {
         self.advance(io);
     }
 
-    /// Passes on what decoders have given, and forks one for each image that there is room for.
+    /// Forwards the decoders' results to the renderer, and forks decoders for waiting images, up to
+    /// `Bounds::decoders`.
     pub(super) fn advance(&mut self, io: &mut Io) {
         self.running.retain_mut(|decoder| decoder.advance(io));
         while self.running.len() + self.forking < io.bounds.decoders.max(1)
@@ -95,9 +96,10 @@ impl Decodes {
 }
 
 impl Decoder {
-    /// Says whether it still runs.
+    /// Forwards the decoder's result if it has one, and returns whether its process is still
+    /// running.
     fn advance(&mut self, io: &Io) -> bool {
-        // Its last message comes before the news of its end.
+        // Check for the exit first and read the link second, so that a last message is not missed.
         let exit = self.child.try_wait();
         match self.link.take().map(Working::try_recv) {
             Some(Ok(InWorking::Decoded(image, _))) => self.give(Ok(image)),
@@ -120,7 +122,7 @@ impl Decoder {
     fn give(&mut self, outcome: Result<Image, Untrusted>) {
         if let Some(answer) = self.answer.take() {
             self.child.kill_after(EXIT_GRACE);
-            // A renderer's link that has failed says so at its next turn.
+            // If the renderer's link has failed, the next read of that link reports it.
             let _ = answer.send(outcome);
         }
     }

@@ -1,7 +1,7 @@
 //! Gets one page's frames from the compositor.
 //!
-//! A lone frame comes in sealed memory, and is read in place. While the page scrolls they come through a
-//! pool, since copying one out costs far less than new memory does.
+//! A single frame comes in sealed memory, and is read in place. While the page scrolls, frames come
+//! through a shared buffer pool, since copying one out costs far less than allocating new memory.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub(super) struct Frames {
     is_transparent: bool,
     asked: Option<Asked>,
     pool: Option<Viewer>,
-    /// Set while the page counts as scrolling.
+    /// The timer for `SCROLL_PAUSE`. While it is set, the page counts as scrolling.
     pause: Option<TimerId>,
 }
 
@@ -44,7 +44,8 @@ impl Frames {
         }
     }
 
-    /// Frees the pool at both ends, or if a frame is on its way through it, tries again later.
+    /// Frees the pool in the broker and in the compositor. If a frame is on its way through the
+    /// pool, it tries again later.
     pub(super) fn rest(&mut self, scene: Option<&viewing::Broker>, io: &mut Io) {
         if matches!(self.asked, Some(Asked::Pooled(..))) {
             return self.note_scroll(io);
@@ -75,7 +76,8 @@ impl Frames {
         });
     }
 
-    /// The outer `None` means that none was asked for, and the inner that the compositor has gone.
+    /// Takes the requested frame. `None` means that no frame was requested, and `Some(Ok(None))`
+    /// that the compositor has died.
     pub(super) fn take(&mut self) -> Option<Result<Option<Picture>, Error>> {
         Some(match self.asked.take()? {
             Asked::Sealed(size, call) => answer(call)

@@ -1,5 +1,5 @@
-//! Mints a renderer's links. Each serving end goes to its service with the identity that the
-//! broker chose, and the renderer has no say in that.
+//! Creates a renderer's links to services. The service's end of each is handed over together with
+//! the identity that the broker chose, which the renderer cannot influence.
 
 use std::sync::mpsc::Sender;
 
@@ -14,11 +14,12 @@ use super::{Io, Key};
 use crate::Error;
 use crate::services::{ServiceKind, Services};
 
-/// Where a document came from, which decides what it gets.
+/// Where a document came from, which decides which links it may have.
 pub(super) enum DocumentSource {
-    /// With the embedder's headers for its origin.
+    /// From the web, with the embedder's headers for its origin.
     Web(Identity, Headers),
-    /// From the embedder, as bytes or as one file. It may use the network, but has nothing of its own to keep.
+    /// From the embedder, as bytes or as one file. It may use the network, but has no
+    /// `document.cookie` and no storage.
     Given(Identity),
     /// From a file. Its loads go to the thread that serves its directory.
     Local(Sender<loading::server::InOpen>),
@@ -34,7 +35,7 @@ pub(super) struct Grants {
     scene: Option<viewing::Broker>,
 }
 
-/// Answers with one end of a new link, and gives the other.
+/// Creates a link, sends one end to the renderer as the reply, and returns the other end.
 fn mint<E: Start>(reply: Reply<Unconnected<E>>) -> Result<Unconnected<E::Peer>, Error> {
     let (theirs, other) = ipc_core::link()?;
     reply.send(theirs)?;
@@ -95,7 +96,7 @@ impl Grants {
             ) => {}
             (InOpen::Fonts(reply), _) => {
                 let link = mint(reply)?;
-                // Without the service, the embedded fonts serve.
+                // If the font service does not start, the renderer uses its embedded fonts.
                 io.workers.run(ServiceKind::Font, |services| services.serve_fonts(link), |_, _| {});
             }
             (InOpen::Compositor(reply), _) => {
@@ -111,7 +112,8 @@ impl Grants {
         Ok(())
     }
 
-    /// How many links of this kind it has had before. Each takes a service's descriptor.
+    /// Counts the request, and returns how many links of this kind the renderer had before it. The
+    /// count is limited, because each link takes one of a service's descriptors.
     fn count(&mut self, call: &InOpen) -> Result<u8, Error> {
         let [loaders, cookies, storage, fonts, scenes] = &mut self.counts;
         let count = match call {
@@ -144,7 +146,8 @@ impl Grants {
     }
 }
 
-/// A page cannot do without the service, so it fails if that cannot start.
+/// Runs `work`, which hands a link to a service. The page needs that service, so the page fails if
+/// the service cannot start.
 fn hand_over(
     id: DocumentId,
     kind: ServiceKind,

@@ -1,4 +1,4 @@
-//! How other threads have the broker's loop do something.
+//! The queue through which other threads run tasks on the broker's loop.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -31,7 +31,8 @@ impl Mailbox {
         Self(Arc::new(Shared { tasks, emptied, bound: bound.max(1), waker, reader }))
     }
 
-    /// Waits for room, which is never long: the loop blocks on nothing.
+    /// Queues a task, and waits while the queue is full. The wait is short, since the loop never
+    /// blocks.
     pub(crate) fn send(&self, task: impl FnOnce(&mut Broker) + Send + 'static) {
         if !self.is_read_here() {
             self.0.emptied.wait_while(&mut self.0.tasks.lock(), |tasks| {
@@ -41,7 +42,8 @@ impl Mailbox {
         self.post(task);
     }
 
-    /// Never waits. It is for tasks whose number something else bounds.
+    /// Queues a task even if the queue is full. Use it only where something else bounds the number
+    /// of tasks.
     pub(crate) fn post(&self, task: impl FnOnce(&mut Broker) + Send + 'static) {
         if let Some(tasks) = &mut *self.0.tasks.lock() {
             tasks.push_back(Box::new(task));

@@ -36,7 +36,7 @@ enum Key {
     ServiceEnded(ServiceKind),
     Response(DocumentId),
     Page(DocumentId, PageKey),
-    /// A link that brings only answers, which have keys of their own.
+    /// A link that carries only replies. Each pending call is watched under a key of its own.
     Quiet,
 }
 
@@ -46,18 +46,19 @@ pub(crate) struct Broker {
     navigations: HashMap<DocumentId, Navigation>,
     pages: HashMap<DocumentId, Page>,
     renders: HashMap<TabId, Answer<Rendered>>,
-    /// The latest of each service.
+    /// The most recent process of each service.
     services: BTreeMap<ServiceKind, Child>,
-    /// When the services are next pinged. `None` while they are, and before there are any.
+    /// When the services are next pinged. `None` during a round of pings, and before any service
+    /// has started.
     next_ping: Option<Instant>,
     /// Renderers and decoders that have been killed, and may not be gone yet.
     dying: Vec<Child>,
     is_running: bool,
-    /// Last, so that it tells of the shutdown when all else is gone.
+    /// The last field, so that it is dropped last: dropping it emits `Event::ShutDown`.
     events: Emitter,
 }
 
-/// What a document's part of the loop works with.
+/// The parts of the loop that the code for one document needs.
 struct Io {
     set: LinkSet<Key>,
     workers: Workers,
@@ -255,7 +256,8 @@ impl Broker {
         self.io.workers.run(None, check, |broker, _| broker.schedule_ping());
     }
 
-    /// Each service hears of it after every link that it was handed for the zone.
+    /// Closes a zone in storage and net. It runs on each service's worker, so it comes after every
+    /// link that was handed to that service for the zone.
     fn forget(&mut self, zone: Zone, answer: Option<Answer<()>>) {
         let workers = &mut self.io.workers;
         if workers.has_run(ServiceKind::Storage) {
@@ -274,7 +276,7 @@ impl Broker {
     }
 }
 
-/// Also after a panic, no process is left and nobody waits for ever.
+/// Ends every process and wakes every waiting caller, even after a panic.
 impl Drop for Broker {
     fn drop(&mut self) {
         let (mailbox, services) = self.handles();
@@ -284,7 +286,7 @@ impl Drop for Broker {
             child.shutdown(if kind == ServiceKind::Zygote { Duration::ZERO } else { DRAIN });
         }
         self.io.workers.finish();
-        // These hold the children that the last jobs spawned.
+        // Run the remaining tasks, which own the children that the last jobs spawned.
         mailbox.take().into_iter().for_each(|task| task(self));
         mailbox.close();
         self.io.workers.finish();

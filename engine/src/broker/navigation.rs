@@ -1,4 +1,4 @@
-//! A document's way from its source to a renderer. The broker hands its bytes on unread.
+//! Fetches or opens a document, and hands it to a renderer. The broker never reads its bytes.
 
 use std::io::{self, Cursor};
 use std::path::PathBuf;
@@ -73,8 +73,9 @@ impl Broker {
         }
     }
 
-    /// A filesystem may block an open for ever, so each page is opened on a thread of its own.
-    /// With a `zone`, it loads from the web in that.
+    /// A filesystem may block an open for ever, so each page is opened on a thread of its own. If
+    /// `zone` is given, the page loads its resources from the web in that zone, and not from its
+    /// directory.
     fn open_local(
         &mut self,
         id: DocumentId,
@@ -125,7 +126,7 @@ impl Broker {
     ) -> Result<(), Error> {
         let Fetch { zone, initiator, post, timeout, headers: embedders, .. } = fetch;
         let added = embedders.for_request(&url.origin(), initiator.as_ref());
-        // The planner stops the page at its timeout. Net's own is for a broker that forgets to.
+        // The planner stops the page at its timeout. Net gets a longer one, as a backstop.
         let timeout = timeout.saturating_add(self.io.bounds.hang);
         let (method, headers) = <(Method, Headers)>::default();
         let mut request = Request { url, method, headers, body: None, timeout };
@@ -261,7 +262,8 @@ fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {
     Ok((Location { url, origin: None, status: None }, contents))
 }
 
-/// Any other type would let a renderer send another origin what CORS guards with a preflight.
+/// Accepts only the three content types of HTML forms. With any other, a renderer could send a
+/// cross-origin request that CORS allows only after a preflight.
 fn form_type(content_type: &Untrusted) -> Result<HeaderValue, Error> {
     const TYPES: [&str; 3] =
         ["application/x-www-form-urlencoded", "multipart/form-data", "text/plain"];

@@ -1,4 +1,5 @@
-//! The broker's links to one renderer and its scene. It turns what comes on them into updates.
+//! The broker's links to one renderer and to its scene in the compositor. Their messages become
+//! updates for the planner.
 
 use std::time::Duration;
 
@@ -16,8 +17,8 @@ use crate::Error;
 use crate::error::EXIT_GRACE;
 use crate::meter::{Meter, TICK};
 
-/// How long a renderer may leave answers unread. It does so during a layout, which on a busy machine
-/// takes long. One that hangs is found much sooner, by its ping or its timeout.
+/// How long a renderer may leave replies unread. It reads none during a layout, which can take long
+/// on a busy machine. A hung renderer is detected much sooner, by its ping or the page's timeout.
 const UNREAD_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// Which part of a page is ready.
@@ -40,7 +41,7 @@ type Outcome = Result<Option<Update>, Error>;
 pub(super) struct Page {
     id: DocumentId,
     child: Child,
-    /// `None` once it has ended.
+    /// `None` once the link has ended.
     link: Option<Showing>,
     grants: Grants,
     pub decodes: Decodes,
@@ -57,7 +58,8 @@ pub(super) struct Page {
 /// The processor time by which the renderer has promised to be out of its scripts.
 struct ScriptDeadline {
     at: Duration,
-    /// The renderer is stuck only if its link is found empty after this.
+    /// Whether the deadline has passed. The renderer counts as stuck only if its link is then found
+    /// empty, since a message that lifts the deadline may still be queued.
     has_passed: bool,
 }
 
@@ -125,7 +127,7 @@ impl Page {
         }
     }
 
-    /// Has the loop look at the page's children for as long as one of them owes something.
+    /// Sets the next tick, for as long as a ping is unanswered, a script runs or a decoder runs.
     pub(super) fn keep_ticking(&mut self, io: &mut Io) {
         let is_owed = self.meter.is_some()
             || self.script.is_some()
@@ -235,7 +237,8 @@ impl Page {
         Ok(update)
     }
 
-    /// A renderer's last messages come before the news of its death.
+    /// Reports the renderer's exit, but only once its link has ended, so that its last messages are
+    /// handled first.
     fn exit_report(&self, io: &Io) -> Option<Update> {
         let exit = self.child.try_wait().filter(|_| self.link.is_none())?;
         Some(match Error::from_exit(&self.child, exit, io.bounds.memory) {

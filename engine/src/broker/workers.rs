@@ -1,4 +1,5 @@
-//! Does what may block on a child, off the broker's loop: in order, on a thread for each service.
+//! Runs work that may block on a child, away from the broker's loop. Each service has one thread,
+//! which runs its jobs in order.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -24,7 +25,8 @@ impl Workers {
         Self { services, mailbox, threads: BTreeMap::new() }
     }
 
-    /// Runs `work` on the service's thread, or on one for no service, and then `finish` in the loop.
+    /// Runs `work` on the service's thread, and then `finish` in the loop. If `kind` is `None`, it
+    /// uses a thread that belongs to no service.
     pub(super) fn run<T: Send + 'static>(
         &mut self,
         kind: impl Into<Option<ServiceKind>>,
@@ -71,7 +73,7 @@ impl Workers {
         self.threads.contains_key(&Some(kind))
     }
 
-    /// Waits for all that has been begun.
+    /// Waits until every queued job has run.
     pub(super) fn finish(&mut self) {
         for (queue, thread) in std::mem::take(&mut self.threads).into_values() {
             drop(queue);

@@ -1,4 +1,5 @@
-//! Answers net's lookups, each from a fresh resolver, whose sandbox admits the files that are there now.
+//! Answers net's DNS lookups, each in a fresh resolver process. A new sandbox can read the current
+//! `/etc/resolv.conf` and `/etc/hosts`, which net's cannot once they have been replaced.
 
 use std::num::NonZeroUsize;
 use std::thread;
@@ -14,7 +15,7 @@ use crate::Error;
 /// Longer than the system's resolver takes to give up on three servers.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Serves the link until net closes it. The protocol's bound on calls is the bound on threads.
+/// Serves the link until net closes it. `Lookups`'s `max_calls` bounds the number of threads.
 pub(super) fn serve(spawner: &Spawner) -> Result<Unconnected<lookups::Net>, Error> {
     let (nets, ours) = ipc_core::link::<lookups::Net>()?;
     let (mut link, spawner) = (ours.open()?, spawner.clone());

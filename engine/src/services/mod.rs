@@ -36,7 +36,7 @@ pub(crate) enum ServiceKind {
     Zygote,
 }
 
-/// Told of each service that has become ready.
+/// A callback for each service that has become ready.
 pub(crate) struct OnStart(pub Box<dyn Fn(ServiceKind, Child) + Send + Sync>);
 
 impl OnStart {
@@ -55,7 +55,7 @@ impl fmt::Debug for OnStart {
 #[derive(Debug)]
 pub(crate) struct Services {
     spawner: Spawner,
-    /// What the zygote of renderers and decoders is made from.
+    /// The spawner that starts the zygote of renderers and decoders.
     page_spawner: Spawner,
     on_start: OnStart,
     quotas: Quotas,
@@ -75,7 +75,8 @@ impl Services {
     pub(crate) fn new(config: Config, on_start: OnStart) -> Result<Self, Error> {
         let Config { spawner, net, profile, quotas, bounds } = config;
         let page_spawner = match bounds.memory {
-            // The roles' own policy has it, so one that the embedder has set stays in force.
+            // The roles' built-in policy already has this limit, so a policy that the embedder set
+            // on the spawner stays in force.
             PAGE_MEMORY => spawner.clone(),
             memory => spawner.clone().policy(page_policy(memory)),
         };
@@ -167,7 +168,7 @@ impl Services {
         self.tell_storage(|storage| storage.admit(identity, link))
     }
 
-    /// Has net and the vault end a zone, unless neither has ever heard of one.
+    /// Closes a zone in net and the vault. It does nothing if neither is running.
     pub(crate) fn close_in_net(&self, zone: Zone) -> Result<(), Error> {
         if !self.lock(&self.net)?.has_started() {
             return Ok(());
@@ -176,16 +177,18 @@ impl Services {
         net.ask(net.close_zone(zone))
     }
 
-    /// Has storage end a zone, if it is running.
+    /// Closes a zone in storage, if storage is running.
     pub(crate) fn close_in_storage(&self, zone: Zone) -> Result<(), Error> {
         self.lock(&self.storage)?.running().map_or(Ok(()), |(child, storage)| {
             storage.close_zone(zone).map_err(|error| Error::from_link(error, child))
         })
     }
 
-    /// Kills each service that works for `patience` without answering, or stands still for as long.
+    /// Pings each service, and kills one that uses `patience` of processor time without answering,
+    /// or makes no progress for that long.
     pub(crate) fn kill_unresponsive(&self, patience: Duration) {
-        // One whose lock is held is being talked to, under a deadline.
+        // Skip a service whose lock is held: another thread is calling it, with a timeout of its
+        // own.
         let [net, vault] = self.net.try_lock().map(|mut it| it.ping()).unwrap_or_default();
         let storage = self.storage.try_lock().and_then(|mut it| it.ping());
         let font = self.font.try_lock().and_then(|mut it| it.ping());
@@ -242,7 +245,8 @@ impl Services {
         self.check_open().map(|()| service)
     }
 
-    /// For a service that is ready as soon as it runs.
+    /// Starts a service if necessary, and sends it a message. It is for services that need no
+    /// set-up.
     fn tell<E: ipc_core::Start<Peer: Control>>(
         &self,
         service: &Mutex<Service<E, E::Peer>>,

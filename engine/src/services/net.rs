@@ -1,4 +1,4 @@
-//! Net and the vault, which are bound to each other again whenever either is new.
+//! Net and the cookie vault. They get a new link to each other whenever either is restarted.
 
 use std::collections::HashMap;
 use std::env;
@@ -126,7 +126,8 @@ impl Net {
         send(&self.link).map_err(|error| Error::from_link(error, &self.child))
     }
 
-    /// Waits for a call that net passes on to the vault. A ping will tell which of the two hangs.
+    /// Waits for a call that net forwards to the vault. A timeout kills neither: the next ping
+    /// shows which of the two has hung.
     pub(crate) fn ask<T>(&self, call: Pending<T>) -> Result<T, Error> {
         call.wait_timeout(SERVICE_TIMEOUT).map_err(|error| match error {
             WaitError::TimedOut(_) => Error::Link(error.into()),

@@ -14,7 +14,7 @@ pub(super) const SERVICE_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a service has to finish when the engine shuts down.
 pub(crate) const DRAIN: Duration = Duration::from_millis(500);
 
-/// `L` is the broker's link once the service is ready.
+/// A supervised service. `L` is the broker's link to it once it is ready.
 #[derive(Debug)]
 pub(super) struct Service<E: Start, L> {
     supervisor: Supervisor<E>,
@@ -48,7 +48,7 @@ impl<E: Start, L: Control> Service<E, L> {
         Self { supervisor: Supervisor::new(spawner, role), running: None }
     }
 
-    /// The service, if it is alive. It is not started for this.
+    /// The service, if it is alive. This never starts it.
     pub(super) fn running(&mut self) -> Option<&(Child, L)> {
         self.running.take_if(|(child, control)| {
             child.try_wait().is_some() || control.link().check_open().is_err()
@@ -66,7 +66,7 @@ impl<E: Start, L: Control> Service<E, L> {
         let running = match self.running.take() {
             Some(running) => running,
             None => {
-                // Two of a kind must never write one file.
+                // End the old process first: two instances must never write the same file.
                 self.shut_down();
                 let (child, link) = self.supervisor.spawn()?;
                 link.set_limits(Limits::default().stall(SERVICE_TIMEOUT));

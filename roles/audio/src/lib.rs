@@ -16,7 +16,8 @@ use ipc_core::sandbox::Policy;
 /// A mixer, under the device policy. It runs until its mix is finished or its link closes.
 pub static ROLE: Role<mixing::Audio> = Role::new("audio", service::run).policy(policy);
 
-/// The minimal policy, `ioctl`, and the host's playback nodes, such as `pcmC0D0p`. The others can record.
+/// The minimal policy, `ioctl`, and the host's playback devices, such as `pcmC0D0p`. The other
+/// sound devices are left out because they can record.
 fn policy() -> Policy {
     let devices = fs::read_dir("/dev/snd").into_iter().flatten().flatten();
     devices

@@ -18,7 +18,7 @@ const BLOCK: usize = 64 << 10;
 const TURN: usize = 8;
 
 pub(crate) struct Mixer {
-    /// There are no streams once this has failed.
+    /// The sink, or the error that a write to it gave. After an error there are no streams.
     sink: Result<Box<dyn Write>, MixError>,
     streams: Vec<Stream>,
 }
@@ -76,7 +76,8 @@ impl Mixer {
         self.streams.iter().any(|stream| stream.frames() > 0)
     }
 
-    /// A stream that is ahead is not read, and so `set` would report it without end.
+    /// Keeps in `set` only the streams that have room in their buffers. A stream that is ahead is
+    /// not read, so `set` would report it as ready for ever.
     pub(crate) fn watch_those_with_room(&mut self, set: &mut LinkSet<()>) -> io::Result<()> {
         for Stream { ring, unmixed, is_watched } in &mut self.streams {
             let has_room = unmixed.len() < BLOCK;
@@ -95,7 +96,8 @@ impl Mixer {
         tracing::warn!(count, "dropped streams that kept the mix waiting");
     }
 
-    /// Takes a turn, and says whether it mixed anything or saw a stream end. If so, there may be more.
+    /// Mixes up to `TURN` blocks, and returns whether it mixed anything or saw a stream end. If so,
+    /// there may be more to do.
     pub(crate) fn advance(&mut self) -> bool {
         let streams = self.streams.len();
         (0..TURN).take_while(|_| self.mix_block()).count() > 0 || self.streams.len() < streams

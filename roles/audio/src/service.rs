@@ -24,7 +24,8 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
         broker = match broker.try_recv() {
             Ok(InPlaying::Play(ring, reply, broker)) => {
                 let ring = ring.open()?;
-                // The new stream's place must follow from all that was written before the call.
+                // Mix all that was written before this call, since that decides where the new
+                // stream starts.
                 mix.mixer.advance();
                 mix.held_since = None;
                 reply.send(mix.mixer.add(ring))?;
@@ -39,7 +40,7 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
         broker.check_open()?;
         mix.turn(|_| true)?;
     }
-    // Outside the set, a send blocks until it has left.
+    // Once the link is out of the `LinkSet`, a send blocks until the message has been written.
     drop(mix.news);
     broker.finished(mix.mixer.status())?;
     Ok(())
@@ -53,7 +54,8 @@ struct Mix {
 }
 
 impl Mix {
-    /// Mixes, or else waits. A silent stream uses up patience only while the mix `is_held` by it.
+    /// Mixes, or else waits. The timeout for a stream with no data runs only while `is_held` says
+    /// that the mix is waiting for it.
     fn turn(&mut self, is_held: fn(&Mixer) -> bool) -> io::Result<()> {
         let held_since = self.held_since.take().unwrap_or_else(Instant::now);
         if !self.mixer.advance() {

@@ -2,14 +2,16 @@
 
 use ipc_core::sandbox::{Policy, Syscall};
 
-/// Bytes that each may take by default. Laying out text takes about 110 for each of its bytes.
+/// The default memory limit of a renderer or a decoder, in bytes. Laying out text takes about 110
+/// bytes for each byte of text.
 pub const PAGE_MEMORY: u64 = 2 << 30;
 
-/// Bytes of address space beside those, for shared memory and what allocators reserve.
+/// Bytes of address space on top of the memory limit, for shared memory and what allocators
+/// reserve.
 const MAPPINGS: u64 = 16 << 30;
 
-/// A role can send a descriptor only while its user has fewer than this many unread. It is more than
-/// all the renderers of an engine can leave unread.
+/// The limit on descriptors. The kernel lets a role send a descriptor only while its user has fewer
+/// than this many in flight, so it is more than all the renderers of an engine can leave unread.
 const DESCRIPTORS: u64 = 32 << 10;
 
 /// The minimal policy, with this many bytes of memory.

@@ -1,4 +1,4 @@
-//! What a response's headers say that its body is. Every role asks here, so that no two disagree.
+//! A response's content type. Every role parses it with this module, so that no two disagree.
 
 use data_url::mime::Mime;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
@@ -52,7 +52,7 @@ impl ContentType {
         let is_nosniff = items(&list(X_CONTENT_TYPE_OPTIONS))
             .next()
             .is_some_and(|first| first.eq_ignore_ascii_case(b"nosniff"));
-        // A kind that is not known counts as an attachment, but a bare `filename=` names no kind.
+        // An unknown disposition type counts as an attachment, but a bare `filename=` has no type.
         let is_attachment = (headers.get_all(CONTENT_DISPOSITION).iter())
             .filter_map(|value| value.as_bytes().split(|byte| b";,".contains(byte)).next())
             .filter_map(|kind| token(kind.trim_ascii()))

@@ -19,11 +19,11 @@ pub struct Request {
     pub url: WebUrl,
     /// The method.
     pub method: Method,
-    /// Net writes the headers that frame the body.
+    /// The headers. Net sets `Content-Length` and `Transfer-Encoding` itself.
     pub headers: Headers,
     /// What to upload.
     pub body: Option<Body>,
-    /// For all of it, to the last byte of the response.
+    /// The time limit for the whole fetch, up to the last byte of the response.
     pub timeout: Duration,
 }
 
@@ -36,7 +36,8 @@ pub struct Response<B> {
     pub version: HttpVersion,
     /// The status code.
     pub status: u16,
-    /// Those that the receiver may see. They describe the body as it was before decompression.
+    /// The headers that the receiver may see. They describe the body as it was before
+    /// decompression.
     pub headers: Headers,
     /// The bytes, decompressed.
     pub body: B,
@@ -114,7 +115,7 @@ pub enum FetchError {
     /// Its zone was closed.
     #[error("the zone was closed")]
     ZoneClosed,
-    /// Anything else, in words.
+    /// Any other failure, with its description.
     #[error("{0}")]
     Failed(Untrusted),
 }

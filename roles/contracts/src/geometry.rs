@@ -14,7 +14,7 @@ pub struct Size {
     height: u32,
 }
 
-/// A width and a height that make no [`Size`].
+/// A width and a height that are outside [`Size`]'s limits, or text that is not `WxH`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error(
     "expected a size such as 1280x800, with sides of 1 to {} pixels and at most {} pixels in all",
@@ -31,7 +31,12 @@ impl Size {
     /// The most pixels, which take 128 MiB.
     pub const MAX_AREA: u32 = 1 << 25;
 
-    /// Checks both sides, and the area.
+    /// Makes a size.
+    ///
+    /// # Errors
+    ///
+    /// [`BadSize`] if a side is 0 or over [`MAX_SIDE`](Self::MAX_SIDE), or the area is over
+    /// [`MAX_AREA`](Self::MAX_AREA).
     pub const fn new(width: u32, height: u32) -> Result<Self, BadSize> {
         match (width, height) {
             (1..=Self::MAX_SIDE, 1..=Self::MAX_SIDE) if width * height <= Self::MAX_AREA => {

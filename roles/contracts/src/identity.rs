@@ -31,13 +31,13 @@ enum ZoneKind {
 pub struct BadZoneName(Untrusted);
 
 impl Zone {
-    /// A zone unlike any other, of which nothing is ever stored.
+    /// A new, unique zone whose cookies and storage are never written to disk.
     pub fn throwaway() -> Self {
         static MADE: AtomicU64 = AtomicU64::new(0);
         Self(ZoneKind::Throwaway(MADE.fetch_add(1, Ordering::Relaxed)))
     }
 
-    /// `None` for a throwaway zone.
+    /// The zone's name, or `None` for a throwaway zone.
     pub fn name(&self) -> Option<&str> {
         match &self.0 {
             ZoneKind::Named(name) => Some(name),

@@ -12,7 +12,8 @@ pub struct Subrequest {
     pub url: Url,
     /// The method.
     pub method: Method,
-    /// Those that a page may not set, such as `Cookie`, `Host` and `Origin`, are dropped.
+    /// The headers. Those that a page may not set, such as `Cookie`, `Host` and `Origin`, are
+    /// dropped.
     pub headers: Headers,
     /// What to upload.
     pub body: Option<Body>,
@@ -24,7 +25,7 @@ pub struct Subrequest {
     pub destination: Destination,
     /// What to do about a redirect.
     pub redirects: Redirects,
-    /// The digests that the body must match, as in an `integrity` attribute, or nothing.
+    /// The digests that the body must match, as in an `integrity` attribute. Empty means no check.
     pub integrity: String,
 }
 
@@ -64,7 +65,7 @@ impl Subrequest {
         Self { mode, credentials, destination, integrity, ..Self::embed(url) }
     }
 
-    /// The request for a module, which another origin must agree to.
+    /// The request for a module script. From another origin it needs CORS.
     pub fn of_module(url: Url) -> Self {
         Self::of_element(url, Destination::Module, |name| (name == "crossorigin").then(String::new))
     }
@@ -99,7 +100,7 @@ pub enum Redirects {
 pub enum Mode {
     /// Another origin is an error.
     SameOrigin,
-    /// Another origin's response is readable if it agrees, and otherwise an error.
+    /// Another origin's response is readable if CORS allows it, and otherwise an error.
     Cors,
     /// Another origin's response is opaque if it is clearly embeddable, and otherwise an error.
     NoCors,
@@ -132,20 +133,21 @@ pub enum Loaded {
 pub struct Opaque {
     /// What they are.
     pub content_type: ContentType,
-    /// For a stylesheet, what its URLs resolve against: where it ended up, without the query.
+    /// For a stylesheet, the base of its relative URLs: its final URL after redirects, without the
+    /// query.
     pub base: Option<Url>,
     /// The bytes.
     pub body: Body,
 }
 
-/// Why a page gets nothing. It tells nothing about another origin or the local network.
+/// Why a page's load failed. It reveals nothing about another origin or the local network.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Message, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
     /// The page may not make this request at all.
     #[error("a page may not make this request")]
     Forbidden,
-    /// The other origin did not agree.
+    /// The other origin's CORS headers do not allow it.
     #[error("blocked by CORS")]
     Cors,
     /// The response is not clearly embeddable, or its origin forbids embedding it.

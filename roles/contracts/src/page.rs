@@ -14,7 +14,7 @@ pub struct Document {
     pub url: Url,
     /// What its server says that it is.
     pub content_type: ContentType,
-    /// The `Refresh` header, or nothing.
+    /// The `Refresh` header, or an empty string.
     pub refresh: String,
     /// The bytes.
     pub body: Body,
@@ -108,7 +108,7 @@ pub struct Navigation {
 
 /// Something about a page that its author would want to know. The page goes on.
 ///
-/// All of it is the renderer's word. It displays on one line, escaped.
+/// Its contents come from the renderer, and are not verified. It displays on one line, escaped.
 #[derive(Debug, Clone, PartialEq, Eq, Message)]
 #[non_exhaustive]
 pub enum Report {

@@ -12,7 +12,7 @@ use crate::Size;
 #[serde(try_from = "f32")]
 pub struct Scale(f32);
 
-/// A number that makes no [`Scale`].
+/// A value that is not a number in [`Scale`]'s range.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error("expected a number from 0.1 to 8, such as 2")]
 #[non_exhaustive]
@@ -54,10 +54,11 @@ impl FromStr for Scale {
     }
 }
 
-/// The options that only the renderer acts on. A live page has the defaults, but for `is_dark`.
+/// The options that only the renderer acts on. A page in a tab uses the defaults, except for
+/// `is_dark`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Presentation {
-    /// Of the picture.
+    /// The picture's pixels for each CSS pixel.
     pub scale: Scale,
     /// Whether `prefers-color-scheme` is `dark`.
     pub is_dark: bool,

@@ -11,7 +11,8 @@ use url::Host;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct NetSettings {
-    /// The private addresses that may be reached all the same. By default there are none.
+    /// The private addresses that may be reached despite the address guard. By default there are
+    /// none.
     pub allow_private: Vec<IpNet>,
     /// Answers to use in place of DNS. They are checked like any other address.
     pub resolve: Vec<Resolve>,

@@ -29,6 +29,10 @@ pub enum NotWebUrl {
 
 impl WebUrl {
     /// Resolves `reference` against this URL.
+    ///
+    /// # Errors
+    ///
+    /// [`NotWebUrl`] if the result does not parse, or is not an `http` or `https` URL.
     pub fn join(&self, reference: &str) -> Result<Self, NotWebUrl> {
         self.0
             .join(reference)

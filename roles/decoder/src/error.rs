@@ -1,11 +1,11 @@
-//! Why bytes make no image.
+//! Why an image could not be decoded.
 
 use std::io;
 
 use crate::raster::{MAX_BYTES, MAX_PIXELS};
 use crate::svg::MAX_SOURCE;
 
-/// Why bytes make no image.
+/// Why an image could not be decoded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DecodeError {
@@ -30,7 +30,7 @@ pub enum DecodeError {
     /// It is markup, but no SVG that can be drawn.
     #[error(transparent)]
     Svg(#[from] resvg::usvg::Error),
-    /// It begins as gzip, and does not go on so.
+    /// It starts with the gzip signature, but does not decompress.
     #[error("cannot inflate the SVG: {0}")]
     Gzip(#[from] io::Error),
 }

@@ -21,7 +21,7 @@ use ipc_core::process::Outcome;
 pub static ROLE: Role<decoding::Decoder> =
     Role::new("decoder", run).policy(|| page_policy(PAGE_MEMORY));
 
-/// Pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has just fewer.
+/// The most pixels in a [`Bitmap`], which take 32 MiB. A 4K screen has slightly fewer.
 const MAX_KEPT_PIXELS: u32 = 1 << 23;
 
 /// A decoded image.

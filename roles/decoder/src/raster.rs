@@ -18,7 +18,8 @@ use crate::{Bitmap, DecodeError, MAX_KEPT_PIXELS};
 /// Pixels in an image as it is encoded: enough for a 64-megapixel camera.
 pub(crate) const MAX_PIXELS: u64 = 1 << 26;
 
-/// Bytes of those pixels, beside which a progressive JPEG takes twice as many. Only 16-bit RGBA gets here.
+/// The most bytes that those pixels may take once decoded. A progressive JPEG needs twice its
+/// decoded size on top. Only 16-bit RGBA can reach this limit.
 pub(crate) const MAX_BYTES: u64 = 384 << 20;
 
 /// A codec whose image is within the limits.
@@ -31,7 +32,7 @@ impl Checked<'_> {
     }
 }
 
-/// Gives a PNG the empty chunk that ends it, if that is missing. Browsers do without.
+/// Appends the `IEND` chunk to a PNG that lacks it, since browsers accept such files.
 pub(crate) fn ended(bytes: &[u8]) -> Cow<'_, [u8]> {
     const END: &[u8] = b"\0\0\0\0IEND\xae\x42\x60\x82";
     match image::guess_format(bytes) {
@@ -74,14 +75,15 @@ pub(crate) fn decode(Checked(mut codec): Checked<'_>) -> Result<Bitmap, DecodeEr
         Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => (height, width),
         _ => (width, height),
     };
-    // Turning and widening each copy the image, so they wait until it is small.
+    // Rotating and converting to RGBA each copy the image, so shrink it first.
     let mut image = shrink(DynamicImage::from_decoder(codec)?);
     image.apply_orientation(orientation);
     let size = image.dimensions().try_into().map_err(|_| DecodeError::TooLarge(width, height))?;
     Ok(Bitmap { natural, size, pixels: image.into_rgba8().into_raw() })
 }
 
-/// Divides the sides by a whole number, so that each new pixel averages a like block of old ones.
+/// Shrinks an image that is too large to keep. It divides the sides by a whole number, so that each
+/// new pixel averages an equal block of old ones.
 fn shrink(image: DynamicImage) -> DynamicImage {
     let (width, height) = image.dimensions();
     let mut smaller = (1..).map(|factor| (width.div_ceil(factor), height.div_ceil(factor)));

@@ -89,7 +89,7 @@ fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, DecodeError> {
     if source.len() > MAX_SOURCE { Err(DecodeError::TooLong) } else { Ok(source) }
 }
 
-/// Admits the bytes of a `data:` URL, for what they are and not for the type that it claims.
+/// Accepts an image from a `data:` URL. Its format is sniffed, and the declared type is ignored.
 fn embed(bytes: Arc<Vec<u8>>, budget: &AtomicU64, nesting: Nesting) -> Option<ImageKind> {
     let spend = |pixels| budget.try_update(Relaxed, Relaxed, |left| left.checked_sub(pixels)).ok();
     let Some(pixels) = raster::open(&bytes).ok()?.map(|codec| codec.pixels()) else {

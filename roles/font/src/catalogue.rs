@@ -31,7 +31,7 @@ pub(crate) struct Found {
 }
 
 pub(crate) struct Catalogue {
-    /// Each file that is not in `faces` yet, after its name in lower case.
+    /// The files that are not in `faces` yet, each as its normalised name and its path.
     unread: Vec<(String, PathBuf)>,
     faces: Database,
     /// The `cmap` table of each face that has been a candidate for fallback.

@@ -26,6 +26,7 @@ pub static ROLE: Role<font_control::Font> =
 /// The policy of a role that [serves](serve) these directories.
 pub fn policy(directories: &[&str]) -> Policy {
     let present = directories.iter().filter(|directory| Path::new(directory).is_dir());
-    // Without any path, looking for a directory would be fatal. The broker bounds the links.
+    // If the policy granted no path at all, looking for a directory would kill the process, so it
+    // always grants `/dev/null`. Descriptors need no limit, since the broker bounds the links.
     present.fold(Policy::minimal().read("/dev/null"), Policy::read).max_descriptors(u64::MAX)
 }

@@ -48,13 +48,13 @@ pub fn serve(mut broker: font_control::Font, directories: &[&str]) -> Outcome {
 }
 
 struct Renderer {
-    /// The files that it has been told of and their lengths, by the number that it knows them by.
+    /// The path and length of each file that this renderer was offered, indexed by file number.
     files: Vec<(PathBuf, u32)>,
     /// Bytes that it may still be sent.
     budget: u32,
 }
 
-/// The catalogue, as one renderer asks it.
+/// Answers one renderer's requests from the catalogue.
 struct Asked<'a> {
     catalogue: &'a mut Catalogue,
     renderer: &'a mut Renderer,

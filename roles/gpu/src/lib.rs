@@ -19,7 +19,8 @@ use ipc_core::sandbox::Policy;
 /// The compositor, under the device policy. It runs until the broker closes its link.
 pub static ROLE: Role<gpu_control::Gpu> = Role::new("gpu", service::run).policy(policy);
 
-/// Bytes that all scenes may hold, with three times as much for frames and for tiles on their way.
+/// The memory limit: the bytes that all scenes may hold, plus three times as much for frames and
+/// for tiles in transit.
 ///
 /// It is the heap's limit too: a renderer can send its pixels inside a message, and a failed
 /// allocation would end every scene.

@@ -17,7 +17,7 @@ const MAX_TILES: usize = 448;
 /// The bits of a pixel's alpha.
 const OPAQUE: u32 = u32::from_ne_bytes([0, 0, 0, u8::MAX]);
 
-/// What no honest renderer does.
+/// A request that only a faulty or compromised renderer would make.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("a commit names an empty slot")]
@@ -36,7 +36,7 @@ pub(crate) enum Backdrop {
 
 #[derive(Default)]
 pub(crate) struct Scene {
-    /// Put since the last commit.
+    /// The tiles that were put since the last commit.
     staged: BTreeMap<u8, TileView>,
     /// Exactly the slots that `places` names.
     shown: BTreeMap<u8, TileView>,
@@ -44,7 +44,7 @@ pub(crate) struct Scene {
 }
 
 impl Scene {
-    /// All that it holds, shown or not.
+    /// The pixels in all its tiles, shown or not.
     pub(crate) fn pixels(&self) -> u64 {
         self.staged.values().chain(self.shown.values()).map(area).sum()
     }

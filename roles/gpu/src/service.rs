@@ -11,8 +11,9 @@ use ipc_core::{ClientId, Clients, LinkSet};
 use crate::scene::Scene;
 use crate::view::View;
 
-/// Pixels that all scenes together may hold, which take 4 GiB. A tile costs its renderer nothing
-/// if it is sparse. The largest scene makes room, so among 128, one of 32 MiB is always safe.
+/// Pixels that all scenes together may hold, which take 4 GiB. The limit is needed because a sparse
+/// tile costs its renderer no memory. Past it the largest scene is dropped, so with 128 scenes, one
+/// of 32 MiB is never dropped.
 pub(crate) const MAX_TOTAL_PIXELS: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
@@ -63,7 +64,7 @@ fn paint(scene: &mut Scene, message: painting::gpu::InOpen) -> Result<(), Box<dy
         painting::gpu::InOpen::Put { slot, tile } => scene.put(slot, tile.map()?)?,
         painting::gpu::InOpen::Commit(places, reply) => {
             scene.commit(places)?;
-            // A link that has failed says so at its next turn.
+            // If the link has failed, the next read of it reports that.
             let _ = reply.send(());
         }
     }

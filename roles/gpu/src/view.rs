@@ -21,7 +21,7 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// A frame that cannot be made or sent fails its call, and no more.
+    /// If a frame cannot be made or sent, only that call fails.
     pub(crate) fn serve(&mut self, message: InOpen) {
         match message {
             InOpen::Compose(size, reply) => self.seal(size, Backdrop::White, reply),

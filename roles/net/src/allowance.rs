@@ -1,5 +1,5 @@
-//! What one link may still download. A renderer keeps its page's budget, and this holds one that
-//! does not.
+//! How much one link may still download. A renderer enforces its page's budget itself, and this
+//! limit stops a compromised one that does not.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use contracts::LoadError;
 
-/// Bytes after decompression. Clones share them.
+/// The bytes left, counted after decompression. Clones share the count.
 #[derive(Clone)]
 pub(crate) struct Allowance(Arc<AtomicU64>);
 

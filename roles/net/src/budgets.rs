@@ -29,9 +29,11 @@ impl Budgets {
         self.brotli.available_permits() > BROTLI / 2
     }
 
-    /// Waits for room for the decoders of streams that start with these bytes, where that is known.
+    /// Waits until the brotli budget has room for one body's decoders. `starts` has the first byte
+    /// of each brotli stream, or `None` where that is not known yet.
     ///
-    /// A body's decoders get their room together, so that none waits while it holds some.
+    /// A body reserves for all its decoders at once, so that it never waits while it holds part of
+    /// the budget.
     pub(crate) async fn reserve_brotli(
         &self,
         starts: &[Option<u8>],

@@ -129,7 +129,7 @@ async fn load(
         ..
     } = request;
     let url = WebUrl::try_from(url).map_err(|_| LoadError::Forbidden)?;
-    // Whether another origin redirects is its secret, unless it agrees by CORS.
+    // A page must not learn whether another origin redirects, unless CORS allows it.
     if mode == Mode::NoCors && redirects != Redirects::Follow && url.origin() != page {
         return Err(LoadError::Forbidden);
     }
@@ -193,7 +193,8 @@ pub(crate) async fn serve_cookies(
     loop {
         match link.recv_async().await? {
             page_cookies::server::InOpen::Read { path, reply } => {
-                // Without a vault the reply is dropped, which is not to say that there are no cookies.
+                // If the vault does not answer, drop the reply: an empty one would mean "no
+                // cookies".
                 if let Ok(cookies) =
                     partition.ask_vault(|vault, zone| vault.visible(zone, page.at(&path))).await
                 {

@@ -23,7 +23,8 @@ use crate::allowance::Allowance;
 use crate::budgets::Budgets;
 use crate::inflate::{Wrapper, inflate};
 
-/// How often a body that waits for its server tells its reader that this is no stall.
+/// How often a keep-alive is sent on the ring while the body waits for its server, so that the
+/// reader does not time out.
 const KEEP_ALIVE: Duration = Duration::from_secs(1);
 
 /// Codings applied one over another. Each needs a window of its own.
@@ -46,7 +47,7 @@ type Decoder = BoxStream<'static, io::Result<Bytes>>;
 
 pub(crate) struct Download {
     source: Source,
-    /// Of the decompressed bytes, if it is known.
+    /// The length of the decompressed body, if it is known.
     length: Option<u64>,
     /// Bytes that have come from the server.
     received: Arc<AtomicU64>,
@@ -169,16 +170,18 @@ impl Pump {
                 return Ok(());
             }
             writer.write_all(chunk).await.map_err(FetchError::failed)?;
-            // Afterwards, so that an honest renderer sees its own budget run out first.
+            // Charge after the write, so that an honest renderer sees its own budget run out first.
             allowance.iter().try_for_each(|it| it.spend(length)).map_err(FetchError::failed)?;
             source.consume(length);
-            // Neither side need ever wait, and other fetches share this thread.
+            // Yield now and then: the read and the write may both always be ready, and other
+            // fetches share this thread.
             tokio::task::coop::consume_budget().await;
         }
     }
 }
 
-/// Bounds one decoder's output. Each has its own bound, since the next may swallow any amount.
+/// Bounds one decoder's output. Each decoder needs its own bound, since the next one could consume
+/// any amount and produce nothing.
 fn bounded(decoder: Decoder, received: Arc<AtomicU64>) -> Source {
     let mut produced = 0;
     let chunks = decoder.and_then(move |chunk| {
@@ -212,7 +215,8 @@ enum Coding {
     Brotli,
 }
 
-/// In the order applied. If one is unknown there are none, and the body is passed on as it came.
+/// The body's content codings, in the order applied. If one is unknown the list is empty, and the
+/// body is passed on as it came.
 fn codings(headers: &HeaderMap) -> Result<Vec<Coding>, FetchError> {
     let names = headers
         .get_all(CONTENT_ENCODING)

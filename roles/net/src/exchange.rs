@@ -24,15 +24,15 @@ pub(crate) trait Rules {
 pub(crate) enum Unrestricted {
     /// The embedder's fetch, which may go to any port.
     Fetch,
-    /// A navigation. Of the ports that pages are kept from, it reaches only one that the embedder
-    /// named itself, at this origin.
+    /// A navigation. It may reach one of Fetch's bad ports only at this origin, which the embedder
+    /// named itself.
     Navigation(Option<Origin>),
 }
 
 impl Rules for Unrestricted {
     type Refusal = FetchError;
 
-    /// The answer to TRACE would echo HttpOnly cookies.
+    /// TRACE is sent without cookies, since its response would echo the HttpOnly ones.
     fn plan(&mut self, chain: &Chain) -> Result<Plan, FetchError> {
         if let Self::Navigation(named) = self
             && page::is_bad_port(chain.url.port())

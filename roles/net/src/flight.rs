@@ -14,8 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::download::Pump;
 use crate::zone::Partition;
 
-/// `slots` is the client's. `work` gives the answer, and the pump if the answer holds a ring.
-/// Its token is cancelled when the fetch ends, however it ends.
+/// Runs one fetch as a task. `slots` limits this client's fetches in flight. `work` returns the
+/// answer, and the pump if the body goes by ring. The token that `work` gets is cancelled when the
+/// fetch ends, however it ends.
 pub(crate) fn launch<T, E, Work>(
     partition: &Partition,
     slots: Arc<Semaphore>,

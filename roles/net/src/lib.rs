@@ -1,4 +1,5 @@
-//! Net, the only service with a network: DNS, TLS, HTTP, and the policy on who may reach and read what.
+//! Net, the only service with a network: DNS, TLS, HTTP, and the policy on who may reach and read
+//! what.
 //!
 //! `service` and `clients` serve the links, `exchange` follows one request through its redirects,
 //! and `policy` decides, without I/O.

@@ -35,7 +35,7 @@ const MAX_HEADERS: usize = 1024;
 
 pub(crate) type Pool = Client<Connector, Upload>;
 
-/// The one that was used last is at the back.
+/// The pools, from the least to the most recently used.
 #[derive(Default)]
 pub(crate) struct Pools(VecDeque<(Identity, Pool)>);
 

@@ -1,4 +1,4 @@
-//! Sends one request, and again if its connection gave way before an answer began.
+//! Sends one request, and retries it if its connection failed before a response began.
 
 use std::error::Error;
 
@@ -27,7 +27,7 @@ pub(crate) struct Answer {
     pub body: Incoming,
 }
 
-/// What a failure says of trying again.
+/// Whether a failed request may be retried.
 enum Failure {
     /// The server has not acted on the request, so any request may be repeated (RFC 9113, 8.7).
     Refused,

@@ -91,7 +91,8 @@ impl Service {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));
                 }
                 InServing::SetCookie { zone, url, line, reply } => {
-                    // Asked here and not in the task, so that the vault hears of it before a close.
+                    // Send the call here and not in the task, so that it reaches the vault before a
+                    // later `CloseZone`.
                     let source = CookieSource::Http(Relation::SameSite);
                     let answer = self.shared.vault.lock().set(zone, url, source, vec![line]);
                     tokio::spawn(async { reply.send(verdict(answer).await) });

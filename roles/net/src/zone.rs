@@ -1,4 +1,4 @@
-//! What net keeps for one zone: its way to connect, and its door to the vault.
+//! What net keeps for one zone: its connector, and its calls to the vault.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! The renderer: turns one untrusted document into pixels, with no files and no network.
 //!
-//! `session` is the event loop. It moves bytes through `links`, which know nothing of the web, to
-//! and from a `page`, which does no I/O. `paint` makes tiles of its DOM.
+//! `session` is the event loop. It moves bytes between `links`, which know nothing of the web, and
+//! a `page`, which does no I/O. `paint` turns the page's DOM into tiles.
 
 #![forbid(unsafe_code)]
 

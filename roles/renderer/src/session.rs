@@ -33,7 +33,8 @@ pub(crate) fn run(broker: rendering::Renderer) -> Outcome {
 /// The role's function, from its first message on.
 pub fn serve(InBlank::Load { document, grants, next: broker }: InBlank) -> Outcome {
     let broker = Broker::new(broker);
-    // The set goes with the session, so the last word is written out before the role ends.
+    // The session's `LinkSet` is dropped before `fail` is sent, so that message is written out
+    // before the role ends.
     let outcome = Session::serve(broker.clone(), grants.open()?, document);
     Ok(outcome.or_else(|reason| broker.fail(&reason))?)
 }
@@ -155,7 +156,7 @@ impl Session {
                     self.broker.painted(state);
                 }
             }
-            // Its closing fails the calls on it.
+            // If this link closes, its pending calls fail under their own keys.
             Key::Grants => {}
         }
         Ok(())
@@ -263,7 +264,8 @@ impl Session {
         if !is_live && self.screen.has_frame() {
             return Ok(());
         }
-        // Scripts get one slice, since the broker has to be heard between two.
+        // Scripts run for only one time slice here, so that the broker's messages are read between
+        // slices.
         let mut may_run_scripts = true;
         // Each step can ask for more, and a `data:` URL is answered at once.
         while let Some(page) = &mut self.page {
@@ -307,7 +309,7 @@ impl Session {
         Ok(())
     }
 
-    /// Whether patience has run out. If not, the loop wakes when it does.
+    /// Whether the wait of `PATIENCE` for more loads is over. If not, the loop wakes when it is.
     fn is_due(&mut self, due: Option<Instant>) -> bool {
         let now = Instant::now();
         self.due = Some(due.unwrap_or(now + PATIENCE)).filter(|&due| due > now);

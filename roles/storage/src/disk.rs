@@ -18,13 +18,14 @@ const FORMAT: Format = Format {
     cache: 16 << 20,
 };
 const ITEMS: TableDefinition<&str, &str> = TableDefinition::new("items");
-/// The salt of the journal's records that `ITEMS` lacks.
+/// The current salt. Journal records that have it are the changes that `ITEMS` does not have yet.
 const SALT: TableDefinition<(), u64> = TableDefinition::new("salt");
 
 pub(crate) struct Disk {
     database: Database,
     recent: Changes,
-    /// `None` at first and after a failure, when its end is in doubt. A commit starts a new one.
+    /// `None` at first and after a failure, when it is not certain where the journal ends. A commit
+    /// starts a new one.
     journal: Option<Journal>,
 }
 

@@ -38,7 +38,8 @@ impl Journal {
         Self { salt, used: 0 }
     }
 
-    /// Gives the journal back if the change fits and has been written.
+    /// Appends a change. Returns the journal, or `None` if the change did not fit or the write
+    /// failed.
     pub(crate) fn append(self, file: &File, label: &str, value: Option<&str>) -> Option<Self> {
         let text = value.unwrap_or_default();
         let used = self.used + HEAD + label.len() + text.len();

@@ -35,7 +35,7 @@ pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
         match links.wait()? {
             Peer::Broker => {
                 if let Some(InServing::BindNet(link)) = broker.try_recv()? {
-                    // There is only ever one, and the broker has replaced it.
+                    // There is only ever one net, and the broker has replaced it.
                     nets.retain(|_| false);
                     nets.admit(&mut links, Peer::Net, link.open()?, ())?;
                 }

@@ -121,7 +121,8 @@ pub(crate) struct Common {
 }
 
 impl Common {
-    /// `None` if the user named neither a zone nor a profile, so that inputs need share nothing.
+    /// `None` if the user named neither a zone nor a profile. Each rendered input then gets a
+    /// throwaway zone of its own.
     pub(crate) fn zone(&self) -> Option<Zone> {
         self.zone.clone().or_else(|| self.profile.as_ref().map(|_| Zone::default()))
     }

@@ -1,4 +1,5 @@
-//! `bulkhead doctor`. It is the one command without the lockdown, which would stop its controls.
+//! `bulkhead doctor`. It is the only command that does not lock itself down, because the lockdown
+//! would also confine the unsandboxed children that each probe is compared with.
 
 use std::io::{self, Write};
 

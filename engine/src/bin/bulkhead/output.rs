@@ -1,4 +1,5 @@
-//! Where a result goes. A file is written without a name, and gets its own only once it is whole.
+//! Where a result is written. Output goes to an unnamed temporary file, which gets its name only
+//! once it is complete.
 
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
@@ -18,19 +19,19 @@ pub(crate) struct Output {
 }
 
 enum Target {
-    /// A file to create or replace, at a path that is no link.
+    /// A file to create or replace, at a path that is not a symbolic link.
     Named(Place),
     /// What cannot be replaced, and so is written in place: stdout, a device, a pipe, or a file that is
     /// a mount point, has other names, or is in a directory that may not be written.
     Opened(File),
 }
 
-/// What tells a file from all others, by whatever path it is reached.
+/// A file's device and inode numbers, which identify it whatever path it is reached by.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct FileId(u64, u64);
 
 impl FileId {
-    /// `None` for what is no regular file. `-` is stdin.
+    /// `None` unless `path` is a regular file. `-` is stdin.
     pub(crate) fn of_input(path: &Path) -> Option<Self> {
         Self::of(&fs::metadata(if path == "-" { Path::new("/dev/stdin") } else { path }).ok()?)
     }
@@ -47,7 +48,8 @@ impl Output {
         Ok(Self { path: path.to_owned(), target })
     }
 
-    /// The directory in which a file has to be created, if one has.
+    /// The directory in which the file will be created, or `None` if the output is written in
+    /// place.
     pub(crate) fn directory(&self) -> Option<&Path> {
         match &self.target {
             Target::Named(place) => Some(directory_of(&place.path)),
@@ -80,7 +82,7 @@ impl Target {
             Err(error)
                 if error.kind() == io::ErrorKind::NotFound && directory_of(path).is_dir() =>
             {
-                // A link that leads nowhere yet names the file to make.
+                // If the path is a dangling symbolic link, create the file that it points to.
                 let path =
                     fs::read_link(path).map_or(path.into(), |to| directory_of(path).join(to));
                 return Ok(Self::Named(Place { path, old: None }));
@@ -91,7 +93,8 @@ impl Target {
         if FileId::of(&old).is_some_and(|id| inputs.contains(&id)) {
             return Err(io::Error::other("it is also an input"));
         }
-        // These name a descriptor, whose holder would be left with the old file.
+        // These paths name an open descriptor. If the file were replaced, whoever holds that
+        // descriptor would be left with the old one.
         let is_descriptor = ["-", "/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"]
             .iter()
             .any(|name| path.starts_with(name));
@@ -124,7 +127,7 @@ fn emptied(file: File) -> io::Result<File> {
     Ok(file)
 }
 
-/// Where a file that has no name yet is to go, and the file that is there.
+/// The path that the unnamed file will get, and the metadata of the file that it replaces.
 struct Place {
     path: PathBuf,
     old: Option<Metadata>,
@@ -143,7 +146,8 @@ impl Place {
             let _ = fs::set_permissions(draft.path(), old.permissions());
         }
         match draft.persist(&self.path) {
-            // A file that is mounted from the same file system shows that only here.
+            // A file that is bind-mounted from the same file system is detected only here, when the
+            // rename fails.
             Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
                 fs::copy(failed.file.path(), &self.path).map(drop)
             }
@@ -152,7 +156,7 @@ impl Place {
     }
 }
 
-/// Where a file without a name cannot be linked, as on NFS, it is copied.
+/// Links the unnamed `file` as `name`. Where that is impossible, as on NFS, copies it.
 fn link(file: &mut File, name: &Path) -> io::Result<()> {
     let open = format!("/proc/self/fd/{}", file.as_raw_fd());
     linkat(AT_FDCWD, &*open, AT_FDCWD, name, AtFlags::AT_SYMLINK_FOLLOW).or_else(|_| {
@@ -163,7 +167,8 @@ fn link(file: &mut File, name: &Path) -> io::Result<()> {
     })
 }
 
-/// Takes raw bytes. On a terminal it shows them as text, which cannot drive the terminal.
+/// Writes raw bytes. On a terminal it escapes control characters, so that the bytes cannot control
+/// the terminal.
 #[must_use = "nothing is kept without `finish`"]
 pub(crate) struct OutputWriter {
     file: File,
@@ -174,7 +179,7 @@ pub(crate) struct OutputWriter {
 }
 
 impl OutputWriter {
-    /// Puts what has been written in its place.
+    /// Flushes the output, and gives a new file its name.
     pub(crate) fn finish(mut self) -> io::Result<()> {
         self.flush()?;
         let Some(place) = &self.place else { return Ok(()) };

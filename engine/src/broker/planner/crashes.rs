@@ -1,4 +1,5 @@
-//! Remembers whose renderers have crashed, so that nobody gets unlimited tries at an exploit.
+//! Remembers which zones and origins have crashed a renderer, so that no site gets unlimited tries
+//! at an exploit.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -11,7 +12,8 @@ use crate::{Bounds, Error, Location};
 #[derive(Default)]
 pub(super) struct Crashes(VecDeque<(Instant, Zone, Url)>);
 
-/// An origin, or a local file. Pages given as bytes have nothing in common, so they have none.
+/// What a crash is counted against: an origin, or a local file. Pages given as bytes are unrelated
+/// to each other, so their crashes are not counted.
 fn culprit(location: &Location) -> Option<Url> {
     let mut url =
         location.origin.as_ref().map_or(location.url.clone(), |origin| origin.at("").into());

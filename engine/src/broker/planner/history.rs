@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{DocumentId, Target};
 
-/// Entries kept, as in browsers. The oldest makes room.
+/// The most entries kept, as in browsers. Past that, the oldest is dropped.
 const MAX_ENTRIES: usize = 50;
 
 #[derive(Debug, Clone)]

@@ -21,7 +21,8 @@ impl Inputs {
         }
         if self.0.len() > bound.max(1) {
             tracing::debug!("dropped an input at the bound on queues");
-            // The last size must arrive, or the page would not fit its frames.
+            // Never drop the latest resize, or the page's layout would not match the size of its
+            // frames.
             let last_size = self.0.iter().rposition(|input| matches!(input, Input::Resize(_)));
             self.0.remove(usize::from(last_size == Some(0)));
         }

@@ -46,7 +46,7 @@ pub(crate) enum Command {
     Close,
 }
 
-/// What has become of a document.
+/// Something that happened to a document, which the loop tells the planner.
 #[derive(Debug)]
 pub(crate) enum Update {
     Arrived(Location),
@@ -71,9 +71,9 @@ pub(crate) enum Update {
 #[derive(Debug)]
 pub(crate) enum Action {
     Emit(Event),
-    /// Answers a render.
+    /// Gives a render's result to its caller.
     Finish(TabId, Result<Box<Rendered>, Error>),
-    /// Tells the services that a tab's own zone is no more.
+    /// Tells the services to forget a closed tab's throwaway zone.
     Forget(Zone),
     Document(DocumentId, DocumentAction),
 }
@@ -87,7 +87,7 @@ pub(crate) enum DocumentAction {
     Input(Input),
     Ping,
     Stop,
-    /// Tells the renderer that its navigation leaves it in place.
+    /// Tells the renderer that the navigation it asked for will not replace its document.
     Stay,
     Compose(Size),
     /// Cancels the fetch, or kills the renderer.
@@ -143,7 +143,7 @@ pub(crate) fn no_origin() -> Origin {
     "http://bulkhead.invalid".parse::<contracts::WebUrl>().expect("it is a web URL").origin()
 }
 
-/// What a tab may see and do beyond itself.
+/// The planner's state that all tabs share: the time, the bounds, the crashes and the action queue.
 struct Context {
     now: Instant,
     bounds: Bounds,
@@ -156,7 +156,7 @@ impl Context {
         self.actions.push_back(Action::Document(document, order));
     }
 
-    /// `None` for a time too far off to count.
+    /// The time `duration` from now, or `None` if that overflows.
     fn after(&self, duration: Duration) -> Option<Instant> {
         self.now.checked_add(duration)
     }
@@ -173,11 +173,12 @@ struct QueuedRender {
 }
 
 pub(crate) struct Planner {
-    /// Each has the right to one renderer.
+    /// Open tabs and running renders. Each counts as one of `Bounds::renderers`.
     tabs: BTreeMap<TabId, Tab>,
-    /// Renders that wait for that right, oldest first.
+    /// Renders that wait for their turn, oldest first.
     waiting: BTreeMap<TabId, QueuedRender>,
-    /// Since when tabs have held every renderer while a render waits. Tabs may never end.
+    /// Since when open tabs have held every renderer while a render waits. A tab may never close,
+    /// so such a render has to time out.
     starved_since: Option<Instant>,
     context: Context,
 }
@@ -214,7 +215,7 @@ impl Planner {
 
     pub(crate) fn command(&mut self, id: TabId, command: Command) {
         if self.waiting.remove(&id).is_some() {
-            // All that can be done to a render is to cancel it.
+            // The only command that a render is ever sent is `Close`, which cancels it.
             return self.finish(id, Error::Stopped);
         }
         self.with_tab(id, |tab, context| tab.command(command, context));
@@ -288,7 +289,7 @@ impl Planner {
         self.starved_since = is_starved.then(|| self.starved_since.unwrap_or(self.context.now));
     }
 
-    /// When each render that waits behind tabs alone gives up.
+    /// When each waiting render times out. It is empty unless open tabs hold every renderer.
     fn starvation(&self) -> impl Iterator<Item = (TabId, Instant)> {
         self.starved_since.into_iter().flat_map(|since| {
             self.waiting.iter().filter_map(move |(&id, waiting)| {

@@ -1,4 +1,5 @@
-//! The reports that come with a render's picture: so many, errors before all others, and a count of the rest.
+//! The reports that come with a render's picture. Their number is bounded: errors are kept in
+//! preference to other reports, and those dropped are counted.
 
 use contracts::Report;
 
@@ -16,7 +17,8 @@ impl Reports {
         }
         self.kept.push(report);
         if self.kept.len() > bound {
-            // The console goes first, so that what is kept still tells that the picture is incomplete.
+            // Console messages are dropped first, so that the remaining reports still show whether
+            // the picture is incomplete.
             let message = self.kept.iter().rposition(|report| !report.is_error());
             let console = || self.kept.iter().rposition(|it| matches!(it, Report::Console(..)));
             self.kept.remove(message.or_else(console).unwrap_or(bound));

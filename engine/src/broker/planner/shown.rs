@@ -1,4 +1,4 @@
-//! A committed document: paces what its renderer is sent, and has it pinged.
+//! A committed document. It sends its renderer one input at a time, and schedules its pings.
 
 use std::time::Instant;
 
@@ -21,20 +21,22 @@ pub(super) struct ShownDocument {
     is_spawned: bool,
     inputs: Inputs,
     has_input: bool,
-    /// The state whose frame the compositor is making.
+    /// The page state for which the compositor is making a frame.
     composing: Option<PageState>,
-    /// A later one, which waits for that.
+    /// A newer page state, which waits until that frame is done.
     painted: Option<PageState>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
-    /// The tab's own deadline covers it. A long layout on a busy machine is no hang.
+    /// The page is loading, under the tab's timeout. It is not pinged, because a long layout on a
+    /// busy machine is not a hang.
     Loading,
-    /// It owes its last frame.
+    /// The page has been stopped, and the renderer has yet to paint what arrived.
     Stopping,
     Resting,
-    /// It owes an answer. The loop tells whether it hangs, by its processor time.
+    /// A ping is unanswered. The loop decides from the renderer's processor time whether it has
+    /// hung.
     Pinged,
 }
 
@@ -102,7 +104,7 @@ impl ShownDocument {
         self.phase == Phase::Stopping
     }
 
-    /// It has given its settled or stopped frame.
+    /// Call it when the frame of the settled or stopped page has arrived.
     pub(super) fn settle(&mut self, context: &Context) {
         if matches!(self.phase, Phase::Loading | Phase::Stopping) {
             self.enter(Phase::Resting, context);

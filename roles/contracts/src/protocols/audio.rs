@@ -21,7 +21,8 @@ pub enum Mixing {
         /// A stream that keeps the mix waiting for this long is ended.
         patience: Duration,
     },
-    /// Adds a stream, where the slowest open one has got to, or else at the end of the mix.
+    /// Adds a stream. It starts at the position of the slowest open stream, or else at the end of
+    /// the mix.
     #[call(Playing, reply = Result<(), MixError>, max_reply = MAX_TEXT)]
     Play(ring::ReadEnd),
     /// No more streams will come.
@@ -48,6 +49,10 @@ pub enum Sink {
 
 impl Sink {
     /// Creates a file, or empties an existing one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file cannot be opened for writing.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
         WriteFile::create(path).map(Self::File)
     }

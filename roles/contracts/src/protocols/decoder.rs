@@ -19,7 +19,7 @@ pub enum Decoding {
     /// The image.
     #[step(Working => End)]
     Decoded(Image),
-    /// There is none, for this reason.
+    /// The image could not be decoded, for this reason.
     #[step(Working => End, max_size = MAX_TEXT)]
     Broken(Untrusted),
 }

@@ -3,7 +3,7 @@
 use ipc_core::capability::SealedBytes;
 use ipc_core::{Message, Protocol, Unconnected};
 
-/// Bytes in a question, whose only text is a family's name or a language tag.
+/// The most bytes in a request, whose only text is a family's name or a language tag.
 const MAX_QUESTION: usize = 1 << 10;
 
 /// The broker's link to the font service.
@@ -30,7 +30,7 @@ pub enum Fonts {
     /// Gives the best face that has a character.
     #[call(reply = Option<Face>, max_size = MAX_QUESTION)]
     FallBack {
-        /// What no family of the text's own has.
+        /// A character that none of the text's own families has.
         character: char,
         /// The text's language tag, or nothing. It chooses among the regional forms of Han.
         language: String,
@@ -48,8 +48,9 @@ pub enum Fonts {
 }
 
 impl Fonts {
-    /// Bytes in one read. A font that fits is used in place, as Noto Color Emoji's 11 MB are, and
-    /// copying it holds up other links only briefly.
+    /// The most bytes in one read. A font that fits, such as Noto Color Emoji at 11 MB, is used in
+    /// place by the renderer. The service copies this much quickly enough not to hold up other
+    /// links.
     pub const PIECE: u32 = 16 << 20;
 
     /// Bytes that one link may read in its life, since a renderer can keep them all.
@@ -108,7 +109,8 @@ pub struct Face {
 /// A file that one link may read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Message)]
 pub struct FontFile {
-    /// It means nothing on another link, and so tells nothing of other pages.
+    /// The file's number on this link. Each link has its own numbering, so it reveals nothing about
+    /// other pages.
     pub number: u32,
     /// In bytes.
     pub length: u32,

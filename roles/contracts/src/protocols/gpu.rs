@@ -50,8 +50,9 @@ pub enum Viewing {
     /// Gives the same with the tiles' own alpha, and transparent where it has none.
     #[call(reply = SealedBytes)]
     ComposeTransparent(Size),
-    /// Presents opaque pixels in a pool, which spares a run of frames the cost of new memory. The answer
-    /// comes after the frame, and has the pool if that is a new one.
+    /// Puts the last commit, as opaque pixels, in a shared buffer pool, so that a series of frames
+    /// needs no new memory. The reply comes after the frame, and carries the pool's end if the pool
+    /// is new.
     #[call(reply = Option<ViewEnd>)]
     Present(TileSize),
     /// Frees the pool.

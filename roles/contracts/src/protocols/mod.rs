@@ -1,4 +1,5 @@
-//! Who may say what to whom. No message from a renderer names an origin: its links stand for one.
+//! The protocols between the broker and the roles. No message from a renderer names an origin: a
+//! service knows the origin from the link that the message came on.
 
 mod audio;
 mod decoder;

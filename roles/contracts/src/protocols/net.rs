@@ -17,7 +17,8 @@ const MAX_FETCHES: usize = 32;
 /// Bytes in a request or a response: its head, and a body that is small enough to go with it.
 const MAX_EXCHANGE: usize = 1 << 20;
 
-/// Bytes in the window of a page's upload or download. Net maps one for each fetch in flight.
+/// The largest ring buffer of a page's upload or download, in bytes. Net maps one for each fetch in
+/// flight.
 const MAX_WINDOW: usize = 2 << 20;
 
 /// The broker's link to net.
@@ -39,7 +40,7 @@ pub enum NetControl {
     /// The settings are usable.
     #[step(Starting => Serving)]
     Started,
-    /// They are not, for this reason.
+    /// The settings are not usable, for this reason.
     #[step(Starting => End, max_size = MAX_TEXT)]
     Refused(Untrusted),
     /// Replaces a vault that died.
@@ -58,9 +59,9 @@ pub enum NetControl {
     ServeLoads {
         /// The renderer's zone and origin.
         identity: Identity,
-        /// The embedder's, for requests that have not left that origin.
+        /// The embedder's extra headers, for requests that have not left that origin.
         headers: Headers,
-        /// Bytes that the bodies on this link may come to.
+        /// The most bytes of response bodies that this link may download in all.
         allowance: u64,
         /// The link from the renderer.
         link: Unconnected<loading::Server>,
@@ -129,7 +130,7 @@ pub enum Fetching {
         request: Request,
         /// The page that asked for it, if one did, for `SameSite` and `Origin`.
         initiator: Option<Origin>,
-        /// The embedder's, until a redirect leaves the first origin.
+        /// The embedder's extra headers, which are sent until a redirect leaves the first origin.
         headers: Headers,
     },
 }

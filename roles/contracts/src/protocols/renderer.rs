@@ -66,7 +66,7 @@ impl Granting {
 
 /// How a renderer gets its other links, each when it first needs it, and has images decoded.
 ///
-/// The broker binds each to the renderer's identity. A call that it refuses, it drops.
+/// The broker binds each link to the renderer's identity. It refuses a call by dropping it.
 #[derive(Protocol)]
 #[protocol(Renderer, Broker, max_calls = 2 * Granting::DECODES, max_shared = MAX_IMAGE)]
 pub enum Granting {

@@ -76,7 +76,7 @@ pub(super) async fn connect<N: Network>(
     }
 }
 
-/// The two families take turns, so that a broken one cannot use up all the attempts.
+/// Alternates IPv4 and IPv6 addresses, so that a broken family cannot use up all the attempts.
 fn alternating(addresses: Vec<IpAddr>) -> impl Iterator<Item = IpAddr> {
     let preferred = addresses.first().map(IpAddr::is_ipv6);
     let (first, second): (Vec<_>, Vec<_>) =

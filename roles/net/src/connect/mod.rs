@@ -91,7 +91,8 @@ impl Service<Uri> for Dialler {
     fn call(&mut self, target: Uri) -> Self::Future {
         let Self { settings, network } = self.clone();
         Box::pin(async move {
-            // The one URL parser has the last word on what the host is.
+            // Parse it again as a `WebUrl`, so that the host is read by the same parser as
+            // everywhere else.
             let url: WebUrl = target.to_string().parse().map_err(FetchError::failed)?;
             dial::connect(&*network, &settings, &url).await.map(TokioIo::new)
         })

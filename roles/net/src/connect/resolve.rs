@@ -14,8 +14,9 @@ pub(crate) fn look_up(name: String) -> Lookup {
     Lookup(found.map(|addresses| addresses.map(|address| address.ip()).collect()))
 }
 
-/// The sandbox admits a file and not its path, so it keeps net from one that has been replaced.
-/// The resolver would then go on as if the file were empty.
+/// Whether one of the resolver's files has been replaced. The sandbox grants access to a file and
+/// not to its path, so net cannot open the new one. The resolver would then go on as if the file
+/// were empty.
 fn is_locked_out() -> bool {
     let is_refused = |error: io::Error| error.kind() == ErrorKind::PermissionDenied;
     CHANGING_FILES.iter().any(|path| File::open(path).is_err_and(is_refused))

@@ -1,10 +1,10 @@
-//! Finds character encodings. A `<meta>` is the parser's to find.
+//! Finds character encodings. A `<meta>` declaration is found by the parser, and not here.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use contracts::ContentType;
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252, X_USER_DEFINED};
 
-/// Bytes past the first that is not ASCII on which a guess rests. More would only cost time.
+/// How many bytes after the first non-ASCII one are used to guess. More would only cost time.
 const SAMPLE: usize = 64 << 10;
 
 /// Bytes in which a declaration at the start of a file must end.
@@ -16,7 +16,8 @@ pub(crate) fn certain(bytes: &[u8], content_type: &ContentType) -> Option<&'stat
     Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or_else(by_header)
 }
 
-/// What a label inside the text means. Text in which it could be read is not UTF-16.
+/// The encoding that a label inside the text declares. UTF-16 counts as UTF-8, since the label
+/// could not have been read if the text were UTF-16.
 pub(crate) fn declared(label: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label(label).map(|encoding| match encoding {
         _ if encoding == UTF_16BE || encoding == UTF_16LE => UTF_8,
@@ -32,7 +33,7 @@ pub(crate) fn of_xml(bytes: &[u8]) -> Option<&'static Encoding> {
     declared(value.split(['"', '\'']).nth(1)?.as_bytes())
 }
 
-/// By the look of the bytes alone.
+/// Guesses the encoding from the bytes alone.
 pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
     // An error without a length is a last character that was cut short.
     if str::from_utf8(bytes).err().is_none_or(|error| error.error_len().is_none()) {
@@ -44,7 +45,8 @@ pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Allow)
 }
 
-/// A stylesheet's. `environment` is that of the document or the sheet that refers to it.
+/// A stylesheet's encoding. `environment` is the encoding of the document or sheet that refers to
+/// it.
 pub fn of_css(
     bytes: &[u8],
     content_type: &ContentType,

@@ -50,13 +50,13 @@ pub enum Content {
     Image,
 }
 
-/// A document of this type is no page.
+/// A document of this type cannot be shown as a page.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a document of type {0} cannot be shown")]
 pub struct Unshowable(String);
 
 impl Content {
-    /// By its type, or else by its extension or its first bytes.
+    /// Decides by the declared type, or else by a local file's extension or the first bytes.
     pub fn of(content_type: &ContentType, url: &Url, bytes: &[u8]) -> Result<Self, Unshowable> {
         let declared = (content_type.essence.as_deref())
             .filter(|it| !matches!(*it, "unknown/unknown" | "application/unknown" | "*/*"));

@@ -11,8 +11,9 @@ use url::Url;
 
 use crate::sink::node;
 
-/// Levels of elements in a page, those of its iframes included. It is Chromium's limit. Unoptimised,
-/// a level of grid layout takes over 20 KiB of the 8 MiB stack, so such a build has half.
+/// The deepest nesting of elements in a page, those of its iframes included. It is Chromium's
+/// limit. In a debug build a level of grid layout takes over 20 KiB of the 8 MiB stack, so the
+/// limit there is half.
 pub const MAX_DEPTH: usize = if cfg!(debug_assertions) { 256 } else { 512 };
 
 /// Makes a tree that is outside the document safe to put in it, with at most `depth` levels of
@@ -40,11 +41,11 @@ pub fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &s
     match (tag, name) {
         (&local_name!("img"), &local_name!("src"))
         | (&local_name!("link"), &local_name!("href")) => base.join(value).is_ok(),
-        // Blitz takes a number here for a source of pixels.
+        // Blitz would read a number here as the id of a source of pixels.
         (&local_name!("canvas"), &local_name!("src")) => false,
-        // Blitz slices this by bytes.
+        // Blitz slices this at byte offsets, which panics inside a multi-byte character.
         (_, &local_name!("bgcolor")) => value.is_ascii(),
-        // It counts columns in 16 bits.
+        // Blitz counts columns in 16 bits.
         (_, &local_name!("colspan")) | (&local_name!("col"), &local_name!("span")) => {
             !matches!(value.parse::<u16>(), Ok(0 | 1001..))
         }
@@ -52,7 +53,7 @@ pub fn allows_attribute(base: &Url, tag: &LocalName, name: &LocalName, value: &s
     }
 }
 
-/// The text that a `<style>` in the document may have in place of `css`, if not `css` itself.
+/// Disables the `@import`s in `css` that Blitz would panic on. Returns `None` if there are none.
 pub fn mend_style(base: &Url, css: &str) -> Option<String> {
     let mut mended = None;
     // Blitz decodes entities first, and what that uncovers it would decode again.
@@ -72,7 +73,7 @@ pub fn before_layout(document: &mut BaseDocument, clock: f64) {
     if document.try_root_element().is_none() {
         return;
     }
-    // This takes note of a new viewport.
+    // Called for its side effect: Blitz picks up a new viewport.
     document.stylist_device();
     document.resolve_stylist(clock);
     let is_table = |node: &Node| {

@@ -1,6 +1,7 @@
 //! Makes a DOM of a document's bytes, whatever they are.
 //!
-//! The renderer and its scripts share it, so that one guard stands before Blitz.
+//! The renderer and its scripts both use this crate, so all markup passes the same [`guard`] before
+//! it reaches Blitz.
 
 #![forbid(unsafe_code)]
 

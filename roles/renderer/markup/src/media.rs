@@ -6,7 +6,8 @@ use style::stylesheets::{CssRule, CustomMediaEvaluator, Origin, StylesheetInDocu
 
 /// Whether a list of media queries holds for the document, as an empty one does.
 pub fn matches_media(document: &mut BaseDocument, query: &str) -> bool {
-    // These would let it end its rule, and go on with another that has passed no guard.
+    // With these characters the query could end its `@media` rule, and add another rule that the
+    // guard has not checked.
     if query.contains(['{', '}', ';']) {
         return false;
     }

@@ -27,7 +27,7 @@ pub struct Source<'a> {
     pub content_type: &'a ContentType,
     /// What the bytes are.
     pub content: Content,
-    /// If so, what is in a `<noscript>` is only text.
+    /// Whether scripts run. If so, the content of a `<noscript>` is parsed as text.
     pub scripts: bool,
     /// The levels of elements that it may have.
     pub depth: usize,
@@ -35,7 +35,7 @@ pub struct Source<'a> {
 
 /// What parsing finds out about a document.
 pub struct Parsed {
-    /// That of its text.
+    /// The encoding of its text.
     pub encoding: &'static Encoding,
     /// Whether its doctype, or its lack of one, asks for quirks mode.
     pub has_quirks: bool,
@@ -119,8 +119,8 @@ fn xml(document: &mut BaseDocument, text: &str) -> Option<NodeId> {
     tree[root].children.iter().any(|&child| tree[child].is_element()).then_some(root)
 }
 
-/// Closes at once each element that opens at the limit of depth. The parser searches its open
-/// elements at most tags, so without this its time grows with the square of the depth.
+/// Immediately closes each element that opens at the depth limit. For most tags the parser searches
+/// its stack of open elements, so without this its time grows with the square of the depth.
 pub(crate) struct Shallow<'a> {
     pub(crate) builder: TreeBuilder<NodeId, Sink<'a>>,
     pub(crate) depth: usize,

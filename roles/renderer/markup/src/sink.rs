@@ -45,7 +45,8 @@ impl<'a> Sink<'a> {
         std::iter::successors(Some(node), |&id| document.tree()[id].parent).nth(depth + 1).is_some()
     }
 
-    /// Style attributes are parsed as their elements are made, so this cannot wait.
+    /// Applies a `<base href>` at once, because style attributes are parsed as their elements are
+    /// made.
     fn heed_base(&self, href: &str) {
         let document = &mut **self.document.borrow_mut();
         let base = document.base_url().join(href).ok().filter(|url: &Url| !url.cannot_be_a_base());

@@ -1,4 +1,4 @@
-//! What becomes of an error that no script catches. One from an opaque script tells nothing.
+//! Handles errors that no script catches. The details of an opaque script's error are hidden.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
@@ -37,7 +37,8 @@ impl Errors {
         self.may_be_out_of_memory.take()
     }
 
-    /// Tells the page of an exception, and then the embedder unless the page objects.
+    /// Fires the page's `error` event, and then reports the exception to the embedder unless the
+    /// page cancels the event.
     pub(crate) fn uncaught<'js>(&self, ctx: &Ctx<'js>, page: &Page, error: Value<'js>) {
         if page.watchdog.has_tripped() {
             return;
@@ -84,7 +85,7 @@ impl Errors {
         // With no room for an error, QuickJS throws null.
         let is_out_of_memory = error.is_null() || error.is_uncatchable_error();
         self.may_be_out_of_memory.update(|was| was || is_out_of_memory);
-        // Even to look at it could run a getter of the page's.
+        // Do not inspect an opaque script's error: that could run one of the page's getters.
         if let Some(name) = &*self.opaque_turn.borrow() {
             return Err(name.clone());
         }

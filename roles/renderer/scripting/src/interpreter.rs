@@ -15,7 +15,8 @@ use crate::page::{Page, failure};
 use crate::queue::Source;
 use crate::watchdog::{self, Overrun};
 
-/// What stack traces would call our own JavaScript.
+/// The file name of the prelude, which is the engine's own JavaScript. Stack traces leave its
+/// frames out.
 pub(crate) const PRELUDE: &str = "<prelude>";
 
 /// Bytes of stack for scripts. A role has 8 MiB, and Blitz recurses on top of the deepest script.

@@ -30,7 +30,7 @@ pub(crate) enum Waiter {
     Fetch(Url),
 }
 
-/// Something that has happened, which scripts have yet to hear of.
+/// Something that has happened, and is yet to be delivered to scripts.
 #[derive(Debug)]
 pub(crate) enum News {
     Fetched(LoadId, Url, Box<Result<Download, LoadError>>),
@@ -52,7 +52,7 @@ pub(crate) struct Page {
     pub(crate) has_quirks: bool,
     pub(crate) limits: Limits,
     pub(crate) modules: RefCell<Modules>,
-    /// Whether an observer of boxes wants to hear of each layout.
+    /// Whether a `ResizeObserver` or an `IntersectionObserver` needs to be told of each layout.
     pub(crate) watches_layout: Cell<bool>,
     unsupported: RefCell<HashSet<String>>,
     pub(crate) now: Cell<Instant>,
@@ -67,7 +67,7 @@ pub(crate) struct Page {
     pub(crate) loads: RefCell<HashMap<LoadId, Waiter>>,
     pub(crate) turn: RefCell<Turn>,
     pub(crate) windows_opened: Cell<usize>,
-    /// Reports that have been dropped, and not yet counted aloud.
+    /// Reports that have been dropped, and not yet counted in a `Report::Omitted`.
     pub(crate) omitted: Cell<u64>,
     last_load: Cell<u32>,
     failures_reported: Cell<usize>,
@@ -78,7 +78,8 @@ pub(crate) struct Page {
 /// What the present turn has asked for. It is done once the turn is over.
 #[derive(Debug, Default)]
 pub(crate) struct Turn {
-    /// The last one wins, as in browsers.
+    /// The URL to go to, and whether it replaces the history entry. The last request wins, as in
+    /// browsers.
     pub(crate) navigation: Option<(Url, bool)>,
     pub(crate) activations: Vec<Activation>,
     /// The version of the document that was last laid out.
@@ -155,14 +156,14 @@ impl Page {
         self.host.borrow_mut().report(report);
     }
 
-    /// Reports something that is knowingly not done, the first time that it is asked for.
+    /// Reports an unsupported feature, the first time that a script uses it.
     pub(crate) fn report_unsupported(&self, feature: &str) {
         if self.unsupported.borrow_mut().insert(feature.into()) {
             self.report(Report::Unsupported(text(feature.into())));
         }
     }
 
-    /// That of the `<base>`, or else the present URL.
+    /// The base URL: that of the `<base>`, or else the present URL.
     pub(crate) fn base(&self) -> Url {
         let base = self.dom.borrow().document().base_url().clone();
         if base == self.loaded_url { self.url.borrow().clone() } else { base }
@@ -252,7 +253,8 @@ impl Page {
     }
 }
 
-/// It is named for the URL that was asked for: where a redirect led may be a secret.
+/// Makes a script's source of a download. It is named after the requested URL, because the page may
+/// not be allowed to know where a redirect led.
 fn source(url: &Url, download: Download) -> Option<Source> {
     let (body, is_opaque) = match download {
         Download::Readable { body, .. } => (body, false),

@@ -54,14 +54,14 @@ pub(crate) struct Source {
     /// What stack traces call it.
     pub(crate) name: String,
     pub(crate) text: String,
-    /// If so, its errors tell nothing.
+    /// Whether it came in an opaque response. If so, the details of its errors are hidden.
     pub(crate) is_opaque: bool,
 }
 
 #[derive(Debug)]
 pub(crate) enum Script {
     Inline(NodeId),
-    /// Without a source, its load failed.
+    /// A script with a `src`. `None` means that its load failed.
     External(NodeId, Option<Source>),
     /// All that it imports has come.
     Module(NodeId, Url),
@@ -92,7 +92,8 @@ impl Queue {
         }
     }
 
-    /// Keeps a place ahead of the rest of the markup, for the `index`th script that one has written.
+    /// Keeps a place ahead of the markup's remaining scripts, for the `index`th script that
+    /// `document.write` has added in this turn.
     pub(crate) fn hold_next(&mut self, index: usize, load: LoadId) {
         let lane = &mut self.lanes[Lane::Blocking as usize];
         lane.insert(index.min(lane.len()), Place::Held(load));

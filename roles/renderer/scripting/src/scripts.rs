@@ -25,10 +25,11 @@ const MAX_TIMEOUTS: u8 = 3;
 /// How long after `load` a timer may be due and still be waited for. Pages often wait a second.
 const HORIZON: Duration = Duration::from_millis(1500);
 
-/// How far a response moves the horizon, so that the timer that shows it still fires.
+/// How long after a response a timer is still waited for, so that a timer which displays the
+/// response fires.
 const AFTERMATH: Duration = Duration::from_millis(100);
 
-/// How long after `load` responses can do that. A page that polls must settle too.
+/// How long after `load` responses can extend the wait, so that a page that polls settles too.
 const MAX_HORIZON: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

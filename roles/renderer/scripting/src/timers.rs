@@ -1,4 +1,5 @@
-//! When each timer is due. Its callback stays in the interpreter, whose heap so bounds their number.
+//! When each timer is due. The callbacks stay in the interpreter, so its heap limit bounds the
+//! number of timers.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};

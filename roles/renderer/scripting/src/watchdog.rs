@@ -46,7 +46,8 @@ pub(crate) struct Watchdog {
 #[derive(Debug, Clone, Copy)]
 struct Deadline {
     processor_time: Duration,
-    /// It cannot pass before this, and the time of day is much quicker to read.
+    /// The earliest wall-clock time at which the deadline can pass. That clock is much quicker to
+    /// read than the processor time.
     earliest: Instant,
 }
 
@@ -86,7 +87,7 @@ impl Watchdog {
 /// into a rejection. QuickJS then counts thousands of steps before it asks again, so a loop around
 /// such a builtin would never be the one that is interrupted. This uses those steps up.
 pub(crate) fn interrupt_next_step(ctx: &Ctx<'_>) -> rquickjs::Result<()> {
-    /// Far more than QuickJS takes between two questions.
+    /// Far more steps than QuickJS takes between two calls of the interrupt handler.
     const MAX_STEPS: usize = 1 << 16;
     let step = Function::prototype(ctx.clone()).into_value().get::<Function>()?;
     let take = |limit| {

@@ -29,7 +29,8 @@ pub(super) struct Library {
     installed: HashSet<FamilyId>,
     asked: HashSet<(Family, FontStyle)>,
     answers: HashMap<(char, String, FontStyle), Option<FamilyId>>,
-    /// In order of need, each with the region of Han that it is for, unless that is the default.
+    /// The fallback families, in the order in which they were needed. Each has the locale whose Han
+    /// forms it is for, or `None` for the default.
     fallbacks: Vec<(Option<Language>, FamilyId)>,
     has_grown: bool,
     has_sought_emoji: bool,
@@ -146,7 +147,7 @@ impl Library {
         }
     }
 
-    /// Takes out the characters that the family has in this style.
+    /// Removes from `characters` those that the family has in this style.
     pub(super) fn strike_covered(
         &mut self,
         characters: &mut Vec<char>,
@@ -168,7 +169,8 @@ impl Library {
         });
     }
 
-    /// Takes out the arrows, ticks and the like that are embedded, and so not worth a search.
+    /// Removes the arrows, ticks and other symbols that the embedded font has, so that the system's
+    /// fonts are not searched for them.
     pub(super) fn strike_symbols(&mut self, characters: &mut Vec<char>) {
         let is_symbol = |character: &mut char| !character.is_alphabetic();
         let mut symbols = characters.extract_if(.., is_symbol).collect();
@@ -214,7 +216,8 @@ impl Library {
         faces.collect()
     }
 
-    /// A region's own families come first for its text, and last but for the embedded for the rest.
+    /// Sets Parley's fallback lists. Text of a region tries that region's fallback families first.
+    /// Other text tries them after its own, and just before the embedded font.
     fn publish_fallbacks(&mut self) {
         let standard = self.look_up(&super::STANDARD);
         let widest = self.fonts.family_id(embedded::WIDEST);

@@ -61,7 +61,8 @@ impl Fonts {
         self
     }
 
-    /// Has a document and its iframes take up the fonts that are new, and says whether any are.
+    /// Invalidates the text of a document and its iframes if fonts have been added, and returns
+    /// whether any were.
     pub(crate) fn apply(&mut self, document: &RefCell<BaseDocument>) -> bool {
         let has_grown = self.0.take_growth();
         if has_grown {

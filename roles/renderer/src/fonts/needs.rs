@@ -20,9 +20,10 @@ pub(super) struct Font {
 }
 
 pub(crate) struct Needs {
-    /// The characters beyond ASCII, for which any text face will do, that are set in each font.
+    /// The non-ASCII characters that are used with each font. ASCII is left out, since any text
+    /// face has it.
     pub(super) fonts: BTreeMap<Font, BTreeSet<char>>,
-    /// Whether each character of ASCII is set in any.
+    /// For each ASCII character, whether it is used with any font.
     ascii: [bool; 128],
 }
 

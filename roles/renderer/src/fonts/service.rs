@@ -1,7 +1,7 @@
 //! The link to the font service. Layout cannot go on without its answers, so calls here block.
 //!
-//! A service that is refused or too often dead has no fonts for the rest of the page's life, and
-//! that is reported.
+//! If the broker refuses the link, or the service dies too often, the page gets no more system
+//! fonts, and that is reported.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -25,17 +25,18 @@ const MAX_META: usize = 48 << 10;
 /// Bytes that the lengths of a name and a content can take.
 const META_OVERHEAD: usize = 16;
 
-/// The broker ends a renderer that it has no use for, so no wait for it needs a limit.
+/// In effect no timeout. The broker kills a renderer that it no longer needs, so no wait needs one.
 pub(super) const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// How soon to try again to write to a broker that is behind.
 const RETRY: Duration = Duration::from_millis(2);
 
-/// How often a wait for a service listens to the broker, and how long it lasts in a hurry.
+/// How often a wait for a service checks the broker's link. Once the page has been stopped, it is
+/// also the longest such wait.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Processor time that a turn may run over its limit before it counts as stuck, and by how much more
-/// its deadline is put off so that short turns can share one message.
+/// Processor time that a turn may run over its limit before it counts as stuck. The deadline that
+/// the broker is told is later by as much again, so that several short turns need only one message.
 const OVERRUN: Duration = Duration::from_millis(500);
 
 /// What the broker wants.
@@ -50,12 +51,12 @@ pub(crate) struct Broker(Rc<RefCell<State>>);
 
 struct State {
     link: Any,
-    /// Those that came during a wait for a service, and what then tells the session of them.
+    /// Orders that came during a wait for a service. `waker` tells the session about them.
     orders: VecDeque<Order>,
     waker: Waker,
-    /// Whether the page has been stopped, and owes its frame.
+    /// Whether the page has been stopped, and its frame is yet to be painted.
     is_in_a_hurry: bool,
-    /// As the broker was last told.
+    /// The script deadline that the broker was last told.
     script_deadline: Option<Duration>,
 }
 
@@ -98,7 +99,8 @@ impl Broker {
         has_ended || state.orders.iter().any(|order| matches!(order, Order::Stop))
     }
 
-    /// While a stopped page owes its frame, a service gets only a moment to answer.
+    /// Set it while a stopped page has yet to paint its frame. A service then gets only `PATIENCE`
+    /// to answer.
     pub(crate) fn set_hurry(&self, is_in_a_hurry: bool) {
         self.0.borrow_mut().is_in_a_hurry = is_in_a_hurry;
     }
@@ -175,7 +177,7 @@ impl Broker {
         self.0.borrow_mut().link.failed(clip(reason.to_string().into()))
     }
 
-    /// Returns once the message has left. A link that has closed shows when it is read.
+    /// Returns once the message has been written. A closed link is noticed by the next read.
     fn send(&self, send: impl FnOnce(&mut Any) -> ipc_core::Result<()>) {
         let link = &mut self.0.borrow_mut().link;
         let _ = send(link);

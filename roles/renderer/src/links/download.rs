@@ -9,7 +9,7 @@ use ipc_core::{LinkSet, Untrusted};
 
 use super::Key;
 
-/// Bytes in one body, whatever the budget: a quarter of a renderer's memory.
+/// The most bytes in one body, whatever the budget.
 const MAX_BODY: usize = 128 << 20;
 
 /// Bytes in one read.

@@ -19,7 +19,7 @@ pub(super) struct Granted<E: Start> {
 }
 
 pub(super) enum GrantState<'a, E> {
-    /// It was opened just now, so it holds nothing that an earlier one was given.
+    /// The link was opened just now, so the service has nothing that was sent on an earlier one.
     Fresh(&'a E),
     Open(&'a E),
     Awaited,

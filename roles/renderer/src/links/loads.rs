@@ -66,7 +66,7 @@ enum Stage {
     Reading(Box<Fetched>, Box<Download>),
 }
 
-/// What is kept of a request, to judge its response.
+/// The parts of a request that are needed to check its response.
 struct Load<T> {
     purpose: T,
     url: Url,
@@ -107,7 +107,8 @@ impl<T> Load<T> {
         if !is_allowed {
             return Err(LoadError::WrongType);
         }
-        // A digest would let a page guess at the bytes of another origin.
+        // An opaque response always fails the check, or a page could use digests to guess another
+        // origin's bytes.
         let may_compare = status.is_some() || self.url.scheme() == "file";
         match &self.integrity {
             Some(it) if !(may_compare && it.matches(&fetched.bytes)) => Err(LoadError::Integrity),
@@ -198,7 +199,7 @@ impl<T> Loads<T> {
         self.done.pop_front()
     }
 
-    /// Those of the requests that are under way.
+    /// The purposes of the requests that are under way.
     pub(crate) fn purposes(&self) -> impl Iterator<Item = &T> {
         let queued = self.queued.iter().map(|(load, _)| load);
         queued.chain(self.active.values().map(|(load, _)| load)).map(|load| &load.purpose)

@@ -1,4 +1,5 @@
-//! The renderer's links. One set drives them all, so only `stores`, fonts and a broker that is behind block.
+//! The renderer's links. One `LinkSet` drives them all. Only calls for cookies, storage and fonts
+//! block, and sends to a broker that has fallen behind.
 
 mod broker;
 mod decodes;
@@ -21,7 +22,7 @@ pub(crate) use self::loads::{Exposure, Fetched, Head, Loads};
 pub(crate) use self::screen::Screen;
 pub(crate) use self::stores::Stores;
 
-/// What may have news.
+/// Which link or call may be ready.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Key {
     Broker,

@@ -72,7 +72,7 @@ impl Screen {
         Ok(None)
     }
 
-    /// Sends a frame if there is news, and the compositor is ready for it.
+    /// Sends a frame if the page has changed, and the compositor is ready for one.
     pub(crate) fn show(
         &mut self,
         page: &mut Page,

@@ -82,7 +82,8 @@ impl Stores {
     }
 }
 
-/// What is over a limit may not even fit in a message, so it gets its answer here.
+/// A key or value over its limit may not fit in a message, so such a call is answered here, without
+/// the service.
 impl Storage for Stores {
     fn get(&mut self, key: String) -> Result<Option<String>, StorageError> {
         if key.len() > Quotas::MAX_KEY { Ok(None) } else { self.store(|it| it.get(key.clone())) }

@@ -30,9 +30,10 @@ const LEFT: usize = 3;
 struct Cell {
     id: NodeId,
     own: Edges,
-    /// With those of its row.
+    /// The cell's own edges, each replaced by its row's where that is wider.
     edges: Edges,
-    /// Whether a wider or an earlier edge lies along each side, and whether anything else does.
+    /// For each side: whether it loses to a wider or an earlier edge along some part of it, and
+    /// whether it wins along some part.
     is_beaten: [bool; 4],
     is_needed: [bool; 4],
 }
@@ -86,7 +87,8 @@ fn row_span(disguise: &Disguise<'_>, cell: NodeId) -> usize {
     span.unwrap_or(1).max(1).into()
 }
 
-/// The table's cells, each set against its neighbours and the table's own border.
+/// The table's cells, with each edge compared against the neighbouring cells and the table's
+/// border.
 fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
     let outline = edges(disguise, table);
     let is_reversed =

@@ -39,8 +39,9 @@ pub(super) fn bound_spans(disguise: &mut Disguise<'_>, cells: &[NodeId]) {
     }
 }
 
-/// Blitz heeds a cell's percentage only in a fixed layout, in which a column does not grow for its
-/// content. So that is tried on the tables that are not known to be `crowded`, and those are given.
+/// Blitz applies a cell's percentage width only in a fixed table layout, in which a column does not
+/// grow for its content. So this tries a fixed layout on the tables that are not known to be
+/// `crowded`, and returns the tables that it changed.
 pub(super) fn heed_percentages(
     disguise: &mut Disguise<'_>,
     mut tables: Vec<Rows>,
@@ -80,7 +81,7 @@ fn is_shared_out(disguise: &Disguise<'_>, (table, rows): &Rows) -> bool {
         }
 }
 
-/// Those of these tables in whose layout a cell's content sticks out.
+/// The tables in which a cell's content overflows, after layout.
 pub(super) fn crowded(disguise: &Disguise<'_>, tables: Vec<Rows>) -> HashSet<NodeId> {
     let overflows = |&cell: &NodeId| {
         let layout = disguise.node(cell).final_layout();

@@ -17,9 +17,10 @@ type Undo = Box<dyn FnOnce(&mut BaseDocument)>;
 
 pub(super) struct Disguise<'a> {
     pub(super) document: &'a mut BaseDocument,
-    /// If so, each node that is changed gets its boxes made anew.
+    /// Whether the changes are for layout. If so, Blitz rebuilds the boxes of each changed node.
     is_for_layout: bool,
-    /// The elements that [`may_need_mend`]. A walk of a large tree takes milliseconds, so the mends share one.
+    /// The elements that [`may_need_mend`]. A walk of a large tree takes milliseconds, so the mends
+    /// share one.
     candidates: Vec<NodeId>,
     undo: Vec<Undo>,
 }
@@ -85,8 +86,8 @@ impl<'a> Disguise<'a> {
         self.swap(id, |node| Some(&mut node.children), children.into());
     }
 
-    /// Blitz styles whatever is animated once more in each layout, and Stylo panics if the way up
-    /// from that is not the way down.
+    /// Points the children at their new parent. Blitz restyles animated nodes in each layout, and
+    /// Stylo panics if a node's parent does not list it as a child.
     fn adopt(&mut self, parent: NodeId, children: &[NodeId]) {
         for &child in children {
             if self.node(child).parent != Some(parent) {

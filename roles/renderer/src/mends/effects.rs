@@ -122,7 +122,8 @@ pub(crate) fn extent(command: &RenderCommand) -> Option<Rect> {
     Some(transform.transform_rect_bbox(bounds))
 }
 
-/// Follows a scene's commands, and knows when a filter may carry their drawing beyond its own bounds.
+/// Tracks whether a scene's current command is inside a filter, which can spread its drawing beyond
+/// its own bounds.
 #[derive(Default)]
 pub(crate) struct InsideFilter {
     /// Open layers, counted from the one that has the filter.

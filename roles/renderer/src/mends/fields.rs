@@ -7,10 +7,12 @@ use style::values::specified::box_::DisplayInside;
 
 use super::{Disguise, pixels};
 
-/// A field's width for each character that it is to hold, in font sizes. That is near Chromium's for Arial.
+/// A field's width for each character that it is to hold, in font sizes. That is near Chromium's
+/// for Arial.
 const CHARACTER: f32 = 0.62;
 
-/// The types that show no text of the user's, and `password`. Any other is drawn as `text`.
+/// The input types that are left as they are: `password`, and those that show no typed text. Any
+/// other is drawn as `text`.
 const KEPT: [&str; 11] = [
     "button", "checkbox", "color", "file", "hidden", "image", "password", "radio", "range",
     "reset", "submit",

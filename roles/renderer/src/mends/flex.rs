@@ -1,4 +1,5 @@
-//! Items that share out a flex line. Blitz rounds three thirds up to more than the line, and wraps the last.
+//! Flex items with percentage widths. Blitz rounds three thirds up to more than the line, and wraps
+//! the last item.
 
 use blitz_dom::Node;
 use style::computed_values::flex_wrap::T as FlexWrap;

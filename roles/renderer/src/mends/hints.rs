@@ -27,7 +27,7 @@ static QUIRKS: LazyLock<UserAgentStylesheet> =
 pub(crate) struct Hints(BTreeSet<String>);
 
 impl Hints {
-    /// Gives the document rules for what these elements of its have.
+    /// Adds rules to the document for the presentational attributes of `elements`.
     pub(crate) fn update(&mut self, document: &mut BaseDocument, elements: &[blitz_dom::NodeId]) {
         let before = self.0.len();
         for element in elements.iter().filter_map(|&id| document.get_node(id)?.element_data()) {

@@ -1,4 +1,5 @@
-//! Works around what Blitz lacks or gets wrong. What it would panic on is in [`markup::guard`].
+//! Works around what Blitz lacks or gets wrong. Each workaround is called a mend. What Blitz would
+//! panic on is handled in [`markup::guard`].
 //!
 //! Most of it is a [`Disguise`]: changes to the tree that last only while Blitz lays it out or paints
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so

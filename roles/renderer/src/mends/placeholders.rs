@@ -29,7 +29,7 @@ pub(super) fn show(disguise: &mut Disguise<'_>) {
     }
 }
 
-/// That of a field which is empty.
+/// A field's placeholder, if the field is empty.
 fn placeholder(node: &Node) -> Option<&str> {
     let field = node.element_data()?.text_input_data()?;
     node.attr(local_name!("placeholder")).filter(|_| field.editor.raw_text().is_empty())
@@ -72,7 +72,7 @@ fn rules(document: &mut BaseDocument) -> Vec<(SelectorList, String)> {
     found.into_iter().filter_map(parse).collect()
 }
 
-/// It may be a plain colour, or one `var()`.
+/// Resolves `colour`, which may be a plain colour or one `var()`.
 fn resolve(document: &BaseDocument, field: NodeId, colour: &str) -> Option<AbsoluteColor> {
     let variable = colour.strip_prefix("var(").and_then(|rest| rest.split([',', ')']).next());
     let value = variable.map(|name| document.resolved_style_value(field, name.trim()));

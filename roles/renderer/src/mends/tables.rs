@@ -160,7 +160,8 @@ fn wrap_runs(
     boxes
 }
 
-/// Makes each caption a block beside its table, as wide as that last was. Gives whether there is any.
+/// Makes each caption a block beside its table, as wide as the table was in the last layout.
+/// Returns whether it moved any.
 fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
     let captions = children(disguise, table, Part::Caption);
     let node = disguise.node(table);
@@ -170,7 +171,8 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
         return false;
     };
     let mut siblings = node.with(parent).children.to_vec();
-    // Where a block beside the table would be placed or drawn otherwise, it stays and becomes a row.
+    // Where a sibling block would be placed or drawn differently from the table, the caption stays
+    // inside and becomes a row.
     let has_room = node.with(parent).primary_styles().is_some_and(|parent| {
         use DisplayInside::{Flow, FlowRoot, TableCell};
         matches!(parent.clone_display().inside(), Flow | FlowRoot | TableCell)

@@ -1,4 +1,4 @@
-//! Tabs, `alt` text, hidden inline text and made-up italics.
+//! Tabs, `alt` text, hidden inline text and synthetic italics.
 
 use anyrender::Scene;
 use anyrender::recording::RenderCommand;
@@ -31,7 +31,7 @@ pub(super) fn mend_layout(disguise: &mut Disguise<'_>) {
     }
 }
 
-/// That of an image which has no picture.
+/// The `alt` text of an image that has no picture.
 fn alt_text(node: &Node) -> Option<&str> {
     let image = node.element_data().filter(|it| it.name.local == local_name!("img"))?;
     image.attr(local_name!("alt")).filter(|alt| !alt.is_empty() && image.image_data().is_none())
@@ -106,7 +106,7 @@ pub(super) fn mend_painting(disguise: &mut Disguise<'_>) {
     }
 }
 
-/// Blitz leans a face that has no italic backwards.
+/// Blitz slants synthetic italics backwards, so this inverts the skew.
 pub(super) fn slant_forwards(scene: &mut Scene) {
     for command in &mut scene.commands {
         if let RenderCommand::GlyphRun(run) = command {

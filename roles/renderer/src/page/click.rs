@@ -127,8 +127,9 @@ impl HtmlFrame {
         let mut around = document.node_chain(control).into_iter();
         around.all(|id| markup::guard::has_place(document, id)).then_some(())?;
         let click = document.tree()[control].synthetic_click_event(Default::default());
-        // Blitz passes a click that it has no use for on to the ancestors, where it could panic on
-        // a form's action, so it is given none that would get there.
+        // Blitz bubbles a click that it does not handle up to the ancestors, where it could panic
+        // on a form's action. So it is only given clicks that cannot reach a submit button or a
+        // label.
         let is_contained = document.node_chain(control).into_iter().all(|id| {
             let ancestor = document.tree()[id].element_data();
             ancestor

@@ -1,15 +1,17 @@
 //! The time by which a page's timers fire.
 //!
-//! In a tab it is the time of day. For a single picture it is the page's own, so that the same timers
-//! fire in the same order however busy the machine is. That clock stands still while the page works,
-//! and goes straight to the next timer when the page waits for nothing else.
+//! In a tab it is wall-clock time. For a single picture the page has a virtual clock, so that the
+//! same timers fire in the same order however busy the machine is. That clock stands still while
+//! the page works, and jumps to the next timer when the page waits for nothing else.
 
 use std::time::{Duration, Instant};
 
-/// How long the clock stands still for the next answer from a server. Past that, timers fire meanwhile.
+/// How long the clock stands still for the next answer from a server. Past that, timers fire
+/// meanwhile.
 const SERVER_GRACE: Duration = Duration::from_secs(1);
 
-/// Answers put that off only this far into one wait, since a page that polls always waits.
+/// Each response restarts `SERVER_GRACE`, but only this far into one wait, since a page that polls
+/// is always waiting.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
 
 /// Processor time that scripts may use before the clock has to keep up with it. An endless interval
@@ -30,7 +32,7 @@ pub(super) enum Clock {
     Own(OwnClock),
 }
 
-/// `real` is the time of day throughout.
+/// The page's virtual clock. In this module, `real` is always the wall-clock time.
 pub(super) struct OwnClock {
     start: Instant,
     elapsed: Duration,
@@ -38,7 +40,8 @@ pub(super) struct OwnClock {
     wait: Option<ServerWait>,
 }
 
-/// Times of day.
+/// A wait for a server: when it began, and from when the page's clock runs. Both are wall-clock
+/// times.
 #[derive(Clone, Copy)]
 struct ServerWait {
     began: Instant,
@@ -79,7 +82,7 @@ impl Clock {
         }
     }
 
-    /// Takes note of what the page waits for, and gives the time of day at which the timer that is
+    /// Records what the page waits for, and returns the wall-clock time at which the timer that is
     /// `due` next fires. `None` means that something else has to happen first.
     pub(super) fn plan(
         &mut self,

@@ -69,12 +69,12 @@ pub(super) struct HtmlFrame {
     pub(super) clock: Rc<Cell<f64>>,
     pub(super) notable: NotableElements,
     hints: Hints,
-    /// What it has that is not drawn, as far as that has been reported.
+    /// The unsupported features that have already been reported for this document.
     unsupported: HashSet<&'static str>,
 }
 
-/// The elements that load something, describe the page or need a mend, in order. A walk of a large tree takes
-/// milliseconds, so all that look for them share one.
+/// The elements that load something, describe the page or need a mend, in order. A walk of a large
+/// tree takes milliseconds, so all that look for them share one.
 #[derive(Default)]
 pub(super) struct NotableElements(Vec<NodeId>);
 

@@ -24,7 +24,7 @@ const MAX_EVENTS: u16 = 1000;
 /// Failures in a row, after which only a success is an event.
 const MAX_FAILURES: u8 = 8;
 
-/// What scripts have heard of one `<img>`.
+/// The `load` and `error` events that one `<img>` has fired.
 #[derive(Default)]
 struct Announced {
     picture: Option<PictureId>,
@@ -38,9 +38,11 @@ pub(super) struct Images {
     linked: Vec<Linked>,
     inline: Vec<NodeId>,
     widened: HashSet<NodeId>,
-    /// Those that have no width for one layout, so that the box around them can find its own.
+    /// Inline SVGs that get a width of zero for one layout, each with the box around it, so that
+    /// this box can find its own width.
     narrowed: Vec<(NodeId, NodeId)>,
-    /// Those that scripts have given a source and are yet to hear of, in the document or not.
+    /// Images whose source a script has set, and whose event has not fired yet. They may be outside
+    /// the document.
     restarted: BTreeSet<NodeId>,
     announced: HashMap<NodeId, Announced>,
 }
@@ -102,7 +104,8 @@ impl HtmlFrame {
         images.linked = all.into_iter().map(link).collect();
     }
 
-    /// Gives the images whose loads have ended since it last did, with their sizes in place.
+    /// Returns the images whose loads have ended since the last call, after giving them their
+    /// sizes.
     pub(super) fn take_ended_images(&mut self, pictures: &Pictures) -> Vec<(NodeId, Resource)> {
         let (document, mut ended) = (&mut *self.document.borrow_mut(), Vec::new());
         let Images { linked, restarted, announced, .. } = &mut self.images;

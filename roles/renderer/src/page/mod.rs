@@ -105,7 +105,7 @@ impl Outbox {
     }
 }
 
-/// The first step towards a frame that has to be done again.
+/// The earliest step of making a frame that has to be done again.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stale {
     Nothing,
@@ -122,7 +122,8 @@ pub(crate) struct Page {
     frames: BTreeMap<HtmlFrameId, HtmlFrame>,
     /// Shared with scripts, which can ask for a layout.
     fonts: Rc<RefCell<Fonts>>,
-    /// What choosing the web fonts found, which the first layout need not find again.
+    /// The font needs that `choose_fonts` found, kept so that the first layout need not find them
+    /// again.
     needs: Option<Needs>,
     scripts: Option<scripts::Running>,
     pictures: Pictures,
@@ -181,7 +182,7 @@ impl Page {
         self.stale = self.stale.max(step);
     }
 
-    /// Whether `step` is the one to do, in which case `next` follows it.
+    /// Returns whether `step` is the one to do now. If so, `next` becomes the stale step.
     fn begin(&mut self, step: Stale, next: Stale) -> bool {
         let is_due = self.stale == step;
         if is_due {
@@ -264,7 +265,8 @@ impl Page {
         if !self.begin(Stale::Elements, Stale::Fonts) {
             return false;
         }
-        // An iframe's document is shared with its element, for as long as that shows it.
+        // An `<iframe>` holds a reference to its document while it shows it. Drop the frames that
+        // no element refers to.
         self.frames
             .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
@@ -284,8 +286,9 @@ impl Page {
         if !self.begin(Stale::Fonts, Stale::Layout) {
             return false;
         }
-        // Styles are cheap beside a layout, which the fonts would undo. Later on, a layout has to
-        // come first, since it is what takes note of a new viewport.
+        // Before the first layout, find the fonts from the styles alone: styling is cheap, and new
+        // fonts would undo a layout. Later on a layout has to come first, since only a layout picks
+        // up a new viewport.
         if self.revision == 0
             && let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP)
         {

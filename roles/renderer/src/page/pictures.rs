@@ -1,6 +1,7 @@
 //! The page's images, each loaded and decoded once, within one bound on their pixels.
 //!
-//! Blitz holds only a stand-in for each: its natural size, and its number where pixels would be.
+//! Blitz holds only a stand-in for each image: its natural size, and its `PictureId` in place of
+//! the pixels.
 
 use std::collections::HashMap;
 use std::sync::Arc;

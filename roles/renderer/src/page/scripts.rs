@@ -35,7 +35,7 @@ pub(super) struct Running {
 struct Host {
     broker: Broker,
     requests: Rc<RefCell<Vec<Request>>>,
-    /// With the document's path. Only a page from the web has them.
+    /// Cookies and storage, with the document's path. Only a page from the web has them.
     stores: Option<(Stores, String)>,
     document: Rc<RefCell<BaseDocument>>,
     fonts: Rc<RefCell<Fonts>>,
@@ -95,7 +95,8 @@ impl scripting::Host for Host {
         self.ask(Request::Submit(form));
     }
 
-    /// A layout may take the turn past its limit, but it is not stuck.
+    /// The script deadline is lifted meanwhile: a long layout may take the turn past its limit, but
+    /// is not a stuck script.
     fn lay_out(&mut self) {
         self.broker.end_scripts();
         let needs = Needs::restyled(&self.document, self.clock.get());
@@ -222,7 +223,7 @@ impl Page {
 
     /// Tells scripts of the images that have come or failed, which first get their sizes.
     pub(super) fn announce_images(&mut self) {
-        // Until the next discovery, an image may be listed with a source that it no longer has.
+        // Until `discover` runs again, an image may be listed with a source that it no longer has.
         let is_wanted = self.scripts.is_some() && self.stale != Stale::Elements;
         let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP).filter(|_| is_wanted) else {
             return;

@@ -43,7 +43,8 @@ impl Page {
         Some((Vec2::new(area.x0.round(), area.y0.round()), row.grown_to(height)))
     }
 
-    /// Before the picture is made, fails if it would be of nothing, and tells of a wait in vain.
+    /// Call it before the picture is made. It fails if `selector` matches nothing with a size, and
+    /// returns a report if `wait_for` matches nothing.
     pub(crate) fn check_selectors(&mut self) -> Result<Option<Report>, String> {
         let Presentation { selector, wait_for, .. } = &self.view.presentation;
         if let Some(selector) = selector.as_ref().filter(|_| self.subject().is_none()) {

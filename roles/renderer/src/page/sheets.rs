@@ -38,7 +38,7 @@ type Media = Arc<Locked<MediaList>>;
 pub(crate) struct Place {
     owner: Owner,
     media: Media,
-    /// That of the document or sheet that refers to it.
+    /// The encoding of the document or sheet that refers to it.
     encoding: &'static Encoding,
     nesting: u8,
 }
@@ -116,7 +116,8 @@ impl HtmlFrame {
                         }
                         SheetSource::Style(sheet) => {
                             let css = self.document.borrow().tree()[id].text_content();
-                            // Blitz has parsed it already, and has it right unless one of these is so.
+                            // Blitz has parsed the sheet already. It needs parsing again only in
+                            // the cases below.
                             let has_import =
                                 css.split('@').skip(1).any(|it| it.starts_with(['i', 'I']));
                             let has_media = media.is_some() || same.is_some();
@@ -142,7 +143,7 @@ impl HtmlFrame {
         let document = &mut *self.document.borrow_mut();
         let new = new.read_with(&document.guard().read()).clone();
         *list.write_with(&mut document.guard().write()) = new;
-        // Nothing else has Blitz look at its sheets again.
+        // Toggling the sheet is the only way to make Blitz evaluate its sheets again.
         for is_disabled in [true, false] {
             document.set_stylesheet_disabled(id, is_disabled);
         }

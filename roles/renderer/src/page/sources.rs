@@ -51,7 +51,7 @@ pub(super) fn choose(
         if id == image && !src.trim().is_empty() && (all.is_empty() || !has_widths) {
             all.push((&src, 1.0));
         }
-        // The coarsest that is sharp, or else the finest.
+        // Choose the lowest density that is at least the scale, or else the highest.
         all.sort_by(|one, other| one.1.total_cmp(&other.1));
         if let Some(&(url, density)) = all.iter().find(|it| it.1 >= scale.get()).or(all.last()) {
             return Some((url.into(), density));

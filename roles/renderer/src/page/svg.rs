@@ -35,10 +35,10 @@ const DRAWN: [&str; 11] = [
     "circle", "ellipse", "g", "image", "line", "path", "polygon", "polyline", "rect", "text", "use",
 ];
 
-/// Bytes past which no more of what `<use>` names is copied in.
+/// Once the output has this many bytes, no more of the elements that it refers to are copied in.
 const MAX_BORROWED: usize = 1 << 20;
 
-/// By its attributes. Styles that set a side override that side.
+/// An `<svg>`'s natural size, from its attributes. Styles that set a side override that side.
 pub(super) fn natural_size(svg: &ElementData) -> (u32, u32) {
     let side = |name| svg.attr(name)?.trim().trim_end_matches("px").parse::<f64>().ok();
     let (width, height) =
@@ -157,7 +157,8 @@ impl Writer<'_> {
         );
     }
 
-    /// An attribute's value, with the page's own in place of a whole `var()`.
+    /// An attribute's value. If the whole value is a `var()`, it is resolved against the page's
+    /// styles.
     fn substituted(&self, id: NodeId, value: &str) -> String {
         let variable = value.strip_prefix("var(").and_then(|rest| rest.strip_suffix(')'));
         let Some(variable) =
@@ -184,7 +185,8 @@ impl Writer<'_> {
             let is_set = value != self.document.resolved_style_value(parent, name);
             let has_attribute = element.attrs().iter().any(|it| &*it.name.local == name);
             let is_inherited = is_root && !has_attribute && value != initial;
-            // A reference has been made absolute, and would no longer be found.
+            // Skip `url()` values: they have been made absolute, and would not resolve in the new
+            // file.
             ((is_set || is_inherited) && !value.is_empty() && !value.starts_with("url("))
                 .then(|| format!("{name}:{};", in_srgb(&value)))
         });

@@ -12,7 +12,7 @@ use super::frame::{HtmlFrameId, viewport};
 use super::{Page, Stale, View};
 use crate::paint::{PaintRequest, Tiling};
 
-/// The farthest that a page scrolls, in pixels. Layout counts no further exactly.
+/// The farthest that a page scrolls, in pixels. Layout uses `f32`, which is not exact beyond this.
 const MAX_EXTENT: f32 = (1 << 24) as f32;
 
 /// A place to scroll to, which can move or come within reach as the page loads.

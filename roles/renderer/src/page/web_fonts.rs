@@ -39,7 +39,8 @@ impl Face {
         fonts.add(blitz_dom::decode_font_bytes(bytes).into_owned(), description);
     }
 
-    /// Of a family's faces, CSS matches the one for which this is least.
+    /// How far this face is from the wanted style. CSS picks the family's face with the least
+    /// distance.
     fn distance(&self, wanted: contracts::FontStyle) -> impl Ord + use<> {
         let weight = self.weight.unwrap_or(400);
         let preference = match wanted.weight {

@@ -12,7 +12,8 @@ use peniko::{Blob, ImageAlphaType, ImageData, ImageFormat};
 
 pub(crate) struct Bitmap {
     image: ImageData,
-    /// By divisor. Together they are smaller than the image.
+    /// Smaller copies, keyed by the divisor of their sides. Together they are smaller than the
+    /// image.
     reductions: HashMap<u32, ImageData>,
 }
 

@@ -25,11 +25,13 @@ impl Cell {
 /// How a frame is cut.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Tiling {
-    /// Into bands that lie still on the page, so that they outlast a scroll.
+    /// Into horizontal bands at fixed places in the page, so that they can be reused after a
+    /// scroll.
     Bands,
     /// Into as few tiles as can be, for a frame that will not scroll.
     Whole,
-    /// The same, from one drawing: something is fixed to the viewport, or the frame is scaled or moved.
+    /// Like `Whole`, but all tiles come from one recording of the frame. It is used when something
+    /// is fixed to the viewport, or the frame is scaled or offset.
     Pinned,
 }
 

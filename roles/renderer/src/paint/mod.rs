@@ -57,7 +57,7 @@ impl PaintRequest<'_> {
         scene
     }
 
-    /// A drawing that covers `cell`, and what takes it to the cell's pixels.
+    /// A drawing that covers `cell`, and the transform from that drawing to the cell's pixels.
     fn drawing(&mut self, cell: &Cell) -> (Scene, Affine) {
         let vector = |point: Point| Vec2::new(point.x.into(), point.y.into());
         if self.cut == Tiling::Pinned {

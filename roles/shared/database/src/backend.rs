@@ -40,8 +40,8 @@ impl StorageBackend for Direct {
         Ok(self.file.write_all_at(bytes, offset.saturating_add(self.start))?)
     }
 
-    /// Leaves no holes. A write too big for the disk would otherwise keep all the room that there
-    /// was, and every later write into a hole would fail too.
+    /// Fills new space with zeros, so that the file is never sparse. Otherwise a write too big for
+    /// the disk would keep all the free space, and every later write into a hole would fail too.
     fn set_len(&self, wanted: u64) -> Result {
         let (old, new) = (length(&self.file)?, wanted.saturating_add(self.start));
         self.file.set_len(new)?;
@@ -56,7 +56,7 @@ impl StorageBackend for Direct {
     }
 }
 
-/// Reads the file but keeps writes in memory, for redb writes as it opens, repairs and closes.
+/// Reads the file but keeps writes in memory, because redb writes even to open, repair or close it.
 #[derive(Debug)]
 pub(crate) struct Scratch {
     file: Direct,

@@ -8,7 +8,8 @@ use crate::Unreadable;
 
 type Magic = [u8; 16];
 
-/// Tells a set-up that a crash cut short, which is safe to redo, from a damaged file.
+/// The magic number while a file is being set up. It distinguishes a set-up that a crash
+/// interrupted, which is safe to redo, from a damaged file.
 const UNFINISHED: Magic = *b"bulkhead, unmade";
 
 /// One kind of file.

@@ -20,7 +20,7 @@ use redb::{ReadTransaction, ReadableDatabase, WriteTransaction};
 /// Why the file cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
-    /// It does not start as the format of this name does.
+    /// The file lacks the magic number of the format with this name.
     #[error("it is not a {0} file")]
     Foreign(&'static str),
     /// Another release wrote it.
@@ -31,10 +31,10 @@ pub enum Unreadable {
         /// This build's.
         known: u32,
     },
-    /// It starts well, but does not go on so.
+    /// The header is valid, but the rest of the file is not.
     #[error("it is damaged: {0}")]
     Damaged(Failure),
-    /// It was empty, and still is.
+    /// The file was empty, and setting it up failed.
     #[error("it could not be set up: {0}")]
     SetUp(Failure),
     /// The system refused.
@@ -73,7 +73,8 @@ enum Access {
 pub struct Database {
     backend: Direct,
     cache: usize,
-    /// Opened when it is needed, and again after a failure, which redb does not forget.
+    /// Opened when it is needed, and reopened after a failure, because redb stays in its failed
+    /// state.
     open: Option<(redb::Database, Access)>,
     /// Whether every page has been checked in the file itself, which takes too long to repeat.
     is_verified: bool,

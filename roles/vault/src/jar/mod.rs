@@ -26,7 +26,8 @@ pub(crate) struct Jar {
 pub(crate) struct Changes {
     /// The new cookie under each serial, or `None` if there is no longer a persistent one.
     pub edits: BTreeMap<Serial, Option<Cookie>>,
-    /// These are harmless where they lie, so removing them is not worth a write of its own.
+    /// Cookies that have expired. They do no harm in the file, so they are removed with the next
+    /// write.
     pub expired: Vec<Serial>,
     /// Whether a cookie with an expiry was set or deleted, even to no effect.
     pub expects_storage: bool,

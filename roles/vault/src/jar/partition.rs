@@ -10,7 +10,8 @@ use crate::rules::{Cookie, Refusal, Site, Time};
 
 /// Cookies of one site. RFC 6265 asks for room for 50, and large sites use more.
 pub(super) const MAX_PER_SITE: usize = 180;
-/// Cookies in a zone, from which a site grows only to its [`SHARE`]: the RFC's minimum for a jar.
+/// Once a zone has this many cookies, a site can grow only to [`SHARE`]. It is the RFC's minimum
+/// capacity for a jar.
 pub(super) const CROWDED: usize = 3000;
 /// Cookies that a site can still reach in a crowded zone, so that a few cannot shut out the rest.
 pub(super) const SHARE: usize = 20;
@@ -88,7 +89,8 @@ impl Partition {
         if self.sites.get(site).map_or(0, BTreeMap::len) < allowance {
             return Ok(None);
         }
-        // The fullest scope pays first, so that one subdomain's flood spares its neighbours.
+        // Evict from the scope with the most cookies, so that one subdomain cannot flush out the
+        // others'.
         let mut sizes = HashMap::<_, usize>::new();
         for (_, cookie) in self.of_site(site) {
             *sizes.entry(&cookie.scope).or_default() += 1;

@@ -58,7 +58,8 @@ impl<'a> Line<'a> {
         }
     }
 
-    /// Whether a server would see a name with this prefix. It takes a lone value for a name.
+    /// Whether a server would see a name with this prefix. A server reads a nameless cookie's value
+    /// as its name.
     pub(super) fn has_prefix(&self, prefix: &[u8]) -> bool {
         let shown = if self.name.is_empty() { self.value } else { self.name };
         shown.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))

@@ -45,7 +45,7 @@ pub(crate) struct Benchmark {
 }
 
 impl Arguments {
-    /// The error is wrong usage.
+    /// The benchmark that was asked for, if any. An error is a usage message.
     pub(crate) fn benchmark(&self) -> Result<Option<Benchmark>, String> {
         let (flag, words, ways, piece): (_, _, &[_], _) =
             match (&self.bench_tiles, &self.bench_stream) {
@@ -115,7 +115,7 @@ pub(crate) fn run(benchmark: &Benchmark, common: &Common) -> Result<(), Failure>
     Ok(())
 }
 
-/// The broker only hands the two ends on.
+/// Makes a direct channel from producer to consumer. The broker only hands out its two ends.
 fn direct(way: Mechanism) -> io::Result<(Output, Input)> {
     if let Mechanism::Ring = way {
         return ring::pair()
@@ -134,7 +134,7 @@ fn explain(error: &ipc_core::Error, children: [&Child; 2]) -> String {
     format!("{error}: {}", ends.join(", and "))
 }
 
-/// In KiB.
+/// The process's peak resident memory, in KiB.
 fn peak_memory(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     status

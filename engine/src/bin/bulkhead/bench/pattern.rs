@@ -1,4 +1,5 @@
-//! Bytes that tell their own place in a stream, so that loss, repeats and disorder all show.
+//! A test pattern in which each word encodes its own offset, so that lost, repeated and reordered
+//! bytes are all detected.
 
 /// `offset` and the length are multiples of eight.
 pub(super) fn fill(offset: u64, bytes: &mut [u8]) {
@@ -7,7 +8,7 @@ pub(super) fn fill(offset: u64, bytes: &mut [u8]) {
     }
 }
 
-/// Returns the offset that follows.
+/// Checks that `bytes` are the pattern at `offset`, and returns the offset after them.
 pub(super) fn check(offset: u64, bytes: &[u8]) -> Result<u64, String> {
     let (words, rest) = bytes.as_chunks();
     let differences = words

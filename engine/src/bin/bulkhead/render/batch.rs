@@ -29,7 +29,7 @@ pub(super) fn create_directory(path: &Path) -> Result<(), Failure> {
     })
 }
 
-/// An input as it is shown, its picture's path, and what came of it.
+/// A finished input: its text for display, its picture's path, and the outcome.
 type Done = (String, PathBuf, Result<Summary, String>);
 
 /// The inputs that have not been started.
@@ -55,7 +55,8 @@ fn work(renderer: &Renderer<'_>, queue: &Mutex<Queue>) -> Option<Done> {
     Some((input.to_string(), path, outcome.map_err(|error| error.to_string())))
 }
 
-/// Prints each input and its picture's path on stdout, as it is written. No file that is `read` is replaced.
+/// Renders all inputs, and prints each with its picture's path on stdout once the picture is
+/// written. No file in `read` is replaced.
 pub(super) fn run(
     renderer: &Renderer<'_>,
     inputs: Inputs,
@@ -92,7 +93,8 @@ pub(super) fn run(
     }
 }
 
-/// Gives whether it succeeded. The pictures matter more than the news of them, so a closed pipe stops nothing.
+/// Prints one input's outcome, and returns whether it succeeded. Errors in printing are ignored, so
+/// that a closed pipe does not stop the remaining pictures.
 fn tell(renderer: &Renderer<'_>, (input, path, outcome): Done) -> bool {
     let outcome = outcome.as_ref().map_err(String::as_str);
     if renderer.arguments.json {
@@ -108,7 +110,7 @@ fn tell(renderer: &Renderer<'_>, (input, path, outcome): Done) -> bool {
     fault.is_none()
 }
 
-/// The stems of the pictures so far. No two are alike, even where a file system ignores case.
+/// The file stems used so far. They are unique even on a file system that ignores case.
 #[derive(Default)]
 struct Names(HashSet<String>);
 

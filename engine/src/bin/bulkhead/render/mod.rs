@@ -21,16 +21,16 @@ use crate::Failure;
 use crate::arguments::Common;
 use crate::output::{FileId, Output};
 
-/// Renders inputs, all in one way.
+/// Renders inputs, all with the same options.
 struct Renderer<'a> {
     arguments: &'a Arguments,
     engine: Engine,
     options: PageOptions,
     headers: HeaderMap,
     timeout: Duration,
-    /// Bytes read of HTML on stdin.
+    /// The most bytes of HTML to read from stdin.
     max_stdin: u64,
-    /// Pages at once.
+    /// How many pages are rendered at once.
     jobs: usize,
 }
 
@@ -76,7 +76,7 @@ impl<'a> Renderer<'a> {
         Ok(Self { arguments, engine, options, headers, timeout, max_stdin, jobs })
     }
 
-    /// Writes the picture.
+    /// Renders one input, and writes its picture to `output`.
     fn shoot(&self, input: &Input, output: Output) -> Result<Summary, Failure> {
         let source = input.source(self.max_stdin, self.timeout)?;
         let options = match input {

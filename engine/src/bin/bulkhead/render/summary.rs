@@ -1,4 +1,4 @@
-//! What came of one input, for people and as JSON.
+//! The outcome of one input, as text for people and as JSON.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Arguments;
 
-/// All of a render but its pixels.
+/// A render's result, without its pixels.
 pub(super) struct Summary {
     location: Location,
     page: PageState,
@@ -40,7 +40,7 @@ impl Summary {
         Self { location, page, lines, is_complete }
     }
 
-    /// What `--fail` holds against it.
+    /// Why `--fail` treats this render as a failure, if it does.
     pub(super) fn fault(&self) -> Option<&'static str> {
         match self.location.status {
             Some(status) if status.as_u16() >= 400 => Some("the page is an HTTP error"),

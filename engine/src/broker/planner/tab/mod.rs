@@ -1,4 +1,4 @@
-//! One tab: the document that it shows, and who hears of it.
+//! One tab: the document that it shows, and who receives its results.
 
 mod navigation;
 
@@ -22,7 +22,7 @@ pub(super) struct Tab {
     serial: u64,
     pending: Option<PendingDocument>,
     shown: Option<ShownDocument>,
-    /// When loading is stopped. A page cannot put it off by going on to another.
+    /// When loading times out. A page cannot extend this by navigating to another page.
     deadline: Option<Instant>,
     hops: u8,
     was_clicked: bool,
@@ -179,7 +179,8 @@ impl Tab {
         }
     }
 
-    /// A render fails only when it is left with no page.
+    /// Emits a failure as an event. A render has no events: it fails, but only if it has neither a
+    /// shown nor a pending document left.
     fn tell_failure(
         &mut self,
         event: fn(TabId, Error) -> Event,
@@ -211,7 +212,7 @@ impl Tab {
 
     fn report(&mut self, report: Report, context: &mut Context) {
         match (&mut self.observer, report) {
-            // A picture of half a document must not pass for the page, unless time ran out.
+            // A truncated document fails the render, unless it was the timeout that cut it short.
             (Observer::Render(_), Report::Incomplete(reason)) if self.deadline.is_some() => {
                 self.close(Err(Error::Document(reason)), context);
             }

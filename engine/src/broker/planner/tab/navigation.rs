@@ -1,4 +1,4 @@
-//! A tab's way from one document to the next, and where a page may send it.
+//! How a tab navigates from one document to the next, and where a page may navigate it.
 
 use contracts::{Input, Navigation, Origin, Report, WebUrl};
 use ipc_core::Untrusted;
@@ -12,7 +12,8 @@ use crate::broker::planner::{
 };
 use crate::{Error, Event, Link, Location, Source};
 
-/// Navigations that pages may start in a row with no word from the embedder, as for redirects.
+/// Navigations that pages may start in a row without a click or a navigation by the embedder. It is
+/// the same limit as for redirects.
 const MAX_HOPS: u8 = 20;
 
 /// A document that has been asked for.
@@ -28,10 +29,11 @@ pub(in crate::broker::planner) struct PendingDocument {
 }
 
 enum Cause {
-    /// With the page whose request it grants, if any.
+    /// The embedder navigates. If it grants a page's request for a window, this is that page's
+    /// origin.
     Embedder(Option<Origin>),
     History(Box<Entry>),
-    /// With the form that it posts, if any.
+    /// The page navigates, with the content type and data of the form that it posts, if any.
     Page(Option<(Untrusted, Vec<u8>)>),
 }
 
@@ -53,7 +55,8 @@ impl Tab {
         }
     }
 
-    /// The embedder has spoken, so what pages have done so far no longer counts.
+    /// Begins a navigation by the embedder: cancels the pending one, and resets the hop count and
+    /// the timeout.
     fn start_afresh(&mut self, context: &mut Context) {
         self.abandon(Error::Stopped, context);
         (self.hops, self.was_clicked) = (0, false);
@@ -104,7 +107,8 @@ impl Tab {
         self.fetch(entry.target.clone(), Place::At(index), Cause::History(entry.into()), context);
     }
 
-    /// Only killing its renderer stops a script that is stuck, and the page is still to be shown.
+    /// Kills the renderer, which is the only way to stop a stuck script, and loads the page again
+    /// without scripts. If the page cannot be loaded again, it fails.
     pub(super) fn start_over_without_scripts(&mut self, context: &mut Context) {
         const STUCK: &str = "it ran past its time limit inside a builtin";
         let may_repeat = self.shown.as_ref().is_some_and(|it| {
@@ -139,7 +143,7 @@ impl Tab {
         self.emit(Event::NavigationCommitted { tab, location, is_same_document: true }, context);
     }
 
-    /// Acts on the page's own wish to navigate.
+    /// Handles a navigation that the page asked for.
     pub(super) fn follow(&mut self, navigation: Navigation, context: &mut Context) {
         let Navigation { url, post, replaces } = navigation;
         let place = if replaces { Place::At(self.history.index()) } else { Place::Next };
@@ -180,13 +184,13 @@ impl Tab {
         }
     }
 
-    /// In whose name the page asks.
+    /// The origin that counts as the initiator of the page's requests.
     fn origin(&self) -> Origin {
         let origin = self.shown.as_ref().and_then(|shown| shown.location.origin.clone());
         origin.unwrap_or_else(no_origin)
     }
 
-    /// Where the page may lead, by a navigation or a new window.
+    /// Checks that the page may go to `url`, by a navigation or in a new window.
     fn permit(&self, url: Url) -> Result<Target, &'static str> {
         let shown = self.shown.as_ref().ok_or("it is gone")?;
         let from = &shown.location.url;
@@ -276,7 +280,7 @@ impl Tab {
                 Ok(location)
             }
             Update::Failed(error) => Err(error),
-            // Only a renderer gives any other update, and it has none yet.
+            // Every other update comes from a renderer, and a pending document has none yet.
             _ => Err(Error::Stopped),
         }
     }

@@ -12,7 +12,7 @@ use super::page::NO_ORIGIN;
 /// As in the Fetch standard.
 const MAX_REDIRECTS: usize = 20;
 
-/// What a caller meant for one origin alone.
+/// Headers that are dropped when a redirect leads to another origin.
 const BOUND_TO_ORIGIN: [HeaderName; 4] =
     [header::AUTHORIZATION, header::PROXY_AUTHORIZATION, header::COOKIE, header::HOST];
 
@@ -38,13 +38,14 @@ pub(crate) enum Cause {
 pub(crate) struct Chain {
     pub url: WebUrl,
     pub method: Method,
-    /// The caller's. Cookies from the vault are chosen for each hop, and never kept here.
+    /// The caller's headers. Cookies from the vault are chosen for each hop, and never kept here.
     pub headers: Headers,
     /// `false` once a redirect has turned the request into a GET.
     pub keeps_body: bool,
-    /// If not, a redirect is the answer.
+    /// If `false`, a redirect is returned as the response.
     pub follows_redirects: bool,
-    /// They are no concern of CORS, and are dropped once the request leaves its first origin.
+    /// The embedder's extra headers. CORS ignores them, and they are dropped once the request
+    /// leaves its first origin.
     embedders: Headers,
     cause: Cause,
     earlier: Vec<Origin>,
@@ -73,7 +74,7 @@ impl Chain {
         }
     }
 
-    /// Has the embedder's headers sent in place of any of the same name.
+    /// Sets the embedder's headers, which replace any of the caller's that have the same name.
     pub(crate) fn add_embedders(&mut self, mut headers: Headers) {
         drop_framing(&mut headers);
         self.embedders = headers;
@@ -151,7 +152,8 @@ impl Chain {
             return None;
         }
         let target = self.url.origin();
-        // Once another origin has steered it to a different one, it no longer speaks for the page.
+        // Fetch's tainted origin: once another origin has redirected the request to a different
+        // one, its `Origin` is `null`.
         let mut abroad = self.earlier.iter().skip_while(|&hop| hop == page);
         let is_tainted = abroad.any(|hop| *hop != target);
         // The default referrer policy does not name a secure page over plain HTTP.

@@ -34,7 +34,7 @@ const REQUEST_HEADER_PREFIXES: &[&str] = &["proxy-", "sec-"];
 /// Some servers take the method from these.
 const METHOD_OVERRIDES: &[&str] = &["x-http-method", "x-http-method-override", "x-method-override"];
 
-/// Their services might take an HTTP request for commands of their own.
+/// Fetch's bad ports. The services on them might mistake an HTTP request for their own commands.
 const PORTS: &[u16] = &[
     0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101,
     102, 103, 104, 109, 110, 111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427,

@@ -28,7 +28,7 @@ pub(crate) struct Guard {
     tainting: Tainting,
     /// Where the latest hop went.
     latest: Option<Origin>,
-    /// Another origin has steered the load to a different one, so it no longer speaks for the page.
+    /// Another origin has redirected the load to a different one, so its `Origin` is `null`.
     is_origin_tainted: bool,
 }
 
@@ -94,11 +94,13 @@ impl Guard {
     ) -> Result<Plan, LoadError> {
         self.move_to(url.origin())?;
         if is_bad_port(url.port()) {
-            // Where a redirect leads is its origin's secret, so this must look like any failure.
+            // A page must not learn where a redirect leads, so this has to look like any other
+            // failure.
             return Err(LoadError::Network);
         }
         let is_cors = self.tainting == Tainting::Cors;
-        // Fetch says this of a redirect, and its `Request` constructor of the first URL.
+        // Credentials in the URL are an error: Fetch says so for a redirect, and its `Request`
+        // constructor for the first URL.
         if is_cors && (!url.username().is_empty() || url.password().is_some()) {
             return Err(LoadError::Cors);
         }
@@ -190,7 +192,7 @@ impl Guard {
     }
 }
 
-/// The `Origin` of a request that speaks for nobody.
+/// The `Origin` header of a request whose origin is tainted or withheld.
 pub(super) const NO_ORIGIN: HeaderValue = HeaderValue::from_static("null");
 
 fn is_ok(status: u16) -> bool {

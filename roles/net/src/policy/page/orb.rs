@@ -1,8 +1,8 @@
 //! Opaque Response Blocking: which bodies of another origin may enter a renderer at all.
 //!
-//! It is stricter than the proposal, which trusts a script's label, passes a body with no label,
-//! and parses the rest as JavaScript. Here binary formats need their signature, and text needs both
-//! its label and a start that agrees with it.
+//! It is stricter than the proposal, which trusts a script's `Content-Type`, passes a body that has
+//! none, and parses the rest as JavaScript. Here binary formats need their signature, and text
+//! needs both the right `Content-Type` and first bytes that agree with it.
 
 use contracts::ContentType;
 use http::header::CONTENT_RANGE;

@@ -1,4 +1,5 @@
-//! What any page may send to any origin unasked, because a form or an image could always send it.
+//! The CORS safelist: what any page may send to any origin without a preflight, because a form or
+//! an image could always send it.
 
 use contracts::{ContentType, Headers};
 use http::header::RANGE;

@@ -1,4 +1,4 @@
-//! What the first bytes of a body look like, whatever its label says.
+//! What the first bytes of a body look like, whatever its `Content-Type` says.
 
 use std::borrow::Cow;
 
@@ -7,8 +7,9 @@ pub(crate) const SNIFF_LENGTH: usize = 1024;
 
 /// Starts of images, fonts and media, where `?` is any byte.
 ///
-/// Those that are letters alone in the MIME Sniffing standard go on to a byte that text lacks, so
-/// that a private note which opens with "BMW" is no bitmap.
+/// Some signatures in the MIME Sniffing standard are only letters. Here those are extended to a
+/// byte that text never has, so that a private note which opens with "BMW" is not taken for a
+/// bitmap.
 const SIGNATURES: &[&[u8]] = &[
     // Images: PNG, JPEG, GIF, WebP, BMP, icons and cursors, TIFF, JPEG XL.
     b"\x89PNG\r\n\x1a\n",

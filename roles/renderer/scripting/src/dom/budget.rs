@@ -12,7 +12,8 @@ pub(super) const NODE: usize = 1 << 10;
 /// Bytes that a byte of text or of an attribute is reckoned to take, once shaped or parsed.
 pub(super) const TEXT: usize = 8;
 
-/// Elements that Blitz or the renderer may come back to by id, as when a load ends.
+/// Elements that are never freed, because Blitz or the renderer may look them up by id later, as
+/// when a load ends.
 const REMEMBERED: &[&str] = &[
     "button", "fieldset", "form", "iframe", "img", "input", "link", "object", "output", "script",
     "select", "style", "svg", "template", "textarea",

@@ -48,7 +48,8 @@ impl Dom {
         let holder = markup::parse_fragment(document, context, html, room, may_go_on);
         self.budget.charge((document.tree().len() - before) * NODE)?;
         let holder = holder.ok_or(Refusal::Stopped(Overrun::Dom))?;
-        // The text was charged as an estimate, and now by the measure that will refund it.
+        // The text was charged as an estimate. Replace that with the exact cost, which is what a
+        // later refund uses.
         let text = subtree(document, holder).map(|(node, _)| budget::cost(node) - NODE).sum();
         self.budget.refund(html.len() * TEXT);
         self.budget.charge(text)?;

@@ -11,13 +11,13 @@ use selectors::parser::Component;
 
 use super::{Dom, lineage, subtree};
 
-/// Lists in an index. Few of a page's names share one.
+/// Hash buckets in an index. There are enough that few of a page's names share one.
 const LISTS: usize = 1 << 12;
 
 /// Entries that changes may add before the index is dropped, to be made afresh when it is needed.
 const MAX_ADDED: usize = 1 << 16;
 
-/// Candidates past which a walk is as quick.
+/// With more candidates than this, walking the whole tree is as quick.
 const MAX_CANDIDATES: usize = 1 << 12;
 
 /// The same, for a walk that stops at the first match.

@@ -43,7 +43,7 @@ impl<'js> IntoJs<'js> for Handle {
 
 pub(crate) struct Dom {
     document: Rc<RefCell<BaseDocument>>,
-    /// By handle.
+    /// The nodes that scripts have a handle to, indexed by handle.
     exposed: Vec<NodeId>,
     handles: HashMap<NodeId, Handle>,
     budget: Budget,

@@ -39,7 +39,8 @@ impl Dom {
         if let Some(old_parent) = nodes.first().and_then(|&first| document.tree()[first].parent) {
             detach(document, old_parent, &nodes);
         }
-        // To leave a `<style>` can be to have it mended, which replaces the anchor too.
+        // Look the anchor up again: removing a node from a `<style>` can make the guard rewrite its
+        // text, which replaces the anchor too.
         let siblings = &document.tree()[parent].children;
         let index = anchor.and_then(|anchor| siblings.iter().position(|&id| id == anchor));
         attach(document, parent, &nodes, index);
@@ -182,7 +183,8 @@ fn attach(document: &mut BaseDocument, parent: NodeId, nodes: &[NodeId], index: 
     });
 }
 
-/// Blitz gives an `<input>` button its value as a child each time that it enters the document.
+/// Removes the labels of `<input>` buttons. Blitz adds a button's value as a child each time that
+/// the button enters the document.
 fn unlabel_buttons(document: &mut BaseDocument, root: NodeId) {
     let inputs = subtree(document, root).map(|(node, _)| node);
     let inputs = inputs.filter(|node| node.data.is_element_with_tag_name(&local_name!("input")));

@@ -61,7 +61,8 @@ fn merge(known: &mut Specifiers, written: WrittenSpecifiers, base: &Url) {
     }
 }
 
-/// The entries whose key is `text` or a directory of it, the longest first, each with the rest of `text`.
+/// The entries whose key is `text` or a directory of it, the longest first, each with the rest of
+/// `text`.
 fn matching<'a, T>(
     map: &'a BTreeMap<String, T>,
     text: &'a str,

@@ -22,14 +22,15 @@ const MAX_BYTES: usize = 64 << 20;
 /// Bytes that a module is reckoned to take besides those, which bounds their number.
 const MODULE: usize = 8 << 10;
 
-/// Scripts and calls of `import()` that wait at once. Each arrival is shown to all of them.
+/// The most scripts and calls of `import()` that may wait at once. Each module that arrives is
+/// checked against all of them.
 const MAX_WAITING: usize = 256;
 
 #[derive(Default)]
 pub(crate) struct Modules {
     import_map: ImportMap,
     known: HashMap<Url, Entry>,
-    /// Those of which every import, however indirect, has come or failed.
+    /// The modules whose imports, direct and indirect, have all loaded or failed.
     settled: HashSet<Url>,
     waiting: Vec<Graph>,
     bytes: usize,
@@ -44,7 +45,7 @@ enum Entry {
 
 struct Source {
     text: String,
-    /// Where it ended up, or for an inline module the document's base.
+    /// The module's URL after redirects, or for an inline module the document's base URL.
     base: Url,
     imports: Vec<Url>,
 }

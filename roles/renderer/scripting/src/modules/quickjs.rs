@@ -1,7 +1,8 @@
-//! Gives QuickJS the modules that have been loaded. It asks for each at once, and cannot wait.
+//! Gives QuickJS the modules that have been loaded. QuickJS asks for each synchronously, and cannot
+//! wait for a load.
 //!
-//! So an `import()` that has to wait gets a stand-in module that exports `then`. A promise that is
-//! resolved with that takes it for another promise, and follows it to the real module.
+//! So an `import()` that has to wait gets a stand-in module that exports `then`. That makes the
+//! stand-in a thenable, which the `import()`'s promise follows to the real module.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -30,7 +31,7 @@ impl Resolver for PageModules {
         attributes: Option<ImportAttributes<'js>>,
     ) -> Result<String> {
         let page = &self.0;
-        // Only the event loop has no name, and it gives a URL that is resolved already.
+        // An importer with no name is the event loop, which passes a URL that is already resolved.
         if importer.is_empty() {
             return Ok(specifier.into());
         }

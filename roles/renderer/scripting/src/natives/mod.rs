@@ -1,4 +1,5 @@
-//! The functions that the prelude is built on. Each takes any arguments without harm.
+//! The natives: the Rust functions that the prelude's JavaScript calls. Each is safe to call with
+//! any arguments.
 
 mod dom;
 mod fetch;
@@ -32,7 +33,8 @@ impl From<rquickjs::Error> for Refusal {
     }
 }
 
-/// A native's body. Some are slow, and QuickJS would make thousands of calls before it looked up.
+/// Runs a native's body, after checking the watchdog. Some natives are slow, and QuickJS would make
+/// thousands of calls before it checked for an interrupt itself.
 fn attempt<T>(
     ctx: &Ctx<'_>,
     page: &Page,
