@@ -101,6 +101,10 @@ fn a_socket_cannot_be_put_inside_itself() {
     hostile.write(3, 1);
     let bridge = hostile.bridge.clone();
     hostile.end();
+    // Until the writer's thread ends, it may hold the socket whose closing it is passing on.
+    while Arc::strong_count(&bridge) > 1 {
+        thread::yield_now();
+    }
     assert_eq!(bridge.footprint().1, 0);
 }
 
@@ -122,7 +126,8 @@ fn sockets_that_come_and_go_leave_nothing_behind_a_writer_that_is_stuck() {
         sleep(&hostile.socket, Interest::READ, None, Deadline::NEVER).unwrap();
     }
     let (queued, held) = hostile.bridge.footprint();
-    assert!(queued <= full.len() + 1 && held == 0, "{queued} queued and {held} held");
+    // The writer may hold one.
+    assert!(queued <= full.len() + 1 && held <= 1, "{queued} queued and {held} held");
     hostile.end();
 }
 
