@@ -66,6 +66,8 @@ fn a_late_timer_fires_only_if_it_is_waited_for() {
     let ran = scratch.try_render("a.html", &["--wait-for=#b", "--fail"]);
     assert!(ran.stderr().contains("lacks an element that matches `#b`"), "{}", ran.stderr());
     assert_eq!(ran.0.status.code(), Some(1));
+    let long = format!("--wait-for=#{}", "b".repeat(100_000));
+    assert_eq!(scratch.try_render("a.html", &[&long, "--fail"]).0.status.code(), Some(1));
 }
 
 #[test]

@@ -212,7 +212,9 @@ impl Emitter {
             queue.waker.take()
         };
         shared.changed.notify_one();
-        waker.into_iter().for_each(Waker::wake);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
     }
 }
 

@@ -30,8 +30,14 @@ pub struct Request {
 impl Request {
     /// A GET in the default zone.
     pub fn new(url: WebUrl) -> Self {
-        let (method, headers, body, zone) = Default::default();
-        Self { url, method, headers, body, zone, timeout: DEFAULT_TIMEOUT }
+        Self {
+            url,
+            method: Method::default(),
+            headers: HeaderMap::default(),
+            body: None,
+            zone: Zone::default(),
+            timeout: DEFAULT_TIMEOUT,
+        }
     }
 }
 

@@ -13,6 +13,7 @@
 /// [sandboxed]: macro@crate::sandboxed
 /// [tutorial#a-pool-of-workers]: crate::guide::tutorial#a-pool-of-workers
 /// [tutorial#a-protocol-with-states]: crate::guide::tutorial#a-protocol-with-states
+/// [tutorial#a-service]: crate::guide::tutorial#a-service
 /// [tutorial#an-object]: crate::guide::tutorial#an-object
 /// [tutorial#one-function]: crate::guide::tutorial#one-function
 ///

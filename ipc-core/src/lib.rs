@@ -68,7 +68,7 @@ pub mod wire;
 /// }
 /// ```
 ///
-/// Inside one field, whatever stands beside a capability must be a `Message` too: for
+/// If a field's type contains a capability, every other type in it must be a `Message` too: for
 /// `Result<Tile, MyError>`, derive it on `MyError` or wrap that in [`Serde`]. If this crate goes by another name, add
 /// `#[message(crate = name)]`.
 pub use ipc_macros::Message;

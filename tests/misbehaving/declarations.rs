@@ -59,18 +59,17 @@ fn end<E: Start>() -> ipc_core::Unconnected<E> {
 
 fn document() -> Document {
     let (url, body) = ("about:blank".parse().unwrap(), Body::Inline(Vec::new()));
-    let (content_type, refresh, viewport, scroll, scripts, budget) = Default::default();
     Document {
         url,
-        content_type,
-        refresh,
+        content_type: ContentType::default(),
+        refresh: String::new(),
         body,
-        viewport,
+        viewport: Size::default(),
         framing: Framing::Live,
-        scroll,
-        scripts,
+        scroll: None,
+        scripts: false,
         presentation: Default::default(),
-        budget,
+        budget: 0,
     }
 }
 

@@ -78,17 +78,20 @@ fn whatever_a_decoder_does_costs_one_image() {
     // Those that have misbehaved keep their places until their time is up.
     let mut stage = Stage::with(|config| config.bounds.decoders = 64);
     let illegal = illegal_pairs::<decoding::Decoder>().filter(|pair| pair.0 != "End");
-    let violations = illegal
-        .map(|(state, message)| format!("illegal.{state}.{message}"))
-        .chain((0..Lie::ALL.len()).map(|lie| format!("lie.{lie}")));
-    let mut cases = Vec::from_iter(violations.map(|act| (act, "`Decoding` violated")));
+    // These are empty, so one that got past the check of its state would be "a malformed" one.
+    let mut cases = Vec::from_iter(illegal.map(|(state, message)| {
+        (format!("illegal.{state}.{message}"), format!("Decoder sent `{message}`"))
+    }));
+    cases.extend(
+        (0..Lie::ALL.len()).map(|lie| (format!("lie.{lie}"), "`Decoding` violated".into())),
+    );
     let others = [
         ("short", "do not match"),
         ("empty", "do not match"),
         ("crash", "crashed"),
         ("swell", "limit of 2048 MiB"),
     ];
-    cases.extend(others.map(|(act, reason)| (act.to_owned(), reason)));
+    cases.extend(others.map(|(act, reason)| (act.into(), reason.into())));
 
     let lime = "<svg xmlns='http://www.w3.org/2000/svg' width='2' height='2'>
         <rect width='2' height='2' fill='lime'/></svg>";

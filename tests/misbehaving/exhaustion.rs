@@ -4,6 +4,7 @@ use engine::{Event, Progress, Source};
 use nix::sys::resource::Resource::RLIMIT_NOFILE;
 use nix::sys::resource::{getrlimit, setrlimit};
 
+use crate::rogue::*;
 use crate::stage::Stage;
 use crate::support::*;
 
@@ -25,5 +26,44 @@ fn a_broker_without_descriptors_fails_the_new_page_alone() {
         is_shown
     });
     assert!(enough.is_some_and(|limit| limit > in_use));
+    stage.assert_unharmed();
+}
+
+/// Leaves this process no new descriptor. It ends on a panic too, or the engine could not shut down.
+struct Shortage(u64, u64);
+
+impl Shortage {
+    fn begin() -> Self {
+        let (soft, hard) = getrlimit(RLIMIT_NOFILE).unwrap();
+        // Not zero, since `poll` takes no more descriptors than this. The standard streams fill it.
+        setrlimit(RLIMIT_NOFILE, 3, hard).unwrap();
+        Self(soft, hard)
+    }
+}
+
+impl Drop for Shortage {
+    fn drop(&mut self) {
+        setrlimit(RLIMIT_NOFILE, self.0, self.1).unwrap();
+    }
+}
+
+pub(crate) fn ask_for_a_link_later(rogue: &Rogue) {
+    answer(rogue.load(&open(rogue.grants.loader()), "/held")).unwrap();
+    let _link = rogue.grants.fonts();
+    freeze();
+}
+
+#[test]
+fn a_broker_without_descriptors_fails_the_page_that_asks_for_a_link() {
+    let mut stage = Stage::set();
+    let tab = stage.begin("ask-later");
+    let held = stage.server.next();
+    let shortage = Shortage::begin();
+    held.answer(Reply::ok("").with("connection", "close"));
+    let error = stage.browser.failure(&tab);
+    drop(shortage);
+    assert_says(error, "open files");
+    stage.assert_the_bystander_paints();
+    drop(tab);
     stage.assert_unharmed();
 }

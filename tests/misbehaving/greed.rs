@@ -69,6 +69,26 @@ fn a_flood_on_every_link_neither_starves_another_tab_nor_piles_up() {
     }
 }
 
+/// It waits for no answer, and each of the broker's reads brings several reports.
+pub(crate) fn chatter(rogue: &Rogue) {
+    let (loader, kib) = (open(rogue.grants.loader()), "x".repeat(1 << 10));
+    for _ in 0..2 * SLACK {
+        rogue.broker.report(Report::Console(Level::Info, kib.as_str().into())).unwrap();
+    }
+    let _signal = rogue.load(&loader, "/held");
+    freeze();
+}
+
+#[test]
+fn small_steps_without_a_pause_do_not_pile_up() {
+    let mut stage = Stage::set();
+    let tab = stage.begin("chatter");
+    let held = stage.server.next();
+    assert_eq!(stage.grown(BUSY, SLACK), [""; 0]);
+    drop((held, tab));
+    stage.assert_unharmed();
+}
+
 pub(crate) fn ask_and_never_read(rogue: &Rogue) {
     let grants = &rogue.grants;
     let [small, large, signal] = [(); 3].map(|()| open(grants.loader()));

@@ -45,7 +45,8 @@ impl Lie {
     /// Spoils a frame that would otherwise pass, and that is of the message `name`.
     pub(crate) fn tell<P: Protocol>(self, link: &impl Endpoint, name: &str, honest: Forgery<P>) {
         let forgery = match self {
-            Self::Length => honest.claim_length(u32::MAX),
+            // A longer body would be in a descriptor, and be refused for the lack of one.
+            Self::Length => honest.claim_length(16 << 20),
             Self::TrailingBytes => honest.bytes(&[0xff; 9]),
             Self::ExtraDescriptors => (0..64).fold(honest, |it, _| it.descriptor(memfd(1, &[]))),
             Self::MissingDescriptor => honest.claim_descriptors(9),

@@ -19,6 +19,7 @@ use crate::stage::{Stage, turn};
 use crate::support::*;
 
 const FIXED: &[FileSeal] = &[SealShrink, SealGrow, SealSeal];
+const SHRINKABLE: &[FileSeal] = &[SealGrow, SealWrite, SealSeal];
 const IMMUTABLE: &[FileSeal] = &[SealShrink, SealGrow, SealWrite, SealSeal];
 
 /// It is all one hole, so it costs its maker nothing.
@@ -30,8 +31,8 @@ pub(crate) fn memfd(length: usize, seals: &[FileSeal]) -> File {
 }
 
 pub(crate) fn put_bad_tiles(rogue: &Rogue) {
-    fn put(scene: &painting::Renderer, slot: u8, side: u32, bytes: usize, memory: File) {
-        let put = Forgery::<Painting>::named("Put").value((slot, (side, side), (bytes, true)));
+    fn put(scene: &painting::Renderer, slot: u8, size: (u32, u32), bytes: usize, memory: File) {
+        let put = Forgery::<Painting>::named("Put").value((slot, size, (bytes, true)));
         let _ = put.unwrap().descriptor(memory).send(scene);
     }
     const SIDE: u32 = TileSize::MAX_SIDE;
@@ -42,15 +43,18 @@ pub(crate) fn put_bad_tiles(rogue: &Rogue) {
         abuse(&scene);
         assert_cut_off(&scene, case);
     };
-    attempt("writable", &|scene| put(scene, 0, 32, 4096, memfd(4096, FIXED)));
-    attempt("shrinkable", &|scene| put(scene, 0, 32, 4096, memfd(4096, &[SealWrite, SealGrow])));
-    attempt("short", &|scene| put(scene, 0, 64, 16_384, memfd(4096, IMMUTABLE)));
-    attempt("miscounted", &|scene| put(scene, 0, 64, 4096, memfd(4096, IMMUTABLE)));
-    attempt("huge", &|scene| put(scene, 0, 2 * SIDE, 4 * LARGEST, memfd(4 * LARGEST, IMMUTABLE)));
-    attempt("no memory", &|scene| put(scene, 0, 32, 4096, event()));
+    attempt("writable", &|scene| put(scene, 0, (32, 32), 4096, memfd(4096, FIXED)));
+    attempt("shrinkable", &|scene| put(scene, 0, (32, 32), 4096, memfd(4096, SHRINKABLE)));
+    attempt("short", &|scene| put(scene, 0, (64, 64), 16_384, memfd(4096, IMMUTABLE)));
+    attempt("miscounted", &|scene| put(scene, 0, (64, 64), 4096, memfd(4096, IMMUTABLE)));
+    // It is within the link's bound on shared memory, so only its side is wrong.
+    attempt("wide", &|scene| {
+        put(scene, 0, (2 * SIDE, SIDE / 2), LARGEST, memfd(LARGEST, IMMUTABLE))
+    });
+    attempt("no memory", &|scene| put(scene, 0, (32, 32), 4096, event()));
     attempt("absent", &|scene| drop(scene.commit(vec![(7, CORNER)]).wait()));
     attempt("too many", &|scene| {
-        (0..17).for_each(|slot| put(scene, slot, SIDE, LARGEST, memfd(LARGEST, IMMUTABLE)));
+        (0..17).for_each(|slot| put(scene, slot, (SIDE, SIDE), LARGEST, memfd(LARGEST, IMMUTABLE)));
     });
     let _one_too_many = rogue.grants.compositor();
     freeze();

@@ -16,7 +16,7 @@ use ipc_core::process::Outcome;
 use ipc_core::{Endpoint, Error, Pending, Role, Start, Unconnected};
 
 use crate::support::{GUARD, eventually};
-use crate::{decoders, greed, lies, memory, theft};
+use crate::{decoders, exhaustion, greed, lies, memory, theft};
 
 pub(crate) static ROLE: Role<rendering::Renderer> =
     Role::new("renderer", run).warm_up(renderer::warm_up);
@@ -50,9 +50,11 @@ fn run(broker: rendering::Renderer) -> Outcome {
         ["hoard-decoders"] => decoders::hoard(&rogue),
         ["tiles"] => memory::put_bad_tiles(&rogue),
         ["flood"] => greed::flood(&rogue),
+        ["chatter"] => greed::chatter(&rogue),
         ["deaf"] => greed::ask_and_never_read(&rogue),
         ["unread"] => greed::leave_descriptors_unread(&rogue),
         ["download"] => greed::download_without_end(&rogue),
+        ["ask-later"] => exhaustion::ask_for_a_link_later(&rogue),
         ["steal", port] => theft::try_another_origin(&rogue, port.parse()?),
         ["escape"] => theft::try_to_leave_the_directory(&rogue),
         _ => panic!("no act {words}"),

@@ -39,8 +39,15 @@ impl Stage {
             edit(config);
         });
         let bystander = browser.open(Source::html(html("blue", "")));
-        let (services, before) = Default::default();
-        let mut stage = Self { bystander, browser, server, height: 0, services, before, _turn };
+        let mut stage = Self {
+            bystander,
+            browser,
+            server,
+            height: 0,
+            services: Vec::new(),
+            before: BTreeMap::new(),
+            _turn,
+        };
         stage.survives("behave");
         stage.services = stage.service_ids();
         stage.before = footprints(&stage.browser.engine);

@@ -58,11 +58,18 @@ fn no_link_gives_a_renderer_the_data_of_another_origin() {
         Event::NavigationFailed { error, .. } | Event::TabCrashed { error, .. } => Ok(error),
         other => Err(other.into()),
     });
-    assert_says(refusal, "a form of a type that forms do not have");
+    assert_says(refusal, "a form with an invalid Content-Type");
     assert_says(stage.end_of(tab), DONE);
     for seen in stage.server.take_seen() {
         assert_eq!((&*seen.path, seen.header("cookie")), ("/secret", None));
         assert_ne!(seen.header("origin"), Some(&*secret.origin().to_string()));
+    }
+    // Its own server may host the other origin too, so the claims must not reach that either.
+    let (host, origin) = (stage.server.address.to_string(), secret.origin().to_string());
+    for seen in thief.take_seen() {
+        assert_ne!(seen.header("host"), Some(&*host));
+        assert_ne!(seen.header("origin"), Some(&*origin));
+        assert_eq!(seen.header("cookie"), None);
     }
     drop(thief);
     stage.assert_unharmed();

@@ -153,7 +153,9 @@ impl Broker {
                 page.decodes.running.push(Decoder { child, meter, link, answer });
                 page.keep_ticking(io);
             }
-            Err(error) => drop(answer.send(Err(format!("it got no decoder: {error}").into()))),
+            Err(error) => {
+                drop(answer.send(Err(format!("its decoder could not start: {error}").into())))
+            }
         }
         page.decodes.advance(io);
     }

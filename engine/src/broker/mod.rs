@@ -74,17 +74,16 @@ impl Broker {
             to_loop.post(move |broker| broker.supervise(kind, child));
         }));
         let workers = Workers::new(Services::new(config, on_start)?.into(), mailbox);
-        let (navigations, pages, renders, services, next_ping, dying) = Default::default();
         let (planner, io) = (Planner::new(bounds, Instant::now()), Io { set, workers, bounds });
         Ok(Self {
             planner,
             io,
-            navigations,
-            pages,
-            renders,
-            services,
-            next_ping,
-            dying,
+            navigations: HashMap::new(),
+            pages: HashMap::new(),
+            renders: HashMap::new(),
+            services: BTreeMap::new(),
+            next_ping: None,
+            dying: Vec::new(),
             is_running: true,
             events,
         })

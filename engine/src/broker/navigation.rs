@@ -270,5 +270,5 @@ fn form_type(content_type: &Untrusted) -> Result<HeaderValue, Error> {
     let text = content_type.as_raw();
     let is_form = TYPES.iter().any(|form| ContentType::parse(text).is(form)) && !text.contains(',');
     let value = HeaderValue::try_from(text).ok().filter(|_| is_form);
-    value.ok_or(Error::Misbehaved("renderer", "a form of a type that forms do not have"))
+    value.ok_or(Error::Misbehaved("renderer", "a form with an invalid Content-Type"))
 }

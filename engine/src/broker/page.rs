@@ -167,7 +167,9 @@ impl Page {
     }
 
     pub(super) fn stop(&self) -> Outcome {
-        self.link.iter().try_for_each(Showing::stop)?;
+        if let Some(link) = &self.link {
+            link.stop()?;
+        }
         Ok(None)
     }
 

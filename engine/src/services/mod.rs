@@ -47,7 +47,7 @@ impl OnStart {
 
 impl fmt::Debug for OnStart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Announce")
+        f.write_str("OnStart")
     }
 }
 

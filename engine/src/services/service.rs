@@ -83,6 +83,8 @@ impl<E: Start, L: Control> Service<E, L> {
     }
 
     pub(super) fn shut_down(&self) {
-        self.supervisor.child().inspect(|child| drop(child.shutdown(DRAIN)));
+        if let Some(child) = self.supervisor.child() {
+            child.shutdown(DRAIN);
+        }
     }
 }

@@ -89,7 +89,7 @@ struct Record {
 enum Choice {
     Nothing,
     Pair(u8, Box<Record>),
-    Data { plain: Plain },
+    Data { plain: Box<Plain> },
 }
 
 /// The first byte picks a type. The rest is CBOR, or for a derived type edits to an honest message:
@@ -115,7 +115,7 @@ fn record(mut input: Input<'_>) -> Reached {
     let leaf = |choice| Record { number: 7, names: vec!["a".into()], choice: Some(choice) };
     let sample = match input.byte() % 2 {
         0 => leaf(Choice::Pair(1, leaf(Choice::Nothing).into())),
-        _ => leaf(Choice::Data { plain: Plain::default() }),
+        _ => leaf(Choice::Data { plain: Box::default() }),
     };
     let (client, from_client) = Tap::link::<carry::Client<Record>>();
     let (server, to_server) = Tap::link::<carry::Server<Record>>();

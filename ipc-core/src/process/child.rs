@@ -71,7 +71,9 @@ struct HangUp(Weak<Socket>);
 
 impl Wake for HangUp {
     fn wake(self: Arc<Self>) {
-        self.0.upgrade().inspect(|socket| socket.shut_down());
+        if let Some(socket) = self.0.upgrade() {
+            socket.shut_down();
+        }
     }
 }
 

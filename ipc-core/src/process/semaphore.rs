@@ -39,7 +39,9 @@ impl Semaphore {
         change(&mut state);
         let first = state.line.values().next().filter(|_| state.free > 0).cloned();
         drop(state);
-        first.into_iter().for_each(Waker::wake);
+        if let Some(waker) = first {
+            waker.wake();
+        }
     }
 }
 

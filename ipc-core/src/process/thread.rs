@@ -25,7 +25,9 @@ struct Thread {
 
 impl Runner for Thread {
     fn stop(&self) -> bool {
-        self.socket.upgrade().inspect(|socket| socket.shut_down());
+        if let Some(socket) = self.socket.upgrade() {
+            socket.shut_down();
+        }
         true
     }
 

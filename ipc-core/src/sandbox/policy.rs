@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Syscall;
 
-/// What a sandboxed role may do. Anything else kills it.
+/// What a sandboxed role may do. Anything else kills it, or under [`tolerant`](Self::tolerant) may fail instead.
 ///
 /// That, and what each method says, is how it is on Linux. On macOS and Windows a forbidden act fails
 /// instead, and some parts of a policy are [not enforced](Self::unenforced).

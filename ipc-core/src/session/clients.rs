@@ -13,6 +13,11 @@ use super::{Error, LinkSet, Receive};
 /// warning. The table has no bound of its own, so check [`len`](Self::len) before you admit a client
 /// that you distrust.
 ///
+/// One thread serves every client, so a handler must not wait. Move slow work to another thread, with
+/// its [`Reply`](crate::Reply). Do that with every [`StreamReply`](crate::StreamReply) too: on this
+/// thread its `send` fails as [`Full`](Error::Full) once the caller is 64 items behind, and returning
+/// that error drops the client. [The tutorial](crate::guide::tutorial#a-service) has a whole service.
+///
 /// ```
 /// use ipc_core::{ClientId, Clients, LinkSet, Protocol};
 ///
@@ -60,7 +65,7 @@ pub struct Client<E, S> {
     pub state: S,
 }
 
-/// Names one client of one table. It is never given to another, so a late report does no harm.
+/// Names one client of one table. It is never given to another, so a stale ID does no harm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClientId(u64);
 
@@ -94,10 +99,12 @@ impl<E: Receive, S> Clients<E, S> {
         Ok(id)
     }
 
-    /// Answers one report: gives the client's next message to `handle`, if it has one.
+    /// Gives the client's next message, if it has one, to `handle`. Call it when the set gives its key.
     ///
-    /// If receiving or `handle` fails, the client is dropped, with the two exceptions that
-    /// [`for_each`](Self::for_each) has.
+    /// If receiving or `handle` fails, the client is dropped. It stays if `handle` fails as
+    /// [`Unsupported`](Error::Unsupported), or because the client has closed its link with messages
+    /// still to be served. A closure that ends in `Ok(())` needs its error's type: write
+    /// `Ok::<_, ipc_core::Error>(())`.
     pub fn serve<T, F: Into<Box<dyn StdError>>>(
         &mut self,
         id: ClientId,

@@ -51,8 +51,8 @@ const MAX_STRANGERS: usize = 64;
 /// that connects and stays silent holds up no other. At most 64 silent connections are kept, and the
 /// oldest is closed first.
 ///
-/// Whoever may write to the socket's file may connect. Put it in a directory that only those can
-/// enter, or check the [`Credentials`]. The file is removed when this is dropped.
+/// Whoever may write to the socket's file may connect. Put it in a directory that only your
+/// clients can enter, or check the [`Credentials`]. The file is removed when this is dropped.
 pub struct Listener<E> {
     socket: UnixListener,
     /// Readable when the socket or any of the strangers is.
@@ -64,7 +64,8 @@ pub struct Listener<E> {
     maker: Maker,
 }
 
-/// Who is at the other end of a link, by the kernel's account of when it connected or listened.
+/// The process at the other end of a link, as the kernel recorded it when that process connected or
+/// began to listen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Credentials {

@@ -87,7 +87,8 @@ pub struct TimerId {
     number: u64,
 }
 
-/// Something that happens once, and that a [`LinkSet`] can report: a call's answer, a child's exit.
+/// What a [`LinkSet`] can [watch](LinkSet::watch): a call's answer, a stream's next item, room in a
+/// stream, or a child's exit. Each watch reports once. This is unrelated to a protocol's `#[event]`.
 pub trait Event: sealed::Event {}
 
 pub(crate) mod sealed {
@@ -220,8 +221,8 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 
     /// Whether no link is left.
     ///
-    /// A dropped link's last output can leave during a wait, which does not end for that. To see
-    /// such output off, repeat [`wait_timeout`](Self::wait_timeout) until the set is empty.
+    /// A dropped link's last output can leave during a wait, which does not end for that. To be
+    /// sure that it has left, repeat [`wait_timeout`](Self::wait_timeout) until the set is empty.
     pub fn is_empty(&self) -> bool {
         self.links.values().all(|member| member.connection.with(|core| core.is_finished()))
     }

@@ -122,6 +122,22 @@ fn log_records_arrive_with_level_target_and_fields_as_text_even_before_a_crash()
 }
 
 #[sandboxed]
+fn logging_after_a_panic() {
+    let panicking = std::fmt::from_fn(|_| std::panic::resume_unwind(Box::new(())));
+    std::panic::catch_unwind(|| log::warn!("{panicking}")).unwrap_err();
+    log::warn!(target: "later", "arrived");
+}
+
+#[test]
+fn a_record_that_panics_as_it_is_formatted_silences_no_later_one() {
+    let printed = stderr_of("0", || {
+        install_printer();
+        logging_after_a_panic().unwrap();
+    });
+    assert_eq!(printed, "WARN later arrived None logging_after_a_panic\n");
+}
+
+#[sandboxed]
 fn flood(count: u32) {
     for _ in 0..count {
         log::info!(target: "flood", "{}", "x".repeat(10));

@@ -32,11 +32,10 @@ pub struct Subrequest {
 impl Subrequest {
     /// The request for an image, stylesheet, script or font.
     pub fn embed(url: Url) -> Self {
-        let (method, headers) = Default::default();
         Self {
             url,
-            method,
-            headers,
+            method: Method::default(),
+            headers: Headers::default(),
             body: None,
             mode: Mode::NoCors,
             credentials: Credentials::Include,

@@ -89,8 +89,14 @@ pub struct PageState {
 impl PageState {
     /// An empty page.
     pub fn new(progress: Progress) -> Self {
-        let (scroll, height, title, meta) = Default::default();
-        Self { progress, scroll, height, title, meta, selected: None }
+        Self {
+            progress,
+            scroll: Point::default(),
+            height: 0,
+            title: Untrusted::default(),
+            meta: Vec::new(),
+            selected: None,
+        }
     }
 }
 

@@ -171,7 +171,9 @@ impl Pump {
             }
             writer.write_all(chunk).await.map_err(FetchError::failed)?;
             // Charge after the write, so that an honest renderer sees its own budget run out first.
-            allowance.iter().try_for_each(|it| it.spend(length)).map_err(FetchError::failed)?;
+            if let Some(allowance) = &allowance {
+                allowance.spend(length).map_err(FetchError::failed)?;
+            }
             source.consume(length);
             // Yield now and then: the read and the write may both always be ready, and other
             // fetches share this thread.

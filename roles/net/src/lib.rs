@@ -33,7 +33,10 @@ pub use service::serve;
 pub static ROLE: Role<net_control::Net> = Role::new("net", service::run).policy(|| {
     let policy = Policy::minimal().dns().async_runtime().threads().max_descriptors(u64::MAX);
     let policy = policy.max_memory(budgets::MEMORY);
-    connect::tls::system_bundle().into_iter().fold(policy, Policy::read)
+    match connect::tls::system_bundle() {
+        Some(bundle) => policy.read(bundle),
+        None => policy,
+    }
 });
 
 /// The role that answers one of net's [`Lookups`](contracts::Lookups).

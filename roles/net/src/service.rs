@@ -98,7 +98,9 @@ impl Service {
                     tokio::spawn(async { reply.send(verdict(answer).await) });
                 }
                 InServing::CloseZone(zone, reply) => {
-                    self.zones.remove(&zone).inspect(|partition| partition.closed.cancel());
+                    if let Some(partition) = self.zones.remove(&zone) {
+                        partition.closed.cancel();
+                    }
                     self.shared.pools.lock().close(&zone);
                     let forgotten = self.shared.vault.lock().end_session(zone);
                     tokio::spawn(async {

@@ -211,7 +211,9 @@ impl Session {
             self.decodes = Decodes::default();
             self.navigations.clear();
             self.open_page(Some(CutShort::Stopped))?;
-            self.page.iter_mut().for_each(Page::end_scripts);
+            if let Some(page) = &mut self.page {
+                page.end_scripts();
+            }
         }
         Ok(())
     }
@@ -303,7 +305,9 @@ impl Session {
             if self.is_busy() && !((is_live || is_first) && self.is_due(due)) {
                 break;
             }
-            self.page.iter_mut().for_each(Page::lay_out);
+            if let Some(page) = &mut self.page {
+                page.lay_out();
+            }
             self.exchange();
         }
         Ok(())

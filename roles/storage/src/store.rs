@@ -82,7 +82,9 @@ impl Store {
 
     /// Makes every change so far survive a power cut. Should it fail, the journal still has them.
     pub(crate) fn flush(&mut self) {
-        let _ = self.disk.as_mut().map(Disk::flush);
+        if let Some(Err(error)) = self.disk.as_mut().map(Disk::flush) {
+            tracing::warn!(%error, "recent changes to storage may not survive a power cut");
+        }
     }
 
     fn put(&mut self, origin: &Scope, key: &str, value: Option<String>) -> Result {

@@ -5,8 +5,9 @@ use std::io::Read;
 use contracts::net_control::broker::InStarting;
 use contracts::vault_control::broker::InOpening;
 use contracts::{
-    Body, Credentials, Identity, LoadError, Loaded, Mode, NetBody, Request, Response, Subrequest,
-    WebUrl, Zone, fetching, loading, net_control, page_cookies, vault_control,
+    Body, Credentials, Headers, Identity, LoadError, Loaded, Method, Mode, NetBody, Request,
+    Response, Subrequest, WebUrl, Zone, fetching, loading, net_control, page_cookies,
+    vault_control,
 };
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Start, Unconnected};
@@ -59,8 +60,13 @@ impl Broker {
     }
 
     pub(crate) fn request(url: &WebUrl) -> Request {
-        let (method, headers) = Default::default();
-        Request { url: url.clone(), method, headers, body: None, timeout: GUARD }
+        Request {
+            url: url.clone(),
+            method: Method::default(),
+            headers: Headers::default(),
+            body: None,
+            timeout: GUARD,
+        }
     }
 
     /// The links of a renderer for a page of `server`.

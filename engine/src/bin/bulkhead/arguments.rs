@@ -169,7 +169,11 @@ impl Common {
                 "this build has no sandbox; build it with the `multi-process` feature".into()
             );
         }
-        Ok(self.cgroup.iter().fold(Spawner::default().strict(self.strict), Spawner::cgroup))
+        let spawner = Spawner::default().strict(self.strict);
+        Ok(match &self.cgroup {
+            Some(cgroup) => spawner.cgroup(cgroup),
+            None => spawner,
+        })
     }
 
     /// Confines this process, which may afterwards write only beneath `writable`.

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use crate::config::EmbeddersHeaders;
 use contracts::{
     FetchError, Framing, Input, Navigation, Origin, PageState, Point, Presentation, Report, Size,
-    Zone,
+    WebUrl, Zone,
 };
 use ipc_core::Untrusted;
 use url::Url;
@@ -126,6 +126,17 @@ impl Target {
             Self::Source(Source::File(_) | Source::Html(_) | Source::Link(_)) => None,
         }
     }
+
+    /// What history keeps: where the redirects ended. A page is never told the user name and
+    /// password, so they are put back if that is at the origin that they were given for.
+    fn redirected_to(self, end: &Url) -> Self {
+        let mut end = end.clone();
+        if let Some(start) = self.url().filter(|start| start.origin() == end.origin()) {
+            // These fail only for a URL without a host.
+            let _ = end.set_username(start.username()).and(end.set_password(start.password()));
+        }
+        WebUrl::try_from(end).map_or(self, |end| Self::Source(end.into()))
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -185,12 +196,11 @@ pub(crate) struct Planner {
 
 impl Planner {
     pub(crate) fn new(bounds: Bounds, now: Instant) -> Self {
-        let (tabs, waiting, crashes, actions) = Default::default();
         Self {
-            tabs,
-            waiting,
+            tabs: BTreeMap::new(),
+            waiting: BTreeMap::new(),
             starved_since: None,
-            context: Context { now, bounds, crashes, actions },
+            context: Context { now, bounds, crashes: Crashes::default(), actions: VecDeque::new() },
         }
     }
 

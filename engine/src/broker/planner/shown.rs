@@ -84,7 +84,9 @@ impl ShownDocument {
     pub(super) fn input_taken(&mut self, context: &mut Context) {
         let next = self.inputs.pop();
         self.has_input = next.is_some();
-        next.into_iter().for_each(|input| context.order(self.id, DocumentAction::Input(input)));
+        if let Some(input) = next {
+            context.order(self.id, DocumentAction::Input(input));
+        }
     }
 
     pub(super) fn stop(&mut self, context: &mut Context) {

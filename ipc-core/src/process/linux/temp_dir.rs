@@ -52,7 +52,7 @@ impl TempDir {
 
     fn create_in(parent: &Path) -> io::Result<Self> {
         let path = tree::create(parent, PREFIX)?;
-        let lock = File::open(&path)?;
+        let lock = File::open(&path).inspect_err(|_| _ = fs::remove_dir(&path))?;
         // Where the file system has no locks, no directory is ever taken for an orphan.
         let _ = lock.try_lock();
         Ok(Self { path, _lock: lock })

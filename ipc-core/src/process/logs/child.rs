@@ -45,7 +45,16 @@ pub(super) fn send(record: impl FnOnce() -> Record) {
     if let Some(parent) = PARENT.get()
         && !IS_SENDING.replace(true)
     {
+        let _sending = Sending;
         let _ = parent.emit(record().bounded());
+    }
+}
+
+/// Clears [`IS_SENDING`], even if a `Display` in the record panics.
+struct Sending;
+
+impl Drop for Sending {
+    fn drop(&mut self) {
         IS_SENDING.set(false);
     }
 }

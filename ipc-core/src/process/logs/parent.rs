@@ -3,6 +3,7 @@
 //! A logger is foreign code and may block, so the thread that reaps children never calls it.
 
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Weak, mpsc};
 use std::task::Waker;
 use std::time::{Duration, Instant};
@@ -85,7 +86,11 @@ impl Source {
     /// Hands over, on the calling thread, what the child has logged so far.
     pub(in crate::process) fn deliver_waiting(&self) {
         if let Some(mut state) = self.state.try_lock_for(PATIENCE) {
-            let _ = (0..MAX_WAITING).all(|_| self.deliver_one(&mut state));
+            for _ in 0..MAX_WAITING {
+                if !self.deliver_one(&mut state) {
+                    break;
+                }
+            }
             self.report_dropped(&mut state);
         }
     }
@@ -203,15 +208,15 @@ fn relay(mut set: LinkSet<Option<u64>>, arrivals: &mpsc::Receiver<Arc<Source>>) 
             sources.retain(|_, source: &mut Arc<Source>| source.state.lock().link.is_some());
             for source in arrivals.try_iter() {
                 last += 1;
-                if let Some(link) = &source.state.lock().link {
-                    set.insert(Some(last), link)?;
-                }
+                // A link that cannot be watched is closed, or its child would block once it was full.
+                source.state.lock().link.take_if(|link| set.insert(Some(last), link).is_err());
                 sources.insert(last, source);
             }
             continue;
         };
         if let Some(source) = sources.get(&number) {
-            source.deliver_one(&mut source.state.lock());
+            // A logger that panics loses that record, and not those of every child from then on.
+            let _ = catch_unwind(AssertUnwindSafe(|| source.deliver_one(&mut source.state.lock())));
         }
     }
 }

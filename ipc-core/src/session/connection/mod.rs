@@ -180,7 +180,9 @@ impl Connection {
                             let waker = parker.waker();
                             (parker, waker)
                         });
-                        waker.iter().for_each(|waker| core.waiters.add(waker));
+                        if let Some(waker) = &waker {
+                            core.waiters.add(waker);
+                        }
                         Next::Park(interest, retry.or_sooner(deadline))
                     }
                     Some(_) => Next::Return(Err(Error::TimedOut)),

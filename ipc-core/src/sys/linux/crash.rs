@@ -152,7 +152,11 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         let mask = (&raw mut (*context).uc_sigmask).cast::<u64>();
         (info.cast::<Info>().read(), &mut (*context).uc_mcontext, &mut *mask)
     };
-    let report = |crash| REPORTER.get().into_iter().for_each(|reporter| reporter(crash));
+    let report = |crash| {
+        if let Some(reporter) = REPORTER.get() {
+            reporter(crash);
+        }
+    };
 
     if signal == libc::SIGSYS && info.code == SYS_SECCOMP {
         let (number, (arguments, result)) = (c_long::from(info.syscall), registers(context));

@@ -40,7 +40,9 @@ pub fn parse_fragment(
         text = rest;
         input.push_back(piece.into());
         while !matches!(tokenizer.feed(&input), TokenizerResult::Done) {}
-        may_go_on(tokenizer.sink.builder.sink.nodes() - before).then_some(())?;
+        if !may_go_on(tokenizer.sink.builder.sink.nodes() - before) {
+            return None;
+        }
     }
     tokenizer.end();
     let root = tokenizer.sink.builder.sink.finish();

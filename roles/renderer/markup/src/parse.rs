@@ -153,9 +153,13 @@ impl TokenSink for Shallow<'_> {
             && sink.newest.get().is_some_and(|element| sink.is_deeper(element, self.depth - 1))
         {
             *closed.entry(name.clone()).or_default() += 1;
-            let (self_closing, attrs, had_duplicate_attributes) = Default::default();
-            let end =
-                Tag { kind: TagKind::EndTag, name, self_closing, attrs, had_duplicate_attributes };
+            let end = Tag {
+                kind: TagKind::EndTag,
+                name,
+                self_closing: false,
+                attrs: Vec::new(),
+                had_duplicate_attributes: false,
+            };
             return self.builder.process_token(Token::TagToken(end), line);
         }
         result

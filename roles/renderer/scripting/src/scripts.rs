@@ -83,11 +83,12 @@ impl Scripts {
             let Some(element) = node.element_data() else { return };
             has_handler |= element.attrs().iter().any(|it| it.name.local.starts_with("on"));
             if let Some(kind) = ScriptKind::of(element) {
-                let lane = match () {
-                    () if element.has_attr(local_name!("async")) => Lane::Async,
-                    () if element.has_attr(local_name!("defer")) => Lane::Deferred,
-                    () if kind == ScriptKind::Module => Lane::Deferred,
-                    () => Lane::Blocking,
+                let lane = if element.has_attr(local_name!("async")) {
+                    Lane::Async
+                } else if element.has_attr(local_name!("defer")) || kind == ScriptKind::Module {
+                    Lane::Deferred
+                } else {
+                    Lane::Blocking
                 };
                 scripts.push((id, kind, lane));
             }

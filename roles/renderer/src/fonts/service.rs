@@ -58,7 +58,7 @@ impl Service {
     ) -> Option<(Face, Option<Blob<u8>>)> {
         while !self.has_given_up {
             if self.questions_left == 0 {
-                self.give_up(&format!("the page asked for more than {MAX_QUESTIONS}"));
+                self.give_up(&format!("the page made more than {MAX_QUESTIONS} font lookups"));
                 break;
             }
             self.questions_left -= 1;

@@ -146,6 +146,8 @@ impl Broker {
             Report::BrokenImage(url, reason) => Report::BrokenImage(clip(url), clip(reason)),
             Report::FrameBlocked(url) => Report::FrameBlocked(clip(url)),
             Report::Incomplete(reason) => Report::Incomplete(clip(reason)),
+            Report::Missing(what) => Report::Missing(clip(what)),
+            Report::Unsupported(what) => Report::Unsupported(clip(what)),
             other => other,
         };
         self.send(|link| link.report(report));

@@ -33,8 +33,7 @@ pub(crate) struct Decodes<T> {
 
 impl<T> Default for Decodes<T> {
     fn default() -> Self {
-        let (queued, active, done) = Default::default();
-        Self { queued, active, done, last_id: 0 }
+        Self { queued: VecDeque::new(), active: HashMap::new(), done: VecDeque::new(), last_id: 0 }
     }
 }
 

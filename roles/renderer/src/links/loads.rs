@@ -130,8 +130,14 @@ pub(crate) struct Loads<T> {
 impl<T> Loads<T> {
     pub(crate) fn new(budget: u64) -> Self {
         let loader = Granted::new(Key::Loader, granting::Renderer::loader, Limits::default());
-        let (queued, active, done) = Default::default();
-        Self { budget: Budget::new(budget), loader, queued, active, done, last_id: 0 }
+        Self {
+            budget: Budget::new(budget),
+            loader,
+            queued: Vec::new(),
+            active: HashMap::new(),
+            done: VecDeque::new(),
+            last_id: 0,
+        }
     }
 
     pub(crate) fn start(&mut self, purpose: T, request: Subrequest, hub: &mut Hub) {

@@ -78,7 +78,9 @@ impl Stores {
         &mut self,
         call: impl Fn(&local_storage::Client) -> Pending<Result<T, StorageError>>,
     ) -> Result<T, StorageError> {
-        self.storage.call(call).unwrap_or(Err(StorageError::Failed("there is no answer".into())))
+        self.storage
+            .call(call)
+            .unwrap_or(Err(StorageError::Failed("the storage service did not answer".into())))
     }
 }
 

@@ -125,7 +125,9 @@ impl HtmlFrame {
         }
         // A script can click on what has lost its box.
         let mut around = document.node_chain(control).into_iter();
-        around.all(|id| markup::guard::has_place(document, id)).then_some(())?;
+        if !around.all(|id| markup::guard::has_place(document, id)) {
+            return None;
+        }
         let click = document.tree()[control].synthetic_click_event(Default::default());
         // Blitz bubbles a click that it does not handle up to the ancestors, where it could panic
         // on a form's action. So it is only given clicks that cannot reach a submit button or a

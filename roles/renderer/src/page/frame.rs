@@ -115,7 +115,6 @@ impl HtmlFrame {
             ..DocumentConfig::default()
         });
         let document = Rc::new(RefCell::new(document));
-        let (host, iframes, sheets, fonts, images, clock, notable) = Default::default();
         Self {
             id,
             url,
@@ -123,13 +122,13 @@ impl HtmlFrame {
             encoding: UTF_8,
             has_quirks: false,
             depth,
-            host,
-            iframes,
-            sheets,
-            fonts,
-            images,
-            clock,
-            notable,
+            host: None,
+            iframes: HashMap::new(),
+            sheets: Sheets::default(),
+            fonts: WebFonts::default(),
+            images: Images::default(),
+            clock: Rc::default(),
+            notable: NotableElements::default(),
             hints: Hints::default(),
             unsupported: HashSet::new(),
         }

@@ -293,7 +293,9 @@ impl Page {
             && let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP)
         {
             self.needs = top.lacks_fonts().then(|| Needs::restyled(&top.document, top.clock.get()));
-            self.needs.iter().for_each(|needs| top.find_fonts(needs, &mut self.outbox));
+            if let Some(needs) = &self.needs {
+                top.find_fonts(needs, &mut self.outbox);
+            }
         }
         true
     }

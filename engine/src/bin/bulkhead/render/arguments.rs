@@ -122,7 +122,7 @@ impl Arguments {
     }
 
     pub(super) fn page_options(&self, common: &Common) -> PageOptions {
-        let options = PageOptions::default()
+        let mut options = PageOptions::default()
             .size(self.size)
             .timeout(common.timeout)
             .full_page(self.full_page)
@@ -132,9 +132,16 @@ impl Arguments {
             .dark(self.dark)
             .delay(self.delay)
             .web_resources(self.web_resources);
-        let options = self.selector.iter().fold(options, PageOptions::selector);
-        let options = self.wait_for.iter().fold(options, PageOptions::wait_for);
-        common.zone().into_iter().fold(options, PageOptions::zone)
+        if let Some(selector) = &self.selector {
+            options = options.selector(selector);
+        }
+        if let Some(selector) = &self.wait_for {
+            options = options.wait_for(selector);
+        }
+        if let Some(zone) = common.zone() {
+            options = options.zone(zone);
+        }
+        options
     }
 }
 

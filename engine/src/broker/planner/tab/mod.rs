@@ -50,19 +50,18 @@ impl Tab {
 
     fn new(id: TabId, options: PageOptions, observer: Observer) -> Self {
         let zone = options.zone.clone().unwrap_or_else(Zone::throwaway);
-        let (history, serial, pending, shown, deadline, hops, was_clicked) = Default::default();
         Self {
             id,
             zone,
             options,
             observer,
-            history,
-            serial,
-            pending,
-            shown,
-            deadline,
-            hops,
-            was_clicked,
+            history: History::default(),
+            serial: 0,
+            pending: None,
+            shown: None,
+            deadline: None,
+            hops: 0,
+            was_clicked: false,
         }
     }
 
@@ -198,7 +197,9 @@ impl Tab {
     }
 
     fn lose_page(&mut self, event: fn(TabId, Error) -> Event, error: Error, context: &mut Context) {
-        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
+        if let Some(shown) = self.shown.take() {
+            context.order(shown.id, DocumentAction::Discard);
+        }
         self.tell_failure(event, error, context);
     }
 

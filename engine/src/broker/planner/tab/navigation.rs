@@ -92,7 +92,9 @@ impl Tab {
     }
 
     fn stay(&self, context: &mut Context) {
-        self.shown.as_ref().inspect(|shown| context.order(shown.id, DocumentAction::Stay));
+        if let Some(shown) = &self.shown {
+            context.order(shown.id, DocumentAction::Stay);
+        }
     }
 
     pub(super) fn revisit(&mut self, index: usize, is_reload: bool, context: &mut Context) {
@@ -161,9 +163,9 @@ impl Tab {
         let shown = url.as_str().into();
         match self.permit(url) {
             Ok(target) => {
-                self.pending
-                    .take()
-                    .inspect(|pending| context.order(pending.id, DocumentAction::Discard));
+                if let Some(pending) = self.pending.take() {
+                    context.order(pending.id, DocumentAction::Discard);
+                }
                 (self.hops, self.was_clicked) = (self.hops + 1, false);
                 self.deadline = self.deadline.or(context.after(self.options.timeout));
                 self.fetch(target, place, Cause::Page(post), context);
@@ -192,13 +194,13 @@ impl Tab {
 
     /// Checks that the page may go to `url`, by a navigation or in a new window.
     fn permit(&self, url: Url) -> Result<Target, &'static str> {
-        let shown = self.shown.as_ref().ok_or("it is gone")?;
+        let shown = self.shown.as_ref().ok_or("the page has been closed")?;
         let from = &shown.location.url;
         if shown.is_stopping() {
-            return Err("it has been stopped");
+            return Err("the page has been stopped");
         }
         if self.hops == MAX_HOPS {
-            return Err("pages have gone on from one to the next 20 times");
+            return Err("there were over 20 navigations in a row without a click");
         }
         match (from.scheme() == "file", url.scheme() == "file") {
             (true, true) if self.options.web_resources => {
@@ -256,12 +258,12 @@ impl Tab {
         if let Some(entry) = &pending.entry {
             location.url.set_fragment(entry.url.fragment());
         }
-        self.shown.take().inspect(|shown| context.order(shown.id, DocumentAction::Discard));
+        if let Some(shown) = self.shown.take() {
+            context.order(shown.id, DocumentAction::Discard);
+        }
         self.shown = Some(ShownDocument::spawn(&pending, location.clone(), context));
         let PendingDocument { id, target, initiator, place, entry, .. } = pending;
-        // History holds where the redirects ended.
-        let target =
-            WebUrl::try_from(location.url.clone()).map_or(target, |url| Target::Source(url.into()));
+        let target = target.redirected_to(&location.url);
         let (url, scroll) = (location.url.clone(), entry.and_then(|entry| entry.scroll));
         self.history.enter(place, Entry { target, initiator, url, scroll, document: id });
         let tab = self.id;

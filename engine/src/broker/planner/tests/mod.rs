@@ -42,13 +42,20 @@ impl Rig {
     fn within(edit: impl FnOnce(&mut Bounds)) -> Self {
         let (mut bounds, now) = (Bounds::default(), Instant::now());
         edit(&mut bounds);
-        let (events, orders, finished, forgotten) = Default::default();
-        Self { planner: Planner::new(bounds, now), now, events, orders, finished, forgotten }
+        Self {
+            planner: Planner::new(bounds, now),
+            now,
+            events: Vec::new(),
+            orders: Vec::new(),
+            finished: Vec::new(),
+            forgotten: Vec::new(),
+        }
     }
 
     /// Keeps what this one step caused, and forgets the orders and events before it.
     fn step(&mut self, act: impl FnOnce(&mut Planner)) -> &mut Self {
-        (self.events, self.orders) = Default::default();
+        self.events.clear();
+        self.orders.clear();
         act(&mut self.planner);
         while let Some(action) = self.planner.next_action() {
             match action {

@@ -75,6 +75,24 @@ fn a_reload_keeps_the_initiator_and_posts_nothing_again() {
 }
 
 #[test]
+fn a_reload_keeps_a_urls_password_unless_a_redirect_left_its_origin() {
+    for (end, again) in [
+        ("http://a.example/home", "http://me:p%40ss@a.example/home"),
+        ("http://b.example/", "http://b.example/"),
+    ] {
+        let mut rig = Rig::new();
+        let tab = rig.at("http://c.example/").tab;
+        rig.command(
+            tab,
+            Command::Navigate(Source::Url("http://me:p%40ss@a.example/".parse().unwrap())),
+        );
+        rig.load(end);
+        let fetch = rig.command(tab, Command::Reload).fetch().unwrap().1;
+        assert_eq!(fetch.target.url().unwrap().as_str(), again);
+    }
+}
+
+#[test]
 fn a_fragment_enters_history_and_loads_nothing() {
     let mut rig = Rig::new();
     let page = rig.at("http://a.example/");
@@ -128,5 +146,5 @@ fn pages_cannot_pass_a_tab_on_for_ever() {
     for _ in 0..20 {
         page = rig.update(page, link("http://a.example/")).load("http://a.example/");
     }
-    assert!(rig.update(page, link("http://a.example/")).failure().contains("20 times"));
+    assert!(rig.update(page, link("http://a.example/")).failure().contains("20 navigations"));
 }

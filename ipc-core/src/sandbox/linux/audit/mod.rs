@@ -264,12 +264,10 @@ impl Audit {
 
     fn has_room(&mut self, count: usize) -> bool {
         if count >= MAX_RECORDS {
-            remark(
-                &mut self.faults,
-                format!(
-                    "this is incomplete: it used over {MAX_RECORDS} paths or calls; grant a directory"
-                ),
-            );
+            // No bound on remarks may hide this one.
+            self.faults.insert(format!(
+                "this is incomplete: it used over {MAX_RECORDS} paths or calls; grant a directory"
+            ));
         }
         count < MAX_RECORDS
     }

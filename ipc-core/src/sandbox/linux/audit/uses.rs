@@ -29,6 +29,8 @@ const TUNING: [&str; 8] = [
     "/sys/kernel/mm",
 ];
 
+const SHARED_TEMP_DIRS: [&str; 2] = ["/tmp", "/var/tmp"];
+
 const OWN_PROCESS: &str = "/proc/self";
 
 /// A level of access. Each level includes those before it.
@@ -77,9 +79,9 @@ impl Use {
 
     /// A warning to show before this use's [`right`](Self::right) is added to `policy`.
     pub(super) fn advice(&self, policy: &Policy) -> Option<&'static str> {
-        if self.access == Access::Write && self.path == Path::new("/tmp") {
+        if self.access == Access::Write && SHARED_TEMP_DIRS.map(Path::new).contains(&&*self.path) {
             Some(
-                "to write /tmp opens all of the user's files there; try .temp_dir(), which sets TMPDIR",
+                "a shared temporary directory holds other programs' files; try .temp_dir() in its place",
             )
         } else if self.path.starts_with(OWN_PROCESS) && policy.has(Grant::ChildProcesses) {
             Some(
@@ -162,12 +164,10 @@ impl Reach {
 /// Those of `uses` that no other covers.
 pub(super) fn outermost(uses: &BTreeSet<Use>) -> impl Iterator<Item = &Use> {
     uses.iter().filter(|inner| {
-        let around = inner.path.ancestors().flat_map(|path| {
+        let mut around = inner.path.ancestors().flat_map(|path| {
             [Access::List, Access::Read, Access::Write]
                 .map(|access| Use { path: path.into(), access })
         });
-        !around
-            .into_iter()
-            .any(|outer| outer != **inner && outer.covers(inner) && uses.contains(&outer))
+        !around.any(|outer| outer != **inner && outer.covers(inner) && uses.contains(&outer))
     })
 }

@@ -47,8 +47,12 @@ impl Dom {
     ) -> Result<(), Refusal> {
         let old = find(&self.document(), id, name);
         let is_full = old.is_none() && all(&self.document(), id).len() >= MAX_ATTRIBUTES;
-        if !is_name(name) || is_full {
-            return Err(Refusal::Dom("InvalidCharacterError", format!("`{name}` cannot be set")));
+        let refuse = |reason| Err(Refusal::Dom("InvalidCharacterError", reason));
+        if !is_name(name) {
+            return refuse(format!("`{name}` is not a valid attribute name"));
+        }
+        if is_full {
+            return refuse(format!("the element already has {MAX_ATTRIBUTES} attributes"));
         }
         let mut document = self.document.borrow_mut();
         let Some(element) = document.tree()[id].element_data() else { return Ok(()) };
@@ -77,7 +81,9 @@ impl Dom {
             element.set_checkbox_input_checked(true);
         }
         let label = node.children.first().copied().filter(|_| relabels);
-        label.inspect(|&label| document.mutate().set_node_text(label, value));
+        if let Some(label) = label {
+            document.mutate().set_node_text(label, value);
+        }
         Ok(())
     }
 

@@ -55,8 +55,14 @@ pub(crate) struct Dom {
 
 impl Dom {
     pub(crate) fn new(document: Rc<RefCell<BaseDocument>>, budget: usize) -> Self {
-        let (exposed, handles, index) = Default::default();
-        Self { document, exposed, handles, index, budget: Budget::new(budget), version: 0 }
+        Self {
+            document,
+            exposed: Vec::new(),
+            handles: HashMap::new(),
+            index: RefCell::default(),
+            budget: Budget::new(budget),
+            version: 0,
+        }
     }
 
     pub(crate) fn document(&self) -> Ref<'_, BaseDocument> {

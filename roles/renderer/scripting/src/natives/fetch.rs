@@ -42,10 +42,20 @@ fn invalid(what: &str) -> Refusal {
     Refusal::Type(format!("the request's {what} is not valid"))
 }
 
+fn too_large() -> Refusal {
+    Refusal::Type(format!("the request is over {} KiB or {MAX_HEADERS} headers", MAX_REQUEST >> 10))
+}
+
+/// Fetch puts these methods in upper case, and leaves any other as it was written.
+fn normalised(method: &str) -> &str {
+    let usual = ["DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT"];
+    usual.into_iter().find(|usual| usual.eq_ignore_ascii_case(method)).unwrap_or(method)
+}
+
 fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
     let text = |name| init.get::<_, Text>(name);
     let url = page.resolve(&text("url")?).ok_or_else(|| invalid("URL"))?;
-    let method = text("method")?.to_ascii_uppercase().parse().map_err(|_| invalid("method"))?;
+    let method = normalised(&text("method")?).parse().map_err(|_| invalid("method"))?;
     let mode = match &*text("mode")? {
         "cors" => Mode::Cors,
         "no-cors" => Mode::NoCors,
@@ -79,7 +89,7 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         let List((name, value)): List<(Text, Text)> = pair?;
         size += name.len() + value.len();
         if size > MAX_REQUEST || headers.len() == MAX_HEADERS {
-            return Err(invalid("size"));
+            return Err(too_large());
         }
         // A header's text stands for its bytes, one character each.
         let bytes = value.chars().map(|it| u8::try_from(it).ok()).collect::<Option<Vec<_>>>();
@@ -89,7 +99,7 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         headers.append(name, value);
     }
     if size > MAX_REQUEST {
-        return Err(invalid("size"));
+        return Err(too_large());
     }
     let (method, body) = (Method(method), body.map(Body::Inline));
     Ok(Subrequest {

@@ -47,6 +47,17 @@ fn fetch_passes_on_the_request_and_gives_the_response() {
 }
 
 #[test]
+fn only_the_six_usual_methods_are_put_in_upper_case() {
+    let mut tab = Tab::open(
+        "<script>fetch('a', { method: 'delete' }); fetch('b', { method: 'patch' })</script>",
+    );
+    assert_eq!(
+        ["a", "b"].map(|path| tab.serve(path, 200, "").method.0.to_string()),
+        ["DELETE", "patch"]
+    );
+}
+
+#[test]
 fn a_request_that_cannot_be_made_is_rejected_and_not_sent() {
     let tab = Tab::open(
         r"<script>for (const [url, init] of [['http://['], ['a', { mode: 'x' }], ['a', { body: 'x' }], ['a', { method: ' ' }],

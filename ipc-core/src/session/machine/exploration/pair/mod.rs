@@ -93,8 +93,13 @@ impl Pair {
         let peers = SIDES.map(|side| {
             let (setup, mut machine) = (setups[side as usize], machine(spec, side));
             machine.set_limits(setup.limits);
-            let (program, pipe) = Default::default();
-            Peer { setup, machine, program, pipe, is_head_screened: false }
+            Peer {
+                setup,
+                machine,
+                program: Program::default(),
+                pipe: VecDeque::new(),
+                is_head_screened: false,
+            }
         });
         Self { spec, peers, oracle: Oracle::new(spec), trail: Vec::new() }
     }
