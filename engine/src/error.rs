@@ -25,8 +25,8 @@ pub enum Error {
     /// The local file could not be opened.
     #[error("cannot open {}: {}", Untrusted::from(.0.display().to_string()), .1)]
     Open(PathBuf, io::Error),
-    /// The renderer could not read the document.
-    #[error("cannot read the document: {0}")]
+    /// The document cannot be shown as it was asked for, for this reason.
+    #[error("cannot show the document: {0}")]
     Document(Untrusted),
     /// The navigation was stopped, or another took its place.
     #[error("the navigation was stopped")]

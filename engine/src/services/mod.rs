@@ -170,7 +170,7 @@ impl Services {
 
     /// Closes a zone in net and the vault. It does nothing if neither is running.
     pub(crate) fn close_in_net(&self, zone: Zone) -> Result<(), Error> {
-        if !self.lock(&self.net)?.has_started() {
+        if !self.lock(&self.net)?.is_running() {
             return Ok(());
         }
         let net = self.net()?;

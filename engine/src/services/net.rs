@@ -87,7 +87,7 @@ impl NetAndVault {
         [self.net.ping(), self.vault.ping()]
     }
 
-    pub(super) fn has_started(&mut self) -> bool {
+    pub(super) fn is_running(&mut self) -> bool {
         self.net.running().is_some() || self.vault.running().is_some()
     }
 

@@ -112,7 +112,9 @@ fn result_codec<O: Message + 'static>() -> Codec<O> {
         },
         |input| match input.raw(size_of::<Digest>())? == digest_of::<O>() {
             true => O::decode(input),
-            false => Err(DecodeError::mismatch("the function returns another type in the peer")),
+            false => Err(DecodeError::mismatch(
+                "the function returns a different type in the peer's build",
+            )),
         },
     )
 }

@@ -85,7 +85,7 @@ impl Incoming {
             return Ok(Parsed::NeedsInput);
         };
         let was_on_lane = transport.reads_lane;
-        if transport.hear(header)? {
+        if transport.handle_header(header)? {
             // After a `SWITCH` the socket's bytes are only wake-ups, so discard those that were
             // read.
             let has_switched = transport.reads_lane != was_on_lane;

@@ -104,7 +104,7 @@ impl ByteStream {
 
     /// Handles the header if it is an `OFFER` or a `SWITCH`. `false` leaves it to the session.
     #[inline]
-    pub(super) fn hear(&mut self, header: &Header) -> Result<bool, Fault> {
+    pub(super) fn handle_header(&mut self, header: &Header) -> Result<bool, Fault> {
         match header.purpose {
             OFFER => self.hear_offer().map(|()| true),
             SWITCH => self.hear_switch().map(|()| true),

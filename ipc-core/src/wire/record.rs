@@ -111,7 +111,7 @@ impl<'a> Decoder<'a> {
             if is_passed_over {
                 (0..header.descriptors).try_for_each(|_| self.descriptor().map(drop))?;
             } else if !self.body.is_empty() || taken != usize::from(header.descriptors) {
-                return Err(DecodeError::new("a field is not of the size that it claims"));
+                return Err(DecodeError::new("a field's value does not match its declared length"));
             }
             self.body = rest;
         }
@@ -131,11 +131,13 @@ impl<'a> Decoder<'a> {
             } else {
                 format!("its field `{}`", name())
             };
-            return Err(DecodeError::mismatch(format!("{what} has another type in the peer")));
+            return Err(DecodeError::mismatch(format!(
+                "{what} has a different type in the peer's build"
+            )));
         }
         match slot.replace(self.field(codec)?) {
             None => Ok(()),
-            Some(_) => Err(DecodeError::new(format!("the field `{}` is there twice", name()))),
+            Some(_) => Err(DecodeError::new(format!("the field `{}` appears twice", name()))),
         }
     }
 

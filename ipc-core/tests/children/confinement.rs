@@ -13,19 +13,20 @@ const IS_LINUX: bool = cfg!(all(target_os = "linux", not(ipc_core_portable)));
 static IDLE: Role<Function<(), ()>> = Role::function("idle", |()| ());
 ipc_core::test_roles!(IDLE, *doctor::ROLE);
 
-#[sandboxed(policy = || Policy::tolerant().env("CARGO_PKG_NAME"))]
-fn variables() -> [Option<String>; 2] {
-    ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(|name| env::var(name).ok())
+fn variables() -> [Option<String>; 3] {
+    ["PATH", "HOME", "CARGO_PKG_NAME"].map(|name| env::var(name).ok())
+}
+
+#[sandboxed(policy = || Policy::tolerant().env("PATH"))]
+fn childs_variables() -> [Option<String>; 3] {
+    variables()
 }
 
 #[test]
 fn a_child_has_only_the_variables_that_it_is_granted() {
-    let Ok(name) =
-        env::var("CARGO_PKG_NAME").and_then(|name| env::var("CARGO_PKG_VERSION").map(|_| name))
-    else {
-        return test_skip::skip("cargo", "it sets the variables");
-    };
-    assert_eq!(variables().unwrap(), [Some(name), None]);
+    let [path, home, package] = variables();
+    assert!(path.is_some() && home.or(package).is_some());
+    assert_eq!(childs_variables().unwrap(), [path, None, None]);
 }
 
 static SCRIBBLER: Role<Function<(), PathBuf>> = Role::function("scribbler", |()| {

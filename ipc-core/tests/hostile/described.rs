@@ -89,10 +89,10 @@ fn a_field_that_is_repeated_or_not_of_its_size_is_refused() {
     };
     assert_refused::<Server>("the body ends early", || field(b"x", u32::MAX, 0));
     assert_refused::<Server>("too few descriptors", || field(b"x", 0, 1));
-    assert_refused::<Server>("not of the size that it claims", || {
+    assert_refused::<Server>("does not match its declared length", || {
         holding("Json", &[&[NULL, NULL]])
     });
-    assert_refused::<Server>("is there twice", || {
+    assert_refused::<Server>("appears twice", || {
         holding("Json", &[&[NULL]]).field::<Serde<()>>("0", &[NULL]).unwrap()
     });
 }

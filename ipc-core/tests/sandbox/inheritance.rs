@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use ipc_core::process::Exit;
 use ipc_core::sandbox::Policy;
@@ -74,6 +75,21 @@ fn a_child_leads_its_own_session_and_is_the_oom_killers_first_choice() {
         }
         assert_eq!(oom_score(std::process::id()), own_score);
     });
+}
+
+#[test]
+fn a_child_is_reaped_though_its_parent_may_open_no_file() {
+    Host::new(|_| {
+        let children = [(); 2].map(|()| ACTOR.spawn().unwrap());
+        let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        nix::sys::resource::setrlimit(Resource::RLIMIT_NOFILE, 0, hard).unwrap();
+        // The first ends the wait that had already begun.
+        for (child, _link) in &children {
+            child.kill();
+            assert_eq!(child.wait_timeout(Duration::from_secs(60)), Some(Exit::Killed));
+        }
+    })
+    .succeed();
 }
 
 #[test]

@@ -228,7 +228,8 @@ fn a_new_client_works_with_an_old_service() {
     assert_fails!(client.label(-4).wait(), Closed | Error::Dropped);
     let error = failure(serving.join().unwrap());
     assert!(
-        matches!(error, Error::Mismatch(_)) && error.to_string().contains("`0` has another type"),
+        matches!(error, Error::Mismatch(_))
+            && error.to_string().contains("`0` has a different type"),
         "{error}"
     );
 }

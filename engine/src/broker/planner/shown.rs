@@ -145,7 +145,7 @@ impl ShownDocument {
     }
 
     /// Pings the renderer when that is due, and says whether its last frame is overdue.
-    pub(super) fn has_hung(&mut self, context: &mut Context) -> bool {
+    pub(super) fn ping_or_time_out(&mut self, context: &mut Context) -> bool {
         if context.is_due(self.deadline) && self.phase == Phase::Resting {
             context.order(self.id, DocumentAction::Ping);
             (self.phase, self.deadline) = (Phase::Pinged, None);

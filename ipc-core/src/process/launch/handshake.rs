@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::bootstrap::startup::parent::{InStarting, Starting};
 use super::bootstrap::{Orders, startup};
 use crate::process::liveness::Liveness;
-use crate::process::platform::{SideChannels, attend};
+use crate::process::platform::{SideChannels, serve_listener};
 use crate::process::spawner::Options;
 use crate::process::{Child, Exit, SpawnError};
 use crate::sandbox::Layers;
@@ -74,7 +74,7 @@ impl Handshake<'_> {
         let mut child = Child::new(self.liveness.clone(), self.layers.clone());
         child.side = Some(self.side.clone());
         if let Some(listener) = listener {
-            attend(&mut child, listener.0, self.options.confinement)
+            serve_listener(&mut child, listener.0, self.options.confinement)
                 .map_err(|error| self.give_up(error.into()))?;
         }
         Ok(child)

@@ -51,7 +51,7 @@ fn start_up() {
 /// discards exit statuses. If this program ignored it by its own choice, it stays ignored.
 pub(super) fn heed_children() -> io::Result<()> {
     if INHERITS_IGNORED_CHILDREN.swap(false, Ordering::Relaxed) && children::are_ignored() {
-        crash::heed(Signal::SIGCHLD)?;
+        crash::restore_default(Signal::SIGCHLD)?;
     }
     Ok(())
 }

@@ -169,12 +169,12 @@ fn set_up_executed<'a>(
          if it is first, look for a constructor or an allocator that starts threads before `main`"
     })?;
     alone.close_inherited_descriptors()?;
-    crash::heed(Signal::SIGCHLD)?;
-    oom::volunteer();
+    crash::restore_default(Signal::SIGCHLD)?;
+    oom::raise_own_score();
 
     let mut layers = Layers::default();
     let (limit, value) = (SizeLimit(orders.max_size), orders.warm_up_value.clone());
-    let (task, link, report_pipe) = move_in(&alone, orders, &mut layers)?;
+    let (task, link, report_pipe) = detach_from_parent(&alone, orders, &mut layers)?;
     match task {
         Task::Role { name, policy, confinement } => {
             let role = dispatch::find(known, &name)?;
@@ -227,7 +227,7 @@ fn set_up_executed<'a>(
 }
 
 /// Leaves the parent's terminal, streams, environment and cgroup behind.
-fn move_in(
+fn detach_from_parent(
     alone: &SingleThreaded,
     orders: Orders,
     layers: &mut Layers,
@@ -326,7 +326,7 @@ impl ForkServer<'_> {
         starting.forked(Unchecked(pidfd_open(getpid())?))?;
         let mut layers = self.layers.clone();
         let limit = SizeLimit(orders.max_size);
-        let (task, link, report_pipe) = move_in(&self.alone, orders, &mut layers)?;
+        let (task, link, report_pipe) = detach_from_parent(&self.alone, orders, &mut layers)?;
         let Task::Forked { null } = task else {
             return Err("a child of a zygote cannot take these orders".into());
         };

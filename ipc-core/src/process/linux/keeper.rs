@@ -18,7 +18,7 @@ use nix::unistd::{Pid, dup2_stdin, setpgid};
 use crate::process::launch::bootstrap::Unchecked;
 use crate::sandbox::environment::Environment;
 use crate::sys::children::{Status, reap};
-use crate::sys::crash::{die_quietly_of, heed, ignore};
+use crate::sys::crash::{die_quietly_of, ignore, restore_default};
 use crate::sys::process::SingleThreaded;
 use crate::{Message, Protocol};
 
@@ -80,7 +80,7 @@ pub(super) fn fork_program(alone: &SingleThreaded, has_pid_namespace: bool) -> i
     }
     let Some(program) = alone.split(CloneFlags::empty())? else {
         setpgid(Pid::from_raw(0), Pid::from_raw(0))?;
-        heed(Signal::SIGXFSZ)?;
+        restore_default(Signal::SIGXFSZ)?;
         return Ok(SigSet::empty().thread_set_mask()?);
     };
     let _ = dup2_stdin(keepers_end);

@@ -24,7 +24,7 @@ use crate::sys::{emulate, syscall_numbered};
 
 /// Serves a new child's seccomp listener on a thread, until the child is gone. It does nothing
 /// unless the child is audited or is a program.
-pub(in crate::process) fn attend(
+pub(in crate::process) fn serve_listener(
     child: &mut Child,
     listener: OwnedFd,
     confinement: Confinement,

@@ -28,7 +28,7 @@ pub(super) use audit::Auditor;
 pub(super) use entry::{Surroundings, count_threads, flush_own_output, run_and_exit};
 pub(super) use forks::Forks;
 pub(super) use keeper::Invocation;
-pub(super) use listener::attend;
+pub(super) use listener::serve_listener;
 pub(super) use side_channels::SideChannels;
 pub(super) use start::{exec_program, exec_role};
 pub(super) use task::Task;

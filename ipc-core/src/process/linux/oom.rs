@@ -12,7 +12,7 @@ const HIGHEST: &[u8] = b"1000";
 static OWN_SCORE: OnceLock<(Maker, File)> = OnceLock::new();
 
 /// Called by a child. Under a locked-down parent it fails, and the score is inherited instead.
-pub(super) fn volunteer() {
+pub(super) fn raise_own_score() {
     let _ = fs::write(SCORE, HIGHEST);
 }
 

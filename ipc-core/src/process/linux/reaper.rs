@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 use std::{fs, thread};
 
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
@@ -24,6 +25,10 @@ use crate::process::liveness::{Liveness, Runner};
 use crate::process::{Exit, logs};
 use crate::sys::children;
 use crate::sys::{Alarm, PerProcess, ProcessorClock};
+
+/// How often to look at every child while `poll` fails, as it does when the limit on open files has
+/// been lowered below the number that it watches.
+const POLL_RETRY: Duration = Duration::from_millis(10);
 
 type Job = Box<dyn FnOnce(&mut Vec<Watched>) + Send>;
 
@@ -179,7 +184,10 @@ fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool
     watched.extend(outputs.iter().flatten().map(|pipe| readable(pipe.as_fd())));
     watched.push(readable(alarm.as_fd()));
     watched.extend(is_behind.then(|| PollFd::new(stderr.as_fd(), PollFlags::POLLOUT)));
-    let _ = poll(&mut watched, PollTimeout::NONE);
+    if poll(&mut watched, PollTimeout::NONE).is_err_and(|error| error != Errno::EINTR) {
+        thread::sleep(POLL_RETRY);
+        return vec![(true, !is_behind); children.len()];
+    }
 
     let is_ready = |polled: &PollFd<'_>| polled.any() != Some(false);
     let (processes, pipes) = watched.split_at(children.len());

@@ -27,7 +27,11 @@ impl Auditor {
     }
 }
 
-pub(in crate::process) fn attend(_: &mut Child, _: Handle, _: Confinement) -> io::Result<()> {
+pub(in crate::process) fn serve_listener(
+    _: &mut Child,
+    _: Handle,
+    _: Confinement,
+) -> io::Result<()> {
     Err(io::Error::other("the child sent a seccomp listener, which only Linux has"))
 }
 

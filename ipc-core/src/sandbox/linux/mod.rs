@@ -114,7 +114,7 @@ pub(crate) fn seal(
     } else {
         drop(null);
     }
-    sys::emulate::take_on(allowlist::emulated_calls(policy).collect());
+    sys::emulate::answer_calls(allowlist::emulated_calls(policy).collect());
     if policy.has(Grant::Conveniences) {
         sys::emulate::deny_backtraces_their_files();
     }

@@ -60,7 +60,7 @@ enum Stage {
 
 /// The calls that this side has made.
 #[derive(Debug, Default)]
-pub(super) struct Asked {
+pub(super) struct OutgoingCalls {
     calls: BTreeMap<CallId, Stage>,
     /// For each stream that has been sent and is still wanted.
     streams: BTreeMap<CallId, Inflow>,
@@ -68,7 +68,7 @@ pub(super) struct Asked {
     last: CallId,
 }
 
-impl Asked {
+impl OutgoingCalls {
     pub(super) fn begin(&mut self) -> CallId {
         self.last += 1;
         self.calls.insert(self.last, Stage::Queued);
@@ -180,7 +180,7 @@ struct Slot {
 
 /// The peer's calls whose answers have not left yet.
 #[derive(Debug, Default)]
-pub(super) struct Served {
+pub(super) struct IncomingCalls {
     slots: BTreeMap<CallId, Slot>,
     in_flight: ByClass<Load>,
     /// The last call number in each class. It is kept by class, since a call can overtake one of
@@ -190,7 +190,7 @@ pub(super) struct Served {
     unsupported: usize,
 }
 
-impl Served {
+impl IncomingCalls {
     pub(super) fn admit(&mut self, spec: &Spec, call: &Header) -> Result<(), Offence> {
         let (id, weight, class) = (call.call.get(), call.weight(), Class::of(spec, call.tag.get()));
         let Entry::Vacant(entry) = self.slots.entry(id) else {

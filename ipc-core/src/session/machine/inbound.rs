@@ -141,7 +141,7 @@ impl Machine {
             _ if !self.is_listening => self.turn_away(&[*header], Purpose::Dropped),
             MessageKind::Step { .. } | MessageKind::Event => self.inbox.push(frame),
             MessageKind::Call => self.inbox.push_reserved(frame),
-            MessageKind::Notice => self.inbox.latch(frame),
+            MessageKind::Notice => self.inbox.push_notice(frame),
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ mod timeline;
 use std::sync::Arc;
 
 pub(crate) use calls::CallId;
-use calls::{Asked, Class, Released, Served};
+use calls::{Class, IncomingCalls, OutgoingCalls, Released};
 use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
@@ -40,8 +40,8 @@ pub(crate) struct Machine {
     backlog: Queue,
     /// Pings that wait for a slot. They have their own queue, so that no call holds them up.
     pings: Queue,
-    asked: Asked,
-    served: Served,
+    asked: OutgoingCalls,
+    served: IncomingCalls,
     /// Calls that have settled or had an item since the driver last asked.
     settled: Vec<CallId>,
     limit: Load,
@@ -65,8 +65,8 @@ impl Machine {
             outbox: Queue::default(),
             backlog: Queue::default(),
             pings: Queue::default(),
-            asked: Asked::default(),
-            served: Served::default(),
+            asked: OutgoingCalls::default(),
+            served: IncomingCalls::default(),
             settled: Vec::new(),
             limit: Load::default(),
             size_limit: SizeLimit::default(),

@@ -107,7 +107,7 @@ impl Queue {
     ///
     /// The repeat goes to the back. In the earlier one's place it would overtake what was sent
     /// between them, and `Pause, Resume, Pause` would end on `Resume`.
-    pub(super) fn latch(&mut self, frame: LinkFrame) {
+    pub(super) fn push_notice(&mut self, frame: LinkFrame) {
         self.remove(|earlier| earlier.tag == frame.header.tag);
         self.push_reserved(frame);
     }

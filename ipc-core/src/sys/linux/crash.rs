@@ -100,7 +100,7 @@ pub(crate) fn ignore(signal: Signal) -> io::Result<()> {
 }
 
 /// Restores a signal's default action. An ignored signal would stay ignored across exec.
-pub(crate) fn heed(signal: Signal) -> io::Result<()> {
+pub(crate) fn restore_default(signal: Signal) -> io::Result<()> {
     // SAFETY: the default action runs none of this program's code, and the old handler is dropped.
     unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }?;
     Ok(())

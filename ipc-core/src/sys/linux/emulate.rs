@@ -28,7 +28,7 @@ pub(crate) fn tolerate_paths(null: Option<OwnedFd>) {
 static TAKEN_ON: OnceLock<Vec<c_long>> = OnceLock::new();
 
 /// From now on `bind` and `fchmod` are answered, if they are among `calls`.
-pub(crate) fn take_on(calls: Vec<c_long>) {
+pub(crate) fn answer_calls(calls: Vec<c_long>) {
     let _ = TAKEN_ON.set(calls);
 }
 

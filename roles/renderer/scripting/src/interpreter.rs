@@ -57,11 +57,11 @@ impl Interpreter {
                 }
             },
         )));
-        this.context.with(|ctx| this.furnish(&ctx))?;
+        this.context.with(|ctx| this.install_prelude(&ctx))?;
         Ok(this)
     }
 
-    fn furnish<'js>(&self, ctx: &Ctx<'js>) -> Result<()> {
+    fn install_prelude<'js>(&self, ctx: &Ctx<'js>) -> Result<()> {
         // QuickJS calls this for every error, an interruption included, before anything can catch it.
         let page = self.page.clone();
         let on_error = move |ctx: Ctx<'js>, _: Value<'js>, sites: Vec<Object<'js>>| {

@@ -27,7 +27,7 @@ const HORIZON: Duration = Duration::from_millis(1500);
 
 /// How long after a response a timer is still waited for, so that a timer which displays the
 /// response fires.
-const AFTERMATH: Duration = Duration::from_millis(100);
+const RESPONSE_GRACE: Duration = Duration::from_millis(100);
 
 /// How long after `load` responses can extend the wait, so that a page that polls settles too.
 const MAX_HORIZON: Duration = Duration::from_secs(5);
@@ -202,7 +202,7 @@ impl Scripts {
     fn is_past_horizon(&self, due: Instant) -> bool {
         let (Phase::Complete(load), None) = (self.phase, &self.wait_for) else { return false };
         let start = load + self.delay;
-        due > (self.last_response + AFTERMATH).clamp(start + HORIZON, start + MAX_HORIZON)
+        due > (self.last_response + RESPONSE_GRACE).clamp(start + HORIZON, start + MAX_HORIZON)
     }
 
     fn next(&self) -> Option<(Task, Instant)> {

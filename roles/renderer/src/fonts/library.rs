@@ -140,7 +140,7 @@ impl Library {
     /// Reports the page's first character that the system lacks, unless it is embedded.
     pub(super) fn report_absent(&mut self, character: char) {
         let mut absent = vec![character];
-        self.strike_embedded(&mut absent);
+        self.remove_embedded(&mut absent);
         if !absent.is_empty() && !std::mem::replace(&mut self.has_reported_absence, true) {
             let code = u32::from(character);
             self.service.report_missing(&format!("some text, since no font has U+{code:04X}"));
@@ -148,7 +148,7 @@ impl Library {
     }
 
     /// Removes from `characters` those that the family has in this style.
-    pub(super) fn strike_covered(
+    pub(super) fn remove_covered(
         &mut self,
         characters: &mut Vec<char>,
         family: FamilyId,
@@ -171,16 +171,16 @@ impl Library {
 
     /// Removes the arrows, ticks and other symbols that the embedded font has, so that the system's
     /// fonts are not searched for them.
-    pub(super) fn strike_symbols(&mut self, characters: &mut Vec<char>) {
+    pub(super) fn remove_symbols(&mut self, characters: &mut Vec<char>) {
         let is_symbol = |character: &mut char| !character.is_alphabetic();
         let mut symbols = characters.extract_if(.., is_symbol).collect();
-        self.strike_embedded(&mut symbols);
+        self.remove_embedded(&mut symbols);
         characters.append(&mut symbols);
     }
 
-    fn strike_embedded(&mut self, characters: &mut Vec<char>) {
+    fn remove_embedded(&mut self, characters: &mut Vec<char>) {
         if let Some(family) = self.fonts.family_id(embedded::WIDEST) {
-            self.strike_covered(characters, family, FontStyle::default());
+            self.remove_covered(characters, family, FontStyle::default());
         }
     }
 

@@ -78,7 +78,7 @@ impl Fonts {
         let wants_emoji = missing.iter().copied().any(makes_emoji);
         for family in font.families.iter().chain([&STANDARD]) {
             let Some(family) = self.0.family(family, font.style) else { continue };
-            self.0.strike_covered(&mut missing, family, font.style);
+            self.0.remove_covered(&mut missing, family, font.style);
             if missing.is_empty() {
                 return;
             }
@@ -86,12 +86,12 @@ impl Fonts {
         if wants_emoji && self.0.has_emoji() {
             missing.retain(|&character| !makes_emoji(character));
         }
-        self.0.strike_symbols(&mut missing);
+        self.0.remove_symbols(&mut missing);
         // Letters say more than punctuation about which face suits the text, and kana more than Han.
         missing.sort_by_key(|&character| (character.is_alphabetic(), Reverse(character)));
         while let Some(character) = missing.pop() {
             if let Some(family) = self.0.fall_back(character, &font.language, font.style) {
-                self.0.strike_covered(&mut missing, family, font.style);
+                self.0.remove_covered(&mut missing, family, font.style);
             } else if character.is_alphanumeric() || makes_emoji(character) {
                 self.0.report_absent(character);
             }

@@ -35,7 +35,7 @@ struct Link {
 /// Why there is no answer.
 enum NoAnswer {
     Dead,
-    Hopeless,
+    Permanent,
 }
 
 impl Service {
@@ -74,7 +74,7 @@ impl Service {
             match answer {
                 Ok(answer) => return answer,
                 Err(NoAnswer::Dead) => self.link = None,
-                Err(NoAnswer::Hopeless) => self.give_up("the font service did not answer"),
+                Err(NoAnswer::Permanent) => self.give_up("the font service did not answer"),
             }
         }
         None
@@ -93,9 +93,9 @@ impl Service {
         let link = match self.link.take() {
             Some(link) => link,
             None => {
-                self.links_left = self.links_left.checked_sub(1).ok_or(NoAnswer::Hopeless)?;
+                self.links_left = self.links_left.checked_sub(1).ok_or(NoAnswer::Permanent)?;
                 let end =
-                    wait(&self.broker, self.grants.fonts()).map_err(|_| NoAnswer::Hopeless)?;
+                    wait(&self.broker, self.grants.fonts()).map_err(|_| NoAnswer::Permanent)?;
                 let client = end.open().map_err(|_| NoAnswer::Dead)?;
                 Link { broker: self.broker.clone(), client, files: HashMap::new() }
             }
@@ -138,6 +138,6 @@ impl Link {
 fn wait<T>(broker: &Broker, call: Pending<T>) -> Result<T, NoAnswer> {
     broker.wait_for(call).map_err(|error| match error {
         Error::Closed | Error::Io(_) => NoAnswer::Dead,
-        _ => NoAnswer::Hopeless,
+        _ => NoAnswer::Permanent,
     })
 }

@@ -55,7 +55,7 @@ struct State {
     orders: VecDeque<Order>,
     waker: Waker,
     /// Whether the page has been stopped, and its frame is yet to be painted.
-    is_in_a_hurry: bool,
+    is_finishing_stop: bool,
     /// The script deadline that the broker was last told.
     script_deadline: Option<Duration>,
 }
@@ -67,7 +67,7 @@ impl Broker {
             link: link.into(),
             orders: VecDeque::new(),
             waker: Waker::noop().clone(),
-            is_in_a_hurry: false,
+            is_finishing_stop: false,
             script_deadline: None,
         })))
     }
@@ -101,8 +101,8 @@ impl Broker {
 
     /// Set it while a stopped page has yet to paint its frame. A service then gets only `PATIENCE`
     /// to answer.
-    pub(crate) fn set_hurry(&self, is_in_a_hurry: bool) {
-        self.0.borrow_mut().is_in_a_hurry = is_in_a_hurry;
+    pub(crate) fn set_hurry(&self, is_finishing_stop: bool) {
+        self.0.borrow_mut().is_finishing_stop = is_finishing_stop;
     }
 
     /// Waits for a service's answer. Only the page's timeout bounds that, so that a busy machine
@@ -111,7 +111,7 @@ impl Broker {
         loop {
             match call.wait_timeout(PATIENCE) {
                 Err(WaitError::TimedOut(again))
-                    if !self.is_stopping() && !self.0.borrow().is_in_a_hurry =>
+                    if !self.is_stopping() && !self.0.borrow().is_finishing_stop =>
                 {
                     call = again;
                 }

@@ -31,7 +31,7 @@ pub(crate) struct Fetched {
 pub(crate) enum Exposure {
     Readable(Head),
     /// For a stylesheet of another origin, what its URLs resolve against.
-    Based(Url),
+    OpaqueWithBase(Url),
     #[default]
     Opaque,
     /// It is a redirect that was not followed, and has no body.
@@ -47,7 +47,7 @@ impl Fetched {
     /// Where it ended up, if the page may know.
     pub(crate) fn base(&self) -> Option<&Url> {
         match &self.exposure {
-            Exposure::Readable(Head { url, .. }) | Exposure::Based(url) => Some(url),
+            Exposure::Readable(Head { url, .. }) | Exposure::OpaqueWithBase(url) => Some(url),
             Exposure::Opaque | Exposure::Redirect => None,
         }
     }
@@ -225,7 +225,7 @@ impl<T> Loads<T> {
 fn begin_reading(loaded: Loaded, id: u64, hub: &mut Hub) -> Result<Stage, LoadError> {
     let (exposure, content_type, body) = match loaded {
         Loaded::Opaque(Opaque { content_type, base, body }) => {
-            (base.map_or(Exposure::Opaque, Exposure::Based), content_type, body)
+            (base.map_or(Exposure::Opaque, Exposure::OpaqueWithBase), content_type, body)
         }
         Loaded::Readable(Response { url, status, headers, body, .. }) => {
             let content_type = ContentType::of(&headers);

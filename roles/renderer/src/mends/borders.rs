@@ -9,7 +9,7 @@ use style::properties::ComputedValues;
 use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color};
 
 use super::tables::{Part, children, part_of};
-use super::{Disguise, columns};
+use super::{TemporaryEdits, columns};
 
 /// One side of a border.
 #[derive(Clone, PartialEq)]
@@ -38,22 +38,22 @@ struct Cell {
     is_needed: [bool; 4],
 }
 
-pub(super) fn collapse(disguise: &mut Disguise<'_>) {
+pub(super) fn collapse(edits: &mut TemporaryEdits<'_>) {
     let is_collapsed = |style: &ComputedValues| {
         part_of(style) == Part::Table && style.clone_border_collapse() == BorderCollapse::Collapse
     };
-    for table in disguise.find(|_, style| is_collapsed(style)) {
-        let cells = resolve(disguise, table);
+    for table in edits.find(|_, style| is_collapsed(style)) {
+        let cells = resolve(edits, table);
         let first = cells.first().map(|cell| cell.own[TOP].clone()).unwrap_or_default();
         let is_plain = |edges: &Edges| edges.iter().all(|edge| *edge == first);
-        let outline = edges(disguise, table);
+        let outline = edges(edits, table);
         if cells.iter().all(|cell| is_plain(&cell.own) && is_plain(&cell.edges))
-            && (first.is_none() || is_regular(disguise, table))
+            && (first.is_none() || is_regular(edits, table))
             && outline.iter().all(|edge| width(edge) <= width(&first))
         {
             continue;
         }
-        disguise.restyle(table, |style| {
+        edits.restyle(table, |style| {
             let table = style.mutate_inherited_table();
             (table.border_collapse, table.border_spacing) =
                 (BorderCollapse::Separate, BorderSpacing::zero());
@@ -63,48 +63,45 @@ pub(super) fn collapse(disguise: &mut Disguise<'_>) {
                 edges[side].take_if(|_| is_beaten[side] && !is_needed[side]);
             }
             if edges != own {
-                disguise.restyle(id, |style| set_edges(style, edges));
+                edits.restyle(id, |style| set_edges(style, edges));
             }
         }
     }
 }
 
 /// Whether each row has as many cells as the next, and no cell spans.
-fn is_regular(disguise: &Disguise<'_>, table: NodeId) -> bool {
-    let rows = Vec::from_iter(
-        rows(disguise, table).into_iter().map(|row| children(disguise, row, Part::Cell)),
-    );
+fn is_regular(edits: &TemporaryEdits<'_>, table: NodeId) -> bool {
+    let rows =
+        Vec::from_iter(rows(edits, table).into_iter().map(|row| children(edits, row, Part::Cell)));
     rows.array_windows().all(|[above, below]| above.len() == below.len())
         && rows
             .iter()
             .flatten()
-            .all(|&cell| columns::span(disguise, cell) == 1 && row_span(disguise, cell) == 1)
+            .all(|&cell| columns::span(edits, cell) == 1 && row_span(edits, cell) == 1)
 }
 
-fn row_span(disguise: &Disguise<'_>, cell: NodeId) -> usize {
-    let span =
-        disguise.node(cell).attr(local_name!("rowspan")).and_then(|it| it.parse::<u16>().ok());
+fn row_span(edits: &TemporaryEdits<'_>, cell: NodeId) -> usize {
+    let span = edits.node(cell).attr(local_name!("rowspan")).and_then(|it| it.parse::<u16>().ok());
     span.unwrap_or(1).max(1).into()
 }
 
 /// The table's cells, with each edge compared against the neighbouring cells and the table's
 /// border.
-fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
-    let outline = edges(disguise, table);
-    let is_reversed =
-        disguise.style(table).is_some_and(|it| it.clone_direction() == Direction::Rtl);
+fn resolve(edits: &TemporaryEdits<'_>, table: NodeId) -> Vec<Cell> {
+    let outline = edges(edits, table);
+    let is_reversed = edits.style(table).is_some_and(|it| it.clone_direction() == Direction::Rtl);
     let (start, finish) = if is_reversed { (RIGHT, LEFT) } else { (LEFT, RIGHT) };
     let mut cells = Vec::<Cell>::new();
     // For each column, its latest cell and the row at which that ends.
     let mut latest = Vec::<Option<(usize, usize)>>::new();
-    for (number, row) in rows(disguise, table).into_iter().enumerate() {
-        let (of_row, ids) = (edges(disguise, row), children(disguise, row, Part::Cell));
+    for (number, row) in rows(edits, table).into_iter().enumerate() {
+        let (of_row, ids) = (edges(edits, row), children(edits, row, Part::Cell));
         let mut column = 0;
         for (place, &id) in ids.iter().enumerate() {
             while latest.get(column).is_some_and(|it| it.is_some_and(|(_, end)| end > number)) {
                 column += 1;
             }
-            let own = edges(disguise, id);
+            let own = edges(edits, id);
             let mut touches_row = [true; 4];
             (touches_row[start], touches_row[finish]) = (place == 0, place + 1 == ids.len());
             let edges = std::array::from_fn(|side| {
@@ -119,8 +116,8 @@ fn resolve(disguise: &Disguise<'_>, table: NodeId) -> Vec<Cell> {
             }
             // Past the bound on columns, a cell still takes one.
             let room = (columns::MAX_COLUMNS as usize).saturating_sub(column);
-            let end = column + (columns::span(disguise, id) as usize).min(room).max(1);
-            let height = row_span(disguise, id);
+            let end = column + (columns::span(edits, id) as usize).min(room).max(1);
+            let height = row_span(edits, id);
             latest.resize(latest.len().max(end), None);
             for slot in &mut latest[column..end] {
                 match slot.replace((index, number + height)) {
@@ -159,21 +156,21 @@ fn contest(cells: &mut [Cell], (earlier, its_side): (usize, usize), (later, side
     cells[later].note(side, is_earlier_kept);
 }
 
-fn rows(disguise: &Disguise<'_>, table: NodeId) -> Vec<NodeId> {
-    let rows_of = |&id: &NodeId| match disguise.style(id).map(|style| part_of(&style)) {
-        Some(Part::Group) => children(disguise, id, Part::Row),
+fn rows(edits: &TemporaryEdits<'_>, table: NodeId) -> Vec<NodeId> {
+    let rows_of = |&id: &NodeId| match edits.style(id).map(|style| part_of(&style)) {
+        Some(Part::Group) => children(edits, id, Part::Row),
         Some(Part::Row) => vec![id],
         _ => Vec::new(),
     };
-    disguise.node(table).children.iter().flat_map(rows_of).collect()
+    edits.node(table).children.iter().flat_map(rows_of).collect()
 }
 
 fn width(edge: &Option<Edge>) -> i32 {
     edge.as_ref().map_or(0, |edge| edge.width.0.0)
 }
 
-fn edges(disguise: &Disguise<'_>, id: NodeId) -> Edges {
-    let Some(style) = disguise.node(id).primary_styles() else { return Edges::default() };
+fn edges(edits: &TemporaryEdits<'_>, id: NodeId) -> Edges {
+    let Some(style) = edits.node(id).primary_styles() else { return Edges::default() };
     let it = style.get_border();
     let sides = [
         (&it.border_top_width, it.border_top_style, &it.border_top_color),

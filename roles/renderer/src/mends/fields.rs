@@ -5,7 +5,7 @@ use style::computed_values::flex_direction::T as FlexDirection;
 use style::values::computed::Size;
 use style::values::specified::box_::DisplayInside;
 
-use super::{Disguise, pixels};
+use super::{TemporaryEdits, pixels};
 
 /// A field's width for each character that it is to hold, in font sizes. That is near Chromium's
 /// for Arial.
@@ -18,17 +18,17 @@ const KEPT: [&str; 11] = [
     "reset", "submit",
 ];
 
-pub(super) fn mend(disguise: &mut Disguise<'_>) {
-    for id in disguise.find(|node, _| node.data.is_element_with_tag_name(&local_name!("input"))) {
-        let node = disguise.node(id);
+pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
+    for id in edits.find(|node, _| node.data.is_element_with_tag_name(&local_name!("input"))) {
+        let node = edits.node(id);
         let given = node.attr(local_name!("type")).unwrap_or("text");
         let kind = KEPT.into_iter().find(|it| it.eq_ignore_ascii_case(given)).unwrap_or("text");
         let width = natural_width(node).filter(|_| matches!(kind, "text" | "password"));
         if kind != given {
-            disguise.set_attribute(id, local_name!("type"), kind.into());
+            edits.set_attribute(id, local_name!("type"), kind.into());
         }
         if let Some(width) = width {
-            disguise.restyle(id, |it| {
+            edits.restyle(id, |it| {
                 it.mutate_position().width = Size::LengthPercentage(pixels(width))
             });
         }

@@ -8,14 +8,14 @@ use style::values::computed::length::NonNegativeLengthPercentageOrNormal as Gap;
 use style::values::computed::{FlexBasis, Size};
 use style::values::specified::box_::DisplayInside;
 
-use super::{Disguise, pixels};
+use super::{TemporaryEdits, pixels};
 
 /// CSS pixels: more than the error in adding up a line's items, and too few to see.
 const SLACK: f32 = 0.001;
 
-pub(super) fn mend(disguise: &mut Disguise<'_>) {
-    for container in disguise.find(is_shared_out) {
-        disguise.restyle(container, loosen);
+pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
+    for container in edits.find(is_shared_out) {
+        edits.restyle(container, loosen);
     }
 }
 

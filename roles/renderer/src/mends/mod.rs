@@ -1,14 +1,14 @@
 //! Works around what Blitz lacks or gets wrong. Each workaround is called a mend. What Blitz would
 //! panic on is handled in [`markup::guard`].
 //!
-//! Most of it is a [`Disguise`]: changes to the tree that last only while Blitz lays it out or paints
+//! Most of it is a [`TemporaryEdits`]: changes to the tree that last only while Blitz lays it out or paints
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
 mod borders;
 mod canvas;
 mod columns;
-mod disguise;
+mod edits;
 mod effects;
 mod fields;
 mod flex;
@@ -37,7 +37,7 @@ use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 
-use self::disguise::Disguise;
+use self::edits::TemporaryEdits;
 pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
 
@@ -105,28 +105,28 @@ struct Findings {
 
 fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeId>) -> Findings {
     guard::before_layout(document, clock);
-    let mut disguise = Disguise::for_layout(document);
-    canvas::give_overflow_to_viewport(&mut disguise);
-    text::mend_layout(&mut disguise);
-    fields::mend(&mut disguise);
-    flex::mend(&mut disguise);
-    borders::collapse(&mut disguise);
-    let tables = tables::mend(&mut disguise);
-    let shared_out = columns::heed_percentages(&mut disguise, tables.rows, crowded);
-    disguise.document.resolve(clock);
-    Findings { has_captions: tables.has_captions, crowded: columns::crowded(&disguise, shared_out) }
+    let mut edits = TemporaryEdits::for_layout(document);
+    canvas::give_overflow_to_viewport(&mut edits);
+    text::mend_layout(&mut edits);
+    fields::mend(&mut edits);
+    flex::mend(&mut edits);
+    borders::collapse(&mut edits);
+    let tables = tables::mend(&mut edits);
+    let shared_out = columns::heed_percentages(&mut edits, tables.rows, crowded);
+    edits.document.resolve(clock);
+    Findings { has_captions: tables.has_captions, crowded: columns::crowded(&edits, shared_out) }
 }
 
 /// Records the drawing of an area of this size, from the document's scroll position on. It is to be
 /// painted at `scale`.
 pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale: f64) -> Scene {
-    let (mut scene, mut disguise) = (Scene::default(), Disguise::for_painting(document));
-    canvas::give_overflow_to_viewport(&mut disguise);
-    canvas::spread_background(&mut disguise);
-    borders::collapse(&mut disguise);
-    text::mend_painting(&mut disguise);
-    placeholders::show(&mut disguise);
-    blitz_paint::paint_scene(&mut scene, disguise.document, 1.0, width, height, 0, 0);
+    let (mut scene, mut edits) = (Scene::default(), TemporaryEdits::for_painting(document));
+    canvas::give_overflow_to_viewport(&mut edits);
+    canvas::spread_background(&mut edits);
+    borders::collapse(&mut edits);
+    text::mend_painting(&mut edits);
+    placeholders::show(&mut edits);
+    blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
     order_gradient_stops(&mut scene);
     text::slant_forwards(&mut scene);
     effects::mend(&mut scene, Rect::new(0.0, 0.0, width.into(), height.into()), scale);

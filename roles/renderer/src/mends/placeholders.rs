@@ -8,24 +8,24 @@ use style::properties::{LonghandId, PropertyId};
 use style::selector_parser::PseudoElement;
 use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
 
-use super::Disguise;
+use super::TemporaryEdits;
 
 /// As in Chromium.
 const GREY: &str = "#757575";
 
-pub(super) fn show(disguise: &mut Disguise<'_>) {
-    let fields = disguise.find(|node, _| placeholder(node).is_some());
-    let rules = if fields.is_empty() { Vec::new() } else { rules(disguise.document) };
+pub(super) fn show(edits: &mut TemporaryEdits<'_>) {
+    let fields = edits.find(|node, _| placeholder(node).is_some());
+    let rules = if fields.is_empty() { Vec::new() } else { rules(edits.document) };
     for field in fields {
-        let node = disguise.node(field);
+        let node = edits.node(field);
         let text = placeholder(node).unwrap_or_default().to_owned();
         let rule = rules.iter().rev().find(|(fields, _)| node.matches_selector_raw(fields));
-        let colour = rule.and_then(|(_, colour)| resolve(disguise.document, field, colour));
-        if let Some(colour) = colour.or_else(|| resolve(disguise.document, field, GREY)) {
-            disguise.restyle(field, |style| style.mutate_inherited_text().color = colour);
+        let colour = rule.and_then(|(_, colour)| resolve(edits.document, field, colour));
+        if let Some(colour) = colour.or_else(|| resolve(edits.document, field, GREY)) {
+            edits.restyle(field, |style| style.mutate_inherited_text().color = colour);
         }
-        write(disguise.document, field, &text);
-        disguise.later(move |document| write(document, field, ""));
+        write(edits.document, field, &text);
+        edits.later(move |document| write(document, field, ""));
     }
 }
 

@@ -9,7 +9,7 @@ use style::values::computed::{Display, Size};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
 use super::columns::{self, Rows};
-use super::{Disguise, pixels};
+use super::{TemporaryEdits, pixels};
 
 /// Columns that one cell may span, as in HTML.
 const MAX_SPAN: u32 = 1000;
@@ -59,7 +59,7 @@ pub(super) struct Tables {
     pub(super) has_captions: bool,
 }
 
-pub(super) fn mend(disguise: &mut Disguise<'_>) -> Tables {
+pub(super) fn mend(edits: &mut TemporaryEdits<'_>) -> Tables {
     let is_inner = |part| matches!(part, Part::Group | Part::Row | Part::Cell);
     let holds_strays = |parent: &Node| {
         parent.primary_styles().is_some_and(|style| {
@@ -67,39 +67,39 @@ pub(super) fn mend(disguise: &mut Disguise<'_>) -> Tables {
                 && !style.clone_display().is_inline_flow()
         })
     };
-    let found = disguise.find(|node, style| match part_of(style) {
+    let found = edits.find(|node, style| match part_of(style) {
         Part::Table => true,
         part => is_inner(part) && node.parent.is_some_and(|id| holds_strays(node.with(id))),
     });
-    let is_table = |&id: &NodeId| disguise.style(id).is_some_and(|it| part_of(&it) == Part::Table);
+    let is_table = |&id: &NodeId| edits.style(id).is_some_and(|it| part_of(&it) == Part::Table);
     let (tables, strays): (Vec<_>, Vec<_>) = found.into_iter().partition(is_table);
-    let mut holders = Vec::from_iter(strays.iter().filter_map(|&id| disguise.node(id).parent));
+    let mut holders = Vec::from_iter(strays.iter().filter_map(|&id| edits.node(id).parent));
     holders.sort();
     holders.dedup();
 
     let (mut rows, mut has_captions) = (Vec::new(), false);
     for table in tables {
-        has_captions |= lift_captions(disguise, table);
-        rows.push(mend_table(disguise, table, table));
+        has_captions |= lift_captions(edits, table);
+        rows.push(mend_table(edits, table, table));
     }
     for holder in holders {
-        for table in wrap_runs(disguise, holder, holder, Display::Table, is_inner) {
-            rows.push(mend_table(disguise, table, holder));
+        for table in wrap_runs(edits, holder, holder, Display::Table, is_inner) {
+            rows.push(mend_table(edits, table, holder));
         }
     }
     Tables { rows, has_captions }
 }
 
 /// The new boxes last for as long as those of `owner`.
-fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) -> Rows {
-    wrap_runs(disguise, table, owner, Display::TableRow, |it| it != Part::Group && it != Part::Row);
+fn mend_table(edits: &mut TemporaryEdits<'_>, table: NodeId, owner: NodeId) -> Rows {
+    wrap_runs(edits, table, owner, Display::TableRow, |it| it != Part::Group && it != Part::Row);
     let mut rows = Vec::new();
-    let parts = disguise.node(table).children.clone();
+    let parts = edits.node(table).children.clone();
     for child in parts {
-        match part(disguise.node(child)) {
+        match part(edits.node(child)) {
             Part::Group => {
-                wrap_runs(disguise, child, owner, Display::TableRow, |it| it != Part::Row);
-                rows.extend(children(disguise, child, Part::Row));
+                wrap_runs(edits, child, owner, Display::TableRow, |it| it != Part::Row);
+                rows.extend(children(edits, child, Part::Row));
             }
             Part::Row => rows.push(child),
             _ => {}
@@ -107,36 +107,36 @@ fn mend_table(disguise: &mut Disguise<'_>, table: NodeId, owner: NodeId) -> Rows
     }
     let mut wrappers = Vec::new();
     for &row in &rows {
-        wrappers.extend(wrap_runs(disguise, row, owner, Display::TableCell, |it| it != Part::Cell));
+        wrappers.extend(wrap_runs(edits, row, owner, Display::TableCell, |it| it != Part::Cell));
     }
-    let rows = Vec::from_iter(rows.into_iter().map(|row| children(disguise, row, Part::Cell)));
+    let rows = Vec::from_iter(rows.into_iter().map(|row| children(edits, row, Part::Cell)));
     for cells in &rows {
-        columns::bound_spans(disguise, cells);
+        columns::bound_spans(edits, cells);
     }
-    wrappers.retain(|&cell| !children(disguise, cell, Part::Caption).is_empty());
+    wrappers.retain(|&cell| !children(edits, cell, Part::Caption).is_empty());
     if !wrappers.is_empty() {
-        let widest = rows.iter().map(|cells| columns::count(disguise, cells)).max().unwrap_or(1);
+        let widest = rows.iter().map(|cells| columns::count(edits, cells)).max().unwrap_or(1);
         for cell in wrappers {
-            disguise.set_attribute(cell, local_name!("colspan"), widest.min(MAX_SPAN).to_string());
+            edits.set_attribute(cell, local_name!("colspan"), widest.min(MAX_SPAN).to_string());
         }
     }
     (table, rows)
 }
 
-pub(super) fn children(disguise: &Disguise<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {
-    let all = disguise.node(parent).children.iter().copied();
-    all.filter(|&id| part(disguise.node(id)) == wanted).collect()
+pub(super) fn children(edits: &TemporaryEdits<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {
+    let all = edits.node(parent).children.iter().copied();
+    all.filter(|&id| part(edits.node(id)) == wanted).collect()
 }
 
 /// Puts each run of misplaced children in a box, and gives those boxes.
 fn wrap_runs(
-    disguise: &mut Disguise<'_>,
+    edits: &mut TemporaryEdits<'_>,
     parent: NodeId,
     owner: NodeId,
     display: Display,
     is_misplaced: fn(Part) -> bool,
 ) -> Vec<NodeId> {
-    let all = disguise.node(parent).children.iter().map(|&id| (id, part(disguise.node(id))));
+    let all = edits.node(parent).children.iter().map(|&id| (id, part(edits.node(id))));
     let starts_run = |&(_, part): &(NodeId, Part)| part != Part::Nothing && is_misplaced(part);
     if !all.clone().any(|child| starts_run(&child)) {
         return Vec::new();
@@ -152,21 +152,20 @@ fn wrap_runs(
         while let Some((id, _)) = all.next_if(|it| it.1 == Part::Nothing || starts_run(it)) {
             run.push(id);
         }
-        let wrapper = disguise.anonymous_box(display, run, parent, owner);
+        let wrapper = edits.anonymous_box(display, run, parent, owner);
         kept.push(wrapper);
         boxes.push(wrapper);
     }
-    disguise.set_children(parent, kept);
+    edits.set_children(parent, kept);
     boxes
 }
 
 /// Makes each caption a block beside its table, as wide as the table was in the last layout.
 /// Returns whether it moved any.
-fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
-    let captions = children(disguise, table, Part::Caption);
-    let node = disguise.node(table);
-    let (Some(parent), Some(style), false) =
-        (node.parent, disguise.style(table), captions.is_empty())
+fn lift_captions(edits: &mut TemporaryEdits<'_>, table: NodeId) -> bool {
+    let captions = children(edits, table, Part::Caption);
+    let node = edits.node(table);
+    let (Some(parent), Some(style), false) = (node.parent, edits.style(table), captions.is_empty())
     else {
         return false;
     };
@@ -183,13 +182,13 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
     };
     let width = pixels(node.final_layout().size.width);
     let rest = node.children.iter().copied().filter(|&id| part(node.with(id)) != Part::Caption);
-    disguise.set_children(table, rest.collect());
+    edits.set_children(table, rest.collect());
     for caption in captions {
-        let side = disguise.style(caption).map(|style| style.clone_caption_side());
+        let side = edits.style(caption).map(|style| style.clone_caption_side());
         let is_below = side == Some(CaptionSide::Bottom);
         siblings.insert(index + usize::from(is_below), caption);
         index += usize::from(!is_below);
-        disguise.restyle(caption, |own| {
+        edits.restyle(caption, |own| {
             let (from, to) = (style.get_box(), own.mutate_box());
             (to.display, to.float, to.clear) = (Display::Block, from.float, from.clear);
             let (from, to) = (style.get_margin(), own.mutate_margin());
@@ -203,6 +202,6 @@ fn lift_captions(disguise: &mut Disguise<'_>, table: NodeId) -> bool {
             }
         });
     }
-    disguise.set_children(parent, siblings);
+    edits.set_children(parent, siblings);
     true
 }

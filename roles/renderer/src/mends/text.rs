@@ -10,13 +10,13 @@ use style::properties::ComputedValues;
 use style::values::computed::{Color, Display, Overflow};
 use style::values::specified::box_::DisplayOutside;
 
-use super::Disguise;
+use super::TemporaryEdits;
 
 /// Columns from one tab stop to the next.
 const TAB_SIZE: usize = 8;
 
-pub(super) fn mend_layout(disguise: &mut Disguise<'_>) {
-    let found = disguise.find(|node, style| {
+pub(super) fn mend_layout(edits: &mut TemporaryEdits<'_>) {
+    let found = edits.find(|node, style| {
         let keeps_spaces = matches!(
             style.clone_white_space_collapse(),
             Collapse::Preserve | Collapse::BreakSpaces
@@ -24,9 +24,9 @@ pub(super) fn mend_layout(disguise: &mut Disguise<'_>) {
         keeps_spaces || (alt_text(node).is_some() && !style.clone_display().is_none())
     });
     for id in found {
-        match alt_text(disguise.node(id)).map(str::to_owned) {
-            Some(alt) => show_alt_text(disguise, id, &alt),
-            None => expand_tabs(disguise, id),
+        match alt_text(edits.node(id)).map(str::to_owned) {
+            Some(alt) => show_alt_text(edits, id, &alt),
+            None => expand_tabs(edits, id),
         }
     }
 }
@@ -37,16 +37,12 @@ fn alt_text(node: &Node) -> Option<&str> {
     image.attr(local_name!("alt")).filter(|alt| !alt.is_empty() && image.image_data().is_none())
 }
 
-fn show_alt_text(disguise: &mut Disguise<'_>, image: NodeId, alt: &str) {
-    let text = disguise.document.create_text_node(alt);
-    disguise.later(move |document| drop(document.mutate().remove_and_drop_node(text)));
-    disguise.set_children(image, vec![text]);
-    disguise.swap(
-        image,
-        |node| Some(&mut node.element_data_mut()?.name.local),
-        local_name!("span"),
-    );
-    disguise.restyle(image, |style| {
+fn show_alt_text(edits: &mut TemporaryEdits<'_>, image: NodeId, alt: &str) {
+    let text = edits.document.create_text_node(alt);
+    edits.later(move |document| drop(document.mutate().remove_and_drop_node(text)));
+    edits.set_children(image, vec![text]);
+    edits.swap(image, |node| Some(&mut node.element_data_mut()?.name.local), local_name!("span"));
+    edits.restyle(image, |style| {
         let is_inline = style.clone_display().outside() == DisplayOutside::Inline;
         style.mutate_box().display = if is_inline { Display::InlineBlock } else { Display::Block };
         clip(style);
@@ -63,8 +59,8 @@ fn clip(style: &mut ComputedValues) {
 
 /// Blitz draws a tab as a missing glyph. Columns are counted from the start of the element or of the
 /// line, which is exact for a monospace font.
-fn expand_tabs(disguise: &mut Disguise<'_>, element: NodeId) {
-    let node = disguise.node(element);
+fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
+    let node = edits.node(element);
     let has_tab =
         |&id: &NodeId| node.with(id).text_data().is_some_and(|it| it.content.contains('\t'));
     if !node.children.iter().any(has_tab) {
@@ -85,17 +81,17 @@ fn expand_tabs(disguise: &mut Disguise<'_>, element: NodeId) {
         changes.extend(has_tab(child).then_some((*child, expanded)));
     }
     for (text, expanded) in changes {
-        disguise.swap(text, |node| Some(&mut node.text_data_mut()?.content), expanded);
+        edits.swap(text, |node| Some(&mut node.text_data_mut()?.content), expanded);
     }
 }
 
-pub(super) fn mend_painting(disguise: &mut Disguise<'_>) {
+pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
     // Blitz looks at `visibility` only on boxes.
     let is_hidden_text = |style: &ComputedValues| {
         style.clone_visibility() != Visibility::Visible && style.clone_display().is_inline_flow()
     };
-    for id in disguise.find(|node, style| is_hidden_text(style) || alt_text(node).is_some()) {
-        disguise.restyle(id, |style| {
+    for id in edits.find(|node, style| is_hidden_text(style) || alt_text(node).is_some()) {
+        edits.restyle(id, |style| {
             if is_hidden_text(style) {
                 style.mutate_inherited_text().color = AbsoluteColor::TRANSPARENT_BLACK;
                 style.mutate_background().background_color = Color::TRANSPARENT_BLACK;

@@ -24,7 +24,7 @@ use crate::fonts::Fonts;
 use crate::mends::{self, DEFAULTS, Hints};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
-const LEAP: f64 = 3600.0;
+const ANIMATION_SKIP: f64 = 3600.0;
 
 /// What an image document's `<img>` names. Nothing is loaded for it.
 const OWN_IMAGE: &str = "about:image";
@@ -179,7 +179,7 @@ pub(super) fn resolve(document: &RefCell<BaseDocument>, clock: &Cell<f64>) {
     let document = &mut *document.borrow_mut();
     mends::lay_out(document, clock.get());
     if document.is_animating() {
-        clock.update(|seconds| seconds + LEAP);
+        clock.update(|seconds| seconds + ANIMATION_SKIP);
         mends::lay_out(document, clock.get());
     }
 }

@@ -246,7 +246,7 @@ impl Page {
             Exposure::Readable(Head { url, status, headers }) => {
                 Download::Readable { url, status, headers, body }
             }
-            Exposure::Based(_) | Exposure::Opaque => Download::Opaque(body),
+            Exposure::OpaqueWithBase(_) | Exposure::Opaque => Download::Opaque(body),
             Exposure::Redirect => Download::Redirect,
         });
         self.drive(|scripts, _| scripts.deliver(id, download));

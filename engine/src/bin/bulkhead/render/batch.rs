@@ -51,7 +51,7 @@ fn work(renderer: &Renderer<'_>, queue: &Mutex<Queue>) -> Option<Done> {
     let path = renderer.arguments.output.join(queue.names.give(&input));
     let output = Output::prepare(&path, &queue.read).map_err(Failure::from);
     drop(queue);
-    let outcome = output.and_then(|output| renderer.shoot(&input, output));
+    let outcome = output.and_then(|output| renderer.render_one(&input, output));
     Some((input.to_string(), path, outcome.map_err(|error| error.to_string())))
 }
 

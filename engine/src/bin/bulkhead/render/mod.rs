@@ -48,7 +48,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
         return batch::run(&Renderer::start(&arguments, common, Some(output))?, inputs, read);
     };
     let file = Output::prepare(output, &read)?;
-    let outcome = Renderer::start(&arguments, common, file.directory())?.shoot(input, file);
+    let outcome = Renderer::start(&arguments, common, file.directory())?.render_one(input, file);
     let outcome = outcome.map_err(|error| error.to_string());
     if arguments.json {
         print_json(&input.to_string(), output, outcome.as_ref().map_err(String::as_str))?;
@@ -77,7 +77,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// Renders one input, and writes its picture to `output`.
-    fn shoot(&self, input: &Input, output: Output) -> Result<Summary, Failure> {
+    fn render_one(&self, input: &Input, output: Output) -> Result<Summary, Failure> {
         let source = input.source(self.max_stdin, self.timeout)?;
         let options = match input {
             Input::Url(url) => self.options.clone().headers(url.origin(), self.headers.clone()),

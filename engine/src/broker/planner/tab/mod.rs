@@ -99,7 +99,7 @@ impl Tab {
 
     pub(super) fn update(&mut self, id: DocumentId, update: Update, context: &mut Context) {
         if let Some(pending) = self.pending.take_if(|pending| pending.id == id) {
-            return self.conclude(pending, update, context);
+            return self.commit(pending, update, context);
         }
         let framing = self.framing();
         let Some(shown) = self.shown.as_mut().filter(|shown| shown.id == id) else { return };
@@ -146,7 +146,7 @@ impl Tab {
             tracing::info!(tab = ?self.id, ?timeout, "a page ran out of time");
             self.stop(FetchError::TimedOut(timeout).into(), context);
         }
-        if self.shown.as_mut().is_some_and(|shown| shown.has_hung(context)) {
+        if self.shown.as_mut().is_some_and(|shown| shown.ping_or_time_out(context)) {
             self.crash(Error::Hung(context.bounds.hang), context);
         }
     }

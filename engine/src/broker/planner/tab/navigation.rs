@@ -245,7 +245,7 @@ impl Tab {
         );
     }
 
-    pub(super) fn conclude(
+    pub(super) fn commit(
         &mut self,
         pending: PendingDocument,
         update: Update,

@@ -12,7 +12,7 @@ use std::os::fd::OwnedFd;
 use nix::errno::Errno;
 use nix::libc;
 use nix::unistd::getpid;
-use uses::{Reach, Use};
+use uses::{GrantedPaths, Use};
 
 use super::advice::{
     Judge, NO_PROGRAMS, caveat, is_never_advised, is_stopped_by_landlock, last_resort,
@@ -74,7 +74,7 @@ fn is_unobserved(right: &Right) -> bool {
 
 /// What became of a call, and so what the final policy must do with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Course {
+enum CallOutcome {
     /// It was given this errno. Any error will do.
     Refused(u16),
     /// It failed by itself with this errno, which code may well rely on.
@@ -87,14 +87,14 @@ enum Course {
 #[derive(Debug)]
 pub(crate) struct Audit {
     given: Judge,
-    given_reach: Reach,
+    given_paths: GrantedPaths,
     /// What the child has whatever its policy says, such as its temporary directory.
-    implied_reach: Reach,
+    implied_reach: GrantedPaths,
     /// The given policy with all that has been needed since.
     current: Judge,
-    current_reach: Reach,
+    current_reach: GrantedPaths,
     /// Each distinct call, without its paths, and what became of it.
-    calls: BTreeSet<(Attempt, Course)>,
+    calls: BTreeSet<(Attempt, CallOutcome)>,
     uses: BTreeSet<Use>,
     blocked: Vec<Syscall>,
     /// Warnings that the suggested policy will not be enough, or will grant too much.
@@ -108,10 +108,10 @@ pub(crate) struct Audit {
 impl Audit {
     pub(crate) fn new(given: Judge, implied: &Policy) -> Self {
         Self {
-            given_reach: Reach::of(&given.policy),
-            implied_reach: Reach::of(implied),
+            given_paths: GrantedPaths::of(&given.policy),
+            implied_reach: GrantedPaths::of(implied),
             current: given.of(given.policy.clone()),
-            current_reach: Reach::of(&given.policy),
+            current_reach: GrantedPaths::of(&given.policy),
             given,
             calls: BTreeSet::new(),
             uses: BTreeSet::new(),
@@ -152,7 +152,7 @@ impl Audit {
                     &mut self.refusals,
                     format!("{attempt} was refused, and no policy allows it"),
                 );
-                Course::Refused(libc::EPERM as u16)
+                CallOutcome::Refused(libc::EPERM as u16)
             }
             (_, Some(purpose)) => self.use_paths(attempt, purpose),
             (_, None) => self.admit(attempt),
@@ -164,30 +164,30 @@ impl Audit {
             self.calls.insert((without_paths(attempt), course));
         }
         match course {
-            Course::Refused(errno) => Err(Errno::from_raw(errno.into())),
-            Course::Failed(_) | Course::Ran => Ok(()),
+            CallOutcome::Refused(errno) => Err(Errno::from_raw(errno.into())),
+            CallOutcome::Failed(_) | CallOutcome::Ran => Ok(()),
         }
     }
 
-    fn use_paths(&mut self, attempt: &Attempt, purpose: Purpose) -> Course {
+    fn use_paths(&mut self, attempt: &Attempt, purpose: Purpose) -> CallOutcome {
         let mut uses = match uses::of(attempt, purpose) {
             Ok(uses) => uses,
-            Err(errno) if uses::is_tuning(attempt) => return Course::Refused(errno as u16),
-            Err(errno) => return Course::Failed(errno as u16),
+            Err(errno) if uses::is_tuning(attempt) => return CallOutcome::Refused(errno as u16),
+            Err(errno) => return CallOutcome::Failed(errno as u16),
         };
         if self.given.policy.has(Grant::Tolerance)
             && uses.first().is_some_and(Use::reads_the_null_device)
         {
             // The call runs. When confined, the SIGSYS handler opens `/dev/null`, although its
             // verdict is listed as `ENOENT`.
-            return Course::Failed(libc::ENOENT as u16);
+            return CallOutcome::Failed(libc::ENOENT as u16);
         }
         uses.retain(|used| self.implied_reach.right_for(used).is_none());
         for used in uses {
-            let is_granted = self.given_reach.right_for(&used).is_some();
+            let is_granted = self.given_paths.right_for(&used).is_some();
             if !is_granted && uses::is_tuning(attempt) {
                 note_refusal(&mut self.refusals, attempt, &used.right(), "");
-                return Course::Refused(libc::EACCES as u16);
+                return CallOutcome::Refused(libc::EACCES as u16);
             }
             if let Some(advice) = used.advice(&self.current.policy).filter(|_| !is_granted) {
                 remark(&mut self.faults, advice.to_owned());
@@ -213,28 +213,28 @@ impl Audit {
     }
 
     /// Extends the current policy if the call needs a grant, or else chooses an error for the call.
-    fn admit(&mut self, attempt: &Attempt) -> Course {
+    fn admit(&mut self, attempt: &Attempt) -> CallOutcome {
         let verdict = self.current.verdict(attempt);
         if verdict == Verdict::Allow {
-            return Course::Ran;
+            return CallOutcome::Ran;
         }
         match (attempt.call, self.current.fitting_grant(attempt), verdict) {
             // The C library then calls `clone`.
-            (Syscall::clone3, ..) => Course::Refused(libc::ENOSYS as u16),
+            (Syscall::clone3, ..) => CallOutcome::Refused(libc::ENOSYS as u16),
             _ if is_never_advised(attempt) => {
                 remark(
                     &mut self.refusals,
                     format!("{attempt} was refused, since it could reach any local service"),
                 );
-                Course::Refused(libc::EACCES as u16)
+                CallOutcome::Refused(libc::EACCES as u16)
             }
             (_, None, Verdict::Errno(errno)) => {
                 note_refusal(&mut self.refusals, attempt, &last_resort(attempt), caveat(attempt));
-                Course::Refused(errno)
+                CallOutcome::Refused(errno)
             }
             (_, Some(grant), _) => {
                 self.add(attempt, grant);
-                Course::Ran
+                CallOutcome::Ran
             }
             (_, None, _) => {
                 let (right, caveat) = (last_resort(attempt), caveat(attempt));
@@ -245,7 +245,7 @@ impl Audit {
                     );
                 }
                 self.add(attempt, right);
-                Course::Ran
+                CallOutcome::Ran
             }
         }
     }
@@ -283,7 +283,7 @@ impl Audit {
             given.iter().filter(|right| is_unobserved(right)).cloned().collect();
         needed.extend(
             uses::outermost(&self.uses).map(|used| {
-                self.given_reach.right_for(used).cloned().unwrap_or_else(|| used.right())
+                self.given_paths.right_for(used).cloned().unwrap_or_else(|| used.right())
             }),
         );
         let needed = Policy::minimal().with(needed);
@@ -317,10 +317,10 @@ impl Audit {
                 continue;
             }
             let refusal = match course {
-                Course::Refused(errno) | Course::Failed(errno) => {
+                CallOutcome::Refused(errno) | CallOutcome::Failed(errno) => {
                     Some(Right::Syscall(attempt.call.id(), Some(errno)))
                 }
-                Course::Ran => None,
+                CallOutcome::Ran => None,
             };
             let any_path = [Right::Read(NULL_DEVICE.into()), Right::Write(NULL_DEVICE.into())];
             // Refusing a system call refuses all its uses, so check the right against each of them.
@@ -350,11 +350,11 @@ fn note_refusal(refusals: &mut BTreeSet<String>, attempt: &Attempt, right: &Righ
     remark(refusals, format!("{attempt} was refused; if that matters, {right} allows it{caveat}"));
 }
 
-fn is_met(judge: &Judge, attempt: &Attempt, course: Course) -> bool {
+fn is_met(judge: &Judge, attempt: &Attempt, course: CallOutcome) -> bool {
     match (judge.verdict(attempt), course) {
-        (Verdict::Allow, _) | (Verdict::Errno(_), Course::Refused(_)) => true,
-        (Verdict::Errno(given), Course::Failed(own)) => given == own,
-        (Verdict::Errno(_), Course::Ran) | (Verdict::Trap, _) => false,
+        (Verdict::Allow, _) | (Verdict::Errno(_), CallOutcome::Refused(_)) => true,
+        (Verdict::Errno(given), CallOutcome::Failed(own)) => given == own,
+        (Verdict::Errno(_), CallOutcome::Ran) | (Verdict::Trap, _) => false,
     }
 }
 

@@ -133,9 +133,9 @@ pub(super) fn of(attempt: &Attempt, purpose: Purpose) -> Result<Vec<Use>, Errno>
 
 /// A policy's path rights, each paired with the resolved paths that it covers.
 #[derive(Debug, Default)]
-pub(super) struct Reach(Vec<(Right, Use)>);
+pub(super) struct GrantedPaths(Vec<(Right, Use)>);
 
-impl Reach {
+impl GrantedPaths {
     pub(super) fn of(policy: &Policy) -> Self {
         let mut reach = Self::default();
         for right in policy.rights() {

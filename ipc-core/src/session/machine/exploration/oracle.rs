@@ -20,7 +20,7 @@ enum Stage {
     Wire,
     Inbox,
     /// The server's program holds its reply.
-    Served,
+    IncomingCalls,
     AnswerQueued(Outcome),
     AnswerOnWire(Outcome),
     Settled(Outcome),
@@ -150,7 +150,7 @@ impl Oracle {
     }
 
     pub(super) fn answer(&mut self, side: Side, serial: Serial, outcome: Outcome) {
-        self.advance(side.other(), serial, Stage::Served, Stage::AnswerQueued(outcome));
+        self.advance(side.other(), serial, Stage::IncomingCalls, Stage::AnswerQueued(outcome));
     }
 
     pub(super) fn receive(&mut self, side: Side, frame: &LinkFrame) {
@@ -158,7 +158,7 @@ impl Oracle {
         assert_eq!(Some(&serial), self.views[side as usize].inbox.first(), "the wrong delivery");
         self.views[side as usize].inbox.remove(0);
         let &Record { tag, made, call, .. } = self.record(side.other(), serial);
-        let stage = if call.is_some() { Stage::Served } else { Stage::Gone };
+        let stage = if call.is_some() { Stage::IncomingCalls } else { Stage::Gone };
         self.advance(side.other(), serial, Stage::Inbox, stage);
 
         let seen = self.views[side as usize].seen;
@@ -231,7 +231,7 @@ impl Oracle {
             }
             Purpose::Credit => {
                 let stage = self.record(side.other(), self.call_of(side.other(), frame)).stage;
-                self.reached.note(Case::CreditWasGiven, stage == Stage::Served);
+                self.reached.note(Case::CreditWasGiven, stage == Stage::IncomingCalls);
                 self.reached
                     .note(Case::CreditCrossedTheEnd, matches!(stage, Stage::AnswerOnWire(_)));
             }
@@ -283,7 +283,7 @@ impl Oracle {
                 self.turn_away(side, serial, Outcome::Dropped);
                 Case::CancelledInTheInbox
             }
-            Stage::Served => Case::CancelledWhileServed,
+            Stage::IncomingCalls => Case::CancelledWhileServed,
             _ => Case::CancelCrossedTheAnswer,
         };
         self.reached.note(case, true);
@@ -297,7 +297,7 @@ impl Oracle {
         assert_eq!(record.items.read, record.items.sent, "the end passed an item");
         record.stage = Stage::Settled(outcome);
         let view = &self.views[side as usize];
-        let is_early = view.sent[..serial].iter().any(|call| call.stage == Stage::Served);
+        let is_early = view.sent[..serial].iter().any(|call| call.stage == Stage::IncomingCalls);
         self.reached.note(Case::AnsweredOutOfOrder, is_early);
         self.reached
             .note(Case::AnsweredAfterTheEnd, is_terminal(self.spec, self.history[view.read]));

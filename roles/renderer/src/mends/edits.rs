@@ -15,7 +15,7 @@ use super::may_need_mend;
 
 type Undo = Box<dyn FnOnce(&mut BaseDocument)>;
 
-pub(super) struct Disguise<'a> {
+pub(super) struct TemporaryEdits<'a> {
     pub(super) document: &'a mut BaseDocument,
     /// Whether the changes are for layout. If so, Blitz rebuilds the boxes of each changed node.
     is_for_layout: bool,
@@ -25,7 +25,7 @@ pub(super) struct Disguise<'a> {
     undo: Vec<Undo>,
 }
 
-impl<'a> Disguise<'a> {
+impl<'a> TemporaryEdits<'a> {
     pub(super) fn for_layout(document: &'a mut BaseDocument) -> Self {
         Self::new(document, true)
     }
@@ -175,7 +175,7 @@ fn set_style(document: &mut BaseDocument, id: NodeId, style: Arc<ComputedValues>
     }
 }
 
-impl Drop for Disguise<'_> {
+impl Drop for TemporaryEdits<'_> {
     fn drop(&mut self) {
         while let Some(undo) = self.undo.pop() {
             undo(self.document);

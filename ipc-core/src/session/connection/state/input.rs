@@ -1,0 +1,108 @@
+//! Reads frames from the transport, and gives them to the session and then to the program.
+
+use super::{Driver, LinkState};
+use crate::sys::Flow;
+use crate::transport::Parsed;
+use crate::wire::frame::{LinkFrame, Purpose};
+use crate::{Error, Result};
+
+impl LinkState {
+    /// Reads what a side that only sends would otherwise never see. The peer's hello tells which
+    /// messages it lacks, and on a busy link the peer may have offered or switched to shared
+    /// memory.
+    ///
+    /// A link whose sends do not block has its hello read by what drives or polls it.
+    #[inline]
+    pub(crate) fn read_before_sending(&mut self) {
+        if self.transport.is_busy() {
+            self.read();
+            self.offer_shared_memory();
+        } else if self.machine.may_be_newer_than_peer() && self.sends_block() {
+            self.read();
+        }
+    }
+
+    /// Takes the next message for the program.
+    #[inline]
+    pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
+        self.answer_pings();
+        let frame = self.machine.next_message()?;
+        self.jammed = None;
+        Some(frame)
+    }
+
+    /// Called when the program looks for a message, which is what shows that it is alive.
+    #[inline]
+    pub(crate) fn answer_pings(&mut self) {
+        if self.machine.answer_pings() {
+            self.commit();
+        }
+    }
+
+    /// Whether an answer cannot arrive until the caller itself receives something.
+    pub(crate) fn is_stuck(&self) -> bool {
+        let is_drained_elsewhere = || self.senders > 0 || self.drivers.contains(&Driver::Set);
+        self.is_inbox_in_the_way() && !is_drained_elsewhere()
+    }
+
+    /// Whether nothing more can be read until the program receives something.
+    pub(crate) fn is_inbox_in_the_way(&self) -> bool {
+        self.needs_room && !self.machine.has_room_to_receive()
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self) -> bool {
+        if self.end.is_some() {
+            return false;
+        }
+        let moved = self.try_read().unwrap_or_else(|error| {
+            self.fail(error);
+            true
+        });
+        if moved {
+            self.notify();
+        }
+        moved
+    }
+
+    #[inline]
+    fn try_read(&mut self) -> Result<bool> {
+        let parsed = self.parse()?;
+        if parsed || self.needs_room {
+            return Ok(parsed);
+        }
+        match self.incoming.fill(&mut self.transport).map_err(|fault| self.explain(fault))? {
+            Flow::Moved(_) => self.parse().map(|_| true),
+            Flow::Blocked | Flow::Congested => Ok(false),
+            Flow::Closed => Err(Error::Closed),
+        }
+    }
+
+    #[inline]
+    fn parse(&mut self) -> Result<bool> {
+        let mut parsed_any = false;
+        loop {
+            let parsed =
+                self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
+            match parsed {
+                Ok(Parsed::Frame(frame)) => self.accept(frame)?,
+                Ok(Parsed::Heard) => {}
+                Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence)),
+                Ok(waiting) => {
+                    self.needs_room = matches!(waiting, Parsed::NeedsRoom);
+                    return Ok(parsed_any);
+                }
+                Err(fault) => return Err(self.explain(fault)),
+            }
+            parsed_any = true;
+        }
+    }
+
+    #[inline]
+    fn accept(&mut self, frame: LinkFrame) -> Result<()> {
+        if matches!(frame.header.purpose(), Some(Purpose::Cancel | Purpose::Credit)) {
+            self.waiters.notify_reply(frame.header.call.get());
+        }
+        self.machine.accept(frame)
+    }
+}

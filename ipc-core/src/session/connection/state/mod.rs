@@ -1,0 +1,212 @@
+//! A session joined to its transport. Nothing here blocks.
+
+mod input;
+mod output;
+mod readiness;
+
+use std::time::{Duration, Instant};
+
+use smallvec::SmallVec;
+
+use super::waiters::Waiters;
+use crate::session::machine::Machine;
+use crate::session::{Limits, Offence};
+use crate::sys::Flow;
+use crate::transport::{ByteStream, Fault, Incoming, Outgoing, Spin};
+use crate::{Error, Result};
+
+/// How long a write may wait because other processes have too many descriptors in flight. It is
+/// also the default limit on waiting for the peer, for a link in a `LinkSet`.
+pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(5);
+
+/// What moves a link's bytes while the program is not inside one of its methods.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Driver {
+    Set,
+    /// Each runtime that awaits the link has a task of its own, since another may be idle.
+    #[cfg(feature = "tokio")]
+    Tokio(tokio::runtime::Id),
+}
+
+#[derive(Debug)]
+pub(crate) struct LinkState {
+    pub machine: Machine,
+    pub waiters: Waiters,
+    pub spin: Spin,
+    pub drivers: SmallVec<[Driver; 1]>,
+    pub is_nonblocking: bool,
+    /// How many senders have been split off. If there is one, another thread probably empties the
+    /// inbox.
+    pub senders: usize,
+    /// Why the link failed, until that has been logged.
+    pub unlogged: Option<Error>,
+    /// Handles of any kind. The link is finished when none is left and its output is gone.
+    pub holders: usize,
+    /// Handles that can receive.
+    pub listeners: usize,
+    transport: ByteStream,
+    incoming: Incoming,
+    outgoing: Option<Outgoing>,
+    stall_limit: Option<Duration>,
+    /// Why the last write made no progress, and when writes stopped making progress.
+    blocked: Option<(Flow, Instant)>,
+    needs_room: bool,
+    /// When a send began to wait with both directions blocked, which may be a deadlock.
+    jammed: Option<Instant>,
+    /// The total number of frames written.
+    written: u64,
+    /// The peer no longer reads, though what it sent may be unread here.
+    is_output_lost: bool,
+    end: Option<Error>,
+}
+
+impl LinkState {
+    pub(super) fn new(machine: Machine, transport: ByteStream) -> Self {
+        Self {
+            machine,
+            waiters: Waiters::default(),
+            spin: Spin::default(),
+            drivers: SmallVec::new(),
+            is_nonblocking: false,
+            senders: 0,
+            unlogged: None,
+            holders: 0,
+            listeners: 0,
+            transport,
+            incoming: Incoming::default(),
+            outgoing: None,
+            stall_limit: None,
+            blocked: None,
+            needs_room: false,
+            jammed: None,
+            written: 0,
+            is_output_lost: false,
+            end: None,
+        }
+    }
+
+    pub(crate) fn set_limits(&mut self, limits: Limits) {
+        self.machine.set_limits(limits);
+        self.stall_limit = limits.stall;
+        self.transport.max_unread = limits.unread_descriptors;
+        self.waiters.notify();
+    }
+
+    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    pub(crate) fn stay_on_socket(&mut self) {
+        self.transport.stay_on_socket();
+    }
+
+    pub(crate) fn sends_block(&self) -> bool {
+        !self.is_nonblocking && self.drivers.is_empty()
+    }
+
+    /// Whether nobody holds the link, and its output is gone.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.holders == 0 && !self.has_output()
+    }
+
+    /// Removes a driver, and wakes every waiter so that it can find another.
+    pub(crate) fn dismiss(&mut self, driver: Driver) {
+        self.drivers.retain(|known| *known != driver);
+        self.waiters.notify_everyone();
+    }
+
+    /// Why nothing more will arrive.
+    #[inline]
+    pub(crate) fn end(&self) -> Option<&Error> {
+        self.end.as_ref()
+    }
+
+    /// Why nothing more will be delivered, once all that arrived has been.
+    pub(crate) fn closure(&self) -> Option<Error> {
+        if self.machine.has_message() {
+            return None;
+        }
+        self.end.clone().or_else(|| self.machine.is_over().then_some(Error::Closed))
+    }
+
+    /// Fails if output can no longer reach the peer.
+    #[inline]
+    pub(crate) fn check_open(&mut self) -> Result<()> {
+        if self.is_output_lost {
+            // What the peer sent last may be a better reason, such as a mismatched hello.
+            self.read();
+        }
+        match &self.end {
+            Some(error) => Err(error.clone()),
+            None if self.is_output_lost => Err(Error::Closed),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the peer is there and has broken no rule. On shared memory that seldom takes a system call.
+    pub(crate) fn seems_open(&mut self) -> bool {
+        if self.transport.has_peer_stopped_reading() {
+            return false;
+        }
+        self.pump();
+        self.check_open().is_ok()
+    }
+
+    /// Whether closing the link now would lose nothing that this side has asked of it.
+    pub(crate) fn is_drained(&self) -> bool {
+        self.end.is_some() || !(self.has_output() || self.machine.awaits_answers())
+    }
+
+    /// Moves what can be moved, with one read at most. `false` means that nothing could.
+    #[inline]
+    pub(crate) fn pump(&mut self) -> bool {
+        let has_read = self.read();
+        if self.transport.is_busy() {
+            self.offer_shared_memory();
+        }
+        has_read | self.write()
+    }
+
+    #[cold]
+    fn offer_shared_memory(&mut self) {
+        if self.machine.can_peer_switch() {
+            self.transport.offer();
+        }
+    }
+
+    /// Ends the link. Messages accepted earlier are still delivered.
+    pub(crate) fn fail(&mut self, error: Error) {
+        if self.end.is_none() && !matches!(error, Error::Closed) {
+            self.unlogged = Some(error.clone());
+        }
+        self.end.get_or_insert(error);
+        self.transport.shut_down();
+        self.incoming = Incoming::default();
+        self.discard_output();
+        self.notify();
+    }
+
+    /// Ends the link over a frame that had been accepted, and drops those that came after it.
+    pub(crate) fn revoke(&mut self, error: Error) -> Error {
+        self.machine.stop_listening();
+        self.end = None;
+        self.fail(error.clone());
+        error
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        match fault {
+            Fault::Peer(what) => self.machine.blame(Offence::Framing(what)),
+            Fault::Io(error) => error.into(),
+        }
+    }
+
+    /// Tells whoever waits that something has changed.
+    #[inline]
+    pub(crate) fn notify(&mut self) {
+        self.waiters.notify();
+        if self.end.is_some() {
+            self.waiters.notify_everyone();
+        } else if self.is_stuck() {
+            self.waiters.notify_all_calls();
+        }
+        self.machine.drain_settled().for_each(|call| self.waiters.notify_call(call));
+    }
+}

@@ -1,0 +1,168 @@
+//! Writes the session's frames to the transport, and ends a link whose writes have stalled.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use super::{DEFAULT_STALL, Driver, LinkState};
+use crate::sys::Flow;
+use crate::transport::Outgoing;
+use crate::wire::frame::LinkFrame;
+use crate::{Error, Result};
+
+impl LinkState {
+    /// Whether all output has left. It fails if any was thrown away.
+    #[inline]
+    pub(crate) fn flushed(&mut self) -> Option<Result<()>> {
+        if self.is_output_lost {
+            return Some(self.check_open());
+        }
+        (!self.has_output()).then_some(Ok(()))
+    }
+
+    /// The outcome of a send whose frame is queued, unless it has to block.
+    #[inline]
+    pub(crate) fn sent(&mut self) -> Option<Result<()>> {
+        let outcome = self.flushed().or_else(|| (!self.sends_block()).then_some(Ok(())));
+        if outcome.is_none() {
+            self.note_waiting_send();
+        }
+        outcome
+    }
+
+    /// The argument for [`has_written`](Self::has_written) that covers all frames queued so far.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn end_of_output(&self) -> u64 {
+        self.written + u64::from(self.outgoing.is_some()) + self.machine.queued_frames() as u64
+    }
+
+    /// Like [`flushed`](Self::flushed), but it does not wait for what others have queued since.
+    #[cfg(feature = "tokio")]
+    pub(crate) fn has_written(&mut self, frames: u64) -> Option<Result<()>> {
+        if self.written >= frames { Some(Ok(())) } else { self.flushed() }
+    }
+
+    /// Notes that a send has to wait. If the peer's messages are held up meanwhile, the peer may be
+    /// waiting for the same reason. Only events let both sides fill each other's inbox.
+    pub(crate) fn note_waiting_send(&mut self) {
+        if self.is_inbox_in_the_way()
+            && self.blocked.is_some()
+            && self.jammed.is_none()
+            && self.machine.has_events()
+        {
+            self.jammed = Some(Instant::now());
+            self.waiters.notify();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_output(&self) -> bool {
+        self.outgoing.is_some() || self.machine.has_output()
+    }
+
+    /// Queues the one answer to a call of the peer's.
+    #[inline]
+    pub(crate) fn answer(&mut self, answer: LinkFrame) {
+        self.waiters.notify_reply(answer.header.call.get());
+        self.machine.answer(answer);
+    }
+
+    /// Starts writing what the program has just queued, and wakes any driver to write the rest.
+    #[inline]
+    pub(crate) fn commit(&mut self) {
+        if !self.write() {
+            self.notify();
+        }
+    }
+
+    /// Writes until the output is gone or the transport is full.
+    #[inline]
+    pub(crate) fn write(&mut self) -> bool {
+        if !self.has_output() && !self.transport.has_unsent_switch() {
+            return false;
+        }
+        let moved = self.try_write().unwrap_or_else(|error| {
+            self.fail(error);
+            true
+        });
+        if moved {
+            self.notify();
+        }
+        moved
+    }
+
+    #[inline]
+    fn try_write(&mut self) -> Result<bool> {
+        if self.is_output_lost || self.end.is_some() {
+            let had_output = self.has_output();
+            self.discard_output();
+            return Ok(had_output);
+        }
+        let mut moved = false;
+        loop {
+            if self.outgoing.is_none() {
+                if self.transport.has_unsent_switch()
+                    && !self.transport.write_switch().map_err(|fault| self.explain(fault))?
+                {
+                    if self.machine.has_output() {
+                        self.note_blocked(Flow::Blocked)?;
+                    }
+                    return Ok(moved);
+                }
+                self.outgoing = self.machine.next_output().map(Outgoing::new);
+            }
+            let Some(outgoing) = &mut self.outgoing else { return Ok(moved) };
+            match outgoing.write(&mut self.transport) {
+                Ok(Flow::Moved(_)) => {
+                    (moved, self.blocked, self.jammed) = (true, None, None);
+                    if outgoing.is_done() {
+                        (self.outgoing, self.written) = (None, self.written + 1);
+                    }
+                }
+                Ok(Flow::Closed) => {
+                    self.discard_output();
+                    return Ok(true);
+                }
+                Ok(flow) => return self.note_blocked(flow).map(|()| moved),
+                Err(fault) => return Err(self.explain(fault)),
+            }
+        }
+    }
+
+    fn note_blocked(&mut self, flow: Flow) -> Result<()> {
+        let since = self.blocked.map_or_else(Instant::now, |(_, since)| since);
+        self.blocked = Some((flow, since));
+        if self.jam_time_left() == Some(Duration::ZERO) {
+            return Err(Error::Deadlocked(self.stall_limit.unwrap_or(DEFAULT_STALL)));
+        }
+        match self.patience(flow).filter(|&limit| since.elapsed() >= limit) {
+            None => Ok(()),
+            Some(limit) if self.is_congested(flow) => Err(io::Error::other(format!(
+                "this user has had too many descriptors in flight for {limit:?} (ETOOMANYREFS); \
+                 raise this process's limit on open files"
+            ))
+            .into()),
+            Some(limit) => Err(Error::Stalled(limit)),
+        }
+    }
+
+    /// Whether a write waits for other processes, and not for the peer.
+    fn is_congested(&self, flow: Flow) -> bool {
+        flow == Flow::Congested && !self.transport.is_held_back
+    }
+
+    pub(super) fn jam_time_left(&self) -> Option<Duration> {
+        Some(self.stall_limit.unwrap_or(DEFAULT_STALL).saturating_sub(self.jammed?.elapsed()))
+    }
+
+    pub(super) fn patience(&self, flow: Flow) -> Option<Duration> {
+        let has_default =
+            self.is_congested(flow) || self.drivers.contains(&Driver::Set) || self.holders == 0;
+        self.stall_limit.or(has_default.then_some(DEFAULT_STALL))
+    }
+
+    pub(super) fn discard_output(&mut self) {
+        self.is_output_lost |= self.has_output();
+        (self.outgoing, self.blocked, self.jammed) = (None, None, None);
+        while self.machine.next_output().is_some() {}
+    }
+}
