@@ -15,9 +15,10 @@ macro_rules! calls {
 }
 
 calls!(DENIED_TO_ROLES: execve, execveat, clone, clone3, io_uring_setup, unshare, chroot, prctl, setuid, ptrace, bpf);
-calls!(DENIED_TO_BROKER: ptrace, process_vm_readv, process_vm_writev, init_module, finit_module, delete_module,
-    kexec_load, kexec_file_load, bpf, perf_event_open, userfaultfd, add_key, request_key, keyctl, mount, umount2,
-    fsopen, fsmount, move_mount, open_tree, setns, pivot_root, open_by_handle_at);
+calls!(DENIED_TO_BROKER: ptrace, process_vm_readv, process_vm_writev, pidfd_getfd, init_module, finit_module,
+    delete_module, kexec_load, kexec_file_load, bpf, perf_event_open, userfaultfd, add_key, request_key, keyctl,
+    mount, umount2, fsopen, fsconfig, fsmount, fspick, move_mount, mount_setattr, open_tree, setns, pivot_root,
+    open_by_handle_at);
 
 pub(crate) fn call_in_vain(call: Syscall) -> io::Result<()> {
     assert!(
