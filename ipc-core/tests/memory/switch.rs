@@ -10,6 +10,7 @@ use ipc_core::capability::SealedBytes;
 use ipc_core::sandbox::Policy;
 use ipc_core::{Endpoint, Error, Limits, Protocol, Role, Transport, Unconnected, link, link_over};
 use nix::fcntl::SealFlag;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{ControlMessage, MsgFlags, recv, sendmsg};
 
 use crate::harness::*;
@@ -100,7 +101,11 @@ fn a_send_still_fails_at_once_when_the_peer_has_gone() {
     let (client, server) = made_busy(client, server);
     client.up(0, Vec::new(), None).unwrap();
     drop(server);
-    assert!(matches!(client.up(1, Vec::new(), None), Err(Error::Closed)));
+    // Another test's child holds a copy of the server's socket between its fork and its exec.
+    let hang_up = PollFd::new(client.as_fd(), PollFlags::empty());
+    assert_eq!(poll(&mut [hang_up], PollTimeout::try_from(GUARD).unwrap()), Ok(1));
+    let sent = client.up(1, Vec::new(), None);
+    assert!(matches!(sent, Err(Error::Closed)), "{sent:?}");
 }
 
 #[test]
