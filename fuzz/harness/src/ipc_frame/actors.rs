@@ -58,7 +58,10 @@ impl<T: 'static> Sent for Pending<T> {
                 }
                 Err(WaitError::TimedOut(again)) => pending = Some(again),
                 Err(WaitError::Failed(
-                    Error::Dropped | Error::Crossed | Error::WrongState { .. },
+                    Error::Dropped
+                    | Error::Crossed
+                    | Error::WrongState { .. }
+                    | Error::Unsupported { .. },
                 )) => {}
                 Err(WaitError::Failed(error)) => assert_is_the_peers_fault(&error),
             }
