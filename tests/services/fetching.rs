@@ -142,7 +142,10 @@ fn net_keeps_no_descriptor_of_a_fetch_however_it_ended() {
         text(engine.fetch(get(&small)).unwrap());
         text(engine.fetch(get(&large)).unwrap());
         drop(engine.fetch(get(&large)).unwrap());
-        drop(open_stream(&engine, &server, get(&server.url("/open"))));
+        // The body must not end before net has given it up, or its connection is kept for reuse.
+        let (open, _sender, connection) = open_stream(&engine, &server, get(&server.url("/open")));
+        drop(open);
+        server.await_close(connection);
         engine.fetch(get_in(&zone("brief"), &small)).unwrap();
         engine.close_zone(&zone("brief")).unwrap();
     }
