@@ -2,10 +2,12 @@
 //!
 //! Services are killed in the first rounds alone, since a restart would hide what one had leaked.
 
+use std::alloc::System;
 use std::collections::{BTreeMap, HashMap};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use cap::Cap;
 use engine::{Event, Progress, Tab, WebUrl};
 use fastrand::Rng;
 
@@ -42,6 +44,15 @@ const TRIES: usize = 3;
 
 /// KiB by which a process may grow. A leak of 80 bytes for each navigation exceeds it.
 const SLACK: u64 = 3 << 10;
+
+/// KiB by which the broker's live allocations may grow. A leak of 12 bytes for each navigation
+/// exceeds it.
+const HEAP_SLACK: usize = 500;
+
+/// Counts the bytes that are allocated and not yet freed. Resident memory also has the gaps between
+/// them, so it cannot tell a slow leak from fragmentation.
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 /// It turns lime once it has used every service.
 const PAGE: &str = "<link rel=stylesheet href=style><body><h1>Soak</h1><img src=image><script>
@@ -91,6 +102,7 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
 
     let (started, mut services) = (Instant::now(), SERVICES.into_iter().cycle());
     let (mut last_kill, mut measurements) = (started, Vec::new());
+    let mut heap = Vec::new();
     for round in 1..=ROUNDS {
         let is_measured = MEASURED.contains(&round);
         let mut victims = if is_measured { Vec::new() } else { vec!["renderer", "decoder"] };
@@ -98,7 +110,10 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
             victims.extend(services.next());
         }
         soak.round(round, &victims, &mut last_kill);
-        measurements.extend(is_measured.then(|| soak.measure()));
+        if is_measured {
+            measurements.push(soak.measure());
+            heap.push(ALLOCATOR.allocated() >> 10);
+        }
     }
 
     let (time, Soak { kills, repeats, failures, .. }) = (started.elapsed(), &soak);
@@ -121,6 +136,11 @@ pub(crate) fn run(verdicts: &mut Verdicts) {
             ),
         );
     }
+    let [_, warm, later @ ..] = &heap[..] else { unreachable!("each measured round has run") };
+    verdicts.record(
+        later.iter().all(|&later| later <= warm + HEAP_SLACK),
+        format_args!("the broker's live allocations after the same rounds: {heap:?} KiB"),
+    );
     let zombies = children(std::process::id()).into_iter().filter(|&id| !is_alive(id)).count();
     soak.browser.engine.shut_down();
     let left = children(std::process::id()).len();
