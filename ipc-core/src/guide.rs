@@ -11,6 +11,7 @@
 /// [policies#existing-programs]: crate::guide::policies#existing-programs
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
 /// [sandboxed]: macro@crate::sandboxed
+/// [tutorial#a-c-library]: crate::guide::tutorial#a-c-library
 /// [tutorial#a-pool-of-workers]: crate::guide::tutorial#a-pool-of-workers
 /// [tutorial#a-protocol-with-states]: crate::guide::tutorial#a-protocol-with-states
 /// [tutorial#a-service]: crate::guide::tutorial#a-service
