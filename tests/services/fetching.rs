@@ -142,7 +142,8 @@ fn net_keeps_no_descriptor_of_a_fetch_however_it_ended() {
         text(engine.fetch(get(&small)).unwrap());
         text(engine.fetch(get(&large)).unwrap());
         drop(engine.fetch(get(&large)).unwrap());
-        // The body must not end before net has given it up, or its connection is kept for reuse.
+        // Keep `_sender` until the connection closes. If the body ended first, net would keep the
+        // connection for reuse.
         let (open, _sender, connection) = open_stream(&engine, &server, get(&server.url("/open")));
         drop(open);
         server.await_close(connection);

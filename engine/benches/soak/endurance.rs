@@ -2,17 +2,15 @@
 //!
 //! Services are killed in the first rounds alone, since a restart would hide what one had leaked.
 
-use std::alloc::System;
 use std::collections::{BTreeMap, HashMap};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use cap::Cap;
 use engine::{Event, Progress, Tab, WebUrl};
 use fastrand::Rng;
 
-use crate::Verdicts;
 use crate::support::*;
+use crate::{ALLOCATOR, Verdicts};
 
 const TABS: usize = 100;
 
@@ -45,14 +43,9 @@ const TRIES: usize = 3;
 /// KiB by which a process may grow. A leak of 80 bytes for each navigation exceeds it.
 const SLACK: u64 = 3 << 10;
 
-/// KiB by which the broker's live allocations may grow. A leak of 12 bytes for each navigation
-/// exceeds it.
+/// KiB by which the broker's live allocations may grow. A leak of about 12 bytes for each
+/// navigation exceeds it.
 const HEAP_SLACK: usize = 500;
-
-/// Counts the bytes that are allocated and not yet freed. Resident memory also has the gaps between
-/// them, so it cannot tell a slow leak from fragmentation.
-#[global_allocator]
-static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 /// It turns lime once it has used every service.
 const PAGE: &str = "<link rel=stylesheet href=style><body><h1>Soak</h1><img src=image><script>

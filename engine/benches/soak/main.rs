@@ -9,8 +9,17 @@ mod scaling;
 #[expect(dead_code, unused_imports, reason = "the tests use the rest")]
 mod support;
 
+use std::alloc::System;
 use std::fmt::Arguments;
 use std::process::ExitCode;
+
+use cap::Cap;
+
+/// Counts the bytes that are allocated and not yet freed. Resident memory also has the gaps between
+/// them, so it cannot tell a slow leak from fragmentation. Every part of the soak runs with
+/// this allocator, and so does every role.
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
 #[derive(Default)]
 struct Verdicts {
