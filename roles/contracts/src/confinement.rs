@@ -2,8 +2,8 @@
 
 use ipc_core::sandbox::{Policy, Syscall};
 
-/// The default memory limit of a renderer or a decoder, in bytes. Laying out text takes about 110
-/// bytes for each byte of text.
+/// The default memory limit of a renderer or a decoder, in bytes. Laying out text takes up to about
+/// 100 bytes for each byte of text.
 pub const PAGE_MEMORY: u64 = 2 << 30;
 
 /// Bytes of address space on top of the memory limit, for shared memory and what allocators
