@@ -3,7 +3,8 @@
 #
 #   scripts/check-packages.sh [package] [git] [install]     the default is all three
 #
-# `install` is a release build of the engine. Set CARGO_TARGET_DIR to reuse an earlier one.
+# `install` is a release build of the engine. Set CARGO_TARGET_DIR to reuse an earlier one's
+# dependencies.
 set -euo pipefail
 
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -39,6 +40,8 @@ check_git() {
 }
 
 check_install() {
+  # Cargo takes a git checkout never to change, and would install an earlier build of our crates.
+  (cd "$work/clone" && cargo clean --quiet --release --workspace)
   cargo install --quiet --locked --git "file://$work/clone" --root "$work/installed" engine
   rm -rf "$work/clone"
   (cd / && TMPDIR=$work "$work/installed/bin/bulkhead")
