@@ -123,7 +123,11 @@ impl Services {
             if let Some(Route::Redirect(to)) = state.routes.get(url.path()) {
                 url = url.join(to).unwrap();
             }
-            match state.routes.get(url.path()).cloned() {
+            let route = state.routes.get(url.path()).cloned();
+            // A large answer waits for the renderer to read, and the renderer may be waiting for a
+            // grant that needs this lock.
+            drop(state);
+            match route {
                 Some(Route::Bytes(content_type, bytes)) => {
                     let mut headers = Headers::default();
                     headers.insert("content-type", content_type.parse().unwrap());
