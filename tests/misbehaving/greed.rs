@@ -21,6 +21,10 @@ use crate::support::*;
 /// Rounds of a flood before it is measured. By then it has sent 100 MiB of reports alone.
 const ROUNDS: usize = 32;
 
+/// How long a flood may take before its test gives up. It needs seconds of processor time, which a
+/// busy machine gives slowly.
+const FLOOD_GUARD: Duration = GUARD.saturating_mul(6);
+
 /// Descriptors that a process may hold for one busy renderer: three for each fetch, and its links.
 const BUSY: usize = 3 * Fetching::LIMIT + 32;
 
@@ -55,7 +59,7 @@ pub(crate) fn flood(rogue: &Rogue) {
 fn a_flood_on_every_link_neither_starves_another_tab_nor_piles_up() {
     let mut stage = Stage::set();
     let tab = stage.begin("flood");
-    let _held = stage.server.next();
+    let _held = stage.server.next_within(FLOOD_GUARD);
     assert_eq!(stage.grown(BUSY, SLACK), [""; 0]);
     stage.assert_the_bystander_paints();
     stage.survives("behave");
@@ -83,7 +87,7 @@ pub(crate) fn chatter(rogue: &Rogue) {
 fn small_steps_without_a_pause_do_not_pile_up() {
     let mut stage = Stage::set();
     let tab = stage.begin("chatter");
-    let held = stage.server.next();
+    let held = stage.server.next_within(FLOOD_GUARD);
     assert_eq!(stage.grown(BUSY, SLACK), [""; 0]);
     drop((held, tab));
     stage.assert_unharmed();

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::task::{Context, Poll};
 use std::thread;
+use std::time::Duration;
 
 use engine::WebUrl;
 use http::{HeaderMap, HeaderName, Method, Request, Response};
@@ -164,7 +165,13 @@ impl Server {
     /// Waits for a request that has no reply.
     #[track_caller]
     pub(crate) fn next(&self) -> Held {
-        self.held.lock().recv_timeout(GUARD).expect("a request should come")
+        self.next_within(GUARD)
+    }
+
+    /// The same, for a request that comes only after much work.
+    #[track_caller]
+    pub(crate) fn next_within(&self, guard: Duration) -> Held {
+        self.held.lock().recv_timeout(guard).expect("a request should come")
     }
 
     pub(crate) fn seen(&self) -> Vec<Seen> {
