@@ -13,8 +13,8 @@ use ipc_core::capability::{
 use ipc_core::process::SpawnError;
 use ipc_core::wire::{DecodeError, EncodeError};
 use ipc_core::{
-    Listener, Message, Mismatch, Pending, Reply, Stream, StreamError, StreamReply, Unconnected,
-    Untrusted, Violation, WaitError,
+    Listener, Message, Mismatch, Pending, Reply, Stream, StreamError, StreamReply, TryError,
+    Unconnected, Untrusted, Violation,
 };
 use static_assertions::{assert_eq_size, assert_impl_all, assert_not_impl_any, const_assert};
 
@@ -47,7 +47,7 @@ assert_impl_all!(host::IdleSender: Send, Sync, Clone);
 assert_impl_all!(Pending<*const u8>: Send, Sync);
 assert_impl_all!(Reply<*const u8>: Send, Sync);
 
-assert_error!(ipc_core::Error, WaitError<Host>, WaitError<Pending<Tile>>, Violation, Mismatch);
+assert_error!(ipc_core::Error, TryError<Host>, TryError<Pending<Tile>>, Violation, Mismatch);
 assert_error!(EncodeError, DecodeError, SpawnError, TileSizeError, StreamError<Untrusted>);
 
 // What is mapped or in use stays in its process.

@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     engine::dispatch();
     let mut config = Config::default();
     if !cfg!(feature = "multi-process") {
-        config.spawner = ipc_core::process::Spawner::threads();
+        config.spawner = ipc_core::process::Spawner::unsandboxed();
     }
     let (engine, mut events) = engine::start(config)?;
     let tab = engine.open_tab(PageOptions::default());

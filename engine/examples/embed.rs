@@ -8,7 +8,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut config = Config::default();
     if !cfg!(feature = "multi-process") {
-        config.spawner = ipc_core::process::Spawner::threads();
+        config.spawner = ipc_core::process::Spawner::unsandboxed();
     }
     let (engine, events) = engine::start(config)?;
     let tab = engine.open_tab(PageOptions::default());

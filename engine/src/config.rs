@@ -24,7 +24,7 @@ const MAX_DELAY: Duration = Duration::from_secs(24 * 3600);
 #[non_exhaustive]
 pub struct Config {
     /// Starts the roles: by default in sandboxed processes. Without the `multi-process` feature,
-    /// nothing starts unless this is [`Spawner::threads`].
+    /// nothing starts unless this is [`Spawner::unsandboxed`].
     pub spawner: Spawner,
     /// Network settings: allowed private addresses, DNS overrides, certificates and the User-Agent.
     pub net: NetSettings,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use contracts::{FetchError, Headers, HttpVersion, WebUrl, Zone};
 use http::{HeaderMap, Method, StatusCode};
-use ipc_core::WaitError;
+use ipc_core::TryError;
 
 use crate::{Body, DEFAULT_TIMEOUT, Engine, Error, Upload};
 
@@ -89,11 +89,11 @@ impl Engine {
         // The broker keeps the deadline too, since net may lie.
         let response = match call.wait_timeout(timeout.saturating_sub(started.elapsed())) {
             Ok(response) => Ok(response?),
-            Err(WaitError::TimedOut(_)) => Err(FetchError::TimedOut(timeout).into()),
-            Err(WaitError::Failed(_)) if net.has_closed(&zone, &link) => {
+            Err(TryError::Again(_, _)) => Err(FetchError::TimedOut(timeout).into()),
+            Err(TryError::Failed(_)) if net.has_closed(&zone, &link) => {
                 Err(FetchError::ZoneClosed.into())
             }
-            Err(WaitError::Failed(error)) => Err(Error::from_link(error, &net.child)),
+            Err(TryError::Failed(error)) => Err(Error::from_link(error, &net.child)),
         };
         let contracts::Response { url, version, status, headers, body, .. } = response?;
         Ok(Response {

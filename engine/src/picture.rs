@@ -6,7 +6,7 @@ use contracts::Size;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::webp::WebPEncoder;
 use image::{ExtendedColorType, ImageBuffer, Rgba};
-use ipc_core::capability::{BytesView, SealedBytes, pool};
+use ipc_core::capability::{BytesView, SealedBytes, swapchain};
 
 use crate::Error;
 
@@ -57,7 +57,7 @@ impl Picture {
         Ok(Self { size, pixels: Pixels::Sealed(pixels.map()?) })
     }
 
-    pub(crate) fn copy(size: Size, frame: &pool::Frame) -> Result<Self, Error> {
+    pub(crate) fn copy(size: Size, frame: &swapchain::Frame) -> Result<Self, Error> {
         if frame.size().bytes() != size.bytes() {
             return Err(WRONG_SIZE);
         }

@@ -31,6 +31,7 @@ enum Clipboard {
 }
 
 static PLUGIN: Role<plugin::Guest> = Role::new("plugin", guest);
+ipc_core::register!(PLUGIN);
 
 fn guest(mut host: plugin::Guest) -> Outcome {
     use plugin::guest::InOpen;
@@ -62,7 +63,6 @@ fn serve_one_paste(mut link: clipboard::Server) -> ipc_core::Result<()> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    ipc_core::dispatch(&[&PLUGIN]);
     let (child, plugin) = PLUGIN.spawn()?;
     let run = |command: &str| {
         child.kill_after(std::time::Duration::from_secs(10));

@@ -18,6 +18,7 @@ const MAX_LINE: u64 = 1024;
 type Divide = Function<String, Option<u64>>;
 
 static DIVIDER: Role<Divide> = Role::function("divider", divide);
+ipc_core::register!(DIVIDER);
 
 /// Has two bugs: it panics on `1/0`, and never finishes `0/0`.
 fn divide(line: String) -> Option<u64> {
@@ -46,7 +47,8 @@ async fn answer(mut client: TcpStream, pool: Arc<Pool<Divide>>) -> io::Result<()
     client.write_all(answer.as_bytes()).await
 }
 
-async fn demonstrate() -> Result<(), Box<dyn Error>> {
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn Error>> {
     let pool = Pool::new(&Spawner::default(), &DIVIDER, WORKERS, Duration::from_secs(3));
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
@@ -65,10 +67,4 @@ async fn demonstrate() -> Result<(), Box<dyn Error>> {
         println!("{request}: {answer}");
     }
     Ok(())
-}
-
-// Not `#[tokio::main]`, whose threads would be running before `dispatch`.
-fn main() -> Result<(), Box<dyn Error>> {
-    ipc_core::dispatch(&[&DIVIDER]);
-    tokio::runtime::Runtime::new()?.block_on(demonstrate())
 }

@@ -31,6 +31,7 @@ enum Thumbnail {
 }
 
 static THUMBNAILER: Role<thumbnail::Worker> = Role::new("thumbnailer", work);
+ipc_core::register!(THUMBNAILER);
 
 fn work(mut idle: thumbnail::Worker) -> Outcome {
     loop {
@@ -116,7 +117,6 @@ fn orange(width: u32, height: u32) -> Result<Vec<u8>, png::EncodingError> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    ipc_core::dispatch(&[&THUMBNAILER]);
     let timeout = Duration::from_secs(3);
     let pool = Pool::new(&Spawner::default(), &THUMBNAILER, NonZeroUsize::MIN, timeout);
 

@@ -26,7 +26,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `multi-process` (default) | processes and the sandbox, on Linux, macOS and Windows; without it, only [`Spawner::threads`](process::Spawner::threads) runs a role |
+//! | `multi-process` (default) | processes and the sandbox, on Linux, macOS and Windows; without it, only [`Spawner::unsandboxed`](process::Spawner::unsandboxed) runs a role |
 //! | `bincode` (default) | message bodies in bincode; without it, they are in postcard |
 //! | `postcard` | bodies in postcard, even if something else turns `bincode` on |
 //! | `tokio` | awaitable endpoints, calls, pools and rings |
@@ -82,13 +82,13 @@ pub use ipc_macros::Protocol;
 pub use ipc_macros::sandboxed;
 pub use process::{Function, Role, dispatch};
 pub use session::{Client, ClientId, Clients, Receive, TimerId, ping};
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 pub use session::{Credentials, Listener};
 pub use session::{
-    Endpoint, Event, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
-    Unconnected, Violation, link, link_over,
+    Endpoint, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
+    Unconnected, Violation, Watchable, link, link_over,
 };
-pub use session::{Error, Result, StepError, WaitError};
+pub use session::{Error, Result, TryError};
 pub use session::{Stream, StreamError, StreamIter, StreamReply};
 pub use wire::Message;
 pub use wire::serde_value::Serde;

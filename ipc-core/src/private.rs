@@ -1,10 +1,12 @@
 //! What generated code calls. None of it is public API.
 
+pub use crate::process::declaring::registry::Registration;
 #[cfg(feature = "multi-process")]
-pub use crate::process::platform::constructor::{dispatch_before_main, register};
-pub use crate::process::registry::Registration;
-pub use crate::process::sandboxed::{Answer, Encoded, Item, Object, Parts, Request, ResultCodec};
-pub use crate::process::sandboxed::{Returned, block_on, made, marker, serve};
+pub use crate::process::launching::life::register;
+pub use crate::process::pooling::calls::{
+    Answer, Encoded, Item, Object, Parts, Request, ResultCodec,
+};
+pub use crate::process::pooling::calls::{Returned, block_on, made, marker, serve};
 pub use crate::session::link::{Delivery, Link};
 pub use crate::session::reply::{Ticket, reply};
 #[cfg(feature = "tokio")]
@@ -31,9 +33,6 @@ pub use crate::wire::side::Side;
 /// The most bytes that `max_size` and `max_reply` may allow.
 pub const MAX_BODY: usize = crate::wire::frame::MAX_BODY;
 
-/// The most bytes that a notice's `max_size` may allow.
-pub const MAX_INLINE: usize = crate::wire::frame::MAX_INLINE;
-
 /// The receiving methods of an endpoint that a message can move to another state.
 #[doc(hidden)]
 #[macro_export]
@@ -53,12 +52,12 @@ macro_rules! __receive_by_value {
         $vis fn recv_timeout(
             self,
             timeout: ::core::time::Duration,
-        ) -> $crate::Result<$message, $crate::WaitError<Self>> {
+        ) -> $crate::Result<$message, $crate::TryError<Self>> {
             self.0.recv_into(::core::option::Option::Some(timeout), Self::__sort, Self::__new)
         }
 
         /// Like [`recv`](Self::recv), but hands the endpoint back if no message is waiting.
-        $vis fn try_recv(self) -> $crate::Result<$message, $crate::WaitError<Self>> {
+        $vis fn try_recv(self) -> $crate::Result<$message, $crate::TryError<Self>> {
             self.recv_timeout(::core::time::Duration::ZERO)
         }
     };

@@ -29,7 +29,7 @@ use std::marker::PhantomData;
 
 use crate::session::spec::{MessageKind, SizeLimit};
 use crate::sys::Handle;
-use crate::wire::frame::{Contents, LinkFrame, MAX_BODY, MAX_INLINE, Purpose};
+use crate::wire::frame::{Contents, DEFAULT_MAX_SIZE, LinkFrame, MAX_BODY, Purpose};
 use crate::wire::{Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
@@ -104,9 +104,9 @@ impl<P: Protocol> Forgery<P> {
     pub fn value(mut self, value: impl Message) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         value.encode(&mut out)?;
-        let mut more = out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?;
+        let mut more = out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?;
         self.frame.descriptors.append(&mut more.descriptors);
-        Ok(self.bytes(more.joined()))
+        Ok(self.bytes(&more.body).bytes(&more.tail))
     }
 
     /// In a `described` protocol, appends a field that claims to be a `T` and holds `bytes`. A field of
@@ -120,12 +120,14 @@ impl<P: Protocol> Forgery<P> {
             out.raw(bytes);
             Ok(())
         })?;
-        Ok(self.bytes(&out.finish(Purpose::Message, 0, "the forgery", MAX_INLINE)?.body))
+        Ok(self.bytes(&out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?.body))
     }
 
     /// Appends raw bytes.
     pub fn bytes(mut self, bytes: &[u8]) -> Self {
-        self.frame.joined().extend_from_slice(bytes);
+        let Contents { body, tail, .. } = &mut *self.frame;
+        body.append(tail);
+        body.extend_from_slice(bytes);
         self
     }
 
@@ -156,10 +158,9 @@ impl<P: Protocol> Forgery<P> {
     /// If the link breaks while the frame is being written. A peer that has gone is no error.
     pub fn send(self, endpoint: &impl Endpoint) -> Result<()> {
         let Self { mut frame, count, length, descriptors, .. } = self;
-        let bytes = frame.len();
-        let Contents { header, descriptors: attached, .. } = &mut *frame;
-        let in_memory = header.length() - header.inline_length();
-        header.length.set(length.unwrap_or((bytes + in_memory) as u32));
+        let Contents { header, body, tail, descriptors: attached } = &mut *frame;
+        header.length.set(length.unwrap_or(body.len() as u32));
+        header.tail.set(if length.is_some() { 0 } else { tail.len() as u32 });
         header.descriptors = descriptors.unwrap_or(attached.len() as u8);
         let is_call = header.purpose() == Some(Purpose::Message)
             && P::SPEC.message(header.tag.get()).kind == MessageKind::Call;

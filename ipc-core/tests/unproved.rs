@@ -35,7 +35,7 @@ fn a_role_runs_only_under_the_main_layer_or_with_its_lack_accepted() {
         return assert!(heard.is_ok());
     }
     let error = spawned.unwrap_err();
-    assert!(matches!(error, SpawnError::Unproved(MAIN_LAYER, _)), "{error}");
+    assert!(matches!(error, SpawnError::Missing(MAIN_LAYER, _)), "{error}");
     assert!(error.to_string().ends_with("accept_unproved()`"), "{error}");
     assert!(heard.is_err(), "the role ran");
 

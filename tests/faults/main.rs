@@ -10,7 +10,7 @@ mod ledger;
 #[expect(dead_code, unused_imports, reason = "other tests use the rest")]
 mod support;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     net::ROLE,
     vault::ROLE,
     storage::ROLE,

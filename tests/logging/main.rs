@@ -13,7 +13,7 @@ use std::sync::Once;
 use parking_lot::Mutex;
 use tracing::Level;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     net::ROLE,
     vault::ROLE,
     storage::ROLE,

@@ -123,7 +123,7 @@ pub(crate) fn encoded(text: &str) -> Encoded {
 
 pub(crate) fn hoard(rogue: &Rogue) {
     let mut held = Vec::from_iter((0..3).map(|_| rogue.grants.decode(encoded("rogue.freeze"))));
-    let Err(ipc_core::WaitError::TimedOut(fourth)) =
+    let Err(ipc_core::TryError::Again(fourth, _)) =
         rogue.grants.decode(encoded("rogue.short")).wait_timeout(BRIEFLY)
     else {
         panic!("it has four")

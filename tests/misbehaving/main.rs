@@ -17,7 +17,7 @@ mod stage;
 mod support;
 mod theft;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     network::ROLE,
     vault::ROLE,
     storage::ROLE,

@@ -93,7 +93,7 @@ fn a_silent_server_is_no_stall_for_a_head_a_body_or_a_page() {
 
 #[test]
 fn dropping_a_body_closes_its_connection() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let (engine, server) = (engine_with(|config| config.spawner = spawner), Server::start());
         let (response, _sender, connection) = open_stream(&engine, &server, get(&server.url("/")));
         drop(response);

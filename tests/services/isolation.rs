@@ -28,7 +28,7 @@ fn client_socket(server: &Server, connection: u16) -> String {
 
 #[test]
 fn the_connection_belongs_to_net_and_is_ours_only_when_net_is_a_thread() {
-    for (spawner, is_ours) in [(Spawner::processes(), false), (Spawner::threads(), true)] {
+    for (spawner, is_ours) in [(Spawner::processes(), false), (Spawner::unsandboxed(), true)] {
         let (engine, server) = (engine_with(|config| config.spawner = spawner), Server::start());
         let (_response, _sender, connection) = open_stream(&engine, &server, get(&server.url("/")));
         let socket = client_socket(&server, connection);

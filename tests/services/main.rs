@@ -16,7 +16,7 @@ mod support;
 mod tabs;
 mod zones;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     net::ROLE,
     budgets::PAIR_MAKER,
     vault::ROLE,

@@ -132,7 +132,7 @@ fn a_render_tells_of_a_navigation_that_failed() {
 
 #[test]
 fn threads_render_a_picture_too_large_for_a_message() {
-    let engine = engine_with(|config| config.spawner = ipc_core::process::Spawner::threads());
+    let engine = engine_with(|config| config.spawner = ipc_core::process::Spawner::unsandboxed());
     let options = small().size(Size::new(2100, 2100).unwrap());
     let rendered = engine.render(Source::html(html("lime", "")), options).wait().unwrap();
     assert_eq!(colour(&rendered.picture), LIME);

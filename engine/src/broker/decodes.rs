@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use contracts::decoding::broker::{InWorking, Working};
 use contracts::{Encoded, Image, decoding};
 use ipc_core::process::Child;
-use ipc_core::{Reply, Untrusted, WaitError};
+use ipc_core::{Reply, TryError, Untrusted};
 
 use super::page::PageKey;
 use super::planner::DocumentId;
@@ -104,10 +104,10 @@ impl Decoder {
         match self.link.take().map(Working::try_recv) {
             Some(Ok(InWorking::Decoded(image, _))) => self.give(Ok(image)),
             Some(Ok(InWorking::Broken(reason, _))) => self.give(Err(reason)),
-            Some(Err(WaitError::TimedOut(link))) => self.link = Some(link),
-            Some(Err(WaitError::Failed(ipc_core::Error::Closed | ipc_core::Error::CutShort)))
+            Some(Err(TryError::Again(link, _))) => self.link = Some(link),
+            Some(Err(TryError::Failed(ipc_core::Error::Closed | ipc_core::Error::CutShort)))
             | None => {}
-            Some(Err(WaitError::Failed(error))) => {
+            Some(Err(TryError::Failed(error))) => {
                 self.child.kill();
                 self.give(Err(error.to_string().into()));
             }

@@ -6,9 +6,9 @@
 use std::time::Duration;
 
 use contracts::{Size, viewing};
-use ipc_core::capability::pool::{ViewEnd, Viewer};
+use ipc_core::capability::swapchain::{ViewEnd, Viewer};
 use ipc_core::capability::{SealedBytes, TileSize};
-use ipc_core::{Endpoint, Pending, TimerId, WaitError};
+use ipc_core::{Endpoint, Pending, TimerId, TryError};
 
 use super::page::PageKey;
 use super::planner::DocumentId;
@@ -104,7 +104,7 @@ const NO_FRAME: Error = Error::Misbehaved("gpu", "no frame");
 
 fn answer<T>(call: Pending<T>) -> Result<Option<T>, Error> {
     match call.try_wait() {
-        Err(WaitError::Failed(ipc_core::Error::Dropped)) => Err(NO_FRAME),
+        Err(TryError::Failed(ipc_core::Error::Dropped)) => Err(NO_FRAME),
         other => Ok(other.ok()),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use contracts::rendering::broker::{InShowing, Showing};
 use contracts::{Document, Granting, Input, Size, granting, rendering};
 use ipc_core::process::Child;
-use ipc_core::{Endpoint, Limits, Pending, Reply, WaitError};
+use ipc_core::{Endpoint, Limits, Pending, Reply, TryError};
 
 use super::decodes::Decodes;
 use super::frames::Frames;
@@ -227,11 +227,11 @@ impl Page {
             Ok(InShowing::Failed(reason, _)) => {
                 return Ok(Some(Update::Failed(Error::Document(reason))));
             }
-            Err(WaitError::TimedOut(link)) => {
+            Err(TryError::Again(link, _)) => {
                 let is_stuck = self.script.as_ref().is_some_and(|script| script.has_passed);
                 (is_stuck.then_some(Update::ScriptStuck), link)
             }
-            Err(WaitError::Failed(error)) => {
+            Err(TryError::Failed(error)) => {
                 return Ok(self.blame(error.into()).or_else(|| self.exit_report(io)));
             }
         };

@@ -15,7 +15,7 @@ use contracts::{
     page_policy, painting, storage_control, viewing,
 };
 use ipc_core::process::{Child, SpawnError, Spawner};
-use ipc_core::{Unconnected, WaitError};
+use ipc_core::{TryError, Unconnected};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use self::net::{Net, NetAndVault};
@@ -195,7 +195,7 @@ impl Services {
         let gpu = self.gpu.try_lock().and_then(|mut it| it.ping());
         for (child, mut ping) in [net, vault, storage, font, gpu].into_iter().flatten() {
             let mut meter = Meter::start(&child, patience, patience);
-            while let Err(WaitError::TimedOut(unanswered)) = ping.wait_timeout(TICK) {
+            while let Err(TryError::Again(unanswered, _)) = ping.wait_timeout(TICK) {
                 if meter.tick(&child).is_some() {
                     tracing::warn!(role = child.name(), ?patience, "killing a service that hangs");
                     child.kill_after(Duration::ZERO);

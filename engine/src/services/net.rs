@@ -9,7 +9,7 @@ use contracts::vault_control::broker::InOpening;
 use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
 use ipc_core::capability::ReadFile;
 use ipc_core::process::{Child, Spawner};
-use ipc_core::{Pending, Unconnected, Untrusted, WaitError};
+use ipc_core::{Pending, TryError, Unconnected, Untrusted};
 use parking_lot::Mutex;
 
 use super::service::{Control, SERVICE_TIMEOUT, Service};
@@ -130,8 +130,8 @@ impl Net {
     /// shows which of the two has hung.
     pub(crate) fn ask<T>(&self, call: Pending<T>) -> Result<T, Error> {
         call.wait_timeout(SERVICE_TIMEOUT).map_err(|error| match error {
-            WaitError::TimedOut(_) => Error::Link(error.into()),
-            WaitError::Failed(error) => Error::from_link(error, &self.child),
+            TryError::Again(_, _) => Error::Link(error.into()),
+            TryError::Failed(error) => Error::from_link(error, &self.child),
         })
     }
 

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::mem::MaybeUninit;
 
 use ipc_channel::ipc::{IpcSharedMemory, channel};
-use ipc_core::capability::{Tile, TileMut, TileSize, pool};
+use ipc_core::capability::{Tile, TileMut, TileSize, swapchain};
 use ipc_core::{Protocol, Role};
 
 use crate::host::{Bare, Forked};
@@ -24,7 +24,7 @@ pub enum Viewing {
     #[call(reply = u64)]
     Sealed(Tile),
     #[step]
-    Pool(pool::ViewEnd),
+    Pool(swapchain::ViewEnd),
     /// Reads that many frames from the pool, each filled with its number.
     #[call]
     Frames(u32),
@@ -78,7 +78,7 @@ fn size() -> TileSize {
 
 fn pooled() -> Timing {
     let (_child, link) = VIEWER.spawn().unwrap();
-    let (mut painter, end) = pool::pair(size(), IN_FLIGHT).unwrap();
+    let (mut painter, end) = swapchain::pair(size(), IN_FLIGHT).unwrap();
     link.pool(end).unwrap();
     together(2000, |count| {
         let done = link.frames(count);

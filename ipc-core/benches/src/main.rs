@@ -5,6 +5,7 @@
 mod bulk;
 mod calls;
 mod commands;
+mod floor;
 mod frames;
 mod host;
 mod iceoryx;

@@ -1,6 +1,5 @@
 //! 64-byte messages: round trips under several conditions, and a one-way flood.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use ipc_channel::ipc::channel;
@@ -8,8 +7,8 @@ use ipc_core::process::Spawner;
 use ipc_core::{Protocol, Role, Transport};
 use nix::unistd::Pid;
 
-use crate::host::{Bare, Forked, on_one_core, spin_until, under_load};
-use crate::iceoryx;
+use crate::host::{Forked, on_one_core, under_load};
+use crate::{floor, iceoryx};
 use crate::race::{Race, checksum, checksum_of_fill, entrant};
 use crate::timing::{Timing, each, paced, together};
 
@@ -76,10 +75,9 @@ pub fn races() -> Vec<Race> {
             name: "round trip, busy",
             entrants: vec![
                 entrant("ipc-core", || ours(None, Condition::Busy, 400_000)),
-                entrant("ipc-channel", || with_ipc_channel(Condition::Busy)),
                 entrant("iceoryx2", with_iceoryx2),
-                entrant("bare slots", with_bare_slots),
-                entrant("cache line", with_cache_line),
+                entrant("the checks alone", floor::round_trip),
+                entrant("ipc-channel", || with_ipc_channel(Condition::Busy)),
             ],
             targets: vec![("ipc-core", "iceoryx2", 2.0), ("ipc-core", "ipc-channel", 20.0)],
         },
@@ -122,49 +120,13 @@ fn with_ipc_channel(condition: Condition) -> Timing {
     })
 }
 
-fn with_iceoryx2() -> Timing {
+pub fn with_iceoryx2() -> Timing {
     iceoryx::with_echo(|ports| {
         each(400_000, || {
             ports.send(|sample| _ = sample.write_copy_of_slice(&PAYLOAD));
             ports.receive(|sample| assert!(*sample == PAYLOAD));
         })
     })
-}
-
-/// The copies and counters that any echo through shared memory needs, and nothing else.
-fn with_bare_slots() -> Timing {
-    let memory = Bare::new(2 * 128);
-    let [asked, answered] = memory.counters();
-    // SAFETY: a slot is its writer's until the counter passes it, and then its reader's until the other does.
-    let slot = |index: usize| unsafe { memory.bytes(index * 128, size_of::<Payload>()) };
-    let _peer = Forked::run(|| {
-        for number in 1.. {
-            spin_until(asked, number);
-            slot(1).copy_from_slice(slot(0));
-            answered.store(number, Ordering::Release);
-        }
-    });
-    let mut number = 0;
-    each(400_000, || {
-        number += 1;
-        slot(0).copy_from_slice(&PAYLOAD);
-        asked.store(number, Ordering::Release);
-        spin_until(answered, number);
-        assert!(*slot(1) == PAYLOAD);
-    })
-}
-
-fn with_cache_line() -> Timing {
-    let memory = Bare::new(0);
-    let [line, _] = memory.counters();
-    let peer = Forked::run(|| {
-        for ping in (1..).step_by(2) {
-            spin_until(line, ping);
-            line.store(ping + 1, Ordering::Release);
-        }
-    });
-    Condition::Busy
-        .measure(peer.0, 200_000, || spin_until(line, line.fetch_add(1, Ordering::AcqRel) + 2))
 }
 
 fn sum_of(count: u32) -> u64 {

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::process::Command;
 use std::time::Duration;
 
-use ipc_core::process::{Child, Spares, Spawner};
+use ipc_core::process::{Child, Pool, Spawner};
 use ipc_core::sandbox::{self, Policy};
 use seccompiler::sock_filter;
 
@@ -30,7 +30,7 @@ pub fn races() -> Vec<Race> {
             }),
             entrant("exec", || first_reply(|| ECHO.spawn().unwrap())),
             entrant("spare", move || {
-                let spares = Spares::new(&zygote(), &ECHO, NonZeroUsize::MIN).unwrap();
+                let spares = Pool::new(&zygote(), &ECHO, NonZeroUsize::MIN, Duration::MAX).spares(1);
                 first_reply(|| spares.take().unwrap())
             }),
             entrant("bare fork and filter", bare),

@@ -97,7 +97,7 @@ pub struct SealedBytes(Backing<Sealed>);
 impl SealedBytes {
     /// Seals a copy of `bytes`.
     pub fn new(bytes: &[u8]) -> Self {
-        Self(Backing::choose(bytes.len(), |_| Sealed::copy_of(&[bytes]), || bytes.to_vec()))
+        Self(Backing::choose(bytes.len(), |_| Sealed::copy_of(bytes), || bytes.to_vec()))
     }
 
     /// Lets `fill` write `length` bytes in place, starting from zeroes, and seals them.
@@ -140,7 +140,7 @@ impl Message for SealedBytes {
         out.check_shared(self.len())?;
         let length = self.len();
         let backing = match self.0 {
-            Backing::Heap(bytes) if length > 0 => match Sealed::copy_of(&[&bytes]) {
+            Backing::Heap(bytes) if length > 0 => match Sealed::copy_of(&bytes) {
                 Ok(memory) => Backing::Memfd(memory),
                 Err(error) => {
                     out.note_shortage(error);

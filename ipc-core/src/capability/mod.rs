@@ -9,9 +9,9 @@
 
 mod bytes;
 mod file;
-pub mod pool;
 pub mod ring;
 mod stream;
+pub mod swapchain;
 mod tile;
 
 pub use bytes::{BytesView, SealedBytes};

@@ -134,7 +134,7 @@ impl fmt::Debug for TileMut {
 /// ```
 ///
 /// The child chose its [`size`](Self::size), so check that if you expect a particular one. For many frames,
-/// a [`pool`](super::pool) reuses its buffers.
+/// a [`swapchain`](super::swapchain) reuses its buffers.
 #[derive(Debug)]
 pub struct Tile {
     size: TileSize,

@@ -6,27 +6,27 @@ mod denial;
 #[cfg(feature = "multi-process")]
 pub(crate) mod environment;
 mod layers;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 pub(crate) mod linux;
 pub(crate) mod policy;
-#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+#[cfg(portable_processes)]
 pub(crate) mod portable;
 pub(crate) mod right;
 
 pub use denial::Denial;
 pub use layers::{Layer, Layers, accept_unproved};
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 use linux as platform;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 #[doc(hidden)]
 pub use linux::filter::__instructions;
 pub use policy::Policy;
-#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
+#[cfg(portable_processes)]
 use portable as platform;
 
 #[cfg(feature = "multi-process")]
-pub use crate::process::launch::doctor;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+pub use crate::process::launching::doctor;
+#[cfg(linux_processes)]
 pub use crate::process::platform::lockdown::{Lockdown, LockdownError};
 /// A system call of this architecture, such as `Syscall::getuid`.
 pub use crate::sys::Syscall;

@@ -29,7 +29,7 @@ impl Policy {
         grants.chain(readable).chain(writable).chain(syscalls).chain(limits).collect()
     }
 
-    #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+    #[cfg(linux_processes)]
     pub(crate) fn with(mut self, rights: impl IntoIterator<Item = Right>) -> Self {
         for right in rights {
             match right {

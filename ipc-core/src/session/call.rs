@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::connection::LinkState;
 use super::link::Hold;
 use super::machine::CallId;
-use super::set::{Event, sealed};
+use super::set::{Watchable, sealed};
 use super::{Offence, trace};
 use crate::sys::Deadline;
 use crate::wire::codec::Decode;
 use crate::wire::frame::LinkFrame;
 use crate::wire::{DecodeError, Decoder};
-use crate::{Error, Result, WaitError};
+use crate::{Error, Result, TryError};
 
 /// A call that has been made, and whose answer is yet to be taken.
 ///
@@ -72,13 +72,13 @@ impl Outstanding {
 
     pub(super) fn decode<T>(
         &self,
-        mut answer: LinkFrame,
+        answer: LinkFrame,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T> {
         let spec = self.hold.spec;
         let call = spec.message(answer.header.tag.get()).name;
         trace(spec, "received", &answer.header);
-        Decoder::whole(&mut answer, self.hold.settings, decode).map_err(|reason| {
+        Decoder::whole(answer, self.hold.settings, decode).map_err(|reason| {
             self.hold.with(|core| {
                 core.revoke(core.machine.blame(Offence::MalformedAnswer { call, reason }))
             })
@@ -148,12 +148,12 @@ impl<T> Pending<T> {
     /// Blocks for at most `timeout`.
     ///
     /// # Errors
-    /// [`WaitError::TimedOut`] hands the call back, to wait for again or to drop. Any other error is as for
+    /// After a timeout, [`TryError::Again`] hands the call back, to wait for again or to drop. Any other error is as for
     /// [`wait`](Self::wait).
-    pub fn wait_timeout(mut self, timeout: Duration) -> Result<T, WaitError<Self>> {
+    pub fn wait_timeout(mut self, timeout: Duration) -> Result<T, TryError<Self>> {
         match self.wait_until(Deadline::after(timeout)) {
-            Err(Error::TimedOut) => Err(WaitError::TimedOut(self)),
-            other => other.map_err(WaitError::Failed),
+            Err(Error::TimedOut) => Err(TryError::Again(self, Error::TimedOut)),
+            other => other.map_err(TryError::Failed),
         }
     }
 
@@ -161,7 +161,7 @@ impl<T> Pending<T> {
     ///
     /// # Errors
     /// As for [`wait_timeout`](Self::wait_timeout) with a timeout of zero.
-    pub fn try_wait(self) -> Result<T, WaitError<Self>> {
+    pub fn try_wait(self) -> Result<T, TryError<Self>> {
         self.wait_timeout(Duration::ZERO)
     }
 
@@ -170,7 +170,8 @@ impl<T> Pending<T> {
         self.call.id.is_none_or(|call| core.machine.is_settled(call))
     }
 
-    fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
+    #[inline]
+    pub(crate) fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
         let answer = self.call.wait(deadline)?;
         self.call.decode(answer, self.decode)
     }
@@ -203,9 +204,9 @@ impl<T> Future for Pending<T> {
     }
 }
 
-impl<T> Event for Pending<T> {}
+impl<T> Watchable for Pending<T> {}
 
-impl<T> sealed::Event for Pending<T> {
+impl<T> sealed::Watchable for Pending<T> {
     fn wake_when_ready(&self, waker: Waker) {
         self.call.wake_when_ready(waker);
     }

@@ -116,7 +116,7 @@ impl<E: Receive, S> Clients<E, S> {
         let client = self.table.get_mut(&id)?;
         match client.link.__try_recv() {
             Ok(message) => {
-                handle(client, message?).map_err(|error| self.judge(id, &*error.into())).ok()
+                handle(client, message?).map_err(|error| self.note_failure(id, &*error.into())).ok()
             }
             Err(error) => {
                 self.dismiss(id, &error);
@@ -139,7 +139,7 @@ impl<E: Receive, S> Clients<E, S> {
         let failures =
             self.table.iter_mut().filter_map(|(&id, client)| Some((id, act(client).err()?.into())));
         for (id, error) in failures.collect::<Vec<(_, Box<dyn StdError>)>>() {
-            self.judge(id, &*error);
+            self.note_failure(id, &*error);
         }
     }
 
@@ -175,7 +175,7 @@ impl<E: Receive, S> Clients<E, S> {
         self.table.is_empty()
     }
 
-    fn judge(&mut self, id: ClientId, error: &(dyn StdError + 'static)) {
+    fn note_failure(&mut self, id: ClientId, error: &(dyn StdError + 'static)) {
         let has_left = |client: &Client<E, S>| client.link.__link().hold.socket.has_hung_up();
         let has_refused_item = |client: &Client<E, S>| {
             client.link.__link().hold.with(|core| std::mem::take(&mut core.has_refused_item))

@@ -10,7 +10,7 @@ use super::unconnected::Fresh;
 use crate::Result;
 use crate::sys::AsFd;
 use crate::sys::Deadline;
-use crate::wire::Side;
+use crate::wire::{Shape, Side};
 
 /// One side of a link, in any state.
 ///
@@ -175,6 +175,10 @@ pub trait Start: Endpoint {
 
     #[doc(hidden)]
     fn __open(fresh: Fresh) -> Self;
+
+    /// Adds the types that the protocol leaves open, as a function's does.
+    #[doc(hidden)]
+    fn __signature(_: &mut Shape) {}
 }
 
 /// Bounds on what a link queues, in each direction.

@@ -87,59 +87,31 @@ impl From<io::Error> for Error {
     }
 }
 
-/// Why a wait that consumes its subject gave no message.
-pub enum WaitError<T> {
-    /// Nothing arrived in time. Here is the endpoint or call back, unchanged.
-    TimedOut(T),
-    /// The link or the call failed.
-    Failed(Error),
-}
-
-impl<T> From<WaitError<T>> for Error {
-    fn from(error: WaitError<T>) -> Self {
-        match error {
-            WaitError::TimedOut(_) => Self::TimedOut,
-            WaitError::Failed(error) => error,
-        }
-    }
-}
-
-impl<T> fmt::Debug for WaitError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TimedOut(_) => f.write_str("TimedOut(..)"),
-            Self::Failed(error) => f.debug_tuple("Failed").field(error).finish(),
-        }
-    }
-}
-
-impl<T> fmt::Display for WaitError<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::TimedOut(_) => Error::TimedOut.fmt(f),
-            Self::Failed(error) => error.fmt(f),
-        }
-    }
-}
-
-impl<T> std::error::Error for WaitError<T> {}
-
-/// Why the `try_` form of a step that consumes its endpoint failed.
-#[derive(Debug, thiserror::Error)]
-pub enum StepError<T> {
-    /// Nothing was sent, as for [`Full`](Error::Full) or [`Encode`](Error::Encode). Here is the
-    /// endpoint back, unchanged.
+/// Why a wait or a step that consumes its subject did not happen.
+#[derive(thiserror::Error)]
+pub enum TryError<T> {
+    /// Nothing has changed, so here is the endpoint or the call back. A wait gives this with
+    /// [`TimedOut`](Error::TimedOut), and a step with the likes of [`Full`](Error::Full) or [`Encode`](Error::Encode).
     #[error("{1}")]
-    Unsent(T, Error),
-    /// The link failed.
+    Again(T, Error),
+    /// The link or the call failed.
     #[error(transparent)]
     Failed(Error),
 }
 
-impl<T> From<StepError<T>> for Error {
-    fn from(error: StepError<T>) -> Self {
-        let (StepError::Unsent(_, error) | StepError::Failed(error)) = error;
+impl<T> From<TryError<T>> for Error {
+    fn from(error: TryError<T>) -> Self {
+        let (TryError::Again(_, error) | TryError::Failed(error)) = error;
         error
+    }
+}
+
+impl<T> fmt::Debug for TryError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Again(_, error) => write!(f, "Again(.., {error:?})"),
+            Self::Failed(error) => write!(f, "Failed({error:?})"),
+        }
     }
 }
 

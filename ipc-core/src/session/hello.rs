@@ -4,21 +4,26 @@
 //! |---|---|
 //! | `tag` | the wire format and the side |
 //! | `count` | the fingerprint of the declaration, or of its `version` |
-//! | `call` | the digest of the payloads' shapes, or with a `version` the number of messages |
-//! | body | words for an error; with a `version`, then a NUL and an outline of each message |
+//! | `call` | 1 if the sender would move the link to shared memory |
+//! | body | words for an error |
+//! | tail | an [`Outline`] of each message, and with a `version` of each variant inside one |
 //!
-//! The first release sends zero for `call` and ignores it. It only quotes the body in an error.
+//! The header's first four bytes keep their meaning in every format, so that any two can tell that they differ.
 
 use zerocopy::{FromBytes, IntoBytes};
 
-use super::shapes::{Outline, Shapes};
+use super::shapes::Shapes;
 use super::spec::{PING, Spec};
 use crate::Untrusted;
-use crate::wire::frame::{LinkFrame, Purpose};
+use crate::wire::frame::{Header, LinkFrame, Purpose};
+use crate::wire::shape::Outline;
 use crate::wire::{DecodeError, Side, compact};
 
-/// Bytes in a hello.
-pub(super) const MAX_HELLO: usize = 256;
+/// Bytes in a hello's words.
+const MAX_WORDS: usize = 256;
+
+/// The bytes by which a peer's hello may be longer than this end's: about 25,000 outlines.
+const MAX_EXCESS: usize = 1 << 20;
 
 /// The two ends of a link were not built for each other.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -28,6 +33,15 @@ pub struct Mismatch(Box<Untrusted>);
 impl Mismatch {
     fn new(text: String) -> Self {
         Self(Box::new(text.into()))
+    }
+
+    pub(super) fn other_format(theirs: u8) -> Self {
+        Self::new(format!(
+            "this end has wire format {} ({}), and the peer {theirs}; build both with one release \
+             of ipc-core and one encoding",
+            compact::VERSION,
+            compact::NAME
+        ))
     }
 
     /// For a step, event or notice that the peer sent before it had read this side's hello.
@@ -47,41 +61,37 @@ impl Mismatch {
 /// What a peer's hello says that it can do.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Peer {
-    /// It knows neither pings nor the switch to shared memory.
-    pub is_first_release: bool,
     /// It knows the messages with a lower index.
     messages: usize,
+    pub may_switch: bool,
 }
 
 impl Peer {
-    /// Whether its hello counted its messages, and this one among them.
-    pub(super) fn declares(self, tag: u16) -> bool {
-        self.messages != usize::MAX && usize::from(tag) < self.messages
-    }
-
     #[inline]
     pub(super) fn supports(self, tag: u16) -> bool {
-        if tag == PING { !self.is_first_release } else { usize::from(tag) < self.messages }
+        usize::from(tag) < self.messages || tag == PING
     }
 }
 
 /// The hello that `side` sends.
-pub(super) fn frame(spec: &Spec, side: Side, shapes: &Shapes) -> LinkFrame {
-    let mut body = describe(spec, side).into_bytes();
-    if spec.0.version.is_some() {
-        body.truncate(MAX_HELLO - 1 - shapes.outlines.as_bytes().len());
-        body.push(0);
-        body.extend(shapes.outlines.as_bytes());
-    }
-    body.truncate(MAX_HELLO);
-    let tag = u16::from_le_bytes([compact::VERSION, side as u8]);
-    let mut frame = LinkFrame::new(Purpose::Hello, tag, &body);
+pub(super) fn frame(spec: &Spec, side: Side, shapes: &Shapes, may_switch: bool) -> LinkFrame {
+    let mut frame = LinkFrame::empty();
+    frame.body.extend(describe(spec, side).bytes().take(MAX_WORDS));
+    frame.tail.extend_from_slice(shapes.outlines.as_bytes());
+    frame.label(Purpose::Hello, u16::from_le_bytes([compact::VERSION, side as u8]));
     frame.header.count.set(spec.0.fingerprint);
+    frame.header.call.set(may_switch.into());
     frame
-        .header
-        .call
-        .set(spec.0.version.map_or(shapes.exact | 1, |_| spec.0.messages.len() as u64));
-    frame
+}
+
+/// The peer's wire format, if it is another. The rest of its header then means nothing.
+pub(super) fn other_format(hello: &Header) -> Option<u8> {
+    Some(hello.tag.get().to_le_bytes()[0]).filter(|&format| format != compact::VERSION)
+}
+
+/// The most bytes in a peer's hello.
+pub(super) fn max_size(shapes: &Shapes) -> usize {
+    shapes.outlines.as_bytes().len() + MAX_EXCESS
 }
 
 pub(super) fn check(
@@ -90,72 +100,37 @@ pub(super) fn check(
     shapes: &Shapes,
     hello: &LinkFrame,
 ) -> Result<Peer, Mismatch> {
-    const REMEDY: &str = "build both from the same types, or declare the protocol `described`";
-
-    let [version, side] = hello.header.tag.get().to_le_bytes();
-    let mut parts = hello.body.splitn(2, |&byte| byte == 0);
-    let (words, outlines) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-    if (version, side, hello.header.count.get())
-        != (compact::VERSION, peer as u8, spec.0.fingerprint)
-    {
+    let Header { tag, count, call, .. } = hello.header;
+    let theirs = <[Outline]>::ref_from_bytes(&hello.tail).ok();
+    let is_same = (tag.get().to_le_bytes()[1], count.get()) == (peer as u8, spec.0.fingerprint);
+    let Some(theirs) = theirs.filter(|_| is_same) else {
         return Err(Mismatch::new(format!(
-            "this end expects {}, but the peer is {}; build both with one wire format, and from one \
-             declaration or with the same `version`",
+            "this end expects {}, but the peer is {}; build both from one declaration, or with the \
+             same `version`",
             describe(spec, peer),
-            String::from_utf8_lossy(words)
+            String::from_utf8_lossy(&hello.body[..hello.body.len().min(MAX_WORDS)])
+        )));
+    };
+    if let Some(message) = shapes.disagreement(theirs).and_then(|tag| spec.0.messages.get(tag)) {
+        return Err(Mismatch::new(format!(
+            "where this end has `{}`, the peer's `{}` has another message, or other fields, variants or \
+             types; add messages only at the end, and build both from the same types or declare the \
+             protocol `described`",
+            message.name,
+            spec.name()
         )));
     }
-    let (name, knows_all) = (spec.name(), Peer { is_first_release: false, messages: usize::MAX });
-    match (hello.header.call.get(), spec.0.version) {
-        (0, _) => Ok(Peer { is_first_release: true, ..knows_all }),
-        (digest, None) if digest == shapes.exact | 1 => Ok(knows_all),
-        (_, None) => Err(Mismatch::new(format!(
-            "the peer's `{name}` has payloads with other fields, variants or types, or in another order; {REMEDY}"
-        ))),
-        (count, Some(_)) => {
-            match shapes.disagreement(<[Outline]>::ref_from_bytes(outlines).unwrap_or_default()) {
-                None => Ok(Peer { messages: count.try_into().unwrap_or(usize::MAX), ..knows_all }),
-                Some(index) => Err(Mismatch::new(format!(
-                    "where this end has `{}`, the peer's `{name}` has another message or other payloads; add \
-                 messages only at the end, and {REMEDY}",
-                    spec.0.messages[index].name
-                ))),
-            }
-        }
-    }
+    let messages = theirs.iter().filter(|outline| outline.is_message()).count();
+    Ok(Peer {
+        messages: spec.0.version.map_or(usize::MAX, |_| messages),
+        may_switch: call.get() == 1,
+    })
 }
 
 fn describe(spec: &Spec, side: Side) -> String {
     let (name, side) = (spec.0.name, spec.0.sides[side as usize]);
-    let identity = match spec.0.version {
-        Some(version) => format!("version {version}"),
-        None => format!("fingerprint {:016x}", spec.0.fingerprint),
-    };
-    format!(
-        "the {side} of `{name}` ({identity}, wire format {} in {})",
-        compact::VERSION,
-        compact::NAME
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::Protocol;
-
-    #[derive(Protocol)]
-    enum Greeting {
-        #[step]
-        Wave,
-    }
-
-    #[test]
-    fn a_peer_with_another_format_is_a_mismatch() {
-        let (spec, shapes) = (Greeting::SPEC, &Shapes::of::<Greeting>());
-        let mut hello = frame(spec, Side::First, shapes);
-        check(spec, Side::First, shapes, &hello).unwrap();
-        hello.header.tag.set(u16::from_le_bytes([compact::VERSION + 1, Side::First as u8]));
-        let mismatch = check(spec, Side::First, shapes, &hello).unwrap_err();
-        assert!(mismatch.to_string().contains(compact::NAME), "{mismatch}");
+    match spec.0.version {
+        Some(version) => format!("the {side} of `{name}` (version {version})"),
+        None => format!("the {side} of `{name}` (fingerprint {:016x})", spec.0.fingerprint),
     }
 }

@@ -15,47 +15,37 @@ use super::{Offence, trace};
 use crate::sys::Deadline;
 use crate::wire::frame::LinkFrame;
 use crate::wire::{DecodeError, Decoder};
-use crate::{Error, Result, WaitError};
+use crate::{Error, Result, TryError};
 
 /// Keeps a link open.
+#[derive(Debug, Clone)]
+pub(crate) struct Hold(Arc<Held>);
+
+/// What all handles share. A driver has the connection without it.
 #[derive(Debug)]
-pub(crate) struct Hold(Arc<Connection>);
-
-impl Hold {
-    /// `core` is that of `connection`.
-    pub(super) fn new(connection: &Arc<Connection>, core: &mut LinkState) -> Self {
-        core.holders += 1;
-        Self(connection.clone())
-    }
-
-    #[cfg(feature = "tokio")]
-    pub(super) fn duplicate(&self) -> Self {
-        self.with(|core| Self::new(self, core))
-    }
-}
+struct Held(Arc<Connection>);
 
 impl Deref for Hold {
     type Target = Arc<Connection>;
 
+    #[inline]
     fn deref(&self) -> &Arc<Connection> {
-        &self.0
+        &self.0.0
     }
 }
 
-impl Drop for Hold {
+impl Drop for Held {
     fn drop(&mut self) {
         self.0.with(|core| {
-            core.holders -= 1;
-            if core.holders == 0
-                && let Some(was_closed) = self.0.was_closed.get()
-            {
+            core.is_held = false;
+            if let Some(was_closed) = self.0.was_closed.get() {
                 was_closed.store(self.0.is_closed(core), Ordering::Relaxed);
             }
             if !core.drivers.is_empty() && core.is_finished() && self.0.maker.is_this_process() {
                 // The driver keeps the socket until its next turn, which may never come. In a fork
                 // this would shut the parent's socket down too.
                 core.fail(Error::Closed);
-            } else if core.holders == 0 {
+            } else {
                 core.notify();
             }
         });
@@ -87,17 +77,17 @@ pub struct Link {
 
 impl Link {
     pub(super) fn open(connection: Connection) -> Self {
-        let connection = Arc::new(connection);
-        connection.with(|core| {
-            let link = Self::new(&connection, core, None);
+        let hold = Hold(Arc::new(Held(Arc::new(connection))));
+        hold.with(|core| {
+            let link = Self::new(&hold, core, None);
             core.write();
             link
         })
     }
 
-    fn new(connection: &Arc<Connection>, core: &mut LinkState, only_at: Option<u64>) -> Self {
+    fn new(hold: &Hold, core: &mut LinkState, only_at: Option<u64>) -> Self {
         core.listeners += 1;
-        Self { hold: Hold::new(connection, core), only_at }
+        Self { hold: hold.clone(), only_at }
     }
 
     /// Receives, and gives up after `timeout` if there is one.
@@ -113,11 +103,11 @@ impl Link {
         timeout: Option<Duration>,
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
-    ) -> Result<M, WaitError<E>> {
+    ) -> Result<M, TryError<E>> {
         match self.recv(timeout) {
             Ok(delivery) => Ok(sort(delivery, self)),
-            Err(Error::TimedOut) => Err(WaitError::TimedOut(rebuild(self))),
-            Err(error) => Err(WaitError::Failed(error)),
+            Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
+            Err(error) => Err(TryError::Failed(error)),
         }
     }
 
@@ -138,32 +128,33 @@ impl Link {
         };
         core.notify();
         let is_call = self.hold.spec.message(frame.header.tag.get()).kind == MessageKind::Call;
-        let ticket = is_call.then(|| Ticket::new(Hold::new(&self.hold, core), &frame.header));
+        let ticket = is_call.then(|| Ticket::new(self.hold.clone(), &frame.header));
         Some(Ok(Taken { frame, ticket, state }))
     }
 
     #[inline]
-    fn decode<P: Protocol>(&self, mut taken: Taken) -> Result<Delivery<P>> {
+    fn decode<P: Protocol>(&self, taken: Taken) -> Result<Delivery<P>> {
         let tag = taken.frame.header.tag.get();
-        let message = self.read(&mut taken.frame, taken.state, |input| P::__decode(tag, input))?;
+        let message = self.read(taken.frame, taken.state, |input| P::__decode(tag, input))?;
         Ok(Delivery { message, ticket: taken.ticket })
     }
 
     /// Receives a call, and lends its body to `serve` for as long as that runs.
+    #[inline]
     pub(crate) fn recv_borrowing<T>(
         &self,
         serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
     ) -> Result<(T, Ticket)> {
-        let mut taken = self.hold.wait(Deadline::NEVER, |core| self.take(core))?;
+        let taken = self.hold.wait(Deadline::NEVER, |core| self.take(core))?;
         let ticket = taken.ticket.expect("the protocol has only calls");
-        Ok((self.read(&mut taken.frame, taken.state, |input| serve(input, &ticket))?, ticket))
+        Ok((self.read(taken.frame, taken.state, |input| serve(input, &ticket))?, ticket))
     }
 
     /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
     #[inline]
     fn read<T>(
         &self,
-        frame: &mut LinkFrame,
+        frame: LinkFrame,
         state: StateId,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T> {
@@ -215,7 +206,7 @@ impl Drop for Link {
 
 /// Whoever polls the descriptor may expect a socket's readiness, so a link that is still on its socket
 /// stays there.
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 impl std::os::fd::AsFd for Link {
     fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
         self.hold.with(LinkState::stay_on_socket);
@@ -240,7 +231,7 @@ impl ClosureWatch {
         let held = self
             .link
             .upgrade()
-            .and_then(|link| link.with(|core| (core.holders > 0).then(|| link.is_closed(core))));
+            .and_then(|link| link.with(|core| core.is_held.then(|| link.is_closed(core))));
         held.unwrap_or_else(|| self.was_closed.load(Ordering::Relaxed))
     }
 }

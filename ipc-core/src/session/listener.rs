@@ -15,6 +15,7 @@ use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, getsoc
 use super::unconnected::End;
 use super::{Endpoint, LinkSet, Start, Unconnected};
 use crate::sys::{Maker, Socket};
+use crate::transport::Route;
 
 /// Connections whose peers have not yet opened their ends. One more pushes out the oldest.
 const MAX_STRANGERS: usize = 64;
@@ -91,7 +92,7 @@ impl Credentials {
 /// The stream must be connected. Its peer makes the other side in the same way.
 impl<E: Start> From<UnixStream> for Unconnected<E> {
     fn from(stream: UnixStream) -> Self {
-        Self::new(End { socket: Socket::marked_here(stream), memory: None })
+        Self::new(End { socket: stream.into(), route: Route::Auto })
     }
 }
 

@@ -7,7 +7,7 @@ mod endpoint;
 mod error;
 mod hello;
 pub(crate) mod link;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 mod listener;
 mod machine;
 pub(crate) mod reply;
@@ -27,13 +27,13 @@ pub use call::Pending;
 pub use clients::{Client, ClientId, Clients};
 pub(crate) use connection::{Connection, LinkState};
 pub use endpoint::{Endpoint, Limits, Receive, Start};
-pub use error::{Error, Result, StepError, WaitError, unless_timed_out};
+pub use error::{Error, Result, TryError, unless_timed_out};
 pub use hello::Mismatch;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 pub use listener::{Credentials, Listener};
 pub use reply::Reply;
 pub use sending::ping;
-pub use set::{Event, LinkSet, TimerId};
+pub use set::{LinkSet, TimerId, Watchable};
 pub use spec::{Protocol, Spec};
 pub use stream::{Stream, StreamError, StreamIter};
 pub use stream_reply::StreamReply;

@@ -11,11 +11,14 @@ use crate::wire::codec::{Codec, Encode};
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::wire::{EncodeError, Encoder};
 
+/// Bytes in the reason why an answer could not be encoded.
+pub(super) const MAX_REASON: usize = 1024;
+
 /// The duty to give one call its one answer.
 #[derive(Debug)]
 pub struct Ticket {
     pub(super) hold: Hold,
-    tag: u16,
+    pub(crate) tag: u16,
     pub(super) id: CallId,
     is_answered: bool,
 }
@@ -44,6 +47,15 @@ impl Ticket {
         let mut answer = out.finish(purpose, *tag, call.name, call.max_reply(hold.size_limit))?;
         answer.header.call.set(*id);
         Ok(answer)
+    }
+
+    /// Makes the frame that fails the call as [`Encode`](crate::Error::Encode).
+    pub(crate) fn unsent(&self, reason: &EncodeError) -> LinkFrame {
+        let reason = reason.to_string();
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON)];
+        let mut frame = LinkFrame::new(Purpose::Unsent, self.tag, reason.as_bytes());
+        frame.header.call.set(self.id);
+        frame
     }
 
     /// Sends what [`encode`](Self::encode) made.

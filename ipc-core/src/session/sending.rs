@@ -10,10 +10,10 @@ use super::spec::{PING, Protocol};
 use super::stream::Stream;
 use super::{Endpoint, trace};
 use crate::sys::Deadline;
-use crate::wire::Encoder;
 use crate::wire::codec::{Codec, Decode};
 use crate::wire::frame::{LinkFrame, Purpose};
-use crate::{Error, Result, StepError};
+use crate::wire::{EncodeError, Encoder};
+use crate::{Error, Result, TryError};
 
 /// Asks whether the peer is alive, in any protocol and any state.
 ///
@@ -28,8 +28,6 @@ use crate::{Error, Result, StepError};
 /// ipc_core::ping(&client).wait_timeout(std::time::Duration::from_secs(20))?;
 /// # Ok(()) }
 /// ```
-///
-/// It fails as [`Unsupported`](Error::Unsupported) if the peer was built from a release without it.
 pub fn ping(endpoint: &impl Endpoint) -> Pending<()> {
     let frame = LinkFrame::new(Purpose::Message, PING, &[]);
     Pending::new(endpoint.__link().sending().start(Ok(frame)), |_| Ok(()))
@@ -56,7 +54,7 @@ impl Link {
         message: P,
         next: fn(Self) -> N,
         rebuild: fn(Self) -> E,
-    ) -> Result<N, StepError<E>> {
+    ) -> Result<N, TryError<E>> {
         match self.sending().step(message) {
             Ok(()) => Ok(next(self)),
             Err(
@@ -64,22 +62,27 @@ impl Link {
                 | Error::Encode(_)
                 | Error::InboxFull
                 | Error::Unsupported { .. }),
-            ) => Err(StepError::Unsent(rebuild(self), error)),
-            Err(error) => Err(StepError::Failed(error)),
+            ) => Err(TryError::Again(rebuild(self), error)),
+            Err(error) => Err(TryError::Failed(error)),
         }
     }
 
-    /// Makes a call whose frame is ready.
-    pub(crate) fn call_encoded<T>(&self, frame: LinkFrame, reply: Decode<T>) -> Pending<T> {
-        trace(self.hold.spec, "sending", &frame.header);
-        Pending::new(self.sending().start(Ok(frame)), reply)
+    /// Makes a call whose frame is ready, or one that fails at once.
+    #[inline]
+    pub(crate) fn call_encoded<T>(
+        &self,
+        frame: Result<LinkFrame, EncodeError>,
+        reply: Decode<T>,
+    ) -> Pending<T> {
+        let frame = frame.inspect(|frame| trace(self.hold.spec, "sending", &frame.header));
+        Pending::new(self.sending().start(frame.map_err(Error::Encode)), reply)
     }
 
     /// A handle for the calls, events and notices of the present state.
     pub fn sender(&self) -> Sender {
         self.hold.with(|core| {
             core.senders += 1;
-            let hold = Arc::new(SenderHold(Hold::new(&self.hold, core)));
+            let hold = Arc::new(SenderHold(self.hold.clone()));
             Sender { hold, since: core.machine.here().count }
         })
     }
@@ -132,7 +135,7 @@ impl Sending<'_> {
                 Err(error) => core.machine.failed_call(error),
             };
             core.commit();
-            Outstanding::new(Hold::new(self.hold, core), id)
+            Outstanding::new(self.hold.clone(), id)
         })
     }
 }
@@ -142,7 +145,7 @@ impl Sending<'_> {
 impl Sending<'_> {
     /// Sends a step or an event without blocking the thread.
     pub fn step_async<P: Protocol>(self, message: P) -> Sent {
-        let (frame, hold, since) = (encode(self.hold, message), self.hold.duplicate(), self.since);
+        let (frame, hold, since) = (encode(self.hold, message), self.hold.clone(), self.since);
         Box::pin(async move {
             let mut unsent = Some(frame?);
             hold.until(|core| queue_step(core, &mut unsent, since).or_else(|| wait_for_room(core)))
@@ -153,7 +156,7 @@ impl Sending<'_> {
 
     /// Sends a notice without blocking the thread.
     pub fn notice_async<P: Protocol>(self, message: P) -> Sent {
-        let (frame, hold, since) = (encode(self.hold, message), self.hold.duplicate(), self.since);
+        let (frame, hold, since) = (encode(self.hold, message), self.hold.clone(), self.since);
         Box::pin(async move {
             let frame = frame?;
             let queued = hold.with(|core| queue_notice(core, frame, since).map(|()| core.commit()));

@@ -89,10 +89,10 @@ pub struct TimerId {
 
 /// What a [`LinkSet`] can [watch](LinkSet::watch): a call's answer, a stream's next item, room in a
 /// stream, or a child's exit. Each watch reports once. This is unrelated to a protocol's `#[event]`.
-pub trait Event: sealed::Event {}
+pub trait Watchable: sealed::Watchable {}
 
 pub(crate) mod sealed {
-    pub trait Event {
+    pub trait Watchable {
         fn wake_when_ready(&self, waker: std::task::Waker);
     }
 }
@@ -180,7 +180,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     }
 
     /// Reports `key` for as long as `source` is readable. Closing it takes it out of the set.
-    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    #[cfg(linux_backend)]
     pub(super) fn insert_descriptor(
         &mut self,
         key: K,
@@ -210,7 +210,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     }
 
     /// Reports `key` once, when `event` has happened. A call's link must be in the set too.
-    pub fn watch(&self, key: K, event: &impl Event) {
+    pub fn watch(&self, key: K, event: &impl Watchable) {
         event.wake_when_ready(self.waker(key));
     }
 

@@ -2,81 +2,70 @@
 
 use std::any::TypeId;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use zerocopy::little_endian::U16;
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
-
-use super::spec::{MessageSpec, Protocol};
-use crate::wire::shape::Digest;
+use super::{Protocol, Start};
+use crate::wire::shape::Outline;
 use crate::wire::{Encoding, Shape};
-
-/// Messages whose outlines fit in a hello, whose size the first release fixed.
-const MAX_OUTLINES: usize = 26;
 
 #[derive(Debug, Default)]
 pub(crate) struct Shapes {
-    /// Without a `version`, both ends must have the same.
-    pub(super) exact: u64,
-    /// With one, they may differ in any way that cannot be misread.
+    /// Each message's follows those of the variants inside it.
     pub(super) outlines: Vec<Outline>,
-}
-
-/// One message, in the short digests of a [`Shape`].
-#[derive(Debug, Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
-#[repr(C)]
-pub(super) struct Outline {
-    layout: U16,
-    names: U16,
-    order: U16,
 }
 
 impl Shapes {
     /// They are worked out once on each thread, since a lock might be held at a fork.
-    pub(crate) fn of<P: Protocol>() -> Arc<Self> {
+    pub(crate) fn of<E: Start>() -> Arc<Self> {
         thread_local! {
             static KNOWN: RefCell<BTreeMap<TypeId, Arc<Shapes>>> = const { RefCell::new(BTreeMap::new()) };
         }
-        let known = KNOWN.try_with(|known| known.borrow().get(&TypeId::of::<P>()).cloned());
+        let known = KNOWN.try_with(|known| known.borrow().get(&TypeId::of::<E>()).cloned());
         known.ok().flatten().unwrap_or_else(|| {
-            let shapes = Arc::new(Self::new(P::SPEC.0.messages, P::SPEC.encoding(), P::__shape));
+            let shapes = Arc::new(Self::new::<E::Protocol>(E::__signature));
             let _ = KNOWN
-                .try_with(|known| known.borrow_mut().insert(TypeId::of::<P>(), shapes.clone()));
+                .try_with(|known| known.borrow_mut().insert(TypeId::of::<E>(), shapes.clone()));
             shapes
         })
     }
 
-    fn new(messages: &[MessageSpec], encoding: Encoding, shape_of: fn(u16, &mut Shape)) -> Self {
-        let (mut exact, mut outlines) = (Digest::EMPTY, Vec::new());
-        for (tag, message) in (0..).zip(messages) {
-            let mut shape = Shape::new(encoding);
-            shape.name(message.name);
+    fn new<P: Protocol>(signature: fn(&mut Shape)) -> Self {
+        let outlines_of = |(tag, message): (u16, &super::spec::MessageSpec)| {
+            let mut shape = Shape::of_message(P::SPEC.encoding(), tag, message.name);
             shape.kind(&format!("{} {}", message.kind_name(), message.sender as u8));
-            match encoding {
-                Encoding::Compact => shape_of(tag, &mut shape),
+            match P::SPEC.encoding() {
+                Encoding::Compact => P::__shape(tag, &mut shape),
                 // Its fields are matched as each message arrives, but it is found by its place.
                 Encoding::Described => shape.kind(message.name),
             }
-            exact.add(&shape.exact.0.to_le_bytes());
-            let [layout, names, order] = [shape.layout, shape.names, shape.order]
-                .map(|digest| U16::new(digest.short() as u16));
-            outlines.push(Outline { layout, names, order });
-        }
-        outlines.truncate(MAX_OUTLINES);
-        Self { exact: exact.0, outlines }
+            signature(&mut shape);
+            // Without a `version`, both ends must have the same types. With one, they may differ in
+            // any way that cannot be misread.
+            shape.into_outlines(P::SPEC.0.version.is_none())
+        };
+        Self { outlines: (0..).zip(P::SPEC.0.messages).flat_map(outlines_of).collect() }
     }
 
     /// The index of the first message that one end would misread.
     pub(super) fn disagreement(&self, theirs: &[Outline]) -> Option<usize> {
-        self.outlines.iter().zip(theirs).position(|(ours, same_place)| {
+        if self.outlines == theirs {
+            return None;
+        }
+        let by_place: BTreeMap<_, _> =
+            theirs.iter().map(|outline| (outline.place(), outline)).collect();
+        let [our_parts, their_parts] = [&self.outlines[..], theirs]
+            .map(|outlines| outlines.iter().map(Outline::anywhere).collect::<BTreeSet<_>>());
+        let first = self.outlines.iter().position(|ours| {
+            let Some(&theirs) = by_place.get(&ours.place()) else { return false };
             // Other names may be a mere renaming. The same names in another order or place are not.
-            let has_moved = if ours.names == same_place.names {
-                ours.order != same_place.order
+            let has_moved = if ours.names == theirs.names {
+                ours.order != theirs.order
             } else {
-                theirs.iter().any(|other| other.as_bytes() == ours.as_bytes())
+                their_parts.contains(&ours.anywhere()) || our_parts.contains(&theirs.anywhere())
             };
-            has_moved || ours.layout != same_place.layout
-        })
+            has_moved || ours.layout != theirs.layout
+        })?;
+        Some(self.outlines[..first].iter().filter(|outline| outline.is_message()).count())
     }
 }

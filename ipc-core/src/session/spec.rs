@@ -1,6 +1,6 @@
 //! A protocol as a table. The macro fills it in, and the run-time check reads nothing else.
 
-use crate::wire::frame::MAX_INLINE;
+use crate::wire::frame::DEFAULT_MAX_SIZE;
 use crate::wire::{DEFAULT_MAX_DECODED, DecodeError, Decoder, EncodeError, Encoder};
 use crate::wire::{Encoding, Settings, Shape, Side};
 
@@ -106,6 +106,7 @@ impl Spec {
         self.0.diagram
     }
 
+    #[inline]
     pub(crate) fn message(&self, tag: u16) -> &'static MessageSpec {
         self.0.messages.get(usize::from(tag)).unwrap_or(&PING_SPEC)
     }
@@ -118,6 +119,7 @@ impl Spec {
         if self.0.is_described { Encoding::Described } else { Encoding::Compact }
     }
 
+    #[inline]
     pub(crate) fn max_calls(&self) -> usize {
         self.0.max_calls.unwrap_or(DEFAULT_MAX_CALLS)
     }
@@ -126,19 +128,19 @@ impl Spec {
         let sizes = self.0.messages.iter().flat_map(|it| [it.max_size(limit), it.max_reply(limit)]);
         Settings {
             encoding: self.encoding(),
-            max_shared: self.0.max_shared.or(limit.0).unwrap_or(DEFAULT_MAX_SHARED),
+            max_shared: limit.0.or(self.0.max_shared).unwrap_or(DEFAULT_MAX_SHARED),
             max_decoded: sizes
                 .fold(DEFAULT_MAX_DECODED, |most, size| most.max(size.saturating_mul(2))),
         }
     }
 }
 
-/// The bytes that one link allows in a message or a capability for which its protocol declares no
-/// limit. `None` leaves the defaults.
+/// The bytes that one link allows in a message or a capability, in place of its protocol's limits.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct SizeLimit(pub Option<usize>);
 
 impl MessageSpec {
+    #[inline]
     pub(crate) fn is_step(&self) -> bool {
         matches!(self.kind, MessageKind::Step { .. })
     }
@@ -154,15 +156,18 @@ impl MessageSpec {
     }
 
     /// Whether it has no reserved room, and so waits for some in each queue.
+    #[inline]
     pub(crate) fn takes_room(&self) -> bool {
         self.is_step() || self.kind == MessageKind::Event
     }
 
+    #[inline]
     pub(crate) fn is_declared_in(&self, state: StateId) -> bool {
         self.states.contains(&state)
     }
 
     /// The state that this message leads to from `state`, if that is another one.
+    #[inline]
     pub(crate) fn leaves(&self, state: StateId) -> Option<StateId> {
         match self.kind {
             MessageKind::Step { target } => target.filter(|&target| target != state),
@@ -170,11 +175,13 @@ impl MessageSpec {
         }
     }
 
+    #[inline]
     pub(crate) fn max_size(&self, limit: SizeLimit) -> usize {
-        self.max_size.or(limit.0).unwrap_or(MAX_INLINE)
+        limit.0.or(self.max_size).unwrap_or(DEFAULT_MAX_SIZE)
     }
 
+    #[inline]
     pub(crate) fn max_reply(&self, limit: SizeLimit) -> usize {
-        self.max_reply.or(limit.0).unwrap_or(MAX_INLINE)
+        limit.0.or(self.max_reply).unwrap_or(DEFAULT_MAX_SIZE)
     }
 }

@@ -6,7 +6,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::call::Outstanding;
-use super::set::{Event, sealed};
+use super::set::{Watchable, sealed};
 use crate::sys::Deadline;
 use crate::wire::codec::Decode;
 use crate::wire::frame::{LinkFrame, Purpose};
@@ -164,9 +164,9 @@ impl<T, E> Drop for Stream<T, E> {
 }
 
 /// It happens when there is an item or an end to receive. Watch it again after each.
-impl<T, E> Event for Stream<T, E> {}
+impl<T, E> Watchable for Stream<T, E> {}
 
-impl<T, E> sealed::Event for Stream<T, E> {
+impl<T, E> sealed::Watchable for Stream<T, E> {
     fn wake_when_ready(&self, waker: Waker) {
         self.call.wake_when_ready(waker);
     }

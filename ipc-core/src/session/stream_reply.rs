@@ -6,7 +6,7 @@ use std::thread::{self, ThreadId};
 
 use super::connection::{Driver, LinkState};
 use super::reply::Ticket;
-use super::set::{Event, sealed};
+use super::set::{Watchable, sealed};
 use super::trace;
 use crate::sys::Deadline;
 use crate::wire::codec::Codec;
@@ -186,9 +186,9 @@ fn overflow(core: &mut LinkState, item: LinkFrame) -> Result<()> {
 }
 
 /// It happens when there is room for an item, or the caller has cancelled or gone.
-impl<T, E> Event for StreamReply<T, E> {}
+impl<T, E> Watchable for StreamReply<T, E> {}
 
-impl<T, E> sealed::Event for StreamReply<T, E> {
+impl<T, E> sealed::Watchable for StreamReply<T, E> {
     fn wake_when_ready(&self, waker: Waker) {
         let is_ready = self.ticket.hold.with(|core| {
             let is_ready = self.room(core).is_some();

@@ -11,7 +11,8 @@ use super::spec::SizeLimit;
 use super::{Protocol, Start};
 use crate::sys::memory::Shared;
 use crate::sys::{FromHandle, Socket, WRITES_ARRIVE_AT_ONCE};
-use crate::transport::fast;
+use crate::transport::{Route, fast};
+use crate::wire::codec::unknown_variant;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 /// How a link's frames travel. Endpoints and checks are the same for each.
@@ -47,15 +48,17 @@ pub fn link<E: Start>() -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
 pub fn link_over<E: Start>(
     transport: Transport,
 ) -> io::Result<(Unconnected<E>, Unconnected<E::Peer>)> {
-    let (one, other) = match transport {
-        Transport::Auto => Socket::marked_pair()?,
-        Transport::Socket | Transport::SharedMemory => Socket::pair()?,
+    let (one, other) = Socket::pair()?;
+    let route = match transport {
+        Transport::Auto => Route::Auto,
+        Transport::SharedMemory if WRITES_ARRIVE_AT_ONCE => {
+            Route::Memory(Shared::new(fast::MEMORY)?)
+        }
+        Transport::Socket | Transport::SharedMemory => Route::Socket,
     };
-    let is_shared = transport == Transport::SharedMemory && WRITES_ARRIVE_AT_ONCE;
-    let memory = is_shared.then(|| Shared::new(fast::MEMORY)).transpose()?;
     Ok((
-        Unconnected::new(End { socket: one, memory: memory.clone() }),
-        Unconnected::new(End { socket: other, memory }),
+        Unconnected::new(End { socket: one, route: route.clone() }),
+        Unconnected::new(End { socket: other, route }),
     ))
 }
 
@@ -108,6 +111,12 @@ impl<E: Start> Unconnected<E> {
         Self { end, endpoint: PhantomData }
     }
 
+    /// An end that stays on `socket`.
+    #[cfg(feature = "multi-process")]
+    pub(crate) fn on_socket(socket: impl Into<Socket>) -> Self {
+        Self::new(End { socket: socket.into(), route: Route::Socket })
+    }
+
     /// Starts the session, without waiting for the peer.
     ///
     /// Each side tells the other which protocol it speaks. If they differ, no message is
@@ -120,15 +129,8 @@ impl<E: Start> Unconnected<E> {
     }
 
     pub(crate) fn open_with(self, limit: SizeLimit) -> crate::Result<E> {
-        let End { socket, memory } = self.end;
-        let connection = Connection::new(
-            E::Protocol::SPEC,
-            E::__SIDE,
-            Shapes::of::<E::Protocol>(),
-            limit,
-            socket,
-            memory,
-        )?;
+        let connection =
+            Connection::new(E::Protocol::SPEC, E::__SIDE, Shapes::of::<E>(), limit, self.end)?;
         Ok(E::__open(Fresh(Link::open(connection))))
     }
 }
@@ -153,34 +155,41 @@ impl<E: Start> fmt::Debug for Unconnected<E> {
 /// An unconnected end, of no particular protocol.
 #[derive(Debug)]
 pub(crate) struct End {
-    /// It is marked if the link may move to shared memory.
     pub socket: Socket,
-    pub memory: Option<Shared>,
+    pub route: Route,
 }
 
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 impl End {
     /// For a second try at handing the end over, should the first be lost unopened.
     pub(crate) fn duplicate(&self) -> io::Result<Self> {
-        Ok(Self { socket: self.socket.try_clone()?, memory: self.memory.clone() })
+        Ok(Self { socket: self.socket.try_clone()?, route: self.route.clone() })
     }
 }
 
 impl Message for End {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
         out.descriptor(self.socket)?;
-        out.data(&self.memory.is_some())?;
-        self.memory.map_or(Ok(()), |memory| out.shared_descriptor(memory.into_descriptor()))
+        match self.route {
+            Route::Socket => 0u8.encode(out),
+            Route::Memory(memory) => {
+                1u8.encode(out).and_then(|()| out.shared_descriptor(memory.into_descriptor()))
+            }
+            Route::Auto => 2u8.encode(out),
+        }
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
         let socket = Socket::from_handle(input.descriptor()?)?;
-        let memory = if input.data()? && WRITES_ARRIVE_AT_ONCE {
-            Some(Shared::verify(input.descriptor()?, fast::MEMORY)?)
-        } else {
-            None
+        let route = match u8::decode(input)? {
+            0 => Route::Socket,
+            1 if WRITES_ARRIVE_AT_ONCE => {
+                Route::Memory(Shared::verify(input.descriptor()?, fast::MEMORY)?)
+            }
+            2 => Route::Auto,
+            other => return Err(unknown_variant(other)),
         };
-        Ok(Self { socket, memory })
+        Ok(Self { socket, route })
     }
 }
 

@@ -33,6 +33,9 @@ pub(crate) enum Offence {
     /// It is reported as a mismatch.
     #[error("the message {0}, which only its version has")]
     NewerMessage(u16),
+    /// It is reported as a mismatch too.
+    #[error("a hello in the wire format {0}")]
+    OtherFormat(u8),
     #[error("a frame of the unknown kind {0}")]
     UnknownFrame(u8),
     #[error("`{message}` of {size} bytes, over its limit of {limit}")]

@@ -48,7 +48,7 @@ impl Kind {
     }
 }
 
-#[cfg(any(feature = "multi-process", all(target_os = "linux", not(ipc_core_portable))))]
+#[cfg(any(feature = "multi-process", linux_backend))]
 impl Access {
     /// Fails unless `found` is this access. `None` stands for neither reading nor writing.
     pub(crate) fn require(self, kind: Kind, found: Option<Self>) -> io::Result<()> {

@@ -7,6 +7,9 @@ use zerocopy::{FromBytes, IntoBytes, KnownLayout};
 /// Bytes ahead of a ring's window: its [`Control`], padded to a page.
 pub(crate) const HEAD: usize = 4096;
 
+/// Bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+
 /// One word, alone in a pair of cache lines, because processors fetch lines in pairs.
 #[derive(Debug, FromBytes, IntoBytes, KnownLayout)]
 #[repr(C, align(128))]

@@ -30,7 +30,7 @@ pub(crate) enum SocketError {
     /// One write of the peer's had more than [`MAX_DESCRIPTORS`].
     TooManyDescriptors,
     /// This process had no room for the descriptors that came with these bytes.
-    #[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), expect(dead_code))]
+    #[cfg_attr(not(linux_backend), expect(dead_code))]
     LostDescriptors {
         bytes: usize,
     },

@@ -14,8 +14,8 @@
 //! | `ProcessorClock` | a thread's processor time | its CPU clock | no values |
 //! | `Syscall` | naming a system call | its number | no values |
 //!
-//! With the `multi-process` feature, `portable` reaches other processes through a `Bridge`, which
-//! stands on `unix` or `windows`. `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
+//! With the `multi-process` feature, `portable` reaches other processes through `transport::bridge`,
+//! which stands on `unix` or `windows`. `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
 
 mod access;
 #[expect(unsafe_code)]
@@ -24,17 +24,17 @@ mod control;
 mod deadline;
 mod io;
 mod per_process;
-#[cfg_attr(all(target_os = "linux", not(ipc_core_portable)), path = "linux/mod.rs")]
-#[cfg_attr(any(not(target_os = "linux"), ipc_core_portable), path = "portable/mod.rs")]
+#[cfg_attr(linux_backend, path = "linux/mod.rs")]
+#[cfg_attr(not(linux_backend), path = "portable/mod.rs")]
 mod platform;
-#[cfg(any(all(unix, feature = "multi-process"), all(target_os = "linux", not(ipc_core_portable))))]
+#[cfg(any(all(unix, feature = "multi-process"), linux_backend))]
 mod posix;
-#[cfg(any(feature = "multi-process", all(target_os = "linux", not(ipc_core_portable))))]
+#[cfg(any(feature = "multi-process", linux_backend))]
 #[expect(unsafe_code)]
 mod volatile;
 
 pub use access::{Access, Kind};
-pub(crate) use control::{Control, HEAD};
+pub(crate) use control::{Control, HEAD, LINE};
 pub(crate) use deadline::Deadline;
 pub(crate) use io::{
     Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, Ready, SocketError, WRITE_OVERHEAD,

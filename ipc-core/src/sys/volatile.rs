@@ -1,7 +1,10 @@
-//! Mapped memory that a peer can write at any moment. No reference to plain bytes points into it.
+//! Mapped memory that a peer can write at any moment. No reference to plain bytes points into it, unless
+//! that peer is this process's parent.
 
 use std::arch::asm;
-use std::ptr;
+use std::borrow::Cow;
+use std::sync::atomic::AtomicU64;
+use std::{ptr, slice};
 
 use super::Control;
 use super::platform::Mapping;
@@ -32,12 +35,30 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
     }
 }
 
+impl Volatile<false> {
+    /// The first `length` bytes, of memory that only this process's parent can write.
+    pub(crate) fn lent_by_parent(&self, length: usize) -> Cow<'_, [u8]> {
+        // SAFETY: the range is mapped. A parent could change any of its child's memory, so the
+        // child relies on it anyway, and it leaves these bytes alone until their call is answered.
+        Cow::Borrowed(unsafe { slice::from_raw_parts(self.range(0, length), length) })
+    }
+}
+
 impl Volatile<true> {
     #[inline]
     pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
         let into = self.range(offset, from.len());
         // SAFETY: `into` is mapped and writable for that length, and `from` cannot overlap it.
         unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
+    }
+
+    /// The word that starts a cache line.
+    #[inline]
+    pub(crate) fn word(&self, offset: usize) -> &AtomicU64 {
+        let word = self.range(offset, size_of::<u64>()).cast::<u64>();
+        assert!(word.is_aligned());
+        // SAFETY: it is in bounds, aligned and writable, and any value is valid.
+        unsafe { AtomicU64::from_ptr(word) }
     }
 
     #[inline]

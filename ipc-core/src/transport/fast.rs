@@ -11,11 +11,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::Fault;
-use super::lane::{Consumer, Lane, Producer};
+use super::lane::Lane;
+use super::packets::{Reader, Writer};
 use crate::sys::Handle;
 use crate::sys::memory::Shared;
 use crate::sys::{Descriptor, MAX_DESCRIPTORS};
-use crate::sys::{Flow, HEAD, Interest, Socket, Tick};
+use crate::sys::{Flow, HEAD, Interest, LINE, Socket, Tick};
 use crate::wire::Side;
 
 /// The memory of a link that starts on the fast path: 64 KiB each way. Pages are taken only as
@@ -46,8 +47,8 @@ const HOLD_BACK: u32 = 64;
 
 #[derive(Debug)]
 pub(super) struct FastPath {
-    producer: Producer,
-    consumer: Consumer,
+    writer: Writer,
+    reader: Reader,
     /// Descriptors sent for frames that the reader may not have reached.
     ahead: usize,
     /// Where the last of those frames starts.
@@ -66,15 +67,15 @@ pub(super) struct FastPath {
 
 /// A view of the lanes to spin on while the link is unlocked.
 pub(crate) struct Lanes {
-    producer: Option<Producer>,
-    consumer: Option<Consumer>,
+    writer: Option<Writer>,
+    reader: Option<Reader>,
 }
 
 impl Lanes {
     #[inline]
     pub(super) fn has_news(&self) -> bool {
-        self.consumer.as_ref().is_some_and(Consumer::has_news)
-            || self.producer.as_ref().is_some_and(Producer::has_news)
+        self.reader.as_ref().is_some_and(Reader::has_news)
+            || self.writer.as_ref().is_some_and(Writer::has_news)
     }
 }
 
@@ -82,14 +83,14 @@ impl FastPath {
     pub(super) fn new(memory: Shared, side: Side) -> io::Result<Self> {
         let window = memory.len() / 2 - HEAD;
         let memory = Arc::new(memory.map()?);
-        let lane = |writer: Side| Lane {
+        let lane = |sender: Side| Lane {
             memory: memory.clone(),
-            start: writer as usize * (HEAD + window),
+            start: sender as usize * (HEAD + window),
             window,
         };
         Ok(Self {
-            producer: Producer::new(lane(side)),
-            consumer: Consumer::new(lane(side.other())),
+            writer: Writer::new(lane(side)),
+            reader: Reader::new(lane(side.other())),
             ahead: 0,
             last_carrier: 0,
             is_socket_full: false,
@@ -127,7 +128,7 @@ impl FastPath {
                 other => return Ok(other),
             }
         }
-        Ok(match self.producer.write(parts, 1, socket)? {
+        Ok(match self.writer.write(parts, LINE, socket)? {
             0 => Flow::Blocked,
             bytes => Flow::Moved(bytes),
         })
@@ -135,7 +136,7 @@ impl FastPath {
 
     /// Writes the byte that [`write`](Self::write) leaves room for, and says whether it went.
     pub(super) fn write_reserved(&mut self, socket: &Socket, byte: u8) -> Result<bool, Fault> {
-        Ok(self.producer.write([&[byte], &[]], 0, socket)? == 1)
+        Ok(self.writer.write([&[byte], &[]], 0, socket)? == 1)
     }
 
     /// A write to shared memory succeeds even if nobody reads it. So this checks the socket for a
@@ -147,7 +148,7 @@ impl FastPath {
         self.has_caught_up = false;
         let now = Tick::now();
         let is_due = self.checked != Some(now)
-            || self.producer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
+            || self.writer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
         let has_stopped = is_due && socket.has_hung_up();
         self.checked = (!has_stopped).then_some(now);
         has_stopped
@@ -155,7 +156,7 @@ impl FastPath {
 
     /// Flags that this side is leaving, so that the peer's next write checks the socket.
     pub(super) fn leave(&self) {
-        self.consumer.lane.control().ending.word.store(1, Ordering::Relaxed);
+        self.reader.lane.control().ending.word.store(1, Ordering::Relaxed);
     }
 
     fn send_descriptors(
@@ -163,7 +164,7 @@ impl FastPath {
         socket: &Socket,
         descriptors: &[Descriptor],
     ) -> Result<Flow, Fault> {
-        if self.producer.refresh()? > self.last_carrier {
+        if self.writer.refresh()? > self.last_carrier {
             self.ahead = 0;
         }
         // A batch that is too large by itself, as a forged one can be, has nothing to wait for.
@@ -174,7 +175,7 @@ impl FastPath {
         self.is_socket_full = flow == Flow::Blocked;
         if let Flow::Moved(_) = flow {
             self.ahead += descriptors.len();
-            self.last_carrier = self.producer.written();
+            self.last_carrier = self.writer.written;
         }
         Ok(flow)
     }
@@ -184,7 +185,7 @@ impl FastPath {
         if self.has_caught_up {
             (0..HOLD_BACK).for_each(|_| spin_loop());
         }
-        let bytes = self.consumer.read(buffer, socket)?;
+        let bytes = self.reader.read(buffer, socket)?;
         self.has_caught_up = (1..buffer.len().min(SMALL_READ)).contains(&bytes);
         Ok(match bytes {
             0 if self.has_peer_left => Flow::Closed,
@@ -215,8 +216,8 @@ impl FastPath {
     /// lane has already changed, so the caller must not sleep.
     pub(super) fn arm(&self, wanted: Interest) -> Option<Interest> {
         let waits_for_lane = wanted.write && !self.is_socket_full;
-        let is_quiet = (!wanted.read || self.consumer.may_sleep())
-            && (!waits_for_lane || self.producer.may_sleep());
+        let is_quiet = (!wanted.read || self.reader.may_sleep())
+            && (!waits_for_lane || self.writer.may_sleep());
         is_quiet.then_some(Interest {
             read: !self.has_peer_left,
             write: wanted.write && self.is_socket_full,
@@ -226,8 +227,8 @@ impl FastPath {
     #[inline]
     pub(super) fn watch(&self, wanted: Interest) -> Lanes {
         Lanes {
-            producer: wanted.write.then(|| self.producer.clone()),
-            consumer: wanted.read.then(|| self.consumer.clone()),
+            writer: wanted.write.then(|| self.writer.clone()),
+            reader: wanted.read.then(|| self.reader.clone()),
         }
     }
 }

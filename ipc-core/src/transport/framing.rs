@@ -1,7 +1,7 @@
 //! Cuts a byte stream into frames, and feeds frames into one, a piece at a time.
 //!
-//! A header is checked before its body is stored, and the body grows only as its bytes arrive, so a
-//! false length costs no memory.
+//! A header is checked before its body is stored, and the body takes pages only as its bytes arrive,
+//! so a false length costs no memory.
 //!
 //! A frame that has to wait still puts its first byte in the stream, for which every write leaves room.
 //! So however a sender ends, if it had output waiting, its stream ends inside a frame.
@@ -16,9 +16,6 @@ use crate::wire::spare;
 
 /// Bytes read ahead, so that one read brings many small frames.
 const STAGE: usize = 4 << 10;
-
-/// Bytes by which a large body grows ahead of its data.
-const GROWTH: usize = 256 << 10;
 
 pub(crate) enum Parsed<E> {
     Frame(LinkFrame),
@@ -52,20 +49,27 @@ impl Incoming {
     pub(crate) fn fill(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
         let (buffer, filled) = match &mut self.partial {
             Some((frame, filled)) => {
-                if *filled == frame.body.len() {
-                    let length = frame.header.inline_length().min(*filled + GROWTH);
-                    frame.body.resize(length, 0);
+                let Contents { header, body, tail, .. } = &mut **frame;
+                let (part, length, done) = match filled.checked_sub(header.length.get() as usize) {
+                    None => (body, header.length, *filled),
+                    Some(done) => (tail, header.tail, done),
+                };
+                if done == part.len() {
+                    spare::lengthen(part, length.get() as usize);
                 }
-                (&mut frame.body[..], filled)
+                (&mut part[done..], filled)
             }
             None => {
-                self.stage.resize(STAGE, 0);
-                self.stage.copy_within(self.start..self.end, 0);
+                if self.stage.is_empty() {
+                    self.stage = vec![0; STAGE];
+                } else if self.start < self.end {
+                    self.stage.copy_within(self.start..self.end, 0);
+                }
                 (self.start, self.end) = (0, self.end - self.start);
-                (&mut self.stage[..], &mut self.end)
+                (&mut self.stage[self.end..], &mut self.end)
             }
         };
-        let flow = transport.read(&mut buffer[*filled..])?;
+        let flow = transport.read(buffer)?;
         if let Flow::Moved(bytes) = flow {
             *filled += bytes;
         }
@@ -81,8 +85,7 @@ impl Incoming {
     ) -> Result<Parsed<E>, Fault> {
         if self.partial.is_some() {
             transport.check_none_unclaimed()?;
-            let whole =
-                self.partial.take_if(|(frame, filled)| *filled == frame.header.inline_length());
+            let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
             return Ok(whole.map_or(Parsed::NeedsInput, |(frame, _)| Parsed::Frame(frame)));
         }
         let Ok((header, rest)) = Header::ref_from_prefix(&self.stage[self.start..self.end]) else {
@@ -105,10 +108,14 @@ impl Incoming {
             Ok(false) => return Ok(Parsed::NeedsRoom),
             Err(refusal) => return Ok(Parsed::Refused(refusal)),
         }
-        let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.inline_length()));
+        let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.length()));
         frame.header = *header;
         transport.count(header);
-        frame.body.extend_from_slice(&rest[..filled]);
+        let (body, tail) = rest[..filled].split_at(filled.min(header.length.get() as usize));
+        frame.body.extend_from_slice(body);
+        if !tail.is_empty() {
+            frame.tail.extend_from_slice(tail);
+        }
         self.start += size_of::<Header>() + filled;
         if header.descriptors > 0 {
             frame.descriptors = transport.claim(header.descriptors.into())?;
@@ -116,10 +123,9 @@ impl Incoming {
         if self.start == self.end {
             transport.check_none_unclaimed()?;
         }
-        if filled == header.inline_length() {
+        if filled == header.length() {
             return Ok(Parsed::Frame(frame));
         }
-        spare::adopt_to_overwrite(&mut frame.body, header.inline_length());
         self.partial = Some((frame, filled));
         Ok(Parsed::NeedsInput)
     }

@@ -1,4 +1,5 @@
-//! A lane: a one-way ring buffer in shared memory. The byte ring and the fast path both use it.
+//! A lane: a one-way ring buffer in shared memory. A byte ring uses it as below, and a link
+//! with [`packets`](super::packets).
 //!
 //! Each side keeps its own cursor to itself and only publishes copies. The peer's cursor is read
 //! once, checked, and then used from the local copy, so no address depends on shared memory.
@@ -40,20 +41,20 @@ impl Lane {
     }
 
     #[inline]
-    fn read(&self) -> Doorbell<'_, AtomicU64> {
+    pub(super) fn read(&self) -> Doorbell<'_, AtomicU64> {
         let control = self.control();
         Doorbell { cursor: &control.read.word, asleep: &control.writer_asleep.word }
     }
 
     /// The offset of `cursor` in the mapping, and how many of `length` bytes fit before it wraps.
     #[inline]
-    fn locate(&self, cursor: u64, length: usize) -> (usize, usize) {
+    pub(super) fn locate(&self, cursor: u64, length: usize) -> (usize, usize) {
         let index = cursor as usize & (self.window - 1);
         (self.start + HEAD + index, length.min(self.window - index))
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Producer {
     pub lane: Lane,
     written: u64,
@@ -66,51 +67,29 @@ impl Producer {
         Self { lane, written: 0, read: 0 }
     }
 
-    /// Copies in as much of `parts` as leaves `reserve` bytes free, and returns how much that was.
+    /// Copies in as much of `from` as there is room for, and returns how much that was.
     #[inline]
-    pub(crate) fn write(
-        &mut self,
-        parts: [&[u8]; 2],
-        reserve: usize,
-        socket: &Socket,
-    ) -> Result<usize, Corrupt> {
-        let wanted = (parts[0].len() + parts[1].len()).min(self.lane.window / SLICES);
-        if self.room() < wanted + reserve {
-            self.refresh()?;
+    pub(crate) fn write(&mut self, from: &[u8], socket: &Socket) -> Result<usize, Corrupt> {
+        let wanted = from.len().min(self.lane.window / SLICES);
+        if self.room() < wanted {
+            let read = self.lane.read().position();
+            if !(self.read..=self.written).contains(&read) {
+                return Err(Corrupt);
+            }
+            self.read = read;
         }
-        let total = wanted.min(self.room().saturating_sub(reserve));
+        let total = wanted.min(self.room());
         if total == 0 {
             return Ok(0);
         }
-        let mut left = total;
-        for part in parts {
-            let part = &part[..part.len().min(left)];
-            let (offset, straight) = self.lane.locate(self.written, part.len());
-            self.lane.memory.copy_in(offset, &part[..straight]);
-            if straight < part.len() {
-                self.lane.memory.copy_in(self.lane.start + HEAD, &part[straight..]);
-            }
-            self.written += part.len() as u64;
-            left -= part.len();
-        }
+        let (offset, straight) = self.lane.locate(self.written, total);
+        self.lane.memory.copy_in(offset, &from[..straight]);
+        self.lane.memory.copy_in(self.lane.start + HEAD, &from[straight..total]);
+        self.written += total as u64;
         if self.lane.written().advance(self.written) {
             socket.wake_peer();
         }
         Ok(total)
-    }
-
-    pub(super) fn written(&self) -> u64 {
-        self.written
-    }
-
-    /// Checks and returns the consumer's cursor.
-    pub(super) fn refresh(&mut self) -> Result<u64, Corrupt> {
-        let read = self.lane.read().position();
-        if !(self.read..=self.written).contains(&read) {
-            return Err(Corrupt);
-        }
-        self.read = read;
-        Ok(read)
     }
 
     #[inline]
@@ -129,7 +108,7 @@ impl Producer {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct Consumer {
     pub lane: Lane,
     read: u64,

@@ -1,9 +1,13 @@
-//! Moves frames over a socket or through shared memory. It never blocks and knows no protocol.
+//! Moves frames over a socket or through shared memory. It knows no session protocol, and only
+//! a `bridge` ever blocks.
 
+#[cfg(portable_processes)]
+pub(crate) mod bridge;
 mod doorbell;
 pub(crate) mod fast;
 mod framing;
 pub(crate) mod lane;
+mod packets;
 pub(crate) mod park;
 mod spin;
 mod switch;
@@ -73,6 +77,16 @@ impl Watch {
     }
 }
 
+/// Where a link's frames travel at first.
+#[derive(Debug, Clone)]
+pub(crate) enum Route {
+    /// On its socket, for good.
+    Socket,
+    /// On its socket, until it is busy.
+    Auto,
+    Memory(Shared),
+}
+
 /// A byte stream each way, with descriptors beside it.
 #[derive(Debug)]
 pub(crate) struct ByteStream {
@@ -97,12 +111,16 @@ pub(crate) struct ByteStream {
 }
 
 impl ByteStream {
-    pub(crate) fn new(socket: Arc<Socket>, memory: Option<Shared>, side: Side) -> io::Result<Self> {
-        let fast = memory.map(|memory| FastPath::new(memory, side)).transpose()?;
+    pub(crate) fn new(socket: Arc<Socket>, route: Route, side: Side) -> io::Result<Self> {
+        let switch = Switch::new(side, matches!(route, Route::Auto));
+        let fast = match route {
+            Route::Memory(memory) => Some(FastPath::new(memory, side)?),
+            Route::Socket | Route::Auto => None,
+        };
         Ok(Self {
             reads_lane: fast.is_some(),
             writes_lane: fast.is_some(),
-            switch: Switch::new(side, fast.is_none() && socket.is_marked()),
+            switch,
             socket,
             fast,
             descriptors: VecDeque::new(),

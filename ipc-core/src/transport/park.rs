@@ -34,7 +34,7 @@ impl Parker {
 
     /// Drops this thread's alarm in a child of a zygote. That fork bypasses the C library, so
     /// `Maker` does not notice it.
-    #[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+    #[cfg(linux_processes)]
     pub(crate) fn forget_current() {
         THREAD_ALARM.set(None);
     }

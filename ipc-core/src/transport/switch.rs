@@ -62,8 +62,13 @@ impl Switch {
 }
 
 impl ByteStream {
+    /// Whether this side would offer or agree.
+    pub(crate) fn may_switch(&self) -> bool {
+        self.switch.is_willing
+    }
+
     /// Neither offers nor agrees from now on.
-    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    #[cfg(linux_backend)]
     pub(crate) fn stay_on_socket(&mut self) {
         self.switch.is_willing = false;
     }
@@ -72,8 +77,7 @@ impl ByteStream {
     #[inline]
     pub(super) fn count(&mut self, header: &Header) {
         if !self.reads_lane && (self.switch.is_willing || self.fast.is_some()) {
-            self.switch.traffic =
-                self.switch.traffic.saturating_add(PER_FRAME + header.inline_length());
+            self.switch.traffic = self.switch.traffic.saturating_add(PER_FRAME + header.length());
         }
     }
 
@@ -88,8 +92,8 @@ impl ByteStream {
         now - std::mem::replace(since, now) < PERIOD * periods as u32
     }
 
-    /// Offers shared memory, if this is the first side and it is still willing. The caller must
-    /// have checked that the peer understands an `OFFER`.
+    /// Offers shared memory, if this is the first side and it is still willing. The peer's
+    /// hello must have said that it would agree.
     pub(crate) fn offer(&mut self) {
         if self.switch.side == Side::First
             && std::mem::take(&mut self.switch.is_willing)

@@ -1,13 +1,13 @@
 //! Decodes a frame's body and descriptors, treating both as hostile.
 
 use std::fmt::Display;
-use std::num::NonZeroUsize;
-use std::{io, vec};
+use std::io;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use zerocopy::{FromBytes, Immutable, Unalign};
 
+use super::arena::ArenaView;
 use super::budget::{Budget, Exceeded};
 use super::codec::Codec;
 use super::encoding::{Encoding, USE_DESCRIBED};
@@ -16,7 +16,7 @@ use super::{Message, Settings, compact};
 use crate::Untrusted;
 use crate::sys::Descriptor;
 use crate::sys::Handle;
-use crate::sys::memory::{Frozen, Sealed};
+use crate::sys::memory::prefer_large_pages;
 
 /// Bytes kept of a reason, which may quote the peer's data.
 const MAX_REASON: usize = 256;
@@ -76,44 +76,60 @@ fn over_budget(limit: Exceeded) -> DecodeError {
 #[derive(Debug)]
 pub struct Decoder<'a> {
     pub(super) body: &'a [u8],
-    pub(super) descriptors: vec::Drain<'a, Descriptor>,
+    /// A vector that follows the body, until it is taken or joined to that.
+    tail: Option<&'a mut Vec<u8>>,
+    /// In reverse order.
+    pub(super) descriptors: &'a mut Vec<Descriptor>,
     budget: Budget,
     settings: Settings,
-}
-
-/// Maps a body that was too large to send inline, and so came as sealed memory. `length` has
-/// already been checked against the message's limit.
-#[cold]
-fn map_body(
-    descriptors: &mut Vec<Descriptor>,
-    length: NonZeroUsize,
-) -> Result<Frozen, DecodeError> {
-    let memory = descriptors.pop().and_then(Descriptor::into_inner);
-    let memory = memory.ok_or_else(|| DecodeError::new("too few descriptors"))?;
-    Ok(Sealed::verify(memory, length)?.map()?)
 }
 
 impl<'a> Decoder<'a> {
     /// Runs `decode`, which must use the whole frame. Descriptors that it leaves are closed.
     #[inline]
     pub(crate) fn whole<T>(
-        frame: &mut LinkFrame,
+        mut frame: LinkFrame,
         settings: Settings,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
-        let Contents { header, body, descriptors, .. } = &mut **frame;
-        let elsewhere = NonZeroUsize::new(header.length() - header.inline_length());
-        let mapped = elsewhere.map(|length| map_body(descriptors, length)).transpose()?;
-        let body = mapped.as_deref().unwrap_or(body);
-        let budget = Budget::new(body.len(), settings.max_decoded);
-        let mut decoder = Decoder { body, descriptors: descriptors.drain(..), budget, settings };
+        let budget = Budget::new(frame.len(), settings.max_decoded);
+        let Contents { body, tail, descriptors, .. } = &mut *frame;
+        descriptors.reverse();
+        let tail = Some(tail).filter(|tail| !tail.is_empty());
+        let mut decoder = Decoder { body, tail, descriptors, budget, settings };
         let value = decode(&mut decoder)?;
         decoder.check_used_up().map(|()| value)
     }
 
+    /// Runs `decode` on the bytes in `arena` that the body points to.
+    pub(crate) fn in_arena<T>(
+        &mut self,
+        arena: &mut ArenaView,
+        decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
+        let (body, settings) = (arena.find(self)?, self.settings);
+        let budget = Budget::new(body.len(), settings.max_decoded);
+        decode(&mut Decoder {
+            body: &body,
+            tail: None,
+            descriptors: self.descriptors,
+            budget,
+            settings,
+        })
+    }
+
+    /// Makes the tail a part of the body, for a reader that does not take it as a vector.
+    #[inline]
+    pub(super) fn join(&mut self) {
+        if let Some(tail) = self.tail.take() {
+            tail.splice(..0, self.body.iter().copied());
+            self.body = tail;
+        }
+    }
+
     #[inline]
     pub(crate) fn check_used_up(&self) -> Result<(), DecodeError> {
-        match (self.body.len(), self.descriptors.len()) {
+        match (self.body.len() + self.tail.as_deref().map_or(0, Vec::len), self.descriptors.len()) {
             (0, 0) => Ok(()),
             (0, extra) => Err(DecodeError::new(format!("too many descriptors: {extra} left over"))),
             (extra, _) => Err(DecodeError::new(format!("trailing bytes: {extra} left over"))),
@@ -130,6 +146,7 @@ impl<'a> Decoder<'a> {
 
     /// Like [`data`](Self::data), for a value that points into the frame.
     pub(crate) fn borrowed<T: Deserialize<'a>>(&mut self) -> Result<T, DecodeError> {
+        self.join();
         self.settings.encoding.read(&mut self.body, &self.budget)
     }
 
@@ -152,10 +169,14 @@ impl<'a> Decoder<'a> {
     /// # Errors
     /// If the frame has no more descriptors.
     pub fn descriptor(&mut self) -> Result<Handle, DecodeError> {
-        self.descriptors
-            .next()
-            .and_then(Descriptor::into_inner)
-            .ok_or_else(|| DecodeError::new("too few descriptors"))
+        let next = self.descriptors.pop().and_then(Descriptor::into_inner);
+        next.ok_or_else(|| DecodeError::new("too few descriptors"))
+    }
+
+    pub(super) fn last_descriptor(&mut self) -> Result<Handle, DecodeError> {
+        let places = self.descriptors.len().min(1);
+        self.descriptors.rotate_left(places);
+        self.descriptor()
     }
 
     /// Counts one level of nesting around `decode`. A type that can contain itself must use it,
@@ -187,12 +208,28 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     pub(crate) fn raw(&mut self, length: usize) -> Result<&'a [u8], DecodeError> {
+        if length > self.body.len() {
+            self.join();
+        }
         self.body.split_off(..length).ok_or_else(DecodeError::ended_early)
     }
 
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8], DecodeError> {
         let length = self.compact()?;
         self.raw(length)
+    }
+
+    /// Like [`bytes`](Self::bytes), and may save a copy.
+    pub(crate) fn owned_bytes(&mut self) -> Result<Vec<u8>, DecodeError> {
+        let length = self.compact()?;
+        if let Some(tail) = self.tail.take_if(|tail| self.body.is_empty() && tail.len() == length) {
+            return Ok(std::mem::take(tail));
+        }
+        let bytes = self.raw(length)?;
+        let mut copy = Vec::with_capacity(length);
+        prefer_large_pages(copy.spare_capacity_mut());
+        copy.extend_from_slice(bytes);
+        Ok(copy)
     }
 
     #[cfg(target_endian = "little")]

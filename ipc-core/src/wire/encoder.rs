@@ -7,15 +7,16 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use zerocopy::{Immutable, IntoBytes};
 
+use super::arena::Arena;
+use super::body::{Body, Overflow};
 use super::budget::Budget;
 use super::cells::Sharing;
 use super::codec::Codec;
 use super::encoding::{Encoding, USE_DESCRIBED};
-use super::frame::{LinkFrame, MAX_INLINE, Purpose};
+use super::frame::{LinkFrame, Purpose};
 use super::round_trip::{Forecast, Outgoing};
-use super::{Message, Settings, compact, spare};
+use super::{Message, Settings, compact};
 use crate::sys::Handle;
-use crate::sys::memory::Sealed;
 use crate::sys::{Descriptor, MAX_DESCRIPTORS};
 
 /// Why a value could not be put in a frame.
@@ -37,7 +38,7 @@ impl EncodeError {
 /// Where [`Message::encode`] writes.
 #[derive(Debug)]
 pub struct Encoder {
-    pub(super) frame: LinkFrame,
+    pub(super) body: Body,
     settings: Settings,
     forecast: Forecast,
     /// A test is playing a hostile peer, so serde data is not read back.
@@ -50,7 +51,8 @@ impl Encoder {
     #[inline]
     pub(crate) fn new(settings: Settings) -> Self {
         let forecast = Forecast::new(Budget::of_sender(settings.max_decoded));
-        Self { frame: LinkFrame::empty(), settings, forecast, is_forging: false, shortage: None }
+        let body = Body::new(Overflow::Grow);
+        Self { body, settings, forecast, is_forging: false, shortage: None }
     }
 
     pub(crate) fn forging(settings: Settings) -> Self {
@@ -58,11 +60,20 @@ impl Encoder {
         Self { is_forging: true, forecast: Forecast::new(Budget::unlimited()), ..honest }
     }
 
-    /// For the arguments of a sandboxed function, which must share no cell with its caller.
-    pub(crate) fn for_arguments(settings: Settings) -> Self {
-        let mut out = Self::new(settings);
-        out.forecast.sharing = Sharing::Moved;
-        out
+    /// For the arguments of a sandboxed function, which must share no cell with its caller. Large
+    /// ones go in the arena, if there is one.
+    #[inline]
+    pub(crate) fn take_arguments(&mut self, arena: Option<Box<Arena>>) {
+        self.forecast.sharing = Sharing::Moved;
+        if let Some(mut arena) = arena {
+            arena.clear();
+            self.body.overflow = Overflow::Into(arena);
+        }
+    }
+
+    /// Gives the arena back, for a call that is not made.
+    pub(crate) fn into_arena(self) -> Option<Box<Arena>> {
+        if let Overflow::Into(arena) = self.body.overflow { Some(arena) } else { None }
     }
 
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
@@ -74,7 +85,7 @@ impl Encoder {
     /// If the value's `Serialize` fails, it nests too deeply, or the protocol's encoding cannot
     /// express it.
     pub fn data(&mut self, value: &(impl Serialize + ?Sized)) -> Result<(), EncodeError> {
-        self.settings.encoding.write(value, self.forecast.place(false), None, self.frame.joined())
+        self.settings.encoding.write(value, self.forecast.place(false), None, &mut self.body)
     }
 
     /// Like [`data`](Self::data), but fails unless the bytes decode as the same value, within the
@@ -86,7 +97,7 @@ impl Encoder {
         if self.is_forging {
             return self.data(outgoing.value());
         }
-        self.forecast.write(outgoing, self.settings.encoding, self.frame.joined())
+        self.forecast.write(outgoing, self.settings.encoding, &mut self.body)
     }
 
     /// Like [`checked`](Self::checked), for a value that moves and borrows nothing.
@@ -116,7 +127,7 @@ impl Encoder {
     /// Writes a value of the library's own, whose shape both sides know in any protocol.
     #[inline]
     pub(crate) fn compact(&mut self, value: &impl Serialize) -> Result<(), EncodeError> {
-        compact::write(value, self.frame.joined())
+        compact::write(value, &mut self.body)
     }
 
     /// Runs `write` with serde data in the described encoding.
@@ -136,12 +147,12 @@ impl Encoder {
     }
 
     pub(crate) fn shared_descriptor(&mut self, descriptor: Descriptor) -> Result<(), EncodeError> {
-        if self.frame.descriptors.len() == MAX_DESCRIPTORS {
+        if self.body.frame.descriptors.len() == MAX_DESCRIPTORS {
             return Err(EncodeError::new(format!(
                 "a message carries at most {MAX_DESCRIPTORS} descriptors"
             )));
         }
-        self.frame.descriptors.push(descriptor);
+        self.body.frame.descriptors.push(descriptor);
         Ok(())
     }
 
@@ -159,9 +170,7 @@ impl Encoder {
 
     #[inline]
     pub(crate) fn raw(&mut self, bytes: &[u8]) {
-        let body = self.frame.joined();
-        spare::adopt(body, body.len() + bytes.len());
-        body.extend_from_slice(bytes);
+        self.body.put(bytes);
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) -> Result<(), EncodeError> {
@@ -170,14 +179,10 @@ impl Encoder {
         Ok(())
     }
 
-    /// Like [`bytes`](Self::bytes). A large vector is kept rather than copied, unless more is
-    /// written after it.
+    /// Like [`bytes`](Self::bytes), and may save a copy.
     pub(crate) fn owned_bytes(&mut self, bytes: Vec<u8>) -> Result<(), EncodeError> {
-        if bytes.len() < spare::SMALLEST {
-            return self.bytes(&bytes);
-        }
         self.compact(&bytes.len())?;
-        self.frame.tail = bytes;
+        self.body.put_owned(bytes);
         Ok(())
     }
 
@@ -240,42 +245,69 @@ impl Encoder {
         name: &str,
         limit: usize,
     ) -> Result<LinkFrame, EncodeError> {
-        let size = self.frame.len();
+        self.check_size(purpose, name, limit)?;
+        self.body.frame.label(purpose, tag);
+        Ok(self.body.frame)
+    }
+
+    /// If the bytes are in the arena, replaces the body with where they are, and returns `true`.
+    /// Check their size first.
+    #[inline]
+    pub(crate) fn lend_arena(
+        &mut self,
+        arena: &mut Option<Box<Arena>>,
+    ) -> Result<bool, EncodeError> {
+        if self.body.in_arena() > 0 {
+            self.body.joined();
+        }
+        // A frame that is full of descriptors has no room for the arena's.
+        let is_full = self.body.frame.descriptors.len() == MAX_DESCRIPTORS;
+        let Overflow::Into(mine) = std::mem::replace(&mut self.body.overflow, Overflow::Grow)
+        else {
+            return Ok(false);
+        };
+        let arena = arena.insert(mine);
+        if arena.len() > 0 && !is_full {
+            // The elements have been checked against the bytes that hold them.
+            self.forecast.budget = Budget::unlimited();
+            return arena.lend(self).map(|()| true);
+        }
+        if arena.len() > 0 {
+            self.body.put(arena.bytes());
+        }
+        arena.rest();
+        Ok(false)
+    }
+
+    #[inline]
+    pub(crate) fn check_size(
+        &self,
+        purpose: Purpose,
+        name: &str,
+        limit: usize,
+    ) -> Result<(), EncodeError> {
+        let size = self.body.len();
         if size > limit {
-            let part = match purpose {
-                Purpose::Answer => "the answer to",
-                Purpose::Item => "an item of",
-                _ => "the message",
-            };
-            return Err(EncodeError::new(match self.shortage {
-                Some(error) => {
-                    format!("{part} `{name}` needs shared memory, and there is none: {error}")
-                }
-                None => format!(
-                    "{part} `{name}` is {size} bytes, over its limit of {limit}; raise `max_size`, or for the answer to a protocol's call `max_reply`"
-                ),
-            }));
+            return Err(self.too_large(purpose, name, limit));
         }
-        self.forecast.budget.fits(size).map_err(EncodeError::new)?;
-        if size > MAX_INLINE {
-            self.move_body_to_memory()?;
-        }
-        self.frame.label(purpose, tag);
-        self.frame.header.length.set(size as u32);
-        Ok(self.frame)
+        self.forecast.budget.fits(size).map_err(EncodeError::new)
     }
 
     #[cold]
-    fn move_body_to_memory(&mut self) -> Result<(), EncodeError> {
-        let size = self.frame.len();
-        let (body, tail) =
-            (std::mem::take(&mut self.frame.body), std::mem::take(&mut self.frame.tail));
-        let memory = Sealed::copy_of(&[&body, &tail]).and_then(Sealed::into_descriptor);
-        let memory = memory.map_err(|error| {
-            let is_limited = error.kind() == io::ErrorKind::FileTooLarge;
-            let hint = if is_limited { "; raise `Policy::max_file_size`" } else { "" };
-            EncodeError::new(format!("{size} bytes cannot be put in shared memory: {error}{hint}"))
-        })?;
-        self.descriptor(memory)
+    fn too_large(&self, purpose: Purpose, name: &str, limit: usize) -> EncodeError {
+        let part = match purpose {
+            Purpose::Answer => "the answer to",
+            Purpose::Item => "an item of",
+            _ => "the message",
+        };
+        EncodeError::new(match &self.shortage {
+            Some(error) => {
+                format!("{part} `{name}` needs shared memory, and there is none: {error}")
+            }
+            None => format!(
+                "{part} `{name}` is {} bytes, over its limit of {limit}; raise `max_size`, or for the answer to a protocol's call `max_reply`",
+                self.body.len()
+            ),
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::body::{Body, Overflow};
 use super::budget::{Budget, MAX_DEPTH};
 use super::cells::Sharing;
 use super::observed::{Observer, Place, ShapeWatch};
@@ -27,7 +28,7 @@ impl Encoding {
         value: &(impl Serialize + ?Sized),
         place: Place,
         observer: Option<Observer<'_>>,
-        body: &mut Vec<u8>,
+        body: &mut Body,
     ) -> Result<(), EncodeError> {
         let watch = ShapeWatch::new(observer, self == Self::Compact);
         let written = match self {
@@ -53,9 +54,9 @@ impl Encoding {
 
 /// Encodes a value that travels inside another message, whose reader does not know its type.
 pub(crate) fn to_described(value: &impl Serialize) -> Result<Vec<u8>, EncodeError> {
-    let mut bytes = Vec::new();
+    let mut body = Body::new(Overflow::Grow);
     let place = Place { levels_left: MAX_DEPTH, sharing: Sharing::Unchecked };
-    Encoding::Described.write(value, place, None, &mut bytes).map(|()| bytes)
+    Encoding::Described.write(value, place, None, &mut body).map(|()| body.joined().to_vec())
 }
 
 /// Reads what [`to_described`] wrote in the parent process. The parent is trusted, so the usual

@@ -9,11 +9,9 @@ use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout, Unaligne
 use super::spare;
 use crate::sys::Descriptor;
 
-/// The largest body, in bytes, that follows its header: 16 MiB of payload, and 1 KiB for the
-/// lengths and fields around it, so that the largest tile fits when it has to travel in the frame.
-///
-/// A larger body, where the protocol allows one, is sealed memory in the frame's last descriptor.
-pub(crate) const MAX_INLINE: usize = (16 << 20) + 1024;
+/// The bytes that a message may take unless it declares a limit: 16 MiB of payload, and 1 KiB for
+/// the lengths and fields around it, so that the largest tile fits when it has to travel in the frame.
+pub(crate) const DEFAULT_MAX_SIZE: usize = (16 << 20) + 1024;
 
 /// The largest body of all, in bytes, since a header gives its length in 32 bits.
 pub(crate) const MAX_BODY: usize = u32::MAX as usize;
@@ -50,10 +48,12 @@ pub(crate) enum Purpose {
     Credit,
     /// Carries the socket on which two blocked sides learn that they are deadlocked.
     Probe,
+    /// Answers a call whose result could not be encoded, with the reason.
+    Unsent,
 }
 
 impl Purpose {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Hello,
         Self::Message,
         Self::Cancel,
@@ -64,6 +64,7 @@ impl Purpose {
         Self::Item,
         Self::Credit,
         Self::Probe,
+        Self::Unsent,
     ];
 }
 
@@ -81,25 +82,26 @@ pub(crate) struct Header {
     pub count: U64,
     /// The number of the call. Each side counts its own from 1.
     pub call: U64,
+    /// The length of the tail, which follows the body.
+    pub tail: U32,
 }
 
-static_assertions::const_assert_eq!(size_of::<Header>(), 24);
+static_assertions::const_assert_eq!(size_of::<Header>(), 28);
 
 impl Header {
+    #[inline]
     pub(crate) fn purpose(&self) -> Option<Purpose> {
         Purpose::ALL.get(usize::from(self.purpose)).copied()
     }
 
+    /// Bytes in the body and the tail.
+    #[inline]
     pub(crate) fn length(&self) -> usize {
-        self.length.get() as usize
-    }
-
-    /// The bytes of the body that follow the header.
-    pub(crate) fn inline_length(&self) -> usize {
-        if self.length() > MAX_INLINE { 0 } else { self.length() }
+        (self.length.get() as usize).saturating_add(self.tail.get() as usize)
     }
 
     /// What the frame counts as against a limit in bytes.
+    #[inline]
     pub(crate) fn weight(&self) -> usize {
         self.length() + usize::from(self.descriptors) * DESCRIPTOR_WEIGHT
     }
@@ -109,7 +111,7 @@ impl Header {
 pub(crate) struct Contents {
     pub header: Header,
     pub body: Vec<u8>,
-    /// The end of an outgoing body, if that is a large vector that was moved in to avoid a copy.
+    /// The end of the body, if that is a large vector. It is moved in and out, to save two copies.
     pub tail: Vec<u8>,
     pub descriptors: Vec<Descriptor>,
 }
@@ -119,22 +121,6 @@ impl Contents {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.body.len() + self.tail.len()
-    }
-
-    /// Appends the tail to the body, and returns the body for further writing.
-    #[inline]
-    pub(crate) fn joined(&mut self) -> &mut Vec<u8> {
-        if !self.tail.is_empty() {
-            self.join();
-        }
-        &mut self.body
-    }
-
-    #[cold]
-    fn join(&mut self) {
-        let length = self.len();
-        spare::adopt(&mut self.body, length);
-        self.body.extend_from_slice(&std::mem::take(&mut self.tail));
     }
 }
 
@@ -181,10 +167,10 @@ impl LinkFrame {
     /// Describes the contents in the header. The caller has bounded them, so their sizes fit.
     #[inline]
     pub(crate) fn label(&mut self, purpose: Purpose, tag: u16) {
-        let length = self.len() as u32;
-        let Contents { header, descriptors, .. } = &mut **self;
+        let Contents { header, body, tail, descriptors } = &mut **self;
         (header.purpose, header.tag) = (purpose as u8, tag.into());
-        (header.length, header.descriptors) = (length.into(), descriptors.len() as u8);
+        (header.length, header.tail) = ((body.len() as u32).into(), (tail.len() as u32).into());
+        header.descriptors = descriptors.len() as u8;
     }
 }
 
@@ -208,12 +194,14 @@ impl Drop for LinkFrame {
     #[inline]
     fn drop(&mut self) {
         let Some(mut contents) = self.0.take() else { return };
-        if contents.body.capacity() > MAX_SPARE_BODY || !contents.tail.is_empty() {
-            return spare::keep(contents.body);
+        if contents.body.capacity() > MAX_SPARE_BODY || contents.tail.capacity() > 0 {
+            return [contents.body, contents.tail].into_iter().for_each(spare::keep);
         }
         contents.header.zero();
         contents.body.clear();
-        contents.descriptors.clear();
+        if !contents.descriptors.is_empty() {
+            contents.descriptors.clear();
+        }
         let _ = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
             if spares.len() < MAX_SPARES {

@@ -72,7 +72,7 @@ impl Message for u8 {
     }
 
     fn __decode_vec(input: &mut Decoder<'_>) -> Result<Vec<Self>, DecodeError> {
-        input.bytes().map(<[u8]>::to_vec)
+        input.owned_bytes()
     }
 
     #[inline]
@@ -86,7 +86,7 @@ impl Message for u8 {
 
     #[inline]
     fn __decode_array<const N: usize>(input: &mut Decoder<'_>) -> Result<[Self; N], DecodeError> {
-        input.raw(N)?.try_into().map_err(DecodeError::new)
+        input.raw(N)?.first_chunk().copied().ok_or_else(DecodeError::ended_early)
     }
 }
 

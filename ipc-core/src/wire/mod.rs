@@ -3,6 +3,8 @@
 //! Decoding treats its input as hostile: it checks a length before it allocates, bounds nesting,
 //! and refuses anything left over.
 
+pub(crate) mod arena;
+mod body;
 mod bounded;
 mod budget;
 pub(crate) mod causes;

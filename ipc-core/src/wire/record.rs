@@ -21,7 +21,7 @@ struct FieldHeader {
 fn layout_of(outline: fn(&mut Shape)) -> u32 {
     let mut shape = Shape::new(Encoding::Described);
     outline(&mut shape);
-    shape.layout.short()
+    shape.layout().short()
 }
 
 /// A field that is about to be read.
@@ -66,15 +66,14 @@ impl Encoder {
         write: impl FnOnce(&mut Self) -> Result<(), EncodeError>,
     ) -> Result<(), EncodeError> {
         self.bytes(name.as_bytes())?;
-        let (place, descriptors) = (self.frame.body.len(), self.frame.descriptors.len());
+        let (place, descriptors) = (self.body.len(), self.body.frame.descriptors.len());
         self.raw(&[0; size_of::<FieldHeader>()]);
-        let (layout, start) = (layout_of(shape).into(), self.frame.body.len());
+        let (layout, start) = (layout_of(shape).into(), self.body.len());
         write(self)?;
         // If the length overflows a `u32`, `finish` refuses the whole body as too large.
-        let length = ((self.frame.len() - start) as u32).into();
-        let descriptors = (self.frame.descriptors.len() - descriptors) as u8;
-        self.frame.body[place..start]
-            .copy_from_slice(FieldHeader { layout, length, descriptors }.as_bytes());
+        let length = ((self.body.len() - start) as u32).into();
+        let descriptors = (self.body.frame.descriptors.len() - descriptors) as u8;
+        self.body.patch(place, FieldHeader { layout, length, descriptors }.as_bytes());
         Ok(())
     }
 
@@ -97,6 +96,7 @@ impl<'a> Decoder<'a> {
         is_counted: bool,
         mut read: impl FnMut(&mut Self, &Field<'a>) -> Result<(), DecodeError>,
     ) -> Result<(), DecodeError> {
+        self.join();
         let mut count = is_counted.then(|| self.compact::<usize>()).transpose()?;
         while count.map_or(!self.body.is_empty(), |left| left > 0) {
             count = count.map(|left| left - 1);

@@ -19,6 +19,7 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 
 use super::EncodeError;
+use super::body::{Body, Overflow};
 use super::budget::{Budget, Seen};
 use super::cells::Sharing;
 use super::encoding::{Encoding, USE_DESCRIBED};
@@ -145,7 +146,7 @@ impl Forecast {
         &mut self,
         Outgoing { value, variant, read_back, is_lent }: Outgoing<'_, impl Serialize + ?Sized>,
         encoding: Encoding,
-        body: &mut Vec<u8>,
+        body: &mut Body,
     ) -> Result<(), EncodeError> {
         let (start, notes) = (body.len(), Notes::new(encoding));
         encoding.write(
@@ -161,7 +162,7 @@ impl Forecast {
             return self.budget.pay(elements, notes.memory.get()).map_err(EncodeError::new);
         }
 
-        let (bytes, is_compared) = (&body[start..], !unproven.is_empty());
+        let (bytes, is_compared) = (&body.joined()[start..], !unproven.is_empty());
         let budget = self.budget.for_trial(bytes.len(), elements);
         let copy = read_back(Trial { bytes, encoding, budget: &budget, is_compared })?;
         let seen = &budget.seen;
@@ -170,10 +171,9 @@ impl Forecast {
                 && (copy.has_bytes_left || seen.fields.get() != notes.fields.get());
             let is_another_variant = seen.has_guessed.get()
                 && variant(value).is_some_and(|sent| copy.variant != Some(sent));
-            if is_shifted
-                || is_another_variant
-                || copy.digest != Some(digest(value, encoding, seen)?)
-            {
+            let is_plain = !seen.has_guessed.get() && !seen.has_ignored.get();
+            let sent = if is_plain { notes.outline.get() } else { digest(value, encoding, seen)? };
+            if is_shifted || is_another_variant || copy.digest != Some(sent) {
                 return Err(refusal(copy.name, likely_cause(encoding)));
             }
             prove(unproven, seen);
@@ -207,6 +207,8 @@ struct Notes {
     is_compact: bool,
     fields: Cell<usize>,
     elements: Cell<usize>,
+    /// The value's [`digest`], unless its reader guesses or ignores.
+    outline: Cell<u64>,
     /// The most bytes that the parts which are proven take once decoded.
     memory: Cell<usize>,
     /// The last key seen. It saves a lookup in `PROVEN` for each element of a sequence.
@@ -220,6 +222,7 @@ impl Notes {
     }
 
     fn add(&self, owner: &'static str, part: Part<'_>) {
+        self.outline.update(|sum| sum.wrapping_add(outline_of(part)));
         // Names, variants and counts share one `usize`. They cannot collide, since an address is
         // never as small as an index or a count.
         let id = match part {
@@ -277,20 +280,30 @@ fn digest(
     let (sum, has_guessed, has_ignored) =
         (Cell::new(0u64), seen.has_guessed.get(), seen.has_ignored.get());
     let add = |_, part: Part<'_>| {
-        let part = match part {
-            _ if has_ignored => part,
-            Part::Leaf(name, _) | Part::Numbers(name, ..) if has_guessed => Part::Kind(name),
-            _ if has_guessed => part,
-            Part::Variant(_, index) => Part::Variant("", index),
-            Part::Fields(_, count) => Part::Fields("", count),
-            Part::Skipped(_) => part,
-            _ => return,
-        };
-        sum.set(sum.get().wrapping_add(hash(part)));
+        sum.set(sum.get().wrapping_add(match part {
+            _ if has_ignored => hash(part),
+            Part::Leaf(name, _) | Part::Numbers(name, ..) if has_guessed => hash(Part::Kind(name)),
+            _ if has_guessed => hash(part),
+            _ => outline_of(part),
+        }));
     };
     let place = Place { levels_left: usize::MAX, sharing: Sharing::Unchecked };
-    encoding.write(value, place, Some(&add), &mut Vec::new())?;
+    encoding.write(value, place, Some(&add), &mut Body::new(Overflow::Discard))?;
     Ok(sum.get())
+}
+
+/// What a part adds to a plain [`digest`]. It is cheap, since it is worked out for every value.
+#[inline]
+fn outline_of(part: Part<'_>) -> u64 {
+    const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let number = match part {
+        Part::Variant(_, index) => 2 * u64::from(index) + 1,
+        Part::Fields(_, count) => 2 * count as u64 + 2,
+        Part::Skipped(_) => return hash(part),
+        _ => return 0,
+    };
+    let mixed = number.wrapping_mul(MIXER);
+    (mixed ^ mixed >> 29).wrapping_mul(MIXER)
 }
 
 fn hash(value: impl Hash) -> u64 {

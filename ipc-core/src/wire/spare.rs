@@ -1,26 +1,27 @@
-//! Large buffers that are kept for the next large frame.
+//! Buffers for large frames.
 //!
 //! An allocator gives a freed buffer of this size back to the kernel, and new pages cost ten times
-//! as much as copying into old ones. The spares are shared by the whole process, so an idle link
-//! holds none.
+//! as much as copying into old ones. So two are kept. They are shared by the whole process, and an
+//! idle link holds none.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::frame::MAX_INLINE;
+use super::frame::DEFAULT_MAX_SIZE;
+use crate::sys::memory::prefer_large_pages;
 
-/// The smallest buffer that is kept, in bytes. An allocator reuses smaller ones by itself.
-pub(super) const SMALLEST: usize = 64 << 10;
+/// Bytes from which a buffer is large. An allocator reuses smaller ones by itself.
+pub(super) const LARGE: usize = 64 << 10;
 
 /// One buffer for a call and one for its answer. It is only locked with `try_lock`, so a forked
 /// process cannot deadlock on it.
 static SPARES: Mutex<[Vec<u8>; 2]> = Mutex::new([Vec::new(), Vec::new()]);
 
 /// Bytes in the largest buffer that is kept.
-static LARGEST: AtomicUsize = AtomicUsize::new(MAX_INLINE);
+static LARGEST: AtomicUsize = AtomicUsize::new(DEFAULT_MAX_SIZE);
 
 /// Caps the two spares together at a sixteenth of `limit`, a memory limit in bytes.
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 pub(crate) fn fit_within(limit: u64) {
     LARGEST.fetch_min((limit / 32).try_into().unwrap_or(usize::MAX), Ordering::Relaxed);
     if let Ok(mut spares) = SPARES.try_lock() {
@@ -28,35 +29,49 @@ pub(crate) fn fit_within(limit: u64) {
     }
 }
 
-/// Moves `body` into a spare buffer, if `body` cannot hold `length` bytes and a spare can.
-#[inline]
-pub(super) fn adopt(body: &mut Vec<u8>, length: usize) {
-    if length >= SMALLEST {
-        let used = body.len();
-        adopt_to_overwrite(body, length);
-        body.truncate(used);
-    }
+/// A buffer with room for `length` bytes. A queue counts a frame by its length, so it is not far larger.
+fn take(length: usize) -> Option<Vec<u8>> {
+    let fits =
+        |spare: &&mut Vec<u8>| (length..=length.saturating_mul(2)).contains(&spare.capacity());
+    SPARES.try_lock().ok()?.iter_mut().find(fits).map(std::mem::take)
 }
 
-/// Like [`adopt`], but `body` may grow up to `length` with stale bytes, which saves clearing them.
-pub(crate) fn adopt_to_overwrite(body: &mut Vec<u8>, length: usize) {
-    if length >= SMALLEST
+/// Makes room in `body` for `length` bytes in all.
+pub(super) fn reserve(body: &mut Vec<u8>, length: usize) {
+    if length >= LARGE
         && length > body.capacity()
-        && let Ok(mut spares) = SPARES.try_lock()
-        // A queue counts a frame by its length, so it must not hold far more than that.
-        && let Some(spare) = spares.iter_mut().find(|spare| (length..=length.saturating_mul(2)).contains(&spare.capacity()))
+        && let Some(mut spare) = take(length)
     {
-        let mut spare = std::mem::take(spare);
-        spare.resize(spare.len().clamp(body.len(), length), 0);
-        spare[..body.len()].copy_from_slice(body);
+        spare.clear();
+        spare.extend_from_slice(body);
         *body = spare;
     }
+    body.reserve(length - body.len());
+}
+
+/// Lengthens `body` towards `length`, with bytes that are about to be overwritten.
+///
+/// The length is a peer's claim, so it is believed only once a good part has arrived.
+pub(crate) fn lengthen(body: &mut Vec<u8>, length: usize) {
+    /// Bytes that must arrive before room is made for all.
+    const EARNEST: usize = 256 << 10;
+
+    let mut larger = match (length >= LARGE).then(|| take(length)).flatten() {
+        Some(spare) => spare,
+        None if body.len() < EARNEST => return body.resize(length.min(EARNEST), 0),
+        // The allocator takes no page of this until it is written.
+        None => vec![0; length],
+    };
+    larger.resize(length, 0);
+    prefer_large_pages(&larger);
+    larger[..body.len()].copy_from_slice(body);
+    *body = larger;
 }
 
 /// Keeps `body` in place of the older spare.
 pub(super) fn keep(mut body: Vec<u8>) {
     let largest = LARGEST.load(Ordering::Relaxed);
-    if !(SMALLEST..=largest).contains(&body.len()) {
+    if !(LARGE..=largest).contains(&body.len()) {
         return;
     }
     // It may have grown by doubling. A little room is left for a frame that is nearly the same.

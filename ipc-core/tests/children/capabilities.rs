@@ -5,7 +5,7 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::thread;
 
-use ipc_core::capability::{ReadFile, SealedBytes, TileSize, WriteFile, pool, ring};
+use ipc_core::capability::{ReadFile, SealedBytes, TileSize, WriteFile, ring, swapchain};
 use ipc_core::testing::Forgery;
 use ipc_core::{Error, Protocol, Role, sandboxed};
 
@@ -88,7 +88,7 @@ enum Workshop {
     #[call(reply = ring::ReadEnd)]
     Pump(ring::ReadEnd),
     /// It paints each of this many frames in the shade of its number.
-    #[call(reply = pool::ViewEnd)]
+    #[call(reply = swapchain::ViewEnd)]
     Paint(u8),
     /// It answers with the file that it is given.
     #[call(reply = WriteFile)]
@@ -111,7 +111,7 @@ static WORKSHOP: Role<workshop::Server> = Role::new("workshop", |mut link: works
             to.finish();
         }
         InOpen::Paint(frames, reply) => {
-            let (mut painter, theirs) = pool::pair(SIZE, 2)?;
+            let (mut painter, theirs) = swapchain::pair(SIZE, 2)?;
             reply.send(theirs)?;
             for shade in 0..frames {
                 let mut canvas = painter.acquire()?;

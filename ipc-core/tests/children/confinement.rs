@@ -8,10 +8,10 @@ use ipc_core::sandbox::doctor::{self, Subject, Verdict};
 use ipc_core::sandbox::{Layer, Policy};
 use ipc_core::{Function, Role, sandboxed};
 
-const IS_LINUX: bool = cfg!(all(target_os = "linux", not(ipc_core_portable)));
+const IS_LINUX: bool = cfg!(linux_backend);
 
 static IDLE: Role<Function<(), ()>> = Role::function("idle", |()| ());
-ipc_core::test_roles!(IDLE, *doctor::ROLE);
+ipc_core::register!(IDLE, doctor::ROLE);
 
 fn variables() -> [Option<String>; 3] {
     ["PATH", "HOME", "CARGO_PKG_NAME"].map(|name| env::var(name).ok())
@@ -76,7 +76,7 @@ fn a_limit_that_the_system_cannot_express_fails_the_spawn() {
 }
 
 #[test]
-#[cfg(any(not(target_os = "linux"), ipc_core_portable))]
+#[cfg(not(linux_backend))]
 fn what_only_linux_has_is_an_error_or_a_missing_layer() {
     let error = Spawner::default().audit(true).spawn(&IDLE).unwrap_err();
     assert!(error.to_string().contains("only Linux has audit mode"), "{error}");
@@ -85,7 +85,7 @@ fn what_only_linux_has_is_an_error_or_a_missing_layer() {
 }
 
 #[test]
-#[cfg(any(not(target_os = "linux"), ipc_core_portable))]
+#[cfg(not(linux_backend))]
 fn a_grant_of_one_server_fails_the_spawn_and_so_does_hiding_on_windows() {
     let spawn = |policy| Spawner::default().policy(policy).spawn(&IDLE);
     let error = spawn(Policy::tolerant().connect("localhost:1")).unwrap_err();

@@ -145,7 +145,7 @@ fn assert_only_the_right_types_accept(spawner: Spawner) {
 
 #[test]
 fn a_descriptor_arrives_only_as_the_type_of_its_kind_and_access() {
-    assert_only_the_right_types_accept(Spawner::threads());
+    assert_only_the_right_types_accept(Spawner::unsandboxed());
 }
 
 #[test]

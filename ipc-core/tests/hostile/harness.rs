@@ -151,11 +151,12 @@ pub(crate) struct Header {
     pub length: u32,
     pub count: u64,
     pub call: u64,
+    pub tail: u32,
 }
 
 impl Header {
     pub(crate) const HELLO: Self =
-        Self { kind: 0, descriptors: 0, index: 0, length: 0, count: 0, call: 0 };
+        Self { kind: 0, descriptors: 0, index: 0, length: 0, count: 0, call: 0, tail: 0 };
     pub(crate) const PING: Self = Self { kind: 1, ..Self::HELLO };
     pub(crate) const ASK: Self = Self { index: 1, call: 1, ..Self::PING };
     pub(crate) const CANCEL: Self = Self { kind: 2, ..Self::ASK };
@@ -168,6 +169,7 @@ impl Header {
             &self.length.to_le_bytes(),
             &self.count.to_le_bytes(),
             &self.call.to_le_bytes(),
+            &self.tail.to_le_bytes(),
         ]
         .concat()
     }

@@ -16,4 +16,4 @@ mod round_trips;
 mod states;
 
 #[cfg(feature = "multi-process")]
-ipc_core::test_roles!(capabilities::EXAMINER, exhaustion::CRAMPED, exhaustion::SENDER);
+ipc_core::register!(capabilities::EXAMINER, exhaustion::CRAMPED, exhaustion::SENDER);

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use ipc_core::capability::{SealedBytes, Tile, TileMut, TileSize, pool, ring};
+use ipc_core::capability::{SealedBytes, Tile, TileMut, TileSize, ring, swapchain};
 use ipc_core::testing::Forgery;
 use ipc_core::{Error, Message, Protocol, Result};
 use nix::fcntl::{self, OFlag, SealFlag};
@@ -186,7 +186,7 @@ fn absurd_dimensions_are_refused() {
         );
     }
     for buffers in [0, 9, usize::MAX] {
-        assert!(pool::pair(size(1, 1), buffers).is_err());
+        assert!(swapchain::pair(size(1, 1), buffers).is_err());
         let pool = (size(1, 1), buffers, pixel(), socket(), false);
         assert_violation(offer("ViewEnd", pool), "a pool has 1 to 8 buffers", buffers);
     }
@@ -233,7 +233,7 @@ enum Memory {
     Tile(Tile),
     ReadEnd(ring::ReadEnd),
     WriteEnd(ring::WriteEnd),
-    ViewEnd(pool::ViewEnd),
+    ViewEnd(swapchain::ViewEnd),
 }
 
 fn each_capability_of(bytes: usize) -> [Memory; 5] {
@@ -244,7 +244,7 @@ fn each_capability_of(bytes: usize) -> [Memory; 5] {
         Memory::Tile(TileMut::new(size(64, rows)).seal().unwrap()),
         Memory::ReadEnd(read_end),
         Memory::WriteEnd(write_end),
-        Memory::ViewEnd(pool::pair(size(32, rows), 2).unwrap().1),
+        Memory::ViewEnd(swapchain::pair(size(32, rows), 2).unwrap().1),
     ]
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::Duration;
 
-use ipc_core::capability::{SealedBytes, Tile, TileSize, pool, ring};
+use ipc_core::capability::{SealedBytes, Tile, TileSize, ring, swapchain};
 use ipc_core::sandbox::{Policy, Syscall};
 use ipc_core::testing::Forgery;
 use ipc_core::wire::{DecodeError, Decoder, EncodeError, Encoder};
@@ -71,7 +71,7 @@ pub(crate) enum Offer {
     #[step]
     WriteEnd(ring::WriteEnd),
     #[step]
-    ViewEnd(pool::ViewEnd),
+    ViewEnd(swapchain::ViewEnd),
     #[step]
     Link(Unconnected<chat::Server>),
     #[step]

@@ -7,16 +7,16 @@ mod arrival;
 mod corruption;
 mod fast_path;
 mod harness;
-mod pool;
 mod ring;
 mod ring_async;
 mod sealed;
+mod swapchain;
 mod switch;
 mod unread;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     fast_path::TALKS_TO_ITSELF,
-    pool::ANIMATOR,
+    swapchain::ANIMATOR,
     ring::STREAMER,
     sealed::INVERTER,
     sealed::TERSE,

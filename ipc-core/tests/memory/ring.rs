@@ -166,7 +166,7 @@ fn every_byte_passes_between_two_children_by_way_of_a_broker_that_maps_nothing()
 #[test]
 fn a_writer_waits_at_a_full_window_until_the_reader_takes_some() {
     let (_child, written, mut reader) = remote_writer(WINDOW + 1, Ending::Finish);
-    let Err(ipc_core::WaitError::TimedOut(written)) = written.wait_timeout(5 * BRIEF) else {
+    let Err(ipc_core::TryError::Again(written, _)) = written.wait_timeout(5 * BRIEF) else {
         panic!("more than a window was written")
     };
     reader.read_exact(&mut [0]).unwrap();

@@ -107,7 +107,7 @@ fn the_smallest_and_largest_tiles_arrive_with_or_without_a_memfd() {
     for size in [size(1, 1), size(TileSize::MAX_SIDE, TileSize::MAX_SIDE)] {
         let pixels = noise(1, size.bytes());
         let starved = Spawner::processes().policy(without_memfds.clone());
-        for spawner in [Spawner::processes(), starved, Spawner::threads()] {
+        for spawner in [Spawner::processes(), starved, Spawner::unsandboxed()] {
             let (_child, inverter) = spawner.spawn(&INVERTER).unwrap();
             let flip = |tile| inverter.flip(tile).wait().unwrap();
             let once = flip(tile_of(size, &pixels));
@@ -171,7 +171,7 @@ pub(crate) static TERSE: Role<terse::Server> = Role::new("terse", |mut link| {
 
 #[test]
 fn a_tile_does_not_count_against_a_messages_size_in_a_process_or_on_a_thread() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let (child, painter) = spawner.spawn(&TERSE).unwrap();
         assert_eq!(
             painter.paint().wait().map_err(|it| child.explain(it)).unwrap().size(),

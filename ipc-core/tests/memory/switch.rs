@@ -212,7 +212,7 @@ fn an_offer_or_a_switch_that_is_out_of_turn_or_unsafe_is_a_violation() {
         let (ours, theirs) = UnixStream::pair().unwrap();
         let mut server = Unconnected::<traffic::Server>::from(ours).open().unwrap();
         for &(purpose, memory) in headers {
-            let (mut header, numbers) = ([0; 24], Vec::from_iter(memory.map(File::as_raw_fd)));
+            let (mut header, numbers) = ([0; 28], Vec::from_iter(memory.map(File::as_raw_fd)));
             header[0] = purpose;
             let rights = [ControlMessage::ScmRights(&numbers)];
             sendmsg::<()>(

@@ -28,7 +28,7 @@ fn closing_the_link_ends_a_role_with_success() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn processor_time_grows_while_a_child_works_and_not_while_its_parent_does() {
     for spawner in spawners() {
         let (child, link) = spawner.spawn(&SERVANT).unwrap();
@@ -85,7 +85,7 @@ fn a_kill_ends_a_stubborn_child_and_fails_its_calls() {
 fn a_killed_thread_never_counts_as_a_success() {
     // The thread races to report that its link has closed.
     for _ in 0..500 {
-        let (child, link) = Spawner::threads().spawn(&SERVANT).unwrap();
+        let (child, link) = Spawner::unsandboxed().spawn(&SERVANT).unwrap();
         assert_serves(&link);
         child.kill();
         assert_eq!(child.try_wait(), Some(Exit::Killed));
@@ -128,7 +128,7 @@ fn a_deadline_that_is_cancelled_or_put_back_does_not_kill() {
         put_back.0.kill_after(GUARD * 10);
         children.extend([cancelled, put_back]);
     }
-    let (control, _link) = stubborn(&Spawner::threads());
+    let (control, _link) = stubborn(&Spawner::unsandboxed());
     control.kill_after(DEADLINE + SOON);
     assert_eq!(exit_of(&control), Exit::TimedOut);
 
@@ -216,7 +216,7 @@ async fn exited_wakes_a_task_when_the_child_ends() {
 
 #[test]
 fn a_thread_claims_no_process_and_no_layer() {
-    let spawner = Spawner::threads().strict(true).zygote(&[&SERVANT]).unwrap();
+    let spawner = Spawner::unsandboxed().strict(true).zygote(&[&SERVANT]).unwrap();
     let (child, _link) = spawner.spawn(&SERVANT).unwrap();
     assert_eq!((spawner.zygote_child().and_then(|zygote| zygote.id()), child.id()), (None, None));
     assert_eq!(child.layers().in_force().count(), 0);
@@ -228,7 +228,7 @@ fn the_default_is_a_process_wherever_the_build_has_them() {
     assert_eq!(is_a_process, cfg!(feature = "multi-process").then_some(true));
 }
 
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod of_a_process {
     use super::*;
     use crate::outsider::Process;

@@ -2,29 +2,29 @@
 //!
 //! What needs a `main` or a whole process of its own is in the `programs` binary.
 
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod cgroup;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod handshake;
 mod lifetime;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod lingering;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod outsider;
 mod pool;
 mod runtimes;
 mod servant;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod spine;
 mod success;
 mod supervision;
 #[path = "../support/unproved.rs"]
 mod unproved;
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 mod zygote;
 
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
-ipc_core::test_roles!(
+#[cfg(linux_processes)]
+ipc_core::register!(
     cgroup::HOARDER,
     handshake::ABORTS,
     handshake::EXITS,
@@ -47,8 +47,8 @@ ipc_core::test_roles!(
     zygote::WITNESS,
 );
 
-#[cfg(all(feature = "multi-process", any(not(target_os = "linux"), ipc_core_portable)))]
-ipc_core::test_roles!(
+#[cfg(portable_processes)]
+ipc_core::register!(
     pool::INDEXER,
     pool::processes::COUNTER,
     servant::SERVANT,

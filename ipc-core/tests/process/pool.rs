@@ -104,7 +104,7 @@ fn a_job_that_fails_or_panics_gives_up_its_worker_but_not_its_place() {
 #[test]
 fn threads_use_every_worker_and_no_more() {
     const SIZE: usize = 3;
-    let pool = Pool::new(&Spawner::threads(), &SERVANT, SIZE.try_into().unwrap(), GUARD);
+    let pool = Pool::new(&Spawner::unsandboxed(), &SERVANT, SIZE.try_into().unwrap(), GUARD);
     let (busy, together) = (AtomicUsize::new(0), Barrier::new(SIZE));
     let job = |link: errand::Client| {
         let others = busy.fetch_add(1, SeqCst);

@@ -56,7 +56,7 @@ pub(crate) fn spawners() -> Vec<Spawner> {
     let processes = process_spawners();
     #[cfg(not(feature = "multi-process"))]
     let processes = [];
-    [Spawner::threads()].into_iter().chain(processes).collect()
+    [Spawner::unsandboxed()].into_iter().chain(processes).collect()
 }
 
 /// A child that only a kill can end.

@@ -39,7 +39,7 @@ pub(crate) static OPENS_A_SOCKET: Role<paint::Worker> =
 
 #[test]
 fn bytes_go_out_by_ring_and_come_back_as_a_tile() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let size = TileSize::new(700, 500).unwrap();
         let pixels: Vec<u8> = (0..size.bytes()).map(|index| (index % 251) as u8).collect();
         let (child, idle) = spawner.spawn(&PAINTER).unwrap();
@@ -72,6 +72,6 @@ fn a_child_that_opens_a_socket_is_killed_by_sigsys() {
     let (confined, _link) = OPENS_A_SOCKET.spawn().unwrap();
     assert_eq!(confined.wait(), Exit::Blocked(Some(Syscall::socket)));
 
-    let (control, _link) = Spawner::threads().spawn(&OPENS_A_SOCKET).unwrap();
+    let (control, _link) = Spawner::unsandboxed().spawn(&OPENS_A_SOCKET).unwrap();
     assert_eq!(control.wait(), Exit::Success);
 }

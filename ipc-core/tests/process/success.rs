@@ -28,7 +28,7 @@ fn without_processes_nothing_runs_unless_threads_are_asked_for() {
     #[ipc_core::sandboxed]
     fn by_default() {}
 
-    #[ipc_core::sandboxed(spawner = Spawner::threads)]
+    #[ipc_core::sandboxed(spawner = Spawner::unsandboxed)]
     fn on_a_thread() {}
 
     let errors = [by_default().unwrap_err(), crate::servant::SERVANT.spawn().unwrap_err().into()];

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use ipc_core::Error;
-use ipc_core::process::{Exit, RestartLimit, Spares, SpawnError, Supervisor};
+use ipc_core::process::{Exit, Pool, RestartLimit, SpawnError, Supervisor};
 
 use crate::servant::{GUARD, SERVANT, assert_serves, exit_of, spawners};
 
@@ -55,7 +55,7 @@ fn a_restart_kills_the_child_that_it_replaces() {
 #[test]
 fn spares_are_replaced_as_they_are_taken() {
     for spawner in spawners() {
-        let spares = Spares::new(&spawner, &SERVANT, NonZeroUsize::new(2).unwrap()).unwrap();
+        let spares = Pool::new(&spawner, &SERVANT, NonZeroUsize::MAX, GUARD).spares(2);
         for _ in 0..5 {
             let (child, link) = spares.take().unwrap();
             assert_serves(&link);
@@ -68,7 +68,7 @@ fn spares_are_replaced_as_they_are_taken() {
 #[test]
 fn a_spare_that_cannot_start_is_an_error_for_each_taker() {
     let unlisted = ipc_core::Role::new("unlisted", crate::servant::serve);
-    let spares = Spares::new(&Default::default(), &unlisted, NonZeroUsize::MIN).unwrap();
+    let spares = Pool::new(&Default::default(), &unlisted, NonZeroUsize::MIN, GUARD).spares(1);
     for _ in 0..3 {
         assert!(matches!(spares.take(), Err(SpawnError::NotDispatched("unlisted"))));
     }

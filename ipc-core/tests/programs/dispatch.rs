@@ -47,7 +47,7 @@ fn assert_nothing_spawns(remedy: &str) {
         assert!(error.to_string().contains(remedy), "{error}");
     }
     assert_eq!(children(), []);
-    assert_serves(&Spawner::threads().spawn(&SERVANT).unwrap().1);
+    assert_serves(&Spawner::unsandboxed().spawn(&SERVANT).unwrap().1);
 }
 
 pub(crate) fn a_program_that_forgot_dispatch_is_told_the_remedy() {

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use ipc_core::process::{Exit, Pool, Spares};
+use ipc_core::process::{Exit, Pool};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, alarm, fork};
 
@@ -32,8 +32,8 @@ pub(crate) fn spawners_pools_and_deadlines_work_after_a_fork_and_in_its_parent()
     dispatch_all();
     for spawner in process_spawners() {
         let pool = Pool::new(&spawner, &SERVANT, NonZeroUsize::MIN, GUARD);
-        let spares = Spares::new(&spawner, &SERVANT, NonZeroUsize::MIN).unwrap();
-        let exercise = |(pool, spares): &(Pool<_>, Spares<_>)| {
+        let spares = Pool::new(&spawner, &SERVANT, NonZeroUsize::MIN, GUARD).spares(1);
+        let exercise = |(pool, spares): &(Pool<_>, Pool<crate::servant::errand::Server>)| {
             assert_eq!(
                 pool.call(|servant: &crate::servant::errand::Client| servant.echo(7)).unwrap(),
                 7

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, io, thread};
 
 use ipc_core::Role;
-use ipc_core::process::{Exit, Spares, Spawner};
+use ipc_core::process::{Exit, Pool, Spawner};
 use nix::sys::signal::{SigHandler, Signal, signal};
 
 use crate::dispatch_all;
@@ -138,7 +138,7 @@ pub(crate) fn spawns_that_fail_leave_nothing_behind() {
 pub(crate) fn spares_are_ready_before_they_are_taken_and_end_when_dropped() {
     const COUNT: NonZeroUsize = NonZeroUsize::new(3).unwrap();
     dispatch_all();
-    let spares = Spares::new(&Spawner::processes(), &SERVANT, COUNT).unwrap();
+    let spares = Pool::new(&Spawner::processes(), &SERVANT, COUNT, GUARD).spares(COUNT.get());
     assert_settles(|| children().len(), COUNT.get());
     let ready = children();
 
@@ -154,8 +154,7 @@ pub(crate) fn spares_are_ready_before_they_are_taken_and_end_when_dropped() {
 
 pub(crate) fn a_spare_that_was_killed_is_passed_over() {
     dispatch_all();
-    let spares = Spares::new(&Spawner::processes(), &SERVANT, NonZeroUsize::new(2).unwrap());
-    let spares = spares.unwrap();
+    let spares = Pool::new(&Spawner::processes(), &SERVANT, NonZeroUsize::MAX, GUARD).spares(2);
     // The second is started only after the first has shaken hands, so only the first is killed.
     assert_settles(|| children().len(), 2);
     let lists = || {
@@ -170,7 +169,7 @@ pub(crate) fn a_spare_that_was_killed_is_passed_over() {
     // One thread reaps all children in turn, so it has recorded that end before this one.
     assert_eq!(SERVANT.spawn().unwrap().0.shutdown(GUARD), Exit::Success);
 
-    assert_serves(&spares.take().unwrap().1);
+    (0..2).for_each(|_| assert_serves(&spares.take().unwrap().1));
 }
 
 #[expect(unsafe_code, reason = "a signal's action has no safe setter")]

@@ -228,7 +228,6 @@ fn each_need_is_printed_once_and_then_the_policy() {
             }
             Ok(())
         });
-        assert_eq!(child.audited(), [OPEN, Syscall::getcwd]);
         assert_eq!(child.layers().to_string(), "no sandbox");
     });
     let file = host.command.get_current_dir().unwrap().join("file");
@@ -385,10 +384,9 @@ fn a_program_that_a_role_starts_is_reported_whatever_the_policy_allows() {
         let policy = [Syscall::clone, Syscall::execve]
             .into_iter()
             .fold(Policy::baseline().read("/"), Policy::allow);
-        let child = audited(policy, Props::default(), |_| {
+        audited(policy, Props::default(), |_| {
             Ok(process::Command::new("/bin/true").status().map(drop)?)
         });
-        assert!(child.audited().contains(&Syscall::execve));
     })
     .succeed();
     assert!(stderr.contains("no policy is enough for its execve"), "{stderr}");

@@ -27,7 +27,7 @@ mod surroundings;
 mod unfit;
 mod view;
 
-/// As `test_roles!` does, but a host must also start before the harness has made any thread.
+/// These roles are dispatched, since a host must start before the harness has made any thread.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {

@@ -270,7 +270,7 @@ fn each_misdeed_is_a_failure_and_the_next_call_works() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn a_forbidden_call_and_the_address_of_a_fault_are_named() {
     use ipc_core::sandbox::Syscall;
 
@@ -314,7 +314,7 @@ fn can_read(path: &Path) -> (bool, u32) {
     (fs::read(path).is_ok(), WARMED.load(Ordering::Relaxed))
 }
 
-#[sandboxed(spawner = Spawner::threads)]
+#[sandboxed(spawner = Spawner::unsandboxed)]
 fn own_id() -> u32 {
     process::id()
 }

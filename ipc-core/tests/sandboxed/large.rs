@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ipc_core::capability::SealedBytes;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 use ipc_core::sandbox::Policy;
 use ipc_core::{Function, Role, Serde, sandboxed};
 use serde::{Deserialize, Serialize};
@@ -83,26 +83,26 @@ fn a_function_role_can_raise_its_limits_and_take_a_serde_type() {
     assert_eq!(SEALED.call(SealedBytes::new(&bytes), TIMEOUT).unwrap(), bytes.len());
 }
 
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[sandboxed(policy = || Policy::tolerant().max_file_size(1 << 20))]
 fn blank(length: usize) -> Vec<u8> {
     vec![0; length]
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn a_result_over_the_limit_on_files_names_that_limit() {
     assert_mentions(blank(17 * MIB).unwrap_err(), "raise `Policy::max_file_size`");
 }
 
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[sandboxed(reuse, policy = || Policy::tolerant().max_memory(64 << 20))]
 fn can_reserve(bytes: usize, _beside: &[u8]) -> bool {
     Vec::<u8>::new().try_reserve_exact(bytes).is_ok()
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn a_large_message_leaves_a_small_process_its_memory() {
     assert!(can_reserve(52 * MIB, &[]).unwrap());
     can_reserve(0, &pattern(15 * MIB)).unwrap();

@@ -1,14 +1,14 @@
 //! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
 
 mod errors;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 mod forks;
 mod functions;
 mod large;
 mod objects;
 mod output;
 mod registered;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 mod tolerance;
 #[path = "../support/unproved.rs"]
 mod unproved;

@@ -63,14 +63,14 @@ fn what_is_printed_arrives_before_the_result() {
     assert_eq!(printed, "[chatter] from Rust, from C\nreturned\n".repeat(20));
 }
 
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[sandboxed(reuse, spawner = || Spawner::default().audit(true))]
 fn audited() {
     std::fs::read("Cargo.toml").unwrap();
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn an_audited_functions_policy_is_printed_before_its_result() {
     let manifest = std::fs::canonicalize("Cargo.toml").unwrap();
     let printed = stderr_of("0", || audited().unwrap());
@@ -164,7 +164,7 @@ fn a_flood_is_cut_and_what_was_dropped_is_counted() {
 }
 
 /// Sends each of its sockets down itself, with the first byte of a frame, and exits.
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[sandboxed]
 #[expect(unsafe_code, reason = "a compromised child")]
 fn tie_knots() {
@@ -182,7 +182,7 @@ fn tie_knots() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn a_child_cannot_keep_its_log_link_open_after_its_end() {
     stderr_of("0", || {
         install_printer();
@@ -229,13 +229,13 @@ fn tracing_events_arrive_with_level_target_and_fields_as_text() {
     );
 }
 
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[inline(never)]
 fn where_it_goes_wrong() {
     panic!("on purpose");
 }
 
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 #[sandboxed(policy = Policy::baseline)]
 fn panicking() {
     where_it_goes_wrong();
@@ -243,7 +243,7 @@ fn panicking() {
 
 #[test]
 #[cfg_attr(not(feature = "backtrace"), ignore = "the `backtrace` feature is off")]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn a_panic_shows_its_frames_only_when_the_parent_asks() {
     let work = || eprintln!("{}", panicking().unwrap_err());
     let [with, without] = ["1", "0"].map(|backtrace| stderr_of(backtrace, work));

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use ipc_core::{Endpoint, Error, Limits, WaitError};
+use ipc_core::{Endpoint, Error, Limits, TryError};
 
 use crate::fixtures::{
     GUARD, JOB_SLOTS, MOMENT, assert_fails, job, next_ask, over_each_transport, pair, rpc, working,
@@ -40,8 +40,8 @@ fn answers_in_any_order_find_their_calls() {
 fn a_deadline_hands_the_call_back_uncancelled() {
     over_each_transport(|transport| {
         let (client, mut server) = pair::<rpc::Client>(transport);
-        let Err(WaitError::TimedOut(call)) = client.ask(1).wait_timeout(MOMENT) else { panic!() };
-        let Err(WaitError::TimedOut(call)) = call.try_wait() else { panic!() };
+        let Err(TryError::Again(call, _)) = client.ask(1).wait_timeout(MOMENT) else { panic!() };
+        let Err(TryError::Again(call, _)) = call.try_wait() else { panic!() };
         let (_, reply) = next_ask(&mut server);
         assert!(!reply.is_cancelled());
         reply.send(2).unwrap();
@@ -94,9 +94,7 @@ fn calls_that_cross_a_change_of_state_fail_whether_sent_or_queued() {
         let worker = worker.done().unwrap();
         let calls: Vec<_> = (0..2 * JOB_SLOTS).map(|_| host.status()).collect();
         let job::host::InWorking::Done(host) = host.recv().unwrap() else { panic!() };
-        let Err(WaitError::TimedOut(worker)) = worker.try_recv() else {
-            panic!("it was delivered")
-        };
+        let Err(TryError::Again(worker, _)) = worker.try_recv() else { panic!("it was delivered") };
         calls.into_iter().for_each(|call| assert_fails!(call.wait(), Crossed));
 
         let _host = host.start(7).unwrap();
@@ -143,7 +141,7 @@ fn waiting_behind_a_full_inbox_fails_again_once_a_sender_or_a_set_is_dropped() {
 
         let mut call = host.status();
         for drainer in [Box::new(set) as Box<dyn Send>, Box::new(sender)] {
-            let Err(WaitError::TimedOut(waiting)) = call.try_wait() else { panic!("it gave up") };
+            let Err(TryError::Again(waiting, _)) = call.try_wait() else { panic!("it gave up") };
             call = waiting;
             drop(drainer);
         }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::thread;
 
-use ipc_core::{Endpoint, Error, Limits, StepError, WaitError};
+use ipc_core::{Endpoint, Error, Limits, TryError};
 
 use crate::fixtures::{
     Doubler, MOMENT, OVERSIZE, assert_counts_to, assert_fails, assert_sleeps, entries, feed, fill,
@@ -16,13 +16,13 @@ fn a_step_that_is_not_sent_hands_the_endpoint_back() {
         let (mut host, worker) = working(transport);
         worker.set_nonblocking(true);
         while worker.item(0).is_ok() {}
-        let Err(StepError::Unsent(mut worker, Error::Full)) = worker.try_done() else { panic!() };
+        let Err(TryError::Again(mut worker, Error::Full)) = worker.try_done() else { panic!() };
         let _idle = loop {
             let job::host::InWorking::Item(0, next) = host.recv().unwrap() else { panic!() };
             host = next;
             worker = match worker.try_done() {
                 Ok(idle) => break idle,
-                Err(StepError::Unsent(worker, Error::Full)) => worker,
+                Err(TryError::Again(worker, Error::Full)) => worker,
                 Err(error) => panic!("{error}"),
             };
         };
@@ -33,8 +33,8 @@ fn a_step_that_is_not_sent_hands_the_endpoint_back() {
 fn a_timeout_hands_the_endpoint_back() {
     over_each_transport(|transport| {
         let (host, worker) = working(transport);
-        let Err(WaitError::TimedOut(host)) = host.recv_timeout(MOMENT) else { panic!() };
-        let Err(WaitError::TimedOut(host)) = host.try_recv() else { panic!() };
+        let Err(TryError::Again(host, _)) = host.recv_timeout(MOMENT) else { panic!() };
+        let Err(TryError::Again(host, _)) = host.try_recv() else { panic!() };
         worker.item(1).unwrap();
         assert!(matches!(host.try_recv(), Ok(job::host::InWorking::Item(1, _))));
     });
@@ -88,7 +88,7 @@ fn a_blocking_send_gives_up_at_its_stall_limit() {
 }
 
 #[test]
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 fn outside_loops_drive_both_ends_by_their_descriptors() {
     use std::os::fd::AsFd;
 

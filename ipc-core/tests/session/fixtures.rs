@@ -19,7 +19,7 @@ pub(crate) const OVERSIZE: usize = 1 << 20;
 
 /// Processes, or threads in a build that has none.
 pub(crate) fn spawner() -> Spawner {
-    if cfg!(feature = "multi-process") { Spawner::default() } else { Spawner::threads() }
+    if cfg!(feature = "multi-process") { Spawner::default() } else { Spawner::unsandboxed() }
 }
 
 /// Calls that [`Job`] lets each side have in flight.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ipc_core::capability::ring;
-use ipc_core::{Endpoint, LinkSet, WaitError, ping};
+use ipc_core::{Endpoint, LinkSet, TryError, ping};
 
 use crate::fixtures::{
     GUARD, JOB_SLOTS, MOMENT, assert_fails, assert_sleeps, feed, job, over_each_transport, pair,
@@ -15,9 +15,9 @@ fn a_ping_is_answered_only_when_the_program_has_come_to_it() {
     over_each_transport(|transport| {
         let (client, mut server) = pair::<feed::Client>(transport);
         client.entry(0, Vec::new()).unwrap();
-        let Err(WaitError::TimedOut(answer)) = ping(&client).try_wait() else { panic!() };
+        let Err(TryError::Again(answer, _)) = ping(&client).try_wait() else { panic!() };
         drop(server.recv().unwrap());
-        let Err(WaitError::TimedOut(answer)) = answer.wait_timeout(MOMENT) else {
+        let Err(TryError::Again(answer, _)) = answer.wait_timeout(MOMENT) else {
             panic!("it is busy")
         };
         assert!(server.try_recv().unwrap().is_none());

@@ -7,7 +7,7 @@ mod driving;
 mod events;
 mod fixtures;
 mod generic;
-#[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_backend)]
 mod listening;
 mod liveness;
 mod opening;
@@ -23,7 +23,7 @@ mod trace;
 mod unproved;
 mod versions;
 
-ipc_core::test_roles!(
+ipc_core::register!(
     programs::COORDINATED,
     programs::COUNTER,
     programs::DATABASE,

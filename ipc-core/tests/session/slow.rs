@@ -157,7 +157,7 @@ fn quit_with_output_queued(link: feed::Client) -> Outcome {
 }
 
 #[test]
-#[cfg(all(feature = "multi-process", target_os = "linux", not(ipc_core_portable)))]
+#[cfg(linux_processes)]
 fn a_reader_is_told_when_a_process_exits_with_output_queued() {
     let (child, server) = QUITTER.spawn().unwrap();
     child.wait();

@@ -116,7 +116,7 @@ fn a_function_of_other_types_is_a_mismatch() {
         input: I,
     ) -> ipc_core::Result<O> {
         let (caller, function) = join::<Caller<I, O>, _>();
-        let _child = Spawner::threads().spawn_on(&HALF, function).unwrap();
+        let _child = Spawner::unsandboxed().spawn_on(&HALF, function).unwrap();
         caller.call(input).wait()
     }
     assert_eq!(half::<u32, u32>(14).unwrap(), 7);

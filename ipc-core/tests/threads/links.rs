@@ -32,7 +32,7 @@ static AGENT: Role<offer::Server> = Role::new("agent", |mut link: offer::Server|
 #[test]
 fn a_role_on_a_thread_serves_with_no_sandbox_and_says_so() {
     for transport in TRANSPORTS {
-        let (child, doubler) = Spawner::threads().transport(transport).spawn(&DOUBLER).unwrap();
+        let (child, doubler) = Spawner::unsandboxed().transport(transport).spawn(&DOUBLER).unwrap();
         assert_eq!(doubler.number(21).wait_timeout(GUARD).unwrap(), 42);
         assert_eq!(child.layers().to_string(), "no sandbox");
         assert_eq!(child.shutdown(GUARD), Exit::Success);
@@ -41,11 +41,11 @@ fn a_role_on_a_thread_serves_with_no_sandbox_and_says_so() {
 
 #[test]
 fn a_panic_or_a_kill_fails_calls_and_is_reported() {
-    let (child, doubler) = Spawner::threads().spawn(&DOUBLER).unwrap();
+    let (child, doubler) = Spawner::unsandboxed().spawn(&DOUBLER).unwrap();
     assert!(doubler.number(u32::MAX).wait().is_err());
     assert_eq!(child.wait_timeout(GUARD), Some(Exit::Panicked("too large".into())));
 
-    let (child, doubler) = Spawner::threads().spawn(&DOUBLER).unwrap();
+    let (child, doubler) = Spawner::unsandboxed().spawn(&DOUBLER).unwrap();
     child.kill();
     assert!(matches!(doubler.number(1).wait(), Err(Error::Closed)));
     assert_eq!(child.wait_timeout(GUARD), Some(Exit::Killed));
@@ -54,7 +54,7 @@ fn a_panic_or_a_kill_fails_calls_and_is_reported() {
 #[test]
 fn a_delegated_end_brings_what_was_sent_before_it_moved() {
     for transport in TRANSPORTS {
-        let (_child, agent) = Spawner::threads().transport(transport).spawn(&AGENT).unwrap();
+        let (_child, agent) = Spawner::unsandboxed().transport(transport).spawn(&AGENT).unwrap();
         let (client, server) = link_over::<double::Client>(transport).unwrap();
         let client = client.open().unwrap();
         let early = client.number(4);

@@ -8,7 +8,9 @@ mod memory;
 use std::thread;
 use std::time::Duration;
 
-use ipc_core::capability::{ReadFile, ReadWriteFile, SealedBytes, Tile, WriteFile, pool, ring};
+use ipc_core::capability::{
+    ReadFile, ReadWriteFile, SealedBytes, Tile, WriteFile, ring, swapchain,
+};
 use ipc_core::testing::Forgery;
 use ipc_core::{Error, Message, Protocol, Result, Transport, Unconnected, link_over};
 use offer::server::InOpen as Arrived;
@@ -36,7 +38,7 @@ enum Offer {
     #[step]
     Stream(ring::ReadEnd),
     #[step]
-    Frames(pool::ViewEnd),
+    Frames(swapchain::ViewEnd),
     #[step]
     Link(Unconnected<double::Server>),
     #[step]

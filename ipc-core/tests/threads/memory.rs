@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read, Write};
 use std::thread;
 
-use ipc_core::capability::{SealedBytes, TileMut, TileSize, pool, ring};
+use ipc_core::capability::{SealedBytes, TileMut, TileSize, ring, swapchain};
 use ipc_core::testing::Forgery;
 use ipc_core::{Error, LinkSet};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -108,10 +108,10 @@ fn a_set_reports_a_reader_only_when_it_has_news() {
 #[test]
 fn a_pool_shows_each_frame_and_reuses_only_released_buffers() {
     let size = TileSize::new(3, 2).unwrap();
-    let (mut painter, view_end) = pool::pair(size, 2).unwrap();
+    let (mut painter, view_end) = swapchain::pair(size, 2).unwrap();
     let Ok(Arrived::Frames(view_end)) = offer("Frames", view_end) else { panic!("no pool") };
     let mut viewer = view_end.open().unwrap();
-    let mut show = |painter: &mut pool::Painter, shade| {
+    let mut show = |painter: &mut swapchain::Painter, shade| {
         let mut canvas = painter.acquire_timeout(GUARD).unwrap();
         canvas.pixels_mut().fill(shade);
         canvas.present(&[size.into()]).unwrap();

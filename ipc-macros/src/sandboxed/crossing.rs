@@ -108,7 +108,7 @@ pub(super) fn call(
     method: Option<u32>,
     signature: &Checked<'_>,
 ) -> TokenStream {
-    let method = method.map(|index| quote!(__out.data(&#index)?;));
+    let method = method.map(|index| quote!(#core::Message::encode(#index, __out)?;));
     let arguments = signature.arguments.iter().map(|Argument { name, ty }| {
         let passing = Passing::of(ty);
         let (check, write) = (passing.refuse_cells(core), passing.write(core, name));

@@ -41,6 +41,9 @@ pub(super) fn expand(options: &Options, block: ItemImpl, errors: &mut Errors) ->
     if let Some(reuse) = &options.reuse {
         errors.at(reuse, "an object keeps its process for as long as it lives; remove `reuse`");
     }
+    if let Some(count) = &options.max_workers {
+        errors.at(count, "each object has one process of its own; remove `max_workers`");
+    }
     let handle = format_ident!("{}Handle", name.unraw());
     let object = Object { core: &options.core(), name, handle };
     let functions = block.items.iter().filter_map(|item| match item {
@@ -267,7 +270,7 @@ impl Object<'_> {
             items: quote!(),
             serve: quote!({
                 let mut __object = ::core::option::Option::<#name>::None;
-                move |__request| match __request.input.data::<::core::primitive::u32>()? {
+                move |__request| match <::core::primitive::u32 as #core::Message>::decode(__request.input)? {
                     #(#arms,)*
                     __index => ::core::result::Result::Err(#core::__private::unknown_variant(__index)),
                 }

@@ -15,6 +15,7 @@ pub(super) struct Options {
     timeout: Option<Expr>,
     policy: Option<Expr>,
     max_size: Option<Expr>,
+    pub max_workers: Option<Expr>,
     /// The key (`warm_up` or `warm_up_with`) and its value. The key is also the name of the `Item`
     /// method that takes the value.
     warm_up: Option<(Ident, Expr)>,
@@ -32,6 +33,7 @@ impl Parse for Options {
                 "timeout" => set_once(&mut options.timeout, &key, value(input)?),
                 "policy" => set_once(&mut options.policy, &key, value(input)?),
                 "max_size" => set_once(&mut options.max_size, &key, value(input)?),
+                "max_workers" => set_once(&mut options.max_workers, &key, value(input)?),
                 "warm_up" | "warm_up_with" => {
                     set_once(&mut options.warm_up, &key, (key.clone(), value(input)?))
                 }
@@ -39,7 +41,7 @@ impl Parse for Options {
                 "crate" => set_once(&mut options.core, &key, value(input)?),
                 _ => Err(unknown_option(
                     &key,
-                    "`reuse`, `timeout`, `policy`, `max_size`, `warm_up`, `warm_up_with`, `spawner` or `crate`",
+                    "`reuse`, `timeout`, `policy`, `max_size`, `max_workers`, `warm_up`, `warm_up_with`, `spawner` or `crate`",
                 )),
             }?;
             separator(input)?;
@@ -85,6 +87,7 @@ impl Options {
         let is_reused = self.reuse.is_some();
         let timeout = self.timeout.iter().map(|timeout| quote!(.timeout(|| #timeout)));
         let max_size = self.max_size.iter().map(|bytes| quote!(.max_size(#bytes)));
+        let max_workers = self.max_workers.iter().map(|count| quote!(.max_workers(|| #count)));
         let warm_up = self.warm_up.iter().map(|(method, warm_up)| quote!(.#method(#warm_up)));
         let spawner = self.spawner.iter().map(|spawner| quote!(.spawner(#spawner)));
         let policy = quote_spanned!(policy.span()=> { let policy: fn() -> #core::sandbox::Policy = #policy; policy });
@@ -96,7 +99,7 @@ impl Options {
                     |__callee| #core::__private::serve(__callee, #serve),
                     || (#policy)() #runtime,
                     #is_reused,
-                ) #(#timeout)* #(#max_size)* #(#warm_up)* #(#spawner)*
+                ) #(#timeout)* #(#max_size)* #(#max_workers)* #(#warm_up)* #(#spawner)*
             };
             #needs_tokio
             #core::__register!(__ITEM.role(), #signatures);

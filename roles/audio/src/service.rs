@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use contracts::mixing::audio::{InPlaying, InSilent};
 use contracts::{Sink, link_limits, mixing};
 use ipc_core::process::Outcome;
-use ipc_core::{Endpoint, LinkSet, WaitError};
+use ipc_core::{Endpoint, LinkSet, TryError};
 
 use crate::mixer::Mixer;
 
@@ -33,8 +33,8 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
                 broker
             }
             Ok(InPlaying::Finish(broker)) => break broker,
-            Err(WaitError::TimedOut(broker)) => broker,
-            Err(WaitError::Failed(error)) => return Err(error.into()),
+            Err(TryError::Again(broker, _)) => broker,
+            Err(TryError::Failed(error)) => return Err(error.into()),
         };
     };
     while !mix.mixer.is_empty() {

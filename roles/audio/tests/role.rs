@@ -10,7 +10,7 @@ use ipc_core::capability::ring::{self, Writer};
 use ipc_core::process::{Child, Exit, Spawner};
 use tempfile::NamedTempFile;
 
-ipc_core::test_roles!(audio::ROLE);
+ipc_core::register!(audio::ROLE);
 
 const FOREVER: Duration = Duration::MAX;
 
@@ -90,7 +90,7 @@ fn a_stream_starts_where_the_slowest_open_one_is_or_else_at_the_end() {
 #[test]
 fn long_streams_stay_aligned_however_they_are_cut_in_a_process_and_on_a_thread() {
     let ramp = |gain| frames(&(0..LONG).map(|at| (at % 999) as i16 * gain).collect::<Vec<_>>());
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let (mut speaker, sink) = io::pipe().unwrap();
         let mixer = Mixer::start(&spawner, sink.into(), FOREVER);
         let streams = [(1, 333), (2, 100_001)].map(|part| (mixer.open().unwrap(), part));

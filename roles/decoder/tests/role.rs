@@ -11,7 +11,7 @@ use image::{DynamicImage, Frame, ImageEncoder, ImageFormat, RgbImage, Rgba, Rgba
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::{Exit, Spawner};
 
-ipc_core::test_roles!(decoder::ROLE);
+ipc_core::register!(decoder::ROLE);
 
 const RED: Rgba<u8> = Rgba([255, 0, 0, 255]);
 const BLUE: Rgba<u8> = Rgba([0, 0, 255, 255]);
@@ -89,7 +89,7 @@ const FORMATS: [ImageFormat; 6] = {
 
 #[test]
 fn every_raster_format_decodes_in_a_fork_and_on_a_thread() {
-    for spawner in [&ZYGOTE, &Spawner::threads()] {
+    for spawner in [&ZYGOTE, &Spawner::unsandboxed()] {
         for format in FORMATS {
             let (natural, image) =
                 decode_with(spawner, &encode(&flag(32, 16), format), None).unwrap();
@@ -228,7 +228,7 @@ fn an_svg_loads_no_file_even_where_no_sandbox_stops_it() {
     flag(8, 8).save(&bait).unwrap();
     let path = bait.path().display();
     let source = svg(8, 8, &format!("<image width='8' height='8' href='{path}'/>"));
-    for spawner in [&ZYGOTE, &Spawner::threads()] {
+    for spawner in [&ZYGOTE, &Spawner::unsandboxed()] {
         assert_eq!(decode_with(spawner, source.as_bytes(), None).unwrap().1[(1, 1)], CLEAR);
     }
 }

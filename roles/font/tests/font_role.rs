@@ -21,7 +21,7 @@ static ON_MADE: Service =
 static ON_ABSENT: Service =
     Role::new("absent", |broker| font::serve(broker, ABSENT)).policy(|| font::policy(ABSENT));
 
-ipc_core::test_roles!(font::ROLE, ON_MADE, ON_ABSENT);
+ipc_core::register!(font::ROLE, ON_MADE, ON_ABSENT);
 
 const REGULAR: FontStyle = FontStyle { weight: 400, is_italic: false };
 const BOLD: FontStyle = FontStyle { weight: 700, is_italic: false };
@@ -116,7 +116,7 @@ impl Renderer {
 
 #[test]
 fn a_face_comes_with_its_metrics_and_data_from_a_process_or_a_thread() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let service = Running::start(spawner, &ON_MADE);
         let renderer = service.renderer();
         let italic = FontStyle { is_italic: true, ..REGULAR };
@@ -204,7 +204,7 @@ fn a_link_out_of_the_directories_is_not_followed() {
         return test_skip::skip("landlock", "there is no Landlock");
     }
     assert_eq!(service.renderer().find("Outside The Wall", REGULAR), None);
-    let unconfined = Running::start(Spawner::threads(), &ON_MADE);
+    let unconfined = Running::start(Spawner::unsandboxed(), &ON_MADE);
     assert!(unconfined.renderer().find("Outside The Wall", REGULAR).is_some());
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use contracts::Size;
 use contracts::viewing::gpu::InOpen;
 use ipc_core::Reply;
-use ipc_core::capability::pool::{self, Painter, ViewEnd};
+use ipc_core::capability::swapchain::{self, Painter, ViewEnd};
 use ipc_core::capability::{SealedBytes, TileSize};
 
 use crate::scene::{Backdrop, Scene};
@@ -44,7 +44,7 @@ impl View {
     fn present(&mut self, size: TileSize) -> Result<Option<ViewEnd>, Box<dyn Error>> {
         let (mut painter, new) = match self.pool.take().filter(|pool| pool.size() == size) {
             Some(painter) => (painter, None),
-            None => pool::pair(size, BUFFERS).map(|(painter, end)| (painter, Some(end)))?,
+            None => swapchain::pair(size, BUFFERS).map(|(painter, end)| (painter, Some(end)))?,
         };
         let mut canvas = painter.acquire_timeout(Duration::ZERO)?;
         self.scene.compose(

@@ -11,7 +11,7 @@ use ipc_core::testing::Forgery;
 use memfd::FileSeal::{SealGrow, SealSeal, SealShrink, SealWrite};
 use memfd::MemfdOptions;
 
-ipc_core::test_roles!(gpu::ROLE);
+ipc_core::register!(gpu::ROLE);
 
 const CORNER: Point = Point { x: 0, y: 0 };
 const LARGEST: TileSize = match TileSize::new(TileSize::MAX_SIDE, TileSize::MAX_SIDE) {
@@ -65,7 +65,7 @@ fn corner(viewer: &viewing::Broker) -> ipc_core::Result<u8> {
 
 #[test]
 fn a_commit_is_composed_opaque_over_white_in_a_process_and_on_a_thread() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let gpu = Gpu::start(spawner);
         let (_painter, viewer) = gpu.scene(7);
         let frame = viewer.compose(Size::new(2, 1).unwrap()).wait().unwrap();

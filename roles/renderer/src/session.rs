@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use contracts::rendering::renderer::InBlank;
 use contracts::{ContentType, Document, Framing, Input, Progress, Report, granting, rendering};
-use ipc_core::WaitError;
+use ipc_core::TryError;
 use ipc_core::process::Outcome;
 use url::Url;
 
@@ -146,7 +146,7 @@ impl Session {
             Key::Navigation => {
                 let answers = self.navigations.drain(..).map(|call| call.try_wait());
                 let unanswered = answers.filter_map(|answer| match answer {
-                    Err(WaitError::TimedOut(call)) => Some(call),
+                    Err(TryError::Again(call, _)) => Some(call),
                     _ => None,
                 });
                 self.navigations = unanswered.collect();

@@ -13,7 +13,7 @@ use ipc_core::sandbox::Policy;
 use ipc_core::testing::Forgery;
 use tempfile::NamedTempFile;
 
-ipc_core::test_roles!(storage::ROLE);
+ipc_core::register!(storage::ROLE);
 
 const HOME: &str = "https://a.test";
 /// Where redb's part of the file starts.
@@ -128,7 +128,7 @@ fn filler(bytes: usize) -> String {
 
 #[test]
 fn it_is_a_map_with_or_without_a_file_as_a_process_or_a_thread() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         for file in [None, Some(&holding(b""))] {
             let storage = Storage::start(spawner.clone(), file, Quotas::default()).unwrap();
             let page = storage.home();

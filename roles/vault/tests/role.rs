@@ -12,7 +12,7 @@ use ipc_core::sandbox::Policy;
 use ipc_core::testing::Forgery;
 use tempfile::NamedTempFile;
 
-ipc_core::test_roles!(vault::ROLE);
+ipc_core::register!(vault::ROLE);
 
 /// Bytes in the header's page, and in each of redb's.
 const PAGE: usize = 4096;
@@ -99,7 +99,7 @@ fn flipped(bytes: &[u8], index: usize) -> Vec<u8> {
 
 #[test]
 fn it_serves_without_a_file_as_a_process_or_a_thread() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let vault = Vault::start(spawner, None).unwrap();
         let verdict = vault.set(&["a=1; HttpOnly", "__Host-b=secret", "", "c=3; Max-Age=999"]);
         assert_eq!(

@@ -165,7 +165,7 @@ impl Common {
 
     pub(crate) fn spawner(&self) -> Result<Spawner, Failure> {
         if self.single_process {
-            return Ok(Spawner::threads());
+            return Ok(Spawner::unsandboxed());
         }
         if !cfg!(feature = "multi-process") {
             const REASON: &str =
@@ -174,7 +174,7 @@ impl Common {
                 return Err(REASON.into());
             }
             writeln!(Stderr, "warning: roles run as threads: {REASON}")?;
-            return Ok(Spawner::threads());
+            return Ok(Spawner::unsandboxed());
         }
         let spawner = Spawner::default().strict(self.strict);
         Ok(match &self.cgroup {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use contracts::*;
 use ipc_core::capability::SealedBytes;
-use ipc_core::{Error, Pending, Protocol, Result, Spec, Start, WaitError};
+use ipc_core::{Error, Pending, Protocol, Result, Spec, Start, TryError};
 
 use super::ledger::Ledger;
 use super::samples::*;
@@ -56,14 +56,14 @@ impl<T: 'static> Sent for Pending<T> {
                         specimens.check_bytes(*bytes);
                     }
                 }
-                Err(WaitError::TimedOut(again)) => pending = Some(again),
-                Err(WaitError::Failed(
+                Err(TryError::Again(again, _)) => pending = Some(again),
+                Err(TryError::Failed(
                     Error::Dropped
                     | Error::Crossed
                     | Error::WrongState { .. }
                     | Error::Unsupported { .. },
                 )) => {}
-                Err(WaitError::Failed(error)) => assert_is_the_peers_fault(&error),
+                Err(TryError::Failed(error)) => assert_is_the_peers_fault(&error),
             }
             pending.is_some()
         }))

@@ -153,7 +153,10 @@ impl<A: Actor> Side<A> {
         }
         let Some(mut frame) = self.waiting.pop() else { return };
         match operation {
-            4 => frame.poke(input.index(), input.byte()),
+            4 => match input.index() {
+                at @ ..192 => frame.poke(at, input.byte()),
+                _ => frame.move_to_tail(input.index()),
+            },
             5 => frame.splice(input.index(), input.index(), input.bytes()),
             6 => frame.attach(input.index(), specimens.pick(input.byte())),
             7 => frame.detach(input.index()),

@@ -12,10 +12,11 @@ use rustix::net::{
 };
 
 /// Bytes in a frame's header, and the offsets of the fields that follow its contents.
-const HEADER: usize = 24;
+const HEADER: usize = 28;
 const DESCRIPTORS_AT: usize = 1;
 const LENGTH_AT: usize = 4;
 const CALL_AT: usize = 16;
+const TAIL_AT: usize = 24;
 
 /// Bytes of control data: room for as many descriptors as the kernel passes at once.
 const CONTROL: usize = rustix::cmsg_space!(ScmRights(253));
@@ -45,8 +46,15 @@ impl RawFrame {
     pub(crate) fn splice(&mut self, at: usize, length: usize, new: &[u8]) {
         let [start, end] = [at, at + length].map(|at| self.bytes.len().min(HEADER + at));
         self.bytes.splice(start..end, new.iter().copied());
-        let length = (self.bytes.len() - HEADER) as u32;
-        self.bytes[LENGTH_AT..][..4].copy_from_slice(&length.to_le_bytes());
+        self.move_to_tail(0);
+    }
+
+    /// Declares up to `bytes` at the end of the body to be its tail, and the rest not.
+    pub(super) fn move_to_tail(&mut self, bytes: usize) {
+        let all = self.bytes.len() - HEADER;
+        for (at, length) in [(LENGTH_AT, all.saturating_sub(bytes)), (TAIL_AT, bytes.min(all))] {
+            self.bytes[at..][..4].copy_from_slice(&(length as u32).to_le_bytes());
+        }
     }
 
     /// Replaces a descriptor, or adds one.
@@ -127,7 +135,8 @@ fn take(socket: impl AsFd) -> Vec<RawFrame> {
     }
     let mut rest = &stream[..];
     let next = || {
-        let length = u32::from_le_bytes(*rest.get(LENGTH_AT..)?.first_chunk()?);
+        let field = |at| Some(u32::from_le_bytes(*rest.get(at..)?.first_chunk()?));
+        let length = field(LENGTH_AT)? + field(TAIL_AT)?;
         let bytes = rest.split_off(..HEADER + length as usize)?.to_vec();
         let descriptors = descriptors.drain(..usize::from(bytes[DESCRIPTORS_AT])).collect();
         Some(RawFrame { bytes, descriptors })

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::os::fd::AsFd;
 
 use ipc_core::capability::SealedBytes;
-use ipc_core::{Endpoint, Error, Pending, Protocol, Result, Transport, WaitError};
+use ipc_core::{Endpoint, Error, Pending, Protocol, Result, Transport, TryError};
 use rustix::net::SendFlags;
 
 use self::chat::server::InOpen;
@@ -37,6 +37,7 @@ pub(super) fn both_sides(mut input: Input<'_>) -> Reached {
     let mut pair = Pair::new(client.open().unwrap(), server.open().unwrap());
     for _ in 0..MAX_OPERATIONS {
         let Some(operation) = input.operation() else { break };
+        let is_high = operation >= 128;
         let (side, operation) = (usize::from(operation % 2), operation / 2 % 8);
         match operation {
             0 => pair.say(input.index().pow(2)),
@@ -49,6 +50,7 @@ pub(super) fn both_sides(mut input: Input<'_>) -> Reached {
                 let _ = rustix::net::send(socket, input.bytes(), flags);
             }
             6 => lanes[side].scribble_on_window(&mut input),
+            _ if is_high => lanes[side].forge_packet(&mut input),
             _ => lanes[side].scribble_on_control(&mut input),
         }
         pair.is_intact &= operation < 6;
@@ -125,9 +127,9 @@ impl Pair {
         while let Some((number, call)) = self.calls.pop_front() {
             match call.try_wait() {
                 Ok(answer) => assert!(!self.is_intact || answer == number),
-                Err(WaitError::TimedOut(call)) => return self.calls.push_front((number, call)),
-                Err(WaitError::Failed(Error::Dropped | Error::Crossed)) => assert!(!self.is_intact),
-                Err(WaitError::Failed(error)) => self.excuse(&error),
+                Err(TryError::Again(call, _)) => return self.calls.push_front((number, call)),
+                Err(TryError::Failed(Error::Dropped | Error::Crossed)) => assert!(!self.is_intact),
+                Err(TryError::Failed(error)) => self.excuse(&error),
             }
         }
     }

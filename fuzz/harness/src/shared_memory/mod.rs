@@ -78,6 +78,14 @@ impl Lane<'_> {
         self.memory.write_all_at(bytes, self.start + HEAD + at).unwrap();
     }
 
+    /// Starts a packet of any length, in a line that a link's reader is about to come to.
+    fn forge_packet(&self, input: &mut Input<'_>) {
+        const LINE: u64 = 64;
+        let line = (self.get(READ) / LINE).wrapping_add(u64::from(input.byte() % 4));
+        let length = u64::from(u16::from_le_bytes(input.array())) << (input.byte() % 9);
+        self.set(HEAD + line.wrapping_mul(LINE) % self.window, line.wrapping_add(1) << 24 | length);
+    }
+
     /// The bytes of the stream from `cursor` on.
     fn stream(&self, cursor: u64, length: usize) -> Vec<u8> {
         let (mut bytes, at) = (vec![0; length], cursor % self.window);

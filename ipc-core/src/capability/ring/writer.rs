@@ -94,7 +94,7 @@ impl Writer {
     #[inline]
     fn try_write(&mut self, bytes: &[u8]) -> io::Result<Option<usize>> {
         self.check()?;
-        let written = self.producer.write([bytes, &[]], 0, &self.waiting.socket);
+        let written = self.producer.write(bytes, &self.waiting.socket);
         let written =
             written.map_err(|corrupt| self.waiting.fail(ErrorKind::InvalidData, corrupt))?;
         if written == 0 && !bytes.is_empty() {

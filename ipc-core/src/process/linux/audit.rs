@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 
 use super::caller::Caller;
 use super::{SideChannels, creation};
+use crate::sandbox::Policy;
 use crate::sandbox::linux::{Audit, Judge, Plan};
-use crate::sandbox::{Policy, Syscall};
 use crate::sys::seccomp::Response;
 
 /// The handle that a `Child` holds on its audit. It prints the policy when dropped, as the program
@@ -40,10 +40,6 @@ impl Auditor {
             log.print_policy();
         })?;
         Ok(auditor)
-    }
-
-    pub(in crate::process) fn blocked(&self) -> Vec<Syscall> {
-        self.0.audit.lock().blocked()
     }
 
     pub(in crate::process) fn narrowest(&self) -> Policy {

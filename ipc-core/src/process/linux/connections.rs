@@ -17,7 +17,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::socket::{setsockopt, sockopt};
 use parking_lot::Mutex;
 
-use crate::process::liveness::Liveness;
+use crate::process::watching::liveness::Liveness;
 use crate::sandbox::linux::Server;
 use crate::sys::Alarm;
 

@@ -10,7 +10,7 @@ use super::reaper::Reaper;
 use super::task::Entry;
 use super::{lockdown, oom, program};
 use crate::process::SpawnError;
-use crate::process::launch::bootstrap::Unchecked;
+use crate::process::launching::bootstrap::Unchecked;
 use crate::sandbox::environment::Environment;
 use crate::sandbox::linux::explain_refusal;
 use crate::sys::children::take_charge_of;

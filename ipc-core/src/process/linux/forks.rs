@@ -13,9 +13,9 @@ use nix::unistd::{Gid, Uid, getegid, geteuid};
 use parking_lot::Mutex;
 
 use super::Zygote;
-use super::start::exec_role;
-use crate::process::spawner::Options;
-use crate::process::timer::Timer;
+use super::prepare::exec_role;
+use crate::process::launching::spawner::Options;
+use crate::process::watching::timer::Timer;
 use crate::process::{AnyRole, Child, SpawnError};
 use crate::sandbox::linux::beyond_a_zygote;
 use crate::session::unconnected::End;
@@ -25,15 +25,15 @@ use crate::sys::PerProcess;
 const LIFETIME: Duration = Duration::from_secs(2);
 
 /// How long retiring a zygote waits for a call that is using it.
-const PATIENCE: Duration = Duration::from_millis(10);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(10);
 
 #[derive(Debug)]
 pub(in crate::process) struct Forks(PerProcess<Slot>);
 
-type Slot = Mutex<Option<Term>>;
+type Slot = Mutex<Option<Serving>>;
 
 #[derive(Debug)]
-struct Term {
+struct Serving {
     /// `None` if it could not start. The role is then started by exec, which either works or
     /// reports the error under the role's name.
     zygote: Option<Arc<Zygote>>,
@@ -82,8 +82,11 @@ impl Forks {
     ) -> Result<Option<Arc<Zygote>>, SpawnError> {
         let (slot, owner) =
             (self.0.get(Slot::default), (geteuid(), getegid(), env::current_dir().ok()));
-        let mut term = slot.lock();
-        if term.as_ref().is_none_or(|term| term.owner != owner || term.end.at <= Instant::now()) {
+        let mut serving = slot.lock();
+        if serving
+            .as_ref()
+            .is_none_or(|serving| serving.owner != owner || serving.end.at <= Instant::now())
+        {
             let zygote = match Zygote::start(&[role], options) {
                 // An exec would fare no better.
                 Err(error @ (SpawnError::Io(_) | SpawnError::Nested(_))) => return Err(error),
@@ -91,9 +94,9 @@ impl Forks {
             };
             let retire = Arc::new(Retire(Arc::downgrade(&slot)));
             let end = Timer::new(Instant::now() + LIFETIME, retire.into())?;
-            *term = Some(Term { zygote: zygote.map(Arc::new), owner, end });
+            *serving = Some(Serving { zygote: zygote.map(Arc::new), owner, end });
         }
-        Ok(term.as_ref().and_then(|term| term.zygote.clone()))
+        Ok(serving.as_ref().and_then(|serving| serving.zygote.clone()))
     }
 }
 
@@ -110,9 +113,9 @@ impl Wake for Retire {
         // This runs on the timer thread, so blocking here would delay every deadline. Giving up is
         // safe, since a thread that holds the lock for long is starting the next zygote.
         if let Some(slot) = self.0.upgrade()
-            && let Some(mut term) = slot.try_lock_for(PATIENCE)
+            && let Some(mut serving) = slot.try_lock_for(LOCK_TIMEOUT)
         {
-            term.take_if(|term| term.end.at <= Instant::now());
+            serving.take_if(|serving| serving.end.at <= Instant::now());
         }
     }
 }

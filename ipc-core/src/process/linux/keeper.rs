@@ -17,7 +17,7 @@ use nix::sys::prctl;
 use nix::sys::signal::{self, SigSet, Signal, killpg};
 use nix::unistd::{Group, Pid, User, dup2_stdin, getegid, geteuid, getpgid, setpgid};
 
-use crate::process::launch::bootstrap::Unchecked;
+use crate::process::launching::bootstrap::Unchecked;
 use crate::sandbox::environment::Environment;
 use crate::sys::children::{self, Status, reap};
 use crate::sys::crash::{die_quietly_of, ignore, restore_default};

@@ -24,11 +24,10 @@ use parking_lot::Mutex;
 use super::task::Entry;
 use super::warden::{self, Charge, Status};
 use super::{oom, program};
-use crate::process::launch::bootstrap::Unchecked;
-use crate::process::launch::dispatch;
-use crate::process::registry;
+use crate::process::declaring::lookup;
+use crate::process::declaring::registry;
+use crate::process::launching::bootstrap::Unchecked;
 use crate::sandbox::environment::Environment;
-use crate::session::unconnected::End;
 use crate::sys::namespace::Identity;
 use crate::sys::process::{SingleThreaded, revoke_descriptors};
 use crate::sys::spawn::{LaunchError, Restrictions};
@@ -154,7 +153,7 @@ fn serve(
     setsid()?;
     revoke_descriptors()?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let link = Unconnected::<launching::Launcher>::new(End { socket: socket.into(), memory: None });
+    let link = Unconnected::<launching::Launcher>::on_socket(socket);
     link.open().and_then(|link| link.serve(Launcher { declared })).map_err(io::Error::other)
 }
 
@@ -180,7 +179,7 @@ impl Launcher {
     ) -> Result<Pid, LaunchError> {
         // Otherwise the child would run the program's own `main`.
         let is_caught = match entry {
-            Entry::Dispatch => dispatch::has_dispatched(&name),
+            Entry::Dispatch => lookup::has_dispatched(&name),
             Entry::RegisteredRole => registry::all().next().is_some(),
             Entry::Keeper => true,
         };

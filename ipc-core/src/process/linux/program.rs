@@ -6,9 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::constructor::{KEEPER_VARIABLE, MODULE_VARIABLE};
+use super::before_main::{KEEPER_VARIABLE, MODULE_VARIABLE};
 use super::task::Entry;
-use crate::process::launch::dispatch::CHILD_NAME;
+use crate::process::declaring::lookup::CHILD_NAME;
 use crate::sandbox::environment::Environment;
 use crate::sys::module::Module;
 use crate::sys::spawn::Launch;

@@ -18,9 +18,10 @@ use super::cgroup::Cgroup;
 use super::relay::{OutputPipe, Relay};
 use super::side_channels::SideChannels;
 use super::temp_dir::TempDir;
-use super::{constructor, keeper, report, warden};
-use crate::process::liveness::{Liveness, Runner};
-use crate::process::{Exit, logs};
+use super::{before_main, keeper, report, warden};
+use crate::process::Exit;
+use crate::process::watching::liveness::{Liveness, Runner};
+use crate::process::watching::logs;
 use crate::sandbox::linux::Plan;
 use crate::sys::children;
 use crate::sys::process::at_exit;
@@ -103,7 +104,7 @@ impl Reaper {
     }
 
     fn start() -> io::Result<Self> {
-        constructor::heed_children()?;
+        before_main::heed_children()?;
         let ((jobs, queue), alarm) = (mpsc::channel(), Arc::new(Alarm::new()?));
         let relay = Arc::new(Mutex::new(Relay::new(alarm.clone())));
         let reaper = Self { jobs, alarm: alarm.clone(), relay: relay.clone() };

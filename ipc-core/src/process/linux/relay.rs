@@ -15,7 +15,7 @@ use nix::libc::PIPE_BUF;
 use nix::poll::{PollFd, PollFlags, poll};
 use parking_lot::Mutex;
 
-use crate::process::launch::lines::Lines;
+use crate::process::watching::lines::Lines;
 use crate::sys::{self, Alarm, Deadline};
 
 /// Bytes held for stderr, past which whoever runs a child that prints has to wait.

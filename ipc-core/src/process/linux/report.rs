@@ -22,7 +22,7 @@ use super::backtrace::{Frames, MAX_FRAMES};
 use super::caller::Caller;
 use super::warden::{self, Excess};
 use crate::Untrusted;
-use crate::process::launch::child::{FAILURE_STATUS, describe_panic};
+use crate::process::launching::life::{FAILURE_STATUS, describe_panic};
 use crate::process::{Exit, Signal};
 use crate::sandbox::linux::{Attempt, Inspect};
 use crate::sys::arguments::main_pointer;
@@ -110,12 +110,12 @@ pub(super) fn report_to(pipe: OwnedFd) {
     let _ = PIPE.set(pipe);
 }
 
-pub(super) fn report_panic() {
+pub(in crate::process) fn report_panic() {
     let (text, Frames(frames)) = &*LAST_PANIC.lock();
     send_text(PANIC, frames, text);
 }
 
-pub(super) fn report_failure(error: &str) {
+pub(in crate::process) fn report_failure(error: &str) {
     send_text(FAILURE, &[], error);
 }
 

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 
 use super::backtrace::Frames;
 use super::relay::{self, Relay};
-use crate::process::backlog::Backlog;
-use crate::process::logs;
+use crate::process::watching::backlog::Backlog;
+use crate::process::watching::logs;
 use crate::sandbox::Denial;
 use crate::sandbox::linux::{Attempt, Judge, Plan};
 

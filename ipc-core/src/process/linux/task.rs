@@ -1,8 +1,8 @@
 //! What a new child is to become, and how a zygote is asked for one.
 
 use super::keeper::Invocation;
-use crate::process::launch::bootstrap::{RoleName, startup};
-use crate::process::spawner::Confinement;
+use crate::process::launching::bootstrap::{RoleName, startup};
+use crate::process::launching::spawner::Confinement;
 use crate::sandbox::Policy;
 use crate::sandbox::linux::Plan;
 use crate::{Message, Protocol, Unconnected};

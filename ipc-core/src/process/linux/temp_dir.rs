@@ -16,7 +16,7 @@ use nix::unistd::geteuid;
 use parking_lot::Mutex;
 
 use crate::process::Exit;
-use crate::process::liveness::Liveness;
+use crate::process::watching::liveness::Liveness;
 use crate::sandbox::linux::view::SCRATCH_PARTS;
 use crate::sys::{self, Deadline, PerProcess, tree};
 
@@ -26,7 +26,7 @@ const PREFIX: &str = "ipc-core-temp-";
 const ORPHAN_AGE: Duration = Duration::from_secs(60);
 
 /// How long an exiting program waits for its children's directories to be removed.
-const EXIT_PATIENCE: Duration = Duration::from_secs(5);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The children that may have a temporary directory.
 static OWNERS: PerProcess<Mutex<Vec<Owner>>> = PerProcess::new();
@@ -103,7 +103,7 @@ extern "C" fn end_owners() {
     let owners = owners.iter().filter(|(_, path)| path.exists());
     let owners: Vec<_> = owners.filter_map(|(owner, _)| owner.upgrade()).collect();
     owners.iter().for_each(|owner| owner.kill(Exit::Killed));
-    let deadline = Deadline::after(EXIT_PATIENCE);
+    let deadline = Deadline::after(EXIT_TIMEOUT);
     owners.iter().for_each(|owner| drop(owner.wait(deadline)));
 }
 

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use super::start;
-use super::start::{Needs, NewProcess};
+use super::prepare;
+use super::prepare::{Needs, NewProcess};
 use super::task::{Task, forking};
-use crate::process::launch::bootstrap::{RoleName, startup};
-use crate::process::launch::dispatch;
-use crate::process::launch::handshake::{never_block_on, wait_and_resume};
-use crate::process::spawner::Options;
-use crate::process::{AnyRole, Child, RestartLimit, SpawnError, registry};
+use crate::process::declaring::lookup;
+use crate::process::declaring::registry;
+use crate::process::launching::bootstrap::{RoleName, startup};
+use crate::process::launching::handshake::{never_block_on, wait_and_resume};
+use crate::process::launching::spawner::Options;
+use crate::process::{AnyRole, Child, RestartLimit, SpawnError};
 use crate::sandbox::Policy;
 use crate::sandbox::environment::Environment;
 use crate::sandbox::linux::{Plan, beyond_a_zygote};
@@ -71,7 +72,7 @@ impl Zygote {
         options: &Options,
     ) -> Result<Self, SpawnError> {
         let admit = |role: &&dyn AnyRole| {
-            let name = dispatch::name_of(*role, options.executable.is_some())?;
+            let name = lookup::name_of(*role, options.executable.is_some())?;
             let policy = options.policy_of(*role);
             if let Some(right) = beyond_a_zygote(&policy) {
                 let reason = format!(
@@ -133,7 +134,7 @@ impl Zygote {
             ));
         }
 
-        start::fork(link, Needs::of(role, policy), options, || {
+        prepare::fork(link, Needs::of(role, policy), options, || {
             // One request at a time, so each answer is known to be for its own.
             let current = self.current()?;
             let mut current = current.lock();
@@ -161,7 +162,7 @@ impl Zygote {
         let has_view = self.roles.iter().any(|(_, it)| Plan::for_role(it.clone()).has_view());
         let needs = Needs { name: NAME, has_view, environment, has_warm_up, ..Needs::default() };
         let task = Task::Zygote { roles: self.roles.clone() };
-        let child = start::exec(task, theirs.end, needs, &self.options)?;
+        let child = prepare::exec(task, theirs.end, needs, &self.options)?;
         let requests = ours.open()?;
         never_block_on(&requests);
         Ok((child, requests))

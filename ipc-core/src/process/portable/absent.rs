@@ -3,9 +3,9 @@
 use std::io;
 
 use super::exec_role;
-use crate::process::spawner::{Confinement, Options};
+use crate::process::launching::spawner::{Confinement, Options};
 use crate::process::{AnyRole, Child, SpawnError};
-use crate::sandbox::{Policy, Syscall};
+use crate::sandbox::Policy;
 use crate::session::unconnected::End;
 use crate::sys::Handle;
 
@@ -14,10 +14,6 @@ use crate::sys::Handle;
 pub(in crate::process) enum Auditor {}
 
 impl Auditor {
-    pub(in crate::process) fn blocked(&self) -> Vec<Syscall> {
-        match *self {}
-    }
-
     pub(in crate::process) fn narrowest(&self) -> Policy {
         match *self {}
     }

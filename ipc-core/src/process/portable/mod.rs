@@ -1,19 +1,21 @@
 //! Roles as processes on macOS and Windows, each behind a bridge.
 //!
-//! The parent's side is `start`, `watch` and `output`. The child's is `constructor` and `entry`.
+//! The parent's side is `prepare`, `watch` and `output`. The child's is `confine`.
 
 mod absent;
-pub(crate) mod constructor;
+mod confine;
 pub(super) mod doctor;
-mod entry;
 mod output;
+mod prepare;
 mod processor_time;
-mod start;
 mod watch;
 
 pub(super) use absent::{Auditor, Forks, Zygote, count_threads, take_over};
-pub(super) use entry::{Surroundings, Task, flush_own_output, run_and_exit, was_invoked_as};
-pub(super) use start::exec_role;
+pub(super) use confine::{
+    PANIC_STATUS, Surroundings, Task, is_for_registered_role, report_failure, report_panic, run,
+    was_invoked_as,
+};
+pub(super) use prepare::exec_role;
 pub(super) use watch::SideChannels;
 
-pub(super) use crate::sys::os::is_privileged;
+pub(super) use crate::sys::os::{exit, is_privileged};

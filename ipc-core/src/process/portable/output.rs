@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::process::launch::lines::Lines;
+use crate::process::watching::lines::Lines;
 use crate::sys::os::Pipe;
 
 /// How long the start of a line waits for its end.
-const LINE_PATIENCE: Duration = Duration::from_millis(20);
+const LINE_TIMEOUT: Duration = Duration::from_millis(20);
 
 /// How long a caller waits for the thread to catch up.
-const PATIENCE: Duration = Duration::from_millis(500);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub(super) struct Output {
@@ -50,8 +50,8 @@ impl Output {
         let print = |line: &str| drop(io::stderr().write_all(format!("{line}\n").as_bytes()));
         let mut buffer = [0; 4096];
         loop {
-            let patience = if lines.is_between_lines() { Duration::ZERO } else { LINE_PATIENCE };
-            if !pipe.is_readable(Some(patience)) {
+            let timeout = if lines.is_between_lines() { Duration::ZERO } else { LINE_TIMEOUT };
+            if !pipe.is_readable(Some(timeout)) {
                 lines.finish(print);
                 self.set_busy(false);
                 while !pipe.is_readable(None) {}
@@ -74,7 +74,7 @@ impl Output {
     /// Waits until all that the child has printed so far is passed on, unless stderr is behind.
     /// `false` means that it is.
     pub(super) fn catch_up(&self) -> bool {
-        self.catch_up_within(PATIENCE)
+        self.catch_up_within(CATCH_UP_TIMEOUT)
     }
 
     pub(super) fn catch_up_within(&self, timeout: Duration) -> bool {

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::process::Exit;
-use crate::process::liveness::Liveness;
-use crate::process::timer::Timer;
+use crate::process::watching::liveness::Liveness;
+use crate::process::watching::timer::Timer;
 
 /// The least time between two looks at a child, and the most.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(3600));

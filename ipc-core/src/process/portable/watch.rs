@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
-use super::entry::PANIC_STATUS;
-use super::entry::reporting::{self, parent::InOpen};
+use super::confine::PANIC_STATUS;
+use super::confine::reporting::{self, parent::InOpen};
 use super::output::Output;
+use super::prepare::TempDir;
 use super::processor_time::TimeLimit;
-use super::start::TempDir;
-use crate::process::backlog::Backlog;
-use crate::process::launch::child::FAILURE_STATUS;
-use crate::process::liveness::{Liveness, Runner};
-use crate::process::{Exit, Signal, logs};
+use crate::process::launching::life::FAILURE_STATUS;
+use crate::process::watching::backlog::Backlog;
+use crate::process::watching::liveness::{Liveness, Runner};
+use crate::process::watching::logs;
+use crate::process::{Exit, Signal};
 use crate::sandbox::Denial;
 use crate::sys::os::{Pipe, Process};
-use crate::sys::{Bridge, Kin, Socket, Status};
+use crate::sys::{Socket, Status};
+use crate::transport::bridge::{Bridge, Kin};
 
 /// What the parent holds for a child until it ends.
 pub(super) struct Resources {

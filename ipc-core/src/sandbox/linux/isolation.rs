@@ -20,14 +20,14 @@ const FORBIDDEN: &str = "a container's seccomp profile, an AppArmor rule or the 
 
 /// Tells why a child could not start in namespaces of its own.
 pub(crate) fn explain_refusal(error: io::Error) -> io::Result<String> {
-    judge("unshare", Err(error), FORBIDDEN).map(|outcome| outcome.err().unwrap_or_default())
+    outcome_of("unshare", Err(error), FORBIDDEN).map(|outcome| outcome.err().unwrap_or_default())
 }
 
 /// Enters namespaces in which this process has its own IDs, and can mount. A helper tries first,
 /// since a process that gets halfway has lost its IDs.
 pub(super) fn enter_mapped(alone: &SingleThreaded, identity: &Identity) -> Outcome {
     let enter = || identity.enter_read_only().and_then(|()| complete_mapped(identity));
-    let tried = judge("unshare", in_helper(alone, CloneFlags::empty(), enter), FORBIDDEN)?;
+    let tried = outcome_of("unshare", in_helper(alone, CloneFlags::empty(), enter), FORBIDDEN)?;
     if tried.is_ok() {
         enter()?;
     }
@@ -48,13 +48,17 @@ pub(super) fn enter_user_namespace() -> Outcome {
     // Two steps, because Ubuntu grants the namespace and then withholds its capabilities.
     let entered = unshare(CloneFlags::CLONE_NEWUSER)
         .and_then(|()| unshare(CloneFlags::CLONE_NEWIPC | CloneFlags::CLONE_NEWUTS));
-    judge("unshare", entered.map_err(Into::into), FORBIDDEN)
+    outcome_of("unshare", entered.map_err(Into::into), FORBIDDEN)
 }
 
 const NEEDS_USER_NAMESPACE: &str = "it needs a user namespace";
 
 pub(super) fn leave_network() -> Outcome {
-    judge("unshare", unshare(CloneFlags::CLONE_NEWNET).map_err(Into::into), NEEDS_USER_NAMESPACE)
+    outcome_of(
+        "unshare",
+        unshare(CloneFlags::CLONE_NEWNET).map_err(Into::into),
+        NEEDS_USER_NAMESPACE,
+    )
 }
 
 /// Makes the root a directory that is empty, and in which nothing can ever be created.
@@ -63,15 +67,19 @@ pub(super) fn leave_network() -> Outcome {
 /// `/proc/self/fdinfo`, and exits. That directory is then empty for good.
 pub(super) fn empty_root(alone: &SingleThreaded) -> Outcome {
     let enter = || chroot("/proc/self/fdinfo").and_then(|()| chdir("/"));
-    judge("chroot", in_helper(alone, CloneFlags::CLONE_FS, enter), NEEDS_USER_NAMESPACE)
+    outcome_of("chroot", in_helper(alone, CloneFlags::CLONE_FS, enter), NEEDS_USER_NAMESPACE)
 }
 
 pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Outcome {
-    judge("clone", in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(())), NEEDS_USER_NAMESPACE)
+    outcome_of("clone", in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(())), NEEDS_USER_NAMESPACE)
 }
 
 pub(super) fn give_children_a_pid_namespace() -> Outcome {
-    judge("unshare", unshare(CloneFlags::CLONE_NEWPID).map_err(Into::into), NEEDS_USER_NAMESPACE)
+    outcome_of(
+        "unshare",
+        unshare(CloneFlags::CLONE_NEWPID).map_err(Into::into),
+        NEEDS_USER_NAMESPACE,
+    )
 }
 
 pub(super) fn in_helper(
@@ -88,7 +96,7 @@ pub(super) fn in_helper(
 }
 
 /// Tells a missing layer from a shortage. `cause` is the likely reason for a host to refuse `call`.
-fn judge(call: &str, result: io::Result<()>, cause: &str) -> Outcome {
+fn outcome_of(call: &str, result: io::Result<()>, cause: &str) -> Outcome {
     let Err(error) = result else { return Ok(Ok(())) };
     let shortage = match error.raw_os_error().map(Errno::from_raw) {
         Some(Errno::EAGAIN) => "this user has too many processes; see `ulimit -u` and `pids.max`",

@@ -22,8 +22,8 @@ use super::Spec;
 use super::machine::Machine;
 use super::shapes::Shapes;
 use super::spec::SizeLimit;
+use super::unconnected::End;
 use crate::sys::Deadline;
-use crate::sys::memory::Shared;
 use crate::sys::{Interest, Maker, Socket};
 use crate::transport::park::Parker;
 use crate::transport::{ByteStream, Spin, Watch};
@@ -74,14 +74,12 @@ impl Connection {
         side: Side,
         shapes: Arc<Shapes>,
         size_limit: SizeLimit,
-        socket: Socket,
-        memory: Option<Shared>,
+        End { socket, route }: End,
     ) -> io::Result<Self> {
         let socket = Arc::new(socket);
-        let mut core = LinkState::new(
-            Machine::new(spec, side, shapes),
-            ByteStream::new(socket.clone(), memory, side)?,
-        );
+        let transport = ByteStream::new(socket.clone(), route, side)?;
+        let mut core =
+            LinkState::new(Machine::new(spec, side, shapes, transport.may_switch()), transport);
         core.machine.size_limit = size_limit;
         let settings = spec.settings(size_limit);
         Ok(Self {

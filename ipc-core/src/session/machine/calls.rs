@@ -4,15 +4,14 @@
 //! server has reserved. A slot is held until the call's one answer, even after a cancellation.
 //! Each [`Class`] has slots of its own.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-
 use super::queue::{Load, Queue};
+use super::slots::Slots;
 use super::streams::{Inflow, Outflow};
-use crate::Error;
 use crate::session::spec::{PING, Spec};
 use crate::session::violation::Offence;
+use crate::wire::EncodeError;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
+use crate::{Error, Untrusted};
 
 /// The weight in bytes of unanswered calls at which the next one waits.
 const CALL_WINDOW: usize = 16 << 20;
@@ -42,39 +41,36 @@ impl Class {
 
 type ByClass<T> = [T; 3];
 
+#[inline]
 fn has_slot(spec: &Spec, in_flight: Load) -> bool {
     in_flight.is_below(Load { frames: spec.max_calls(), bytes: CALL_WINDOW })
 }
 
 #[derive(Debug)]
 enum Stage {
-    /// Not sent yet, for want of a slot.
-    Queued,
-    Sent {
-        tag: u16,
-        weight: usize,
-        is_wanted: bool,
-    },
+    Sent { tag: u16, weight: usize, is_wanted: bool },
     Settled(Result<LinkFrame, Error>),
 }
 
 /// The calls that this side has made.
 #[derive(Debug, Default)]
 pub(super) struct OutgoingCalls {
-    calls: BTreeMap<CallId, Stage>,
+    /// A call that waits to be sent has none yet.
+    calls: Slots<Stage>,
     /// For each stream that has been sent and is still wanted.
-    streams: BTreeMap<CallId, Inflow>,
+    streams: Slots<Inflow>,
     in_flight: ByClass<Load>,
     last: CallId,
 }
 
 impl OutgoingCalls {
+    #[inline]
     pub(super) fn begin(&mut self) -> CallId {
         self.last += 1;
-        self.calls.insert(self.last, Stage::Queued);
         self.last
     }
 
+    #[inline]
     pub(super) fn has_slot(&self, spec: &Spec, class: Class) -> bool {
         has_slot(spec, self.in_flight[class as usize])
     }
@@ -83,6 +79,7 @@ impl OutgoingCalls {
         self.in_flight.iter().any(|load| load.frames > 0)
     }
 
+    #[inline]
     pub(super) fn mark_sent(&mut self, spec: &Spec, call: &Header) {
         let (weight, class) = (call.weight(), Class::of(spec, call.tag.get()));
         self.in_flight[class as usize].add(weight);
@@ -99,9 +96,10 @@ impl OutgoingCalls {
     }
 
     /// Matches an answer or an item from the peer to its call. An answer frees the slot.
+    #[inline]
     pub(super) fn settle(&mut self, spec: &Spec, answer: LinkFrame) -> Result<(), Offence> {
         let (id, answered) = (answer.header.call.get(), answer.header.tag.get());
-        let Some(stage @ &mut Stage::Sent { tag, weight, is_wanted }) = self.calls.get_mut(&id)
+        let Some(stage @ &mut Stage::Sent { tag, weight, is_wanted }) = self.calls.get_mut(id)
         else {
             return Err(Offence::UnaskedAnswer(id));
         };
@@ -115,7 +113,7 @@ impl OutgoingCalls {
         if answer.header.purpose() == Some(Purpose::Item) {
             // The items of a stream that was cancelled are dropped here.
             let is_due = class == Class::Stream
-                && self.streams.get_mut(&id).is_none_or(|stream| stream.accept(answer));
+                && self.streams.get_mut(id).is_none_or(|stream| stream.accept(answer));
             return if is_due {
                 Ok(())
             } else {
@@ -127,39 +125,45 @@ impl OutgoingCalls {
             *stage = Stage::Settled(match answer.header.purpose() {
                 Some(Purpose::Answer) => Ok(answer),
                 Some(Purpose::Crossed) => Err(Error::Crossed),
+                Some(Purpose::Unsent) => {
+                    Err(EncodeError::new(Untrusted::from(&answer.body[..])).into())
+                }
                 Some(Purpose::Unsupported) => {
                     Err(Error::Unsupported { message: spec.message(tag).name })
                 }
                 _ => Err(Error::Dropped),
             });
         } else {
-            self.calls.remove(&id);
+            self.calls.remove(id);
         }
         Ok(())
     }
 
+    #[inline]
     pub(super) fn is_settled(&self, id: CallId) -> bool {
-        matches!(self.calls.get(&id), Some(Stage::Settled(_)))
+        matches!(self.calls.get(id), Some(Stage::Settled(_)))
     }
 
+    #[inline]
     pub(super) fn inflow(&mut self, id: CallId) -> Option<&mut Inflow> {
-        self.streams.get_mut(&id)
+        self.streams.get_mut(id)
     }
 
     pub(super) fn has_item(&self, id: CallId) -> bool {
-        self.streams.get(&id).is_some_and(Inflow::has_item)
+        self.streams.get(id).is_some_and(Inflow::has_item)
     }
 
     /// Ends the caller's interest in a call, and says what that leaves to do.
+    #[inline]
     pub(super) fn release(&mut self, id: CallId) -> Released {
-        self.streams.remove(&id);
-        match self.calls.remove(&id) {
+        self.streams.remove(id);
+        match self.calls.remove(id) {
             Some(Stage::Sent { tag, weight, .. }) => {
                 self.calls.insert(id, Stage::Sent { tag, weight, is_wanted: false });
                 Released::InFlight { tag }
             }
             Some(Stage::Settled(answer)) => Released::Settled(answer),
-            Some(Stage::Queued) | None => Released::Unsent,
+            None => Released::Unsent,
         }
     }
 }
@@ -181,7 +185,7 @@ struct Slot {
 /// The peer's calls whose answers have not left yet.
 #[derive(Debug, Default)]
 pub(super) struct IncomingCalls {
-    slots: BTreeMap<CallId, Slot>,
+    slots: Slots<Slot>,
     in_flight: ByClass<Load>,
     /// The last call number in each class. It is kept by class, since a call can overtake one of
     /// another class that waits for a slot.
@@ -191,12 +195,10 @@ pub(super) struct IncomingCalls {
 }
 
 impl IncomingCalls {
+    #[inline]
     pub(super) fn admit(&mut self, spec: &Spec, call: &Header) -> Result<(), Offence> {
         let (id, weight, class) = (call.call.get(), call.weight(), Class::of(spec, call.tag.get()));
-        let Entry::Vacant(entry) = self.slots.entry(id) else {
-            return Err(Offence::CallNumber(id));
-        };
-        if id <= self.last[class as usize] {
+        if id <= self.last[class as usize] || self.slots.get(id).is_some() {
             return Err(Offence::CallNumber(id));
         }
         if !has_slot(spec, self.in_flight[class as usize]) {
@@ -205,7 +207,7 @@ impl IncomingCalls {
         self.last[class as usize] = id;
         self.in_flight[class as usize].add(weight);
         let outflow = (class == Class::Stream).then(Box::default);
-        entry.insert(Slot { weight, class, is_cancelled: false, outflow });
+        self.slots.insert(id, Slot { weight, class, is_cancelled: false, outflow });
         Ok(())
     }
 
@@ -227,7 +229,7 @@ impl IncomingCalls {
         if self.last.iter().all(|&last| id > last) {
             return Err(Offence::CallNumber(id));
         }
-        Ok(self.slots.get_mut(&id))
+        Ok(self.slots.get_mut(id))
     }
 
     /// Marks a call as cancelled. `false` means that it was already cancelled or answered.
@@ -242,11 +244,12 @@ impl IncomingCalls {
     }
 
     pub(super) fn has_room_for_item(&self, id: CallId) -> bool {
-        self.slots.get(&id).and_then(|slot| slot.outflow.as_deref()).is_some_and(Outflow::has_room)
+        self.slots.get(id).and_then(|slot| slot.outflow.as_deref()).is_some_and(Outflow::has_room)
     }
 
+    #[inline]
     pub(super) fn outflow(&mut self, id: CallId) -> Option<&mut Outflow> {
-        self.slots.get_mut(&id)?.outflow.as_deref_mut()
+        self.slots.get_mut(id)?.outflow.as_deref_mut()
     }
 
     /// The overflow of each stream.
@@ -262,11 +265,12 @@ impl IncomingCalls {
 
     /// `None` once the call's answer has left the outbox.
     pub(super) fn is_cancelled(&self, id: CallId) -> Option<bool> {
-        self.slots.get(&id).map(|slot| slot.is_cancelled)
+        self.slots.get(id).map(|slot| slot.is_cancelled)
     }
 
+    #[inline]
     pub(super) fn free(&mut self, id: CallId) {
-        if let Some(slot) = self.slots.remove(&id) {
+        if let Some(slot) = self.slots.remove(id) {
             self.in_flight[slot.class as usize].remove(slot.weight);
         }
     }

@@ -1,6 +1,7 @@
 //! The receiver's check. Every frame passes [`Machine::screen`] and then [`Machine::accept`].
 
 use super::Machine;
+use crate::session::reply::MAX_REASON;
 use crate::session::spec::{MessageKind, PING, StateId};
 use crate::session::violation::Offence;
 use crate::session::{Mismatch, Violation, hello};
@@ -17,7 +18,10 @@ impl Machine {
             return Err(Offence::Framing("a hello that is missing or repeated"));
         }
         if purpose == Purpose::Hello {
-            return check_size(header, "hello", hello::MAX_HELLO, 0).map(|()| true);
+            if let Some(format) = hello::other_format(header) {
+                return Err(Offence::OtherFormat(format));
+            }
+            return check_size(header, "hello", hello::max_size(&self.shapes), 0).map(|()| true);
         }
         if purpose == Purpose::Probe {
             if self.sends_probe || !self.spec.has_events() {
@@ -38,6 +42,7 @@ impl Machine {
             (Purpose::Answer | Purpose::Item, _) => {
                 (message.max_reply(self.size_limit), MAX_DESCRIPTORS)
             }
+            (Purpose::Unsent, _) => (MAX_REASON, 0),
             _ => (0, 0),
         };
         check_size(header, message.name, bytes, descriptors)?;
@@ -58,7 +63,8 @@ impl Machine {
                 check_size(header, "an unknown call", sizes.max().unwrap_or(0), MAX_DESCRIPTORS)
             }
             Purpose::Message
-                if may_be_newer && self.peer.is_some_and(|peer| peer.declares(tag)) =>
+                if may_be_newer
+                    && self.peer.is_some_and(|peer| tag != PING && peer.supports(tag)) =>
             {
                 Err(Offence::NewerMessage(tag))
             }
@@ -126,6 +132,7 @@ impl Machine {
             {
                 Mismatch::in_payload(self.spec, message, &reason).into()
             }
+            Offence::OtherFormat(format) => Mismatch::other_format(format).into(),
             Offence::NewerMessage(tag) => Mismatch::newer_message(self.spec, tag).into(),
             offence => Violation::new(self.spec, self.side.other(), state, offence).into(),
         }
@@ -175,6 +182,7 @@ impl Machine {
         Ok(())
     }
 
+    #[inline]
     fn accept_answer(&mut self, answer: LinkFrame) -> Result<(), Offence> {
         let id = answer.header.call.get();
         self.asked.settle(self.spec, answer)?;

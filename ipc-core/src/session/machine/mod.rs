@@ -8,6 +8,7 @@ mod calls;
 mod exploration;
 mod inbound;
 mod queue;
+mod slots;
 mod streams;
 mod timeline;
 
@@ -60,8 +61,14 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub(crate) fn new(spec: &'static Spec, side: Side, shapes: Arc<Shapes>) -> Self {
-        let (timeline, hello) = (Timeline::new(spec), hello::frame(spec, side, &shapes));
+    pub(crate) fn new(
+        spec: &'static Spec,
+        side: Side,
+        shapes: Arc<Shapes>,
+        may_switch: bool,
+    ) -> Self {
+        let (timeline, hello) =
+            (Timeline::new(spec), hello::frame(spec, side, &shapes, may_switch));
         let mut machine = Self {
             spec,
             side,
@@ -90,14 +97,17 @@ impl Machine {
         self.limit = Load { frames: limits.messages.get(), bytes: limits.bytes.get() };
     }
 
+    #[inline]
     pub(crate) fn here(&self) -> Place {
         self.here
     }
 
+    #[inline]
     pub(crate) fn is_over(&self) -> bool {
         !self.spec.0.messages.iter().any(|message| message.is_declared_in(self.here.state))
     }
 
+    #[inline]
     pub(crate) fn is_greeted(&self) -> bool {
         self.peer.is_some()
     }
@@ -110,9 +120,9 @@ impl Machine {
             && self.spec.encoding() == Encoding::Described
     }
 
-    /// Whether the peer knows how to move the link to shared memory.
+    /// Whether the peer would move the link to shared memory.
     pub(crate) fn can_peer_switch(&self) -> bool {
-        self.peer.is_some_and(|peer| !peer.is_first_release)
+        self.peer.is_some_and(|peer| peer.may_switch)
     }
 
     /// Refuses a message that an any-state endpoint may not send now, or that the peer lacks.
@@ -194,13 +204,19 @@ impl Machine {
         self.send_stamped(frame);
     }
 
+    #[inline]
     pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
-        let id = self.asked.begin();
+        let (id, class) = (self.asked.begin(), Class::of(self.spec, frame.header.tag.get()));
         frame.header.call.set(id);
-        let queue =
-            if frame.header.tag.get() == PING { &mut self.pings } else { &mut self.backlog };
-        queue.push_reserved(frame);
-        self.send_backlog();
+        if class == Class::Call && self.backlog.is_empty() && self.asked.has_slot(self.spec, class)
+        {
+            self.asked.mark_sent(self.spec, &frame.header);
+            self.send_stamped(frame);
+        } else {
+            if class == Class::Ping { &mut self.pings } else { &mut self.backlog }
+                .push_reserved(frame);
+            self.send_backlog();
+        }
         id
     }
 
@@ -215,11 +231,13 @@ impl Machine {
         self.asked.any_in_flight()
     }
 
+    #[inline]
     pub(crate) fn is_settled(&self, id: CallId) -> bool {
         self.asked.is_settled(id)
     }
 
     /// Takes the call's answer if it has one, and otherwise cancels it.
+    #[inline]
     pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Result<LinkFrame>> {
         match self.asked.release(id) {
             Released::Settled(answer) => return Some(answer),
@@ -242,6 +260,7 @@ impl Machine {
     }
 
     /// The next item of a stream. All items come before the stream's final answer.
+    #[inline]
     pub(crate) fn next_item(&mut self, id: CallId) -> Option<LinkFrame> {
         let (item, credit) = self.asked.inflow(id)?.take()?;
         if let Some(count) = credit.filter(|_| !self.asked.is_settled(id)) {
@@ -268,6 +287,7 @@ impl Machine {
     }
 
     /// The end of a stream leaves after its items.
+    #[inline]
     pub(crate) fn answer(&mut self, frame: LinkFrame) {
         match self.served.outflow(frame.header.call.get()) {
             Some(_) => self.item(frame),
@@ -313,6 +333,7 @@ impl Machine {
         self.outbox.len()
     }
 
+    #[inline]
     pub(crate) fn has_output(&self) -> bool {
         !self.outbox.is_empty()
     }
@@ -324,7 +345,9 @@ impl Machine {
         let frame = self.outbox.pop()?;
         let id = frame.header.call.get();
         match frame.header.purpose() {
-            Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed) => self.served.free(id),
+            Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed | Purpose::Unsent) => {
+                self.served.free(id)
+            }
             Some(Purpose::Unsupported) => self.served.free_unsupported(),
             Some(Purpose::Item) => {
                 if let Some(outflow) = self.served.outflow(id) {
@@ -341,6 +364,7 @@ impl Machine {
         Some(frame)
     }
 
+    #[inline]
     pub(crate) fn has_message(&self) -> bool {
         !self.inbox.is_empty()
     }
@@ -398,11 +422,15 @@ impl Machine {
         self.send_backlog();
     }
 
+    #[inline]
     fn send_backlog(&mut self) {
-        // A peer from the first release would take a ping for a violation, so pings wait for the
-        // peer's hello.
-        while self.is_greeted()
-            && self.asked.has_slot(self.spec, Class::Ping)
+        if !self.backlog.is_empty() || !self.pings.is_empty() {
+            self.send_what_has_slots();
+        }
+    }
+
+    fn send_what_has_slots(&mut self) {
+        while self.asked.has_slot(self.spec, Class::Ping)
             && let Some(ping) = self.pings.pop()
         {
             self.asked.mark_sent(self.spec, &ping.header);

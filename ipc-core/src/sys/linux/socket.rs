@@ -6,10 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::sys::socket::{
-    self, AddressFamily, ControlMessage, MsgFlags, Shutdown, SockFlag, SockType,
-};
+use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
 
 use super::receive::receive;
 use crate::sys::{Descriptor, Flow, FromHandle, MAX_DESCRIPTORS, SocketError};
@@ -19,42 +16,16 @@ pub(crate) const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_
 
 /// A stream, because `SOCK_SEQPACKET` reports a reset ahead of the messages that came before it.
 #[derive(Debug)]
-pub(crate) struct Socket {
-    stream: UnixStream,
-    is_marked_here: bool,
-}
+pub(crate) struct Socket(UnixStream);
 
 impl Socket {
     pub(crate) fn pair() -> io::Result<(Self, Self)> {
         UnixStream::pair().map(|(one, other)| (one.into(), other.into()))
     }
 
-    /// A pair that is marked as allowed to switch to shared memory. The mark stays with each end
-    /// wherever it is sent.
-    ///
-    /// The mark is `O_NONBLOCK`. No call here depends on that flag, and a sandboxed process may
-    /// create such a socket and read the flag.
-    pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
-        let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
-        let (one, other) = socket::socketpair(AddressFamily::Unix, SockType::Stream, None, flags)?;
-        Ok((UnixStream::from(one).into(), UnixStream::from(other).into()))
-    }
-
-    /// Marks a stream of the user's without changing its flags. The mark is kept only in this
-    /// value, so it is lost if the socket is sent to another process.
-    pub(crate) fn marked_here(stream: UnixStream) -> Self {
-        Self { stream, is_marked_here: true }
-    }
-
-    pub(crate) fn is_marked(&self) -> bool {
-        self.is_marked_here
-            || fcntl(self, FcntlArg::F_GETFL)
-                .is_ok_and(|flags| flags & OFlag::O_NONBLOCK.bits() != 0)
-    }
-
     #[cfg(feature = "multi-process")]
     pub(crate) fn try_clone(&self) -> io::Result<Self> {
-        self.stream.try_clone().map(Self::from)
+        self.0.try_clone().map(Self::from)
     }
 
     /// The descriptors go with the first byte, so they are sent if any byte is.
@@ -149,13 +120,13 @@ fn idle_or_closed(errno: Errno) -> Result<Flow, SocketError> {
 
 impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.stream.as_fd()
+        self.0.as_fd()
     }
 }
 
 impl AsRawFd for Socket {
     fn as_raw_fd(&self) -> RawFd {
-        self.stream.as_raw_fd()
+        self.0.as_raw_fd()
     }
 }
 
@@ -167,12 +138,12 @@ impl FromHandle for Socket {
 
 impl From<UnixStream> for Socket {
     fn from(stream: UnixStream) -> Self {
-        Self { stream, is_marked_here: false }
+        Self(stream)
     }
 }
 
 impl From<Socket> for OwnedFd {
     fn from(socket: Socket) -> Self {
-        socket.stream.into()
+        socket.0.into()
     }
 }

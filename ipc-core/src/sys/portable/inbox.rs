@@ -10,14 +10,14 @@ use super::Handle;
 use crate::sys::MAX_DESCRIPTORS;
 
 /// Unread bytes: about what Linux allows, so that sends block at the same point.
-pub(super) const MAX_BYTES: usize = 208 << 10;
+pub(crate) const MAX_BYTES: usize = 208 << 10;
 
 /// Unread writes. One read of the fast path must be able to take all wake-ups.
-pub(super) const MAX_WRITES: usize = 256;
+pub(crate) const MAX_WRITES: usize = 256;
 
 /// An amount of traffic.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Load {
+pub(crate) struct Load {
     pub bytes: usize,
     pub writes: usize,
     pub handles: usize,
@@ -48,13 +48,13 @@ impl Load {
 
 /// What is left of one write. Its handles go with its first byte.
 #[derive(Debug)]
-pub(super) struct Write {
+pub(crate) struct Write {
     pub bytes: VecDeque<u8>,
     pub handles: Vec<Handle>,
 }
 
 impl Write {
-    pub(super) fn load(&self) -> Load {
+    pub(crate) fn load(&self) -> Load {
         Load { bytes: self.bytes.len(), writes: 1, handles: self.handles.len() }
     }
 }

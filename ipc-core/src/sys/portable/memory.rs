@@ -98,8 +98,8 @@ pub(crate) struct Sealed(Arc<Bytes>);
 pub(crate) type Frozen = Sealed;
 
 impl Sealed {
-    pub(crate) fn copy_of(parts: &[&[u8]]) -> io::Result<Self> {
-        Ok(Self(Arc::new(Bytes(parts.concat()))))
+    pub(crate) fn copy_of(bytes: &[u8]) -> io::Result<Self> {
+        Ok(Self(Arc::new(Bytes(bytes.to_vec()))))
     }
 
     pub(crate) fn verify(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {
@@ -127,3 +127,6 @@ impl Deref for Sealed {
 pub(crate) fn is_safe_to_try(_: NonZeroUsize) -> bool {
     true
 }
+
+/// These systems choose the size of pages by themselves.
+pub(crate) fn prefer_large_pages<T>(_: &[T]) {}

@@ -30,7 +30,6 @@ pub(super) struct Pair {
     pub is_closed: bool,
     /// Why it closed, if neither side closed it.
     pub failure: Option<String>,
-    is_marked: bool,
     /// Counts the pair against the process that made this one hold it.
     #[cfg(feature = "multi-process")]
     pub charge: Option<super::reach::Charge>,
@@ -50,17 +49,6 @@ impl Socket {
         let pair = Arc::<Mutex<Pair>>::default();
         let end = |side| Self(Arc::new(SocketEnd { pair: pair.clone(), side }));
         Ok((end(0), end(1)))
-    }
-
-    /// A pair with a mark, which stays with each end wherever it is sent.
-    pub(crate) fn marked_pair() -> io::Result<(Self, Self)> {
-        let (one, other) = Self::pair()?;
-        one.0.pair.lock().is_marked = true;
-        Ok((one, other))
-    }
-
-    pub(crate) fn is_marked(&self) -> bool {
-        self.0.pair.lock().is_marked
     }
 
     /// The descriptors go with the first byte, so they are sent if any byte is.

@@ -4,16 +4,14 @@ use bincode::enc::write::Writer;
 use bincode::{config, error};
 use serde::{Deserialize, Serialize};
 
+use super::body::Body;
 use super::budget::Budget;
 use super::{DecodeError, EncodeError, bounded};
 
 pub(crate) const NAME: &str = "bincode";
-pub(crate) const VERSION: u8 = 1;
+pub(crate) const VERSION: u8 = 3;
 
-pub(super) fn write(
-    value: &(impl Serialize + ?Sized),
-    body: &mut Vec<u8>,
-) -> Result<(), EncodeError> {
+pub(super) fn write(value: &(impl Serialize + ?Sized), body: &mut Body) -> Result<(), EncodeError> {
     bincode::serde::encode_into_writer(value, Append(body), config::standard()).map_err(|error| {
         match error {
             error::EncodeError::OtherString(reason) => EncodeError::new(reason),
@@ -40,12 +38,12 @@ pub(super) fn read<'de, T: Deserialize<'de>>(
     }
 }
 
-struct Append<'a>(&'a mut Vec<u8>);
+struct Append<'a>(&'a mut Body);
 
 impl Writer for Append<'_> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> Result<(), error::EncodeError> {
-        self.0.extend_from_slice(bytes);
+        self.0.put(bytes);
         Ok(())
     }
 }

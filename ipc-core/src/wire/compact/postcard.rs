@@ -5,19 +5,17 @@ use postcard::{Deserializer, Error};
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Serialize};
 
+use super::body::Body;
 use super::budget::Budget;
 use super::{DecodeError, EncodeError, bounded};
 
 pub(crate) const NAME: &str = "postcard";
-pub(crate) const VERSION: u8 = 2;
+pub(crate) const VERSION: u8 = 4;
 
 /// Postcard drops the reason that a type gives for refusing a value.
 const REFUSED: &str = "a type refused its value";
 
-pub(super) fn write(
-    value: &(impl Serialize + ?Sized),
-    body: &mut Vec<u8>,
-) -> Result<(), EncodeError> {
+pub(super) fn write(value: &(impl Serialize + ?Sized), body: &mut Body) -> Result<(), EncodeError> {
     postcard::serialize_with_flavor(value, Append(body)).map_err(|error| match error {
         Error::SerializeSeqLengthUnknown => EncodeError::unknown_length(),
         Error::SerdeSerCustom => EncodeError::new(REFUSED),
@@ -45,20 +43,20 @@ fn explain(error: Error) -> DecodeError {
     }
 }
 
-struct Append<'a>(&'a mut Vec<u8>);
+struct Append<'a>(&'a mut Body);
 
 impl Flavor for Append<'_> {
     type Output = ();
 
     #[inline]
     fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
+        self.0.put(&[byte]);
         Ok(())
     }
 
     #[inline]
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        self.0.extend_from_slice(bytes);
+        self.0.put(bytes);
         Ok(())
     }
 

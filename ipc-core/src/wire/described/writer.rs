@@ -7,16 +7,17 @@ use serde::ser::{self, Serialize, Serializer};
 
 use super::typed_array::TypedArray;
 use super::{Error, NEGATIVE_BIGNUM, POSITIVE_BIGNUM, SOME};
-use crate::wire::{EncodeError, spare};
+use crate::wire::EncodeError;
+use crate::wire::body::Body;
 
 pub(in crate::wire) fn write(
     value: &(impl Serialize + ?Sized),
-    body: &mut Vec<u8>,
+    body: &mut Body,
 ) -> Result<(), EncodeError> {
     value.serialize(&mut Writer(minicbor::Encoder::new(body))).map_err(EncodeError::new)
 }
 
-struct Writer<'a>(minicbor::Encoder<&'a mut Vec<u8>>);
+struct Writer<'a>(minicbor::Encoder<&'a mut Body>);
 
 type Written = Result<(), Error>;
 
@@ -61,13 +62,11 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
     }
 
     fn serialize_str(self, value: &str) -> Written {
-        self.make_room(value.len());
         self.0.str(value)?;
         Ok(())
     }
 
     fn serialize_bytes(self, value: &[u8]) -> Written {
-        self.make_room(value.len());
         self.0.bytes(value)?;
         Ok(())
     }
@@ -101,15 +100,18 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
         let start = self.0.writer().len();
         value.serialize(&mut *self)?;
-        let mut written = minicbor::Decoder::new(&self.0.writer()[start..]);
+        let inside = self.0.writer_mut().joined().get(start..).unwrap_or_default();
+        let (length, mut written) = (inside.len(), minicbor::Decoder::new(inside));
         let needs_tag = match written.datatype() {
             Ok(Type::Null | Type::Undefined) => true,
             Ok(Type::Tag) => written.tag().is_ok_and(|tag| tag == SOME),
             _ => false,
         };
         if needs_tag {
-            let inside = self.0.writer_mut().split_off(start);
-            self.0.tag(SOME)?.writer_mut().extend(inside);
+            let tagged = self.0.tag(SOME)?.writer_mut().joined().get_mut(start..);
+            if let Some(tagged) = tagged.filter(|tagged| tagged.len() > length) {
+                tagged.rotate_left(length);
+            }
         }
         Ok(())
     }
@@ -150,7 +152,6 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Written {
         if let Some(TypedArray { element, bytes }) = TypedArray::of(&items) {
-            self.make_room(bytes.len());
             self.0.tag(element.tag())?.bytes(bytes)?;
             return Ok(());
         }
@@ -202,11 +203,6 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn make_room(&mut self, bytes: usize) {
-        let body = self.0.writer_mut();
-        spare::adopt(body, body.len() + bytes);
-    }
-
     /// Ends this many arrays or maps. A variant with fields is one inside another.
     fn close(&mut self, levels: usize) -> Written {
         for _ in 0..levels {

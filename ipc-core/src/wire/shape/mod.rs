@@ -7,12 +7,17 @@ mod trace;
 use std::any::type_name;
 
 use serde::de::DeserializeOwned;
+use zerocopy::little_endian::U64;
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::Encoding;
 use super::codec::Codec;
 
 /// The most parts of one message's types that are inspected. The rest is assumed to match.
 const MAX_PARTS: usize = 4096;
+
+/// The index before an enum's first variant.
+const NO_VARIANT: u64 = u64::MAX;
 
 /// FNV-1a, which unlike std's hasher is the same under every compiler.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +40,51 @@ impl Digest {
     }
 }
 
+/// The digests of one message, or of one variant of an enum inside it. A build that lacks it has no
+/// outline at its place.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned,
+)]
+#[repr(C)]
+pub(crate) struct Outline {
+    /// Tells the enum that it is a variant of. It is zero for a message.
+    owner: U64,
+    index: U64,
+    /// Of the kinds of value in order. No name or grouping changes it.
+    pub layout: U64,
+    /// Of its name and those of its fields, in order.
+    pub order: U64,
+    /// Of the same names, in any order.
+    pub names: U64,
+}
+
+impl Outline {
+    fn new(owner: u64, index: u64) -> Self {
+        let [owner, index, layout, order, names] =
+            [owner, index, Digest::EMPTY.0, Digest::EMPTY.0, 0].map(U64::new);
+        Self { owner, index, layout, order, names }
+    }
+
+    pub(crate) fn is_message(&self) -> bool {
+        self.owner == 0
+    }
+
+    pub(crate) fn place(&self) -> [u64; 2] {
+        [self.owner, self.index].map(U64::get)
+    }
+
+    /// All but its index, so that it is the same wherever it is moved in its enum.
+    pub(crate) fn anywhere(&self) -> [u64; 4] {
+        [self.owner, self.layout, self.order, self.names].map(U64::get)
+    }
+}
+
+fn extend(digest: &mut U64, bytes: &[u8]) {
+    let mut longer = Digest(digest.get());
+    longer.add(bytes);
+    digest.set(longer.0);
+}
+
 /// What [`Message::__shape`](super::Message::__shape) adds to.
 #[derive(Debug)]
 pub struct Shape {
@@ -42,16 +92,13 @@ pub struct Shape {
     /// notes only which of the two it is.
     is_described: bool,
     /// A digest of everything that is known about the type.
-    pub(crate) exact: Digest,
-    /// A digest of the kinds of value in order, outside enums. No name or grouping changes it.
-    pub(crate) layout: Digest,
-    /// A digest of the names of fields and variants, in order.
-    pub(crate) order: Digest,
-    /// A digest of the same names that does not depend on their order.
-    pub(crate) names: Digest,
+    exact: Digest,
+    /// Of the message, or of the variant that is being inspected.
+    current: Outline,
+    /// Of the variants that have been.
+    finished: Vec<Outline>,
     /// The stack of types that are being inspected, to detect a recursive one.
     within: Vec<&'static str>,
-    enums_within: usize,
     parts_left: usize,
 }
 
@@ -60,21 +107,36 @@ impl Shape {
         Self {
             is_described: encoding == Encoding::Described,
             exact: Digest::EMPTY,
-            layout: Digest::EMPTY,
-            order: Digest::EMPTY,
-            names: Digest(0),
+            current: Outline::new(0, 0),
+            finished: Vec::new(),
             within: Vec::new(),
-            enums_within: 0,
             parts_left: MAX_PARTS,
         }
     }
 
+    pub(crate) fn of_message(encoding: Encoding, tag: u16, name: &str) -> Self {
+        let mut shape = Self { current: Outline::new(0, tag.into()), ..Self::new(encoding) };
+        shape.name(name);
+        shape
+    }
+
+    pub(crate) fn layout(&self) -> Digest {
+        Digest(self.current.layout.get())
+    }
+
+    /// With `is_exact` there is one, whose layout differs if anything does.
+    pub(crate) fn into_outlines(mut self, is_exact: bool) -> Vec<Outline> {
+        if is_exact {
+            return vec![Outline { layout: self.exact.0.into(), ..self.current }];
+        }
+        self.finished.push(self.current);
+        self.finished
+    }
+
     /// Something that is on the wire, such as an integer or the start of a list.
     pub(crate) fn kind(&mut self, kind: &str) {
-        self.exact.add(kind.as_bytes());
-        if self.enums_within == 0 {
-            self.layout.add(kind.as_bytes());
-        }
+        self.detail(kind);
+        extend(&mut self.current.layout, kind.as_bytes());
     }
 
     /// Something that could change and leave the bytes as they are, such as an integer's width.
@@ -85,9 +147,9 @@ impl Shape {
     pub(crate) fn name(&mut self, name: &str) {
         let mut alone = Digest::EMPTY;
         alone.add(name.as_bytes());
-        self.names.0 = self.names.0.wrapping_add(alone.0);
-        self.order.add(name.as_bytes());
-        self.exact.add(name.as_bytes());
+        self.current.names.set(self.current.names.get().wrapping_add(alone.0));
+        extend(&mut self.current.order, name.as_bytes());
+        self.detail(name);
     }
 
     /// A list, an option or the like, with what `inner` says of its contents.
@@ -95,6 +157,13 @@ impl Shape {
         self.kind(kind);
         inner(self);
         self.kind("end");
+    }
+
+    /// A type in which nothing may differ, even where other parts may.
+    pub(crate) fn exactly(&mut self, outline: fn(&mut Self)) {
+        let mut alone = Self::new(Encoding::Compact);
+        outline(&mut alone);
+        self.kind(&alone.exact.0.to_string());
     }
 
     /// A vector of numbers, which the described encoding writes unlike other lists.
@@ -114,9 +183,18 @@ impl Shape {
 
     pub(crate) fn variants(&mut self, inner: impl FnOnce(&mut Self)) {
         self.kind("enum");
-        self.enums_within += 1;
-        self.around("variants", inner);
-        self.enums_within -= 1;
+        // The layout so far tells this enum from others in the same message or variant.
+        let mut owner = self.current.layout;
+        extend(&mut owner, self.current.place().as_bytes());
+        let outer = std::mem::replace(&mut self.current, Outline::new(owner.get() | 1, NO_VARIANT));
+        inner(self);
+        self.finish_variant();
+        self.current = outer;
+        self.detail("end");
+    }
+
+    fn finish_variant(&mut self) {
+        self.finished.extend(Some(self.current).filter(|outline| outline.index != NO_VARIANT));
     }
 
     /// Inspects a named type, unless it is already being inspected further up the stack.
@@ -165,6 +243,9 @@ impl Shape {
 
     /// Starts one variant of an enum.
     pub fn variant(&mut self, name: &str) {
+        self.finish_variant();
+        let [owner, index] = self.current.place();
+        self.current = Outline::new(owner, index.wrapping_add(1));
         self.detail("variant");
         self.name(name);
     }

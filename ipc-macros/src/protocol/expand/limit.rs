@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, Path, spanned::Spanned};
 
-use crate::protocol::model::{Message, MessageKind, label};
+use crate::protocol::model::{Message, label};
 
 pub(super) fn calls(count: &Expr) -> TokenStream {
     checked(count, &quote!(== 0), "`max_calls = 0` would let no call through; allow at least 1")
@@ -12,21 +12,10 @@ pub(super) fn calls(count: &Expr) -> TokenStream {
 
 pub(super) fn size(core: &Path, message: &Message<'_>, bytes: &Expr) -> TokenStream {
     let name = label(message.name());
-    let (most, problem) = match message.kind {
-        MessageKind::Notice => (
-            quote!(MAX_INLINE),
-            format!(
-                "the limit of `{name}` is over 16 MiB, the most that a notice holds; send more in a call or a step"
-            ),
-        ),
-        _ => (
-            quote!(MAX_BODY),
-            format!(
-                "a limit of `{name}` is 4 GiB or more, which no message holds; send more through a ring"
-            ),
-        ),
-    };
-    checked(bytes, &quote!(> #core::__private::#most), &problem)
+    let problem = format!(
+        "a limit of `{name}` is 4 GiB or more, which no message holds; send more through a ring"
+    );
+    checked(bytes, &quote!(> #core::__private::MAX_BODY), &problem)
 }
 
 /// An expression that gives `value`, or fails to compile with `problem` if the comparison

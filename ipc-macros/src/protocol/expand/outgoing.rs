@@ -82,7 +82,7 @@ pub(super) fn method(
             Some(quote! {
                 #[doc = #doc]
                 #deprecation
-                #vis fn #name(self, #(#parameters),*) -> #core::Result<#next #all, #core::StepError<Self>> {
+                #vis fn #name(self, #(#parameters),*) -> #core::Result<#next #all, #core::TryError<Self>> {
                     self.0.step_into(#value, #next::__new, Self::__new)
                 }
             })

@@ -1,6 +1,6 @@
 //! The links that the compositor serves. Each scene has two: one to paint it and one to see it.
 
-use ipc_core::capability::pool::ViewEnd;
+use ipc_core::capability::swapchain::ViewEnd;
 use ipc_core::capability::{SealedBytes, Tile, TileSize};
 use ipc_core::{Protocol, Unconnected};
 

@@ -11,7 +11,7 @@ use std::{io, thread};
 
 use contracts::rendering::renderer::{Any, InAny, Showing};
 use contracts::{Input, Navigation, PageState, Report};
-use ipc_core::{Endpoint, LinkSet, Pending, Reply, Untrusted, WaitError};
+use ipc_core::{Endpoint, LinkSet, Pending, Reply, TryError, Untrusted};
 use url::Url;
 
 use super::Key;
@@ -106,7 +106,7 @@ impl Broker {
     pub(crate) fn wait_for<T>(&self, mut call: Pending<T>) -> ipc_core::Result<T> {
         loop {
             match call.wait_timeout(PATIENCE) {
-                Err(WaitError::TimedOut(again))
+                Err(TryError::Again(again, _))
                     if !self.is_stopping() && !self.0.borrow().is_finishing_stop =>
                 {
                     call = again;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 
 use contracts::{Encoded, Granting, Image, Size};
 use ipc_core::capability::{BytesView, SealedBytes};
-use ipc_core::{Pending, Untrusted, WaitError};
+use ipc_core::{Pending, TryError, Untrusted};
 
 use super::{Hub, Key};
 
@@ -61,8 +61,8 @@ impl<T> Decodes<T> {
         let outcome = match call.try_wait() {
             Ok(Ok(decoded)) => check(decoded),
             Ok(Err(reason)) => Err(reason.as_raw().into()),
-            Err(WaitError::TimedOut(call)) => return drop(self.active.insert(id, (image, call))),
-            Err(WaitError::Failed(error)) => Err(error.to_string()),
+            Err(TryError::Again(call, _)) => return drop(self.active.insert(id, (image, call))),
+            Err(TryError::Failed(error)) => Err(error.to_string()),
         };
         self.done.push_back((image, outcome));
         self.ask(hub);

@@ -4,7 +4,7 @@
 //! is used only once the service has answered a ping on it.
 
 use contracts::{Granting, granting};
-use ipc_core::{Limits, Pending, Start, Unconnected, WaitError};
+use ipc_core::{Limits, Pending, Start, TryError, Unconnected};
 
 use super::{Hub, Key};
 
@@ -66,19 +66,19 @@ impl<E: Start> Granted<E> {
                     self.untried = Some((link, ping));
                 }
             }
-            Some(Err(WaitError::TimedOut(call))) => {
+            Some(Err(TryError::Again(call, _))) => {
                 self.asked = Some(call);
                 return GrantState::Awaited;
             }
-            Some(Err(WaitError::Failed(_))) | None => {}
+            Some(Err(TryError::Failed(_))) | None => {}
         }
         match self.untried.take().map(|(link, ping)| (link, ping.try_wait())) {
             Some((link, Ok(()))) => return GrantState::Fresh(self.link.insert(link)),
-            Some((link, Err(WaitError::TimedOut(ping)))) => {
+            Some((link, Err(TryError::Again(ping, _)))) => {
                 self.untried = Some((link, ping));
                 return GrantState::Awaited;
             }
-            Some((_, Err(WaitError::Failed(_)))) | None => {}
+            Some((_, Err(TryError::Failed(_)))) | None => {}
         }
         self.link.take_if(|link| link.check_open().is_err());
         match &self.link {

@@ -10,7 +10,7 @@ use contracts::{
 };
 use data_url::DataUrl;
 use http::header::CONTENT_TYPE;
-use ipc_core::{Limits, Pending, WaitError};
+use ipc_core::{Limits, Pending, TryError};
 use url::Url;
 
 use super::download::Budget;
@@ -180,8 +180,8 @@ impl<T> Loads<T> {
         let next = match stage {
             Stage::Asked(call) => match call.try_wait() {
                 Ok(answer) => answer.and_then(|loaded| begin_reading(loaded, id, hub)),
-                Err(WaitError::TimedOut(call)) => Ok(Stage::Asked(call)),
-                Err(WaitError::Failed(_)) => Err(LoadError::Network),
+                Err(TryError::Again(call, _)) => Ok(Stage::Asked(call)),
+                Err(TryError::Failed(_)) => Err(LoadError::Network),
             },
             Stage::Reading(fetched, mut download) => match download.read(&mut self.budget) {
                 Poll::Pending => Ok(Stage::Reading(fetched, download)),

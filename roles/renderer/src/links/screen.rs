@@ -6,7 +6,7 @@ use std::io;
 
 use contracts::{Granting, PageState, Progress, Size, granting, painting};
 use ipc_core::capability::TileSize;
-use ipc_core::{Limits, Pending, WaitError};
+use ipc_core::{Limits, Pending, TryError};
 
 use super::granted::{GrantState, Granted};
 use super::{Hub, Key};
@@ -61,8 +61,8 @@ impl Screen {
         }
         match self.commit.take().map(Pending::try_wait) {
             Some(Ok(())) => return Ok(self.sent.as_ref().map(|sent| sent.state.clone())),
-            Some(Err(WaitError::TimedOut(commit))) => self.commit = Some(commit),
-            Some(Err(WaitError::Failed(_))) => {
+            Some(Err(TryError::Again(commit, _))) => self.commit = Some(commit),
+            Some(Err(TryError::Failed(_))) => {
                 self.sent = None;
                 self.compositor.discard();
                 return self.advance(hub);

@@ -21,7 +21,7 @@ fn streaming(start: &str) -> (Tab, ring::Writer) {
 
 #[test]
 fn a_page_is_painted_and_the_renderer_exits_when_its_link_closes() {
-    for spawner in [Spawner::processes(), Spawner::threads()] {
+    for spawner in [Spawner::processes(), Spawner::unsandboxed()] {
         let tab = Setup { spawner, ..page(BOX) }.settle();
         assert_eq!((tab.pixel(49, 49), tab.pixel(50, 50)), (RED, WHITE));
         drop(tab.link);
@@ -159,7 +159,7 @@ fn deep_nesting_fails_nothing() {
         "<ul><li>",
     ];
     for (level, spawner) in
-        levels.into_iter().zip([Spawner::threads(), Spawner::processes()].iter().cycle())
+        levels.into_iter().zip([Spawner::unsandboxed(), Spawner::processes()].iter().cycle())
     {
         let setup = page(format!("{BOX}{}x", level.repeat(1500)));
         assert_eq!(

@@ -9,4 +9,4 @@ mod services;
 mod styles;
 mod tab;
 
-ipc_core::test_roles!(renderer::ROLE);
+ipc_core::register!(renderer::ROLE);

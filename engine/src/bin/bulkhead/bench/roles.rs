@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::time::Duration;
 
 use contracts::STALL_TIMEOUT;
-use ipc_core::capability::{Tile, TileMut, TileSize, pool, ring};
+use ipc_core::capability::{Tile, TileMut, TileSize, ring, swapchain};
 use ipc_core::process::{AnyRole, Outcome};
 use ipc_core::{Message, Protocol, Role, Unconnected};
 
@@ -80,7 +80,7 @@ pub(super) enum Delivering {
     #[call]
     Sealed(Tile),
     #[step]
-    Pooled(pool::ViewEnd),
+    Pooled(swapchain::ViewEnd),
     #[step]
     Copied(Vec<u8>),
 }
@@ -121,7 +121,7 @@ fn send(work: Work, output: Output) -> Outcome {
             before.map(ipc_core::Pending::wait).transpose()?;
         }
         Output::Pool(link) => {
-            let (mut painter, view_end) = pool::pair(TILE, 2)?;
+            let (mut painter, view_end) = swapchain::pair(TILE, 2)?;
             link.open()?.pooled(view_end)?;
             for offset in work.offsets() {
                 let mut canvas = painter.acquire()?;

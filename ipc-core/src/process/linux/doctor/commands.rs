@@ -9,7 +9,7 @@ use std::process;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
 use super::fixture::Targets;
-use super::{Doctor, Finding, PATIENCE, Subject, Verdict};
+use super::{Doctor, Finding, PROBE_TIMEOUT, Subject, Verdict};
 use crate::process::{Command, Exit, SpawnError, Stdio};
 use crate::sandbox::{Layer, Policy};
 
@@ -81,7 +81,7 @@ pub(super) fn examine(doctor: &Doctor<'_>) -> Result<Vec<Finding>, SpawnError> {
     }
     let mut findings = Vec::new();
     for probe in &PROBES {
-        findings.push(finding(probe.claim, judge(doctor, probe)?));
+        findings.push(finding(probe.claim, run_probe(doctor, probe)?));
     }
     findings.push(finding("leaves no process behind", judge_abandonment(doctor)?));
     Ok(findings)
@@ -96,7 +96,10 @@ fn arguments(line: &str, targets: &Targets) -> [PathBuf; 6] {
 fn confined(doctor: &Doctor<'_>, line: &str, policy: Policy) -> Command {
     let mut command = Command::new(SHELL);
     command.args(arguments(line, doctor.targets)).spawner(doctor.spawner.clone());
-    command.policy(policy.read(doctor.targets.granted())).timeout(PATIENCE).stderr(Stdio::null());
+    command
+        .policy(policy.read(doctor.targets.granted()))
+        .timeout(PROBE_TIMEOUT)
+        .stderr(Stdio::null());
     command
 }
 
@@ -106,7 +109,7 @@ fn unconfined(doctor: &Doctor<'_>, line: &str) -> process::Command {
     command
 }
 
-fn judge(doctor: &Doctor<'_>, probe: &Probe) -> Result<Verdict, SpawnError> {
+fn run_probe(doctor: &Doctor<'_>, probe: &Probe) -> Result<Verdict, SpawnError> {
     if let Some(layer) = probe.needs.filter(|&layer| !doctor.layers.has(layer)) {
         return Ok(Verdict::Untested(format!("there is no {layer} layer")));
     }

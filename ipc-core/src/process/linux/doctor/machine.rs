@@ -16,7 +16,7 @@ use super::fixture::Targets;
 use super::probes::{
     CODE, Expect, NONE, PAGE, PRIVATE, Probe, killed, only_if, open_withheld, write_withheld,
 };
-use super::{PATIENCE, Subject};
+use super::{PROBE_TIMEOUT, Subject};
 use crate::process::Exit;
 use crate::sandbox::{Layer, Policy, Syscall};
 use crate::sys::probe;
@@ -132,7 +132,7 @@ pub(super) fn grants() -> Vec<Probe> {
 /// Holds on to `hoard` until the warden has had time to notice. The control does not wait.
 fn keep<T>(targets: &Targets, hoard: T) -> io::Result<()> {
     if targets.is_confined {
-        thread::sleep(PATIENCE / 2);
+        thread::sleep(PROBE_TIMEOUT / 2);
     }
     hint::black_box(hoard);
     Ok(())
@@ -166,7 +166,7 @@ pub(super) fn budget() -> Vec<Probe> {
         .under(small)
         .needing(Layer::Listener),
         it.probe("is killed for too many threads", Expect::Death(Exit::TooManyTasks), |targets| {
-            let start = |_| thread::Builder::new().spawn(|| thread::sleep(PATIENCE));
+            let start = |_| thread::Builder::new().spawn(|| thread::sleep(PROBE_TIMEOUT));
             keep(targets, (0..TASKS).map(start).collect::<io::Result<Vec<_>>>()?)
         })
         .under(|policy, _| policy.threads().max_tasks(TASKS)),

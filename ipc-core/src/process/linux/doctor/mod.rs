@@ -12,14 +12,14 @@ use fixture::{Fixture, Targets};
 use nix::errno::Errno;
 use probes::{Expect, Place, Probe};
 
-use crate::process::launch::doctor::{Examination, Finding, Subject, Verdict};
+use crate::process::launching::doctor::{Examination, Finding, Subject, Verdict};
 use crate::process::{Exit, SpawnError, Spawner};
 use crate::sandbox::linux::Plan;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::{Protocol, Role};
 
 /// How long one act may take.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(in crate::process) static PROBER: Role<probing::Server> =
     Role::new("doctor", |link| Ok(link.serve(Prober)?));
@@ -46,12 +46,12 @@ pub(in crate::process) fn examine(spawner: Spawner) -> Result<Examination, Spawn
     let (with_a_view, _link) = spawner.clone().policy(Policy::tolerant()).spawn(&PROBER)?;
     let mut layers = with_a_view.layers().clone();
     layers.extend(child.layers().clone());
-    [child, with_a_view].iter().for_each(|child| drop(child.shutdown(PATIENCE)));
+    [child, with_a_view].iter().for_each(|child| drop(child.shutdown(PROBE_TIMEOUT)));
 
     let doctor = Doctor { spawner, layers: &layers, targets: &fixture.targets };
     let findings = probes::all().into_iter().enumerate().map(|(index, probe)| {
         Ok(Finding {
-            verdict: doctor.judge(index, &probe)?,
+            verdict: doctor.run_probe(index, &probe)?,
             subject: probe.subject,
             claim: probe.claim,
         })
@@ -76,7 +76,7 @@ enum Outcome {
 }
 
 impl Doctor<'_> {
-    fn judge(&self, index: usize, probe: &Probe) -> Result<Verdict, SpawnError> {
+    fn run_probe(&self, index: usize, probe: &Probe) -> Result<Verdict, SpawnError> {
         let policy = (probe.policy)(Policy::baseline(), self.targets);
         let mut needs = probe
             .needs
@@ -116,9 +116,9 @@ impl Doctor<'_> {
 
 fn attempt(spawner: &Spawner, index: usize, targets: Targets) -> Result<Outcome, SpawnError> {
     let (child, prober) = spawner.spawn(&PROBER)?;
-    child.kill_after(PATIENCE);
+    child.kill_after(PROBE_TIMEOUT);
     let answer = prober.attempt(index, targets).wait();
-    let exit = child.shutdown(PATIENCE);
+    let exit = child.shutdown(PROBE_TIMEOUT);
     Ok(match answer {
         Ok(Ok(())) => Outcome::Succeeded,
         Ok(Err(errno)) => Outcome::Failed(Errno::from_raw(errno)),

@@ -8,14 +8,14 @@ use std::{env, fs, net};
 use probes::{Probe, Targets};
 
 use crate::capability::SealedBytes;
-use crate::process::launch::doctor::{Examination, Finding, Subject, Verdict};
+use crate::process::launching::doctor::{Examination, Finding, Subject, Verdict};
 use crate::process::{SpawnError, Spawner};
 use crate::sandbox::{Layers, Policy};
 use crate::sys::tree;
 use crate::{Function, Role};
 
 /// How long one act may take.
-const PATIENCE: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A probe's index, its targets, and bytes that show that the child can receive shared memory.
 type Request = (usize, Targets, SealedBytes);
@@ -56,7 +56,7 @@ fn run_probes(
     let probes = probes::all().into_iter().enumerate();
     let findings = probes.map(|(index, probe)| {
         let verdict = if layers.has(probe.layer) {
-            judge(spawner, index, &probe, targets)?
+            run_probe(spawner, index, &probe, targets)?
         } else {
             Verdict::Untested(format!("there is no {} layer", probe.layer))
         };
@@ -65,7 +65,7 @@ fn run_probes(
     findings.collect()
 }
 
-fn judge(
+fn run_probe(
     spawner: &Spawner,
     index: usize,
     probe: &Probe,
@@ -74,9 +74,9 @@ fn judge(
     // Only an error from the act itself counts as a denial. A child that dies has shown nothing.
     let attempt = |spawner: Spawner| -> Result<_, SpawnError> {
         let (child, prober) = spawner.spawn(&PROBER)?;
-        child.kill_after(PATIENCE);
+        child.kill_after(PROBE_TIMEOUT);
         let answer = prober.call((index, targets.clone(), SealedBytes::new(b"shared"))).wait();
-        let exit = child.shutdown(PATIENCE);
+        let exit = child.shutdown(PROBE_TIMEOUT);
         Ok(answer.map_err(|_| exit))
     };
     let describe = |outcome| match outcome {

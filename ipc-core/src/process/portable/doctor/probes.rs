@@ -14,7 +14,7 @@ use crate::sandbox::{Layer, Policy};
 use crate::sys::os;
 
 /// An AppContainer drops a packet to the loopback address, and gives no error.
-const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The doctor's own files and socket.
 #[derive(Debug, Clone, Message)]
@@ -90,7 +90,7 @@ pub(super) fn all() -> Vec<Probe> {
             write(it.granted())
         }),
         denied(MAIN_LAYER, "cannot connect to the loopback address", baseline, |it| {
-            TcpStream::connect_timeout(&it.tcp, CONNECT_PATIENCE).map(drop)
+            TcpStream::connect_timeout(&it.tcp, CONNECT_TIMEOUT).map(drop)
         }),
     ];
     common.into_iter().chain(of_this_system()).collect()

@@ -163,11 +163,6 @@ impl Audit {
         }
     }
 
-    /// The calls that the given policy would have stopped, in the order of their first use.
-    pub(crate) fn blocked(&self) -> Vec<Syscall> {
-        self.blocked.clone()
-    }
-
     pub(crate) fn take_news(&mut self) -> Vec<String> {
         std::mem::take(&mut self.news)
     }

@@ -43,8 +43,8 @@ pub(crate) struct LinkState {
     pub senders: usize,
     /// Why the link failed, until that has been logged.
     pub unlogged: Option<Error>,
-    /// Handles of any kind. The link is finished when none is left and its output is gone.
-    pub holders: usize,
+    /// Whether a handle of any kind is left. The link is finished when none is and its output is gone.
+    pub is_held: bool,
     /// Handles that can receive.
     pub listeners: usize,
     /// The thread whose `serve` owns the endpoint.
@@ -77,7 +77,7 @@ impl LinkState {
             has_refused_item: false,
             senders: 0,
             unlogged: None,
-            holders: 0,
+            is_held: true,
             listeners: 0,
             serving_thread: None,
             transport,
@@ -102,7 +102,7 @@ impl LinkState {
         self.waiters.notify();
     }
 
-    #[cfg(all(target_os = "linux", not(ipc_core_portable)))]
+    #[cfg(linux_backend)]
     pub(crate) fn stay_on_socket(&mut self) {
         self.transport.stay_on_socket();
     }
@@ -113,7 +113,7 @@ impl LinkState {
 
     /// Whether nobody holds the link, and its output is gone.
     pub(crate) fn is_finished(&self) -> bool {
-        self.holders == 0 && !self.has_output() && !self.machine.has_overflow()
+        !self.is_held && !self.has_output() && !self.machine.has_overflow()
     }
 
     /// Removes a driver, and wakes every waiter so that it can find another.

@@ -48,5 +48,5 @@ fn item(tag: u16, call: u64, index: usize) -> LinkFrame {
 }
 
 fn machine(spec: &'static Spec, side: Side) -> Machine {
-    Machine::new(spec, side, Arc::default())
+    Machine::new(spec, side, Arc::default(), false)
 }

@@ -196,7 +196,7 @@ impl Oracle {
             Purpose::Probe => panic!("only a link makes a probe"),
             Purpose::Message => return self.write_message(side, serial_of(frame)),
             Purpose::Answer => Outcome::Value(serial_of(frame)),
-            Purpose::Dropped => Outcome::Dropped,
+            Purpose::Dropped | Purpose::Unsent => Outcome::Dropped,
             Purpose::Crossed => Outcome::Crossed,
         };
         let (caller, serial) = (side.other(), self.call_of(side.other(), frame));
@@ -238,7 +238,7 @@ impl Oracle {
             }
             Purpose::Message => self.read_message(side, serial_of(frame)),
             Purpose::Cancel => self.read_cancel(side, self.call_of(side.other(), frame)),
-            Purpose::Answer | Purpose::Dropped | Purpose::Crossed => {
+            Purpose::Answer | Purpose::Dropped | Purpose::Crossed | Purpose::Unsent => {
                 self.read_answer(side, self.call_of(side, frame));
             }
         }

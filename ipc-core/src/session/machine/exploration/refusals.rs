@@ -86,7 +86,8 @@ impl Past {
 
     fn replay(&self, spec: &'static Spec) -> Machine {
         let mut machine = machine(spec, self.receiver);
-        feed(&mut machine, hello::frame(spec, self.receiver.other(), &Shapes::default())).unwrap();
+        feed(&mut machine, hello::frame(spec, self.receiver.other(), &Shapes::default(), false))
+            .unwrap();
         for (count, &tag) in self.steps.iter().enumerate() {
             if spec.message(tag).sender == self.receiver {
                 while machine.next_message().is_some() {}

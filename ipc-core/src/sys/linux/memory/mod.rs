@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use exclusive::{Exclusive, Published};
 use memfd::MemfdOptions;
 use nix::fcntl::{FcntlArg, OFlag, SealFlag, fcntl};
-use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
+use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap, munmap};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 pub(crate) use sealed::{Frozen, Sealed};
@@ -60,6 +60,22 @@ pub(super) static SURVIVES_FILE_SIZE_LIMIT: AtomicBool = AtomicBool::new(false);
 pub(crate) fn is_safe_to_try(length: NonZeroUsize) -> bool {
     SURVIVES_FILE_SIZE_LIMIT.load(Ordering::Relaxed)
         || getrlimit(Resource::RLIMIT_FSIZE).is_ok_and(|(limit, _)| limit >= length.get() as u64)
+}
+
+/// For a buffer that is about to be filled. A fault for each small page would take most of the time.
+#[inline]
+pub(crate) fn prefer_large_pages<T>(buffer: &[T]) {
+    const LARGE_PAGE: usize = 2 << 20;
+    /// From this size, glibc gives a buffer a mapping of its own, so the advice outlasts nothing.
+    const OWN_MAPPING: usize = 32 << 20;
+
+    let (start, length) = (NonNull::from(buffer).cast::<u8>(), size_of_val(buffer));
+    if length >= OWN_MAPPING {
+        let skipped = start.addr().get().next_multiple_of(LARGE_PAGE) - start.addr().get();
+        let length = (length - skipped) / LARGE_PAGE * LARGE_PAGE;
+        // SAFETY: the range is inside the buffer, and this advice changes none of its bytes.
+        let _ = unsafe { madvise(start.add(skipped).cast(), length, MmapAdvise::MADV_HUGEPAGE) };
+    }
 }
 
 fn add_seals(memfd: impl AsFd, seals: SealFlag) -> io::Result<()> {

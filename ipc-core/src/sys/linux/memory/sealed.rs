@@ -24,12 +24,10 @@ pub(crate) struct Sealed {
 }
 
 impl Sealed {
-    /// The parts, one after another.
-    pub(crate) fn copy_of(parts: &[&[u8]]) -> io::Result<Self> {
-        let length = NonZeroUsize::new(parts.iter().map(|part| part.len()).sum())
-            .ok_or(io::ErrorKind::InvalidInput)?;
+    pub(crate) fn copy_of(bytes: &[u8]) -> io::Result<Self> {
+        let length = NonZeroUsize::new(bytes.len()).ok_or(io::ErrorKind::InvalidInput)?;
         let mut memfd = create(length)?;
-        parts.iter().try_for_each(|part| memfd.write_all(part))?;
+        memfd.write_all(bytes)?;
         add_seals(&memfd, IMMUTABLE)?;
         Ok(Self { memfd: memfd.into(), length })
     }
@@ -47,7 +45,7 @@ impl Sealed {
             Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
                 let mut bytes = vec![0; length.get()];
                 memfd.read_exact_at(&mut bytes, 0)?;
-                Self::copy_of(&[&bytes])
+                Self::copy_of(&bytes)
             }
             Err(error) => Err(error),
         }

@@ -2,7 +2,6 @@
 //!
 //! `os` is the small part that differs between Unix and Windows. Both give the same names.
 
-mod bridge;
 #[expect(unsafe_code)]
 pub(crate) mod constructor;
 mod object;
@@ -10,17 +9,21 @@ mod object;
 #[cfg_attr(windows, path = "../../windows/mod.rs")]
 pub(crate) mod os;
 mod proxy;
-mod record;
 pub(super) mod shared;
-#[cfg(test)]
-mod tests;
 
 use std::hash::{BuildHasher, RandomState};
 
-pub(crate) use bridge::{Bridge, Kin};
+#[cfg(test)]
+pub(crate) use object::MAX_HELD;
+pub(crate) use object::{Budget, Parcel};
 pub(super) use object::{Charge, adopt};
 pub(in crate::sys) use os::Mapping;
 pub(crate) use os::{file, signal_name, tree};
+pub(crate) use proxy::{News, Proxy};
+
+#[cfg(test)]
+pub(crate) use super::inbox::MAX_WRITES;
+pub(crate) use super::inbox::{Load, MAX_BYTES, Write};
 
 /// Whether the peer can read a write as soon as it has returned. The fast path needs that.
 pub(crate) const WRITES_ARRIVE_AT_ONCE: bool = false;

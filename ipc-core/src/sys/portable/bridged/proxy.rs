@@ -11,7 +11,7 @@ use crate::sys::platform::socket::wake;
 use crate::sys::{Handle, Socket};
 
 #[derive(Debug)]
-pub(super) struct Proxy {
+pub(crate) struct Proxy {
     socket: Socket,
     /// What has been passed on, and not yet reported as read.
     in_flight: Mutex<Load>,
@@ -20,7 +20,7 @@ pub(super) struct Proxy {
 }
 
 /// What the other process should hear next.
-pub(super) enum News {
+pub(crate) enum News {
     Write(Write),
     Freed(Load),
     Closed,
@@ -28,12 +28,12 @@ pub(super) enum News {
 
 impl Proxy {
     /// `bridge` is woken whenever there may be [`news`](Self::news).
-    pub(super) fn new(socket: Socket, bridge: Waker) -> Self {
+    pub(crate) fn new(socket: Socket, bridge: Waker) -> Self {
         socket.0.pair.lock().bridges[socket.0.side] = Some(bridge);
         Self { socket, in_flight: Mutex::default(), lent: Mutex::default() }
     }
 
-    pub(super) fn news(&self) -> Option<News> {
+    pub(crate) fn news(&self) -> Option<News> {
         let end = &self.socket.0;
         let mut pair = end.pair.lock();
         let freed = &mut pair.inboxes[end.peer()].freed;
@@ -49,7 +49,7 @@ impl Proxy {
     }
 
     /// Makes a write of the other process's, which must have kept to the inbox's bounds.
-    pub(super) fn write(&self, write: Write) -> io::Result<()> {
+    pub(crate) fn write(&self, write: Write) -> io::Result<()> {
         let end = &self.socket.0;
         let mut pair = end.pair.lock();
         if pair.is_closed {
@@ -65,7 +65,7 @@ impl Proxy {
     }
 
     /// Takes the other process's word that it has read this much.
-    pub(super) fn free(&self, read: Load) -> io::Result<()> {
+    pub(crate) fn free(&self, read: Load) -> io::Result<()> {
         let end = &self.socket.0;
         let mut pair = end.pair.lock();
         let mut in_flight = self.in_flight.lock();
@@ -85,7 +85,7 @@ impl Proxy {
     }
 
     /// With a `failure`, the socket's owner gets that as an error in place of a plain end.
-    pub(super) fn close(&self, failure: Option<&io::Error>) {
+    pub(crate) fn close(&self, failure: Option<&io::Error>) {
         let mut pair = self.socket.0.pair.lock();
         if !pair.is_closed {
             pair.failure = failure.map(io::Error::to_string);

@@ -1,7 +1,9 @@
 //! Memory that threads share: bytes on the heap, under a lock.
 
+use std::borrow::Cow;
 use std::io;
 use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::RwLock;
@@ -9,7 +11,7 @@ use zerocopy::FromZeros;
 
 use crate::sys::platform::handle::Handle;
 use crate::sys::platform::memory::{Bytes, check_length, zeroes};
-use crate::sys::{Control, HEAD};
+use crate::sys::{Control, HEAD, LINE};
 
 pub(in crate::sys::platform) fn send_sealed(bytes: Arc<Bytes>) -> io::Result<Handle> {
     Ok(Handle(bytes))
@@ -28,6 +30,8 @@ struct Region {
     bytes: RwLock<Bytes>,
     /// One for each place where a lane can start. Safe code cannot lay atomics over the bytes.
     controls: Box<[OnceLock<Box<Control>>]>,
+    /// Likewise, one for each cache line.
+    words: OnceLock<Box<[AtomicU64]>>,
 }
 
 #[derive(Debug, Clone)]
@@ -37,7 +41,11 @@ impl Shared {
     /// The memory starts as zeroes.
     pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
         let controls = (0..length.get() / HEAD).map(|_| OnceLock::new()).collect();
-        Ok(Self(Arc::new(Region { bytes: RwLock::new(zeroes(length)?), controls })))
+        Ok(Self(Arc::new(Region {
+            bytes: RwLock::new(zeroes(length)?),
+            controls,
+            words: OnceLock::new(),
+        })))
     }
 
     pub(crate) fn verify(handle: Handle, length: NonZeroUsize) -> io::Result<Self> {
@@ -76,7 +84,18 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
     }
 }
 
+impl Volatile<false> {
+    pub(crate) fn lent_by_parent(&self, length: usize) -> Cow<'_, [u8]> {
+        self.0.bytes.read().0[..length].to_vec().into()
+    }
+}
+
 impl Volatile<true> {
+    pub(crate) fn word(&self, offset: usize) -> &AtomicU64 {
+        let lines = || (0..self.0.bytes.read().0.len() / LINE).map(|_| AtomicU64::new(0)).collect();
+        &self.0.words.get_or_init(lines)[offset / LINE]
+    }
+
     pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
         self.0.bytes.write().0[offset..][..from.len()].copy_from_slice(from);
     }

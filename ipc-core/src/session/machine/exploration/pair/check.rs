@@ -57,7 +57,9 @@ impl Pair {
                         MessageKind::Notice => notices[usize::from(tag.get())] += 1,
                     },
                     Purpose::Cancel => cancels += 1,
-                    Purpose::Answer | Purpose::Dropped | Purpose::Crossed => answers += 1,
+                    Purpose::Answer | Purpose::Dropped | Purpose::Crossed | Purpose::Unsent => {
+                        answers += 1
+                    }
                 }
             }
             assert!(steps <= setup.limits.messages.get(), "too many steps are queued");

@@ -1,0 +1,77 @@
+//! What a parent and a new child say to each other before the role runs.
+
+use serde::{Deserialize, Serialize};
+
+use super::spawner::Options;
+use crate::process::EncodedValue;
+use crate::process::declaring::registry::RegisteredName;
+use crate::process::platform::{Surroundings, Task};
+use crate::process::watching::logs::Forwarding;
+use crate::sandbox::Layers;
+use crate::session::unconnected::End;
+use crate::sys::Handle;
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::{Message, Protocol, Untrusted};
+
+/// Bytes in anything that a child says here.
+const MAX_WORDS: usize = 16 << 10;
+
+/// A child may be another executable, from another release. So `version` changes with any type
+/// that these messages hold, `Policy` included, and with the protocols that follow on it.
+#[derive(Protocol)]
+#[protocol(Parent, NewChild, states(Fresh = Parent, Starting = NewChild), version = "5")]
+pub(in crate::process) enum Startup {
+    #[step(Fresh => Starting)]
+    Begin(Box<Orders>),
+    /// Sent from under the final filter, so it also proves that the child can run there.
+    #[step(Starting => End, max_size = MAX_WORDS)]
+    Confined { layers: Layers, listeners: Vec<Unchecked> },
+    #[step(Starting => End, max_size = MAX_WORDS)]
+    Failed(Untrusted),
+}
+
+#[derive(Message)]
+pub(in crate::process) struct Orders {
+    pub task: Task,
+    pub link: End,
+    pub surroundings: Surroundings,
+    /// The child then runs none of the role if it lacks a layer.
+    pub is_strict: bool,
+    /// The bytes that the role's link allows in a message, if not the default.
+    pub max_size: Option<usize>,
+    pub logs: Option<Forwarding>,
+    pub warm_up_value: EncodedValue,
+}
+
+impl Orders {
+    /// For a child that logs nothing, and whose link has its protocol's limits.
+    pub(in crate::process) fn new(
+        task: Task,
+        link: End,
+        surroundings: Surroundings,
+        options: &Options,
+    ) -> Self {
+        let (is_strict, warm_up_value) = (options.is_strict, options.warm_up_value.clone());
+        Self { task, link, surroundings, is_strict, max_size: None, logs: None, warm_up_value }
+    }
+}
+
+/// How a child finds a role.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(in crate::process) struct RoleName {
+    pub name: String,
+    pub registered: Option<RegisteredName>,
+}
+
+/// A descriptor whose only use is a call that fails on any other kind.
+pub(in crate::process) struct Unchecked(pub Handle);
+
+impl Message for Unchecked {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.descriptor(self.0)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        input.descriptor().map(Self)
+    }
+}

@@ -1,0 +1,62 @@
+//! Tells before `main` what this process was started as, and runs it if that is a program's keeper.
+
+use std::env;
+use std::ffi::OsString;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use nix::sys::signal::Signal;
+
+use crate::process::declaring::lookup::start;
+use crate::process::launching::life::{self, refuse};
+use crate::sys::constructor::is_privileged;
+use crate::sys::module::Module;
+use crate::sys::process::exit;
+use crate::sys::{children, crash};
+
+/// Set for a child that starts in a constructor: to the path of the shared library that holds its
+/// roles, or to nothing for the executable. Each library, and the executable, may have its own copy
+/// of this crate.
+pub(super) const MODULE_VARIABLE: &str = "IPC_CORE_ROLES_IN";
+
+/// The same for the keeper of a program.
+pub(super) const KEEPER_VARIABLE: &str = "IPC_CORE_KEEPER_IN";
+
+/// Whether whoever started this program left SIGCHLD ignored.
+static INHERITS_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
+
+/// This library's own constructor. It has the earliest priority that is not reserved for the C
+/// library.
+#[expect(unsafe_code, reason = "the macro names a section")]
+mod own {
+    crate::__before_main!(in ".init_array.00101", |_later| super::start_up());
+}
+
+fn start_up() {
+    INHERITS_IGNORED_CHILDREN.store(children::are_ignored(), Ordering::Relaxed);
+    // A keeper runs none of the program's code, so it needs none of the other constructors.
+    if env::var_os(KEEPER_VARIABLE).is_some_and(is_own_module) && start() {
+        exit(if is_privileged() {
+            refuse("a setuid or setcap program runs no command")
+        } else {
+            life::run(&[])
+        });
+    }
+}
+
+/// Restores the default action for SIGCHLD if it was inherited as ignored, since the kernel then
+/// discards exit statuses. If this program ignored it by its own choice, it stays ignored.
+pub(super) fn heed_children() -> io::Result<()> {
+    if INHERITS_IGNORED_CHILDREN.swap(false, Ordering::Relaxed) && children::are_ignored() {
+        crash::restore_default(Signal::SIGCHLD)?;
+    }
+    Ok(())
+}
+
+pub(in crate::process) fn is_for_registered_role() -> bool {
+    env::var_os(MODULE_VARIABLE).is_some_and(is_own_module)
+}
+
+fn is_own_module(path: OsString) -> bool {
+    Module::own().is_some_and(|module| module.library.unwrap_or_default() == path)
+}

@@ -1,0 +1,298 @@
+//! Lends a bounded number of places to threads and tasks, in the order of asking.
+//!
+//! A place comes with an idle worker, if there is one. Workers that nobody asks for are let go.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::pin::Pin;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread, ThreadId};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::process::Failure;
+use crate::process::watching::timer::Timer;
+use crate::sys::{PerProcess, descriptor_limit};
+
+/// A worker is let go once it has been idle from one sweep to the next.
+const SWEEP_PERIOD: Duration = Duration::from_secs(4);
+
+/// Descriptors that are set aside for each worker: those that it takes while it starts, and as many
+/// again for the rest of the program.
+const DESCRIPTORS_PER_WORKER: usize = 24;
+
+/// How many may be lent at once.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Bound {
+    pub size: usize,
+    /// Whether it also stays within what this process has descriptors for, together with other lines.
+    pub is_shared: bool,
+    /// How long the line may stand still before a warning says so.
+    pub stall: Duration,
+}
+
+/// Counts one worker of this process, from before it starts until it is dropped.
+pub(super) type Share = Arc<()>;
+
+pub(super) fn share() -> Share {
+    static ALL: PerProcess<()> = PerProcess::new();
+    ALL.get(|| ())
+}
+
+pub(super) struct Line<T> {
+    name: &'static str,
+    bound: Bound,
+    state: Mutex<State<T>>,
+}
+
+struct State<T> {
+    /// The last is the most recently used.
+    idle: Vec<T>,
+    /// How many of those have been idle since the last sweep.
+    unused: usize,
+    /// How many a sweep leaves.
+    kept: usize,
+    sweep: Option<Timer>,
+    /// One for each place that is lent, with its thread if that blocks while it waits.
+    borrowers: Vec<Option<ThreadId>>,
+    /// By ticket, so the first has waited longest.
+    waiting: BTreeMap<u64, (Waker, Option<ThreadId>)>,
+    tickets: u64,
+    returns: u64,
+    has_warned: bool,
+}
+
+/// A place. It is given back when this is dropped, and so is the worker if that is in it.
+pub(super) struct Loan<T: Send + 'static> {
+    pub worker: Option<T>,
+    /// Counts the worker that is yet to be started here.
+    pub share: Option<Share>,
+    line: Arc<Line<T>>,
+    borrower: Option<ThreadId>,
+}
+
+impl<T: Send + 'static> Line<T> {
+    pub(super) fn new(name: &'static str, bound: Bound) -> Self {
+        let state = State {
+            idle: Vec::new(),
+            unused: 0,
+            // What a warm-up or a cache has built up in one worker then outlasts a pause.
+            kept: 1,
+            sweep: None,
+            borrowers: Vec::new(),
+            waiting: BTreeMap::new(),
+            tickets: 0,
+            returns: 0,
+            has_warned: false,
+        };
+        Self { name, bound, state: Mutex::new(state) }
+    }
+
+    /// Blocks until a place is free. It fails if only threads that wait here could free one.
+    #[inline]
+    pub(super) fn borrow(self: Arc<Self>) -> Result<Loan<T>, Failure> {
+        let thread = thread::current();
+        let mut turn = match self.join(Some(thread.id())) {
+            Ok(loan) => return Ok(loan),
+            Err(turn) => turn,
+        };
+        let waker = Waker::from(Arc::new(Unpark(thread)));
+        loop {
+            match Pin::new(&mut turn).poll(&mut Context::from_waker(&waker)) {
+                Poll::Ready(loan) => return loan,
+                Poll::Pending => thread::park(),
+            }
+        }
+    }
+
+    /// Like [`borrow`](Self::borrow), for a task. Dropping the future leaves the line.
+    #[cfg(feature = "tokio")]
+    pub(super) async fn borrow_async(self: Arc<Self>) -> Result<Loan<T>, Failure> {
+        match self.join(None) {
+            Ok(loan) => Ok(loan),
+            Err(turn) => turn.await,
+        }
+    }
+
+    /// An empty place, if fewer than `count` workers are idle and there is room for another.
+    pub(super) fn place_for_a_spare(self: &Arc<Self>, count: usize) -> Option<Loan<T>> {
+        let mut state = self.state.lock();
+        state.kept = state.kept.max(count);
+        let has_room = state.borrowers.len() + state.idle.len() < self.bound.size;
+        (has_room && state.idle.len() < count && state.waiting.is_empty()).then(|| {
+            state.borrowers.push(None);
+            Loan { worker: None, share: Some(share()), line: self.clone(), borrower: None }
+        })
+    }
+
+    /// Takes an idle worker out for good.
+    pub(super) fn remove(&self, is_wanted: impl Fn(&T) -> bool) -> Option<T> {
+        let mut state = self.state.lock();
+        let index = state.idle.iter().rposition(is_wanted)?;
+        state.unused = state.unused.min(index);
+        Some(state.idle.remove(index))
+    }
+
+    #[inline]
+    fn join(self: Arc<Self>, borrower: Option<ThreadId>) -> Result<Loan<T>, Turn<T>> {
+        let mut state = self.state.lock();
+        if state.waiting.is_empty() && self.has_place(&state, self.bound.is_shared) {
+            let (worker, share) = state.lend(borrower);
+            drop(state);
+            return Ok(Loan { worker, share, line: self, borrower });
+        }
+        state.tickets += 1;
+        let ticket = state.tickets;
+        state.waiting.insert(ticket, (Waker::noop().clone(), borrower));
+        drop(state);
+        Err(Turn { line: self, ticket, borrower, watch: None })
+    }
+
+    /// A line always gets one worker, whatever the others have.
+    #[inline]
+    fn has_place(&self, state: &State<T>, is_shared: bool) -> bool {
+        let lent = state.borrowers.len();
+        let is_affordable =
+            || Arc::strong_count(&share()) <= descriptor_limit() / DESCRIPTORS_PER_WORKER;
+        lent < self.bound.size
+            && (!state.idle.is_empty() || lent == 0 || !is_shared || is_affordable())
+    }
+}
+
+impl<T> State<T> {
+    #[inline]
+    fn lend(&mut self, borrower: Option<ThreadId>) -> (Option<T>, Option<Share>) {
+        self.borrowers.push(borrower);
+        let worker = self.idle.pop();
+        self.unused = self.unused.min(self.idle.len());
+        let share = worker.is_none().then(share);
+        (worker, share)
+    }
+
+    fn is_deadlocked(&self) -> bool {
+        let is_waiting = |thread| self.waiting.values().any(|&(_, other)| other == Some(thread));
+        self.borrowers.iter().all(|borrower| borrower.is_some_and(is_waiting))
+    }
+}
+
+/// A waker runs foreign code, so the lock is released first.
+#[inline]
+fn wake_first<T>(state: MutexGuard<'_, State<T>>) {
+    let first = state.waiting.first_key_value().map(|(_, (waker, _))| waker.clone());
+    drop(state);
+    first.into_iter().for_each(Waker::wake);
+}
+
+impl<T: Send + 'static> Drop for Loan<T> {
+    #[inline]
+    fn drop(&mut self) {
+        self.share = None;
+        let mut state = self.line.state.lock();
+        if let Some(index) = state.borrowers.iter().position(|&it| it == self.borrower) {
+            state.borrowers.swap_remove(index);
+        }
+        state.returns += 1;
+        state.idle.extend(self.worker.take());
+        if state.sweep.is_none() && state.idle.len() > state.kept {
+            Sweep::schedule(&self.line, &mut state);
+        }
+        wake_first(state);
+    }
+}
+
+/// A wait in the line.
+struct Turn<T> {
+    line: Arc<Line<T>>,
+    ticket: u64,
+    borrower: Option<ThreadId>,
+    /// When to look whether the line has moved, and its count of returns before.
+    watch: Option<(Timer, u64)>,
+}
+
+impl<T: Send + 'static> Future for Turn<T> {
+    type Output = Result<Loan<T>, Failure>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let Self { line, ticket, borrower, watch } = self.get_mut();
+        let (Line { name, bound, .. }, mut state) = (&**line, line.state.lock());
+        let looked = watch.take_if(|(timer, _)| timer.at <= Instant::now());
+        let is_stalled = looked.is_some_and(|(_, returns)| returns == state.returns);
+        let is_deadlocked = state.borrowers.contains(borrower) && state.is_deadlocked();
+        // Running short of descriptors is only a risk, so that limit yields to either.
+        let is_next = is_deadlocked || state.waiting.keys().next() == Some(ticket);
+        if is_next && line.has_place(&state, bound.is_shared && !is_stalled && !is_deadlocked) {
+            state.waiting.remove(ticket);
+            let (worker, share) = state.lend(*borrower);
+            return Poll::Ready(Ok(Loan {
+                worker,
+                share,
+                line: line.clone(),
+                borrower: *borrower,
+            }));
+        }
+        if is_deadlocked {
+            return Poll::Ready(Err(Failure::Deadlocked { role: name, workers: bound.size }));
+        }
+        state.waiting.insert(*ticket, (context.waker().clone(), *borrower));
+        let must_warn = is_stalled && is_next && !std::mem::replace(&mut state.has_warned, true);
+        let (returns, due) = (state.returns, Instant::now().checked_add(bound.stall));
+        drop(state);
+        if watch.is_none() {
+            *watch = due
+                .and_then(|due| Timer::new(due, context.waker().clone()).ok())
+                .map(|it| (it, returns));
+        }
+        if must_warn {
+            let _ = writeln!(
+                io::stderr(),
+                "warning: calls of `{name}` have waited {:?} for one of its {} workers; if its calls wait \
+                 for each other, raise `max_workers` or the pool's size",
+                bound.stall,
+                bound.size
+            );
+        }
+        Poll::Pending
+    }
+}
+
+impl<T> Drop for Turn<T> {
+    fn drop(&mut self) {
+        let mut state = self.line.state.lock();
+        let _waker = state.waiting.remove(&self.ticket);
+        wake_first(state);
+    }
+}
+
+struct Sweep<T>(Weak<Line<T>>);
+
+impl<T: Send + 'static> Sweep<T> {
+    fn schedule(line: &Arc<Line<T>>, state: &mut State<T>) {
+        let sweep = Arc::new(Self(Arc::downgrade(line)));
+        state.unused = state.idle.len();
+        state.sweep = Timer::new(Instant::now() + SWEEP_PERIOD, sweep.into()).ok();
+    }
+}
+
+impl<T: Send + 'static> Wake for Sweep<T> {
+    fn wake(self: Arc<Self>) {
+        let Some(line) = self.0.upgrade() else { return };
+        let mut state = line.state.lock();
+        let count = state.unused.min(state.idle.len().saturating_sub(state.kept));
+        let unused: Vec<_> = state.idle.drain(..count).collect();
+        state.sweep = None;
+        if state.idle.len() > state.kept {
+            Self::schedule(&line, &mut state);
+        }
+        drop((state, unused));
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}

@@ -1,0 +1,56 @@
+//! What a child's paths led to when it started, so that one is not reused once they lead elsewhere.
+//!
+//! A grant is for a file, not for its name, and a child keeps the working directory that it began with.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use crate::process::{AnyRole, Spawner};
+
+#[derive(Debug, Default)]
+pub(super) struct Stamp {
+    /// `None` for a child that cannot tell where it is.
+    directory: Option<Option<OsString>>,
+    files: Vec<(PathBuf, Option<Identity>)>,
+}
+
+#[cfg(unix)]
+type Identity = (u64, u64);
+
+/// Windows tells no file's number, but a file that was replaced has been modified.
+#[cfg(not(unix))]
+type Identity = Option<std::time::SystemTime>;
+
+fn identity(path: &PathBuf) -> Option<Identity> {
+    let file = fs::metadata(path).ok()?;
+    #[cfg(unix)]
+    return Some((
+        std::os::unix::fs::MetadataExt::dev(&file),
+        std::os::unix::fs::MetadataExt::ino(&file),
+    ));
+    #[cfg(not(unix))]
+    Some(if file.is_dir() { file.created().ok() } else { file.modified().ok() })
+}
+
+/// As text, which is quicker to compare than a path.
+fn directory() -> Option<OsString> {
+    env::current_dir().ok().map(PathBuf::into_os_string)
+}
+
+impl Stamp {
+    /// Take it before the spawn, so that a change meanwhile counts as one afterwards.
+    pub(super) fn of(spawner: &Spawner, role: &dyn AnyRole) -> Self {
+        let Some(paths) = spawner.paths_of(role) else { return Self::default() };
+        let files = paths.into_iter().map(|path| {
+            let identity = identity(&path);
+            (path, identity)
+        });
+        Self { directory: Some(directory()), files: files.collect() }
+    }
+
+    pub(super) fn is_current(&self) -> bool {
+        self.directory.as_ref().is_none_or(|then| *then == directory())
+            && self.files.iter().all(|(path, then)| identity(path) == *then)
+    }
+}

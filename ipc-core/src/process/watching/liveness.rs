@@ -1,0 +1,202 @@
+//! Whether a child still runs, shared by its handles, its deadline and whoever sees it end.
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::process::watching::timer::Timer;
+use crate::process::{Exit, Signal};
+use crate::sys::{Deadline, Maker};
+
+/// The process or thread behind a [`Liveness`].
+pub(in crate::process) trait Runner: fmt::Debug + Send + Sync {
+    /// `true` means that it now counts as ended, since nothing will report its end.
+    fn stop(&self) -> bool;
+
+    /// Tells it to end by itself, if closing its link does not.
+    fn ask_to_stop(&self) {}
+
+    /// Lets it go on, if a signal has stopped it.
+    #[cfg(feature = "multi-process")]
+    fn resume(&self) {}
+
+    fn id(&self) -> Option<u32> {
+        None
+    }
+
+    fn processor_time(&self) -> Option<Duration>;
+}
+
+/// To a fork, a child of its parent's has ended as [`Exit::Unknown`], and cannot be killed.
+#[derive(Debug)]
+pub(in crate::process) struct Liveness {
+    pub name: &'static str,
+    parent: Maker,
+    state: Mutex<State>,
+    ended: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    /// Dropped at the end, so that a handle which is kept holds no descriptor.
+    runner: Option<Arc<dyn Runner>>,
+    exit: Option<Exit>,
+    /// Why this process killed it, if it did.
+    verdict: Option<Exit>,
+    deadline: Deadline,
+    /// The deadline has passed once, and has been [extended](Deadline::extended).
+    is_extended: bool,
+    /// At the deadline or sooner. Moving a deadline later, as each job of a pool does, leaves it be.
+    timer: Option<Timer>,
+    wakers: Vec<Waker>,
+}
+
+impl Liveness {
+    pub(in crate::process) fn new(name: &'static str, runner: Arc<dyn Runner>) -> Arc<Self> {
+        Arc::new(Self {
+            name,
+            parent: Maker::this_process(),
+            state: Mutex::new(State { runner: Some(runner), ..State::default() }),
+            ended: Condvar::new(),
+        })
+    }
+
+    /// Whether it is a child of the process that this one was forked from.
+    pub(in crate::process) fn is_inherited(&self) -> bool {
+        !self.parent.is_this_process()
+    }
+
+    fn own_state(&self) -> Option<MutexGuard<'_, State>> {
+        (!self.is_inherited()).then(|| self.state.lock())
+    }
+
+    /// Whether it has neither ended nor been killed.
+    #[inline]
+    pub(in crate::process) fn is_running(&self) -> bool {
+        self.own_state().is_some_and(|state| state.exit.is_none() && state.verdict.is_none())
+    }
+
+    pub(in crate::process) fn id(&self) -> Option<u32> {
+        let runner = self.own_state()?.runner.clone();
+        runner?.id()
+    }
+
+    pub(in crate::process) fn processor_time(&self) -> Option<Duration> {
+        let runner = self.own_state()?.runner.clone();
+        runner?.processor_time()
+    }
+
+    #[cfg(feature = "multi-process")]
+    pub(in crate::process) fn resume(&self) {
+        if let Some(runner) = self.own_state().and_then(|state| state.runner.clone()) {
+            runner.resume();
+        }
+    }
+
+    pub(in crate::process) fn ask_to_stop(&self) {
+        if let Some(runner) = self.own_state().and_then(|state| state.runner.clone()) {
+            runner.ask_to_stop();
+        }
+    }
+
+    /// Why this process has killed it, while its end has yet to be seen.
+    pub(in crate::process) fn verdict(&self) -> Option<Exit> {
+        self.own_state()?.verdict.clone()
+    }
+
+    /// When it is killed, or was to be.
+    pub(in crate::process) fn deadline(&self) -> Deadline {
+        self.own_state().map_or(Deadline::NEVER, |state| state.deadline)
+    }
+
+    /// Records the end. SIGKILL is put down to this process, if it sent one.
+    pub(in crate::process) fn end(&self, exit: Exit) {
+        let mut state = self.state.lock();
+        let was_killed = exit == Exit::Signalled(Signal::KILL);
+        let exit = state.verdict.take().filter(|_| was_killed).unwrap_or(exit);
+        self.settle(state, exit);
+    }
+
+    pub(in crate::process) fn kill(&self, verdict: Exit) {
+        if let Some(state) = self.own_state() {
+            self.stop(state, verdict);
+        }
+    }
+
+    fn stop(&self, mut state: MutexGuard<'_, State>, verdict: Exit) {
+        let verdict = state.verdict.get_or_insert(verdict).clone();
+        // The lock is kept, or a thread could see its link cut and report success first.
+        if state.runner.as_ref().is_some_and(|runner| runner.stop()) {
+            self.settle(state, verdict);
+        }
+    }
+
+    fn settle(&self, mut state: MutexGuard<'_, State>, exit: Exit) {
+        state.exit.get_or_insert(exit);
+        (state.runner, state.timer) = (None, None);
+        let wakers = std::mem::take(&mut state.wakers);
+        drop(state);
+        self.ended.notify_all();
+        wakers.into_iter().for_each(Waker::wake);
+    }
+
+    /// Lets `change` move the time at which the child is killed.
+    pub(in crate::process) fn set_deadline(
+        self: &Arc<Self>,
+        change: impl FnOnce(Deadline) -> Deadline,
+    ) {
+        if let Some(mut state) = self.own_state() {
+            (state.deadline, state.is_extended) = (change(state.deadline), false);
+            self.set_timer(state);
+        }
+    }
+
+    fn set_timer(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let Some(at) = state.deadline.instant().filter(|_| state.exit.is_none()) else { return };
+        if state.timer.as_ref().is_none_or(|timer| at < timer.at) {
+            match Timer::new(at, self.clone().into()) {
+                Ok(timer) => state.timer = Some(timer),
+                // A deadline that cannot be kept fails closed.
+                Err(_) => self.stop(state, Exit::Killed),
+            }
+        }
+    }
+
+    pub(in crate::process) fn wait(&self, deadline: Deadline) -> Option<Exit> {
+        let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
+        while state.exit.is_none() && !deadline.has_passed() {
+            match deadline.instant() {
+                Some(instant) => drop(self.ended.wait_until(&mut state, instant)),
+                None => self.ended.wait(&mut state),
+            }
+        }
+        state.exit.clone()
+    }
+
+    /// The exit, or else a promise to wake `waker` when there is one.
+    pub(in crate::process) fn poll(&self, waker: &Waker) -> Option<Exit> {
+        let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
+        if state.exit.is_none() && !state.wakers.iter().any(|known| known.will_wake(waker)) {
+            state.wakers.push(waker.clone());
+        }
+        state.exit.clone()
+    }
+}
+
+/// Its timer has run out.
+impl Wake for Liveness {
+    fn wake(self: Arc<Self>) {
+        let mut state = self.state.lock();
+        state.timer = None;
+        if state.deadline.has_passed() {
+            if std::mem::replace(&mut state.is_extended, true) {
+                return self.stop(state, Exit::TimedOut);
+            }
+            state.deadline = state.deadline.extended();
+        }
+        self.set_timer(state);
+    }
+}

@@ -1,0 +1,15 @@
+//! A child that runs: its deadline, its output, its end, and what that means to a caller.
+
+pub(super) mod backlog;
+pub(super) mod child;
+#[cfg(feature = "tracing")]
+mod events;
+pub(super) mod exit;
+pub(super) mod failure;
+#[cfg(feature = "multi-process")]
+pub(super) mod lines;
+pub(super) mod liveness;
+#[cfg(feature = "multi-process")]
+pub(super) mod logs;
+pub(super) mod supervisor;
+pub(super) mod timer;

@@ -1,0 +1,173 @@
+//! A link's way of using a [`Lane`]: each write is a *packet*, which starts a cache line with a word
+//! that gives its place and its length.
+//!
+//! The reader watches that word and not a cursor, so a small message reaches it in one transfer
+//! between the cores. As in [`lane`](super::lane), no address depends on shared memory unchecked.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::doorbell::Doorbell;
+use super::lane::{Corrupt, Lane};
+use crate::sys::{LINE, Socket};
+
+/// Bytes in a packet's word.
+const WORD: usize = size_of::<u64>();
+
+/// The low bits of that word, which hold the length. The others count lines from the start.
+const LENGTH_BITS: u32 = 24;
+
+/// Bytes in the largest packet. With several in a lane, both sides can copy at once.
+const MAX_PACKET: usize = 16 << 10;
+
+/// The word of a packet at `place`. It is not zero, which new memory holds.
+#[inline]
+fn word_for(place: u64, length: usize) -> u64 {
+    (place / LINE as u64 + 1) << LENGTH_BITS | length as u64
+}
+
+/// The length, if `word` starts a packet at `place` and is not left over from an earlier lap.
+#[inline]
+fn length_in(word: u64, place: u64) -> Option<usize> {
+    let length = word ^ word_for(place, 0);
+    (length >> LENGTH_BITS == 0).then_some(length as usize)
+}
+
+impl Lane {
+    #[inline]
+    fn packet_at(&self, place: u64) -> Doorbell<'_, AtomicU64> {
+        let cursor = self.memory.word(self.locate(place, WORD).0);
+        Doorbell { cursor, asleep: &self.control().reader_asleep.word }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Writer {
+    pub lane: Lane,
+    /// Where the next packet starts, counted in bytes over all laps.
+    pub written: u64,
+    /// The reader's cursor when it was last checked.
+    read: u64,
+}
+
+impl Writer {
+    pub(super) fn new(lane: Lane) -> Self {
+        Self { lane, written: 0, read: 0 }
+    }
+
+    /// Sends as much of `parts` as fits one packet and leaves `reserve` bytes free, and returns how
+    /// much that was.
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        [head, body]: [&[u8]; 2],
+        reserve: usize,
+        socket: &Socket,
+    ) -> Result<usize, Corrupt> {
+        let wanted = (WORD + head.len() + body.len()).min(MAX_PACKET);
+        let (start, wanted) = self.lane.locate(self.written, wanted);
+        if self.room() < wanted + reserve {
+            self.refresh()?;
+        }
+        let size = wanted.min(self.room().saturating_sub(reserve));
+        let Some(length @ 1..) = size.checked_sub(WORD) else { return Ok(0) };
+        let head = &head[..length.min(head.len())];
+        self.lane.memory.copy_in(start + WORD + head.len(), &body[..length - head.len()]);
+        self.lane.memory.copy_in(start + WORD, head);
+
+        let place = self.written;
+        self.written += size.next_multiple_of(LINE) as u64;
+        // An earlier lap's payload can look like the next packet's word.
+        let next = self.lane.packet_at(self.written).cursor;
+        if length_in(next.load(Ordering::Relaxed), self.written).is_some() {
+            next.store(!word_for(self.written, 0), Ordering::Relaxed);
+        }
+        if self.lane.packet_at(place).advance(word_for(place, length)) {
+            socket.wake_peer();
+        }
+        Ok(length)
+    }
+
+    /// Checks and returns the reader's cursor.
+    pub(super) fn refresh(&mut self) -> Result<u64, Corrupt> {
+        let read = self.lane.read().position();
+        if !(self.read..=self.written).contains(&read) || !read.is_multiple_of(LINE as u64) {
+            return Err(Corrupt);
+        }
+        self.read = read;
+        Ok(read)
+    }
+
+    #[inline]
+    fn room(&self) -> usize {
+        self.lane.window - (self.written - self.read) as usize
+    }
+
+    /// Whether the reader's cursor has moved since it was last checked.
+    #[inline]
+    pub(super) fn has_news(&self) -> bool {
+        self.lane.read().position() != self.read
+    }
+
+    pub(super) fn may_sleep(&self) -> bool {
+        self.lane.read().may_sleep(self.read)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Reader {
+    pub lane: Lane,
+    /// Where the packet starts that is being read, or is waited for.
+    place: u64,
+    /// Its length once its word has been seen, and how much of that has been copied out.
+    length: usize,
+    taken: usize,
+}
+
+impl Reader {
+    pub(super) fn new(lane: Lane) -> Self {
+        Self { lane, place: 0, length: 0, taken: 0 }
+    }
+
+    /// Copies out as much as there is, and returns how much that was.
+    #[inline]
+    pub(super) fn read(&mut self, into: &mut [u8], socket: &Socket) -> Result<usize, Corrupt> {
+        let (first, mut total) = (self.place, 0);
+        while total < into.len() && total < 2 * MAX_PACKET {
+            let (start, most) = self.lane.locate(self.place, MAX_PACKET);
+            if self.length == 0 {
+                let word = self.lane.packet_at(self.place).position();
+                let Some(length) = length_in(word, self.place) else { break };
+                self.length =
+                    Some(length).filter(|it| (1..=most - WORD).contains(it)).ok_or(Corrupt)?;
+            }
+            let bytes = (self.length - self.taken).min(into.len() - total);
+            self.lane.memory.copy_out(start + WORD + self.taken, &mut into[total..][..bytes]);
+            (total, self.taken) = (total + bytes, self.taken + bytes);
+            if self.taken == self.length {
+                self.place += (WORD + self.length).next_multiple_of(LINE) as u64;
+                (self.length, self.taken) = (0, 0);
+            }
+        }
+        if self.place != first && self.lane.read().advance(self.place) {
+            socket.wake_peer();
+        }
+        Ok(total)
+    }
+
+    #[inline]
+    pub(super) fn has_news(&self) -> bool {
+        self.is_news(self.lane.packet_at(self.place).position())
+    }
+
+    #[inline]
+    fn is_news(&self, word: u64) -> bool {
+        self.length > 0 || length_in(word, self.place).is_some()
+    }
+
+    /// Asks for a wake-up in any case. `false` means that there may be something to read.
+    pub(super) fn may_sleep(&self) -> bool {
+        let doorbell = self.lane.packet_at(self.place);
+        let seen = doorbell.position();
+        doorbell.may_sleep(seen) && !self.is_news(seen)
+    }
+}
