@@ -45,7 +45,7 @@ macro_rules! __receive_by_value {
         /// # Errors
         /// If the link has ended, once all that arrived before has been received.
         $vis fn recv(self) -> $crate::Result<$message> {
-            self.0.recv(::core::option::Option::None).map(|delivery| Self::__sort(delivery, self.0))
+            self.0.recv(::core::option::Option::None, ::core::convert::identity).map(|delivery| Self::__sort(delivery, self.0))
         }
 
         /// Like [`recv`](Self::recv), but hands the endpoint back after `timeout`.
@@ -74,17 +74,17 @@ macro_rules! __receive_in_place {
         /// If the link has ended, once all that arrived before has been received.
         $vis fn recv(&mut self) -> $crate::Result<$message> {
             let $this = self;
-            let delivery = $link.recv(::core::option::Option::None);
+            let message = $link.recv(::core::option::Option::None, |delivery| $sort(delivery, ()));
             $after;
-            delivery.map(|delivery| $sort(delivery, ()))
+            message
         }
 
         /// Like [`recv`](Self::recv), but fails as `TimedOut` after `timeout`.
         $vis fn recv_timeout(&mut self, timeout: ::core::time::Duration) -> $crate::Result<$message> {
             let $this = self;
-            let delivery = $link.recv(::core::option::Option::Some(timeout));
+            let message = $link.recv(::core::option::Option::Some(timeout), |delivery| $sort(delivery, ()));
             $after;
-            delivery.map(|delivery| $sort(delivery, ()))
+            message
         }
 
         /// Like [`recv`](Self::recv), but gives `None` if no message is waiting.
@@ -96,9 +96,9 @@ macro_rules! __receive_in_place {
             /// Waits for a message without blocking the thread. Dropping the future loses nothing.
             $vis async fn recv_async(&mut self) -> $crate::Result<$message> {
                 let $this = self;
-                let delivery = $link.recv_async().await;
+                let message = $link.recv_async(|delivery| $sort(delivery, ())).await;
                 $after;
-                delivery.map(|delivery| $sort(delivery, ()))
+                message
             }
         }
     };

@@ -13,13 +13,14 @@ use tarpc::server::{BaseChannel, Channel};
 use tarpc::tokio_serde::formats::Bincode;
 use tokio::runtime::{Builder, Runtime};
 
+use crate::floor;
 use crate::host::Forked;
-use crate::messages::{HALVES, Halves, PAYLOAD, Payload};
+use crate::messages::{HALVES, Halves, PAYLOAD, Payload, with_iceoryx2};
 use crate::race::{Race, entrant};
 use crate::timing::{Timing, each, each_awaited};
 
 /// Calls in a round, where each starts a process.
-const FRESH_CALLS: u32 = 500;
+const FRESH_CALLS: u32 = 200;
 
 static SAME: Role<Function<Payload, Payload>> = Role::function("same", |payload| payload);
 ipc_core::register!(SAME);
@@ -41,13 +42,15 @@ pub fn races() -> Vec<Race> {
             entrants: vec![
                 entrant("Pool", || {
                     let pool = pool();
-                    each(200_000, || {
+                    each(100_000, || {
                         assert!(pool.call(|same| same.call(PAYLOAD)).unwrap() == PAYLOAD)
                     })
                 }),
                 entrant("sandboxed(reuse)", || {
-                    each(200_000, || assert!(reused(PAYLOAD).unwrap() == PAYLOAD))
+                    each(100_000, || assert!(reused(PAYLOAD).unwrap() == PAYLOAD))
                 }),
+                entrant("iceoryx2", with_iceoryx2),
+                entrant("the checks alone", floor::reused_call),
                 entrant("procspawn", || {
                     let pool = procspawn::Pool::new(1).unwrap();
                     let timing = each(2000, || {
@@ -57,7 +60,7 @@ pub fn races() -> Vec<Race> {
                     timing
                 }),
             ],
-            targets: vec![("Pool", "procspawn", 50.0), ("sandboxed(reuse)", "procspawn", 50.0)],
+            targets: vec![("sandboxed(reuse)", "iceoryx2", 1.0)],
         },
         Race {
             name: "call from a task",

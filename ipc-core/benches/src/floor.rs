@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 
-use crate::host::{Bare, Forked};
+use crate::host::{Bare, Forked, spin_until};
 use crate::messages::{PAYLOAD, Payload};
 use crate::timing::{Timing, each};
 
@@ -87,7 +87,7 @@ fn bounce(link: &Link<'_>) {
 }
 
 pub fn round_trip() -> Timing {
-    with_echo(|| (), |link| each(400_000, || bounce(link)))
+    with_echo(|| (), |link| each(200_000, || bounce(link)))
 }
 
 /// A reused function must also run in its caller's working directory, within its timeout, and have
@@ -102,7 +102,7 @@ pub fn reused_call() -> Timing {
         unsafe { nix::libc::fflush(std::ptr::null_mut()) };
     };
     with_echo(flush, |link| {
-        each(400_000, || {
+        each(200_000, || {
             // SAFETY: the buffer has that length.
             unsafe { nix::libc::getcwd(path.as_mut_ptr().cast(), path.len()) };
             assert!(path.starts_with(directory.as_os_str().as_encoded_bytes()));
@@ -112,4 +112,17 @@ pub fn reused_call() -> Timing {
             assert_eq!(output.read(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
         })
     })
+}
+
+/// One word, there and back.
+pub fn cache_line() -> Timing {
+    let memory = Bare::new(0);
+    let [line, _] = memory.counters();
+    let _peer = Forked::run(|| {
+        for ping in (1..).step_by(2) {
+            spin_until(line, ping);
+            line.store(ping + 1, Ordering::Release);
+        }
+    });
+    each(200_000, || spin_until(line, line.fetch_add(1, Ordering::AcqRel) + 2))
 }

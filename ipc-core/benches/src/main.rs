@@ -9,6 +9,7 @@ mod floor;
 mod frames;
 mod host;
 mod iceoryx;
+mod instructions;
 mod messages;
 mod race;
 mod spawning;
@@ -17,8 +18,9 @@ mod timing;
 
 use std::process::ExitCode;
 
+ipc_core::register!(messages::ECHO, frames::VIEWER, streams::SINK);
+
 fn main() -> ExitCode {
-    ipc_core::dispatch(&[&messages::ECHO, &frames::VIEWER, &streams::SINK]);
     procspawn::init();
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let races = [
@@ -30,10 +32,10 @@ fn main() -> ExitCode {
         spawning::races(),
         commands::races(),
     ];
-    let chosen = races.iter().flatten().filter(|race| {
-        words.is_empty() || words.iter().any(|word| race.name.contains(word.as_str()))
-    });
-    match chosen.map(race::Race::run).sum() {
+    let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
+    let counted = is_chosen(instructions::NAME).then(instructions::run);
+    let chosen = races.iter().flatten().filter(|race| is_chosen(race.name));
+    match chosen.map(race::Race::run).chain(counted).sum() {
         0usize => ExitCode::SUCCESS,
         missed => {
             eprintln!("{missed} targets were missed");

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 
 use crate::host::{Forked, on_one_core, under_load};
 use crate::{floor, iceoryx};
-use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::race::{CACHE_LINE, Race, checksum, checksum_of_fill, entrant};
 use crate::timing::{Timing, each, paced, together};
 
 pub type Payload = [u8; 64];
@@ -74,12 +74,13 @@ pub fn races() -> Vec<Race> {
         Race {
             name: "round trip, busy",
             entrants: vec![
-                entrant("ipc-core", || ours(None, Condition::Busy, 400_000)),
+                entrant("ipc-core", || ours(None, Condition::Busy, 200_000)),
                 entrant("iceoryx2", with_iceoryx2),
+                entrant(CACHE_LINE, floor::cache_line),
                 entrant("the checks alone", floor::round_trip),
                 entrant("ipc-channel", || with_ipc_channel(Condition::Busy)),
             ],
-            targets: vec![("ipc-core", "iceoryx2", 2.0), ("ipc-core", "ipc-channel", 20.0)],
+            targets: vec![("ipc-core", "iceoryx2", 1.5)],
         },
         no_slower("round trip, sleeping peer", None, Condition::Sleeping, 1.0 / 1.2),
         no_slower("round trip, one core", None, Condition::OneCore, 1.0),
@@ -122,7 +123,7 @@ fn with_ipc_channel(condition: Condition) -> Timing {
 
 pub fn with_iceoryx2() -> Timing {
     iceoryx::with_echo(|ports| {
-        each(400_000, || {
+        each(200_000, || {
             ports.send(|sample| _ = sample.write_copy_of_slice(&PAYLOAD));
             ports.receive(|sample| assert!(*sample == PAYLOAD));
         })
@@ -135,7 +136,7 @@ fn sum_of(count: u32) -> u64 {
 
 fn ours_one_way() -> Timing {
     let (_child, link) = ECHO.spawn().unwrap();
-    together(2_000_000, |count| {
+    together(1_000_000, |count| {
         (0..count).for_each(|_| link.add(PAYLOAD).unwrap());
         assert_eq!(link.take_sum().wait().unwrap(), sum_of(count));
     })
@@ -156,7 +157,7 @@ fn ipc_channel_one_way() -> Timing {
                 .unwrap();
         }
     });
-    together(100_000, |count| {
+    together(50_000, |count| {
         (0..count).for_each(|_| add.send(Some(HALVES)).unwrap());
         add.send(None).unwrap();
         assert_eq!(answered.recv().unwrap(), sum_of(count));

@@ -1,9 +1,9 @@
-//! Runs entrants in turn, round after round, and compares their medians.
+//! Runs entrants in turn, round after round, and compares them within each round.
 
 use crate::timing::Timing;
 
 /// Entrants alternate, so that a slow spell of the machine costs all of them alike.
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 
 /// Sets itself up, times one operation, and tears itself down.
 pub type Entrant = (&'static str, Box<dyn Fn() -> Timing>);
@@ -11,6 +11,12 @@ pub type Entrant = (&'static str, Box<dyn Fn() -> Timing>);
 pub fn entrant(name: &'static str, measure: impl Fn() -> Timing + 'static) -> Entrant {
     (name, Box::new(measure))
 }
+
+/// The entrant that shows whether the cores share a cache. A host can change that at any time.
+pub const CACHE_LINE: &str = "cache line";
+
+/// Microseconds within which a cache line goes there and back if they do.
+const SHARED_CACHE: f64 = 0.2;
 
 pub struct Race {
     pub name: &'static str,
@@ -32,7 +38,6 @@ impl Race {
             "\n{:<32} {:>10} {:>10} {:>10}   rounds",
             self.name, "median us", "p99", "processor"
         );
-        let mut medians = Vec::new();
         for ((name, _), rounds) in self.entrants.iter().zip(&rounds) {
             let means = sorted(rounds.iter().map(|round| round.mean));
             let (fastest, median, slowest) = (means[0], means[ROUNDS / 2], means[ROUNDS - 1]);
@@ -44,16 +49,32 @@ impl Race {
             println!(
                 "  {name:<30} {median:>10.3} {p99:>10} {processor:>10}   {fastest:.3} to {slowest:.3}"
             );
-            medians.push((*name, median));
         }
-        let median = |wanted| medians.iter().find(|(name, _)| *name == wanted).unwrap().1;
-        let missed = self.targets.iter().filter(|&&(ours, other, target)| {
-            let ratio = median(other) / median(ours);
-            let verdict = if ratio >= target { "met" } else { "MISSED" };
-            println!("  {ours} is {ratio:.2}x the speed of {other}; target {target:.2}x {verdict}");
-            ratio < target
-        });
-        missed.count()
+        let means_of = |wanted| {
+            let index = self.entrants.iter().position(|(name, _)| *name == wanted)?;
+            Some(rounds[index].iter().map(|round| round.mean).collect::<Vec<_>>())
+        };
+        let groups: Vec<(&str, Vec<usize>)> = match means_of(CACHE_LINE) {
+            None => vec![("", (0..ROUNDS).collect())],
+            Some(trips) => {
+                let (shared, apart) = (0..ROUNDS).partition(|&round| trips[round] < SHARED_CACHE);
+                vec![(" with a shared cache", shared), (" with separate caches", apart)]
+            }
+        };
+        let mut missed = 0;
+        for &(ours, other, target) in &self.targets {
+            let [our_means, other_means] = [ours, other].map(|name| means_of(name).unwrap());
+            for (condition, rounds) in groups.iter().filter(|(_, rounds)| !rounds.is_empty()) {
+                let ratios = sorted(rounds.iter().map(|&round| other_means[round] / our_means[round]));
+                let (ratio, count) = (ratios[ratios.len() / 2], ratios.len());
+                let verdict = if ratio >= target { "met" } else { "MISSED" };
+                println!(
+                    "  {ours} is {ratio:.2}x the speed of {other}{condition}, in {count} rounds; target {target:.2}x {verdict}"
+                );
+                missed += usize::from(ratio < target);
+            }
+        }
+        missed
     }
 }
 

@@ -70,6 +70,7 @@ impl Outstanding {
         Self { hold, id: Some(id) }
     }
 
+    #[inline]
     pub(super) fn decode<T>(
         &self,
         answer: LinkFrame,
@@ -86,6 +87,7 @@ impl Outstanding {
     }
 
     /// Moves bytes until there is an item or an answer.
+    #[inline]
     pub(super) fn wait(&mut self, deadline: Deadline) -> Result<LinkFrame> {
         self.hold.wait(deadline, |core| take(&mut self.id, core))
     }
@@ -177,16 +179,17 @@ impl<T> Pending<T> {
     }
 }
 
+#[inline(always)]
 fn take(id: &mut Option<CallId>, core: &mut LinkState) -> Option<Result<LinkFrame>> {
     let Some(call) = *id else { return Some(Err(Error::Dropped)) };
     if let Some(item) = core.machine.next_item(call) {
         core.commit();
         return Some(Ok(item));
     }
-    if core.machine.is_settled(call) {
+    if let Some(answer) = core.machine.take_answer(call) {
         *id = None;
         core.waiters.remove_call(call);
-        return core.machine.finish_call(call);
+        return Some(answer);
     }
     core.end().cloned().or_else(|| core.is_stuck().then_some(Error::InboxFull)).map(Err)
 }
@@ -213,8 +216,11 @@ impl<T> sealed::Watchable for Pending<T> {
 }
 
 impl<T> Drop for Pending<T> {
+    #[inline]
     fn drop(&mut self) {
-        self.call.cancel();
+        if self.call.id.is_some() {
+            self.call.cancel();
+        }
     }
 }
 

@@ -90,11 +90,18 @@ impl Link {
         Self { hold: hold.clone(), only_at }
     }
 
-    /// Receives, and gives up after `timeout` if there is one.
+    /// Receives, and gives up after `timeout` if there is one. `sort` makes the result.
     #[inline]
-    pub fn recv<P: Protocol>(&self, timeout: Option<Duration>) -> Result<Delivery<P>> {
-        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
-        self.decode(self.hold.wait(deadline, |core| self.take(core))?)
+    pub fn recv<P: Protocol, M>(
+        &self,
+        timeout: Option<Duration>,
+        sort: impl FnOnce(Delivery<P>) -> M,
+    ) -> Result<M> {
+        self.decode(self.wait_for_message(timeout)?, sort)
+    }
+
+    fn wait_for_message(&self, timeout: Option<Duration>) -> Result<Taken> {
+        self.hold.wait(timeout.map_or(Deadline::NEVER, Deadline::after), |core| self.take(core))
     }
 
     /// Receives for an endpoint that the message consumes. `rebuild` makes it again on a timeout.
@@ -104,7 +111,7 @@ impl Link {
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
     ) -> Result<M, TryError<E>> {
-        match self.recv(timeout) {
+        match self.recv(timeout, std::convert::identity) {
             Ok(delivery) => Ok(sort(delivery, self)),
             Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
             Err(error) => Err(TryError::Failed(error)),
@@ -113,11 +120,14 @@ impl Link {
 
     /// Receives without blocking the thread.
     #[cfg(feature = "tokio")]
-    pub async fn recv_async<P: Protocol>(&self) -> Result<Delivery<P>> {
-        self.decode(self.hold.until(|core| self.take(core)).await?)
+    pub async fn recv_async<P: Protocol, M>(
+        &self,
+        sort: impl FnOnce(Delivery<P>) -> M,
+    ) -> Result<M> {
+        self.decode(self.hold.until(|core| self.take(core)).await?, sort)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, core: &mut LinkState) -> Option<Result<Taken>> {
         let Place { state, count } = core.machine.here();
         if self.only_at.is_some_and(|only_at| only_at != count) {
@@ -132,11 +142,20 @@ impl Link {
         Some(Ok(Taken { frame, ticket, state }))
     }
 
+    /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
     #[inline]
-    fn decode<P: Protocol>(&self, taken: Taken) -> Result<Delivery<P>> {
-        let tag = taken.frame.header.tag.get();
-        let message = self.read(taken.frame, taken.state, |input| P::__decode(tag, input))?;
-        Ok(Delivery { message, ticket: taken.ticket })
+    fn decode<P: Protocol, M>(
+        &self,
+        taken: Taken,
+        sort: impl FnOnce(Delivery<P>) -> M,
+    ) -> Result<M> {
+        let (Taken { frame, ticket, state }, hold) = (taken, &self.hold);
+        let tag = frame.header.tag.get();
+        trace(hold.spec, "received", &frame.header);
+        match Decoder::whole(frame, hold.settings, |input| P::__decode(tag, input)) {
+            Ok(message) => Ok(sort(Delivery { message, ticket })),
+            Err(reason) => Err(self.refuse_in(state, tag, reason)),
+        }
     }
 
     /// Receives a call, and lends its body to `serve` for as long as that runs.
@@ -145,25 +164,19 @@ impl Link {
         &self,
         serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
     ) -> Result<(T, Ticket)> {
-        let taken = self.hold.wait(Deadline::NEVER, |core| self.take(core))?;
-        let ticket = taken.ticket.expect("the protocol has only calls");
-        Ok((self.read(taken.frame, taken.state, |input| serve(input, &ticket))?, ticket))
+        let Taken { frame, ticket, state } = self.wait_for_message(None)?;
+        let ticket = ticket.expect("the protocol has only calls");
+        trace(self.hold.spec, "received", &frame.header);
+        match Decoder::whole(frame, self.hold.settings, |input| serve(input, &ticket)) {
+            Ok(served) => Ok((served, ticket)),
+            Err(reason) => Err(self.refuse_in(state, ticket.tag, reason)),
+        }
     }
 
-    /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
-    #[inline]
-    fn read<T>(
-        &self,
-        frame: LinkFrame,
-        state: StateId,
-        decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
-    ) -> Result<T> {
-        let message = self.hold.spec.message(frame.header.tag.get()).name;
-        trace(self.hold.spec, "received", &frame.header);
-        Decoder::whole(frame, self.hold.settings, decode).map_err(|reason| {
-            let offence = Offence::Malformed { message, reason };
-            self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence)))
-        })
+    #[cold]
+    fn refuse_in(&self, state: StateId, tag: u16, reason: DecodeError) -> Error {
+        let offence = Offence::Malformed { message: self.hold.spec.message(tag).name, reason };
+        self.hold.with(|core| core.revoke(core.machine.blame_in(state, offence)))
     }
 
     /// Ends the link over a message that decoded, but is wrong in a way only its receiver can tell.

@@ -24,11 +24,13 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    #[inline]
     pub(super) fn new(hold: Hold, call: &Header) -> Self {
         Self { hold, tag: call.tag.get(), id: call.call.get(), is_answered: false }
     }
 
     /// Makes the frame of an answer, whose body `write` gives.
+    #[inline]
     pub(crate) fn encode(
         &self,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
@@ -36,6 +38,7 @@ impl Ticket {
         self.encode_as(Purpose::Answer, write)
     }
 
+    #[inline]
     pub(super) fn encode_as(
         &self,
         purpose: Purpose,
@@ -59,6 +62,7 @@ impl Ticket {
     }
 
     /// Sends what [`encode`](Self::encode) made.
+    #[inline]
     pub(crate) fn answer(mut self, answer: LinkFrame) -> Result<()> {
         trace(self.hold.spec, "sending", &answer.header);
         self.is_answered = true;

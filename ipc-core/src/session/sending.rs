@@ -128,10 +128,11 @@ impl Sending<'_> {
 
     fn start(self, frame: Result<LinkFrame>) -> Outstanding {
         self.hold.with(|core| {
-            let id = match frame
-                .and_then(|frame| check_legal(core, &frame, self.since).map(|()| frame))
-            {
-                Ok(frame) => core.machine.call(frame),
+            let id = match frame {
+                Ok(frame) => match check_legal(core, &frame, self.since) {
+                    Ok(()) => core.machine.call(frame),
+                    Err(error) => core.machine.failed_call(error),
+                },
                 Err(error) => core.machine.failed_call(error),
             };
             core.commit();
@@ -268,7 +269,7 @@ fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame> {
 }
 
 /// `since` is the count at which a sender was split off.
-#[inline]
+#[inline(always)]
 fn check_legal(core: &LinkState, frame: &LinkFrame, since: Option<u64>) -> Result<()> {
     let tag = frame.header.tag.get();
     if since.is_some_and(|count| !core.machine.is_still_legal(tag, count)) {

@@ -13,6 +13,24 @@ use super::platform::Mapping;
 #[derive(Debug)]
 pub(crate) struct Volatile<const WRITABLE: bool>(pub(super) Mapping);
 
+/// Above this many bytes glibc may copy with `rep movsb`, which on AMD's processors is a fifth slower
+/// for lines that another core holds.
+const MAX_PIECE: usize = 2048;
+
+/// # Safety
+/// As for [`ptr::copy_nonoverlapping`].
+#[inline]
+unsafe fn copy(mut from: *const u8, mut into: *mut u8, mut length: usize) {
+    // SAFETY: the pieces are inside the caller's ranges.
+    unsafe {
+        while length > MAX_PIECE {
+            ptr::copy_nonoverlapping(from, into, MAX_PIECE);
+            (from, into, length) = (from.add(MAX_PIECE), into.add(MAX_PIECE), length - MAX_PIECE);
+        }
+        ptr::copy_nonoverlapping(from, into, length);
+    }
+}
+
 impl<const WRITABLE: bool> Volatile<WRITABLE> {
     /// A racing peer can garble the copy, but cannot change it afterwards.
     #[inline]
@@ -23,14 +41,17 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
         // atomic `memcpy`, so the empty `asm!` stands in for one: it may have changed `into` as
         // far as the compiler knows, which therefore cannot read the source again in its place.
         unsafe {
-            ptr::copy_nonoverlapping(from, into.as_mut_ptr(), into.len());
+            copy(from, into.as_mut_ptr(), into.len());
             asm!("/* {0} */", in(reg) into.as_mut_ptr(), options(nostack, preserves_flags));
         }
     }
 
     #[inline]
     fn range(&self, offset: usize, length: usize) -> *mut u8 {
-        assert!(offset <= self.0.length && length <= self.0.length - offset, "outside the mapping");
+        assert!(
+            offset.checked_add(length).is_some_and(|end| end <= self.0.length),
+            "outside the mapping"
+        );
         self.0.start.as_ptr().wrapping_add(offset)
     }
 }
@@ -49,7 +70,7 @@ impl Volatile<true> {
     pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
         let into = self.range(offset, from.len());
         // SAFETY: `into` is mapped and writable for that length, and `from` cannot overlap it.
-        unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
+        unsafe { copy(from.as_ptr(), into, from.len()) };
     }
 
     /// The word that starts a cache line.

@@ -10,9 +10,9 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::Fault;
-use super::lane::Lane;
+use super::lane::{Corrupt, Lane};
 use super::packets::{Reader, Writer};
+use super::{Fault, Watch};
 use crate::sys::Handle;
 use crate::sys::memory::Shared;
 use crate::sys::{Descriptor, MAX_DESCRIPTORS};
@@ -58,25 +58,11 @@ pub(super) struct FastPath {
     pub has_peer_left: bool,
     /// The link began on its socket. Its sends must then still fail once the peer has gone, as they
     /// did on the socket.
-    has_replaced_a_socket: bool,
+    pub has_replaced_a_socket: bool,
     /// When a write last made sure that the peer is there.
     checked: Option<Tick>,
     /// The last thing done was a small read that emptied the lane.
     has_caught_up: bool,
-}
-
-/// A view of the lanes to spin on while the link is unlocked.
-pub(crate) struct Lanes {
-    writer: Option<Writer>,
-    reader: Option<Reader>,
-}
-
-impl Lanes {
-    #[inline]
-    pub(super) fn has_news(&self) -> bool {
-        self.reader.as_ref().is_some_and(Reader::has_news)
-            || self.writer.as_ref().is_some_and(Writer::has_news)
-    }
 }
 
 impl FastPath {
@@ -108,29 +94,35 @@ impl FastPath {
         Ok(fast)
     }
 
+    /// Returns how much went, or `None` if the peer has left.
+    #[inline(always)]
+    pub(super) fn write_plain(
+        &mut self,
+        socket: &Socket,
+        parts: [&[u8]; 2],
+    ) -> Option<Result<usize, Corrupt>> {
+        (self.is_socket_full, self.has_caught_up) = (false, false);
+        (!self.has_peer_left).then(|| self.writer.write(parts, LINE, socket))
+    }
+
     /// Empties `descriptors` once they are sent.
-    #[inline]
     pub(super) fn write(
         &mut self,
         socket: &Socket,
         parts: [&[u8]; 2],
         descriptors: &mut Vec<Descriptor>,
     ) -> Result<Flow, Fault> {
-        (self.is_socket_full, self.has_caught_up) = (false, false);
-        if self.has_peer_left
-            || (self.has_replaced_a_socket && self.has_peer_stopped_reading(socket))
-        {
-            return Ok(Flow::Closed);
-        }
-        if !descriptors.is_empty() {
+        self.is_socket_full = false;
+        if !descriptors.is_empty() && !self.has_peer_left {
             match self.send_descriptors(socket, descriptors)? {
                 Flow::Moved(_) => descriptors.clear(),
                 other => return Ok(other),
             }
         }
-        Ok(match self.writer.write(parts, LINE, socket)? {
-            0 => Flow::Blocked,
-            bytes => Flow::Moved(bytes),
+        Ok(match self.write_plain(socket, parts).transpose()? {
+            None => Flow::Closed,
+            Some(0) => Flow::Blocked,
+            Some(bytes) => Flow::Moved(bytes),
         })
     }
 
@@ -225,10 +217,12 @@ impl FastPath {
     }
 
     #[inline]
-    pub(super) fn watch(&self, wanted: Interest) -> Lanes {
-        Lanes {
-            writer: wanted.write.then(|| self.writer.clone()),
-            reader: wanted.read.then(|| self.reader.clone()),
+    pub(super) fn watch(&self, wanted: Interest) -> Watch {
+        match wanted {
+            Interest { read: true, write: false } => Watch::Reader(self.reader.clone()),
+            Interest { read, .. } => {
+                Watch::Lanes(read.then(|| self.reader.clone()), self.writer.clone())
+            }
         }
     }
 }

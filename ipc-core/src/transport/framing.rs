@@ -39,7 +39,8 @@ pub(crate) struct Incoming {
 }
 
 impl Incoming {
-    /// After [`Parsed::NeedsInput`]: whether a part of a frame has been read.
+    /// Whether any of the next frame has been read.
+    #[inline]
     pub(crate) fn is_inside_a_frame(&self) -> bool {
         self.partial.is_some() || self.start < self.end
     }
@@ -84,9 +85,7 @@ impl Incoming {
         screen: impl FnOnce(&Header) -> Result<bool, E>,
     ) -> Result<Parsed<E>, Fault> {
         if self.partial.is_some() {
-            transport.check_none_unclaimed()?;
-            let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
-            return Ok(whole.map_or(Parsed::NeedsInput, |(frame, _)| Parsed::Frame(frame)));
+            return Ok(self.finish_partial(transport)?.map_or(Parsed::NeedsInput, Parsed::Frame));
         }
         let Ok((header, rest)) = Header::ref_from_prefix(&self.stage[self.start..self.end]) else {
             // Part of one header can have brought the descriptors of one frame.
@@ -129,6 +128,13 @@ impl Incoming {
         self.partial = Some((frame, filled));
         Ok(Parsed::NeedsInput)
     }
+
+    #[inline(never)]
+    fn finish_partial(&mut self, transport: &ByteStream) -> Result<Option<LinkFrame>, Fault> {
+        transport.check_none_unclaimed()?;
+        let whole = self.partial.take_if(|(frame, filled)| *filled == frame.header.length());
+        Ok(whole.map(|(frame, _)| frame))
+    }
 }
 
 /// A frame that is being written.
@@ -147,6 +153,24 @@ impl Outgoing {
     /// Writes once.
     #[inline]
     pub(crate) fn write(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
+        let Contents { header, body, descriptors, .. } = &*self.frame;
+        // A call finds out as it waits for its answer, and an answer need not know.
+        if header.call.get() == 0 && transport.is_lane_abandoned() {
+            return Ok(Flow::Closed);
+        }
+        if self.sent == 0
+            && descriptors.is_empty()
+            && let Some(bytes @ 1..) =
+                transport.write_to_lane([header.as_bytes(), body]).transpose()?
+        {
+            self.sent = bytes;
+            return Ok(Flow::Moved(bytes));
+        }
+        self.write_rest(transport)
+    }
+
+    #[inline(never)]
+    fn write_rest(&mut self, transport: &mut ByteStream) -> Result<Flow, Fault> {
         let Contents { header, body, tail, descriptors } = &mut *self.frame;
         let of_header = self.sent.min(size_of::<Header>());
         let parts = match (self.sent - of_header).checked_sub(body.len()) {

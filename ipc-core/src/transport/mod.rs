@@ -16,8 +16,10 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
 
-use fast::{FastPath, Lanes};
+use fast::FastPath;
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
+use lane::Corrupt;
+use packets::{Reader, Writer};
 pub(crate) use spin::Spin;
 use switch::Switch;
 
@@ -55,24 +57,28 @@ impl From<SocketError> for Fault {
     }
 }
 
-impl From<lane::Corrupt> for Fault {
-    fn from(_: lane::Corrupt) -> Self {
+impl From<Corrupt> for Fault {
+    fn from(_: Corrupt) -> Self {
         Self::Peer("a corrupt ring cursor")
     }
 }
 
 /// What to spin on while the link is unlocked.
 pub(crate) enum Watch {
-    Lanes(Lanes),
+    Reader(Reader),
+    Lanes(Option<Reader>, Writer),
     Socket(Arc<Socket>, Interest),
 }
 
 impl Watch {
     #[inline]
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn spin(&self, spin: &mut Spin) {
         match self {
-            Self::Lanes(lanes) => lanes.has_news(),
-            Self::Socket(socket, interest) => sys::is_ready(socket, *interest),
+            Self::Reader(reader) => spin.until(|| reader.has_news()),
+            Self::Lanes(reader, writer) => {
+                spin.until(|| writer.has_news() || reader.as_ref().is_some_and(Reader::has_news));
+            }
+            Self::Socket(socket, interest) => spin.until(|| sys::is_ready(socket, *interest)),
         }
     }
 }
@@ -137,6 +143,11 @@ impl ByteStream {
         if let Some(fast) = self.fast.as_mut().filter(|_| self.reads_lane) {
             return fast.read(&self.socket, buffer);
         }
+        self.read_from_socket(buffer)
+    }
+
+    #[inline(never)]
+    fn read_from_socket(&mut self, buffer: &mut [u8]) -> Result<Flow, Fault> {
         match self.socket.read(buffer, &mut self.descriptors) {
             Err(SocketError::LostDescriptors { bytes }) if !self.has_lost_descriptors => {
                 self.has_lost_descriptors = true;
@@ -146,8 +157,14 @@ impl ByteStream {
         }
     }
 
+    /// Writes a whole frame that has no descriptors, or a part of it, if the link is on its lanes.
+    #[inline(always)]
+    fn write_to_lane(&mut self, parts: [&[u8]; 2]) -> Option<Result<usize, Corrupt>> {
+        let fast = self.fast.as_mut().filter(|_| self.writes_lane && self.reads_lane)?;
+        fast.write_plain(&self.socket, parts)
+    }
+
     /// Empties `descriptors` once they are sent. It leaves room for one more byte.
-    #[inline]
     fn write(
         &mut self,
         parts: [&[u8]; 2],
@@ -211,6 +228,7 @@ impl ByteStream {
     }
 
     /// Takes the descriptors of a frame whose header has been read.
+    #[inline(never)]
     fn claim(&mut self, count: usize) -> Result<Vec<Descriptor>, Fault> {
         if self.has_lost_descriptors {
             return Err(Fault::lost_descriptors());
@@ -239,6 +257,13 @@ impl ByteStream {
     /// Whether `take_wake_ups` found the socket closed. The next read reports that.
     pub(crate) fn has_seen_the_end(&self) -> bool {
         self.fast.as_ref().is_some_and(|fast| fast.has_peer_left)
+    }
+
+    /// Whether a write would go into shared memory that nobody reads, where a socket would have failed.
+    #[inline]
+    fn is_lane_abandoned(&mut self) -> bool {
+        let fast = self.fast.as_mut().filter(|fast| self.writes_lane && fast.has_replaced_a_socket);
+        fast.is_some_and(|fast| fast.has_peer_stopped_reading(&self.socket))
     }
 
     pub(crate) fn has_peer_stopped_reading(&mut self) -> bool {
@@ -279,7 +304,7 @@ impl ByteStream {
     #[inline]
     pub(crate) fn watch(&self, wanted: Interest) -> Watch {
         match self.fast.as_ref().filter(|_| self.reads_lane && self.writes_lane) {
-            Some(fast) => Watch::Lanes(fast.watch(wanted)),
+            Some(fast) => fast.watch(wanted),
             None => Watch::Socket(self.socket.clone(), wanted),
         }
     }

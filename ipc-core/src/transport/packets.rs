@@ -4,6 +4,7 @@
 //! The reader watches that word and not a cursor, so a small message reaches it in one transfer
 //! between the cores. As in [`lane`](super::lane), no address depends on shared memory unchecked.
 
+use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::doorbell::Doorbell;
@@ -17,7 +18,7 @@ const WORD: usize = size_of::<u64>();
 const LENGTH_BITS: u32 = 24;
 
 /// Bytes in the largest packet. With several in a lane, both sides can copy at once.
-const MAX_PACKET: usize = 16 << 10;
+const MAX_PACKET: usize = 32 << 10;
 
 /// The word of a packet at `place`. It is not zero, which new memory holds.
 #[inline]
@@ -34,14 +35,24 @@ fn length_in(word: u64, place: u64) -> Option<usize> {
 
 impl Lane {
     #[inline]
+    fn word_at(&self, place: u64) -> &AtomicU64 {
+        self.memory.word(self.locate(place, WORD).0)
+    }
+
+    /// Has the processor start to load a line.
+    #[inline]
+    fn fetch(&self, place: u64) {
+        black_box(self.word_at(place).load(Ordering::Relaxed));
+    }
+
+    #[inline]
     fn packet_at(&self, place: u64) -> Doorbell<'_, AtomicU64> {
-        let cursor = self.memory.word(self.locate(place, WORD).0);
-        Doorbell { cursor, asleep: &self.control().reader_asleep.word }
+        Doorbell { cursor: self.word_at(place), asleep: &self.control().reader_asleep.word }
     }
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Writer {
+pub(crate) struct Writer {
     pub lane: Lane,
     /// Where the next packet starts, counted in bytes over all laps.
     pub written: u64,
@@ -56,7 +67,7 @@ impl Writer {
 
     /// Sends as much of `parts` as fits one packet and leaves `reserve` bytes free, and returns how
     /// much that was.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(
         &mut self,
         [head, body]: [&[u8]; 2],
@@ -77,7 +88,7 @@ impl Writer {
         let place = self.written;
         self.written += size.next_multiple_of(LINE) as u64;
         // An earlier lap's payload can look like the next packet's word.
-        let next = self.lane.packet_at(self.written).cursor;
+        let next = self.lane.word_at(self.written);
         if length_in(next.load(Ordering::Relaxed), self.written).is_some() {
             next.store(!word_for(self.written, 0), Ordering::Relaxed);
         }
@@ -114,7 +125,7 @@ impl Writer {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Reader {
+pub(crate) struct Reader {
     pub lane: Lane,
     /// Where the packet starts that is being read, or is waited for.
     place: u64,
@@ -128,35 +139,55 @@ impl Reader {
         Self { lane, place: 0, length: 0, taken: 0 }
     }
 
-    /// Copies out as much as there is, and returns how much that was.
+    /// Copies out what there is, up to about a packet's worth, and returns how much that was.
     #[inline]
     pub(super) fn read(&mut self, into: &mut [u8], socket: &Socket) -> Result<usize, Corrupt> {
-        let (first, mut total) = (self.place, 0);
-        while total < into.len() && total < 2 * MAX_PACKET {
-            let (start, most) = self.lane.locate(self.place, MAX_PACKET);
-            if self.length == 0 {
-                let word = self.lane.packet_at(self.place).position();
-                let Some(length) = length_in(word, self.place) else { break };
-                self.length =
-                    Some(length).filter(|it| (1..=most - WORD).contains(it)).ok_or(Corrupt)?;
+        let (first, mut total) = (self.place, self.read_packet(into)?);
+        if self.place != first {
+            if self.is_news(self.lane.word_at(self.place).load(Ordering::Relaxed)) {
+                total = self.read_more(into, total)?;
             }
-            let bytes = (self.length - self.taken).min(into.len() - total);
-            self.lane.memory.copy_out(start + WORD + self.taken, &mut into[total..][..bytes]);
-            (total, self.taken) = (total + bytes, self.taken + bytes);
-            if self.taken == self.length {
-                self.place += (WORD + self.length).next_multiple_of(LINE) as u64;
-                (self.length, self.taken) = (0, 0);
+            if self.lane.read().advance(self.place) {
+                socket.wake_peer();
             }
-        }
-        if self.place != first && self.lane.read().advance(self.place) {
-            socket.wake_peer();
         }
         Ok(total)
     }
 
+    #[inline(never)]
+    fn read_more(&mut self, into: &mut [u8], mut total: usize) -> Result<usize, Corrupt> {
+        while total < MAX_PACKET / 2
+            && let bytes @ 1.. = self.read_packet(&mut into[total..])?
+        {
+            total += bytes;
+        }
+        Ok(total)
+    }
+
+    #[inline(always)]
+    fn read_packet(&mut self, into: &mut [u8]) -> Result<usize, Corrupt> {
+        let (start, most) = self.lane.locate(self.place, MAX_PACKET);
+        if self.length == 0 {
+            let word = self.lane.memory.word(start).load(Ordering::Acquire);
+            let Some(length) = length_in(word, self.place) else { return Ok(0) };
+            self.length =
+                Some(length).filter(|it| (1..=most - WORD).contains(it)).ok_or(Corrupt)?;
+        }
+        let bytes = (self.length - self.taken).min(into.len());
+        self.lane.memory.copy_out(start + WORD + self.taken, &mut into[..bytes]);
+        self.taken += bytes;
+        if self.taken == self.length {
+            self.place += (WORD + self.length).next_multiple_of(LINE) as u64;
+            (self.length, self.taken) = (0, 0);
+        }
+        Ok(bytes)
+    }
+
     #[inline]
     pub(super) fn has_news(&self) -> bool {
-        self.is_news(self.lane.packet_at(self.place).position())
+        // Watching the second line too lets both cross at once.
+        self.lane.fetch(self.place + LINE as u64);
+        self.is_news(self.lane.word_at(self.place).load(Ordering::Relaxed))
     }
 
     #[inline]

@@ -7,14 +7,15 @@ use std::hint::spin_loop;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Long enough to outlast a sleeping peer's wake-up, or two idle sides would never both be awake.
-const LONGEST: Duration = Duration::from_micros(50);
+/// Long enough to outlast a sleeping peer's wake-up, or two idle sides would never both be awake. It
+/// also outlasts the copying of 1 MiB.
+const LONGEST: Duration = Duration::from_micros(100);
 
 /// How many times a spin calls `has_news` between two readings of the clock.
 const LOOKS: u32 = 32;
 
 /// The longest rest: how many waits go straight to sleep between two spins. On one core, where a
-/// spin cannot succeed, this spreads its cost to 0.05 microseconds a wait.
+/// spin cannot succeed, this spreads its cost to 0.1 microseconds a wait.
 const MAX_SPIN_REST: u16 = 1024;
 
 /// Yielding is tried once the rest between spins has grown to this many waits.

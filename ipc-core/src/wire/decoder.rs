@@ -94,11 +94,19 @@ impl<'a> Decoder<'a> {
     ) -> Result<T, DecodeError> {
         let budget = Budget::new(frame.len(), settings.max_decoded);
         let Contents { body, tail, descriptors, .. } = &mut *frame;
-        descriptors.reverse();
+        if descriptors.len() > 1 {
+            descriptors.reverse();
+        }
         let tail = Some(tail).filter(|tail| !tail.is_empty());
         let mut decoder = Decoder { body, tail, descriptors, budget, settings };
-        let value = decode(&mut decoder)?;
-        decoder.check_used_up().map(|()| value)
+        // The value stays where it is, since moving a large one is slow.
+        let mut decoded = decode(&mut decoder);
+        if decoded.is_ok()
+            && let Err(error) = decoder.check_used_up()
+        {
+            decoded = Err(error);
+        }
+        decoded
     }
 
     /// Runs `decode` on the bytes in `arena` that the body points to.
@@ -129,10 +137,17 @@ impl<'a> Decoder<'a> {
 
     #[inline]
     pub(crate) fn check_used_up(&self) -> Result<(), DecodeError> {
+        if self.body.is_empty() && self.tail.is_none() && self.descriptors.is_empty() {
+            return Ok(());
+        }
+        Err(self.left_over())
+    }
+
+    #[cold]
+    fn left_over(&self) -> DecodeError {
         match (self.body.len() + self.tail.as_deref().map_or(0, Vec::len), self.descriptors.len()) {
-            (0, 0) => Ok(()),
-            (0, extra) => Err(DecodeError::new(format!("too many descriptors: {extra} left over"))),
-            (extra, _) => Err(DecodeError::new(format!("trailing bytes: {extra} left over"))),
+            (0, extra) => DecodeError::new(format!("too many descriptors: {extra} left over")),
+            (extra, _) => DecodeError::new(format!("trailing bytes: {extra} left over")),
         }
     }
 

@@ -237,7 +237,7 @@ impl Encoder {
     }
 
     /// Completes the frame. `name` is the message's name, and `limit` its largest body in bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(
         mut self,
         purpose: Purpose,

@@ -1,6 +1,7 @@
 //! The unit that travels on a link: a fixed header, a body and the descriptors that go with it.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
 use zerocopy::little_endian::{U16, U32, U64};
@@ -52,22 +53,6 @@ pub(crate) enum Purpose {
     Unsent,
 }
 
-impl Purpose {
-    const ALL: [Self; 11] = [
-        Self::Hello,
-        Self::Message,
-        Self::Cancel,
-        Self::Answer,
-        Self::Dropped,
-        Self::Crossed,
-        Self::Unsupported,
-        Self::Item,
-        Self::Credit,
-        Self::Probe,
-        Self::Unsent,
-    ];
-}
-
 /// Every field is the peer's claim until the session has checked it.
 #[derive(Debug, Clone, Copy, FromBytes, IntoBytes, Immutable, KnownLayout, Unaligned)]
 #[repr(C)]
@@ -91,13 +76,27 @@ static_assertions::const_assert_eq!(size_of::<Header>(), 28);
 impl Header {
     #[inline]
     pub(crate) fn purpose(&self) -> Option<Purpose> {
-        Purpose::ALL.get(usize::from(self.purpose)).copied()
+        Some(match self.purpose {
+            0 => Purpose::Hello,
+            1 => Purpose::Message,
+            2 => Purpose::Cancel,
+            3 => Purpose::Answer,
+            4 => Purpose::Dropped,
+            5 => Purpose::Crossed,
+            6 => Purpose::Unsupported,
+            7 => Purpose::Item,
+            8 => Purpose::Credit,
+            9 => Purpose::Probe,
+            10 => Purpose::Unsent,
+            _ => return None,
+        })
     }
 
     /// Bytes in the body and the tail.
     #[inline]
     pub(crate) fn length(&self) -> usize {
-        (self.length.get() as usize).saturating_add(self.tail.get() as usize)
+        let length = u64::from(self.length.get()) + u64::from(self.tail.get());
+        length.try_into().unwrap_or(usize::MAX)
     }
 
     /// What the frame counts as against a limit in bytes.
@@ -117,6 +116,12 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
+    #[cold]
+    fn new() -> Box<Self> {
+        let (body, tail, descriptors) = Default::default();
+        Box::new(Self { header: Header::new_zeroed(), body, tail, descriptors })
+    }
+
     /// Bytes in the body and the tail.
     #[inline]
     pub(crate) fn len(&self) -> usize {
@@ -131,23 +136,16 @@ thread_local! {
 
 /// A pointer to recycled [`Contents`], so that a small message is cheap to make and to move.
 ///
-/// The option is `None` only during `drop`.
+/// The option is `None` only during `drop`, which leaves nothing else to do.
 #[derive(Debug)]
-pub(crate) struct LinkFrame(Option<Box<Contents>>);
+pub(crate) struct LinkFrame(ManuallyDrop<Option<Box<Contents>>>);
 
 impl LinkFrame {
     /// A frame with no body and a zeroed header.
     #[inline]
     pub(crate) fn empty() -> Self {
         let spare = SPARES.try_with(|spares| spares.borrow_mut().pop()).ok().flatten();
-        Self(spare.or_else(|| {
-            Some(Box::new(Contents {
-                header: Header::new_zeroed(),
-                body: Vec::new(),
-                tail: Vec::new(),
-                descriptors: Vec::new(),
-            }))
-        }))
+        Self(ManuallyDrop::new(Some(spare.unwrap_or_else(Contents::new))))
     }
 
     pub(crate) fn new(purpose: Purpose, tag: u16, body: &[u8]) -> Self {
@@ -194,19 +192,21 @@ impl Drop for LinkFrame {
     #[inline]
     fn drop(&mut self) {
         let Some(mut contents) = self.0.take() else { return };
-        if contents.body.capacity() > MAX_SPARE_BODY || contents.tail.capacity() > 0 {
-            return [contents.body, contents.tail].into_iter().for_each(spare::keep);
+        let is_plain = contents.tail.capacity() == 0 && contents.descriptors.is_empty();
+        if contents.body.capacity() > MAX_SPARE_BODY || !is_plain {
+            return release(contents);
         }
         contents.header.zero();
         contents.body.clear();
-        if !contents.descriptors.is_empty() {
-            contents.descriptors.clear();
-        }
         let _ = SPARES.try_with(|spares| {
             let mut spares = spares.borrow_mut();
-            if spares.len() < MAX_SPARES {
-                spares.push(contents);
-            }
+            if spares.len() < MAX_SPARES { spares.push(contents) } else { release(contents) }
         });
     }
+}
+
+#[inline(never)]
+#[expect(clippy::boxed_local, reason = "freeing it stays out of line too")]
+fn release(contents: Box<Contents>) {
+    [contents.body, contents.tail].into_iter().for_each(spare::keep);
 }

@@ -59,6 +59,7 @@ pub enum SpawnError {
 }
 
 fn refusal(layer: Layer, reason: &Untrusted) -> String {
+    #[cfg(feature = "multi-process")]
     if layer.is_required() {
         return format!(
             "there is no {layer} layer, and so no sandbox: {reason}; to run roles without one, call \

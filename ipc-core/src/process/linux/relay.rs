@@ -56,6 +56,8 @@ impl OutputPipe {
 #[derive(Debug)]
 pub(super) struct Relay {
     backlog: VecDeque<u8>,
+    /// Kept, since every call looks for output and seldom finds any.
+    buffer: [u8; PIPE_BUF],
     /// Lines that were dropped since the last one that was held.
     dropped: u64,
     /// Wakes the reaper, which writes the backlog as stderr gets room.
@@ -64,7 +66,7 @@ pub(super) struct Relay {
 
 impl Relay {
     pub(super) fn new(reaper: Arc<Alarm>) -> Self {
-        Self { backlog: VecDeque::new(), dropped: 0, reaper }
+        Self { backlog: VecDeque::new(), buffer: [0; PIPE_BUF], dropped: 0, reaper }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -78,8 +80,7 @@ impl Relay {
 
     /// Reads once. `false` means that there was nothing.
     pub(super) fn take_some(&mut self, source: &mut OutputPipe) -> bool {
-        let mut buffer = [0; PIPE_BUF];
-        let length = match source.pipe.as_deref().map(|mut pipe| pipe.read(&mut buffer)) {
+        let length = match source.pipe.as_deref().map(|mut pipe| pipe.read(&mut self.buffer)) {
             Some(Ok(length @ 1..)) => length,
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => return false,
             _ => {
@@ -88,7 +89,8 @@ impl Relay {
             }
         };
         source.has_printed = true;
-        source.lines.push(&buffer[..length], |line| self.hold(line));
+        let text = self.buffer[..length].to_vec();
+        source.lines.push(&text, |line| self.hold(line));
         true
     }
 

@@ -6,6 +6,7 @@
 mod state;
 #[cfg(feature = "tokio")]
 mod task;
+mod wait;
 mod waiters;
 
 use std::any::Any;
@@ -18,6 +19,7 @@ use std::time::Duration;
 use parking_lot::{Mutex, MutexGuard};
 
 pub(crate) use self::state::{Driver, LinkState};
+use self::wait::Wait;
 use super::Spec;
 use super::machine::Machine;
 use super::shapes::Shapes;
@@ -25,15 +27,10 @@ use super::spec::SizeLimit;
 use super::unconnected::End;
 use crate::sys::Deadline;
 use crate::sys::{Interest, Maker, Socket};
-use crate::transport::park::Parker;
-use crate::transport::{ByteStream, Spin, Watch};
+use crate::transport::ByteStream;
 use crate::wire::Settings;
 use crate::wire::Side;
 use crate::{Error, Result};
-
-/// Pumps that a wait may take past its deadline: enough to read the largest frame that is already
-/// on its way, and a bound on a peer that floods frames which deliver nothing.
-const PUMPS_PAST_DEADLINE: u32 = 2048;
 
 /// Pumps in one turn of a driver, before other links get theirs.
 const PUMPS_PER_TURN: u32 = 8;
@@ -59,13 +56,6 @@ pub(crate) enum Turn {
     Wait(Interest, Deadline),
     /// Nobody holds the link, and its output is gone.
     Finished,
-}
-
-enum Next<T> {
-    Return(Result<T>),
-    Again,
-    Spin(Spin, Watch),
-    Park(Interest, Deadline),
 }
 
 impl Connection {
@@ -98,19 +88,26 @@ impl Connection {
     pub(crate) fn with<T>(&self, act: impl FnOnce(&mut LinkState) -> T) -> T {
         let mut core = self.core.lock();
         let outcome = act(&mut core);
-        if core.waiters.has_due() || core.unlogged.is_some() {
-            self.unlock_and_tell(core);
-        }
+        self.unlock(core);
         outcome
     }
 
+    #[inline(always)]
+    fn unlock(&self, mut core: MutexGuard<'_, LinkState>) {
+        if core.has_news_to_tell() {
+            let tell = self.take_news(&mut core);
+            drop(core);
+            tell();
+        }
+    }
+
     /// Wakers and subscribers are foreign code, so they run once the link is unlocked.
-    fn unlock_and_tell(&self, mut core: MutexGuard<'_, LinkState>) {
-        let (due, failure) = (core.waiters.take_due(), core.unlogged.take());
-        drop(core);
-        due.into_iter().for_each(Waker::wake);
-        if let Some(error) = failure {
-            super::log_failure(self.spec, &error);
+    #[inline(never)]
+    fn take_news(&self, core: &mut LinkState) -> impl FnOnce() + use<> {
+        let (due, failure, spec) = (core.waiters.take_due(), core.unlogged.take(), self.spec);
+        move || {
+            due.into_iter().for_each(Waker::wake);
+            failure.into_iter().for_each(|error| super::log_failure(spec, &error));
         }
     }
 
@@ -140,81 +137,15 @@ impl Connection {
         deadline: Deadline,
         mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
     ) -> Result<T> {
-        // On a busy link the first attempt succeeds, and this path avoids moving its outcome twice.
-        match self.with(&mut attempt) {
-            Some(outcome) => outcome,
-            None => self.keep_waiting(has_endpoint, deadline, attempt),
-        }
-    }
-
-    #[inline(never)]
-    fn keep_waiting<T>(
-        &self,
-        has_endpoint: bool,
-        deadline: Deadline,
-        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
-    ) -> Result<T> {
-        let (mut pumps_left, mut may_spin) = (PUMPS_PAST_DEADLINE, true);
-        let mut spun = None;
-        let mut parked: Option<(Parker, Option<Waker>)> = None;
+        let (mut core, mut wait) = (self.core.lock(), Wait::new(has_endpoint, deadline));
         loop {
-            let next = self.with(|core| {
-                if let Some(spin) = spun.take() {
-                    core.spin = spin;
-                }
-                if let Some((_, Some(waker))) = &parked {
-                    core.waiters.remove(waker);
-                }
-                let mut outcome = attempt(core);
-                let moved = outcome.is_none() && core.pump();
-                if moved {
-                    outcome = attempt(core);
-                }
-                if let Some(outcome) = outcome {
-                    return Next::Return(outcome);
-                }
-                if !moved && deadline == Deadline::NEVER && core.is_deadlocked(has_endpoint) {
-                    core.fail(Error::Deadlocked);
-                    return Next::Return(Err(Error::Deadlocked));
-                }
-                let is_late = deadline.has_passed();
-                if !moved && !is_late && std::mem::take(&mut may_spin) && core.spin.is_due() {
-                    return Next::Spin(core.spin, core.watch());
-                }
-                may_spin |= moved;
-                pumps_left -= u32::from(is_late);
-                match if moved { None } else { core.arm(is_late) } {
-                    None if pumps_left > 0 => Next::Again,
-                    None => {
-                        core.break_off();
-                        Next::Return(attempt(core).unwrap_or(Err(Error::TimedOut)))
-                    }
-                    Some((interest, retry)) if !is_late => {
-                        let (_, waker) = parked.get_or_insert_with(|| {
-                            let parker = Parker::current();
-                            let waker = parker.waker();
-                            (parker, waker)
-                        });
-                        if let Some(waker) = &waker {
-                            core.waiters.add(waker);
-                        }
-                        Next::Park(interest, retry.or_sooner(deadline))
-                    }
-                    Some(_) => Next::Return(Err(Error::TimedOut)),
-                }
-            });
-            match (next, &parked) {
-                (Next::Return(outcome), _) => return outcome,
-                (Next::Spin(mut spin, watch), _) => {
-                    spin.until(|| watch.has_news());
-                    spun = Some(spin);
-                }
-                (Next::Park(interest, until), Some((parker, _))) => {
-                    if let Err(error) = parker.park(&self.socket, interest, until) {
-                        self.with(|core| core.fail(error.into()));
-                    }
-                }
-                (Next::Again | Next::Park(..), _) => {}
+            if let Some(outcome) = attempt(&mut core) {
+                self.unlock(core);
+                return outcome;
+            }
+            if let Err(end) = wait.for_a_change(self, &mut core) {
+                self.unlock(core);
+                return Err(end.into());
             }
         }
     }
@@ -222,26 +153,22 @@ impl Connection {
     /// Runs `queue`, which adds a frame that has reserved room, and flushes if sends block.
     ///
     /// Such a frame expects nothing back, so a peer that has gone is no error.
+    #[inline]
     pub(crate) fn send(&self, queue: impl FnOnce(&mut LinkState) -> Result<()>) -> Result<()> {
         self.send_in(false, queue)
     }
 
     /// Like [`send`](Self::send), with `has_endpoint` as for [`wait_in`](Self::wait_in).
+    #[inline]
     pub(crate) fn send_in(
         &self,
         has_endpoint: bool,
         queue: impl FnOnce(&mut LinkState) -> Result<()>,
     ) -> Result<()> {
-        let mut queue = Some(queue);
-        let sent = self.wait_in(has_endpoint, Deadline::NEVER, |core| {
-            if let Some(queue) = queue.take() {
-                if let Err(error) = queue(core) {
-                    return Some(Err(error));
-                }
-                core.commit();
-            }
-            core.sent()
-        });
+        if self.with(|core| queue(core).map(|()| core.commit_at_once()))? {
+            return Ok(());
+        }
+        let sent = self.wait_in(has_endpoint, Deadline::NEVER, LinkState::sent);
         sent.or_else(|error| if matches!(error, Error::Closed) { Ok(()) } else { Err(error) })
     }
 
@@ -255,6 +182,11 @@ impl Connection {
 }
 
 impl LinkState {
+    #[inline]
+    fn has_news_to_tell(&self) -> bool {
+        self.waiters.has_due() || self.unlogged.is_some()
+    }
+
     /// Moves a fair share of bytes for a driver. `waker` fires when the program changes the link.
     pub(crate) fn turn(&mut self, waker: &Waker) -> Turn {
         self.waiters.remove(waker);

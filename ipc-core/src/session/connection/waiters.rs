@@ -48,8 +48,14 @@ impl Waiters {
     #[inline]
     pub(crate) fn notify_reply(&mut self, call: CallId) {
         if !self.replies.is_empty() {
+            std::hint::cold_path();
             self.due.extend(self.replies.remove(&call).into_iter().flatten());
         }
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.any_change.is_empty() && self.calls.is_empty() && self.replies.is_empty()
     }
 
     #[inline]

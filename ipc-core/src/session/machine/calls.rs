@@ -49,7 +49,8 @@ fn has_slot(spec: &Spec, in_flight: Load) -> bool {
 #[derive(Debug)]
 enum Stage {
     Sent { tag: u16, weight: usize, is_wanted: bool },
-    Settled(Result<LinkFrame, Error>),
+    Answered(LinkFrame),
+    Failed(Box<Error>),
 }
 
 /// The calls that this side has made.
@@ -92,7 +93,7 @@ impl OutgoingCalls {
 
     /// Fails a call that was never sent.
     pub(super) fn refuse(&mut self, id: CallId, error: Error) {
-        self.calls.insert(id, Stage::Settled(Err(error)));
+        self.calls.insert(id, Stage::Failed(error.into()));
     }
 
     /// Matches an answer or an item from the peer to its call. An answer frees the slot.
@@ -122,17 +123,8 @@ impl OutgoingCalls {
         }
         self.in_flight[class as usize].remove(weight);
         if is_wanted {
-            *stage = Stage::Settled(match answer.header.purpose() {
-                Some(Purpose::Answer) => Ok(answer),
-                Some(Purpose::Crossed) => Err(Error::Crossed),
-                Some(Purpose::Unsent) => {
-                    Err(EncodeError::new(Untrusted::from(&answer.body[..])).into())
-                }
-                Some(Purpose::Unsupported) => {
-                    Err(Error::Unsupported { message: spec.message(tag).name })
-                }
-                _ => Err(Error::Dropped),
-            });
+            let is_answer = answer.header.purpose == Purpose::Answer as u8;
+            *stage = if is_answer { Stage::Answered(answer) } else { failure(spec, &answer) };
         } else {
             self.calls.remove(id);
         }
@@ -141,7 +133,7 @@ impl OutgoingCalls {
 
     #[inline]
     pub(super) fn is_settled(&self, id: CallId) -> bool {
-        matches!(self.calls.get(id), Some(Stage::Settled(_)))
+        matches!(self.calls.get(id), Some(Stage::Answered(_) | Stage::Failed(_)))
     }
 
     #[inline]
@@ -153,19 +145,42 @@ impl OutgoingCalls {
         self.streams.get(id).is_some_and(Inflow::has_item)
     }
 
+    #[inline]
+    pub(super) fn take_answer(&mut self, id: CallId) -> Option<Result<LinkFrame, Error>> {
+        let answer = match self.calls.remove_if(id, |stage| !matches!(stage, Stage::Sent { .. }))? {
+            Stage::Answered(answer) => Ok(answer),
+            Stage::Failed(error) => Err(*error),
+            Stage::Sent { .. } => return None,
+        };
+        self.streams.remove(id);
+        Some(answer)
+    }
+
     /// Ends the caller's interest in a call, and says what that leaves to do.
     #[inline]
     pub(super) fn release(&mut self, id: CallId) -> Released {
-        self.streams.remove(id);
-        match self.calls.remove(id) {
-            Some(Stage::Sent { tag, weight, .. }) => {
-                self.calls.insert(id, Stage::Sent { tag, weight, is_wanted: false });
-                Released::InFlight { tag }
-            }
-            Some(Stage::Settled(answer)) => Released::Settled(answer),
-            None => Released::Unsent,
+        if let Some(answer) = self.take_answer(id) {
+            return Released::Settled(answer);
         }
+        self.streams.remove(id);
+        let Some(Stage::Sent { tag, is_wanted, .. }) = self.calls.get_mut(id) else {
+            return Released::Unsent;
+        };
+        *is_wanted = false;
+        Released::InFlight { tag: *tag }
     }
+}
+
+#[cold]
+fn failure(spec: &Spec, answer: &LinkFrame) -> Stage {
+    Stage::Failed(Box::new(match answer.header.purpose() {
+        Some(Purpose::Crossed) => Error::Crossed,
+        Some(Purpose::Unsent) => EncodeError::new(Untrusted::from(&answer.body[..])).into(),
+        Some(Purpose::Unsupported) => {
+            Error::Unsupported { message: spec.message(answer.header.tag.get()).name }
+        }
+        _ => Error::Dropped,
+    }))
 }
 
 pub(super) enum Released {

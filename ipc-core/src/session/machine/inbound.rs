@@ -13,25 +13,10 @@ impl Machine {
     /// Checks a header before any of its body is stored. `false` means wait for room.
     #[inline]
     pub(crate) fn screen(&self, header: &Header) -> Result<bool, Offence> {
-        let purpose = header.purpose().ok_or(Offence::UnknownFrame(header.purpose))?;
-        if (purpose == Purpose::Hello) == self.is_greeted() {
-            return Err(Offence::Framing("a hello that is missing or repeated"));
-        }
-        if purpose == Purpose::Hello {
-            if let Some(format) = hello::other_format(header) {
-                return Err(Offence::OtherFormat(format));
-            }
-            return check_size(header, "hello", hello::max_size(&self.shapes), 0).map(|()| true);
-        }
-        if purpose == Purpose::Probe {
-            if self.sends_probe || !self.spec.has_events() {
-                return Err(Offence::Framing("a probe that is out of turn"));
-            }
-            return check_size(header, "probe", 0, 1).map(|()| true);
-        }
-        let tag = header.tag.get();
-        let Some(message) = self.spec.0.messages.get(usize::from(tag)) else {
-            return self.screen_undeclared(purpose, header).map(|()| true);
+        let message = self.spec.0.messages.get(usize::from(header.tag.get()));
+        let (Some(message), Some(purpose), true) = (message, header.purpose(), self.is_greeted())
+        else {
+            return self.screen_unusual(header).map(|()| true);
         };
         let (bytes, descriptors) = match (purpose, message.kind) {
             (Purpose::Message, _) if message.sender == self.side => {
@@ -42,6 +27,9 @@ impl Machine {
             (Purpose::Answer | Purpose::Item, _) => {
                 (message.max_reply(self.size_limit), MAX_DESCRIPTORS)
             }
+            (Purpose::Hello | Purpose::Probe, _) => {
+                return self.screen_unusual(header).map(|()| true);
+            }
             (Purpose::Unsent, _) => (MAX_REASON, 0),
             _ => (0, 0),
         };
@@ -49,9 +37,27 @@ impl Machine {
         Ok(purpose != Purpose::Message || !message.takes_room() || self.has_room_to_receive())
     }
 
+    /// Checks a header that is about none of the protocol's messages.
+    #[cold]
+    fn screen_unusual(&self, header: &Header) -> Result<(), Offence> {
+        match header.purpose().ok_or(Offence::UnknownFrame(header.purpose))? {
+            purpose if (purpose == Purpose::Hello) == self.is_greeted() => {
+                Err(Offence::Framing("a hello that is missing or repeated"))
+            }
+            Purpose::Hello => match hello::other_format(header) {
+                Some(format) => Err(Offence::OtherFormat(format)),
+                None => check_size(header, "hello", hello::max_size(&self.shapes), 0),
+            },
+            Purpose::Probe if self.sends_probe || !self.spec.has_events() => {
+                Err(Offence::Framing("a probe that is out of turn"))
+            }
+            Purpose::Probe => check_size(header, "probe", 0, 1),
+            purpose => self.screen_undeclared(purpose, header),
+        }
+    }
+
     /// Checks a header whose tag the protocol does not declare: a ping, or a call that only the
     /// peer's version has. A call is told from other unknown messages by its call number.
-    #[cold]
     fn screen_undeclared(&self, purpose: Purpose, header: &Header) -> Result<(), Offence> {
         let (tag, may_be_newer) = (header.tag.get(), self.spec.0.version.is_some());
         match purpose {
@@ -93,6 +99,7 @@ impl Machine {
         accepted.map_err(|offence| self.blame(offence))
     }
 
+    #[cold]
     fn accept_hello(&mut self, frame: &LinkFrame) -> Result<()> {
         let (spec, peer) =
             (self.spec, hello::check(self.spec, self.side.other(), &self.shapes, frame)?);
@@ -118,6 +125,7 @@ impl Machine {
         Ok(())
     }
 
+    #[cold]
     pub(crate) fn blame(&self, offence: Offence) -> Error {
         self.blame_in(self.timeline.now().state, offence)
     }
@@ -157,6 +165,7 @@ impl Machine {
         Ok(())
     }
 
+    #[inline(never)]
     fn accept_cancel(&mut self, cancel: &Header) -> Result<(), Offence> {
         let spec = self.spec;
         let is_the_call = |header: &Header| {
@@ -174,6 +183,7 @@ impl Machine {
         Ok(())
     }
 
+    #[inline(never)]
     fn accept_credit(&mut self, credit: &Header) -> Result<(), Offence> {
         self.served.credit(credit.call.get(), credit.count.get())?;
         if let Some(outflow) = self.served.outflow(credit.call.get()) {

@@ -21,7 +21,7 @@ pub(crate) use timeline::Place;
 use timeline::Timeline;
 
 use super::shapes::Shapes;
-use super::spec::{MessageKind, PING, SizeLimit, Spec};
+use super::spec::{MessageKind, PING, SizeLimit, Spec, StateId};
 use super::{Limits, hello};
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::wire::{Encoding, Side};
@@ -37,6 +37,8 @@ pub(crate) struct Machine {
     /// The session's state as the program sees it. It trails `timeline` by the steps that wait in
     /// the inbox.
     here: Place,
+    /// Whether that state has no message.
+    is_over: bool,
     timeline: Timeline,
     inbox: Queue,
     outbox: Queue,
@@ -73,6 +75,7 @@ impl Machine {
             spec,
             side,
             here: timeline.now(),
+            is_over: spec.0.messages.is_empty(),
             timeline,
             inbox: Queue::default(),
             outbox: Queue::default(),
@@ -104,7 +107,12 @@ impl Machine {
 
     #[inline]
     pub(crate) fn is_over(&self) -> bool {
-        !self.spec.0.messages.iter().any(|message| message.is_declared_in(self.here.state))
+        self.is_over
+    }
+
+    fn move_to(&mut self, next: StateId) {
+        self.here = self.here.then(next);
+        self.is_over = !self.spec.0.messages.iter().any(|message| message.is_declared_in(next));
     }
 
     #[inline]
@@ -181,7 +189,7 @@ impl Machine {
         let next = self.spec.message(frame.header.tag.get()).leaves(self.here.state);
         self.send_stamped(frame);
         if let Some(next) = next {
-            self.here = self.here.then(next);
+            self.move_to(next);
             self.timeline.enter(self.here);
             let timeline = &self.timeline;
             let crossed = self.inbox.remove_all(|header| {
@@ -221,6 +229,7 @@ impl Machine {
     }
 
     /// A call that fails with `error` and is never sent.
+    #[cold]
     pub(crate) fn failed_call(&mut self, error: Error) -> CallId {
         let id = self.asked.begin();
         self.asked.refuse(id, error);
@@ -234,6 +243,12 @@ impl Machine {
     #[inline]
     pub(crate) fn is_settled(&self, id: CallId) -> bool {
         self.asked.is_settled(id)
+    }
+
+    /// Ends a call that has its answer. A stream's items must have been taken first.
+    #[inline]
+    pub(crate) fn take_answer(&mut self, id: CallId) -> Option<Result<LinkFrame>> {
+        self.asked.take_answer(id)
     }
 
     /// Takes the call's answer if it has one, and otherwise cancels it.
@@ -255,6 +270,10 @@ impl Machine {
     }
 
     #[inline]
+    pub(crate) fn forget_settled(&mut self) {
+        self.settled.clear();
+    }
+
     pub(crate) fn drain_settled(&mut self) -> impl Iterator<Item = CallId> {
         self.settled.drain(..)
     }
@@ -340,14 +359,22 @@ impl Machine {
 
     /// The next frame to write. An answer frees its slot only here, so a peer that never reads
     /// cannot make answers pile up.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_output(&mut self) -> Option<LinkFrame> {
         let frame = self.outbox.pop()?;
-        let id = frame.header.call.get();
-        match frame.header.purpose() {
-            Some(Purpose::Answer | Purpose::Dropped | Purpose::Crossed | Purpose::Unsent) => {
-                self.served.free(id)
-            }
+        if frame.header.purpose == Purpose::Answer as u8 {
+            self.served.free(frame.header.call.get());
+        } else if frame.header.purpose != Purpose::Message as u8 {
+            self.note_written(&frame.header);
+        }
+        Some(frame)
+    }
+
+    #[inline(never)]
+    fn note_written(&mut self, header: &Header) {
+        let id = header.call.get();
+        match header.purpose() {
+            Some(Purpose::Dropped | Purpose::Crossed | Purpose::Unsent) => self.served.free(id),
             Some(Purpose::Unsupported) => self.served.free_unsupported(),
             Some(Purpose::Item) => {
                 if let Some(outflow) = self.served.outflow(id) {
@@ -356,12 +383,11 @@ impl Machine {
             }
             Some(Purpose::Credit) => {
                 if let Some(inflow) = self.asked.inflow(id) {
-                    inflow.note_credit_written(frame.header.count.get() as usize);
+                    inflow.note_credit_written(header.count.get() as usize);
                 }
             }
-            Some(Purpose::Hello | Purpose::Message | Purpose::Cancel | Purpose::Probe) | None => {}
+            _ => {}
         }
-        Some(frame)
     }
 
     #[inline]
@@ -386,12 +412,17 @@ impl Machine {
     pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
         let frame = self.inbox.pop()?;
         if let Some(next) = self.spec.message(frame.header.tag.get()).leaves(self.here.state) {
-            self.here = self.here.then(next);
-            let (spec, here) = (self.spec, self.here.state);
-            let has_crossed = |tag| tag != PING && !spec.message(tag).is_declared_in(here);
-            self.fail_backlog(|tag| has_crossed(tag).then_some(Error::Crossed));
+            self.follow_peer_to(next);
         }
         Some(frame)
+    }
+
+    #[inline(never)]
+    fn follow_peer_to(&mut self, next: StateId) {
+        self.move_to(next);
+        let spec = self.spec;
+        let has_crossed = |tag| tag != PING && !spec.message(tag).is_declared_in(next);
+        self.fail_backlog(|tag| has_crossed(tag).then_some(Error::Crossed));
     }
 
     /// The program dropped its endpoint, though calls or replies may keep the link open.
@@ -402,6 +433,7 @@ impl Machine {
     }
 
     /// Gives each call among `messages` its one answer.
+    #[cold]
     fn turn_away(&mut self, messages: &[Header], why: Purpose) {
         for header in messages
             .iter()
@@ -429,6 +461,7 @@ impl Machine {
         }
     }
 
+    #[inline(never)]
     fn send_what_has_slots(&mut self) {
         while self.asked.has_slot(self.spec, Class::Ping)
             && let Some(ping) = self.pings.pop()

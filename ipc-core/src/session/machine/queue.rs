@@ -60,6 +60,7 @@ impl Queue {
     }
 
     /// Adds a frame whose room is reserved, and so is bounded elsewhere.
+    #[inline]
     pub(super) fn push_reserved(&mut self, frame: LinkFrame) {
         self.frames.push_back((frame, false));
     }
@@ -107,6 +108,7 @@ impl Queue {
     ///
     /// The repeat goes to the back. In the earlier one's place it would overtake what was sent
     /// between them, and `Pause, Resume, Pause` would end on `Resume`.
+    #[inline(never)]
     pub(super) fn push_notice(&mut self, frame: LinkFrame) {
         self.remove(|earlier| earlier.tag == frame.header.tag);
         self.push_reserved(frame);

@@ -4,76 +4,99 @@ use std::collections::VecDeque;
 
 use super::CallId;
 
-/// The slots are sorted by number. A freed one stays until it is at the front, or half of all are.
 #[derive(Debug)]
 pub(super) struct Slots<T> {
-    slots: VecDeque<(CallId, Option<T>)>,
-    taken: usize,
+    /// All that a caller needs who waits for each answer.
+    usual: Slot<T>,
+    /// Sorted by number. A freed one stays until it is at the front, or half of all are free.
+    others: VecDeque<Slot<T>>,
+    others_taken: usize,
 }
+
+type Slot<T> = (CallId, Option<T>);
 
 impl<T> Default for Slots<T> {
     fn default() -> Self {
-        Self { slots: VecDeque::new(), taken: 0 }
+        Self { usual: (0, None), others: VecDeque::new(), others_taken: 0 }
     }
 }
 
 impl<T> Slots<T> {
-    /// The index of the slot for `id`, or where that would be put.
-    #[inline]
-    fn find(&self, id: CallId) -> Result<usize, usize> {
-        match self.slots.front() {
-            None => Err(0),
-            Some(&(first, _)) if first == id => Ok(0),
-            Some(_) => self.search(id),
-        }
-    }
-
-    #[inline(never)]
-    fn search(&self, id: CallId) -> Result<usize, usize> {
-        self.slots.binary_search_by_key(&id, |&(id, _)| id)
-    }
-
     #[inline]
     pub(super) fn get(&self, id: CallId) -> Option<&T> {
-        self.slots[self.find(id).ok()?].1.as_ref()
+        if self.usual.0 == id { &self.usual } else { &self.others[self.find(id)?] }.1.as_ref()
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, id: CallId) -> Option<&mut T> {
-        let index = self.find(id).ok()?;
-        self.slots[index].1.as_mut()
+        if self.usual.0 == id {
+            return self.usual.1.as_mut();
+        }
+        let index = self.find(id)?;
+        self.others[index].1.as_mut()
     }
 
+    /// `id` must have no slot.
     #[inline]
     pub(super) fn insert(&mut self, id: CallId, value: T) {
-        self.taken += 1;
-        match self.find(id) {
-            Ok(index) => self.taken -= usize::from(self.slots[index].1.replace(value).is_some()),
-            Err(index) if index == self.slots.len() => self.slots.push_back((id, Some(value))),
-            Err(index) => self.slots.insert(index, (id, Some(value))),
+        if self.usual.1.is_none() {
+            self.usual = (id, Some(value));
+        } else {
+            self.insert_among_others(id, value);
         }
     }
 
     #[inline]
     pub(super) fn remove(&mut self, id: CallId) -> Option<T> {
-        let index = self.find(id).ok()?;
-        let value = self.slots[index].1.take()?;
-        self.taken -= 1;
-        if index == 0 {
-            self.slots.pop_front();
+        self.remove_if(id, |_| true)
+    }
+
+    #[inline]
+    pub(super) fn remove_if(&mut self, id: CallId, goes: fn(&mut T) -> bool) -> Option<T> {
+        if self.usual.0 == id {
+            return self.usual.1.take_if(goes);
         }
-        if self.slots.len() > 2 * self.taken {
-            self.slots.retain(|(_, value)| value.is_some());
-        }
-        Some(value)
+        self.remove_other(self.find(id)?, goes)
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &T> {
-        self.slots.iter().filter_map(|(_, value)| value.as_ref())
+        self.others.iter().chain([&self.usual]).filter_map(|(_, value)| value.as_ref())
     }
 
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.slots.iter_mut().filter_map(|(_, value)| value.as_mut())
+        self.others.iter_mut().chain([&mut self.usual]).filter_map(|(_, value)| value.as_mut())
+    }
+
+    #[inline]
+    fn find(&self, id: CallId) -> Option<usize> {
+        if self.others_taken == 0 { None } else { self.search(id).ok() }
+    }
+
+    #[inline(never)]
+    fn search(&self, id: CallId) -> Result<usize, usize> {
+        self.others.binary_search_by_key(&id, |&(id, _)| id)
+    }
+
+    #[inline(never)]
+    fn insert_among_others(&mut self, id: CallId, value: T) {
+        self.others_taken += 1;
+        match self.search(id) {
+            Ok(index) => self.others[index].1 = Some(value),
+            Err(index) => self.others.insert(index, (id, Some(value))),
+        }
+    }
+
+    #[inline(never)]
+    fn remove_other(&mut self, index: usize, goes: fn(&mut T) -> bool) -> Option<T> {
+        let value = self.others[index].1.take_if(goes)?;
+        self.others_taken -= 1;
+        if index == 0 {
+            self.others.pop_front();
+        }
+        if self.others.len() > 2 * self.others_taken {
+            self.others.retain(|(_, value)| value.is_some());
+        }
+        Some(value)
     }
 }
 
@@ -89,15 +112,15 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for step in 0..20_000 {
             let id = step / 8 + random.u64(..40);
-            if random.bool() {
+            if random.bool() && !map.contains_key(&id) {
                 slots.insert(id, step);
                 map.insert(id, step);
             } else {
                 assert_eq!(slots.remove(id), map.remove(&id));
             }
             assert_eq!(slots.get(id + 1), map.get(&(id + 1)));
-            assert!(slots.slots.len() <= 2 * map.len());
+            assert!(slots.others.len() <= 2 * map.len());
         }
-        assert!(slots.values().eq(map.values()));
+        assert_eq!(slots.values().sum::<u64>(), map.values().sum());
     }
 }

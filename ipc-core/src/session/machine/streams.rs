@@ -101,6 +101,7 @@ pub(super) struct Inflow {
 
 impl Inflow {
     /// `false` means that the server should have waited.
+    #[inline(never)]
     pub(super) fn accept(&mut self, item: LinkFrame) -> bool {
         let has_room = self.window.has_room();
         if has_room {

@@ -51,6 +51,7 @@ impl Timeline {
         self.now
     }
 
+    #[inline(never)]
     pub(super) fn enter(&mut self, place: Place) {
         self.now = place;
         let count = place.count;
@@ -71,6 +72,7 @@ impl Timeline {
 
     /// Checks a message from the peer, and applies its change of state if it is a step. `false`
     /// means that it crossed a change of state, and must not be delivered.
+    #[inline]
     pub(super) fn admit(&mut self, tag: u16, count: u64) -> Result<bool, Offence> {
         let message = self.spec.message(tag);
         let miscounted = |problem| Offence::Count { message: message.name, count, problem };

@@ -38,12 +38,14 @@ impl LinkState {
     }
 
     /// Whether an answer cannot arrive until the caller itself receives something.
+    #[inline]
     pub(crate) fn is_stuck(&self) -> bool {
         let is_drained_elsewhere = || self.senders > 0 || self.drivers.contains(&Driver::Set);
         self.is_inbox_in_the_way() && !is_drained_elsewhere()
     }
 
     /// Whether nothing more can be read until the program receives something.
+    #[inline]
     pub(crate) fn is_inbox_in_the_way(&self) -> bool {
         self.needs_room && !self.machine.has_room_to_receive()
     }
@@ -54,7 +56,7 @@ impl LinkState {
             return false;
         }
         let moved = self.try_read().unwrap_or_else(|error| {
-            self.fail(error);
+            self.fail(*error);
             true
         });
         if moved {
@@ -65,37 +67,41 @@ impl LinkState {
     }
 
     #[inline]
-    fn try_read(&mut self) -> Result<bool> {
-        let parsed = self.parse()?;
-        if parsed || self.needs_room {
-            return Ok(parsed);
+    fn try_read(&mut self) -> Result<bool, Box<Error>> {
+        if self.needs_room {
+            let has_parsed = self.parse()?;
+            if has_parsed || self.needs_room {
+                return Ok(has_parsed);
+            }
         }
         match self.incoming.fill(&mut self.transport).map_err(|fault| self.explain(fault))? {
             Flow::Moved(_) => self.parse().map(|_| true),
             Flow::Blocked | Flow::Congested => Ok(false),
-            Flow::Closed if self.incoming.is_inside_a_frame() => Err(Error::CutShort),
-            Flow::Closed => Err(Error::Closed),
+            Flow::Closed if self.incoming.is_inside_a_frame() => Err(Error::CutShort.into()),
+            Flow::Closed => Err(Error::Closed.into()),
         }
     }
 
-    #[inline]
-    fn parse(&mut self) -> Result<bool> {
-        let mut parsed_any = false;
-        loop {
+    /// Accepts the frames that have been read. Only want of room leaves a whole one behind.
+    fn parse(&mut self) -> Result<bool, Box<Error>> {
+        let mut has_parsed = false;
+        self.needs_room = false;
+        while self.incoming.is_inside_a_frame() {
             let parsed =
                 self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
             match parsed {
                 Ok(Parsed::Frame(frame)) => self.accept(frame)?,
                 Ok(Parsed::Heard) => {}
-                Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence)),
+                Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence).into()),
                 Ok(waiting) => {
                     self.needs_room = matches!(waiting, Parsed::NeedsRoom);
-                    return Ok(parsed_any);
+                    break;
                 }
-                Err(fault) => return Err(self.explain(fault)),
+                Err(fault) => return Err(self.explain(fault).into()),
             }
-            parsed_any = true;
+            has_parsed = true;
         }
+        Ok(has_parsed)
     }
 
     #[inline]

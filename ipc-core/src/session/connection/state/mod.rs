@@ -107,6 +107,7 @@ impl LinkState {
         self.transport.stay_on_socket();
     }
 
+    #[inline]
     pub(crate) fn sends_block(&self) -> bool {
         !self.is_nonblocking && self.drivers.is_empty()
     }
@@ -129,6 +130,7 @@ impl LinkState {
     }
 
     /// Why nothing more will be delivered, once all that arrived has been.
+    #[inline]
     pub(crate) fn closure(&self) -> Option<Error> {
         if self.machine.has_message() {
             return None;
@@ -139,6 +141,11 @@ impl LinkState {
     /// Fails if output can no longer reach the peer.
     #[inline]
     pub(crate) fn check_open(&mut self) -> Result<()> {
+        if self.is_output_lost || self.end.is_some() { self.why_closed() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn why_closed(&mut self) -> Result<()> {
         if self.is_output_lost {
             // What the peer sent last may be a better reason, such as a mismatched hello.
             self.read();
@@ -147,8 +154,7 @@ impl LinkState {
             // That the peer lost output is for whoever receives. To a sender it has simply gone.
             Some(Error::CutShort) => Err(Error::Closed),
             Some(error) => Err(error.clone()),
-            None if self.is_output_lost => Err(Error::Closed),
-            None => Ok(()),
+            None => Err(Error::Closed),
         }
     }
 
@@ -185,6 +191,7 @@ impl LinkState {
     }
 
     /// Ends the link. Messages accepted earlier are still delivered.
+    #[cold]
     pub(crate) fn fail(&mut self, error: Error) {
         if self.end.is_none() && !matches!(error, Error::Closed) {
             self.unlogged = Some(error.clone());
@@ -204,6 +211,7 @@ impl LinkState {
         error
     }
 
+    #[cold]
     fn explain(&self, fault: Fault) -> Error {
         match fault {
             Fault::Peer(what) => self.machine.blame(Offence::Framing(what)),
@@ -214,6 +222,15 @@ impl LinkState {
     /// Tells whoever waits that something has changed.
     #[inline]
     pub(crate) fn notify(&mut self) {
+        if self.waiters.is_empty() {
+            self.machine.forget_settled();
+        } else {
+            self.notify_waiters();
+        }
+    }
+
+    #[inline(never)]
+    fn notify_waiters(&mut self) {
         self.waiters.notify();
         if self.end.is_some() {
             self.waiters.notify_everyone();

@@ -68,14 +68,22 @@ impl LinkState {
         }
     }
 
+    /// Like [`commit`](Self::commit), and says whether all output has left.
+    #[inline]
+    pub(crate) fn commit_at_once(&mut self) -> bool {
+        self.commit();
+        !self.is_output_lost && !self.has_output()
+    }
+
     /// Writes until the output is gone or the transport is full.
     #[inline]
     pub(crate) fn write(&mut self) -> bool {
-        if !self.has_output() && !self.transport.has_unsent_switch() {
-            return false;
-        }
+        (self.has_output() || self.transport.has_unsent_switch()) && self.write_all()
+    }
+
+    fn write_all(&mut self) -> bool {
         let moved = self.try_write().unwrap_or_else(|error| {
-            self.fail(error);
+            self.fail(*error);
             true
         });
         if moved {
@@ -85,7 +93,7 @@ impl LinkState {
     }
 
     #[inline]
-    fn try_write(&mut self) -> Result<bool> {
+    fn try_write(&mut self) -> Result<bool, Box<Error>> {
         if self.is_output_lost || self.end.is_some() {
             let had_output = self.has_output();
             self.discard_output();
@@ -93,36 +101,48 @@ impl LinkState {
         }
         let mut moved = false;
         loop {
-            if self.outgoing.is_none() {
-                if self.transport.has_unsent_switch()
-                    && !self.transport.write_switch().map_err(|fault| self.explain(fault))?
-                {
-                    if self.machine.has_output() {
-                        self.note_blocked(Flow::Blocked)?;
-                    }
+            let mut outgoing = match self.outgoing.take() {
+                Some(begun) => begun,
+                None if self.transport.has_unsent_switch() && !self.write_switch()? => {
                     return Ok(moved);
                 }
-                self.outgoing = self.machine.next_output().map(Outgoing::new);
+                None => match self.machine.next_output() {
+                    Some(frame) => Outgoing::new(frame),
+                    None => return Ok(moved),
+                },
+            };
+            let flow = outgoing.write(&mut self.transport);
+            if outgoing.is_done() {
+                self.written += 1;
+            } else {
+                self.outgoing = Some(outgoing);
             }
-            let Some(outgoing) = &mut self.outgoing else { return Ok(moved) };
-            match outgoing.write(&mut self.transport) {
-                Ok(Flow::Moved(_)) => {
+            match flow.map_err(|fault| self.explain(fault))? {
+                Flow::Moved(_) => {
                     (moved, self.blocked) = (true, None);
-                    if outgoing.is_done() {
-                        (self.outgoing, self.written) = (None, self.written + 1);
-                    }
                     self.end_jam();
                 }
-                Ok(Flow::Closed) => {
+                Flow::Closed => {
                     self.discard_output();
                     return Ok(true);
                 }
-                Ok(flow) => return self.note_blocked(flow).map(|()| moved),
-                Err(fault) => return Err(self.explain(fault)),
+                flow => return Ok(self.note_blocked(flow).map(|()| moved)?),
             }
         }
     }
 
+    /// `false` means that no frame may be written yet.
+    #[cold]
+    fn write_switch(&mut self) -> Result<bool> {
+        let is_between_frames =
+            self.transport.write_switch().map_err(|fault| self.explain(fault))?;
+        if !is_between_frames && self.machine.has_output() {
+            self.note_blocked(Flow::Blocked)?;
+        }
+        Ok(is_between_frames)
+    }
+
+    #[cold]
     fn note_blocked(&mut self, flow: Flow) -> Result<()> {
         let since = self.blocked.map_or_else(Instant::now, |(_, since)| since);
         self.blocked = Some((flow, since));
@@ -142,6 +162,7 @@ impl LinkState {
         flow == Flow::Congested && !self.transport.is_held_back
     }
 
+    #[cold]
     pub(super) fn discard_output(&mut self) {
         self.is_output_lost |= self.has_output() || self.machine.has_overflow();
         (self.outgoing, self.blocked) = (None, None);
