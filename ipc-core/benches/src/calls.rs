@@ -89,6 +89,7 @@ pub fn races() -> Vec<Race> {
                         assert!(Command::new("/bin/true").status().unwrap().success())
                     })
                 }),
+                entrant("the checks alone", floor::fresh::measure),
                 entrant("procspawn", || {
                     each(FRESH_CALLS, || {
                         assert!(procspawn::spawn(HALVES, |halves| halves).join().unwrap() == HALVES)

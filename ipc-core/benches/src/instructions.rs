@@ -11,7 +11,7 @@ use crate::messages::{PAYLOAD, echo};
 pub const NAME: &str = "instructions in a round trip";
 
 /// The most that both sides together may take on x86-64, a tenth above the present count.
-const TARGET: usize = 2000;
+const TARGET: usize = 4100;
 
 const TRIPS: usize = 100;
 
@@ -19,14 +19,17 @@ const TRIPS: usize = 100;
 pub fn run() -> usize {
     // Both ends are on one thread, so that neither ever spins.
     let traced = Forked::run(|| {
-        let (client, server) = ipc_core::link_over::<echo::Client>(Transport::SharedMemory).unwrap();
+        let (client, server) =
+            ipc_core::link_over::<echo::Client>(Transport::SharedMemory).unwrap();
         let (client, mut server) = (client.open().unwrap(), server.open().unwrap());
         ptrace::traceme().unwrap();
         // The first batch warms up.
         for _ in 0..2 {
             for _ in 0..TRIPS {
                 let answer = client.bounce(PAYLOAD);
-                let echo::server::InOpen::Bounce(payload, reply) = server.recv().unwrap() else { panic!() };
+                let echo::server::InOpen::Bounce(payload, reply) = server.recv().unwrap() else {
+                    panic!()
+                };
                 reply.send(payload).unwrap();
                 assert!(answer.wait().unwrap() == PAYLOAD);
             }

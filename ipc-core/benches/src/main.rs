@@ -22,6 +22,12 @@ ipc_core::register!(messages::ECHO, frames::VIEWER, streams::SINK);
 
 fn main() -> ExitCode {
     procspawn::init();
+    if let [_, argument, mounts] = &std::env::args().collect::<Vec<_>>()[..]
+        && argument == floor::fresh::ARGUMENT
+    {
+        floor::fresh::serve(mounts.parse().unwrap());
+        return ExitCode::SUCCESS;
+    }
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let races = [
         calls::races(),

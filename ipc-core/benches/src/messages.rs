@@ -8,9 +8,9 @@ use ipc_core::{Protocol, Role, Transport};
 use nix::unistd::Pid;
 
 use crate::host::{Forked, on_one_core, under_load};
-use crate::{floor, iceoryx};
 use crate::race::{CACHE_LINE, Race, checksum, checksum_of_fill, entrant};
 use crate::timing::{Timing, each, paced, together};
+use crate::{floor, iceoryx};
 
 pub type Payload = [u8; 64];
 

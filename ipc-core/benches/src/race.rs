@@ -65,7 +65,8 @@ impl Race {
         for &(ours, other, target) in &self.targets {
             let [our_means, other_means] = [ours, other].map(|name| means_of(name).unwrap());
             for (condition, rounds) in groups.iter().filter(|(_, rounds)| !rounds.is_empty()) {
-                let ratios = sorted(rounds.iter().map(|&round| other_means[round] / our_means[round]));
+                let ratios =
+                    sorted(rounds.iter().map(|&round| other_means[round] / our_means[round]));
                 let (ratio, count) = (ratios[ratios.len() / 2], ratios.len());
                 let verdict = if ratio >= target { "met" } else { "MISSED" };
                 println!(

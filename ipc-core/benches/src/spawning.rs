@@ -30,7 +30,8 @@ pub fn races() -> Vec<Race> {
             }),
             entrant("exec", || first_reply(|| ECHO.spawn().unwrap())),
             entrant("spare", move || {
-                let spares = Pool::new(&zygote(), &ECHO, NonZeroUsize::MIN, Duration::MAX).spares(1);
+                let spares =
+                    Pool::new(&zygote(), &ECHO, NonZeroUsize::MIN, Duration::MAX).spares(1);
                 first_reply(|| spares.take().unwrap())
             }),
             entrant("bare fork and filter", bare),

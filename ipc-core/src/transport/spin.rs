@@ -18,6 +18,9 @@ const LOOKS: u32 = 32;
 /// spin cannot succeed, this spreads its cost to 0.1 microseconds a wait.
 const MAX_SPIN_REST: u16 = 1024;
 
+/// A link's first waits are for a peer that is starting, and which could use this core.
+const FIRST_REST: u16 = 4;
+
 /// Yielding is tried once the rest between spins has grown to this many waits.
 const YIELD_FROM: u16 = 64;
 
@@ -25,11 +28,18 @@ const YIELD_FROM: u16 = 64;
 /// cost milliseconds.
 const MAX_YIELD_REST: u16 = 16 << 10;
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Spin {
     spinning: Backoff,
     yielding: Backoff,
     is_spin_due: bool,
+}
+
+impl Default for Spin {
+    fn default() -> Self {
+        let spinning = Backoff { rest: 0, rest_left: FIRST_REST };
+        Self { spinning, yielding: Backoff::default(), is_spin_due: false }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -16,10 +16,8 @@ use crate::{Message, Protocol, Untrusted};
 /// Bytes in anything that a child says here.
 const MAX_WORDS: usize = 16 << 10;
 
-/// A child may be another executable, from another release. So `version` changes with any type
-/// that these messages hold, `Policy` included, and with the protocols that follow on it.
 #[derive(Protocol)]
-#[protocol(Parent, NewChild, states(Fresh = Parent, Starting = NewChild), version = "5")]
+#[protocol(Parent, NewChild, states(Fresh = Parent, Starting = NewChild))]
 pub(in crate::process) enum Startup {
     #[step(Fresh => Starting)]
     Begin(Box<Orders>),

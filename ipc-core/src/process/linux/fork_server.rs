@@ -11,7 +11,7 @@ use super::confine::detach_from_parent;
 use super::task::{Task, forking};
 use crate::Unconnected;
 use crate::process::AnyRole;
-use crate::process::launching::bootstrap::Orders;
+use crate::process::launching::bootstrap::startup;
 use crate::process::launching::life::{self, Confined, SetupError, Work};
 use crate::sandbox::Layers;
 use crate::sandbox::linux::{self as sandbox, Filter, Machine, Plan, Site};
@@ -62,7 +62,7 @@ impl<'a> ForkServer<'a> {
                     // Closes the zygote's descriptors, among them those of requests that wait in its inbox.
                     drop(requests);
                     Parker::forget_current();
-                    life::live(startup, |orders| self.confine_fork(index, machine, orders))
+                    self.live(index, machine, startup)
                 },
             );
             (requests, machine) = (kept, same);
@@ -72,23 +72,28 @@ impl<'a> ForkServer<'a> {
         }
     }
 
-    fn confine_fork(
+    /// In a fork. It does what it can before its orders come, since it may have been made ahead of its call.
+    fn live(
         &self,
         index: usize,
         mut machine: Machine,
-        orders: Orders,
-    ) -> Result<Confined<'a>, SetupError> {
+        startup: Unconnected<startup::NewChild>,
+    ) -> i32 {
         let ((role, plan), mut layers) = (&self.roles[index], self.layers.clone());
-        let (Task::Forked, link, mut closing) =
-            detach_from_parent(&self.alone, orders, &mut layers)?
-        else {
-            return Err("a child of a zygote cannot take these orders".into());
-        };
-        closing.report_here();
-        prctl::set_name(&CString::new(role.name())?)?;
-        machine.furnish_fork(&self.alone, plan, &mut layers)?;
-        closing.close(&self.alone, plan, machine, self.filters.get(index), &mut layers)?;
-        Ok(Confined { layers, listeners: Vec::new(), work: Work::Role(*role, link) })
+        let furnished = machine.furnish_fork(plan, &mut layers);
+        life::live(startup, |orders| {
+            let (Task::Forked, link, mut closing) =
+                detach_from_parent(&self.alone, orders, &mut layers)?
+            else {
+                return Err("a child of a zygote cannot take these orders".into());
+            };
+            closing.report_here();
+            furnished?;
+            prctl::set_name(&CString::new(role.name())?)?;
+            machine.set_variables(&self.alone);
+            closing.close(&self.alone, plan, machine, self.filters.get(index), &mut layers)?;
+            Ok(Confined { layers, listeners: Vec::new(), work: Work::Role(*role, link) })
+        })
     }
 }
 

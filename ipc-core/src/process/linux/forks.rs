@@ -92,9 +92,10 @@ impl Forks {
                 Err(error @ (SpawnError::Io(_) | SpawnError::Nested(_))) => return Err(error),
                 started => started.inspect_err(|error| log_fallback(role, error)).ok(),
             };
+            let zygote = zygote.map(|zygote| Arc::new(zygote.forking_ahead()));
             let retire = Arc::new(Retire(Arc::downgrade(&slot)));
             let end = Timer::new(Instant::now() + LIFETIME, retire.into())?;
-            *serving = Some(Serving { zygote: zygote.map(Arc::new), owner, end });
+            *serving = Some(Serving { zygote, owner, end });
         }
         Ok(serving.as_ref().and_then(|serving| serving.zygote.clone()))
     }

@@ -12,6 +12,7 @@ mod confine;
 mod connections;
 mod creation;
 pub(super) mod doctor;
+mod fork_requests;
 mod fork_server;
 mod forks;
 mod keeper;

@@ -1,18 +1,15 @@
 //! The parent's handle on a zygote, which it starts again if it dies.
 
-use std::io;
 use std::sync::Arc;
 
-use nix::unistd::Pid;
 use parking_lot::Mutex;
 
-use super::prepare;
-use super::prepare::{Needs, NewProcess};
+use super::fork_requests::ForkRequests;
+use super::prepare::{self, Needs};
 use super::task::{Task, forking};
-use crate::process::declaring::lookup;
-use crate::process::declaring::registry;
-use crate::process::launching::bootstrap::{RoleName, startup};
-use crate::process::launching::handshake::{never_block_on, wait_and_resume};
+use crate::process::declaring::{lookup, registry};
+use crate::process::launching::bootstrap::RoleName;
+use crate::process::launching::handshake::never_block_on;
 use crate::process::launching::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError};
 use crate::sandbox::Policy;
@@ -20,8 +17,7 @@ use crate::sandbox::environment::Environment;
 use crate::sandbox::linux::{Plan, beyond_a_zygote};
 use crate::session::unconnected::End;
 use crate::sys::PerProcess;
-use crate::sys::children::take_charge_of;
-use crate::{Error, Transport, link_over};
+use crate::{Transport, link_over};
 
 const NAME: &str = "zygote";
 
@@ -31,6 +27,7 @@ pub(in crate::process) struct Zygote {
     /// The variables that all its roles are granted, for their warm-ups.
     environment: Environment,
     has_warm_up: bool,
+    forks_ahead: bool,
     options: Options,
     /// A fork of this process needs a zygote of its own, whose children are its own too.
     current: PerProcess<Mutex<Incarnation>>,
@@ -38,32 +35,8 @@ pub(in crate::process) struct Zygote {
 
 #[derive(Debug)]
 struct Incarnation {
-    child: Child,
-    /// `None` once it has failed to answer.
-    requests: Option<forking::Broker>,
+    requests: ForkRequests,
     restarts: RestartLimit,
-}
-
-impl Incarnation {
-    /// Also tells whether the launcher started the zygote. `None` means that it has died or hung.
-    fn fork(&mut self, role: usize) -> Result<Option<(NewProcess, bool)>, SpawnError> {
-        let (startup, theirs) = link_over::<startup::Parent>(Transport::Socket)?;
-        let Some(mut requests) = self.requests.take() else { return Ok(None) };
-        let answer = requests.fork(role, theirs).and_then(|()| {
-            wait_and_resume(self.child.liveness(), |timeout| requests.recv_timeout(timeout))
-        });
-        let forking::broker::InOpen::Forked(forked) = match answer {
-            Err(Error::Closed | Error::CutShort | Error::TimedOut) => return Ok(None),
-            answer => answer?,
-        };
-        self.requests = Some(requests);
-        let pid = forked.map_err(|errno| {
-            let error = io::Error::from_raw_os_error(errno);
-            io::Error::new(error.kind(), format!("the zygote cannot fork: {error}"))
-        })?;
-        let is_launched = self.child.side.as_ref().is_some_and(|side| side.is_launched);
-        Ok(Some((NewProcess { pidfd: take_charge_of(Pid::from_raw(pid))?, startup }, is_launched)))
-    }
 }
 
 impl Zygote {
@@ -94,22 +67,29 @@ impl Zygote {
             roles,
             environment: common.unwrap_or_default(),
             has_warm_up,
+            forks_ahead: false,
             options: options.clone(),
             current: PerProcess::new(),
         };
         zygote.current().map(|_| zygote)
     }
 
+    /// For a zygote with one role. Once it has been asked twice, it always has the next child ready.
+    pub(super) fn forking_ahead(self) -> Self {
+        Self { forks_ahead: true, ..self }
+    }
+
     fn current(&self) -> Result<Arc<Mutex<Incarnation>>, SpawnError> {
         self.current.try_get(|| {
-            let (child, requests) = self.exec()?;
-            let restarts = RestartLimit::default();
-            Ok(Mutex::new(Incarnation { child, requests: Some(requests), restarts }))
+            Ok(Mutex::new(Incarnation {
+                requests: self.exec()?,
+                restarts: RestartLimit::default(),
+            }))
         })
     }
 
     pub(in crate::process) fn child(&self) -> Result<Child, SpawnError> {
-        Ok(self.current()?.lock().child.clone())
+        Ok(self.current()?.lock().requests.zygote.clone())
     }
 
     pub(in crate::process) fn fork(
@@ -139,23 +119,25 @@ impl Zygote {
             let current = self.current()?;
             let mut current = current.lock();
             // A zygote may have died at any moment before this, so it gets a second chance.
-            if let Some(process) = current.fork(index)? {
+            if let Some(process) = current.requests.fork(index, self.forks_ahead)? {
                 return Ok(process);
             }
             self.replace(&mut current)?;
-            current.fork(index)?.ok_or_else(|| refusal("it died or hung twice in a row"))
+            current
+                .requests
+                .fork(index, self.forks_ahead)?
+                .ok_or_else(|| refusal("it died or hung twice in a row"))
         })
     }
 
     fn replace(&self, current: &mut Incarnation) -> Result<(), SpawnError> {
-        current.child.kill();
+        current.requests.zygote.kill();
         current.restarts.admit_now(NAME)?;
-        let (child, requests) = self.exec()?;
-        (current.child, current.requests) = (child, Some(requests));
+        current.requests = self.exec()?;
         Ok(())
     }
 
-    fn exec(&self) -> Result<(Child, forking::Broker), SpawnError> {
+    fn exec(&self) -> Result<ForkRequests, SpawnError> {
         // The link stays on a socket, since the zygote's children would inherit any shared memory.
         let (ours, theirs) = link_over::<forking::Broker>(Transport::Socket)?;
         let (environment, has_warm_up) = (self.environment.clone(), self.has_warm_up);
@@ -165,6 +147,6 @@ impl Zygote {
         let child = prepare::exec(task, theirs.end, needs, &self.options)?;
         let requests = ours.open()?;
         never_block_on(&requests);
-        Ok((child, requests))
+        Ok(ForkRequests::new(child, requests))
     }
 }

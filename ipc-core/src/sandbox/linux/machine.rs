@@ -302,20 +302,19 @@ impl Machine {
         Ok(machine)
     }
 
+    /// Sets the variables that a zygote's child has beside those from its parent.
+    pub(crate) fn set_variables(&mut self, alone: &SingleThreaded) {
+        let is_granted = |name: &OsString| name == "HOME" && std::env::var_os(name).is_some();
+        self.view.variables.retain(|(name, _)| !is_granted(name));
+        alone.set_variables(&self.view.variables);
+    }
+
     /// Completes a zygote's machine for one of its children.
-    pub(crate) fn furnish_fork(
-        &mut self,
-        alone: &SingleThreaded,
-        plan: &Plan,
-        layers: &mut Layers,
-    ) -> io::Result<()> {
+    pub(crate) fn furnish_fork(&mut self, plan: &Plan, layers: &mut Layers) -> io::Result<()> {
         self.footing.own_pid = Some(getpid());
         if !plan.has_view() {
             self.view = View::default();
         }
-        let is_granted = |name: &OsString| name == "HOME" && std::env::var_os(name).is_some();
-        self.view.variables.retain(|(name, _)| !is_granted(name));
-        alone.set_variables(&self.view.variables);
         if self.footing.files != Files::Mounted {
             return Ok(());
         }

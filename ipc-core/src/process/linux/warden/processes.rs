@@ -1,6 +1,7 @@
 //! Finds a sandbox's processes, and what each uses, in `/proc`.
 
 use std::fs;
+use std::io::Read;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::Duration;
 
@@ -21,7 +22,10 @@ pub(in crate::process::platform) struct Status(String);
 
 impl Status {
     fn read(path: &str) -> Option<Self> {
-        Some(Self(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned()))
+        // Such a file gives no size, so `fs::read` would start with a few bytes at a time.
+        let mut bytes = Vec::with_capacity(4096);
+        fs::File::open(path).ok()?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
+        Some(Self(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     pub(super) fn of(task: Pid) -> Option<Self> {

@@ -1,5 +1,7 @@
 //! A call with every check that ipc-core makes and nothing else, which shows the least that it can cost.
 
+pub mod fresh;
+
 use std::hint::{black_box, spin_loop};
 use std::io::{self, ErrorKind, Read, Write};
 use std::sync::Mutex;
