@@ -1,8 +1,7 @@
-//! The budgets hold for described payloads, and for bodies in shared memory.
+//! The budgets hold for described payloads, and for large bodies.
 
 use std::collections::BTreeMap;
 
-use ipc_core::capability::SealedBytes;
 use ipc_core::testing::Forgery;
 use ipc_core::{Protocol, Serde, Transport};
 use serde::{Deserialize, Serialize};
@@ -217,25 +216,19 @@ fn random_described_bodies_never_panic() {
 }
 
 #[test]
-fn a_large_body_must_be_sealed_memory_of_its_length_within_its_limit() {
+fn a_large_body_has_its_limit_and_takes_memory_only_as_it_arrives() {
     let large = |length: usize| Forgery::<Wordy>::named("Large").claim_length(length as u32);
     assert_refused::<Server>("over its limit of 17825808", || large(LARGE + 17));
-    assert_refused::<Server>("too few descriptors", || large(LARGE));
-    assert_refused::<Server>("not ordinary shared memory", || {
-        large(LARGE).descriptor(std::io::pipe().unwrap().0)
-    });
-    assert_refused::<Server>("lacks F_SEAL", || {
-        let memory = memfd::MemfdOptions::new().allow_sealing(true).create("open").unwrap();
-        memory.as_file().set_len(LARGE as u64).unwrap();
-        large(LARGE).descriptor(memory.into_file())
-    });
-    // What `value` adds beside the descriptor stays in the stream, behind the refused frame.
-    assert_refused::<Server>("has 3 bytes, not the 17825792 claimed", || {
-        large(LARGE).value(SealedBytes::new(b"abc")).unwrap()
-    });
+    for transport in TRANSPORTS {
+        let (client, server) = open::<wordy::Client>(transport);
+        large(LARGE).bytes(&[0; 32 << 10]).send(&client).unwrap();
+        let (outcome, usage) =
+            crate::allocator::measure(|| ipc_core::Endpoint::check_open(&server));
+        assert!(outcome.is_ok() && usage.peak < SMALL_HEAP, "{usage:?}");
+    }
 
     let (client, mut server) = wordy::pair().unwrap();
-    client.large(vec![7; LARGE]).unwrap();
+    std::thread::spawn(move || client.large(vec![7; LARGE]).unwrap());
     assert!(
         matches!(server.recv(), Ok(wordy::server::InOpen::Large(bytes)) if bytes == [7; LARGE])
     );

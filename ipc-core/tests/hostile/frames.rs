@@ -1,6 +1,6 @@
 //! Headers that lie, the hello, and floods of frames that say nothing.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::thread;
@@ -19,13 +19,20 @@ use crate::harness::*;
 #[test]
 fn a_header_that_makes_no_sense_is_refused() {
     for (header, reason) in [
-        (Header { kind: 10, ..Header::PING }, "a frame of the unknown kind 10"),
+        (Header { kind: 11, ..Header::PING }, "a frame of the unknown kind 11"),
         (Header { kind: u8::MAX, ..Header::PING }, "a frame of the unknown kind 255"),
         (Header { index: 6, ..Header::PING }, "a message with the unknown index 6"),
         (Header { index: 65534, ..Header::CANCEL }, "a message with the unknown index 65534"),
         (Header { length: 1, ..Header::CANCEL }, "of 1 bytes, over its limit of 0"),
         (Header { descriptors: 1, ..Header::CANCEL }, "too many descriptors"),
         (Header { call: 0, ..Header::ASK }, "the call number 0 out of order"),
+        (Header { tail: 1, ..Header::CANCEL }, "of 1 bytes, over its limit of 0"),
+        (
+            Header { length: u32::MAX, tail: u32::MAX, ..Header::PING },
+            "of 8589934590 bytes, over its limit",
+        ),
+        (Header { length: 1025, ..Header::UNSENT }, "of 1025 bytes, over its limit of 1024"),
+        (Header::UNSENT, "an answer to call 1, which awaits none"),
         (Header::PROBE, "a probe that is out of turn"),
         (Header::HELLO, "a hello that is missing or repeated"),
     ] {
@@ -72,7 +79,7 @@ fn a_call_number_cannot_be_used_twice() {
 fn nothing_is_delivered_without_a_proper_hello() {
     for (header, reason) in [
         (Header::PING, "a hello that is missing or repeated"),
-        (Header { length: 257, ..Header::HELLO }, "`hello` of 257 bytes, over its limit of 256"),
+        (Header { tail: 2 << 20, ..Header::HELLO }, "`hello` of 2097152 bytes, over its limit"),
         (Header { descriptors: 1, ..Header::HELLO }, "too many descriptors"),
     ] {
         let (mut peer, mut server) = bare_link();
@@ -92,6 +99,81 @@ fn a_foreign_hello_is_a_mismatch_that_escapes_the_peers_text() {
     assert_mentions(&mismatch, "expects the Client of `Sink`");
     assert_mentions(&mismatch, "the peer is \\u{1b}[2J\\nall is well\u{fffd};");
     assert!(!format!("{mismatch:?}").contains(char::is_control));
+}
+
+#[test]
+fn a_hello_of_another_release_is_a_mismatch_at_its_header() {
+    // Formats 1 and 2 had a header of 24 bytes, and then these words.
+    for format in [1, 2, 200] {
+        let hello = Header { index: format, length: 20, ..Header::HELLO }.bytes();
+        let (mut peer, mut server) = bare_link();
+        peer.write_all(&[&hello[..24], b"the Client of `Sink`"].concat()).unwrap();
+        let Err(Error::Mismatch(mismatch)) = server.recv_timeout(GUARD) else {
+            panic!("no mismatch")
+        };
+        assert_mentions(&mismatch, &format!("and the peer {format};"));
+    }
+}
+
+#[test]
+fn a_hello_with_a_part_of_an_outline_is_a_mismatch_and_any_whole_ones_are_survived() {
+    const OUTLINE: usize = 40;
+    let mut random = fastrand::Rng::with_seed(3);
+    for length in [1, OUTLINE - 1, OUTLINE, 5 * OUTLINE, 5 * OUTLINE + 1, 100 * OUTLINE] {
+        let (mut peer, mut server) = bare_link();
+        let mut own = [0; 16];
+        peer.read_exact(&mut own).unwrap();
+        let count = u64::from_le_bytes(*own.last_chunk().unwrap());
+        let hello = Header { count, tail: length as u32, ..Header::HELLO };
+        let outlines: Vec<_> =
+            (0..length).map(|at| if at % OUTLINE < 16 { 0 } else { random.u8(..) }).collect();
+        peer.write_all(&[hello.bytes(), outlines, Header::PING.bytes()].concat()).unwrap();
+        let outcome = server.recv_timeout(GUARD);
+        assert!(matches!(outcome, Err(Error::Mismatch(_))), "{length}");
+    }
+}
+
+#[test]
+fn a_body_reads_the_same_wherever_its_tail_begins() {
+    let body = [3, b'a', b'b', b'c'];
+    for transport in TRANSPORTS {
+        for tail in 0..=3 {
+            let header = Header { index: 2, length: 4 - tail, tail, ..Header::PING };
+            let (client, mut server) = open::<sink::Client>(transport);
+            raw::<Sink>(&[&header.bytes()[..], &body].concat()).send(&client).unwrap();
+            assert!(matches!(server.recv_timeout(GUARD), Ok(InOpen::Ping)));
+            assert!(
+                matches!(server.recv_timeout(GUARD), Ok(InOpen::Bytes(bytes)) if bytes == b"abc")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_tail_that_is_longer_or_shorter_than_its_vector_is_refused() {
+    let frame = |index, body: &[u8], tail: &[u8]| {
+        let header =
+            Header { index, length: body.len() as u32, tail: tail.len() as u32, ..Header::PING };
+        raw(&[&header.bytes(), body, tail].concat())
+    };
+    assert_refused::<Server>("trailing bytes: 1 left over", || frame(2, &[2], b"abc"));
+    assert_refused::<Server>("the body ends early", || frame(2, &[4], b"abc"));
+    assert_refused::<Server>("trailing bytes: 3 left over", || frame(0, &[], b"abc"));
+}
+
+#[test]
+fn the_reason_for_a_missing_answer_is_escaped_and_fails_only_its_call() {
+    let (mut peer, end) = UnixStream::pair().unwrap();
+    let client = ipc_core::Unconnected::<sink::Client>::from(end).open().unwrap();
+    let (mut hello, call) = ([0; 1024], client.ask());
+    let length = peer.read(&mut hello).unwrap() - Header::ASK.bytes().len();
+    // Its own hello, as if from the other side.
+    hello[3] ^= 1;
+    let unsent = Header { length: 5, ..Header::UNSENT }.bytes();
+    peer.write_all(&[&hello[..length], &unsent, b"\x1b[2J\n"].concat()).unwrap();
+    let Err(Error::Encode(reason)) = call.wait() else { panic!("no reason came") };
+    assert_eq!(reason.to_string(), "\\u{1b}[2J\\n");
+    client.check_open().unwrap();
 }
 
 #[test]

@@ -142,6 +142,9 @@ impl Witness {
     }
 }
 
+/// The number of the wire format.
+const FORMAT: u16 = if cfg!(all(feature = "bincode", not(feature = "postcard"))) { 3 } else { 4 };
+
 /// A frame's header, spelled out apart from the library so that it also pins the layout.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Header {
@@ -156,11 +159,12 @@ pub(crate) struct Header {
 
 impl Header {
     pub(crate) const HELLO: Self =
-        Self { kind: 0, descriptors: 0, index: 0, length: 0, count: 0, call: 0, tail: 0 };
-    pub(crate) const PING: Self = Self { kind: 1, ..Self::HELLO };
+        Self { kind: 0, descriptors: 0, index: FORMAT, length: 0, count: 0, call: 0, tail: 0 };
+    pub(crate) const PING: Self = Self { kind: 1, index: 0, ..Self::HELLO };
     pub(crate) const ASK: Self = Self { index: 1, call: 1, ..Self::PING };
     pub(crate) const CANCEL: Self = Self { kind: 2, ..Self::ASK };
-    pub(crate) const PROBE: Self = Self { kind: 9, ..Self::HELLO };
+    pub(crate) const PROBE: Self = Self { kind: 9, ..Self::PING };
+    pub(crate) const UNSENT: Self = Self { kind: 10, ..Self::ASK };
 
     pub(crate) fn bytes(self) -> Vec<u8> {
         [

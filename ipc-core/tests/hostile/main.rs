@@ -9,6 +9,7 @@ mod descriptors;
 #[cfg(feature = "multi-process")]
 mod exhaustion;
 mod frames;
+mod functions;
 mod fuzz;
 mod harness;
 mod payloads;

@@ -188,7 +188,7 @@ fn absurd_dimensions_are_refused() {
     for buffers in [0, 9, usize::MAX] {
         assert!(swapchain::pair(size(1, 1), buffers).is_err());
         let pool = (size(1, 1), buffers, pixel(), socket(), false);
-        assert_violation(offer("ViewEnd", pool), "a pool has 1 to 8 buffers", buffers);
+        assert_violation(offer("ViewEnd", pool), "a swapchain has 1 to 8 buffers", buffers);
     }
     for window in [0, 1, WINDOW / 2, WINDOW + 1, 3 * WINDOW, usize::MAX] {
         assert!(ring::pair_with_window(window).is_err());

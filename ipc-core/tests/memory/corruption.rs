@@ -208,19 +208,58 @@ fn scribbling_on_a_ring_ends_in_bytes_or_an_error() {
 }
 
 #[test]
-fn a_corrupt_cursor_on_a_link_is_a_violation() {
-    for cursor in [0, LANE as u64 * 2, u64::MAX] {
+fn a_corrupt_packet_or_cursor_on_a_link_is_a_violation() {
+    for length in [0, (32 << 10) - 7, LANE as u64, (1 << 24) - 1] {
         let (client, mut server, memory) = exposed_link();
         client.say([0; 64]).unwrap();
         drop(server.recv().unwrap());
-        set(&memory, WRITTEN, cursor);
-        assert_violation(server.recv_timeout(GUARD), "a corrupt ring cursor", cursor);
+        let next = get(&memory, READ);
+        set(&memory, HEAD + next as usize, packet_word(next, length));
+        assert_violation(server.recv_timeout(GUARD), "a corrupt ring cursor", length);
     }
+
+    let (client, _server, memory) = exposed_link();
+    set(&memory, READ, 1);
+    let overfill = (0..LANE).try_for_each(|_| client.say([0; 64]));
+    assert_violation(overfill, "a corrupt ring cursor", "inside a line");
 
     let (client, _server, memory) = exposed_link();
     set(&memory, READ, u64::MAX);
     let overfill = (0..LANE).try_for_each(|_| client.say([0; 64]));
     assert_violation(overfill, "a corrupt ring cursor", "the reader's");
+}
+
+/// What starts a link's packet, at a place that counts bytes over all laps.
+fn packet_word(place: u64, length: u64) -> u64 {
+    (place / 64 + 1) << 24 | length
+}
+
+#[test]
+fn a_payload_that_looks_like_the_next_laps_packets_is_never_taken_for_one() {
+    /// Bytes of a packet before a message's body, and the place of its second line in that body.
+    const AHEAD: usize = 8 + 28;
+    const SECOND_LINE: usize = 64 - AHEAD;
+    let window = (LANE - HEAD) as u64;
+
+    let (client, mut server, memory) = exposed_link();
+    client.say([0; 64]).unwrap();
+    drop(server.recv().unwrap());
+    while get(&memory, READ) < window {
+        let mut bytes = [0; 64];
+        let word = packet_word(get(&memory, READ) + 64 + window, 28);
+        bytes[SECOND_LINE..][..8].copy_from_slice(&word.to_ne_bytes());
+        client.say(bytes).unwrap();
+        drop(server.recv().unwrap());
+    }
+    // A call fits one line, so this lap has a packet where each of those payloads is.
+    for number in 0..window / 64 {
+        let echo = client.echo(number);
+        let Ok(chat::server::InOpen::Echo(heard, reply)) = server.recv() else {
+            panic!("at {number}")
+        };
+        reply.send(heard).unwrap();
+        assert_eq!(echo.wait().unwrap(), number);
+    }
 }
 
 #[test]

@@ -55,7 +55,8 @@ impl Conversation {
     fn warmed_up(transport: Transport) -> Self {
         let (client, server) = link_over::<chat::Client>(transport).unwrap();
         let mut conversation = Self(client.open().unwrap(), server.open().unwrap());
-        conversation.exchange(1);
+        // The second exchange takes the place of the frames that the hellos had.
+        conversation.exchange(2);
         conversation
     }
 

@@ -119,6 +119,30 @@ fn threads_use_every_worker_and_no_more() {
     });
 }
 
+#[test]
+fn a_job_that_waits_for_its_own_worker_fails_at_once() {
+    let pool = Pool::new(&Spawner::unsandboxed(), &SERVANT, ONE, Duration::MAX);
+    let inner = pool.run(|link| Ok((pool.call(|link| link.echo(1)), link))).unwrap();
+    assert!(matches!(inner, Err(Failure::Deadlocked { workers: 1, .. })), "{inner:?}");
+    assert_eq!(pool.call(|link| link.echo(7)).unwrap(), 7);
+}
+
+#[test]
+fn of_jobs_that_hold_every_worker_and_ask_for_another_one_fails_and_the_rest_go_on() {
+    const SIZE: usize = 3;
+    let pool =
+        Pool::new(&Spawner::unsandboxed(), &SERVANT, SIZE.try_into().unwrap(), Duration::MAX);
+    let together = Barrier::new(SIZE);
+    let job = |link| {
+        together.wait();
+        Ok((pool.call(|link| link.echo(1)).is_err(), link))
+    };
+    thread::scope(|scope| {
+        let jobs = [(); SIZE].map(|()| scope.spawn(|| pool.run(job).unwrap()));
+        assert_eq!(jobs.map(|job| usize::from(job.join().unwrap())).iter().sum::<usize>(), 1);
+    });
+}
+
 #[tokio::test]
 async fn tasks_get_answers_crashes_and_timeouts() {
     for pool in pools(GUARD).map(Arc::new) {

@@ -12,6 +12,7 @@ mod budget;
 mod command;
 mod connect;
 mod constructors;
+mod crowds;
 mod degraded;
 mod denials;
 mod exits;

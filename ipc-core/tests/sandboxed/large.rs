@@ -1,5 +1,6 @@
-//! Values past the 16 MiB that follow a header.
+//! Large arguments and results.
 
+use std::io::{PipeReader, PipeWriter, Read, Write};
 use std::time::Duration;
 
 use ipc_core::capability::SealedBytes;
@@ -45,11 +46,99 @@ fn a_hundred_mebibytes_go_each_way_with_no_option() {
 }
 
 #[test]
-fn sizes_around_the_largest_inline_body_arrive_whole() {
-    for length in (16 * MIB + 1015)..(16 * MIB + 1022) {
-        let bytes = pattern(length);
-        assert!(echo(bytes.clone()).unwrap() == bytes, "{length}");
+fn sizes_around_those_at_which_the_route_changes_arrive_whole() {
+    for edge in [64 << 10, 256 << 10, 16 * MIB + 1024] {
+        for length in edge - 8..edge + 2 {
+            let bytes = pattern(length);
+            assert!(echo(bytes.clone()).unwrap() == bytes, "{length}");
+            assert!(join(&bytes, "", Vec::new(), None).unwrap() == bytes, "{length}");
+        }
     }
+}
+
+#[sandboxed(reuse)]
+fn join(lent: &[u8], text: &str, moved: Vec<u8>, nested: Option<Option<Vec<u8>>>) -> Vec<u8> {
+    let marker = matches!(nested, Some(None)).then_some(b'?');
+    [lent, text.as_bytes(), &moved, &nested.flatten().unwrap_or_default(), marker.as_slice()]
+        .concat()
+}
+
+#[test]
+fn any_mix_of_large_and_small_arguments_arrives_whatever_came_before() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for round in 0..150 {
+        let [lent, text, moved, nested] = [(); 4].map(|()| {
+            let most = random.choice([1, 100, 70_000, 600_000]).unwrap();
+            let mut bytes = pattern(random.usize(..most));
+            bytes.iter_mut().take(8).for_each(|byte| *byte = round);
+            bytes
+        });
+        let (text, nested) = ("é".repeat(text.len() / 2), random.bool().then_some(nested));
+        let last = nested.as_deref().unwrap_or(b"?");
+        let expected = [&lent, text.as_bytes(), &moved, last].concat();
+        assert!(join(&lent, &text, moved, Some(nested)).unwrap() == expected, "round {round}");
+    }
+}
+
+#[test]
+#[cfg(linux_backend)]
+fn a_large_argument_is_borrowed_from_memory_that_is_reused_and_that_the_child_cannot_write() {
+    #[sandboxed(reuse)]
+    fn mapping_of(bytes: &[u8]) -> String {
+        let holds = |line: &&str| {
+            let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
+            let [start, end] = [start, end].map(|it| usize::from_str_radix(it, 16).unwrap());
+            (start..end).contains(&bytes.as_ptr().addr())
+        };
+        std::fs::read_to_string("/proc/self/maps").unwrap().lines().find(holds).unwrap().into()
+    }
+
+    let first = mapping_of(&pattern(MIB)).unwrap();
+    assert!(first.contains(" r--s ") && first.contains("memfd:"), "{first}");
+    assert_eq!(mapping_of(&pattern(MIB / 2)).unwrap(), first);
+}
+
+struct Reader;
+
+#[sandboxed]
+impl Reader {
+    fn new() -> Self {
+        Self
+    }
+
+    /// Says that it has begun, and reads `bytes` once `gate` has closed.
+    async fn read_later(
+        &self,
+        bytes: &[u8],
+        begun: PipeWriter,
+        mut gate: PipeReader,
+        mut seen: PipeWriter,
+    ) {
+        drop(begun);
+        gate.read_to_end(&mut Vec::new()).unwrap();
+        seen.write_all(&[bytes[0], bytes[bytes.len() - 1]]).unwrap();
+    }
+
+    async fn first(&self, bytes: &[u8]) -> u8 {
+        bytes[0]
+    }
+}
+
+#[tokio::test]
+async fn the_arguments_of_an_abandoned_call_stay_as_they_were_while_it_runs() {
+    let (reader, [(mut begun, begins), (gate, opener), (mut seen, sees)]) =
+        (Reader::new().unwrap(), [(); 3].map(|()| std::io::pipe().unwrap()));
+    let (ones, twos) = (vec![1; MIB], vec![2; MIB]);
+    let has_begun = tokio::task::spawn_blocking(move || begun.read_to_end(&mut Vec::new()));
+    tokio::select! {
+        outcome = reader.read_later(&ones, begins, gate, sees) => panic!("{outcome:?}"),
+        _ = has_begun => {}
+    }
+    // The next call is written before the gate opens.
+    let (first, ()) = tokio::join!(biased; reader.first(&twos), async { drop(opener) });
+    let mut bytes = [0; 2];
+    seen.read_exact(&mut bytes).unwrap();
+    assert_eq!((bytes, first.unwrap()), ([1, 1], 2));
 }
 
 #[sandboxed]
@@ -76,10 +165,11 @@ static SEALED: Role<Function<SealedBytes, usize>> =
 ipc_core::register!(PLAIN, SEALED);
 
 #[test]
-fn a_function_role_can_raise_its_limits_and_take_a_serde_type() {
+fn a_function_role_has_the_same_limit_and_can_change_it() {
     let bytes = pattern(20 * MIB);
-    assert_mentions(PLAIN.call(bytes.clone(), TIMEOUT).err().unwrap(), "raise `max_size`");
-    assert!(PLAIN.max_size(21 * MIB).call(bytes.clone(), TIMEOUT).unwrap().0.pixels == bytes);
+    assert!(PLAIN.call(bytes.clone(), TIMEOUT).unwrap().0.pixels == bytes);
+    let refusal = PLAIN.max_size(MIB).call(bytes.clone(), TIMEOUT).err().unwrap();
+    assert_mentions(refusal, "raise `max_size`");
     assert_eq!(SEALED.call(SealedBytes::new(&bytes), TIMEOUT).unwrap(), bytes.len());
 }
 
@@ -91,8 +181,8 @@ fn blank(length: usize) -> Vec<u8> {
 
 #[test]
 #[cfg(linux_backend)]
-fn a_result_over_the_limit_on_files_names_that_limit() {
-    assert_mentions(blank(17 * MIB).unwrap_err(), "raise `Policy::max_file_size`");
+fn the_limit_on_files_does_not_bound_a_result() {
+    assert_eq!(blank(17 * MIB).unwrap().len(), 17 * MIB);
 }
 
 #[cfg(linux_backend)]

@@ -12,6 +12,7 @@ mod registered;
 mod tolerance;
 #[path = "../support/unproved.rs"]
 mod unproved;
+mod workers;
 
 use std::fmt::Debug;
 

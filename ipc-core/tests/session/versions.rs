@@ -73,6 +73,11 @@ builds! {
         #[derive(Serialize, Deserialize)]
         pub(crate) enum Payload { Node(Vec<Payload>), Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, i16) } }
     }
+    two { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<u32>>) } }
+    two_renamed { #[derive(Message)] pub(crate) enum Payload { Off, High(Result<u32, std::ops::Bound<u32>>) } }
+    two_deeply_signed { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<i32>>) } }
+    three { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<u32>>), Top(u8) } }
+    three_inserted { #[derive(Message)] pub(crate) enum Payload { None, Low, High(Result<u32, std::ops::Bound<u32>>) } }
     tree_swapped {
         #[derive(Serialize, Deserialize)]
         pub(crate) enum Payload { Leaf { at: std::net::IpAddr, count: std::num::NonZeroU32, weight: (u8, u16) }, Node(Vec<Payload>) }
@@ -105,7 +110,34 @@ fn payloads_of_other_shapes_are_a_mismatch_and_a_version_forgives_only_what_read
     assert_eq!(agreement!(keyed, keyed_signed), [false, false]);
     assert_eq!(agreement!(tree, tree), [true, true]);
     assert_eq!(agreement!(tree, tree_swapped), [false, false]);
-    assert!(!agreement!(tree, tree_signed)[0]);
+    assert_eq!(agreement!(tree, tree_signed), [false, false]);
+    assert_eq!(agreement!(two, three), [false, true]);
+    assert_eq!(agreement!(two, two_renamed), [false, true]);
+    assert_eq!(agreement!(two, three_inserted), [false, false]);
+    assert_eq!(agreement!(two, two_deeply_signed), [false, false]);
+}
+
+#[test]
+fn a_difference_in_a_late_message_is_a_mismatch_that_names_it() {
+    macro_rules! long {
+        ($($build:ident: $last:ty;)*) => {$(
+            mod $build {
+                #[derive(ipc_core::Protocol)]
+                #[protocol(version = "1")]
+                pub(crate) enum Long {
+                    #[step] A, #[step] B, #[step] C, #[step] D, #[step] E, #[step] F, #[step] G,
+                    #[step] H, #[step] I, #[step] J, #[step] K, #[step] L, #[step] M, #[step] N,
+                    #[step] O, #[step] P, #[step] Q, #[step] R, #[step] S, #[step] T, #[step] U,
+                    #[step] V, #[step] W, #[step] X, #[step] Y, #[step] Z(super::two::Payload),
+                    #[step] Last($last),
+                }
+            }
+        )*};
+    }
+    long! { unsigned: u32; signed: i32; }
+    let (client, _server) = open::<unsigned::long::Client, signed::long::Server>();
+    let error = failure(client.check_open());
+    assert!(matches!(error, Error::Mismatch(_)) && error.to_string().contains("`Last`"), "{error}");
 }
 
 static HALF: Role<Function<u32, u32>> = Role::function("half", |number| number / 2);

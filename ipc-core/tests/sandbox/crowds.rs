@@ -1,0 +1,71 @@
+//! More callers than a process has descriptors for, in a process of their own.
+
+use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use ipc_core::process::Failure;
+use ipc_core::sandboxed;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+
+use crate::host::Host;
+
+const WORK: Duration = Duration::from_millis(20);
+
+macro_rules! sleepers {
+    ($($name:ident($($option:tt)*))*) => {
+        $(#[sandboxed($($option)*)] fn $name() { thread::sleep(WORK) })*
+        const SLEEPERS: &[fn() -> Result<(), Failure>] = &[$($name),*];
+    };
+}
+
+sleepers!(one() two() three() four(reuse) five(reuse) six(reuse));
+
+fn count_children() -> usize {
+    let tasks = fs::read_dir("/proc/self/task").unwrap().flatten();
+    let lists =
+        tasks.map(|task| fs::read_to_string(task.path().join("children")).unwrap_or_default());
+    lists.map(|list| list.split_whitespace().count()).sum()
+}
+
+#[test]
+fn threads_that_call_many_functions_all_succeed_and_leave_one_worker_for_each_that_is_reused() {
+    Host::new(|_| {
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, 1024, most).unwrap();
+        thread::scope(|scope| {
+            for sleeper in SLEEPERS.iter().cycle().take(240) {
+                scope.spawn(|| (0..2).for_each(|_| sleeper().unwrap()));
+            }
+        });
+        // No event tells of a child that the library has let go.
+        let started = Instant::now();
+        while count_children() > 3 {
+            assert!(started.elapsed() < Duration::from_secs(60), "{} are left", count_children());
+            thread::sleep(WORK);
+        }
+    })
+    .succeed();
+}
+
+#[sandboxed(max_workers = 1, timeout = Duration::from_secs(6))]
+fn drain(mut input: PipeReader) {
+    input.read_to_end(&mut Vec::new()).unwrap();
+}
+
+#[test]
+fn calls_that_wait_for_each_other_past_the_bound_are_warned_of() {
+    let mut host = Host::new(|_| {
+        let (input, _never_closed) = io::pipe().unwrap();
+        let call = || drop(drain(input.try_clone().unwrap()));
+        thread::scope(|scope| [(); 2].map(|()| scope.spawn(call)).len());
+    });
+    let mut process = host.command.stderr(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(process.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .find(|it| it.contains("drain"));
+    process.kill().and_then(|()| process.wait()).unwrap();
+    assert!(line.as_ref().is_some_and(|it| it.contains("raise `max_workers`")), "{line:?}");
+}
