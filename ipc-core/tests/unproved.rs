@@ -19,7 +19,7 @@ ipc_core::register!(EAGER);
 
 const MAIN_LAYER: Layer = if cfg!(windows) {
     Layer::AppContainer
-} else if cfg!(any(target_os = "macos", ipc_core_portable)) {
+} else if cfg!(portable_processes) {
     Layer::Seatbelt
 } else {
     Layer::Seccomp

@@ -1,6 +1,6 @@
 //! The engine against roles that break every rule on their own links.
 //!
-//! A child finds its role by name, so this binary alone has a stand-in for the renderer, the
+//! `dispatch` finds a role by its name, so this binary alone has a stand-in for the renderer, the
 //! decoder and net. Each is the real role until its input tells it otherwise.
 
 mod declarations;
@@ -17,12 +17,12 @@ mod stage;
 mod support;
 mod theft;
 
-ipc_core::register!(
-    network::ROLE,
-    vault::ROLE,
-    storage::ROLE,
-    font::ROLE,
-    gpu::ROLE,
-    rogue::ROLE,
-    decoders::ROLE
-);
+ipc_core::__before_main!(|_later| ipc_core::dispatch(&[
+    &network::ROLE,
+    &vault::ROLE,
+    &storage::ROLE,
+    &font::ROLE,
+    &gpu::ROLE,
+    &rogue::ROLE,
+    &decoders::ROLE
+]));

@@ -96,6 +96,11 @@ pub const fn spec(declared: Declared) -> Spec {
 }
 
 impl Spec {
+    /// Whether it is the protocol of `Function`, whose server alone may say that a result cannot be encoded.
+    pub(crate) fn is_function(&self) -> bool {
+        self.0.name == "Function" && self.0.sides == ["Caller", "Function"]
+    }
+
     /// The name of the enum.
     pub fn name(&self) -> &'static str {
         self.0.name

@@ -25,7 +25,7 @@ pub enum Transport {
     /// Over a Unix socket.
     Socket,
     /// Through shared memory, with the socket left for wake-ups and descriptors. A busy link makes
-    /// no system calls, and a blocking wait spins for up to 50 microseconds while that pays.
+    /// no system calls, and a blocking wait spins for up to 100 microseconds while that pays.
     ///
     /// On macOS and Windows, a build with `multi-process` treats this as [`Socket`](Self::Socket).
     SharedMemory,

@@ -37,7 +37,7 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
     pub(crate) fn copy_out(&self, offset: usize, into: &mut [u8]) {
         let from = self.range(offset, into.len());
         // SAFETY: `from` is mapped for that length, and `into` cannot overlap it, because no
-        // reference to bytes points into this mapping. Any bytes are valid `u8`s. Rust has no
+        // `&mut` points into this mapping. Any bytes are valid `u8`s. Rust has no
         // atomic `memcpy`, so the empty `asm!` stands in for one: it may have changed `into` as
         // far as the compiler knows, which therefore cannot read the source again in its place.
         unsafe {

@@ -1,7 +1,7 @@
 //! Cuts a byte stream into frames, and feeds frames into one, a piece at a time.
 //!
-//! A header is checked before its body is stored, and the body takes pages only as its bytes arrive,
-//! so a false length costs no memory.
+//! A header is checked before its body is stored, and the body grows only as its bytes arrive,
+//! so a false length costs little memory.
 //!
 //! A frame that has to wait still puts its first byte in the stream, for which every write leaves room.
 //! So however a sender ends, if it had output waiting, its stream ends inside a frame.

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use super::{DecodeError, Decoder, EncodeError, Encoder};
 use crate::sys::memory::{Exclusive, Published, Shared, Volatile, is_safe_to_try};
 
-/// Bytes in the largest arena that outlasts a call which does not use it.
+/// Bytes in the largest arena that outlasts its call. Both sides go by it.
 const MAX_IDLE: usize = 32 << 20;
 
 /// The parent's side.
@@ -71,12 +71,9 @@ impl Arena {
         self.unsent.take().map_or(Ok(()), |view| out.shared_descriptor(view.into_descriptor()))
     }
 
-    /// For a call whose arguments are in its frame. The child does likewise, in [`ArenaView::rest`].
     #[inline]
-    pub(super) fn rest(&mut self) {
-        if self.capacity() > MAX_IDLE {
-            *self = Self::default();
-        }
+    pub(crate) fn is_worth_keeping(&self) -> bool {
+        self.capacity() <= MAX_IDLE
     }
 
     #[inline]
@@ -114,6 +111,11 @@ impl ArenaView {
     #[inline]
     pub(crate) fn rest(&mut self) {
         self.mapping = None;
-        self.memory.take_if(|memory| memory.len() > MAX_IDLE);
+    }
+
+    pub(super) fn end_call(&mut self) {
+        if self.memory.as_ref().is_some_and(|memory| memory.len() > MAX_IDLE) {
+            *self = Self::default();
+        }
     }
 }

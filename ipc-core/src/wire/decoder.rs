@@ -117,19 +117,19 @@ impl<'a> Decoder<'a> {
     ) -> Result<T, DecodeError> {
         let (body, settings) = (arena.find(self)?, self.settings);
         let budget = Budget::new(body.len(), settings.max_decoded);
-        decode(&mut Decoder {
-            body: &body,
-            tail: None,
-            descriptors: self.descriptors,
-            budget,
-            settings,
-        })
+        let descriptors = &mut *self.descriptors;
+        let decoded =
+            decode(&mut Decoder { body: &body, tail: None, descriptors, budget, settings });
+        drop(body);
+        arena.end_call();
+        decoded
     }
 
     /// Makes the tail a part of the body, for a reader that does not take it as a vector.
     #[inline]
     pub(super) fn join(&mut self) {
         if let Some(tail) = self.tail.take() {
+            tail.reserve_exact(self.body.len());
             tail.splice(..0, self.body.iter().copied());
             self.body = tail;
         }

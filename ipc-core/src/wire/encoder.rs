@@ -71,11 +71,6 @@ impl Encoder {
         }
     }
 
-    /// Gives the arena back, for a call that is not made.
-    pub(crate) fn into_arena(self) -> Option<Box<Arena>> {
-        if let Overflow::Into(arena) = self.body.overflow { Some(arena) } else { None }
-    }
-
     /// Writes a serde value, for [`Decoder::data`](super::Decoder::data) to read.
     ///
     /// The type that will read it is not known here, so nothing checks how it arrives. Encode a
@@ -275,7 +270,6 @@ impl Encoder {
         if arena.len() > 0 {
             self.body.put(arena.bytes());
         }
-        arena.rest();
         Ok(false)
     }
 

@@ -51,18 +51,23 @@ pub(super) fn reserve(body: &mut Vec<u8>, length: usize) {
 
 /// Lengthens `body` towards `length`, with bytes that are about to be overwritten.
 ///
-/// The length is a peer's claim, so it is believed only once a good part has arrived.
+/// The length is a peer's claim, so room is made for at most 16 times what has arrived.
 pub(crate) fn lengthen(body: &mut Vec<u8>, length: usize) {
-    /// Bytes that must arrive before room is made for all.
+    /// Bytes that a claim alone gets.
     const EARNEST: usize = 256 << 10;
 
     let mut larger = match (length >= LARGE).then(|| take(length)).flatten() {
-        Some(spare) => spare,
+        Some(mut spare) => {
+            spare.resize(length, 0);
+            spare
+        }
         None if body.len() < EARNEST => return body.resize(length.min(EARNEST), 0),
-        // The allocator takes no page of this until it is written.
-        None => vec![0; length],
+        None => {
+            let steps = std::iter::successors(Some(length), |room| Some(room / 16));
+            // The allocator takes no page of this until it is written.
+            vec![0; steps.take_while(|&room| room > body.len()).last().unwrap_or(length)]
+        }
     };
-    larger.resize(length, 0);
     prefer_large_pages(&larger);
     larger[..body.len()].copy_from_slice(body);
     *body = larger;

@@ -31,8 +31,7 @@ fn a_header_that_makes_no_sense_is_refused() {
             Header { length: u32::MAX, tail: u32::MAX, ..Header::PING },
             "of 8589934590 bytes, over its limit",
         ),
-        (Header { length: 1025, ..Header::UNSENT }, "of 1025 bytes, over its limit of 1024"),
-        (Header::UNSENT, "an answer to call 1, which awaits none"),
+        (Header::UNSENT, "a frame of the unknown kind 10"),
         (Header::PROBE, "a probe that is out of turn"),
         (Header::HELLO, "a hello that is missing or repeated"),
     ] {
@@ -159,21 +158,6 @@ fn a_tail_that_is_longer_or_shorter_than_its_vector_is_refused() {
     assert_refused::<Server>("trailing bytes: 1 left over", || frame(2, &[2], b"abc"));
     assert_refused::<Server>("the body ends early", || frame(2, &[4], b"abc"));
     assert_refused::<Server>("trailing bytes: 3 left over", || frame(0, &[], b"abc"));
-}
-
-#[test]
-fn the_reason_for_a_missing_answer_is_escaped_and_fails_only_its_call() {
-    let (mut peer, end) = UnixStream::pair().unwrap();
-    let client = ipc_core::Unconnected::<sink::Client>::from(end).open().unwrap();
-    let (mut hello, call) = ([0; 1024], client.ask());
-    let length = peer.read(&mut hello).unwrap() - Header::ASK.bytes().len();
-    // Its own hello, as if from the other side.
-    hello[3] ^= 1;
-    let unsent = Header { length: 5, ..Header::UNSENT }.bytes();
-    peer.write_all(&[&hello[..length], &unsent, b"\x1b[2J\n"].concat()).unwrap();
-    let Err(Error::Encode(reason)) = call.wait() else { panic!("no reason came") };
-    assert_eq!(reason.to_string(), "\\u{1b}[2J\\n");
-    client.check_open().unwrap();
 }
 
 #[test]

@@ -198,3 +198,62 @@ fn a_large_message_leaves_a_small_process_its_memory() {
     can_reserve(0, &pattern(15 * MIB)).unwrap();
     assert!(can_reserve(52 * MIB, &[]).unwrap());
 }
+
+#[cfg(linux_backend)]
+#[sandboxed(policy = || Policy::tolerant().max_memory(256 << 20))]
+fn named_length(name: &str, bytes: Vec<u8>) -> usize {
+    name.len() + bytes.len()
+}
+
+#[test]
+#[cfg(linux_backend)]
+fn a_large_vector_after_a_string_is_held_at_most_twice() {
+    assert_eq!(named_length("a", vec![1; 100 * MIB]).unwrap(), 100 * MIB + 1);
+}
+
+#[test]
+#[cfg(linux_backend)]
+fn a_very_large_argument_is_let_go_with_its_call() {
+    #[sandboxed(reuse)]
+    fn largest_shared_mapping(_bytes: &[u8]) -> usize {
+        let size = |line: &str| {
+            let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
+            usize::from_str_radix(end, 16).unwrap() - usize::from_str_radix(start, 16).unwrap()
+        };
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        maps.lines().filter(|line| line.contains(" r--s ")).map(size).max().unwrap()
+    }
+
+    assert!(largest_shared_mapping(&vec![1; 40 * MIB]).unwrap() >= 40 * MIB);
+    assert!(largest_shared_mapping(&vec![1; MIB]).unwrap() < 2 * MIB);
+}
+
+struct Late;
+
+#[sandboxed(spawner = ipc_core::process::Spawner::unsandboxed, timeout = Duration::from_secs(2))]
+impl Late {
+    fn new() -> Self {
+        Self
+    }
+
+    fn read(&self, bytes: &[u8], mut gate: PipeReader, mut seen: PipeWriter) {
+        gate.read_to_end(&mut Vec::new()).unwrap();
+        seen.write_all(&bytes[..1]).unwrap();
+    }
+
+    fn first(&self, bytes: &[u8]) -> u8 {
+        bytes[0]
+    }
+}
+
+#[test]
+fn the_arguments_of_a_thread_that_outlives_its_timeout_stay_as_they_were() {
+    let (late, [(gate, opener), (mut seen, sees)]) =
+        (Late::new().unwrap(), [(); 2].map(|()| std::io::pipe().unwrap()));
+    late.read(&vec![1; MIB], gate, sees).unwrap_err();
+    late.first(&vec![2; MIB]).unwrap_err();
+    drop(opener);
+    let mut byte = [0];
+    seen.read_exact(&mut byte).unwrap();
+    assert_eq!(byte, [1]);
+}

@@ -65,14 +65,14 @@ fn relay(from: &UnixStream, to: &UnixStream, recording: &Recording) -> nix::Resu
 #[derive(Protocol)]
 pub(crate) enum Unwrap {
     #[step]
-    Parts { socket: UnixStream, has_memory: bool },
+    Parts { socket: UnixStream, route: u8 },
 }
 
 fn socket_of<E: Start>(end: Unconnected<E>) -> UnixStream {
     let (client, mut server) = unwrap::pair().unwrap();
     Forgery::<Unwrap>::named("Parts").value(end).unwrap().send(&client).unwrap();
-    let unwrap::server::InOpen::Parts { socket, has_memory } = server.recv().unwrap();
-    assert!(!has_memory, "frames in shared memory would bypass the tap");
+    let unwrap::server::InOpen::Parts { socket, route } = server.recv().unwrap();
+    assert_ne!(route, 1, "frames in shared memory would bypass the tap");
     socket.set_nonblocking(false).unwrap();
     socket
 }

@@ -6,7 +6,9 @@
 use std::os::fd::AsFd;
 use std::{io, thread};
 
+use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::prepare::NewProcess;
@@ -92,12 +94,19 @@ fn collect(
     Ok(Some(NewProcess { pidfd: children::take_charge_of(Pid::from_raw(pid))?, startup }))
 }
 
-/// Reaps a child that gets no orders. It ends by itself once its link has closed.
+/// Ends and reaps a child that gets no orders.
+///
+/// If it has let go of its link it is ending already, and the handle may be of another process with its ID.
 fn dismiss(NewProcess { pidfd, startup }: NewProcess) {
-    startup.end.socket.shut_down();
-    while let Ok(None) = children::status(pidfd.as_fd()) {
-        let _ = poll(&mut [PollFd::new(pidfd.as_fd(), PollFlags::POLLIN)], None::<u8>);
+    const MILLISECONDS_TO_END: u16 = 1000;
+    let is_alive = !startup.end.socket.has_hung_up();
+    if is_alive {
+        children::kill(pidfd.as_fd(), Signal::SIGKILL);
     }
+    let timeout = (!is_alive).then_some(MILLISECONDS_TO_END);
+    while poll(&mut [PollFd::new(pidfd.as_fd(), PollFlags::POLLIN)], timeout) == Err(Errno::EINTR) {
+    }
+    let _ = children::status(pidfd.as_fd());
 }
 
 /// This may run on the thread that keeps deadlines, which must not wait.

@@ -61,6 +61,10 @@ struct State<T> {
     waiting: BTreeMap<u64, (Waker, Option<ThreadId>)>,
     tickets: u64,
     returns: u64,
+    /// A waiter has seen the line stand still, and no place has been given back since.
+    is_stalled: bool,
+    /// Places that are lent to start a spare.
+    starting: usize,
     has_warned: bool,
 }
 
@@ -71,6 +75,7 @@ pub(super) struct Loan<T: Send + 'static> {
     pub share: Option<Share>,
     line: Arc<Line<T>>,
     borrower: Option<ThreadId>,
+    is_spare: bool,
 }
 
 impl<T: Send + 'static> Line<T> {
@@ -85,6 +90,8 @@ impl<T: Send + 'static> Line<T> {
             waiting: BTreeMap::new(),
             tickets: 0,
             returns: 0,
+            is_stalled: false,
+            starting: 0,
             has_warned: false,
         };
         Self { name, bound, state: Mutex::new(state) }
@@ -116,15 +123,19 @@ impl<T: Send + 'static> Line<T> {
         }
     }
 
-    /// An empty place, if fewer than `count` workers are idle and there is room for another.
+    /// An empty place, if fewer than `count` workers are idle or starting, and there is room for another.
     pub(super) fn place_for_a_spare(self: &Arc<Self>, count: usize) -> Option<Loan<T>> {
         let mut state = self.state.lock();
         state.kept = state.kept.max(count);
         let has_room = state.borrowers.len() + state.idle.len() < self.bound.size;
-        (has_room && state.idle.len() < count && state.waiting.is_empty()).then(|| {
-            state.borrowers.push(None);
-            Loan { worker: None, share: Some(share()), line: self.clone(), borrower: None }
-        })
+        (has_room && state.idle.len() + state.starting < count && state.waiting.is_empty()).then(
+            || {
+                state.borrowers.push(None);
+                state.starting += 1;
+                let (share, line) = (Some(share()), self.clone());
+                Loan { worker: None, share, line, borrower: None, is_spare: true }
+            },
+        )
     }
 
     /// Takes an idle worker out for good.
@@ -141,7 +152,7 @@ impl<T: Send + 'static> Line<T> {
         if state.waiting.is_empty() && self.has_place(&state, self.bound.is_shared) {
             let (worker, share) = state.lend(borrower);
             drop(state);
-            return Ok(Loan { worker, share, line: self, borrower });
+            return Ok(Loan { worker, share, line: self, borrower, is_spare: false });
         }
         state.tickets += 1;
         let ticket = state.tickets;
@@ -194,6 +205,8 @@ impl<T: Send + 'static> Drop for Loan<T> {
             state.borrowers.swap_remove(index);
         }
         state.returns += 1;
+        state.is_stalled = false;
+        state.starting -= usize::from(self.is_spare);
         state.idle.extend(self.worker.take());
         if state.sweep.is_none() && state.idle.len() > state.kept {
             Sweep::schedule(&self.line, &mut state);
@@ -218,19 +231,16 @@ impl<T: Send + 'static> Future for Turn<T> {
         let Self { line, ticket, borrower, watch } = self.get_mut();
         let (Line { name, bound, .. }, mut state) = (&**line, line.state.lock());
         let looked = watch.take_if(|(timer, _)| timer.at <= Instant::now());
-        let is_stalled = looked.is_some_and(|(_, returns)| returns == state.returns);
+        state.is_stalled |= looked.is_some_and(|(_, returns)| returns == state.returns);
+        let is_stalled = state.is_stalled;
         let is_deadlocked = state.borrowers.contains(borrower) && state.is_deadlocked();
         // Running short of descriptors is only a risk, so that limit yields to either.
         let is_next = is_deadlocked || state.waiting.keys().next() == Some(ticket);
         if is_next && line.has_place(&state, bound.is_shared && !is_stalled && !is_deadlocked) {
             state.waiting.remove(ticket);
             let (worker, share) = state.lend(*borrower);
-            return Poll::Ready(Ok(Loan {
-                worker,
-                share,
-                line: line.clone(),
-                borrower: *borrower,
-            }));
+            let (line, borrower) = (line.clone(), *borrower);
+            return Poll::Ready(Ok(Loan { worker, share, line, borrower, is_spare: false }));
         }
         if is_deadlocked {
             return Poll::Ready(Err(Failure::Deadlocked { role: name, workers: bound.size }));

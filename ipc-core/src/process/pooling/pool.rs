@@ -22,8 +22,9 @@ const MAX_STALL: Duration = Duration::from_secs(15);
 /// Runs jobs on a bounded number of children, and replaces any that dies, fails or overruns.
 ///
 /// Threads and tasks may share it, and wait for a worker in the order that they came. Workers start
-/// when they are first needed, and all but one end after a few idle seconds. There is no limit on replacements, since bad input would then lock
-/// out good input. After a `fork`, the new process starts workers of its own.
+/// when they are first needed, and all but one end after a few idle seconds. There is no limit on
+/// replacements, since bad input would then lock out good input. After a `fork`, the new process starts
+/// workers of its own.
 ///
 /// A worker is also replaced once the working directory has changed, or a path in its policy leads
 /// to another file.

@@ -78,7 +78,7 @@ impl Wait {
             return Ok(());
         }
         match core.arm(is_late) {
-            None => self.count_if_late(core),
+            None => self.has_pumped = true,
             Some(_) if is_late => return Err(GaveUp::TimedOut),
             Some((interest, retry)) => sleep(link, core, interest, retry.or_sooner(self.deadline)),
         }

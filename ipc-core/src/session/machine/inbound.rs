@@ -30,7 +30,8 @@ impl Machine {
             (Purpose::Hello | Purpose::Probe, _) => {
                 return self.screen_unusual(header).map(|()| true);
             }
-            (Purpose::Unsent, _) => (MAX_REASON, 0),
+            (Purpose::Unsent, _) if self.spec.is_function() => (MAX_REASON, 0),
+            (Purpose::Unsent, _) => return Err(Offence::UnknownFrame(header.purpose)),
             _ => (0, 0),
         };
         check_size(header, message.name, bytes, descriptors)?;

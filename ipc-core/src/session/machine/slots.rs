@@ -8,7 +8,7 @@ use super::CallId;
 pub(super) struct Slots<T> {
     /// All that a caller needs who waits for each answer.
     usual: Slot<T>,
-    /// Sorted by number. A freed one stays until it is at the front, or half of all are free.
+    /// Sorted by number. One that is freed behind the front stays until half of all are free.
     others: VecDeque<Slot<T>>,
     others_taken: usize,
 }

@@ -1,7 +1,7 @@
 //! The parent's side of one call.
 //!
 //! The caller itself keeps the timeout, and looks for the answer before it kills. So a child that
-//! has answered in time lives on, however late its caller gets to run.
+//! has written its whole answer in time lives on, however late its caller gets to run.
 
 use std::time::Duration;
 
@@ -31,12 +31,8 @@ pub(super) fn encode(
     let call = link.hold.spec.message(CALL);
     let (mut out, limit) = (Encoder::new(link.hold.settings), call.max_size(link.hold.size_limit));
     out.take_arguments(arena.take());
-    if let Err(error) =
-        write(&mut out).and_then(|()| out.check_size(Purpose::Message, call.name, limit))
-    {
-        *arena = out.into_arena();
-        return Err(error);
-    }
+    write(&mut out)?;
+    out.check_size(Purpose::Message, call.name, limit)?;
     let tag = if out.lend_arena(arena)? { CALL_IN_ARENA } else { CALL };
     out.finish(Purpose::Message, tag, call.name, limit)
 }
@@ -64,7 +60,10 @@ impl Worker<Callee> {
         write: impl Write,
         read: Decode<T>,
     ) -> Called<T> {
-        let Sent { mut pending, deadline, arena } = self.send(timeout, write, read);
+        let Sent { mut pending, deadline, arena } = match self.send(timeout, write, read) {
+            Ok(sent) => sent,
+            Err(error) => return unsent(error),
+        };
         let answer = retries::until(deadline, || {
             for until in [std::convert::identity, Deadline::extended] {
                 match pending.wait_until(until(deadline)) {
@@ -76,8 +75,7 @@ impl Worker<Callee> {
             self.child.liveness().kill(Exit::TimedOut);
             pending.wait_until(Deadline::NEVER)
         });
-        (self.arena, self.unanswered) = (arena, None);
-        (answer.map_err(|error| self.child.explain(error)), deadline)
+        (self.settled(arena, answer).map_err(|error| self.child.explain(error)), deadline)
     }
 
     #[cfg(feature = "tokio")]
@@ -89,7 +87,10 @@ impl Worker<Callee> {
     ) -> Called<T> {
         use crate::process::watching::timer::within;
 
-        let Sent { mut pending, deadline, arena } = self.send(timeout, write, read);
+        let Sent { mut pending, deadline, arena } = match self.send(timeout, write, read) {
+            Ok(sent) => sent,
+            Err(error) => return unsent(error),
+        };
         let child = &self.child;
         let wait = async {
             for until in [std::convert::identity, Deadline::extended] {
@@ -100,27 +101,46 @@ impl Worker<Callee> {
             child.liveness().kill(Exit::TimedOut);
             pending.await
         };
-        let error = match retries::until_async(deadline, wait).await {
-            Ok(answer) => {
-                (self.arena, self.unanswered) = (arena, None);
-                return (Ok(answer), deadline);
-            }
+        let answer = retries::until_async(deadline, wait).await;
+        let error = match self.settled(arena, answer) {
+            Ok(answer) => return (Ok(answer), deadline),
             Err(error) => error,
         };
-        self.unanswered = None;
-        (Err(child.explain_async(error).await), deadline)
+        (Err(self.child.explain_async(error).await), deadline)
     }
 
     #[inline]
-    fn send<T>(&mut self, timeout: Duration, write: impl Write, read: Decode<T>) -> Sent<T> {
+    fn send<T>(
+        &mut self,
+        timeout: Duration,
+        write: impl Write,
+        read: Decode<T>,
+    ) -> Result<Sent<T>, EncodeError> {
         let link =
             self.endpoint.as_ref().expect("a call leaves the endpoint with its worker").__link();
         let mut arena = Some(self.arena.take().unwrap_or_default());
-        let pending = link.call_encoded(encode(link, &mut arena, write), read);
+        let pending = link.call_encoded(Ok(encode(link, &mut arena, write)?), read);
         // An object may still be working on an abandoned call. Add the time which that call has
         // left, so that this call still gets its whole timeout.
         let left = self.unanswered.map_or(Duration::ZERO, Deadline::left);
         let deadline = *self.unanswered.insert(Deadline::after(timeout.saturating_add(left)));
-        Sent { pending, deadline, arena }
+        Ok(Sent { pending, deadline, arena })
     }
+
+    /// Takes the arena back only after an answer. A role on a thread outlives its kill, and may still be reading.
+    #[inline]
+    fn settled<T>(
+        &mut self,
+        arena: Option<Box<Arena>>,
+        answer: Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.arena = arena.filter(|arena| answer.is_ok() && arena.is_worth_keeping());
+        self.unanswered = None;
+        answer
+    }
+}
+
+#[cold]
+fn unsent<T>(error: EncodeError) -> Called<T> {
+    (Err(Failure::Link(error.into())), Deadline::after(Duration::ZERO))
 }

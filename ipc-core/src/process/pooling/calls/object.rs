@@ -7,7 +7,7 @@ use std::{fmt, io};
 use super::caller::Write;
 use super::{Callee, Item};
 use crate::Error;
-use crate::process::pooling::line::{Bound, Line, Loan};
+use crate::process::pooling::line::{Bound, Line, Loan, Share};
 use crate::process::pooling::worker::Worker;
 use crate::process::{Child, Failure, Spawner};
 use crate::wire::codec::Decode;
@@ -25,7 +25,9 @@ pub struct Object {
 impl Item {
     /// Starts the process for one object. The first call constructs it.
     pub fn start(&'static self) -> Result<Object, Failure> {
-        let worker = Worker::spawn(&self.spawner_or(Spawner::default), &self.role, None)?;
+        // The program decides how many objects it has, so they take nothing from the pools' shares.
+        let (spawner, share) = (self.spawner_or(Spawner::default), Some(Share::default()));
+        let worker = Worker::spawn(&spawner, &self.role, share)?;
         let child = worker.child.clone();
         let line = Arc::new(Line::new(child.name(), ONE_AT_A_TIME));
         line.clone().borrow()?.worker = Some(worker);
