@@ -121,6 +121,6 @@ mod tests {
             assert_eq!(slots.get(id + 1), map.get(&(id + 1)));
             assert!(slots.others.len() <= 2 * map.len());
         }
-        assert_eq!(slots.values().sum::<u64>(), map.values().sum());
+        assert_eq!(slots.values().sum::<u64>(), map.values().sum::<u64>());
     }
 }

@@ -15,7 +15,7 @@ pub struct Handle(pub(super) Arc<dyn Any + Send + Sync>);
 
 impl Handle {
     /// As with a descriptor, the object lasts until both are dropped.
-    pub(super) fn duplicate(&self) -> Self {
+    pub(crate) fn duplicate(&self) -> Self {
         Self(self.0.clone())
     }
 

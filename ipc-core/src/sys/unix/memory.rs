@@ -19,7 +19,7 @@ pub(crate) fn name_prefix() -> String {
     format!("/ipc.{}.", process::id())
 }
 
-pub(in super::super) fn create(length: NonZeroUsize) -> io::Result<OwnedFd> {
+pub(crate) fn create(length: NonZeroUsize) -> io::Result<OwnedFd> {
     let name = name_prefix() + &random_name();
     let flags = OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_RDWR;
     let memory = shm_open(name.as_str(), flags, Mode::S_IRUSR | Mode::S_IWUSR)?;

@@ -9,7 +9,7 @@ pub(crate) mod file;
 #[expect(unsafe_code)]
 pub(crate) mod host;
 #[expect(unsafe_code)]
-pub(super) mod memory;
+pub(crate) mod memory;
 mod object;
 #[expect(unsafe_code)]
 mod pipe;
@@ -27,5 +27,5 @@ pub(crate) use process::{
 
 pub(crate) use crate::sys::posix::{signal_name, tree};
 
-pub(super) type Owned = std::os::fd::OwnedFd;
+pub(crate) type Owned = std::os::fd::OwnedFd;
 pub(super) type Borrowed<'a> = std::os::fd::BorrowedFd<'a>;

@@ -30,7 +30,7 @@ impl Pipe {
     }
 
     #[cfg(test)]
-    pub(in super::super) fn pair_in_one_process() -> io::Result<(Self, Self)> {
+    pub(crate) fn pair_in_one_process() -> io::Result<(Self, Self)> {
         Self::pair().map(|(parent, child)| (parent, Self::of_child(child)))
     }
 
@@ -59,7 +59,7 @@ impl Pipe {
         )
     }
 
-    pub(in super::super) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
             bytes = &bytes[self.send_some(bytes, &[])?..];
         }
@@ -67,7 +67,7 @@ impl Pipe {
     }
 
     /// It goes with a byte of its own.
-    pub(in super::super) fn send_object(&self, object: BorrowedFd<'_>) -> io::Result<()> {
+    pub(crate) fn send_object(&self, object: BorrowedFd<'_>) -> io::Result<()> {
         self.send_some(&[0], &[ControlMessage::ScmRights(&[object.as_raw_fd()])]).map(drop)
     }
 
@@ -90,7 +90,7 @@ impl Pipe {
         }
     }
 
-    pub(in super::super) fn receive_object(&self) -> io::Result<OwnedFd> {
+    pub(crate) fn receive_object(&self) -> io::Result<OwnedFd> {
         let (bytes, mut objects) = self.receive(&mut [0])?;
         if bytes == 0 {
             return Err(io::ErrorKind::UnexpectedEof.into());

@@ -36,7 +36,7 @@ unsafe extern "system" {
     ) -> NTSTATUS;
 }
 
-pub(in super::super) fn create(length: NonZeroUsize) -> io::Result<OwnedHandle> {
+pub(crate) fn create(length: NonZeroUsize) -> io::Result<OwnedHandle> {
     let length = length.get() as u64;
     let (high, low) = ((length >> 32) as u32, length as u32);
     // SAFETY: the call takes null for the security attributes and the name, and makes a new handle.

@@ -6,7 +6,7 @@ pub(crate) mod container;
 pub(crate) mod file;
 pub(crate) mod image;
 pub(crate) mod job;
-pub(super) mod memory;
+pub(crate) mod memory;
 pub(crate) mod mitigation;
 mod object;
 mod pipe;
@@ -33,7 +33,7 @@ use windows_sys::Win32::Foundation::{
 };
 use windows_sys::core::BOOL;
 
-pub(super) type Owned = OwnedHandle;
+pub(crate) type Owned = OwnedHandle;
 pub(super) type Borrowed<'a> = BorrowedHandle<'a>;
 
 fn check(succeeded: BOOL) -> io::Result<()> {

@@ -80,7 +80,7 @@ impl Pipe {
     }
 
     #[cfg(test)]
-    pub(in super::super) fn pair_in_one_process() -> io::Result<(Self, Self)> {
+    pub(crate) fn pair_in_one_process() -> io::Result<(Self, Self)> {
         Self::pair(true).and_then(|(parent, child)| Ok((parent, Self::new(child)?)))
     }
 
@@ -175,7 +175,7 @@ impl Pipe {
         }
     }
 
-    pub(in super::super) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
+    pub(crate) fn send(&self, mut bytes: &[u8]) -> io::Result<()> {
         while !bytes.is_empty() {
             if self.is_stopped() {
                 return Err(io::ErrorKind::BrokenPipe.into());
@@ -190,7 +190,7 @@ impl Pipe {
         Ok(())
     }
 
-    pub(in super::super) fn send_object(&self, object: BorrowedHandle<'_>) -> io::Result<()> {
+    pub(crate) fn send_object(&self, object: BorrowedHandle<'_>) -> io::Result<()> {
         let number = |handle: HANDLE| (handle.addr() as u32).to_le_bytes();
         if let Some(child) = self.child.get() {
             return self.send(&number(copy(this_process(), object.as_raw_handle(), child.raw())?));
@@ -202,7 +202,7 @@ impl Pipe {
         check(unsafe { FlushFileBuffers(self.handle.as_raw_handle()) })
     }
 
-    pub(in super::super) fn receive_object(mut self: &Self) -> io::Result<OwnedHandle> {
+    pub(crate) fn receive_object(mut self: &Self) -> io::Result<OwnedHandle> {
         let number = u32::read_from_io(self)?;
         if !(1..HANDLE_LIMIT).contains(&number) {
             return Err(io::Error::other("it sent a number that is no handle"));

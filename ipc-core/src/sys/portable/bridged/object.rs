@@ -4,8 +4,8 @@ use std::io;
 use std::sync::Arc;
 
 use super::os::{self, Adopt};
-use crate::sys::platform::socket::SocketEnd;
-use crate::sys::{Handle, Socket};
+use crate::sys::Handle;
+use crate::sys::platform::socket::{Socket, SocketEnd};
 
 /// Sockets and objects that one child can make its parent hold at once. A socket can hold 208 KiB.
 pub(crate) const MAX_HELD: usize = 1024;
