@@ -140,7 +140,7 @@ impl FastPath {
         self.has_caught_up = false;
         let now = Tick::now();
         let is_due = self.checked != Some(now)
-            || self.writer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
+            || self.writer.producer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
         let has_stopped = is_due && socket.has_hung_up();
         self.checked = (!has_stopped).then_some(now);
         has_stopped
@@ -167,7 +167,7 @@ impl FastPath {
         self.is_socket_full = flow == Flow::Blocked;
         if let Flow::Moved(_) = flow {
             self.ahead += descriptors.len();
-            self.last_carrier = self.writer.written;
+            self.last_carrier = self.writer.producer.written;
         }
         Ok(flow)
     }
@@ -209,7 +209,7 @@ impl FastPath {
     pub(super) fn arm(&self, wanted: Interest) -> Option<Interest> {
         let waits_for_lane = wanted.write && !self.is_socket_full;
         let is_quiet = (!wanted.read || self.reader.may_sleep())
-            && (!waits_for_lane || self.writer.may_sleep());
+            && (!waits_for_lane || self.writer.producer.may_sleep());
         is_quiet.then_some(Interest {
             read: !self.has_peer_left,
             write: wanted.write && self.is_socket_full,

@@ -54,10 +54,10 @@ impl Lane {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Producer {
     pub lane: Lane,
-    written: u64,
+    pub(super) written: u64,
     /// The consumer's cursor when it was last checked.
     read: u64,
 }
@@ -72,11 +72,7 @@ impl Producer {
     pub(crate) fn write(&mut self, from: &[u8], socket: &Socket) -> Result<usize, Corrupt> {
         let wanted = from.len().min(self.lane.window / SLICES);
         if self.room() < wanted {
-            let read = self.lane.read().position();
-            if !(self.read..=self.written).contains(&read) {
-                return Err(Corrupt);
-            }
-            self.read = read;
+            self.refresh(1)?;
         }
         let total = wanted.min(self.room());
         if total == 0 {
@@ -92,8 +88,19 @@ impl Producer {
         Ok(total)
     }
 
+    /// Checks and returns the consumer's cursor, which moves in multiples of `step` bytes.
     #[inline]
-    fn room(&self) -> usize {
+    pub(super) fn refresh(&mut self, step: usize) -> Result<u64, Corrupt> {
+        let read = self.lane.read().position();
+        if !(self.read..=self.written).contains(&read) || !read.is_multiple_of(step as u64) {
+            return Err(Corrupt);
+        }
+        self.read = read;
+        Ok(read)
+    }
+
+    #[inline]
+    pub(super) fn room(&self) -> usize {
         self.lane.window - (self.written - self.read) as usize
     }
 

@@ -76,7 +76,9 @@ impl Watch {
         match self {
             Self::Reader(reader) => spin.until(|| reader.has_news()),
             Self::Lanes(reader, writer) => {
-                spin.until(|| writer.has_news() || reader.as_ref().is_some_and(Reader::has_news));
+                spin.until(|| {
+                    writer.producer.has_news() || reader.as_ref().is_some_and(Reader::has_news)
+                });
             }
             Self::Socket(socket, interest) => spin.until(|| sys::is_ready(socket, *interest)),
         }

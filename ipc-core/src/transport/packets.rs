@@ -8,7 +8,7 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::doorbell::Doorbell;
-use super::lane::{Corrupt, Lane};
+use super::lane::{Corrupt, Lane, Producer};
 use crate::sys::{LINE, Socket};
 
 /// Bytes in a packet's word.
@@ -53,16 +53,13 @@ impl Lane {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Writer {
-    pub lane: Lane,
-    /// Where the next packet starts, counted in bytes over all laps.
-    pub written: u64,
-    /// The reader's cursor when it was last checked.
-    read: u64,
+    /// Its `written` is where the next packet starts.
+    pub producer: Producer,
 }
 
 impl Writer {
     pub(super) fn new(lane: Lane) -> Self {
-        Self { lane, written: 0, read: 0 }
+        Self { producer: Producer::new(lane) }
     }
 
     /// Sends as much of `parts` as fits one packet and leaves `reserve` bytes free, and returns how
@@ -74,25 +71,26 @@ impl Writer {
         reserve: usize,
         socket: &Socket,
     ) -> Result<usize, Corrupt> {
+        let producer = &mut self.producer;
         let wanted = (WORD + head.len() + body.len()).min(MAX_PACKET);
-        let (start, wanted) = self.lane.locate(self.written, wanted);
-        if self.room() < wanted + reserve {
-            self.refresh()?;
+        let (start, wanted) = producer.lane.locate(producer.written, wanted);
+        if producer.room() < wanted + reserve {
+            producer.refresh(LINE)?;
         }
-        let size = wanted.min(self.room().saturating_sub(reserve));
+        let size = wanted.min(producer.room().saturating_sub(reserve));
         let Some(length @ 1..) = size.checked_sub(WORD) else { return Ok(0) };
         let head = &head[..length.min(head.len())];
-        self.lane.memory.copy_in(start + WORD + head.len(), &body[..length - head.len()]);
-        self.lane.memory.copy_in(start + WORD, head);
+        producer.lane.memory.copy_in(start + WORD + head.len(), &body[..length - head.len()]);
+        producer.lane.memory.copy_in(start + WORD, head);
 
-        let place = self.written;
-        self.written += size.next_multiple_of(LINE) as u64;
+        let place = producer.written;
+        producer.written += size.next_multiple_of(LINE) as u64;
         // An earlier lap's payload can look like the next packet's word.
-        let next = self.lane.word_at(self.written);
-        if length_in(next.load(Ordering::Relaxed), self.written).is_some() {
-            next.store(!word_for(self.written, 0), Ordering::Relaxed);
+        let next = producer.lane.word_at(producer.written);
+        if length_in(next.load(Ordering::Relaxed), producer.written).is_some() {
+            next.store(!word_for(producer.written, 0), Ordering::Relaxed);
         }
-        if self.lane.packet_at(place).advance(word_for(place, length)) {
+        if producer.lane.packet_at(place).advance(word_for(place, length)) {
             socket.wake_peer();
         }
         Ok(length)
@@ -100,27 +98,7 @@ impl Writer {
 
     /// Checks and returns the reader's cursor.
     pub(super) fn refresh(&mut self) -> Result<u64, Corrupt> {
-        let read = self.lane.read().position();
-        if !(self.read..=self.written).contains(&read) || !read.is_multiple_of(LINE as u64) {
-            return Err(Corrupt);
-        }
-        self.read = read;
-        Ok(read)
-    }
-
-    #[inline]
-    fn room(&self) -> usize {
-        self.lane.window - (self.written - self.read) as usize
-    }
-
-    /// Whether the reader's cursor has moved since it was last checked.
-    #[inline]
-    pub(super) fn has_news(&self) -> bool {
-        self.lane.read().position() != self.read
-    }
-
-    pub(super) fn may_sleep(&self) -> bool {
-        self.lane.read().may_sleep(self.read)
+        self.producer.refresh(LINE)
     }
 }
 
