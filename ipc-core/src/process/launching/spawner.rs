@@ -42,9 +42,9 @@ enum Mode {
     Threads,
     #[default]
     Exec,
-    #[cfg(feature = "multi-process")]
+    #[cfg(linux_processes)]
     Zygote(std::sync::Arc<crate::process::platform::Zygote>),
-    #[cfg(feature = "multi-process")]
+    #[cfg(linux_processes)]
     Forks(std::sync::Arc<crate::process::platform::Forks>),
 }
 
@@ -77,12 +77,12 @@ impl Spawner {
 
     /// Like the default, for one role that is started again and again.
     pub(in crate::process) fn for_many_children() -> Self {
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         return Self {
             mode: Mode::Forks(crate::process::platform::Forks::new().into()),
             ..Self::default()
         };
-        #[cfg(not(feature = "multi-process"))]
+        #[cfg(not(linux_processes))]
         Self::default()
     }
 
@@ -158,9 +158,9 @@ impl Spawner {
     ///
     /// # Errors
     /// As for [`spawn`](Self::spawn), or if a role's policy grants a path or the network.
-    #[cfg_attr(not(feature = "multi-process"), expect(unused_variables))]
+    #[cfg_attr(not(linux_processes), expect(unused_variables))]
     pub fn zygote(self, roles: &[&dyn AnyRole]) -> Result<Self, SpawnError> {
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         if !matches!(self.mode, Mode::Threads) && self.options.confinement == Confinement::Full {
             let zygote = crate::process::platform::Zygote::start(roles, &self.options)?;
             return Ok(Self { mode: Mode::Zygote(zygote.into()), ..self });
@@ -170,7 +170,7 @@ impl Spawner {
 
     /// This spawner's latest zygote, if it has one.
     pub fn zygote_child(&self) -> Option<Child> {
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         if let Mode::Zygote(zygote) = &self.mode {
             return zygote.child().ok();
         }
@@ -217,9 +217,9 @@ impl Spawner {
             Mode::Exec => Err(SpawnError::NoProcesses(role.name())),
             #[cfg(feature = "multi-process")]
             Mode::Exec => crate::process::platform::exec_role(role, link.end, &self.options),
-            #[cfg(feature = "multi-process")]
+            #[cfg(linux_processes)]
             Mode::Zygote(zygote) => zygote.fork(role, link.end, &self.options),
-            #[cfg(feature = "multi-process")]
+            #[cfg(linux_processes)]
             Mode::Forks(forks) => forks.spawn(role, link.end, &self.options),
         }
     }

@@ -18,7 +18,7 @@ use crate::sandbox::portable::{MAIN_LAYER, build_walls, record_gaps};
 use crate::sandbox::{Layer, Layers};
 use crate::session::unconnected::End;
 use crate::sys::os::{self, Process, Walls};
-use crate::sys::tree;
+use crate::sys::{Handle, tree};
 
 /// Removed when dropped, which must not be before its child has ended.
 pub(super) struct TempDir(PathBuf);
@@ -101,6 +101,15 @@ pub(in crate::process) fn exec_role(
         Ok(starting) => handshake.finish(starting),
         Err(error) => Err(handshake.explain(error)),
     }
+}
+
+/// Only a child on Linux has listeners to hand over.
+pub(in crate::process) fn take_over(
+    _: &mut Child,
+    _: Vec<Handle>,
+    _: Confinement,
+) -> io::Result<()> {
+    Ok(())
 }
 
 fn program(role: &'static str, options: &Options) -> Result<PathBuf, SpawnError> {

@@ -14,7 +14,6 @@ use crate::process::watching::backlog::Backlog;
 use crate::process::watching::liveness::{Liveness, Runner};
 use crate::process::watching::logs;
 use crate::process::{Exit, Signal};
-use crate::sandbox::Denial;
 use crate::sys::os::{Pipe, Process};
 use crate::sys::{Socket, Status};
 use crate::transport::bridge::{Bridge, Kin};
@@ -35,11 +34,6 @@ pub(in crate::process) struct SideChannels {
 }
 
 impl SideChannels {
-    /// Nothing here kills a child for what it tries.
-    pub(in crate::process) fn denial(&self) -> Option<Denial> {
-        None
-    }
-
     pub(in crate::process) fn deliver(&self) -> Backlog {
         let has_caught_up = self.output.catch_up();
         if let Some(logs) = &self.logs {

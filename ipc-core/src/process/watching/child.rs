@@ -48,7 +48,7 @@ pub struct Child {
     guard: Arc<KillOnDrop>,
     layers: Layers,
     link: Weak<Connection>,
-    #[cfg(feature = "multi-process")]
+    #[cfg(linux_processes)]
     pub(in crate::process) audit: Option<Arc<crate::process::platform::Auditor>>,
     #[cfg(feature = "multi-process")]
     pub(in crate::process) side: Option<Arc<crate::process::platform::SideChannels>>,
@@ -84,7 +84,7 @@ impl Child {
             guard: Arc::new(KillOnDrop(liveness)),
             layers,
             link: Weak::new(),
-            #[cfg(feature = "multi-process")]
+            #[cfg(linux_processes)]
             audit: None,
             #[cfg(feature = "multi-process")]
             side: None,
@@ -113,7 +113,7 @@ impl Child {
         let backlog = self.side.as_ref().map(|side| side.deliver()).unwrap_or_default();
         #[cfg(not(feature = "multi-process"))]
         let backlog = Backlog::default();
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         if let Some(audit) = &self.audit {
             audit.print_policy();
         }
@@ -167,7 +167,7 @@ impl Child {
 
     /// In [audit mode](crate::process::Spawner::audit), the narrowest policy for all that it has done so far.
     pub fn audited_policy(&self) -> Option<Policy> {
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         if let Some(audit) = &self.audit {
             return Some(audit.narrowest());
         }
@@ -176,7 +176,7 @@ impl Child {
 
     /// If it has ended as [`Exit::Blocked`], what it was killed for and what its policy lacks.
     pub fn denial(&self) -> Option<Denial> {
-        #[cfg(feature = "multi-process")]
+        #[cfg(linux_processes)]
         if let (Some(side), Some(Exit::Blocked(Some(_)))) = (&self.side, self.try_wait()) {
             return side.denial();
         }
