@@ -11,8 +11,7 @@ use crate::process::watching::liveness::Liveness;
 use crate::sandbox::{Denial, Layers, Policy};
 use crate::session::Connection;
 use crate::session::set::{Watchable, sealed};
-use crate::sys::Deadline;
-use crate::sys::Socket;
+use crate::sys::{Deadline, Socket};
 use crate::{Endpoint, Error};
 
 /// How long a child that nobody holds has to notice its closed link and finish.
@@ -80,7 +79,9 @@ impl Wake for HangUp {
 
 impl Child {
     pub(in crate::process) fn new(liveness: Arc<Liveness>, layers: Layers) -> Self {
-        let child = Self {
+        Self {
+            #[cfg(feature = "tracing")]
+            exit_event: super::events::spawned(&liveness, &layers),
             guard: Arc::new(KillOnDrop(liveness)),
             layers,
             link: Weak::new(),
@@ -88,15 +89,7 @@ impl Child {
             audit: None,
             #[cfg(feature = "multi-process")]
             side: None,
-            #[cfg(feature = "tracing")]
-            exit_event: None,
-        };
-        #[cfg(feature = "tracing")]
-        let child = Self {
-            exit_event: crate::process::watching::events::spawned(&child, child.liveness()),
-            ..child
-        };
-        child
+        }
     }
 
     /// Whether it is a child of the process that this one was forked from.

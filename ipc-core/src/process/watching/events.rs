@@ -11,8 +11,9 @@ use std::{io, thread};
 
 use tracing::{Dispatch, Level, dispatcher};
 
+use crate::process::Exit;
 use crate::process::watching::liveness::Liveness;
-use crate::process::{Child, Exit};
+use crate::sandbox::Layers;
 use crate::sys::{Deadline, PerProcess};
 
 /// Exits that may wait for a subscriber that is behind. Later ones are logged only if seen.
@@ -30,14 +31,14 @@ pub(in crate::process) struct ExitEvent {
 
 /// Logs the spawn, and arranges for the exit to be logged. `None` means that nobody listens.
 pub(in crate::process) fn spawned(
-    child: &Child,
     liveness: &Arc<Liveness>,
+    layers: &Layers,
 ) -> Option<Arc<ExitEvent>> {
     if !tracing::enabled!(target: "ipc_core", Level::WARN) {
         return None;
     }
-    let (role, id) = (child.name(), child.id());
-    tracing::debug!(target: "ipc_core", role, id, layers = %child.layers(), "spawned a child");
+    let (role, id) = (liveness.name, liveness.id());
+    tracing::debug!(target: "ipc_core", role, id, %layers, "spawned a child");
     static THREAD: PerProcess<mpsc::SyncSender<Arc<ExitEvent>>> = PerProcess::new();
     let event = Arc::new(ExitEvent {
         liveness: liveness.clone(),

@@ -73,6 +73,10 @@ impl Liveness {
         (!self.is_inherited()).then(|| self.state.lock())
     }
 
+    fn runner(&self) -> Option<Arc<dyn Runner>> {
+        self.own_state()?.runner.clone()
+    }
+
     /// Whether it has neither ended nor been killed.
     #[inline]
     pub(in crate::process) fn is_running(&self) -> bool {
@@ -80,24 +84,22 @@ impl Liveness {
     }
 
     pub(in crate::process) fn id(&self) -> Option<u32> {
-        let runner = self.own_state()?.runner.clone();
-        runner?.id()
+        self.runner()?.id()
     }
 
     pub(in crate::process) fn processor_time(&self) -> Option<Duration> {
-        let runner = self.own_state()?.runner.clone();
-        runner?.processor_time()
+        self.runner()?.processor_time()
     }
 
     #[cfg(feature = "multi-process")]
     pub(in crate::process) fn resume(&self) {
-        if let Some(runner) = self.own_state().and_then(|state| state.runner.clone()) {
+        if let Some(runner) = self.runner() {
             runner.resume();
         }
     }
 
     pub(in crate::process) fn ask_to_stop(&self) {
-        if let Some(runner) = self.own_state().and_then(|state| state.runner.clone()) {
+        if let Some(runner) = self.runner() {
             runner.ask_to_stop();
         }
     }
@@ -167,11 +169,8 @@ impl Liveness {
 
     pub(in crate::process) fn wait(&self, deadline: Deadline) -> Option<Exit> {
         let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
-        while state.exit.is_none() && !deadline.has_passed() {
-            match deadline.instant() {
-                Some(instant) => drop(self.ended.wait_until(&mut state, instant)),
-                None => self.ended.wait(&mut state),
-            }
+        if !deadline.has_passed() {
+            self.ended.wait_while_for(&mut state, |state| state.exit.is_none(), deadline.left());
         }
         state.exit.clone()
     }

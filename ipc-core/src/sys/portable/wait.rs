@@ -33,10 +33,8 @@ impl Alarm {
     pub(super) fn wait(&self, until: Deadline) {
         let (is_raised, changed) = &*self.0;
         let mut is_raised = is_raised.lock();
-        match until.instant() {
-            _ if *is_raised || until.has_passed() => {}
-            Some(instant) => drop(changed.wait_until(&mut is_raised, instant)),
-            None => changed.wait(&mut is_raised),
+        if !*is_raised && !until.has_passed() {
+            changed.wait_for(&mut is_raised, until.left());
         }
         *is_raised = false;
     }
