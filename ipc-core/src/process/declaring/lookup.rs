@@ -3,6 +3,7 @@
 //! A child with registered roles alone starts in a constructor, because a variable says so. Any
 //! other starts in `dispatch`, because of its name.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
@@ -15,12 +16,8 @@ use crate::process::{AnyRole, SpawnError, platform};
 /// A child's `argv[0]`. It is no secret: the child's authority is the socket on its stdin.
 pub(in crate::process) const CHILD_NAME: &str = "ipc-core-role";
 
-struct Dispatched {
-    name: &'static str,
-    threads: u64,
-}
-
-static DISPATCHED: Mutex<Vec<Dispatched>> = Mutex::new(Vec::new());
+/// Each role that `dispatch` has listed, with how many threads were running the first time.
+static DISPATCHED: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
 
 /// This process is a child, and has begun to act as one.
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
@@ -39,13 +36,15 @@ pub(crate) fn run(roles: &[&dyn AnyRole]) {
         platform::exit(life::run(roles));
     }
     let threads = platform::count_threads();
-    DISPATCHED.lock().extend(roles.iter().map(|role| Dispatched { name: role.name(), threads }));
+    for role in roles {
+        DISPATCHED.lock().entry(role.name()).or_insert(threads);
+    }
 }
 
 /// Whether a call of `dispatch` has listed a role by this name, or any role if it is a zygote's.
 #[cfg(linux_backend)]
 pub(in crate::process) fn has_dispatched(name: &str) -> bool {
-    DISPATCHED.lock().iter().any(|dispatched| dispatched.name == name || name == "zygote")
+    DISPATCHED.lock().keys().any(|&listed| listed == name || name == "zygote")
 }
 
 pub(in crate::process) fn is_child() -> bool {
@@ -64,9 +63,9 @@ pub(in crate::process) fn name_of(
     let registered = registry::name_of(role);
     // A child that got this far missed its dispatch, and must not spawn in turn.
     if registered.is_none() && (!is_other_program || is_child()) {
-        match DISPATCHED.lock().iter().find(|dispatched| dispatched.name == name) {
-            Some(Dispatched { threads: 1, .. }) => {}
-            Some(dispatched) => return Err(SpawnError::ThreadsBeforeDispatch(dispatched.threads)),
+        match DISPATCHED.lock().get(name) {
+            Some(1) => {}
+            Some(&threads) => return Err(SpawnError::ThreadsBeforeDispatch(threads)),
             None => return Err(SpawnError::NotDispatched(name)),
         }
     }

@@ -233,10 +233,9 @@ impl dyn AnyRole {
 }
 
 #[cfg_attr(not(feature = "multi-process"), expect(dead_code))]
-pub(crate) trait Erased {
+pub(crate) trait Erased: Any {
     fn declared_policy(&self) -> fn() -> Policy;
     fn size_limit(&self) -> SizeLimit;
-    fn as_any(&self) -> &dyn Any;
     /// Whether a child would do the same for both. Policies and limits come from the parent.
     fn is_same_code(&self, other: &dyn AnyRole) -> bool;
     /// Adds what it takes to run the role at all.
@@ -262,12 +261,8 @@ impl<E: Start> Erased for Role<E> {
         self.size_limit
     }
 
-    fn as_any(&self) -> &dyn Any {
-        self
-    }
-
     fn is_same_code(&self, other: &dyn AnyRole) -> bool {
-        let Some(other) = other.as_any().downcast_ref::<Self>() else { return false };
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return false };
         let is_same_main = match (self.main, other.main) {
             (Main::Session(one), Main::Session(other)) => ptr::fn_addr_eq(one, other),
             #[cfg(feature = "tokio")]

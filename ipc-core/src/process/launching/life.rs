@@ -127,7 +127,7 @@ pub(in crate::process) fn warm_up(role: &dyn AnyRole, value: &EncodedValue) -> R
 }
 
 pub(in crate::process) fn describe_panic(panic: &PanicHookInfo<'_>) -> String {
-    let message = panic.payload_as_str().unwrap_or("a panic without a message");
+    let message = panic_message(panic.payload());
     panic.location().map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"))
 }
 
