@@ -29,7 +29,7 @@ pub(super) fn wrong_kind(description: &str) -> io::Error {
 }
 
 macro_rules! convertible {
-    ($type:ty, $description:literal) => {
+    ($($type:ty: $description:literal,)*) => {$(
         impl From<$type> for Handle {
             fn from(object: $type) -> Self {
                 Self(Arc::new(object))
@@ -47,12 +47,6 @@ macro_rules! convertible {
                 }
             }
         }
-    };
-}
-
-macro_rules! capabilities {
-    ($($type:ty: $description:literal,)*) => {$(
-        convertible!($type, $description);
 
         impl FromHandle for $type {
             fn from_handle(handle: Handle) -> io::Result<Self> {
@@ -62,9 +56,8 @@ macro_rules! capabilities {
     )*};
 }
 
-convertible!(File, "a file");
-
-capabilities! {
+convertible! {
+    File: "a file",
     TcpStream: "a TCP stream",
     TcpListener: "a TCP listener",
     UdpSocket: "a UDP socket",
@@ -73,7 +66,7 @@ capabilities! {
 }
 
 #[cfg(unix)]
-capabilities! {
+convertible! {
     std::os::unix::net::UnixStream: "a Unix stream",
     std::os::unix::net::UnixListener: "a Unix listener",
 }
