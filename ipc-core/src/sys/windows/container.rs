@@ -60,24 +60,18 @@ impl Container {
         ) -> HRESULT;
         type Derive = unsafe extern "system" fn(PCWSTR, *mut PSID) -> HRESULT;
 
-        let (create, derive) = (
-            function(w!("userenv.dll"), c"CreateAppContainerProfile")?,
-            function(w!("userenv.dll"), c"DeriveAppContainerSidFromAppContainerName")?,
-        );
+        let library = w!("userenv.dll");
+        let create = function(library, c"CreateAppContainerProfile")?;
+        let derive = function(library, c"DeriveAppContainerSidFromAppContainerName")?;
         let (name, mut found, _alone) = (wide(name)?, ptr::null_mut(), CHANGING.lock());
         let name = name.as_ptr();
         // SAFETY: the two functions have those signatures, and the name ends in NUL. On success
         // each makes an identifier, which is copied and then freed.
         let sid = unsafe {
-            let outcome = match mem::transmute::<Function, Create>(create)(
-                name,
-                name,
-                name,
-                ptr::null(),
-                0,
-                &raw mut found,
-            ) {
-                ALREADY_EXISTS => mem::transmute::<Function, Derive>(derive)(name, &raw mut found),
+            let create: Create = mem::transmute(create);
+            let derive: Derive = mem::transmute(derive);
+            let outcome = match create(name, name, name, ptr::null(), 0, &raw mut found) {
+                ALREADY_EXISTS => derive(name, &raw mut found),
                 outcome => outcome,
             };
             check_code(outcome.cast_unsigned())?;
@@ -162,11 +156,8 @@ fn capability_for(path: &Path, usage: Use) -> io::Result<Sid> {
     let (mut group, mut capability) = (Sid::default(), Sid::default());
     // SAFETY: the function has that signature. It reads the name, and writes two identifiers.
     check_status(unsafe {
-        mem::transmute::<Function, Derive>(derive)(
-            &raw const name,
-            group.raw_mut(),
-            capability.raw_mut(),
-        )
+        let derive: Derive = mem::transmute(derive);
+        derive(&raw const name, group.raw_mut(), capability.raw_mut())
     })?;
     Ok(capability)
 }

@@ -49,11 +49,9 @@ impl Process {
     ) -> io::Result<(Arc<Self>, Pipe, Pipe)> {
         let (bridge, their_bridge) = Pipe::pair(true)?;
         let (output, their_output) = Pipe::pair(false)?;
-        let job = job::create(walls.limits)?;
         let line = format!("{} {}", arguments.join(" "), their_bridge.as_raw_handle().addr());
-        let (handle, id) =
-            create(program, &line, environment, walls, &job, [their_bridge, their_output])?;
-        let process = Arc::new(Self::new(handle, id, job));
+        let process =
+            Arc::new(create(program, &line, environment, walls, [their_bridge, their_output])?);
         let _ = bridge.child.set(process.clone());
         Ok((process, bridge, output))
     }
@@ -64,9 +62,9 @@ fn create(
     line: &str,
     environment: Vec<(OsString, OsString)>,
     walls: &Walls,
-    job: &OwnedHandle,
     pipes: [OwnedHandle; 2],
-) -> io::Result<(OwnedHandle, u32)> {
+) -> io::Result<Process> {
+    let job = job::create(walls.limits)?;
     let (program, mut line, environment) = (wide(program)?, wide(line)?, block(environment)?);
     let (jobs, inherited @ [_, output]) =
         ([job.as_raw_handle()], pipes.each_ref().map(AsRawHandle::as_raw_handle));
@@ -127,7 +125,7 @@ fn create(
             &raw mut started,
         ))?;
         drop(own(started.hThread));
-        Ok((own(started.hProcess)?, started.dwProcessId))
+        Ok(Process::new(own(started.hProcess)?, started.dwProcessId, job))
     }
 }
 
