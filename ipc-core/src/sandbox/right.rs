@@ -65,8 +65,8 @@ impl fmt::Display for Right {
         let name = |call| sys::syscall_numbered(call).map_or("unknown", |call| call.name());
         match self {
             Self::Grant(grant) => grant.fmt(f),
-            Self::Read(path) => write!(f, ".read({})", Literal(path)),
-            Self::Write(path) => write!(f, ".write({})", Literal(path)),
+            Self::Read(path) => write!(f, ".read({})", literal(path)),
+            Self::Write(path) => write!(f, ".write({})", literal(path)),
             Self::Syscall(call, None) => write!(f, ".allow(Syscall::{})", name(*call)),
             Self::Syscall(call, Some(errno)) => {
                 write!(f, ".refuse(Syscall::{}, {errno})", name(*call))
@@ -98,28 +98,22 @@ impl fmt::Display for Grant {
             Self::Ioctl(request) => write!(f, ".ioctl({request:#x})"),
             Self::Tolerance => f.write_str(".and(Policy::tolerant())"),
             Self::Conveniences => f.write_str(".and(Policy::baseline())"),
-            Self::Variable(name) => write!(f, ".env({})", Literal(name)),
+            Self::Variable(name) => write!(f, ".env({})", literal(name)),
             Self::TimeZone => f.write_str(".time_zone()"),
             Self::Locale => f.write_str(".locale()"),
             Self::TempDir => f.write_str(".temp_dir()"),
             Self::ChildProcesses => f.write_str(".child_processes()"),
-            Self::Listing(path) => write!(f, ".list({})", Literal(path)),
-            Self::Hidden(path) => write!(f, ".hide({})", Literal(path)),
+            Self::Listing(path) => write!(f, ".list({})", literal(path)),
+            Self::Hidden(path) => write!(f, ".hide({})", literal(path)),
             Self::Connection(server) => write!(f, ".connect({server:?})"),
         }
     }
 }
 
 /// A name as a Rust expression. A child may have chosen it, so all that does not print is escaped.
-struct Literal<'a>(&'a OsStr);
-
-impl fmt::Display for Literal<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.to_str() {
-            Some(text) => write!(f, "{text:?}"),
-            None => {
-                write!(f, "OsStr::from_bytes(b\"{}\")", self.0.as_encoded_bytes().escape_ascii())
-            }
-        }
+fn literal(name: &OsStr) -> String {
+    match name.to_str() {
+        Some(text) => format!("{text:?}"),
+        None => format!("OsStr::from_bytes(b\"{}\")", name.as_encoded_bytes().escape_ascii()),
     }
 }
