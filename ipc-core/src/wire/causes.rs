@@ -63,6 +63,8 @@ const KINDS: [ErrorKind; 39] = {
     ]
 };
 
+type Boxed = Box<dyn Error + Send + Sync>;
+
 /// One error of a chain, without its source.
 #[derive(Serialize, Deserialize)]
 enum Cause {
@@ -85,12 +87,23 @@ impl Cause {
         let kind = KINDS.iter().position(|&kind| kind == io.kind()).unwrap_or(0) as u8;
         Self::Io { kind, text: io.get_ref().map_or_else(|| text(io), |inner| text(inner)) }
     }
+
+    fn into_error<E: From<Remote> + From<io::Error>>(self, source: Option<Boxed>) -> E {
+        match self {
+            Self::Text(text) => Remote { text, source }.into(),
+            Self::Os(code) => io::Error::from_raw_os_error(code).into(),
+            Self::Io { kind, text } => {
+                let kind = KINDS.get(usize::from(kind)).copied().unwrap_or(ErrorKind::Other);
+                io::Error::new(kind, Remote { text, source }).into()
+            }
+        }
+    }
 }
 
 /// An error from another process, of a type that is no longer known.
 pub struct Remote {
     text: Untrusted,
-    source: Option<Box<dyn Error + Send + Sync>>,
+    source: Option<Boxed>,
 }
 
 impl fmt::Display for Remote {
@@ -137,42 +150,14 @@ pub(super) fn shape(shape: &mut Shape) {
 pub(super) fn decode<E: From<Remote> + From<io::Error>>(
     input: &mut Decoder<'_>,
 ) -> Result<E, DecodeError> {
-    Ok(read_chain(input)?.convert())
-}
-
-/// The first error of a chain, which holds the rest.
-enum Head {
-    Remote(Remote),
-    Io(io::Error),
-}
-
-impl Head {
-    fn convert<E: From<Remote> + From<io::Error>>(self) -> E {
-        match self {
-            Self::Remote(error) => error.into(),
-            Self::Io(error) => error.into(),
-        }
-    }
-}
-
-fn read_chain(input: &mut Decoder<'_>) -> Result<Head, DecodeError> {
     let length = input.compact()?;
     if length > MAX_CHAIN {
         return Err(DecodeError::new(format!("an error has over {MAX_CHAIN} causes")));
     }
     let causes = (0..length).map(|_| input.compact()).collect::<Result<Vec<Cause>, _>>()?;
-    let head = causes.into_iter().rfold(None, |source: Option<Head>, cause| {
-        let source = source.map(Head::convert);
-        Some(match cause {
-            Cause::Text(text) => Head::Remote(Remote { text, source }),
-            Cause::Os(code) => Head::Io(io::Error::from_raw_os_error(code)),
-            Cause::Io { kind, text } => {
-                let kind = KINDS.get(usize::from(kind)).copied().unwrap_or(ErrorKind::Other);
-                Head::Io(io::Error::new(kind, Remote { text, source }))
-            }
-        })
-    });
-    head.ok_or_else(|| DecodeError::new("an error is empty"))
+    let mut causes = causes.into_iter();
+    let head = causes.next().ok_or_else(|| DecodeError::new("an error is empty"))?;
+    Ok(head.into_error(causes.rfold(None, |source, cause| Some(cause.into_error(source)))))
 }
 
 /// It keeps its kind, its OS error code, and the text of its causes.
@@ -186,10 +171,8 @@ impl Message for io::Error {
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        match read_chain(input)? {
-            Head::Io(error) => Ok(error),
-            Head::Remote(_) => Err(DecodeError::new("an I/O error has no kind")),
-        }
+        let error = decode::<Boxed>(input)?.downcast();
+        error.map(|error| *error).map_err(|_| DecodeError::new("an I/O error has no kind"))
     }
 }
 
@@ -206,7 +189,7 @@ macro_rules! boxed {
             }
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                decode(input).map(|error: Box<dyn Error + Send + Sync>| error as _)
+                decode(input).map(|error: Boxed| error as _)
             }
         }
     )*};
