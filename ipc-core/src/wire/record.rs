@@ -7,8 +7,8 @@ use zerocopy::little_endian::U32;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::codec::Codec;
-use super::shape::Digest;
-use super::{DecodeError, Decoder, EncodeError, Encoder, Encoding, Shape};
+use super::shape::layout_of;
+use super::{DecodeError, Decoder, EncodeError, Encoder, Shape};
 
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
@@ -18,10 +18,9 @@ struct FieldHeader {
     descriptors: u8,
 }
 
-fn layout_of(outline: fn(&mut Shape)) -> u32 {
-    let mut shape = Shape::new(Encoding::Described);
-    outline(&mut shape);
-    shape.layout().short()
+/// Whether the type puts nothing on the wire, like `()`.
+fn is_unit(shape: fn(&mut Shape)) -> bool {
+    layout_of(shape) == layout_of(|_| {})
 }
 
 /// A field that is about to be read.
@@ -79,7 +78,7 @@ impl Encoder {
 
     /// Writes an answer or an item, as a field with no name. A `()` takes no bytes.
     pub fn sole_field<T>(&mut self, codec: Codec<T>, value: T) -> Result<(), EncodeError> {
-        if layout_of(codec.shape) == Digest::EMPTY.short() {
+        if is_unit(codec.shape) {
             return Ok(());
         }
         self.named_field("", codec, value)
@@ -151,7 +150,7 @@ impl<'a> Decoder<'a> {
         self.named_fields(false, |input, field| input.fill(&mut value, field, codec))?;
         match value {
             Some(value) => Ok(value),
-            None if layout_of(codec.shape) == Digest::EMPTY.short() => self.field(codec),
+            None if is_unit(codec.shape) => self.field(codec),
             None => Err(DecodeError::mismatch("it has no value in the peer")),
         }
     }

@@ -19,25 +19,22 @@ const MAX_PARTS: usize = 4096;
 /// The index before an enum's first variant.
 const NO_VARIANT: u64 = u64::MAX;
 
-/// FNV-1a, which unlike std's hasher is the same under every compiler.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Digest(pub u64);
+/// The digest of nothing.
+const EMPTY: U64 = U64::new(0xcbf2_9ce4_8422_2325);
 
-impl Digest {
-    pub(crate) const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+/// Adds a word to a digest. It is FNV-1a, which unlike std's hasher is the same under every compiler.
+fn extend(digest: &mut U64, word: &[u8]) {
+    const PRIME: u64 = 0x0000_0100_0000_01b3;
+    let mix = |digest: u64, &byte| (digest ^ u64::from(byte)).wrapping_mul(PRIME);
+    // The zero keeps one word from running into the next.
+    digest.set(word.iter().chain(&[0]).fold(digest.get(), mix));
+}
 
-    pub(crate) fn add(&mut self, bytes: &[u8]) {
-        const PRIME: u64 = 0x0000_0100_0000_01b3;
-        // The zero keeps one word from running into the next.
-        for &byte in bytes.iter().chain(&[0]) {
-            self.0 = (self.0 ^ u64::from(byte)).wrapping_mul(PRIME);
-        }
-    }
-
-    /// The high 32 bits, which are the best mixed.
-    pub(crate) fn short(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
+/// The digest of a type's layout in the described encoding, cut to its best mixed bits.
+pub(super) fn layout_of(outline: fn(&mut Shape)) -> u32 {
+    let mut shape = Shape::new(Encoding::Described);
+    outline(&mut shape);
+    (shape.current.layout.get() >> 32) as u32
 }
 
 /// The digests of one message, or of one variant of an enum inside it. A build that lacks it has no
@@ -60,9 +57,8 @@ pub(crate) struct Outline {
 
 impl Outline {
     fn new(owner: u64, index: u64) -> Self {
-        let [owner, index, layout, order, names] =
-            [owner, index, Digest::EMPTY.0, Digest::EMPTY.0, 0].map(U64::new);
-        Self { owner, index, layout, order, names }
+        let [owner, index] = [owner, index].map(U64::new);
+        Self { owner, index, layout: EMPTY, order: EMPTY, names: U64::ZERO }
     }
 
     pub(crate) fn is_message(&self) -> bool {
@@ -79,12 +75,6 @@ impl Outline {
     }
 }
 
-fn extend(digest: &mut U64, bytes: &[u8]) {
-    let mut longer = Digest(digest.get());
-    longer.add(bytes);
-    digest.set(longer.0);
-}
-
 /// What [`Message::__shape`](super::Message::__shape) adds to.
 #[derive(Debug)]
 pub struct Shape {
@@ -92,7 +82,7 @@ pub struct Shape {
     /// notes only which of the two it is.
     is_described: bool,
     /// A digest of everything that is known about the type.
-    exact: Digest,
+    exact: U64,
     /// Of the message, or of the variant that is being inspected.
     current: Outline,
     /// Of the variants that have been.
@@ -103,10 +93,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn new(encoding: Encoding) -> Self {
+    fn new(encoding: Encoding) -> Self {
         Self {
             is_described: encoding == Encoding::Described,
-            exact: Digest::EMPTY,
+            exact: EMPTY,
             current: Outline::new(0, 0),
             finished: Vec::new(),
             within: Vec::new(),
@@ -120,14 +110,10 @@ impl Shape {
         shape
     }
 
-    pub(crate) fn layout(&self) -> Digest {
-        Digest(self.current.layout.get())
-    }
-
     /// With `is_exact` there is one, whose layout differs if anything does.
     pub(crate) fn into_outlines(mut self, is_exact: bool) -> Vec<Outline> {
         if is_exact {
-            return vec![Outline { layout: self.exact.0.into(), ..self.current }];
+            return vec![Outline { layout: self.exact, ..self.current }];
         }
         self.finished.push(self.current);
         self.finished
@@ -141,13 +127,13 @@ impl Shape {
 
     /// Something that could change and leave the bytes as they are, such as an integer's width.
     pub(crate) fn detail(&mut self, detail: &str) {
-        self.exact.add(detail.as_bytes());
+        extend(&mut self.exact, detail.as_bytes());
     }
 
     pub(crate) fn name(&mut self, name: &str) {
-        let mut alone = Digest::EMPTY;
-        alone.add(name.as_bytes());
-        self.current.names.set(self.current.names.get().wrapping_add(alone.0));
+        let mut alone = EMPTY;
+        extend(&mut alone, name.as_bytes());
+        self.current.names.set(self.current.names.get().wrapping_add(alone.get()));
         extend(&mut self.current.order, name.as_bytes());
         self.detail(name);
     }
@@ -163,7 +149,7 @@ impl Shape {
     pub(crate) fn exactly(&mut self, outline: fn(&mut Self)) {
         let mut alone = Self::new(Encoding::Compact);
         outline(&mut alone);
-        self.kind(&alone.exact.0.to_string());
+        self.kind(&alone.exact.get().to_string());
     }
 
     /// A vector of numbers, which the described encoding writes unlike other lists.
