@@ -181,10 +181,11 @@ fn takes_any_value<'de, V: Visitor<'de>>(wanted: &str) -> bool {
     is_std || (is_plain && type_name::<V::Value>() == wanted)
 }
 
-macro_rules! scalars {
-    ($($method:ident $kind:literal $type:ident $visit:ident $value:expr;)*) => {$(
+/// For values with nothing inside them. Each is a part, and has a value that can be made up.
+macro_rules! leaves {
+    ($($method:ident: $part:expr => $visit:ident($($value:expr)?);)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-            self.pass::<V>(Part::Scalar($kind, stringify!($type)), None).and_then(|_| visitor.$visit($value))
+            self.pass::<V>($part, None).and_then(|_| visitor.$visit($($value)?))
         }
     )*};
 }
@@ -193,41 +194,30 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     type Error = Stop;
 
     // Integers wider than a byte are varints, so their width is not on the wire.
-    scalars! {
-        deserialize_bool "bool" bool visit_bool false;
-        deserialize_char "char" char visit_char '0';
-        deserialize_f32 "f32" f32 visit_f32 1.0;
-        deserialize_f64 "f64" f64 visit_f64 1.0;
-        deserialize_u8 "u8" u8 visit_u8 1;
-        deserialize_u16 "unsigned" u16 visit_u16 1;
-        deserialize_u32 "unsigned" u32 visit_u32 1;
-        deserialize_u64 "unsigned" u64 visit_u64 1;
-        deserialize_u128 "unsigned" u128 visit_u128 1;
-        deserialize_i8 "i8" i8 visit_i8 1;
-        deserialize_i16 "signed" i16 visit_i16 1;
-        deserialize_i32 "signed" i32 visit_i32 1;
-        deserialize_i64 "signed" i64 visit_i64 1;
-        deserialize_i128 "signed" i128 visit_i128 1;
+    leaves! {
+        deserialize_bool: Part::Scalar("bool", "bool") => visit_bool(false);
+        deserialize_char: Part::Scalar("char", "char") => visit_char('0');
+        deserialize_f32: Part::Scalar("f32", "f32") => visit_f32(1.0);
+        deserialize_f64: Part::Scalar("f64", "f64") => visit_f64(1.0);
+        deserialize_u8: Part::Scalar("u8", "u8") => visit_u8(1);
+        deserialize_u16: Part::Scalar("unsigned", "u16") => visit_u16(1);
+        deserialize_u32: Part::Scalar("unsigned", "u32") => visit_u32(1);
+        deserialize_u64: Part::Scalar("unsigned", "u64") => visit_u64(1);
+        deserialize_u128: Part::Scalar("unsigned", "u128") => visit_u128(1);
+        deserialize_i8: Part::Scalar("i8", "i8") => visit_i8(1);
+        deserialize_i16: Part::Scalar("signed", "i16") => visit_i16(1);
+        deserialize_i32: Part::Scalar("signed", "i32") => visit_i32(1);
+        deserialize_i64: Part::Scalar("signed", "i64") => visit_i64(1);
+        deserialize_i128: Part::Scalar("signed", "i128") => visit_i128(1);
+        deserialize_str: Part::Bytes => visit_str("");
+        deserialize_string: Part::Bytes => visit_str("");
+        deserialize_bytes: Part::Bytes => visit_bytes(&[]);
+        deserialize_byte_buf: Part::Bytes => visit_bytes(&[]);
+        deserialize_unit: Part::Tuple(0) => visit_unit();
     }
 
     fn is_human_readable(&self) -> bool {
         false
-    }
-
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass::<V>(Part::Bytes, None).and_then(|_| visitor.visit_str(""))
-    }
-
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.deserialize_str(visitor)
-    }
-
-    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass::<V>(Part::Bytes, None).and_then(|_| visitor.visit_bytes(&[]))
-    }
-
-    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.deserialize_bytes(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
@@ -245,10 +235,6 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
         let (sought, probe) = self.pass::<V>(Part::Container("list", 2), None)?;
         visitor.visit_map(Parts::new(sought, probe, sought.map_or(0, |_| 2)))
-    }
-
-    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Stop> {
-        self.pass::<V>(Part::Tuple(0), None).and_then(|_| visitor.visit_unit())
     }
 
     fn deserialize_unit_struct<V: Visitor<'de>>(
