@@ -5,7 +5,7 @@
 
 use minicbor::data::Type;
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
 use super::typed_array::{Element, TypedArray};
@@ -64,20 +64,15 @@ impl<'de> Reader<'de> {
             Type::F64 => visitor.visit_f64(self.0.f64()?),
             Type::String => visitor.visit_borrowed_str(self.0.str()?),
             Type::Bytes => visitor.visit_borrowed_bytes(self.0.bytes()?),
-            Type::Null => self.0.null().map_err(Error::from).and_then(|()| visitor.visit_none()),
-            Type::Undefined => {
-                self.0.undefined().map_err(Error::from).and_then(|()| visitor.visit_unit())
-            }
+            Type::Null => self.0.null().map(|()| visitor.visit_none())?,
+            Type::Undefined => self.0.undefined().map(|()| visitor.visit_unit())?,
             Type::Tag => match self.0.tag()? {
                 tag if tag == Element::U8.tag() => visitor.visit_borrowed_bytes(self.0.bytes()?),
                 POSITIVE_BIGNUM => visitor.visit_u128(u128::from_be_bytes(self.bignum()?)),
                 NEGATIVE_BIGNUM => visitor.visit_i128(!i128::from_be_bytes(self.bignum()?)),
                 other => Err(Error::new(format_args!("the tag {other} is out of place"))),
             },
-            other => Err(serde::de::Error::invalid_type(
-                serde::de::Unexpected::Other(&other.to_string()),
-                &visitor,
-            )),
+            other => Err(de::Error::invalid_type(Unexpected::Other(&other.to_string()), &visitor)),
         }
     }
 
@@ -88,10 +83,10 @@ impl<'de> Reader<'de> {
     /// Lets `visit` read an array's or a map's contents, and fails if it leaves any unread.
     fn contents<T>(
         &mut self,
-        visit: impl FnOnce(Contents<'_, 'de>) -> Result<T, Error>,
+        visit: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         self.skip_byte();
-        let value = visit(Contents(self))?;
+        let value = visit(self)?;
         if self.0.datatype()? != Type::Break {
             return Err(Error::new("a sequence or map has more elements than its type"));
         }
@@ -173,24 +168,21 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 }
 
-/// The inside of an array or a map.
-struct Contents<'a, 'de>(&'a mut Reader<'de>);
-
-impl<'de> SeqAccess<'de> for Contents<'_, 'de> {
+impl<'de> SeqAccess<'de> for Reader<'de> {
     type Error = Error;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        if self.0.0.datatype()? == Type::Break {
+        if self.0.datatype()? == Type::Break {
             return Ok(None);
         }
-        seed.deserialize(&mut *self.0).map(Some)
+        seed.deserialize(self).map(Some)
     }
 }
 
-impl<'de> MapAccess<'de> for Contents<'_, 'de> {
+impl<'de> MapAccess<'de> for Reader<'de> {
     type Error = Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(
@@ -201,6 +193,6 @@ impl<'de> MapAccess<'de> for Contents<'_, 'de> {
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        seed.deserialize(&mut *self.0)
+        seed.deserialize(self)
     }
 }

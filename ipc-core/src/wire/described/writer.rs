@@ -59,16 +59,8 @@ impl<'a, 'b> Serializer for &'b mut Writer<'a> {
         serialize_u64(u64) => u64,
         serialize_f32(f32) => f32,
         serialize_f64(f64) => f64,
-    }
-
-    fn serialize_str(self, value: &str) -> Written {
-        self.0.str(value)?;
-        Ok(())
-    }
-
-    fn serialize_bytes(self, value: &[u8]) -> Written {
-        self.0.bytes(value)?;
-        Ok(())
+        serialize_str(&str) => str,
+        serialize_bytes(&[u8]) => bytes,
     }
 
     fn serialize_u128(self, value: u128) -> Written {
