@@ -4,7 +4,7 @@
 //! If that fails too they travel inside the frame, whose limit they then count against.
 
 use std::num::NonZeroUsize;
-use std::ops::{Deref, DerefMut};
+use std::ops::Deref;
 use std::{fmt, io};
 
 use crate::sys::memory::{Exclusive, Frozen, Sealed};
@@ -34,15 +34,6 @@ impl<M> Backing<M> {
     }
 }
 
-impl<M: Deref<Target = [u8]>> Backing<M> {
-    fn bytes(&self) -> &[u8] {
-        match self {
-            Self::Memfd(memory) => memory,
-            Self::Heap(bytes) => bytes,
-        }
-    }
-}
-
 /// Zeroed bytes to fill and then seal.
 pub(super) struct Draft(Backing<Exclusive>);
 
@@ -54,18 +45,8 @@ impl Draft {
     pub(super) fn seal(self) -> io::Result<SealedBytes> {
         self.0.try_map(Exclusive::seal).map(SealedBytes)
     }
-}
 
-impl Deref for Draft {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        self.0.bytes()
-    }
-}
-
-impl DerefMut for Draft {
-    fn deref_mut(&mut self) -> &mut [u8] {
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
         match &mut self.0 {
             Backing::Memfd(memory) => memory,
             Backing::Heap(bytes) => bytes,
@@ -109,7 +90,7 @@ impl SealedBytes {
         fill: impl FnOnce(&mut [u8]) -> io::Result<()>,
     ) -> io::Result<Self> {
         let mut draft = Draft::new(length);
-        fill(&mut draft)?;
+        fill(draft.bytes_mut())?;
         draft.seal()
     }
 
@@ -184,7 +165,10 @@ impl Deref for BytesView {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        self.0.bytes()
+        match &self.0 {
+            Backing::Memfd(memory) => memory,
+            Backing::Heap(bytes) => bytes,
+        }
     }
 }
 

@@ -96,7 +96,7 @@ impl TileMut {
 
     /// The pixels, to paint in place.
     pub fn pixels_mut(&mut self) -> &mut [u8] {
-        &mut self.pixels
+        self.pixels.bytes_mut()
     }
 
     /// Gives up the right to write, for every process and for good.
