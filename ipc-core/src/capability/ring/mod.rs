@@ -108,26 +108,6 @@ pub struct WriteEnd(RingEnd);
 #[derive(Debug, crate::Message)]
 pub struct ReadEnd(RingEnd);
 
-impl WriteEnd {
-    /// Maps the ring. The writer stays in this process.
-    ///
-    /// # Errors
-    /// If the process has no room for the mapping.
-    pub fn open(self) -> io::Result<Writer> {
-        self.0.open().map(|(lane, waiting)| Writer::new(lane, waiting))
-    }
-}
-
-impl ReadEnd {
-    /// Maps the ring. The reader stays in this process.
-    ///
-    /// # Errors
-    /// If the process has no room for the mapping.
-    pub fn open(self) -> io::Result<Reader> {
-        self.0.open().map(|(lane, waiting)| Reader::new(lane, waiting))
-    }
-}
-
 /// The socket carries wake-ups, and closes when the process at its other end dies.
 #[derive(Debug)]
 struct RingEnd {

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
-use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES};
+use super::{ABORTED, FINISHED, OPEN, REASON_AT, REASON_BYTES, ReadEnd};
 use crate::sys::Deadline;
-use crate::transport::lane::{Consumer, Lane};
+use crate::transport::lane::Consumer;
 use crate::{LinkSet, Untrusted};
 
 /// Looks that one `try_read` takes. Only a flood of wake-ups needs more than three, and it leaves
@@ -25,11 +25,18 @@ pub struct Reader {
     is_finished: bool,
 }
 
-impl Reader {
-    pub(super) fn new(lane: Lane, waiting: Waiting) -> Self {
-        Self { consumer: Consumer::new(lane), waiting, is_finished: false }
+impl ReadEnd {
+    /// Maps the ring. The reader stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
+    pub fn open(self) -> io::Result<Reader> {
+        let (lane, waiting) = self.0.open()?;
+        Ok(Reader { consumer: Consumer::new(lane), waiting, is_finished: false })
     }
+}
 
+impl Reader {
     /// Sets how long a read waits for a writer that shows no sign of life. The default, `None`,
     /// is for ever.
     pub fn set_stall_timeout(&mut self, timeout: Option<Duration>) {

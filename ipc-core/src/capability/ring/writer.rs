@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::waiting::{Half, Waiting};
-use super::{ABORTED, FINISHED, REASON_AT, REASON_BYTES};
+use super::{ABORTED, FINISHED, REASON_AT, REASON_BYTES, WriteEnd};
 use crate::sys::Deadline;
-use crate::transport::lane::{Lane, Producer};
+use crate::transport::lane::Producer;
 
 /// Writes a stream: [`Write`], and tokio's `AsyncWrite` with the `tokio` feature.
 ///
@@ -22,11 +22,18 @@ pub struct Writer {
     waiting: Waiting,
 }
 
-impl Writer {
-    pub(super) fn new(lane: Lane, waiting: Waiting) -> Self {
-        Self { producer: Producer::new(lane), waiting }
+impl WriteEnd {
+    /// Maps the ring. The writer stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
+    pub fn open(self) -> io::Result<Writer> {
+        let (lane, waiting) = self.0.open()?;
+        Ok(Writer { producer: Producer::new(lane), waiting })
     }
+}
 
+impl Writer {
     /// Sets how long a write waits for a reader that takes nothing. The default, `None`, is for ever.
     pub fn set_stall_timeout(&mut self, timeout: Option<Duration>) {
         self.waiting.set_timeout(timeout);

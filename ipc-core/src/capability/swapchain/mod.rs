@@ -69,14 +69,11 @@ pub fn pair(size: TileSize, buffers: usize) -> crate::Result<(Painter, ViewEnd)>
 }
 
 fn memory_for(size: TileSize, buffers: usize) -> io::Result<NonZeroUsize> {
-    (buffers <= MAX_BUFFERS).then(|| size.bytes() * buffers).and_then(NonZeroUsize::new).ok_or_else(
-        || {
-            io::Error::new(
-                io::ErrorKind::InvalidInput,
-                format!("a swapchain has 1 to {MAX_BUFFERS} buffers, not {buffers}"),
-            )
-        },
-    )
+    let length = (buffers <= MAX_BUFFERS).then(|| size.bytes() * buffers);
+    length.and_then(NonZeroUsize::new).ok_or_else(|| {
+        let reason = format!("a swapchain has 1 to {MAX_BUFFERS} buffers, not {buffers}");
+        io::Error::new(io::ErrorKind::InvalidInput, reason)
+    })
 }
 
 /// A part of a frame that has changed, in pixels from the top left.
@@ -126,15 +123,6 @@ impl ViewEnd {
     /// The size of each frame.
     pub fn size(&self) -> TileSize {
         self.size
-    }
-
-    /// Maps the swapchain. The viewer stays in this process.
-    ///
-    /// # Errors
-    /// If the process has no room for the mapping.
-    pub fn open(self) -> crate::Result<Viewer> {
-        let buffers = self.memory.len() / self.size.bytes();
-        Ok(Viewer::new(self.size, buffers, self.memory.map_read_only()?, self.link.open()?))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::swapchain::{self, viewer::InOpen};
-use super::{Rect, check_damage};
+use super::{Rect, ViewEnd, check_damage};
 use crate::capability::TileSize;
 use crate::session::link::Link;
 use crate::sys::memory::Volatile;
@@ -26,17 +26,20 @@ pub struct Viewer {
     painter: swapchain::Viewer,
 }
 
-impl Viewer {
-    pub(super) fn new(
-        size: TileSize,
-        buffers: usize,
-        pixels: Volatile<false>,
-        painter: swapchain::Viewer,
-    ) -> Self {
-        let is_held = (0..buffers).map(|_| AtomicBool::new(false)).collect();
-        Self { buffers: Arc::new(Buffers { size, pixels, is_held }), painter }
+impl ViewEnd {
+    /// Maps the swapchain. The viewer stays in this process.
+    ///
+    /// # Errors
+    /// If the process has no room for the mapping.
+    pub fn open(self) -> Result<Viewer> {
+        let Self { size, memory, link } = self;
+        let is_held = (0..memory.len() / size.bytes()).map(|_| AtomicBool::new(false)).collect();
+        let buffers = Arc::new(Buffers { size, pixels: memory.map_read_only()?, is_held });
+        Ok(Viewer { buffers, painter: link.open()? })
     }
+}
 
+impl Viewer {
     /// Blocks until a frame is presented.
     ///
     /// # Errors
