@@ -56,14 +56,12 @@ type LinkId = u64;
 /// A link leaves the set when its endpoint, calls and replies are dropped and its output has left.
 pub struct LinkSet<K> {
     poller: Poller,
-    links: HashMap<LinkId, Member<K>>,
-    /// The wake-up sockets of ring readers, until they hang up.
-    readers: HashMap<LinkId, (Arc<Socket>, Waker)>,
+    links: HashMap<LinkId, Member>,
+    /// Listeners, and ring readers with their wake-up sockets, until those hang up.
+    others: HashMap<LinkId, (Option<Arc<Socket>>, Waker)>,
     /// The links that want a turn at some time, even if nothing happens.
     retries: HashMap<LinkId, Deadline>,
     timers: BTreeMap<TimerId, K>,
-    /// The descriptors of listeners.
-    others: HashMap<LinkId, Waker>,
     queue: Arc<Queue<K>>,
     round: VecDeque<Arc<Token<K>>>,
     /// Kept only while there are timers.
@@ -71,9 +69,8 @@ pub struct LinkSet<K> {
     last_id: LinkId,
 }
 
-struct Member<K> {
+struct Member {
     connection: Arc<Connection>,
-    token: Arc<Token<K>>,
     waker: Waker,
     interest: Interest,
     is_closure_reported: bool,
@@ -108,10 +105,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         Ok(Self {
             poller: Poller::new(&queue.alarm)?,
             links: HashMap::new(),
-            readers: HashMap::new(),
+            others: HashMap::new(),
             retries: HashMap::new(),
             timers: BTreeMap::new(),
-            others: HashMap::new(),
             queue,
             round: VecDeque::new(),
             round_began: Instant::now(),
@@ -138,16 +134,10 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             Ok(())
         })?;
         self.last_id += 1;
-        let token = self.token(key, Some(self.last_id));
-        let waker = Waker::from(token.clone());
+        let waker = self.token_waker(key, Some(self.last_id));
         waker.wake_by_ref();
-        let member = Member {
-            connection,
-            token,
-            waker,
-            interest: Interest::NONE,
-            is_closure_reported: false,
-        };
+        let member =
+            Member { connection, waker, interest: Interest::NONE, is_closure_reported: false };
         self.links.insert(self.last_id, member);
         Ok(())
     }
@@ -157,11 +147,11 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// It is reported no more, and its sends block again. What is still queued leaves when the link
     /// is next used, or [flushed](Endpoint::flush).
     pub fn remove(&mut self, endpoint: &impl Endpoint) -> bool {
-        let is_it = |member: &Member<K>| Arc::ptr_eq(&member.connection, &endpoint.__link().hold);
+        let is_it = |member: &Member| Arc::ptr_eq(&member.connection, &endpoint.__link().hold);
         let Some((id, mut member)) = self.links.extract_if(|_, member| is_it(member)).next() else {
             return false;
         };
-        member.register(&mut self.poller, Interest::NONE);
+        member.register(&mut self.poller, id, Interest::NONE);
         self.retries.remove(&id);
         true
     }
@@ -188,12 +178,14 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     ) -> io::Result<()> {
         self.last_id += 1;
         self.poller.change(self.last_id, source, Interest::NONE, Interest::READ)?;
-        self.others.insert(self.last_id, self.waker(key));
+        self.others.insert(self.last_id, (None, self.waker(key)));
         Ok(())
     }
 
     pub(crate) fn remove_socket(&mut self, socket: &Socket) -> bool {
-        let found = self.readers.extract_if(|_, (known, _)| std::ptr::eq(&**known, socket)).next();
+        let is_it = |known: &Socket| std::ptr::eq(known, socket);
+        let found =
+            self.others.extract_if(|_, (known, _)| known.as_deref().is_some_and(is_it)).next();
         let Some((id, _)) = found else { return false };
         let _ = self.poller.change(id, socket, Interest::READ, Interest::NONE);
         true
@@ -205,7 +197,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.last_id += 1;
         self.poller.change(self.last_id, &socket, Interest::NONE, Interest::READ)?;
         waker.wake_by_ref();
-        self.readers.insert(self.last_id, (socket, waker));
+        self.others.insert(self.last_id, (Some(socket), waker));
         Ok(())
     }
 
@@ -216,7 +208,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 
     /// Reports `key` after each wake, from any thread. Wakes that come before the report merge.
     pub fn waker(&self, key: K) -> Waker {
-        self.token(key, None).into()
+        self.token_waker(key, None)
     }
 
     /// Whether no link is left.
@@ -295,14 +287,12 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     fn note(&mut self, ready: Ready) {
         if let Some(member) = self.links.get(&ready.id) {
             member.waker.wake_by_ref();
-        } else if let Some((socket, waker)) = self.readers.get(&ready.id) {
+        } else if let Some((socket, waker)) = self.others.get(&ready.id) {
             waker.wake_by_ref();
-            if ready.has_hung_up {
+            if let Some(socket) = socket.as_ref().filter(|_| ready.has_hung_up) {
                 let _ = self.poller.change(ready.id, socket, Interest::READ, Interest::NONE);
-                self.readers.remove(&ready.id);
+                self.others.remove(&ready.id);
             }
-        } else if let Some(waker) = self.others.get(&ready.id) {
-            waker.wake_by_ref();
         } else {
             self.queue.alarm.clear();
         }
@@ -320,13 +310,13 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.retries.remove(&id);
         match turn {
             Turn::Finished => {
-                member.register(&mut self.poller, Interest::NONE);
+                member.register(&mut self.poller, id, Interest::NONE);
                 self.links.remove(&id);
                 return false;
             }
             Turn::Again => member.waker.wake_by_ref(),
             Turn::Wait(interest, retry) => {
-                member.register(&mut self.poller, interest);
+                member.register(&mut self.poller, id, interest);
                 self.retries.extend((retry != Deadline::NEVER).then_some((id, retry)));
             }
         }
@@ -336,27 +326,22 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         has_message || (has_ended && !std::mem::replace(&mut member.is_closure_reported, true))
     }
 
-    fn token(&self, key: K, link: Option<LinkId>) -> Arc<Token<K>> {
-        Arc::new(Token {
-            key,
-            link,
-            is_queued: AtomicBool::new(false),
-            queue: Arc::downgrade(&self.queue),
-        })
+    fn token_waker(&self, key: K, link: Option<LinkId>) -> Waker {
+        let queue = Arc::downgrade(&self.queue);
+        Arc::new(Token { key, link, is_queued: AtomicBool::new(false), queue }).into()
     }
 }
 
-impl<K> Member<K> {
-    fn register(&mut self, poller: &mut Poller, interest: Interest) {
+impl Member {
+    fn register(&mut self, poller: &mut Poller, id: LinkId, interest: Interest) {
         let before = std::mem::replace(&mut self.interest, interest);
-        let id = self.token.link.unwrap_or_default();
         if let Err(error) = poller.change(id, &self.connection.socket, before, interest) {
             self.connection.with(|core| core.fail(error.into()));
         }
     }
 }
 
-impl<K> Drop for Member<K> {
+impl Drop for Member {
     fn drop(&mut self) {
         self.connection.with(|core| core.dismiss(Driver::Set));
     }
