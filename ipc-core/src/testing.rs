@@ -30,7 +30,7 @@ use std::marker::PhantomData;
 use crate::session::spec::{MessageKind, SizeLimit};
 use crate::sys::Handle;
 use crate::wire::frame::{Contents, DEFAULT_MAX_SIZE, LinkFrame, MAX_BODY, Purpose};
-use crate::wire::{Encoder, Message};
+use crate::wire::{EncodeError, Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
 /// A frame of the protocol `P` that need not obey it.
@@ -101,12 +101,8 @@ impl<P: Protocol> Forgery<P> {
     ///
     /// # Errors
     /// If the value cannot be encoded, or is over 16 MiB.
-    pub fn value(mut self, value: impl Message) -> Result<Self> {
-        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
-        value.encode(&mut out)?;
-        let mut more = out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?;
-        self.frame.descriptors.append(&mut more.descriptors);
-        Ok(self.bytes(&more.body).bytes(&more.tail))
+    pub fn value(self, value: impl Message) -> Result<Self> {
+        self.append(|out| value.encode(out))
     }
 
     /// In a `described` protocol, appends a field that claims to be a `T` and holds `bytes`. A field of
@@ -115,12 +111,22 @@ impl<P: Protocol> Forgery<P> {
     /// # Errors
     /// If the bytes are over 16 MiB.
     pub fn field<T: Message>(self, name: &str, bytes: &[u8]) -> Result<Self> {
-        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
-        out.field_with(name, T::__shape, |out| {
+        let raw = |out: &mut Encoder| {
             out.raw(bytes);
             Ok(())
-        })?;
-        Ok(self.bytes(&out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?.body))
+        };
+        self.append(|out| out.field_with(name, T::__shape, raw))
+    }
+
+    fn append(
+        mut self,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<Self> {
+        let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
+        write(&mut out)?;
+        let mut more = out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?;
+        self.frame.descriptors.append(&mut more.descriptors);
+        Ok(self.bytes(&more.body).bytes(&more.tail))
     }
 
     /// Appends raw bytes.
