@@ -87,9 +87,8 @@ impl Outstanding {
     }
 
     /// Moves bytes until there is an item or an answer.
-    #[inline]
-    pub(super) fn wait(&mut self, deadline: Deadline) -> Result<LinkFrame> {
-        self.hold.wait(deadline, |core| take(&mut self.id, core))
+    pub(super) fn wait(&mut self, deadline: Deadline) -> Result<LinkFrame, Box<Error>> {
+        self.hold.wait_in(false, deadline, |core| take(&mut self.id, core))
     }
 
     #[cfg(feature = "tokio")]
@@ -100,7 +99,7 @@ impl Outstanding {
                 core.waiters.add_for_call(call, waker);
             }
         };
-        self.hold.poll(|core| take(&mut self.id, core), register)
+        self.hold.poll(|core| Some(take(&mut self.id, core)?.map_err(|error| *error)), register)
     }
 
     pub(super) fn wake_when_ready(&self, waker: Waker) {
@@ -174,14 +173,14 @@ impl<T> Pending<T> {
 
     #[inline]
     pub(crate) fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
-        let answer = self.call.wait(deadline)?;
+        let answer = self.call.wait(deadline).map_err(|error| *error)?;
         self.call.decode(answer, self.decode)
     }
 }
 
 #[inline(always)]
-fn take(id: &mut Option<CallId>, core: &mut LinkState) -> Option<Result<LinkFrame>> {
-    let Some(call) = *id else { return Some(Err(Error::Dropped)) };
+fn take(id: &mut Option<CallId>, core: &mut LinkState) -> Option<Result<LinkFrame, Box<Error>>> {
+    let Some(call) = *id else { return Some(Err(Error::Dropped.into())) };
     if let Some(item) = core.machine.next_item(call) {
         core.commit();
         return Some(Ok(item));
@@ -191,7 +190,8 @@ fn take(id: &mut Option<CallId>, core: &mut LinkState) -> Option<Result<LinkFram
         core.waiters.remove_call(call);
         return Some(answer);
     }
-    core.end().cloned().or_else(|| core.is_stuck().then_some(Error::InboxFull)).map(Err)
+    let has_failed = core.end().is_some() || core.is_stuck();
+    has_failed.then(|| Err(core.end().cloned().unwrap_or(Error::InboxFull).into()))
 }
 
 #[cfg(feature = "tokio")]

@@ -63,7 +63,6 @@ pub struct Delivery<P> {
 /// A message out of the inbox, still encoded.
 struct Taken {
     frame: LinkFrame,
-    ticket: Option<Ticket>,
     /// The state that it came in.
     state: StateId,
 }
@@ -97,11 +96,12 @@ impl Link {
         timeout: Option<Duration>,
         sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
-        self.decode(self.wait_for_message(timeout)?, sort)
+        self.decode(self.wait_for_message(timeout).map_err(|error| *error)?, sort)
     }
 
-    fn wait_for_message(&self, timeout: Option<Duration>) -> Result<Taken> {
-        self.hold.wait(timeout.map_or(Deadline::NEVER, Deadline::after), |core| self.take(core))
+    fn wait_for_message(&self, timeout: Option<Duration>) -> Result<Taken, Box<Error>> {
+        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
+        self.hold.wait_in(false, deadline, |core| self.take(core))
     }
 
     /// Receives for an endpoint that the message consumes. `rebuild` makes it again on a timeout.
@@ -128,18 +128,16 @@ impl Link {
     }
 
     #[inline(always)]
-    fn take(&self, core: &mut LinkState) -> Option<Result<Taken>> {
+    fn take<E: From<Error>>(&self, core: &mut LinkState) -> Option<Result<Taken, E>> {
         let Place { state, count } = core.machine.here();
         if self.only_at.is_some_and(|only_at| only_at != count) {
-            return Some(Err(Error::Crossed));
+            return Some(Err(Error::Crossed.into()));
         }
         let Some(frame) = core.next_message() else {
-            return core.closure().map(Err);
+            return core.closure().map(|error| Err(error.into()));
         };
         core.notify();
-        let is_call = self.hold.spec.message(frame.header.tag.get()).kind == MessageKind::Call;
-        let ticket = is_call.then(|| Ticket::new(self.hold.clone(), &frame.header));
-        Some(Ok(Taken { frame, ticket, state }))
+        Some(Ok(Taken { frame, state }))
     }
 
     /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
@@ -149,8 +147,10 @@ impl Link {
         taken: Taken,
         sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
-        let (Taken { frame, ticket, state }, hold) = (taken, &self.hold);
+        let (Taken { frame, state }, hold) = (taken, &self.hold);
         let tag = frame.header.tag.get();
+        let is_call = P::SPEC.message(tag).kind == MessageKind::Call;
+        let ticket = is_call.then(|| Ticket::new(hold.clone(), &frame.header));
         trace(hold.spec, "received", &frame.header);
         match Decoder::whole(frame, hold.settings, |input| P::__decode(tag, input)) {
             Ok(message) => Ok(sort(Delivery { message, ticket })),
@@ -158,14 +158,14 @@ impl Link {
         }
     }
 
-    /// Receives a call, and lends its body to `serve` for as long as that runs.
+    /// Receives in a protocol that has only calls, and lends the body to `serve` while that runs.
     #[inline]
     pub(crate) fn recv_borrowing<T>(
         &self,
         serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
     ) -> Result<(T, Ticket)> {
-        let Taken { frame, ticket, state } = self.wait_for_message(None)?;
-        let ticket = ticket.expect("the protocol has only calls");
+        let Taken { frame, state } = self.wait_for_message(None).map_err(|error| *error)?;
+        let ticket = Ticket::new(self.hold.clone(), &frame.header);
         trace(self.hold.spec, "received", &frame.header);
         match Decoder::whole(frame, self.hold.settings, |input| serve(input, &ticket)) {
             Ok(served) => Ok((served, ticket)),

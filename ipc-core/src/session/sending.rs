@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::call::{Outstanding, Pending};
 use super::connection::{Connection, LinkState};
 use super::link::{Hold, Link};
+use super::machine::CallId;
 use super::spec::{PING, Protocol};
 use super::stream::Stream;
 use super::{Endpoint, trace};
@@ -75,7 +76,7 @@ impl Link {
         reply: Decode<T>,
     ) -> Pending<T> {
         let frame = frame.inspect(|frame| trace(self.hold.spec, "sending", &frame.header));
-        Pending::new(self.sending().start(frame.map_err(Error::Encode)), reply)
+        Pending::new(self.sending().start(frame), reply)
     }
 
     /// A handle for the calls, events and notices of the present state.
@@ -126,17 +127,23 @@ impl Sending<'_> {
         Stream::new(self.start(encode(self.hold, message)), item.decode, error.decode)
     }
 
-    fn start(self, frame: Result<LinkFrame>) -> Outstanding {
+    #[inline]
+    fn start(self, frame: Result<LinkFrame, EncodeError>) -> Outstanding {
+        let id = match frame {
+            Ok(frame) => self.queue_call(frame),
+            Err(error) => self.hold.with(|core| core.machine.failed_call(error.into())),
+        };
+        Outstanding::new(self.hold.clone(), id)
+    }
+
+    fn queue_call(self, frame: LinkFrame) -> CallId {
         self.hold.with(|core| {
-            let id = match frame {
-                Ok(frame) => match check_legal(core, &frame, self.since) {
-                    Ok(()) => core.machine.call(frame),
-                    Err(error) => core.machine.failed_call(error),
-                },
+            let id = match check_legal(core, &frame, self.since) {
+                Ok(()) => core.machine.call(frame),
                 Err(error) => core.machine.failed_call(error),
             };
             core.commit();
-            Outstanding::new(self.hold.clone(), id)
+            id
         })
     }
 }
@@ -258,7 +265,7 @@ impl fmt::Debug for Sender {
 }
 
 #[inline]
-fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame> {
+fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame, EncodeError> {
     let mut out = Encoder::new(link.settings);
     let tag = message.__encode(&mut out)?;
     let declared = P::SPEC.message(tag);

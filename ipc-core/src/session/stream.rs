@@ -112,7 +112,7 @@ impl<T, E> Stream<T, E> {
         if self.is_complete() {
             return Ok(None);
         }
-        let frame = self.call.wait(deadline);
+        let frame = self.call.wait(deadline).map_err(|error| *error);
         self.read(frame)
     }
 

@@ -93,22 +93,19 @@ impl Connection {
     }
 
     #[inline(always)]
-    fn unlock(&self, mut core: MutexGuard<'_, LinkState>) {
+    fn unlock(&self, core: MutexGuard<'_, LinkState>) {
         if core.has_news_to_tell() {
-            let tell = self.take_news(&mut core);
-            drop(core);
-            tell();
+            self.tell(core);
         }
     }
 
     /// Wakers and subscribers are foreign code, so they run once the link is unlocked.
     #[inline(never)]
-    fn take_news(&self, core: &mut LinkState) -> impl FnOnce() + use<> {
-        let (due, failure, spec) = (core.waiters.take_due(), core.unlogged.take(), self.spec);
-        move || {
-            due.into_iter().for_each(Waker::wake);
-            failure.into_iter().for_each(|error| super::log_failure(spec, &error));
-        }
+    fn tell(&self, mut core: MutexGuard<'_, LinkState>) {
+        let (due, failure) = (core.waiters.take_due(), core.unlogged.take());
+        drop(core);
+        due.into_iter().for_each(Waker::wake);
+        failure.into_iter().for_each(|error| super::log_failure(self.spec, &error));
     }
 
     /// Whether the peer has gone or the session is over. `core` must be this link's state.
@@ -129,23 +126,23 @@ impl Connection {
     }
 
     /// Like [`wait`](Self::wait). With `has_endpoint`, the caller is a method of the endpoint, which
-    /// therefore receives nothing meanwhile.
+    /// therefore receives nothing meanwhile. A boxed error keeps an outcome in registers.
     #[inline]
-    pub(crate) fn wait_in<T>(
+    pub(crate) fn wait_in<T, E: From<Error>>(
         &self,
         has_endpoint: bool,
         deadline: Deadline,
-        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T>>,
-    ) -> Result<T> {
+        mut attempt: impl FnMut(&mut LinkState) -> Option<Result<T, E>>,
+    ) -> Result<T, E> {
         let (mut core, mut wait) = (self.core.lock(), Wait::new(has_endpoint, deadline));
         loop {
             if let Some(outcome) = attempt(&mut core) {
                 self.unlock(core);
                 return outcome;
             }
-            if let Err(end) = wait.for_a_change(self, &mut core) {
+            if let Err(error) = wait.for_a_change(self, &mut core) {
                 self.unlock(core);
-                return Err(end.into());
+                return Err((*error).into());
             }
         }
     }

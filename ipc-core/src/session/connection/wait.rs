@@ -21,21 +21,6 @@ pub(super) struct Wait {
     has_pumped: bool,
 }
 
-/// Why a wait has ended with no outcome.
-pub(super) enum GaveUp {
-    TimedOut,
-    Deadlocked,
-}
-
-impl From<GaveUp> for Error {
-    fn from(reason: GaveUp) -> Self {
-        match reason {
-            GaveUp::TimedOut => Self::TimedOut,
-            GaveUp::Deadlocked => Self::Deadlocked,
-        }
-    }
-}
-
 type Locked<'a> = MutexGuard<'a, LinkState>;
 
 impl Wait {
@@ -51,9 +36,9 @@ impl Wait {
         &mut self,
         link: &Connection,
         core: &mut Locked<'_>,
-    ) -> Result<(), GaveUp> {
+    ) -> Result<(), Box<Error>> {
         if self.pumps_left == 0 {
-            return Err(GaveUp::TimedOut);
+            return Err(Error::TimedOut.into());
         }
         if std::mem::take(&mut self.has_pumped) {
             unlocked(link, core, || ());
@@ -66,7 +51,7 @@ impl Wait {
         }
         if self.deadline == Deadline::NEVER && core.is_deadlocked(self.has_endpoint) {
             core.fail(Error::Deadlocked);
-            return Err(GaveUp::Deadlocked);
+            return Err(Error::Deadlocked.into());
         }
         let is_late = self.deadline.has_passed();
         if !is_late && std::mem::take(&mut self.may_spin) && core.spin.is_due() {
@@ -79,7 +64,7 @@ impl Wait {
         }
         match core.arm(is_late) {
             None => self.has_pumped = true,
-            Some(_) if is_late => return Err(GaveUp::TimedOut),
+            Some(_) if is_late => return Err(Error::TimedOut.into()),
             Some((interest, retry)) => sleep(link, core, interest, retry.or_sooner(self.deadline)),
         }
         Ok(())
@@ -107,9 +92,11 @@ fn sleep(link: &Connection, core: &mut Locked<'_>, interest: Interest, until: De
 
 #[inline]
 fn unlocked<T>(link: &Connection, core: &mut Locked<'_>, act: impl FnOnce() -> T) -> T {
-    let tell = core.has_news_to_tell().then(|| link.take_news(core));
+    let has_news = core.has_news_to_tell();
     MutexGuard::unlocked(core, || {
-        tell.into_iter().for_each(|tell| tell());
+        if has_news {
+            link.tell(link.core.lock());
+        }
         act()
     })
 }

@@ -46,11 +46,12 @@ fn has_slot(spec: &Spec, in_flight: Load) -> bool {
     in_flight.is_below(Load { frames: spec.max_calls(), bytes: CALL_WINDOW })
 }
 
+pub(crate) type Answer = Result<LinkFrame, Box<Error>>;
+
 #[derive(Debug)]
 enum Stage {
     Sent { tag: u16, weight: usize, is_wanted: bool },
-    Answered(LinkFrame),
-    Failed(Box<Error>),
+    Settled(Answer),
 }
 
 /// The calls that this side has made.
@@ -93,7 +94,7 @@ impl OutgoingCalls {
 
     /// Fails a call that was never sent.
     pub(super) fn refuse(&mut self, id: CallId, error: Error) {
-        self.calls.insert(id, Stage::Failed(error.into()));
+        self.calls.insert(id, Stage::Settled(Err(error.into())));
     }
 
     /// Matches an answer or an item from the peer to its call. An answer frees the slot.
@@ -124,7 +125,8 @@ impl OutgoingCalls {
         self.in_flight[class as usize].remove(weight);
         if is_wanted {
             let is_answer = answer.header.purpose == Purpose::Answer as u8;
-            *stage = if is_answer { Stage::Answered(answer) } else { failure(spec, &answer) };
+            *stage =
+                Stage::Settled(if is_answer { Ok(answer) } else { Err(failure(spec, &answer)) });
         } else {
             self.calls.remove(id);
         }
@@ -133,7 +135,7 @@ impl OutgoingCalls {
 
     #[inline]
     pub(super) fn is_settled(&self, id: CallId) -> bool {
-        matches!(self.calls.get(id), Some(Stage::Answered(_) | Stage::Failed(_)))
+        matches!(self.calls.get(id), Some(Stage::Settled(_)))
     }
 
     #[inline]
@@ -146,12 +148,9 @@ impl OutgoingCalls {
     }
 
     #[inline]
-    pub(super) fn take_answer(&mut self, id: CallId) -> Option<Result<LinkFrame, Error>> {
-        let answer = match self.calls.remove_if(id, |stage| !matches!(stage, Stage::Sent { .. }))? {
-            Stage::Answered(answer) => Ok(answer),
-            Stage::Failed(error) => Err(*error),
-            Stage::Sent { .. } => return None,
-        };
+    pub(super) fn take_answer(&mut self, id: CallId) -> Option<Answer> {
+        let is_settled = |stage: &mut Stage| matches!(stage, Stage::Settled(_));
+        let Stage::Settled(answer) = self.calls.remove_if(id, is_settled)? else { return None };
         self.streams.remove(id);
         Some(answer)
     }
@@ -172,21 +171,21 @@ impl OutgoingCalls {
 }
 
 #[cold]
-fn failure(spec: &Spec, answer: &LinkFrame) -> Stage {
-    Stage::Failed(Box::new(match answer.header.purpose() {
+fn failure(spec: &Spec, answer: &LinkFrame) -> Box<Error> {
+    Box::new(match answer.header.purpose() {
         Some(Purpose::Crossed) => Error::Crossed,
         Some(Purpose::Unsent) => EncodeError::new(Untrusted::from(&answer.body[..])).into(),
         Some(Purpose::Unsupported) => {
             Error::Unsupported { message: spec.message(answer.header.tag.get()).name }
         }
         _ => Error::Dropped,
-    }))
+    })
 }
 
 pub(super) enum Released {
     Unsent,
     InFlight { tag: u16 },
-    Settled(Result<LinkFrame, Error>),
+    Settled(Answer),
 }
 
 #[derive(Debug)]

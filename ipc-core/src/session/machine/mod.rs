@@ -15,7 +15,7 @@ mod timeline;
 use std::sync::Arc;
 
 pub(crate) use calls::CallId;
-use calls::{Class, IncomingCalls, OutgoingCalls, Released};
+use calls::{Answer, Class, IncomingCalls, OutgoingCalls, Released};
 use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
@@ -247,13 +247,13 @@ impl Machine {
 
     /// Ends a call that has its answer. A stream's items must have been taken first.
     #[inline]
-    pub(crate) fn take_answer(&mut self, id: CallId) -> Option<Result<LinkFrame>> {
+    pub(crate) fn take_answer(&mut self, id: CallId) -> Option<Answer> {
         self.asked.take_answer(id)
     }
 
     /// Takes the call's answer if it has one, and otherwise cancels it.
     #[inline]
-    pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Result<LinkFrame>> {
+    pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Answer> {
         match self.asked.release(id) {
             Released::Settled(answer) => return Some(answer),
             Released::InFlight { tag } => {

@@ -39,11 +39,9 @@ impl<T> Slots<T> {
     /// `id` must have no slot.
     #[inline]
     pub(super) fn insert(&mut self, id: CallId, value: T) {
-        if self.usual.1.is_none() {
-            self.usual = (id, Some(value));
-        } else {
-            self.insert_among_others(id, value);
-        }
+        let slot =
+            if self.usual.1.is_none() { &mut self.usual } else { self.place_among_others(id) };
+        *slot = (id, Some(value));
     }
 
     #[inline]
@@ -78,11 +76,11 @@ impl<T> Slots<T> {
     }
 
     #[inline(never)]
-    fn insert_among_others(&mut self, id: CallId, value: T) {
+    fn place_among_others(&mut self, id: CallId) -> &mut Slot<T> {
         self.others_taken += 1;
         match self.search(id) {
-            Ok(index) => self.others[index].1 = Some(value),
-            Err(index) => self.others.insert(index, (id, Some(value))),
+            Ok(index) => &mut self.others[index],
+            Err(index) => self.others.insert_mut(index, (id, None)),
         }
     }
 

@@ -132,10 +132,9 @@ impl LinkState {
     /// Why nothing more will be delivered, once all that arrived has been.
     #[inline]
     pub(crate) fn closure(&self) -> Option<Error> {
-        if self.machine.has_message() {
-            return None;
-        }
-        self.end.clone().or_else(|| self.machine.is_over().then_some(Error::Closed))
+        let has_ended = self.end.is_some() || self.machine.is_over();
+        (has_ended && !self.machine.has_message())
+            .then(|| self.end.clone().unwrap_or(Error::Closed))
     }
 
     /// Fails if output can no longer reach the peer.

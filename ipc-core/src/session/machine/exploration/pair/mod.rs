@@ -250,12 +250,13 @@ impl Pair {
             }
             Move::Finish(index) => {
                 let (Call { serial, id, .. }, _) = program.pending.remove(index);
-                let outcome = machine.finish_call(id).map(|answer| match answer {
-                    Ok(frame) => Outcome::Value(serial_of(&frame)),
-                    Err(Error::Dropped) => Outcome::Dropped,
-                    Err(Error::Crossed) => Outcome::Crossed,
-                    Err(error) => panic!("{error}"),
-                });
+                let outcome =
+                    machine.finish_call(id).map(|answer| match answer.map_err(|error| *error) {
+                        Ok(frame) => Outcome::Value(serial_of(&frame)),
+                        Err(Error::Dropped) => Outcome::Dropped,
+                        Err(Error::Crossed) => Outcome::Crossed,
+                        Err(error) => panic!("{error}"),
+                    });
                 assert_eq!(outcome, self.oracle.outcome(side, serial));
                 self.oracle.cancel(side, serial);
             }
