@@ -10,12 +10,7 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
 use nix::unistd::Pid;
 
 pub(crate) fn are_ignored() -> bool {
-    // SAFETY: the structure is integers alone, and with a null action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(libc::SIGCHLD, ptr::null(), &raw mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
+    super::crash::handler_of(libc::SIGCHLD) == Ok(libc::SIG_IGN)
 }
 
 /// A handle on a child that has just been started. If there can be none, the child is killed and

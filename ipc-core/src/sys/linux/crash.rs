@@ -6,7 +6,7 @@
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::{io, ptr};
+use std::{io, mem, ptr};
 
 use nix::errno::Errno;
 use nix::libc::{self, c_int, c_long, c_void};
@@ -73,17 +73,21 @@ pub(crate) const ENDING: [Signal; 8] = [
 /// Lets the [`ENDING`] signals end the init of a PID namespace, which would ignore them.
 pub(crate) fn die_of_ending_signals() -> io::Result<()> {
     for signal in ENDING {
-        let mut present = std::mem::MaybeUninit::<libc::sigaction>::uninit();
-        // SAFETY: with no new action it only writes the present one, and it has if it succeeds.
-        let handler = unsafe {
-            Errno::result(libc::sigaction(signal as c_int, ptr::null(), present.as_mut_ptr()))?;
-            (&raw const (*present.as_ptr()).sa_sigaction).read()
-        };
-        if handler == libc::SIG_DFL {
+        if handler_of(signal as c_int)? == libc::SIG_DFL {
             die_of(signal)?;
         }
     }
     Ok(())
+}
+
+/// What `signal` does now: `SIG_DFL`, `SIG_IGN`, or the address of a handler.
+pub(crate) fn handler_of(signal: c_int) -> Result<libc::sighandler_t, Errno> {
+    // SAFETY: the structure is integers alone, and with a null action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        Errno::result(libc::sigaction(signal, ptr::null(), &raw mut action))?;
+        Ok(action.sa_sigaction)
+    }
 }
 
 /// Makes a closed pipe and an oversized file errors, rather than deaths.

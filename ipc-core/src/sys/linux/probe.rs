@@ -75,10 +75,3 @@ pub(crate) fn fill_and_freeze(bytes: usize) -> io::Result<()> {
         Ok(mprotect(start, bytes, ProtFlags::PROT_READ)?)
     }
 }
-
-/// Reads, without changing it, what SIGSYS does.
-pub(crate) fn touch_sigsys_handler() -> io::Result<()> {
-    // SAFETY: with both pointers null, it only checks the signal's number.
-    Errno::result(unsafe { libc::sigaction(libc::SIGSYS, ptr::null(), ptr::null_mut()) })?;
-    Ok(())
-}

@@ -10,7 +10,7 @@ use std::ffi::{CStr, CString, OsStr, OsString, c_char};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::{io, mem, ptr};
+use std::{io, ptr};
 
 use nix::errno::Errno;
 use nix::libc;
@@ -20,6 +20,7 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::unistd::Pid;
 use seccompiler::BpfProgram;
 
+use super::crash::handler_of;
 use super::namespace::Identity;
 use super::{capabilities, children};
 
@@ -151,13 +152,9 @@ impl Restrictions {
 /// Gives each signal that has a handler its default action.
 pub(super) fn forget_signal_handlers() {
     for signal in 1..=libc::SIGRTMAX() {
-        // SAFETY: the structure is integers alone, and the default action runs none of our code.
-        unsafe {
-            let mut action: libc::sigaction = mem::zeroed();
-            libc::sigaction(signal, ptr::null(), &raw mut action);
-            if ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) {
-                libc::signal(signal, libc::SIG_DFL);
-            }
+        if handler_of(signal).is_ok_and(|it| ![libc::SIG_DFL, libc::SIG_IGN].contains(&it)) {
+            // SAFETY: the default action runs none of our code.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
         }
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::libc::SIGSYS;
 use nix::sys::mman::{MapFlags, ProtFlags};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit};
@@ -22,7 +23,7 @@ use crate::capability::{TileMut, TileSize, ring};
 use crate::process::Exit;
 use crate::sandbox::linux::{OPEN, STAT};
 use crate::sandbox::{Layer, Lockdown, Policy, Syscall};
-use crate::sys::{capabilities, probe};
+use crate::sys::{capabilities, crash, probe};
 
 pub(super) const PAGE: usize = 4096;
 pub(super) const DATA: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
@@ -144,7 +145,7 @@ fn seccomp() -> Vec<Probe> {
         }),
         it.probe("cannot signal another process", killed(Syscall::kill), signal_the_doctor),
         it.probe("cannot catch SIGSYS", killed(Syscall::rt_sigaction), |_| {
-            probe::touch_sigsys_handler()
+            Ok(crash::handler_of(SIGSYS)?)
         }),
         it.probe("cannot map executable memory", killed(Syscall::mmap), |_| {
             probe::map(PAGE, CODE, NONE, PRIVATE)
