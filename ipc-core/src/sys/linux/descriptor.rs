@@ -9,6 +9,7 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 
 use nix::errno::Errno;
 use nix::libc;
+use zerocopy::FromBytes;
 
 pub(crate) fn fstat(descriptor: BorrowedFd<'_>) -> io::Result<libc::stat> {
     let mut status = MaybeUninit::<libc::stat>::zeroed();
@@ -20,14 +21,14 @@ pub(crate) fn fstat(descriptor: BorrowedFd<'_>) -> io::Result<libc::stat> {
     Ok(unsafe { status.assume_init() })
 }
 
-/// An integer option at the level `SOL_SOCKET`.
-pub(crate) fn socket_option(
+/// An option at the level `SOL_SOCKET`.
+pub(crate) fn socket_option<T: FromBytes>(
     socket: BorrowedFd<'_>,
     option: libc::c_int,
-) -> io::Result<libc::c_int> {
-    let mut value: libc::c_int = 0;
+) -> io::Result<T> {
+    let mut value = T::new_zeroed();
     let mut length = size_of_val(&value) as libc::socklen_t;
-    // SAFETY: the kernel writes at most `length` bytes to `value`.
+    // SAFETY: the kernel writes at most `length` bytes to `value`, and any bytes are a `T`.
     Errno::result(unsafe {
         libc::getsockopt(
             socket.as_raw_fd(),

@@ -60,8 +60,6 @@ mod socket;
 #[expect(unsafe_code)]
 pub(crate) mod spawn;
 mod stream;
-#[expect(unsafe_code)]
-mod unread;
 mod wait;
 
 pub(crate) use std::os::fd::AsFd;

@@ -6,10 +6,12 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use nix::errno::Errno;
+use nix::libc;
 use nix::sys::socket::{self, ControlMessage, MsgFlags, Shutdown};
 
+use super::descriptor::socket_option;
 use super::receive::receive;
-use crate::sys::{Descriptor, Flow, FromHandle, MAX_DESCRIPTORS, SocketError};
+use crate::sys::{Descriptor, Flow, FromHandle, MAX_DESCRIPTORS, SocketError, WRITE_OVERHEAD};
 
 /// The flags of every send: it neither blocks nor raises SIGPIPE.
 pub(crate) const QUIETLY: MsgFlags = MsgFlags::MSG_DONTWAIT.union(MsgFlags::MSG_NOSIGNAL);
@@ -52,8 +54,15 @@ impl Socket {
     }
 
     /// The bytes that a write may have, if [`write_reserved`](Self::write_reserved) is to work after it.
+    ///
+    /// That leaves the socket under its limit, where the kernel accepts one more write. If the
+    /// kernel does not report the limit, there is no bound.
     pub(crate) fn room(&self) -> usize {
-        super::unread::room(self.as_fd())
+        match self.charge_and_limit() {
+            (_, 0) => usize::MAX,
+            // The kernel rounds a write's buffer up, to at most twice its size.
+            (charged, limit) => (limit.saturating_sub(charged) / 2).saturating_sub(WRITE_OVERHEAD),
+        }
     }
 
     /// Writes one byte past the [`room`](Self::room), and says whether it went.
@@ -96,8 +105,18 @@ impl Socket {
         }
     }
 
+    /// Returns `true` also if the kernel does not report the count.
     pub(crate) fn has_peer_read_all(&self) -> bool {
-        super::unread::is_all_read(self.as_fd())
+        self.charge_and_limit().0 == 0
+    }
+
+    /// What a Unix socket has sent is charged to it until the peer reads that. `SIOCOUTQ` gives the
+    /// same number, but a sandbox allows no `ioctl`.
+    fn charge_and_limit(&self) -> (usize, usize) {
+        const SENT: usize = libc::SK_MEMINFO_WMEM_ALLOC as usize;
+        const LIMIT: usize = libc::SK_MEMINFO_SNDBUF as usize;
+        let counts = socket_option::<[u32; LIMIT + 1]>(self.as_fd(), libc::SO_MEMINFO);
+        counts.map_or((0, 0), |counts| (counts[SENT] as usize, counts[LIMIT] as usize))
     }
 
     pub(crate) fn has_hung_up(&self) -> bool {

@@ -45,7 +45,7 @@ impl SocketKind {
 
     fn check(&self, socket: &OwnedFd) -> io::Result<()> {
         expect(socket, Kind::Socket, Access::ReadWrite)?;
-        let option = |name| socket_option(socket.as_fd(), name);
+        let option = |name| socket_option::<c_int>(socket.as_fd(), name);
         if self.families.contains(&option(libc::SO_DOMAIN)?)
             && option(libc::SO_TYPE)? == self.kind
             && option(libc::SO_PROTOCOL)? == self.protocol
