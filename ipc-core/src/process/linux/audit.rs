@@ -9,11 +9,10 @@ use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, poll};
 use parking_lot::Mutex;
 
-use super::caller::Caller;
 use super::{SideChannels, creation};
 use crate::sandbox::Policy;
 use crate::sandbox::linux::{Audit, Judge, Plan};
-use crate::sys::seccomp::Response;
+use crate::sys::seccomp::{Caller, Response};
 
 /// The handle that a `Child` holds on its audit. It prints the policy when dropped, as the program
 /// may end next.

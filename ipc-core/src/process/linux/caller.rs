@@ -1,11 +1,11 @@
-//! A child's thread that waits in a system call for its filter's listener to answer.
+//! Reaches the memory and the files of a child's thread that waits in a system call.
 //!
 //! The child's other threads may change its memory and descriptors meanwhile. So whoever acts on
 //! what is read here makes the call itself, and never lets it continue in the child.
 
 use std::ffi::OsStr;
 use std::io::{IoSlice, IoSliceMut};
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -14,76 +14,44 @@ use nix::fcntl::{OFlag, open};
 use nix::libc;
 use nix::sys::stat::Mode;
 use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
-use nix::unistd::Pid;
 
 use crate::sandbox::Syscall;
 use crate::sandbox::linux::{Attempt, Inspect};
-use crate::sys::seccomp::{Notification, Response, is_waiting, receive, respond};
+use crate::sys::seccomp::Caller;
 use crate::sys::syscall_numbered;
 
 /// No page is smaller, and no path is longer.
 const SPAN: usize = libc::PATH_MAX as usize;
 
-pub(super) struct Caller<'a> {
-    listener: BorrowedFd<'a>,
-    call: Notification,
-}
-
-impl<'a> Caller<'a> {
-    /// Takes the call that `listener` has ready. `None` if a signal has interrupted it since.
-    pub(super) fn next(listener: BorrowedFd<'a>) -> Result<Option<Self>, Errno> {
-        match receive(listener) {
-            Ok(call) => Ok(Some(Self { listener, call })),
-            Err(Errno::EINTR | Errno::ENOENT) => Ok(None),
-            Err(errno) => Err(errno),
-        }
-    }
-
-    pub(super) fn answer(self, response: Response) {
-        respond(self.listener, &self.call, response);
-    }
-
-    pub(super) fn thread(&self) -> Pid {
-        self.call.thread
-    }
-
-    pub(super) fn number(&self) -> i32 {
-        self.call.number
-    }
-
+impl Caller<'_> {
     /// `None` for a call that this library does not know.
     pub(super) fn syscall(&self) -> Option<Syscall> {
-        syscall_numbered(self.call.number)
-    }
-
-    pub(super) fn arguments(&self) -> [u64; 6] {
-        self.call.arguments
+        syscall_numbered(self.number)
     }
 
     pub(super) fn attempt(&self) -> Option<Attempt> {
-        Some(Attempt::new(self.syscall()?, self.call.arguments, self))
+        Some(Attempt::new(self.syscall()?, self.arguments, self))
     }
 
     /// The path of one of the thread's files in `/proc`.
     pub(super) fn file(&self, name: &str) -> PathBuf {
-        format!("/proc/{}/{name}", self.call.thread).into()
+        format!("/proc/{}/{name}", self.thread).into()
     }
 
     /// The link in `/proc` to what a descriptor names. `AT_FDCWD` names the working directory.
     pub(super) fn link_to(&self, descriptor: i32) -> PathBuf {
-        self.file(&if descriptor == libc::AT_FDCWD {
-            "cwd".into()
-        } else {
-            format!("fd/{descriptor}")
-        })
+        match descriptor {
+            libc::AT_FDCWD => self.file("cwd"),
+            _ => self.file(&format!("fd/{descriptor}")),
+        }
     }
 
     /// A handle on that file, which can neither read nor write it.
     pub(super) fn held_file(&self, descriptor: i32) -> Result<OwnedFd, Errno> {
-        let file = open(&self.link_to(descriptor), OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty());
-        self.confirm(
-            file.map_err(|errno| if errno == Errno::ENOENT { Errno::EBADF } else { errno })?,
-        )
+        match open(&self.link_to(descriptor), OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty()) {
+            Err(Errno::ENOENT) => Err(Errno::EBADF),
+            file => self.confirm(file?),
+        }
     }
 
     /// Up to `length` bytes, and no more than a page, as far as they are mapped.
@@ -94,7 +62,7 @@ impl<'a> Caller<'a> {
         let ranges = [(start, first), (start.wrapping_add(first), length - first)];
         let mut bytes = vec![0; length];
         let ranges = ranges.map(|(base, len)| RemoteIoVec { base, len });
-        let read = process_vm_readv(self.call.thread, &mut [IoSliceMut::new(&mut bytes)], &ranges)?;
+        let read = process_vm_readv(self.thread, &mut [IoSliceMut::new(&mut bytes)], &ranges)?;
         bytes.truncate(read);
         self.confirm(bytes)
     }
@@ -117,13 +85,8 @@ impl<'a> Caller<'a> {
     pub(super) fn write(&self, address: u64, bytes: &[u8]) -> Result<(), Errno> {
         let range = [RemoteIoVec { base: address as usize, len: bytes.len() }];
         let written =
-            process_vm_writev(self.confirm(self.call.thread)?, &[IoSlice::new(bytes)], &range)?;
+            process_vm_writev(self.confirm(self.thread)?, &[IoSlice::new(bytes)], &range)?;
         if written == bytes.len() { Ok(()) } else { Err(Errno::EFAULT) }
-    }
-
-    /// Passes on what was found by the thread's ID, unless that may now be another's.
-    fn confirm<T>(&self, found: T) -> Result<T, Errno> {
-        if is_waiting(self.listener, &self.call) { Ok(found) } else { Err(Errno::ESRCH) }
     }
 }
 

@@ -19,7 +19,6 @@ use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::backtrace::{Frames, MAX_FRAMES};
-use super::caller::Caller;
 use super::warden::{self, Excess};
 use crate::Untrusted;
 use crate::process::launching::life::{FAILURE_STATUS, describe_panic};
@@ -29,6 +28,7 @@ use crate::sys::arguments::main_pointer;
 use crate::sys::children::Status;
 use crate::sys::crash::{self, Crash};
 use crate::sys::process::PANIC_STATUS;
+use crate::sys::seccomp::Caller;
 use crate::sys::syscall_numbered;
 
 /// Bytes in a report, so that a pipe takes it in one piece.
@@ -131,7 +131,7 @@ fn report_blocked(number: i32, arguments: [usize; 6]) {
 /// From a warden, for a call that kills.
 pub(super) fn report_stopped(pipe: &OwnedFd, caller: &Caller<'_>) {
     let (header, arguments) =
-        (ReportHeader { kind: STOPPED, number: caller.number(), address: 0 }, caller.arguments());
+        (ReportHeader { kind: STOPPED, number: caller.number, address: 0 }, caller.arguments);
     let pointed_to =
         caller.syscall().and_then(main_pointer).map(|it| caller.bytes_at(arguments[it]));
     let report =

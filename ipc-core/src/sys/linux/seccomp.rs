@@ -36,8 +36,9 @@ pub(crate) fn prefer_quick_answers(listener: BorrowedFd<'_>) {
     unsafe { libc::ioctl(listener.as_raw_fd(), request, SYNCHRONOUS_WAKE_UP) };
 }
 
-/// A call whose thread waits for an answer.
-pub(crate) struct Notification {
+/// A child's thread that waits in a system call for its filter's listener to answer.
+pub(crate) struct Caller<'a> {
+    listener: BorrowedFd<'a>,
     id: u64,
     pub thread: Pid,
     pub number: i32,
@@ -58,48 +59,60 @@ pub(crate) enum Response {
     },
 }
 
-/// Waits for one call.
-pub(crate) fn receive(listener: BorrowedFd<'_>) -> Result<Notification, Errno> {
-    // SAFETY: the structure is integers alone, and the kernel wants it zeroed.
-    let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
-    // SAFETY: this request writes one `seccomp_notif`.
-    Errno::result(unsafe {
-        libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call)
-    })?;
-    let thread = Pid::from_raw(call.pid.cast_signed());
-    Ok(Notification { id: call.id, thread, number: call.data.nr, arguments: call.data.args })
-}
+impl<'a> Caller<'a> {
+    /// Takes the call that `listener` has ready. `None` if a signal has interrupted it since.
+    pub(crate) fn next(listener: BorrowedFd<'a>) -> Result<Option<Self>, Errno> {
+        // SAFETY: the structure is integers alone, and the kernel wants it zeroed.
+        let mut call: libc::seccomp_notif = unsafe { mem::zeroed() };
+        let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
+        // SAFETY: this request writes one `seccomp_notif`.
+        match Errno::result(unsafe { libc::ioctl(listener.as_raw_fd(), request, &raw mut call) }) {
+            Err(Errno::EINTR | Errno::ENOENT) => return Ok(None),
+            received => received?,
+        };
+        let libc::seccomp_notif { id, pid, data, .. } = call;
+        let thread = Pid::from_raw(pid.cast_signed());
+        Ok(Some(Self { listener, id, thread, number: data.nr, arguments: data.args }))
+    }
 
-/// Whether the thread still waits in that call, so that its ID still means that thread.
-pub(crate) fn is_waiting(listener: BorrowedFd<'_>, call: &Notification) -> bool {
-    let request = libc::SECCOMP_IOCTL_NOTIF_ID_VALID;
-    // SAFETY: this request reads one integer.
-    unsafe { libc::ioctl(listener.as_raw_fd(), request, &raw const call.id) == 0 }
-}
+    /// Passes on what was found by the thread's ID, unless the thread has stopped waiting, so that
+    /// the ID may now be another's.
+    pub(crate) fn confirm<T>(&self, found: T) -> Result<T, Errno> {
+        let (listener, request) = (self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID);
+        // SAFETY: this request reads one integer.
+        let is_waiting = unsafe { libc::ioctl(listener, request, &raw const self.id) == 0 };
+        if is_waiting { Ok(found) } else { Err(Errno::ESRCH) }
+    }
 
-/// It does nothing if the thread has stopped waiting.
-pub(crate) fn respond(listener: BorrowedFd<'_>, call: &Notification, response: Response) {
-    let (val, error, flags) = match response {
-        Response::Continue => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-        Response::Return(value) => (value as i64, 0, 0),
-        Response::Fail(errno) => (0, -(errno as i32), 0),
-        Response::Give { file, is_closed_on_exec } => {
-            let gift = libc::seccomp_notif_addfd {
-                id: call.id,
-                flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
-                srcfd: file.as_raw_fd().cast_unsigned(),
-                newfd: 0,
-                newfd_flags: if is_closed_on_exec { libc::O_CLOEXEC.cast_unsigned() } else { 0 },
-            };
-            let request = libc::SECCOMP_IOCTL_NOTIF_ADDFD;
-            // SAFETY: this request reads one `seccomp_notif_addfd`.
-            match unsafe { libc::ioctl(listener.as_raw_fd(), request, &raw const gift) } {
-                0.. => return,
-                _ => (0, -Errno::last_raw(), 0),
+    /// It does nothing if the thread has stopped waiting.
+    pub(crate) fn answer(self, response: Response) {
+        let (listener, id) = (self.listener.as_raw_fd(), self.id);
+        let (val, error, flags) = match response {
+            Response::Continue => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Response::Return(value) => (value as i64, 0, 0),
+            Response::Fail(errno) => (0, -(errno as i32), 0),
+            Response::Give { file, is_closed_on_exec } => {
+                let gift = libc::seccomp_notif_addfd {
+                    id,
+                    flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+                    srcfd: file.as_raw_fd().cast_unsigned(),
+                    newfd: 0,
+                    newfd_flags: if is_closed_on_exec {
+                        libc::O_CLOEXEC.cast_unsigned()
+                    } else {
+                        0
+                    },
+                };
+                let request = libc::SECCOMP_IOCTL_NOTIF_ADDFD;
+                // SAFETY: this request reads one `seccomp_notif_addfd`.
+                match unsafe { libc::ioctl(listener, request, &raw const gift) } {
+                    0.. => return,
+                    _ => (0, -Errno::last_raw(), 0),
+                }
             }
-        }
-    };
-    let mut response = libc::seccomp_notif_resp { id: call.id, val, error, flags };
-    // SAFETY: this request reads one `seccomp_notif_resp`.
-    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+        };
+        let mut response = libc::seccomp_notif_resp { id, val, error, flags };
+        // SAFETY: this request reads one `seccomp_notif_resp`.
+        unsafe { libc::ioctl(listener, libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
+    }
 }

@@ -12,10 +12,9 @@ use zerocopy::FromBytes;
 
 use super::finder::Finder;
 use super::path_to;
-use crate::process::platform::caller::Caller;
 use crate::sandbox::Syscall;
 use crate::sandbox::linux::file_calls::SET_ID;
-use crate::sys::seccomp::Response;
+use crate::sys::seccomp::{Caller, Response};
 
 #[derive(Debug, Clone, Copy)]
 enum Change {
@@ -32,7 +31,7 @@ pub(super) fn change(
     call: Syscall,
 ) -> Option<Result<Response, Errno>> {
     const HERE: u64 = libc::AT_FDCWD as u64;
-    let [a, b, c, d, e, _] = caller.arguments();
+    let [a, b, c, d, e, _] = caller.arguments;
     // A null path names the descriptor.
     let or_held = if b == 0 { AT_EMPTY_PATH } else { 0 };
     let (start, path, flags, change) = match call.name() {

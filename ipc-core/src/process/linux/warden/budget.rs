@@ -16,11 +16,10 @@ use super::memfds::Memfds;
 use super::processes::{self, Process};
 use super::scratch;
 use super::ward::Ward;
-use crate::process::platform::caller::Caller;
 use crate::sandbox::linux::Resource;
 use crate::sandbox::policy::Grant;
 use crate::sys::Deadline;
-use crate::sys::seccomp::Response;
+use crate::sys::seccomp::{Caller, Response};
 
 /// Bytes a second that one core is taken to be able to fill, which is more than we have measured.
 const FILL_RATE: f64 = (8u64 << 30) as f64;
@@ -116,16 +115,16 @@ impl<'a> Budget<'a> {
 
     /// Answers an `mmap` of new shared memory. All that decides is in the call's own registers.
     pub(super) fn admit_mapping(&mut self, caller: &Caller<'_>) -> Result<Response, Errno> {
-        let (length, limit) = (caller.arguments()[1], self.limit(Resource::Memory));
+        let (length, limit) = (caller.arguments[1], self.limit(Resource::Memory));
         let is_too_much = |mappings: &Mappings| mappings.bytes().saturating_add(length) > limit;
-        self.mappings.settle(caller.thread());
+        self.mappings.settle(caller.thread);
         if self.mappings.is_due(length, limit) || is_too_much(&self.mappings) {
             self.mappings.recount(&self.processes());
         }
         if is_too_much(&self.mappings) {
             return Err(Errno::ENOMEM);
         }
-        self.mappings.add(caller.thread(), length);
+        self.mappings.add(caller.thread, length);
         Ok(Response::Continue)
     }
 }

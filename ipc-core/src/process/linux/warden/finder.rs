@@ -18,10 +18,10 @@ use nix::unistd::Pid;
 
 use super::path_to;
 use super::ward::Ward;
-use crate::process::platform::caller::Caller;
 use crate::process::platform::temp_dir;
 use crate::sandbox::linux::view::{MAX_LINKS, Node, OWN_PROCESS, View, names};
 use crate::sandbox::linux::{Access, Files, descriptor_named};
+use crate::sys::seccomp::Caller;
 
 /// The directory, beside the parts of scratch, for what stands in for passages and masks.
 const STAND_INS: &str = "names";

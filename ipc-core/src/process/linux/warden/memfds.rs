@@ -18,9 +18,8 @@ use nix::sys::stat::Mode;
 use nix::unistd::Pid;
 
 use super::{CALL_TIME, path_to};
-use crate::process::platform::caller::Caller;
 use crate::sys::on_behalf::is_last_to_hold;
-use crate::sys::seccomp::Response;
+use crate::sys::seccomp::{Caller, Response};
 
 /// Up to this many memfds, those that are gone are let go of whenever another is made.
 const FEW: usize = 16;
@@ -47,7 +46,7 @@ impl Memfds {
         if self.held.len() >= most {
             return Err(Errno::ENFILE);
         }
-        let [name, flags, ..] = caller.arguments();
+        let [name, flags, ..] = caller.arguments;
         // The name is only a label, and a role's memory may be out of reach.
         let name = caller
             .path_at(name)
@@ -61,7 +60,7 @@ impl Memfds {
         // The kernel does not count the first descriptor of a memfd among its holders.
         let reopen = |access| open(&path_to(&made), access | OFlag::O_CLOEXEC, Mode::empty());
         let file = reopen(OFlag::O_RDWR)?;
-        self.settle(caller.thread());
+        self.settle(caller.thread);
         let list = if self.opening.is_empty() { &mut self.held } else { &mut self.pinned };
         list.push(reopen(OFlag::O_RDONLY)?.into());
         self.made_since_sweep += 1;
@@ -72,8 +71,8 @@ impl Memfds {
     pub(super) fn admit_pin(&mut self, caller: &Caller<'_>) -> Response {
         self.sweep();
         self.pinned.append(&mut self.held);
-        self.settle(caller.thread());
-        self.opening.insert(caller.thread(), Instant::now());
+        self.settle(caller.thread);
+        self.opening.insert(caller.thread, Instant::now());
         Response::Continue
     }
 

@@ -32,10 +32,9 @@ pub(super) use processes::{Status, id_of};
 pub(super) use ward::report_for_watching;
 use ward::{Received, Ward};
 
-use super::caller::Caller;
 use super::{keeper, report};
 use crate::sandbox::linux::{Files, Judge};
-use crate::sys::seccomp::{Response, prefer_quick_answers};
+use crate::sys::seccomp::{Caller, Response, prefer_quick_answers};
 use crate::sys::{Socket, apart, capabilities, children, on_behalf};
 
 /// What a warden waits for.
@@ -147,7 +146,7 @@ impl Warden<'_> {
         let (call, Ward { plan, footing, .. }) = (caller.syscall()?, self.ward);
         if plan.is_program() {
             let judge = self.judge.get_or_insert_with(|| Judge::new(plan.clone(), *footing));
-            judge.leaves_to_the_warden(call, caller.arguments()).then_some(())?;
+            judge.leaves_to_the_warden(call, caller.arguments).then_some(())?;
         }
         match call.name() {
             "memfd_create" => Some(self.budget.memfds.make(caller)),
@@ -166,14 +165,14 @@ impl Warden<'_> {
 
 /// Lets a UDP client bind to any address and any port, and nothing else bind.
 fn bind_to_any(caller: &Caller<'_>) -> Result<Response, Errno> {
-    let [socket, address, length, ..] = caller.arguments();
+    let [socket, address, length, ..] = caller.arguments;
     let sizes = [size_of::<libc::sockaddr_in>(), size_of::<libc::sockaddr_in6>()];
     let length = sizes.into_iter().find(|&size| size == length as u32 as usize);
     let address = caller.read(address, length.ok_or(Errno::EACCES)?)?;
     if address[size_of::<libc::sa_family_t>()..].iter().any(|&byte| byte != 0) {
         return Err(Errno::EACCES);
     }
-    let process = Status::of(caller.thread()).and_then(|status| status.process());
+    let process = Status::of(caller.thread).and_then(|status| status.process());
     let process = children::pidfd_open(process.ok_or(Errno::ESRCH)?).or(Err(Errno::ESRCH))?;
     match on_behalf::copy_descriptor(process.as_fd(), socket as i32) {
         Ok(socket) if getsockopt(&socket, sockopt::SockType)? == SockType::Datagram => {

@@ -16,12 +16,11 @@ use nix::unistd::{AccessFlags, UnlinkatFlags, access, linkat, symlinkat, truncat
 use super::finder::{Finder, Found, HANDLE, wants_a_directory};
 use super::path_to;
 use super::processes::Status;
-use crate::process::platform::caller::Caller;
 use crate::sandbox::Syscall;
 use crate::sandbox::linux::file_calls::{ACCESS_MODE, CREATING, SET_ID};
 use crate::sandbox::linux::{Access, Resource};
 use crate::sys::on_behalf::{self, Facts};
-use crate::sys::seccomp::Response;
+use crate::sys::seccomp::{Caller, Response};
 
 type Answer = Result<Response, Errno>;
 
@@ -42,7 +41,7 @@ pub(super) fn answer(
     caller: &Caller<'_>,
     call: Syscall,
 ) -> Option<Answer> {
-    let [a, b, c, d, e, _] = caller.arguments();
+    let [a, b, c, d, e, _] = caller.arguments;
     let (here, at) =
         (|path| Name(libc::AT_FDCWD, path), |start: u64, path| Name(start as i32, path));
     let mut it = Call { finder, caller };
@@ -137,7 +136,7 @@ impl Call<'_, '_> {
 
     /// The mode that a new file gets under the child's umask.
     fn masked(&self, mode: u32) -> Mode {
-        let mask = Status::of(self.caller.thread()).and_then(|status| status.umask());
+        let mask = Status::of(self.caller.thread).and_then(|status| status.umask());
         Mode::from_bits_truncate(mode & !mask.unwrap_or(0o077) & !SET_ID)
     }
 
