@@ -130,12 +130,11 @@ fn report_blocked(number: i32, arguments: [usize; 6]) {
 
 /// From a warden, for a call that kills.
 pub(super) fn report_stopped(pipe: &OwnedFd, caller: &Caller<'_>) {
-    let (header, arguments) =
-        (ReportHeader { kind: STOPPED, number: caller.number, address: 0 }, caller.arguments);
-    let pointed_to =
-        caller.syscall().and_then(main_pointer).map(|it| caller.bytes_at(arguments[it]));
-    let report =
-        [header.as_bytes(), arguments.as_bytes(), &pointed_to.unwrap_or_default()].concat();
+    let header = ReportHeader { kind: STOPPED, number: caller.number, address: 0 };
+    let mut report = [header.as_bytes(), caller.arguments.as_bytes()].concat();
+    if let Some(index) = caller.syscall().and_then(main_pointer) {
+        report.extend(caller.bytes_at(caller.arguments[index]));
+    }
     send_without_waiting(pipe, &report[..report.len().min(MAX_REPORT)]);
 }
 
@@ -244,52 +243,36 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         FAULTS.contains(&signal)
             && (status == Status::Signalled(signal) || status == Status::Exited(128 + signal))
     };
-    match ReportHeader::read_from_prefix(report) {
-        Ok((ReportHeader { kind, number, .. }, _)) if status == Status::Signalled(SIGKILL) => {
-            match kind {
-                STOPPED => return Exit::Blocked(syscall_numbered(number)),
-                OVER_MEMORY => return Exit::OutOfMemory,
-                OVER_TASKS => return Exit::TooManyTasks,
-                _ => {}
-            }
+    let is_ending =
+        |number| number == SIGXCPU || crash::ENDING.iter().any(|&it| it as i32 == number);
+    let Ok((ReportHeader { kind, number, address }, rest)) = ReportHeader::read_from_prefix(report)
+    else {
+        return exit_of(status);
+    };
+    match (kind, status) {
+        (STOPPED, Status::Signalled(SIGKILL)) | (BLOCKED, Status::Signalled(SIGSYS)) => {
+            Exit::Blocked(syscall_numbered(number))
         }
-        Ok((ReportHeader { kind: BLOCKED, number, .. }, _))
-            if status == Status::Signalled(SIGSYS) =>
-        {
-            return Exit::Blocked(syscall_numbered(number));
+        (OVER_MEMORY, Status::Signalled(SIGKILL)) => Exit::OutOfMemory,
+        (OVER_TASKS, Status::Signalled(SIGKILL)) => Exit::TooManyTasks,
+        (FAULT | FAULT_AT, _) if died_of(number) => Exit::Crashed {
+            signal: Signal(number),
+            address: (kind == FAULT_AT).then_some(address),
+            lacked_memory: (kind, number, address) == (FAULT, SIGABRT, NO_MEMORY),
+        },
+        (FAULT | FAULT_AT, Status::Exited(code)) if is_ending(number) && code == 128 + number => {
+            exit_of(Status::Signalled(number))
         }
-        Ok((ReportHeader { kind: kind @ (FAULT | FAULT_AT), number, address }, _))
-            if died_of(number) =>
-        {
-            return Exit::Crashed {
-                signal: Signal(number),
-                address: (kind == FAULT_AT).then_some(address),
-                lacked_memory: (kind, number, address) == (FAULT, SIGABRT, NO_MEMORY),
-            };
+        (PANIC, _) if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) => {
+            Exit::Panicked(Untrusted::from(split_frames(number, rest).1))
         }
-        Ok((ReportHeader { kind: FAULT | FAULT_AT, number: SIGXCPU, .. }, _))
-            if status == Status::Exited(128 + SIGXCPU) =>
-        {
-            return Exit::OutOfProcessorTime;
-        }
-        Ok((ReportHeader { kind: FAULT | FAULT_AT, number, .. }, _))
-            if crash::ENDING.iter().any(|&signal| signal as i32 == number)
-                && status == Status::Exited(128 + number) =>
-        {
-            return explain(Status::Signalled(number), &[]);
-        }
-        Ok((ReportHeader { kind: PANIC, number, .. }, rest))
-            if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) =>
-        {
-            return Exit::Panicked(Untrusted::from(split_frames(number, rest).1));
-        }
-        Ok((ReportHeader { kind: FAILURE, .. }, text))
-            if status == Status::Exited(FAILURE_STATUS) =>
-        {
-            return Exit::Failed(Untrusted::from(text));
-        }
-        _ => {}
+        (FAILURE, Status::Exited(FAILURE_STATUS)) => Exit::Failed(Untrusted::from(rest)),
+        _ => exit_of(status),
     }
+}
+
+/// The kernel's account alone.
+fn exit_of(status: Status) -> Exit {
     match status {
         Status::Exited(0) => Exit::Success,
         Status::Exited(code) => Exit::Code(code),
