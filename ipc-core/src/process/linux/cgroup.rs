@@ -20,17 +20,8 @@ const PREFIX: &str = "ipc-core-";
 pub(super) struct Cgroup(PathBuf);
 
 impl Cgroup {
-    /// Returns the cgroup and its `cgroup.procs`, or why there can be none.
-    pub(super) fn create(
-        parent: &Path,
-        role: &str,
-        plan: &Plan,
-    ) -> Result<(Self, WriteFile), String> {
-        Self::try_create(parent, role, plan)
-            .map_err(|error| format!("{}: {error}", parent.display()))
-    }
-
-    fn try_create(parent: &Path, role: &str, plan: &Plan) -> io::Result<(Self, WriteFile)> {
+    /// Returns the cgroup and its `cgroup.procs`.
+    pub(super) fn create(parent: &Path, role: &str, plan: &Plan) -> io::Result<(Self, WriteFile)> {
         static CREATED: AtomicU64 = AtomicU64::new(0);
         if statfs(parent)?.filesystem_type() != CGROUP2_SUPER_MAGIC {
             return Err(io::Error::other("it is not a cgroup v2"));

@@ -34,12 +34,12 @@ impl ForkRequests {
         Self { zygote, link: Some(link), asked: None, has_forked: false }
     }
 
-    /// Also tells whether the launcher started the zygote. `None` means that it has died or hung.
+    /// `None` means that the zygote has died or hung.
     pub(super) fn fork(
         &mut self,
         role: usize,
         is_ahead: bool,
-    ) -> Result<Option<(NewProcess, bool)>, SpawnError> {
+    ) -> Result<Option<NewProcess>, SpawnError> {
         let process = match self.collect().unwrap_or_default() {
             // It still holds its link, so its ID was still its own when the handle was opened.
             Some(ready) if !ready.startup.end.socket.has_hung_up() => Some(ready),
@@ -53,8 +53,7 @@ impl ForkRequests {
             // If this fails, the next call asks again and meets the error.
             let _ = self.ask(role);
         }
-        let is_launched = self.zygote.side.as_ref().is_some_and(|side| side.is_launched);
-        Ok(process.map(|process| (process, is_launched)))
+        Ok(process)
     }
 
     fn ask(&mut self, role: usize) -> Result<(), SpawnError> {
@@ -91,13 +90,15 @@ fn collect(
         let error = io::Error::from_raw_os_error(errno);
         io::Error::new(error.kind(), format!("the zygote cannot fork: {error}"))
     })?;
-    Ok(Some(NewProcess { pidfd: children::take_charge_of(Pid::from_raw(pid))?, startup }))
+    let pidfd = children::take_charge_of(Pid::from_raw(pid))?;
+    let is_launched = zygote.side.as_ref().is_some_and(|side| side.is_launched);
+    Ok(Some(NewProcess { pidfd, startup, is_launched }))
 }
 
 /// Ends and reaps a child that gets no orders.
 ///
 /// If it has let go of its link it is ending already, and the handle may be of another process with its ID.
-fn dismiss(NewProcess { pidfd, startup }: NewProcess) {
+fn dismiss(NewProcess { pidfd, startup, .. }: NewProcess) {
     const MILLISECONDS_TO_END: u16 = 1000;
     let is_alive = !startup.end.socket.has_hung_up();
     if is_alive {

@@ -1,24 +1,26 @@
 //! In the parent: makes a process and all that it needs, by exec or from a zygote.
 
 use std::fs::File;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::{env, io};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use parking_lot::Mutex;
 
 use super::backtrace::Frames;
 use super::cgroup::Cgroup;
 use super::creation::Creation;
 use super::keeper::{Invocation, executing};
 use super::reaper::{Reaper, Resources};
+use super::relay::OutputPipe;
 use super::task::Entry;
 use super::temp_dir::TempDir;
 use super::warden::{self, Status};
-use super::{Auditor, Surroundings, Task, connections, launcher, lockdown};
+use super::{Auditor, SideChannels, Surroundings, Task, connections, launcher, lockdown};
 use crate::process::declaring::lookup;
 use crate::process::launching::bootstrap::{Orders, Unchecked, startup};
 use crate::process::launching::handshake::{Handshake, begin, check_layers, wait_and_resume};
@@ -78,7 +80,7 @@ pub(in crate::process) fn exec_program(
 }
 
 /// What the parent sets up for a child, whatever its task.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Needs {
     pub name: &'static str,
     /// A zygote, which runs no role, has none.
@@ -133,8 +135,8 @@ pub(super) fn exec(
     let namespaces = match wants_namespaces.then(|| creation.in_namespaces()).transpose()? {
         Some(Ok(pidfd)) => {
             drop(creation);
-            prepared.resources.is_launched = lockdown::is_in_force();
-            return prepared.give_to(NewProcess { pidfd, startup }, options);
+            let is_launched = lockdown::is_in_force();
+            return prepared.give_to(NewProcess { pidfd, startup, is_launched }, options);
         }
         Some(Err(reason)) => Namespaces::Refused(reason),
         None if lockdown::is_in_force() => {
@@ -148,34 +150,21 @@ pub(super) fn exec(
     let pidfd = creation
         .under(restrictions.map_err(|error| SpawnError::Setup(name, error.to_string().into()))?)?;
     drop(creation);
-    prepared.give_to(NewProcess { pidfd, startup }, options)
-}
-
-/// Starts a child in the process that `ask` gets from a zygote, with whether that zygote was
-/// launched. If `ask` fails, no process has `link`.
-pub(super) fn fork(
-    link: End,
-    needs: Needs,
-    options: &Options,
-    ask: impl FnOnce() -> Result<(NewProcess, bool), SpawnError>,
-) -> Result<Child, SpawnError> {
-    let mut prepared = prepare(Task::Forked, link, needs, options)?;
-    let process;
-    (process, prepared.resources.is_launched) = ask()?;
-    prepared.give_to(process, options)
+    prepared.give_to(NewProcess { pidfd, startup, is_launched: false }, options)
 }
 
 /// A child that waits for its orders. It gets none before this process can kill and reap it.
 pub(super) struct NewProcess {
     pub pidfd: OwnedFd,
     pub startup: Unconnected<startup::Parent>,
+    pub is_launched: bool,
 }
 
 /// All that a child needs from its parent. It is made first, so that nothing can fail between the
 /// start of the process and the reaper's taking it on.
-struct Prepared {
-    name: &'static str,
+pub(super) struct Prepared {
     orders: Orders,
+    side: SideChannels,
     resources: Resources,
     /// Its warden's ends of their socket and of the pipe for reports.
     for_warden: Option<(OwnedFd, OwnedFd)>,
@@ -188,61 +177,61 @@ impl Prepared {
     /// Makes the directory of a child that may not be able to mount, unless its warden can later.
     /// A child that has not asked for one does without, if the host has no room for it.
     fn make_scratch(&mut self, options: &Options) -> io::Result<()> {
-        let Resources { plan: Some(plan), temp_dir: Some(temp_dir), .. } = &mut self.resources
-        else {
-            return Ok(());
-        };
-        if plan.needs_scratch() || plan.is_program() || options.confinement == Confinement::Audit {
-            return temp_dir
-                .make()
-                .or_else(|error| if plan.needs_scratch() { Err(error) } else { Ok(()) });
+        if let (Some(plan), Some(temp_dir)) = (&self.side.plan, &mut self.resources.temp_dir) {
+            if plan.needs_scratch() {
+                temp_dir.make()?;
+            } else if plan.is_program() || options.confinement == Confinement::Audit {
+                let _ = temp_dir.make();
+            }
         }
         Ok(())
     }
 
     fn restrictions(&self) -> io::Result<crate::sys::spawn::Restrictions> {
-        let scratch =
-            self.resources.temp_dir.as_ref().map(TempDir::path).filter(|path| path.exists());
+        let scratch = self.side.scratch.as_deref().filter(|path| path.exists());
         let streams = match &self.orders.task {
             Task::Program { invocation, .. } => invocation.given_streams(),
             _ => Vec::new(),
         };
         let nothing = Plan::for_role(Policy::minimal());
-        constructors::restrictions(
-            self.resources.plan.as_ref().unwrap_or(&nothing),
-            scratch,
-            &streams,
-        )
+        constructors::restrictions(self.side.plan.as_ref().unwrap_or(&nothing), scratch, &streams)
     }
 
-    fn give_to(self, process: NewProcess, options: &Options) -> Result<Child, SpawnError> {
-        let charge = self
-            .for_warden
-            .map(|(socket, report)| Ok([socket, process.pidfd.try_clone()?, report]));
-        let start_warden = if self.resources.is_launched { launcher::watch } else { warden::start };
-        let (liveness, side) = self.reaper.adopt(self.name, process.pidfd, self.resources);
+    pub(super) fn give_to(
+        self,
+        process: NewProcess,
+        options: &Options,
+    ) -> Result<Child, SpawnError> {
+        let NewProcess { pidfd, startup, is_launched } = process;
+        let charge =
+            self.for_warden.map(|(socket, report)| Ok([socket, pidfd.try_clone()?, report]));
+        let start_warden = if is_launched { launcher::watch } else { warden::start };
+        let side = Arc::new(SideChannels { is_launched, ..self.side });
+        let liveness = self.reaper.adopt(pidfd, side.clone(), self.resources);
         let handshake = Handshake { liveness, side, layers: self.layers, options };
         // The child sets itself up while its warden starts.
-        let starting =
-            begin(process.startup, self.orders).map_err(|error| handshake.explain(error))?;
+        let starting = begin(startup, self.orders).map_err(|error| handshake.explain(error))?;
         let watched = charge.map_or(Ok(()), |charge: io::Result<_>| charge.and_then(start_warden));
         watched.map_err(|error| handshake.give_up(error.into()))?;
         handshake.finish(starting)
     }
 }
 
-fn prepare(
+pub(super) fn prepare(
     task: Task,
     link: End,
     Needs { name, plan, has_view, max_size, environment, .. }: Needs,
     options: &Options,
 ) -> Result<Prepared, SpawnError> {
-    let mut layers = Layers::default();
-    let created = options.cgroup.as_deref().zip(plan.as_ref());
-    let created = created.map(|(parent, plan)| Cgroup::create(parent, name, plan));
-    let created = created.and_then(|created| {
-        created.map_err(|reason| layers.record(Layer::Cgroup, Err(reason))).ok()
-    });
+    let (mut layers, mut created) = (Layers::default(), None);
+    if let (Some(parent), Some(plan)) = (&options.cgroup, &plan) {
+        match Cgroup::create(parent, name, plan) {
+            Ok(cgroup) => created = Some(cgroup),
+            Err(error) => {
+                layers.record(Layer::Cgroup, Err(format!("{}: {error}", parent.display())))
+            }
+        }
+    }
     check_layers(&layers, options)?;
     let (cgroup, processes) = created.unzip();
 
@@ -250,11 +239,12 @@ fn prepare(
     for pipe in [&output, &report] {
         fcntl(pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).map_err(io::Error::from)?;
     }
-    let is_watched = plan.is_some() && options.confinement == Confinement::Full;
-    let (to_warden, from_child) = is_watched.then(UnixStream::pair).transpose()?.unzip();
-    let for_warden = from_child
-        .map(|it| their_report.as_fd().try_clone_to_owned().map(|report| (it.into(), report)));
-    let for_warden = for_warden.transpose()?;
+    let (mut to_warden, mut for_warden) = (None, None);
+    if plan.is_some() && options.confinement == Confinement::Full {
+        let (childs, wardens) = UnixStream::pair()?;
+        to_warden = Some(Unchecked(childs.into()));
+        for_warden = Some((wardens.into(), their_report.try_clone()?.into()));
+    }
 
     let temp_dir = match plan.as_ref().map_or(has_view, Plan::has_scratch).then(TempDir::name) {
         Some(Err(error)) if plan.as_ref().is_some_and(Plan::needs_scratch) => {
@@ -280,7 +270,7 @@ fn prepare(
         output: their_output,
         report: their_report,
         cgroup: processes,
-        warden: to_warden.map(|socket| Unchecked(socket.into())),
+        warden: to_warden,
         wants_backtrace,
         environment,
         site,
@@ -289,17 +279,21 @@ fn prepare(
     };
     let orders =
         Orders { max_size, logs: forwarding, ..Orders::new(task, link, surroundings, options) };
-    let resources = Resources {
-        output,
-        report,
-        cgroup,
-        logs,
-        wants_backtrace,
+    let reaper = Reaper::get()?;
+    let side = SideChannels {
+        role: name,
         plan,
-        temp_dir,
+        scratch: temp_dir.as_ref().map(|it| it.path().into()),
         is_launched: false,
+        text: Mutex::new(OutputPipe::new(name, output)),
+        relay: reaper.relay.clone(),
+        logs,
+        frames: wants_backtrace.then(Mutex::default),
+        blocked: OnceLock::new(),
+        keeps_a_program: AtomicBool::new(false),
     };
-    Ok(Prepared { name, orders, resources, for_warden, layers, reaper: Reaper::get()? })
+    let resources = Resources { report, cgroup, temp_dir };
+    Ok(Prepared { orders, side, resources, for_warden, layers, reaper })
 }
 
 /// Takes on what a confined child has handed over: audit mode's listener, or those of its relays.

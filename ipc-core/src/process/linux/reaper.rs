@@ -5,14 +5,14 @@
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::cgroup::Cgroup;
 use super::relay::{OutputPipe, Relay};
@@ -22,7 +22,6 @@ use super::{before_main, keeper, report, warden};
 use crate::process::Exit;
 use crate::process::watching::liveness::{Liveness, Runner};
 use crate::process::watching::logs;
-use crate::sandbox::linux::Plan;
 use crate::sys::children;
 use crate::sys::process::at_exit;
 use crate::sys::{Alarm, PerProcess, ProcessorClock};
@@ -42,20 +41,15 @@ static REAPER: PerProcess<Reaper> = PerProcess::new();
 pub(super) struct Reaper {
     jobs: mpsc::Sender<Job>,
     alarm: Arc<Alarm>,
-    relay: Arc<Mutex<Relay>>,
+    pub relay: Arc<Mutex<Relay>>,
 }
 
-/// What the parent holds for a child until it ends. The pipes do not block.
+/// What the parent holds for a child until it ends.
 pub(super) struct Resources {
-    pub output: PipeReader,
+    /// It does not block.
     pub report: PipeReader,
     pub cgroup: Option<Cgroup>,
-    pub logs: Option<Arc<logs::Source>>,
-    pub wants_backtrace: bool,
-    pub plan: Option<Plan>,
     pub temp_dir: Option<TempDir>,
-    /// The launcher started it or its zygote, and so runs its warden.
-    pub is_launched: bool,
 }
 
 #[derive(Debug)]
@@ -92,10 +86,7 @@ impl Runner for Process {
 struct Watched {
     liveness: Arc<Liveness>,
     process: Arc<Process>,
-    side: Arc<SideChannels>,
-    report: PipeReader,
-    cgroup: Option<Cgroup>,
-    temp_dir: Option<TempDir>,
+    resources: Resources,
 }
 
 impl Reaper {
@@ -127,47 +118,18 @@ impl Reaper {
     /// From here on, the child is sure to be reaped.
     pub(super) fn adopt(
         &self,
-        name: &'static str,
         pidfd: OwnedFd,
+        side: Arc<SideChannels>,
         resources: Resources,
-    ) -> (Arc<Liveness>, Arc<SideChannels>) {
-        let Resources {
-            output,
-            report,
-            cgroup,
-            logs,
-            wants_backtrace,
-            plan,
-            temp_dir,
-            is_launched,
-        } = resources;
-        let side = Arc::new(SideChannels {
-            role: name,
-            plan,
-            scratch: temp_dir.as_ref().map(|it| it.path().into()),
-            is_launched,
-            text: Mutex::new(OutputPipe::new(name, output)),
-            relay: self.relay.clone(),
-            logs,
-            frames: wants_backtrace.then(Mutex::default),
-            blocked: OnceLock::new(),
-            keeps_a_program: AtomicBool::new(false),
-        });
-        let process = Arc::new(Process { pidfd, side: side.clone() });
-        let liveness = Liveness::new(name, process.clone());
-        if let Some(temp_dir) = &temp_dir {
+    ) -> Arc<Liveness> {
+        let process = Arc::new(Process { pidfd, side });
+        let liveness = Liveness::new(process.side.role, process.clone());
+        if let Some(temp_dir) = &resources.temp_dir {
             temp_dir.belongs_to(&liveness);
         }
-        let child = Watched {
-            liveness: liveness.clone(),
-            process,
-            side: side.clone(),
-            report,
-            cgroup,
-            temp_dir,
-        };
+        let child = Watched { liveness: liveness.clone(), process, resources };
         self.submit(Box::new(move |children| children.push(child)));
-        (liveness, side)
+        liveness
     }
 
     fn submit(&self, job: Job) {
@@ -182,7 +144,7 @@ extern "C" fn pass_on_last_output() {
     let Ok(reaper) = REAPER.try_get(|| Err(())) else { return };
     let (relay, (done, outcome)) = (reaper.relay.clone(), mpsc::channel::<()>());
     reaper.submit(Box::new(move |children| {
-        children.iter().for_each(|child| relay.lock().pass_on_waiting(&mut child.side.text.lock()));
+        children.iter().for_each(|child| relay.lock().pass_on_waiting(&mut child.text()));
         drop(done);
     }));
     let _ = outcome.recv_timeout(EXIT_TIMEOUT);
@@ -205,7 +167,7 @@ fn reap_for_ever(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>
         for (child, (has_ended, has_output)) in std::mem::take(&mut children).into_iter().zip(ready)
         {
             if has_output {
-                relay.lock().take_some(&mut child.side.text.lock());
+                relay.lock().take_some(&mut child.text());
             }
             children.extend(if has_ended { child.reap() } else { Some(child) });
         }
@@ -220,7 +182,7 @@ fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool
     let readable = |descriptor| PollFd::new(descriptor, PollFlags::POLLIN);
     // While stderr is full, children's pipes fill in turn, which holds back only those that print.
     let outputs: Vec<_> =
-        children.iter().map(|child| child.side.text.lock().pipe().filter(|_| !is_behind)).collect();
+        children.iter().map(|child| child.text().pipe().filter(|_| !is_behind)).collect();
     let stderr = io::stderr();
     let mut watched: Vec<_> =
         children.iter().map(|child| readable(child.process.pidfd.as_fd())).collect();
@@ -241,6 +203,10 @@ fn wait(alarm: &Alarm, children: &[Watched], is_behind: bool) -> Vec<(bool, bool
 }
 
 impl Watched {
+    fn text(&self) -> MutexGuard<'_, OutputPipe> {
+        self.process.side.text.lock()
+    }
+
     /// Reaps the child and publishes its exit. Returns `Some(self)` if it is still running.
     fn reap(mut self) -> Option<Self> {
         let pidfd = self.process.pidfd.as_fd();
@@ -249,9 +215,9 @@ impl Watched {
             Ok(Some(status)) => self.explain(status),
             Err(_) => Exit::Unknown,
         };
-        self.side.close();
+        self.process.side.close();
         // Whoever waits finds the output printed, the descriptors closed and the directories removed.
-        let (liveness, temp_dir) = (self.liveness.clone(), self.temp_dir.take());
+        let (liveness, temp_dir) = (self.liveness.clone(), self.resources.temp_dir.take());
         drop(self);
         match temp_dir.filter(|it| it.path().exists()) {
             None => liveness.end(exit),
@@ -273,18 +239,18 @@ impl Watched {
 
     fn explain(&mut self, status: children::Status) -> Exit {
         let mut words = [0; report::MAX_REPORT];
-        let length = self.report.read(&mut words).unwrap_or(0);
+        let length = self.resources.report.read(&mut words).unwrap_or(0);
         let words = &words[..length];
-        if let Some(frames) = &self.side.frames {
+        if let Some(frames) = &self.process.side.frames {
             *frames.lock() = report::frames(words);
         }
         if let Some(attempt) = report::attempt(words) {
-            let _ = self.side.blocked.set(attempt);
+            let _ = self.process.side.blocked.set(attempt);
         }
         // A child that is killed at its deadline must not pass that off as something else.
         let is_killed = status == children::Status::Signalled(nix::libc::SIGKILL);
         let words = if is_killed && self.liveness.verdict().is_some() { &[] } else { words };
         let exit = report::explain(status, words);
-        self.cgroup.as_ref().and_then(|cgroup| cgroup.explain(&exit)).unwrap_or(exit)
+        self.resources.cgroup.as_ref().and_then(|cgroup| cgroup.explain(&exit)).unwrap_or(exit)
     }
 }

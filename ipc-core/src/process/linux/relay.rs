@@ -36,7 +36,7 @@ const READS_TO_EMPTY: usize = 16;
 /// One child's stdout and stderr.
 #[derive(Debug)]
 pub(super) struct OutputPipe {
-    /// `None` once the child has closed it.
+    /// It does not block. `None` once the child has closed it.
     pipe: Option<Arc<PipeReader>>,
     lines: Lines,
     /// Whether it has printed anything since [`Relay::is_far_behind`] last asked.

@@ -24,6 +24,7 @@ pub(in crate::process) struct SideChannels {
     pub(super) plan: Option<Plan>,
     /// The directory that holds its scratch space, if it cannot mount one.
     pub(super) scratch: Option<PathBuf>,
+    /// The launcher started it or its zygote, and so runs its warden.
     pub(super) is_launched: bool,
     pub(super) text: Mutex<relay::OutputPipe>,
     pub(super) relay: Arc<Mutex<Relay>>,

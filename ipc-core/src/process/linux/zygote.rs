@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::fork_requests::ForkRequests;
-use super::prepare::{self, Needs};
+use super::prepare::{self, Needs, NewProcess};
 use super::task::{Task, forking};
 use crate::process::declaring::{lookup, registry};
 use crate::process::launching::bootstrap::RoleName;
@@ -13,8 +13,7 @@ use crate::process::launching::handshake::never_block_on;
 use crate::process::launching::spawner::Options;
 use crate::process::{AnyRole, Child, RestartLimit, SpawnError};
 use crate::sandbox::Policy;
-use crate::sandbox::environment::Environment;
-use crate::sandbox::linux::{Plan, beyond_a_zygote};
+use crate::sandbox::linux::beyond_a_zygote;
 use crate::session::unconnected::End;
 use crate::sys::PerProcess;
 use crate::{Transport, link_over};
@@ -24,9 +23,8 @@ const NAME: &str = "zygote";
 #[derive(Debug)]
 pub(in crate::process) struct Zygote {
     roles: Vec<(RoleName, Policy)>,
-    /// The variables that all its roles are granted, for their warm-ups.
-    environment: Environment,
-    has_warm_up: bool,
+    /// Its variables are those that all its roles are granted, for their warm-ups.
+    needs: Needs,
     forks_ahead: bool,
     options: Options,
     /// A fork of this process needs a zygote of its own, whose children are its own too.
@@ -55,18 +53,15 @@ impl Zygote {
             }
             Ok((name, policy))
         };
-        let environments =
-            roles.iter().map(|role| Needs::of(*role, &options.policy_of(*role)).environment);
-        let common = environments.reduce(|mut common, next| {
-            common.retain(|variable| next.contains(variable));
-            common
-        });
-        let has_warm_up = roles.iter().any(|role| role.has_warm_up());
-        let roles = roles.iter().map(admit).collect::<Result<Vec<_>, _>>()?;
+        let each: Vec<_> =
+            roles.iter().map(|role| Needs::of(*role, &options.policy_of(*role))).collect();
+        let mut environment = each.first().map(|it| it.environment.clone()).unwrap_or_default();
+        environment.retain(|variable| each.iter().all(|it| it.environment.contains(variable)));
+        let has_view = each.iter().any(|it| it.has_view);
+        let has_warm_up = each.iter().any(|it| it.has_warm_up);
         let zygote = Self {
-            roles,
-            environment: common.unwrap_or_default(),
-            has_warm_up,
+            roles: roles.iter().map(admit).collect::<Result<_, _>>()?,
+            needs: Needs { name: NAME, has_view, environment, has_warm_up, ..Needs::default() },
             forks_ahead: false,
             options: options.clone(),
             current: PerProcess::new(),
@@ -114,37 +109,31 @@ impl Zygote {
             ));
         }
 
-        prepare::fork(link, Needs::of(role, policy), options, || {
-            // One request at a time, so each answer is known to be for its own.
-            let current = self.current()?;
-            let mut current = current.lock();
-            // A zygote may have died at any moment before this, so it gets a second chance.
-            if let Some(process) = current.requests.fork(index, self.forks_ahead)? {
-                return Ok(process);
-            }
-            self.replace(&mut current)?;
-            current
-                .requests
-                .fork(index, self.forks_ahead)?
-                .ok_or_else(|| refusal("it died or hung twice in a row"))
-        })
+        // No process has `link` until it is given its orders.
+        let prepared = prepare::prepare(Task::Forked, link, Needs::of(role, policy), options)?;
+        let process = self.ask(index)?.ok_or_else(|| refusal("it died or hung twice in a row"))?;
+        prepared.give_to(process, options)
     }
 
-    fn replace(&self, current: &mut Incarnation) -> Result<(), SpawnError> {
-        current.requests.zygote.kill();
-        current.restarts.admit_now(NAME)?;
-        current.requests = self.exec()?;
-        Ok(())
+    fn ask(&self, role: usize) -> Result<Option<NewProcess>, SpawnError> {
+        // One request at a time, so each answer is known to be for its own.
+        let current = self.current()?;
+        let Incarnation { requests, restarts } = &mut *current.lock();
+        if let Some(process) = requests.fork(role, self.forks_ahead)? {
+            return Ok(Some(process));
+        }
+        // A zygote may have died at any moment before this, so it gets a second chance.
+        requests.zygote.kill();
+        restarts.admit_now(NAME)?;
+        *requests = self.exec()?;
+        requests.fork(role, self.forks_ahead)
     }
 
     fn exec(&self) -> Result<ForkRequests, SpawnError> {
         // The link stays on a socket, since the zygote's children would inherit any shared memory.
         let (ours, theirs) = link_over::<forking::Broker>(Transport::Socket)?;
-        let (environment, has_warm_up) = (self.environment.clone(), self.has_warm_up);
-        let has_view = self.roles.iter().any(|(_, it)| Plan::for_role(it.clone()).has_view());
-        let needs = Needs { name: NAME, has_view, environment, has_warm_up, ..Needs::default() };
         let task = Task::Zygote { roles: self.roles.clone() };
-        let child = prepare::exec(task, theirs.end, needs, &self.options)?;
+        let child = prepare::exec(task, theirs.end, self.needs.clone(), &self.options)?;
         let requests = ours.open()?;
         never_block_on(&requests);
         Ok(ForkRequests::new(child, requests))
