@@ -17,7 +17,8 @@ use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout, setsid};
 use super::fork_server::ForkServer;
 use super::keeper::{self, Invocation, executing};
 use super::task::{Entry, Task};
-use super::{launcher, report, warden};
+use super::warden::Ward;
+use super::{launcher, report};
 use crate::capability::{Access, Kind, WriteFile, expect};
 use crate::process::declaring::lookup;
 use crate::process::launching::bootstrap::{Orders, Unchecked};
@@ -98,7 +99,6 @@ fn set_up_executed<'a>(
     let (listeners, work) = match task {
         Task::Role { name, policy, confinement } => {
             let (role, plan) = (lookup::find(known, &name)?, Plan::for_role(policy));
-            closing.report_here();
             let alone = warm_up(role.name(), [role], &value)?;
             let listeners = match confinement {
                 Confinement::Full => {
@@ -179,17 +179,11 @@ fn check_launched(known: &[&dyn AnyRole], orders: &Orders) -> Result<(), SetupEr
 /// What a child keeps of its surroundings, for closing its sandbox.
 pub(super) struct Closing {
     site: Site,
-    report_pipe: Option<OwnedFd>,
     warden: Option<Unchecked>,
     locale: Option<CString>,
 }
 
 impl Closing {
-    /// For a role. A program has no code of ours to report with.
-    pub(super) fn report_here(&mut self) {
-        self.report_pipe.take().into_iter().for_each(report::report_to);
-    }
-
     /// Closes the sandbox and puts it in its warden's care. Returns the listeners of its relays.
     pub(super) fn close(
         self,
@@ -202,7 +196,10 @@ impl Closing {
         let socket = self.warden.ok_or("it was given no warden")?.0.into();
         let relays = machine.listeners.drain(..).map(OwnedFd::from).collect();
         let listener = machine.seal(plan, ready, layers)?;
-        warden::report_for_watching(socket, (plan, machine), self.site.scratch, listener)?;
+        let Machine { view, footing, scratch: mounted_scratch, .. } = machine;
+        let scratch = self.site.scratch.filter(|_| mounted_scratch.is_none());
+        let ward = Ward { plan: plan.clone(), footing, view, scratch, mounted_scratch, listener };
+        ward.send(socket)?;
         sandbox::limit_descriptors(plan)?;
         self.locale.iter().for_each(|locale| alone.set_locale(locale));
         Ok(relays)
@@ -229,13 +226,15 @@ pub(super) fn detach_from_parent(
     dup2_stderr(&given.output)?;
     given.umask.into_iter().for_each(|mask| _ = umask(Mode::from_bits_truncate(mask)));
     if let Some(mut processes) = given.cgroup {
-        layers.record(
-            Layer::Cgroup,
-            processes.write_all(b"0").map_err(|error| format!("it cannot be joined: {error}")),
-        );
+        let joined = processes.write_all(b"0");
+        layers
+            .record(Layer::Cgroup, joined.map_err(|error| format!("it cannot be joined: {error}")));
     }
-    let Surroundings { site, report, warden, locale, .. } = given;
-    Ok((task, link, Closing { site, report_pipe: Some(report.into()), warden, locale }))
+    // A program has no code of ours to report with.
+    if matches!(task, Task::Role { .. } | Task::Forked) {
+        report::report_to(given.report.into());
+    }
+    Ok((task, link, Closing { site: given.site, warden: given.warden, locale: given.locale }))
 }
 
 fn warm_up<'a>(

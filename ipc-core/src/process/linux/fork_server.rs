@@ -82,12 +82,11 @@ impl<'a> ForkServer<'a> {
         let ((role, plan), mut layers) = (&self.roles[index], self.layers.clone());
         let furnished = machine.furnish_fork(plan, &mut layers);
         life::live(startup, |orders| {
-            let (Task::Forked, link, mut closing) =
+            let (Task::Forked, link, closing) =
                 detach_from_parent(&self.alone, orders, &mut layers)?
             else {
                 return Err("a child of a zygote cannot take these orders".into());
             };
-            closing.report_here();
             furnished?;
             prctl::set_name(&CString::new(role.name())?)?;
             machine.set_variables(&self.alone);

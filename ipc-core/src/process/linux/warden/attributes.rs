@@ -5,13 +5,13 @@ use std::os::fd::OwnedFd;
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use nix::libc::{self, AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW};
-use nix::sys::stat::{FchmodatFlags, Mode, UtimensatFlags, fchmodat, fstat, utimensat};
+use nix::sys::stat::{Mode, UtimensatFlags, fstat, utimensat};
 use nix::sys::time::TimeSpec;
 use nix::unistd::{Gid, Uid, fchownat};
 use zerocopy::FromBytes;
 
 use super::finder::Finder;
-use super::path_to;
+use super::{path_to, set_mode};
 use crate::sandbox::Syscall;
 use crate::sandbox::linux::file_calls::SET_ID;
 use crate::sys::seccomp::{Caller, Response};
@@ -68,12 +68,7 @@ fn apply(caller: &Caller<'_>, file: &OwnedFd, change: Change) -> Result<(), Errn
             } else if mode & SET_ID & !kept != 0 {
                 return Err(Errno::EPERM);
             }
-            fchmodat(
-                AT_FDCWD,
-                &path_to(file),
-                Mode::from_bits_truncate(mode),
-                FchmodatFlags::FollowSymlink,
-            )
+            set_mode(file, Mode::from_bits_truncate(mode))
         }
         Change::Owner(user, group) => {
             let given = |id: u64| Some(id as u32).filter(|&id| id != u32::MAX);

@@ -3,7 +3,6 @@
 //! The kernel keeps no such count without a cgroup, so the warden measures it. It looks again before
 //! the room that is left could have been filled, and so more often as that room shrinks.
 
-use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -45,21 +44,16 @@ pub(in crate::process::platform) enum Excess {
 pub(super) struct Budget<'a> {
     ward: &'a Ward,
     root: Pid,
-    mounted_scratch: Option<OwnedFd>,
     pub memfds: Memfds,
     mappings: Mappings,
-    next_check: Deadline,
+    pub next_check: Deadline,
 }
 
 impl<'a> Budget<'a> {
-    pub(super) fn new(ward: &'a Ward, root: Pid, mounted_scratch: Option<OwnedFd>) -> Self {
+    pub(super) fn new(ward: &'a Ward, root: Pid) -> Self {
         let next_check = Deadline::after(MIN_INTERVAL * REST);
         let (memfds, mappings) = Default::default();
-        Self { ward, root, mounted_scratch, memfds, mappings, next_check }
-    }
-
-    pub(super) fn next_check(&self) -> Deadline {
-        self.next_check
+        Self { ward, root, memfds, mappings, next_check }
     }
 
     fn limit(&self, resource: Resource) -> u64 {
@@ -86,7 +80,7 @@ impl<'a> Budget<'a> {
         {
             return Err(Excess::Tasks);
         }
-        let files = match (&self.mounted_scratch, &self.ward.scratch) {
+        let files = match (&self.ward.mounted_scratch, &self.ward.scratch) {
             (Some(root), _) => scratch::size_of_mount(root),
             (None, Some(path)) => scratch::size_of_directory(Path::new(path), &processes, limit),
             (None, None) => 0,

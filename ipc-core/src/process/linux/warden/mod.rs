@@ -15,7 +15,7 @@ mod scratch;
 mod ward;
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -24,13 +24,14 @@ use budget::Budget;
 pub(super) use budget::Excess;
 use finder::Finder;
 use nix::errno::Errno;
+use nix::fcntl::AT_FDCWD;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::socket::{SockType, getsockopt, sockopt};
+use nix::sys::stat::{FchmodatFlags, Mode, fchmodat};
 pub(super) use processes::{Status, id_of};
-pub(super) use ward::report_for_watching;
-use ward::{Received, Ward};
+pub(super) use ward::Ward;
 
 use super::{keeper, report};
 use crate::sandbox::linux::{Files, Judge};
@@ -73,23 +74,23 @@ impl Drop for Leash {
 /// Until the child is told to go on, it runs nothing, and reports any failure here itself.
 fn watch([socket, process, report]: Charge, may_answer_paths: bool) -> Option<()> {
     let socket = Socket::from(UnixStream::from(socket));
-    let Received { ward, listener, scratch } = ward::receive(&socket, process.as_fd()).ok()?;
+    let ward = Ward::receive(&socket, process.as_fd()).ok()?;
     (may_answer_paths || ward.footing.files != Files::Answered).then_some(())?;
     capabilities::drop_those_over_files().ok()?;
     // `poll` would fail if the program lowered its limit on descriptors.
     let events = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC).ok()?;
-    for (source, key) in [Some(&process), listener.as_ref()].into_iter().flatten().zip([END, CALL])
-    {
-        events.add(source, EpollEvent::new(EpollFlags::EPOLLIN, key)).ok()?;
+    events.add(&process, EpollEvent::new(EpollFlags::EPOLLIN, END)).ok()?;
+    if let Some(listener) = &ward.listener {
+        events.add(listener, EpollEvent::new(EpollFlags::EPOLLIN, CALL)).ok()?;
     }
     let pid = id_of(process.as_fd())?;
-    let (budget, finder) = (Budget::new(&ward, pid, scratch), Finder::new(&ward, pid));
+    let (budget, finder) = (Budget::new(&ward, pid), Finder::new(&ward, pid));
     let mut warden = Warden { ward: &ward, report, budget, finder, judge: None };
 
     let leash = Leash { process, is_keeper: ward.plan.is_program() };
     socket.wake_peer();
     drop(socket);
-    let _ = warden.serve(&events, listener.as_ref().map(AsFd::as_fd));
+    let _ = warden.serve(&events);
     // The listener outlasts the child, or a call that has had no answer would fail and let it go on.
     drop(leash);
     Some(())
@@ -106,11 +107,12 @@ struct Warden<'a> {
 
 impl Warden<'_> {
     /// Returns once the child has ended, or is to be killed.
-    fn serve(&mut self, events: &Epoll, listener: Option<BorrowedFd<'_>>) -> Result<(), Errno> {
+    fn serve(&mut self, events: &Epoll) -> Result<(), Errno> {
+        let listener = self.ward.listener.as_ref().map(AsFd::as_fd);
         listener.into_iter().for_each(prefer_quick_answers);
         loop {
             let mut ready = [EpollEvent::empty(); 2];
-            let count = match events.wait(&mut ready, self.budget.next_check().poll_timeout()) {
+            let count = match events.wait(&mut ready, self.budget.next_check.poll_timeout()) {
                 Err(Errno::EINTR) => 0,
                 count => count?,
             };
@@ -188,4 +190,9 @@ fn bind_to_any(caller: &Caller<'_>) -> Result<Response, Errno> {
 /// The path by which this thread can open one of its descriptors again.
 pub(super) fn path_to(file: &impl AsRawFd) -> PathBuf {
     format!("/proc/thread-self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// Unlike `fchmod`, it works on a handle that can neither read nor write.
+fn set_mode(file: &OwnedFd, mode: Mode) -> Result<(), Errno> {
+    fchmodat(AT_FDCWD, &path_to(file), mode, FchmodatFlags::FollowSymlink)
 }

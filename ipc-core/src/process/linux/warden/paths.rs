@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags, FcntlArg, OFlag, fcntl, openat};
 use nix::libc::{self, AT_SYMLINK_NOFOLLOW};
-use nix::sys::stat::{FchmodatFlags, Mode, fchmodat, fstat, mkdirat};
+use nix::sys::stat::{Mode, fstat, mkdirat};
 use nix::unistd::{AccessFlags, UnlinkatFlags, access, linkat, symlinkat, truncate, unlinkat};
 
 use super::finder::{Finder, Found, HANDLE, wants_a_directory};
-use super::path_to;
 use super::processes::Status;
+use super::{path_to, set_mode};
 use crate::sandbox::Syscall;
 use crate::sandbox::linux::file_calls::{ACCESS_MODE, CREATING, SET_ID};
 use crate::sandbox::linux::{Access, Resource};
@@ -275,5 +275,5 @@ fn undo_own_umask(file: &OwnedFd, mode: Mode) -> Result<(), Errno> {
     }
     let mask =
         Mode::from_bits_truncate(Status::own().and_then(|status| status.umask()).unwrap_or(0));
-    fchmodat(AT_FDCWD, &path_to(file), present | (mode & mask), FchmodatFlags::FollowSymlink)
+    set_mode(file, present | (mode & mask))
 }

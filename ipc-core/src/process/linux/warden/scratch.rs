@@ -8,13 +8,13 @@ use std::path::Path;
 
 use nix::dir::Dir;
 use nix::errno::Errno;
-use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, open, openat};
+use nix::fcntl::{AtFlags, OFlag, open, openat};
 use nix::libc;
-use nix::sys::stat::{FchmodatFlags, Mode, fchmodat, fstatat};
+use nix::sys::stat::{Mode, fstat, fstatat};
 use nix::sys::statfs::fstatfs;
 
-use super::path_to;
 use super::processes::Process;
+use super::set_mode;
 use crate::sandbox::linux::FILE_COST;
 
 /// Each level takes a descriptor while it is measured. What lies deeper counts as too much.
@@ -64,12 +64,10 @@ fn add_up(parent: BorrowedFd<'_>, name: &CStr, depth: usize, most: u64, size: &m
 /// Opens a directory. If its mode forbids looking into it, that is changed for good.
 fn list(parent: BorrowedFd<'_>, name: &CStr) -> Result<Dir, Errno> {
     let handle = openat(parent, name, DIRECTORY | OFlag::O_PATH, Mode::empty())?;
-    let (mode, needed) = (
-        Mode::from_bits_truncate(nix::sys::stat::fstat(&handle)?.st_mode),
-        Mode::S_IRUSR | Mode::S_IXUSR,
-    );
+    let mode = Mode::from_bits_truncate(fstat(&handle)?.st_mode);
+    let needed = Mode::S_IRUSR | Mode::S_IXUSR;
     if !mode.contains(needed) {
-        fchmodat(AT_FDCWD, &path_to(&handle), mode | needed, FchmodatFlags::FollowSymlink)?;
+        set_mode(&handle, mode | needed)?;
     }
     Dir::openat(&handle, c".", DIRECTORY, Mode::empty())
 }
