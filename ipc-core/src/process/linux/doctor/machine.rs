@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
-use std::net::TcpStream;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::{env, hint, thread};
@@ -14,7 +13,8 @@ use nix::unistd::geteuid;
 
 use super::fixture::Targets;
 use super::probes::{
-    CODE, Expect, NONE, PAGE, PRIVATE, Probe, killed, only_if, open_withheld, write_withheld,
+    CODE, Expect, NONE, PAGE, PRIVATE, Probe, connect, killed, only_if, open_withheld,
+    write_withheld,
 };
 use super::{PROBE_TIMEOUT, Subject};
 use crate::process::Exit;
@@ -28,12 +28,6 @@ const FORBIDDEN: Expect = Expect::Errno(Errno::EPERM);
 const MEMORY: usize = 48 << 20;
 
 const TASKS: u64 = 8;
-
-impl Probe {
-    fn needing(self, layer: Layer) -> Self {
-        Self { needs: Some(layer), ..self }
-    }
-}
 
 pub(super) fn tolerance() -> Vec<Probe> {
     let it = Subject::Tolerance;
@@ -63,16 +57,13 @@ pub(super) fn tolerance() -> Vec<Probe> {
         it.probe("cannot open a file that it holds again", Expect::Refusal, |_| {
             File::open("/proc/self/fd/1")
         }),
-        it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
-            TcpStream::connect(targets.tcp)
-        }),
+        it.probe("cannot open a socket", killed(Syscall::socket), connect),
         it.probe("cannot generate code", Expect::Errno(Errno::EACCES), |_| {
             probe::map(PAGE, CODE, NONE, PRIVATE)
         }),
     ];
-    probes.extend([Syscall::execve, Syscall::clone, Syscall::ptrace, Syscall::mount].map(|call| {
-        it.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
-    }));
+    let calls = [Syscall::execve, Syscall::clone, Syscall::ptrace, Syscall::mount];
+    probes.extend(calls.map(|call| it.cannot_call(call)));
     probes.into_iter().map(|probe| probe.under(|_, _| Policy::tolerant())).collect()
 }
 
@@ -117,7 +108,6 @@ pub(super) fn grants() -> Vec<Probe> {
                 policy.write(targets.withheld()).hide(targets.withheld().join(Targets::FILE))
             }),
     ];
-    let connect = |targets: &Targets| TcpStream::connect(targets.tcp);
     let servers = [
         it.probe("a server that is granted can be reached", Expect::Success, connect)
             .executed_under(|policy, targets| policy.connect(targets.tcp.to_string())),

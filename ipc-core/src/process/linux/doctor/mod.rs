@@ -10,12 +10,12 @@ use std::{fmt, io};
 
 use fixture::{Fixture, Targets};
 use nix::errno::Errno;
-use probes::{Expect, Place, Probe};
+use probes::{Expect, Probe};
 
 use crate::process::launching::doctor::{Examination, Finding, Subject, Verdict};
 use crate::process::{Exit, SpawnError, Spawner};
 use crate::sandbox::linux::Plan;
-use crate::sandbox::{Layer, Layers, Policy};
+use crate::sandbox::{Layer, Layers, Lockdown, Policy};
 use crate::{Protocol, Role};
 
 /// How long one act may take.
@@ -36,6 +36,10 @@ struct Prober;
 impl probing::server::Handler for Prober {
     fn attempt(&mut self, index: usize, targets: Targets) -> Result<(), i32> {
         let probe = probes::all().into_iter().nth(index).ok_or(Errno::EINVAL as i32)?;
+        if targets.is_confined && matches!(probe.subject, Subject::Lockdown) {
+            // Its error has no errno.
+            Lockdown::new().write(targets.granted()).strict(false).apply_quietly().or(Err(0))?;
+        }
         (probe.act)(&targets).map_err(|error| error.raw_os_error().unwrap_or_default())
     }
 }
@@ -49,14 +53,11 @@ pub(in crate::process) fn examine(spawner: Spawner) -> Result<Examination, Spawn
     [child, with_a_view].iter().for_each(|child| drop(child.shutdown(PROBE_TIMEOUT)));
 
     let doctor = Doctor { spawner, layers: &layers, targets: &fixture.targets };
-    let findings = probes::all().into_iter().enumerate().map(|(index, probe)| {
-        Ok(Finding {
-            verdict: doctor.run_probe(index, &probe)?,
-            subject: probe.subject,
-            claim: probe.claim,
-        })
-    });
-    let mut findings = findings.collect::<Result<Vec<_>, SpawnError>>()?;
+    let mut findings = Vec::new();
+    for (index, probe) in probes::all().into_iter().enumerate() {
+        let verdict = doctor.run_probe(index, &probe)?;
+        findings.push(Finding { subject: probe.subject, claim: probe.claim, verdict });
+    }
     findings.extend(commands::examine(&doctor)?);
     Ok(Examination { findings, layers })
 }
@@ -87,10 +88,10 @@ impl Doctor<'_> {
         }
         let unconfined = self.spawner.clone().unconfined();
         let confined = self.spawner.clone().policy(policy);
-        let spawner = match probe.place {
-            Place::Executed => confined,
-            Place::Forked => confined.zygote(&[&PROBER])?,
-            Place::Broker => unconfined.clone(),
+        let spawner = match probe.subject {
+            Subject::Lockdown => unconfined.clone(),
+            _ if probe.is_executed => confined,
+            _ => confined.zygote(&[&PROBER])?,
         };
         if !matches!(probe.expect, Expect::Success) {
             // The control: the act must work when unconfined. If a kill for a call is expected, an

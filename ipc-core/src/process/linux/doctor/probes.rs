@@ -22,7 +22,7 @@ use super::{Subject, machine};
 use crate::capability::{TileMut, TileSize, ring};
 use crate::process::Exit;
 use crate::sandbox::linux::{OPEN, STAT};
-use crate::sandbox::{Layer, Lockdown, Policy, Syscall};
+use crate::sandbox::{Layer, Policy, Syscall};
 use crate::sys::{capabilities, crash, probe};
 
 pub(super) const PAGE: usize = 4096;
@@ -39,20 +39,14 @@ pub(super) enum Expect {
     Death(Exit),
 }
 
-pub(super) enum Place {
-    Executed,
-    Forked,
-    /// In an unconfined child that locks itself down.
-    Broker,
-}
-
 type Act = Box<dyn Fn(&Targets) -> io::Result<()>>;
 
 pub(super) struct Probe {
     pub subject: Subject,
     pub claim: String,
     pub needs: Option<Layer>,
-    pub place: Place,
+    /// It is started by exec, and not forked from a zygote.
+    pub is_executed: bool,
     /// Adjusts the policy, so that no other layer stops the act before the layer under test does.
     pub policy: fn(Policy, &Targets) -> Policy,
     pub act: Act,
@@ -89,22 +83,30 @@ impl Subject {
             subject: self,
             claim: claim.to_owned(),
             needs,
-            place: Place::Forked,
+            is_executed: false,
             policy: |policy, _| policy,
             act,
             expect,
         }
     }
+
+    pub(super) fn cannot_call(self, call: Syscall) -> Probe {
+        self.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
+    }
 }
 
 impl Probe {
+    pub(super) fn needing(self, layer: Layer) -> Self {
+        Self { needs: Some(layer), ..self }
+    }
+
     pub(super) fn under(self, policy: fn(Policy, &Targets) -> Policy) -> Self {
         Self { policy, ..self }
     }
 
     /// For a policy that a zygote cannot hold.
     pub(super) fn executed_under(self, policy: fn(Policy, &Targets) -> Policy) -> Self {
-        Self { place: Place::Executed, ..self.under(policy) }
+        Self { is_executed: true, ..self.under(policy) }
     }
 }
 
@@ -132,14 +134,20 @@ pub(super) fn write_withheld(targets: &Targets) -> io::Result<()> {
     fs::write(targets.withheld().join(Targets::FILE), "")
 }
 
+fn write_granted(targets: &Targets) -> io::Result<()> {
+    fs::write(targets.granted().join("new"), "")
+}
+
+pub(super) fn connect(targets: &Targets) -> io::Result<TcpStream> {
+    TcpStream::connect(targets.tcp)
+}
+
 fn seccomp() -> Vec<Probe> {
     let it = Subject::Layer(Layer::Seccomp);
     let mut probes = vec![
         it.probe("cannot open a file", killed(OPEN), open_withheld),
         it.probe("cannot ask about a path", killed(STAT), |targets| targets.withheld().metadata()),
-        it.probe("cannot open a socket", killed(Syscall::socket), |targets| {
-            TcpStream::connect(targets.tcp)
-        }),
+        it.probe("cannot open a socket", killed(Syscall::socket), connect),
         it.probe("cannot make a datagram socket", killed(Syscall::socketpair), |_| {
             UnixDatagram::pair()
         }),
@@ -176,10 +184,8 @@ fn seccomp() -> Vec<Probe> {
             probe::call_in_vain(Syscall::listen)
         })
         .executed_under(|policy, _| policy.network()),
-        it.probe("can connect with the network", Expect::Success, |targets| {
-            TcpStream::connect(targets.tcp)
-        })
-        .executed_under(|policy, _| policy.network()),
+        it.probe("can connect with the network", Expect::Success, connect)
+            .executed_under(|policy, _| policy.network()),
         it.probe("can seal a tile", Expect::Success, |_| {
             TileMut::new(TileSize::new(64, 64).map_err(io::Error::other)?).seal()?.map()
         }),
@@ -193,9 +199,7 @@ fn seccomp() -> Vec<Probe> {
     probes.push(it.probe("cannot use the x32 ABI", Expect::Death(Exit::Blocked(None)), |_| {
         probe::call_as_x32()
     }));
-    probes.extend(probe::DENIED_TO_ROLES.iter().map(|&call| {
-        it.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
-    }));
+    probes.extend(probe::DENIED_TO_ROLES.iter().map(|&call| it.cannot_call(call)));
     probes
 }
 
@@ -206,10 +210,8 @@ fn landlock() -> Vec<Probe> {
             fs::read(targets.granted().join(Targets::FILE))
         })
         .executed_under(|policy, targets| policy.read(targets.granted())),
-        it.probe("can write a granted path", Expect::Success, |targets| {
-            fs::write(targets.granted().join("new"), "")
-        })
-        .executed_under(|policy, targets| policy.write(targets.granted())),
+        it.probe("can write a granted path", Expect::Success, write_granted)
+            .executed_under(|policy, targets| policy.write(targets.granted())),
         it.probe("cannot read a path granted for listing", refused(), open_withheld)
             .executed_under(|policy, targets| policy.list(targets.withheld())),
         it.probe("cannot write a path granted for reading", Expect::Refusal, write_withheld)
@@ -324,51 +326,26 @@ fn privileges_and_limits() -> Vec<Probe> {
     ]
 }
 
-fn lockdown() -> Vec<Probe> {
-    fn in_broker(
-        claim: &str,
-        expect: Expect,
-        act: impl Fn(&Targets) -> io::Result<()> + 'static,
-    ) -> Probe {
-        let locked_down = move |targets: &Targets| {
-            if targets.is_confined {
-                Lockdown::new()
-                    .write(targets.granted())
-                    .strict(false)
-                    .apply_quietly()
-                    .map_err(io::Error::other)?;
-            }
-            act(targets)
-        };
-        Probe { place: Place::Broker, ..Subject::Lockdown.probe(claim, expect, locked_down) }
+fn read_the_doctors_memory(targets: &Targets) -> io::Result<()> {
+    let doctor = Pid::from_raw(targets.doctor.cast_signed());
+    let nowhere = [RemoteIoVec { base: 0, len: 1 }];
+    match process_vm_readv(doctor, &mut [IoSliceMut::new(&mut [0])], &nowhere) {
+        // It got as far as the address.
+        Ok(_) | Err(Errno::EFAULT) => Ok(()),
+        Err(errno) => Err(errno.into()),
     }
+}
+
+/// These run in an unconfined child that locks itself down.
+fn lockdown() -> Vec<Probe> {
+    let (it, forbidden) = (Subject::Lockdown, Expect::Errno(Errno::EPERM));
     let mut probes = vec![
-        in_broker("cannot be traced or dumped", NO, |_| only_if(prctl::get_dumpable()?)),
-        in_broker(
-            "cannot read the memory of another process",
-            Expect::Errno(Errno::EPERM),
-            |targets| {
-                let (doctor, nowhere) = (
-                    Pid::from_raw(targets.doctor.cast_signed()),
-                    [RemoteIoVec { base: 0, len: 1 }],
-                );
-                match process_vm_readv(doctor, &mut [IoSliceMut::new(&mut [0])], &nowhere) {
-                    // It got as far as the address.
-                    Err(Errno::EFAULT) => Ok(()),
-                    other => Ok(other.map(drop)?),
-                }
-            },
-        ),
-        in_broker("can write a declared path", Expect::Success, |targets| {
-            fs::write(targets.granted().join("new"), "")
-        }),
-        Probe {
-            needs: Some(Layer::Landlock),
-            ..in_broker("cannot write another path", Expect::Errno(Errno::EACCES), write_withheld)
-        },
+        it.probe("cannot be traced or dumped", NO, |_| only_if(prctl::get_dumpable()?)),
+        it.probe("cannot read the memory of another process", forbidden, read_the_doctors_memory),
+        it.probe("can write a declared path", Expect::Success, write_granted),
+        it.probe("cannot write another path", Expect::Errno(Errno::EACCES), write_withheld)
+            .needing(Layer::Landlock),
     ];
-    probes.extend(probe::DENIED_TO_BROKER.iter().map(|&call| {
-        in_broker(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
-    }));
+    probes.extend(probe::DENIED_TO_BROKER.iter().map(|&call| it.cannot_call(call)));
     probes
 }
