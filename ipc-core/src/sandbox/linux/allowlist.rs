@@ -11,8 +11,6 @@ use crate::sandbox::policy::Grant;
 use crate::sandbox::{Policy, Syscall};
 
 // What `libc` lacks for some targets. The requests are the same on both architectures.
-const KEXEC_FILE_LOAD: c_long = Syscall::kexec_file_load as c_long;
-const OPEN_TREE_ATTR: c_long = Syscall::open_tree_attr as c_long;
 const CLONE_DETACHED: i32 = 0x40_0000;
 const SET_OWNER: i32 = 0x8901; // FIOSETOWN
 const SET_OWNING_GROUP: i32 = 0x8902; // SIOCSPGRP
@@ -36,6 +34,12 @@ pub(crate) const STAT: Syscall = Syscall::stat;
 pub(crate) const STAT: Syscall = Syscall::fstatat;
 #[cfg(not(target_env = "musl"))]
 pub(crate) const STAT: Syscall = Syscall::statx;
+
+/// The numbers of these calls, some of which `libc` lacks for some targets.
+macro_rules! calls {
+    ($($call:ident)*) => { &[$(crate::sandbox::Syscall::$call as c_long),*] };
+}
+pub(super) use calls;
 
 /// Calls that aarch64 has only in their newer forms.
 macro_rules! legacy {
@@ -292,12 +296,12 @@ pub(super) const ORDINARY_IOCTL: [Test; 4] = [
 pub(super) fn denied_to_broker(has_landlock: bool) -> Rules {
     let groups: [&[c_long]; 7] = [
         &[SYS_ptrace],
-        &[SYS_init_module, SYS_finit_module, SYS_delete_module, SYS_kexec_load, KEXEC_FILE_LOAD],
+        calls!(init_module finit_module delete_module kexec_load kexec_file_load),
         &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd],
         &[SYS_add_key, SYS_request_key, SYS_keyctl],
         &[SYS_mount, SYS_umount2, SYS_pivot_root, SYS_setns, SYS_open_by_handle_at],
         &[SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_move_mount, SYS_mount_setattr],
-        &[SYS_open_tree, OPEN_TREE_ATTR],
+        calls!(open_tree open_tree_attr),
     ];
     let mut rules = Rules::default();
     groups.concat().into_iter().for_each(|call| rules.add(Verdict::Trap, call, &[]));

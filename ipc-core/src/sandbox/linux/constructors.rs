@@ -36,16 +36,15 @@ pub(crate) fn restrictions(
     let ruleset = ruleset::ruleset_for_writes(writable.chain(devices), streams)?;
 
     // Landlock does not govern a file's attributes, nor truncation before Linux 6.2.
-    let mut calls = [&attributes()[..], &EXTENDED_ATTRIBUTES].concat();
+    let mut calls = [&attributes()[..], EXTENDED_ATTRIBUTES].concat();
     let mut flags = vec![(ACCESS_MODE | O_TRUNC, O_RDONLY | O_TRUNC)];
     if host::landlock_version() < GOVERNS_TRUNCATION {
         calls.push(SYS_truncate);
     }
     if ruleset.is_none() {
-        calls.extend(
-            [&changes()[..], &[SYS_mknodat, SYS_openat2][..], legacy![SYS_creat, SYS_mknod]]
-                .concat(),
-        );
+        calls.extend(changes());
+        calls.extend([SYS_mknodat, SYS_openat2]);
+        calls.extend(legacy![SYS_creat, SYS_mknod]);
         flags.extend([O_WRONLY, O_RDWR, O_CREAT].map(|flag| (flag, flag)));
     }
     // Not an error of their own, since the kernel would prefer that to the warden's answer.

@@ -2,11 +2,10 @@
 
 use nix::libc::*;
 
-use super::allowlist::{OPEN, legacy};
+use super::allowlist::{OPEN, calls, legacy};
 use super::filter::Test::Masked;
-use super::filter::{Rules, Verdict, without};
+use super::filter::{Rules, Test, Verdict, without};
 use super::plan::{Files, Footing, Plan};
-use crate::sandbox::Syscall;
 use crate::sandbox::policy::Grant;
 
 /// The kernel's `O_ACCMODE`. musl's also has `O_PATH` in it.
@@ -21,16 +20,6 @@ pub(crate) const SET_ID: u32 = S_ISUID | S_ISGID;
 /// The version of Landlock from which it governs truncation.
 pub(super) const GOVERNS_TRUNCATION: u32 = 3;
 
-// What `libc` lacks for some targets.
-const RENAMEAT: c_long = Syscall::renameat as c_long;
-const FCHMODAT2: c_long = Syscall::fchmodat2 as c_long;
-const SETXATTRAT: c_long = Syscall::setxattrat as c_long;
-const GETXATTRAT: c_long = Syscall::getxattrat as c_long;
-const LISTXATTRAT: c_long = Syscall::listxattrat as c_long;
-const REMOVEXATTRAT: c_long = Syscall::removexattrat as c_long;
-const FILE_GETATTR: c_long = Syscall::file_getattr as c_long;
-const FILE_SETATTR: c_long = Syscall::file_setattr as c_long;
-
 /// The calls that open a path, each with the position of its flags. The mode follows them.
 pub(super) fn opens() -> impl Iterator<Item = (c_long, u8)> {
     legacy![SYS_open].iter().map(|&call| (call, 1)).chain([(SYS_openat, 2)])
@@ -43,31 +32,23 @@ fn looks() -> Vec<c_long> {
 
 /// The calls that add a name to a directory or take one away, but for opens and `mknod`.
 pub(super) fn changes() -> Vec<c_long> {
-    let modern = [SYS_mkdirat, SYS_unlinkat, RENAMEAT, SYS_renameat2, SYS_linkat, SYS_symlinkat];
-    [&modern[..], legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink]]
-        .concat()
+    let modern: &[c_long] = calls!(mkdirat unlinkat renameat renameat2 linkat symlinkat);
+    [modern, legacy![SYS_mkdir, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link, SYS_symlink]].concat()
 }
 
 /// The calls that set a mode, an owner or a time. Landlock does not govern them, and a descriptor
 /// that was handed in leads to the host's own mount. So none ever runs in a child.
 pub(super) fn attributes() -> Vec<c_long> {
-    let modern = [SYS_fchmod, SYS_fchmodat, FCHMODAT2, SYS_fchown, SYS_fchownat, SYS_utimensat];
+    let modern: &[c_long] = calls!(fchmod fchmodat fchmodat2 fchown fchownat utimensat);
     let old = legacy![SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
-    [&modern[..], old].concat()
+    [modern, old].concat()
 }
 
 /// Landlock does not govern these either.
-pub(super) const EXTENDED_ATTRIBUTES: [c_long; 9] = [
-    SYS_setxattr,
-    SYS_lsetxattr,
-    SYS_fsetxattr,
-    SETXATTRAT,
-    SYS_removexattr,
-    SYS_lremovexattr,
-    SYS_fremovexattr,
-    REMOVEXATTRAT,
-    FILE_SETATTR,
-];
+pub(super) const EXTENDED_ATTRIBUTES: &[c_long] = calls!(
+    setxattr lsetxattr fsetxattr setxattrat
+    removexattr lremovexattr fremovexattr removexattrat file_setattr
+);
 
 pub(super) fn granted(rules: &mut Rules, plan: &Plan, footing: Footing) {
     if footing.files == Files::None {
@@ -137,7 +118,7 @@ fn writing(rules: &mut Rules, plan: &Plan, footing: Footing) {
         rules.ask(&attributes());
     }
     rules.refuse(&[&attributes()[..], &[SYS_truncate]].concat(), EPERM);
-    rules.refuse(&EXTENDED_ATTRIBUTES, EOPNOTSUPP);
+    rules.refuse(EXTENDED_ATTRIBUTES, EOPNOTSUPP);
 }
 
 /// What ordinary software also asks about files. Landlock governs none of it.
@@ -151,27 +132,24 @@ fn looking_closer(rules: &mut Rules, footing: Footing) {
     rules.allow(&[SYS_statfs, SYS_fgetxattr, SYS_flistxattr]);
     rules.allow(legacy![SYS_getdents]);
     rules.refuse(&extended, EOPNOTSUPP);
+    rules.refuse(&watches, ENOSYS);
     // A filter cannot read the flags of `openat2`. Callers fall back to older calls.
-    rules.refuse(
-        &[&watches[..], &[SYS_openat2, GETXATTRAT, LISTXATTRAT, FILE_GETATTR]].concat(),
-        ENOSYS,
-    );
+    rules.refuse(calls!(openat2 getxattrat listxattrat file_getattr), ENOSYS);
 }
 
 /// Makes every path look absent. The `stat` of a held file is trapped, for the SIGSYS handler.
 fn no_files(rules: &mut Rules) {
-    let of_held_files = [(SYS_newfstatat, 3), (SYS_statx, 2)];
     for call in looks().into_iter().chain(opens().map(|(call, _)| call)) {
-        let flags = of_held_files.iter().find(|known| known.0 == call);
-        rules.refuse_if(
-            call,
-            flags.map(|known| without(known.1, AT_EMPTY_PATH)).as_slice(),
-            ENOENT,
-        );
+        let case: &[Test] = match call {
+            nix::libc::SYS_newfstatat => &[without(3, AT_EMPTY_PATH)],
+            nix::libc::SYS_statx => &[without(2, AT_EMPTY_PATH)],
+            _ => &[],
+        };
+        rules.refuse_if(call, case, ENOENT);
     }
     let rest = [SYS_chdir, SYS_fchdir, SYS_statfs, SYS_getdents64, SYS_mknodat, SYS_truncate];
     let changes =
-        [&changes()[..], &attributes(), &rest[..], &EXTENDED_ATTRIBUTES, legacy![SYS_creat]];
+        [&changes()[..], &attributes(), &rest[..], EXTENDED_ATTRIBUTES, legacy![SYS_creat]];
     rules.refuse(&changes.concat(), EACCES);
 }
 

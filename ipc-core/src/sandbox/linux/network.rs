@@ -1,4 +1,4 @@
-//! The system calls behind `network`, `dns` and `connect`.
+//! The system calls behind `network`, `dns` and `connect`, and the sockets that software tries unasked.
 
 use nix::libc::*;
 
@@ -16,6 +16,10 @@ pub(super) fn granted(rules: &mut Rules, plan: &Plan, footing: Footing) {
     }
     if has(Grant::Dns) || has_relay {
         resolver(rules);
+    }
+    // To look a user up, glibc first tries the socket of a cache daemon. Shells do that as they start.
+    for family in [AF_UNIX, AF_NETLINK].into_iter().filter(|_| plan.has_software()) {
+        rules.refuse_if(SYS_socket, &[Is(0, family)], EACCES);
     }
     if plan.may_bind() && footing.has_listener {
         rules.ask(&[SYS_bind]);

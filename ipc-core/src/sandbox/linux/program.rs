@@ -9,16 +9,11 @@ use std::path::{Path, PathBuf};
 use nix::libc::*;
 use nix::unistd::{AccessFlags, access};
 
-use super::allowlist::legacy;
+use super::allowlist::{calls, legacy};
 use super::filter::Rules;
 use super::filter::Test::{Is, Masked};
 use super::plan::{Footing, Plan};
-use crate::sandbox::Syscall;
 use crate::sandbox::policy::Grant;
-
-// What `libc` lacks for some targets.
-const FADVISE: c_long = Syscall::fadvise64 as c_long;
-const GETRLIMIT: c_long = Syscall::getrlimit as c_long;
 
 /// Bytes of a script's first line that the kernel reads.
 const MAX_SHEBANG: u64 = 256;
@@ -54,25 +49,18 @@ fn loading(rules: &mut Rules) {
 
 /// Calls that affect only the program itself, or tell it no more than who and where it is.
 fn housekeeping(rules: &mut Rules) {
-    let groups: [&[c_long]; 9] = [
-        &[SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigsuspend, SYS_rt_sigtimedwait],
-        &[SYS_rt_sigpending, SYS_setitimer, SYS_getitimer, SYS_timer_create, SYS_timer_settime],
-        &[SYS_timer_delete, SYS_dup3, SYS_pipe2, SYS_close_range, SYS_pselect6, SYS_umask],
-        &[SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_getresuid, SYS_getresgid],
-        &[SYS_getgroups, SYS_getppid, SYS_getpgid, SYS_uname, SYS_sched_getaffinity],
-        &[SYS_getrusage, SYS_times, GETRLIMIT, SYS_wait4, SYS_waitid],
-        legacy![SYS_dup2, SYS_pipe, SYS_select, SYS_alarm, SYS_pause],
-        legacy![SYS_getpgrp, SYS_time],
-        &[SYS_msync, SYS_setsid, SYS_setpgid, SYS_getsid, FADVISE],
-    ];
-    rules.allow(&groups.concat());
+    rules.allow(calls!(rt_sigaction rt_sigprocmask rt_sigsuspend rt_sigtimedwait));
+    rules.allow(calls!(rt_sigpending setitimer getitimer timer_create timer_settime));
+    rules.allow(calls!(timer_delete dup3 pipe2 close_range pselect6 umask));
+    rules.allow(calls!(getuid geteuid getgid getegid getresuid getresgid));
+    rules.allow(calls!(getgroups getppid getpgid uname sched_getaffinity));
+    rules.allow(calls!(getrusage times getrlimit wait4 waitid));
+    rules.allow(legacy![SYS_dup2, SYS_pipe, SYS_select, SYS_alarm, SYS_pause]);
+    rules.allow(legacy![SYS_getpgrp, SYS_time]);
+    rules.allow(calls!(msync setsid setpgid getsid fadvise64));
     rules.allow_values(SYS_fcntl, 1, &[F_SETFD, F_SETFL]);
     rules.allow_values(SYS_ioctl, 1, &[FIOCLEX as i32, FIONCLEX as i32, FIONREAD as i32]);
     rules.allow_values(SYS_prctl, 0, &[PR_SET_NAME, PR_GET_NAME]);
-    // To look a user up, glibc first tries the socket of a cache daemon. Shells do that as they start.
-    for family in [AF_UNIX, AF_NETLINK] {
-        rules.refuse_if(SYS_socket, &[Is(0, family)], EACCES);
-    }
     // V8 asks for a protection key as it starts.
     rules.refuse(&[SYS_pkey_alloc], ENOSYS);
 }

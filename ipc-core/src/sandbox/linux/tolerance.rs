@@ -6,18 +6,12 @@
 use nix::libc::*;
 use nix::unistd::Pid;
 
-use super::allowlist::{ORDINARY_IOCTL, SOCKET_TYPE, legacy};
+use super::allowlist::{ORDINARY_IOCTL, SOCKET_TYPE, calls, legacy};
 use super::filter::Test::{Is, IsNot, Masked, Null};
 use super::filter::{NEWER_CALLS, Rules, Verdict, without};
 use super::network;
 use super::plan::{Footing, Plan};
-use crate::sandbox::Syscall;
 use crate::sandbox::policy::Grant;
-
-/// The numbers of these calls, some of which `libc` lacks for some targets.
-macro_rules! calls {
-    ($($call:ident)*) => { &[$(Syscall::$call as c_long),*] };
-}
 
 pub(super) fn granted(rules: &mut Rules, plan: &Plan, footing: Footing) {
     about_itself(rules);
@@ -43,17 +37,16 @@ pub(super) fn granted(rules: &mut Rules, plan: &Plan, footing: Footing) {
 }
 
 fn about_itself(rules: &mut Rules) {
-    let groups: [&[c_long]; 8] = [
-        calls!(getuid geteuid getgid getegid getresuid getresgid getgroups capget),
-        calls!(getppid umask uname getrusage times getrlimit getcpu wait4 waitid),
-        calls!(sched_get_priority_min sched_get_priority_max get_mempolicy),
+    rules.allow(calls!(getuid geteuid getgid getegid getresuid getresgid getgroups capget));
+    rules.allow(calls!(getppid umask uname getrusage times getrlimit getcpu wait4 waitid));
+    rules.allow(calls!(sched_get_priority_min sched_get_priority_max get_mempolicy));
+    rules.allow(
         calls!(getitimer setitimer timer_create timer_settime timer_gettime timer_getoverrun),
-        calls!(timer_delete timerfd_gettime signalfd4 set_tid_address),
-        calls!(rt_sigpending rt_sigsuspend rt_sigtimedwait membarrier),
-        legacy![SYS_getpgrp, SYS_alarm, SYS_pause, SYS_time, SYS_signalfd],
-        legacy![SYS_arch_prctl],
-    ];
-    rules.allow(&groups.concat());
+    );
+    rules.allow(calls!(timer_delete timerfd_gettime signalfd4 set_tid_address));
+    rules.allow(calls!(rt_sigpending rt_sigsuspend rt_sigtimedwait membarrier));
+    rules.allow(legacy![SYS_getpgrp, SYS_alarm, SYS_pause, SYS_time, SYS_signalfd]);
+    rules.allow(legacy![SYS_arch_prctl]);
     let questions = [PR_GET_DUMPABLE, PR_GET_NO_NEW_PRIVS, PR_GET_SECCOMP, PR_GET_PDEATHSIG];
     let tuning = [PR_SET_TIMERSLACK, PR_GET_TIMERSLACK, PR_SET_THP_DISABLE, PR_GET_THP_DISABLE];
     rules.allow_values(SYS_prctl, 0, &[&questions[..], &tuning, &[PR_CAPBSET_READ]].concat());
@@ -87,13 +80,10 @@ fn about_processes(rules: &mut Rules, footing: Footing) {
 }
 
 fn descriptors(rules: &mut Rules) {
-    let groups: [&[c_long]; 4] = [
-        calls!(dup3 close_range pselect6 epoll_pwait2 sendfile splice tee copy_file_range),
-        calls!(fallocate fadvise64 readahead sync_file_range syncfs),
-        legacy![SYS_dup2, SYS_pipe, SYS_select, SYS_epoll_create, SYS_eventfd],
-        calls!(accept getsockopt),
-    ];
-    rules.allow(&groups.concat());
+    rules.allow(calls!(dup3 close_range pselect6 epoll_pwait2 sendfile splice tee copy_file_range));
+    rules.allow(calls!(fallocate fadvise64 readahead sync_file_range syncfs));
+    rules.allow(legacy![SYS_dup2, SYS_pipe, SYS_select, SYS_epoll_create, SYS_eventfd]);
+    rules.allow(calls!(accept getsockopt));
     rules.allow_values(SYS_fcntl, 1, &[F_SETFD, F_GETPIPE_SZ, F_SETPIPE_SZ]);
     let questions =
         [FIONREAD, TCGETS, TCGETS2, TIOCGWINSZ, TIOCGPGRP].map(|request| request as i32);
@@ -125,10 +115,6 @@ fn memory(rules: &mut Rules, plan: &Plan, footing: Footing) {
 }
 
 fn sockets(rules: &mut Rules, plan: &Plan, footing: Footing) {
-    // To look a user up, glibc first tries the socket of a cache daemon.
-    for family in [AF_UNIX, AF_NETLINK] {
-        rules.refuse_if(SYS_socket, &[Is(0, family)], EACCES);
-    }
     rules.refuse(&[SYS_socketpair], EACCES);
     rules.allow_if(SYS_socketpair, &[Is(0, AF_UNIX), Masked(1, SOCKET_TYPE, SOCK_SEQPACKET)]);
     let options = [SO_SNDBUF, SO_RCVBUF, SO_KEEPALIVE, SO_PASSCRED];
