@@ -11,7 +11,9 @@ use parking_lot::Mutex;
 use super::{launcher, oom, report};
 use crate::Untrusted;
 use crate::process::{AnyRole, SpawnError};
-use crate::sandbox::linux::{descriptor_named, restrict_writes, seal_broker, undeclared};
+use crate::sandbox::linux::{
+    cannot_open, descriptor_named, restrict_writes, seal_broker, undeclared,
+};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::sys::process::SingleThreaded;
@@ -101,16 +103,10 @@ impl Lockdown {
         self.writable.extend(Path::new("/dev/null").exists().then(|| "/dev/null".into()));
 
         let mut layers = Layers::default();
-        let resolve = |path: &OsString| {
-            fs::canonicalize(path).map_err(|error| {
-                let path = Path::new(path).display();
-                io::Error::new(
-                    error.kind(),
-                    format!("the granted path {path} cannot be opened: {error}"),
-                )
-            })
-        };
-        let declared = self.writable.iter().map(resolve).collect::<io::Result<Vec<_>>>()?;
+        let resolve =
+            |path: &Path| fs::canonicalize(path).map_err(|error| cannot_open(path, error));
+        let declared = self.writable.iter().map(Path::new).map(resolve);
+        let declared = declared.collect::<io::Result<Vec<_>>>()?;
         prepare()?;
         // One that a first lockdown started would allow more than a second one does.
         if is_in_force() {

@@ -7,7 +7,7 @@
 //! A child that is to mount its view starts in read-only namespaces instead, since Landlock forbids mounting.
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use nix::libc::*;
@@ -33,7 +33,8 @@ pub(crate) fn restrictions(
     let devices = SINKS.iter().map(Path::new).filter(|path| path.exists());
     let writable = plan.policy.writable.iter().map(Path::new).chain(scratch);
     let writable = writable.filter(|path| super::descriptor_named(path).is_none());
-    let ruleset = ruleset::ruleset_for_writes(writable.chain(devices), streams)?;
+    // `None` if this host lacks Landlock.
+    let ruleset: Option<OwnedFd> = ruleset::for_writes(writable.chain(devices), streams)?.into();
 
     // Landlock does not govern a file's attributes, nor truncation before Linux 6.2.
     let mut calls = [&attributes()[..], EXTENDED_ATTRIBUTES].concat();

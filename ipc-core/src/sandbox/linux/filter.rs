@@ -221,7 +221,7 @@ impl Filter {
         seccompiler::apply_filter(&self.0).map_err(|error| {
             io::Error::other(format!("seccomp is mandatory, and its filter was refused: {error}"))
         })?;
-        layers.record(Layer::Seccomp, Ok::<(), &str>(()));
+        layers.record(Layer::Seccomp, super::IN_FORCE);
         Ok(())
     }
 

@@ -51,14 +51,11 @@ pub(super) fn enter_user_namespace() -> Outcome {
     outcome_of("unshare", entered.map_err(Into::into), FORBIDDEN)
 }
 
-const NEEDS_USER_NAMESPACE: &str = "it needs a user namespace";
+pub(super) const NEEDS_USER_NAMESPACE: &str = "it needs a user namespace";
 
-pub(super) fn leave_network() -> Outcome {
-    outcome_of(
-        "unshare",
-        unshare(CloneFlags::CLONE_NEWNET).map_err(Into::into),
-        NEEDS_USER_NAMESPACE,
-    )
+/// Makes a namespace inside the user namespace. One for process IDs holds only later children.
+pub(super) fn add_namespace(kind: CloneFlags) -> Outcome {
+    outcome_of("unshare", unshare(kind).map_err(Into::into), NEEDS_USER_NAMESPACE)
 }
 
 /// Makes the root a directory that is empty, and in which nothing can ever be created.
@@ -72,14 +69,6 @@ pub(super) fn empty_root(alone: &SingleThreaded) -> Outcome {
 
 pub(super) fn try_pid_namespace(alone: &SingleThreaded) -> Outcome {
     outcome_of("clone", in_helper(alone, CloneFlags::CLONE_NEWPID, || Ok(())), NEEDS_USER_NAMESPACE)
-}
-
-pub(super) fn give_children_a_pid_namespace() -> Outcome {
-    outcome_of(
-        "unshare",
-        unshare(CloneFlags::CLONE_NEWPID).map_err(Into::into),
-        NEEDS_USER_NAMESPACE,
-    )
 }
 
 pub(super) fn in_helper(

@@ -13,12 +13,12 @@ use nix::sys::socket::{AddressFamily, SockaddrLike, SockaddrStorage, getsockname
 use nix::unistd::{getegid, geteuid, getgid, getpid, getuid};
 use serde::{Deserialize, Serialize};
 
+use super::isolation::{self, add_namespace};
 use super::loopback::{self, Server};
 use super::mounts::{self, Proc};
 use super::plan::{Files, Footing, Plan};
-use super::ruleset::{self, Extras};
 use super::view::{Scratch, View};
-use super::{INIT, isolation, seal};
+use super::{IN_FORCE, INIT, ruleset, seal};
 use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::sys::arguments::path_arguments;
@@ -28,8 +28,6 @@ use crate::sys::{self, capabilities, host};
 
 /// The version of Landlock from which it governs connecting to a Unix socket by its path.
 const GOVERNS_SOCKETS: u32 = 9;
-
-const IN_FORCE: Result<(), &str> = Ok(());
 
 /// How a child comes by namespaces in which it can mount.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,36 +83,29 @@ impl Machine {
         site: &Site,
         layers: &mut Layers,
     ) -> io::Result<Self> {
-        let mapped = match &site.namespaces {
-            _ if !plan.has_view() => None,
-            Namespaces::Entered => Some(Ok(isolation::complete_mapped(&site.identity)?)),
-            Namespaces::ToTry => Some(isolation::enter_mapped(alone, &site.identity)?),
-            Namespaces::Refused(reason) => Some(Err(reason.clone())),
+        let entered = match &site.namespaces {
+            _ if !plan.has_view() => isolation::enter_user_namespace()?,
+            Namespaces::Entered => Ok(isolation::complete_mapped(&site.identity)?),
+            Namespaces::ToTry => isolation::enter_mapped(alone, &site.identity)?,
+            Namespaces::Refused(reason) => Err(reason.clone()),
         };
-        match mapped.clone() {
-            Some(outcome) => {
-                layers.record(
-                    Layer::View,
-                    outcome.as_ref().copied().or(Err("it needs a user namespace")),
-                );
-                layers.record(Layer::UserNamespace, outcome);
-            }
-            None => layers.record(Layer::UserNamespace, isolation::enter_user_namespace()?),
+        let has_own_user = entered.is_ok();
+        if plan.has_view() {
+            layers.record(Layer::View, entered.clone().or(Err(isolation::NEEDS_USER_NAMESPACE)));
         }
+        layers.record(Layer::UserNamespace, entered);
         if !plan.policy.has(Grant::Network) {
-            layers.record(Layer::NetworkNamespace, isolation::leave_network()?);
+            layers.record(Layer::NetworkNamespace, add_namespace(CloneFlags::CLONE_NEWNET)?);
         }
         if plan.is_program() {
-            layers.record(Layer::PidNamespace, isolation::give_children_a_pid_namespace()?);
+            layers.record(Layer::PidNamespace, add_namespace(CloneFlags::CLONE_NEWPID)?);
         }
-        let files = match mapped {
-            None => Files::None,
-            Some(Ok(())) => Files::Mounted,
-            Some(Err(_)) if !plan.is_program() && can_be_answered(alone) => Files::Answered,
-            Some(Err(_)) if plan.is_program() || plan.needs_paths() || plan.needs_scratch() => {
-                Files::Guarded
-            }
-            Some(Err(_)) => Files::None,
+        let files = match () {
+            () if !plan.has_view() => Files::None,
+            () if has_own_user => Files::Mounted,
+            () if !plan.is_program() && can_be_answered(alone) => Files::Answered,
+            () if plan.is_program() || plan.needs_paths() || plan.needs_scratch() => Files::Guarded,
+            () => Files::None,
         };
         let footing = Footing {
             files,
@@ -125,7 +116,6 @@ impl Machine {
             landlock: host::landlock_version(),
             own_pid: Some(getpid()),
         };
-        let has_own_user = layers.has(Layer::UserNamespace);
         Ok(Self {
             view: View::default(),
             footing,
@@ -161,12 +151,8 @@ impl Machine {
         }
         capabilities::drop_bounding_set();
         alone.set_variables(&self.view.variables);
-        let ports: Vec<_> = servers.iter().map(|server| server.port).collect();
-        let extras = Extras { streams, ports: &ports };
-        layers.record(
-            Layer::Landlock,
-            ruleset::restrict_child(plan, &self.view, self.footing, extras)?,
-        );
+        let outcome = ruleset::restrict_child(plan, &self.view, self.footing, streams, &servers)?;
+        layers.record(Layer::Landlock, outcome);
         check_paths_are_guarded(plan, layers)
     }
 
@@ -295,8 +281,7 @@ impl Machine {
         }
         layers.record(Layer::EmptyRoot, isolation::empty_root(alone)?);
         capabilities::drop_bounding_set();
-        let outcome =
-            ruleset::restrict_child(&plan, &View::default(), machine.footing, Extras::default())?;
+        let outcome = ruleset::restrict_child(&plan, &View::default(), machine.footing, &[], &[])?;
         layers.record(Layer::Landlock, outcome);
         plans.iter().try_for_each(|plan| check_paths_are_guarded(plan, layers))?;
         Ok(machine)
@@ -325,7 +310,7 @@ impl Machine {
             mounts::leave_shared()?;
             layers.record(Layer::EmptyRoot, IN_FORCE);
         }
-        let outcome = ruleset::restrict_child(plan, &self.view, self.footing, Extras::default())?;
+        let outcome = ruleset::restrict_child(plan, &self.view, self.footing, &[], &[])?;
         layers.record(Layer::Landlock, outcome);
         check_paths_are_guarded(plan, layers)
     }

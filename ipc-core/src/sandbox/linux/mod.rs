@@ -23,6 +23,7 @@ mod seal;
 mod tolerance;
 pub(crate) mod view;
 
+use std::io;
 use std::path::Path;
 
 pub(crate) use advice::Judge;
@@ -54,6 +55,8 @@ compile_error!(
 /// The process ID of a zygote's child inside its own PID namespace.
 const INIT: Pid = Pid::from_raw(1);
 
+const IN_FORCE: Result<(), &str> = Ok(());
+
 impl Policy {
     /// The numbers of the system calls that it allows one by one.
     pub(crate) fn allowed_by_name(&self) -> impl Iterator<Item = i32> {
@@ -68,6 +71,11 @@ pub(crate) fn beyond_a_zygote(policy: &Policy) -> Option<&'static str> {
     [(policy.has(Grant::Network), "the network"), (has_paths, "paths")]
         .into_iter()
         .find_map(|(is_granted, right)| is_granted.then_some(right))
+}
+
+pub(crate) fn cannot_open(granted: &Path, error: io::Error) -> io::Error {
+    let reason = format!("the granted path {} cannot be opened: {error}", granted.display());
+    io::Error::new(error.kind(), reason)
 }
 
 /// Why a child that writes `path` cannot start under a lockdown.

@@ -1,17 +1,19 @@
 //! Landlock rulesets. An older kernel enforces the rights that it knows.
 
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use landlock::{
-    ABI, Access as _, AccessFs, AccessNet, BitFlags, LandlockStatus, NetPort, PathBeneath, PathFd,
-    PathFdError, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus, Scope,
+    ABI, Access as _, AccessFs, AccessNet, BitFlags, LandlockStatus, NetPort, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, RulesetStatus, Scope,
 };
-use nix::fcntl::{FcntlArg, fcntl};
+use nix::fcntl::{FcntlArg, OFlag, fcntl, open};
 use nix::libc;
+use nix::sys::stat::{Mode, fstat};
 
 use super::file_calls::ACCESS_MODE;
+use super::loopback::Server;
 use super::plan::{Access, Files, Footing, Plan};
 use super::view::{Node, View, holds_services};
 use crate::sandbox::policy::Grant;
@@ -22,21 +24,16 @@ const KNOWN: ABI = ABI::V9;
 /// The inner error is why the layer is missing. The outer one is a fault in the policy.
 type Outcome = io::Result<Result<(), &'static str>>;
 
-/// What a child may reach beside its view.
-#[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Extras<'a> {
-    /// It may open these again, as `/dev/stdin` and its like, with the access that they have.
-    pub streams: &'a [BorrowedFd<'a>],
-    /// The TCP ports of its relays.
-    pub ports: &'a [u16],
-}
-
 /// A child with an empty view gets a ruleset with no rules, which denies everything.
+///
+/// It may also open its `streams` again, as `/dev/stdin` and its like, with the access that they
+/// have, and connect to the relays of its `servers`.
 pub(super) fn restrict_child(
     plan: &Plan,
     view: &View,
     footing: Footing,
-    extras: Extras<'_>,
+    streams: &[BorrowedFd<'_>],
+    servers: &[Server],
 ) -> Outcome {
     let ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(KNOWN))
@@ -51,11 +48,11 @@ pub(super) fn restrict_child(
 
     let mut ruleset =
         create(ruleset.map_err(io::Error::other)?, path_rules(plan, view, footing.files))?;
-    for &port in extras.ports.iter().filter(|_| !has_loopback) {
-        let rule = NetPort::new(port, AccessNet::ConnectTcp);
+    for server in servers.iter().filter(|_| !has_loopback) {
+        let rule = NetPort::new(server.port, AccessNet::ConnectTcp);
         ruleset = ruleset.add_rule(rule).map_err(io::Error::other)?;
     }
-    allow_streams(&mut ruleset, extras.streams, AccessFs::from_all(KNOWN));
+    allow_streams(&mut ruleset, streams, AccessFs::from_all(KNOWN));
     restrict(ruleset)
 }
 
@@ -109,8 +106,8 @@ fn allow_streams(
             Ok(libc::O_RDWR) => write | AccessFs::ReadFile,
             _ => continue,
         };
-        let is_directory = nix::sys::stat::fstat(stream)
-            .is_ok_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFDIR);
+        let is_directory =
+            fstat(stream).is_ok_and(|status| status.st_mode & libc::S_IFMT == libc::S_IFDIR);
         if !is_directory && rights.intersects(handled) {
             // It fails for a pipe or a memfd, which Landlock does not govern.
             let _ = ruleset.add_rule(PathBeneath::new(stream, rights & handled));
@@ -120,24 +117,19 @@ fn allow_streams(
 
 /// Allows writes only beneath `writable`. Reading is not restricted.
 pub(crate) fn restrict_writes<'a>(writable: impl Iterator<Item = &'a Path>) -> Outcome {
-    restrict(create_for_writes(writable)?)
+    restrict(for_writes(writable, &[])?)
 }
 
-/// The ruleset of [`restrict_writes`], for a child to apply. `None` if this host lacks Landlock.
-pub(super) fn ruleset_for_writes<'a>(
+/// The ruleset of [`restrict_writes`], for a child to apply.
+pub(super) fn for_writes<'a>(
     writable: impl Iterator<Item = &'a Path>,
     streams: &[BorrowedFd<'_>],
-) -> io::Result<Option<OwnedFd>> {
-    let mut ruleset = create_for_writes(writable)?;
+) -> io::Result<RulesetCreated> {
+    let ruleset = Ruleset::default().handle_access(AccessFs::from_write(ABI::V3));
+    let mut ruleset =
+        create(ruleset.map_err(io::Error::other)?, writable.map(|it| (it, writes())))?;
     allow_streams(&mut ruleset, streams, writes());
-    Ok(ruleset.into())
-}
-
-fn create_for_writes<'a>(writable: impl Iterator<Item = &'a Path>) -> io::Result<RulesetCreated> {
-    let ruleset = Ruleset::default()
-        .handle_access(AccessFs::from_write(ABI::V3))
-        .map_err(io::Error::other)?;
-    create(ruleset, writable.map(|path| (path, writes())))
+    Ok(ruleset)
 }
 
 /// Every change, but for making a device.
@@ -151,16 +143,8 @@ fn create<'a>(
 ) -> io::Result<RulesetCreated> {
     let mut ruleset = ruleset.create().map_err(io::Error::other)?;
     for (path, access) in rules {
-        let beneath = PathFd::new(path).map_err(|error| {
-            let cause = match error {
-                PathFdError::OpenCall { source, .. } => source.to_string(),
-                other => other.to_string(),
-            };
-            io::Error::other(format!(
-                "the granted path {} cannot be opened: {cause}",
-                path.display()
-            ))
-        })?;
+        let beneath = open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())
+            .map_err(|errno| super::cannot_open(path, errno.into()))?;
         // For a file, the crate leaves out the rights that only a directory can have.
         ruleset = ruleset.add_rule(PathBeneath::new(beneath, access)).map_err(io::Error::other)?;
     }

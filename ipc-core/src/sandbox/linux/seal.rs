@@ -12,14 +12,12 @@ use nix::sys::signal::{SigSet, Signal};
 use super::filter::{Filter, Rules, Verdict, no_listener};
 use super::machine::Machine;
 use super::plan::{Files, Footing, Plan};
-use super::{allowlist, isolation};
+use super::{IN_FORCE, allowlist, isolation};
 use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::{Layer, Layers, Policy};
 use crate::sys::process::SingleThreaded;
 use crate::sys::{self, capabilities, host};
 use crate::wire::spare;
-
-const IN_FORCE: Result<(), &str> = Ok(());
 
 /// A keeper and the init of its PID namespace.
 pub(crate) const KEEPERS_TASKS: u64 = 2;

@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use super::{Node, OWN_PROCESS, SCRATCH_ROOT, View};
 use crate::sandbox::linux::attempt::descriptor_named;
 use crate::sandbox::linux::plan::{Access, Plan};
-use crate::sandbox::linux::public;
+use crate::sandbox::linux::{cannot_open, public};
 
 /// The symbolic links that one path may lead through, as in the kernel.
 pub(crate) const MAX_LINKS: usize = 40;
@@ -96,10 +96,7 @@ impl View {
         {
             let route = self.follow(path, false);
             let route = route.and_then(|it| it.kind.map(|_| it).ok_or(Errno::ENOENT.into()));
-            let route = route.map_err(|error| {
-                let path = path.display();
-                io::Error::other(format!("the granted path {path} cannot be opened: {error}"))
-            })?;
+            let route = route.map_err(|error| cannot_open(path, error))?;
             let links =
                 route.steps.iter().filter(|step| is_named && matches!(step.1, Node::Link(_)));
             followed.extend(links.map(|(link, _)| (path, link.clone(), route.end.clone())));
