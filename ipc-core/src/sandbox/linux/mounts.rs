@@ -12,8 +12,8 @@ use std::path::Path;
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
-use nix::sys::stat::{Mode, umask};
-use nix::unistd::{Pid, chdir, chroot, pivot_root};
+use nix::sys::stat::{Mode, SFlag, mknod, umask};
+use nix::unistd::{Pid, chdir, chroot, mkdir, mkdtemp, pivot_root};
 
 use super::plan::Access;
 use super::view::{Node, OWN_PROCESS, SCRATCH_PARTS, SCRATCH_ROOT, View};
@@ -140,14 +140,18 @@ fn build_own(view: &View, hosts_proc: &Path, proc: Proc, memory: u64) -> io::Res
     let root = inside(SCRATCH_ROOT);
     mount_memory(root, &format!("mode=755,size={size},nr_inodes={}", size / FILE_COST))?;
     for part in SCRATCH_PARTS {
-        nix::unistd::mkdir(&root.join(part), Mode::S_IRWXU)?;
+        mkdir(&root.join(part), Mode::S_IRWXU)?;
     }
-    for (path, node) in view.nodes().filter(|(path, _)| !path.starts_with(SCRATCH_ROOT)) {
-        if let Node::Scratch(part) = node {
-            bind(&open(&root.join(part))?, inside(path), 0)?;
-        }
+    let parts = view.nodes().filter_map(|(path, node)| match node {
+        Node::Scratch(part) => Some((path, part)),
+        _ => None,
+    });
+    for (path, part) in parts.clone().filter(|(path, _)| !path.starts_with(SCRATCH_ROOT)) {
+        // The copy has the attributes that the scratch space was mounted with.
+        let copy = copy_mounts(open(&root.join(part))?.as_fd())?;
+        attach_mounts(copy.as_fd(), open(inside(path))?.as_fd())?;
     }
-    place_all(view, view.nodes().filter(|(path, _)| is_in_scratch(view, path)))?;
+    place_all(view, parts.flat_map(|(path, _)| view.beneath(path)))?;
     open(root)
 }
 
@@ -175,17 +179,12 @@ fn place_all<'a>(
 fn place(view: &View, path: &Path, node: &Node) -> io::Result<()> {
     let (here, is_there) = (inside(path), view.is_inside_the_host(path));
     let make = |path: &Path, is_directory: bool, mode: u32| match is_directory {
-        true => nix::unistd::mkdir(path, Mode::from_bits_truncate(mode)),
-        false => nix::sys::stat::mknod(
-            path,
-            nix::sys::stat::SFlag::S_IFREG,
-            Mode::from_bits_truncate(mode),
-            0,
-        ),
+        true => mkdir(path, Mode::from_bits_truncate(mode)),
+        false => mknod(path, SFlag::S_IFREG, Mode::from_bits_truncate(mode), 0),
     };
     // What covers a file of the host's is made beside the scratch space, which is mounted over it.
     let stand_in = |is_directory| {
-        let path = nix::unistd::mkdtemp(&inside(SCRATCH_ROOT).join("XXXXXX"))?.join("stand-in");
+        let path = mkdtemp(&inside(SCRATCH_ROOT).join("XXXXXX"))?.join("stand-in");
         make(&path, is_directory, 0).map(|()| path)
     };
     match *node {

@@ -7,6 +7,7 @@ mod resolve;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::path::Path;
 
 pub(crate) use resolve::{MAX_LINKS, Scratch, names};
@@ -72,8 +73,10 @@ impl View {
         path.components().as_path().ancestors().find_map(|place| Some((place, self.at(place)?)))
     }
 
-    pub(crate) fn beneath(&self, path: &Path) -> impl Iterator<Item = (&Path, &Node)> {
-        self.nodes().filter(move |(it, _)| it.starts_with(path) && *it != path)
+    pub(crate) fn beneath(&self, path: &Path) -> impl Iterator<Item = (&Path, &Node)> + Clone {
+        // All that start with the directory and a slash are neighbours in the order of bytes.
+        let later = self.nodes.range((Excluded(path.join("").into_os_string()), Unbounded));
+        later.map(|(it, node)| (Path::new(it), node)).take_while(move |it| it.0.starts_with(path))
     }
 
     /// What may be done with whatever is at `path`.
