@@ -135,7 +135,6 @@ pub(crate) struct Audit {
     /// The calls that have set sockets up, while none of those has reached anything. Until one
     /// does, `current` has the network only so that the child can go on.
     probes: Calls,
-    blocked: Vec<Syscall>,
     /// Warnings that the suggested policy will not be enough, or will grant too much.
     faults: BTreeSet<String>,
     /// The calls that were answered with an error.
@@ -156,7 +155,6 @@ impl Audit {
             has_listened: false,
             needs_network: false,
             probes: BTreeSet::new(),
-            blocked: Vec::new(),
             faults: BTreeSet::new(),
             refusals: BTreeSet::new(),
             news: Vec::new(),
@@ -169,32 +167,24 @@ impl Audit {
 
     /// Records a call. An error is what it should fail with, in place of running.
     pub(crate) fn observe(&mut self, attempt: &Attempt) -> Result<(), Errno> {
-        let course =
-            match (self.given.plan.policy.syscalls.get(&attempt.call.id()), attempt.purpose()) {
-                (Some(&Some(errno)), _) => return Err(Errno::from_raw(errno.into())),
-                _ if self.given.is_beyond_any_policy(attempt)
-                    && attempt.call != Syscall::clone3 =>
-                {
-                    self.note_blocked(attempt.call);
-                    remark(
-                        &mut self.faults,
-                        format!("no policy is enough for its {attempt}: {NO_PROGRAMS}"),
-                    );
-                    return Ok(());
-                }
-                (_, Some(Purpose::Open { .. })) if self.reopens_in_vain(attempt) => {
-                    note_refusal(&mut self.refusals, attempt, None);
-                    CallOutcome::Refused(libc::ELOOP as u16)
-                }
-                (_, Some(purpose)) => self.use_paths(attempt, purpose),
-                _ if self.has_own_sockets() && sockets::reaches_out(attempt) => {
-                    self.use_own_sockets(attempt)
-                }
-                (_, None) => self.admit(attempt),
-            };
-        if !is_met(&self.given, attempt, course) {
-            self.note_blocked(attempt.call);
+        if let Some(&Some(errno)) = self.given.plan.policy.syscalls.get(&attempt.call.id()) {
+            return Err(Errno::from_raw(errno.into()));
         }
+        if self.given.is_beyond_any_policy(attempt) && attempt.call != Syscall::clone3 {
+            let fault = format!("no policy is enough for its {attempt}: {NO_PROGRAMS}");
+            remark(&mut self.faults, fault);
+            return Ok(());
+        }
+        let course = match attempt.purpose() {
+            Some(Purpose::Open { .. }) if self.reopens_in_vain(attempt) => {
+                self.refuse(attempt, libc::ELOOP, None)
+            }
+            Some(purpose) => self.use_paths(attempt, purpose),
+            None if self.has_own_sockets() && sockets::reaches_out(attempt) => {
+                self.use_own_sockets(attempt)
+            }
+            None => self.admit(attempt),
+        };
         self.record(attempt, course);
         match course {
             CallOutcome::Refused(errno) => Err(Errno::from_raw(errno.into())),
@@ -274,10 +264,9 @@ impl Audit {
                     self.masked.insert((without_paths(attempt), errno as u16, used));
                 }
                 None if uses::is_tuning(attempt) => {
-                    note_refusal(&mut self.refusals, attempt, Some(used.right()));
                     let errno =
                         if self.current.plan.has_view() { libc::ENOENT } else { libc::EACCES };
-                    return CallOutcome::Refused(errno as u16);
+                    return self.refuse(attempt, errno, Some(used.right()));
                 }
                 None => self.grant(attempt, used),
             }
@@ -300,12 +289,8 @@ impl Audit {
             remark(&mut self.faults, advice.to_owned());
         }
         // Whether a path that only has to exist needs a grant is known at the end.
-        let right = used.access.map(|_| used.right());
-        if let Some(right) = right.filter(|_| self.paths.add(used.clone())) {
-            self.note_blocked(attempt.call);
-            self.add(attempt, right);
-        } else {
-            self.paths.add(used);
+        if self.paths.add(used.clone()) && used.access.is_some() {
+            self.add(attempt, used.right());
         }
     }
 
@@ -328,31 +313,29 @@ impl Audit {
                 CallOutcome::Ran
             }
             (_, None, Verdict::Errno(errno)) => {
-                note_refusal(&mut self.refusals, attempt, self.current.last_resort(attempt));
-                CallOutcome::Refused(errno)
+                self.refuse(attempt, errno.into(), self.current.last_resort(attempt))
             }
-            (_, None, _) => match self.current.last_resort(attempt) {
-                Some(right) => {
-                    self.add(attempt, right);
-                    CallOutcome::Ran
-                }
-                None => {
-                    note_refusal(&mut self.refusals, attempt, None);
-                    CallOutcome::Refused(libc::EACCES as u16)
-                }
-            },
+            (_, None, _) if let Some(right) = self.current.last_resort(attempt) => {
+                self.add(attempt, right);
+                CallOutcome::Ran
+            }
+            (_, None, _) => self.refuse(attempt, libc::EACCES, None),
         }
+    }
+
+    /// Answers a call with `errno`, and notes the `right` that would allow it.
+    fn refuse(&mut self, attempt: &Attempt, errno: i32, right: Option<Right>) -> CallOutcome {
+        let text = match right {
+            Some(right) => format!("{attempt} was refused; if that matters, {right} allows it"),
+            None => format!("{attempt} was refused, and no grant allows it"),
+        };
+        remark(&mut self.refusals, text);
+        CallOutcome::Refused(errno as u16)
     }
 
     fn add(&mut self, attempt: &Attempt, right: Right) {
         self.news.push(format!("needs {right} for {attempt}"));
         self.current = self.current.with(right);
-    }
-
-    fn note_blocked(&mut self, call: Syscall) {
-        if !self.blocked.contains(&call) {
-            self.blocked.push(call);
-        }
     }
 
     fn has_room(&mut self, count: usize) -> bool {
@@ -402,11 +385,8 @@ impl Audit {
         needed.extend(self.needs_network.then_some(NETWORK).filter(|_| !has_dns));
         let needed = Policy::minimal().with(needed);
 
-        let is_to_a_path = |right: &Right| {
-            matches!(right, Right::Read(_) | Right::Write(_) | Right::Grant(Grant::Listing(_)))
-        };
         let mut optional = self.current.plan.policy.rights();
-        optional.retain(|right| !is_to_a_path(right));
+        optional.retain(|right| paths::granted_by(right).is_none());
         // With `socket` refused, the child has nothing to make the other calls of a probe on.
         let mut calls = self.calls.clone();
         for (attempt, _) in self.probes.iter().filter(|(it, _)| it.call == Syscall::socket) {
@@ -461,16 +441,6 @@ fn remark(remarks: &mut BTreeSet<String>, remark: String) {
     if remarks.len() < MAX_REMARKS {
         remarks.insert(remark);
     }
-}
-
-fn note_refusal(refusals: &mut BTreeSet<String>, attempt: &Attempt, right: Option<Right>) {
-    remark(
-        refusals,
-        match right {
-            Some(right) => format!("{attempt} was refused; if that matters, {right} allows it"),
-            None => format!("{attempt} was refused, and no grant allows it"),
-        },
-    );
 }
 
 fn is_met(judge: &Judge, attempt: &Attempt, course: CallOutcome) -> bool {

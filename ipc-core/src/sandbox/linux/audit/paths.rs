@@ -42,17 +42,13 @@ impl Paths {
     pub(super) fn new(judge: &Judge, scratch: Option<&Path>) -> Self {
         let (mut given, mut others) = (Vec::new(), Vec::new());
         for right in judge.plan.policy.rights() {
-            let used = match &right {
-                Right::Read(path) => Use::new(Some(Access::Read), path),
-                Right::Write(path) => Use::new(Some(Access::Write), path),
-                Right::Grant(Grant::Listing(path)) => Use::new(Some(Access::List), path),
-                Right::Grant(Grant::Hidden(_)) => None,
-                _ => {
-                    others.push(right);
-                    continue;
+            match granted_by(&right) {
+                Some((path, access)) => {
+                    given.extend(Use::new(Some(access), path).map(|it| (right, it)))
                 }
-            };
-            given.extend(used.map(|used| (right, used)));
+                None if matches!(right, Right::Grant(Grant::Hidden(_))) => {}
+                None => others.push(right),
+            }
         }
         let bare = Plan { policy: Policy::minimal().with(others), ..judge.plan.clone() };
         Self {
@@ -142,13 +138,11 @@ impl Paths {
 
     /// The rights that give all that was used.
     pub(super) fn rights(&self) -> Vec<Right> {
-        let (granted, rest): (Vec<_>, Vec<_>) =
-            self.uses.iter().partition(|it| self.given_right_for(it).is_some());
         let mut rights: Vec<_> =
-            granted.into_iter().filter_map(|it| self.given_right_for(it).cloned()).collect();
-        let (seen, opened): (Vec<_>, Vec<_>) = uses::summarize(rest.into_iter().cloned())
-            .into_iter()
-            .partition(|it| it.access.is_none());
+            self.uses.iter().filter_map(|it| self.given_right_for(it)).cloned().collect();
+        let rest = self.uses.iter().filter(|it| self.given_right_for(it).is_none()).cloned();
+        let (seen, opened): (Vec<_>, Vec<_>) =
+            uses::summarize(rest).into_iter().partition(|it| it.access.is_none());
         rights.extend(opened.iter().map(Use::right));
 
         // A directory above a grant exists without one of its own, and so do a grant's links.
@@ -171,14 +165,19 @@ impl Paths {
 
     pub(super) fn view_with(&self, rights: &[Right]) -> View {
         // What the child has removed since cannot be looked up.
-        let exists = |right: &&Right| match right {
-            Right::Read(path) | Right::Write(path) | Right::Grant(Grant::Listing(path)) => {
-                Path::new(path).exists()
-            }
-            _ => true,
-        };
+        let exists = |right: &&Right| granted_by(right).is_none_or(|(path, _)| path.exists());
         let policy = self.bare.policy.clone().with(rights.iter().filter(exists).cloned());
         view_of(&Plan { policy, ..self.bare.clone() })
+    }
+}
+
+/// The path that a right grants by name, if it does.
+pub(super) fn granted_by(right: &Right) -> Option<(&Path, Access)> {
+    match right {
+        Right::Read(path) => Some((path.as_ref(), Access::Read)),
+        Right::Write(path) => Some((path.as_ref(), Access::Write)),
+        Right::Grant(Grant::Listing(path)) => Some((path.as_ref(), Access::List)),
+        _ => None,
     }
 }
 
