@@ -14,10 +14,10 @@ use crate::process::AnyRole;
 use crate::process::launching::bootstrap::startup;
 use crate::process::launching::life::{self, Confined, SetupError, Work};
 use crate::sandbox::Layers;
-use crate::sandbox::linux::{self as sandbox, Filter, Machine, Plan, Site};
+use crate::sandbox::linux::{self as sandbox, Filter, Machine, Plan, Site, zygote_clone_flags};
 use crate::session::unconnected::End;
 use crate::sys::crash;
-use crate::sys::process::SingleThreaded;
+use crate::sys::process::{SingleThreaded, exit_with};
 use crate::transport::park::Parker;
 
 /// What a zygote's children inherit.
@@ -45,8 +45,8 @@ impl<'a> ForkServer<'a> {
         Ok((Self { alone, roles, filters, layers: layers.clone() }, machine))
     }
 
-    pub(super) fn serve(self, mut machine: Machine, link: End) -> Result<(), SetupError> {
-        let flags = machine.clone_flags();
+    pub(super) fn serve(self, machine: Machine, link: End) -> Result<(), SetupError> {
+        let flags = zygote_clone_flags(machine.footing);
         let mut requests = Unconnected::<forking::Zygote>::new(link).open()?;
         loop {
             let (index, startup) = match requests.recv() {
@@ -55,17 +55,14 @@ impl<'a> ForkServer<'a> {
                 Err(error) => return Err(error.into()),
             };
             self.roles.get(index).ok_or("the zygote was asked for a role that it lacks")?;
-            let ((kept, same, startup), forked) = self.alone.fork(
-                flags,
-                (requests, machine, startup),
-                |(requests, machine, startup)| {
+            let Some(forked) = self.alone.split(flags).transpose() else {
+                exit_with(|| {
                     // Closes the zygote's descriptors, among them those of requests that wait in its inbox.
                     drop(requests);
                     Parker::forget_current();
                     self.live(index, machine, startup)
-                },
-            );
-            (requests, machine) = (kept, same);
+                })
+            };
             drop(startup);
             let errno = |error: io::Error| error.raw_os_error().unwrap_or(libc::EINVAL);
             requests.forked(forked.map(Pid::as_raw).map_err(errno))?;

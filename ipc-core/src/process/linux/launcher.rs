@@ -73,7 +73,7 @@ pub(super) struct Refusal {
 pub(super) fn start(alone: &SingleThreaded, declared: Vec<PathBuf>) -> io::Result<()> {
     let (ours, theirs) = link_over::<launching::Broker>(Transport::Socket)?;
     let broker = nix::unistd::getpid();
-    let (theirs, forked) = alone.fork(CloneFlags::empty(), theirs, |theirs| {
+    alone.fork(CloneFlags::empty(), || {
         let _ = serve(theirs, broker, declared);
         let _ = shutdown(libc::STDIN_FILENO, Shutdown::Both);
         // Its wardens go on for as long as the broker lives.
@@ -81,9 +81,7 @@ pub(super) fn start(alone: &SingleThreaded, declared: Vec<PathBuf>) -> io::Resul
             thread::park();
         }
         0
-    });
-    drop(theirs);
-    forked?;
+    })?;
     *LAUNCHER.get(Mutex::default).lock() = Some(Arc::new(ours.open().map_err(io::Error::other)?));
     Ok(())
 }

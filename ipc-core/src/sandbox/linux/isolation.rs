@@ -76,8 +76,8 @@ pub(super) fn in_helper(
     flags: CloneFlags,
     act: impl FnOnce() -> nix::Result<()>,
 ) -> io::Result<()> {
-    let ((), helper) = alone.fork(flags, (), |()| act().map_or_else(|errno| errno as i32, |()| 0));
-    match waitpid(helper?, None)? {
+    let helper = alone.fork(flags, || act().map_or_else(|errno| errno as i32, |()| 0))?;
+    match waitpid(helper, None)? {
         WaitStatus::Exited(_, 0) => Ok(()),
         WaitStatus::Exited(_, errno) => Err(Errno::from_raw(errno).into()),
         other => Err(io::Error::other(format!("{other:?}"))),

@@ -27,7 +27,7 @@ use std::io;
 use std::path::Path;
 
 pub(crate) use advice::Judge;
-pub(crate) use allowlist::{OPEN, STAT};
+pub(crate) use allowlist::{OPEN, STAT, zygote_clone_flags};
 pub(crate) use attempt::{Attempt, Inspect, descriptor_named};
 pub(crate) use audit::{Audit, install as audit};
 pub(crate) use filter::Filter;

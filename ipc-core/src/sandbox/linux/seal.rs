@@ -128,10 +128,6 @@ impl Machine {
         let added = |plan: &Plan| plan.rules(footing).beyond(&inherited).compile(Verdict::Allow);
         plans.iter().filter(|_| footing.has_own_processes).map(added).collect()
     }
-
-    pub(crate) fn clone_flags(&self) -> CloneFlags {
-        allowlist::zygote_clone_flags(self.footing)
-    }
 }
 
 /// A program has no SIGSYS handler of ours, so only the warden could tell what it was killed for.

@@ -77,21 +77,9 @@ impl SingleThreaded {
         })
     }
 
-    /// Forks. The child runs `child` with `inheritance`, and exits with the status that it returns.
-    /// The parent keeps `inheritance`.
-    pub(crate) fn fork<T>(
-        &self,
-        flags: CloneFlags,
-        inheritance: T,
-        child: impl FnOnce(T) -> i32,
-    ) -> (T, io::Result<Pid>) {
-        match self.split(flags).transpose() {
-            // The child can never unwind into its parent's code.
-            None => {
-                exit(catch_unwind(AssertUnwindSafe(|| child(inheritance))).unwrap_or(PANIC_STATUS))
-            }
-            Some(forked) => (inheritance, forked),
-        }
+    /// Forks. The child runs `child`, and exits with the status that it returns.
+    pub(crate) fn fork(&self, flags: CloneFlags, child: impl FnOnce() -> i32) -> io::Result<Pid> {
+        Ok(self.split(flags)?.unwrap_or_else(|| exit_with(child)))
     }
 
     /// Forks, and returns in both processes. The child gets `None`.
@@ -129,7 +117,7 @@ impl SingleThreaded {
                 numbers.into_iter().for_each(|number| _ = libc::close(number));
             }
         }
-        exit(catch_unwind(AssertUnwindSafe(rest)).unwrap_or(PANIC_STATUS))
+        exit_with(rest)
     }
 
     /// Keeps glibc from loading NSS modules when a name is not found.
@@ -240,6 +228,11 @@ pub(crate) fn flush_c_streams() {
 
 /// The status with which Rust programs end after a panic.
 pub(crate) const PANIC_STATUS: i32 = 101;
+
+/// Exits with the status that `rest` returns, so that a fork can never unwind into its parent's code.
+pub(crate) fn exit_with(rest: impl FnOnce() -> i32) -> ! {
+    exit(catch_unwind(AssertUnwindSafe(rest)).unwrap_or(PANIC_STATUS))
+}
 
 /// Ends the process without running the exit handlers, which belong to the program's `main`.
 pub(crate) fn exit(status: i32) -> ! {
