@@ -11,15 +11,14 @@ use std::path::Path;
 
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, OpenHow, ResolveFlag, openat2};
+use nix::libc::{MOUNT_ATTR_NOSUID, MOUNT_ATTR_NOSYMFOLLOW, MOUNT_ATTR_RDONLY as READ_ONLY};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sys::stat::{Mode, SFlag, mknod, umask};
 use nix::unistd::{Pid, chdir, chroot, mkdir, mkdtemp, pivot_root};
 
 use super::plan::Access;
 use super::view::{Node, OWN_PROCESS, SCRATCH_PARTS, SCRATCH_ROOT, View};
-use crate::sys::namespace::{
-    Change, NO_FOLLOWING_LINKS, NO_SETUID, READ_ONLY, attach_mounts, change_mounts, copy_mounts,
-};
+use crate::sys::namespace::{Change, attach_mounts, change_mounts, copy_mounts};
 
 /// The files of a whole `/proc` that tell of the user or the host, whatever the PID namespace.
 const MASKED_IN_PROC: [&str; 9] = [
@@ -132,7 +131,7 @@ fn mount_whole_proc(view: &View) -> io::Result<bool> {
 fn build_own(view: &View, hosts_proc: &Path, proc: Proc, memory: u64) -> io::Result<OwnedFd> {
     let place = inside(OWN_PROCESS);
     if view.at(OWN_PROCESS.as_ref()) == Some(&Node::Process) && !place.is_symlink() {
-        let attributes = READ_ONLY | if proc == Proc::Role { NO_FOLLOWING_LINKS } else { 0 };
+        let attributes = READ_ONLY | if proc == Proc::Role { MOUNT_ATTR_NOSYMFOLLOW } else { 0 };
         bind(&File::open(hosts_proc.join("self"))?.into(), place, attributes)?;
     }
     // The warden ends the child at its limit. These sizes only stand behind that.
@@ -225,7 +224,7 @@ fn open(path: &Path) -> io::Result<OwnedFd> {
 fn bind(source: &OwnedFd, over: &Path, attributes: u64) -> io::Result<()> {
     let copy = copy_mounts(source.as_fd())?;
     let change = |change| change_mounts(copy.as_fd(), c"", change);
-    change(Change { set: attributes | NO_SETUID, clear: 0, is_recursive: true })?;
+    change(Change { set: attributes | MOUNT_ATTR_NOSUID, clear: 0, is_recursive: true })?;
     if attributes & READ_ONLY == 0 {
         // A mount that is read-only on the host stays so, and then none beneath `source` changes.
         let allow_writes = |is_recursive| change(Change { set: 0, clear: READ_ONLY, is_recursive });

@@ -7,17 +7,13 @@ use std::{mem, ptr};
 
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, OFlag, open};
-use nix::libc;
+use nix::libc::{self, MOUNT_ATTR_RDONLY as READ_ONLY};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::stat::Mode;
 use nix::unistd::{getegid, geteuid, write};
 use serde::{Deserialize, Serialize};
-
-pub(crate) const READ_ONLY: u64 = 0x1;
-pub(crate) const NO_SETUID: u64 = 0x2;
-pub(crate) const NO_FOLLOWING_LINKS: u64 = 0x20_0000;
 
 /// The lines that give a user namespace the IDs which its maker had outside it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,8 +81,10 @@ pub(crate) fn change_mounts(
 
 /// A mount of `file`, with all that is mounted beneath it, which is attached nowhere yet.
 pub(crate) fn copy_mounts(file: BorrowedFd<'_>) -> Result<OwnedFd, Errno> {
-    const CLONE: libc::c_int = 1;
-    let flags = CLONE | libc::O_CLOEXEC | libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
+    let flags = libc::OPEN_TREE_CLONE.cast_signed()
+        | libc::O_CLOEXEC
+        | libc::AT_EMPTY_PATH
+        | libc::AT_RECURSIVE;
     // SAFETY: the path is a C string. The descriptor is new, so nothing else owns it.
     unsafe {
         let copy = libc::syscall(libc::SYS_open_tree, file.as_raw_fd(), c"".as_ptr(), flags);
@@ -95,13 +93,11 @@ pub(crate) fn copy_mounts(file: BorrowedFd<'_>) -> Result<OwnedFd, Errno> {
 }
 
 pub(crate) fn attach_mounts(mounts: BorrowedFd<'_>, over: BorrowedFd<'_>) -> Result<(), Errno> {
-    const BOTH_PATHS_EMPTY: libc::c_int = 0x44;
+    let flags = libc::MOVE_MOUNT_F_EMPTY_PATH | libc::MOVE_MOUNT_T_EMPTY_PATH;
     let (from, to, empty) = (mounts.as_raw_fd(), over.as_raw_fd(), c"".as_ptr());
     // SAFETY: the paths are C strings.
-    Errno::result(unsafe {
-        libc::syscall(libc::SYS_move_mount, from, empty, to, empty, BOTH_PATHS_EMPTY)
-    })
-    .map(drop)
+    Errno::result(unsafe { libc::syscall(libc::SYS_move_mount, from, empty, to, empty, flags) })
+        .map(drop)
 }
 
 /// Turns on the loopback interface of a new network namespace.
@@ -114,14 +110,11 @@ pub(crate) fn start_loopback() -> Result<(), Errno> {
 
 /// Gives the loopback interface one more address. Each needs a `number` of its own.
 pub(crate) fn add_loopback_address(address: IpAddr, number: usize) -> Result<(), Errno> {
-    /// The kernel's `in6_ifreq`: an address, the length of its prefix, and an interface's index.
-    #[repr(C)]
-    struct Request6([u8; 16], u32, libc::c_int);
-
     let address = match address {
         IpAddr::V4(address) => address,
         IpAddr::V6(address) => {
-            let request = Request6(address.octets(), 128, 1);
+            let ifr6_addr = libc::in6_addr { s6_addr: address.octets() };
+            let request = libc::in6_ifreq { ifr6_addr, ifr6_prefixlen: 128, ifr6_ifindex: 1 };
             // SAFETY: in this family, the request reads one `in6_ifreq`.
             return unsafe { configure(AddressFamily::Inet6, libc::SIOCSIFADDR, &request) };
         }
