@@ -1,7 +1,7 @@
 //! Creates a child's process by exec, held so that it can change no file until its sandbox closes.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -65,8 +65,8 @@ impl Creation<'_> {
     fn ask_the_launcher(&self) -> io::Result<OwnedFd> {
         // The reaper sees to it that exit statuses are kept.
         Reaper::get()?;
-        let copy = |stream: BorrowedFd<'_>| stream.try_clone_to_owned().map(Unchecked);
-        let [input, output, error] = self.streams.each_ref().map(|stream| copy(stream.as_fd()));
+        let [input, output, error] =
+            self.streams.each_ref().map(|it| it.try_clone().map(Unchecked));
         let (name, granted) = (self.name.to_owned(), self.granted.clone());
         launcher::launch(Request {
             name,

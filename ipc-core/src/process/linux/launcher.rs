@@ -203,18 +203,9 @@ impl Launcher {
 
 /// A broker that has given up root since the lockdown must not get it back through a child.
 fn follow_brokers_ids() -> io::Result<()> {
-    let ids = |status: Option<Status>| {
-        let status = status?;
-        let numbers = |name| {
-            status
-                .field(name)?
-                .split_whitespace()
-                .map(|id| id.parse::<u32>().ok())
-                .collect::<Option<Vec<_>>>()
-        };
-        Some([numbers("Uid")?, numbers("Gid")?, numbers("Groups")?])
-    };
-    let (theirs, own) = (ids(Status::of_parent()), ids(Status::own()));
+    let ids =
+        |status: Status| Some([status.ids("Uid")?, status.ids("Gid")?, status.ids("Groups")?]);
+    let (theirs, own) = (Status::of(getppid()).and_then(ids), Status::own().and_then(ids));
     let [users, groups, others] = theirs.as_ref().ok_or(io::ErrorKind::PermissionDenied)?;
     if let (&[ruid, euid, suid, _], &[rgid, egid, sgid, _]) = (&users[..], &groups[..])
         && theirs != own

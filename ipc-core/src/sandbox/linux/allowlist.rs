@@ -21,12 +21,6 @@ pub(crate) const OPEN: Syscall = Syscall::open;
 #[cfg(not(all(target_arch = "x86_64", target_env = "musl")))]
 pub(crate) const OPEN: Syscall = Syscall::openat;
 
-/// `openat`, and [`OPEN`] if that is another call, each with the position of its flags.
-pub(super) const USUAL_OPENS: &[(c_long, u8)] = match OPEN {
-    Syscall::openat => &[(SYS_openat, 2)],
-    _ => &[(SYS_openat, 2), (OPEN as c_long, 1)],
-};
-
 /// The call with which std asks about a path.
 #[cfg(all(target_arch = "x86_64", target_env = "musl"))]
 pub(crate) const STAT: Syscall = Syscall::stat;
@@ -266,9 +260,7 @@ fn threads(rules: &mut Rules, may_be_musl: bool) {
         rules.allow_if(SYS_futex, &[Masked(1, FUTEX_CMD_MASK, FUTEX_REQUEUE)]);
         rules.refuse(&[SYS_membarrier], ENOSYS);
     }
-    for &(open, _) in USUAL_OPENS {
-        rules.refuse(&[open], EACCES);
-    }
+    rules.refuse(&[SYS_openat, OPEN as c_long], EACCES);
     rules.refuse(&[SYS_readlinkat, SYS_faccessat, SYS_faccessat2], EACCES);
     rules.refuse(legacy![SYS_stat, SYS_lstat, SYS_readlink, SYS_access], EACCES);
     rules.refuse_if(SYS_newfstatat, &[without(3, AT_EMPTY_PATH)], EACCES);

@@ -170,14 +170,13 @@ fn socket_path(bytes: &[u8]) -> Option<&Path> {
 
 /// The descriptor that a name such as `/dev/stdin` stands for.
 pub(crate) fn descriptor_named(path: &Path) -> Option<i32> {
-    let path = path.to_str()?;
-    let standard = ["/dev/stdin", "/dev/stdout", "/dev/stderr"]
-        .iter()
-        .zip(0..)
-        .find(|(name, _)| **name == path);
-    let numbered =
-        || path.strip_prefix("/dev/fd/").or(path.strip_prefix("/proc/self/fd/"))?.parse().ok();
-    standard.map(|(_, number)| number).or_else(numbered).filter(|&number| number >= 0)
+    let number = match path.to_str()? {
+        "/dev/stdin" => "0",
+        "/dev/stdout" => "1",
+        "/dev/stderr" => "2",
+        path => path.strip_prefix("/dev/fd/").or(path.strip_prefix("/proc/self/fd/"))?,
+    };
+    number.parse().ok().filter(|&number| number >= 0)
 }
 
 /// The arguments that rules or audit look at, by position and by the name that the manual gives them.

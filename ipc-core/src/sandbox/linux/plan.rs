@@ -189,16 +189,21 @@ impl Plan {
     }
 
     /// The limits that the kernel keeps for each process, soft and hard.
-    pub(super) fn limits(&self) -> Vec<(Rlimit, u64, u64)> {
+    pub(super) fn limits(&self, is_dumpable: bool) -> Vec<(Rlimit, u64, u64)> {
         let same = |theirs, ours| {
             let limit = self.policy.limit_on(ours);
             (theirs, limit, limit)
         };
         let seconds = self.policy.limit_on(Resource::ProcessorTime);
+        let core = match self.policy.limit_on(Resource::CoreFile) {
+            // With a limit of one byte, the kernel gives no core to a crash reporter either.
+            0 if is_dumpable && !self.is_program() => 1,
+            bytes => bytes,
+        };
         let mut limits = vec![
             same(Rlimit::RLIMIT_AS, Resource::AddressSpace),
             same(Rlimit::RLIMIT_FSIZE, Resource::FileSize),
-            same(Rlimit::RLIMIT_CORE, Resource::CoreFile),
+            (Rlimit::RLIMIT_CORE, core, core),
             // The kernel sends SIGXCPU at the soft limit, which tells the cause, and then SIGKILL.
             (Rlimit::RLIMIT_CPU, seconds, seconds.saturating_add(1)),
         ];

@@ -87,20 +87,12 @@ impl Machine {
     }
 
     fn apply_limits(&self, plan: &Plan, is_dumpable: bool) -> io::Result<()> {
-        let mut limits = plan.limits();
-        if is_dumpable && !plan.is_program() && plan.policy.limit_on(Resource::CoreFile) == 0 {
-            // With a limit of one byte, the kernel gives no core to a crash reporter either.
-            limits.retain(|limit| limit.0 != Rlimit::RLIMIT_CORE);
-            limits.push((Rlimit::RLIMIT_CORE, 1, 1));
-        }
+        let mut limits = plan.limits(is_dumpable);
         // The kernel counts tasks for each user namespace, except root's. The warden ends the
         // child at its limit, so this only stands behind that.
         if self.has_own_user && host::is_at_least(5, 14) {
-            let most = plan
-                .policy
-                .limit_on(Resource::Tasks)
-                .saturating_add(KEEPERS_TASKS)
-                .saturating_mul(2);
+            let tasks = plan.policy.limit_on(Resource::Tasks).saturating_add(KEEPERS_TASKS);
+            let most = tasks.saturating_mul(2);
             limits.push((Rlimit::RLIMIT_NPROC, most, most));
         }
         limits.into_iter().try_for_each(|(resource, soft, hard)| lower(resource, soft, hard))

@@ -28,7 +28,7 @@ impl Status {
         Some(Self(String::from_utf8_lossy(&bytes).into_owned()))
     }
 
-    pub(super) fn of(task: Pid) -> Option<Self> {
+    pub(in crate::process::platform) fn of(task: Pid) -> Option<Self> {
         Self::read(&format!("/proc/{task}/status"))
     }
 
@@ -36,12 +36,12 @@ impl Status {
         Self::read("/proc/thread-self/status")
     }
 
-    pub(in crate::process::platform) fn of_parent() -> Option<Self> {
-        Self::of(nix::unistd::getppid())
+    fn field(&self, name: &str) -> Option<&str> {
+        self.0.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
     }
 
-    pub(in crate::process::platform) fn field(&self, name: &str) -> Option<&str> {
-        self.0.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
+    pub(in crate::process::platform) fn ids(&self, name: &str) -> Option<Vec<u32>> {
+        self.field(name)?.split_whitespace().map(|id| id.parse().ok()).collect()
     }
 
     fn number(&self, name: &str) -> Option<u64> {
