@@ -54,7 +54,8 @@ impl<P: Protocol> Forgery<P> {
     pub fn of(message: P) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         let tag = message.__encode(&mut out)?;
-        Ok(Self::new(out.finish(Purpose::Message, tag, "the forgery", MAX_BODY)?))
+        out.check_size(Purpose::Message, "the forgery", MAX_BODY)?;
+        Ok(Self::new(out.into_frame(Purpose::Message, tag)))
     }
 
     /// The message of that name, with nothing in it yet.
@@ -124,7 +125,8 @@ impl<P: Protocol> Forgery<P> {
     ) -> Result<Self> {
         let mut out = Encoder::forging(P::SPEC.settings(SizeLimit::default()));
         write(&mut out)?;
-        let mut more = out.finish(Purpose::Message, 0, "the forgery", DEFAULT_MAX_SIZE)?;
+        out.check_size(Purpose::Message, "the forgery", DEFAULT_MAX_SIZE)?;
+        let mut more = out.into_frame(Purpose::Message, 0);
         self.frame.descriptors.append(&mut more.descriptors);
         Ok(self.bytes(&more.body).bytes(&more.tail))
     }

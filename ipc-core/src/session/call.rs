@@ -73,13 +73,13 @@ impl Outstanding {
     #[inline]
     pub(super) fn decode<T>(
         &self,
-        answer: LinkFrame,
+        mut answer: LinkFrame,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T> {
         let spec = self.hold.spec;
-        let call = spec.message(answer.header.tag.get()).name;
         trace(spec, "received", &answer.header);
-        Decoder::whole(answer, self.hold.settings, decode).map_err(|reason| {
+        Decoder::whole(&mut answer, self.hold.settings, decode).map_err(|reason| {
+            let call = spec.message(answer.header.tag.get()).name;
             self.hold.with(|core| {
                 core.revoke(core.machine.blame(Offence::MalformedAnswer { call, reason }))
             })

@@ -147,12 +147,12 @@ impl Link {
         taken: Taken,
         sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
-        let (Taken { frame, state }, hold) = (taken, &self.hold);
+        let (Taken { mut frame, state }, hold) = (taken, &self.hold);
         let tag = frame.header.tag.get();
         let is_call = P::SPEC.message(tag).kind == MessageKind::Call;
         let ticket = is_call.then(|| Ticket::new(hold.clone(), &frame.header));
         trace(hold.spec, "received", &frame.header);
-        match Decoder::whole(frame, hold.settings, |input| P::__decode(tag, input)) {
+        match Decoder::whole(&mut frame, hold.settings, |input| P::__decode(tag, input)) {
             Ok(message) => Ok(sort(Delivery { message, ticket })),
             Err(reason) => Err(self.refuse_in(state, tag, reason)),
         }
@@ -164,10 +164,10 @@ impl Link {
         &self,
         serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
     ) -> Result<(T, Ticket)> {
-        let Taken { frame, state } = self.wait_for_message(None).map_err(|error| *error)?;
+        let Taken { mut frame, state } = self.wait_for_message(None).map_err(|error| *error)?;
         let ticket = Ticket::new(self.hold.clone(), &frame.header);
         trace(self.hold.spec, "received", &frame.header);
-        match Decoder::whole(frame, self.hold.settings, |input| serve(input, &ticket)) {
+        match Decoder::whole(&mut frame, self.hold.settings, |input| serve(input, &ticket)) {
             Ok(served) => Ok((served, ticket)),
             Err(reason) => Err(self.refuse_in(state, ticket.tag, reason)),
         }

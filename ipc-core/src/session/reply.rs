@@ -47,7 +47,8 @@ impl Ticket {
         let Self { hold, tag, id, .. } = self;
         let (call, mut out) = (hold.spec.message(*tag), Encoder::new(hold.settings));
         write(&mut out)?;
-        let mut answer = out.finish(purpose, *tag, call.name, call.max_reply(hold.size_limit))?;
+        out.check_size(purpose, call.name, call.max_reply(hold.size_limit))?;
+        let mut answer = out.into_frame(purpose, *tag);
         answer.header.call.set(*id);
         Ok(answer)
     }

@@ -269,8 +269,8 @@ fn encode<P: Protocol>(link: &Connection, message: P) -> Result<LinkFrame, Encod
     let mut out = Encoder::new(link.settings);
     let tag = message.__encode(&mut out)?;
     let declared = P::SPEC.message(tag);
-    let frame =
-        out.finish(Purpose::Message, tag, declared.name, declared.max_size(link.size_limit))?;
+    out.check_size(Purpose::Message, declared.name, declared.max_size(link.size_limit))?;
+    let frame = out.into_frame(Purpose::Message, tag);
     trace(P::SPEC, "sending", &frame.header);
     Ok(frame)
 }

@@ -36,3 +36,4 @@ pub(crate) struct Control {
 
 // Any bytes are a valid `Control`, and it has no padding, which would not be atomic.
 static_assertions::assert_impl_all!(Control: FromBytes, IntoBytes, Sync);
+static_assertions::const_assert!(size_of::<Control>() <= HEAD);

@@ -6,8 +6,8 @@ use std::borrow::Cow;
 use std::sync::atomic::AtomicU64;
 use std::{ptr, slice};
 
-use super::Control;
 use super::platform::Mapping;
+use super::{Control, HEAD, LINE};
 
 /// Every method panics on a range outside the mapping. Callers derive ranges from their own state.
 #[derive(Debug)]
@@ -76,18 +76,21 @@ impl Volatile<true> {
     /// The word that starts a cache line.
     #[inline]
     pub(crate) fn word(&self, offset: usize) -> &AtomicU64 {
-        let word = self.range(offset, size_of::<u64>()).cast::<u64>();
-        assert!(word.is_aligned());
         // SAFETY: it is in bounds, aligned and writable, and any value is valid.
-        unsafe { AtomicU64::from_ptr(word) }
+        unsafe { AtomicU64::from_ptr(self.block::<LINE>(offset).cast()) }
     }
 
     #[inline]
     pub(crate) fn control(&self, offset: usize) -> &Control {
-        let control = self.range(offset, size_of::<Control>()).cast::<Control>();
-        assert!(control.is_aligned());
         // SAFETY: it is in bounds, aligned and writable. Every byte of a `Control` is inside an
         // atomic for which all values are valid, so a peer's writes break no promise of `&`.
-        unsafe { &*control }
+        unsafe { &*self.block::<HEAD>(offset).cast() }
+    }
+
+    /// The `SIZE` bytes around `offset`. A mapping starts a page, so they are aligned to their size.
+    #[inline]
+    fn block<const SIZE: usize>(&self, offset: usize) -> *mut u8 {
+        assert!(offset / SIZE < self.0.length / SIZE, "outside the mapping");
+        self.0.start.as_ptr().wrapping_add(offset / SIZE * SIZE)
     }
 }

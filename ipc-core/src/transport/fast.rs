@@ -10,8 +10,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::lane::{Corrupt, Lane};
-use super::packets::{Reader, Writer};
+use super::lane::{Corrupt, Lane, Producer};
+use super::packets::Reader;
 use super::{Fault, Watch};
 use crate::sys::Handle;
 use crate::sys::memory::Shared;
@@ -47,7 +47,7 @@ const HOLD_BACK: u32 = 64;
 
 #[derive(Debug)]
 pub(super) struct FastPath {
-    writer: Writer,
+    writer: Producer,
     reader: Reader,
     /// Descriptors sent for frames that the reader may not have reached.
     ahead: usize,
@@ -75,7 +75,7 @@ impl FastPath {
             window,
         };
         Ok(Self {
-            writer: Writer::new(lane(side)),
+            writer: Producer::new(lane(side)),
             reader: Reader::new(lane(side.other())),
             ahead: 0,
             last_carrier: 0,
@@ -102,7 +102,7 @@ impl FastPath {
         parts: [&[u8]; 2],
     ) -> Option<Result<usize, Corrupt>> {
         (self.is_socket_full, self.has_caught_up) = (false, false);
-        (!self.has_peer_left).then(|| self.writer.write(parts, LINE, socket))
+        (!self.has_peer_left).then(|| self.writer.write_packet(parts, LINE, socket))
     }
 
     /// Empties `descriptors` once they are sent.
@@ -128,7 +128,7 @@ impl FastPath {
 
     /// Writes the byte that [`write`](Self::write) leaves room for, and says whether it went.
     pub(super) fn write_reserved(&mut self, socket: &Socket, byte: u8) -> Result<bool, Fault> {
-        Ok(self.writer.write([&[byte], &[]], 0, socket)? == 1)
+        Ok(self.writer.write_packet([&[byte], &[]], 0, socket)? == 1)
     }
 
     /// A write to shared memory succeeds even if nobody reads it. So this checks the socket for a
@@ -140,7 +140,7 @@ impl FastPath {
         self.has_caught_up = false;
         let now = Tick::now();
         let is_due = self.checked != Some(now)
-            || self.writer.producer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
+            || self.writer.lane.control().ending.word.load(Ordering::Relaxed) != 0;
         let has_stopped = is_due && socket.has_hung_up();
         self.checked = (!has_stopped).then_some(now);
         has_stopped
@@ -156,7 +156,7 @@ impl FastPath {
         socket: &Socket,
         descriptors: &[Descriptor],
     ) -> Result<Flow, Fault> {
-        if self.writer.refresh()? > self.last_carrier {
+        if self.writer.refresh(LINE)? > self.last_carrier {
             self.ahead = 0;
         }
         // A batch that is too large by itself, as a forged one can be, has nothing to wait for.
@@ -167,7 +167,7 @@ impl FastPath {
         self.is_socket_full = flow == Flow::Blocked;
         if let Flow::Moved(_) = flow {
             self.ahead += descriptors.len();
-            self.last_carrier = self.writer.producer.written;
+            self.last_carrier = self.writer.written;
         }
         Ok(flow)
     }
@@ -209,7 +209,7 @@ impl FastPath {
     pub(super) fn arm(&self, wanted: Interest) -> Option<Interest> {
         let waits_for_lane = wanted.write && !self.is_socket_full;
         let is_quiet = (!wanted.read || self.reader.may_sleep())
-            && (!waits_for_lane || self.writer.producer.may_sleep());
+            && (!waits_for_lane || self.writer.may_sleep());
         is_quiet.then_some(Interest {
             read: !self.has_peer_left,
             write: wanted.write && self.is_socket_full,

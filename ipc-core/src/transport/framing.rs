@@ -102,14 +102,13 @@ impl Incoming {
             self.start = if has_switched { self.end } else { self.start + size_of::<Header>() };
             return Ok(Parsed::Heard);
         }
-        let mut frame = LinkFrame::empty();
-        frame.header = *header;
         match screen(header) {
             Ok(true) => {}
             Ok(false) => return Ok(Parsed::NeedsRoom),
             Err(refusal) => return Ok(Parsed::Refused(refusal)),
         }
-        let filled = rest.len().min(header.length());
+        let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.length()));
+        frame.header.clone_from(header);
         transport.count(header);
         let (body, tail) = rest[..filled].split_at(filled.min(header.length.get() as usize));
         frame.body.extend_from_slice(body);

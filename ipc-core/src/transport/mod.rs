@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use fast::FastPath;
 pub(crate) use framing::{Incoming, Outgoing, Parsed};
-use lane::Corrupt;
-use packets::{Reader, Writer};
+use lane::{Corrupt, Producer};
+use packets::Reader;
 pub(crate) use spin::Spin;
 use switch::Switch;
 
@@ -66,7 +66,7 @@ impl From<Corrupt> for Fault {
 /// What to spin on while the link is unlocked.
 pub(crate) enum Watch {
     Reader(Reader),
-    Lanes(Option<Reader>, Writer),
+    Lanes(Option<Reader>, Producer),
     Socket(Arc<Socket>, Interest),
 }
 
@@ -76,9 +76,7 @@ impl Watch {
         match self {
             Self::Reader(reader) => spin.until(|| reader.has_news()),
             Self::Lanes(reader, writer) => {
-                spin.until(|| {
-                    writer.producer.has_news() || reader.as_ref().is_some_and(Reader::has_news)
-                });
+                spin.until(|| writer.has_news() || reader.as_ref().is_some_and(Reader::has_news));
             }
             Self::Socket(socket, interest) => spin.until(|| sys::is_ready(socket, *interest)),
         }

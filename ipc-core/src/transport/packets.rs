@@ -51,54 +51,40 @@ impl Lane {
     }
 }
 
-#[derive(Debug, Clone)]
-pub(crate) struct Writer {
-    /// Its `written` is where the next packet starts.
-    pub producer: Producer,
-}
-
-impl Writer {
-    pub(super) fn new(lane: Lane) -> Self {
-        Self { producer: Producer::new(lane) }
-    }
-
+impl Producer {
     /// Sends as much of `parts` as fits one packet and leaves `reserve` bytes free, and returns how
-    /// much that was.
+    /// much that was. A packet has at least a line, so the first part must fit one.
     #[inline(always)]
-    pub(super) fn write(
+    pub(super) fn write_packet(
         &mut self,
         [head, body]: [&[u8]; 2],
         reserve: usize,
         socket: &Socket,
     ) -> Result<usize, Corrupt> {
-        let producer = &mut self.producer;
-        let wanted = (WORD + head.len() + body.len()).min(MAX_PACKET);
-        let (start, wanted) = producer.lane.locate(producer.written, wanted);
-        if producer.room() < wanted + reserve {
-            producer.refresh(LINE)?;
+        let (place, wanted) = (self.written, (WORD + head.len() + body.len()).min(MAX_PACKET));
+        let (start, mut size) = self.lane.locate(place, wanted);
+        if self.room() < size + reserve {
+            std::hint::cold_path();
+            self.refresh(LINE)?;
+            size = size.min(self.room().saturating_sub(reserve));
+            if size == 0 {
+                return Ok(0);
+            }
         }
-        let size = wanted.min(producer.room().saturating_sub(reserve));
-        let Some(length @ 1..) = size.checked_sub(WORD) else { return Ok(0) };
-        let head = &head[..length.min(head.len())];
-        producer.lane.memory.copy_in(start + WORD + head.len(), &body[..length - head.len()]);
-        producer.lane.memory.copy_in(start + WORD, head);
+        let length = size - WORD;
+        self.lane.memory.copy_in(start + WORD + head.len(), &body[..length - head.len()]);
+        self.lane.memory.copy_in(start + WORD, head);
 
-        let place = producer.written;
-        producer.written += size.next_multiple_of(LINE) as u64;
+        self.written += size.next_multiple_of(LINE) as u64;
         // An earlier lap's payload can look like the next packet's word.
-        let next = producer.lane.word_at(producer.written);
-        if length_in(next.load(Ordering::Relaxed), producer.written).is_some() {
-            next.store(!word_for(producer.written, 0), Ordering::Relaxed);
+        let next = self.lane.word_at(self.written);
+        if length_in(next.load(Ordering::Relaxed), self.written).is_some() {
+            next.store(!word_for(self.written, 0), Ordering::Relaxed);
         }
-        if producer.lane.packet_at(place).advance(word_for(place, length)) {
+        if self.lane.packet_at(place).advance(word_for(place, length)) {
             socket.wake_peer();
         }
         Ok(length)
-    }
-
-    /// Checks and returns the reader's cursor.
-    pub(super) fn refresh(&mut self) -> Result<u64, Corrupt> {
-        self.producer.refresh(LINE)
     }
 }
 

@@ -85,15 +85,15 @@ pub struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    /// Runs `decode`, which must use the whole frame. Descriptors that it leaves are closed.
-    #[inline]
+    /// Runs `decode`, which must use the whole frame. Descriptors that it leaves stay there.
+    #[inline(always)]
     pub(crate) fn whole<T>(
-        mut frame: LinkFrame,
+        frame: &mut LinkFrame,
         settings: Settings,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, DecodeError> {
         let budget = Budget::new(frame.len(), settings.max_decoded);
-        let Contents { body, tail, descriptors, .. } = &mut *frame;
+        let Contents { body, tail, descriptors, .. } = &mut **frame;
         if descriptors.len() > 1 {
             descriptors.reverse();
         }

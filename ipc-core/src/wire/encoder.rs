@@ -231,18 +231,12 @@ impl Encoder {
         self.shortage = Some(error.to_string().into());
     }
 
-    /// Completes the frame. `name` is the message's name, and `limit` its largest body in bytes.
+    /// Completes the frame, whose size has been [checked](Self::check_size).
     #[inline(always)]
-    pub(crate) fn finish(
-        mut self,
-        purpose: Purpose,
-        tag: u16,
-        name: &str,
-        limit: usize,
-    ) -> Result<LinkFrame, EncodeError> {
-        self.check_size(purpose, name, limit)?;
-        self.body.frame.label(purpose, tag);
-        Ok(self.body.frame)
+    pub(crate) fn into_frame(self, purpose: Purpose, tag: u16) -> LinkFrame {
+        let mut frame = self.body.frame;
+        frame.label(purpose, tag);
+        frame
     }
 
     /// If the bytes are in the arena, replaces the body with where they are, and returns `true`.
@@ -263,8 +257,6 @@ impl Encoder {
         };
         let arena = arena.insert(mine);
         if arena.len() > 0 && !is_full {
-            // The elements have been checked against the bytes that hold them.
-            self.forecast.budget = Budget::unlimited();
             return arena.lend(self).map(|()| true);
         }
         if arena.len() > 0 {
@@ -273,6 +265,7 @@ impl Encoder {
         Ok(false)
     }
 
+    /// `name` is the message's name, and `limit` its largest body in bytes.
     #[inline]
     pub(crate) fn check_size(
         &self,

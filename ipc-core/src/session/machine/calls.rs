@@ -81,7 +81,7 @@ impl OutgoingCalls {
         self.in_flight.iter().any(|load| load.frames > 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn mark_sent(&mut self, spec: &Spec, call: &Header) {
         let (weight, class) = (call.weight(), Class::of(spec, call.tag.get()));
         self.in_flight[class as usize].add(weight);
@@ -147,7 +147,7 @@ impl OutgoingCalls {
         self.streams.get(id).is_some_and(Inflow::has_item)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_answer(&mut self, id: CallId) -> Option<Answer> {
         let is_settled = |stage: &mut Stage| matches!(stage, Stage::Settled(_));
         let Stage::Settled(answer) = self.calls.remove_if(id, is_settled)? else { return None };

@@ -34,7 +34,7 @@ pub(super) fn encode(
     write(&mut out)?;
     out.check_size(Purpose::Message, call.name, limit)?;
     let tag = if out.lend_arena(arena)? { CALL_IN_ARENA } else { CALL };
-    out.finish(Purpose::Message, tag, call.name, limit)
+    Ok(out.into_frame(Purpose::Message, tag))
 }
 
 /// A call that has been sent. If it is dropped, its arena is never written again.

@@ -83,25 +83,29 @@ impl LinkState {
     }
 
     /// Accepts the frames that have been read. Only want of room leaves a whole one behind.
+    #[inline]
     fn parse(&mut self) -> Result<bool, Box<Error>> {
         let mut has_parsed = false;
         self.needs_room = false;
-        while self.incoming.is_inside_a_frame() {
-            let parsed =
-                self.incoming.parse(&mut self.transport, |header| self.machine.screen(header));
-            match parsed {
-                Ok(Parsed::Frame(frame)) => self.accept(frame)?,
-                Ok(Parsed::Heard) => {}
-                Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence).into()),
-                Ok(waiting) => {
-                    self.needs_room = matches!(waiting, Parsed::NeedsRoom);
-                    break;
-                }
-                Err(fault) => return Err(self.explain(fault).into()),
-            }
+        while self.incoming.is_inside_a_frame() && self.parse_one()? {
             has_parsed = true;
         }
         Ok(has_parsed)
+    }
+
+    #[inline(never)]
+    fn parse_one(&mut self) -> Result<bool, Box<Error>> {
+        match self.incoming.parse(&mut self.transport, |header| self.machine.screen(header)) {
+            Ok(Parsed::Frame(frame)) => self.accept(frame)?,
+            Ok(Parsed::Heard) => {}
+            Ok(Parsed::Refused(offence)) => return Err(self.machine.blame(offence).into()),
+            Ok(waiting) => {
+                self.needs_room = matches!(waiting, Parsed::NeedsRoom);
+                return Ok(false);
+            }
+            Err(fault) => return Err(self.explain(fault).into()),
+        }
+        Ok(true)
     }
 
     #[inline]
