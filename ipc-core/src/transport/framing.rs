@@ -108,7 +108,7 @@ impl Incoming {
             Err(refusal) => return Ok(Parsed::Refused(refusal)),
         }
         let (mut frame, filled) = (LinkFrame::empty(), rest.len().min(header.length()));
-        frame.header.clone_from(header);
+        frame.header = *header;
         transport.count(header);
         let (body, tail) = rest[..filled].split_at(filled.min(header.length.get() as usize));
         frame.body.extend_from_slice(body);

@@ -195,7 +195,7 @@ fn a_peer_that_cannot_take_the_memory_goes_on_without_it() {
 
 #[test]
 fn an_offer_or_a_switch_that_is_out_of_turn_or_unsafe_is_a_violation() {
-    const MEMORY: usize = 2 * (HEAD + (256 << 10));
+    const MEMORY: usize = 2 * (HEAD + (512 << 10));
     const OFFER: u8 = 128;
     const SWITCH: u8 = 129;
     let (sound, shrinkable) = (memfd(MEMORY, FIXED), memfd(MEMORY, SealFlag::empty()));
