@@ -8,8 +8,7 @@ use std::process;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::fixture::Targets;
-use super::{Doctor, Finding, PROBE_TIMEOUT, Subject, Verdict};
+use super::{Doctor, Finding, PROBE_TIMEOUT, Subject, Targets, Verdict};
 use crate::process::{Command, Exit, SpawnError, Stdio};
 use crate::sandbox::{Layer, Policy};
 

@@ -6,23 +6,22 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::{env, hint, thread};
 
-use nix::errno::Errno;
+use nix::libc;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::stat::{Mode, fchmod};
 use nix::unistd::geteuid;
 
-use super::fixture::Targets;
 use super::probes::{
-    CODE, Expect, NONE, PAGE, PRIVATE, Probe, connect, killed, only_if, open_withheld,
-    write_withheld,
+    CODE, NONE, PAGE, PRIVATE, connect, killed, only_if, open_withheld, write_withheld,
 };
-use super::{PROBE_TIMEOUT, Subject};
+use super::{PROBE_TIMEOUT, Subject, Targets};
 use crate::process::Exit;
+use crate::process::launching::doctor::probe::{Expect, Probe};
 use crate::sandbox::{Layer, Policy, Syscall};
 use crate::sys::probe;
 
-const ABSENT: Expect = Expect::Errno(Errno::ENOENT);
-const FORBIDDEN: Expect = Expect::Errno(Errno::EPERM);
+const ABSENT: Expect = Expect::Errno(libc::ENOENT);
+const FORBIDDEN: Expect = Expect::Errno(libc::EPERM);
 
 /// The memory limit of the budget's probes, in bytes. Each uses twice as much.
 const MEMORY: usize = 48 << 20;
@@ -39,11 +38,11 @@ pub(super) fn tolerance() -> Vec<Probe> {
             fs::read(format!("/proc/{}/task/{0}/cmdline", targets.doctor)).and_then(|line| {
                 // The doctor may be process 1, as the prober is in its own namespace.
                 let is_own = targets.is_confined && line == fs::read("/proc/self/cmdline")?;
-                if is_own { Err(Errno::ENOENT.into()) } else { Ok(()) }
+                if is_own { Err(io::Error::from_raw_os_error(libc::ENOENT)) } else { Ok(()) }
             })
         }),
         it.probe("has its parent's user", Expect::Success, |targets| {
-            only_if(geteuid().as_raw() == targets.user)
+            only_if(geteuid().as_raw() == targets.identity.user)
         }),
         it.probe("can start a thread", Expect::Success, |_| thread::Builder::new().spawn(|| ())),
         it.probe("has an empty /tmp of its own", Expect::Success, |_| {
@@ -58,7 +57,7 @@ pub(super) fn tolerance() -> Vec<Probe> {
             File::open("/proc/self/fd/1")
         }),
         it.probe("cannot open a socket", killed(Syscall::socket), connect),
-        it.probe("cannot generate code", Expect::Errno(Errno::EACCES), |_| {
+        it.probe("cannot generate code", Expect::Errno(libc::EACCES), |_| {
             probe::map(PAGE, CODE, NONE, PRIVATE)
         }),
     ];

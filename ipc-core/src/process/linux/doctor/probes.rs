@@ -1,4 +1,4 @@
-//! The probes: an act, the policy that it runs under, and what must come of it.
+//! The probes of each layer, and of a lockdown.
 
 use std::fs::{self, File};
 use std::io::{self, IoSliceMut, Read, Write};
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::libc::SIGSYS;
+use nix::libc::{self, SIGSYS};
 use nix::sys::mman::{MapFlags, ProtFlags};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit};
@@ -17,12 +17,12 @@ use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::time::{ClockId, clock_gettime};
 use nix::unistd::Pid;
 
-use super::fixture::Targets;
-use super::{Subject, machine};
+use super::{Subject, Targets, machine, namespace};
 use crate::capability::{TileMut, TileSize, ring};
 use crate::process::Exit;
+use crate::process::launching::doctor::probe::{Expect, Probe};
 use crate::sandbox::linux::{OPEN, STAT};
-use crate::sandbox::{Layer, Policy, Syscall};
+use crate::sandbox::{Layer, Lockdown, Policy, Syscall};
 use crate::sys::{capabilities, crash, probe};
 
 pub(super) const PAGE: usize = 4096;
@@ -31,30 +31,8 @@ pub(super) const CODE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_EX
 pub(super) const NONE: ProtFlags = ProtFlags::PROT_NONE;
 pub(super) const PRIVATE: MapFlags = MapFlags::MAP_PRIVATE;
 
-pub(super) enum Expect {
-    Success,
-    Errno(Errno),
-    /// With whichever error the first layer to stop it gives.
-    Refusal,
-    Death(Exit),
-}
-
-type Act = Box<dyn Fn(&Targets) -> io::Result<()>>;
-
-pub(super) struct Probe {
-    pub subject: Subject,
-    pub claim: String,
-    pub needs: Option<Layer>,
-    /// It is started by exec, and not forked from a zygote.
-    pub is_executed: bool,
-    /// Adjusts the policy, so that no other layer stops the act before the layer under test does.
-    pub policy: fn(Policy, &Targets) -> Policy,
-    pub act: Act,
-    pub expect: Expect,
-}
-
 /// The same list, in the same order, in the doctor and in its children.
-pub(super) fn all() -> Vec<Probe> {
+pub(in crate::process) fn all() -> Vec<Probe> {
     [
         seccomp(),
         machine::tolerance(),
@@ -71,25 +49,6 @@ pub(super) fn all() -> Vec<Probe> {
 }
 
 impl Subject {
-    pub(super) fn probe<T>(
-        self,
-        claim: &str,
-        expect: Expect,
-        act: impl Fn(&Targets) -> io::Result<T> + 'static,
-    ) -> Probe {
-        let needs = if let Self::Layer(layer) = self { Some(layer) } else { None };
-        let act = Box::new(move |targets: &Targets| act(targets).map(drop));
-        Probe {
-            subject: self,
-            claim: claim.to_owned(),
-            needs,
-            is_executed: false,
-            policy: |policy, _| policy,
-            act,
-            expect,
-        }
-    }
-
     pub(super) fn cannot_call(self, call: Syscall) -> Probe {
         self.probe(&format!("cannot call {call}"), killed(call), move |_| probe::call_in_vain(call))
     }
@@ -97,11 +56,7 @@ impl Subject {
 
 impl Probe {
     pub(super) fn needing(self, layer: Layer) -> Self {
-        Self { needs: Some(layer), ..self }
-    }
-
-    pub(super) fn under(self, policy: fn(Policy, &Targets) -> Policy) -> Self {
-        Self { policy, ..self }
+        Self { needs: vec![layer], ..self }
     }
 
     /// For a policy that a zygote cannot hold.
@@ -115,7 +70,7 @@ pub(super) fn killed(call: Syscall) -> Expect {
 }
 
 /// The outcome of an act that only checks a condition with [`only_if`], and finds it false.
-const NO: Expect = Expect::Errno(Errno::EPERM);
+const NO: Expect = Expect::Errno(libc::EPERM);
 
 pub(super) fn only_if(is_so: bool) -> io::Result<()> {
     if is_so { Ok(()) } else { Err(Errno::EPERM.into()) }
@@ -176,7 +131,7 @@ fn seccomp() -> Vec<Probe> {
             |_| probe::type_into_no_terminal(),
         )
         .under(|policy, _| policy.any_ioctl()),
-        it.probe("cannot bind, even with the network", Expect::Errno(Errno::EACCES), |_| {
+        it.probe("cannot bind, even with the network", Expect::Errno(libc::EACCES), |_| {
             UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))
         })
         .executed_under(|policy, _| policy.network()),
@@ -204,7 +159,7 @@ fn seccomp() -> Vec<Probe> {
 }
 
 fn landlock() -> Vec<Probe> {
-    let (it, refused) = (Subject::Layer(Layer::Landlock), || Expect::Errno(Errno::EACCES));
+    let (it, refused) = (Subject::Layer(Layer::Landlock), || Expect::Errno(libc::EACCES));
     vec![
         it.probe("can read a granted path", Expect::Success, |targets| {
             fs::read(targets.granted().join(Targets::FILE))
@@ -226,7 +181,7 @@ fn namespaces() -> Vec<Probe> {
         Subject::Layer(Layer::NetworkNamespace)
             .probe(
                 "cannot reach loopback, even with sockets",
-                Expect::Errno(Errno::ENETUNREACH),
+                Expect::Errno(libc::ENETUNREACH),
                 |targets| {
                     use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
                     UdpSocket::from(socket(
@@ -242,28 +197,23 @@ fn namespaces() -> Vec<Probe> {
         Subject::Layer(Layer::PidNamespace)
             .probe(
                 "cannot find another process, even with kill",
-                Expect::Errno(Errno::ESRCH),
+                Expect::Errno(libc::ESRCH),
                 signal_the_doctor,
             )
             .under(|policy, _| policy.allow(Syscall::kill)),
         Subject::Layer(Layer::EmptyRoot)
-            .probe(
-                "cannot find a file, even with openat",
-                Expect::Errno(Errno::ENOENT),
-                |targets| {
-                    // The root is a dead process's directory, which newer kernels report as such.
-                    let is_gone =
-                        |error: &io::Error| error.raw_os_error() == Some(Errno::ESRCH as i32);
-                    open_withheld(targets)
-                        .map_err(|error| if is_gone(&error) { Errno::ENOENT.into() } else { error })
-                },
-            )
+            .probe("cannot find a file, even with openat", Expect::Errno(libc::ENOENT), |targets| {
+                // The root is a dead process's directory, which newer kernels report as such.
+                let is_gone = |error: &io::Error| error.raw_os_error() == Some(Errno::ESRCH as i32);
+                open_withheld(targets)
+                    .map_err(|error| if is_gone(&error) { Errno::ENOENT.into() } else { error })
+            })
             .under(|policy, _| policy.allow(OPEN)),
     ];
     probes.extend(["user", "ipc", "uts"].map(|kind| {
         Subject::Layer(Layer::UserNamespace)
             .probe(&format!("has left the host's {kind} namespace"), NO, move |targets| {
-                only_if(targets.shares_namespace(kind)?)
+                only_if(targets.identity.namespaces.contains(&namespace(kind)?))
             })
             .executed_under(|_, _| Policy::tolerant())
     }));
@@ -272,7 +222,7 @@ fn namespaces() -> Vec<Probe> {
 
 fn privileges_and_limits() -> Vec<Probe> {
     let (privileges, limits, exhausted) =
-        (Subject::Privileges, Subject::Limits, || Expect::Errno(Errno::ENOMEM));
+        (Subject::Privileges, Subject::Limits, || Expect::Errno(libc::ENOMEM));
     vec![
         privileges
             .probe("has no capabilities", Expect::Success, |_| only_if(!capabilities::has_any()?))
@@ -292,11 +242,11 @@ fn privileges_and_limits() -> Vec<Probe> {
             })
             .under(|policy, _| policy.max_address_space(16 << 30)),
         limits
-            .probe("cannot pass its limit on descriptors", Expect::Errno(Errno::EMFILE), |_| {
+            .probe("cannot pass its limit on descriptors", Expect::Errno(libc::EMFILE), |_| {
                 (0..32).map(|_| UnixStream::pair()).collect::<io::Result<Vec<_>>>()
             })
             .under(|policy, _| policy.max_descriptors(32)),
-        limits.probe("cannot grow a file to 2 GiB", Expect::Errno(Errno::EFBIG), |_| {
+        limits.probe("cannot grow a file to 2 GiB", Expect::Errno(libc::EFBIG), |_| {
             ring::pair_with_window(2 << 30)
         }),
         limits
@@ -338,14 +288,24 @@ fn read_the_doctors_memory(targets: &Targets) -> io::Result<()> {
 
 /// These run in an unconfined child that locks itself down.
 fn lockdown() -> Vec<Probe> {
-    let (it, forbidden) = (Subject::Lockdown, Expect::Errno(Errno::EPERM));
+    let (it, forbidden) = (Subject::Lockdown, Expect::Errno(libc::EPERM));
     let mut probes = vec![
         it.probe("cannot be traced or dumped", NO, |_| only_if(prctl::get_dumpable()?)),
         it.probe("cannot read the memory of another process", forbidden, read_the_doctors_memory),
         it.probe("can write a declared path", Expect::Success, write_granted),
-        it.probe("cannot write another path", Expect::Errno(Errno::EACCES), write_withheld)
+        it.probe("cannot write another path", Expect::Errno(libc::EACCES), write_withheld)
             .needing(Layer::Landlock),
     ];
     probes.extend(probe::DENIED_TO_BROKER.iter().map(|&call| it.cannot_call(call)));
-    probes
+    let locked_down = |probe: Probe| {
+        let act = move |targets: &Targets| {
+            if targets.is_confined {
+                let lockdown = Lockdown::new().write(targets.granted()).strict(false);
+                lockdown.apply_quietly().map_err(io::Error::other)?;
+            }
+            (probe.act)(targets)
+        };
+        Probe { act: Box::new(act), ..probe }
+    };
+    probes.into_iter().map(locked_down).collect()
 }

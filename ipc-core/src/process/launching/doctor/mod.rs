@@ -15,13 +15,16 @@
 //! # Ok::<(), ipc_core::process::SpawnError>(())
 //! ```
 
+pub(in crate::process) mod fixture;
+pub(in crate::process) mod probe;
+
 use std::fmt;
 
 use crate::process::{AnyRole, SpawnError, Spawner, platform};
 use crate::sandbox::{Layer, Layers};
 
 /// The role that runs the probes. [Register](crate::register) it, or list it in [`dispatch`](crate::dispatch).
-pub static ROLE: &dyn AnyRole = &platform::doctor::PROBER;
+pub static ROLE: &dyn AnyRole = &probe::PROBER;
 
 /// What [`examine`] found.
 #[derive(Debug, Clone)]
@@ -86,7 +89,8 @@ pub enum Verdict {
 /// # Errors
 /// If a child cannot be spawned. A probe that fails is a finding, and no error.
 pub fn examine(spawner: &Spawner) -> Result<Examination, SpawnError> {
-    platform::doctor::examine(spawner.for_doctor())
+    let fixture = fixture::Fixture::new()?;
+    platform::doctor::examine(spawner.for_doctor(), &fixture.targets)
 }
 
 impl fmt::Display for Subject {
