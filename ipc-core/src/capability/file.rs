@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::{Access, Kind, expect};
-use crate::sys::file::{from_handle, options};
+use crate::sys::FromHandle;
+use crate::sys::file::options;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 
 macro_rules! file {
@@ -35,7 +36,7 @@ macro_rules! file {
             }
 
             fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-                Ok(from_handle(input.descriptor()?)?.try_into()?)
+                Ok(File::from_handle(input.descriptor()?)?.try_into()?)
             }
         }
 

@@ -4,9 +4,9 @@ use std::ffi::{c_char, c_int};
 use std::marker::PhantomData;
 use std::ptr;
 
-use super::os;
+use super::{constructors_around, exit};
 
-/// The loader's arguments to a constructor. Windows passes none, and its constructors read none.
+/// The loader's arguments to a constructor. musl and Windows pass none, and theirs read none.
 pub(super) type Entry = unsafe extern "C" fn(c_int, *const *const c_char, *const *const c_char);
 
 /// Code for [`Constructor::of`] to run.
@@ -46,10 +46,10 @@ pub struct LaterConstructors<'a> {
 impl LaterConstructors<'_> {
     /// Runs them, and then `instead_of_main`, which is told whether they could be found.
     ///
-    /// It exits with the status that `instead_of_main` gives, since the loader would otherwise run
-    /// them again.
+    /// Those constructors set up the globals of a statically linked C++ library. It exits with the
+    /// status that `instead_of_main` gives, since the loader would otherwise run them again.
     pub(crate) fn finish(self, instead_of_main: impl FnOnce(bool) -> i32) -> ! {
-        let mut entries = os::image::constructors().into_iter();
+        let mut entries = constructors_around(self.running).into_iter();
         let is_listed = entries.any(|entry| ptr::fn_addr_eq(entry, self.running));
         let (count, arguments, environment) = self.arguments;
         for entry in entries {
@@ -57,7 +57,7 @@ impl LaterConstructors<'_> {
             // loader's own arguments.
             unsafe { entry(count, arguments, environment) };
         }
-        os::exit(instead_of_main(is_listed))
+        exit(instead_of_main(is_listed))
     }
 }
 
@@ -66,11 +66,14 @@ impl LaterConstructors<'_> {
 #[macro_export]
 macro_rules! __before_main {
     (|$later:ident| $body:expr) => {
+        $crate::__before_main!(on linux in ".init_array", |$later| $body);
+    };
+    (on linux in $section:literal, |$later:ident| $body:expr) => {
         const _: () = {
             struct __Code;
 
             #[used]
-            #[cfg_attr(target_os = "linux", unsafe(link_section = ".init_array"))]
+            #[cfg_attr(target_os = "linux", unsafe(link_section = $section))]
             #[cfg_attr(
                 target_os = "macos",
                 unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs")

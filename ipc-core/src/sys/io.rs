@@ -56,7 +56,7 @@ pub(crate) struct Ready {
     pub has_hung_up: bool,
 }
 
-/// One of std's sockets or pipes, which can travel as a handle.
+/// One of std's files, sockets or pipes, which can travel as a handle.
 pub(crate) trait FromHandle: Into<Handle> {
     /// Fails unless the handle is of this kind.
     fn from_handle(handle: Handle) -> io::Result<Self>;

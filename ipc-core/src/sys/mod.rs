@@ -20,6 +20,9 @@
 mod access;
 #[expect(unsafe_code)]
 pub(crate) mod cast;
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
+pub(crate) mod constructor;
 mod control;
 mod deadline;
 mod io;
@@ -42,3 +45,14 @@ pub(crate) use io::{
 pub(crate) use per_process::{Maker, PerProcess};
 pub use platform::Syscall;
 pub(crate) use platform::*;
+
+/// Writes out what C code has printed and its library still buffers.
+#[cfg(feature = "multi-process")]
+#[expect(unsafe_code)]
+pub(crate) fn flush_c_streams() {
+    unsafe extern "C" {
+        fn fflush(stream: *mut std::ffi::c_void) -> std::ffi::c_int;
+    }
+    // SAFETY: a null stream stands for all of them, and each is locked while it is flushed.
+    unsafe { fflush(std::ptr::null_mut()) };
+}

@@ -3,11 +3,23 @@
 
 use std::arch::asm;
 use std::borrow::Cow;
+use std::ptr::NonNull;
 use std::sync::atomic::AtomicU64;
 use std::{ptr, slice};
 
-use super::platform::Mapping;
 use super::{Control, HEAD, LINE};
+
+/// Owns a range of addresses that starts a page. It gives no access to them. Each system makes and drops it.
+#[derive(Debug)]
+pub(super) struct Mapping {
+    pub start: NonNull<u8>,
+    pub length: usize,
+}
+
+// SAFETY: a mapping belongs to the process, not to a thread.
+unsafe impl Send for Mapping {}
+// SAFETY: the types around it decide what `&self` may do with the memory.
+unsafe impl Sync for Mapping {}
 
 /// Every method panics on a range outside the mapping. Callers derive ranges from their own state.
 #[derive(Debug)]

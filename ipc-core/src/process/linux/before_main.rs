@@ -9,9 +9,8 @@ use nix::sys::signal::Signal;
 
 use crate::process::declaring::lookup::start;
 use crate::process::launching::life::{self, refuse};
-use crate::sys::constructor::is_privileged;
 use crate::sys::module::Module;
-use crate::sys::process::exit;
+use crate::sys::process::{exit, is_privileged};
 use crate::sys::{children, crash};
 
 /// Set for a child that starts in a constructor: to the path of the shared library that holds its
@@ -29,7 +28,7 @@ static INHERITS_IGNORED_CHILDREN: AtomicBool = AtomicBool::new(false);
 /// library.
 #[expect(unsafe_code, reason = "the macro names a section")]
 mod own {
-    crate::__before_main!(in ".init_array.00101", |_later| super::start_up());
+    crate::__before_main!(on linux in ".init_array.00101", |_later| super::start_up());
 }
 
 fn start_up() {

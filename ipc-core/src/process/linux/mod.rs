@@ -41,5 +41,5 @@ pub(super) use side_channels::SideChannels;
 pub(super) use task::Task;
 pub(super) use zygote::Zygote;
 
-pub(super) use crate::sys::constructor::is_privileged;
+pub(super) use crate::sys::process::is_privileged;
 pub(super) use crate::sys::process::{PANIC_STATUS, exit, was_invoked_as};

@@ -1,8 +1,7 @@
 //! Checks a descriptor's kind and access mode with the kernel.
 
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
@@ -22,9 +21,4 @@ pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<(
     kind.require(Kind::of_mode(fstat(descriptor.as_fd())?.st_mode))?;
     let flags = fcntl(&descriptor, FcntlArg::F_GETFL)?;
     access.require(kind, Access::of_flags(flags).filter(|_| flags & libc::O_PATH == 0))
-}
-
-/// Any descriptor will do as a `File`, until [`expect`] has looked at it.
-pub(crate) fn from_handle(handle: OwnedFd) -> io::Result<File> {
-    Ok(handle.into())
 }

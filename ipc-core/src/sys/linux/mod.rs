@@ -14,9 +14,6 @@ pub(crate) mod children;
 mod clock;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
-pub(crate) mod constructor;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
 pub(crate) mod crash;
 #[expect(unsafe_code)]
 pub(crate) mod descriptor;
@@ -66,10 +63,7 @@ pub(crate) use std::os::fd::AsFd;
 
 pub(crate) use clock::ProcessorClock;
 pub(crate) use fork::generation;
-pub(super) use memory::Mapping;
 pub(crate) use poller::Poller;
-#[cfg(feature = "multi-process")]
-pub(crate) use process::flush_c_streams;
 #[cfg(feature = "tokio")]
 pub(crate) use registration::{Registration, until_readable};
 #[cfg(feature = "multi-process")]
@@ -77,6 +71,8 @@ pub(crate) use socket::QUIETLY;
 pub(crate) use socket::Socket;
 pub use syscalls::Sysno as Syscall;
 pub(crate) use wait::{Alarm, Tick, is_ready, sleep};
+#[cfg(feature = "multi-process")]
+pub(super) use {module::constructors_around, process::exit};
 
 pub(crate) use super::posix::signal_name;
 #[cfg(feature = "multi-process")]

@@ -8,6 +8,8 @@ use std::{ptr, slice};
 
 use nix::libc::{self, Elf64_Phdr, PT_DYNAMIC, PT_LOAD};
 
+use crate::sys::constructor::Entry;
+
 // Tags in the dynamic section, from the ELF specification.
 const DT_NULL: usize = 0;
 const DT_INIT_ARRAY: usize = 25;
@@ -30,7 +32,7 @@ impl Module {
         Self::containing(ptr::from_ref(&MARK).addr())
     }
 
-    pub(super) fn containing(address: usize) -> Option<Self> {
+    fn containing(address: usize) -> Option<Self> {
         Self::all().into_iter().find(|module| module.holds(address))
     }
 
@@ -77,7 +79,7 @@ impl Module {
     }
 
     /// The addresses of its array of constructors.
-    pub(super) fn init_array(&self) -> Option<Range<usize>> {
+    fn init_array(&self) -> Option<Range<usize>> {
         let Some(dynamic) = self.segments(PT_DYNAMIC).next() else { return Some(static_array()) };
         // SAFETY: the segment is mapped, and is pairs of a tag and a value.
         let entries = unsafe {
@@ -91,6 +93,16 @@ impl Module {
         let start = self.base.wrapping_add(value(DT_INIT_ARRAY)?);
         Some(start..start + value(DT_INIT_ARRAYSZ)?)
     }
+}
+
+/// The constructors of the module that holds `running`, in order.
+pub(in crate::sys) fn constructors_around(running: Entry) -> Vec<Entry> {
+    let array = Module::containing(running as usize).and_then(|module| module.init_array());
+    let Some(array) = array.filter(|array| !array.is_empty()) else { return Vec::new() };
+    let first = ptr::with_exposed_provenance::<Option<Entry>>(array.start);
+    // SAFETY: the range is the array, which the loader has relocated.
+    let listed = unsafe { slice::from_raw_parts(first, array.len() / size_of::<Entry>()) };
+    listed.iter().copied().flatten().collect()
 }
 
 /// An executable with no dynamic section has linker symbols for the bounds of its `.init_array`. A

@@ -220,10 +220,10 @@ pub(crate) fn write_to_stderr_after_exit(pieces: &[&[u8]]) -> io::Result<()> {
     exit(0)
 }
 
-/// Writes out what C code has printed and its library still buffers.
-pub(crate) fn flush_c_streams() {
-    // SAFETY: a null stream stands for all of them, and each is locked while it is flushed.
-    unsafe { libc::fflush(ptr::null_mut()) };
+/// Whether the kernel says that this process has more privilege than whoever started it.
+pub(crate) fn is_privileged() -> bool {
+    // SAFETY: the call has no preconditions.
+    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
 }
 
 /// The status with which Rust programs end after a panic.

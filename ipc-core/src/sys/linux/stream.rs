@@ -71,6 +71,8 @@ macro_rules! checked {
 }
 
 checked! {
+    // Its holder checks the kind together with the access.
+    std::fs::File: |file| io::Result::Ok(());
     TcpStream: |socket| TCP.check(&socket);
     TcpListener: |socket| TCP.listening("a TCP listener").check(&socket);
     UdpSocket: |socket| UDP.check(&socket);

@@ -3,6 +3,8 @@
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
 pub(super) mod descriptors;
+#[expect(unsafe_code)]
+mod mapping;
 #[cfg(feature = "multi-process")]
 pub(crate) mod tree;
 

@@ -6,8 +6,8 @@ use std::{io, mem, ptr, slice};
 
 use nix::libc;
 
-use super::super::constructor::Entry;
 use crate::sys::Kind;
+use crate::sys::constructor::Entry;
 
 /// The variable that tells the loader where libraries are.
 pub(super) const LIBRARY_PATH: &str = "DYLD_LIBRARY_PATH";
@@ -111,7 +111,7 @@ pub(crate) fn is_in_executable() -> bool {
 }
 
 /// The executable's constructors, in order. Newer linkers list offsets, and older ones addresses.
-pub(in super::super) fn constructors() -> Vec<Entry> {
+pub(in crate::sys) fn constructors_around(_: Entry) -> Vec<Entry> {
     // SAFETY: the loader has mapped each section, which is an array of that type. An offset is that
     // of a constructor from the executable's header.
     unsafe {

@@ -1,6 +1,5 @@
 //! Checks a file's kind and access mode with the kernel.
 
-use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 
@@ -8,7 +7,7 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::stat::fstat;
 
 pub(crate) use crate::sys::posix::options;
-use crate::sys::{Access, Handle, Kind};
+use crate::sys::{Access, Kind};
 
 /// Checks that `descriptor` is of that kind, and open for exactly that access.
 ///
@@ -17,8 +16,4 @@ use crate::sys::{Access, Handle, Kind};
 pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
     kind.require(Kind::of_mode(fstat(&descriptor)?.st_mode))?;
     access.require(kind, Access::of_flags(fcntl(&descriptor, FcntlArg::F_GETFL)?))
-}
-
-pub(crate) fn from_handle(handle: Handle) -> io::Result<File> {
-    handle.try_into()
 }

@@ -8,8 +8,8 @@ use nix::libc;
 use nix::time::ClockId;
 use nix::unistd::Pid;
 
-use super::super::constructor::Entry;
 use crate::sys::Kind;
+use crate::sys::constructor::Entry;
 
 pub(super) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
@@ -41,7 +41,7 @@ pub(crate) fn is_in_executable() -> bool {
     base(is_in_executable as *const _) == base(ptr::without_provenance(entry_point as usize))
 }
 
-pub(in super::super) fn constructors() -> Vec<Entry> {
+pub(in crate::sys) fn constructors_around(_: Entry) -> Vec<Entry> {
     unsafe extern "C" {
         static __init_array_start: [Entry; 0];
         static __init_array_end: [Entry; 0];

@@ -2,11 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::os::fd::OwnedFd;
-use std::ptr::NonNull;
 use std::{io, process};
 
 use nix::fcntl::OFlag;
-use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap, shm_open, shm_unlink};
+use nix::sys::mman::{shm_open, shm_unlink};
 use nix::sys::stat::{Mode, fstat};
 use nix::unistd::ftruncate;
 
@@ -33,36 +32,4 @@ pub(in super::super) fn size_of(object: &OwnedFd) -> Option<usize> {
     let status =
         fstat(object).ok().filter(|status| Kind::of_mode(status.st_mode) == SHARED_MEMORY)?;
     status.st_size.try_into().ok()
-}
-
-/// Owns a range of addresses. It gives no access to them.
-#[derive(Debug)]
-pub(in crate::sys) struct Mapping {
-    pub start: NonNull<u8>,
-    pub length: usize,
-}
-
-// SAFETY: a mapping belongs to the process, not to a thread.
-unsafe impl Send for Mapping {}
-// SAFETY: the types around it decide what `&self` may do with the memory.
-unsafe impl Sync for Mapping {}
-
-impl Mapping {
-    pub(in super::super) fn new<const WRITABLE: bool>(
-        memory: &OwnedFd,
-        length: NonZeroUsize,
-    ) -> io::Result<Self> {
-        let mut access = ProtFlags::PROT_READ;
-        access.set(ProtFlags::PROT_WRITE, WRITABLE);
-        // SAFETY: the kernel picks the address, so no existing memory is replaced.
-        let start = unsafe { mmap(None, length, access, MapFlags::MAP_SHARED, memory, 0) }?;
-        Ok(Self { start: start.cast(), length: length.get() })
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the range is this value's own, and every reference into it borrowed the value.
-        let _ = unsafe { munmap(self.start.cast(), self.length) };
-    }
 }

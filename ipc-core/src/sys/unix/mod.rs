@@ -8,7 +8,6 @@ pub(crate) mod file;
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 #[expect(unsafe_code)]
 pub(crate) mod host;
-#[expect(unsafe_code)]
 pub(crate) mod memory;
 mod object;
 #[expect(unsafe_code)]
@@ -17,7 +16,6 @@ mod pipe;
 mod process;
 
 pub(crate) use host as image;
-pub(in crate::sys) use memory::Mapping;
 pub(crate) use memory::name_prefix as shared_memory_prefix;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
 pub(crate) use pipe::Pipe;

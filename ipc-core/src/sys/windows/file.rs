@@ -16,7 +16,7 @@ use windows_sys::Win32::System::IO::IO_STATUS_BLOCK;
 
 use super::{check_status, size};
 use crate::sys::access::refusal;
-use crate::sys::{Access, Handle, Kind};
+use crate::sys::{Access, Kind};
 
 /// Checks that `descriptor` is of that kind, and open for exactly that access.
 ///
@@ -68,10 +68,6 @@ fn flags(file: BorrowedHandle<'_>, class: FILE_INFORMATION_CLASS) -> io::Result<
         )
     })?;
     Ok(flags)
-}
-
-pub(crate) fn from_handle(handle: Handle) -> io::Result<File> {
-    handle.try_into()
 }
 
 pub(crate) fn options() -> OpenOptions {

@@ -4,7 +4,7 @@ use std::{ptr, slice};
 
 use windows_sys::Win32::System::LibraryLoader::GetModuleHandleW;
 
-use super::super::constructor::Entry;
+use crate::sys::constructor::Entry;
 
 // Both linkers and both C runtimes define these.
 unsafe extern "C" {
@@ -26,7 +26,7 @@ pub(crate) fn is_in_executable() -> bool {
 }
 
 /// The executable's constructors, in order.
-pub(in super::super) fn constructors() -> Vec<Entry> {
+pub(in crate::sys) fn constructors_around(_: Entry) -> Vec<Entry> {
     let (start, end) = ((&raw const __xc_a).cast::<Option<Entry>>(), &raw const __xc_z);
     // SAFETY: the linker puts the two symbols around the list.
     let listed =

@@ -14,6 +14,7 @@ use windows_sys::Win32::System::Memory::{
 };
 
 use super::{check, check_status, own};
+use crate::sys::volatile::Mapping;
 
 /// `SECTION_BASIC_INFORMATION`, which is class 0 of [`NtQuerySection`].
 #[repr(C)]
@@ -70,18 +71,6 @@ pub(in super::super) fn size_of(object: &OwnedHandle) -> Option<usize> {
     .ok()?;
     section.size.try_into().ok().filter(|_| section.attributes == SEC_COMMIT)
 }
-
-/// Owns a range of addresses. It gives no access to them.
-#[derive(Debug)]
-pub(in crate::sys) struct Mapping {
-    pub start: NonNull<u8>,
-    pub length: usize,
-}
-
-// SAFETY: a view belongs to the process, not to a thread.
-unsafe impl Send for Mapping {}
-// SAFETY: the types around it decide what `&self` may do with the memory.
-unsafe impl Sync for Mapping {}
 
 impl Mapping {
     pub(in super::super) fn new<const WRITABLE: bool>(

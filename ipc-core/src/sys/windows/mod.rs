@@ -20,7 +20,6 @@ use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{BorrowedHandle, FromRawHandle, OwnedHandle};
 
-pub(in crate::sys) use memory::Mapping;
 pub(crate) use memory::map_executable_memory;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
 pub(crate) use pipe::Pipe;

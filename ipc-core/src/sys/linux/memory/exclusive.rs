@@ -3,13 +3,12 @@
 use std::fs::File;
 use std::num::NonZeroUsize;
 use std::ops::{Deref, DerefMut, Range};
-use std::os::fd::AsFd;
 use std::{io, slice};
 
 use nix::fcntl::SealFlag;
 use nix::sys::mman::MapFlags;
 
-use super::{FIXED, Mapping, READ_WRITE, Sealed, Shared, add_seals, create};
+use super::{FIXED, Mapping, Sealed, Shared, add_seals, create};
 
 /// The descriptor is handed out only after it is sealed, so that nobody else can write through it.
 #[derive(Debug)]
@@ -26,7 +25,7 @@ impl Exclusive {
     pub(crate) fn new(length: NonZeroUsize) -> io::Result<Self> {
         let memfd = create(length)?;
         let flags = MapFlags::MAP_SHARED | MapFlags::MAP_POPULATE;
-        Ok(Self { mapping: Mapping::new(memfd.as_fd(), length, READ_WRITE, flags)?, memfd, length })
+        Ok(Self { mapping: Mapping::with_flags::<true>(&memfd, length, flags)?, memfd, length })
     }
 
     pub(crate) fn seal(self) -> io::Result<Sealed> {

@@ -16,26 +16,26 @@ mod shared;
 use std::fs::File;
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) use exclusive::{Exclusive, Published};
 use memfd::MemfdOptions;
 use nix::fcntl::{FcntlArg, OFlag, SealFlag, fcntl};
-use nix::sys::mman::{MapFlags, MmapAdvise, ProtFlags, madvise, mmap, munmap};
+use nix::sys::mman::{MmapAdvise, madvise};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 pub(crate) use sealed::{Frozen, Sealed};
 pub(crate) use shared::Shared;
 
+use crate::sys::Access;
+use crate::sys::volatile::Mapping;
 pub(crate) use crate::sys::volatile::Volatile;
 
 /// The seals that all shared memory has: neither its size nor its seals can change.
 const FIXED: SealFlag =
     SealFlag::F_SEAL_SHRINK.union(SealFlag::F_SEAL_GROW).union(SealFlag::F_SEAL_SEAL);
-
-const READ_WRITE: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
 
 fn create(length: NonZeroUsize) -> io::Result<File> {
     let memfd = loop {
@@ -90,7 +90,7 @@ fn verify(
     memfd: &OwnedFd,
     length: NonZeroUsize,
     required: SealFlag,
-    access: ProtFlags,
+    access: Access,
 ) -> io::Result<()> {
     let refuse = |reason: String| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
     // The seals come first, because `fstatfs` can block on a file of a remote or FUSE file system.
@@ -111,7 +111,7 @@ fn verify(
     }
     let is_writable = mode == OFlag::O_RDWR
         && !seals.intersects(SealFlag::F_SEAL_WRITE | SealFlag::F_SEAL_FUTURE_WRITE);
-    if access.contains(ProtFlags::PROT_WRITE) && !is_writable {
+    if access == Access::ReadWrite && !is_writable {
         return refuse("the shared memory is not writable".into());
     }
     let actual = super::descriptor::fstat(memfd.as_fd())?.st_size;
@@ -119,36 +119,4 @@ fn verify(
         return refuse(format!("the shared memory has {actual} bytes, not the {length} claimed"));
     }
     Ok(())
-}
-
-/// Owns a range of addresses. It gives no access to them.
-#[derive(Debug)]
-pub(in crate::sys) struct Mapping {
-    pub start: NonNull<u8>,
-    pub length: usize,
-}
-
-// SAFETY: a mapping belongs to the process, not to a thread.
-unsafe impl Send for Mapping {}
-// SAFETY: the types around it decide what `&self` may do with the memory.
-unsafe impl Sync for Mapping {}
-
-impl Mapping {
-    fn new(
-        memfd: BorrowedFd<'_>,
-        length: NonZeroUsize,
-        access: ProtFlags,
-        flags: MapFlags,
-    ) -> io::Result<Self> {
-        // SAFETY: the kernel picks the address, so no existing memory is replaced.
-        let start = unsafe { mmap(None, length, access, flags, memfd, 0) }?;
-        Ok(Self { start: start.cast(), length: length.get() })
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the range is this value's own, and every reference into it borrowed the value.
-        let _ = unsafe { munmap(self.start.cast(), self.length) };
-    }
 }

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::ops::Deref;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
 use std::{io, slice};
 
 use nix::fcntl::SealFlag;
-use nix::sys::mman::{MapFlags, ProtFlags};
+use nix::sys::mman::MapFlags;
 
-use super::{FIXED, Mapping, add_seals, create, verify};
+use super::{Access, FIXED, Mapping, add_seals, create, verify};
 
 /// `F_SEAL_FUTURE_WRITE` would not do: it leaves existing mappings writable.
 const IMMUTABLE: SealFlag = FIXED.union(SealFlag::F_SEAL_WRITE);
@@ -33,7 +33,7 @@ impl Sealed {
     }
 
     pub(crate) fn verify(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
-        verify(&memfd, length, IMMUTABLE, ProtFlags::PROT_READ)?;
+        verify(&memfd, length, IMMUTABLE, Access::Read)?;
         Ok(Self { memfd, length })
     }
 
@@ -63,7 +63,7 @@ impl Sealed {
     pub(crate) fn map(self) -> io::Result<Frozen> {
         // Before Linux 6.7, a write-sealed memfd cannot be mapped shared even for reading.
         let flags = MapFlags::MAP_PRIVATE | MapFlags::MAP_POPULATE;
-        Mapping::new(self.memfd.as_fd(), self.length, ProtFlags::PROT_READ, flags).map(Frozen)
+        Mapping::with_flags::<false>(&self.memfd, self.length, flags).map(Frozen)
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
-use nix::sys::mman::{MapFlags, ProtFlags};
-
-use super::{FIXED, Mapping, READ_WRITE, add_seals, create, verify};
+use super::{Access, FIXED, Mapping, add_seals, create, verify};
 use crate::sys::volatile::Volatile;
 
 /// Proof that a memfd has `length` bytes for good.
@@ -27,13 +25,13 @@ impl Shared {
 
     /// For memory that both sides write.
     pub(crate) fn verify(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
-        verify(&memfd, length, FIXED, READ_WRITE)?;
+        verify(&memfd, length, FIXED, Access::ReadWrite)?;
         Ok(Self { memfd: Arc::new(memfd), length })
     }
 
     /// For memory that this side will only [read](Self::map_read_only).
     pub(crate) fn verify_read_only(memfd: OwnedFd, length: NonZeroUsize) -> io::Result<Self> {
-        verify(&memfd, length, FIXED, ProtFlags::PROT_READ)?;
+        verify(&memfd, length, FIXED, Access::Read)?;
         Ok(Self { memfd: Arc::new(memfd), length })
     }
 
@@ -46,12 +44,10 @@ impl Shared {
     }
 
     pub(crate) fn map(self) -> io::Result<Volatile<true>> {
-        Mapping::new(self.memfd.as_fd(), self.length, READ_WRITE, MapFlags::MAP_SHARED)
-            .map(Volatile)
+        Mapping::new::<true>(&self.memfd, self.length).map(Volatile)
     }
 
     pub(crate) fn map_read_only(self) -> io::Result<Volatile<false>> {
-        Mapping::new(self.memfd.as_fd(), self.length, ProtFlags::PROT_READ, MapFlags::MAP_SHARED)
-            .map(Volatile)
+        Mapping::new::<false>(&self.memfd, self.length).map(Volatile)
     }
 }

@@ -2,8 +2,6 @@
 //!
 //! `os` is the small part that differs between Unix and Windows. Both give the same names.
 
-#[expect(unsafe_code)]
-pub(crate) mod constructor;
 mod object;
 #[cfg_attr(unix, path = "../../unix/mod.rs")]
 #[cfg_attr(windows, path = "../../windows/mod.rs")]
@@ -17,7 +15,7 @@ use std::hash::{BuildHasher, RandomState};
 pub(crate) use object::MAX_HELD;
 pub(crate) use object::{Budget, Parcel};
 pub(super) use object::{Charge, adopt};
-pub(in crate::sys) use os::Mapping;
+pub(in crate::sys) use os::{exit, image::constructors_around};
 pub(crate) use os::{file, signal_name, tree};
 pub(crate) use proxy::{News, Proxy};
 
@@ -41,14 +39,4 @@ pub(crate) enum Status {
 /// Sixteen characters that nobody can guess, for a name that others can see.
 fn random_name() -> String {
     format!("{:016x}", RandomState::new().hash_one(()))
-}
-
-/// Writes out what C code has printed and its library still buffers.
-#[expect(unsafe_code)]
-pub(crate) fn flush_c_streams() {
-    unsafe extern "C" {
-        fn fflush(stream: *mut std::ffi::c_void) -> std::ffi::c_int;
-    }
-    // SAFETY: a null stream stands for all of them, and each is locked while it is flushed.
-    unsafe { fflush(std::ptr::null_mut()) };
 }

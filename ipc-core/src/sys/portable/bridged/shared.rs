@@ -5,9 +5,10 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::object::Object;
-use super::os::{self, Mapping};
+use super::os;
 use crate::sys::platform::handle::Handle;
 use crate::sys::platform::memory::{Bytes, check_length, zeroes};
+use crate::sys::volatile::Mapping;
 pub(crate) use crate::sys::volatile::Volatile;
 
 pub(in crate::sys::platform) fn send_sealed(bytes: Arc<Bytes>) -> io::Result<Handle> {

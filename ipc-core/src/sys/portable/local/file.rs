@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
 
 use crate::sys::access::refusal;
-use crate::sys::{Access, Handle, Kind};
+use crate::sys::{Access, Kind};
 
 /// Checks that `file` is of that kind, and open for at least that access.
 ///
@@ -27,10 +27,6 @@ pub fn expect(mut file: &File, kind: Kind, access: Access) -> io::Result<()> {
         return Err(refusal(format!("expected {kind} open for {access}, but it is not")));
     }
     Ok(())
-}
-
-pub(crate) fn from_handle(handle: Handle) -> io::Result<File> {
-    handle.try_into()
 }
 
 pub(crate) fn options() -> OpenOptions {
