@@ -184,6 +184,21 @@ fn a_body_that_never_comes_takes_no_memory() {
 }
 
 #[test]
+fn a_body_that_stops_early_takes_memory_in_proportion_to_what_came() {
+    const SENT: usize = 300 << 10;
+    for transport in TRANSPORTS {
+        let (mut server, client) = open::<Server>(transport);
+        let lie = Forgery::<Sink>::named("Bytes").bytes(&vec![0; SENT]).claim_length(MAX_BODY);
+        let liar = thread::spawn(move || lie.send(&client).unwrap());
+
+        let (received, usage) = measure(|| server.recv_timeout(GUARD));
+        assert!(matches!(received, Err(Error::CutShort)), "{received:?}");
+        assert!(usage.peak < 16 * SENT, "{usage:?}");
+        liar.join().unwrap();
+    }
+}
+
+#[test]
 fn a_length_that_cuts_the_body_short_is_refused() {
     assert_refused::<Server>("a malformed `Bytes` (the body ends early)", || {
         Forgery::of(Sink::Bytes(vec![7; 10])).unwrap().claim_length(5)

@@ -12,7 +12,6 @@ mod budget;
 mod command;
 mod connect;
 mod constructors;
-mod crowds;
 mod degraded;
 mod denials;
 mod exits;

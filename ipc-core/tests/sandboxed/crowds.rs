@@ -9,7 +9,7 @@ use ipc_core::process::Failure;
 use ipc_core::sandboxed;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use crate::host::Host;
+use crate::rerun;
 
 const WORK: Duration = Duration::from_millis(20);
 
@@ -31,7 +31,7 @@ fn count_children() -> usize {
 
 #[test]
 fn threads_that_call_many_functions_all_succeed_and_leave_one_worker_for_each_that_is_reused() {
-    Host::new(|_| {
+    let mut command = rerun(|| {
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 1024, most).unwrap();
         thread::scope(|scope| {
@@ -45,8 +45,9 @@ fn threads_that_call_many_functions_all_succeed_and_leave_one_worker_for_each_th
             assert!(started.elapsed() < Duration::from_secs(60), "{} are left", count_children());
             thread::sleep(WORK);
         }
-    })
-    .succeed();
+    });
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }
 
 #[sandboxed(max_workers = 1, timeout = Duration::from_secs(6))]
@@ -56,12 +57,12 @@ fn drain(mut input: PipeReader) {
 
 #[test]
 fn calls_that_wait_for_each_other_past_the_bound_are_warned_of() {
-    let mut host = Host::new(|_| {
+    let mut command = rerun(|| {
         let (input, _never_closed) = io::pipe().unwrap();
         let call = || drop(drain(input.try_clone().unwrap()));
         thread::scope(|scope| [(); 2].map(|()| scope.spawn(call)).len());
     });
-    let mut process = host.command.stderr(Stdio::piped()).spawn().unwrap();
+    let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let line = BufReader::new(process.stderr.take().unwrap())
         .lines()
         .map(Result::unwrap)

@@ -1,5 +1,7 @@
 //! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
 
+#[cfg(linux_backend)]
+mod crowds;
 mod errors;
 #[cfg(linux_backend)]
 mod forks;
@@ -15,8 +17,22 @@ mod unproved;
 mod workers;
 
 use std::fmt::Debug;
+use std::process::Command;
+use std::{env, thread};
 
 use ipc_core::process::{Exit, Failure};
+
+/// A command that runs this test again, in a process that does `work` and exits at once.
+fn rerun(work: fn()) -> Command {
+    const RERUN: &str = "IPC_CORE_TEST_RERUN";
+    if env::var_os(RERUN).is_some() {
+        work();
+        std::process::exit(0);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]).env(RERUN, "");
+    command
+}
 
 /// How the child ended, for a call that must have failed so.
 #[track_caller]

@@ -4,9 +4,8 @@
 
 use std::ffi::c_int;
 use std::fmt::{Debug, Write};
-use std::process::Command;
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
 use ipc_core::process::{RestartLimit, Spawner, Supervisor};
 use ipc_core::sandbox::Policy;
@@ -16,20 +15,11 @@ use tracing::field::Field;
 use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::{Layer, filter};
 
-use crate::assert_mentions;
-
-/// Set where a test runs again, to do its work.
-const RERUN: &str = "IPC_CORE_TEST_RERUN";
+use crate::{assert_mentions, rerun};
 
 /// The stderr of a process that does `work` and exits at once.
 fn stderr_of(backtrace: &str, work: fn()) -> String {
-    if env::var_os(RERUN).is_some() {
-        work();
-        std::process::exit(0);
-    }
-    let mut command = Command::new(env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", thread::current().name().unwrap()]);
-    let output = command.env(RERUN, "").env("RUST_BACKTRACE", backtrace).output().unwrap();
+    let output = rerun(work).env("RUST_BACKTRACE", backtrace).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let printed = String::from_utf8(output.stderr).unwrap();
     let is_of_the_host = |line: &str| line.starts_with("warning: the sandbox runs without");
@@ -249,7 +239,7 @@ fn a_panic_shows_its_frames_only_when_the_parent_asks() {
     let [with, without] = ["1", "0"].map(|backtrace| stderr_of(backtrace, work));
     assert_mentions(&with, "`panicking` panicked; its stack backtrace:\n");
     assert_mentions(&with, ": sandboxed::output::where_it_goes_wrong\n");
-    assert!(!with.contains("ipc_core::process::platform::entry"), "{with}");
+    assert!(!with.contains("::obey") && !with.contains("::Role<"), "{with}");
     assert!(with.ends_with(&without), "{with}");
     assert!(without.starts_with("`panicking` panicked: on purpose (at "), "{without}");
     assert_eq!(without.lines().count(), 1);

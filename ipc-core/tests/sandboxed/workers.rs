@@ -36,3 +36,12 @@ fn blocking_callers_share_the_number_of_workers_that_is_set() {
     });
     assert_eq!(names.len(), 3);
 }
+
+#[sandboxed(max_workers = 0)]
+fn unstaffed() {}
+
+#[test]
+fn a_function_that_may_have_no_worker_says_so() {
+    let reason = unstaffed().unwrap_err().to_string();
+    assert_eq!(reason, "`unstaffed` could not start: `max_workers` must be at least 1");
+}

@@ -34,8 +34,6 @@ impl Frames {
     pub(super) fn describe(&self, role: &str) -> Option<String> {
         use std::fmt::Write;
 
-        const CALLER_OF_ROLES: &str = "<ipc_core::process::role::Role";
-
         let module = (!self.0.is_empty()).then(Module::own)??;
         let mut functions = Vec::new();
         let addresses = self.0.iter().map(|&offset| module.base + offset as usize);
@@ -54,7 +52,9 @@ impl Frames {
         }
         let mut text = format!("`{role}` panicked; its stack backtrace:");
         // The frames that called the role are the same for every panic.
-        let functions = functions.iter().take_while(|name| !name.starts_with(CALLER_OF_ROLES));
+        let role_type = std::any::type_name::<crate::Role<crate::Function<(), ()>>>();
+        let caller = format!("<{}", role_type.split('<').next()?);
+        let functions = functions.iter().take_while(|name| !name.starts_with(&caller));
         for (index, function) in functions.enumerate() {
             let _ = write!(text, "\n{index:4}: {function}");
         }

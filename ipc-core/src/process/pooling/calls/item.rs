@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::Callee;
 use super::caller::{Write, is_harmless};
-use crate::process::{AnyRole, Failure, Outcome, Pool, Role, Spawner, WarmUpValue};
+use crate::process::{AnyRole, Failure, Outcome, Pool, Role, SpawnError, Spawner, WarmUpValue};
 use crate::sandbox::Policy;
 use crate::wire::codec::Decode;
 
@@ -29,7 +29,8 @@ pub struct Item {
     spawner: Option<fn() -> Spawner>,
     max_workers: Option<fn() -> usize>,
     is_reused: bool,
-    pool: OnceLock<(Pool<Callee>, Duration)>,
+    /// With the timeout. `None` if it may have no worker.
+    pool: OnceLock<Option<(Pool<Callee>, Duration)>>,
 }
 
 #[expect(missing_docs, reason = "these are the attribute's options")]
@@ -90,7 +91,7 @@ impl Item {
     /// Calls the function.
     #[inline]
     pub fn call<T>(&self, write: impl Write, read: Decode<T>) -> Result<T, Failure> {
-        let (pool, timeout) = self.pool(|| FOR_THREADS);
+        let (pool, timeout) = self.pool(|| FOR_THREADS)?;
         let mut lease = pool.lend()?;
         let (outcome, deadline) = lease.worker.call(*timeout, write, read);
         if is_harmless(&outcome) {
@@ -102,8 +103,8 @@ impl Item {
     /// Calls the function from a task.
     #[cfg(feature = "tokio")]
     pub async fn call_async<T>(&self, write: impl Write, read: Decode<T>) -> Result<T, Failure> {
-        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let (pool, timeout) = self.pool(|| cores() * FOR_TASKS);
+        let size = || FOR_TASKS * std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let (pool, timeout) = self.pool(size)?;
         let mut lease = pool.lend_async().await?;
         // A task that is no longer polled would not keep the timeout. This leaves time for encoding.
         lease.worker.child.kill_after(timeout.saturating_add(DEFAULT_TIMEOUT));
@@ -120,18 +121,20 @@ impl Item {
     }
 
     #[inline]
-    fn pool(&self, default_size: impl Fn() -> usize) -> &(Pool<Callee>, Duration) {
-        self.pool.get_or_init(|| {
-            let size =
-                NonZeroUsize::new(self.max_workers.map_or_else(default_size, |count| count()));
-            let (size, timeout) = (size.unwrap_or(NonZeroUsize::MIN), (self.timeout)());
+    fn pool(&self, default_size: fn() -> usize) -> Result<&(Pool<Callee>, Duration), SpawnError> {
+        let pool = self.pool.get_or_init(|| {
+            let size = NonZeroUsize::new(self.max_workers.unwrap_or(default_size)())?;
+            let timeout = (self.timeout)();
             let pool = |spawner| Pool::new(&spawner, &self.role, size, timeout);
             let pool = if self.is_reused {
                 pool(self.spawner_or(Spawner::default))
             } else {
                 pool(self.spawner_or(Spawner::for_many_children)).max_jobs(NonZeroUsize::MIN)
             };
-            (pool.within_descriptors(self.max_workers.is_none()), timeout)
-        })
+            Some((pool.within_descriptors(self.max_workers.is_none()), timeout))
+        });
+        let refusal =
+            || SpawnError::Setup(self.role.name(), "`max_workers` must be at least 1".into());
+        pool.as_ref().ok_or_else(refusal)
     }
 }
