@@ -11,7 +11,7 @@ use crate::messages::{PAYLOAD, echo};
 pub const NAME: &str = "instructions in a round trip";
 
 /// The most that both sides together may take on x86-64, a tenth above the present count.
-const TARGET: usize = 4100;
+const TARGET: usize = 3800;
 
 const TRIPS: usize = 100;
 

@@ -1,61 +1,23 @@
 //! The backend for Linux. Only the modules marked here have `unsafe` code.
 
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod apart;
-#[cfg(feature = "multi-process")]
-pub(crate) mod arguments;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod capabilities;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod children;
 mod clock;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod crash;
 #[expect(unsafe_code)]
 pub(crate) mod descriptor;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod emulate;
 pub(crate) mod file;
 #[expect(unsafe_code)]
 mod fork;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod host;
 #[expect(unsafe_code)]
 pub(crate) mod memory;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod module;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod namespace;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod on_behalf;
 mod poller;
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]
-pub(crate) mod probe;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod process;
+mod processes;
 #[expect(unsafe_code)]
 mod receive;
 #[cfg(feature = "tokio")]
 #[expect(unsafe_code)]
 mod registration;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod seccomp;
 mod socket;
-#[cfg(feature = "multi-process")]
-#[expect(unsafe_code)]
-pub(crate) mod spawn;
 mod stream;
 mod wait;
 
@@ -64,19 +26,15 @@ pub(crate) use std::os::fd::AsFd;
 pub(crate) use clock::ProcessorClock;
 pub(crate) use fork::generation;
 pub(crate) use poller::Poller;
+#[cfg(feature = "multi-process")]
+pub(crate) use processes::*;
 #[cfg(feature = "tokio")]
 pub(crate) use registration::{Registration, until_readable};
-#[cfg(feature = "multi-process")]
-pub(crate) use socket::QUIETLY;
 pub(crate) use socket::Socket;
 pub use syscalls::Sysno as Syscall;
 pub(crate) use wait::{Alarm, Tick, is_ready, sleep};
-#[cfg(feature = "multi-process")]
-pub(super) use {module::constructors_around, process::exit};
 
 pub(crate) use super::posix::signal_name;
-#[cfg(feature = "multi-process")]
-pub(crate) use super::posix::tree;
 
 pub(crate) type Handle = std::os::fd::OwnedFd;
 

@@ -122,7 +122,8 @@ unsafe fn stat<T>(
         return HAS_NO_FILES.load(Ordering::Relaxed).then_some(Err(Errno::ENOENT));
     }
     // SAFETY: the number is only passed to the kernel, which checks it.
-    let status = super::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) });
+    let status =
+        crate::sys::platform::descriptor::fstat(unsafe { BorrowedFd::borrow_raw(descriptor) });
     Some(status.map_err(|_| Errno::EBADF).map(|status| {
         // SAFETY: the caller's promise.
         unsafe { ptr::write_unaligned(output, convert(status)) };

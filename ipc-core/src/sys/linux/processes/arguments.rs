@@ -1,6 +1,6 @@
 //! Which arguments of a system call are paths. Nothing here allocates, so a signal handler may ask.
 
-use super::Syscall;
+use crate::sys::Syscall;
 
 /// Positions among a call's arguments.
 #[derive(Debug, Clone, Copy)]

@@ -93,7 +93,7 @@ pub(crate) fn handler_of(signal: c_int) -> Result<libc::sighandler_t, Errno> {
 /// Makes a closed pipe and an oversized file errors, rather than deaths.
 pub(crate) fn ignore_io_signals() -> io::Result<()> {
     [Signal::SIGPIPE, Signal::SIGXFSZ].into_iter().try_for_each(ignore)?;
-    super::memory::SURVIVES_FILE_SIZE_LIMIT.store(true, Ordering::Relaxed);
+    crate::sys::memory::SURVIVES_FILE_SIZE_LIMIT.store(true, Ordering::Relaxed);
     Ok(())
 }
 
