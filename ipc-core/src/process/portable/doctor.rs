@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::capability::ring;
 use crate::process::launching::doctor::fixture::Targets;
-use crate::process::launching::doctor::probe::Expect::{Refusal, Success};
+use crate::process::launching::doctor::probe::Expect::{Permission, Refusal};
 use crate::process::launching::doctor::probe::{Doctor, PROBER, Probe};
 use crate::process::launching::doctor::{Examination, Finding, Subject, Verdict};
 use crate::process::{SpawnError, Spawner};
@@ -61,9 +61,9 @@ fn connect(targets: &Targets) -> io::Result<TcpStream> {
 pub(in crate::process) fn probes() -> Vec<Probe> {
     let main = Subject::Layer(MAIN_LAYER);
     let common = [
-        main.probe("can read a granted path", Success, |it| read(it.granted())).under(reading),
-        main.probe("can write a granted path", Success, |it| write(it.granted())).under(writing),
-        main.probe("can make and receive shared memory", Success, |_| ring::pair()),
+        main.probe("can read a granted path", Permission, |it| read(it.granted())).under(reading),
+        main.probe("can write a granted path", Permission, |it| write(it.granted())).under(writing),
+        main.probe("can make and receive shared memory", Permission, |_| ring::pair()),
         main.probe("cannot read another path", Refusal, |it| read(it.withheld())).under(reading),
         main.probe("cannot list another directory", Refusal, |it| fs::read_dir(it.withheld()))
             .under(reading),
@@ -82,7 +82,9 @@ fn of_this_system() -> Vec<Probe> {
     let listen = |_: &Targets| std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0));
     let open_pipes = |_: &Targets| (0..32).map(|_| io::pipe()).collect::<io::Result<Vec<_>>>();
     vec![
-        profile.probe("can connect with the network granted", Success, connect).under(with_network),
+        profile
+            .probe("can connect with the network granted", Permission, connect)
+            .under(with_network),
         profile.probe("cannot listen", Refusal, listen).under(with_network),
         profile.probe("cannot look up a Mach service", Refusal, |_| os::host::look_up_a_service()),
         profile.probe("cannot run a program", Refusal, |_| Command::new("/usr/bin/true").status()),
@@ -109,7 +111,7 @@ fn of_this_system() -> Vec<Probe> {
         integrity.probe("cannot write a file of its user's", Refusal, |it| write(it.withheld())),
         mitigations.probe("cannot make executable memory", Refusal, make_code),
         mitigations
-            .probe("can make executable memory with that granted", Success, make_code)
+            .probe("can make executable memory with that granted", Permission, make_code)
             .under(|policy, _| policy.executable_memory()),
         mitigations.probe("cannot run a program", Refusal, |_| {
             let system = PathBuf::from(std::env::var_os("SystemRoot").unwrap_or_default());

@@ -22,9 +22,11 @@ pub(in crate::process) static PROBER: Role<Function<Request, io::Result<()>>> =
         (probe.ok_or(io::ErrorKind::NotFound)?.act)(&targets)
     });
 
-#[cfg_attr(not(linux_backend), expect(dead_code))]
+#[expect(dead_code, reason = "each backend uses some")]
 pub(in crate::process) enum Expect {
     Success,
+    /// Success, unless the host stops the act even with no sandbox.
+    Permission,
     Errno(i32),
     /// With whichever error the first layer to stop it gives.
     Refusal,
@@ -118,7 +120,8 @@ impl Doctor<'_> {
         let outcome =
             attempt(&spawner, index, Targets { is_confined: true, ..self.targets.clone() })?;
         let is_expected = match (&outcome, &probe.expect) {
-            (Outcome::Succeeded, Expect::Success) | (Outcome::Failed(_), Expect::Refusal) => true,
+            (Outcome::Succeeded, Expect::Success | Expect::Permission)
+            | (Outcome::Failed(_), Expect::Refusal) => true,
             (Outcome::Failed(error), &Expect::Errno(errno)) => error.raw_os_error() == Some(errno),
             (Outcome::Ended(exit), Expect::Death(expected)) => exit == expected,
             _ => false,
