@@ -189,7 +189,7 @@ fn break_off(stream: &TcpStream) {
 }
 
 #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
-fn log_failure(role: &str, Server { host, port }: &Server, error: &io::Error) {
+fn log_failure(role: &str, Server { host, port, .. }: &Server, error: &io::Error) {
     #[cfg(feature = "tracing")]
     tracing::warn!(target: "ipc_core", role, host, port, %error, "a child's connection failed");
 }

@@ -15,11 +15,13 @@ const MAX_SERVERS: usize = 60;
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 2, 1);
 
 /// A server that a policy grants.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub(crate) struct Server {
     /// A name, or an address without brackets.
     pub host: String,
     pub port: u16,
+    /// The name as it was granted, if that has capitals. musl compares names with their case.
+    spelling: Option<String>,
 }
 
 impl Server {
@@ -42,21 +44,25 @@ impl Server {
         }
         servers.retain(|_| !policy.has(crate::sandbox::policy::Grant::Network));
         servers.sort_by(|one, other| (&one.host, one.port).cmp(&(&other.host, other.port)));
-        servers.dedup();
+        servers.dedup_by(|one, other| (&one.host, one.port) == (&other.host, other.port));
         Ok(servers)
     }
 
     fn parse(text: &str) -> Option<Self> {
         if let Ok(address) = text.parse::<std::net::SocketAddr>() {
             let is_one_server = address.port() != 0 && !address.ip().is_unspecified();
-            return is_one_server
-                .then(|| Self { host: address.ip().to_string(), port: address.port() });
+            return is_one_server.then(|| Self {
+                host: address.ip().to_string(),
+                port: address.port(),
+                spelling: None,
+            });
         }
         let (host, port) = text.rsplit_once(':')?;
         let is_name =
             host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
         let port = port.parse().ok().filter(|&port| port != 0 && is_name && !host.is_empty())?;
-        Some(Self { host: host.to_ascii_lowercase(), port })
+        let spelling = host.bytes().any(|byte| byte.is_ascii_uppercase()).then(|| host.into());
+        Some(Self { host: host.to_ascii_lowercase(), port, spelling })
     }
 }
 
@@ -78,7 +84,8 @@ pub(super) fn set_up(servers: &[Server]) -> io::Result<(String, Vec<TcpListener>
                 address.into()
             }
         };
-        for Server { port, .. } in servers {
+        for Server { port, spelling, .. } in servers {
+            hosts.extend(spelling.iter().map(|name| format!("{address} {name}\n")));
             listeners.push(TcpListener::bind((address, *port)).map_err(|error| {
                 io::Error::other(format!("it cannot be given a way to {host}:{port}: {error}"))
             })?);
