@@ -99,9 +99,10 @@ impl Volatile<true> {
         unsafe { &*self.block::<HEAD>(offset).cast() }
     }
 
-    /// The `SIZE` bytes around `offset`. A mapping starts a page, so they are aligned to their size.
+    /// The `SIZE` bytes at `offset`. A mapping starts a page, so they are aligned to their size.
     #[inline]
     fn block<const SIZE: usize>(&self, offset: usize) -> *mut u8 {
+        debug_assert!(offset.is_multiple_of(SIZE));
         assert!(offset / SIZE < self.0.length / SIZE, "outside the mapping");
         self.0.start.as_ptr().wrapping_add(offset / SIZE * SIZE)
     }
