@@ -24,8 +24,8 @@ use crate::wire::Side;
 pub(crate) const MEMORY: NonZeroUsize = memory_for(64 << 10);
 
 /// The memory of a link that switches from its socket. It must buffer at least as much unread data
-/// as the socket did, which is 208 KiB. Large frames are a tenth faster with this much, since by the
-/// time that the writer comes round again the lines have left the reader's own cache.
+/// as the socket did, which is 208 KiB. Frames of 1 MiB cross a tenth faster with this much than
+/// with half of it.
 pub(super) const MEMORY_AFTER_A_SOCKET: NonZeroUsize = memory_for(512 << 10);
 
 const fn memory_for(window: usize) -> NonZeroUsize {
