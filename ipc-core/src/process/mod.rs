@@ -29,3 +29,4 @@ pub use watching::child::Child;
 pub use watching::exit::{Exit, Signal};
 pub use watching::failure::Failure;
 pub use watching::supervisor::{RestartLimit, Supervisor};
+pub use watching::usage::Usage;

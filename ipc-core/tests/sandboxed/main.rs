@@ -14,6 +14,8 @@ mod registered;
 mod tolerance;
 #[path = "../support/unproved.rs"]
 mod unproved;
+#[cfg(linux_backend)]
+mod usage;
 mod workers;
 
 use std::fmt::Debug;

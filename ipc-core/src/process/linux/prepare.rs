@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::{env, io};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::sys::resource::{UsageWho, getrusage};
 use parking_lot::Mutex;
 
 use super::backtrace::Frames;
@@ -198,11 +199,16 @@ impl Prepared {
     }
 
     pub(super) fn give_to(
-        self,
+        mut self,
         process: NewProcess,
         options: &Options,
     ) -> Result<Child, SpawnError> {
         let NewProcess { pidfd, startup, is_launched } = process;
+        if !matches!(self.orders.task, Task::Forked) {
+            // Until its exec, it had the memory of this process, or that of the launcher.
+            let own = getrusage(UsageWho::RUSAGE_SELF).ok().filter(|_| !is_launched);
+            self.resources.inherited_peak = own.map_or(u64::MAX, |it| (it.max_rss() as u64) << 10);
+        }
         let charge =
             self.for_warden.map(|(socket, report)| Ok([socket, pidfd.try_clone()?, report]));
         let start_warden = if is_launched { launcher::watch } else { warden::start };
@@ -292,7 +298,7 @@ pub(super) fn prepare(
         blocked: OnceLock::new(),
         keeps_a_program: AtomicBool::new(false),
     };
-    let resources = Resources { report, cgroup, temp_dir };
+    let resources = Resources { report, cgroup, temp_dir, inherited_peak: 0 };
     Ok(Prepared { orders, side, resources, for_warden, layers, reaper })
 }
 

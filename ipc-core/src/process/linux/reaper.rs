@@ -6,7 +6,7 @@
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -19,9 +19,9 @@ use super::relay::{OutputPipe, Relay};
 use super::side_channels::SideChannels;
 use super::temp_dir::TempDir;
 use super::{before_main, keeper, report, warden};
-use crate::process::Exit;
 use crate::process::watching::liveness::{Liveness, Runner};
 use crate::process::watching::logs;
+use crate::process::{Exit, Usage};
 use crate::sys::children;
 use crate::sys::process::at_exit;
 use crate::sys::{Alarm, PerProcess, ProcessorClock};
@@ -50,12 +50,33 @@ pub(super) struct Resources {
     pub report: PipeReader,
     pub cgroup: Option<Cgroup>,
     pub temp_dir: Option<TempDir>,
+    /// The most bytes of another process's peak memory that the kernel may count as the child's.
+    pub inherited_peak: u64,
 }
 
 #[derive(Debug)]
 struct Process {
     pidfd: OwnedFd,
     side: Arc<SideChannels>,
+    /// Set as it is reaped.
+    total_usage: OnceLock<Usage>,
+}
+
+impl Process {
+    /// `None` once it has been reaped, and for a keeper, whose figures are not its program's.
+    fn usage_so_far(&self) -> Option<Usage> {
+        if self.side.keeps_a_program.load(Ordering::Relaxed) {
+            return None;
+        }
+        let id = warden::id_of(self.pidfd.as_fd())?;
+        let clock = ProcessorClock::of_process(id.as_raw().cast_unsigned());
+        let usage = Usage {
+            processor_time: clock.and_then(ProcessorClock::read),
+            peak_memory: warden::Status::of(id).and_then(|status| status.peak_memory()),
+        };
+        // If it was reaped meanwhile, the ID may have been another's.
+        warden::id_of(self.pidfd.as_fd()).map(|_| usage)
+    }
 }
 
 impl Runner for Process {
@@ -80,6 +101,14 @@ impl Runner for Process {
 
     fn processor_time(&self) -> Option<Duration> {
         ProcessorClock::of_process(self.id()?)?.read()
+    }
+
+    fn usage(&self) -> Usage {
+        self.usage_so_far().unwrap_or_else(|| self.total_usage())
+    }
+
+    fn total_usage(&self) -> Usage {
+        self.total_usage.get().copied().unwrap_or_default()
     }
 }
 
@@ -122,7 +151,7 @@ impl Reaper {
         side: Arc<SideChannels>,
         resources: Resources,
     ) -> Arc<Liveness> {
-        let process = Arc::new(Process { pidfd, side });
+        let process = Arc::new(Process { pidfd, side, total_usage: OnceLock::new() });
         let liveness = Liveness::new(process.side.role, process.clone());
         if let Some(temp_dir) = &resources.temp_dir {
             temp_dir.belongs_to(&liveness);
@@ -209,8 +238,7 @@ impl Watched {
 
     /// Reaps the child and publishes its exit. Returns `Some(self)` if it is still running.
     fn reap(mut self) -> Option<Self> {
-        let pidfd = self.process.pidfd.as_fd();
-        let exit = match children::status(pidfd).or_else(|_| children::status_of_reaped(pidfd)) {
+        let exit = match self.status() {
             Ok(None) => return Some(self),
             Ok(Some(status)) => self.explain(status),
             Err(_) => Exit::Unknown,
@@ -235,6 +263,18 @@ impl Watched {
             }
         }
         None
+    }
+
+    /// Reaps the child if it has ended, and keeps what it used.
+    fn status(&self) -> io::Result<Option<children::Status>> {
+        let pidfd = self.process.pidfd.as_fd();
+        let Ok(reaped) = children::status(pidfd) else { return children::status_of_reaped(pidfd) };
+        let Some((status, totals)) = reaped else { return Ok(None) };
+        let _ = self.process.total_usage.set(Usage {
+            processor_time: Some(totals.processor_time),
+            peak_memory: Some(totals.peak_memory).filter(|&it| it > self.resources.inherited_peak),
+        });
+        Ok(Some(status))
     }
 
     fn explain(&mut self, status: children::Status) -> Exit {

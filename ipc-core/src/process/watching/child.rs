@@ -5,9 +5,9 @@ use std::sync::{Arc, Weak};
 use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
-use crate::process::Exit;
 use crate::process::watching::backlog::Backlog;
 use crate::process::watching::liveness::Liveness;
+use crate::process::{Exit, Usage};
 use crate::sandbox::{Denial, Layers, Policy};
 use crate::session::Connection;
 use crate::session::set::{Watchable, sealed};
@@ -151,6 +151,21 @@ impl Child {
     /// `None` once the child has ended, and where the system does not tell.
     pub fn processor_time(&self) -> Option<Duration> {
         self.liveness().processor_time()
+    }
+
+    /// The processor time and the peak memory that it has used so far, or in all once it has ended.
+    ///
+    /// Only a Linux process has a peak memory, or any figure after its end. In the moment during which
+    /// it ends it may have none, so [`wait`](Self::wait) for a child whose link has closed.
+    ///
+    /// After the end, Linux gives the larger of an executed child's peak and its parent's. So such a
+    /// child then has a peak only if it outgrew this process, and none if the launcher of a
+    /// [`Lockdown`](crate::sandbox::Lockdown) started it. A fork of a zygote always has one.
+    ///
+    /// A [`Command`](crate::process::Command) has figures only after its end: the time of the program
+    /// and of the processes that it waited for, and the peak of the largest.
+    pub fn usage(&self) -> Usage {
+        self.liveness().usage()
     }
 
     /// The layers that confine it.

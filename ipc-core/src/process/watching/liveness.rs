@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::process::watching::timer::Timer;
-use crate::process::{Exit, Signal};
+use crate::process::{Exit, Signal, Usage};
 use crate::sys::{Deadline, Maker};
 
 /// The process or thread behind a [`Liveness`].
@@ -28,6 +28,15 @@ pub(in crate::process) trait Runner: fmt::Debug + Send + Sync {
     }
 
     fn processor_time(&self) -> Option<Duration>;
+
+    fn usage(&self) -> Usage {
+        Usage { processor_time: self.processor_time(), peak_memory: None }
+    }
+
+    /// What it had used by its end, when its ID may already be another's.
+    fn total_usage(&self) -> Usage {
+        Usage::default()
+    }
 }
 
 /// To a fork, a child of its parent's has ended as [`Exit::Unknown`], and cannot be killed.
@@ -44,6 +53,8 @@ struct State {
     /// Dropped at the end, so that a handle which is kept holds no descriptor.
     runner: Option<Arc<dyn Runner>>,
     exit: Option<Exit>,
+    /// What it had used at its end.
+    usage: Usage,
     /// Why this process killed it, if it did.
     verdict: Option<Exit>,
     deadline: Deadline,
@@ -89,6 +100,13 @@ impl Liveness {
 
     pub(in crate::process) fn processor_time(&self) -> Option<Duration> {
         self.runner()?.processor_time()
+    }
+
+    pub(in crate::process) fn usage(&self) -> Usage {
+        match self.runner() {
+            Some(runner) => runner.usage(),
+            None => self.own_state().map(|state| state.usage).unwrap_or_default(),
+        }
     }
 
     #[cfg(feature = "multi-process")]
@@ -138,7 +156,10 @@ impl Liveness {
 
     fn settle(&self, mut state: MutexGuard<'_, State>, exit: Exit) {
         state.exit.get_or_insert(exit);
-        (state.runner, state.timer) = (None, None);
+        if let Some(runner) = state.runner.take() {
+            state.usage = runner.total_usage();
+        }
+        state.timer = None;
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
         self.ended.notify_all();

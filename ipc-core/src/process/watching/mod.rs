@@ -13,3 +13,4 @@ pub(super) mod liveness;
 pub(super) mod logs;
 pub(super) mod supervisor;
 pub(super) mod timer;
+pub(super) mod usage;

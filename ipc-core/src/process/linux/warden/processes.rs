@@ -60,6 +60,10 @@ impl Status {
         u32::from_str_radix(self.field("Umask")?, 8).ok()
     }
 
+    pub(in crate::process::platform) fn peak_memory(&self) -> Option<u64> {
+        self.bytes(&["VmHWM"])
+    }
+
     /// Its private pages wherever they are now, and the kernel's tables for them.
     fn memory(&self) -> Option<u64> {
         self.bytes(&["RssAnon", "VmPTE"]).map(|bytes| bytes + self.bytes(&["VmSwap"]).unwrap_or(0))

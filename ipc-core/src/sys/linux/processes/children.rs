@@ -1,6 +1,7 @@
 //! Signalling children and learning how they ended.
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::time::Duration;
 use std::{io, mem, ptr};
 
 use nix::errno::Errno;
@@ -72,23 +73,39 @@ pub(crate) enum Status {
     Signalled(i32),
 }
 
+/// What a reaped child used, with the children that it had reaped.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Totals {
+    pub processor_time: Duration,
+    /// In bytes. After an exec, it is at least the peak of the process that started the child.
+    pub peak_memory: u64,
+}
+
 /// Reaps a child if it has ended. It fails unless `pidfd` is a child of this process that nobody has
 /// reaped.
-pub(crate) fn status(pidfd: BorrowedFd<'_>) -> io::Result<Option<Status>> {
+pub(crate) fn status(pidfd: BorrowedFd<'_>) -> io::Result<Option<(Status, Totals)>> {
     let options = libc::WEXITED | libc::WNOHANG;
-    // SAFETY: a `siginfo_t` of zeroes is valid, and `waitid` fills in the fields read here or, if
-    // the child still runs, leaves the pid at zero.
-    unsafe {
-        let mut info: libc::siginfo_t = mem::zeroed();
-        Errno::result(libc::waitid(
+    // SAFETY: both structures are valid as zeroes, and `waitid` fills in the fields read here or, if
+    // the child still runs, leaves the pid at zero. Only the raw call takes the second structure.
+    let (pid, code, number, used) = unsafe {
+        let (mut info, mut used): (libc::siginfo_t, libc::rusage) = mem::zeroed();
+        Errno::result(libc::syscall(
+            libc::SYS_waitid,
             libc::P_PIDFD,
-            pidfd.as_raw_fd() as libc::id_t,
+            pidfd.as_raw_fd(),
             &raw mut info,
             options,
+            &raw mut used,
         ))?;
-        let how = if info.si_code == libc::CLD_EXITED { Status::Exited } else { Status::Signalled };
-        Ok((info.si_pid() != 0).then(|| how(info.si_status())))
-    }
+        (info.si_pid(), info.si_code, info.si_status(), used)
+    };
+    let how = if code == libc::CLD_EXITED { Status::Exited } else { Status::Signalled };
+    let time = |it: libc::timeval| Duration::new(it.tv_sec as u64, it.tv_usec as u32 * 1000);
+    let totals = Totals {
+        processor_time: time(used.ru_utime) + time(used.ru_stime),
+        peak_memory: (used.ru_maxrss as u64) << 10,
+    };
+    Ok((pid != 0).then(|| (how(number), totals)))
 }
 
 impl Status {
