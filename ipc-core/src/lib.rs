@@ -91,5 +91,6 @@ pub use session::{
 pub use session::{Error, Result, TryError};
 pub use session::{Stream, StreamError, StreamIter, StreamReply};
 pub use wire::Message;
+pub use wire::causes::RemoteError;
 pub use wire::serde_value::Serde;
 pub use wire::text::Untrusted;

@@ -4,9 +4,12 @@ pub use crate::process::declaring::registry::Registration;
 #[cfg(feature = "multi-process")]
 pub use crate::process::launching::life::register;
 pub use crate::process::pooling::calls::{
-    Answer, Encoded, Item, Object, Parts, Request, ResultCodec,
+    Answered, Arrive, Arrived, Asked, Borrow, Callback, Context, Conversation, Foreign, Held,
+    Interface, Io, IoProxy, Item, Makes, NoTraits, Object, Options, OptionsIn, Parts, ResultCodec,
+    Returned, Served, Table, Traits, block, block_on, iterator, marker, serve,
 };
-pub use crate::process::pooling::calls::{Returned, block_on, made, marker, serve};
+#[cfg(feature = "tokio")]
+pub use crate::process::pooling::calls::{Stream, items_of, stream};
 pub use crate::session::link::{Delivery, Link};
 pub use crate::session::reply::{Ticket, reply};
 #[cfg(feature = "tokio")]
@@ -24,6 +27,7 @@ pub use crate::session::unless_timed_out;
 #[cfg(feature = "multi-process")]
 pub use crate::sys::constructor::{BeforeMain, Constructor, LaterConstructors};
 pub use crate::wire::cells::{Argument, ByReference, ByValue, Unshared};
+pub use crate::wire::changed::Changed;
 pub use crate::wire::codec::{Codec, Via, notice_codec, unknown_variant};
 pub use crate::wire::lent::{Borrowing, Lent};
 pub use crate::wire::record::{Field, missing_field, unknown_variant_name};

@@ -197,3 +197,25 @@ pub fn illegal_pairs<E: crate::Start>() -> impl Iterator<Item = (&'static str, &
         illegal.map(move |message| (state, message.name))
     })
 }
+
+/// Plays a compromised child from inside a [`#[sandboxed]`](macro@crate::sandboxed) function: sends `bytes`
+/// where its result or a callback is due. If the caller takes them for a callback, it gives the outcome.
+///
+/// ```
+/// #[ipc_core::sandboxed]
+/// fn lie() {
+///     let _ = ipc_core::testing::forge_answer(b"nonsense");
+/// }
+///
+/// # fn main() {
+/// assert!(lie().unwrap_err().to_string().contains("violated"));
+/// # }
+/// ```
+///
+/// The bytes' layout differs between releases.
+///
+/// # Errors
+/// If the caller has ended the link, or this thread is not the one that runs the function.
+pub fn forge_answer(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+    crate::process::pooling::calls::forge_answer(bytes)
+}

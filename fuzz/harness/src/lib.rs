@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod callbacks;
 mod cookies;
 mod decode_image;
 mod described;
@@ -14,6 +15,7 @@ mod orb;
 mod shared_memory;
 mod ssrf_url;
 
+pub use callbacks::callbacks;
 pub use cookies::cookies;
 pub use decode_image::decode_image;
 pub use described::described;

@@ -52,6 +52,11 @@ fn damage(seeds: &[Vec<u8>], random: &mut Rng) -> Vec<u8> {
 }
 
 #[test]
+fn a_child_gets_only_the_callbacks_that_it_was_given() {
+    twin("callbacks", harness::callbacks, 3_000, &["called back", "returned", "violation"]);
+}
+
+#[test]
 fn cookies_stay_where_they_belong() {
     twin("cookies", harness::cookies, 20_000, &["stored", "refused"]);
 }

@@ -15,9 +15,9 @@ use tokio::runtime::{Builder, Runtime};
 
 use crate::floor;
 use crate::host::Forked;
-use crate::messages::{HALVES, Halves, PAYLOAD, Payload, with_iceoryx2};
+use crate::messages::{self, HALVES, Halves, PAYLOAD, Payload, with_iceoryx2};
 use crate::race::{Race, entrant};
-use crate::timing::{Timing, each, each_awaited};
+use crate::timing::{Timing, each, each_awaited, together};
 
 /// Calls in a round, where each starts a process.
 const FRESH_CALLS: u32 = 200;
@@ -33,6 +33,11 @@ fn reused(payload: Payload) -> Payload {
 #[ipc_core::sandboxed]
 fn fresh(payload: Payload) -> Payload {
     payload
+}
+
+#[ipc_core::sandboxed]
+fn call_back(count: u32, mut same: impl FnMut(Payload) -> Payload) {
+    (0..count).for_each(|_| assert!(same(PAYLOAD) == PAYLOAD));
 }
 
 pub fn races() -> Vec<Race> {
@@ -61,6 +66,14 @@ pub fn races() -> Vec<Race> {
                 }),
             ],
             targets: vec![("sandboxed(reuse)", "iceoryx2", 1.0)],
+        },
+        Race {
+            name: "callback",
+            entrants: vec![
+                entrant("closure", || together(200_000, |count| call_back(count, |same| same).unwrap())),
+                entrant("round trip", messages::round_trip),
+            ],
+            targets: vec![("closure", "round trip", 0.5)],
         },
         Race {
             name: "call from a task",

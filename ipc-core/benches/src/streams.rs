@@ -34,10 +34,11 @@ pub fn races() -> Vec<Race> {
         name: "byte stream, 64 KiB",
         entrants: vec![
             entrant("ipc-core", ours),
+            entrant("impl Read", as_argument),
             entrant("socketpair", socket_pair),
             entrant("bare ring", bare),
         ],
-        targets: vec![("ipc-core", "bare ring", 0.7)],
+        targets: vec![("ipc-core", "bare ring", 0.7), ("impl Read", "socketpair", 1.0)],
     }]
 }
 
@@ -51,6 +52,25 @@ fn drain(mut source: impl Read, count: u32) {
         source.read_exact(&mut chunk).unwrap();
         check(&chunk);
     }
+}
+
+#[ipc_core::sandboxed]
+fn drain_in_sandbox(source: impl Read, count: u32) {
+    drain(source, count);
+}
+
+/// Gives one chunk again and again, copying it as a writer's `write` does.
+struct Source(Vec<u8>);
+
+impl Read for Source {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        (&self.0[..]).read(buffer)
+    }
+}
+
+/// The time includes starting the process.
+fn as_argument() -> Timing {
+    together(CHUNKS, |count| drain_in_sandbox(Source(vec![7; CHUNK]), count).unwrap())
 }
 
 fn pour(mut sink: impl Write, count: u32) {

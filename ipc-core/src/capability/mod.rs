@@ -8,6 +8,7 @@
 //! `PipeReader` and `PipeWriter`. To add a kind, implement [`Message`](crate::Message).
 
 mod bytes;
+pub(crate) mod directory;
 mod file;
 pub mod ring;
 mod stream;
@@ -15,6 +16,7 @@ pub mod swapchain;
 mod tile;
 
 pub use bytes::{BytesView, SealedBytes};
+pub use directory::{ReadDir, WriteDir};
 pub use file::{ReadFile, ReadWriteFile, WriteFile};
 pub use tile::{Tile, TileMut, TileSize, TileSizeError, TileView};
 

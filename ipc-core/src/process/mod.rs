@@ -21,6 +21,7 @@ use declaring::warm_up::EncodedValue;
 pub use declaring::warm_up::WarmUpValue;
 pub use launching::error::SpawnError;
 pub use launching::spawner::Spawner;
+pub use pooling::calls::call::Call;
 pub use pooling::calls::function::{Caller, Function};
 pub use pooling::pool::Pool;
 #[cfg(linux_processes)]

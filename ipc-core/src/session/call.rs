@@ -59,10 +59,10 @@ pub struct Pending<T> {
 }
 
 /// A call of any kind, at its caller. Its holder cancels it when dropped.
-pub(super) struct Outstanding {
-    pub hold: Hold,
+pub(crate) struct Outstanding {
+    pub(super) hold: Hold,
     /// `None` once the answer has been taken.
-    pub id: Option<CallId>,
+    pub(super) id: Option<CallId>,
 }
 
 impl Outstanding {
@@ -76,23 +76,16 @@ impl Outstanding {
         mut answer: LinkFrame,
         decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T> {
-        let spec = self.hold.spec;
-        trace(spec, "received", &answer.header);
-        Decoder::whole(&mut answer, self.hold.settings, decode).map_err(|reason| {
-            let call = spec.message(answer.header.tag.get()).name;
-            self.hold.with(|core| {
-                core.revoke(core.machine.blame(Offence::MalformedAnswer { call, reason }))
-            })
-        })
+        self.hold.decode_answer(&mut answer, decode)
     }
 
     /// Moves bytes until there is an item or an answer.
-    pub(super) fn wait(&mut self, deadline: Deadline) -> Result<LinkFrame, Box<Error>> {
+    pub(crate) fn wait(&mut self, deadline: Deadline) -> Result<LinkFrame, Box<Error>> {
         self.hold.wait_in(false, deadline, |core| take(&mut self.id, core))
     }
 
     #[cfg(feature = "tokio")]
-    pub(super) fn poll(&mut self, waker: &Waker) -> std::task::Poll<Result<LinkFrame>> {
+    pub(crate) fn poll(&mut self, waker: &Waker) -> std::task::Poll<Result<LinkFrame>> {
         let call = self.id;
         let register = |core: &mut LinkState| {
             if let Some(call) = call {
@@ -125,8 +118,29 @@ impl Outstanding {
     }
 }
 
+impl Hold {
+    /// Reads an answer or an item, and ends the link if it is malformed.
+    #[inline]
+    pub(crate) fn decode_answer<'a, T>(
+        &self,
+        answer: &'a mut LinkFrame,
+        decode: impl FnOnce(&mut Decoder<'a>) -> Result<T, DecodeError>,
+    ) -> Result<T> {
+        let tag = answer.header.tag.get();
+        trace(self.spec, "received", &answer.header);
+        Decoder::whole(answer, self.settings, decode)
+            .map_err(|reason| self.refuse_answer(tag, reason))
+    }
+
+    #[cold]
+    pub(crate) fn refuse_answer(&self, tag: u16, reason: DecodeError) -> Error {
+        let offence = Offence::MalformedAnswer { call: self.spec.message(tag).name, reason };
+        self.with(|core| core.revoke(core.machine.blame(offence)))
+    }
+}
+
 impl<T> Pending<T> {
-    pub(super) fn new(call: Outstanding, decode: Decode<T>) -> Self {
+    pub(crate) fn new(call: Outstanding, decode: Decode<T>) -> Self {
         Self { call, decode }
     }
 

@@ -162,15 +162,14 @@ impl Link {
     #[inline]
     pub(crate) fn recv_borrowing<T>(
         &self,
-        serve: impl FnOnce(&mut Decoder<'_>, &Ticket) -> Result<T, DecodeError>,
-    ) -> Result<(T, Ticket)> {
+        serve: impl FnOnce(&mut Decoder<'_>, Ticket) -> Result<T, DecodeError>,
+    ) -> Result<T> {
         let Taken { mut frame, state } = self.wait_for_message(None).map_err(|error| *error)?;
         let ticket = Ticket::new(self.hold.clone(), &frame.header);
+        let tag = ticket.tag;
         trace(self.hold.spec, "received", &frame.header);
-        match Decoder::whole(&mut frame, self.hold.settings, |input| serve(input, &ticket)) {
-            Ok(served) => Ok((served, ticket)),
-            Err(reason) => Err(self.refuse_in(state, ticket.tag, reason)),
-        }
+        Decoder::whole(&mut frame, self.hold.settings, |input| serve(input, ticket))
+            .map_err(|reason| self.refuse_in(state, tag, reason))
     }
 
     #[cold]

@@ -23,6 +23,7 @@ pub(crate) mod stream_reply;
 pub(crate) mod unconnected;
 mod violation;
 
+pub(crate) use call::Outstanding;
 pub use call::Pending;
 pub use clients::{Client, ClientId, Clients};
 pub(crate) use connection::{Connection, LinkState};

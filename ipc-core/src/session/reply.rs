@@ -29,42 +29,22 @@ impl Ticket {
         Self { hold, tag: call.tag.get(), id: call.call.get(), is_answered: false }
     }
 
-    /// Makes the frame of an answer, whose body `write` gives.
+    /// Makes the frame of an answer or an item, whose body `write` gives.
     #[inline]
-    pub(crate) fn encode(
-        &self,
-        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
-    ) -> Result<LinkFrame, EncodeError> {
-        self.encode_as(Purpose::Answer, write)
-    }
-
-    #[inline]
-    pub(super) fn encode_as(
+    pub(super) fn encode(
         &self,
         purpose: Purpose,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
     ) -> Result<LinkFrame, EncodeError> {
-        let Self { hold, tag, id, .. } = self;
-        let (call, mut out) = (hold.spec.message(*tag), Encoder::new(hold.settings));
-        write(&mut out)?;
-        out.check_size(purpose, call.name, call.max_reply(hold.size_limit))?;
-        let mut answer = out.into_frame(purpose, *tag);
-        answer.header.call.set(*id);
+        let mut answer = self.hold.encode_answer(purpose, self.tag, write)?;
+        answer.header.call.set(self.id);
         Ok(answer)
     }
 
-    /// Makes the frame that fails the call as [`Encode`](crate::Error::Encode).
-    pub(crate) fn unsent(&self, reason: &EncodeError) -> LinkFrame {
-        let reason = reason.to_string();
-        let reason = &reason[..reason.floor_char_boundary(MAX_REASON)];
-        let mut frame = LinkFrame::new(Purpose::Unsent, self.tag, reason.as_bytes());
-        frame.header.call.set(self.id);
-        frame
-    }
-
-    /// Sends what [`encode`](Self::encode) made.
+    /// Sends an answer. It may have been encoded for another call with the same limits.
     #[inline]
-    pub(crate) fn answer(mut self, answer: LinkFrame) -> Result<()> {
+    pub(crate) fn answer(mut self, mut answer: LinkFrame) -> Result<()> {
+        (answer.header.tag, answer.header.call) = (self.tag.into(), self.id.into());
         trace(self.hold.spec, "sending", &answer.header);
         self.is_answered = true;
         self.hold.send(|core| {
@@ -94,6 +74,27 @@ impl Ticket {
             link.poll(|core| cancellation(core, id), register).map(drop)
         })
     }
+}
+
+impl Hold {
+    #[inline]
+    pub(crate) fn encode_answer(
+        &self,
+        purpose: Purpose,
+        tag: u16,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<LinkFrame, EncodeError> {
+        let (call, mut out) = (self.spec.message(tag), Encoder::new(self.settings));
+        write(&mut out)?;
+        out.check_size(purpose, call.name, call.max_reply(self.size_limit))?;
+        Ok(out.into_frame(purpose, tag))
+    }
+}
+
+/// Makes the answer that fails a call as [`Encode`](crate::Error::Encode).
+pub(crate) fn unsent(reason: &EncodeError) -> LinkFrame {
+    let reason = reason.to_string();
+    LinkFrame::new(Purpose::Unsent, 0, reason[..reason.floor_char_boundary(MAX_REASON)].as_bytes())
 }
 
 fn cancellation(core: &LinkState, id: CallId) -> Option<Result<()>> {
@@ -153,7 +154,7 @@ impl<T> Reply<T> {
     /// [`Encode`](crate::Error::Encode) if the value cannot be encoded or is over `max_reply`. The caller
     /// then gets `Dropped`. It also fails if the link breaks while the answer is being written.
     pub fn send(self, value: T) -> Result<()> {
-        let answer = self.ticket.encode(|out| (self.encode)(value, out))?;
+        let answer = self.ticket.encode(Purpose::Answer, |out| (self.encode)(value, out))?;
         self.ticket.answer(answer)
     }
 

@@ -11,7 +11,7 @@ use super::spec::{PING, Protocol};
 use super::stream::Stream;
 use super::{Endpoint, trace};
 use crate::sys::Deadline;
-use crate::wire::codec::{Codec, Decode};
+use crate::wire::codec::Codec;
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{EncodeError, Encoder};
 use crate::{Error, Result, TryError};
@@ -70,13 +70,9 @@ impl Link {
 
     /// Makes a call whose frame is ready, or one that fails at once.
     #[inline]
-    pub(crate) fn call_encoded<T>(
-        &self,
-        frame: Result<LinkFrame, EncodeError>,
-        reply: Decode<T>,
-    ) -> Pending<T> {
+    pub(crate) fn call_encoded(&self, frame: Result<LinkFrame, EncodeError>) -> Outstanding {
         let frame = frame.inspect(|frame| trace(self.hold.spec, "sending", &frame.header));
-        Pending::new(self.sending().start(frame), reply)
+        self.sending().start(frame)
     }
 
     /// A handle for the calls, events and notices of the present state.

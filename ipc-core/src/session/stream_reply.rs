@@ -116,7 +116,7 @@ impl<T, E> StreamReply<T, E> {
     /// # Errors
     /// If the link breaks while the end is being written.
     pub fn finish(self) -> Result<()> {
-        let end = self.ticket.encode(|_| Ok(()))?;
+        let end = self.ticket.encode(Purpose::Answer, |_| Ok(()))?;
         self.ticket.answer(end)
     }
 
@@ -125,7 +125,7 @@ impl<T, E> StreamReply<T, E> {
     /// # Errors
     /// If `error` cannot be encoded, or the link breaks while it is being written.
     pub fn fail(self, error: impl Into<E>) -> Result<()> {
-        let end = self.ticket.encode(|out| {
+        let end = self.ticket.encode(Purpose::Answer, |out| {
             // An error such as `()` takes no bytes, and must still differ from none.
             out.raw(&[1]);
             out.field(self.error, error.into())
@@ -145,7 +145,7 @@ impl<T, E> StreamReply<T, E> {
     }
 
     fn encode(&self, item: T) -> Result<LinkFrame> {
-        let frame = self.ticket.encode_as(Purpose::Item, |out| out.field(self.item, item))?;
+        let frame = self.ticket.encode(Purpose::Item, |out| out.field(self.item, item))?;
         trace(self.ticket.hold.spec, "sending", &frame.header);
         Ok(frame)
     }

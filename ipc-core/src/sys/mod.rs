@@ -25,6 +25,7 @@ pub(crate) mod cast;
 pub(crate) mod constructor;
 mod control;
 mod deadline;
+mod identity;
 mod io;
 mod per_process;
 #[cfg_attr(linux_backend, path = "linux/mod.rs")]
@@ -39,6 +40,7 @@ mod volatile;
 pub use access::{Access, Kind};
 pub(crate) use control::{Control, HEAD, LINE};
 pub(crate) use deadline::Deadline;
+pub(crate) use identity::FileIdentity;
 pub(crate) use io::{
     Descriptor, Flow, FromHandle, Interest, MAX_DESCRIPTORS, Ready, SocketError, WRITE_OVERHEAD,
 };

@@ -28,7 +28,7 @@ impl Arena {
         self.used
     }
 
-    pub(super) fn bytes(&mut self) -> &mut [u8] {
+    pub(crate) fn bytes(&mut self) -> &mut [u8] {
         &mut self.memory.as_deref_mut().unwrap_or_default()[..self.used]
     }
 
@@ -44,6 +44,20 @@ impl Arena {
             self.bytes()[start..].copy_from_slice(part);
         }
         Ok(())
+    }
+
+    /// Makes it `length` bytes long, to be written in place. What it held is lost if it has to grow.
+    pub(crate) fn resize(&mut self, length: usize) -> io::Result<()> {
+        if length > self.capacity() {
+            self.used = 0;
+            self.grow(length.max(2 * self.capacity()))?;
+        }
+        self.used = length;
+        Ok(())
+    }
+
+    pub(crate) fn truncate(&mut self, length: usize) {
+        self.used = self.used.min(length);
     }
 
     #[inline]
@@ -65,7 +79,7 @@ impl Arena {
     }
 
     /// Says where the bytes are, for [`ArenaView::find`].
-    pub(super) fn lend(&mut self, out: &mut Encoder) -> Result<(), EncodeError> {
+    pub(crate) fn lend(&mut self, out: &mut Encoder) -> Result<(), EncodeError> {
         self.memory.iter().for_each(|memory| memory.commit(0..self.used));
         out.compact(&(self.used, self.unsent.as_ref().map(Shared::len)))?;
         self.unsent.take().map_or(Ok(()), |view| out.shared_descriptor(view.into_descriptor()))

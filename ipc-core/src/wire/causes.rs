@@ -75,54 +75,99 @@ enum Cause {
 
 impl Cause {
     fn of(error: &(dyn Error + 'static)) -> Self {
-        // An error that has already crossed a link must not be escaped a second time.
-        let text = |error: &(dyn Error + 'static)| match error.downcast_ref::<Remote>() {
-            Some(remote) => remote.text.clone(),
-            None => error.to_string().into(),
-        };
-        let Some(io) = error.downcast_ref::<io::Error>() else { return Self::Text(text(error)) };
+        let Some(io) = error.downcast_ref::<io::Error>() else { return Self::Text(text_of(error)) };
         if let Some(code) = io.raw_os_error() {
             return Self::Os(code);
         }
         let kind = KINDS.iter().position(|&kind| kind == io.kind()).unwrap_or(0) as u8;
-        Self::Io { kind, text: io.get_ref().map_or_else(|| text(io), |inner| text(inner)) }
+        Self::Io { kind, text: io.get_ref().map_or_else(|| text_of(io), |inner| text_of(inner)) }
     }
 
-    fn into_error<E: From<Remote> + From<io::Error>>(self, source: Option<Boxed>) -> E {
+    fn into_error<E: From<RemoteError> + From<io::Error>>(self, source: Option<Boxed>) -> E {
         match self {
-            Self::Text(text) => Remote { text, source }.into(),
+            Self::Text(text) => RemoteError { text, source }.into(),
             Self::Os(code) => io::Error::from_raw_os_error(code).into(),
             Self::Io { kind, text } => {
                 let kind = KINDS.get(usize::from(kind)).copied().unwrap_or(ErrorKind::Other);
-                io::Error::new(kind, Remote { text, source }).into()
+                io::Error::new(kind, RemoteError { text, source }).into()
             }
         }
     }
 }
 
-/// An error from another process, of a type that is no longer known.
-pub struct Remote {
+/// An error from another process, as its text and that of its causes.
+///
+/// A `#[sandboxed]` function's caller gets it in place of an error that cannot be rebuilt.
+///
+/// ```
+/// #[ipc_core::sandboxed]
+/// fn parse(text: &str) -> Result<u8, std::num::ParseIntError> {
+///     text.parse()
+/// }
+///
+/// # fn main() {
+/// let error: ipc_core::RemoteError = parse("300").unwrap().unwrap_err();
+/// assert_eq!(error.to_string(), "number too large to fit in target type");
+/// # }
+/// ```
+///
+/// The text is shown with its control characters escaped. An `io::Error` among the causes keeps its kind.
+pub struct RemoteError {
     text: Untrusted,
     source: Option<Boxed>,
 }
 
-impl fmt::Display for Remote {
+impl RemoteError {
+    pub(crate) fn of(error: &(dyn Error + 'static)) -> Self {
+        let causes: Vec<_> = chain(error).skip(1).map(Cause::of).collect();
+        Self { text: text_of(error), source: join(causes) }
+    }
+}
+
+impl Message for RemoteError {
+    fn __shape(of: &mut Shape) {
+        shape(of);
+    }
+
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        encode(&self, out)
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        decode::<Boxed>(input).map(|error| Self::of(&*error))
+    }
+}
+
+impl fmt::Display for RemoteError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.text.fmt(f)
     }
 }
 
 /// `main` prints a `Box<dyn Error>` in this form, so it shows the causes.
-impl fmt::Debug for Remote {
+impl fmt::Debug for RemoteError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&with_causes(self))
     }
 }
 
-impl Error for Remote {
+impl Error for RemoteError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         self.source.as_deref().map(|source| source as _)
     }
+}
+
+/// An error that has already crossed a link must not be escaped a second time.
+fn text_of(error: &(dyn Error + 'static)) -> Untrusted {
+    match error.downcast_ref::<RemoteError>() {
+        Some(remote) => remote.text.clone(),
+        None => error.to_string().into(),
+    }
+}
+
+/// Makes each cause the source of the one before.
+fn join(causes: impl IntoIterator<Item = Cause, IntoIter: DoubleEndedIterator>) -> Option<Boxed> {
+    causes.into_iter().rfold(None, |source, cause| Some(cause.into_error(source)))
 }
 
 fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
@@ -147,7 +192,7 @@ pub(super) fn shape(shape: &mut Shape) {
     shape.kind("error");
 }
 
-pub(super) fn decode<E: From<Remote> + From<io::Error>>(
+pub(super) fn decode<E: From<RemoteError> + From<io::Error>>(
     input: &mut Decoder<'_>,
 ) -> Result<E, DecodeError> {
     let length = input.compact()?;
@@ -157,7 +202,7 @@ pub(super) fn decode<E: From<Remote> + From<io::Error>>(
     let causes = (0..length).map(|_| input.compact()).collect::<Result<Vec<Cause>, _>>()?;
     let mut causes = causes.into_iter();
     let head = causes.next().ok_or_else(|| DecodeError::new("an error is empty"))?;
-    Ok(head.into_error(causes.rfold(None, |source, cause| Some(cause.into_error(source)))))
+    Ok(head.into_error(join(causes)))
 }
 
 /// It keeps its kind, its OS error code, and the text of its causes.

@@ -13,7 +13,7 @@ use std::ops::Deref;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::causes::{self, Remote};
+use super::causes::{self, RemoteError};
 use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
 
 pub(crate) type Encode<T> = fn(T, &mut Encoder) -> Result<(), EncodeError>;
@@ -84,7 +84,7 @@ impl<T> Deref for Via<T> {
 }
 
 /// The bounds fit `anyhow::Error`, `eyre::Report` and their like, without depending on them.
-impl<T: AsRef<dyn Error + Send + Sync> + From<Remote> + From<io::Error>> ViaCauses<T> {
+impl<T: AsRef<dyn Error + Send + Sync> + From<RemoteError> + From<io::Error>> ViaCauses<T> {
     /// Sends the chain of causes.
     pub fn codec<Same>(&self, _: PhantomData<Same>) -> Codec<T> {
         Codec {
@@ -118,8 +118,10 @@ impl ViaSerde {
     label = "neither a `Message` nor serde data",
     note = "derive `Message` for it, or serde's `Serialize` and `Deserialize`",
     note = "for an error type that is not yours, use `anyhow::Error` or `Box<dyn Error>`",
+    note = "for a sandboxed object that a method returns, add `returns(ItsType)` to the options of that method's block",
+    note = "for a `#[sandboxed]` trait, take `impl Trait` or `&dyn Trait`",
     note = "beside a capability in a tuple, `Result` or collection, wrap serde data in `ipc_core::Serde`",
-    note = "a file crosses as one of the types in `ipc_core::capability`, and a tile once it is sealed",
+    note = "a tile crosses once it is sealed",
     note = "a ring or a link crosses before it is opened, as `ReadEnd`, `WriteEnd` or `Unconnected<_>`"
 )]
 pub trait Payload: Sized {

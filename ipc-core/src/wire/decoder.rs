@@ -82,23 +82,30 @@ pub struct Decoder<'a> {
     pub(super) descriptors: &'a mut Vec<Descriptor>,
     budget: Budget,
     settings: Settings,
+    /// It holds the arguments of a sandboxed function, so its sender is trusted.
+    pub(crate) is_from_parent: bool,
 }
 
 impl<'a> Decoder<'a> {
-    /// Runs `decode`, which must use the whole frame. Descriptors that it leaves stay there.
     #[inline(always)]
-    pub(crate) fn whole<T>(
-        frame: &mut LinkFrame,
-        settings: Settings,
-        decode: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
-    ) -> Result<T, DecodeError> {
+    pub(crate) fn new(frame: &'a mut LinkFrame, settings: Settings) -> Self {
         let budget = Budget::new(frame.len(), settings.max_decoded);
         let Contents { body, tail, descriptors, .. } = &mut **frame;
         if descriptors.len() > 1 {
             descriptors.reverse();
         }
         let tail = Some(tail).filter(|tail| !tail.is_empty());
-        let mut decoder = Decoder { body, tail, descriptors, budget, settings };
+        Self { body, tail, descriptors, budget, settings, is_from_parent: false }
+    }
+
+    /// Runs `decode`, which must use the whole frame. Descriptors that it leaves stay there.
+    #[inline(always)]
+    pub(crate) fn whole<T>(
+        frame: &'a mut LinkFrame,
+        settings: Settings,
+        decode: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
+        let mut decoder = Self::new(frame, settings);
         // The value stays where it is, since moving a large one is slow.
         let mut decoded = decode(&mut decoder);
         if decoded.is_ok()
@@ -118,8 +125,15 @@ impl<'a> Decoder<'a> {
         let (body, settings) = (arena.find(self)?, self.settings);
         let budget = Budget::new(body.len(), settings.max_decoded);
         let descriptors = &mut *self.descriptors;
-        let decoded =
-            decode(&mut Decoder { body: &body, tail: None, descriptors, budget, settings });
+        let (tail, is_from_parent) = (None, true);
+        let decoded = decode(&mut Decoder {
+            body: &body,
+            tail,
+            descriptors,
+            budget,
+            settings,
+            is_from_parent,
+        });
         drop(body);
         arena.end_call();
         decoded
@@ -135,8 +149,24 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    /// Takes all the bytes that are left.
+    pub(crate) fn rest(&mut self) -> &'a [u8] {
+        self.join();
+        std::mem::take(&mut self.body)
+    }
+
+    /// Moves all that is left into a frame of its own, to be read later.
+    pub(crate) fn detach(&mut self) -> LinkFrame {
+        let mut frame = LinkFrame::empty();
+        frame.body.extend_from_slice(std::mem::take(&mut self.body));
+        frame.tail = self.tail.take().map(std::mem::take).unwrap_or_default();
+        frame.descriptors.extend(self.descriptors.drain(..).rev());
+        frame
+    }
+
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn check_used_up(&self) -> Result<(), DecodeError> {
+    pub fn check_used_up(&self) -> Result<(), DecodeError> {
         if self.body.is_empty() && self.tail.is_none() && self.descriptors.is_empty() {
             return Ok(());
         }

@@ -45,6 +45,8 @@ pub struct Encoder {
     is_forging: bool,
     /// The error from creating shared memory, if bytes went into the body because that failed.
     shortage: Option<Box<str>>,
+    /// How many more directories may be written. The receiver's policy grants just that many.
+    pub(crate) directories: usize,
 }
 
 impl Encoder {
@@ -52,7 +54,7 @@ impl Encoder {
     pub(crate) fn new(settings: Settings) -> Self {
         let forecast = Forecast::new(Budget::of_sender(settings.max_decoded));
         let body = Body::new(Overflow::Grow);
-        Self { body, settings, forecast, is_forging: false, shortage: None }
+        Self { body, settings, forecast, is_forging: false, shortage: None, directories: 0 }
     }
 
     pub(crate) fn forging(settings: Settings) -> Self {

@@ -9,6 +9,7 @@ mod bounded;
 mod budget;
 pub(crate) mod causes;
 pub(crate) mod cells;
+pub(crate) mod changed;
 pub(crate) mod codec;
 // Each format has a `VERSION` that no other format has ever used. Change it whenever the layout of
 // frames or the encoding of bodies changes.

@@ -1,15 +1,22 @@
 //! `#[sandboxed]` and registered roles, in real processes, with no `dispatch` anywhere.
 
+mod callbacks;
+mod calls;
 #[cfg(linux_backend)]
 mod crowds;
 mod errors;
 #[cfg(linux_backend)]
 mod forks;
 mod functions;
+mod hosts;
+mod items;
 mod large;
 mod objects;
 mod output;
+mod readers;
 mod registered;
+mod returned;
+mod signatures;
 #[cfg(linux_backend)]
 mod tolerance;
 #[path = "../support/unproved.rs"]

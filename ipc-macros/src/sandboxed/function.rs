@@ -2,11 +2,12 @@
 //! name, which calls it in the sandbox.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{format_ident, quote};
 use syn::ItemFn;
 
+use super::crossing::{self, Callee};
 use super::options::{Options, Role};
-use super::{crossing, signature};
+use super::{generics, signature};
 use crate::errors::Errors;
 
 pub(super) fn expand(options: &Options, function: &ItemFn, errors: &mut Errors) -> TokenStream {
@@ -14,35 +15,36 @@ pub(super) fn expand(options: &Options, function: &ItemFn, errors: &mut Errors) 
         errors.at(receiver, "to sandbox methods, put `#[sandboxed]` on their `impl` block");
         return quote!(#function);
     }
-    if let Some(own_type) = signature::find_self(&function.sig) {
+    if let Some(own_type) = generics::find(&function.sig, &format_ident!("Self")) {
         errors.at(own_type, "to sandbox an object, put `#[sandboxed]` on its `impl` block");
         return quote!(#function);
     }
     let core = &options.core();
-    let checked = signature::check(&function.sig, errors);
+    options.refuse_those_of_objects(errors);
+    let checked = signature::check(core, &function.sig, &[], errors);
     let (attributes, vis) = (signature::caller_attributes(&function.attrs), &function.vis);
-    let caller = checked.for_caller(core, None, &checked.output);
+    let caller = checked.for_caller(core, None);
 
     let mut inner = ItemFn { vis: syn::Visibility::Inherited, ..function.clone() };
     inner.attrs.retain(|attribute| !signature::is_for_caller(attribute));
     if !errors.is_empty() {
-        // A placeholder keeps one mistake from failing every call.
+        let placeholder = checked.placeholder(core);
         return quote! {
             #attributes
             #[allow(unused)]
-            #vis #caller { #inner ::core::unreachable!() }
+            #vis #caller { #inner #placeholder }
         };
     }
 
     let name = &function.sig.ident;
-    let answer = crossing::answer(core, &quote!(#name), None, &quote!(__value), &checked);
+    let answer = crossing::answer(core, &quote!(#name), None, &checked);
     let item = options.item(Role {
         name,
         signatures: checked.describe(),
         is_async: function.sig.asyncness.is_some(),
         items: quote!(#inner),
-        serve: quote!(|__request| #answer),
+        answer,
     });
-    let call = crossing::call(core, &quote!(__ITEM), None, &checked);
+    let call = crossing::call(core, Callee::Function, &checked);
     quote!(#attributes #vis #caller { #item #call })
 }

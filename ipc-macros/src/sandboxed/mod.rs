@@ -2,10 +2,16 @@
 //!
 //! Generated code only supplies the types and functions. The behaviour lives in `ipc-core`.
 
+mod argument;
+mod callback;
 mod crossing;
+mod data;
 mod function;
+mod generics;
+mod interface;
 mod object;
 mod options;
+mod output;
 mod renaming;
 mod signature;
 
@@ -21,8 +27,9 @@ pub(crate) fn expand(options: TokenStream, item: Item) -> TokenStream {
     let expansion = match item {
         Item::Fn(function) => function::expand(&options, &function, &mut errors),
         Item::Impl(block) => object::expand(&options, block, &mut errors),
+        Item::Trait(declaration) => interface::expand(&options, &declaration, &mut errors),
         other => {
-            let problem = "`#[sandboxed]` belongs on a function or on an `impl` block";
+            let problem = "`#[sandboxed]` belongs on a function, an `impl` block or a trait";
             errors.at(quote!(sandboxed), problem);
             quote!(#other)
         }

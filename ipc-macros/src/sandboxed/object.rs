@@ -2,122 +2,135 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
-use syn::{GenericArgument, Ident, ImplItem, ImplItemFn, ItemImpl, Path, PathArguments};
-use syn::{ReceiverKind, Type, Visibility, parse_quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{GenericArgument, GenericParam, Ident, ImplItem, ImplItemFn, ItemImpl, Lifetime, Path};
+use syn::{PathArguments, PathSegment, ReceiverKind, Type, Visibility, parse_quote};
 
-use super::crossing;
+use super::crossing::{self, Callee, Receiver};
+use super::data::bare;
+use super::generics::GENERIC;
 use super::options::{Options, Role};
+use super::output::{Made, handle_of};
 use super::renaming::{rename_constructors, renamed};
-use super::signature::{self, Checked, GENERIC};
+use super::signature::{self, Checked};
 use crate::errors::Errors;
 
 /// What all the functions of one block share.
 struct Object<'a> {
     core: &'a Path,
     name: &'a Ident,
-    handle: Ident,
+    /// Those of an object that borrows, each with a name.
+    lifetimes: Vec<Lifetime>,
+    options: &'a Options,
 }
 
 /// One function of the block.
 struct Member<'a> {
+    index: u32,
     function: &'a ImplItemFn,
-    /// A constructor's result has `()` where the object was.
-    signature: Checked<'a>,
-    kind: MemberKind,
-}
-
-enum MemberKind {
-    /// It returns the object, or a `Result` or an `Option` of it.
-    Constructor { is_wrapped: bool, for_caller: Box<Type> },
-    /// `receiver` is the `self` parameter of the handle's method. `object` is the expression that
-    /// gives the real object in the child.
-    Method { receiver: TokenStream, object: TokenStream },
+    signature: Checked,
+    /// `None` for a constructor. Otherwise it comes with the `self` parameter of the handle's method.
+    receiver: Option<(Receiver, TokenStream)>,
 }
 
 pub(super) fn expand(options: &Options, block: ItemImpl, errors: &mut Errors) -> TokenStream {
-    let Some(name) = type_name(&block, errors) else { return quote!(#block) };
-    if let Some(reuse) = &options.reuse {
-        errors.at(reuse, "an object keeps its process for as long as it lives; remove `reuse`");
-    }
-    if let Some(count) = &options.max_workers {
-        errors.at(count, "each object has one process of its own; remove `max_workers`");
-    }
-    let handle = format_ident!("{}Handle", name.unraw());
-    let object = Object { core: &options.core(), name, handle };
+    let Some((name, lifetimes)) = own_type(&block, errors) else { return quote!(#block) };
+    let object = Object { core: &options.core(), name, lifetimes, options };
+    object.check_options(errors);
     let functions = block.items.iter().filter_map(|item| match item {
         ImplItem::Fn(function) => Some(function),
         _ => None,
     });
-    let members: Vec<_> = functions.filter_map(|it| object.check(it, errors)).collect();
-    let constructors: Vec<_> = members.iter().filter(|it| it.is_constructor()).collect();
-    let Some(vis) = constructors.iter().map(|it| &it.function.vis).max_by_key(|vis| reach(vis))
-    else {
-        errors
-            .at(name, format!("nothing here makes a `{name}`; add a function that returns `Self`"));
+    let members = (0..).zip(functions).filter_map(|(index, it)| object.check(index, it, errors));
+    let (constructors, methods): (Vec<_>, Vec<_>) = members.partition(|it| it.receiver.is_none());
+    if constructors.is_empty() && options.returned.is_none() {
+        let problem = format!(
+            "nothing here makes a `{name}`; add a function that returns `Self`, or if another object's method \
+             returns it, the option `returned`"
+        );
+        errors.at(name, problem);
         return quote!(#block);
-    };
-
-    let is_sound = errors.is_empty();
-    let (mut making, mut methods) = (Vec::new(), Vec::new());
-    for (index, member) in (0..).zip(&members) {
-        let list = if member.is_constructor() { &mut making } else { &mut methods };
-        list.push(object.caller(index, member, is_sound));
     }
-    let item = is_sound.then(|| object.item(options, &members));
+
+    let (core, is_sound) = (object.core, errors.is_empty());
+    let public = if constructors.is_empty() { &methods } else { &constructors };
+    let vis = public.iter().map(|it| &it.function.vis).max_by_key(|vis| reach(vis));
+    let [making, calling] = [&constructors, &methods].map(|members| {
+        members.iter().map(|member| object.caller(member, is_sound)).collect::<TokenStream>()
+    });
+    let kill = methods.iter().all(|it| it.function.sig.ident != "kill").then(|| {
+        let doc = "Kills the object's process, and so every object in it, without waiting.";
+        quote!(#[doc = #doc] #[allow(dead_code)] #vis fn kill(&self) { self.0.kill() })
+    });
+    let item = (is_sound && !constructors.is_empty()).then(|| object.item(&constructors, &methods));
+    let served = object.served(if is_sound { &methods } else { &[] });
     let names = constructors.iter().map(|member| &member.function.sig.ident);
     let for_child = rename_constructors(block.clone(), name, names.collect());
-    let Object { core, handle, .. } = &object;
+    let (handle, lifetimes) = (handle_of(name), &object.lifetimes);
+    let borrows = lifetimes.iter().map(|_| quote!(::core::default::Default::default()));
     let doc = format!(
         "A [`{name}`] that lives in a sandboxed process.\n\n\
-         Dropping this waits for the process to drop the object and exit."
+         Dropping this waits for the process to drop the object, and if that was its last, to exit."
     );
     quote! {
         #for_child
-        impl #name { #(#making)* }
+        impl<#(#lifetimes),*> #name<#(#lifetimes),*> { #making }
+        #served
 
         #[doc = #doc]
         #[derive(::core::fmt::Debug)]
-        #vis struct #handle(#core::__private::Object);
+        #vis struct #handle<#(#lifetimes),*>(#core::__private::Object, #(#core::__private::Borrow<#lifetimes>),*);
 
-        impl #handle { #(#methods)* #item }
+        impl<#(#lifetimes),*> #handle<#(#lifetimes),*> { #calling #kill #item }
+
+        #[doc(hidden)]
+        impl<#(#lifetimes),*> ::core::convert::From<#core::__private::Object> for #handle<#(#lifetimes),*> {
+            fn from(object: #core::__private::Object) -> Self {
+                Self(object, #(#borrows),*)
+            }
+        }
     }
 }
 
-fn type_name<'a>(block: &'a ItemImpl, errors: &mut Errors) -> Option<&'a Ident> {
+/// The name of the block's type, and its lifetimes.
+fn own_type<'a>(block: &'a ItemImpl, errors: &mut Errors) -> Option<(&'a Ident, Vec<Lifetime>)> {
     if let Some((path, _)) = &block.trait_ {
         errors
             .at(path, "a trait's methods cannot return a `Failure`; sandbox a plain `impl` block");
         return None;
     }
-    if !block.generics.params.is_empty() {
+    if block.generics.params.iter().any(|it| !matches!(it, GenericParam::Lifetime(_))) {
         errors.at(&block.generics, GENERIC);
         return None;
     }
-    let name = plain_name(&block.self_ty);
-    if name.is_none() {
+    let found = name_and_lifetimes(&block.self_ty);
+    if found.is_none() {
         errors.at(
             &block.self_ty,
             "the handle is named after this type; import it, or give it an alias",
         );
     }
-    name
+    found
 }
 
-fn plain_name(ty: &Type) -> Option<&Ident> {
-    match ty {
-        Type::Group(group) => plain_name(&group.elem),
-        Type::Path(path) if path.qself.is_none() => path.path.get_ident(),
+fn name_and_lifetimes(ty: &Type) -> Option<(&Ident, Vec<Lifetime>)> {
+    let Type::Path(path) = bare(ty) else { return None };
+    let only = path
+        .path
+        .segments
+        .first()
+        .filter(|_| path.qself.is_none() && path.path.segments.len() == 1)?;
+    let PathArguments::AngleBracketed(list) = &only.arguments else {
+        return Some((&only.ident, Vec::new()));
+    };
+    let lifetimes = list.args.iter().enumerate().map(|(index, argument)| match argument {
+        GenericArgument::Lifetime(it) if it.ident == "_" => {
+            Some(Lifetime { ident: format_ident!("lender{index}"), ..it.clone() })
+        }
+        GenericArgument::Lifetime(it) if it.ident != "static" => Some(it.clone()),
         _ => None,
-    }
-}
-
-/// Whether the type is one of a few known containers. Any other name may be an alias of `Result`.
-fn is_container(ty: &Type) -> bool {
-    let Type::Path(path) = ty else { return false };
-    let last = path.path.segments.last();
-    last.is_some_and(|last| ["Arc", "Box", "Rc", "Vec"].iter().any(|name| last.ident == name))
+    });
+    Some((&only.ident, lifetimes.collect::<Option<_>>()?))
 }
 
 fn reach(vis: &Visibility) -> u8 {
@@ -128,170 +141,166 @@ fn reach(vis: &Visibility) -> u8 {
     }
 }
 
-impl Member<'_> {
-    fn is_constructor(&self) -> bool {
-        matches!(self.kind, MemberKind::Constructor { .. })
-    }
-}
-
 impl Object<'_> {
-    fn check<'a>(&self, function: &'a ImplItemFn, errors: &mut Errors) -> Option<Member<'a>> {
-        let mut signature = signature::check(&function.sig, errors);
-        signature.rewrite(&mut SpellOutSelf(self.name));
-        let kind = match function.sig.receiver() {
-            Some(receiver) => {
-                let (receiver, object) = match &receiver.kind {
-                    ReceiverKind::Value => (quote!(self), quote!(take)),
-                    ReceiverKind::Reference(_, _, None) => (quote!(&self), quote!(as_ref)),
-                    ReceiverKind::Reference(_, _, Some(_)) => (quote!(&mut self), quote!(as_mut)),
-                    _ => {
-                        errors.at(
-                            receiver,
-                            "a sandboxed method takes `self`, `&self` or `&mut self`",
-                        );
-                        return None;
-                    }
-                };
-                if plain_name(&signature.output) == Some(self.name) {
-                    errors.at(
-                        &function.sig.output,
-                        "the object stays in its process; take `&mut self` and change it there",
-                    );
+    fn check_options(&self, errors: &mut Errors) {
+        let Options { reuse, max_workers, returned, .. } = self.options;
+        if returned.is_some() {
+            let reason =
+                "a returned object lives in its maker's process, under its maker's options";
+            return self.options.refuse_all_but(&["returned", "returns", "crate"], reason, errors);
+        }
+        if let Some(reuse) = reuse {
+            errors.at(reuse, "an object keeps its process for as long as it lives; remove `reuse`");
+        }
+        if let Some(count) = max_workers {
+            errors.at(count, "each object has one process of its own; remove `max_workers`");
+        }
+    }
+
+    fn check<'a>(
+        &self,
+        index: u32,
+        function: &'a ImplItemFn,
+        errors: &mut Errors,
+    ) -> Option<Member<'a>> {
+        let Self { core, name, lifetimes, options } = self;
+        let mut written = function.sig.clone();
+        SpellOutSelf(name, lifetimes).visit_signature_mut(&mut written);
+        let receiver = function.sig.receiver();
+        let returned = options.returns.iter().flatten().filter(|_| receiver.is_some());
+        let objects: Vec<_> = [*name].into_iter().chain(returned).collect();
+        let signature = signature::check(core, &written, &objects, errors);
+        let Some(receiver) = receiver else {
+            let function_name = &function.sig.ident;
+            let problem = match signature.output.made {
+                Some(Made::Object { is_borrowing: false }) if options.returned.is_none() => {
+                    return Some(Member { index, function, signature, receiver: None });
                 }
-                let core = self.core;
-                let object = quote!(#core::__private::made(__object.#object())?);
-                MemberKind::Method { receiver, object }
+                Some(Made::Object { is_borrowing: true }) if options.returned.is_none() => {
+                    "a constructor's arguments last only for its call, so the object cannot borrow; own the data"
+                        .into()
+                }
+                Some(Made::Object { .. }) => format!(
+                    "a `returned` object is made by another's method; move `{function_name}` to another `impl` block"
+                ),
+                _ => format!(
+                    "`{function_name}` neither takes `self` nor returns `Self`; move it to another `impl` block"
+                ),
+            };
+            errors.at(function_name, problem);
+            return None;
+        };
+        let receiver = match &receiver.kind {
+            ReceiverKind::Value => (Receiver::Owned, quote!(self)),
+            ReceiverKind::Reference(_, lifetime, None) => {
+                (Receiver::Shared, quote!(&#lifetime self))
             }
-            None => self.constructor(&mut signature, errors)?,
+            ReceiverKind::Reference(_, lifetime, Some(_)) => {
+                (Receiver::Mutable, quote!(&#lifetime mut self))
+            }
+            _ => {
+                errors.at(receiver, "a sandboxed method takes `self`, `&self` or `&mut self`");
+                return None;
+            }
         };
-        Some(Member { function, signature, kind })
-    }
-
-    fn constructor(&self, signature: &mut Checked<'_>, errors: &mut Errors) -> Option<MemberKind> {
-        let (handle, is_wrapped) = (&self.handle, plain_name(&signature.output) != Some(self.name));
-        let Some(for_caller) = self.replace_object(&signature.output, parse_quote!(#handle)) else {
-            let name = &signature.written.ident;
-            errors.at(
-                name,
-                format!("`{name}` neither takes `self` nor returns `Self`; move it to another `impl` block"),
-            );
-            return None;
-        };
-        if is_wrapped && is_container(&signature.output) {
-            errors.at(
-                &signature.written.output,
-                "a constructor returns `Self`, or a `Result` or an `Option` of it",
-            );
-        }
-        signature.output = self.replace_object(&signature.output, parse_quote!(()))?;
-        Some(MemberKind::Constructor { is_wrapped, for_caller: Box::new(for_caller) })
-    }
-
-    /// `output` with `other` in place of the object, which is all of it or its first type argument.
-    fn replace_object(&self, output: &Type, other: Type) -> Option<Type> {
-        if plain_name(output) == Some(self.name) {
-            return Some(other);
-        }
-        let mut output = output.clone();
-        let Type::Path(path) = &mut output else { return None };
-        let PathArguments::AngleBracketed(list) = &mut path.path.segments.last_mut()?.arguments
-        else {
-            return None;
-        };
-        let GenericArgument::Type(first) = list.args.first_mut()? else { return None };
-        if plain_name(first) != Some(self.name) {
-            return None;
-        }
-        *first = other;
-        Some(output)
+        Some(Member { index, function, signature, receiver: Some(receiver) })
     }
 
     /// The function that the parent calls.
-    fn caller(&self, index: u32, member: &Member<'_>, is_sound: bool) -> TokenStream {
-        let Self { core, handle, .. } = self;
-        let Member { function, signature, kind } = member;
-        let (head, body) = match kind {
-            MemberKind::Method { receiver, .. } => (
-                signature.for_caller(core, Some(receiver.clone()), &signature.output),
-                crossing::call(core, &quote!(self.0), Some(index), signature),
-            ),
-            MemberKind::Constructor { is_wrapped, for_caller } => {
-                let start = match function.sig.asyncness {
-                    Some(_) => quote!(start_async().await),
-                    None => quote!(start()),
-                };
-                let call = crossing::call(core, &quote!(__object), Some(index), signature);
-                let wrap = quote!(|()| #handle(__object));
-                let wrap = if *is_wrapped { quote!(|__made| __made.map(#wrap)) } else { wrap };
-                (
-                    signature.for_caller(core, None, for_caller),
-                    quote!(let __object = #handle::__item().#start?; #call.map(#wrap)),
-                )
+    fn caller(&self, member: &Member<'_>, is_sound: bool) -> TokenStream {
+        let (core, Member { index, function, signature, receiver }) = (self.core, member);
+        let head = signature.for_caller(core, receiver.as_ref().map(|(_, parameter)| parameter));
+        let (attributes, vis) = (signature::caller_attributes(&function.attrs), &function.vis);
+        if !is_sound {
+            let placeholder = signature.placeholder(core);
+            return quote!(#attributes #[allow(unused)] #vis #head { #placeholder });
+        }
+        let body = match receiver {
+            Some(_) => crossing::call(core, Callee::Method(*index), signature),
+            None => {
+                let (handle, call) = (
+                    handle_of(self.name),
+                    crossing::call(core, Callee::Constructor(*index), signature),
+                );
+                quote!(let __item = #handle::__item(); #call)
             }
         };
-        let (attributes, vis) = (signature::caller_attributes(&function.attrs), &function.vis);
-        if is_sound {
-            quote!(#attributes #[allow(clippy::new_ret_no_self)] #vis #head { #body })
-        } else {
-            // A placeholder keeps one mistake from failing every call.
-            quote!(#attributes #[allow(unused)] #vis #head { ::core::unreachable!() })
+        quote!(#attributes #[allow(clippy::new_ret_no_self)] #vis #head { #body })
+    }
+
+    /// An expression that answers a call of one of `members`.
+    fn answer(&self, members: &[Member<'_>]) -> TokenStream {
+        let Self { core, name, .. } = self;
+        let arms = members.iter().map(|Member { index, function, signature, receiver }| {
+            let (written, receiver) = (&function.sig.ident, receiver.as_ref().map(|&(it, _)| it));
+            let callee = if receiver.is_some() { written.clone() } else { renamed(written) };
+            let conditions = function.attrs.iter().filter(|it| it.path().is_ident("cfg"));
+            let answer = crossing::answer(core, &quote!(#name::#callee), receiver, signature);
+            quote!(#(#conditions)* #index => #answer)
+        });
+        quote!(match <::core::primitive::u32 as #core::Message>::decode(__in)? {
+            #(#arms,)*
+            __index => ::core::result::Result::Err(#core::__private::unknown_variant(__index)),
+        })
+    }
+
+    /// The impl that answers calls of its methods.
+    fn served(&self, methods: &[Member<'_>]) -> TokenStream {
+        let (Self { core, name, lifetimes, .. }, answer) = (self, self.answer(methods));
+        let needs_tokio =
+            methods.iter().any(|it| it.signature.is_async() && self.options.returned.is_some());
+        let needs_tokio = needs_tokio.then(|| quote!(#core::__needs_tokio!();));
+        quote! {
+            #needs_tokio
+
+            #[doc(hidden)]
+            impl<#(#lifetimes),*> #core::__private::Served for #name<#(#lifetimes),*> {
+                #[allow(deprecated, unused_mut, unused_variables, clippy::unit_arg)]
+                fn answer<'__table>(
+                    __this: &#core::__private::Held<Self>,
+                    __table: &#core::__private::Table<'__table>,
+                    __in: &mut #core::wire::Decoder<'_>,
+                    mut __context: #core::__private::Context,
+                ) -> #core::__private::Answered
+                where
+                    Self: '__table,
+                {
+                    #answer
+                }
+            }
         }
     }
 
     /// The handle's function that holds the role.
-    fn item(&self, options: &Options, members: &[Member<'_>]) -> TokenStream {
-        let Self { core, name, .. } = self;
-        let arms = (0u32..).zip(members).map(|(index, Member { function, signature, kind })| {
-            let written = &function.sig.ident;
-            let (callee, receiver, keep) = match kind {
-                MemberKind::Method { object, .. } => {
-                    (written.clone(), Some(object.clone()), quote!(__value))
-                }
-                MemberKind::Constructor { is_wrapped: true, .. } => (
-                    renamed(written),
-                    None,
-                    quote!(__value.map(|__made| __object = ::core::option::Option::Some(__made))),
-                ),
-                MemberKind::Constructor { is_wrapped: false, .. } => (
-                    renamed(written),
-                    None,
-                    quote!(__object = ::core::option::Option::Some(__value)),
-                ),
-            };
-            let conditions = function.attrs.iter().filter(|it| it.path().is_ident("cfg"));
-            let answer =
-                crossing::answer(core, &quote!(#name::#callee), receiver, &keep, signature);
-            quote!(#(#conditions)* #index => #answer)
-        });
-        let item = options.item(Role {
-            name,
-            signatures: members.iter().map(|member| member.signature.describe()).collect(),
-            is_async: members.iter().any(|member| member.function.sig.asyncness.is_some()),
+    fn item(&self, constructors: &[Member<'_>], methods: &[Member<'_>]) -> TokenStream {
+        let (core, signatures) =
+            (self.core, || constructors.iter().chain(methods).map(|it| &it.signature));
+        let item = self.options.item(Role {
+            name: self.name,
+            signatures: signatures().map(Checked::describe).collect(),
+            is_async: signatures().any(Checked::is_async),
             items: quote!(),
-            serve: quote!({
-                let mut __object = ::core::option::Option::<#name>::None;
-                move |__request| match <::core::primitive::u32 as #core::Message>::decode(__request.input)? {
-                    #(#arms,)*
-                    __index => ::core::result::Result::Err(#core::__private::unknown_variant(__index)),
-                }
-            }),
+            answer: self.answer(constructors),
         });
-        quote! {
-            #[allow(deprecated, unused_assignments, unused_variables, clippy::unit_arg)]
-            fn __item() -> &'static #core::__private::Item { #item &__ITEM }
-        }
+        quote!(fn __item() -> &'static #core::__private::Item { #item &__ITEM })
     }
 }
 
-/// Replaces `Self` with the type's name, since inside the handle's `impl` it would mean the handle.
-struct SpellOutSelf<'a>(&'a Ident);
+/// Replaces `Self` with the type, since inside the handle's `impl` it would mean the handle.
+#[derive(Clone, Copy)]
+struct SpellOutSelf<'a>(&'a Ident, &'a [Lifetime]);
 
 impl VisitMut for SpellOutSelf<'_> {
-    fn visit_ident_mut(&mut self, ident: &mut Ident) {
-        if ident == "Self" {
-            let span = ident.span();
-            *ident = self.0.clone();
-            ident.set_span(span);
+    fn visit_path_segment_mut(&mut self, segment: &mut PathSegment) {
+        let (Self(name, lifetimes), span) = (*self, segment.ident.span());
+        if segment.ident != "Self" {
+            return visit_mut::visit_path_segment_mut(self, segment);
         }
+        *segment = if lifetimes.is_empty() {
+            parse_quote!(#name)
+        } else {
+            parse_quote!(#name<#(#lifetimes),*>)
+        };
+        segment.ident.set_span(span);
     }
 }

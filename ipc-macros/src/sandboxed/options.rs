@@ -4,9 +4,11 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Path, Token, parse_quote};
 
+use crate::errors::Errors;
 use crate::options::{separator, set_once, unknown_option};
 
 #[derive(Default)]
@@ -20,7 +22,13 @@ pub(super) struct Options {
     /// method that takes the value.
     warm_up: Option<(Ident, Expr)>,
     spawner: Option<Expr>,
+    /// The other objects that this block's methods return.
+    pub returns: Option<Punctuated<Ident, Token![,]>>,
+    /// This block's object has no process of its own.
+    pub returned: Option<Ident>,
     core: Option<Path>,
+    /// Each key, as it was written.
+    keys: Vec<Ident>,
 }
 
 impl Parse for Options {
@@ -38,12 +46,19 @@ impl Parse for Options {
                     set_once(&mut options.warm_up, &key, (key.clone(), value(input)?))
                 }
                 "spawner" => set_once(&mut options.spawner, &key, value(input)?),
+                "returns" => {
+                    let list;
+                    syn::parenthesized!(list in input);
+                    set_once(&mut options.returns, &key, Punctuated::parse_terminated(&list)?)
+                }
+                "returned" => set_once(&mut options.returned, &key, key.clone()),
                 "crate" => set_once(&mut options.core, &key, value(input)?),
                 _ => Err(unknown_option(
                     &key,
-                    "`reuse`, `timeout`, `policy`, `max_size`, `max_workers`, `warm_up`, `warm_up_with`, `spawner` or `crate`",
+                    "`reuse`, `timeout`, `policy`, `max_size`, `max_workers`, `warm_up`, `warm_up_with`, `spawner`, `returns`, `returned` or `crate`",
                 )),
             }?;
+            options.keys.push(key);
             separator(input)?;
         }
         Ok(options)
@@ -62,10 +77,10 @@ pub(super) struct Role<'a> {
     /// are the same.
     pub signatures: String,
     pub is_async: bool,
-    /// Items that `serve` needs.
+    /// Items that `answer` needs.
     pub items: TokenStream,
-    /// A closure that answers one request.
-    pub serve: TokenStream,
+    /// An expression that answers one call.
+    pub answer: TokenStream,
 }
 
 impl Options {
@@ -74,9 +89,25 @@ impl Options {
         self.core.clone().unwrap_or_else(|| parse_quote!(::ipc_core))
     }
 
+    pub(super) fn refuse_those_of_objects(&self, errors: &mut Errors) {
+        for key in self.keys.iter().filter(|key| *key == "returns" || *key == "returned") {
+            errors.at(
+                key,
+                format!("a function's process holds no object; `{key}` belongs on an `impl` block"),
+            );
+        }
+    }
+
+    /// Reports each option that is not among `allowed`. `reason` says why it would have no effect.
+    pub(super) fn refuse_all_but(&self, allowed: &[&str], reason: &str, errors: &mut Errors) {
+        for key in self.keys.iter().filter(|key| !allowed.iter().any(|name| key == &name)) {
+            errors.at(key, format!("{reason}; remove `{key}`"));
+        }
+    }
+
     /// Statements that declare the static `__ITEM`, and register its role.
     pub(super) fn item(&self, role: Role<'_>) -> TokenStream {
-        let Role { name, signatures, is_async, items, serve } = role;
+        let Role { name, signatures, is_async, items, answer } = role;
         let (core, name) = (self.core(), name.unraw().to_string());
         let policy = match &self.policy {
             Some(policy) => quote!(#policy),
@@ -94,11 +125,22 @@ impl Options {
         quote! {
             static __ITEM: #core::__private::Item = {
                 #items
+
+                #[allow(deprecated, unused_mut, unused_variables, clippy::unit_arg)]
+                fn __answer(
+                    __table: &#core::__private::Table<'static>,
+                    __in: &mut #core::wire::Decoder<'_>,
+                    mut __context: #core::__private::Context,
+                ) -> #core::__private::Answered {
+                    #answer
+                }
+
                 #core::__private::Item::new(
                     #name,
-                    |__callee| #core::__private::serve(__callee, #serve),
+                    |__callee| #core::__private::serve(__callee, __answer),
                     || (#policy)() #runtime,
                     #is_reused,
+                    #is_async,
                 ) #(#timeout)* #(#max_size)* #(#max_workers)* #(#warm_up)* #(#spawner)*
             };
             #needs_tokio

@@ -2,47 +2,70 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::visit::{self, Visit};
-use syn::visit_mut::VisitMut;
-use syn::{Attribute, FnArg, GenericParam, Lifetime, Pat, Path, ReturnType, Safety, Signature};
-use syn::{Meta, MetaList, Type, TypeImplTrait, TypeReference, parse_quote};
+use syn::{
+    Attribute, FnArg, Meta, MetaList, Pat, Path, ReturnType, Safety, Signature, Type, parse_quote,
+};
 
+use super::argument::{Argument, Kind, Setting};
+use super::callback::Callback;
+use super::data::{Data, Passing};
+use super::generics;
+use super::output::{Made, Output};
 use crate::errors::Errors;
 
-/// A signature without its receiver.
-pub(super) struct Checked<'a> {
-    pub written: &'a Signature,
+/// A signature, with what each part of it means.
+pub(super) struct Checked {
+    /// With `impl Trait` for its type parameters.
+    pub written: Signature,
     pub arguments: Vec<Argument>,
-    pub output: Type,
+    pub output: Output,
 }
 
-pub(super) struct Argument {
-    pub name: Ident,
-    pub ty: Type,
-}
-
-pub(super) fn check<'a>(written: &'a Signature, errors: &mut Errors) -> Checked<'a> {
+/// `objects` names the types that stay in the child. It is empty for a function.
+pub(super) fn check(
+    core: &Path,
+    written: &Signature,
+    objects: &[&Ident],
+    errors: &mut Errors,
+) -> Checked {
     is_a_plain_function(written, errors);
-    is_not_generic(written, errors);
-    let typed = written.inputs.iter().filter_map(|input| match input {
-        FnArg::Typed(typed) => Some(typed),
-        FnArg::Receiver(_) => None,
-    });
-    let arguments = typed.enumerate().map(|(index, typed)| {
-        Walk { errors, is_output: false }.visit_type(&typed.ty);
+    // What follows from a mistake in the generics is no mistake of its own.
+    let (written, errors) = match generics::as_impl_trait(written, errors) {
+        Some(written) => (written, errors),
+        None => (written.clone(), &mut Errors::default()),
+    };
+    let setting = Setting { is_async: written.asyncness.is_some(), can_keep: !objects.is_empty() };
+    let arguments = typed(&written).enumerate().map(|(index, typed)| {
         let name = match &*typed.pat {
             Pat::Ident(binding) => binding.ident.clone(),
             _ => format_ident!("argument{index}", span = Span::mixed_site()),
         };
-        Argument { name, ty: (*typed.ty).clone() }
+        Argument::new(name, &typed.ty, setting, errors)
     });
-    let arguments = arguments.collect();
-    let output = match &written.output {
+    let arguments: Vec<_> = arguments.collect();
+    let output = Output::new(core, &output_of(&written), setting.is_async, objects, errors);
+    for argument in arguments.iter().filter(|_| output.is_borrowing()) {
+        if let Kind::Data(Data { passing: Passing::Changed(_), .. }) = argument.kind {
+            let problem =
+                "the result may go on changing this after the call has returned; take it by value";
+            errors.at(&argument.ty, problem);
+        }
+    }
+    Checked { written, arguments, output }
+}
+
+pub(super) fn typed(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| match input {
+        FnArg::Typed(typed) => Some(typed),
+        FnArg::Receiver(_) => None,
+    })
+}
+
+pub(super) fn output_of(signature: &Signature) -> Type {
+    match &signature.output {
         ReturnType::Default => parse_quote!(()),
         ReturnType::Type(_, ty) => (**ty).clone(),
-    };
-    Walk { errors, is_output: true }.visit_type(&output);
-    Checked { written, arguments, output }
+    }
 }
 
 fn is_a_plain_function(signature: &Signature, errors: &mut Errors) {
@@ -58,58 +81,12 @@ fn is_a_plain_function(signature: &Signature, errors: &mut Errors) {
     }
 }
 
-fn is_not_generic(signature: &Signature, errors: &mut Errors) {
-    let mut parameters = signature.generics.params.iter();
-    if let Some(parameter) = parameters.find(|it| !matches!(it, GenericParam::Lifetime(_))) {
-        errors.at(parameter, GENERIC);
-    }
-}
-
-pub(super) const GENERIC: &str = "sandboxed code cannot be generic, since its process starts before any call; name concrete types";
-
-/// Reports the parts of a type that cannot cross, for which the compiler's own errors would baffle.
-struct Walk<'a> {
-    errors: &'a mut Errors,
-    is_output: bool,
-}
-
-impl Visit<'_> for Walk<'_> {
-    fn visit_type_reference(&mut self, reference: &TypeReference) {
-        let problem = if self.is_output {
-            "a result cannot borrow from the sandbox; own the data, as `String` or `Vec` does"
-        } else if reference.mutability.is_some() {
-            "the sandbox changes only its own copy; take the value and return it, in place of `&mut`"
-        } else if reference.lifetime.as_ref().is_some_and(|it| it.ident == "static") {
-            "the sandbox's copy lasts only for the call; remove `'static`"
-        } else {
-            return visit::visit_type_reference(self, reference);
-        };
-        self.errors.at(reference, problem);
-    }
-
-    fn visit_lifetime(&mut self, lifetime: &Lifetime) {
-        if self.is_output && lifetime.ident != "static" {
-            self.errors
-                .at(lifetime, "a result cannot borrow from the sandbox; return an owned type");
-        }
-    }
-
-    fn visit_type_impl_trait(&mut self, opaque: &TypeImplTrait) {
-        self.errors.at(opaque, "both processes must know this type; name it, in place of `impl`");
-    }
-}
-
-impl Checked<'_> {
-    /// The signature as its caller sees it. `output` takes the place of the result's type.
-    pub(super) fn for_caller(
-        &self,
-        core: &Path,
-        receiver: Option<TokenStream>,
-        output: &Type,
-    ) -> TokenStream {
-        let Signature { asyncness, ident, generics, .. } = self.written;
-        let receiver = receiver.into_iter();
-        let arguments = self.arguments.iter().map(|Argument { name, ty }| quote!(#name: #ty));
+impl Checked {
+    /// The signature as its caller sees it.
+    pub(super) fn for_caller(&self, core: &Path, receiver: Option<&TokenStream>) -> TokenStream {
+        let Signature { asyncness, ident, generics, .. } = &self.written;
+        let (receiver, output) = (receiver.into_iter(), &self.output.for_caller);
+        let arguments = self.arguments.iter().map(|Argument { name, ty, .. }| quote!(#name: #ty));
         let conditions = &generics.where_clause;
         quote! {
             #asyncness fn #ident #generics(#(#receiver,)* #(#arguments),*)
@@ -117,19 +94,37 @@ impl Checked<'_> {
         }
     }
 
-    /// The name and the types, as written.
-    pub(super) fn describe(&self) -> String {
-        let (name, output) = (&self.written.ident, &self.output);
-        let types = self.arguments.iter().map(|argument| &argument.ty);
-        quote!(#name(#(#types),*) -> #output;).to_string().split_whitespace().collect()
+    /// A body for the caller's function, which keeps one mistake from failing every call.
+    pub(super) fn placeholder(&self, core: &Path) -> TokenStream {
+        let made = match self.output.made {
+            Some(Made::Items { is_stream: true, .. }) if self.is_async() => {
+                quote!(#core::__private::stream((), |()| async { ::core::unreachable!() }))
+            }
+            Some(Made::Items { .. }) => quote!(::core::iter::empty()),
+            _ => return quote!(::core::unreachable!()),
+        };
+        let crossing = self.output.crossing.arrived(core);
+        let result = self.output.map(&quote!(__value), &made);
+        quote!(let __value: #crossing = ::core::unreachable!(); ::core::result::Result::Ok(#result))
     }
 
-    /// Changes every type in the signature.
-    pub(super) fn rewrite(&mut self, visitor: &mut impl VisitMut) {
-        for argument in &mut self.arguments {
-            visitor.visit_type_mut(&mut argument.ty);
-        }
-        visitor.visit_type_mut(&mut self.output);
+    pub(super) fn is_async(&self) -> bool {
+        self.written.asyncness.is_some()
+    }
+
+    /// The arguments that stay in the caller, each with its place among them.
+    pub(super) fn callbacks(&self) -> impl Iterator<Item = (u8, &Callback)> {
+        (0..).zip(self.arguments.iter().filter_map(|argument| match &argument.kind {
+            Kind::Callback(callback) => Some(callback),
+            _ => None,
+        }))
+    }
+
+    /// The name and the types, as written.
+    pub(super) fn describe(&self) -> String {
+        let (name, output) = (&self.written.ident, &self.written.output);
+        let types = typed(&self.written).map(|argument| &argument.ty);
+        quote!(#name(#(#types),*) #output;).to_string().split_whitespace().collect()
     }
 }
 
@@ -152,19 +147,4 @@ pub(super) fn caller_attributes(attributes: &[Attribute]) -> TokenStream {
         _ => quote!(),
     });
     taken.collect()
-}
-
-/// The first mention of `Self` in the types of a signature.
-pub(super) fn find_self(signature: &Signature) -> Option<&Ident> {
-    struct Finder<'a>(Option<&'a Ident>);
-
-    impl<'a> Visit<'a> for Finder<'a> {
-        fn visit_ident(&mut self, ident: &'a Ident) {
-            self.0 = self.0.or((ident == "Self").then_some(ident));
-        }
-    }
-
-    let mut finder = Finder(None);
-    finder.visit_signature(signature);
-    finder.0
 }

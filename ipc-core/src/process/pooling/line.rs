@@ -7,11 +7,13 @@ use std::io::{self, Write};
 use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread, ThreadId};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, MutexGuard};
 
+use super::blocking::Waiter;
+use super::calls::call::{Call, unless_cancelled};
 use crate::process::Failure;
 use crate::process::watching::timer::Timer;
 use crate::sys::{PerProcess, descriptor_limit};
@@ -97,30 +99,23 @@ impl<T: Send + 'static> Line<T> {
         Self { name, bound, state: Mutex::new(state) }
     }
 
-    /// Blocks until a place is free. It fails if only threads that wait here could free one.
+    /// Waits until a place is free. It fails if only threads that wait here could free one. Dropping
+    /// the future leaves the line.
     #[inline]
-    pub(super) fn borrow(self: Arc<Self>) -> Result<Loan<T>, Failure> {
-        let thread = thread::current();
-        let mut turn = match self.join(Some(thread.id())) {
-            Ok(loan) => return Ok(loan),
-            Err(turn) => turn,
-        };
-        let waker = Waker::from(Arc::new(Unpark(thread)));
-        loop {
-            match Pin::new(&mut turn).poll(&mut Context::from_waker(&waker)) {
-                Poll::Ready(loan) => return loan,
-                Poll::Pending => thread::park(),
-            }
+    pub(super) async fn borrow(
+        self: Arc<Self>,
+        waiter: Waiter,
+        call: Option<&Call>,
+    ) -> Result<Loan<T>, Failure> {
+        match self.join((waiter == Waiter::Thread).then(|| thread::current().id())) {
+            Ok(loan) => Ok(loan),
+            Err(turn) => Box::pin(unless_cancelled(call, turn)).await?,
         }
     }
 
-    /// Like [`borrow`](Self::borrow), for a task. Dropping the future leaves the line.
-    #[cfg(feature = "tokio")]
-    pub(super) async fn borrow_async(self: Arc<Self>) -> Result<Loan<T>, Failure> {
-        match self.join(None) {
-            Ok(loan) => Ok(loan),
-            Err(turn) => turn.await,
-        }
+    /// A place for this thread, if one is free.
+    pub(super) fn try_borrow(self: Arc<Self>) -> Option<Loan<T>> {
+        self.join(Some(thread::current().id())).ok()
     }
 
     /// An empty place, if fewer than `count` workers are idle or starting, and there is room for another.
@@ -296,13 +291,5 @@ impl<T: Send + 'static> Wake for Sweep<T> {
             Self::schedule(&line, &mut state);
         }
         drop((state, unused));
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
+use super::blocking::{Waiter, block};
+use super::calls::call::Call;
 use super::line::{Bound, Line, Loan};
 use super::worker::Worker;
 use crate::process::watching::backlog::Backlog;
@@ -133,7 +135,7 @@ impl<E: Start> Pool<E> {
     /// # Errors
     /// As for [`call`](Self::call).
     pub fn run<T>(&self, job: impl FnOnce(E::Peer) -> Result<(T, E::Peer)>) -> Result<T, Failure> {
-        let mut lease = self.lend()?;
+        let mut lease = block(self.lend(Waiter::Thread, None, None))?;
         let (deadline, endpoint) = lease.worker.begin_job(self.timeout);
         match job(endpoint) {
             Ok((value, endpoint)) => {
@@ -169,7 +171,7 @@ impl<E: Start> Pool<E> {
     where
         F: Future<Output = Result<(T, E::Peer)>>,
     {
-        let mut lease = self.lend_async().await?;
+        let mut lease = self.lend(Waiter::Task, None, None).await?;
         let (deadline, endpoint) = lease.worker.begin_job(self.timeout);
         let error = match job(endpoint).await {
             Ok((value, endpoint)) => {
@@ -182,36 +184,41 @@ impl<E: Start> Pool<E> {
     }
 
     /// Waits for a place, and starts a worker there if it has none that is fit.
+    ///
+    /// A job with rights of its own brings the `spawner` that grants them. Its worker takes no other job.
     #[inline]
-    pub(super) fn lend(&self) -> Result<Lease<'_, E>, Failure> {
-        let mut loan = self.line().borrow()?;
-        let worker = match loan.worker.take().filter(|it| it.is_fit()) {
-            Some(worker) => worker,
-            None => Worker::spawn(&self.spawner, &self.role, loan.share.take())?,
+    pub(super) async fn lend(
+        &self,
+        waiter: Waiter,
+        call: Option<&Call>,
+        spawner: Option<Box<Spawner>>,
+    ) -> Result<Lease<'_, E>, Failure> {
+        let mut loan = self.line().borrow(waiter, call).await?;
+        let idle = loan.worker.take_if(|_| spawner.is_none()).filter(|it| it.is_fit());
+        let (mut worker, loan) = match idle {
+            Some(worker) => (worker, loan),
+            None => Box::pin(self.spawn(waiter, spawner, loan)).await?,
         };
-        Ok(self.lease(worker, loan))
-    }
-
-    #[cfg(feature = "tokio")]
-    pub(super) async fn lend_async(&self) -> Result<Lease<'_, E>, Failure> {
-        let mut loan = self.line().borrow_async().await?;
-        if let Some(worker) = loan.worker.take().filter(|it| it.is_fit()) {
-            return Ok(self.lease(worker, loan));
-        }
-        // The place goes along, so the bound holds even if this future is dropped.
-        let (spawner, role) = (self.spawner.clone(), self.role);
-        let spawn =
-            move || Worker::spawn(&spawner, &role, loan.share.take()).map(|new| (new, loan));
-        let spawned = tokio::task::spawn_blocking(spawn).await;
-        let (worker, loan) = spawned.map_err(|error| SpawnError::Io(error.into()))??;
-        Ok(self.lease(worker, loan))
-    }
-
-    #[inline]
-    fn lease(&self, mut worker: Box<Worker<E>>, loan: Loan<Box<Worker<E>>>) -> Lease<'_, E> {
-        worker.jobs += 1;
+        worker.jobs = worker.jobs.saturating_add(1);
         self.start_spares();
-        Lease { worker, loan, refill: Refill(self) }
+        Ok(Lease { worker, loan, refill: Refill(self) })
+    }
+
+    /// The place goes along, so the bound holds even if this future is dropped.
+    async fn spawn(
+        &self,
+        waiter: Waiter,
+        own: Option<Box<Spawner>>,
+        mut loan: Loan<Box<Worker<E>>>,
+    ) -> Result<(Box<Worker<E>>, Loan<Box<Worker<E>>>), SpawnError> {
+        let jobs = if own.is_some() { usize::MAX } else { 0 };
+        let (spawner, role) = (own.map_or_else(|| self.spawner.clone(), |own| *own), self.role);
+        let spawn = move || {
+            let mut worker = Worker::spawn(&spawner, &role, loan.share.take())?;
+            worker.jobs = jobs;
+            Ok((worker, loan))
+        };
+        waiter.run_blocking(spawn).await?
     }
 
     #[inline]
@@ -252,22 +259,23 @@ pub(super) struct Lease<'a, E: Start> {
 }
 
 impl<E: Start> Lease<'_, E> {
-    /// Passes the worker's output on, and keeps it for another job if it may have one.
+    /// Keeps the worker for another job, if it may have one.
     #[inline]
-    pub(super) fn give_back(self) -> Backlog {
+    pub(super) fn give_back(self) {
         let Self { worker, mut loan, refill } = self;
-        let backlog = worker.child.deliver_output();
-        loan.worker =
+        let kept =
             Some(worker).filter(|it| it.jobs < refill.0.max_jobs.get() && it.endpoint.is_some());
+        loan.worker = kept.or(loan.worker.take());
         drop((loan, refill));
-        backlog
     }
 
     fn end_job(mut self, endpoint: E::Peer, deadline: Deadline) -> Backlog {
         self.worker.child.cancel_deadline();
         // Past the deadline, a kill may be on its way whatever was cancelled.
         self.worker.endpoint = Some(endpoint).filter(|_| !deadline.has_passed());
-        self.give_back()
+        let backlog = self.worker.child.deliver_output();
+        self.give_back();
+        backlog
     }
 }
 

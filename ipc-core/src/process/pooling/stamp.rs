@@ -7,30 +7,17 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use crate::process::{AnyRole, Spawner};
+use crate::sys::FileIdentity;
 
 #[derive(Debug, Default)]
 pub(super) struct Stamp {
     /// `None` for a child that cannot tell where it is.
     directory: Option<Option<OsString>>,
-    files: Vec<(PathBuf, Option<Identity>)>,
+    files: Vec<(PathBuf, Option<FileIdentity>)>,
 }
 
-#[cfg(unix)]
-type Identity = (u64, u64);
-
-/// Windows tells no file's number, but a file that was replaced has been modified.
-#[cfg(not(unix))]
-type Identity = Option<std::time::SystemTime>;
-
-fn identity(path: &PathBuf) -> Option<Identity> {
-    let file = fs::metadata(path).ok()?;
-    #[cfg(unix)]
-    return Some((
-        std::os::unix::fs::MetadataExt::dev(&file),
-        std::os::unix::fs::MetadataExt::ino(&file),
-    ));
-    #[cfg(not(unix))]
-    Some(if file.is_dir() { file.created().ok() } else { file.modified().ok() })
+fn identity(path: &PathBuf) -> Option<FileIdentity> {
+    fs::metadata(path).ok().as_ref().map(FileIdentity::of)
 }
 
 /// As text, which is quicker to compare than a path.

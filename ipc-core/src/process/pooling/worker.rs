@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use super::calls::Memory;
 use super::line::{self, Share};
 use super::stamp::Stamp;
 use crate::process::{Child, Role, SpawnError, Spawner};
 use crate::session::LinkState;
 use crate::sys::Deadline;
-use crate::wire::arena::Arena;
 use crate::{Endpoint, Start};
 
 pub(super) struct Worker<E: Start> {
@@ -15,10 +15,7 @@ pub(super) struct Worker<E: Start> {
     /// `None` while a job has it.
     pub endpoint: Option<E::Peer>,
     pub jobs: usize,
-    /// For the arguments of its calls. `None` while a call has it.
-    pub arena: Option<Box<Arena>>,
-    /// The deadline of its last call, unless that was answered.
-    pub unanswered: Option<Deadline>,
+    pub memory: Memory,
     stamp: Stamp,
     /// `None` once it is no longer a worker.
     share: Option<Share>,
@@ -33,7 +30,7 @@ impl<E: Start> Worker<E> {
         let (stamp, share) = (Stamp::of(spawner, role), share.or_else(|| Some(line::share())));
         let (child, endpoint) = spawner.spawn(role)?;
         let endpoint = Some(endpoint);
-        Ok(Box::new(Self { child, endpoint, jobs: 0, arena: None, unanswered: None, stamp, share }))
+        Ok(Box::new(Self { child, endpoint, jobs: 0, memory: Memory::default(), stamp, share }))
     }
 
     /// One that died while idle is no fault of the next job, and one whose paths are out of date

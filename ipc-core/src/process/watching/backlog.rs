@@ -14,6 +14,10 @@ impl Backlog {
         Self(Some(Box::new(wait)))
     }
 
+    pub(in crate::process) fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub(in crate::process) fn wait(self, deadline: Deadline) {
         if let Some(wait) = self.0 {
             wait(deadline);

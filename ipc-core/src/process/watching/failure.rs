@@ -59,6 +59,18 @@ pub enum Failure {
         /// How many it may have.
         workers: usize,
     },
+    /// The call's [`Call`](crate::process::Call) was cancelled.
+    #[error("the call was cancelled")]
+    Cancelled,
+    /// An object cannot take this call now. None of the method has run, and the object lives on.
+    #[error("`{role}` refused the call: {reason}")]
+    #[non_exhaustive]
+    Refused {
+        /// The object's type.
+        role: &'static str,
+        /// Why, with the remedy.
+        reason: &'static str,
+    },
 }
 
 impl Failure {

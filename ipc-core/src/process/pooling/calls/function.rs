@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use super::{Calls, callee, caller};
+use super::{CALL, Calls, callee, caller};
 use crate::__private::{Fresh, Link, Side};
 use crate::process::declaring::role::Main;
 use crate::process::{Failure, Outcome, Pool, Role, Spawner};
-use crate::wire::{Encoder, Shape};
+use crate::wire::{DecodeError, Shape};
 use crate::{Endpoint, Message, Pending, Start};
 
 /// The side of a link that answers an `I` with an `O`. It is the protocol of a [`Role::function`].
@@ -34,8 +34,8 @@ pub struct Caller<I, O>(Link, PhantomData<fn(I) -> O>);
 impl<I: Message + 'static, O: Message + 'static> Caller<I, O> {
     /// Calls the function.
     pub fn call(&self, input: I) -> Pending<O> {
-        let frame = caller::encode(&self.0, &mut None, |out: &mut Encoder| input.encode(out));
-        self.0.call_encoded(frame, O::decode)
+        let frame = caller::encode(&self.0, &mut None, |out| input.encode(out));
+        Pending::new(self.0.call_encoded(frame), O::decode)
     }
 }
 
@@ -81,13 +81,15 @@ fn serve<I: Message + 'static, O: Message + 'static>(
     Function(link, _): Function<I, O>,
     function: fn(I) -> O,
 ) -> Outcome {
-    // Its caller may be any process, so it borrows nothing from it.
-    callee::answer_all(&link, None, |request| {
-        let input = I::decode(request.input)?;
-        let answer = request.finish()?;
+    loop {
+        let (input, ticket) = link.recv_borrowing(|input, ticket| match ticket.tag {
+            CALL => Ok((I::decode(input)?, ticket)),
+            // Its caller may be any process, so it borrows nothing from it.
+            _ => Err(DecodeError::new("this caller may not lend memory or answer a callback")),
+        })?;
         let result = function(input);
-        Ok(answer.write(|out| result.encode(out)))
-    })
+        callee::send(ticket, callee::encode(&link, |out| result.encode(out)))?;
+    }
 }
 
 macro_rules! side {

@@ -2,20 +2,32 @@
 //!
 //! The caller writes the arguments into the body of a call and the callee reads them out, so the
 //! child can lend them straight from where they arrive.
+//!
+//! The two sides take turns, and the child only ever answers. To use a reader or a closure that has
+//! stayed in the caller, it answers with a *callback*, and the caller's next call brings the outcome.
+//! So a callback costs one round trip, and a child can say nothing while its caller is not listening.
 
+pub(in crate::process) mod call;
 mod callee;
 mod caller;
 pub(in crate::process) mod function;
-mod item;
-mod object;
+mod head;
+mod operation;
 mod returned;
 
-pub use callee::{Answer, Encoded, Request, block_on, made, serve};
+pub use super::blocking::block;
+pub(crate) use callee::forge_answer;
+pub use callee::{Answered, Callback, Context, Held, IoProxy, Served, Table, block_on, serve};
+pub(super) use caller::Memory;
+pub use caller::{Asked, Borrow, Conversation, Interface, Io, Item, Makes, Object, Options};
+pub use caller::{OptionsIn, iterator};
 use declaration::Function as Calls;
 use function::Function;
-pub use item::Item;
-pub use object::Object;
-pub use returned::{Parts, ResultCodec, Returned, marker};
+pub use returned::{
+    Arrive, Arrived, Foreign, NoTraits, Parts, ResultCodec, Returned, Traits, marker,
+};
+#[cfg(feature = "tokio")]
+pub use {callee::items_of, caller::stream, futures_util::stream::Stream};
 
 /// The size limit in bytes, for arguments, results and capabilities. It holds 100 MiB of data in its
 /// least compact encoding, which doubles it.
@@ -27,18 +39,22 @@ mod declaration {
     #[derive(Debug, crate::Protocol)]
     #[protocol(Caller, Function, described, version = "1", max_shared = MAX_SIZE)]
     pub enum Function {
-        /// An object's method by its index, and then the arguments.
+        /// The arguments. For a `#[sandboxed]` item, a [`Head`](super::head::Head) comes first.
         #[call(max_size = MAX_SIZE, max_reply = MAX_SIZE)]
         Call,
         /// Where in the arena those are.
         #[call(max_size = MAX_SIZE, max_reply = MAX_SIZE)]
         CallInArena,
+        /// The outcome of a callback.
+        #[call(max_size = MAX_SIZE, max_reply = MAX_SIZE)]
+        Resume,
     }
 }
 
 /// The indexes of those messages.
 const CALL: u16 = 0;
 const CALL_IN_ARENA: u16 = 1;
+const RESUME: u16 = 2;
 
 /// The endpoint of a `#[sandboxed]` item, whose types only generated code knows.
 type Callee = Function<(), ()>;
@@ -59,30 +75,4 @@ macro_rules! __needs_tokio {
 #[macro_export]
 macro_rules! __needs_tokio {
     () => {};
-}
-
-/// Stands in for the `async` methods, so that the missing feature makes one error and no more.
-#[cfg(not(feature = "tokio"))]
-#[expect(missing_docs, reason = "never reached")]
-mod without_tokio {
-    use super::caller::Write;
-    use super::{Item, Object};
-    use crate::process::Failure;
-    use crate::wire::codec::Decode;
-
-    impl Item {
-        pub async fn call_async<T>(&self, _: impl Write, _: Decode<T>) -> Result<T, Failure> {
-            unreachable!()
-        }
-
-        pub async fn start_async(&self) -> Result<Object, Failure> {
-            unreachable!()
-        }
-    }
-
-    impl Object {
-        pub async fn call_async<T>(&self, _: impl Write, _: Decode<T>) -> Result<T, Failure> {
-            unreachable!()
-        }
-    }
 }

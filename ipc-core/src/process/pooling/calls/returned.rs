@@ -1,12 +1,16 @@
 //! Gives the `Ok` and `Err` types of a returned `Result` their own codecs, so that one `Result` can
 //! hold serde data and an `anyhow::Error`. The choice is made by auto-deref, as in [`Via`].
+//!
+//! An error that has no codec arrives as a [`RemoteError`]. That changes the caller's type, so that
+//! choice is made with constants.
 
+use std::error::Error;
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use crate::Message;
-use crate::wire::codec::{Codec, Via, unknown_variant};
+use crate::wire::codec::{Codec, Payload, Via, unknown_variant};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::{Message, RemoteError};
 
 /// Stands for the type that a function returns.
 #[derive(Debug)]
@@ -80,15 +84,16 @@ pub struct ResultCodec<R, T, E> {
 }
 
 impl<R, T, E> ResultCodec<R, T, E> {
+    /// Writes the result.
     #[inline]
-    pub(super) fn encode(self, result: R, out: &mut Encoder) -> Result<(), EncodeError> {
+    pub fn encode(self, result: R, out: &mut Encoder) -> Result<(), EncodeError> {
         match (self.split)(result) {
             Ok(value) => 0u8.encode(out).and_then(|()| out.field(self.ok, value)),
             Err(error) => 1u8.encode(out).and_then(|()| out.field(self.error, error)),
         }
     }
 
-    /// Reads the answer in the parent.
+    /// Reads the result.
     #[inline]
     pub fn decode(self, input: &mut Decoder<'_>) -> Result<R, DecodeError> {
         Ok((self.join)(match u8::decode(input)? {
@@ -98,3 +103,64 @@ impl<R, T, E> ResultCodec<R, T, E> {
         }))
     }
 }
+
+/// Says what the error in an `R` is. Where the bounds of an impl do not hold, [`NoTraits`] gives its constant.
+#[derive(Debug)]
+pub struct Traits<R>(PhantomData<R>);
+
+/// The constants of [`Traits`], for a type that has no such error.
+#[expect(missing_docs, reason = "each is named after a trait")]
+pub trait NoTraits {
+    const IS_ERROR: bool = false;
+    const IS_MESSAGE: bool = false;
+    const IS_SERDE: bool = false;
+}
+
+impl<R> NoTraits for Traits<R> {}
+
+#[expect(missing_docs, reason = "named after a trait")]
+impl<T, E: Error> Traits<Result<T, E>> {
+    pub const IS_ERROR: bool = true;
+}
+
+#[expect(missing_docs, reason = "named after a trait")]
+impl<T, E: Message> Traits<Result<T, E>> {
+    pub const IS_MESSAGE: bool = true;
+}
+
+#[expect(missing_docs, reason = "named after a trait")]
+impl<T, E: Payload> Traits<Result<T, E>> {
+    pub const IS_SERDE: bool = true;
+}
+
+/// Whether a result holds an error that cannot be rebuilt.
+#[derive(Debug)]
+pub struct Foreign<const IS_FOREIGN: bool>;
+
+/// Turns an `R` into what its caller gets.
+pub trait Arrive<R> {
+    /// What the caller gets.
+    type Arrived;
+
+    /// Converts it, in the child.
+    fn convert(result: R) -> Self::Arrived;
+}
+
+impl<R> Arrive<R> for Foreign<false> {
+    type Arrived = R;
+
+    fn convert(result: R) -> R {
+        result
+    }
+}
+
+impl<T, E: Error + 'static> Arrive<Result<T, E>> for Foreign<true> {
+    type Arrived = Result<T, RemoteError>;
+
+    fn convert(result: Result<T, E>) -> Self::Arrived {
+        result.map_err(|error| RemoteError::of(&error))
+    }
+}
+
+/// `R`, with a [`RemoteError`] in place of an error that cannot be rebuilt.
+pub type Arrived<R, const IS_FOREIGN: bool> = <Foreign<IS_FOREIGN> as Arrive<R>>::Arrived;

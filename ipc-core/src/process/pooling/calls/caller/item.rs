@@ -4,11 +4,16 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::Callee;
-use super::caller::{Write, is_harmless};
+use super::super::Callee;
+use super::super::call::Call;
+use super::conversation::Conversation;
+use super::options::{Makes, Options};
+use super::residence::{Residence, Visit};
+use super::seat::Seat;
+use crate::process::declaring::role::Erased;
+use crate::process::pooling::blocking::Waiter;
 use crate::process::{AnyRole, Failure, Outcome, Pool, Role, SpawnError, Spawner, WarmUpValue};
 use crate::sandbox::Policy;
-use crate::wire::codec::Decode;
 
 /// Long enough for heavy work in a debug build, and short enough to notice a hang.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -17,18 +22,19 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// much runs at once, so this only keeps a crowd of them from exhausting the machine.
 const FOR_THREADS: usize = 64;
 
-/// The same for each core, for an `async fn`. It keeps the cores busy while some children start or wait.
-#[cfg(feature = "tokio")]
+/// The same for each core, for an `async fn` that only computes. It keeps the cores busy while some
+/// children start or wait. One that waits for its caller has as many as a blocking function.
 const FOR_TASKS: usize = 2;
 
 /// The static behind a `#[sandboxed]` function or `impl` block.
 #[derive(Debug)]
 pub struct Item {
-    pub(super) role: Role<Callee>,
-    pub(super) timeout: fn() -> Duration,
+    role: Role<Callee>,
+    timeout: fn() -> Duration,
     spawner: Option<fn() -> Spawner>,
     max_workers: Option<fn() -> usize>,
     is_reused: bool,
+    is_async: bool,
     /// With the timeout. `None` if it may have no worker.
     pool: OnceLock<Option<(Pool<Callee>, Duration)>>,
 }
@@ -40,6 +46,7 @@ impl Item {
         main: fn(Callee) -> Outcome,
         policy: fn() -> Policy,
         is_reused: bool,
+        is_async: bool,
     ) -> Self {
         Self {
             role: Role::new(name, main).policy(policy),
@@ -47,6 +54,7 @@ impl Item {
             spawner: None,
             max_workers: None,
             is_reused,
+            is_async,
             pool: OnceLock::new(),
         }
     }
@@ -88,42 +96,60 @@ impl Item {
         &self.role
     }
 
-    /// Calls the function.
+    /// Waits for a worker, to call the function.
     #[inline]
-    pub fn call<T>(&self, write: impl Write, read: Decode<T>) -> Result<T, Failure> {
-        let (pool, timeout) = self.pool(|| FOR_THREADS)?;
-        let mut lease = pool.lend()?;
-        let (outcome, deadline) = lease.worker.call(*timeout, write, read);
-        if is_harmless(&outcome) {
-            lease.give_back().wait(deadline);
-        }
-        outcome
+    pub async fn open(&'static self, options: Options) -> Result<Conversation, Failure> {
+        let call = options.call.as_ref();
+        call.map_or(Ok(()), Call::check)?;
+        let is_computing = !options.is_lending && options.makes == Makes::Nothing;
+        let (pool, timeout) = self.pool(|| match options.waiter {
+            Waiter::Task if is_computing => {
+                FOR_TASKS * std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+            }
+            _ => FOR_THREADS,
+        })?;
+        let lease = pool.lend(options.waiter, call, self.spawner_for(&options)).await?;
+        let mut conversation = Conversation::new(Seat::Worker(lease), options, *timeout);
+        conversation.watch().map(|()| conversation)
     }
 
-    /// Calls the function from a task.
-    #[cfg(feature = "tokio")]
-    pub async fn call_async<T>(&self, write: impl Write, read: Decode<T>) -> Result<T, Failure> {
-        let size = || FOR_TASKS * std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        let (pool, timeout) = self.pool(size)?;
-        let mut lease = pool.lend_async().await?;
-        // A task that is no longer polled would not keep the timeout. This leaves time for encoding.
-        lease.worker.child.kill_after(timeout.saturating_add(DEFAULT_TIMEOUT));
-        let (outcome, deadline) = lease.worker.call_async(*timeout, write, read).await;
-        if is_harmless(&outcome) {
-            lease.worker.child.cancel_deadline();
-            lease.give_back().wait_async(deadline).await;
-        }
-        outcome
+    /// Starts the process for an object, to call a constructor.
+    pub async fn start(&'static self, options: Options) -> Result<Conversation, Failure> {
+        let call = options.call.as_ref();
+        call.map_or(Ok(()), Call::check)?;
+        let spawner = self
+            .spawner_for(&options)
+            .map_or_else(|| self.spawner_or(Spawner::default), |own| *own);
+        let spawned = options.waiter.run_blocking(move || spawner.spawn(&self.role)).await;
+        let (timeout, policy) = ((self.timeout)(), call.and_then(|call| call.policy.clone()));
+        let residence = Residence::new(spawned.map_err(SpawnError::Io)??, timeout, policy);
+        Conversation::new(Seat::Object(Visit::new(residence, None)), options, timeout)
+            .entered()
+            .await
     }
 
-    pub(super) fn spawner_or(&self, default: fn() -> Spawner) -> Spawner {
+    fn spawner_or(&self, default: fn() -> Spawner) -> Spawner {
         self.spawner.unwrap_or(default)()
     }
 
+    /// The spawner that grants a call's own rights, if it has any.
     #[inline]
-    fn pool(&self, default_size: fn() -> usize) -> Result<&(Pool<Callee>, Duration), SpawnError> {
+    fn spawner_for(&self, options: &Options) -> Option<Box<Spawner>> {
+        let spawner = std::cell::LazyCell::new(|| self.spawner_or(Spawner::default));
+        let usual = || spawner.given_policy().cloned().unwrap_or_else(self.role.declared_policy());
+        let policy = options.policy(usual)?;
+        let policy = if self.is_async { policy.async_runtime() } else { policy };
+        Some(Box::new(spawner.clone().policy(policy)))
+    }
+
+    #[inline]
+    fn pool(
+        &self,
+        default_size: impl FnOnce() -> usize,
+    ) -> Result<&(Pool<Callee>, Duration), SpawnError> {
         let pool = self.pool.get_or_init(|| {
-            let size = NonZeroUsize::new(self.max_workers.unwrap_or(default_size)())?;
+            let size =
+                NonZeroUsize::new(self.max_workers.map_or_else(default_size, |count| count()))?;
             let timeout = (self.timeout)();
             let pool = |spawner| Pool::new(&spawner, &self.role, size, timeout);
             let pool = if self.is_reused {

@@ -1,0 +1,365 @@
+//! The parent's side of one call, from its arguments to its result.
+//!
+//! The caller itself keeps the timeout, and looks for the answer before it kills. So a child that
+//! has written its whole answer in time lives on, however late its caller gets to run.
+//!
+//! Blocking and async callers run the same futures. A thread blocks inside them, where a task waits.
+
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::super::CALL;
+use super::super::call::Watch;
+use super::super::head::{Answer, Head, Id, Order, Route};
+use super::callbacks::Asked;
+use super::clock::Clock;
+use super::object::{Node, Object};
+use super::options::{Makes, Options};
+use super::residence::Visit;
+use super::seat::Seat;
+use crate::Error;
+use crate::process::pooling::blocking::Waiter;
+use crate::process::{Exit, Failure, Usage};
+use crate::session::Outstanding;
+use crate::sys::Deadline;
+use crate::wire::arena::Arena;
+use crate::wire::frame::LinkFrame;
+use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, retries};
+
+/// One call. If it is dropped while the two sides are out of step, the child is killed.
+pub struct Conversation {
+    /// `None` only while this is dropped.
+    seat: Option<Seat>,
+    pub(super) options: Options,
+    pub(super) id: Id,
+    pub(super) stage: Stage,
+    pub(super) clock: Clock,
+    /// The memory with the arguments, while the child may be reading them.
+    arena: Option<Box<Arena>>,
+    /// The child may hold what the call makes, and no handle stands for that.
+    pub(super) has_made: bool,
+    /// It is finishing other calls, before its own.
+    pub(super) is_catching_up: bool,
+    /// For a `Call`: its watch while the child is working, and the child's usage before it began.
+    watch: Option<Watch>,
+    usage: Option<Usage>,
+}
+
+pub(super) enum Stage {
+    /// The child waits for a call.
+    Idle,
+    /// The child is working.
+    Sent(Outstanding),
+    /// The result has come, and is yet to be read.
+    Answered(Asked),
+    /// The child waits for the outcome of a callback, or has failed.
+    OutOfStep,
+}
+
+impl Conversation {
+    #[inline]
+    pub(super) fn new(seat: Seat, options: Options, timeout: Duration) -> Self {
+        let clock = Clock::new(options.call.as_ref().and_then(|it| it.timeout).unwrap_or(timeout));
+        let (id, seat, stage) = (seat.new_id(), Some(seat), Stage::Idle);
+        let (arena, watch, usage) = (None, None, None);
+        let (has_made, is_catching_up) = (false, false);
+        Self { seat, options, id, stage, clock, arena, has_made, is_catching_up, watch, usage }
+    }
+
+    #[inline]
+    pub(super) fn seat(&self) -> &Seat {
+        self.seat.as_ref().expect("a live call has its seat")
+    }
+
+    #[inline]
+    pub(super) fn seat_mut(&mut self) -> &mut Seat {
+        self.seat.as_mut().expect("a live call has its seat")
+    }
+
+    pub(super) async fn entered(mut self) -> Result<Self, Failure> {
+        self.enter().await.map(|()| self)
+    }
+
+    /// Waits until the child can take this call's next order.
+    pub(super) async fn enter(&mut self) -> Result<(), Failure> {
+        let Options { waiter, call, .. } = &self.options;
+        if let Some(Seat::Object(visit)) = &mut self.seat {
+            visit.enter(*waiter, call.as_ref(), &mut self.clock.left).await?;
+            self.catch_up().await?;
+        }
+        self.watch()
+    }
+
+    /// Has a cancellation kill the child, until the call returns.
+    #[inline]
+    pub(super) fn watch(&mut self) -> Result<(), Failure> {
+        let (Some(call), Some(seat)) = (&self.options.call, &self.seat) else { return Ok(()) };
+        self.watch = Some(call.watch_over(seat.child())?);
+        self.usage.get_or_insert_with(|| seat.child().usage());
+        Ok(())
+    }
+
+    /// Finishes an object's abandoned call, and drops what is no longer wanted. Each has time of its own.
+    pub(super) async fn catch_up(&mut self) -> Result<(), Failure> {
+        let Some(Seat::Object(Visit { residence, .. })) = &self.seat else { return Ok(()) };
+        let residence = residence.clone();
+        loop {
+            let (abandoned, unwanted) = {
+                let mut state = residence.state.lock();
+                let abandoned = state.abandoned.take();
+                let unwanted = abandoned.is_none().then(|| state.unwanted.pop_front());
+                (abandoned, unwanted.flatten())
+            };
+            let (answer, more) = match (abandoned, unwanted.clone()) {
+                (Some((answer, deadline)), _) => (answer, deadline.left()),
+                (None, Some(route)) => {
+                    let head = Head { order: Order::Drop, id: 0, route };
+                    let link = self.seat().link();
+                    let frame = super::encode(link, &mut None, |out| head.write(out));
+                    (link.call_encoded(frame), Duration::ZERO)
+                }
+                (None, None) => break,
+            };
+            let own = self.clock.left;
+            self.clock.left = own.saturating_add(more);
+            self.clock.start();
+            (self.stage, self.is_catching_up) = (Stage::Sent(answer), true);
+            match Box::pin(self.wait()).await {
+                Ok(Some(_)) => return Err(self.no_such_callback()),
+                // The child cannot reach it from inside this callback, so a later call tries again.
+                Err(Failure::Refused { .. }) if let Some(route) = unwanted => {
+                    (self.stage, self.is_catching_up) = (Stage::Idle, false);
+                    residence.state.lock().unwanted.push_front(route);
+                    break;
+                }
+                Err(failure) if !matches!(self.stage, Stage::Idle) => return Err(failure),
+                Ok(None) | Err(_) => (self.stage, self.is_catching_up) = (Stage::Idle, false),
+            }
+            self.clock.stop();
+            self.clock.left = self.clock.left.min(own);
+        }
+        Ok(())
+    }
+
+    /// Sends the arguments.
+    #[inline]
+    pub fn send(
+        &mut self,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<(), Failure> {
+        let (id, directories, seat) = (self.id, self.options.directories.len(), self.seat_mut());
+        let mut arena = seat.memory().map(|memory| memory.arguments.take().unwrap_or_default());
+        let frame = super::encode(seat.link(), &mut arena, |out| {
+            out.directories = directories;
+            Head { order: Order::Call, id, route: seat.route() }.write(out)?;
+            write(out)
+        });
+        let frame = frame.map_err(|error| self.not_run(Error::from(error).into()))?;
+        (self.arena, self.has_made) = (arena, self.options.makes != Makes::Nothing);
+        self.hand_over(frame);
+        Ok(())
+    }
+
+    /// Gives the child its turn.
+    #[inline]
+    pub(super) fn hand_over(&mut self, frame: LinkFrame) {
+        if !self.clock.start() {
+            self.time_is_up();
+        }
+        self.stage = Stage::Sent(self.seat().link().call_encoded(Ok(frame)));
+    }
+
+    /// Waits for the child. It gives each callback that the call lends, and `None` once the result has come.
+    #[inline]
+    pub async fn wait(&mut self) -> Result<Option<Asked>, Failure> {
+        loop {
+            let frame = match self.answer().await {
+                Ok(frame) => frame,
+                Err(error) => return Err(Box::pin(self.explain(error)).await),
+            };
+            self.stage = Stage::OutOfStep;
+            let (answer, start) = Answer::read(&frame.body).map_err(|it| self.refuse(it))?;
+            let asked = |place| Asked { place, frame, start };
+            match answer {
+                Answer::Result => {
+                    self.stage = Stage::Answered(asked(0));
+                    return Ok(None);
+                }
+                Answer::Lent(place) => return Ok(Some(asked(place))),
+                Answer::Kept(key) => self.call_kept(key, asked(0))?,
+                Answer::Release(key) => self.release(key, asked(0))?,
+                Answer::Refused(refusal) => {
+                    let (role, reason) = (self.seat().child().name(), refusal.reason());
+                    self.stage = Stage::Idle;
+                    return Err(self.not_run(Failure::Refused { role, reason }));
+                }
+            }
+        }
+    }
+
+    #[inline]
+    async fn answer(&mut self) -> Result<LinkFrame, Error> {
+        loop {
+            let Stage::Sent(answer) = &mut self.stage else { return Err(Error::Dropped) };
+            let deadline = self.clock.deadline;
+            let answer = match self.options.waiter {
+                #[cfg(feature = "tokio")]
+                Waiter::Task => Box::pin(within(self.seat.as_ref(), answer, deadline)).await,
+                _ => answer.wait(deadline).map_err(|error| *error),
+            };
+            match answer {
+                Err(Error::TimedOut) if self.clock.extend() => {}
+                Err(Error::TimedOut) => self.time_is_up(),
+                answer => return answer,
+            }
+        }
+    }
+
+    /// Killing the child closes its link, which ends the wait.
+    #[cold]
+    fn time_is_up(&mut self) {
+        self.seat().child().liveness().kill(Exit::TimedOut);
+        self.clock.deadline = Deadline::NEVER;
+    }
+
+    /// Reads the result.
+    #[inline]
+    pub async fn result<T>(
+        &mut self,
+        read: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
+    ) -> Result<T, Failure> {
+        let Stage::Answered(mut result) = mem::replace(&mut self.stage, Stage::OutOfStep) else {
+            return Err(Error::Dropped.into());
+        };
+        let result = self.arguments(&mut result, read)?;
+        self.settle().await;
+        Ok(result)
+    }
+
+    /// Reads the arguments of a callback. That counts as the child's time, since it chose them.
+    #[inline]
+    pub fn arguments<'a, T>(
+        &self,
+        Asked { frame, start, .. }: &'a mut Asked,
+        read: impl FnOnce(&mut Decoder<'a>) -> Result<T, DecodeError>,
+    ) -> Result<T, Failure> {
+        let read = |input: &mut Decoder<'a>| input.raw(*start).and_then(|_| read(input));
+        let hold = &self.seat().link().hold;
+        Ok(retries::until(self.clock.deadline, || hold.decode_answer(frame, read))?)
+    }
+
+    /// The child has answered, and waits for another call.
+    #[inline]
+    async fn settle(&mut self) {
+        (self.stage, self.watch) = (Stage::Idle, None);
+        let arena = self.arena.take();
+        if let Some((arena, memory)) = arena.zip(self.seat_mut().memory()) {
+            memory.arguments = Some(arena).filter(|arena| arena.is_worth_keeping());
+        }
+        if !matches!(self.seat, Some(Seat::Worker(_))) || self.has_made {
+            self.clock.stop();
+        }
+        let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
+        if let Some(Seat::Object(visit)) = &mut self.seat {
+            visit.leave(&mut self.clock.left);
+        }
+        if !backlog.is_empty() {
+            let _ =
+                Box::pin(self.options.waiter.run_blocking(move || backlog.wait(deadline))).await;
+        }
+    }
+
+    async fn explain(&mut self, error: Error) -> Failure {
+        // The child could not encode its result, and is as good as before.
+        if matches!(error, Error::Encode(_)) {
+            self.stage = Stage::Idle;
+            if !self.is_catching_up {
+                self.settle().await;
+            }
+            return error.into();
+        }
+        self.stage = Stage::OutOfStep;
+        let child = self.seat().child();
+        let failure = match self.options.waiter {
+            #[cfg(feature = "tokio")]
+            Waiter::Task => child.explain_async(error).await,
+            _ => child.explain(error),
+        };
+        self.options.call.as_ref().and_then(|call| call.check().err()).unwrap_or(failure)
+    }
+
+    /// Ends the link over an answer that makes no sense.
+    #[cold]
+    pub(super) fn refuse(&self, reason: DecodeError) -> Failure {
+        self.seat().link().hold.refuse_answer(CALL, reason).into()
+    }
+
+    /// Leads to what the call makes.
+    pub(super) fn route_of_made(&self) -> Route {
+        let is_borrower = |object: &&Object| object.0.lender.is_some();
+        let lender = match self.seat() {
+            Seat::Object(visit) if self.options.makes != Makes::Object => visit.target.as_ref(),
+            _ => None,
+        };
+        let mut route = lender.filter(is_borrower).map(|it| it.0.route.clone()).unwrap_or_default();
+        route.push(self.id);
+        route
+    }
+
+    /// The object that the call has made.
+    pub fn object(mut self) -> Object {
+        let (route, makes) = (self.route_of_made(), self.options.makes);
+        self.has_made = false;
+        let visit = self.seat_mut().visit().expect("only an object's call makes an object");
+        let lender = visit.target.take_if(|_| makes == Makes::Borrower);
+        Object(Arc::new(Node { route, lender, residence: visit.residence.clone() }))
+    }
+}
+
+/// Waits in a task. One that is no longer polled would not keep the timeout, so a worker also gets a
+/// deadline of its own.
+#[cfg(feature = "tokio")]
+async fn within(
+    seat: Option<&Seat>,
+    answer: &mut Outstanding,
+    deadline: Deadline,
+) -> Result<LinkFrame, Error> {
+    /// Long enough for a busy task to look for an answer that came in time.
+    const GRACE: Duration = Duration::from_secs(30);
+    let worker = seat.filter(|seat| matches!(seat, Seat::Worker(_))).map(Seat::child);
+    worker.inspect(|child| child.kill_after(deadline.left().saturating_add(GRACE)));
+    let mut answer = std::future::poll_fn(|task| answer.poll(task.waker()));
+    let answer = crate::process::watching::timer::within(deadline, &mut answer).await;
+    worker.inspect(|child| child.cancel_deadline());
+    answer.unwrap_or(Err(Error::TimedOut))
+}
+
+impl Drop for Conversation {
+    #[inline]
+    fn drop(&mut self) {
+        self.watch = None;
+        if let Some((call, before)) = self.options.call.as_ref().zip(self.usage) {
+            call.count(before, self.seat().child().usage());
+        }
+        let made = self.has_made.then(|| self.route_of_made());
+        match (self.seat.take(), mem::replace(&mut self.stage, Stage::Idle)) {
+            (Some(Seat::Worker(lease)), Stage::Idle) if made.is_none() => lease.give_back(),
+            (Some(Seat::Object(mut visit)), stage) if !visit.residence.child.is_inherited() => {
+                let Visit { residence, .. } = &visit;
+                match stage {
+                    Stage::Idle | Stage::Answered(_) => {}
+                    // Without the callbacks that it lends, the call could not go on.
+                    Stage::Sent(answer) if !self.options.is_lending || self.is_catching_up => {
+                        residence.state.lock().abandoned = Some((answer, self.clock.deadline));
+                    }
+                    Stage::Sent(_) | Stage::OutOfStep => residence.child.kill(),
+                }
+                residence.state.lock().unwanted.extend(made);
+                visit.leave(&mut self.clock.left);
+            }
+            // A worker that is not given back is killed.
+            _ => {}
+        }
+    }
+}

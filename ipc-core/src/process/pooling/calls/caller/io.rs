@@ -1,0 +1,321 @@
+//! Does what a child asks of a reader or a writer that has stayed in its caller.
+//!
+//! The child gets only the operations that the function's signature names, each of a bounded size.
+
+use std::future::poll_fn;
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
+use std::task::{Context, Poll, ready};
+
+use super::super::MAX_SIZE;
+use super::super::operation::{Operation, Outcome, Request, max_chunk};
+use super::callbacks::Asked;
+use super::conversation::Conversation;
+use crate::Message;
+use crate::process::Failure;
+use crate::wire::arena::Arena;
+use crate::wire::{DecodeError, EncodeError, Encoder};
+
+/// Bytes from which a reader fills the window. Fewer are as quick to send in the frame.
+const WINDOW_FROM: usize = 4 << 10;
+
+/// Bytes that seeking may add to what a writer holds. A `Cursor` allocates all that is skipped.
+const MAX_SKIPPED: u64 = MAX_SIZE as u64;
+
+type Polled<T> = Poll<io::Result<T>>;
+type Fill<T> = for<'a> fn(&'a mut T, &mut Context<'_>) -> Polled<&'a [u8]>;
+type Finish<T> = fn(&mut T, &mut Context<'_>) -> Polled<()>;
+
+/// A reader or a writer, with the operations that it allows. A blocking one is always ready.
+#[expect(clippy::type_complexity, reason = "each is the signature of one operation")]
+pub struct Io<T> {
+    inner: T,
+    read: Option<fn(&mut T, &mut Context<'_>, &mut [u8]) -> Polled<usize>>,
+    buffer: Option<(Fill<T>, fn(&mut T, usize))>,
+    /// With `flush` and `shutdown`.
+    write: Option<(fn(&mut T, &mut Context<'_>, &[u8]) -> Polled<usize>, Finish<T>, Finish<T>)>,
+    /// It takes the target out once the seek has started.
+    seek: Option<fn(&mut T, &mut Context<'_>, &mut Option<SeekFrom>) -> Polled<u64>>,
+    /// Bytes that the child has been shown, and may consume.
+    shown: usize,
+    written: u64,
+    /// Its length, once a seek has gone far enough for that to matter.
+    length: Option<u64>,
+    /// For bytes that travel in the frame.
+    small: Vec<u8>,
+}
+
+#[expect(missing_docs, reason = "each allows the operations of one trait")]
+impl<T> Io<T> {
+    pub fn new(inner: T) -> Self {
+        let (read, buffer, write, seek, small) = (None, None, None, None, Vec::new());
+        Self { inner, read, buffer, write, seek, shown: 0, written: 0, length: None, small }
+    }
+
+    pub fn read(self) -> Self
+    where
+        T: Read,
+    {
+        Self { read: Some(|it, _, buffer| Poll::Ready(it.read(buffer))), ..self }
+    }
+
+    pub fn buf_read(self) -> Self
+    where
+        T: BufRead,
+    {
+        Self { buffer: Some((|it, _| Poll::Ready(it.fill_buf()), T::consume)), ..self.read() }
+    }
+
+    pub fn write(self) -> Self
+    where
+        T: Write,
+    {
+        let flush: Finish<T> = |it, _| Poll::Ready(it.flush());
+        Self { write: Some((|it, _, bytes| Poll::Ready(it.write(bytes)), flush, flush)), ..self }
+    }
+
+    pub fn seek(self) -> Self
+    where
+        T: Seek,
+    {
+        Self { seek: Some(|it, _, to| Poll::Ready(it.seek(to.take().unwrap_or(HERE)))), ..self }
+    }
+}
+
+const HERE: SeekFrom = SeekFrom::Current(0);
+
+#[cfg(feature = "tokio")]
+mod with_tokio {
+    use std::pin::Pin;
+
+    use tokio::io::{AsyncBufRead, AsyncRead, AsyncSeek, AsyncWrite, ReadBuf};
+
+    use super::*;
+
+    #[expect(missing_docs, reason = "each allows the operations of one trait")]
+    impl<T: Unpin> Io<T> {
+        pub fn async_read(self) -> Self
+        where
+            T: AsyncRead,
+        {
+            let read = |it: &mut T, task: &mut Context<'_>, buffer: &mut [u8]| {
+                let mut buffer = ReadBuf::new(buffer);
+                Pin::new(it).poll_read(task, &mut buffer).map_ok(|()| buffer.filled().len())
+            };
+            Self { read: Some(read), ..self }
+        }
+
+        pub fn async_buf_read(self) -> Self
+        where
+            T: AsyncBufRead,
+        {
+            let fill: Fill<T> = |it, task| Pin::new(it).poll_fill_buf(task);
+            Self {
+                buffer: Some((fill, |it, count| Pin::new(it).consume(count))),
+                ..self.async_read()
+            }
+        }
+
+        pub fn async_write(self) -> Self
+        where
+            T: AsyncWrite,
+        {
+            let flush: Finish<T> = |it, task| Pin::new(it).poll_flush(task);
+            let shut: Finish<T> = |it, task| Pin::new(it).poll_shutdown(task);
+            Self {
+                write: Some((|it, task, bytes| Pin::new(it).poll_write(task, bytes), flush, shut)),
+                ..self
+            }
+        }
+
+        pub fn async_seek(self) -> Self
+        where
+            T: AsyncSeek,
+        {
+            let seek = |it: &mut T, task: &mut Context<'_>, to: &mut Option<SeekFrom>| {
+                if let Some(target) = *to {
+                    // An operation that is under way must end first.
+                    ready!(Pin::new(&mut *it).poll_complete(task))?;
+                    *to = None;
+                    Pin::new(&mut *it).start_seek(target)?;
+                }
+                Pin::new(it).poll_complete(task)
+            };
+            Self { seek: Some(seek), ..self }
+        }
+    }
+}
+
+impl<T> Io<T> {
+    fn allows(
+        &self,
+        Request { consumed, operation, .. }: Request,
+        bytes: &[u8],
+        most: usize,
+    ) -> bool {
+        let is_allowed = match operation {
+            Operation::Write => return consumed <= self.shown && self.write.is_some(),
+            Operation::Read(count) => self.read.is_some() && count <= most,
+            Operation::Fill | Operation::Consume => self.buffer.is_some(),
+            Operation::Flush | Operation::Shutdown => self.write.is_some(),
+            Operation::Seek(_) => self.seek.is_some(),
+        };
+        is_allowed && consumed <= self.shown && bytes.is_empty()
+    }
+
+    /// Does an operation that it [allows](Self::allows). If that is pending, nothing has happened.
+    fn poll(
+        &mut self,
+        task: &mut Context<'_>,
+        operation: Operation,
+        bytes: &[u8],
+        mut output: Output<'_>,
+    ) -> Polled<Outcome> {
+        let Self { inner, read, buffer, write, shown, written, small, .. } = self;
+        Poll::Ready(Ok(match (operation, *read, *buffer, *write) {
+            (Operation::Read(count), Some(read), ..) => {
+                let filled = ready!(read(inner, task, output.room(count, small)))?;
+                output.cut(filled.min(count), small)
+            }
+            (Operation::Fill, _, Some((fill, _)), _) => {
+                let bytes = ready!(fill(inner, task))?;
+                *shown = bytes.len().min(output.most);
+                output.room(*shown, small).copy_from_slice(&bytes[..*shown]);
+                output.cut(*shown, small)
+            }
+            (Operation::Write, .., Some((write, ..))) => {
+                let count = ready!(write(inner, task, bytes))?.min(bytes.len()) as u64;
+                *written += count;
+                Outcome::Done(count)
+            }
+            (Operation::Flush, .., Some((_, finish, _)))
+            | (Operation::Shutdown, .., Some((.., finish))) => {
+                ready!(finish(inner, task))?;
+                Outcome::Done(0)
+            }
+            _ => Outcome::Done(0),
+        }))
+    }
+
+    async fn seek_within_bounds(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = self.seek_to(to).await?;
+        let allowed = self.written.saturating_add(MAX_SKIPPED);
+        if self.write.is_none() || position <= allowed.saturating_add(self.length.unwrap_or(0)) {
+            return Ok(position);
+        }
+        let end = self.seek_to(SeekFrom::End(0)).await?;
+        if position > allowed.saturating_add(*self.length.get_or_insert(end)) {
+            let problem =
+                "a sandboxed function cannot skip more than 256 MiB of a writer; pass a `File`";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
+        self.seek_to(SeekFrom::Start(position)).await
+    }
+
+    async fn seek_to(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let (seek, mut to) = (self.seek.ok_or(io::ErrorKind::NotSeekable)?, Some(to));
+        poll_fn(|task| seek(&mut self.inner, task, &mut to)).await
+    }
+}
+
+/// Where the bytes that a reader gives go.
+struct Output<'a> {
+    window: Option<&'a mut Arena>,
+    most: usize,
+}
+
+impl Output<'_> {
+    fn room<'a>(&'a mut self, count: usize, small: &'a mut Vec<u8>) -> &'a mut [u8] {
+        // Without shared memory the bytes travel in the frame.
+        self.window.take_if(|window| count < WINDOW_FROM || window.resize(count).is_err());
+        match &mut self.window {
+            Some(window) => window.bytes(),
+            None => {
+                small.resize(count, 0);
+                small
+            }
+        }
+    }
+
+    /// Keeps the first `count` bytes of the room.
+    fn cut(self, count: usize, small: &mut Vec<u8>) -> Outcome {
+        match self.window {
+            Some(window) => {
+                window.truncate(count);
+                Outcome::BytesInWindow
+            }
+            None => {
+                small.truncate(count);
+                Outcome::Bytes
+            }
+        }
+    }
+}
+
+impl Conversation {
+    /// Answers a callback to `io`.
+    pub async fn answer_io<T>(&mut self, io: &mut Io<T>, mut asked: Asked) -> Result<(), Failure> {
+        let most = max_chunk(self.seat().link());
+        let (Request { consumed, operation, patience }, bytes) =
+            self.arguments(&mut asked, |input| {
+                let (request, bytes) = (input.compact()?, input.rest());
+                let is_allowed = io.allows(request, bytes, most);
+                is_allowed.then_some((request, bytes)).ok_or_else(|| {
+                    DecodeError::new("the reader or writer does not allow that operation")
+                })
+            })?;
+        let memory = self.seat_mut().memory();
+        let mut window = memory.map(|memory| memory.window.take().unwrap_or_default());
+        let perform = async {
+            io.shown = 0;
+            if let Some((_, consume)) = io.buffer.filter(|_| consumed > 0) {
+                consume(&mut io.inner, consumed);
+            }
+            if let Operation::Seek(to) = operation {
+                return io.seek_within_bounds(to).await.map(Outcome::Done);
+            }
+            let poll = |task: &mut Context<'_>| {
+                io.poll(task, operation, bytes, Output { window: window.as_deref_mut(), most })
+            };
+            patiently(patience, poll).await
+        };
+        let outcome = self.run_async(perform).await?;
+        self.resume(|out| write(outcome, window.as_deref_mut(), &io.small, out))?;
+        if let Some(memory) = self.seat_mut().memory() {
+            memory.window = window;
+        }
+        Ok(())
+    }
+}
+
+/// Polls an operation until it is ready, or for as long as the child wants to wait.
+#[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
+async fn patiently(
+    patience: std::time::Duration,
+    poll: impl FnMut(&mut Context<'_>) -> Polled<Outcome> + Unpin,
+) -> io::Result<Outcome> {
+    #[cfg(feature = "tokio")]
+    {
+        use super::super::operation::MAX_PATIENCE;
+        let deadline = crate::sys::Deadline::after(patience.min(MAX_PATIENCE));
+        let outcome = crate::process::watching::timer::within(deadline, &mut poll_fn(poll)).await;
+        outcome.unwrap_or(Ok(Outcome::Pending))
+    }
+    #[cfg(not(feature = "tokio"))]
+    poll_fn(poll).await
+}
+
+fn write(
+    outcome: io::Result<Outcome>,
+    window: Option<&mut Arena>,
+    small: &[u8],
+    out: &mut Encoder,
+) -> Result<(), EncodeError> {
+    out.compact(outcome.as_ref().unwrap_or(&Outcome::Failed))?;
+    match (outcome, window) {
+        (Err(error), _) => return error.encode(out),
+        (Ok(Outcome::BytesInWindow), Some(window)) => return window.lend(out),
+        (Ok(Outcome::Bytes), _) => out.raw(small),
+        _ => {}
+    }
+    Ok(())
+}
