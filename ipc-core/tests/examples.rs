@@ -82,3 +82,20 @@ fn the_daemon_tells_every_subscriber_of_every_change() {
     ];
     assert_prints("daemon", &expected);
 }
+
+#[test]
+fn an_upload_cannot_reach_another_customers_directory() {
+    let expected =
+        [r#"unpacked "report.txt", 5242880 bytes"#, "refused: ", "the report has 5242880 bytes"];
+    assert_prints("upload", &expected);
+}
+
+#[test]
+fn the_plugin_and_its_host_call_each_other_but_not_for_ever() {
+    let expected = [
+        r#"{greeting}!: Ok("Hello, world!")"#,
+        r#"{secret}: Err("there is no"#,
+        r#"{loop}: Err("`Templates` refused the call: its calls and callbacks are nested"#,
+    ];
+    assert_prints("scripting", &expected);
+}

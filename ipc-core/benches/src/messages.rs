@@ -74,7 +74,7 @@ pub fn races() -> Vec<Race> {
         Race {
             name: "round trip, busy",
             entrants: vec![
-                entrant("ipc-core", || ours(None, Condition::Busy, 200_000)),
+                entrant("ipc-core", busy_round_trip),
                 entrant("iceoryx2", with_iceoryx2),
                 entrant(CACHE_LINE, floor::cache_line),
                 entrant("the checks alone", floor::round_trip),
@@ -95,6 +95,10 @@ pub fn races() -> Vec<Race> {
             targets: vec![("ipc-core", "ipc-channel", 20.0)],
         },
     ]
+}
+
+pub fn busy_round_trip() -> Timing {
+    ours(None, Condition::Busy, 200_000)
 }
 
 pub fn bounce(link: &echo::Client) {

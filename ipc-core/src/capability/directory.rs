@@ -163,7 +163,8 @@ directory! {
     /// }
     /// ```
     ///
-    /// It is granted as by [`Policy::write`](crate::sandbox::Policy::write). **A symbolic link that the
-    /// call makes can point anywhere**, so do not follow one when you read what it has written.
+    /// It is granted as by [`Policy::write`](crate::sandbox::Policy::write), and its files may have
+    /// any size unless the policy sets [`max_file_size`](crate::sandbox::Policy::max_file_size). **A symbolic
+    /// link that the call makes can point anywhere**, so do not follow one when you read what it has written.
     WriteDir, true
 }

@@ -75,6 +75,9 @@ fn usage_counts_each_calls_own_time_and_a_killed_ones_too() {
 
     work(&light, 0, time, || light.cancel()).unwrap_err();
     assert!(light.usage().processor_time.unwrap() >= time);
+    let late = Call::new().timeout(time);
+    work(&late, 0, Duration::MAX, || ()).unwrap_err();
+    assert!(late.usage().peak_memory.is_some());
 }
 
 #[sandboxed(reuse)]
@@ -143,6 +146,22 @@ fn a_link_that_takes_a_directorys_place_grants_nothing() {
         "has been replaced",
     );
     assert_eq!(ReadDir::open(secret).unwrap_err().kind(), io::ErrorKind::NotADirectory);
+}
+
+#[cfg(linux_backend)]
+#[test]
+fn a_file_in_a_directory_may_have_any_size_unless_the_policy_says() {
+    #[sandboxed]
+    fn grow(_: &Call, into: &WriteDir) -> io::Result<()> {
+        fs::File::create(into.path().join("large"))?.set_len(3 << 30)
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let (into, limited) =
+        (WriteDir::open(&folder).unwrap(), Policy::tolerant().max_file_size(1 << 30));
+    grow(&Call::new(), &into).unwrap().unwrap();
+    let error = grow(&Call::new().policy(limited), &into).unwrap().unwrap_err();
+    assert_eq!(error.kind(), io::ErrorKind::FileTooLarge);
 }
 
 #[derive(Message)]

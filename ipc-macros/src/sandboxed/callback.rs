@@ -1,6 +1,6 @@
 //! The code for an argument that stays in the caller: its stand-in in the child, and what answers that.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Path, Type};
@@ -119,8 +119,7 @@ impl Callback {
                 } else {
                     quote!(&**#name)
                 };
-                let interface = interface(core, path);
-                quote!(#interface::answer(#host, __call, __asked))
+                interface(core, path, &quote!(answer(#host, __call, __asked)))
             }
         }
     }
@@ -148,18 +147,22 @@ impl Callback {
                 let next = closure(next, false);
                 quote!(::core::iter::from_fn(#next))
             }
-            Target::Interface(path) => {
-                let interface = interface(core, path);
-                quote!(#interface::proxy(#callback))
-            }
+            Target::Interface(path) => interface(core, path, &quote!(proxy(#callback))),
         }
     }
 }
 
-/// Every token has the span of the user's trait, so that a missing attribute is one error there.
-fn interface(core: &Path, path: &Path) -> TokenStream {
+/// Makes `call` of the trait's `Interface`. It is all placed at the user's trait, so that a missing
+/// attribute is one error there.
+fn interface(core: &Path, path: &Path, call: &TokenStream) -> TokenStream {
+    let place = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(path.span()));
+        token
+    };
     let object = quote_spanned!(path.span()=> dyn #path + '_);
-    quote!(<#object as #core::__private::Interface>)
+    let rest: TokenStream =
+        quote!(as #core::__private::Interface>::#call).into_iter().map(place).collect();
+    quote_spanned!(path.span()=> <#object #rest)
 }
 
 /// The signature of a closure, or of a host interface's method.

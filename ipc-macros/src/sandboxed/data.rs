@@ -12,7 +12,7 @@ use syn::{
 };
 
 use crate::errors::Errors;
-use crate::fields::any_codec;
+use crate::fields::{any_codec, is_named};
 
 /// An argument that crosses as a value.
 pub(super) struct Data {
@@ -56,6 +56,11 @@ impl Passing {
                     errors.at(
                         ty,
                         "what is written back cannot borrow; own the data, as `String` does",
+                    );
+                } else if is_named(&target, "str") {
+                    errors.at(
+                        ty,
+                        "text that is written back may change its length; take `&mut String`",
                     );
                 }
                 Self::Changed(target)

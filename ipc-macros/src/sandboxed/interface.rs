@@ -45,6 +45,7 @@ pub(super) fn expand(
         impl #name for #core::__private::Callback { #(#calls)* }
 
         #[doc(hidden)]
+        #[diagnostic::do_not_recommend]
         impl #core::__private::Interface for dyn #name + '_ {
             type Proxy = #core::__private::Callback;
 

@@ -48,7 +48,10 @@ pub(super) fn expand(options: &Options, block: ItemImpl, errors: &mut Errors) ->
             "nothing here makes a `{name}`; add a function that returns `Self`, or if another object's method \
              returns it, the option `returned`"
         );
-        errors.at(name, problem);
+        // A function that has been refused may be the constructor.
+        if errors.is_empty() {
+            errors.at(name, problem);
+        }
         return quote!(#block);
     }
 

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
 use syn::{
     CapturedParam, GenericArgument, Ident, Path, PathArguments, Type, TypeParamBound, parse_quote,
 };
@@ -99,7 +100,10 @@ impl Output {
             .filter_map(|(depth, ty)| Some((depth, made(core, &ty, is_async, objects, errors)?)));
         let Some((depth, (made, for_caller))) = found.next() else {
             data::check_output(written, errors);
-            let crossing = Crossing::new(core, written.clone());
+            // The compiler could not infer an `impl` from the placeholder that stands in after the error.
+            let mut written = written.clone();
+            Concrete.visit_type_mut(&mut written);
+            let crossing = Crossing::new(core, written);
             return Self { for_caller: crossing.arrived(core), crossing, made: None, depth: 0 };
         };
         let with = |other: Type| {
@@ -135,6 +139,18 @@ impl Output {
     /// Whether what it makes borrows from the call, or from the object.
     pub(super) fn is_borrowing(&self) -> bool {
         matches!(self.made, Some(Made::Items { .. } | Made::Object { is_borrowing: true }))
+    }
+}
+
+/// Puts `()` in place of each `impl`.
+struct Concrete;
+
+impl VisitMut for Concrete {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(_) => *ty = parse_quote!(()),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
     }
 }
 

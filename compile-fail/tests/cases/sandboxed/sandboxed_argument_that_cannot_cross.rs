@@ -1,7 +1,7 @@
-//! A file crosses with its access mode in its type.
+//! An argument is data, a capability, or something that the child can call back.
 
 #[ipc_core::sandboxed]
-fn size(_file: std::fs::File) {}
-// twin: fn size(_file: ipc_core::capability::ReadFile) {}
+fn wait(_since: std::time::Instant) {}
+// twin: fn wait(_since: std::time::Duration) {}
 
 fn main() {}

@@ -40,6 +40,7 @@ pub struct Call {
     pub(super) timeout: Option<Duration>,
     pub(super) policy: Option<Arc<Policy>>,
     state: Arc<Mutex<State>>,
+    usage: Arc<Mutex<Usage>>,
 }
 
 #[derive(Debug, Default)]
@@ -47,7 +48,6 @@ struct State {
     is_cancelled: bool,
     /// Woken under the lock. So once a [`Watch`] is dropped, its child has been killed or never will be.
     watchers: Vec<Arc<Waker>>,
-    usage: Usage,
 }
 
 impl Call {
@@ -83,7 +83,7 @@ impl Call {
     ///
     /// The peak is that of the process, so with `reuse` or an object it may come from an earlier call.
     pub fn usage(&self) -> Usage {
-        self.state.lock().usage
+        *self.usage.lock()
     }
 
     pub(super) fn check(&self) -> Result<(), Failure> {
@@ -92,7 +92,7 @@ impl Call {
 
     /// Kills `child` on a cancellation.
     pub(super) fn watch_over(&self, child: &Child) -> Result<Watch, Failure> {
-        self.watch(Arc::new(Kill(child.clone())).into())
+        self.watch(Arc::new(Kill(child.clone(), self.usage.clone())).into())
     }
 
     fn watch(&self, waker: Waker) -> Result<Watch, Failure> {
@@ -104,13 +104,14 @@ impl Call {
         Ok(Watch { state: self.state.clone(), waker })
     }
 
-    /// Adds what a process has used between two readings.
-    pub(super) fn count(&self, before: Usage, after: Usage) {
-        let usage = &mut self.state.lock().usage;
-        if let Some((before, after)) = before.processor_time.zip(after.processor_time) {
-            *usage.processor_time.get_or_insert_default() += after.saturating_sub(before);
+    /// Adds what `child` has used since the reading in `last`, and takes a new one.
+    pub(super) fn count(&self, child: &Child, last: &mut Usage) {
+        let (now, total) = (child.usage(), &mut *self.usage.lock());
+        if let Some((then, now)) = last.processor_time.zip(now.processor_time) {
+            *total.processor_time.get_or_insert_default() += now.saturating_sub(then);
+            last.processor_time = Some(now);
         }
-        usage.peak_memory = usage.peak_memory.max(after.peak_memory);
+        total.peak_memory = total.peak_memory.max(now.peak_memory);
     }
 }
 
@@ -137,11 +138,15 @@ impl Drop for Watch {
     }
 }
 
-struct Kill(Child);
+/// Once a child has ended, the system may no longer tell its peak, so this reads that first.
+struct Kill(Child, Arc<Mutex<Usage>>);
 
 impl Wake for Kill {
     fn wake(self: Arc<Self>) {
-        self.0.kill();
+        let Self(child, usage) = &*self;
+        let (peak, mut usage) = (child.usage().peak_memory, usage.lock());
+        usage.peak_memory = usage.peak_memory.max(peak);
+        child.kill();
     }
 }
 

@@ -14,7 +14,10 @@ use crate::session::link::Link;
 /// The most bytes that one operation moves. More would no longer fit in a core's cache.
 const MAX_CHUNK: usize = 256 << 10;
 
-/// The longest that an async operation waits before the child gets a turn.
+/// How long an async operation waits at first before the child gets a turn. Tokio's timers are no finer.
+pub(super) const MIN_PATIENCE: Duration = Duration::from_millis(1);
+
+/// The longest that it waits, once it has been pending for a while.
 pub(super) const MAX_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The most bytes that one operation moves on `link`.

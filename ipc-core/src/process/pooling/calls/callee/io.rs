@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::super::operation::{MAX_PATIENCE, Operation, Outcome, Request, max_chunk};
+use super::super::operation::{MAX_PATIENCE, MIN_PATIENCE, Operation, Outcome, Request, max_chunk};
 use super::callback::Callback;
 use crate::Message;
 use crate::wire::{DecodeError, Decoder};
@@ -51,8 +51,8 @@ impl IoProxy {
 
     /// Has the caller do one operation. `take` gets the bytes that it gives, and says how many it took.
     ///
-    /// This blocks the thread, so an operation that is not ready comes back pending, at first at once and
-    /// then ever later. The function's other futures and its timers get their turns in between.
+    /// This blocks the thread, so an operation that is not ready comes back pending, at first soon and then
+    /// ever later. The function's other futures and its timers get their turns in between.
     fn ask(
         &mut self,
         operation: Operation,
@@ -61,7 +61,7 @@ impl IoProxy {
     ) -> Poll<io::Result<u64>> {
         let waited = self.pending_since.map_or(Duration::ZERO, |since| since.elapsed());
         let (consumed, patience) =
-            (std::mem::take(&mut self.consumed), MAX_PATIENCE.min(waited / 2));
+            (std::mem::take(&mut self.consumed), (waited / 2).clamp(MIN_PATIENCE, MAX_PATIENCE));
         self.shown.clear();
         let window = &self.callback.0.parent.window;
         let take = |input: &mut Decoder<'_>| Ok::<_, DecodeError>(take(input.rest()) as u64);

@@ -41,7 +41,7 @@ pub struct Conversation {
     pub(super) has_made: bool,
     /// It is finishing other calls, before its own.
     pub(super) is_catching_up: bool,
-    /// For a `Call`: its watch while the child is working, and the child's usage before it began.
+    /// For a `Call`: its watch while the child is working, and the child's usage when last counted.
     watch: Option<Watch>,
     usage: Option<Usage>,
 }
@@ -219,8 +219,18 @@ impl Conversation {
     /// Killing the child closes its link, which ends the wait.
     #[cold]
     fn time_is_up(&mut self) {
+        self.count_usage();
         self.seat().child().liveness().kill(Exit::TimedOut);
         self.clock.deadline = Deadline::NEVER;
+    }
+
+    #[inline]
+    fn count_usage(&mut self) {
+        if let (Some(call), Some(seat), Some(last)) =
+            (&self.options.call, &self.seat, &mut self.usage)
+        {
+            call.count(seat.child(), last);
+        }
     }
 
     /// Reads the result.
@@ -339,9 +349,7 @@ impl Drop for Conversation {
     #[inline]
     fn drop(&mut self) {
         self.watch = None;
-        if let Some((call, before)) = self.options.call.as_ref().zip(self.usage) {
-            call.count(before, self.seat().child().usage());
-        }
+        self.count_usage();
         let made = self.has_made.then(|| self.route_of_made());
         match (self.seat.take(), mem::replace(&mut self.stage, Stage::Idle)) {
             (Some(Seat::Worker(lease)), Stage::Idle) if made.is_none() => lease.give_back(),

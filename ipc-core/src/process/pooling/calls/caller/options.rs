@@ -47,7 +47,8 @@ impl Options {
             return None;
         }
         let grant = |policy: Policy, directory: &Directory| match directory.is_writable {
-            true => policy.write(&directory.path),
+            // It may write any number of files there, so the default limit on one's size protects nothing.
+            true => Policy::minimal().max_file_size(u64::MAX).and(policy).write(&directory.path),
             false => policy.read(&directory.path),
         };
         Some(self.directories.iter().fold(given.cloned().unwrap_or_else(usual), grant))
