@@ -30,7 +30,7 @@
 //! | `bincode` (default) | message bodies in bincode; without it, they are in postcard |
 //! | `postcard` | bodies in postcard, even if something else turns `bincode` on |
 //! | `tokio` | awaitable endpoints, calls, pools and rings |
-//! | `backtrace` (default) | the frames of a child's panic, when `RUST_BACKTRACE` is set |
+//! | `backtrace` (default) | the frames of a child's panic, crash or timeout, when `RUST_BACKTRACE` is set |
 //! | `log` | children's `log` records, passed to this process's logger |
 //! | `tracing` | the same for `tracing` events, and the library's own for spawns, exits, violations and messages |
 //!

@@ -122,7 +122,7 @@ fn each_kind_of_crash_is_told_with_its_signal() {
     }
 }
 
-/// In a program that dispatches from `main`, std gives each new thread such a stack.
+/// In a static executable that dispatches from `main`, std gives each new thread such a stack.
 #[test]
 fn a_report_fits_the_signal_stack_that_std_gives_a_thread() {
     assert_ends(Policy::baseline(), blocked(Syscall::getuid), |_| {

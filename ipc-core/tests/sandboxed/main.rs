@@ -4,15 +4,20 @@ mod callbacks;
 mod calls;
 #[cfg(linux_backend)]
 mod crowds;
+mod endings;
 mod errors;
 #[cfg(linux_backend)]
 mod forks;
+#[cfg(all(linux_backend, feature = "backtrace"))]
+mod frames;
 mod functions;
 mod hosts;
 mod items;
 mod large;
 mod objects;
 mod output;
+#[cfg(linux_backend)]
+mod overflows;
 mod readers;
 mod registered;
 mod returned;

@@ -18,7 +18,7 @@ use tracing_subscriber::{Layer, filter};
 use crate::{assert_mentions, rerun};
 
 /// The stderr of a process that does `work` and exits at once.
-fn stderr_of(backtrace: &str, work: fn()) -> String {
+pub(crate) fn stderr_of(backtrace: &str, work: fn()) -> String {
     let output = rerun(work).env("RUST_BACKTRACE", backtrace).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let printed = String::from_utf8(output.stderr).unwrap();

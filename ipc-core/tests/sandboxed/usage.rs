@@ -61,7 +61,8 @@ fn a_crashed_child_has_its_own_peak_and_never_its_parents() {
         assert!(matches!(crashed(forking(), 64), Some(64..128)));
         assert_eq!(crashed(Spawner::processes(), 64), None);
     });
-    assert!(command.status().unwrap().success());
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }
 
 #[test]

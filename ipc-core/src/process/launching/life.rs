@@ -2,7 +2,7 @@
 //! its role and says how that ended.
 
 use std::io::{self, Write};
-use std::panic::{AssertUnwindSafe, PanicHookInfo, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::bootstrap::startup::new_child::InFresh;
 use super::bootstrap::{Orders, Unchecked, startup};
@@ -76,8 +76,10 @@ pub(in crate::process) fn live<'a>(
             platform::report_failure(&error.to_string());
             FAILURE_STATUS
         }
-        Err(_) => {
-            platform::report_panic();
+        Err(payload) => {
+            super::panics::report(&*payload);
+            // Its destructor could panic again.
+            std::mem::forget(payload);
             platform::PANIC_STATUS
         }
     }
@@ -124,11 +126,6 @@ pub(in crate::process) fn warm_up(role: &dyn AnyRole, value: &EncodedValue) -> R
     catch_unwind(AssertUnwindSafe(|| role.run_warm_up(value))).map_err(|panic| {
         format!("the warm-up of `{}` panicked: {}", role.name(), panic_message(&*panic))
     })?
-}
-
-pub(in crate::process) fn describe_panic(panic: &PanicHookInfo<'_>) -> String {
-    let message = panic_message(panic.payload());
-    panic.location().map_or_else(|| message.to_owned(), |place| format!("{message} (at {place})"))
 }
 
 /// For a program that cannot run its roles before `main`. It gives the status to exit with.

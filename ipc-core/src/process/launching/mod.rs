@@ -12,6 +12,7 @@
 //! |---|---|
 //! | `was_invoked_as`, `is_for_registered_role`, `is_privileged` | tell how the process was started |
 //! | `run` | reaches the parent, and confines the process for `life::live` |
+//! | `Frames` | what `panics` keeps of where a panic happened |
 //! | `report_failure`, `report_panic`, `exit` | end it |
 
 #[cfg(feature = "multi-process")]
@@ -23,5 +24,7 @@ pub(super) mod error;
 pub(super) mod handshake;
 #[cfg(feature = "multi-process")]
 pub(crate) mod life;
+#[cfg(feature = "multi-process")]
+pub(super) mod panics;
 pub(super) mod spawner;
 mod thread;

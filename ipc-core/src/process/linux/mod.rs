@@ -31,6 +31,7 @@ mod warden;
 mod zygote;
 
 pub(super) use audit::Auditor;
+pub(super) use backtrace::Frames;
 pub(super) use before_main::is_for_registered_role;
 pub(super) use confine::{Surroundings, count_threads, run};
 pub(super) use forks::Forks;

@@ -12,7 +12,6 @@ use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::sys::resource::{UsageWho, getrusage};
 use parking_lot::Mutex;
 
-use super::backtrace::Frames;
 use super::cgroup::Cgroup;
 use super::creation::Creation;
 use super::keeper::{Invocation, executing};
@@ -21,7 +20,9 @@ use super::relay::OutputPipe;
 use super::task::Entry;
 use super::temp_dir::TempDir;
 use super::warden::{self, Status};
-use super::{Auditor, SideChannels, Surroundings, Task, connections, launcher, lockdown};
+use super::{
+    Auditor, SideChannels, Surroundings, Task, backtrace, connections, launcher, lockdown,
+};
 use crate::process::declaring::lookup;
 use crate::process::launching::bootstrap::{Orders, Unchecked, startup};
 use crate::process::launching::handshake::{Handshake, begin, check_layers, wait_and_resume};
@@ -271,7 +272,7 @@ pub(super) fn prepare(
     let lacks_umask = has_view && (matches!(task, Task::Forked) || lockdown::is_in_force());
     let (logs, forwarding) = if is_role { logs::Source::open(name)? } else { None }.unzip();
     // Offsets in another executable mean nothing here.
-    let wants_backtrace = Frames::are_wanted() && options.executable.is_none();
+    let wants_backtrace = backtrace::are_wanted() && options.executable.is_none();
     let surroundings = Surroundings {
         output: their_output,
         report: their_report,
@@ -294,7 +295,7 @@ pub(super) fn prepare(
         text: Mutex::new(OutputPipe::new(name, output)),
         relay: reaper.relay.clone(),
         logs,
-        frames: wants_backtrace.then(Mutex::default),
+        backtrace: (wants_backtrace && is_role).then(Mutex::default),
         blocked: OnceLock::new(),
         keeps_a_program: AtomicBool::new(false),
     };

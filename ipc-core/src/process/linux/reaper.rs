@@ -7,13 +7,14 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock, mpsc};
-use std::thread;
 use std::time::Duration;
+use std::{mem, thread};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::backtrace::MAX_FRAME_BYTES;
 use super::cgroup::Cgroup;
 use super::relay::{OutputPipe, Relay};
 use super::side_channels::SideChannels;
@@ -22,9 +23,8 @@ use super::{before_main, keeper, report, warden};
 use crate::process::watching::liveness::{Liveness, Runner};
 use crate::process::watching::logs;
 use crate::process::{Exit, Usage};
-use crate::sys::children;
 use crate::sys::process::at_exit;
-use crate::sys::{Alarm, PerProcess, ProcessorClock};
+use crate::sys::{Alarm, Deadline, PerProcess, ProcessorClock, children, crash};
 
 /// How often to look at every child while `poll` fails, as it does when the limit on open files has
 /// been lowered below the number that it watches.
@@ -89,6 +89,14 @@ impl Runner for Process {
         if self.side.keeps_a_program.load(Ordering::Relaxed) {
             keeper::ask_to_stop(self.pidfd.as_fd());
         }
+    }
+
+    fn ask_for_frames(&self) -> bool {
+        let is_wanted = self.side.backtrace.is_some();
+        if is_wanted {
+            children::kill(self.pidfd.as_fd(), crash::TIME_IS_UP);
+        }
+        is_wanted
     }
 
     fn resume(&self) {
@@ -177,6 +185,10 @@ extern "C" fn pass_on_last_output() {
         drop(done);
     }));
     let _ = outcome.recv_timeout(EXIT_TIMEOUT);
+    let promised =
+        reaper.relay.try_lock_for(EXIT_TIMEOUT).map(|mut it| mem::take(&mut it.promised));
+    let deadline = Deadline::after(EXIT_TIMEOUT);
+    promised.into_iter().flatten().for_each(|text| _ = text.recv_timeout(deadline.left()));
     let has_all_records = logs::catch_up(EXIT_TIMEOUT);
     if let Some(mut relay) = reaper.relay.try_lock_for(EXIT_TIMEOUT) {
         if !has_all_records {
@@ -193,8 +205,7 @@ fn reap_for_ever(jobs: &mpsc::Receiver<Job>, alarm: &Alarm, relay: &Mutex<Relay>
     loop {
         let is_behind = !relay.lock().is_empty();
         let ready = wait(alarm, &children, is_behind);
-        for (child, (has_ended, has_output)) in std::mem::take(&mut children).into_iter().zip(ready)
-        {
+        for (child, (has_ended, has_output)) in mem::take(&mut children).into_iter().zip(ready) {
             if has_output {
                 relay.lock().take_some(&mut child.text());
             }
@@ -278,19 +289,28 @@ impl Watched {
     }
 
     fn explain(&mut self, status: children::Status) -> Exit {
-        let mut words = [0; report::MAX_REPORT];
+        let mut words = [0; report::MAX_REPORT + MAX_FRAME_BYTES];
         let length = self.resources.report.read(&mut words).unwrap_or(0);
         let words = &words[..length];
-        if let Some(frames) = &self.process.side.frames {
-            *frames.lock() = report::frames(words);
-        }
-        if let Some(attempt) = report::attempt(words) {
+        if let Some(attempt) = report::attempt(&words[..length.min(report::MAX_REPORT)]) {
             let _ = self.process.side.blocked.set(attempt);
         }
         // A child that is killed at its deadline must not pass that off as something else.
         let is_killed = status == children::Status::Signalled(nix::libc::SIGKILL);
-        let words = if is_killed && self.liveness.verdict().is_some() { &[] } else { words };
-        let exit = report::explain(status, words);
+        let verdict = self.liveness.verdict();
+        let exit =
+            report::explain(status, if is_killed && verdict.is_some() { &[] } else { words });
+        let side = &self.process.side;
+        if let Some(slot) = &side.backtrace {
+            match verdict {
+                Some(verdict @ Exit::TimedOut) => {
+                    report::backtrace(words, &verdict)
+                        .into_iter()
+                        .for_each(|it| side.print_later(it));
+                }
+                _ => *slot.lock() = report::backtrace(words, &exit),
+            }
+        }
         self.resources.cgroup.as_ref().and_then(|cgroup| cgroup.explain(&exit)).unwrap_or(exit)
     }
 }

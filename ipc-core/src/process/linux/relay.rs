@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read, Write};
 use std::os::fd::AsFd;
 use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::time::Duration;
 use std::{iter, mem};
 
@@ -62,11 +63,19 @@ pub(super) struct Relay {
     dropped: u64,
     /// Wakes the reaper, which writes the backlog as stderr gets room.
     reaper: Arc<Alarm>,
+    /// Each closes when another thread has said what it [promised](Self::promise).
+    pub promised: Vec<Receiver<()>>,
 }
 
 impl Relay {
     pub(super) fn new(reaper: Arc<Alarm>) -> Self {
-        Self { backlog: VecDeque::new(), buffer: [0; PIPE_BUF], dropped: 0, reaper }
+        Self {
+            backlog: VecDeque::new(),
+            buffer: [0; PIPE_BUF],
+            dropped: 0,
+            reaper,
+            promised: Vec::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -111,6 +120,14 @@ impl Relay {
     pub(super) fn say(&mut self, text: &str) {
         self.hold(text);
         self.flush();
+    }
+
+    /// Announces text that is yet to be said. An exiting program waits until the result is dropped.
+    pub(super) fn promise(&mut self) -> Sender<()> {
+        let (promise, kept) = mpsc::channel();
+        self.promised.retain(|it| it.try_recv() == Err(TryRecvError::Empty));
+        self.promised.push(kept);
+        promise
     }
 
     fn hold(&mut self, text: &str) {

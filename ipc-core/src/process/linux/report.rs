@@ -3,25 +3,23 @@
 //! A report holds a signal, an address, a message, or a system call with its arguments and its path.
 //! A child can forge its own, so the parent believes one only where the kernel's account agrees.
 
-use std::io::{self, Write};
+use std::io::{self, IoSlice, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::panic::PanicHookInfo;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
 use nix::libc::{AT_FDCWD, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSYS, SIGXCPU};
 use nix::sys::stat::Mode;
-use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use super::backtrace::{Frames, MAX_FRAMES};
+use super::backtrace::{self, Backtrace, Frames, MAX_FRAME_BYTES};
 use super::warden::{self, Excess};
 use crate::Untrusted;
-use crate::process::launching::life::{FAILURE_STATUS, describe_panic};
+use crate::process::launching::life::FAILURE_STATUS;
+use crate::process::launching::panics;
 use crate::process::{Exit, Signal};
 use crate::sandbox::linux::{Attempt, Inspect};
 use crate::sys::arguments::main_pointer;
@@ -29,10 +27,13 @@ use crate::sys::children::Status;
 use crate::sys::crash::{self, Crash};
 use crate::sys::process::PANIC_STATUS;
 use crate::sys::seccomp::Caller;
-use crate::sys::syscall_numbered;
+use crate::sys::{stacks, syscall_numbered};
 
-/// Bytes in a report, so that a pipe takes it in one piece.
+/// Bytes in a report without its frames, so that a pipe takes it in one piece.
 pub(super) const MAX_REPORT: usize = 4096;
+
+/// Bytes of text in a report.
+const MAX_TEXT: usize = MAX_REPORT - size_of::<ReportHeader>();
 
 /// The signals that count as a crash.
 const FAULTS: [i32; 5] = [SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE];
@@ -46,18 +47,22 @@ const FAILURE: u32 = 4;
 const STOPPED: u32 = 5;
 const OVER_MEMORY: u32 = 6;
 const OVER_TASKS: u32 = 7;
+/// A `FAULT_AT` that is a stack overflow.
+const OVERFLOW: u32 = 8;
+/// It only carries frames, since the parent knows of its own deadline.
+const TIMED_OUT: u32 = 9;
 /// A `FAULT` has no address, so this value in its `address` field marks an abort for lack of
 /// memory.
 const NO_MEMORY: usize = 1;
 
 /// The start of a report. For a failure, its text follows. For a panic, the stack frames follow and
-/// then the text. For a blocked call, its arguments follow and then the memory that its
-/// [`main_pointer`] points to.
+/// then the text. For a fault or a timeout, the frames follow. For a blocked call, its arguments
+/// follow and then the memory that its [`main_pointer`] points to.
 #[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct ReportHeader {
     kind: u32,
-    /// The number of the system call or of the signal, or the count of stack frames.
+    /// The number of the system call or of the signal, or the bytes of a panic's frames.
     number: i32,
     address: usize,
 }
@@ -65,53 +70,51 @@ struct ReportHeader {
 static PIPE: OnceLock<OwnedFd> = OnceLock::new();
 static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
-/// A panic may be caught, so its message is kept until it proves fatal.
-static LAST_PANIC: Mutex<(String, Frames)> = Mutex::new((String::new(), Frames(Vec::new())));
-
 static WANTS_BACKTRACE: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn set_backtraces(is_wanted: bool) {
     WANTS_BACKTRACE.store(is_wanted, Ordering::Relaxed);
 }
 
-/// Sets a child up to report. The default panic hook would open files for its backtrace.
+/// Sets a child up to report.
 pub(super) fn install_in_child() -> io::Result<()> {
-    let main = thread::current().id();
-    std::panic::set_hook(Box::new(move |panic: &PanicHookInfo<'_>| {
-        let text = describe_panic(panic);
-        if thread::current().id() != main {
-            let _ = writeln!(io::stderr(), "a thread panicked: {text}");
-        }
-        let frames = WANTS_BACKTRACE.load(Ordering::Relaxed).then(Frames::capture);
-        *LAST_PANIC.lock() = (text, frames.unwrap_or_default());
-        if cfg!(panic = "abort") {
-            report_panic();
-        }
-    }));
+    panics::install_hook();
     crash::ignore_io_signals()?;
-    // Keep buffers off the stack in this handler. std gives other threads a signal stack of 8 KiB,
-    // and the kernel uses much of it.
-    crash::install(|crash| {
+    stacks::give_new_threads_a_signal_stack();
+    // Keep buffers off the stack in this handler. It may run on std's signal stack of 8 KiB, and the
+    // kernel uses much of that.
+    crash::install(|crash, instruction| {
         let (kind, number, address) = match crash {
             Crash::Blocked { syscall, arguments } => return report_blocked(syscall, arguments),
             // Between a failed allocation and its abort, no other call fails.
             Crash::Fault { signal: SIGABRT, .. } if Errno::last() == Errno::ENOMEM => {
                 (FAULT, SIGABRT, NO_MEMORY)
             }
-            Crash::Fault { signal, address: None } => (FAULT, signal, 0),
-            Crash::Fault { signal, address: Some(address) } => (FAULT_AT, signal, address),
+            Crash::Fault { signal, address: None, .. } => (FAULT, signal, 0),
+            Crash::Fault { signal, address: Some(address), overflowed_stack } => {
+                (if overflowed_stack { OVERFLOW } else { FAULT_AT }, signal, address)
+            }
+            Crash::TimedOut => (TIMED_OUT, 0, 0),
         };
-        send(ReportHeader { kind, number, address }.as_bytes());
+        let Some(pipe) = claim_pipe() else { return };
+        let write = |bytes: &[u8]| _ = nix::unistd::write(pipe, bytes);
+        write(ReportHeader { kind, number, address }.as_bytes());
+        if instruction.is_some() {
+            backtrace::write_frames(instruction, write);
+        }
     })
 }
 
 /// A zygote has no pipe, so each of its children can still be given one.
 pub(super) fn report_to(pipe: OwnedFd) {
     let _ = PIPE.set(pipe);
+    if WANTS_BACKTRACE.load(Ordering::Relaxed) {
+        backtrace::enable();
+        let _ = crash::die_of(crash::TIME_IS_UP);
+    }
 }
 
-pub(in crate::process) fn report_panic() {
-    let (text, Frames(frames)) = &*LAST_PANIC.lock();
+pub(in crate::process) fn report_panic(text: &str, Frames(frames): &Frames) {
     send_text(PANIC, frames, text);
 }
 
@@ -154,20 +157,14 @@ fn send_without_waiting(pipe: &OwnedFd, report: &[u8]) {
         .and_then(|it| nix::unistd::write(it, report));
 }
 
-fn send_text(kind: u32, frames: &[u32], text: &str) {
-    let mut buffer = [0; MAX_REPORT];
-    let mut rest = &mut buffer[..];
-    let _ = rest.write(ReportHeader { kind, number: frames.len() as i32, address: 0 }.as_bytes());
-    let _ = rest.write(frames.as_bytes());
-    let _ = rest.write(&text.as_bytes()[..text.floor_char_boundary(rest.len())]);
-    let length = MAX_REPORT - rest.len();
-    send(&buffer[..length]);
-}
-
-fn send(report: &[u8]) {
-    if let Some(pipe) = claim_pipe() {
-        let _ = nix::unistd::write(pipe, report);
-    }
+fn send_text(kind: u32, frames: &[u8], text: &str) {
+    let Some(pipe) = claim_pipe() else { return };
+    let header = ReportHeader { kind, number: frames.len() as i32, address: 0 };
+    let text = &text[..text.floor_char_boundary(MAX_TEXT)];
+    let _ = nix::sys::uio::writev(
+        pipe,
+        &[header.as_bytes(), frames, text.as_bytes()].map(IoSlice::new),
+    );
 }
 
 /// Returns the pipe only once, since the first report is the real cause. An abort that follows a
@@ -177,7 +174,7 @@ fn claim_pipe() -> Option<&'static OwnedFd> {
 }
 
 pub(super) fn install_in_broker() -> io::Result<()> {
-    crash::install(|crash| {
+    crash::install(|crash, _| {
         let mut buffer = [0; 128];
         let mut line = io::Cursor::new(&mut buffer[..]);
         let _ = match crash {
@@ -185,10 +182,13 @@ pub(super) fn install_in_broker() -> io::Result<()> {
                 let name = syscall_numbered(number).map_or("?", |syscall| syscall.name());
                 writeln!(line, "fatal: the lockdown blocked the system call {name} ({number})")
             }
-            Crash::Fault { signal, address } => {
-                let exit = Exit::Crashed { signal: Signal(signal), address, lacked_memory: false };
+            Crash::Fault { signal, address, overflowed_stack } => {
+                let signal = Signal(signal);
+                let exit =
+                    Exit::Crashed { signal, address, lacked_memory: false, overflowed_stack };
                 writeln!(line, "fatal: {exit}")
             }
+            Crash::TimedOut => Ok(()),
         };
         let length = line.position() as usize;
         let _ = nix::unistd::write(io::stderr(), &buffer[..length]);
@@ -221,18 +221,24 @@ pub(super) fn attempt(report: &[u8]) -> Option<Attempt> {
     Some(Attempt::new(call, arguments, &Excerpt { address, bytes }))
 }
 
-/// The frames in the report of a panic.
-pub(super) fn frames(report: &[u8]) -> Frames {
-    match ReportHeader::read_from_prefix(report) {
-        Ok((ReportHeader { kind: PANIC, number, .. }, rest)) => split_frames(number, rest).0,
-        _ => Frames::default(),
-    }
+/// The frames in `report`, if it is of the kind that `exit` calls for.
+pub(super) fn backtrace(report: &[u8], exit: &Exit) -> Option<Backtrace> {
+    let (header, rest) = ReportHeader::read_from_prefix(report).ok()?;
+    let (ending, frames) = match (header.kind, exit) {
+        (PANIC, _) => ("panicked", split_frames(header.number, rest).0),
+        (FAULT | FAULT_AT | OVERFLOW, Exit::Crashed { .. }) => ("crashed", rest),
+        (TIMED_OUT, Exit::TimedOut) => ("timed out", rest),
+        _ => return None,
+    };
+    Some(Backtrace { ending, frames: Frames(frames.to_vec()) })
 }
 
-fn split_frames(count: i32, bytes: &[u8]) -> (Frames, &[u8]) {
-    let count = usize::try_from(count).unwrap_or(0).min(MAX_FRAMES);
-    let (frames, text) = bytes.split_at((count * size_of::<u32>()).min(bytes.len()));
-    (Frames(frames.as_chunks().0.iter().copied().map(u32::from_ne_bytes).collect()), text)
+fn split_frames(length: i32, bytes: &[u8]) -> (&[u8], &[u8]) {
+    bytes.split_at(usize::try_from(length).unwrap_or(0).min(MAX_FRAME_BYTES).min(bytes.len()))
+}
+
+fn text(bytes: &[u8]) -> Untrusted {
+    Untrusted::from(&bytes[..bytes.len().min(MAX_TEXT)])
 }
 
 /// Joins the kernel's account of a child's end with the child's own.
@@ -255,18 +261,19 @@ pub(super) fn explain(status: Status, report: &[u8]) -> Exit {
         }
         (OVER_MEMORY, Status::Signalled(SIGKILL)) => Exit::OutOfMemory,
         (OVER_TASKS, Status::Signalled(SIGKILL)) => Exit::TooManyTasks,
-        (FAULT | FAULT_AT, _) if died_of(number) => Exit::Crashed {
+        (FAULT | FAULT_AT | OVERFLOW, _) if died_of(number) => Exit::Crashed {
             signal: Signal(number),
-            address: (kind == FAULT_AT).then_some(address),
+            address: (kind != FAULT).then_some(address),
             lacked_memory: (kind, number, address) == (FAULT, SIGABRT, NO_MEMORY),
+            overflowed_stack: (kind, number) == (OVERFLOW, SIGSEGV),
         },
         (FAULT | FAULT_AT, Status::Exited(code)) if is_ending(number) && code == 128 + number => {
             exit_of(Status::Signalled(number))
         }
         (PANIC, _) if status == Status::Exited(PANIC_STATUS) || died_of(SIGABRT) => {
-            Exit::Panicked(Untrusted::from(split_frames(number, rest).1))
+            Exit::Panicked(text(split_frames(number, rest).1))
         }
-        (FAILURE, Status::Exited(FAILURE_STATUS)) => Exit::Failed(Untrusted::from(rest)),
+        (FAILURE, Status::Exited(FAILURE_STATUS)) => Exit::Failed(text(rest)),
         _ => exit_of(status),
     }
 }
@@ -278,9 +285,12 @@ fn exit_of(status: Status) -> Exit {
         Status::Exited(code) => Exit::Code(code),
         Status::Signalled(SIGSYS) => Exit::Blocked(None),
         Status::Signalled(SIGXCPU) => Exit::OutOfProcessorTime,
-        Status::Signalled(signal) if FAULTS.contains(&signal) => {
-            Exit::Crashed { signal: Signal(signal), address: None, lacked_memory: false }
-        }
+        Status::Signalled(signal) if FAULTS.contains(&signal) => Exit::Crashed {
+            signal: Signal(signal),
+            address: None,
+            lacked_memory: false,
+            overflowed_stack: false,
+        },
         Status::Signalled(signal) => Exit::Signalled(Signal(signal)),
     }
 }

@@ -1,4 +1,4 @@
-//! All that a child has to say beside its link: printed text, log records, a panic's frames and the
+//! All that a child has to say beside its link: printed text, log records, its last frames and the
 //! call that it was killed for.
 //!
 //! The library's threads forward this output as it comes. A caller that is about to act on a result
@@ -7,10 +7,11 @@
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use parking_lot::Mutex;
 
-use super::backtrace::Frames;
+use super::backtrace::Backtrace;
 use super::relay::{self, Relay};
 use crate::process::watching::backlog::Backlog;
 use crate::process::watching::logs;
@@ -29,9 +30,9 @@ pub(in crate::process) struct SideChannels {
     pub(super) text: Mutex<relay::OutputPipe>,
     pub(super) relay: Arc<Mutex<Relay>>,
     pub(super) logs: Option<Arc<logs::Source>>,
-    /// The stack frames of a panic. `None` if they were not asked for, so any that the child sends
-    /// are ignored.
-    pub(super) frames: Option<Mutex<Frames>>,
+    /// Where it ended, until that is printed. The outer `None` means that frames were not asked for,
+    /// so any that the child sends are ignored.
+    pub(super) backtrace: Option<Mutex<Option<Backtrace>>>,
     pub(super) blocked: OnceLock<Attempt>,
     /// The child is a keeper whose program has started.
     pub(super) keeps_a_program: AtomicBool,
@@ -40,6 +41,18 @@ pub(in crate::process) struct SideChannels {
 impl SideChannels {
     pub(in crate::process) fn denial(&self) -> Option<Denial> {
         Some(Judge::on_a_host(self.plan.clone()?, true).denial(self.blocked.get()?))
+    }
+
+    /// Prints `backtrace` from a thread of its own. Naming its frames takes long, and whoever set the
+    /// deadline that the child overran must not wait for that.
+    pub(super) fn print_later(&self, backtrace: Backtrace) {
+        let (role, relay, promise) = (self.role, self.relay.clone(), self.relay.lock().promise());
+        let _ = thread::Builder::new().name("backtrace".into()).spawn(move || {
+            if let Some(text) = backtrace.describe(role) {
+                relay.lock().say(&text);
+            }
+            drop(promise);
+        });
     }
 
     /// Passes on the last of what an ended child printed, and closes what it could keep open.
@@ -59,11 +72,9 @@ impl SideChannels {
         if let Some(logs) = &self.logs {
             logs.deliver_waiting();
         }
-        if let Some(frames) = &self.frames {
-            let frames = std::mem::take(&mut *frames.lock());
-            if let Some(text) = frames.describe(self.role) {
-                self.relay.lock().say(&text);
-            }
+        let backtrace = self.backtrace.as_ref().and_then(|slot| slot.lock().take());
+        if let Some(text) = backtrace.and_then(|it| it.describe(self.role)) {
+            self.relay.lock().say(&text);
         }
         if !is_far_behind {
             return Backlog::default();

@@ -4,14 +4,13 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
-use std::{env, panic, thread};
-
-use parking_lot::Mutex;
+use std::{env, thread};
 
 use crate::process::AnyRole;
 use crate::process::declaring::lookup;
 use crate::process::launching::bootstrap::{Orders, RoleName};
 use crate::process::launching::life::{self, Confined, FAILURE_STATUS, SetupError, Work};
+use crate::process::launching::panics;
 use crate::process::launching::spawner::Confinement;
 use crate::sandbox::portable::{self as sandbox, MAIN_LAYER};
 use crate::sandbox::{Layers, Policy};
@@ -58,8 +57,15 @@ pub(in crate::process) enum Reporting {
 
 static REPORT: OnceLock<reporting::Child> = OnceLock::new();
 
-/// A panic may be caught, so its message is kept until it proves fatal.
-static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+/// This backend reports none.
+#[derive(Default)]
+pub(in crate::process) struct Frames {}
+
+impl Frames {
+    pub(in crate::process) fn of_this_thread() -> Self {
+        Self {}
+    }
+}
 
 pub(in crate::process) fn was_invoked_as(name: &str) -> bool {
     env::args_os().next().is_some_and(|own| own == name)
@@ -87,7 +93,7 @@ pub(in crate::process) fn run(roles: &[&dyn AnyRole]) -> io::Result<i32> {
         os::exit(FAILURE_STATUS);
     })?;
     Ok(os::with_full_stack(|| {
-        keep_panics();
+        panics::install_hook();
         life::live(Unconnected::on_socket(socket), |orders| confine(roles, orders))
     }))
 }
@@ -111,23 +117,8 @@ pub(in crate::process) fn report_failure(reason: &str) {
     report(reporting::Child::failed, reason);
 }
 
-pub(in crate::process) fn report_panic() {
-    report(reporting::Child::panicked, &LAST_PANIC.lock());
-}
-
-/// The default hook would open files for its backtrace.
-fn keep_panics() {
-    let main = thread::current().id();
-    panic::set_hook(Box::new(move |panic| {
-        let text = life::describe_panic(panic);
-        if thread::current().id() != main {
-            let _ = writeln!(io::stderr(), "a thread panicked: {text}");
-        }
-        if cfg!(panic = "abort") {
-            report(reporting::Child::panicked, &text);
-        }
-        *LAST_PANIC.lock() = text;
-    }));
+pub(in crate::process) fn report_panic(text: &str, _: &Frames) {
+    report(reporting::Child::panicked, text);
 }
 
 /// A parent that has gone needs no report.

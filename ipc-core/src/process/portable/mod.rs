@@ -10,8 +10,8 @@ mod processor_time;
 mod watch;
 
 pub(super) use confine::{
-    PANIC_STATUS, Surroundings, Task, count_threads, is_for_registered_role, report_failure,
-    report_panic, run, was_invoked_as,
+    Frames, PANIC_STATUS, Surroundings, Task, count_threads, is_for_registered_role,
+    report_failure, report_panic, run, was_invoked_as,
 };
 pub(super) use prepare::{exec_role, take_over};
 pub(super) use watch::SideChannels;

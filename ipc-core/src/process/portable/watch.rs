@@ -132,9 +132,12 @@ fn explain(status: Status, report: Option<InOpen>) -> Exit {
         }
         (Status::Exited(0), _) => Exit::Success,
         (Status::Exited(code), _) => Exit::Code(code),
-        (Status::Crashed(signal), _) => {
-            Exit::Crashed { signal: Signal(signal), address: None, lacked_memory: false }
-        }
+        (Status::Crashed(signal), _) => Exit::Crashed {
+            signal: Signal(signal),
+            address: None,
+            lacked_memory: false,
+            overflowed_stack: false,
+        },
         (Status::Signalled(signal), _) => Exit::Signalled(Signal(signal)),
     }
 }

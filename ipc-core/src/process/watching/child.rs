@@ -199,6 +199,8 @@ impl Child {
     }
 
     /// Kills it unless it has ended within `timeout`. A later call replaces the deadline.
+    ///
+    /// With `RUST_BACKTRACE` set, it first gets up to 200 ms to send its stack frames.
     pub fn kill_after(&self, timeout: Duration) {
         self.liveness().set_deadline(|_| Deadline::after(timeout));
     }

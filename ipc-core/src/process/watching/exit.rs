@@ -18,7 +18,7 @@ pub enum Exit {
     Success,
     /// The role returned this error.
     Failed(Untrusted),
-    /// The role panicked with this message.
+    /// The role panicked with this message, also where the panic then aborted the process.
     Panicked(Untrusted),
     /// It made a system call that its policy does not allow, and was killed.
     /// [`Child::denial`](crate::process::Child::denial) has the call's path or arguments, and the remedy.
@@ -35,6 +35,9 @@ pub enum Exit {
         address: Option<usize>,
         /// Whether it aborted just after it was refused memory, as at its policy's `max_memory`.
         lacked_memory: bool,
+        /// Whether a thread ran out of stack. Only Linux tells, and not of a thread that has blocked
+        /// SIGSEGV, or that a shared library or a static executable has started.
+        overflowed_stack: bool,
     },
     /// It went over [`Policy::max_memory`](crate::sandbox::Policy::max_memory), and was killed.
     OutOfMemory,
@@ -94,6 +97,9 @@ impl fmt::Display for Exit {
             }
             Self::Crashed { signal, lacked_memory: true, .. } => {
                 write!(f, "crashed with {signal} for lack of memory")
+            }
+            Self::Crashed { signal, overflowed_stack: true, .. } => {
+                write!(f, "crashed with {signal} from a stack overflow")
             }
             Self::Crashed { signal, address: Some(address), .. } => {
                 write!(f, "crashed with {signal} at {address:#x}")

@@ -3,13 +3,17 @@
 use std::fmt;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::process::watching::timer::Timer;
 use crate::process::{Exit, Signal, Usage};
 use crate::sys::{Deadline, Maker};
+
+/// How long a child that has timed out gets to send its frames, where they are wanted. One that
+/// has sent them ends at once, so this is spent only on a busy machine or on a child that refuses.
+const FRAMES_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// The process or thread behind a [`Liveness`].
 pub(in crate::process) trait Runner: fmt::Debug + Send + Sync {
@@ -18,6 +22,11 @@ pub(in crate::process) trait Runner: fmt::Debug + Send + Sync {
 
     /// Tells it to end by itself, if closing its link does not.
     fn ask_to_stop(&self) {}
+
+    /// Tells it to send its stack frames and end. `false` means that they are not wanted.
+    fn ask_for_frames(&self) -> bool {
+        false
+    }
 
     /// Lets it go on, if a signal has stopped it.
     #[cfg(feature = "multi-process")]
@@ -62,7 +71,17 @@ struct State {
     is_extended: bool,
     /// At the deadline or sooner. Moving a deadline later, as each job of a pool does, leaves it be.
     timer: Option<Timer>,
+    /// Set once it has been asked for its frames. It then kills the child.
+    frames_timer: Option<Timer>,
     wakers: Vec<Waker>,
+}
+
+struct Stop(Arc<dyn Runner>);
+
+impl Wake for Stop {
+    fn wake(self: Arc<Self>) {
+        self.0.stop();
+    }
 }
 
 impl Liveness {
@@ -132,10 +151,11 @@ impl Liveness {
         self.own_state().map_or(Deadline::NEVER, |state| state.deadline)
     }
 
-    /// Records the end. SIGKILL is put down to this process, if it sent one.
+    /// Records the end. SIGKILL is put down to this process, if it sent one, and so is any end
+    /// of a child that was asked for its frames.
     pub(in crate::process) fn end(&self, exit: Exit) {
         let mut state = self.state.lock();
-        let was_killed = exit == Exit::Signalled(Signal::KILL);
+        let was_killed = exit == Exit::Signalled(Signal::KILL) || state.frames_timer.is_some();
         let exit = state.verdict.take().filter(|_| was_killed).unwrap_or(exit);
         self.settle(state, exit);
     }
@@ -147,7 +167,18 @@ impl Liveness {
     }
 
     fn stop(&self, mut state: MutexGuard<'_, State>, verdict: Exit) {
+        let has_just_timed_out = state.verdict.is_none() && verdict == Exit::TimedOut;
         let verdict = state.verdict.get_or_insert(verdict).clone();
+        if has_just_timed_out
+            && let Some(runner) = state.runner.clone()
+            && runner.ask_for_frames()
+        {
+            let stop = Arc::new(Stop(runner)).into();
+            state.frames_timer = Timer::new(Instant::now() + FRAMES_TIMEOUT, stop).ok();
+        }
+        if state.frames_timer.is_some() {
+            return;
+        }
         // The lock is kept, or a thread could see its link cut and report success first.
         if state.runner.as_ref().is_some_and(|runner| runner.stop()) {
             self.settle(state, verdict);
@@ -159,7 +190,7 @@ impl Liveness {
         if let Some(runner) = state.runner.take() {
             state.usage = runner.total_usage();
         }
-        state.timer = None;
+        (state.timer, state.frames_timer) = (None, None);
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
         self.ended.notify_all();

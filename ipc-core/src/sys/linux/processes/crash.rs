@@ -5,15 +5,14 @@
 
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::{io, mem, ptr};
 
 use nix::errno::Errno;
 use nix::libc::{self, c_int, c_long, c_void};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, raise, sigaction};
 
-/// Bytes of the handlers' stack. The kernel's frame alone can take 12 KiB.
-const STACK: usize = 64 << 10;
+use super::stacks::{self, SIGNAL_STACK, SignalStack};
 
 const FATAL: [Signal; 6] = [
     Signal::SIGSEGV,
@@ -29,21 +28,36 @@ const SYS_SECCOMP: c_int = 1;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Crash {
-    Blocked { syscall: i32, arguments: [usize; 6] },
-    Fault { signal: i32, address: Option<usize> },
+    Blocked {
+        syscall: i32,
+        arguments: [usize; 6],
+    },
+    Fault {
+        signal: i32,
+        address: Option<usize>,
+        overflowed_stack: bool,
+    },
+    /// The parent has sent [`TIME_IS_UP`].
+    TimedOut,
 }
 
-static REPORTER: OnceLock<fn(Crash)> = OnceLock::new();
+/// Asks a child where it is, just before it is killed. By default the signal does nothing.
+pub(crate) const TIME_IS_UP: Signal = Signal::SIGURG;
+
+/// The first signal that was reported, or zero.
+static DYING_OF: AtomicI32 = AtomicI32::new(0);
+
+/// It also gets the interrupted instruction, if its stack has room for walking the frames from there.
+type Reporter = fn(Crash, Option<usize>);
+
+static REPORTER: OnceLock<Reporter> = OnceLock::new();
 
 /// `reporter` runs inside a signal handler, so it may do little more than write.
-pub(crate) fn install(reporter: fn(Crash)) -> io::Result<()> {
+pub(crate) fn install(reporter: Reporter) -> io::Result<()> {
     if REPORTER.set(reporter).is_err() {
         return Ok(());
     }
-    let stack = Box::leak(Box::<[u8]>::new_uninit_slice(STACK));
-    let stack = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: STACK };
-    // SAFETY: the memory is leaked, so it stays valid and nothing else uses it.
-    Errno::result(unsafe { libc::sigaltstack(&raw const stack, ptr::null_mut()) })?;
+    mem::forget(SignalStack::install()?);
     FATAL.into_iter().try_for_each(die_of)
 }
 
@@ -147,18 +161,21 @@ struct Info {
     syscall: c_int,
 }
 
-extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+extern "C" fn on_signal(mut signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let context = context.cast::<libc::ucontext_t>();
     // SAFETY: the kernel passes a whole `siginfo_t`, which is larger than `Info`, and the context
     // of the interrupted code, which nothing else touches until this returns. It is borrowed in
     // parts: libc's `ucontext_t` and `sigset_t` are longer than the kernel's, and overlap `info`.
-    let (info, context, mask) = unsafe {
+    let (info, stack, context, mask) = unsafe {
         let mask = (&raw mut (*context).uc_sigmask).cast::<u64>();
-        (info.cast::<Info>().read(), &mut (*context).uc_mcontext, &mut *mask)
+        (info.cast::<Info>().read(), (*context).uc_stack, &mut (*context).uc_mcontext, &mut *mask)
     };
+    let (instruction, stack_pointer) = position(context);
+    // A thread with no signal stack runs this on its own. The one that std provides is too small.
+    let has_room = stack.ss_size == 0 || stack.ss_size >= SIGNAL_STACK;
     let report = |crash| {
         if let Some(reporter) = REPORTER.get() {
-            reporter(crash);
+            reporter(crash, has_room.then_some(instruction));
         }
     };
 
@@ -175,9 +192,21 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
         // SAFETY: the filter traps this call again, so it never runs. SIGSYS is blocked in here,
         // so the kernel then kills the process with it, even the init of a PID namespace.
         unsafe { libc::syscall(number, a, b, c, d, e, f) };
+    } else if signal == TIME_IS_UP as c_int {
+        // For a signal from `kill`, the sender's ID comes where a fault's address does.
+        if info.code != libc::SI_USER || info.address as u32 == std::process::id() {
+            return;
+        }
+        report(Crash::TimedOut);
     } else {
         // Only a signal from the kernel has an address.
-        report(Crash::Fault { signal, address: (info.code > 0).then_some(info.address) });
+        let address = (info.code > 0).then_some(info.address);
+        let overflowed_stack = signal == libc::SIGSEGV
+            && address.is_some_and(|address| stacks::is_overflow(address, stack_pointer));
+        // Walking a damaged stack can fault, and the process must still die of its first signal.
+        let first = DYING_OF.compare_exchange(0, signal, Ordering::Relaxed, Ordering::Relaxed);
+        report(Crash::Fault { signal, address, overflowed_stack });
+        signal = first.err().unwrap_or(signal);
         if let Ok(signal) = Signal::try_from(signal)
             && signal != Signal::SIGSYS
         {
@@ -205,4 +234,15 @@ fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut i64) {
 fn registers(context: &mut libc::mcontext_t) -> ([usize; 6], &mut u64) {
     let registers = &mut context.regs;
     (std::array::from_fn(|index| registers[index] as usize), &mut registers[0])
+}
+
+/// The instruction pointer and the stack pointer.
+#[cfg(target_arch = "x86_64")]
+fn position(context: &libc::mcontext_t) -> (usize, usize) {
+    [libc::REG_RIP, libc::REG_RSP].map(|index| context.gregs[index as usize] as usize).into()
+}
+
+#[cfg(target_arch = "aarch64")]
+fn position(context: &libc::mcontext_t) -> (usize, usize) {
+    (context.pc as usize, context.sp as usize)
 }

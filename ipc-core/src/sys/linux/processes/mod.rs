@@ -14,6 +14,9 @@ pub(crate) mod probe;
 pub(crate) mod process;
 pub(crate) mod seccomp;
 pub(crate) mod spawn;
+pub(crate) mod stacks;
+#[cfg(feature = "backtrace")]
+pub(crate) mod unwind;
 
 pub(in crate::sys) use module::constructors_around;
 pub(in crate::sys) use process::exit;

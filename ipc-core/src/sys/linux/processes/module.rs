@@ -1,4 +1,5 @@
-//! Finds the executable or shared library that holds an address. It makes no system call.
+//! Finds the executable or shared library that holds an address, which takes no system call, and
+//! redirects what one imports.
 
 use std::ffi::{CStr, CString, OsStr, c_int, c_void};
 use std::ops::Range;
@@ -6,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::{ptr, slice};
 
-use nix::libc::{self, Elf64_Phdr, PT_DYNAMIC, PT_LOAD};
+use nix::libc::{self, Elf64_Phdr, PT_DYNAMIC, PT_GNU_RELRO, PT_LOAD};
+use nix::unistd::{SysconfVar, sysconf};
 
 use crate::sys::constructor::Entry;
 
@@ -37,7 +39,7 @@ impl Module {
     }
 
     /// The executable comes first.
-    fn all() -> Vec<Self> {
+    pub(crate) fn all() -> Vec<Self> {
         unsafe extern "C" fn add(
             info: *mut libc::dl_phdr_info,
             _: usize,
@@ -76,6 +78,40 @@ impl Module {
             let start = self.base.wrapping_add(segment.p_vaddr as usize);
             start..start + segment.p_memsz as usize
         })
+    }
+
+    /// Has its calls of the imported function `from` go to `to`.
+    ///
+    /// It finds only imports that were bound at the start and then made read-only, as rustc has them.
+    /// Linkers put their table after the dynamic section.
+    ///
+    /// # Safety
+    /// `to` can stand in for `from` in every call.
+    pub(super) unsafe fn redirect_import(&self, from: *const (), to: *const ()) {
+        let (Some(dynamic), Some(protected), Ok(Some(page))) = (
+            self.segments(PT_DYNAMIC).next(),
+            self.segments(PT_GNU_RELRO).next(),
+            sysconf(SysconfVar::PAGE_SIZE),
+        ) else {
+            return;
+        };
+        let page = page as usize;
+        // The loader protects whole pages, and leaves a last part of one writable.
+        let end = protected.end - protected.end % page;
+        for address in (dynamic.end.max(protected.start)..end).step_by(size_of::<usize>()) {
+            let slot = ptr::with_exposed_provenance_mut::<*const ()>(address);
+            let start = ptr::with_exposed_provenance_mut(address - address % page);
+            // SAFETY: the slot is an aligned word of a mapped segment, and its page ends up read-only
+            // as it was. The caller has promised that either value will do.
+            unsafe {
+                if slot.read_volatile() == from
+                    && libc::mprotect(start, page, libc::PROT_READ | libc::PROT_WRITE) == 0
+                {
+                    slot.write_volatile(to);
+                    libc::mprotect(start, page, libc::PROT_READ);
+                }
+            }
+        }
     }
 
     /// The addresses of its array of constructors.
