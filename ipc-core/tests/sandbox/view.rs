@@ -328,6 +328,23 @@ fn a_hidden_path_is_absent_from_a_read_grant() {
 }
 
 #[test]
+fn a_hidden_paths_neighbours_may_come_and_go_during_a_spawn() {
+    succeed_on_each_host(|_| {
+        make(&["project/.env"]);
+        let policy = Policy::tolerant().read("project").hide("project/.env");
+        thread::scope(|scope| {
+            let spawns =
+                scope.spawn(|| (0..10).for_each(|_| assert_works(policy.clone(), |_| Ok(()))));
+            while !spawns.is_finished() {
+                let names = (0..50).map(|number| format!("project/{number}"));
+                names.clone().for_each(|name| fs::write(name, "").unwrap());
+                names.for_each(|name| fs::remove_file(name).unwrap());
+            }
+        });
+    });
+}
+
+#[test]
 fn a_hidden_path_in_a_write_grant_cannot_be_opened_replaced_or_moved() {
     succeed_on_each_host(|_| {
         make(&["project/deep/.env", "project/keys/key"]);

@@ -202,7 +202,11 @@ fn place(view: &View, path: &Path, node: &Node) -> io::Result<()> {
         }
         Node::Mask { is_directory } => bind(&open(&stand_in(is_directory)?)?, here, READ_ONLY),
         Node::Host { access, is_directory } => {
-            let source = open(path)?;
+            let source = match open(path) {
+                // It has been removed since the view was made, as a hidden file's neighbour may well be.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+                source => source?,
+            };
             if !is_there {
                 make(here, is_directory, 0o755)?;
             }

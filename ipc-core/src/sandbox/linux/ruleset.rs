@@ -1,7 +1,7 @@
 //! Landlock rulesets. An older kernel enforces the rights that it knows.
 
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use landlock::{
@@ -46,8 +46,11 @@ pub(super) fn restrict_child(
     let ruleset =
         if has_loopback { ruleset } else { ruleset.and_then(|it| it.handle_access(ports)) };
 
-    let mut ruleset =
-        create(ruleset.map_err(io::Error::other)?, path_rules(plan, view, footing.files))?;
+    // A path of the view that has been removed since needs no rule.
+    let rules = path_rules(plan, view, footing.files).into_iter().map(open_rule);
+    let rules =
+        rules.filter(|rule| !rule.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::NotFound));
+    let mut ruleset = create(ruleset.map_err(io::Error::other)?, rules)?;
     for server in servers.iter().filter(|_| !has_loopback) {
         let rule = NetPort::new(server.port, AccessNet::ConnectTcp);
         ruleset = ruleset.add_rule(rule).map_err(io::Error::other)?;
@@ -127,7 +130,7 @@ pub(super) fn for_writes<'a>(
 ) -> io::Result<RulesetCreated> {
     let ruleset = Ruleset::default().handle_access(AccessFs::from_write(ABI::V3));
     let mut ruleset =
-        create(ruleset.map_err(io::Error::other)?, writable.map(|it| (it, writes())))?;
+        create(ruleset.map_err(io::Error::other)?, writable.map(|it| open_rule((it, writes()))))?;
     allow_streams(&mut ruleset, streams, writes());
     Ok(ruleset)
 }
@@ -137,16 +140,19 @@ fn writes() -> BitFlags<AccessFs> {
     AccessFs::from_write(ABI::V3) & !(AccessFs::MakeChar | AccessFs::MakeBlock)
 }
 
-fn create<'a>(
+fn open_rule((path, access): (&Path, BitFlags<AccessFs>)) -> io::Result<PathBeneath<OwnedFd>> {
+    let beneath = open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty());
+    Ok(PathBeneath::new(beneath.map_err(|errno| super::cannot_open(path, errno.into()))?, access))
+}
+
+fn create(
     ruleset: Ruleset,
-    rules: impl IntoIterator<Item = (&'a Path, BitFlags<AccessFs>)>,
+    rules: impl Iterator<Item = io::Result<PathBeneath<OwnedFd>>>,
 ) -> io::Result<RulesetCreated> {
     let mut ruleset = ruleset.create().map_err(io::Error::other)?;
-    for (path, access) in rules {
-        let beneath = open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())
-            .map_err(|errno| super::cannot_open(path, errno.into()))?;
+    for rule in rules {
         // For a file, the crate leaves out the rights that only a directory can have.
-        ruleset = ruleset.add_rule(PathBeneath::new(beneath, access)).map_err(io::Error::other)?;
+        ruleset = ruleset.add_rule(rule?).map_err(io::Error::other)?;
     }
     Ok(ruleset)
 }

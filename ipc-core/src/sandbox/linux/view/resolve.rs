@@ -202,12 +202,15 @@ impl View {
         };
         self.nodes.insert(directory.into(), Node::Passage { is_listed: true });
         for (count, entry) in fs::read_dir(directory)?.enumerate() {
-            let (path, kind) = entry.and_then(|it| Ok((it.path(), it.file_type()?)))?;
+            let entry = entry?;
+            // A name that is removed meanwhile has no type or target.
+            let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
             if count == MAX_NEIGHBOURS {
                 let place = directory.display();
                 return Err(io::Error::other(format!("{place} has over {MAX_NEIGHBOURS} names")));
             } else if kind.is_symlink() {
-                self.nodes.insert(path.clone().into(), Node::Link(path.read_link()?.into()));
+                let link = path.read_link().map(|target| (path.into(), Node::Link(target.into())));
+                self.nodes.extend(link);
             } else {
                 self.add_host(path, kind, access);
             }
