@@ -27,6 +27,8 @@ mod control;
 mod deadline;
 mod identity;
 mod io;
+#[expect(unsafe_code)]
+pub(crate) mod path;
 mod per_process;
 #[cfg_attr(linux_backend, path = "linux/mod.rs")]
 #[cfg_attr(not(linux_backend), path = "portable/mod.rs")]

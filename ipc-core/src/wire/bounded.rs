@@ -12,7 +12,9 @@ use serde::de::{
 };
 
 use super::budget::Budget;
+use super::path::AnyPath;
 use super::retries::is_buffer;
+use crate::sys::path::is_path_visitor;
 
 /// Deserializes a `T` within `budget`.
 pub(super) fn seed<'de, T: Deserialize<'de>>(
@@ -97,12 +99,11 @@ impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Bounded<'_, S> {
 
 /// For values with nothing inside them.
 macro_rules! forward_leaves {
-    ($($method:ident $(as $instead:ident)?),*) => {$(
+    ($($method:ident),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
-            forward_leaves!(@call self visitor $($instead)? $method)
+            self.inner.$method(visitor)
         }
     )*};
-    (@call $self:ident $visitor:ident $method:ident $($unused:ident)?) => { $self.inner.$method($visitor) };
 }
 
 macro_rules! forward_containers {
@@ -120,16 +121,11 @@ type Names = &'static [&'static str];
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
     type Error = D::Error;
 
-    // The owned forms allocate the claimed length at once. The borrowed ones check it first.
-    forward_leaves!(
-        deserialize_string as deserialize_str,
-        deserialize_byte_buf as deserialize_bytes
-    );
     forward_leaves! {
         deserialize_bool, deserialize_char, deserialize_f32, deserialize_f64,
         deserialize_i8, deserialize_i16, deserialize_i32, deserialize_i64, deserialize_i128,
         deserialize_u8, deserialize_u16, deserialize_u32, deserialize_u64, deserialize_u128,
-        deserialize_str, deserialize_bytes, deserialize_unit, deserialize_identifier
+        deserialize_bytes, deserialize_unit, deserialize_identifier
     }
     forward_containers! {
         deserialize_seq() true,
@@ -141,6 +137,22 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for Bounded<'_, D> {
         deserialize_tuple_struct(name: &'static str, length: usize) false,
         deserialize_struct(name: &'static str, fields: Names) false,
         deserialize_enum(name: &'static str, variants: Names) false
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        if is_path_visitor::<V>() {
+            return self.inner.deserialize_bytes(AnyPath(visitor));
+        }
+        self.inner.deserialize_str(visitor)
+    }
+
+    // The owned forms allocate the claimed length at once. The borrowed ones check it first.
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.deserialize_bytes(visitor)
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {

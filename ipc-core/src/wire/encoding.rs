@@ -6,6 +6,7 @@ use super::body::{Body, Overflow};
 use super::budget::{Budget, MAX_DEPTH};
 use super::cells::Sharing;
 use super::observed::{Observer, Place, ShapeWatch};
+use super::path::{SERDES_REFUSAL, USE_OS_STRING};
 use super::{DecodeError, EncodeError, compact, described};
 
 /// Ends each error about a type that the compact encoding cannot carry.
@@ -35,7 +36,7 @@ impl Encoding {
             Self::Compact => compact::write(&watch.wrap(value, place), body),
             Self::Described => described::write(&watch.wrap(value, place), body),
         };
-        written.map_err(|error| watch.refusal().map_or(error, EncodeError::new))
+        written.map_err(|error| explain(error, &watch))
     }
 
     /// Reads one value, and moves `input` past it.
@@ -49,6 +50,15 @@ impl Encoding {
             Self::Compact => compact::read(input, budget),
             Self::Described => described::read(input, budget),
         })
+    }
+}
+
+#[cold]
+fn explain(error: EncodeError, watch: &ShapeWatch<'_>) -> EncodeError {
+    match watch.refusal() {
+        Some(refusal) => EncodeError::new(refusal),
+        None if error.to_string() == SERDES_REFUSAL => EncodeError::new(USE_OS_STRING),
+        None => error,
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::hash::{BuildHasher, Hash};
+use std::path::PathBuf;
 
-use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape};
+use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape, path};
 
 macro_rules! as_data {
     ($($type:ty),*) => {$(as_data!($type {});)*};
@@ -52,7 +53,21 @@ as_numbers!(floats, floats: f32, f64);
 #[cfg(target_endian = "big")]
 as_numbers!(numbers, compact: f32, f64);
 as_data!((), bool, char, i128, isize, u128, usize);
-as_data!(String, std::path::PathBuf, std::time::Duration);
+as_data!(String, std::time::Duration);
+
+impl Message for PathBuf {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.bytes(path::bytes_of(&self))
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        input.compact()
+    }
+
+    fn __shape(shape: &mut Shape) {
+        shape.compact::<Self>();
+    }
+}
 
 impl Message for u8 {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {

@@ -24,6 +24,7 @@ pub(crate) mod frame;
 mod impls;
 pub(crate) mod lent;
 mod observed;
+mod path;
 pub(crate) mod record;
 pub(crate) mod retries;
 mod round_trip;

@@ -1,7 +1,8 @@
 //! Watches a value's shape while serde writes it: its variants, fields and kinds of leaf. It also
 //! stops at a part that must not be sent.
 //!
-//! [`Watched`] wraps every object that serde passes around, and changes none of the bytes.
+//! [`Watched`] wraps every object that serde passes around. The only bytes that it writes itself are
+//! those of a [`path`] that serde would refuse.
 
 use std::any::type_name;
 use std::cell::Cell;
@@ -13,6 +14,7 @@ use super::budget::Exceeded;
 use super::cells::Sharing;
 use super::described::typed_array::TypedArray;
 use super::encoding::USE_DESCRIBED;
+use super::path;
 
 /// One part of a value.
 #[derive(Debug, Clone, Copy, Hash)]
@@ -21,6 +23,8 @@ pub(super) enum Part<'a> {
     Leaf(Name, &'a [u8]),
     /// A vector of numbers: the name of their type, how many there are, and their bytes.
     Numbers(Name, usize, &'a [u8]),
+    /// A path that is not UTF-8.
+    RawPath(&'a [u8]),
     /// The start of any other kind of value.
     Kind(Name),
     /// A variant of the enum of this name, by its index.
@@ -140,6 +144,10 @@ impl<'a, T> Watched<'a, T> {
 impl<T: Serialize + ?Sized> Serialize for Watched<'_, &T> {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if let Some(bytes) = path::raw_bytes(self.inner) {
+            self.note(Part::RawPath(bytes));
+            return serializer.serialize_bytes(bytes);
+        }
         let Self { watch, owner, place, .. } = *self;
         let sharing = place.sharing.within::<T>();
         let sharing = sharing.map_err(|cell| watch.refuse(Refusal::SharedCell(cell)))?;

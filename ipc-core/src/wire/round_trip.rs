@@ -6,6 +6,7 @@
 //!
 //! That is done once on each thread for each part of a type, such as a variant. Only a type that
 //! chooses its shape by looking at the data, or that ignores some of it, is read back every time.
+//! So is a value with a path that is not UTF-8, which only serde's own visitor can be made to take.
 //!
 //! Reading back also shows how large the type's elements and boxes are, which `Serialize` does not.
 //! From then on a value's decoded size is estimated from above, and only a large one is read back.
@@ -24,6 +25,7 @@ use super::budget::{Budget, Seen};
 use super::cells::Sharing;
 use super::encoding::{Encoding, USE_DESCRIBED};
 use super::observed::{Part, Place};
+use super::path::USE_OS_STRING;
 
 /// Estimates may take one part in this many of a message's limit on decoded size. They can be too
 /// high, so the rest is measured.
@@ -157,14 +159,21 @@ impl Forecast {
         )?;
         let (unproven, elements) = (notes.unproven.into_inner(), notes.elements.get());
         let estimated = self.estimated.saturating_add(notes.memory.get());
-        if unproven.is_empty() && estimated <= self.budget.max_decoded / ESTIMATED_SHARE {
+        let has_raw_path = notes.has_raw_path.get();
+        let is_compared = has_raw_path || !unproven.is_empty();
+        if !is_compared && estimated <= self.budget.max_decoded / ESTIMATED_SHARE {
             self.estimated = estimated;
             return self.budget.pay(elements, notes.memory.get()).map_err(EncodeError::new);
         }
 
-        let (bytes, is_compared) = (&body.joined()[start..], !unproven.is_empty());
+        let with_remedy = |error| match has_raw_path {
+            true => EncodeError::new(format!("{error}. Note that {USE_OS_STRING}")),
+            false => error,
+        };
+        let bytes = &body.joined()[start..];
         let budget = self.budget.for_trial(bytes.len(), elements);
-        let copy = read_back(Trial { bytes, encoding, budget: &budget, is_compared })?;
+        let copy = read_back(Trial { bytes, encoding, budget: &budget, is_compared })
+            .map_err(with_remedy)?;
         let seen = &budget.seen;
         if is_compared {
             let is_shifted = encoding == Encoding::Compact
@@ -174,7 +183,7 @@ impl Forecast {
             let is_plain = !seen.has_guessed.get() && !seen.has_ignored.get();
             let sent = if is_plain { notes.outline.get() } else { digest(value, encoding, seen)? };
             if is_shifted || is_another_variant || copy.digest != Some(sent) {
-                return Err(refusal(copy.name, likely_cause(encoding)));
+                return Err(with_remedy(refusal(copy.name, likely_cause(encoding))));
             }
             prove(unproven, seen);
         }
@@ -205,6 +214,7 @@ fn prove(keys: BTreeSet<Key>, seen: &Seen) {
 #[derive(Default)]
 struct Notes {
     is_compact: bool,
+    has_raw_path: Cell<bool>,
     fields: Cell<usize>,
     elements: Cell<usize>,
     /// The value's [`digest`], unless its reader guesses or ignores.
@@ -237,6 +247,7 @@ impl Notes {
             }
             Part::Elements(_) | Part::Entries(_) => usize::MAX,
             Part::Field(_) => return,
+            Part::RawPath(_) => return self.has_raw_path.set(true),
         };
         let sizes =
             self.sizes(Key { owner: owner.as_ptr().addr(), part: id, is_compact: self.is_compact });
@@ -269,9 +280,9 @@ impl Notes {
     }
 }
 
-/// A sum of hashes over the value's variants, field counts and skipped fields. If its reader guessed,
-/// the sum covers the names and kinds of all its parts, and if it ignored some, their data too. A sum
-/// does not depend on the order of a hash map.
+/// A sum of hashes over the value's variants, field counts, skipped fields and raw paths. If its
+/// reader guessed, the sum covers the names and kinds of all its parts, and if it ignored some, their
+/// data too. A sum does not depend on the order of a hash map.
 fn digest(
     value: &(impl Serialize + ?Sized),
     encoding: Encoding,
@@ -300,6 +311,7 @@ fn outline_of(part: Part<'_>) -> u64 {
         Part::Variant(_, index) => 2 * u64::from(index) + 1,
         Part::Fields(_, count) => 2 * count as u64 + 2,
         Part::Skipped(_) => return hash(part),
+        Part::RawPath(_) => u64::MAX,
         _ => return 0,
     };
     let mixed = number.wrapping_mul(MIXER);

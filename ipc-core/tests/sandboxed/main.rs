@@ -18,6 +18,7 @@ mod objects;
 mod output;
 #[cfg(linux_backend)]
 mod overflows;
+mod paths;
 mod readers;
 mod registered;
 mod returned;

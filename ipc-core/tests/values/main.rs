@@ -4,6 +4,7 @@ mod buffers;
 mod limits;
 mod model;
 mod numbers;
+mod paths;
 mod refusals;
 
 use std::fmt::Debug;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::body::Body;
 use super::budget::Budget;
+use super::path::USE_OS_STRING;
 use super::{DecodeError, EncodeError, bounded};
 
 pub(crate) const NAME: &str = "postcard";
@@ -18,7 +19,7 @@ const REFUSED: &str = "a type refused its value";
 pub(super) fn write(value: &(impl Serialize + ?Sized), body: &mut Body) -> Result<(), EncodeError> {
     postcard::serialize_with_flavor(value, Append(body)).map_err(|error| match error {
         Error::SerializeSeqLengthUnknown => EncodeError::unknown_length(),
-        Error::SerdeSerCustom => EncodeError::new(REFUSED),
+        Error::SerdeSerCustom => EncodeError::new(format!("{REFUSED}. For one, {USE_OS_STRING}")),
         other => EncodeError::new(other),
     })
 }
