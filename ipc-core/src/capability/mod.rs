@@ -4,7 +4,7 @@
 //! kernel, and one that is not what its type says is a [`Violation`](crate::Violation).
 //!
 //! Besides the types here, these cross a link in the same way: [`Unconnected`](crate::Unconnected)
-//! endpoints, and std's `TcpStream`, `TcpListener`, `UdpSocket`, `UnixStream`, `UnixListener`,
+//! endpoints, and std's `File`, `TcpStream`, `TcpListener`, `UdpSocket`, `UnixStream`, `UnixListener`,
 //! `PipeReader` and `PipeWriter`. To add a kind, implement [`Message`](crate::Message).
 
 mod bytes;

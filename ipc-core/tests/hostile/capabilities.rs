@@ -46,6 +46,7 @@ macro_rules! offers {
 }
 
 offers! {
+    File(File),
     ReadFile(ReadFile),
     WriteFile(WriteFile),
     ReadWriteFile(ReadWriteFile),
@@ -81,9 +82,9 @@ fn specimens(directory: &Path) -> Vec<(&'static str, OwnedFd, &'static [&'static
     let (packets, _) =
         socketpair(AddressFamily::Unix, SockType::SeqPacket, None, SockFlag::SOCK_CLOEXEC).unwrap();
     vec![
-        ("a file to read", open_as(&file, OFlag::O_RDONLY), &["ReadFile"]),
-        ("a file to write", open_as(&file, OFlag::O_WRONLY), &["WriteFile"]),
-        ("a file to read and write", open_as(&file, OFlag::O_RDWR), &["ReadWriteFile"]),
+        ("a file to read", open_as(&file, OFlag::O_RDONLY), &["File", "ReadFile"]),
+        ("a file to write", open_as(&file, OFlag::O_WRONLY), &["File", "WriteFile"]),
+        ("a file to read and write", open_as(&file, OFlag::O_RDWR), &["File", "ReadWriteFile"]),
         ("a file for neither", open_as(&file, OFlag::O_WRONLY | OFlag::O_RDWR), &[]),
         ("a file's path", open_as(&file, OFlag::O_PATH), &[]),
         ("a directory", open_as(directory, OFlag::O_RDONLY), &[]),

@@ -6,6 +6,7 @@ mod calls;
 mod crowds;
 mod endings;
 mod errors;
+mod files;
 #[cfg(linux_backend)]
 mod forks;
 #[cfg(all(linux_backend, feature = "backtrace"))]

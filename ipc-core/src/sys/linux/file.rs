@@ -4,7 +4,6 @@ use std::io;
 use std::os::fd::AsFd;
 
 use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
 
 use super::descriptor::fstat;
 pub(crate) use crate::sys::posix::options;
@@ -18,7 +17,15 @@ use crate::sys::{Access, Kind};
 /// # Errors
 /// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
-    kind.require(Kind::of_mode(fstat(descriptor.as_fd())?.st_mode))?;
-    let flags = fcntl(&descriptor, FcntlArg::F_GETFL)?;
-    access.require(kind, Access::of_flags(flags).filter(|_| flags & libc::O_PATH == 0))
+    kind.require(kind_of(&descriptor)?)?;
+    access.require(kind, access_of(&descriptor)?)
+}
+
+pub(crate) fn kind_of(descriptor: impl AsFd) -> io::Result<Kind> {
+    Ok(Kind::of_mode(fstat(descriptor.as_fd())?.st_mode))
+}
+
+/// `None` stands for neither reading nor writing.
+pub(crate) fn access_of(descriptor: impl AsFd) -> io::Result<Option<Access>> {
+    Ok(Access::of_flags(fcntl(descriptor, FcntlArg::F_GETFL)?))
 }

@@ -32,6 +32,10 @@ impl Kind {
 impl Access {
     /// From the result of `F_GETFL`.
     pub(super) fn of_flags(flags: libc::c_int) -> Option<Self> {
+        #[cfg(target_os = "linux")]
+        if flags & libc::O_PATH != 0 {
+            return None;
+        }
         match flags & (libc::O_WRONLY | libc::O_RDWR) {
             libc::O_RDONLY => Some(Self::Read),
             libc::O_WRONLY => Some(Self::Write),

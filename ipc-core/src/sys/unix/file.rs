@@ -14,6 +14,15 @@ use crate::sys::{Access, Kind};
 /// # Errors
 /// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsFd, kind: Kind, access: Access) -> io::Result<()> {
-    kind.require(Kind::of_mode(fstat(&descriptor)?.st_mode))?;
-    access.require(kind, Access::of_flags(fcntl(&descriptor, FcntlArg::F_GETFL)?))
+    kind.require(kind_of(&descriptor)?)?;
+    access.require(kind, access_of(&descriptor)?)
+}
+
+pub(crate) fn kind_of(descriptor: impl AsFd) -> io::Result<Kind> {
+    Ok(Kind::of_mode(fstat(descriptor)?.st_mode))
+}
+
+/// `None` stands for neither reading nor writing.
+pub(crate) fn access_of(descriptor: impl AsFd) -> io::Result<Option<Access>> {
+    Ok(Access::of_flags(fcntl(descriptor, FcntlArg::F_GETFL)?))
 }

@@ -26,9 +26,14 @@ use crate::sys::{Access, Kind};
 /// # Errors
 /// `InvalidInput`, which names what was expected and what was found.
 pub fn expect(descriptor: impl AsHandle, kind: Kind, access: Access) -> io::Result<()> {
+    kind.require(kind_of(&descriptor)?)?;
+    access.require(kind, access_of(&descriptor)?)
+}
+
+pub(crate) fn kind_of(descriptor: impl AsHandle) -> io::Result<Kind> {
     let handle = descriptor.as_handle();
     // SAFETY: the call takes a handle of any kind.
-    kind.require(match unsafe { GetFileType(handle.as_raw_handle()) } {
+    Ok(match unsafe { GetFileType(handle.as_raw_handle()) } {
         FILE_TYPE_DISK if File::from(handle.try_clone_to_owned()?).metadata()?.is_dir() => {
             Kind::Directory
         }
@@ -36,22 +41,25 @@ pub fn expect(descriptor: impl AsHandle, kind: Kind, access: Access) -> io::Resu
         FILE_TYPE_PIPE => Kind::Pipe,
         FILE_TYPE_CHAR => Kind::CharacterDevice,
         _ => Kind::Other,
-    })?;
+    })
+}
+
+/// `None` stands for neither reading nor writing. It fails for a handle for overlapped I/O.
+pub(crate) fn access_of(descriptor: impl AsHandle) -> io::Result<Option<Access>> {
+    let handle = descriptor.as_handle();
     if flags(handle, FileModeInformation)?
         & (FILE_SYNCHRONOUS_IO_ALERT | FILE_SYNCHRONOUS_IO_NONALERT)
         == 0
     {
-        return Err(refusal(format!("expected {kind}, but the descriptor is for overlapped I/O")));
+        return Err(refusal("the descriptor is for overlapped I/O; open it without that".into()));
     }
     let rights = flags(handle, FileAccessInformation)?;
-    let found =
-        match (rights & FILE_READ_DATA != 0, rights & (FILE_WRITE_DATA | FILE_APPEND_DATA) != 0) {
-            (true, true) => Some(Access::ReadWrite),
-            (true, false) => Some(Access::Read),
-            (false, true) => Some(Access::Write),
-            (false, false) => None,
-        };
-    access.require(kind, found)
+    Ok(match (rights & FILE_READ_DATA != 0, rights & (FILE_WRITE_DATA | FILE_APPEND_DATA) != 0) {
+        (true, true) => Some(Access::ReadWrite),
+        (true, false) => Some(Access::Read),
+        (false, true) => Some(Access::Write),
+        (false, false) => None,
+    })
 }
 
 /// For a class of information that is one word of flags.

@@ -12,21 +12,33 @@ use crate::sys::{Access, Kind};
 ///
 /// # Errors
 /// `InvalidInput`, which names what was expected and what was found.
-pub fn expect(mut file: &File, kind: Kind, access: Access) -> io::Result<()> {
-    let found = match file.metadata()? {
-        metadata if metadata.is_file() => Kind::File,
-        metadata if metadata.is_dir() => Kind::Directory,
-        _ => Kind::Other,
-    };
-    kind.require(found)?;
-    // std cannot ask for the mode, but moving no bytes fails without the right to move some.
-    let has_access = found != Kind::File
-        || ((access == Access::Write || file.read(&mut []).is_ok())
-            && (access == Access::Read || file.write(&[]).is_ok()));
+pub fn expect(file: &File, kind: Kind, access: Access) -> io::Result<()> {
+    kind.require(kind_of(file)?)?;
+    let has_access = kind != Kind::File
+        || access_of(file)?.is_some_and(|found| found == access || found == Access::ReadWrite);
     if !has_access {
         return Err(refusal(format!("expected {kind} open for {access}, but it is not")));
     }
     Ok(())
+}
+
+pub(crate) fn kind_of(file: &File) -> io::Result<Kind> {
+    Ok(match file.metadata()? {
+        metadata if metadata.is_file() => Kind::File,
+        metadata if metadata.is_dir() => Kind::Directory,
+        _ => Kind::Other,
+    })
+}
+
+/// For a regular file. `None` stands for neither reading nor writing.
+pub(crate) fn access_of(mut file: &File) -> io::Result<Option<Access>> {
+    // std cannot ask for the mode, but moving no bytes fails without the right to move some.
+    Ok(match (file.read(&mut []).is_ok(), file.write(&[]).is_ok()) {
+        (true, true) => Some(Access::ReadWrite),
+        (true, false) => Some(Access::Read),
+        (false, true) => Some(Access::Write),
+        (false, false) => None,
+    })
 }
 
 pub(crate) fn options() -> OpenOptions {
