@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks that sandboxed code starts in programs that a test binary cannot stand for: from two library
-# crates, under `#[tokio::main]`, with LTO, beside C++ constructors, inside Python, and on other
-# allocators.
+# crates, under `#[tokio::main]`, with LTO, beside C++ constructors, inside Python, on other
+# allocators, and on both sides of a Rust dylib.
 #
 # It needs a C++ compiler, make and python3.
 set -euo pipefail
@@ -14,6 +14,9 @@ trap 'rm -rf "$work"' EXIT
 cp Cargo.lock tests/hosts/
 cargo build --quiet --release --manifest-path tests/hosts/Cargo.toml
 built=$CARGO_TARGET_DIR/release
+RUSTFLAGS="-C prefer-dynamic" cargo build --quiet --manifest-path tests/hosts/Cargo.toml -p linked -p extension
+dynamic=$CARGO_TARGET_DIR/debug
+standard_library=$(rustc --print target-libdir)
 
 # expect WHAT TEXT COMMAND...
 expect() {
@@ -43,6 +46,17 @@ cd "$work"
 expect "Python" 'Ok("HÉLLO!")' in_python ./libplugin.so 'os.chdir("/")'
 expect "a library that cannot be preloaded" 'Spawner::executable' in_python "with space/libplugin.so"
 expect "a library that has gone" 'has been replaced or removed' in_python ./libplugin.so 'os.remove(sys.argv[1])'
+
+# with_dylib DIRECTORY COMMAND... runs the command with the dylib that is in the directory.
+with_dylib() { LD_LIBRARY_PATH=$1:$standard_library "${@:2}"; }
+
+both='dylib executable 4 6 Success' late='Ok("dylib") Ok("extension")'
+cp "$dynamic/libshared.so" "with space"
+expect "a dylib and its executable" "$both" with_dylib "$dynamic" "$dynamic/linked"
+expect "a dylib that needs no preloading" "$both" with_dylib "$work/with space" "$dynamic/linked"
+expect "a dylib, its executable and an extension" "$late"$'\n'"$both" \
+  with_dylib "$dynamic" "$dynamic/linked" "$dynamic/libextension.so"
+expect "a dylib and an extension in Python" "$late" with_dylib "$dynamic" in_python "$dynamic/libextension.so"
 
 # Only root can make a program that is setuid to another user.
 if [[ $(id -u) == 0 ]]; then

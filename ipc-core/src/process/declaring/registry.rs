@@ -40,6 +40,7 @@ impl Registration {
     }
 }
 
+/// The latest comes first.
 pub(crate) fn all() -> impl Iterator<Item = &'static Registration> {
     let latest = *LATEST.lock();
     iter::successors(latest, |registration| *registration.earlier.wait())

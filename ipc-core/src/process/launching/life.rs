@@ -39,7 +39,7 @@ pub(in crate::process) enum Work<'a> {
 /// The constructor of a registered role.
 pub fn register(registration: &'static Registration, later: LaterConstructors<'_>) {
     registration.add();
-    if !platform::is_for_registered_role() || !lookup::start() {
+    if !platform::is_for_registered_role(registration) || !lookup::start() {
         return;
     }
     // Anyone can start a setuid program as a child is started, and would then give it orders.

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs, io, ptr};
 
 use super::before_main::{KEEPER_VARIABLE, MODULE_VARIABLE};
 use super::task::Entry;
 use crate::process::declaring::lookup::CHILD_NAME;
+use crate::process::declaring::registry;
 use crate::sandbox::environment::Environment;
 use crate::sys::module::Module;
 use crate::sys::spawn::Launch;
@@ -53,20 +54,23 @@ pub(super) fn launch(
         set("LD_LIBRARY_PATH", path);
     }
     if let Some(variable) = variable {
-        let library = Module::own().filter(|own| executable.is_none() && own.library.is_some());
-        let library =
-            library.map(|library| preloadable(&library)).transpose().map_err(|problem| {
+        let start = match executable {
+            Some(_) => Start::default(),
+            None => Start::of(entry).map_err(|problem| {
                 let remedy =
                     "link the roles into a program, and name it with `Spawner::executable`";
                 format!("its shared library {problem}; {remedy}")
-            })?;
-        if let Some(path) = &library {
-            // The host may have loaded the library long after `main` began. If the loader fails to
-            // preload it, the host's own `main` runs, so pass the most harmless argument.
-            set("LD_PRELOAD", path.into());
+            })?,
+        };
+        if !start.preloaded.is_empty() {
+            set("LD_PRELOAD", start.preloaded.join(OsStr::new(":")));
+        }
+        // If the loader fails to preload it, the host's own `main` runs, so pass the most harmless
+        // argument.
+        if start.library.is_some() {
             arguments.push("--version".into());
         }
-        set(variable, library.unwrap_or_default().into());
+        set(variable, start.library.unwrap_or_default());
     }
     arguments.push(name.into());
     let program = executable.unwrap_or(Path::new(OWN_PROGRAM)).to_owned();
@@ -83,8 +87,51 @@ pub(super) fn explain(program: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), text)
 }
 
+/// How a child that is this program again gets to the constructor in which it starts.
+#[derive(Default)]
+struct Start {
+    /// The library that holds the constructor. `None` for the executable.
+    library: Option<OsString>,
+    /// The libraries that the program may have loaded long after `main` began. The loader runs their
+    /// constructors from last to first, and then the executable's.
+    preloaded: Vec<OsString>,
+}
+
+impl Start {
+    /// A child never returns to the loader, so it starts in the last module that registers a role.
+    fn of(entry: Entry) -> Result<Self, String> {
+        let modules = match entry {
+            Entry::Keeper => Vec::from_iter(Module::own()),
+            Entry::Dispatch | Entry::RegisteredRole => modules_with_roles(),
+        };
+        let (mut preloaded, mut is_in_executable) = (Vec::new(), false);
+        for module in modules {
+            if module.library.is_none() {
+                is_in_executable = true;
+                continue;
+            }
+            let path = current_path(&module)?;
+            // One that registered before the executable is loaded with it anyway.
+            if !is_in_executable {
+                preloaded.push(preloadable(path)?);
+            }
+        }
+        Ok(Self { library: preloaded.first().filter(|_| !is_in_executable).cloned(), preloaded })
+    }
+}
+
+/// The modules that have registered roles with this copy of the crate, the latest first.
+fn modules_with_roles() -> Vec<Module> {
+    let (mut others, mut found) = (Module::all(), Vec::<Module>::new());
+    for address in registry::all().map(|registration| ptr::from_ref(registration).addr()) {
+        let index = others.iter().position(|module| module.holds(address));
+        found.extend(index.map(|index| others.swap_remove(index)));
+    }
+    found
+}
+
 /// The library's path from `/proc/self/maps`, which is absolute and shows if the file was deleted.
-fn preloadable(library: &Module) -> Result<PathBuf, String> {
+fn current_path(library: &Module) -> Result<PathBuf, String> {
     let maps = fs::read("/proc/self/maps").map_err(|error| format!("cannot be found: {error}"))?;
     let path = maps.split(|&byte| byte == b'\n').find_map(|line| {
         let start = str::from_utf8(line.split(|&byte| byte == b'-').next()?).ok()?;
@@ -96,9 +143,13 @@ fn preloadable(library: &Module) -> Result<PathBuf, String> {
     if path.ends_with(b" (deleted)") {
         return Err(format!("{} has been replaced or removed", shown.display()));
     }
-    // `LD_PRELOAD` is split at spaces and colons, and the loader expands `$`.
-    if path.iter().any(|byte| b" :$".contains(byte)) {
-        return Err(format!("{} has a space, `:` or `$` in its path", shown.display()));
-    }
     Ok(shown.to_owned())
+}
+
+/// `LD_PRELOAD` is split at spaces and colons, and the loader expands `$`.
+fn preloadable(path: PathBuf) -> Result<OsString, String> {
+    if path.as_os_str().as_bytes().iter().any(|byte| b" :$".contains(byte)) {
+        return Err(format!("{} has a space, `:` or `$` in its path", path.display()));
+    }
+    Ok(path.into())
 }

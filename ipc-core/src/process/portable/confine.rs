@@ -8,6 +8,7 @@ use std::{env, thread};
 
 use crate::process::AnyRole;
 use crate::process::declaring::lookup;
+use crate::process::declaring::registry::Registration;
 use crate::process::launching::bootstrap::{Orders, RoleName};
 use crate::process::launching::life::{self, Confined, FAILURE_STATUS, SetupError, Work};
 use crate::process::launching::panics;
@@ -71,7 +72,7 @@ pub(in crate::process) fn was_invoked_as(name: &str) -> bool {
     env::args_os().next().is_some_and(|own| own == name)
 }
 
-pub(in crate::process) fn is_for_registered_role() -> bool {
+pub(in crate::process) fn is_for_registered_role(_: &Registration) -> bool {
     // A dynamic library can have its own copy of this crate, with other roles.
     lookup::is_child()
         && env::args_os().nth(1).is_some_and(|entry| entry == REGISTERED)

@@ -34,7 +34,7 @@ impl Module {
         Self::containing(ptr::from_ref(&MARK).addr())
     }
 
-    fn containing(address: usize) -> Option<Self> {
+    pub(crate) fn containing(address: usize) -> Option<Self> {
         Self::all().into_iter().find(|module| module.holds(address))
     }
 
