@@ -26,6 +26,8 @@ mod returned;
 mod signatures;
 #[cfg(linux_backend)]
 mod tolerance;
+#[cfg(linux_backend)]
+mod tracers;
 #[path = "../support/unproved.rs"]
 mod unproved;
 #[cfg(linux_backend)]

@@ -7,6 +7,7 @@ use crate::process::launching::bootstrap::startup::parent::{Any, InAny, Starting
 use crate::process::launching::bootstrap::{Orders, startup};
 use crate::process::launching::spawner::Options;
 use crate::process::platform::{SideChannels, take_over};
+use crate::process::watching::debugger;
 use crate::process::watching::liveness::Liveness;
 use crate::process::{Child, Exit, SpawnError};
 use crate::sandbox::{Layer, Layers};
@@ -46,10 +47,14 @@ pub(in crate::process) fn wait_and_resume<T>(
     mut receive: impl FnMut(Duration) -> crate::Result<T>,
 ) -> crate::Result<T> {
     // The waits are counted, so a pause of this process uses up only one.
-    for _ in 0..HANDSHAKE.as_millis() / RESUME_INTERVAL.as_millis() {
+    let mut waits_left = HANDSHAKE.as_millis() / RESUME_INTERVAL.as_millis();
+    while waits_left > 0 {
         match receive(RESUME_INTERVAL) {
             Err(crate::Error::TimedOut) => child.resume(),
             answer => return answer,
+        }
+        if !debugger::holds(child.id()) {
+            waits_left -= 1;
         }
     }
     Err(crate::Error::TimedOut)

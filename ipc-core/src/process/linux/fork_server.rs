@@ -1,13 +1,14 @@
 //! A zygote's own side: it confines itself once, and then forks a child for each request.
 
 use std::ffi::CString;
-use std::{fs, io};
+use std::{fs, io, process};
 
 use nix::libc;
 use nix::sys::prctl;
 use nix::unistd::Pid;
 
 use super::confine::detach_from_parent;
+use super::debugger;
 use super::task::{Task, forking};
 use crate::Unconnected;
 use crate::process::AnyRole;
@@ -40,8 +41,11 @@ impl<'a> ForkServer<'a> {
         plans.iter().try_for_each(|plan| sandbox::check_room(&plan.policy))?;
         refuse_shared_memory()?;
         crash::die_of_ending_signals()?;
+        // A debugger opens each fork's memory as that is made, which it can only if the fork is
+        // dumpable then. The fork gives that up as it closes its own sandbox, before its role runs.
+        let is_dumpable = debugger::is_attached_to(process::id());
         let machine = Machine::for_zygote(&alone, &plans, site, layers)?;
-        let filters = machine.seal_zygote(&plans, layers)?;
+        let filters = machine.seal_zygote(&plans, is_dumpable, layers)?;
         Ok((Self { alone, roles, filters, layers: layers.clone() }, machine))
     }
 

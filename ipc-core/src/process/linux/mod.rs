@@ -11,6 +11,7 @@ mod cgroup;
 mod confine;
 mod connections;
 mod creation;
+pub(super) mod debugger;
 pub(super) mod doctor;
 mod fork_requests;
 mod fork_server;

@@ -6,6 +6,7 @@ use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
 use crate::process::watching::backlog::Backlog;
+use crate::process::watching::debugger;
 use crate::process::watching::liveness::Liveness;
 use crate::process::{Exit, Usage};
 use crate::sandbox::{Denial, Layers, Policy};
@@ -95,6 +96,12 @@ impl Child {
     /// Whether it is a child of the process that this one was forked from.
     pub(in crate::process) fn is_inherited(&self) -> bool {
         self.liveness().is_inherited()
+    }
+
+    /// Whether a debugger is attached to it, so that no timeout should end it. Ask again after
+    /// [`debugger::RECHECK`].
+    pub(in crate::process) fn is_held_by_debugger(&self) -> bool {
+        debugger::holds(self.id())
     }
 
     /// Passes on what it has printed and logged so far, and logs its exit if it has ended.
@@ -201,6 +208,7 @@ impl Child {
     /// Kills it unless it has ended within `timeout`. A later call replaces the deadline.
     ///
     /// With `RUST_BACKTRACE` set, it first gets up to 200 ms to send its stack frames.
+    /// The deadline waits while a [debugger](crate::guide::policies#debugging) is attached to it.
     pub fn kill_after(&self, timeout: Duration) {
         self.liveness().set_deadline(|_| Deadline::after(timeout));
     }
@@ -248,7 +256,11 @@ impl Child {
             link.with(|core| core.fail(Error::Closed));
         }
         self.liveness().ask_to_stop();
-        self.wait_until(deadline).unwrap_or_else(|| {
+        let mut exit = self.wait_until(deadline);
+        while exit.is_none() && self.is_held_by_debugger() {
+            exit = self.wait_timeout(debugger::RECHECK);
+        }
+        exit.unwrap_or_else(|| {
             self.liveness().kill(Exit::TimedOut);
             self.liveness().wait(Deadline::NEVER);
             self.wait_until(deadline).unwrap_or(Exit::Unknown)

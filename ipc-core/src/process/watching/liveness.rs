@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::process::watching::debugger;
 use crate::process::watching::timer::Timer;
 use crate::process::{Exit, Signal, Usage};
 use crate::sys::{Deadline, Maker};
@@ -242,7 +243,11 @@ impl Wake for Liveness {
     fn wake(self: Arc<Self>) {
         let mut state = self.state.lock();
         state.timer = None;
-        if state.deadline.has_passed() {
+        if state.deadline.has_passed()
+            && debugger::holds(state.runner.as_ref().and_then(|it| it.id()))
+        {
+            (state.deadline, state.is_extended) = (Deadline::after(debugger::RECHECK), false);
+        } else if state.deadline.has_passed() {
             if std::mem::replace(&mut state.is_extended, true) {
                 return self.stop(state, Exit::TimedOut);
             }

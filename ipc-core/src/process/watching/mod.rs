@@ -2,6 +2,7 @@
 
 pub(super) mod backlog;
 pub(super) mod child;
+pub(super) mod debugger;
 #[cfg(feature = "tracing")]
 mod events;
 pub(super) mod exit;

@@ -108,13 +108,14 @@ impl Machine {
     pub(crate) fn seal_zygote(
         &self,
         plans: &[Plan],
+        is_dumpable: bool,
         layers: &mut Layers,
     ) -> io::Result<Vec<Filter>> {
         let footing = self.footing;
         if !footing.has_own_processes && footing.files != Files::Mounted {
             capabilities::drop_all()?;
         }
-        harden(false)?;
+        harden(is_dumpable)?;
         let inherited = allowlist::for_zygote(plans, footing);
         inherited.compile(Verdict::Trap)?.install(layers)?;
         let added = |plan: &Plan| plan.rules(footing).beyond(&inherited).compile(Verdict::Allow);

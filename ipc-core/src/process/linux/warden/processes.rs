@@ -36,7 +36,7 @@ impl Status {
         Self::read("/proc/thread-self/status")
     }
 
-    fn field(&self, name: &str) -> Option<&str> {
+    pub(in crate::process::platform) fn field(&self, name: &str) -> Option<&str> {
         self.0.lines().find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim()))
     }
 
@@ -44,7 +44,7 @@ impl Status {
         self.field(name)?.split_whitespace().map(|id| id.parse().ok()).collect()
     }
 
-    fn number(&self, name: &str) -> Option<u64> {
+    pub(in crate::process::platform) fn number(&self, name: &str) -> Option<u64> {
         self.field(name)?.trim_end_matches(" kB").parse().ok()
     }
 
