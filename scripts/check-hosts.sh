@@ -50,9 +50,9 @@ expect "a library that has gone" 'has been replaced or removed' in_python ./libp
 # with_dylib DIRECTORY COMMAND... runs the command with the dylib that is in the directory.
 with_dylib() { LD_LIBRARY_PATH=$1:$standard_library "${@:2}"; }
 
-both='dylib executable 4 6 Success' late='Ok("dylib") Ok("extension")'
+both='dylib executable 4 6' late='Ok("dylib") Ok("extension")'
 cp "$dynamic/libshared.so" "with space"
-expect "a dylib and its executable" "$both" with_dylib "$dynamic" "$dynamic/linked"
+expect "a dylib and its executable" "$both"$'\nSuccess' with_dylib "$dynamic" "$dynamic/linked"
 expect "a dylib that needs no preloading" "$both" with_dylib "$work/with space" "$dynamic/linked"
 expect "a dylib, its executable and an extension" "$late"$'\n'"$both" \
   with_dylib "$dynamic" "$dynamic/linked" "$dynamic/libextension.so"

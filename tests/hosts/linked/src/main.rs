@@ -30,7 +30,7 @@ fn main() -> Outcome {
     let (_child, double) = zygote.spawn(&shared::DOUBLE)?;
     let doubled = double.call(2).wait()?;
     let tripled = TRIPLE.call(2, Duration::from_secs(30))?;
-    let exit = Command::new("true").output()?.exit;
-    println!("{} {} {doubled} {tripled} {exit:?}", shared::place()?, place()?);
+    println!("{} {} {doubled} {tripled}", shared::place()?, place()?);
+    println!("{:?}", Command::new("true").output()?.exit);
     Ok(())
 }
