@@ -12,17 +12,21 @@
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
 /// [sandboxed]: macro@crate::sandboxed
 /// [tutorial#a-c-library]: crate::guide::tutorial#a-c-library
+/// [tutorial#a-directory-and-a-timeout-for-each-call]: crate::guide::tutorial#a-directory-and-a-timeout-for-each-call
+/// [tutorial#a-plugin-that-calls-its-host]: crate::guide::tutorial#a-plugin-that-calls-its-host
 /// [tutorial#a-pool-of-workers]: crate::guide::tutorial#a-pool-of-workers
 /// [tutorial#a-protocol-with-states]: crate::guide::tutorial#a-protocol-with-states
 /// [tutorial#a-service]: crate::guide::tutorial#a-service
 /// [tutorial#an-object]: crate::guide::tutorial#an-object
 /// [tutorial#one-function]: crate::guide::tutorial#one-function
+/// [tutorial#readers-writers-and-closures]: crate::guide::tutorial#readers-writers-and-closures
 ///
 #[doc = include_str!("../guide/overview.md")]
 pub mod overview {}
 
 /// [capabilities]: crate::guide::capabilities
 /// [overview#glossary]: crate::guide::overview#glossary
+/// [policies#debugging]: crate::guide::policies#debugging
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
 /// [portability]: crate::guide::portability
 /// [protocol]: macro@crate::Protocol

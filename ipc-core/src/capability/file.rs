@@ -1,45 +1,13 @@
-//! Regular files: std's own, and those with the access mode in the type.
+//! Regular files, with the access mode in the type.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use super::{Access, Kind, expect};
 use crate::sys::FromHandle;
-use crate::sys::file::{access_of, kind_of, options};
+use crate::sys::file::options;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
-
-/// A regular file, with whatever access it was opened for. To have the receiver check that access,
-/// use [`ReadFile`], [`WriteFile`] or [`ReadWriteFile`].
-///
-/// The send fails for a directory, a pipe, a device, and a file that was opened with `O_PATH`.
-impl Message for File {
-    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
-        check_regular(&self).map_err(EncodeError::new)?;
-        out.descriptor(self)
-    }
-
-    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        let file = Self::from_handle(input.descriptor()?)?;
-        check_regular(&file)?;
-        Ok(file)
-    }
-}
-
-/// Both sides make this check, so that an honest sender's mistake never ends the link.
-fn check_regular(file: &File) -> io::Result<()> {
-    let kind = kind_of(file)?;
-    let (found, remedy): (&dyn Display, _) = match kind {
-        Kind::File if access_of(file)?.is_some() => return Ok(()),
-        Kind::File => (&"only a path, as with `O_PATH`", "open it for reading or writing"),
-        // From a directory's descriptor, `..` would lead out of the sandbox.
-        Kind::Directory => (&kind, "grant its path with `Policy::read` or `Policy::write`"),
-        _ => (&kind, "have the function take `impl Read` or `impl Write`"),
-    };
-    let reason = format!("expected a regular file, but this `File` is {found}; {remedy}");
-    Err(io::Error::new(io::ErrorKind::InvalidInput, reason))
-}
 
 macro_rules! file {
     ($(#[$doc:meta])* $name:ident, $access:ident, $($io:ident),*) => {

@@ -10,6 +10,7 @@
 mod bytes;
 pub(crate) mod directory;
 mod file;
+mod plain_file;
 pub mod ring;
 mod stream;
 pub mod swapchain;

@@ -94,7 +94,7 @@ impl Hold {
 /// Makes the answer that fails a call as [`Encode`](crate::Error::Encode).
 pub(crate) fn unsent(reason: &EncodeError) -> LinkFrame {
     let reason = reason.to_string();
-    LinkFrame::new(Purpose::Unsent, 0, reason[..reason.floor_char_boundary(MAX_REASON)].as_bytes())
+    LinkFrame::new(Purpose::Unsent, 0, &reason.as_bytes()[..reason.floor_char_boundary(MAX_REASON)])
 }
 
 fn cancellation(core: &LinkState, id: CallId) -> Option<Result<()>> {

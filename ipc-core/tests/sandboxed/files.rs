@@ -26,6 +26,20 @@ fn a_file_crosses_both_ways_with_the_access_that_it_was_opened_for() {
     }
 }
 
+#[sandboxed]
+fn copy_two_bytes(from: &File, to: &mut File) -> io::Result<u64> {
+    io::copy(&mut from.take(2), to)
+}
+
+#[test]
+fn a_file_that_is_lent_shares_its_position_with_the_callers() {
+    let [mut from, mut to] = [(); 2].map(|()| tempfile::tempfile().unwrap());
+    from.write_all(b"abc").and_then(|()| from.rewind()).unwrap();
+    assert_eq!(copy_two_bytes(&from, &mut to).unwrap().unwrap(), 2);
+    assert_eq!(to.stream_position().unwrap(), 2);
+    assert_eq!(io::read_to_string(from).unwrap(), "c");
+}
+
 #[cfg(unix)]
 #[track_caller]
 fn assert_unsent(file: File, remedy: &str) {
@@ -42,7 +56,7 @@ fn assert_unsent(file: File, remedy: &str) {
 #[test]
 fn the_sender_refuses_what_is_no_regular_file_and_names_the_remedy() {
     let directory = tempfile::tempdir().unwrap();
-    assert_unsent(File::open(directory.path()).unwrap(), "`Policy::read`");
+    assert_unsent(File::open(directory.path()).unwrap(), "`ReadDir`");
     assert_unsent(File::open("/dev/null").unwrap(), "`impl Read` or `impl Write`");
     let pipe = std::os::fd::OwnedFd::from(io::pipe().unwrap().0);
     assert_unsent(pipe.into(), "`impl Read` or `impl Write`");

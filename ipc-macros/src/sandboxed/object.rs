@@ -259,6 +259,7 @@ impl Object<'_> {
             #[doc(hidden)]
             impl<#(#lifetimes),*> #core::__private::Served for #name<#(#lifetimes),*> {
                 #[allow(deprecated, unused_mut, unused_variables, clippy::unit_arg)]
+                #[allow(clippy::await_holding_refcell_ref, reason = "that is the borrow which a result holds")]
                 fn answer<'__table>(
                     __this: &#core::__private::Held<Self>,
                     __table: &#core::__private::Table<'__table>,

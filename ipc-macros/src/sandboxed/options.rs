@@ -100,7 +100,7 @@ impl Options {
 
     /// Reports each option that is not among `allowed`. `reason` says why it would have no effect.
     pub(super) fn refuse_all_but(&self, allowed: &[&str], reason: &str, errors: &mut Errors) {
-        for key in self.keys.iter().filter(|key| !allowed.iter().any(|name| key == &name)) {
+        for key in self.keys.iter().filter(|key| !allowed.iter().any(|name| *key == name)) {
             errors.at(key, format!("{reason}; remove `{key}`"));
         }
     }

@@ -169,7 +169,6 @@ fn a_held_child_outlives_its_deadline() {
 }
 
 #[test]
-#[ignore = "a call's own wait does not ask `Child::is_held_by_debugger`"]
 fn a_held_child_outlives_its_calls_timeout() {
     assert_outlives(PAST_TIMEOUT, &in_double(), "hurried", "hurried: Ok(42)");
 }

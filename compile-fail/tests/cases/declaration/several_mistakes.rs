@@ -17,7 +17,7 @@ enum Job {
     Quit,
     // twin: #[step(Idle => End)] Quit,
     #[step(Idle)]
-    Open(std::fs::File),
+    Open(std::process::Child),
     // twin: Open(ipc_core::capability::ReadFile),
 }
 

@@ -3,7 +3,7 @@
 #[derive(ipc_core::Message)]
 struct Upload {
     name: String,
-    file: std::fs::File,
+    file: std::process::Child,
     // twin: file: ipc_core::capability::ReadFile,
 }
 

@@ -3,7 +3,7 @@
 #[derive(ipc_core::Protocol)]
 enum Job {
     #[call]
-    Open { file: std::fs::File },
+    Open { file: std::process::Child },
     // twin: Open { file: ipc_core::capability::ReadFile },
 }
 

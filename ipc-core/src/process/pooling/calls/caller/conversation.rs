@@ -6,20 +6,19 @@
 //! Blocking and async callers run the same futures. A thread blocks inside them, where a task waits.
 
 use std::mem;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::super::CALL;
 use super::super::call::Watch;
-use super::super::head::{Answer, Head, Id, Order, Route};
+use super::super::head::{Answer, Head, Id, Order};
 use super::callbacks::Asked;
 use super::clock::Clock;
-use super::object::{Node, Object};
 use super::options::{Makes, Options};
 use super::residence::Visit;
 use super::seat::Seat;
 use crate::Error;
 use crate::process::pooling::blocking::Waiter;
+use crate::process::watching::debugger;
 use crate::process::{Exit, Failure, Usage};
 use crate::session::Outstanding;
 use crate::sys::Deadline;
@@ -100,48 +99,6 @@ impl Conversation {
         Ok(())
     }
 
-    /// Finishes an object's abandoned call, and drops what is no longer wanted. Each has time of its own.
-    pub(super) async fn catch_up(&mut self) -> Result<(), Failure> {
-        let Some(Seat::Object(Visit { residence, .. })) = &self.seat else { return Ok(()) };
-        let residence = residence.clone();
-        loop {
-            let (abandoned, unwanted) = {
-                let mut state = residence.state.lock();
-                let abandoned = state.abandoned.take();
-                let unwanted = abandoned.is_none().then(|| state.unwanted.pop_front());
-                (abandoned, unwanted.flatten())
-            };
-            let (answer, more) = match (abandoned, unwanted.clone()) {
-                (Some((answer, deadline)), _) => (answer, deadline.left()),
-                (None, Some(route)) => {
-                    let head = Head { order: Order::Drop, id: 0, route };
-                    let link = self.seat().link();
-                    let frame = super::encode(link, &mut None, |out| head.write(out));
-                    (link.call_encoded(frame), Duration::ZERO)
-                }
-                (None, None) => break,
-            };
-            let own = self.clock.left;
-            self.clock.left = own.saturating_add(more);
-            self.clock.start();
-            (self.stage, self.is_catching_up) = (Stage::Sent(answer), true);
-            match Box::pin(self.wait()).await {
-                Ok(Some(_)) => return Err(self.no_such_callback()),
-                // The child cannot reach it from inside this callback, so a later call tries again.
-                Err(Failure::Refused { .. }) if let Some(route) = unwanted => {
-                    (self.stage, self.is_catching_up) = (Stage::Idle, false);
-                    residence.state.lock().unwanted.push_front(route);
-                    break;
-                }
-                Err(failure) if !matches!(self.stage, Stage::Idle) => return Err(failure),
-                Ok(None) | Err(_) => (self.stage, self.is_catching_up) = (Stage::Idle, false),
-            }
-            self.clock.stop();
-            self.clock.left = self.clock.left.min(own);
-        }
-        Ok(())
-    }
-
     /// Sends the arguments.
     #[inline]
     pub fn send(
@@ -219,6 +176,11 @@ impl Conversation {
     /// Killing the child closes its link, which ends the wait.
     #[cold]
     fn time_is_up(&mut self) {
+        if self.seat().child().is_held_by_debugger() {
+            self.clock = Clock::new(debugger::RECHECK);
+            self.clock.start();
+            return;
+        }
         self.count_usage();
         self.seat().child().liveness().kill(Exit::TimedOut);
         self.clock.deadline = Deadline::NEVER;
@@ -303,27 +265,6 @@ impl Conversation {
     #[cold]
     pub(super) fn refuse(&self, reason: DecodeError) -> Failure {
         self.seat().link().hold.refuse_answer(CALL, reason).into()
-    }
-
-    /// Leads to what the call makes.
-    pub(super) fn route_of_made(&self) -> Route {
-        let is_borrower = |object: &&Object| object.0.lender.is_some();
-        let lender = match self.seat() {
-            Seat::Object(visit) if self.options.makes != Makes::Object => visit.target.as_ref(),
-            _ => None,
-        };
-        let mut route = lender.filter(is_borrower).map(|it| it.0.route.clone()).unwrap_or_default();
-        route.push(self.id);
-        route
-    }
-
-    /// The object that the call has made.
-    pub fn object(mut self) -> Object {
-        let (route, makes) = (self.route_of_made(), self.options.makes);
-        self.has_made = false;
-        let visit = self.seat_mut().visit().expect("only an object's call makes an object");
-        let lender = visit.target.take_if(|_| makes == Makes::Borrower);
-        Object(Arc::new(Node { route, lender, residence: visit.residence.clone() }))
     }
 }
 

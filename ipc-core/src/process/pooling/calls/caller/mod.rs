@@ -6,6 +6,7 @@ mod conversation;
 mod io;
 mod item;
 mod items;
+mod leftovers;
 mod object;
 mod options;
 mod residence;

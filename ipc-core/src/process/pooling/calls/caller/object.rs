@@ -42,6 +42,29 @@ impl Object {
     }
 }
 
+impl Conversation {
+    /// Leads to what the call makes.
+    pub(super) fn route_of_made(&self) -> Route {
+        let is_borrower = |object: &&Object| object.0.lender.is_some();
+        let lender = match self.seat() {
+            Seat::Object(visit) if self.options.makes != Makes::Object => visit.target.as_ref(),
+            _ => None,
+        };
+        let mut route = lender.filter(is_borrower).map(|it| it.0.route.clone()).unwrap_or_default();
+        route.push(self.id);
+        route
+    }
+
+    /// The object that the call has made.
+    pub fn object(mut self) -> Object {
+        let (route, makes) = (self.route_of_made(), self.options.makes);
+        self.has_made = false;
+        let visit = self.seat_mut().visit().expect("only an object's call makes an object");
+        let lender = visit.target.take_if(|_| makes == Makes::Borrower);
+        Object(Arc::new(Node { route, lender, residence: visit.residence.clone() }))
+    }
+}
+
 /// Waits for the object to be dropped. Otherwise the program could end before that has saved its work.
 /// If another call has the turn, that call's own object is yet to be dropped, and this one goes before it.
 impl Drop for Node {
