@@ -9,7 +9,7 @@ pub use crate::process::pooling::calls::{
     Returned, Served, Table, Traits, block, block_on, iterator, marker, serve,
 };
 #[cfg(feature = "tokio")]
-pub use crate::process::pooling::calls::{Stream, items_of, stream};
+pub use crate::process::pooling::calls::{Stream, stream};
 pub use crate::session::link::{Delivery, Link};
 pub use crate::session::reply::{Ticket, reply};
 #[cfg(feature = "tokio")]

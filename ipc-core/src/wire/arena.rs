@@ -28,7 +28,7 @@ impl Arena {
         self.used
     }
 
-    pub(crate) fn bytes(&mut self) -> &mut [u8] {
+    pub(super) fn bytes(&mut self) -> &mut [u8] {
         &mut self.memory.as_deref_mut().unwrap_or_default()[..self.used]
     }
 
@@ -46,18 +46,9 @@ impl Arena {
         Ok(())
     }
 
-    /// Makes it `length` bytes long, to be written in place. What it held is lost if it has to grow.
-    pub(crate) fn resize(&mut self, length: usize) -> io::Result<()> {
-        if length > self.capacity() {
-            self.used = 0;
-            self.grow(length.max(2 * self.capacity()))?;
-        }
-        self.used = length;
-        Ok(())
-    }
-
-    pub(crate) fn truncate(&mut self, length: usize) {
-        self.used = self.used.min(length);
+    pub(crate) fn replace(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.clear();
+        self.append([bytes, &[], &[]])
     }
 
     #[inline]

@@ -162,6 +162,53 @@ async fn an_abandoned_call_still_reaches_its_host_unless_it_has_borrowed_from_it
     assert_eq!(exit_of(plugin.factorial(3)), Exit::Killed);
 }
 
+struct Slow;
+
+#[sandboxed(timeout = Duration::from_secs(2))]
+impl Slow {
+    fn new() -> Self {
+        Self
+    }
+
+    async fn never() -> Self {
+        std::future::pending().await
+    }
+
+    async fn hang(&self, _: &Call) {
+        std::future::pending().await
+    }
+
+    fn visit(&self, visitor: impl Fn()) {
+        visitor();
+    }
+}
+
+#[tokio::test]
+async fn calls_that_are_given_up_neither_wait_nor_keep_a_hung_object_alive() {
+    use tokio::time::timeout;
+
+    let (slow, call, cancelled) = (Slow::new().unwrap(), Call::new(), Call::new());
+    cancelled.cancel();
+    let moment = Duration::from_millis(20);
+    assert!(timeout(moment, Slow::never()).await.is_err());
+    assert!(timeout(moment, slow.hang(&call)).await.is_err());
+    assert!(matches!(slow.hang(&cancelled).await, Err(Failure::Cancelled)));
+    let outcome = loop {
+        if let Ok(outcome) = timeout(moment, slow.hang(&call)).await {
+            break outcome;
+        }
+    };
+    assert_eq!(exit_of(outcome), Exit::TimedOut);
+}
+
+#[tokio::test]
+async fn a_callback_that_panics_kills_its_object() {
+    let slow = Slow::new().unwrap();
+    let visit = || slow.visit(|| std::panic::resume_unwind(Box::new("no")));
+    assert!(catch_unwind(AssertUnwindSafe(visit)).is_err());
+    assert_eq!(exit_of(slow.hang(&Call::new()).await), Exit::Killed);
+}
+
 #[sandboxed]
 fn greet(one: &dyn Host, other: impl Host) {
     one.log("one");

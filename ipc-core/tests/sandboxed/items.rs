@@ -102,3 +102,30 @@ async fn a_stream_is_awaited_in_any_task_and_dropping_it_frees_its_worker() {
         async { ticks(&b"abc"[..]).await.unwrap().map(Result::unwrap).collect::<Vec<_>>().await };
     assert_eq!(tokio::spawn(all).await.unwrap(), b"abc");
 }
+
+#[sandboxed]
+async fn lines(from: impl tokio::io::AsyncBufRead + Unpin) -> impl Stream<Item = String> {
+    stream::unfold(tokio::io::AsyncBufReadExt::lines(from), async |mut lines| {
+        Some((lines.next_line().await.ok()??, lines))
+    })
+}
+
+#[tokio::test]
+async fn a_dropped_stream_has_consumed_what_its_items_took() {
+    let mut text = &b"one\ntwo\n"[..];
+    assert_eq!(lines(&mut text).await.unwrap().next().await.unwrap().unwrap(), "one");
+    assert_eq!(text, b"two\n");
+}
+
+#[sandboxed(max_workers = 1)]
+fn digits() -> impl Iterator<Item = u8> {
+    0..10
+}
+
+#[test]
+fn a_call_waits_for_the_worker_of_an_iterator_that_another_thread_has() {
+    let first = digits().unwrap();
+    let consumer =
+        thread::spawn(|| first.inspect(|_| thread::sleep(Duration::from_millis(20))).count());
+    assert_eq!([digits().unwrap().count(), consumer.join().unwrap()], [10, 10]);
+}

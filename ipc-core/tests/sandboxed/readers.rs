@@ -79,7 +79,13 @@ fn perform(mut file: impl BufRead + Write + Seek, seed: u64) -> Vec<String> {
     let step = |_| {
         let size = [1, 50, 9000][random.usize(..3)];
         let mut buffer = vec![random.u8(..); random.usize(..=size)];
-        match random.u8(..5) {
+        match random.u8(..6) {
+            5 => {
+                let shown = file.fill_buf().unwrap().len();
+                let position = file.flush().and_then(|()| file.stream_position());
+                file.consume(shown.min(size));
+                format!("{position:?}")
+            }
             0 => format!("{:?}", file.write_all(&buffer)),
             1 => format!(
                 "{:?}",

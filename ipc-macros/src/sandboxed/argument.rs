@@ -193,7 +193,14 @@ fn abstracted(
             parse_quote!(::core::marker::#marker)
         }));
     }
-    Some(Kind::Callback(Callback { name: name.clone(), pointer, is_kept, target }))
+    let names_a_lifetime = lifetime == Some(false);
+    Some(Kind::Callback(Callback {
+        name: name.clone(),
+        pointer,
+        is_kept,
+        names_a_lifetime,
+        target,
+    }))
 }
 
 /// For a trait that only yields a value: the expression that gives it, and how it crosses.

@@ -14,6 +14,8 @@ pub(super) struct Callback {
     pub pointer: Pointer,
     /// An object may keep it after the call.
     pub is_kept: bool,
+    /// It names a lifetime, and so a result with that lifetime can hold it.
+    pub names_a_lifetime: bool,
     pub target: Target,
 }
 

@@ -230,7 +230,7 @@ pub(super) fn answer(
             let (codec, item) =
                 (result_codec(core, &item.arrived(core)), item.convert(core, &quote!(__item)));
             let items = if *is_stream {
-                quote!(#core::__private::items_of)
+                quote!(|__stream| __context.items_of(__stream))
             } else {
                 quote!(::core::iter::IntoIterator::into_iter)
             };

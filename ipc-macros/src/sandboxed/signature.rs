@@ -8,7 +8,7 @@ use syn::{
 
 use super::argument::{Argument, Kind, Setting};
 use super::callback::Callback;
-use super::data::{Data, Passing};
+use super::data::{Data, Passing, bare};
 use super::generics;
 use super::output::{Made, Output};
 use crate::errors::Errors;
@@ -44,14 +44,25 @@ pub(super) fn check(
     });
     let arguments: Vec<_> = arguments.collect();
     let output = Output::new(core, &output_of(&written), setting.is_async, objects, errors);
-    for argument in arguments.iter().filter(|_| output.is_borrowing()) {
-        if let Kind::Data(Data { passing: Passing::Changed(_), .. }) = argument.kind {
-            let problem =
-                "the result may go on changing this after the call has returned; take it by value";
-            errors.at(&argument.ty, problem);
-        }
-    }
+    is_not_held_after_the_call(&arguments, &output, errors);
     Checked { written, arguments, output }
+}
+
+/// A result that borrows could go on using what the caller has at hand only during the call.
+fn is_not_held_after_the_call(arguments: &[Argument], output: &Output, errors: &mut Errors) {
+    for Argument { ty, kind, .. } in arguments.iter().filter(|_| output.is_borrowing()) {
+        let is_named = matches!(bare(ty), Type::Reference(it) if it.lifetime.is_some());
+        let problem = match (kind, &output.made) {
+            (Kind::Data(Data { passing: Passing::Changed(_), .. }), _) => {
+                "the result may go on changing this after the call has returned; take it by value"
+            }
+            (Kind::Callback(it), Some(Made::Object { .. })) if it.names_a_lifetime || is_named => {
+                "an object can keep only a reader, a writer or a closure that is `'static`; take one by value with that bound"
+            }
+            _ => continue,
+        };
+        errors.at(ty, problem);
+    }
 }
 
 pub(super) fn typed(signature: &Signature) -> impl Iterator<Item = &syn::PatType> {

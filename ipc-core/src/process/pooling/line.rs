@@ -191,6 +191,17 @@ fn wake_first<T>(state: MutexGuard<'_, State<T>>) {
     first.into_iter().for_each(Waker::wake);
 }
 
+impl<T: Send + 'static> Loan<T> {
+    /// From now on another thread may give it back, so it is no part of a deadlock.
+    pub(super) fn leave_thread(&mut self) {
+        let Some(thread) = self.borrower.take() else { return };
+        let mut state = self.line.state.lock();
+        if let Some(borrower) = state.borrowers.iter_mut().find(|it| **it == Some(thread)) {
+            *borrower = None;
+        }
+    }
+}
+
 impl<T: Send + 'static> Drop for Loan<T> {
     #[inline]
     fn drop(&mut self) {

@@ -269,6 +269,11 @@ impl<E: Start> Lease<'_, E> {
         drop((loan, refill));
     }
 
+    /// For a job that any thread may go on with.
+    pub(super) fn leave_thread(&mut self) {
+        self.loan.leave_thread();
+    }
+
     fn end_job(mut self, endpoint: E::Peer, deadline: Deadline) -> Backlog {
         self.worker.child.cancel_deadline();
         // Past the deadline, a kill may be on its way whatever was cancelled.

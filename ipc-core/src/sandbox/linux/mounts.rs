@@ -159,9 +159,18 @@ fn place_all<'a>(
     nodes: impl Iterator<Item = (&'a Path, &'a Node)> + Clone,
 ) -> io::Result<()> {
     for (path, node) in nodes.clone().filter(|(path, _)| path.parent().is_some()) {
-        place(view, path, node).map_err(|error| {
-            io::Error::new(error.kind(), format!("{} cannot be mounted: {error}", path.display()))
-        })?;
+        match place(view, path, node) {
+            // It has been removed since the view was made, as a hidden file's neighbour may well be.
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound && matches!(node, Node::Host { .. }) => {
+            }
+            placed => placed.map_err(|error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("{} cannot be mounted: {error}", path.display()),
+                )
+            })?,
+        }
     }
     for (path, node) in nodes {
         if let Node::Passage { is_listed } = *node {
@@ -202,15 +211,15 @@ fn place(view: &View, path: &Path, node: &Node) -> io::Result<()> {
         }
         Node::Mask { is_directory } => bind(&open(&stand_in(is_directory)?)?, here, READ_ONLY),
         Node::Host { access, is_directory } => {
-            let source = match open(path) {
-                // It has been removed since the view was made, as a hidden file's neighbour may well be.
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-                source => source?,
-            };
+            let source = open(path)?;
             if !is_there {
                 make(here, is_directory, 0o755)?;
             }
-            bind(&source, here, if access == Access::Write { 0 } else { READ_ONLY })
+            let bound = bind(&source, here, if access == Access::Write { 0 } else { READ_ONLY });
+            if bound.is_err() && !is_there {
+                let _ = if is_directory { fs::remove_dir(here) } else { fs::remove_file(here) };
+            }
+            bound
         }
     }
 }

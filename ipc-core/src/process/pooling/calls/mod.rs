@@ -27,7 +27,7 @@ pub use returned::{
     Arrive, Arrived, Foreign, NoTraits, Parts, ResultCodec, Returned, Traits, marker,
 };
 #[cfg(feature = "tokio")]
-pub use {callee::items_of, caller::stream, futures_util::stream::Stream};
+pub use {caller::stream, futures_util::stream::Stream};
 
 /// The size limit in bytes, for arguments, results and capabilities. It holds 100 MiB of data in its
 /// least compact encoding, which doubles it.

@@ -49,6 +49,19 @@ pub(super) enum Operation {
     Seek(#[serde(with = "Whence")] SeekFrom),
     /// Only consumes.
     Consume,
+    /// Unlike a seek, it leaves a `BufReader`'s buffer alone.
+    Position,
+}
+
+impl Operation {
+    /// Whether the bytes of the last `Fill` may still be consumed after it.
+    pub(super) fn keeps_what_is_shown(self) -> bool {
+        match self {
+            Self::Read(_) | Self::Fill => false,
+            Self::Seek(to) => to == SeekFrom::Current(0),
+            Self::Write | Self::Flush | Self::Shutdown | Self::Consume | Self::Position => true,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

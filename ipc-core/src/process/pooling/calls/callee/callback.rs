@@ -1,6 +1,7 @@
 //! Stands in the child for a closure, a host interface, a reader or a writer that is in the caller.
 
 use std::io;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak};
 
 use super::super::head::{Answer, Key};
@@ -18,6 +19,8 @@ pub(super) struct Shared {
     key: Key,
     /// `None` if it is kept.
     loan: Option<Weak<Loan>>,
+    /// For a `BufRead`: bytes that have been consumed, and that the caller has yet to hear of.
+    pub consumed: AtomicUsize,
 }
 
 /// Lasts as long as a call's lent callbacks do.
@@ -44,7 +47,7 @@ impl std::panic::RefUnwindSafe for Callback {}
 
 impl Callback {
     pub(super) fn new(parent: Arc<Parent>, key: Key, loan: Option<Weak<Loan>>) -> Self {
-        Self(Arc::new(Shared { parent, key, loan }))
+        Self(Arc::new(Shared { parent, key, loan, consumed: AtomicUsize::new(0) }))
     }
 
     /// Calls a closure or a method, which has no way to return an error of ours.
@@ -71,7 +74,7 @@ impl Callback {
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
         read: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> io::Result<T> {
-        let Shared { parent, key: key @ (id, place), loan } = &*self.0;
+        let Shared { parent, key: key @ (id, place), loan, .. } = &*self.0;
         let head = if loan.is_some() { Answer::Lent(*place) } else { Answer::Kept(*key) };
         let is_wanted_in = |running: Option<_>| match loan {
             Some(loan) => (loan.strong_count() > 0).then_some(running == Some(*id)),

@@ -22,12 +22,13 @@ pub struct Context {
     /// Its route is what is left to follow.
     pub(super) head: Head,
     loan: Option<Arc<Loan>>,
+    lent: Vec<Callback>,
 }
 
 impl Context {
     #[inline]
     pub(super) fn new(parent: Arc<Parent>, head: Head) -> Self {
-        Self { parent, head, loan: None }
+        Self { parent, head, loan: None, lent: Vec::new() }
     }
 
     #[inline]
@@ -38,7 +39,20 @@ impl Context {
     /// A callback that the caller has at hand during this call alone.
     pub fn lent(&mut self, place: u8) -> Callback {
         let loan = self.loan.get_or_insert_with(|| Arc::new(Loan(self.parent.clone())));
-        Callback::new(self.parent.clone(), (self.head.id, place), Some(Arc::downgrade(loan)))
+        let callback =
+            Callback::new(self.parent.clone(), (self.head.id, place), Some(Arc::downgrade(loan)));
+        self.lent.push(callback.clone());
+        callback
+    }
+
+    /// Makes an iterator of the stream that an `async fn` has returned. Its caller may drop it without a
+    /// word, so that caller's readers are brought up to date with each item.
+    #[cfg(feature = "tokio")]
+    pub fn items_of<S: futures_util::Stream>(&self, stream: S) -> impl Iterator<Item = S::Item> {
+        let mut stream = Box::pin(stream);
+        let items =
+            std::iter::from_fn(move || super::block_on(futures_util::StreamExt::next(&mut stream)));
+        items.inspect(|_| self.lent.iter().for_each(Callback::tell_consumed))
     }
 
     /// A callback that the caller has for as long as the object keeps it.

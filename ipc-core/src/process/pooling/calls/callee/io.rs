@@ -1,6 +1,7 @@
 //! Stands in the child for a reader or a writer that is in the caller.
 
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
+use std::sync::atomic::Ordering;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -21,7 +22,9 @@ pub struct IoProxy {
     /// A copy of what the caller's buffer starts with.
     shown: Vec<u8>,
     /// How much of that has been used.
-    consumed: usize,
+    used: usize,
+    /// How much more may be consumed. That outlasts the copy, which a write could make wrong.
+    consumable: usize,
     /// Bytes that the next `write` offers. It follows what the writer takes, since the rest is sent again.
     offer: usize,
     /// Since when an async operation has been pending.
@@ -37,7 +40,8 @@ impl IoProxy {
             callback,
             is_buffered,
             shown: Vec::new(),
-            consumed: 0,
+            used: 0,
+            consumable: 0,
             offer: usize::MAX,
             pending_since: None,
             #[cfg(feature = "tokio")]
@@ -61,8 +65,10 @@ impl IoProxy {
     ) -> Poll<io::Result<u64>> {
         let waited = self.pending_since.map_or(Duration::ZERO, |since| since.elapsed());
         let (consumed, patience) =
-            (std::mem::take(&mut self.consumed), (waited / 2).clamp(MIN_PATIENCE, MAX_PATIENCE));
+            (self.callback.take_consumed(), (waited / 2).clamp(MIN_PATIENCE, MAX_PATIENCE));
         self.shown.clear();
+        (self.used, self.consumable) =
+            (0, if operation.keeps_what_is_shown() { self.consumable } else { 0 });
         let window = &self.callback.0.parent.window;
         let take = |input: &mut Decoder<'_>| Ok::<_, DecodeError>(take(input.rest()) as u64);
         let outcome = self.callback.try_call(
@@ -88,10 +94,10 @@ impl IoProxy {
 
     fn try_read(&mut self, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
         let is_small = !buffer.is_empty() && buffer.len() < self.max_chunk() / 8;
-        if self.consumed < self.shown.len() || (self.is_buffered && is_small) {
+        if self.used < self.shown.len() || (self.is_buffered && is_small) {
             let count = self.try_fill().map(|shown| shown?.read(buffer));
             return count.map_ok(|count| {
-                self.consumed += count;
+                self.consume(count);
                 count
             });
         }
@@ -101,16 +107,16 @@ impl IoProxy {
     }
 
     fn try_fill(&mut self) -> Poll<io::Result<&[u8]>> {
-        if self.consumed == self.shown.len() {
+        if self.used >= self.shown.len() {
             let mut shown = std::mem::take(&mut self.shown);
             let filled = self.ask(Operation::Fill, &[], |bytes| {
                 bytes.clone_into(&mut shown);
                 bytes.len()
             });
             std::task::ready!(filled)?;
-            self.shown = shown;
+            (self.consumable, self.shown) = (shown.len(), shown);
         }
-        Poll::Ready(Ok(&self.shown[self.consumed..]))
+        Poll::Ready(Ok(&self.shown[self.used..]))
     }
 
     fn try_write(&mut self, bytes: &[u8]) -> Poll<io::Result<usize>> {
@@ -142,7 +148,9 @@ impl BufRead for IoProxy {
     }
 
     fn consume(&mut self, amount: usize) {
-        self.consumed = self.consumed.saturating_add(amount).min(self.shown.len());
+        let amount = amount.min(self.consumable);
+        (self.used, self.consumable) = (self.used + amount, self.consumable - amount);
+        self.callback.0.consumed.fetch_add(amount, Ordering::Relaxed);
     }
 }
 
@@ -160,13 +168,31 @@ impl Seek for IoProxy {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         ready(self.ask_plainly(Operation::Seek(to)))
     }
+
+    fn stream_position(&mut self) -> io::Result<u64> {
+        ready(self.ask_plainly(Operation::Position))
+    }
 }
 
-/// Leaves the caller's reader just after the last byte that was used.
 impl Drop for IoProxy {
     fn drop(&mut self) {
-        if self.consumed > 0 && !std::thread::panicking() {
-            let _ = self.ask_plainly(Operation::Consume);
+        if !std::thread::panicking() {
+            self.callback.tell_consumed();
+        }
+    }
+}
+
+impl Callback {
+    fn take_consumed(&self) -> usize {
+        self.0.consumed.swap(0, Ordering::Relaxed)
+    }
+
+    /// Leaves the caller's reader just after the last byte that was used.
+    pub(super) fn tell_consumed(&self) {
+        let (consumed, operation) = (self.take_consumed(), Operation::Consume);
+        if consumed > 0 {
+            let request = Request { consumed, operation, patience: Duration::ZERO };
+            let _ = self.try_call(|out| out.compact(&request), |input| input.compact::<Outcome>());
         }
     }
 }
@@ -235,8 +261,8 @@ mod with_tokio {
 
         fn poll_complete(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<u64>> {
             let this = self.get_mut();
-            let to = this.seeking.take().unwrap_or(SeekFrom::Current(0));
-            Poll::Ready(Seek::seek(this, to))
+            let operation = this.seeking.take().map_or(Operation::Position, Operation::Seek);
+            this.ask_plainly(operation)
         }
     }
 }

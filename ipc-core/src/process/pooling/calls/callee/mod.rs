@@ -55,10 +55,3 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
     #[cfg(not(feature = "tokio"))]
     super::block(future)
 }
-
-/// Makes an iterator of the stream that an `async fn` has returned.
-#[cfg(feature = "tokio")]
-pub fn items_of<S: super::Stream>(stream: S) -> impl Iterator<Item = S::Item> {
-    let mut stream = Box::pin(stream);
-    std::iter::from_fn(move || block_on(futures_util::StreamExt::next(&mut stream)))
-}

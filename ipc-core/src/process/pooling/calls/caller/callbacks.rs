@@ -147,13 +147,12 @@ impl Conversation {
 
     /// Forgets what a call that has not run was to give the object.
     #[cold]
-    pub(super) fn not_run(&mut self, failure: Failure) -> Failure {
+    pub(super) fn forget_kept(&mut self) {
         let own = (self.id, 0)..=(self.id, u8::MAX);
         if let Some(visit) = self.seat_mut().visit() {
             let mut state = visit.residence.state.lock();
             let kept: Vec<_> = state.kept.extract_if(own, |_, _| true).collect();
             drop((state, kept));
         }
-        failure
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::sys::Deadline;
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Clock {
     /// While it runs, when the time is up.
     pub deadline: Deadline,

@@ -5,11 +5,11 @@
 //!
 //! Blocking and async callers run the same futures. A thread blocks inside them, where a task waits.
 
-use std::mem;
 use std::time::Duration;
+use std::{io, mem};
 
 use super::super::CALL;
-use super::super::call::Watch;
+use super::super::call::{Call, Watch, unless_cancelled};
 use super::super::head::{Answer, Head, Id, Order};
 use super::callbacks::Asked;
 use super::clock::Clock;
@@ -38,6 +38,8 @@ pub struct Conversation {
     arena: Option<Box<Arena>>,
     /// The child may hold what the call makes, and no handle stands for that.
     pub(super) has_made: bool,
+    /// The function has returned, and what follows are its items.
+    has_run: bool,
     /// It is finishing other calls, before its own.
     pub(super) is_catching_up: bool,
     /// For a `Call`: its watch while the child is working, and the child's usage when last counted.
@@ -62,8 +64,20 @@ impl Conversation {
         let clock = Clock::new(options.call.as_ref().and_then(|it| it.timeout).unwrap_or(timeout));
         let (id, seat, stage) = (seat.new_id(), Some(seat), Stage::Idle);
         let (arena, watch, usage) = (None, None, None);
-        let (has_made, is_catching_up) = (false, false);
-        Self { seat, options, id, stage, clock, arena, has_made, is_catching_up, watch, usage }
+        let (has_made, has_run, is_catching_up) = (false, false, false);
+        Self {
+            seat,
+            options,
+            id,
+            stage,
+            clock,
+            arena,
+            has_made,
+            has_run,
+            is_catching_up,
+            watch,
+            usage,
+        }
     }
 
     #[inline]
@@ -82,10 +96,17 @@ impl Conversation {
 
     /// Waits until the child can take this call's next order.
     pub(super) async fn enter(&mut self) -> Result<(), Failure> {
-        let Options { waiter, call, .. } = &self.options;
+        let (child, call) = (self.seat().child(), self.options.call.clone());
+        if child.is_inherited() {
+            let name = child.name();
+            let reason =
+                format!("this `{name}` belongs to the process that this one was forked from");
+            return Err(Error::from(io::Error::other(reason)).into());
+        }
+        call.as_ref().map_or(Ok(()), Call::check)?;
         if let Some(Seat::Object(visit)) = &mut self.seat {
-            visit.enter(*waiter, call.as_ref(), &mut self.clock.left).await?;
-            self.catch_up().await?;
+            visit.enter(self.options.waiter, call.as_ref(), &mut self.clock.left).await?;
+            unless_cancelled(call.as_ref(), self.catch_up()).await??;
         }
         self.watch()
     }
@@ -112,7 +133,7 @@ impl Conversation {
             Head { order: Order::Call, id, route: seat.route() }.write(out)?;
             write(out)
         });
-        let frame = frame.map_err(|error| self.not_run(Error::from(error).into()))?;
+        let frame = frame.inspect_err(|_| self.forget_kept()).map_err(Error::from)?;
         (self.arena, self.has_made) = (arena, self.options.makes != Makes::Nothing);
         self.hand_over(frame);
         Ok(())
@@ -149,7 +170,11 @@ impl Conversation {
                 Answer::Refused(refusal) => {
                     let (role, reason) = (self.seat().child().name(), refusal.reason());
                     self.stage = Stage::Idle;
-                    return Err(self.not_run(Failure::Refused { role, reason }));
+                    self.clock.stop();
+                    if !self.has_run && !self.is_catching_up {
+                        self.forget_kept();
+                    }
+                    return Err(Failure::Refused { role, reason });
                 }
             }
         }
@@ -224,7 +249,7 @@ impl Conversation {
     /// The child has answered, and waits for another call.
     #[inline]
     async fn settle(&mut self) {
-        (self.stage, self.watch) = (Stage::Idle, None);
+        (self.stage, self.watch, self.has_run) = (Stage::Idle, None, true);
         let arena = self.arena.take();
         if let Some((arena, memory)) = arena.zip(self.seat_mut().memory()) {
             memory.arguments = Some(arena).filter(|arena| arena.is_worth_keeping());
@@ -233,8 +258,10 @@ impl Conversation {
             self.clock.stop();
         }
         let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
-        if let Some(Seat::Object(visit)) = &mut self.seat {
-            visit.leave(&mut self.clock.left);
+        match &mut self.seat {
+            Some(Seat::Object(visit)) => visit.leave(&mut self.clock.left),
+            Some(Seat::Worker(lease)) if self.has_made => lease.leave_thread(),
+            _ => {}
         }
         if !backlog.is_empty() {
             let _ =
@@ -295,12 +322,14 @@ impl Drop for Conversation {
         match (self.seat.take(), mem::replace(&mut self.stage, Stage::Idle)) {
             (Some(Seat::Worker(lease)), Stage::Idle) if made.is_none() => lease.give_back(),
             (Some(Seat::Object(mut visit)), stage) if !visit.residence.child.is_inherited() => {
-                let Visit { residence, .. } = &visit;
+                let Visit { residence, target, .. } = &visit;
+                // A call needs the callbacks that it lends, and a constructor's object would have no handle.
+                let can_run_on = !self.options.is_lending && target.is_some();
                 match stage {
                     Stage::Idle | Stage::Answered(_) => {}
-                    // Without the callbacks that it lends, the call could not go on.
-                    Stage::Sent(answer) if !self.options.is_lending || self.is_catching_up => {
-                        residence.state.lock().abandoned = Some((answer, self.clock.deadline));
+                    Stage::Sent(answer) if can_run_on || self.is_catching_up => {
+                        self.clock.stop();
+                        residence.state.lock().abandoned = Some((answer, self.clock));
                     }
                     Stage::Sent(_) | Stage::OutOfStep => residence.child.kill(),
                 }

@@ -33,22 +33,22 @@ pub struct Io<T> {
     buffer: Option<(Fill<T>, fn(&mut T, usize))>,
     /// With `flush` and `shutdown`.
     write: Option<(fn(&mut T, &mut Context<'_>, &[u8]) -> Polled<usize>, Finish<T>, Finish<T>)>,
-    /// It takes the target out once the seek has started.
+    /// It takes the target out once the seek has started. With no target it gives the position.
     seek: Option<fn(&mut T, &mut Context<'_>, &mut Option<SeekFrom>) -> Polled<u64>>,
     /// Bytes that the child has been shown, and may consume.
     shown: usize,
     written: u64,
     /// Its length, once a seek has gone far enough for that to matter.
     length: Option<u64>,
-    /// For bytes that travel in the frame.
-    small: Vec<u8>,
+    /// What a reader reads into. It may leave more there than it gives, as one that decrypts does.
+    private: Vec<u8>,
 }
 
 #[expect(missing_docs, reason = "each allows the operations of one trait")]
 impl<T> Io<T> {
     pub fn new(inner: T) -> Self {
-        let (read, buffer, write, seek, small) = (None, None, None, None, Vec::new());
-        Self { inner, read, buffer, write, seek, shown: 0, written: 0, length: None, small }
+        let (read, buffer, write, seek, private) = (None, None, None, None, Vec::new());
+        Self { inner, read, buffer, write, seek, shown: 0, written: 0, length: None, private }
     }
 
     pub fn read(self) -> Self
@@ -77,11 +77,15 @@ impl<T> Io<T> {
     where
         T: Seek,
     {
-        Self { seek: Some(|it, _, to| Poll::Ready(it.seek(to.take().unwrap_or(HERE)))), ..self }
+        let seek = |it: &mut T, _: &mut Context<'_>, to: &mut Option<SeekFrom>| {
+            Poll::Ready(match to.take() {
+                Some(to) => it.seek(to),
+                None => it.stream_position(),
+            })
+        };
+        Self { seek: Some(seek), ..self }
     }
 }
-
-const HERE: SeekFrom = SeekFrom::Current(0);
 
 #[cfg(feature = "tokio")]
 mod with_tokio {
@@ -157,7 +161,7 @@ impl<T> Io<T> {
             Operation::Read(count) => self.read.is_some() && count <= most,
             Operation::Fill | Operation::Consume => self.buffer.is_some(),
             Operation::Flush | Operation::Shutdown => self.write.is_some(),
-            Operation::Seek(_) => self.seek.is_some(),
+            Operation::Seek(_) | Operation::Position => self.seek.is_some(),
         };
         is_allowed && consumed <= self.shown && bytes.is_empty()
     }
@@ -168,19 +172,19 @@ impl<T> Io<T> {
         task: &mut Context<'_>,
         operation: Operation,
         bytes: &[u8],
-        mut output: Output<'_>,
+        output: &mut Output,
     ) -> Polled<Outcome> {
-        let Self { inner, read, buffer, write, shown, written, small, .. } = self;
+        let Self { inner, read, buffer, write, shown, written, private, .. } = self;
         Poll::Ready(Ok(match (operation, *read, *buffer, *write) {
             (Operation::Read(count), Some(read), ..) => {
-                let filled = ready!(read(inner, task, output.room(count, small)))?;
-                output.cut(filled.min(count), small)
+                private.resize(count.max(private.len()), 0);
+                let filled = ready!(read(inner, task, &mut private[..count]))?;
+                output.put(&private[..filled.min(count)])
             }
             (Operation::Fill, _, Some((fill, _)), _) => {
                 let bytes = ready!(fill(inner, task))?;
                 *shown = bytes.len().min(output.most);
-                output.room(*shown, small).copy_from_slice(&bytes[..*shown]);
-                output.cut(*shown, small)
+                output.put(&bytes[..*shown])
             }
             (Operation::Write, .., Some((write, ..))) => {
                 let count = ready!(write(inner, task, bytes))?.min(bytes.len()) as u64;
@@ -197,57 +201,55 @@ impl<T> Io<T> {
     }
 
     async fn seek_within_bounds(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = self.seek_to(to).await?;
+        let position = self.seek_to(Some(to)).await?;
         let allowed = self.written.saturating_add(MAX_SKIPPED);
         if self.write.is_none() || position <= allowed.saturating_add(self.length.unwrap_or(0)) {
             return Ok(position);
         }
-        let end = self.seek_to(SeekFrom::End(0)).await?;
+        let end = self.seek_to(Some(SeekFrom::End(0))).await?;
         if position > allowed.saturating_add(*self.length.get_or_insert(end)) {
             let problem =
                 "a sandboxed function cannot skip more than 256 MiB of a writer; pass a `File`";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
-        self.seek_to(SeekFrom::Start(position)).await
+        self.seek_to(Some(SeekFrom::Start(position))).await
     }
 
-    async fn seek_to(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let (seek, mut to) = (self.seek.ok_or(io::ErrorKind::NotSeekable)?, Some(to));
+    async fn seek_to(&mut self, mut to: Option<SeekFrom>) -> io::Result<u64> {
+        let seek = self.seek.ok_or(io::ErrorKind::NotSeekable)?;
         poll_fn(|task| seek(&mut self.inner, task, &mut to)).await
     }
 }
 
-/// Where the bytes that a reader gives go.
-struct Output<'a> {
-    window: Option<&'a mut Arena>,
+/// Holds the bytes that a reader has given, until they are sent.
+struct Output {
+    window: Option<Box<Arena>>,
+    in_frame: Vec<u8>,
     most: usize,
 }
 
-impl Output<'_> {
-    fn room<'a>(&'a mut self, count: usize, small: &'a mut Vec<u8>) -> &'a mut [u8] {
-        // Without shared memory the bytes travel in the frame.
-        self.window.take_if(|window| count < WINDOW_FROM || window.resize(count).is_err());
-        match &mut self.window {
-            Some(window) => window.bytes(),
-            None => {
-                small.resize(count, 0);
-                small
-            }
+impl Output {
+    fn put(&mut self, bytes: &[u8]) -> Outcome {
+        let window = self.window.as_mut().filter(|_| bytes.len() >= WINDOW_FROM);
+        if window.is_some_and(|window| window.replace(bytes).is_ok()) {
+            return Outcome::BytesInWindow;
         }
+        bytes.clone_into(&mut self.in_frame);
+        Outcome::Bytes
     }
 
-    /// Keeps the first `count` bytes of the room.
-    fn cut(self, count: usize, small: &mut Vec<u8>) -> Outcome {
-        match self.window {
-            Some(window) => {
-                window.truncate(count);
-                Outcome::BytesInWindow
-            }
-            None => {
-                small.truncate(count);
-                Outcome::Bytes
-            }
+    fn write(
+        &mut self,
+        outcome: io::Result<Outcome>,
+        out: &mut Encoder,
+    ) -> Result<(), EncodeError> {
+        out.compact(outcome.as_ref().unwrap_or(&Outcome::Failed))?;
+        match (outcome, &mut self.window) {
+            (Err(error), _) => return error.encode(out),
+            (Ok(Outcome::BytesInWindow), Some(window)) => return window.lend(out),
+            _ => out.raw(&self.in_frame),
         }
+        Ok(())
     }
 }
 
@@ -264,24 +266,23 @@ impl Conversation {
                 })
             })?;
         let memory = self.seat_mut().memory();
-        let mut window = memory.map(|memory| memory.window.take().unwrap_or_default());
+        let window = memory.map(|memory| memory.window.take().unwrap_or_default());
+        let mut output = Output { window, in_frame: Vec::new(), most };
+        io.shown = if operation.keeps_what_is_shown() { io.shown - consumed } else { 0 };
         let perform = async {
-            io.shown = 0;
             if let Some((_, consume)) = io.buffer.filter(|_| consumed > 0) {
                 consume(&mut io.inner, consumed);
             }
-            if let Operation::Seek(to) = operation {
-                return io.seek_within_bounds(to).await.map(Outcome::Done);
+            match operation {
+                Operation::Seek(to) => io.seek_within_bounds(to).await.map(Outcome::Done),
+                Operation::Position => io.seek_to(None).await.map(Outcome::Done),
+                _ => patiently(patience, |task| io.poll(task, operation, bytes, &mut output)).await,
             }
-            let poll = |task: &mut Context<'_>| {
-                io.poll(task, operation, bytes, Output { window: window.as_deref_mut(), most })
-            };
-            patiently(patience, poll).await
         };
         let outcome = self.run_async(perform).await?;
-        self.resume(|out| write(outcome, window.as_deref_mut(), &io.small, out))?;
+        self.resume(|out| output.write(outcome, out))?;
         if let Some(memory) = self.seat_mut().memory() {
-            memory.window = window;
+            memory.window = output.window;
         }
         Ok(())
     }
@@ -302,20 +303,4 @@ async fn patiently(
     }
     #[cfg(not(feature = "tokio"))]
     poll_fn(poll).await
-}
-
-fn write(
-    outcome: io::Result<Outcome>,
-    window: Option<&mut Arena>,
-    small: &[u8],
-    out: &mut Encoder,
-) -> Result<(), EncodeError> {
-    out.compact(outcome.as_ref().unwrap_or(&Outcome::Failed))?;
-    match (outcome, window) {
-        (Err(error), _) => return error.encode(out),
-        (Ok(Outcome::BytesInWindow), Some(window)) => return window.lend(out),
-        (Ok(Outcome::Bytes), _) => out.raw(small),
-        _ => {}
-    }
-    Ok(())
 }

@@ -4,7 +4,6 @@
 //! makes: the call that it is inside is waiting for it, so it goes at once, on that call's time.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::io;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
@@ -14,15 +13,15 @@ use parking_lot::Mutex;
 use super::super::call::Call;
 use super::super::head::{Id, Key, Route};
 use super::callbacks::Kept;
+use super::clock::Clock;
 use super::object::Object;
 use super::seat::Memory;
-use crate::Error;
+use crate::__private::OnDrop;
 use crate::process::pooling::blocking::Waiter;
 use crate::process::pooling::line::{Bound, Line, Loan};
 use crate::process::{Caller, Child, Failure};
 use crate::sandbox::Policy;
 use crate::session::Outstanding;
-use crate::sys::Deadline;
 
 const ONE_AT_A_TIME: Bound = Bound { size: 1, is_shared: false, stall: Duration::MAX };
 
@@ -47,7 +46,7 @@ pub(super) struct State {
     /// What is to be dropped before the next call.
     pub unwanted: VecDeque<Route>,
     /// A call whose future was dropped. It runs on, and is finished before the next.
-    pub abandoned: Option<(Outstanding, Deadline)>,
+    pub abandoned: Option<(Outstanding, Clock)>,
     callback: Option<InCallback>,
 }
 
@@ -136,12 +135,6 @@ impl Visit {
 
     fn enter_inside(&mut self, waiter: Waiter, left: &mut Duration) -> Result<bool, Failure> {
         let residence = &self.residence;
-        if residence.child.is_inherited() {
-            let name = residence.child.name();
-            let reason =
-                format!("this `{name}` belongs to the process that this one was forked from");
-            return Err(Error::from(io::Error::other(reason)).into());
-        }
         let callback = residence.state.lock().callback;
         let Some(outer) = callback.filter(|it| it.thread == thread::current().id()) else {
             return Ok(false);
@@ -179,10 +172,9 @@ impl Visit {
         let depth = if let Some(Turn::Inside { depth, .. }) = self.turn { depth } else { 1 };
         let (state, thread) = (&self.residence.state, thread::current().id());
         let outer = state.lock().callback.replace(InCallback { thread, depth, left: *left });
-        // If it panics, the process is killed, and no call gets further than its link.
+        let _restore = OnDrop(&mut (state, outer), |(state, outer)| state.lock().callback = *outer);
         let outcome = callback();
-        let own = std::mem::replace(&mut state.lock().callback, outer);
-        *left = own.map_or(*left, |own| own.left);
+        *left = state.lock().callback.map_or(*left, |own| own.left);
         outcome
     }
 }
