@@ -10,7 +10,8 @@ use super::{DecodeError, Decoder, EncodeError, Encoder};
 #[diagnostic::on_unimplemented(
     message = "changes to `{Self}` cannot be written back",
     label = "not serde data, or a slice of it",
-    note = "derive serde's `Serialize` and `Deserialize` for it, or take it by value and return the new one"
+    note = "derive serde's `Serialize` and `Deserialize` for it, or take it by value and return the new one",
+    note = "for a reader or a writer, take `&mut impl Read` or its like"
 )]
 pub trait Changed<Owned> {
     /// Writes it in the sender.

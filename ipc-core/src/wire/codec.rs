@@ -118,7 +118,7 @@ impl ViaSerde {
     label = "neither a `Message` nor serde data",
     note = "derive `Message` for it, or serde's `Serialize` and `Deserialize`",
     note = "for an error type that is not yours, use `anyhow::Error` or `Box<dyn Error>`",
-    note = "under `#[sandboxed]`, list an object that is returned in `returns(..)`, and take a host as `impl Trait`",
+    note = "under `#[sandboxed]`, write a closure or a host out as `impl Trait` with no alias, and list a returned object in `returns(..)`",
     note = "beside a capability in a tuple, `Result` or collection, wrap serde data in `ipc_core::Serde`",
     note = "a tile crosses once it is sealed",
     note = "a ring or a link crosses before it is opened, as `ReadEnd`, `WriteEnd` or `Unconnected<_>`"

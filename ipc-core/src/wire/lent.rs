@@ -17,7 +17,8 @@ use super::{DecodeError, Decoder, EncodeError, Encoder};
     message = "a reference to `{Self}` cannot cross a link",
     label = "not serde data",
     note = "derive serde's `Serialize` and `Deserialize` for it",
-    note = "a capability or another `Message` moves to the child, so take it by value"
+    note = "a capability or another `Message` moves to the child, so take it by value",
+    note = "a reader, a writer or a closure is known by its spelling, so write it out as `impl Trait` with no alias"
 )]
 pub trait Lent<Owned> {
     /// Writes it in the parent.
@@ -25,6 +26,17 @@ pub trait Lent<Owned> {
 
     /// Reads it in the child.
     fn read(input: &mut Decoder<'_>) -> Result<Owned, DecodeError>;
+
+    /// Writes an `Option<&Self>`.
+    fn write_optional(value: Option<&Self>, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.compact(&value.is_some())?;
+        value.map_or(Ok(()), |value| value.write(out))
+    }
+
+    /// Reads that.
+    fn read_optional(input: &mut Decoder<'_>) -> Result<Option<Owned>, DecodeError> {
+        input.compact::<bool>()?.then(|| Self::read(input)).transpose()
+    }
 }
 
 macro_rules! lent {
@@ -55,6 +67,7 @@ lent! {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot cross a link",
     label = "borrows something other than text or bytes",
+    note = "an alias hides a reference, so write the type out",
     note = "inside another type, only `&str`, `&[u8]` and `&Path` can be borrowed; own the rest",
     note = "the sandbox changes only its own copy of a cell, a lock or an atomic; take the value and return the new one"
 )]

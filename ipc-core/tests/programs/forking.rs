@@ -67,6 +67,11 @@ impl Counter {
     }
 }
 
+#[ipc_core::sandboxed]
+fn digits() -> impl Iterator<Item = u8> {
+    0..10
+}
+
 pub(crate) fn a_fork_can_neither_use_nor_end_what_belongs_to_its_parent() {
     dispatch_all();
     let inherited = (Counter::new().unwrap(), SERVANT.spawn().unwrap());
@@ -85,4 +90,8 @@ pub(crate) fn a_fork_can_neither_use_nor_end_what_belongs_to_its_parent() {
     assert_eq!(counter.next().unwrap(), 1);
     assert_serves(&link);
     assert_eq!(child.try_wait(), None);
+
+    let digits =
+        in_a_fork(digits().unwrap(), |mut digits| assert!(digits.next().unwrap().is_err()));
+    assert!(digits.map(Result::unwrap).eq(0..10));
 }

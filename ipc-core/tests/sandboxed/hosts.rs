@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use ipc_core::process::{Call, Exit, Failure};
 use ipc_core::sandboxed;
+use ipc_core::testing::forge_answer;
 
 use crate::{assert_mentions, exit_of};
 
@@ -160,6 +161,38 @@ async fn an_abandoned_call_still_reaches_its_host_unless_it_has_borrowed_from_it
 
     assert!(plugin.later(|| ()).now_or_never().is_none());
     assert_eq!(exit_of(plugin.factorial(3)), Exit::Killed);
+}
+
+struct Staller;
+
+#[sandboxed(timeout = Duration::from_secs(2))]
+impl Staller {
+    fn new(again: impl Fn() + 'static) -> Self {
+        Box::leak(Box::new(again));
+        Self
+    }
+
+    /// Calls back. Inside that, it takes a while, claims to be in use, and calls back again.
+    fn stall(&self, is_inside: bool) {
+        if is_inside {
+            thread::sleep(Duration::from_millis(200));
+            let _ = forge_answer(&[4, 0]);
+        }
+        let _ = forge_answer(&[2, 0, 1, 0, 0, 0, 0, 0, 0, 0]);
+    }
+}
+
+#[test]
+fn a_call_inside_another_uses_its_time_even_if_it_is_refused() {
+    static STALLER: OnceLock<StallerHandle> = OnceLock::new();
+    let mut refusals = 0..20;
+    let refusals = Mutex::new(move || refusals.next().expect("the time is not running out"));
+    let again = move || {
+        refusals.lock().unwrap()();
+        let _ = STALLER.wait().stall(true);
+    };
+    let staller = STALLER.get_or_init(|| Staller::new(again).unwrap());
+    assert_eq!(exit_of(staller.stall(false)), Exit::TimedOut);
 }
 
 struct Slow;

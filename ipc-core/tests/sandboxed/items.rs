@@ -129,3 +129,14 @@ fn a_call_waits_for_the_worker_of_an_iterator_that_another_thread_has() {
         thread::spawn(|| first.inspect(|_| thread::sleep(Duration::from_millis(20))).count());
     assert_eq!([digits().unwrap().count(), consumer.join().unwrap()], [10, 10]);
 }
+
+#[sandboxed]
+fn once(number: u8) -> impl Iterator<Item = u8> {
+    std::iter::once(number)
+}
+
+#[test]
+fn one_thread_may_hold_more_iterators_than_a_function_has_workers() {
+    let all: Vec<_> = (0..70).map(|number| once(number).unwrap()).collect();
+    assert!(all.into_iter().flatten().map(Result::unwrap).eq(0..70));
+}

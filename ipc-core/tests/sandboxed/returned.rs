@@ -15,7 +15,7 @@ struct Database {
     log: Rc<RefCell<Vec<String>>>,
 }
 
-#[sandboxed(returns(Statement, Transaction, Log))]
+#[sandboxed(returns(Statement, Transaction, self::Log))]
 impl Database {
     fn open(rows: Vec<u32>) -> Self {
         Self { rows, log: Rc::default() }
@@ -40,6 +40,10 @@ impl Database {
 
     fn rows(&self) -> impl Iterator<Item = u32> + '_ {
         self.rows.iter().copied()
+    }
+
+    fn snapshot(&self) -> impl Iterator<Item = u32> + 'static {
+        self.rows.clone().into_iter()
     }
 
     async fn stream(&self) -> impl Stream<Item = u32> {
@@ -116,12 +120,14 @@ fn a_statement_borrows_its_database_and_its_rows_borrow_it() -> Result<(), Failu
         assert_eq!(all(one.query()), [2, 3]);
     }
 
+    let before = database.snapshot();
     let mut transaction = database.begin()?;
     transaction.insert(4)?;
     assert_eq!(all(transaction.all()?.query()), [1, 2, 3]);
     transaction.commit()?;
     database.begin()?.insert(5)?;
     let database = database.reversed()?;
+    assert_eq!(all(before), [1, 2, 3]);
     assert_eq!(all(database.rows()), [4, 3, 2, 1]);
     Ok(())
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsStr;
-use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -37,16 +36,17 @@ fn describe<P>(
     other: P,
     bytes: impl AsRef<[u8]>,
     name: impl Into<String>,
-    tag: &impl Display,
+    tag: &impl ToString,
 ) -> String
 where
     P: AsRef<Path>,
 {
     format!(
-        "{:?} {:?} {} {tag}",
+        "{:?} {:?} {} {}",
         one.as_ref().join(other).iter().collect::<Vec<_>>(),
         bytes.as_ref(),
-        name.into()
+        name.into(),
+        tag.to_string()
     )
 }
 
@@ -88,6 +88,43 @@ fn an_error_keeps_its_type_if_it_can_and_otherwise_its_causes() {
     assert_eq!(error.to_string(), r"no \u{1b} header");
     let source = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
     assert_eq!(source.kind(), io::ErrorKind::UnexpectedEof);
+}
+
+#[sandboxed]
+fn optional<F>(
+    line: Option<&AtLine>,
+    more: Option<&[u32]>,
+    each: Option<F>,
+    to: Option<&mut dyn io::Write>,
+) -> Result<u32, &'static str>
+where
+    for<'a> F: Fn(&'a str),
+{
+    each.inspect(|each| each("each"));
+    to.map(|to| to.write_all(b"to"));
+    Ok(line.ok_or("no line")?.0 + more.unwrap_or_default().iter().sum::<u32>())
+}
+
+#[test]
+fn a_reference_or_a_callback_may_be_left_out() {
+    assert_eq!(optional(None, None, None::<fn(&str)>, None).unwrap(), Err("no line".to_owned()));
+    let (seen, mut to) = (std::cell::Cell::new(0), Vec::new());
+    let each = |text: &str| seen.set(text.len());
+    assert_eq!(
+        optional(Some(&AtLine(1)), Some(&[2, 4]), Some(each), Some(&mut to)).unwrap(),
+        Ok(7)
+    );
+    assert_eq!((seen.get(), &to[..]), (4, &b"to"[..]));
+}
+
+#[sandboxed]
+async fn unsendable() -> Result<u8, Box<dyn Error>> {
+    Ok(1)
+}
+
+#[tokio::test]
+async fn a_call_can_be_spawned_whatever_its_result() {
+    assert!(tokio::spawn(async { unsendable().await.is_ok() }).await.unwrap());
 }
 
 mod namesakes {

@@ -1,13 +1,13 @@
 //! Tells from an argument's type whether it crosses as a value, or stays in the caller and is called back.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::{GenericArgument, Ident, Path, PathArguments, PathSegment, ReturnType, Token, Type};
 use syn::{TypeParamBound, parse_quote};
 
 use super::callback::{Callback, Closure, Method, Pointer, Target};
-use super::data::{self, Data, Passing, bare, erase_lifetimes};
+use super::data::{self, Data, Passing, bare, erase_lifetimes, inside_option};
 use crate::errors::Errors;
 
 pub(super) type Bounds = Punctuated<TypeParamBound, Token![+]>;
@@ -32,11 +32,12 @@ pub(super) struct Setting {
     pub is_async: bool,
     /// It belongs to an object, which can keep what is `'static`.
     pub can_keep: bool,
+    /// It has an `impl` argument, whose type every `impl` in its result captures.
+    pub is_generic: bool,
 }
 
 /// Traits that every stand-in has.
-const MARKERS: [&str; 7] =
-    ["Send", "Sync", "Sized", "Unpin", "UnwindSafe", "RefUnwindSafe", "Debug"];
+const MARKERS: [&str; 6] = ["Send", "Sync", "Sized", "Unpin", "UnwindSafe", "RefUnwindSafe"];
 
 /// Each I/O trait, with the method of `Io` that allows it.
 const IO: [(&str, &str); 8] = [
@@ -52,34 +53,21 @@ const IO: [(&str, &str); 8] = [
 
 const CLOSURES: [&str; 6] = ["Fn", "FnMut", "FnOnce", "AsyncFn", "AsyncFnMut", "AsyncFnOnce"];
 
-/// Well-known traits, which are no host interface.
-const UNSUPPORTED: [&str; 16] = [
-    "Any",
-    "AsFd",
-    "AsMut",
-    "AsRawFd",
-    "Clone",
-    "Copy",
-    "Default",
-    "Deref",
-    "Error",
-    "Extend",
-    "Future",
-    "Hash",
-    "PartialEq",
-    "Serialize",
-    "Stream",
-    "TryInto",
-];
+/// Well-known traits, which are no host interface. The `Write` that gets this far is `fmt`'s.
+const UNSUPPORTED: &str = "Any AsFd AsMut AsRawFd Clone Copy Debug Default Deref Display Error Future Hash Serialize Stream Write";
 
-const CURE: &str = "the sandbox has nothing that could stand in for this; name a concrete type, or take a \
-    reader, a writer, a closure, an iterator or a `#[sandboxed]` trait";
+const CURE: &str = "nothing in the sandbox could have all these traits; name a concrete type, or keep only \
+    those of a reader, a writer, a closure, an iterator or a `#[sandboxed]` trait";
 
 impl Argument {
     pub(super) fn new(name: Ident, ty: &Type, setting: Setting, errors: &mut Errors) -> Self {
         let mut ty = ty.clone();
-        let kind = match bounds_of(&mut ty) {
-            Some((pointer, bounds)) => abstracted(&name, pointer, bounds, setting, errors),
+        let is_optional = inside_option(&mut ty).and_then(bounds_of).is_some();
+        let abstracted = if is_optional { inside_option(&mut ty) } else { Some(&mut ty) };
+        let kind = match abstracted.and_then(bounds_of) {
+            Some((pointer, bounds)) => {
+                classify(&name, pointer, bounds, is_optional, setting, errors)
+            }
             None => {
                 Some(Kind::Data(Data { name: name.clone(), passing: Passing::of(&ty, errors) }))
             }
@@ -147,10 +135,11 @@ pub(super) fn parameter_of(segment: &PathSegment) -> Option<&Type> {
     }
 }
 
-fn abstracted(
+fn classify(
     name: &Ident,
     pointer: Pointer,
     bounds: &mut Bounds,
+    is_optional: bool,
     setting: Setting,
     errors: &mut Errors,
 ) -> Option<Kind> {
@@ -161,8 +150,9 @@ fn abstracted(
     let is_static = lifetime.unwrap_or(matches!(pointer, Pointer::Box | Pointer::Arc));
     let is_main = |(_, last): &(&Path, &PathSegment)| !MARKERS.iter().any(|it| last.ident == it);
     let main: Vec<_> = traits(bounds).filter(is_main).collect();
-    if let [(_, only)] = main[..]
-        && let Some((conversion, passing)) = conversion(name, only, is_static, errors)
+    let without_clone: Vec<_> = main.iter().filter(|(_, last)| last.ident != "Clone").collect();
+    if let ([(_, only)], false) = (&without_clone[..], is_optional)
+        && let Some((conversion, passing)) = conversion(name, pointer, only, is_static, errors)
     {
         return Some(Kind::Converted(conversion, pointer, Data { name: name.clone(), passing }));
     }
@@ -194,8 +184,11 @@ fn abstracted(
         }));
     }
     let names_a_lifetime = lifetime == Some(false);
+    let passing = Passing::Owned(parse_quote!(::core::primitive::bool));
+    let presence = format_ident!("__has_{name}", span = Span::call_site());
     Some(Kind::Callback(Callback {
         name: name.clone(),
+        presence: is_optional.then_some(Data { name: presence, passing }),
         pointer,
         is_kept,
         names_a_lifetime,
@@ -206,26 +199,28 @@ fn abstracted(
 /// For a trait that only yields a value: the expression that gives it, and how it crosses.
 fn conversion(
     name: &Ident,
+    pointer: Pointer,
     bound: &PathSegment,
     is_static: bool,
     errors: &mut Errors,
 ) -> Option<(TokenStream, Passing)> {
+    let borrowed = if let Pointer::None = pointer { quote!(&#name) } else { quote!(&*#name) };
     let lent = |ty: &Type, errors: &mut Errors| match Passing::of(&parse_quote!(&#ty), errors) {
         Passing::TextOrBytes(_) | Passing::Lent(_) if is_static => Passing::Copied(ty.clone()),
         passing => passing,
     };
     Some(match (&*bound.ident.to_string(), parameter_of(bound)) {
         ("AsRef", Some(ty)) => {
-            (quote!(::core::convert::AsRef::<#ty>::as_ref(&#name)), lent(ty, errors))
+            (quote!(::core::convert::AsRef::<#ty>::as_ref(#borrowed)), lent(ty, errors))
         }
         ("Borrow", Some(ty)) => {
-            (quote!(::core::borrow::Borrow::<#ty>::borrow(&#name)), lent(ty, errors))
+            (quote!(::core::borrow::Borrow::<#ty>::borrow(#borrowed)), lent(ty, errors))
         }
         ("Into", Some(ty)) => {
             (quote!(::core::convert::Into::<#ty>::into(#name)), Passing::of(ty, errors))
         }
-        ("Display" | "ToString", None) => (
-            quote!(::std::string::ToString::to_string(&#name)),
+        ("ToString", None) => (
+            quote!(::std::string::ToString::to_string(#borrowed)),
             Passing::Owned(parse_quote!(::std::string::String)),
         ),
         _ => return None,
@@ -278,7 +273,7 @@ fn target(main: &[(&Path, &PathSegment)], errors: &mut Errors) -> Option<Target>
             let output = parse_quote!(::core::option::Option<#item>);
             Some(Target::Iterator(Method { types: Vec::new(), arguments: Vec::new(), output }))
         }
-        PathArguments::None if !UNSUPPORTED.contains(&&*name) && name != "Write" => {
+        PathArguments::None if UNSUPPORTED.split(' ').all(|it| it != name) => {
             Some(Target::Interface(path.clone()))
         }
         _ => None,

@@ -1,7 +1,7 @@
 //! The code for an argument that stays in the caller: its stand-in in the child, and what answers that.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Ident, Path, Type};
 
@@ -12,6 +12,8 @@ use crate::errors::Errors;
 pub(super) struct Callback {
     pub name: Ident,
     pub pointer: Pointer,
+    /// If it is in an `Option`, the value that says whether it is there.
+    pub presence: Option<Data>,
     /// An object may keep it after the call.
     pub is_kept: bool,
     /// It names a lifetime, and so a result with that lifetime can hold it.
@@ -80,7 +82,7 @@ impl Callback {
     /// In the caller, what answers its callbacks from then on.
     pub(super) fn prepared(&self, core: &Path) -> TokenStream {
         let name = &self.name;
-        match &self.target {
+        let prepared = match &self.target {
             Target::Io { methods, is_async } => {
                 let inner =
                     if *is_async { quote!(::std::boxed::Box::pin(#name)) } else { quote!(#name) };
@@ -92,11 +94,23 @@ impl Callback {
             }
             Target::Iterator(_) => quote!(::core::iter::IntoIterator::into_iter(#name)),
             Target::Closure { .. } | Target::Interface(_) => quote!(#name),
-        }
+        };
+        if self.presence.is_some() { quote!(#name.map(|#name| #prepared)) } else { prepared }
     }
 
     /// In the caller, an expression that answers `__asked`. Its name is then a reference to what was prepared.
     pub(super) fn answer(&self, core: &Path) -> TokenStream {
+        let (name, answer) = (&self.name, self.answer_if_present(core));
+        if self.presence.is_none() {
+            return answer;
+        }
+        quote!(match #name {
+            ::core::option::Option::Some(#name) => #answer,
+            ::core::option::Option::None => ::core::result::Result::Err(__call.no_such_callback()),
+        })
+    }
+
+    fn answer_if_present(&self, core: &Path) -> TokenStream {
         let name = &self.name;
         match &self.target {
             Target::Io { is_async, .. } => {
@@ -158,13 +172,10 @@ impl Callback {
 /// attribute is one error there.
 fn interface(core: &Path, path: &Path, call: &TokenStream) -> TokenStream {
     let place = |mut token: TokenTree| {
-        token.set_span(token.span().located_at(path.span()));
+        token.set_span(path.span());
         token
     };
-    let object = quote_spanned!(path.span()=> dyn #path + '_);
-    let rest: TokenStream =
-        quote!(as #core::__private::Interface>::#call).into_iter().map(place).collect();
-    quote_spanned!(path.span()=> <#object #rest)
+    quote!(<dyn #path + '_ as #core::__private::Interface>::#call).into_iter().map(place).collect()
 }
 
 /// The signature of a closure, or of a host interface's method.

@@ -27,7 +27,7 @@ pub(super) fn waited(core: &Path, is_async: bool, future: &TokenStream) -> Token
 fn values<'a>(core: &'a Path, signature: &'a Checked, output: &'a Type) -> Values<'a> {
     let arguments = signature.arguments.iter().filter_map(|argument| match &argument.kind {
         Kind::Data(data) | Kind::Converted(.., data) => Some(data),
-        Kind::Callback(_) => None,
+        Kind::Callback(callback) => callback.presence.as_ref(),
     });
     Values { core, arguments: arguments.collect(), output }
 }
@@ -50,10 +50,7 @@ pub(super) fn call(core: &Path, callee: Callee, signature: &Checked) -> TokenStr
     let index = index.into_iter();
     let write = values.write_arguments(&quote!(#(#core::Message::encode(#index, __out)?;)*));
     let turns = turns(core, signature.is_async(), &lent);
-    let result = values.read_result(|read| {
-        let result = wait(quote!(__call.result(#read)));
-        quote!(#result?)
-    });
+    let result = values.read_result(|read| quote!(__call.result(#read)?));
     let result = match &signature.output.made {
         Some(made) => signature.output.map(&result, &handle(core, made, &turns)),
         None => result,
@@ -89,7 +86,10 @@ fn options(core: &Path, callee: Callee, signature: &Checked) -> TokenStream {
             quote!(#core::__private::OptionsIn::<_, #is_of_method>(&#name).add_to::<#ty>(&mut __options);)
         }
         Kind::Converted(conversion, ..) => quote!(let #name = #conversion;),
-        Kind::Callback(_) => quote!(),
+        Kind::Callback(callback) => {
+            let presence = callback.presence.iter().map(|it| &it.name);
+            quote!(#(let #presence = #name.is_some();)*)
+        }
     });
     quote! {
         #[allow(unused_mut)]
@@ -131,7 +131,7 @@ fn turns(core: &Path, is_async: bool, lent: &[(u8, &Callback)]) -> TokenStream {
 
 /// An expression that gives the caller's handle on what the call has made.
 fn handle(core: &Path, made: &Made, turns: &TokenStream) -> TokenStream {
-    let Made::Items { item, is_stream } = made else {
+    let Made::Items { item, is_stream, .. } = made else {
         return quote!(::core::convert::From::from(__call.object()));
     };
     let codec = result_codec(core, &item.arrived(core));
@@ -145,7 +145,7 @@ fn handle(core: &Path, made: &Made, turns: &TokenStream) -> TokenStream {
         let __item = async {
             __call.ask_for_item().await?;
             #turns
-            __call.item(#read).await
+            __call.item(#read)
         };
         (__item.await, __state)
     }))
@@ -191,7 +191,9 @@ pub(super) fn answer(
             Kind::Converted(_, pointer, data) => pointer.to(&data.value()),
             Kind::Callback(callback) => {
                 let variable = variable(callback);
-                callback.pointer.to(&quote!(#variable))
+                let value = callback.pointer.to(&quote!(#variable));
+                let Some(presence) = callback.presence.as_ref().map(Data::received) else { return value };
+                quote!(if #presence { ::core::option::Option::Some(#value) } else { ::core::option::Option::None })
             }
         }));
     let mut value = quote!(#function(#(#arguments),*));
@@ -212,6 +214,9 @@ pub(super) fn answer(
         values.write_result(),
         output.is_borrowing().then(|| quote!(let mut __held = ::core::option::Option::None;)),
     );
+    let is_free = matches!(output.made, Some(Made::Items { is_static: true, .. }));
+    let let_go = (is_free && matches!(receiver, Some(Receiver::Shared | Receiver::Mutable)))
+        .then(|| quote!(::core::mem::drop(__object);));
     let body = quote! {
         #(let mut #received = #reads;)*
         __in.check_used_up()?;
@@ -219,6 +224,7 @@ pub(super) fn answer(
         #(#stand_ins)*
         #held
         let __value = #value;
+        #let_go
         let __answer = __context.answer(#write);
     };
     let rest = match &output.made {
@@ -226,7 +232,7 @@ pub(super) fn answer(
             return quote!({ #body ::core::result::Result::Ok(__answer) });
         }
         Some(Made::Object { is_borrowing: true }) => quote!(__port.hold(__answer, __held)),
-        Some(Made::Items { item, is_stream }) => {
+        Some(Made::Items { item, is_stream, .. }) => {
             let (codec, item) =
                 (result_codec(core, &item.arrived(core)), item.convert(core, &quote!(__item)));
             let items = if *is_stream {

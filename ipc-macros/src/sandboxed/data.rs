@@ -30,7 +30,9 @@ pub(super) enum Passing {
     Borrowing(Type),
     /// A reference to this type. The receiver decodes a copy, and lends that to the function.
     Lent(Type),
-    /// The same, but the function gets the copy itself.
+    /// An `Option` of such a reference.
+    MaybeLent(Type),
+    /// Like `Lent`, but the function gets the copy itself.
     Copied(Type),
     /// A reference to this type, which itself borrows, as a `&[&str]` does.
     LentBorrowing(Type),
@@ -41,6 +43,12 @@ pub(super) enum Passing {
 impl Passing {
     pub(super) fn of(ty: &Type, errors: &mut Errors) -> Self {
         let ty = bare(ty);
+        if let Some(inner @ Type::Reference(_)) = inside_option(&mut ty.clone())
+            && let Self::Lent(target) = Self::of(inner, &mut Errors::default())
+        {
+            Walk { errors, is_output: false }.visit_type(ty);
+            return Self::MaybeLent(target);
+        }
         let Type::Reference(reference) = ty else {
             Walk { errors, is_output: false }.visit_type(ty);
             return match erase_lifetimes(ty) {
@@ -90,6 +98,9 @@ impl Data {
             Passing::Lent(ty) | Passing::Copied(ty) => {
                 quote!(<#ty as #core::__private::Lent<_>>::write(#name, __out))
             }
+            Passing::MaybeLent(ty) => {
+                quote!(<#ty as #core::__private::Lent<_>>::write_optional(#name, __out))
+            }
             Passing::LentBorrowing(ty) => borrowing(ty, quote!(#name), true),
             Passing::Changed(ty) => {
                 quote!(<#ty as #core::__private::Changed<_>>::write(&*#name, __out))
@@ -106,9 +117,10 @@ impl Data {
             Passing::Owned(ty) | Passing::Borrowing(ty) | Passing::Changed(ty) => {
                 (ty, quote!(ByValue))
             }
-            Passing::Lent(ty) | Passing::Copied(ty) | Passing::LentBorrowing(ty) => {
-                (ty, quote!(ByReference))
-            }
+            Passing::Lent(ty)
+            | Passing::MaybeLent(ty)
+            | Passing::Copied(ty)
+            | Passing::LentBorrowing(ty) => (ty, quote!(ByReference)),
         };
         quote!(#core::__private::Argument::<#ty, #core::__private::#passed, _>::NEW.check::<#ty>();)
     }
@@ -126,6 +138,9 @@ impl Data {
             Passing::Lent(ty) | Passing::Copied(ty) => {
                 quote!(<#ty as #core::__private::Lent<_>>::read(__in)?)
             }
+            Passing::MaybeLent(ty) => {
+                quote!(<#ty as #core::__private::Lent<_>>::read_optional(__in)?)
+            }
             Passing::Changed(ty) => quote!(<#ty as #core::__private::Changed<_>>::read(__in)?),
         }
     }
@@ -138,7 +153,8 @@ impl Data {
     /// What the function is given.
     pub(super) fn value(&self) -> TokenStream {
         let received = self.received();
-        match self.passing {
+        match &self.passing {
+            Passing::MaybeLent(ty) => quote!(#received.as_ref().map(|__lent| -> &#ty { __lent })),
             Passing::Lent(_) | Passing::LentBorrowing(_) => quote!(&#received),
             Passing::Changed(_) => quote!(&mut #received),
             _ => quote!(#received),
@@ -227,6 +243,11 @@ pub(super) fn bare(ty: &Type) -> &Type {
     }
 }
 
+/// The `T` of an `Option<T>`.
+pub(super) fn inside_option(ty: &mut Type) -> Option<&mut Type> {
+    is_named(ty, "Option").then(|| super::output::inside(ty, 1))?
+}
+
 fn is_text_or_bytes(ty: &Type) -> bool {
     let is_named = |ty: &Type, name| matches!(ty, Type::Path(path) if path.path.is_ident(name));
     is_named(ty, "str") || matches!(ty, Type::Slice(slice) if is_named(&slice.elem, "u8"))
@@ -302,8 +323,8 @@ impl Visit<'_> for Walk<'_> {
     }
 }
 
-const NESTED: &str = "a reader, a writer or a closure must be a whole argument of the sandboxed function; \
-    make it one, or name a concrete type here";
+const NESTED: &str = "`impl` or `dyn` works only for a whole argument of the sandboxed function; make this \
+    one, or name a concrete type here";
 
 const OPAQUE: &str = "both processes must know this type; name it, or have a sandboxed function return \
     `impl Iterator<Item = ..>` or `impl Stream<Item = ..>`";

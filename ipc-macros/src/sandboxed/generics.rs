@@ -6,7 +6,7 @@ use syn::{
     FnArg, GenericParam, Ident, Signature, Token, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
-use super::data::bare;
+use super::data::{bare, inside_option};
 use crate::errors::Errors;
 
 pub(super) const GENERIC: &str = "sandboxed code cannot be generic, since its process starts before any call; name concrete types";
@@ -41,7 +41,14 @@ fn replace(
     if let Some(conditions) = &mut signature.generics.where_clause {
         for predicate in std::mem::take(&mut conditions.predicates) {
             match predicate {
-                WherePredicate::Type(it) if is_it(&it.bounded_ty) => bounds.extend(it.bounds),
+                WherePredicate::Type(it) if is_it(&it.bounded_ty) => {
+                    for mut bound in it.bounds {
+                        if let TypeParamBound::Trait(bound) = &mut bound {
+                            bound.lifetimes = bound.lifetimes.take().or(it.lifetimes.clone());
+                        }
+                        bounds.push(bound);
+                    }
+                }
                 other => conditions.predicates.push(other),
             }
         }
@@ -52,7 +59,10 @@ fn replace(
     let mut is_used = false;
     for input in &mut signature.inputs {
         let FnArg::Typed(typed) = input else { continue };
-        match &mut *typed.ty {
+        let is_optional = inside_option(&mut typed.ty).is_some();
+        let ty = if is_optional { inside_option(&mut typed.ty) } else { Some(&mut *typed.ty) };
+        let Some(ty) = ty else { continue };
+        match ty {
             Type::Reference(to) if is_it(&to.elem) => *to.elem = parse_quote!((impl #bounds)),
             ty if is_it(ty) => *ty = parse_quote!(impl #bounds),
             _ => continue,
@@ -64,15 +74,35 @@ fn replace(
 
 /// The first mention of `name` in a signature.
 pub(super) fn find<'a>(signature: &'a Signature, name: &Ident) -> Option<&'a Ident> {
-    struct Finder<'a, 'n>(Option<&'a Ident>, &'n Ident);
-
-    impl<'a> Visit<'a> for Finder<'a, '_> {
-        fn visit_ident(&mut self, ident: &'a Ident) {
-            self.0 = self.0.or((ident == self.1).then_some(ident));
-        }
-    }
-
     let mut finder = Finder(None, name);
     finder.visit_signature(signature);
     finder.0
+}
+
+pub(super) fn find_in_type<'a>(ty: &'a Type, name: &Ident) -> Option<&'a Ident> {
+    let mut finder = Finder(None, name);
+    finder.visit_type(ty);
+    finder.0
+}
+
+struct Finder<'a, 'n>(Option<&'a Ident>, &'n Ident);
+
+impl<'a> Visit<'a> for Finder<'a, '_> {
+    fn visit_ident(&mut self, ident: &'a Ident) {
+        self.0 = self.0.or((ident == self.1).then_some(ident));
+    }
+}
+
+pub(super) fn has_impl_argument(signature: &Signature) -> bool {
+    struct HasImpl(bool);
+
+    impl Visit<'_> for HasImpl {
+        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
+            self.0 = true;
+        }
+    }
+
+    let mut found = HasImpl(false);
+    signature.inputs.iter().for_each(|input| found.visit_fn_arg(input));
+    found.0
 }

@@ -171,6 +171,7 @@ impl Object<'_> {
         SpellOutSelf(name, lifetimes).visit_signature_mut(&mut written);
         let receiver = function.sig.receiver();
         let returned = options.returns.iter().flatten().filter(|_| receiver.is_some());
+        let returned = returned.filter_map(|path| Some(&path.segments.last()?.ident));
         let objects: Vec<_> = [*name].into_iter().chain(returned).collect();
         let signature = signature::check(core, &written, &objects, errors);
         let Some(receiver) = receiver else {

@@ -23,7 +23,7 @@ pub(super) struct Options {
     warm_up: Option<(Ident, Expr)>,
     spawner: Option<Expr>,
     /// The other objects that this block's methods return.
-    pub returns: Option<Punctuated<Ident, Token![,]>>,
+    pub returns: Option<Punctuated<Path, Token![,]>>,
     /// This block's object has no process of its own.
     pub returned: Option<Ident>,
     core: Option<Path>,

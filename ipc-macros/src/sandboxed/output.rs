@@ -5,10 +5,11 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    CapturedParam, GenericArgument, Ident, Path, PathArguments, Type, TypeParamBound, parse_quote,
+    CapturedParam, GenericArgument, Ident, Path, PathArguments, Type, TypeParamBound,
+    TypeReference, parse_quote,
 };
 
-use super::argument::{Bounds, parameter_of, traits};
+use super::argument::{Bounds, Setting, parameter_of, traits};
 use super::data::{self, bare, erase_lifetimes};
 use crate::errors::Errors;
 use crate::fields::is_named;
@@ -24,8 +25,15 @@ pub(super) struct Output {
 
 /// What stays in the child.
 pub(super) enum Made {
-    Items { item: Box<Crossing>, is_stream: bool },
-    Object { is_borrowing: bool },
+    /// `is_static` says that its bounds promise to borrow nothing.
+    Items {
+        item: Box<Crossing>,
+        is_stream: bool,
+        is_static: bool,
+    },
+    Object {
+        is_borrowing: bool,
+    },
 }
 
 /// A result or an item.
@@ -34,16 +42,19 @@ pub(super) struct Crossing {
     /// A constant expression that says whether it holds an error that cannot be rebuilt. `None` if its
     /// spelling shows that it does not, which keeps the caller's signature plain.
     is_foreign: Option<TokenStream>,
+    /// Its error is a `&'static str`, which `written` has as a `String`.
+    has_text_error: bool,
 }
 
 impl Crossing {
-    fn new(core: &Path, written: Type) -> Self {
+    fn new(core: &Path, mut written: Type) -> Self {
+        let has_text_error = own_text_error(&mut written);
         let traits = quote!(#core::__private::Traits::<#written>);
         let is_foreign = may_hold_a_foreign_error(&written).then(|| {
             let causes = quote!(#traits::IS_MESSAGE || #traits::IS_SERDE);
             quote!({ #[allow(unused_imports)] use #core::__private::NoTraits as _; #traits::IS_ERROR && !(#causes) })
         });
-        Self { written, is_foreign }
+        Self { written, is_foreign, has_text_error }
     }
 
     /// What the caller gets.
@@ -55,15 +66,40 @@ impl Crossing {
     fn arrived_as(&self, core: &Path, ty: &Type) -> Type {
         match &self.is_foreign {
             Some(is_foreign) => parse_quote!(#core::__private::Arrived<#ty, #is_foreign>),
-            None => ty.clone(),
+            None => {
+                let mut ty = ty.clone();
+                own_text_error(&mut ty);
+                ty
+            }
         }
     }
 
     /// In the child, an expression that turns `value` into that.
     pub(super) fn convert(&self, core: &Path, value: &TokenStream) -> TokenStream {
-        let Self { written, is_foreign: Some(is_foreign) } = self else { return value.clone() };
+        if self.has_text_error {
+            return quote!(::core::result::Result::map_err(#value, ::std::borrow::ToOwned::to_owned));
+        }
+        let Self { written, is_foreign: Some(is_foreign), .. } = self else { return value.clone() };
         quote!(<#core::__private::Foreign<#is_foreign> as #core::__private::Arrive<#written>>::convert(#value))
     }
+}
+
+/// Turns a `Result<T, &'static str>` into a `Result<T, String>`, and returns whether it was one.
+fn own_text_error(ty: &mut Type) -> bool {
+    let Type::Path(path) = ty else { return false };
+    let Some(last) = path.path.segments.last_mut().filter(|last| last.ident == "Result") else {
+        return false;
+    };
+    let PathArguments::AngleBracketed(list) = &mut last.arguments else { return false };
+    let Some(GenericArgument::Type(error)) = list.args.iter_mut().nth(1) else { return false };
+    let is_static =
+        |it: &TypeReference| it.lifetime.as_ref().is_some_and(|it| it.ident == "static");
+    let is_text =
+        matches!(error, Type::Reference(it) if is_static(it) && is_named(&it.elem, "str"));
+    if is_text {
+        *error = parse_quote!(::std::string::String);
+    }
+    is_text
 }
 
 /// Any type with parameters may be an alias of `Result`, unless it is one of std's.
@@ -90,16 +126,16 @@ impl Output {
     pub(super) fn new(
         core: &Path,
         written: &Type,
-        is_async: bool,
+        setting: Setting,
         objects: &[&Ident],
         errors: &mut Errors,
     ) -> Self {
         let found =
             (0..).map_while(|depth| Some((depth, inside(&mut written.clone(), depth)?.clone())));
         let mut found = found
-            .filter_map(|(depth, ty)| Some((depth, made(core, &ty, is_async, objects, errors)?)));
+            .filter_map(|(depth, ty)| Some((depth, made(core, &ty, setting, objects, errors)?)));
         let Some((depth, (made, for_caller))) = found.next() else {
-            data::check_output(written, errors);
+            data::check_output(&Crossing::new(core, written.clone()).written, errors);
             // The compiler could not infer an `impl` from the placeholder that stands in after the error.
             let mut written = written.clone();
             Concrete.visit_type_mut(&mut written);
@@ -155,7 +191,7 @@ impl VisitMut for Concrete {
 }
 
 /// The first type argument of `ty`, this many levels in.
-fn inside(ty: &mut Type, depth: usize) -> Option<&mut Type> {
+pub(super) fn inside(ty: &mut Type, depth: usize) -> Option<&mut Type> {
     match ty {
         Type::Group(group) => inside(&mut group.elem, depth),
         _ if depth == 0 => Some(ty),
@@ -186,12 +222,12 @@ pub(super) fn handle_of(object: &Ident) -> Ident {
 fn made(
     core: &Path,
     ty: &Type,
-    is_async: bool,
+    setting: Setting,
     objects: &[&Ident],
     errors: &mut Errors,
 ) -> Option<(Made, Type)> {
     match ty {
-        Type::ImplTrait(opaque) => items(core, &opaque.bounds, is_async, errors),
+        Type::ImplTrait(opaque) => items(core, &opaque.bounds, setting, errors),
         Type::Path(path) => {
             let mut handle = path.clone();
             let last =
@@ -206,7 +242,7 @@ fn made(
 fn items(
     core: &Path,
     bounds: &Bounds,
-    is_async: bool,
+    setting: Setting,
     errors: &mut Errors,
 ) -> Option<(Made, Type)> {
     let (is_stream, item) = traits(bounds).find_map(|(_, last)| {
@@ -215,13 +251,14 @@ fn items(
             .filter(|_| is_stream || last.ident.to_string().ends_with("Iterator"));
         Some((is_stream, item?))
     })?;
+    let is_async = setting.is_async;
     if is_stream && !is_async {
         errors.at(bounds, "starting a stream waits for the sandbox; make this an `async fn`");
     } else if is_async && !is_stream {
         errors.at(bounds, "each item is waited for, so an `async fn` returns `impl Stream`");
     }
-    data::check_output(item, errors);
     let item = Box::new(Crossing::new(core, item.clone()));
+    data::check_output(&item.written, errors);
     let arrived = item.arrived(core);
     let result = quote!(::core::result::Result<#arrived, #core::process::Failure>);
     // The caller's own type has each marker trait that its arguments allow.
@@ -231,11 +268,20 @@ fn items(
         }
         bound => matches!(bound, TypeParamBound::Lifetime(_)),
     });
+    let mut lifetimes: Vec<_> = lifetimes.cloned().collect();
+    let is_static = lifetimes.iter().any(|bound| match bound {
+        TypeParamBound::PreciseCapture(list) => list.params.is_empty(),
+        bound => matches!(bound, TypeParamBound::Lifetime(it) if it.ident == "static"),
+    });
+    // Generated code captures every lifetime, even where the user's edition does not.
+    if is_static && lifetimes.len() == 1 && !setting.is_generic {
+        lifetimes = vec![parse_quote!('static), parse_quote!(use<>)];
+    }
     let for_caller = match is_stream && is_async {
         true => {
             parse_quote!(impl #core::__private::Stream<Item = #result> + ::core::marker::Unpin #(+ #lifetimes)*)
         }
         false => parse_quote!(impl ::core::iter::Iterator<Item = #result> #(+ #lifetimes)*),
     };
-    Some((Made::Items { item, is_stream }, for_caller))
+    Some((Made::Items { item, is_stream, is_static }, for_caller))
 }

@@ -7,7 +7,7 @@ use syn::{
 };
 
 use super::argument::{Argument, Kind, Setting};
-use super::callback::Callback;
+use super::callback::{Callback, Target};
 use super::data::{Data, Passing, bare};
 use super::generics;
 use super::output::{Made, Output};
@@ -34,17 +34,28 @@ pub(super) fn check(
         Some(written) => (written, errors),
         None => (written.clone(), &mut Errors::default()),
     };
-    let setting = Setting { is_async: written.asyncness.is_some(), can_keep: !objects.is_empty() };
+    let setting = Setting {
+        is_async: written.asyncness.is_some(),
+        can_keep: !objects.is_empty(),
+        is_generic: generics::has_impl_argument(&written),
+    };
     let arguments = typed(&written).enumerate().map(|(index, typed)| {
         let name = match &*typed.pat {
             Pat::Ident(binding) => binding.ident.clone(),
             _ => format_ident!("argument{index}", span = Span::mixed_site()),
         };
+        if let Some(condition) = typed.attrs.iter().find(|it| it.path().is_ident("cfg")) {
+            errors.at(
+                condition,
+                "both processes need one list of parameters; put `cfg` on the whole function",
+            );
+        }
         Argument::new(name, &typed.ty, setting, errors)
     });
     let arguments: Vec<_> = arguments.collect();
-    let output = Output::new(core, &output_of(&written), setting.is_async, objects, errors);
+    let output = Output::new(core, &output_of(&written), setting, objects, errors);
     is_not_held_after_the_call(&arguments, &output, errors);
+    lends_closures_only_copies(&written, &arguments, errors);
     Checked { written, arguments, output }
 }
 
@@ -62,6 +73,30 @@ fn is_not_held_after_the_call(arguments: &[Argument], output: &Output, errors: &
             _ => continue,
         };
         errors.at(ty, problem);
+    }
+}
+
+/// A closure's argument is a copy that lasts only while the closure runs.
+fn lends_closures_only_copies(signature: &Signature, arguments: &[Argument], errors: &mut Errors) {
+    for argument in arguments {
+        let Kind::Callback(Callback { target: Target::Closure { method, .. }, .. }) =
+            &argument.kind
+        else {
+            continue;
+        };
+        for parameter in signature.generics.lifetimes() {
+            let name = &parameter.lifetime;
+            for mention in
+                method.types.iter().filter_map(|ty| generics::find_in_type(ty, &name.ident))
+            {
+                errors.at(
+                    mention,
+                    format!(
+                        "the closure gets a copy that lasts only while it runs; remove `{name}`"
+                    ),
+                );
+            }
+        }
     }
 }
 
@@ -157,5 +192,5 @@ pub(super) fn caller_attributes(attributes: &[Attribute]) -> TokenStream {
         meta if is_for_caller(attribute) || meta.path().is_ident("cfg") => quote!(#attribute),
         _ => quote!(),
     });
-    taken.collect()
+    quote!(#(#taken)* #[allow(clippy::used_underscore_binding)])
 }

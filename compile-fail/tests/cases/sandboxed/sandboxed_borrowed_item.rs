@@ -12,4 +12,8 @@ fn count<'a>(words: impl Iterator<Item = &'a str>) {}
 fn trim(with: impl Fn(&str) -> &str) {}
 // twin: fn trim(with: impl Fn(&str) -> String) {}
 
+#[ipc_core::sandboxed]
+fn split<'a>(text: &'a str, each: impl Fn(&'a str)) {}
+// twin: fn split(text: &str, each: impl Fn(&str)) {}
+
 fn main() {}

@@ -20,4 +20,8 @@ fn name() -> impl std::fmt::Display { 1 }
 fn all() -> Box<dyn Iterator<Item = u8>> { Box::new(0..1) }
 // twin: fn all() -> impl Iterator<Item = u8> { 0..1 }
 
+#[ipc_core::sandboxed]
+fn round(number: impl std::fmt::Display) {}
+// twin: fn round(number: impl ToString) {}
+
 fn main() {}

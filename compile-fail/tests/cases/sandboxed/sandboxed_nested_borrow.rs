@@ -1,7 +1,7 @@
 //! Only text and bytes can be read in place.
 
 #[ipc_core::sandboxed]
-fn size(_number: Option<&u32>) {}
-// twin: fn size(_number: Option<u32>) {}
+fn size(_number: Vec<&u32>) {}
+// twin: fn size(_number: Vec<u32>) {}
 
 fn main() {}

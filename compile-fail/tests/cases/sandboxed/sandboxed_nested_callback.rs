@@ -1,7 +1,7 @@
 //! What stays in the caller is a whole argument of the function.
 
 #[ipc_core::sandboxed]
-fn work(progress: Option<impl Fn(u8)>) {}
+fn work(progress: &[impl Fn(u8)]) {}
 // twin: fn work(progress: impl Fn(u8)) {}
 
 #[ipc_core::sandboxed]

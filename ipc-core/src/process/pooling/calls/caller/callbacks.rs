@@ -46,7 +46,8 @@ pub(super) type Kept = Arc<dyn Fn(&mut Conversation, Asked) -> Result<(), Failur
 #[diagnostic::on_unimplemented(
     message = "the sandbox cannot call back through `{Self}`",
     label = "not a host interface",
-    note = "put `#[sandboxed]` on the trait, or name a concrete type to pass the value as data"
+    note = "put `#[sandboxed]` on the trait, or name a concrete type to pass the value as data",
+    note = "std's traits are known by their own names, so write `impl Read + Seek` with no alias or supertrait"
 )]
 pub trait Interface {
     /// Has the trait in the child.

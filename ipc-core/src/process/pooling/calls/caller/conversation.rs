@@ -162,6 +162,7 @@ impl Conversation {
             match answer {
                 Answer::Result => {
                     self.stage = Stage::Answered(asked(0));
+                    self.deliver_output().await;
                     return Ok(None);
                 }
                 Answer::Lent(place) => return Ok(Some(asked(place))),
@@ -222,7 +223,7 @@ impl Conversation {
 
     /// Reads the result.
     #[inline]
-    pub async fn result<T>(
+    pub fn result<T>(
         &mut self,
         read: impl FnOnce(&mut Decoder<'_>) -> Result<T, DecodeError>,
     ) -> Result<T, Failure> {
@@ -230,7 +231,7 @@ impl Conversation {
             return Err(Error::Dropped.into());
         };
         let result = self.arguments(&mut result, read)?;
-        self.settle().await;
+        self.settle();
         Ok(result)
     }
 
@@ -248,7 +249,7 @@ impl Conversation {
 
     /// The child has answered, and waits for another call.
     #[inline]
-    async fn settle(&mut self) {
+    fn settle(&mut self) {
         (self.stage, self.watch, self.has_run) = (Stage::Idle, None, true);
         let arena = self.arena.take();
         if let Some((arena, memory)) = arena.zip(self.seat_mut().memory()) {
@@ -257,15 +258,20 @@ impl Conversation {
         if !matches!(self.seat, Some(Seat::Worker(_))) || self.has_made {
             self.clock.stop();
         }
-        let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
         match &mut self.seat {
             Some(Seat::Object(visit)) => visit.leave(&mut self.clock.left),
             Some(Seat::Worker(lease)) if self.has_made => lease.leave_thread(),
             _ => {}
         }
+    }
+
+    /// Passes on what the child has printed, so that it comes before the result.
+    #[inline]
+    async fn deliver_output(&mut self) {
+        let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
         if !backlog.is_empty() {
-            let _ =
-                Box::pin(self.options.waiter.run_blocking(move || backlog.wait(deadline))).await;
+            let wait = self.options.waiter.run_blocking(move || backlog.wait(deadline));
+            let _ = Box::pin(wait).await;
         }
     }
 
@@ -273,8 +279,9 @@ impl Conversation {
         // The child could not encode its result, and is as good as before.
         if matches!(error, Error::Encode(_)) {
             self.stage = Stage::Idle;
+            self.deliver_output().await;
             if !self.is_catching_up {
-                self.settle().await;
+                self.settle();
             }
             return error.into();
         }

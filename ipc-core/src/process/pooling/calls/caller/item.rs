@@ -101,9 +101,10 @@ impl Item {
     pub async fn open(&'static self, options: Options) -> Result<Conversation, Failure> {
         let call = options.call.as_ref();
         call.map_or(Ok(()), Call::check)?;
-        let is_computing = !options.is_lending && options.makes == Makes::Nothing;
         let (pool, timeout) = self.pool(|| match options.waiter {
-            Waiter::Task if is_computing => {
+            // The program decides how many iterators it holds, and may need them all at once.
+            _ if options.makes == Makes::Items => usize::MAX,
+            Waiter::Task if !options.is_lending => {
                 FOR_TASKS * std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
             }
             _ => FOR_THREADS,

@@ -24,9 +24,9 @@ impl Conversation {
     }
 
     /// Reads the item that has come, if the iterator has not ended.
-    pub async fn item<T>(&mut self, read: Decode<T>) -> Result<Option<T>, Failure> {
-        let item = self.result(|input| input.compact::<bool>()?.then(|| read(input)).transpose());
-        let item = item.await?;
+    pub fn item<T>(&mut self, read: Decode<T>) -> Result<Option<T>, Failure> {
+        let item =
+            self.result(|input| input.compact::<bool>()?.then(|| read(input)).transpose())?;
         self.has_made = item.is_some();
         Ok(item)
     }
@@ -60,7 +60,7 @@ impl<L, T> Iterator for Items<L, T> {
         let item = block(async {
             conversation.ask_for_item().await?;
             (self.wait)(conversation, lent)?;
-            conversation.item(self.read).await
+            conversation.item(self.read)
         });
         self.running.take_if(|_| !matches!(item, Ok(Some(_))));
         item.transpose()
@@ -75,7 +75,7 @@ impl<L, T> Drop for Items<L, T> {
             let dropped = block(async {
                 conversation.order(Order::Drop).await?;
                 (self.wait)(conversation, lent)?;
-                conversation.result(|_| Ok(())).await
+                conversation.result(|_| Ok(()))
             });
             conversation.has_made = dropped.is_err();
         }

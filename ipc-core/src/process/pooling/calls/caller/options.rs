@@ -67,6 +67,13 @@ impl<const IS_OF_METHOD: bool> OptionsIn<'_, &Call, IS_OF_METHOD> {
     }
 }
 
+impl<const IS_OF_METHOD: bool> OptionsIn<'_, Option<&Call>, IS_OF_METHOD> {
+    /// Adds the `Call`, if there is one.
+    pub fn add_to<Same>(&self, options: &mut Options) {
+        options.call = self.0.cloned().or(options.call.take());
+    }
+}
+
 impl<T: Directories> OptionsIn<'_, T, false> {
     /// Adds the directories.
     pub fn add_to<Same>(&self, options: &mut Options) {
