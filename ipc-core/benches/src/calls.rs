@@ -70,7 +70,9 @@ pub fn races() -> Vec<Race> {
         Race {
             name: "callback",
             entrants: vec![
-                entrant("closure", || together(200_000, |count| call_back(count, |same| same).unwrap())),
+                entrant("closure", || {
+                    together(200_000, |count| call_back(count, |same| same).unwrap())
+                }),
                 entrant("round trip", messages::busy_round_trip),
             ],
             targets: vec![("closure", "round trip", 0.5)],

@@ -35,6 +35,8 @@ mod per_process;
 mod platform;
 #[cfg(any(all(unix, feature = "multi-process"), linux_backend))]
 mod posix;
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
+mod streaming;
 #[cfg(any(feature = "multi-process", linux_backend))]
 #[expect(unsafe_code)]
 mod volatile;
@@ -49,6 +51,7 @@ pub(crate) use io::{
 pub(crate) use per_process::{Maker, PerProcess};
 pub use platform::Syscall;
 pub(crate) use platform::*;
+pub(crate) use streaming::copy_past_cache;
 
 /// Writes out what C code has printed and its library still buffers.
 #[cfg(feature = "multi-process")]

@@ -8,6 +8,7 @@ use std::io;
 use std::num::NonZeroUsize;
 
 use super::{DecodeError, Decoder, EncodeError, Encoder};
+use crate::sys::copy_past_cache;
 use crate::sys::memory::{Exclusive, Published, Shared, Volatile, is_safe_to_try};
 
 /// Bytes in the largest arena that outlasts its call. Both sides go by it.
@@ -34,10 +35,7 @@ impl Arena {
 
     /// After an error it is as it was.
     pub(super) fn append(&mut self, parts: [&[u8]; 3]) -> io::Result<()> {
-        let length = self.used + parts.iter().map(|part| part.len()).sum::<usize>();
-        if length > self.capacity() {
-            self.grow(length.max(2 * self.capacity()))?;
-        }
+        self.reserve(self.used + parts.iter().map(|part| part.len()).sum::<usize>())?;
         for part in parts {
             let start = self.used;
             self.used += part.len();
@@ -46,9 +44,20 @@ impl Arena {
         Ok(())
     }
 
-    pub(crate) fn replace(&mut self, bytes: &[u8]) -> io::Result<()> {
+    /// Ends it with `bytes` at `start`, for a child that has just read what was there before.
+    pub(crate) fn replace(&mut self, start: usize, bytes: &[u8]) -> io::Result<()> {
         self.clear();
-        self.append([bytes, &[], &[]])
+        self.reserve(start + bytes.len())?;
+        self.used = start + bytes.len();
+        copy_past_cache(bytes, &mut self.bytes()[start..]);
+        Ok(())
+    }
+
+    fn reserve(&mut self, length: usize) -> io::Result<()> {
+        if length > self.capacity() {
+            self.grow(length.max(2 * self.capacity()))?;
+        }
+        Ok(())
     }
 
     #[inline]

@@ -14,6 +14,10 @@ use crate::session::link::Link;
 /// The most bytes that one operation moves. More would no longer fit in a core's cache.
 const MAX_CHUNK: usize = 256 << 10;
 
+/// Where the bytes start in the window. Some AMD processors copy ten times slower to an address that is
+/// just past the source's within a page, and a large buffer starts 16 bytes into one.
+pub(super) const WINDOW_START: usize = 64;
+
 /// How long an async operation waits at first before the child gets a turn. Tokio's timers are no finer.
 pub(super) const MIN_PATIENCE: Duration = Duration::from_millis(1);
 

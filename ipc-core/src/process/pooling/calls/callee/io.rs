@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use super::super::operation::{MAX_PATIENCE, MIN_PATIENCE, Operation, Outcome, Request, max_chunk};
+use super::super::operation::{
+    MAX_PATIENCE, MIN_PATIENCE, Operation, Outcome, Request, WINDOW_START, max_chunk,
+};
 use super::callback::Callback;
 use crate::Message;
 use crate::wire::{DecodeError, Decoder};
@@ -77,7 +79,9 @@ impl IoProxy {
                 Ok(Poll::Ready(match input.compact()? {
                     Outcome::Done(number) => Ok(number),
                     Outcome::Bytes => Ok(take(input)?),
-                    Outcome::BytesInWindow => Ok(input.in_arena(&mut window.lock(), take)?),
+                    Outcome::BytesInWindow => Ok(input.in_arena(&mut window.lock(), |input| {
+                        input.raw(WINDOW_START).and_then(|_| take(input))
+                    })?),
                     Outcome::Failed => Err(io::Error::decode(input)?),
                     Outcome::Pending => return Ok(Poll::Pending),
                 }))

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::task::{Context, Poll, ready};
 
 use super::super::MAX_SIZE;
-use super::super::operation::{Operation, Outcome, Request, max_chunk};
+use super::super::operation::{Operation, Outcome, Request, WINDOW_START, max_chunk};
 use super::callbacks::Asked;
 use super::conversation::Conversation;
 use crate::Message;
@@ -177,9 +177,9 @@ impl<T> Io<T> {
         let Self { inner, read, buffer, write, shown, written, private, .. } = self;
         Poll::Ready(Ok(match (operation, *read, *buffer, *write) {
             (Operation::Read(count), Some(read), ..) => {
-                private.resize(count.max(private.len()), 0);
-                let filled = ready!(read(inner, task, &mut private[..count]))?;
-                output.put(&private[..filled.min(count)])
+                let room = aligned_room(private, count);
+                let filled = ready!(read(inner, task, room))?;
+                output.put(&room[..filled.min(count)])
             }
             (Operation::Fill, _, Some((fill, _)), _) => {
                 let bytes = ready!(fill(inner, task))?;
@@ -221,6 +221,15 @@ impl<T> Io<T> {
     }
 }
 
+/// `count` bytes of `buffer` that start a page. Two buffers that are allocated in turn are otherwise likely
+/// to meet the slow case of [`WINDOW_START`].
+fn aligned_room(buffer: &mut Vec<u8>, count: usize) -> &mut [u8] {
+    const PAGE: usize = 4096;
+    buffer.resize(buffer.len().max(count + PAGE), 0);
+    let start = buffer.as_ptr().addr().wrapping_neg() % PAGE;
+    &mut buffer[start..][..count]
+}
+
 /// Holds the bytes that a reader has given, until they are sent.
 struct Output {
     window: Option<Box<Arena>>,
@@ -231,7 +240,7 @@ struct Output {
 impl Output {
     fn put(&mut self, bytes: &[u8]) -> Outcome {
         let window = self.window.as_mut().filter(|_| bytes.len() >= WINDOW_FROM);
-        if window.is_some_and(|window| window.replace(bytes).is_ok()) {
+        if window.is_some_and(|window| window.replace(WINDOW_START, bytes).is_ok()) {
             return Outcome::BytesInWindow;
         }
         bytes.clone_into(&mut self.in_frame);
