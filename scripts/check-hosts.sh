@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Checks that sandboxed code starts in programs that a test binary cannot stand for: from two library
 # crates, under `#[tokio::main]`, with LTO, beside C++ constructors, inside Python, on other
-# allocators, and on both sides of a Rust dylib.
+# allocators, on both sides of a Rust dylib, and with `panic = "abort"`.
 #
 # It needs a C++ compiler, make and python3.
 set -euo pipefail
@@ -16,6 +16,7 @@ cargo build --quiet --release --manifest-path tests/hosts/Cargo.toml
 built=$CARGO_TARGET_DIR/release
 RUSTFLAGS="-C prefer-dynamic" cargo build --quiet --manifest-path tests/hosts/Cargo.toml -p linked -p extension
 dynamic=$CARGO_TARGET_DIR/debug
+cargo build --quiet --profile abort --manifest-path tests/hosts/Cargo.toml -p aborting
 standard_library=$(rustc --print target-libdir)
 
 # expect WHAT TEXT COMMAND...
@@ -37,6 +38,9 @@ in_python() {
 expect "two libraries" 'Ok(5) Ok("HÉLLO!")' "$built/app"
 for allocator in jemalloc mimalloc; do
   expect $allocator '[100, 100, 16]; `capped` crashed with SIGABRT' "$built/with-$allocator"
+done
+for has_hook in false true; do
+  expect "an abort, hook $has_hook" "panicked: bad header $has_hook (at " "$CARGO_TARGET_DIR/abort/aborting"
 done
 
 mkdir "$work/with space"
