@@ -1,6 +1,6 @@
 //! `&Call`, and directories that one call may use.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{fs, io, thread};
@@ -85,7 +85,8 @@ fn can_read(_: &Call, _: Option<ReadDir>, path: &Path) -> bool {
     fs::read(path).is_ok()
 }
 
-fn folder_with_a_file() -> (tempfile::TempDir, PathBuf) {
+#[cfg(unix)]
+fn folder_with_a_file() -> (tempfile::TempDir, std::path::PathBuf) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().canonicalize().unwrap().join("secret");
     fs::write(&file, "text").unwrap();

@@ -41,7 +41,12 @@ fn bytes_arrive_whole_in_chunks_of_any_size() {
     }
 }
 
-#[sandboxed(policy = || Policy::tolerant().max_memory(32 << 20), max_size = 100_000)]
+/// Only Linux can limit memory.
+fn small() -> Policy {
+    if cfg!(linux_backend) { Policy::tolerant().max_memory(32 << 20) } else { Policy::tolerant() }
+}
+
+#[sandboxed(policy = small, max_size = 100_000)]
 fn count<R: Read>(mut from: R) -> io::Result<u64> {
     io::copy(&mut BufReader::with_capacity(1 << 20, &mut from), &mut io::sink())
 }

@@ -19,6 +19,7 @@ pub(super) struct Argument {
     pub kind: Kind,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a signature has only a few")]
 pub(super) enum Kind {
     Data(Data),
     /// The caller turns it into a value with this expression. The pointer is to that value.

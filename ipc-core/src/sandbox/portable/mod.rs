@@ -20,8 +20,9 @@ use super::{Layer, Layers, Policy};
 /// The parts that a policy names, and this system cannot express, as the calls that added them.
 fn inexpressible(policy: &Policy) -> Vec<String> {
     let is_for_linux = |right: &Right| matches!(right, Right::Grant(Grant::Connection(_)));
-    let rights =
-        policy.rights().into_iter().filter(|it| is_for_linux(it) || !host::can_express(it));
+    let is_no_limit = |right: &Right| matches!(right, Right::Limit(_, u64::MAX));
+    let rights = policy.rights().into_iter().filter(|it| !is_no_limit(it));
+    let rights = rights.filter(|it| is_for_linux(it) || !host::can_express(it));
     rights.map(|right| right.to_string()).collect()
 }
 

@@ -9,7 +9,7 @@ fn parse(has_hook: bool) {
 }
 
 fn main() {
-    assert_eq!(cfg!(panic = "abort"), true);
+    const { assert!(cfg!(panic = "abort")) };
     for has_hook in [false, true] {
         println!("{}", parse(has_hook).unwrap_err());
     }

@@ -17,6 +17,7 @@ use super::options::{Makes, Options};
 use super::residence::Visit;
 use super::seat::Seat;
 use crate::Error;
+#[cfg(feature = "tokio")]
 use crate::process::pooling::blocking::Waiter;
 use crate::process::watching::debugger;
 use crate::process::{Exit, Failure, Usage};
