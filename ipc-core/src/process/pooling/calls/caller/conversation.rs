@@ -270,7 +270,8 @@ impl Conversation {
     #[inline]
     async fn deliver_output(&mut self) {
         let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
-        if !backlog.is_empty() {
+        // A child that has been killed has no deadline left to bound the wait.
+        if !backlog.is_empty() && self.seat().child().liveness().is_running() {
             let wait = self.options.waiter.run_blocking(move || backlog.wait(deadline));
             let _ = Box::pin(wait).await;
         }
