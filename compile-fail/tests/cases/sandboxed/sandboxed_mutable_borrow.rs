@@ -10,7 +10,7 @@ fn sort(words: &mut [&str]) {}
 
 #[ipc_core::sandboxed]
 fn shout(text: &mut str) {}
-// twin: fn shout(text: &mut String) {}
+// twin: fn shout(text: &mut String) { text.push('!') }
 
 #[ipc_core::sandboxed]
 fn drain(list: &mut Vec<u8>) -> impl Iterator<Item = u8> { list.clone().into_iter() }
