@@ -17,12 +17,20 @@ mod stage;
 mod support;
 mod theft;
 
-ipc_core::__before_main!(|_later| ipc_core::dispatch(&[
-    &network::ROLE,
-    &vault::ROLE,
-    &storage::ROLE,
-    &font::ROLE,
-    &gpu::ROLE,
-    &rogue::ROLE,
-    &decoders::ROLE
-]));
+ipc_core::__before_main!(|_later| start());
+
+#[expect(unsafe_code)]
+fn start() {
+    ipc_core::dispatch(&[
+        &network::ROLE,
+        &vault::ROLE,
+        &storage::ROLE,
+        &font::ROLE,
+        &gpu::ROLE,
+        &rogue::ROLE,
+        &decoders::ROLE,
+    ]);
+    // Naming a child's frames loads this program's debug information, which would count as the broker's growth.
+    // SAFETY: there is no other thread before `main`.
+    unsafe { std::env::remove_var("RUST_BACKTRACE") };
+}

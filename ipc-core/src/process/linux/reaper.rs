@@ -302,13 +302,13 @@ impl Watched {
             report::explain(status, if is_killed && verdict.is_some() { &[] } else { words });
         let side = &self.process.side;
         if let Some(slot) = &side.backtrace {
-            match verdict {
-                Some(verdict @ Exit::TimedOut) => {
-                    report::backtrace(words, &verdict)
-                        .into_iter()
-                        .for_each(|it| side.print_later(it));
+            let timeout = verdict.filter(|it| *it == Exit::TimedOut);
+            match report::backtrace(words, timeout.as_ref().unwrap_or(&exit)) {
+                // A caller is likely to panic in turn, and these should come before its own.
+                panic if matches!(exit, Exit::Panicked(_)) && timeout.is_none() => {
+                    *slot.lock() = panic
                 }
-                _ => *slot.lock() = report::backtrace(words, &exit),
+                other => other.into_iter().for_each(|it| side.print_later(it)),
             }
         }
         self.resources.cgroup.as_ref().and_then(|cgroup| cgroup.explain(&exit)).unwrap_or(exit)

@@ -43,8 +43,8 @@ impl SideChannels {
         Some(Judge::on_a_host(self.plan.clone()?, true).denial(self.blocked.get()?))
     }
 
-    /// Prints `backtrace` from a thread of its own. Naming its frames takes long, and whoever set the
-    /// deadline that the child overran must not wait for that.
+    /// Prints `backtrace` from a thread of its own. Naming its frames takes long, and neither a call
+    /// with a timeout nor a broker must wait for that.
     pub(super) fn print_later(&self, backtrace: Backtrace) {
         let (role, relay, promise) = (self.role, self.relay.clone(), self.relay.lock().promise());
         let _ = thread::Builder::new().name("backtrace".into()).spawn(move || {
