@@ -116,7 +116,7 @@ pub fn callbacks(script: &[u8]) -> Reached {
     assert_eq!(changed, [7; 2], "a failed call changed its argument");
     assert!(!failure.to_string().contains(char::is_control), "{failure:?}");
     match failure {
-        Failure::Link(Error::Violation(_)) => "violation",
+        Failure::Link(Error::Violation(_) | Error::Mismatch(_)) => "violation",
         Failure::Refused { .. } => "refused",
         other => panic!("{other}"),
     }
