@@ -31,14 +31,14 @@ impl Host for Counter {
     }
 }
 
-struct Liar;
+struct Liar {
+    _host: Box<dyn Host>,
+}
 
 #[sandboxed(spawner = Spawner::unsandboxed)]
 impl Liar {
     fn new(host: impl Host + 'static) -> Self {
-        // Only the input releases it.
-        Box::leak(Box::new(host));
-        Self
+        Self { _host: Box::new(host) }
     }
 
     fn lie(
