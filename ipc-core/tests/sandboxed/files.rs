@@ -65,11 +65,11 @@ fn the_sender_refuses_what_is_no_regular_file_and_names_the_remedy() {
 #[cfg(target_os = "linux")]
 #[test]
 fn the_sender_refuses_a_descriptor_that_is_only_a_path() {
-    use std::os::unix::fs::OpenOptionsExt;
+    use nix::fcntl::{OFlag, open};
 
     let file = tempfile::NamedTempFile::new().unwrap();
-    let path = File::options().read(true).custom_flags(nix::libc::O_PATH).open(&file).unwrap();
-    assert_unsent(path, "`O_PATH`");
+    let path = open(file.path(), OFlag::O_PATH, nix::sys::stat::Mode::empty()).unwrap();
+    assert_unsent(path.into(), "`O_PATH`");
 }
 
 #[cfg(linux_backend)]

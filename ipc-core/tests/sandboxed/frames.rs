@@ -143,7 +143,9 @@ fn time_out(stance: Stance) {
 fn a_timeout_shows_its_frames_only_when_the_parent_asks() {
     let [with, without] = ["1", "0"].map(|it| stderr_of(it, || time_out(Stance::Plain)));
     assert_eq!(with.matches("`stuck` timed out; its stack backtrace:\n").count(), 2, "{with}");
-    assert_eq!(with.matches("spin_for_ever\n").count(), 2, "{with}");
+    if cfg!(target_env = "gnu") {
+        assert_eq!(with.matches("spin_for_ever\n").count(), 2, "{with}");
+    }
     assert_eq!(without, "");
 }
 

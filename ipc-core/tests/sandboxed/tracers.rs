@@ -15,7 +15,9 @@ use nix::unistd::{ForkResult, fork, pipe, read, write};
 const GUARD: Duration = Duration::from_secs(60);
 
 fn may_trace() -> Policy {
-    Policy::tolerant().allow(Syscall::ptrace).allow(Syscall::clone).allow(Syscall::prctl)
+    // musl forks with the call of that name, where there is one.
+    let calls = ["ptrace", "clone", "prctl", "fork", "set_tid_address"].map(str::parse::<Syscall>);
+    calls.into_iter().flatten().fold(Policy::tolerant(), Policy::allow)
 }
 
 fn trace_me() -> bool {

@@ -21,6 +21,10 @@ pub(crate) fn walk(mut interrupted: Option<usize>, mut visit: impl FnMut(usize) 
     };
     // SAFETY: on Linux this is `_Unwind_Backtrace`, which any number of threads may call at once.
     unsafe { backtrace::trace_unsynchronized(step) };
+    // With musl, the walk ends at the signal's frame.
+    if let Some(instruction) = interrupted {
+        visit(instruction.wrapping_add(1));
+    }
 }
 
 /// What the loader knows of an address.
