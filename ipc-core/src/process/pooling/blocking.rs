@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
+use crate::process::watching::backlog::Backlog;
+use crate::sys::Deadline;
+
 thread_local! {
     static WAKER: Waker = unparker();
 }
@@ -54,5 +57,13 @@ impl Waiter {
             return Ok(tokio::task::spawn_blocking(work).await?);
         }
         Ok(work())
+    }
+
+    /// Waits for stderr to take `backlog`, at most until `deadline`.
+    #[inline]
+    pub(super) async fn wait_for(self, backlog: Backlog, deadline: Deadline) {
+        if !backlog.is_empty() {
+            let _ = Box::pin(self.run_blocking(move || backlog.wait(deadline))).await;
+        }
     }
 }

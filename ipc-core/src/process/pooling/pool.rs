@@ -175,7 +175,7 @@ impl<E: Start> Pool<E> {
         let (deadline, endpoint) = lease.worker.begin_job(self.timeout);
         let error = match job(endpoint).await {
             Ok((value, endpoint)) => {
-                lease.end_job(endpoint, deadline).wait_async(deadline).await;
+                Waiter::Task.wait_for(lease.end_job(endpoint, deadline), deadline).await;
                 return Ok(value);
             }
             Err(error) => error,

@@ -23,11 +23,4 @@ impl Backlog {
             wait(deadline);
         }
     }
-
-    #[cfg(feature = "tokio")]
-    pub(in crate::process) async fn wait_async(self, deadline: Deadline) {
-        if let Some(wait) = self.0 {
-            let _ = tokio::task::spawn_blocking(move || wait(deadline)).await;
-        }
-    }
 }

@@ -63,10 +63,7 @@ impl Context {
     /// Encodes a result.
     #[inline]
     pub fn answer(&self, write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>) -> Encoded {
-        Encoded(super::encode(self.parent.link(), |out| {
-            Answer::Result.write(out);
-            write(out)
-        }))
+        Encoded(self.parent.end_with(Answer::Result, write))
     }
 
     /// Answers a method whose object is borrowed in a way that conflicts.

@@ -18,7 +18,7 @@ use super::table::Table;
 use crate::process::Outcome;
 use crate::process::declaring::role::panic_message;
 use crate::session::link::Link;
-use crate::session::reply::Ticket;
+use crate::session::reply::{Ticket, unsent};
 use crate::wire::arena::ArenaView;
 use crate::wire::frame::{LinkFrame, Purpose};
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
@@ -172,6 +172,16 @@ impl Parent {
         })
     }
 
+    /// Like [`encode`](Self::encode), for the answer that ends a call. If that cannot be encoded, it says why.
+    #[inline]
+    pub(super) fn end_with(
+        &self,
+        head: Answer,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> LinkFrame {
+        self.encode(head, write).unwrap_or_else(|reason| unsent(&reason))
+    }
+
     /// Makes a callback. `is_wanted_in` says whether the caller has it at hand during a call, and
     /// `None` that it never will again.
     pub(super) fn ask<T>(
@@ -257,10 +267,7 @@ impl Parent {
 
     pub(super) fn refuse(&self, input: &mut Decoder<'_>, refusal: Refusal) -> LinkFrame {
         input.detach();
-        super::encode(self.link(), |out| {
-            Answer::Refused(refusal).write(out);
-            Ok(())
-        })
+        self.end_with(Answer::Refused(refusal), |_| Ok(()))
     }
 }
 

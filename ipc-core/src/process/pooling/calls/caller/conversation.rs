@@ -272,8 +272,7 @@ impl Conversation {
         let (backlog, deadline) = (self.seat().child().deliver_output(), self.clock.deadline);
         // A child that has been killed has no deadline left to bound the wait.
         if !backlog.is_empty() && self.seat().child().liveness().is_running() {
-            let wait = self.options.waiter.run_blocking(move || backlog.wait(deadline));
-            let _ = Box::pin(wait).await;
+            self.options.waiter.wait_for(backlog, deadline).await;
         }
     }
 
