@@ -15,10 +15,10 @@
 //!
 //! | For | See |
 //! |---|---|
-//! | states, steps, calls, streams, events and notices | [`Protocol`](macro@Protocol) |
+//! | states, steps, calls, streams, uploads, events and notices | [`Protocol`](macro@Protocol) |
 //! | payloads | [`Message`](trait@Message) |
 //! | event loops and async | [`Endpoint`], [`LinkSet`] |
-//! | a service with many clients | [`Clients`], [`Listener`] |
+//! | a service with many clients | [`Service`], [`Clients`], [`Listener`] |
 //! | files, sockets and shared memory | [`capability`] |
 //! | what a role may do | [`sandbox`] |
 //! | spawning, pools and supervision | [`process`] |
@@ -83,13 +83,13 @@ pub use ipc_macros::sandboxed;
 pub use process::{Function, Role, dispatch};
 pub use session::{Client, ClientId, Clients, Receive, TimerId, ping};
 #[cfg(linux_backend)]
-pub use session::{Credentials, Listener};
+pub use session::{Credentials, Listener, Service};
 pub use session::{
     Endpoint, Limits, LinkSet, Mismatch, Pending, Protocol, Reply, Spec, Start, Transport,
     Unconnected, Violation, Watchable, link, link_over,
 };
-pub use session::{Error, Result, TryError};
-pub use session::{Stream, StreamError, StreamIter, StreamReply};
+pub use session::{Error, Inbox, Next, Result, TryError};
+pub use session::{Stream, StreamError, StreamIter, StreamReply, Upload, Uploaded};
 pub use wire::Message;
 pub use wire::causes::RemoteError;
 pub use wire::serde_value::Serde;

@@ -27,9 +27,12 @@
 
 use std::marker::PhantomData;
 
+use zerocopy::FromZeros;
+
 use crate::session::spec::{MessageKind, SizeLimit};
+use crate::session::upload_of;
 use crate::sys::Handle;
-use crate::wire::frame::{Contents, DEFAULT_MAX_SIZE, LinkFrame, MAX_BODY, Purpose};
+use crate::wire::frame::{Contents, DEFAULT_MAX_SIZE, Header, LinkFrame, MAX_BODY, Purpose};
 use crate::wire::{EncodeError, Encoder, Message};
 use crate::{Endpoint, Protocol, Result};
 
@@ -92,6 +95,15 @@ impl<P: Protocol> Forgery<P> {
     #[track_caller]
     pub fn credit(call: &str, number: u64, items: u64) -> Self {
         Self::new(LinkFrame::signal(Purpose::Credit, tag::<P>(call), number)).claim_count(items)
+    }
+
+    /// An item for the upload of this side's call of that name and number, with nothing in it yet. For a call with
+    /// outcomes, the number is how many changes of state there have been, the call's included.
+    #[track_caller]
+    pub fn uploaded(call: &str, number: u64) -> Self {
+        let (tag, mut header) = (tag::<P>(call), Header::new_zeroed());
+        (header.call, header.count) = (number.into(), number.wrapping_sub(1).into());
+        Self::new(LinkFrame::signal(Purpose::Item, tag, upload_of(P::SPEC.message(tag), &header)))
     }
 
     fn new(frame: LinkFrame) -> Self {
@@ -187,6 +199,9 @@ fn tag<P: Protocol>(name: &str) -> u16 {
 }
 
 /// Every `(state, message)` that side `E` may not send, by name, for a test to go through.
+///
+/// A call `Login` with outcomes, made in `Locked`, adds the state `LoginFromLocked`. Its outcome `Denied` is the message
+/// `LoginDenied`, here and for [`Forgery::named`].
 pub fn illegal_pairs<E: crate::Start>() -> impl Iterator<Item = (&'static str, &'static str)> {
     let spec = &E::Protocol::SPEC.0;
     spec.states.iter().enumerate().flat_map(|(id, &state)| {

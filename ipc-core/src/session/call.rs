@@ -1,12 +1,12 @@
 //! The caller's half of a call.
 
 use std::fmt;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::connection::LinkState;
 use super::link::Hold;
-use super::machine::CallId;
+use super::machine::{CallId, is_upload};
 use super::set::{Watchable, sealed};
 use super::{Offence, trace};
 use crate::sys::Deadline;
@@ -54,12 +54,25 @@ use crate::{Error, Result, TryError};
 /// dropped, it keeps the link open.
 #[must_use = "a call is cancelled when its `Pending` is dropped; call `.wait()` or await it"]
 pub struct Pending<T> {
-    call: Outstanding,
+    pub(super) call: Outstanding,
     decode: Decode<T>,
 }
 
-/// A call of any kind, at its caller. Its holder cancels it when dropped.
-pub(crate) struct Outstanding {
+/// What a caller holds of a call.
+pub trait Answer {
+    /// The call.
+    fn call(&self) -> &Outstanding;
+}
+
+impl<T> Answer for Pending<T> {
+    fn call(&self) -> &Outstanding {
+        &self.call
+    }
+}
+
+/// A call of any kind at its caller, or an upload at its reader. Its holder cancels it when dropped.
+#[derive(Debug)]
+pub struct Outstanding {
     pub(super) hold: Hold,
     /// `None` once the answer has been taken.
     pub(super) id: Option<CallId>,
@@ -85,7 +98,7 @@ impl Outstanding {
     }
 
     #[cfg(feature = "tokio")]
-    pub(crate) fn poll(&mut self, waker: &Waker) -> std::task::Poll<Result<LinkFrame>> {
+    pub(crate) fn poll(&mut self, waker: &Waker) -> Poll<Result<LinkFrame>> {
         let call = self.id;
         let register = |core: &mut LinkState| {
             if let Some(call) = call {
@@ -93,6 +106,44 @@ impl Outstanding {
             }
         };
         self.hold.poll(|core| Some(take(&mut self.id, core)?.map_err(|error| *error)), register)
+    }
+
+    /// Like [`wait`](Self::wait), for a job. Whatever runs the job moves the link's bytes.
+    pub(super) fn poll_in_job(&mut self, waker: &Waker) -> Poll<Result<LinkFrame>> {
+        self.hold.with(|core| match (take(&mut self.id, core), self.id) {
+            (Some(taken), _) => Poll::Ready(taken.map_err(|error| *error)),
+            (None, call) => {
+                call.into_iter().for_each(|call| core.waiters.add_for_call(call, waker));
+                Poll::Pending
+            }
+        })
+    }
+
+    /// Tells whether the call or its link has failed, whatever items are unread. If not, its waker is woken then.
+    pub(super) fn failure(&self) -> impl Fn(&Waker) -> bool + use<> {
+        let (link, id) = (self.hold.clone(), self.id);
+        move |waker| {
+            let Some(call) = id else { return false };
+            link.with(|core| {
+                if core.machine.is_settled(call) {
+                    return core.machine.has_failed(call);
+                }
+                core.waiters.add_for_call(call, waker);
+                core.end().is_some()
+            })
+        }
+    }
+
+    /// If it is an upload, lets the peer send more than its first bytes.
+    #[inline]
+    pub(super) fn ask_for_items(&self) {
+        if let Some(upload) = self.id.filter(|&id| is_upload(id)) {
+            self.hold.with(|core| {
+                if core.machine.ask_for_upload(upload) {
+                    core.commit();
+                }
+            });
+        }
     }
 
     pub(super) fn wake_when_ready(&self, waker: Waker) {
@@ -180,6 +231,10 @@ impl<T> Pending<T> {
         self.wait_timeout(Duration::ZERO)
     }
 
+    pub(super) fn poll_in_job(&mut self, waker: &Waker) -> Poll<Result<T>> {
+        self.call.poll_in_job(waker).map(|answer| self.call.decode(answer?, self.decode))
+    }
+
     /// `core` is that of the call's link.
     pub(crate) fn is_settled(&self, core: &LinkState) -> bool {
         self.call.id.is_none_or(|call| core.machine.is_settled(call))
@@ -215,7 +270,7 @@ impl<T> Future for Pending<T> {
     fn poll(
         self: std::pin::Pin<&mut Self>,
         context: &mut std::task::Context<'_>,
-    ) -> std::task::Poll<Result<T>> {
+    ) -> Poll<Result<T>> {
         let this = self.get_mut();
         this.call.poll(context.waker()).map(|answer| this.call.decode(answer?, this.decode))
     }

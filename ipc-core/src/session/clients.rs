@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::error::Error as StdError;
 use std::io;
 
-use super::{Error, LinkSet, Receive};
+use super::{Error, LinkSet, Receive, log_dismissal};
 
 /// The clients of a service, each with its link and a state of your own.
 ///
@@ -13,12 +13,21 @@ use super::{Error, LinkSet, Receive};
 /// warning. The table has no bound of its own, so check [`len`](Self::len) before you admit a client
 /// that you distrust.
 ///
-/// One thread serves every client, so a handler must not wait. Move slow work to another thread, with
-/// its [`Reply`](crate::Reply). [The tutorial](crate::guide::tutorial#a-service) has a whole service.
+/// One thread serves every client, so a handler must not wait. Each of these returns at once:
+///
+/// | To | Use |
+/// |---|---|
+/// | answer when something else has happened | keep the [`Reply`](crate::Reply) |
+/// | answer after work that blocks, or that reads an upload | [`Reply::send_later`](crate::Reply::send_later) |
+/// | answer with a call on another link | [`Reply::forward`](crate::Reply::forward) |
+/// | send a stream of any length | [`StreamReply::finish_with`](crate::StreamReply::finish_with) |
 ///
 /// A client may pause for any time. Events and stream items that it is not ready for are queued, up to
 /// [`Limits::overflow`](crate::Limits::overflow), which is 64 MiB by default. Past that a send fails as
-/// [`Full`](Error::Full). Send a stream that may be longer from another thread, where `send` waits.
+/// [`Full`](Error::Full).
+///
+/// For clients that connect to a path, a `Service` runs the loop. Write your own, as here, for links that come
+/// another way or to wait for other things too.
 ///
 /// ```
 /// use ipc_core::{ClientId, Clients, LinkSet, Protocol};
@@ -195,8 +204,7 @@ impl<E: Receive, S> Clients<E, S> {
         if !matches!(error.downcast_ref(), Some(Error::Closed)) {
             let link = &client.link.__link().hold;
             link.with(|core| core.fail(Error::Closed));
-            #[cfg(feature = "tracing")]
-            tracing::warn!(target: "ipc_core", protocol = link.spec.name(), %error, "dropped a client");
+            log_dismissal(link.spec, error);
         }
     }
 }

@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation on a link failed.
 ///
-/// `Closed`, `CutShort`, `Violation`, `Mismatch`, `Stalled`, `Deadlocked` and `Io` end the link. The others
+/// `Closed`, `CutShort`, `Violation`, `Mismatch`, `Stalled`, `Deadlocked`, `Abandoned` and `Io` end the link. The others
 /// leave it usable. But a step that changes the state consumes its endpoint even when it fails, so use the
 /// step's `try_` form to get the endpoint back.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -48,7 +48,8 @@ pub enum Error {
     #[error("the peer dropped the call without answering it")]
     Dropped,
     /// The session moved to a state that does not declare this call or event. A `sender()` or a
-    /// `receiver()` gives it once the state that it was made for has passed.
+    /// `receiver()` gives it once the state that it was made for has passed, as does an endpoint whose
+    /// [`Next`](crate::Next) was ignored.
     #[error("the session has moved on to another state")]
     Crossed,
     /// The answer cannot be read until the messages ahead of it are received.
@@ -73,12 +74,19 @@ pub enum Error {
         /// The message's name.
         message: &'static str,
     },
-    /// The caller has dropped the stream, so no more items are wanted.
-    #[error("the caller cancelled the stream")]
+    /// The other end of a stream or an upload was dropped before its end, or an upload's call is over.
+    #[error("the stream was cancelled at its other end")]
     Cancelled,
     /// Both sides were blocked in a send, each with a full inbox that no other thread could empty.
     #[error("each side waits for the other to receive; receive between sends or on another thread")]
     Deadlocked,
+    /// The endpoint was lent to a closure that failed, and left the session in another state.
+    #[error("the link ended when an earlier exchange was abandoned in state `{state}`")]
+    #[non_exhaustive]
+    Abandoned {
+        /// Where the session stood.
+        state: &'static str,
+    },
 }
 
 impl From<io::Error> for Error {

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use super::call::Outstanding;
 use super::connection::{Connection, LinkState};
-use super::machine::Place;
+use super::machine::{Place, upload_of};
 use super::reply::Ticket;
 use super::spec::{MessageKind, Protocol, StateId};
 use super::{Offence, trace};
@@ -52,19 +53,21 @@ impl Drop for Held {
     }
 }
 
-/// A received message. A call comes with its ticket.
+/// A received message. A call comes with its ticket and its upload.
 #[derive(Debug)]
 #[expect(missing_docs, reason = "only generated code names the fields")]
 pub struct Delivery<P> {
     pub message: P,
     pub ticket: Option<Ticket>,
+    pub upload: Option<Outstanding>,
 }
 
 /// A message out of the inbox, still encoded.
-struct Taken {
-    frame: LinkFrame,
+#[derive(Debug)]
+pub struct Taken {
+    pub(super) frame: LinkFrame,
     /// The state that it came in.
-    state: StateId,
+    pub(super) state: StateId,
 }
 
 /// What an endpoint holds.
@@ -84,34 +87,43 @@ impl Link {
         })
     }
 
-    fn new(hold: &Hold, core: &mut LinkState, only_at: Option<u64>) -> Self {
+    pub(super) fn new(hold: &Hold, core: &mut LinkState, only_at: Option<u64>) -> Self {
         core.listeners += 1;
         Self { hold: hold.clone(), only_at }
     }
 
     /// Receives, and gives up after `timeout` if there is one. `sort` makes the result.
+    ///
+    /// `state` is the one that `sort` is for, unless it takes the messages of every state.
     #[inline]
     pub fn recv<P: Protocol, M>(
         &self,
+        state: Option<StateId>,
         timeout: Option<Duration>,
-        sort: impl FnOnce(Delivery<P>) -> M,
+        sort: impl FnOnce(Delivery<P>, &Self) -> M,
     ) -> Result<M> {
-        self.decode(self.wait_for_message(timeout).map_err(|error| *error)?, sort)
+        let taken = self.wait_for_message(state, timeout).map_err(|error| *error)?;
+        self.decode(taken, |delivery| sort(delivery, self))
     }
 
-    fn wait_for_message(&self, timeout: Option<Duration>) -> Result<Taken, Box<Error>> {
+    pub(super) fn wait_for_message(
+        &self,
+        state: Option<StateId>,
+        timeout: Option<Duration>,
+    ) -> Result<Taken, Box<Error>> {
         let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
-        self.hold.wait_in(false, deadline, |core| self.take(core))
+        self.hold.wait_in(false, deadline, |core| self.take(state, core))
     }
 
     /// Receives for an endpoint that the message consumes. `rebuild` makes it again on a timeout.
     pub fn recv_into<P: Protocol, M, E>(
         self,
+        state: StateId,
         timeout: Option<Duration>,
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
     ) -> Result<M, TryError<E>> {
-        match self.recv(timeout, std::convert::identity) {
+        match self.recv(Some(state), timeout, |delivery, _| delivery) {
             Ok(delivery) => Ok(sort(delivery, self)),
             Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
             Err(error) => Err(TryError::Failed(error)),
@@ -122,16 +134,28 @@ impl Link {
     #[cfg(feature = "tokio")]
     pub async fn recv_async<P: Protocol, M>(
         &self,
-        sort: impl FnOnce(Delivery<P>) -> M,
+        state: Option<StateId>,
+        sort: impl FnOnce(Delivery<P>, &Self) -> M,
     ) -> Result<M> {
-        self.decode(self.hold.until(|core| self.take(core)).await?, sort)
+        self.decode(self.await_message(state).await?, |delivery| sort(delivery, self))
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(super) async fn await_message(&self, state: Option<StateId>) -> Result<Taken> {
+        self.hold.until(|core| self.take(state, core)).await
     }
 
     #[inline(always)]
-    fn take<E: From<Error>>(&self, core: &mut LinkState) -> Option<Result<Taken, E>> {
+    fn take<E: From<Error>>(
+        &self,
+        wanted: Option<StateId>,
+        core: &mut LinkState,
+    ) -> Option<Result<Taken, E>> {
         let Place { state, count } = core.machine.here();
-        if self.only_at.is_some_and(|only_at| only_at != count) {
-            return Some(Err(Error::Crossed.into()));
+        if self.only_at.is_some_and(|only_at| only_at != count)
+            || wanted.is_some_and(|wanted| wanted != state)
+        {
+            return Some(Err(core.unless_abandoned(Error::Crossed).into()));
         }
         let Some(frame) = core.next_message() else {
             return core.closure().map(|error| Err(error.into()));
@@ -142,18 +166,21 @@ impl Link {
 
     /// Runs the user's `Deserialize` and `Message` code, so the link is not locked.
     #[inline]
-    fn decode<P: Protocol, M>(
+    pub fn decode<P: Protocol, M>(
         &self,
         taken: Taken,
         sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
         let (Taken { mut frame, state }, hold) = (taken, &self.hold);
         let tag = frame.header.tag.get();
-        let is_call = P::SPEC.message(tag).kind == MessageKind::Call;
-        let ticket = is_call.then(|| Ticket::new(hold.clone(), &frame.header));
+        let (declared, header) = (P::SPEC.message(tag), &frame.header);
+        let ticket =
+            (declared.kind == MessageKind::Call).then(|| Ticket::new(hold.clone(), header));
+        let upload = (const { P::SPEC.has_uploads() } && declared.has_upload)
+            .then(|| Outstanding::new(hold.clone(), upload_of(declared, header)));
         trace(hold.spec, "received", &frame.header);
         match Decoder::whole(&mut frame, hold.settings, |input| P::__decode(tag, input)) {
-            Ok(message) => Ok(sort(Delivery { message, ticket })),
+            Ok(message) => Ok(sort(Delivery { message, ticket, upload })),
             Err(reason) => Err(self.refuse_in(state, tag, reason)),
         }
     }
@@ -164,7 +191,8 @@ impl Link {
         &self,
         serve: impl FnOnce(&mut Decoder<'_>, Ticket) -> Result<T, DecodeError>,
     ) -> Result<T> {
-        let Taken { mut frame, state } = self.wait_for_message(None).map_err(|error| *error)?;
+        let Taken { mut frame, state } =
+            self.wait_for_message(None, None).map_err(|error| *error)?;
         let ticket = Ticket::new(self.hold.clone(), &frame.header);
         let tag = ticket.tag;
         trace(self.hold.spec, "received", &frame.header);
@@ -190,6 +218,11 @@ impl Link {
             let now = core.machine.here().state;
             (now != state).then(|| (now, Self::new(&self.hold, core, None)))
         })
+    }
+
+    /// A handle for the endpoint that will replace this one.
+    pub fn successor(&self) -> Self {
+        self.hold.with(|core| Self::new(&self.hold, core, None))
     }
 
     /// A handle that receives for as long as the present state lasts.

@@ -244,7 +244,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// # Errors
     /// If the listener is already in this set.
     pub fn insert_listener<E>(&mut self, key: K, listener: &Listener<E>) -> io::Result<()> {
-        self.insert_descriptor(key, listener)
+        self.insert_descriptor(key, listener).map(drop)
     }
 }
 

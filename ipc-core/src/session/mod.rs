@@ -1,17 +1,24 @@
 //! Session-typed links: the rules (`machine`), their I/O (`connection`), and the handles on top.
 
-mod call;
+pub(crate) mod call;
 mod clients;
 mod connection;
 mod endpoint;
 mod error;
+mod forward;
 mod hello;
+pub(crate) mod inbox;
+mod job;
 pub(crate) mod link;
 #[cfg(linux_backend)]
 mod listener;
+pub(crate) mod loan;
 mod machine;
+mod outcome;
 pub(crate) mod reply;
 pub(crate) mod sending;
+#[cfg(linux_backend)]
+mod service;
 pub(crate) mod serving;
 #[cfg(feature = "tokio")]
 pub(crate) mod serving_async;
@@ -21,6 +28,7 @@ pub(crate) mod spec;
 mod stream;
 pub(crate) mod stream_reply;
 pub(crate) mod unconnected;
+pub(crate) mod upload;
 mod violation;
 
 pub(crate) use call::Outstanding;
@@ -30,15 +38,20 @@ pub(crate) use connection::{Connection, LinkState};
 pub use endpoint::{Endpoint, Limits, Receive, Start};
 pub use error::{Error, Result, TryError, unless_timed_out};
 pub use hello::Mismatch;
+pub use inbox::{Inbox, Next};
 #[cfg(linux_backend)]
 pub use listener::{Credentials, Listener};
+pub(crate) use machine::upload_of;
 pub use reply::Reply;
 pub use sending::ping;
+#[cfg(linux_backend)]
+pub use service::Service;
 pub use set::{LinkSet, TimerId, Watchable};
 pub use spec::{Protocol, Spec};
 pub use stream::{Stream, StreamError, StreamIter};
 pub use stream_reply::StreamReply;
 pub use unconnected::{Transport, Unconnected, link, link_over};
+pub use upload::{Upload, Uploaded};
 pub(crate) use violation::Offence;
 pub use violation::Violation;
 
@@ -65,4 +78,18 @@ fn trace(spec: &Spec, direction: &'static str, header: &Header) {
 fn log_failure(spec: &Spec, error: &Error) {
     #[cfg(feature = "tracing")]
     tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "a link failed");
+}
+
+/// Emits the `tracing` event for a call that gets no answer because of `error`, which nobody else is told.
+#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+fn log_loss(spec: &Spec, error: &Error) {
+    #[cfg(feature = "tracing")]
+    tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "dropped a call");
+}
+
+/// Emits the `tracing` event for a client that a service has dropped.
+#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+fn log_dismissal(spec: &Spec, error: &dyn std::error::Error) {
+    #[cfg(feature = "tracing")]
+    tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "dropped a client");
 }

@@ -1,11 +1,12 @@
 //! The server's half of a call.
 
-use std::fmt;
+use std::task::Waker;
+use std::{fmt, thread};
 
 use super::connection::LinkState;
 use super::link::Hold;
-use super::machine::CallId;
-use super::trace;
+use super::machine::{CallId, is_upload};
+use super::{log_loss, trace};
 use crate::Result;
 use crate::wire::codec::{Codec, Encode};
 use crate::wire::frame::{Header, LinkFrame, Purpose};
@@ -26,7 +27,12 @@ pub struct Ticket {
 impl Ticket {
     #[inline]
     pub(super) fn new(hold: Hold, call: &Header) -> Self {
-        Self { hold, tag: call.tag.get(), id: call.call.get(), is_answered: false }
+        Self::numbered(hold, call.tag.get(), call.call.get())
+    }
+
+    #[inline]
+    pub(super) fn numbered(hold: Hold, tag: u16, id: CallId) -> Self {
+        Self { hold, tag, id, is_answered: false }
     }
 
     /// Makes the frame of an answer or an item, whose body `write` gives.
@@ -36,7 +42,12 @@ impl Ticket {
         purpose: Purpose,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
     ) -> Result<LinkFrame, EncodeError> {
-        let mut answer = self.hold.encode_answer(purpose, self.tag, write)?;
+        let mut answer = if is_upload(self.id) {
+            let limit = self.hold.spec.message(self.tag).max_size(self.hold.size_limit);
+            self.hold.encode_within(limit, purpose, self.tag, write)?
+        } else {
+            self.hold.encode_answer(purpose, self.tag, write)?
+        };
         answer.header.call.set(self.id);
         Ok(answer)
     }
@@ -50,6 +61,27 @@ impl Ticket {
         self.hold.send(|core| {
             core.answer(answer);
             Ok(())
+        })
+    }
+
+    /// Like [`answer`](Self::answer), for a job, which must not wait for the answer to leave.
+    pub(super) fn queue(mut self, answer: LinkFrame) {
+        trace(self.hold.spec, "sending", &answer.header);
+        self.is_answered = true;
+        self.hold.with(|core| {
+            core.answer(answer);
+            core.commit();
+        });
+    }
+
+    /// Whether the caller has cancelled or gone. If not, `waker` is woken when it does.
+    pub(super) fn is_cancelled_or_wake(&self, waker: &Waker) -> bool {
+        self.hold.with(|core| {
+            let is_cancelled = cancellation(core, self.id).is_some();
+            if !is_cancelled {
+                core.waiters.add_for_reply(self.id, waker);
+            }
+            is_cancelled
         })
     }
 
@@ -84,9 +116,20 @@ impl Hold {
         tag: u16,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
     ) -> Result<LinkFrame, EncodeError> {
-        let (call, mut out) = (self.spec.message(tag), Encoder::new(self.settings));
+        self.encode_within(self.spec.message(tag).max_reply(self.size_limit), purpose, tag, write)
+    }
+
+    #[inline]
+    fn encode_within(
+        &self,
+        limit: usize,
+        purpose: Purpose,
+        tag: u16,
+        write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
+    ) -> Result<LinkFrame, EncodeError> {
+        let mut out = Encoder::new(self.settings);
         write(&mut out)?;
-        out.check_size(purpose, call.name, call.max_reply(self.size_limit))?;
+        out.check_size(purpose, self.spec.message(tag).name, limit)?;
         Ok(out.into_frame(purpose, tag))
     }
 }
@@ -98,7 +141,9 @@ pub(crate) fn unsent(reason: &EncodeError) -> LinkFrame {
 }
 
 fn cancellation(core: &LinkState, id: CallId) -> Option<Result<()>> {
-    (core.end().is_some() || core.machine.is_cancelled(id) == Some(true)).then_some(Ok(()))
+    // An upload that the machine has forgotten ended with its call.
+    (core.end().is_some() || core.machine.is_cancelled(id).unwrap_or(is_upload(id)))
+        .then_some(Ok(()))
 }
 
 impl Drop for Ticket {
@@ -154,8 +199,31 @@ impl<T> Reply<T> {
     /// [`Encode`](crate::Error::Encode) if the value cannot be encoded or is over `max_reply`. The caller
     /// then gets `Dropped`. It also fails if the link breaks while the answer is being written.
     pub fn send(self, value: T) -> Result<()> {
-        let answer = self.ticket.encode(Purpose::Answer, |out| (self.encode)(value, out))?;
+        let answer = self.encode(value)?;
         self.ticket.answer(answer)
+    }
+
+    #[inline]
+    pub(super) fn encode(&self, value: T) -> Result<LinkFrame, EncodeError> {
+        self.ticket.encode(Purpose::Answer, |out| (self.encode)(value, out))
+    }
+
+    /// Returns at once, and answers with what `work` gives. It is for work that blocks, under a handler that
+    /// must not.
+    ///
+    /// `work` gets a thread of its own, so the protocol's `max_calls` bounds each client's threads. If it
+    /// panics, or its value cannot be sent, the caller gets [`Dropped`](crate::Error::Dropped).
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn send_later(self, work: impl FnOnce() -> T + Send + 'static) -> Result<()>
+    where
+        T: 'static,
+    {
+        let spec = self.ticket.hold.spec;
+        let thread = thread::Builder::new().name(self.ticket.name().into());
+        thread.spawn(move || self.send(work()).unwrap_or_else(|error| log_loss(spec, &error)))?;
+        Ok(())
     }
 
     /// Whether the caller has cancelled or gone, so that the work can stop. It never blocks.

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::call::{Outstanding, Pending};
+use super::call::{Answer, Outstanding, Pending};
 use super::connection::{Connection, LinkState};
 use super::link::{Hold, Link};
 use super::machine::CallId;
 use super::spec::{PING, Protocol};
 use super::stream::Stream;
-use super::{Endpoint, trace};
+use super::{Endpoint, Upload, trace};
 use crate::sys::Deadline;
 use crate::wire::codec::Codec;
 use crate::wire::frame::{LinkFrame, Purpose};
@@ -123,6 +123,22 @@ impl Sending<'_> {
         Stream::new(self.start(encode(self.hold, message)), item.decode, error.decode)
     }
 
+    /// Makes a call with `call`, which is one of the two above, and gives its upload too.
+    pub fn with_upload<T, A: Answer>(
+        self,
+        tag: u16,
+        item: Codec<T>,
+        call: impl FnOnce(Self) -> A,
+    ) -> (Upload<T>, A) {
+        let answer = call(self);
+        (Upload::new(self.hold, tag, answer.call().id, item), answer)
+    }
+
+    /// The upload of the call with outcomes that has just been sent.
+    pub fn upload<T>(self, tag: u16, item: Codec<T>) -> Upload<T> {
+        Upload::new(self.hold, tag, None, item)
+    }
+
     #[inline]
     fn start(self, frame: Result<LinkFrame, EncodeError>) -> Outstanding {
         let id = match frame {
@@ -148,7 +164,7 @@ impl Sending<'_> {
 #[cfg(feature = "tokio")]
 impl Sending<'_> {
     /// Sends a step or an event without blocking the thread.
-    pub fn step_async<P: Protocol>(self, message: P) -> Sent {
+    pub fn step_async<P: Protocol>(self, message: P) -> Awaited<()> {
         let (frame, hold, since) = (encode(self.hold, message), self.hold.clone(), self.since);
         Box::pin(async move {
             let mut unsent = Some(frame?);
@@ -159,7 +175,7 @@ impl Sending<'_> {
     }
 
     /// Sends a notice without blocking the thread.
-    pub fn notice_async<P: Protocol>(self, message: P) -> Sent {
+    pub fn notice_async<P: Protocol>(self, message: P) -> Awaited<()> {
         let (frame, hold, since) = (encode(self.hold, message), self.hold.clone(), self.since);
         Box::pin(async move {
             let frame = frame?;
@@ -169,9 +185,9 @@ impl Sending<'_> {
     }
 }
 
-/// An awaited send.
+/// The future of a send or of an outcome.
 #[cfg(feature = "tokio")]
-pub type Sent = std::pin::Pin<Box<dyn Future<Output = Result<()>> + Send>>;
+pub type Awaited<T> = std::pin::Pin<Box<dyn Future<Output = Result<T>> + Send>>;
 
 /// Queues the frame if it is still there. `None` means that there is no room.
 #[inline]
@@ -278,5 +294,5 @@ fn check_legal(core: &LinkState, frame: &LinkFrame, since: Option<u64>) -> Resul
     if since.is_some_and(|count| !core.machine.is_still_legal(tag, count)) {
         return Err(Error::Crossed);
     }
-    core.machine.check_state(tag)
+    core.machine.check_state(tag).map_err(|error| core.unless_abandoned(error))
 }

@@ -34,6 +34,9 @@ impl Shapes {
         let outlines_of = |(tag, message): (u16, &super::spec::MessageSpec)| {
             let mut shape = Shape::of_message(P::SPEC.encoding(), tag, message.name);
             shape.kind(&format!("{} {}", message.kind_name(), message.sender as u8));
+            if message.has_upload {
+                shape.kind("upload");
+            }
             match P::SPEC.encoding() {
                 Encoding::Compact => P::__shape(tag, &mut shape),
                 // Its fields are matched as each message arrives, but it is found by its place.

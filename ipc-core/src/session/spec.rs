@@ -37,8 +37,10 @@ const PING_SPEC: MessageSpec = MessageSpec {
     name: "ping",
     kind: MessageKind::Call,
     is_stream: false,
+    has_upload: false,
     sender: Side::First,
     states: &[],
+    moves: &[],
     max_size: Some(0),
     max_reply: Some(0),
 };
@@ -74,17 +76,21 @@ pub struct MessageSpec {
     pub name: &'static str,
     pub kind: MessageKind,
     pub is_stream: bool,
+    pub has_upload: bool,
     pub sender: Side,
     pub states: &'static [StateId],
+    /// Each state that it leaves, with the one that it leads to.
+    pub moves: &'static [(StateId, StateId)],
     pub max_size: Option<usize>,
     pub max_reply: Option<usize>,
 }
 
-/// How a message relates to the state.
+/// How a message relates to the state. A call with outcomes is a step into a state of its own, which each
+/// outcome leaves as a step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[expect(missing_docs, reason = "only generated code names the variants")]
 pub enum MessageKind {
-    Step { target: Option<StateId> },
+    Step,
     Call,
     Notice,
     Event,
@@ -120,6 +126,17 @@ impl Spec {
         self.0.messages.iter().any(|message| message.kind == MessageKind::Event)
     }
 
+    pub(crate) const fn has_uploads(&self) -> bool {
+        let mut messages = self.0.messages;
+        while let [first, rest @ ..] = messages {
+            if first.has_upload {
+                return true;
+            }
+            messages = rest;
+        }
+        false
+    }
+
     pub(crate) fn encoding(&self) -> Encoding {
         if self.0.is_described { Encoding::Described } else { Encoding::Compact }
     }
@@ -147,12 +164,12 @@ pub(crate) struct SizeLimit(pub Option<usize>);
 impl MessageSpec {
     #[inline]
     pub(crate) fn is_step(&self) -> bool {
-        matches!(self.kind, MessageKind::Step { .. })
+        self.kind == MessageKind::Step
     }
 
     pub(crate) fn kind_name(&self) -> &'static str {
         match self.kind {
-            MessageKind::Step { .. } => "step",
+            MessageKind::Step => "step",
             MessageKind::Call if self.is_stream => "stream",
             MessageKind::Call => "call",
             MessageKind::Notice => "notice",
@@ -174,10 +191,7 @@ impl MessageSpec {
     /// The state that this message leads to from `state`, if that is another one.
     #[inline]
     pub(crate) fn leaves(&self, state: StateId) -> Option<StateId> {
-        match self.kind {
-            MessageKind::Step { target } => target.filter(|&target| target != state),
-            MessageKind::Call | MessageKind::Notice | MessageKind::Event => None,
-        }
+        self.moves.iter().find(|&&(from, _)| from == state).map(|&(_, to)| to)
     }
 
     #[inline]

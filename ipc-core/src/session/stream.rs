@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::iter::FusedIterator;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use super::call::Outstanding;
+use super::call::{Answer, Outstanding};
 use super::set::{Watchable, sealed};
 use crate::sys::Deadline;
 use crate::wire::codec::Decode;
@@ -50,7 +50,7 @@ use crate::{Error, Result, Untrusted};
 /// Dropping it cancels the call. Until then it keeps the link open.
 #[must_use = "a stream is cancelled when it is dropped"]
 pub struct Stream<T, E = Untrusted> {
-    call: Outstanding,
+    pub(super) call: Outstanding,
     item: Decode<T>,
     error: Decode<E>,
     has_failed: bool,
@@ -101,17 +101,26 @@ impl<T, E> Stream<T, E> {
     }
 
     #[cfg(feature = "tokio")]
-    fn poll_recv(&mut self, waker: &Waker) -> std::task::Poll<Result<Option<T>, StreamError<E>>> {
+    fn poll_recv(&mut self, waker: &Waker) -> Poll<Result<Option<T>, StreamError<E>>> {
+        self.poll_with(|call| call.poll(waker))
+    }
+
+    pub(super) fn poll_with(
+        &mut self,
+        poll: impl FnOnce(&mut Outstanding) -> Poll<Result<LinkFrame>>,
+    ) -> Poll<Result<Option<T>, StreamError<E>>> {
         if self.is_complete() {
             return Ok(None).into();
         }
-        self.call.poll(waker).map(|frame| self.read(frame))
+        self.call.ask_for_items();
+        poll(&mut self.call).map(|frame| self.read(frame))
     }
 
     fn recv_until(&mut self, deadline: Deadline) -> Result<Option<T>, StreamError<E>> {
         if self.is_complete() {
             return Ok(None);
         }
+        self.call.ask_for_items();
         let frame = self.call.wait(deadline).map_err(|error| *error);
         self.read(frame)
     }
@@ -157,6 +166,12 @@ impl<T, E> Stream<T, E> {
     }
 }
 
+impl<T, E> Answer for Stream<T, E> {
+    fn call(&self) -> &Outstanding {
+        &self.call
+    }
+}
+
 impl<T, E> Drop for Stream<T, E> {
     fn drop(&mut self) {
         self.call.cancel();
@@ -168,6 +183,7 @@ impl<T, E> Watchable for Stream<T, E> {}
 
 impl<T, E> sealed::Watchable for Stream<T, E> {
     fn wake_when_ready(&self, waker: Waker) {
+        self.call.ask_for_items();
         self.call.wake_when_ready(waker);
     }
 }
@@ -179,7 +195,7 @@ impl<T, E> futures_util::Stream for Stream<T, E> {
     fn poll_next(
         self: std::pin::Pin<&mut Self>,
         context: &mut std::task::Context<'_>,
-    ) -> std::task::Poll<Option<Self::Item>> {
+    ) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
         if this.has_failed {
             return None.into();

@@ -1,10 +1,11 @@
 //! The server's half of a call that has many answers.
 
 use std::fmt;
-use std::task::Waker;
+use std::task::{Poll, Waker};
 use std::thread::{self, ThreadId};
 
 use super::connection::{Driver, LinkState};
+use super::machine::is_upload;
 use super::reply::Ticket;
 use super::set::{Watchable, sealed};
 use super::trace;
@@ -50,6 +51,9 @@ pub struct StreamReply<T, E = Untrusted> {
     receiver: ThreadId,
 }
 
+/// The weight of an item that is not known yet. There is room for it only if there is for every item.
+const ANY_ITEM: usize = usize::MAX;
+
 /// Gives a ticket its types.
 pub fn stream_reply<T, E>(
     ticket: Option<Ticket>,
@@ -70,7 +74,7 @@ impl<T, E> StreamReply<T, E> {
     ///
     /// - [`Encode`](Error::Encode): the item cannot be encoded, or is over `max_reply`.
     /// - [`Full`](Error::Full): this thread serves a [`LinkSet`](crate::LinkSet), and so must not wait for one
-    ///   peer, and no more can be queued. Hand the reply to another thread, or send only while it
+    ///   peer, and no more can be queued. Use [`finish_with`](Self::finish_with), or send only while it
     ///   [`has_room`](Self::has_room) and then [watch](crate::LinkSet::watch) it.
     /// - [`InboxFull`](Error::InboxFull): this thread received the call, and must receive more messages before
     ///   it can learn that there is room.
@@ -78,7 +82,8 @@ impl<T, E> StreamReply<T, E> {
         let mut unsent = Some(self.encode(item)?);
         let is_receiver = thread::current().id() == self.receiver;
         self.ticket.hold.wait(Deadline::NEVER, |core| {
-            if is_receiver && unsent.is_some() && self.room(core).is_none() {
+            let weight = unsent.as_ref().map(|item| item.header.weight());
+            if is_receiver && weight.is_some_and(|weight| self.room(core, weight).is_none()) {
                 // Credit may be waiting to be read.
                 core.pump();
             }
@@ -87,7 +92,7 @@ impl<T, E> StreamReply<T, E> {
                 None if is_receiver && core.drivers.contains(&Driver::Set) => {
                     Some(overflow(core, unsent.take()?))
                 }
-                None if is_receiver && core.is_inbox_in_the_way() => Some(Err(Error::InboxFull)),
+                None if is_receiver && self.is_behind_inbox(core) => Some(Err(Error::InboxFull)),
                 other => other,
             }
         })
@@ -108,7 +113,7 @@ impl<T, E> StreamReply<T, E> {
 
     /// Whether [`send`](Self::send) would return without waiting for the caller.
     pub fn has_room(&self) -> bool {
-        !matches!(self.ticket.hold.check(|core| self.room(core)), Ok(None))
+        !matches!(self.ticket.hold.check(|core| self.room(core, ANY_ITEM)), Ok(None))
     }
 
     /// Ends the stream as complete. It is no error if the caller has cancelled or gone.
@@ -116,7 +121,7 @@ impl<T, E> StreamReply<T, E> {
     /// # Errors
     /// If the link breaks while the end is being written.
     pub fn finish(self) -> Result<()> {
-        let end = self.ticket.encode(Purpose::Answer, |_| Ok(()))?;
+        let end = self.encode_end(None)?;
         self.ticket.answer(end)
     }
 
@@ -125,11 +130,7 @@ impl<T, E> StreamReply<T, E> {
     /// # Errors
     /// If `error` cannot be encoded, or the link breaks while it is being written.
     pub fn fail(self, error: impl Into<E>) -> Result<()> {
-        let end = self.ticket.encode(Purpose::Answer, |out| {
-            // An error such as `()` takes no bytes, and must still differ from none.
-            out.raw(&[1]);
-            out.field(self.error, error.into())
-        })?;
+        let end = self.encode_end(Some(error.into()))?;
         self.ticket.answer(end)
     }
 
@@ -150,20 +151,62 @@ impl<T, E> StreamReply<T, E> {
         Ok(frame)
     }
 
-    fn room(&self, core: &mut LinkState) -> Option<Result<()>> {
+    pub(super) fn encode_end(&self, error: Option<E>) -> Result<LinkFrame> {
+        let end = self.ticket.encode(Purpose::Answer, |out| {
+            let Some(error) = error else { return Ok(()) };
+            // An error such as `()` takes no bytes, and must still differ from none.
+            out.raw(&[1]);
+            out.field(self.error, error)
+        });
+        Ok(end?)
+    }
+
+    /// Whether the thread that received the call must receive more before it can see any credit. An upload's
+    /// thread may not be the one that receives.
+    fn is_behind_inbox(&self, core: &LinkState) -> bool {
+        !is_upload(self.ticket.id) && core.is_inbox_in_the_way()
+    }
+
+    /// For a job: ready when there is room for any item. `waker` is woken then, and on a cancellation.
+    pub(super) fn poll_room(&self, waker: &Waker) -> Poll<Result<()>> {
+        self.ticket.hold.with(|core| {
+            let room = self.room(core, ANY_ITEM);
+            if !matches!(room, Some(Err(_))) {
+                core.waiters.add_for_reply(self.ticket.id, waker);
+            }
+            if room.is_some() || !core.drivers.is_empty() {
+                return room.map_or(Poll::Pending, Poll::Ready);
+            }
+            // The job may be blocking the thread that would empty the inbox.
+            let is_receiver = thread::current().id() == self.receiver;
+            if core.is_stuck() || (is_receiver && self.is_behind_inbox(core)) {
+                return Poll::Ready(Err(Error::InboxFull));
+            }
+            core.waiters.add(waker);
+            Poll::Pending
+        })
+    }
+
+    /// For a job, once [`poll_room`](Self::poll_room) has been ready.
+    pub(super) fn queue_item(&self, item: T) -> Result<()> {
+        let mut unsent = Some(self.encode(item)?);
+        self.ticket.hold.with(|core| self.queue(core, &mut unsent)).unwrap_or(Err(Error::Full))
+    }
+
+    fn room(&self, core: &mut LinkState, weight: usize) -> Option<Result<()>> {
         match core.check_open() {
             Ok(()) if core.machine.is_cancelled(self.ticket.id) != Some(false) => {
                 Some(Err(Error::Cancelled))
             }
-            Ok(()) if !core.machine.has_room_for_item(self.ticket.id) => None,
+            Ok(()) if !core.machine.has_room_for_item(self.ticket.id, weight) => None,
             outcome => Some(outcome),
         }
     }
 
     /// Queues the frame if it is still there. `None` means wait.
     fn queue(&self, core: &mut LinkState, unsent: &mut Option<LinkFrame>) -> Option<Result<()>> {
-        if unsent.is_some() {
-            match self.room(core) {
+        if let Some(item) = unsent {
+            match self.room(core, item.header.weight()) {
                 Some(Ok(())) => core.machine.item(unsent.take()?),
                 // The caller's credit would be behind those messages.
                 None if core.is_stuck() => return Some(Err(Error::InboxFull)),
@@ -191,7 +234,7 @@ impl<T, E> Watchable for StreamReply<T, E> {}
 impl<T, E> sealed::Watchable for StreamReply<T, E> {
     fn wake_when_ready(&self, waker: Waker) {
         let is_ready = self.ticket.hold.with(|core| {
-            let is_ready = self.room(core).is_some();
+            let is_ready = self.room(core, ANY_ITEM).is_some();
             if !is_ready {
                 core.waiters.add_for_reply(self.ticket.id, &waker);
             }

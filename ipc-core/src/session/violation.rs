@@ -54,6 +54,8 @@ pub(crate) enum Offence {
     TooManyCalls(&'static str),
     #[error("an item for `{0}`, which is no stream or has no room for one")]
     UnwantedItem(&'static str),
+    #[error("a part of an upload that no `{0}` has begun")]
+    UnknownUpload(&'static str),
     #[error("credit for items of call {0} that it has not been sent")]
     FalseCredit(u64),
     #[error("{0}")]

@@ -1,7 +1,7 @@
 //! The two sides of a link.
 
 /// A side, by its place in `#[protocol(First, Second)]`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "only generated code names the variants")]
 pub enum Side {
     First,

@@ -12,9 +12,11 @@ mod frames;
 mod functions;
 mod fuzz;
 mod harness;
+mod outcomes;
 mod payloads;
 mod round_trips;
 mod states;
+mod uploads;
 
 #[cfg(feature = "multi-process")]
 ipc_core::register!(capabilities::EXAMINER, exhaustion::CRAMPED, exhaustion::SENDER);

@@ -7,18 +7,14 @@ use std::task::{Context, Wake, Waker};
 use std::thread;
 
 use ipc_core::{Endpoint, LinkSet, Transport};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Builder;
 use tokio::task::{JoinSet, yield_now};
 use tokio::time::{sleep, timeout};
 
 use crate::fixtures::{
     Doubler, MOMENT, OVERSIZE, assert_counts_to, assert_fails, assert_sleeps, entries, feed, job,
-    next_ask, over_each_transport, pair, rpc, working,
+    next_ask, one_thread, over_each_transport, pair, rpc, working,
 };
-
-fn one_thread() -> Runtime {
-    Builder::new_current_thread().enable_all().build().unwrap()
-}
 
 fn on_each_runtime(transport: Transport, test: impl AsyncFn(Transport)) {
     one_thread().block_on(test(transport));

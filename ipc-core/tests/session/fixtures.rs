@@ -82,6 +82,10 @@ pub(crate) fn over_each_transport(test: fn(Transport)) {
     }
 }
 
+pub(crate) fn one_thread() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
 pub(crate) fn pair<E: Start>(transport: Transport) -> (E, E::Peer) {
     let (one, other) = link_over::<E>(transport).unwrap();
     (one.open().unwrap(), other.open().unwrap())

@@ -353,3 +353,42 @@ pub(crate) enum PostOf<T: serde::Serialize + serde::de::DeserializeOwned> {
     #[step]
     Data(T),
 }
+
+mod with_upload {
+    pub(super) mod older {
+        #[derive(ipc_core::Protocol)]
+        #[protocol(version = "1", described)]
+        pub(crate) enum Shelf {
+            #[call]
+            Touch,
+        }
+    }
+
+    pub(super) mod newer {
+        #[derive(ipc_core::Protocol)]
+        #[protocol(version = "1", described)]
+        pub(crate) enum Shelf {
+            #[call]
+            Touch,
+            #[call(upload = u8)]
+            Put,
+        }
+    }
+}
+
+#[test]
+fn an_upload_to_an_older_peer_fails_its_call_alone_even_before_the_hello() {
+    use with_upload::{newer, older};
+    let (client, server) = join::<newer::shelf::Client, older::shelf::Server>();
+    let (upload, answer) = client.put();
+    upload.send(1).unwrap();
+    let (finished, other) = client.put();
+    finished.send_all([1, 2]).unwrap();
+    let touch = client.touch();
+
+    let older::shelf::server::InOpen::Touch(reply) = server.open().unwrap().recv().unwrap();
+    reply.send(()).and_then(|()| touch.wait()).unwrap();
+    assert_fails!(answer.wait(), Unsupported { message: "Put", .. });
+    assert_fails!(other.wait(), Unsupported { message: "Put", .. });
+    assert!(upload.is_cancelled());
+}

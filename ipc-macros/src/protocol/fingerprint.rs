@@ -26,7 +26,9 @@ fn describe(protocol: &Protocol<'_>) -> String {
     parts.extend(protocol.states.iter().map(|state| format!("{}={:?}", state.name, state.mover)));
     for message in &protocol.messages {
         let kind = match &message.kind {
-            MessageKind::Step { target } => format!("step {target:?}"),
+            MessageKind::Step | MessageKind::Choice | MessageKind::Outcome { .. } => {
+                format!("step {:?}", message.moves)
+            }
             MessageKind::Call { reply } => format!("call {}", text(reply)),
             MessageKind::Stream { item, error } => {
                 format!("stream {} {}", text(item), error_text(protocol, error))
@@ -35,7 +37,7 @@ fn describe(protocol: &Protocol<'_>) -> String {
             MessageKind::Notice => "notice".to_owned(),
         };
         parts.push(format!("{}:{kind}:{:?}:{:?}", message.name(), message.sender, message.states));
-        parts.extend([text(&message.max_size), text(&message.max_reply)]);
+        parts.extend([text(&message.max_size), text(&message.max_reply), text(&message.upload)]);
         let fields = message.variant.fields.iter();
         parts.extend(fields.map(|field| format!("{}:{}", text(&field.ident), text(&field.ty))));
     }

@@ -14,8 +14,8 @@ use crate::errors::Errors;
 
 pub(crate) fn derive(input: &DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
-    let protocol = parse::declaration(input, &mut errors)
-        .and_then(|declaration| check::protocol(declaration, &mut errors));
+    let declaration = parse::declaration(input, &mut errors);
+    let protocol = declaration.as_ref().and_then(|it| check::protocol(it, &mut errors));
     match protocol {
         Some(protocol) if errors.is_empty() => expand::protocol(&protocol),
         remains => expand::rejected(input, remains.as_ref(), &errors),

@@ -3,8 +3,8 @@
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
-    Attribute, Data, DataEnum, DeriveInput, Expr, GenericParam, Ident, LitStr, Meta, Path, Token,
-    Type, Variant, ext::IdentExt, parenthesized,
+    Attribute, Data, DataEnum, DeriveInput, Expr, Field, Fields, GenericParam, Ident, LitStr, Meta,
+    Path, Token, Type, Variant, ext::IdentExt, parenthesized, token,
 };
 
 use crate::errors::Errors;
@@ -60,9 +60,18 @@ pub(super) struct Rule {
     pub reply: Option<Type>,
     pub stream: Option<Type>,
     pub error: Option<Type>,
+    pub upload: Option<Type>,
+    /// The keyword `outcomes`, and the list that follows it.
+    pub outcomes: Option<(Ident, Vec<Outcome>)>,
     pub method: Option<Ident>,
     pub max_size: Option<Expr>,
     pub max_reply: Option<Expr>,
+}
+
+/// `Accepted(Token) => Ready`.
+pub(super) struct Outcome {
+    pub variant: Variant,
+    pub target: Option<Ident>,
 }
 
 pub(super) fn declaration<'a>(
@@ -86,18 +95,21 @@ pub(super) fn declaration<'a>(
             attribute.parse_args_with(|input: ParseStream<'_>| header.read(input))
         });
     let header = errors.keep(read).map(|()| header);
-    if let Some(header) = &header {
-        defaults_can_apply(header, data, errors);
-        if header.ignores_serde.is_none() {
-            record::refuse_serde(input, "protocol", errors);
-        }
+    if header.as_ref().is_some_and(|header| header.ignores_serde.is_none()) {
+        record::refuse_serde(input, "protocol", errors);
     }
     has_no_discriminants(data, errors);
-    let messages = data
+    let messages: Vec<_> = data
         .variants
         .iter()
         .filter_map(|variant| Some((variant, errors.keep(rule(variant))?)))
         .collect();
+    let outcomes = || messages.iter().flat_map(|(_, rule)| rule.outcomes()).map(|it| &it.variant);
+    outcomes().for_each(|outcome| has_only_comments(outcome, errors));
+    if let Some(header) = &header {
+        let fields = data.variants.iter().chain(outcomes()).flat_map(|variant| &variant.fields);
+        defaults_can_apply(header, fields, errors);
+    }
     Some(Declaration { input, header: header?, messages })
 }
 
@@ -111,8 +123,22 @@ fn attributes_are_in_place(input: &DeriveInput, data: &DataEnum, errors: &mut Er
     record::check_options(data.variants.iter().flat_map(|variant| &variant.fields), errors);
 }
 
-fn defaults_can_apply(header: &Header, data: &DataEnum, errors: &mut Errors) {
-    let fields = data.variants.iter().flat_map(|variant| &variant.fields);
+/// An outcome is written inside an attribute, where nothing else would read its own.
+fn has_only_comments(outcome: &Variant, errors: &mut Errors) {
+    let on_fields = outcome.fields.iter().flat_map(|field| &field.attrs);
+    let attributes =
+        outcome.attrs.iter().chain(on_fields.filter(|it| !it.path().is_ident("message")));
+    for attribute in attributes.filter(|it| !it.path().is_ident("doc")) {
+        errors.at(attribute, "this has no effect on an outcome; remove it");
+    }
+    record::check_options(&outcome.fields, errors);
+}
+
+fn defaults_can_apply<'a>(
+    header: &Header,
+    fields: impl Iterator<Item = &'a Field>,
+    errors: &mut Errors,
+) {
     if header.described.is_none()
         && let Some(default) = fields.filter_map(record::default_of).next()
     {
@@ -205,6 +231,8 @@ fn rule(variant: &Variant) -> syn::Result<Rule> {
         reply: None,
         stream: None,
         error: None,
+        upload: None,
+        outcomes: None,
         method: None,
         max_size: None,
         max_reply: None,
@@ -225,20 +253,46 @@ fn keyword(attribute: &Attribute) -> Option<Keyword> {
     }
 }
 
+impl Parse for Outcome {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let (attrs, ident) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        let fields = match () {
+            () if input.peek(token::Brace) => Fields::Named(input.parse()?),
+            () if input.peek(token::Paren) => Fields::Unnamed(input.parse()?),
+            () => Fields::Unit,
+        };
+        let variant = Variant { attrs, ident, fields, discriminant: None };
+        Ok(Self { variant, target: target(input)? })
+    }
+}
+
+/// Reads `=> State`, if that comes next.
+fn target(input: ParseStream<'_>) -> syn::Result<Option<Ident>> {
+    if let Some(arrow) = input.parse::<Option<Token![->]>>()? {
+        return Err(syn::Error::new_spanned(arrow, "a transition is written with `=>`"));
+    }
+    input.parse::<Option<Token![=>]>>()?.map(|_| input.parse()).transpose()
+}
+
 impl Rule {
+    pub(super) fn outcomes(&self) -> &[Outcome] {
+        self.outcomes.as_ref().map_or(&[], |(_, outcomes)| outcomes)
+    }
+
     fn read(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
-        let option_first = input.peek2(Token![=]) && !input.peek2(Token![=>]);
+        let option_first =
+            (input.peek2(Token![=]) && !input.peek2(Token![=>])) || input.peek2(token::Paren);
         if !input.is_empty() && !option_first {
             self.states.extend(Punctuated::<Ident, Token![|]>::parse_separated_nonempty(input)?);
-            if input.parse::<Option<Token![=>]>>()?.is_some() {
-                self.target = Some(input.parse()?);
-            } else if let Some(arrow) = input.parse::<Option<Token![->]>>()? {
-                return Err(syn::Error::new_spanned(arrow, "a transition is written with `=>`"));
-            }
+            self.target = target(input)?;
             separator(input)?;
         }
         while !input.is_empty() {
             let key: Ident = input.parse()?;
+            if key == "outcomes" {
+                self.read_outcomes(key, input)?;
+                continue;
+            }
             if input.parse::<Option<Token![=]>>()?.is_none() {
                 let problem = format!(
                     "`{key}` has no value; write `option = value`, or join states as `A | B`"
@@ -250,16 +304,30 @@ impl Rule {
                 "reply" => set_once(&mut self.reply, &key, input.parse()?),
                 "stream" => set_once(&mut self.stream, &key, input.parse()?),
                 "error" => set_once(&mut self.error, &key, input.parse()?),
+                "upload" => set_once(&mut self.upload, &key, input.parse()?),
                 "method" => set_once(&mut self.method, &key, input.parse()?),
                 "max_size" => set_once(&mut self.max_size, &key, input.parse()?),
                 "max_reply" => set_once(&mut self.max_reply, &key, input.parse()?),
                 _ => Err(unknown_option(
                     &key,
-                    "`from`, `reply`, `stream`, `error`, `method`, `max_size` or `max_reply`",
+                    "`from`, `reply`, `stream`, `error`, `upload`, `outcomes`, `method`, `max_size` or `max_reply`",
                 )),
             }?;
             separator(input)?;
         }
         Ok(())
+    }
+
+    fn read_outcomes(&mut self, key: Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        if !input.peek(token::Paren) {
+            let problem =
+                "list the outcomes in parentheses, as in `outcomes(Accepted => Ready, Refused)`";
+            return Err(syn::Error::new(key.span(), problem));
+        }
+        let list;
+        parenthesized!(list in input);
+        let outcomes = Punctuated::<Outcome, Token![,]>::parse_terminated(&list)?;
+        set_once(&mut self.outcomes, &key, (key.clone(), outcomes.into_iter().collect()))?;
+        separator(input)
     }
 }

@@ -54,7 +54,7 @@ impl Connection {
     }
 
     /// The driver that the current task can rely on.
-    fn ensure_driver(self: &Arc<Self>) -> io::Result<Driver> {
+    pub(crate) fn ensure_driver(self: &Arc<Self>) -> io::Result<Driver> {
         let runtime = match Handle::try_current() {
             Ok(runtime) => runtime,
             // Another executor may await a link that something else drives.

@@ -5,7 +5,7 @@ use std::task::Waker;
 
 use smallvec::SmallVec;
 
-use crate::session::machine::CallId;
+use crate::session::machine::{CallId, is_upload};
 
 pub(super) type Wakers = SmallVec<[Waker; 2]>;
 
@@ -69,6 +69,9 @@ impl Waiters {
     pub(super) fn notify_call(&mut self, call: CallId) {
         let waker = self.remove_call(call);
         self.due.extend(waker);
+        if is_upload(call) {
+            self.notify_reply(call);
+        }
     }
 
     pub(super) fn notify_all_calls(&mut self) {

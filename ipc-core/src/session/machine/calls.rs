@@ -7,6 +7,7 @@
 use super::queue::{Load, Queue};
 use super::slots::Slots;
 use super::streams::{Inflow, Outflow};
+use super::uploads::{LAST_CALL, is_upload};
 use crate::session::spec::{PING, Spec};
 use crate::session::violation::Offence;
 use crate::wire::EncodeError;
@@ -26,6 +27,8 @@ pub(super) enum Class {
     Call,
     Stream,
     Ping,
+    /// It has no limit of its own, since it lasts no longer than its call.
+    Upload,
 }
 
 impl Class {
@@ -39,7 +42,7 @@ impl Class {
     }
 }
 
-type ByClass<T> = [T; 3];
+type ByClass<T> = [T; 4];
 
 #[inline]
 fn has_slot(spec: &Spec, in_flight: Load) -> bool {
@@ -50,11 +53,11 @@ pub(crate) type Answer = Result<LinkFrame, Box<Error>>;
 
 #[derive(Debug)]
 enum Stage {
-    Sent { tag: u16, weight: usize, is_wanted: bool },
+    Sent { tag: u16, class: Class, weight: usize, is_wanted: bool },
     Settled(Answer),
 }
 
-/// The calls that this side has made.
+/// The calls that this side has made, and the uploads that it receives.
 #[derive(Debug, Default)]
 pub(super) struct OutgoingCalls {
     /// A call that waits to be sent has none yet.
@@ -69,6 +72,10 @@ impl OutgoingCalls {
     #[inline]
     pub(super) fn begin(&mut self) -> CallId {
         self.last += 1;
+        self.last
+    }
+
+    pub(super) fn last(&self) -> CallId {
         self.last
     }
 
@@ -88,8 +95,41 @@ impl OutgoingCalls {
         if class == Class::Stream {
             self.streams.insert(call.call.get(), Inflow::default());
         }
-        self.calls
-            .insert(call.call.get(), Stage::Sent { tag: call.tag.get(), weight, is_wanted: true });
+        let tag = call.tag.get();
+        self.calls.insert(call.call.get(), Stage::Sent { tag, class, weight, is_wanted: true });
+    }
+
+    /// Awaits an upload's items. `false` means that its number is in use.
+    pub(super) fn open_upload(&mut self, id: CallId, tag: u16) -> bool {
+        let (class, is_new) = (Class::Upload, self.calls.get(id).is_none());
+        if is_new {
+            self.in_flight[class as usize].add(0);
+            self.streams.insert(id, Inflow::of_upload());
+            self.calls.insert(id, Stage::Sent { tag, class, weight: 0, is_wanted: true });
+        }
+        is_new
+    }
+
+    /// Fails an upload that has not ended, and says whether there was one.
+    pub(super) fn cut_off(&mut self, id: CallId) -> bool {
+        let Some(stage @ &mut Stage::Sent { is_wanted, .. }) = self.calls.get_mut(id) else {
+            return false;
+        };
+        self.in_flight[Class::Upload as usize].remove(0);
+        *stage = Stage::Settled(Err(Error::Cancelled.into()));
+        if !is_wanted {
+            self.calls.remove(id);
+        }
+        true
+    }
+
+    pub(super) fn tag_in_flight(&self, id: CallId) -> Option<u16> {
+        let &Stage::Sent { tag, .. } = self.calls.get(id)? else { return None };
+        Some(tag)
+    }
+
+    pub(super) fn has_failed(&self, id: CallId) -> bool {
+        matches!(self.calls.get(id), Some(Stage::Settled(Err(_))))
     }
 
     /// Fails a call that was never sent.
@@ -101,9 +141,10 @@ impl OutgoingCalls {
     #[inline]
     pub(super) fn settle(&mut self, spec: &Spec, answer: LinkFrame) -> Result<(), Offence> {
         let (id, answered) = (answer.header.call.get(), answer.header.tag.get());
-        let Some(stage @ &mut Stage::Sent { tag, weight, is_wanted }) = self.calls.get_mut(id)
+        let Some(stage @ &mut Stage::Sent { tag, class, weight, is_wanted }) =
+            self.calls.get_mut(id)
         else {
-            return Err(Offence::UnaskedAnswer(id));
+            return if is_upload(id) { Ok(()) } else { Err(Offence::UnaskedAnswer(id)) };
         };
         if answered != tag {
             return Err(Offence::WrongAnswer {
@@ -111,10 +152,9 @@ impl OutgoingCalls {
                 answered: spec.message(answered).name,
             });
         }
-        let class = Class::of(spec, tag);
         if answer.header.purpose() == Some(Purpose::Item) {
             // The items of a stream that was cancelled are dropped here.
-            let is_due = class == Class::Stream
+            let is_due = matches!(class, Class::Stream | Class::Upload)
                 && self.streams.get_mut(id).is_none_or(|stream| stream.accept(answer));
             return if is_due {
                 Ok(())
@@ -178,6 +218,7 @@ fn failure(spec: &Spec, answer: &LinkFrame) -> Box<Error> {
         Some(Purpose::Unsupported) => {
             Error::Unsupported { message: spec.message(answer.header.tag.get()).name }
         }
+        _ if is_upload(answer.header.call.get()) => Error::Cancelled,
         _ => Error::Dropped,
     })
 }
@@ -196,7 +237,7 @@ struct Slot {
     outflow: Option<Box<Outflow>>,
 }
 
-/// The peer's calls whose answers have not left yet.
+/// The peer's calls whose answers have not left yet, and the uploads that this side sends.
 #[derive(Debug, Default)]
 pub(super) struct IncomingCalls {
     slots: Slots<Slot>,
@@ -212,7 +253,7 @@ impl IncomingCalls {
     #[inline]
     pub(super) fn admit(&mut self, spec: &Spec, call: &Header) -> Result<(), Offence> {
         let (id, weight, class) = (call.call.get(), call.weight(), Class::of(spec, call.tag.get()));
-        if id <= self.last[class as usize] || self.slots.get(id).is_some() {
+        if id <= self.last[class as usize] || id > LAST_CALL || self.slots.get(id).is_some() {
             return Err(Offence::CallNumber(id));
         }
         if !has_slot(spec, self.in_flight[class as usize]) {
@@ -223,6 +264,17 @@ impl IncomingCalls {
         let outflow = (class == Class::Stream).then(Box::default);
         self.slots.insert(id, Slot { weight, class, is_cancelled: false, outflow });
         Ok(())
+    }
+
+    pub(super) fn open_upload(&mut self, id: CallId) {
+        let (class, outflow) = (Class::Upload, Some(Box::new(Outflow::of_upload())));
+        self.in_flight[class as usize].add(0);
+        self.slots.insert(id, Slot { weight: 0, class, is_cancelled: false, outflow });
+    }
+
+    /// The highest number that the peer has given a call.
+    pub(super) fn last(&self) -> CallId {
+        self.last.into_iter().max().unwrap_or(0)
     }
 
     pub(super) fn admit_unsupported(&mut self, spec: &Spec) -> Result<(), Offence> {
@@ -240,7 +292,7 @@ impl IncomingCalls {
     /// `None` means that the call was answered while the peer's frame was on its way, which is
     /// legal.
     fn slot_for(&mut self, id: CallId) -> Result<Option<&mut Slot>, Offence> {
-        if self.last.iter().all(|&last| id > last) {
+        if id > self.last() && !is_upload(id) {
             return Err(Offence::CallNumber(id));
         }
         Ok(self.slots.get_mut(id))
@@ -257,8 +309,9 @@ impl IncomingCalls {
         if self.slot_for(id)?.is_none_or(is_due) { Ok(()) } else { Err(Offence::FalseCredit(id)) }
     }
 
-    pub(super) fn has_room_for_item(&self, id: CallId) -> bool {
-        self.slots.get(id).and_then(|slot| slot.outflow.as_deref()).is_some_and(Outflow::has_room)
+    pub(super) fn has_room_for_item(&self, id: CallId, weight: usize) -> bool {
+        let outflow = self.slots.get(id).and_then(|slot| slot.outflow.as_deref());
+        outflow.is_some_and(|outflow| outflow.has_room(weight))
     }
 
     #[inline]

@@ -1,6 +1,8 @@
 //! The receiver's check. Every frame passes [`Machine::screen`] and then [`Machine::accept`].
 
 use super::Machine;
+use super::streams::UNASKED_BYTES;
+use super::uploads::{self, is_upload, upload_of};
 use crate::session::reply::MAX_REASON;
 use crate::session::spec::{MessageKind, PING, StateId};
 use crate::session::violation::Offence;
@@ -21,6 +23,10 @@ impl Machine {
         let (bytes, descriptors) = match (purpose, message.kind) {
             (Purpose::Message, _) if message.sender == self.side => {
                 return Err(Offence::Illegal(message.name));
+            }
+            _ if is_upload(header.call.get()) => {
+                let bytes = self.screen_upload(message, purpose, header.call.get())?;
+                (bytes, if purpose == Purpose::Item { MAX_DESCRIPTORS } else { 0 })
             }
             (Purpose::Message, MessageKind::Notice) => (message.max_size(self.size_limit), 0),
             (Purpose::Message, _) => (message.max_size(self.size_limit), MAX_DESCRIPTORS),
@@ -62,6 +68,12 @@ impl Machine {
     fn screen_undeclared(&self, purpose: Purpose, header: &Header) -> Result<(), Offence> {
         let (tag, may_be_newer) = (header.tag.get(), self.spec.0.version.is_some());
         match purpose {
+            Purpose::Item | Purpose::Answer | Purpose::Dropped
+                if may_be_newer && tag != PING && is_upload(header.call.get()) =>
+            {
+                check_size(header, "an unknown upload", UNASKED_BYTES, 0)
+            }
+            _ if is_upload(header.call.get()) => Err(Offence::UnknownMessage(tag)),
             _ if tag == PING && header.call.get() != 0 => check_size(header, "ping", 0, 0),
             Purpose::Cancel if may_be_newer => check_size(header, "an unknown call", 0, 0),
             Purpose::Message if may_be_newer && header.call.get() != 0 => {
@@ -111,7 +123,7 @@ impl Machine {
         Ok(())
     }
 
-    /// Answers a call that this version lacks as `Unsupported`. A cancellation of such a call is
+    /// Answers a call that this version lacks as `Unsupported`. Its cancellation and its upload are
     /// ignored, since the answer is already on its way.
     #[cold]
     fn refuse_unknown(&mut self, header: &Header) -> Result<(), Offence> {
@@ -150,16 +162,26 @@ impl Machine {
     #[inline]
     fn accept_message(&mut self, frame: LinkFrame) -> Result<(), Offence> {
         let header = &frame.header;
-        let kind = self.spec.message(header.tag.get()).kind;
+        let message = self.spec.message(header.tag.get());
+        let kind = message.kind;
         let is_due = header.tag.get() == PING
             || self.timeline.admit(header.tag.get(), header.count.get())?;
         if kind == MessageKind::Call {
             self.served.admit(self.spec, header)?;
         }
+        if message.has_upload
+            && !self.asked.open_upload(upload_of(message, header), header.tag.get())
+        {
+            return Err(Offence::CallNumber(header.call.get()));
+        }
+        if !message.moves.is_empty() {
+            // It may be the outcome of a call that has an upload.
+            self.end_own_upload(uploads::of_state(self.side, header.count.get()));
+        }
         match kind {
             _ if !is_due => self.turn_away(&[*header], Purpose::Crossed),
             _ if !self.is_listening => self.turn_away(&[*header], Purpose::Dropped),
-            MessageKind::Step { .. } | MessageKind::Event => self.inbox.push(frame),
+            MessageKind::Step | MessageKind::Event => self.inbox.push(frame),
             MessageKind::Call => self.inbox.push_reserved(frame),
             MessageKind::Notice => self.inbox.push_notice(frame),
         }
@@ -172,10 +194,11 @@ impl Machine {
         let is_the_call = |header: &Header| {
             header.call == cancel.call && spec.message(header.tag.get()).kind == MessageKind::Call
         };
-        if self.served.cancel(cancel.call.get())?
-            && let Some(undelivered) = self.inbox.remove(is_the_call)
-        {
-            self.turn_away(&[undelivered.header], Purpose::Dropped);
+        if self.served.cancel(cancel.call.get())? && !is_upload(cancel.call.get()) {
+            self.end_peers_upload(uploads::of_call(self.side.other(), cancel.call.get()));
+            if let Some(undelivered) = self.inbox.remove(is_the_call) {
+                self.turn_away(&[undelivered.header], Purpose::Dropped);
+            }
         }
         if let Some(outflow) = self.served.outflow(cancel.call.get()) {
             outflow.drop_items();
@@ -195,8 +218,11 @@ impl Machine {
 
     #[inline]
     fn accept_answer(&mut self, answer: LinkFrame) -> Result<(), Offence> {
-        let id = answer.header.call.get();
+        let (id, ends_upload) = (answer.header.call.get(), self.ends_an_upload(&answer.header));
         self.asked.settle(self.spec, answer)?;
+        if ends_upload {
+            self.end_own_upload(uploads::of_call(self.side, id));
+        }
         self.settled.push(id);
         self.send_backlog();
         Ok(())

@@ -11,6 +11,7 @@ mod queue;
 mod slots;
 mod streams;
 mod timeline;
+mod uploads;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use calls::{Answer, Class, IncomingCalls, OutgoingCalls, Released};
 use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
+pub(crate) use uploads::{is_upload, upload_of};
 
 use super::shapes::Shapes;
 use super::spec::{MessageKind, PING, SizeLimit, Spec, StateId};
@@ -48,7 +50,7 @@ pub(crate) struct Machine {
     pings: Queue,
     asked: OutgoingCalls,
     served: IncomingCalls,
-    /// Calls that have settled or had an item since the driver last asked.
+    /// Calls and uploads that have settled or had an item since the driver last asked.
     settled: Vec<CallId>,
     limit: Load,
     pub size_limit: SizeLimit,
@@ -186,17 +188,29 @@ impl Machine {
     /// Sends a step or an event.
     #[inline]
     pub(crate) fn step(&mut self, frame: LinkFrame) {
-        let next = self.spec.message(frame.header.tag.get()).leaves(self.here.state);
+        let message = self.spec.message(frame.header.tag.get());
         self.send_stamped(frame);
-        if let Some(next) = next {
-            self.move_to(next);
-            self.timeline.enter(self.here);
-            let timeline = &self.timeline;
-            let crossed = self.inbox.remove_all(|header| {
-                !timeline.declared_since(header.tag.get(), header.count.get())
-            });
-            self.turn_away(&crossed, Purpose::Crossed);
+        if let Some(next) = message.leaves(self.here.state) {
+            self.lead_peer_to(next, message.has_upload);
         }
+    }
+
+    #[inline(never)]
+    fn lead_peer_to(&mut self, next: StateId, has_upload: bool) {
+        // The step may be the outcome of a call that has an upload.
+        self.end_peers_upload(uploads::of_state(self.side.other(), self.here.count));
+        self.move_to(next);
+        self.timeline.enter(self.here);
+        if has_upload {
+            let id = self.own_upload(None);
+            self.served.open_upload(id);
+            self.start_upload(id);
+        }
+        let timeline = &self.timeline;
+        let crossed = self
+            .inbox
+            .remove_all(|header| !timeline.declared_since(header.tag.get(), header.count.get()));
+        self.turn_away(&crossed, Purpose::Crossed);
     }
 
     pub(crate) fn send_probe(&mut self, frame: LinkFrame) {
@@ -216,8 +230,12 @@ impl Machine {
     pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
         let (id, class) = (self.asked.begin(), Class::of(self.spec, frame.header.tag.get()));
         frame.header.call.set(id);
-        if class == Class::Call && self.backlog.is_empty() && self.asked.has_slot(self.spec, class)
-        {
+        let has_upload = self.spec.message(frame.header.tag.get()).has_upload;
+        if has_upload {
+            self.served.open_upload(self.own_upload(Some(id)));
+        }
+        let is_plain = class == Class::Call && !has_upload;
+        if is_plain && self.backlog.is_empty() && self.asked.has_slot(self.spec, class) {
             self.asked.mark_sent(self.spec, &frame.header);
             self.send_stamped(frame);
         } else {
@@ -245,6 +263,10 @@ impl Machine {
         self.asked.is_settled(id)
     }
 
+    pub(crate) fn has_failed(&self, id: CallId) -> bool {
+        self.asked.has_failed(id)
+    }
+
     /// Ends a call that has its answer. A stream's items must have been taken first.
     #[inline]
     pub(crate) fn take_answer(&mut self, id: CallId) -> Option<Answer> {
@@ -265,6 +287,9 @@ impl Machine {
                 }
                 self.send_backlog();
             }
+        }
+        if !is_upload(id) {
+            self.end_own_upload(self.own_upload(Some(id)));
         }
         None
     }
@@ -294,8 +319,8 @@ impl Machine {
         self.asked.has_item(id)
     }
 
-    pub(crate) fn has_room_for_item(&self, id: CallId) -> bool {
-        self.served.has_room_for_item(id)
+    pub(crate) fn has_room_for_item(&self, id: CallId, weight: usize) -> bool {
+        self.served.has_room_for_item(id, weight)
     }
 
     pub(crate) fn item(&mut self, frame: LinkFrame) {
@@ -308,8 +333,14 @@ impl Machine {
     /// The end of a stream leaves after its items.
     #[inline]
     pub(crate) fn answer(&mut self, frame: LinkFrame) {
-        match self.served.outflow(frame.header.call.get()) {
+        let id = frame.header.call.get();
+        if self.ends_an_upload(&frame.header) {
+            self.end_peers_upload(uploads::of_call(self.side.other(), id));
+        }
+        match self.served.outflow(id) {
             Some(_) => self.item(frame),
+            // The upload has ended with its call.
+            None if is_upload(id) => {}
             None => self.outbox.push(frame),
         }
     }
@@ -417,6 +448,25 @@ impl Machine {
         Some(frame)
     }
 
+    /// Takes the outcome of the call that led to the present state, ahead of the messages before it. Those
+    /// cross the change of state, as if this side had made it.
+    pub(crate) fn next_outcome(&mut self) -> Option<LinkFrame> {
+        let spec = self.spec;
+        let message = |header: &Header| spec.message(header.tag.get());
+        let ahead = self.inbox.headers().position(|header| message(header).is_step())?;
+        let outcome = self.inbox.remove_at(ahead)?;
+        let next = message(&outcome.header).leaves(self.here.state)?;
+        let mut is_ahead = (0..).map(|index| index < ahead);
+        let crossed = self.inbox.remove_all(|header| {
+            is_ahead.next() == Some(true)
+                && header.tag.get() != PING
+                && !message(header).is_declared_in(next)
+        });
+        self.turn_away(&crossed, Purpose::Crossed);
+        self.follow_peer_to(next);
+        Some(outcome)
+    }
+
     #[inline(never)]
     fn follow_peer_to(&mut self, next: StateId) {
         self.move_to(next);
@@ -432,14 +482,17 @@ impl Machine {
         self.turn_away(&unheard, Purpose::Dropped);
     }
 
-    /// Gives each call among `messages` its one answer.
+    /// Gives each call among `messages` its one answer, and drops their uploads.
     #[cold]
     fn turn_away(&mut self, messages: &[Header], why: Purpose) {
-        for header in messages
-            .iter()
-            .filter(|header| self.spec.message(header.tag.get()).kind == MessageKind::Call)
-        {
-            self.outbox.push(LinkFrame::signal(why, header.tag.get(), header.call.get()));
+        for header in messages {
+            let message = self.spec.message(header.tag.get());
+            if message.kind == MessageKind::Call {
+                self.answer(LinkFrame::signal(why, header.tag.get(), header.call.get()));
+            }
+            if message.has_upload {
+                self.finish_call(upload_of(message, header));
+            }
         }
     }
 
@@ -450,6 +503,7 @@ impl Machine {
         for call in failed.into_iter().flatten() {
             self.asked.refuse(call.call.get(), why(call.tag.get()).unwrap_or(Error::Crossed));
             self.settled.push(call.call.get());
+            self.end_own_upload(self.own_upload(Some(call.call.get())));
         }
         self.send_backlog();
     }
@@ -471,8 +525,12 @@ impl Machine {
         }
         while let Some(call) = self.next_sendable().and_then(|index| self.backlog.remove_at(index))
         {
-            self.asked.mark_sent(self.spec, &call.header);
+            let (header, id) = (call.header, call.header.call.get());
+            self.asked.mark_sent(self.spec, &header);
             self.send_stamped(call);
+            if self.spec.message(header.tag.get()).has_upload {
+                self.start_upload(self.own_upload(Some(id)));
+            }
         }
     }
 

@@ -88,7 +88,7 @@ impl Queue {
     }
 
     /// Takes out every frame that `wanted` picks, and returns their headers.
-    pub(super) fn remove_all(&mut self, wanted: impl Fn(&Header) -> bool) -> Vec<Header> {
+    pub(super) fn remove_all(&mut self, mut wanted: impl FnMut(&Header) -> bool) -> Vec<Header> {
         let mut removed = Vec::new();
         self.frames.retain(|(frame, counted)| {
             let header = &frame.header;

@@ -6,6 +6,8 @@
 //! frames pile up.
 //!
 //! A server that cannot wait for credit may leave items in the stream's *overflow*, which the link bounds.
+//!
+//! Nobody asked for an upload, so its window stays small until its reader first gives credit.
 
 use std::collections::VecDeque;
 
@@ -18,16 +20,36 @@ pub(super) const WINDOW: Load = Load { frames: 64, bytes: 1 << 20 };
 /// The items that the caller takes before it gives credit for them.
 const BATCH: Load = Load { frames: WINDOW.frames / 2, bytes: WINDOW.bytes / 2 };
 
+/// The bytes that an upload may send before its reader asks for any. A small one then needs no round trip,
+/// and all that a peer can leave unread weigh no more than an inbox.
+pub(super) const UNASKED_BYTES: usize = 64 << 10;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    /// An upload whose call has not been sent.
+    Unsent,
+    /// An upload that its reader has not asked for.
+    Unasked,
+    #[default]
+    Asked,
+}
+
 /// Items that have had no credit yet.
 #[derive(Debug, Default)]
 struct Window {
+    phase: Phase,
     weights: VecDeque<usize>,
     load: Load,
 }
 
 impl Window {
-    fn has_room(&self) -> bool {
-        self.load.is_below(WINDOW)
+    fn has_room(&self, weight: usize) -> bool {
+        let may_send = match self.phase {
+            Phase::Unsent => false,
+            Phase::Unasked => weight <= UNASKED_BYTES - self.load.bytes,
+            Phase::Asked => true,
+        };
+        may_send && self.load.is_below(WINDOW)
     }
 
     fn add(&mut self, weight: usize) {
@@ -40,26 +62,36 @@ impl Window {
     }
 }
 
-/// The server's end of a stream.
+/// The sending end of a stream.
 #[derive(Debug, Default)]
 pub(super) struct Outflow {
     window: Window,
     /// How many items in the window have left the outbox.
     written: usize,
-    /// Items that wait for credit, and then the stream's end. It is empty while the window has room.
+    /// Items that wait for credit, and then the stream's end.
     pub overflow: Queue,
 }
 
 impl Outflow {
-    pub(super) fn has_room(&self) -> bool {
-        self.window.has_room()
+    pub(super) fn of_upload() -> Self {
+        Self { window: Window { phase: Phase::Unsent, ..Window::default() }, ..Self::default() }
+    }
+
+    /// The upload's call has been sent.
+    pub(super) fn start(&mut self) {
+        self.window.phase = Phase::Unasked;
+    }
+
+    pub(super) fn has_room(&self, weight: usize) -> bool {
+        self.overflow.is_empty() && self.window.has_room(weight)
     }
 
     /// Moves to the outbox all of the overflow that may be sent now.
     pub(super) fn release_into(&mut self, outbox: &mut Queue) {
         let is_item = |header: &Header| header.purpose() == Some(Purpose::Item);
-        while let Some(frame) =
-            self.overflow.pop_if(|next| self.window.has_room() || !is_item(next))
+        while self.window.phase != Phase::Unsent
+            && let Some(frame) =
+                self.overflow.pop_if(|next| !is_item(next) || self.window.has_room(next.weight()))
         {
             if is_item(&frame.header) {
                 self.window.add(frame.header.weight());
@@ -79,18 +111,18 @@ impl Outflow {
         self.written += 1;
     }
 
-    /// Frees room for `count` items. `false` means that the caller credited more than were sent.
+    /// Frees room for `count` items. `false` means that the receiver credited more than were sent.
     pub(super) fn credit(&mut self, count: u64) -> bool {
-        let Some(count) = usize::try_from(count).ok().filter(|&count| count <= self.written) else {
-            return false;
-        };
+        let is_due = |&count: &usize| count <= self.written && self.window.phase != Phase::Unsent;
+        let Some(count) = usize::try_from(count).ok().filter(is_due) else { return false };
+        self.window.phase = Phase::Asked;
         self.written -= count;
         self.window.release(count);
         true
     }
 }
 
-/// The caller's end of a stream.
+/// The receiving end of a stream.
 #[derive(Debug, Default)]
 pub(super) struct Inflow {
     items: VecDeque<LinkFrame>,
@@ -100,10 +132,19 @@ pub(super) struct Inflow {
 }
 
 impl Inflow {
-    /// `false` means that the server should have waited.
+    pub(super) fn of_upload() -> Self {
+        Self { window: Window { phase: Phase::Unasked, ..Window::default() }, ..Self::default() }
+    }
+
+    /// Opens the window in full. `false` means that it was open already.
+    pub(super) fn ask(&mut self) -> bool {
+        std::mem::take(&mut self.window.phase) != Phase::Asked
+    }
+
+    /// `false` means that the sender should have waited.
     #[inline(never)]
     pub(super) fn accept(&mut self, item: LinkFrame) -> bool {
-        let has_room = self.window.has_room();
+        let has_room = self.window.has_room(item.header.weight());
         if has_room {
             self.window.add(item.header.weight());
             self.items.push_back(item);

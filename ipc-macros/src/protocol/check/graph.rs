@@ -37,8 +37,8 @@ fn every_state_is_reachable(protocol: &Protocol<'_>, errors: &mut Errors) {
     let start = &protocol.states[protocol.start].name;
     for (state, reached) in protocol.states.iter().zip(reached) {
         let name = &state.name;
-        // The built-in `End` is unreachable only when a declared state is, too.
-        if !reached && name != super::END {
+        // A state that the user did not write is unreachable only when a declared one is, too.
+        if !reached && name != super::END && state.origin.is_none() {
             errors.at(
                 name,
                 format!("`{name}` cannot be reached from the start state `{start}`; add a step to it, or remove it"),
@@ -80,8 +80,9 @@ fn no_event_can_be_overtaken(protocol: &Protocol<'_>, errors: &mut Errors) {
         }
         if let Some(&gap) = following.get(event.states.len()) {
             let (name, gap) = (event.name(), &protocol.states[gap].name);
-            let all: Vec<_> =
-                following.iter().map(|&state| protocol.states[state].name.to_string()).collect();
+            let states = following.iter().map(|&state| &protocol.states[state]);
+            let written = states.filter(|state| state.origin.is_none());
+            let all: Vec<_> = written.map(|state| state.name.to_string()).collect();
             errors.at(
                 name,
                 format!(

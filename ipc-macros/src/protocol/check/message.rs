@@ -3,10 +3,10 @@
 use quote::ToTokens;
 use syn::{Ident, Variant, parse_quote};
 
-use super::END;
+use super::{END, names};
 use crate::errors::Errors;
 use crate::fields;
-use crate::protocol::model::{Message, MessageKind, Protocol, Side, State, StateId};
+use crate::protocol::model::{Message, MessageKind, Protocol, Side, State, StateId, UPLOAD};
 use crate::protocol::parse::{Keyword, Rule};
 use crate::record::Record;
 
@@ -14,50 +14,64 @@ pub(super) fn check<'a>(
     protocol: &mut Protocol<'a>,
     has_states: bool,
     (variant, method): (&'a Variant, Ident),
-    rule: Rule,
+    rule: &'a Rule,
     errors: &mut Errors,
 ) -> Option<Message<'a>> {
     let name = &variant.ident;
-    let kind = kind(protocol, name, &rule, errors);
+    let mut named = variant.fields.iter().filter_map(|field| field.ident.as_ref());
+    if let Some(field) = named.find(|field| *field == UPLOAD && rule.upload.is_some()) {
+        names::report_reserved(field, errors);
+        return None;
+    }
+    let kind = kind(protocol, name, rule, errors);
+    let target = rule.target.as_ref().filter(|_| rule.keyword == Keyword::Step);
+    let target = target.and_then(|name| state(protocol, name, errors));
     let states = if rule.states.is_empty() && !has_states {
         vec![protocol.start]
     } else {
-        states(protocol, name, &rule, errors)?
+        states(protocol, name, rule, errors)?
     };
-    let sender = sender(protocol, name, &rule, &states, errors)?;
+    let sender = sender(protocol, name, rule, &states, errors)?;
     let types = variant
         .fields
         .iter()
         .map(|field| &field.ty)
         .chain(&rule.reply)
         .chain(&rule.stream)
-        .chain(&rule.error);
+        .chain(&rule.error)
+        .chain(&rule.upload);
     if !fields::are_owned(types, errors) {
         return None;
     }
-    let Rule { max_size, max_reply, .. } = rule;
-    let record = Record::new(&variant.fields, !protocol.input.generics.params.is_empty());
-    Some(Message { variant, record, method, kind, sender, states, max_size, max_reply })
+    let moves = states.iter().filter_map(|&from| Some((from, target.filter(|&to| to != from)?)));
+    Some(Message {
+        variant,
+        name: name.clone(),
+        record: Record::new(&variant.fields, !protocol.input.generics.params.is_empty()),
+        method,
+        kind,
+        sender,
+        moves: moves.collect(),
+        states,
+        upload: rule.upload.as_ref().filter(|_| rule.keyword == Keyword::Call),
+        max_size: rule.max_size.clone(),
+        max_reply: rule.max_reply.clone(),
+    })
 }
 
-fn kind(
-    protocol: &mut Protocol<'_>,
-    name: &Ident,
-    rule: &Rule,
-    errors: &mut Errors,
-) -> MessageKind {
+fn kind(protocol: &Protocol<'_>, name: &Ident, rule: &Rule, errors: &mut Errors) -> MessageKind {
     only_a_step_moves(name, rule, errors);
     only_a_call_has_a_reply(name, rule, errors);
+    only_a_call_has_an_upload(name, rule, errors);
     let core = &protocol.core;
     let error = rule.error.clone().unwrap_or_else(|| parse_quote!(#core::Untrusted));
     match rule.keyword {
+        Keyword::Call if rule.outcomes.is_some() => MessageKind::Choice,
         Keyword::Call if let Some(item) = &rule.stream => {
             MessageKind::Stream { item: Box::new(item.clone()), error: Box::new(error) }
         }
         Keyword::Event => MessageKind::Event,
-        Keyword::Step => MessageKind::Step {
-            target: rule.target.as_ref().and_then(|name| state(protocol, name, errors)),
-        },
+        Keyword::Step => MessageKind::Step,
         Keyword::Call => MessageKind::Call {
             reply: Box::new(rule.reply.clone().unwrap_or_else(|| parse_quote!(()))),
         },
@@ -66,17 +80,28 @@ fn kind(
 }
 
 fn only_a_step_moves(name: &Ident, rule: &Rule, errors: &mut Errors) {
+    let Some(target) = &rule.target else { return };
     let kind = match rule.keyword {
         Keyword::Step => return,
-        Keyword::Call => "call",
+        Keyword::Call => {
+            return errors.at(
+                target,
+                format!("only an outcome of the call `{name}` can move the state, as in `outcomes(Done => {target})`"),
+            );
+        }
         Keyword::Event => "event",
         Keyword::Notice => "notice",
     };
-    if let Some(target) = &rule.target {
-        errors.at(
-            target,
-            format!("the {kind} `{name}` cannot move the state; remove `=> {target}`, or make it a `#[step]`"),
-        );
+    errors.at(
+        target,
+        format!("the {kind} `{name}` cannot move the state; remove `=> {target}`, or make it a `#[step]`"),
+    );
+}
+
+fn only_a_call_has_an_upload(name: &Ident, rule: &Rule, errors: &mut Errors) {
+    let Some(item) = &rule.upload else { return };
+    if rule.keyword != Keyword::Call {
+        errors.at(item, format!("only a call has an upload; make `{name}` a `#[call]`"));
     }
 }
 
@@ -87,13 +112,20 @@ fn only_a_call_has_a_reply(name: &Ident, rule: &Rule, errors: &mut Errors) {
     let problem = format!("only a call has a reply; make `{name}` a `#[call]`");
     if let Some(answer) = [&rule.reply, &rule.stream, &rule.error].into_iter().flatten().next() {
         errors.at(answer, problem);
+    } else if let Some((word, _)) = &rule.outcomes {
+        errors.at(word, format!("only a call has outcomes; make `{name}` a `#[call]`"));
     } else if let Some(limit) = &rule.max_reply {
         errors.at(limit, problem);
     }
 }
 
 fn a_call_has_a_reply_or_a_stream(name: &Ident, rule: &Rule, errors: &mut Errors) {
+    let answer = [&rule.reply, &rule.stream, &rule.error].into_iter().flatten().next();
     match (&rule.reply, &rule.stream, &rule.error) {
+        _ if let (Some(answer), Some(_)) = (answer, &rule.outcomes) => errors.at(
+            answer,
+            format!("`{name}` has outcomes, so it has no other answer; put this in an outcome, as in `Accepted(..)`"),
+        ),
         (Some(reply), Some(_), _) => errors.at(
             reply,
             format!("`{name}` has a stream, so it has no `reply`; to end it with an error of your own, write `error = ..`"),
@@ -107,9 +139,13 @@ fn a_call_has_a_reply_or_a_stream(name: &Ident, rule: &Rule, errors: &mut Errors
 }
 
 /// Finds a state. The built-in `End` is added to the protocol when it is first named.
-fn state(protocol: &mut Protocol<'_>, name: &Ident, errors: &mut Errors) -> Option<StateId> {
+pub(super) fn state(
+    protocol: &mut Protocol<'_>,
+    name: &Ident,
+    errors: &mut Errors,
+) -> Option<StateId> {
     if name == END && protocol.states.iter().all(|state| state.name != END) {
-        protocol.states.push(State { name: name.clone(), mover: None });
+        protocol.states.push(State { name: name.clone(), mover: None, origin: None });
     }
     super::state(&protocol.states, name, errors)
 }
@@ -174,6 +210,9 @@ fn sender(
                  make it an `#[event({place})]`, of which each one arrives, or a `#[notice({place})]`, \
                  whose repeats merge into the latest",
                 protocol.side(sender.other()),
+            ),
+            (Keyword::Call, false) if rule.outcomes.is_some() => format!(
+                "`{name}` has outcomes, so `{who}` can call it only in a state that it moves, which `{place}` is not"
             ),
             (Keyword::Notice, true) => format!(
                 "`{who}` moves `{place}`, so it sends no notice there; make `{name}` a `#[step({place})]`"

@@ -5,6 +5,7 @@
 mod graph;
 mod message;
 mod names;
+mod outcomes;
 
 use syn::{Ident, parse_quote};
 
@@ -20,26 +21,26 @@ const END: &str = "End";
 const OPEN: &str = "Open";
 
 pub(super) fn protocol<'a>(
-    declaration: Declaration<'a>,
+    declaration: &'a Declaration<'a>,
     errors: &mut Errors,
 ) -> Option<Protocol<'a>> {
     let Declaration { input, header, messages } = declaration;
-    let sides = sides(&header, errors)?;
-    let states = states(&header, &sides, errors)?;
+    let sides = sides(header, errors)?;
+    let states = states(header, &sides, errors)?;
     let has_states = header.states.is_some();
     let mut protocol = Protocol {
         input,
-        start: start(&header, &states, errors),
-        core: header.core.unwrap_or_else(|| parse_quote!(::ipc_core)),
+        start: start(header, &states, errors),
+        core: header.core.clone().unwrap_or_else(|| parse_quote!(::ipc_core)),
         sides,
         states,
         messages: Vec::new(),
-        version: header.version,
+        version: header.version.clone(),
         is_described: header.described.is_some(),
-        max_calls: header.max_calls,
-        max_shared: header.max_shared,
+        max_calls: header.max_calls.clone(),
+        max_shared: header.max_shared.clone(),
     };
-    for (variant, rule) in messages {
+    for &(variant, ref rule) in messages {
         if let Some(method) = names::of_message(&protocol, variant, rule.method.as_ref(), errors)
             && let Some(message) =
                 message::check(&mut protocol, has_states, (variant, method), rule, errors)
@@ -47,6 +48,7 @@ pub(super) fn protocol<'a>(
             protocol.messages.push(message);
         }
     }
+    outcomes::add(&mut protocol, messages, errors);
     // A message that was left out would make its states look empty or unreachable.
     if errors.is_empty() {
         graph::check(&protocol, has_states, errors);
@@ -71,7 +73,7 @@ fn sides(header: &Header, errors: &mut Errors) -> Option<[Ident; 2]> {
 fn states(header: &Header, sides: &[Ident; 2], errors: &mut Errors) -> Option<Vec<State>> {
     let Some((word, entries)) = &header.states else {
         let name = Ident::new(OPEN, proc_macro2::Span::call_site());
-        return Some(vec![State { name, mover: Some(Side::First) }]);
+        return Some(vec![State { name, mover: Some(Side::First), origin: None }]);
     };
     if entries.iter().all(|entry| entry.mover == END) {
         let first = &sides[0];
@@ -92,7 +94,7 @@ fn states(header: &Header, sides: &[Ident; 2], errors: &mut Errors) -> Option<Ve
             mover
         };
         if names::of_state(&states, &entry.name, errors) {
-            states.push(State { name: entry.name.clone(), mover });
+            states.push(State { name: entry.name.clone(), mover, origin: None });
         }
     }
     (movers_known && !states.is_empty()).then_some(states)
@@ -105,7 +107,7 @@ fn start(header: &Header, states: &[State], errors: &mut Errors) -> StateId {
     }
     let written = header.starts.first();
     let Some(start) = written.map_or(Some(0), |name| state(states, name, errors)) else { return 0 };
-    let State { name, mover } = &states[start];
+    let State { name, mover, .. } = &states[start];
     if mover.is_none() {
         errors.at(
             written.unwrap_or(name),

@@ -7,7 +7,7 @@ use syn::{Ident, Variant, ext::IdentExt};
 
 use super::END;
 use crate::errors::Errors;
-use crate::protocol::model::{Protocol, State, snake_case};
+use crate::protocol::model::{Message, Protocol, State, snake_case};
 
 /// Methods that endpoints have of their own.
 const METHODS: [&str; 7] =
@@ -108,14 +108,44 @@ pub(super) fn of_message(
     } else if METHODS.iter().chain(&TRAIT_METHODS).any(|taken| method == taken) {
         errors.at(culprit, format!("endpoints already have a method `{method}()`; {way_round}"));
     } else if let Some(field) = fields.find(|field| FIELDS.iter().any(|taken| *field == taken)) {
-        errors.at(
-            field,
-            format!(
-                "`{field}` is reserved for a field that received messages gain; rename this one"
-            ),
-        );
+        report_reserved(field, errors);
     } else {
         return Some(method);
     }
     None
+}
+
+pub(super) fn report_reserved(field: &Ident, errors: &mut Errors) {
+    errors.at(
+        field,
+        format!("`{field}` is reserved for a field that received messages gain; rename this one"),
+    );
+}
+
+/// `name` and `method` are those that the outcome has among all messages. On the endpoint that chooses it, the
+/// method has only the outcome's own name.
+pub(super) fn of_outcome(
+    protocol: &Protocol<'_>,
+    outcome: &Variant,
+    (name, method): (&Ident, &Ident),
+    errors: &mut Errors,
+) -> bool {
+    let (own, short) = (&outcome.ident, snake_case(&outcome.ident));
+    let mut fields = outcome.fields.iter().filter_map(|field| field.ident.as_ref());
+    let is_twin = |other: &&Message<'_>| {
+        other.name == *name
+            || other.method == *method
+            || (!other.is_step() && other.method == short)
+    };
+    if let Some(twin) = protocol.messages.iter().find(is_twin) {
+        let twin = twin.name();
+        errors.at(own, format!("the outcome `{own}` and `{twin}` would share a name; rename one"));
+    } else if METHODS.iter().chain(&TRAIT_METHODS).any(|taken| short == taken) {
+        errors.at(own, format!("endpoints already have a method `{short}()`; rename the outcome"));
+    } else if let Some(field) = fields.find(|field| *field == "next") {
+        report_reserved(field, errors);
+    } else {
+        return true;
+    }
+    false
 }

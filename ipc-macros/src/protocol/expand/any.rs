@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+use super::incoming::Style;
 use super::outgoing::{self, Receiver};
 use super::{Scope, incoming};
 
@@ -17,15 +18,15 @@ pub(super) fn endpoint(scope: &Scope<'_>) -> TokenStream {
     let docs = states.iter().map(|state| format!("In `{state}`."));
     let methods =
         protocol.sent_by(*side).map(|message| outgoing::method(scope, message, &Receiver::Any));
-    let messages: Vec<_> = protocol.sent_by(side.other()).map(|message| (message, None)).collect();
-    let (enumeration, received) = incoming::enumeration(scope, &name, &messages);
+    let messages: Vec<_> = protocol.sent_by(side.other()).collect();
+    let (enumeration, received) = incoming::enumeration(scope, &name, &messages, Style::InPlace);
     let impls = scope
         .endpoint_impls(&name, &quote!(match self { #(Self::#states(endpoint) => &endpoint.0,)* }));
     let receive = scope.receive_impl(&name, &received);
     let inherent = scope.inherent(&name, quote! {
         #(#methods)*
 
-        #core::__receive_in_place!(#vis, #received, Self::__sort, |this| #core::Endpoint::__link(&*this), this.__follow());
+        #core::__receive_in_place!(#vis, #received, ::core::option::Option::None, Self::__sort, |this| #core::Endpoint::__link(&*this), this.__follow());
 
         fn __follow(&mut self) {
             let shown = match self { #(Self::#states(_) => #ids,)* };

@@ -42,6 +42,10 @@ fn method(scope: &Scope<'_>, message: &Message<'_>) -> Method {
     let mut parameters = payload::parameters(protocol, message);
     let mut arguments: Vec<_> =
         message.record.bindings.iter().map(|binding| quote!(#binding)).collect();
+    if let Some([item, _]) = payload::upload(protocol, &scope.declaration, message) {
+        parameters.push(quote!(upload: #core::Uploaded<#item>));
+        arguments.push(quote!(upload));
+    }
     let reply = message.is_call().then(|| quote!(reply));
     let pattern = match message.variant.fields {
         Fields::Named(_) => quote!(#name { #(#arguments,)* #reply }),
@@ -55,9 +59,7 @@ fn method(scope: &Scope<'_>, message: &Message<'_>) -> Method {
             arguments.push(quote!(reply));
             ("Answers", quote!(#core::Result<()>))
         }
-        MessageKind::Step { .. } | MessageKind::Event | MessageKind::Notice => {
-            ("Handles", quote!(()))
-        }
+        _ => ("Handles", quote!(())),
     };
     Method {
         docs: docs(&message.variant.attrs, &format!("{verb} `{name}`.")),
@@ -105,7 +107,7 @@ fn blocking(
     quote! {
         /// Serves this side, with one method for each message that can come.
         ///
-        /// The next message waits until a method returns, so hand a long stream's reply to a thread.
+        /// The next message waits until a method returns, so a slow one holds up the rest.
         #vis trait Handler #used { #(#declarations)* }
 
         impl #used #incoming #used {

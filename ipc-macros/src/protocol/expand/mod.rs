@@ -7,6 +7,7 @@ mod generics;
 mod handler;
 mod incoming;
 mod limit;
+mod outcome;
 mod outgoing;
 mod payload;
 mod spec;
@@ -29,7 +30,9 @@ struct Scope<'a> {
     core: &'a Path,
     /// The protocol's enum, as named from that module.
     declaration: TokenStream,
-    /// Its type parameters, and the `where` clause for them.
+    /// The enum that messages are received as, named likewise.
+    carrier: TokenStream,
+    /// The type parameters, and the `where` clause for them.
     all: Parameters<'a>,
     conditions: TokenStream,
     /// The enum's visibility, as written in that module.
@@ -98,11 +101,13 @@ pub(super) fn rejected(
 
 fn side_module(protocol: &Protocol<'_>, side: Side) -> TokenStream {
     let (core, declaration) = (&core_path(protocol, 2), protocol.name());
+    let carrier = spec::carrier_name(protocol);
     let scope = Scope {
         protocol,
         side,
         core,
         declaration: quote!(super::super::#declaration),
+        carrier: quote!(super::super::#carrier),
         all: Parameters::all(protocol),
         conditions: generics::conditions(protocol, core),
         vis: visibility(&protocol.input.vis, 2),

@@ -9,7 +9,7 @@ use syn::Type;
 
 use super::generics::{self, Parameters};
 use crate::fields::any_codec;
-use crate::protocol::model::{Message, Protocol};
+use crate::protocol::model::{Message, Protocol, UPLOAD};
 
 pub(super) fn aliases(protocol: &Protocol<'_>) -> TokenStream {
     let (core, name) = (&protocol.core, protocol.name());
@@ -18,12 +18,12 @@ pub(super) fn aliases(protocol: &Protocol<'_>) -> TokenStream {
         let fields = message.record.fields.iter().enumerate();
         let fields = fields.map(|(index, field)| (index.to_string(), &field.ty));
         for (part, ty) in
-            fields.chain(message.answers().into_iter().map(|(part, ty)| (part.to_owned(), ty)))
+            fields.chain(message.companions().into_iter().map(|(part, ty)| (part.to_owned(), ty)))
         {
             let alias = alias(protocol, message, &part, ty);
             aliases.extend(quote!(#[allow(dead_code, non_camel_case_types)] type #alias = #ty;));
         }
-        for (part, ty) in message.answers() {
+        for (part, ty) in message.companions() {
             let (function, mut codec) = (codec_function(message, part), any_codec(core, ty));
             if protocol.is_described {
                 codec = quote!(#codec.through(
@@ -65,6 +65,17 @@ pub(super) fn answer_types(protocol: &Protocol<'_>, message: &Message<'_>) -> To
 pub(super) fn answer_codecs(declaration: &TokenStream, message: &Message<'_>) -> TokenStream {
     let functions = message.answers().into_iter().map(|(part, _)| codec_function(message, part));
     quote!(#(<#declaration>::#functions()),*)
+}
+
+/// The type and the codec of an upload's items. `declaration` is the protocol's type.
+pub(super) fn upload(
+    protocol: &Protocol<'_>,
+    declaration: &TokenStream,
+    message: &Message<'_>,
+) -> Option<[TokenStream; 2]> {
+    let (alias, codec) =
+        (alias(protocol, message, UPLOAD, message.upload?), codec_function(message, UPLOAD));
+    Some([quote!(super::super::#alias), quote!(<#declaration>::#codec())])
 }
 
 fn codec_function(message: &Message<'_>, part: &str) -> Ident {

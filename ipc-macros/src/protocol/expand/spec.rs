@@ -1,8 +1,8 @@
 //! The `Protocol` impl: the table that the run-time check reads, and the codec of each message.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::Path;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Ident, Path};
 
 use super::generics::{self, Parameters};
 use super::limit;
@@ -13,17 +13,17 @@ use crate::protocol::model::{Message, MessageKind, Protocol, Side, label};
 pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
     let (core, name) = (&protocol.core, protocol.name());
     let spec = spec(protocol, diagram);
-    let (encode, decode): (Vec<_>, Vec<_>) = (0u16..)
-        .zip(&protocol.messages)
-        .map(|(tag, message)| codec_arms(protocol, tag, message))
-        .unzip();
+    let (encode, decode) = codec_arms(protocol, |message| !message.is_outcome());
     let shapes = (0u16..).zip(&protocol.messages).map(|(tag, message)| {
         let fields = message.record.outline(core, codec_of(message));
-        let answers = message.answers().into_iter().map(|(_, ty)| any_codec(core, ty));
+        let answers = message.companions().into_iter().map(|(_, ty)| any_codec(core, ty));
         quote!(#tag => { #fields #(__shape.answer(#answers);)* })
     });
     let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
+    let carrier = protocol.has_outcomes().then(|| carrier(protocol));
     quote! {
+        #carrier
+
         #[automatically_derived]
         #[allow(deprecated)]
         impl #all #core::Protocol for #name #all #conditions {
@@ -62,24 +62,82 @@ fn codec_of(message: &Message<'_>) -> Codec {
     if matches!(message.kind, MessageKind::Notice) { notice_codec } else { any_codec }
 }
 
-fn codec_arms(
-    protocol: &Protocol<'_>,
-    tag: u16,
-    message: &Message<'_>,
-) -> (TokenStream, TokenStream) {
-    let (core, name, record, codec) =
-        (&protocol.core, message.name(), &message.record, codec_of(message));
-    let path = quote!(Self::#name);
-    let pattern = record.pattern(&path);
-    let (encode, decode) = if protocol.is_described {
-        (record.write_named(core, codec), record.read_named(core, &path, codec, false))
-    } else {
-        (record.write(core, codec), record.read(core, &path, codec))
-    };
-    (
-        quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
-        quote!(#tag => ::core::result::Result::Ok(#decode),),
-    )
+/// The name of the enum that every message is received as, and an outcome sent as.
+pub(super) fn carrier_name(protocol: &Protocol<'_>) -> Ident {
+    match protocol.has_outcomes() {
+        true => format_ident!("__{}Message", protocol.name()),
+        false => protocol.name().clone(),
+    }
+}
+
+/// The user's enum has no variants for outcomes. This one has those, and one for all of the user's.
+fn carrier(protocol: &Protocol<'_>) -> TokenStream {
+    let (core, declared, name) = (&protocol.core, protocol.name(), carrier_name(protocol));
+    let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
+    let variants = protocol.messages.iter().filter(|it| it.is_outcome()).map(|outcome| {
+        let (name, mut fields) = (outcome.name(), outcome.variant.fields.clone());
+        fields.iter_mut().for_each(|field| field.attrs.clear());
+        quote!(#name #fields)
+    });
+    let (encode, decode) = codec_arms(protocol, Message::is_outcome);
+    quote! {
+        #[allow(dead_code, deprecated, non_camel_case_types, clippy::all, clippy::pedantic)]
+        enum #name #all #conditions { __Declared(#declared #all), #(#variants),* }
+
+        #[automatically_derived]
+        #[allow(deprecated)]
+        impl #all #core::Protocol for #name #all #conditions {
+            const SPEC: &'static #core::Spec = <#declared #all as #core::Protocol>::SPEC;
+
+            fn __encode(
+                self,
+                __out: &mut #core::wire::Encoder,
+            ) -> ::core::result::Result<::core::primitive::u16, #core::wire::EncodeError> {
+                match self {
+                    #(#encode)*
+                    Self::__Declared(__message) => #core::Protocol::__encode(__message, __out),
+                }
+            }
+
+            fn __decode(
+                __tag: ::core::primitive::u16,
+                __in: &mut #core::wire::Decoder<'_>,
+            ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
+                match __tag {
+                    #(#decode)*
+                    _ => #core::Protocol::__decode(__tag, __in).map(Self::__Declared),
+                }
+            }
+
+            fn __shape(__tag: ::core::primitive::u16, __shape: &mut #core::__private::Shape) {
+                <#declared #all as #core::Protocol>::__shape(__tag, __shape);
+            }
+        }
+    }
+}
+
+/// The arms that encode, and those that decode, the messages that are variants of `Self`.
+fn codec_arms<'a>(
+    protocol: &Protocol<'a>,
+    is_variant: fn(&Message<'a>) -> bool,
+) -> (Vec<TokenStream>, Vec<TokenStream>) {
+    let messages = (0u16..).zip(&protocol.messages).filter(|(_, message)| is_variant(message));
+    let arms = messages.map(|(tag, message)| {
+        let (core, name, record, codec) =
+            (&protocol.core, message.name(), &message.record, codec_of(message));
+        let path = quote!(Self::#name);
+        let pattern = record.pattern(&path);
+        let (encode, decode) = if protocol.is_described {
+            (record.write_named(core, codec), record.read_named(core, &path, codec, false))
+        } else {
+            (record.write(core, codec), record.read(core, &path, codec))
+        };
+        (
+            quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
+            quote!(#tag => ::core::result::Result::Ok(#decode),),
+        )
+    });
+    arms.unzip()
 }
 
 fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
@@ -111,24 +169,27 @@ fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
 fn message_spec(core: &Path, message: &Message<'_>) -> TokenStream {
     let name = label(message.name());
     let kind = match &message.kind {
-        MessageKind::Step { target } => {
-            let target = option(target.as_ref());
-            quote!(Step { target: #target })
-        }
+        MessageKind::Step | MessageKind::Choice | MessageKind::Outcome { .. } => quote!(Step),
         MessageKind::Call { .. } | MessageKind::Stream { .. } => quote!(Call),
         MessageKind::Event => quote!(Event),
         MessageKind::Notice => quote!(Notice),
     };
     let is_stream = matches!(message.kind, MessageKind::Stream { .. });
+    let (has_upload, moves) =
+        (message.upload.is_some(), message.moves.iter().map(|(from, to)| quote!((#from, #to))));
     let (sender, states) = (side(core, message.sender), &message.states);
-    let [max_size, max_reply] = [&message.max_size, &message.max_reply]
-        .map(|bytes| option(bytes.as_ref().map(|bytes| limit::size(core, message, bytes))));
+    // The outcomes of a call have its `max_reply`, and report a mistake in it.
+    let max_reply = message.max_reply.as_ref().filter(|_| message.is_call());
+    let [max_size, max_reply] = [message.max_size.as_ref(), max_reply]
+        .map(|bytes| option(bytes.map(|bytes| limit::size(core, message, bytes))));
     quote!(#core::__private::MessageSpec {
         name: #name,
         kind: #core::__private::MessageKind::#kind,
         is_stream: #is_stream,
+        has_upload: #has_upload,
         sender: #sender,
         states: &[#(#states),*],
+        moves: &[#(#moves),*],
         max_size: #max_size,
         max_reply: #max_reply,
     })

@@ -121,7 +121,7 @@ impl LinkState {
     pub(in crate::session::connection) fn is_deadlocked(&mut self, has_endpoint: bool) -> bool {
         let is_jammed = self.blocked.is_some_and(|(flow, _)| !self.is_congested(flow))
             && self.is_inbox_in_the_way()
-            && self.listeners == 1
+            && self.listeners - self.lenders == 1
             && (has_endpoint || self.serving_thread == Some(thread::current().id()));
         is_jammed && self.probe.as_mut().is_some_and(Probe::is_peer_jammed_too)
     }

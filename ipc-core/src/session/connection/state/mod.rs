@@ -5,6 +5,7 @@ mod input;
 mod output;
 mod readiness;
 
+use std::sync::Weak;
 use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 
 use self::deadlock::Probe;
 use super::waiters::Waiters;
+use crate::session::job::Inlet;
 use crate::session::machine::Machine;
 use crate::session::{Limits, Offence};
 use crate::sys::Flow;
@@ -33,6 +35,8 @@ pub(crate) struct LinkState {
     pub waiters: Waiters,
     pub spin: Spin,
     pub drivers: SmallVec<[Driver; 1]>,
+    /// Where the link's set takes jobs, if it is in one.
+    pub jobs: Option<Weak<Inlet>>,
     pub is_nonblocking: bool,
     /// Whether the link is one of a service's `Clients`.
     pub is_client: bool,
@@ -47,6 +51,10 @@ pub(crate) struct LinkState {
     pub is_held: bool,
     /// Handles that can receive.
     pub listeners: usize,
+    /// Those of them that have lent their place to another, and receive nothing meanwhile.
+    pub lenders: usize,
+    /// Whether the link was ended because a loan of its endpoint failed in another state.
+    pub is_abandoned: bool,
     /// The thread whose `serve` owns the endpoint.
     pub serving_thread: Option<ThreadId>,
     transport: ByteStream,
@@ -72,6 +80,7 @@ impl LinkState {
             waiters: Waiters::default(),
             spin: Spin::default(),
             drivers: SmallVec::new(),
+            jobs: None,
             is_nonblocking: false,
             is_client: false,
             has_refused_item: false,
@@ -79,6 +88,8 @@ impl LinkState {
             unlogged: None,
             is_held: true,
             listeners: 0,
+            lenders: 0,
+            is_abandoned: false,
             serving_thread: None,
             transport,
             incoming: Incoming::default(),
@@ -135,6 +146,12 @@ impl LinkState {
         let has_ended = self.end.is_some() || self.machine.is_over();
         (has_ended && !self.machine.has_message())
             .then(|| self.end.clone().unwrap_or(Error::Closed))
+    }
+
+    /// `error` is for an endpoint that is not in the session's state. A failed loan is the better reason.
+    #[cold]
+    pub(crate) fn unless_abandoned(&self, error: Error) -> Error {
+        self.end.clone().filter(|_| self.is_abandoned).unwrap_or(error)
     }
 
     /// Fails if output can no longer reach the peer.

@@ -23,6 +23,10 @@ cases! {
     EventOutlivedItsState, EventCameAfterTheEnd, EventWaitedForRoom, SendFailedAsInboxFull,
     SendFailedAsDeadlocked, StreamWaitedForCredit, CreditWasGiven, CreditCrossedTheEnd,
     ItemCrossedTheCancel, CallPassedAWaitingStream, CallAnsweredBesideAFullStream,
+    OutcomePassedAMessage, OutcomeCrossedAMessage, UploadCompleted, UploadWasDropped,
+    UploadWaitedForItsCall, UploadWaitedToBeAsked, UploadWaitedForCredit, UploadEndedByItsReader,
+    UploadEndedByAnAnswer, UploadEndedByAnOutcome, UploadEndedByACancel, UploadOfACrossedCall,
+    UploadItemCrossedTheAnswer,
 }
 
 /// A set of cases.

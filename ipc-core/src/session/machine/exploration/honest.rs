@@ -1,27 +1,24 @@
 //! Interleavings of two honest programs: long ones at random, and all the short ones.
 
 use std::collections::{HashMap, HashSet};
-use std::mem::discriminant;
+use std::mem::{Discriminant, discriminant};
 
 use fastrand::Rng;
 
 use super::coverage::{Case, Reached};
-use super::pair::{Move, Pair, Setup};
-use super::protocols::{self, Query, Relay, Stream, Watch, is_terminal, tags};
+use super::pair::{Move, Pair, Setup, UploadMove};
+use super::protocols::{self, Login, Query, Relay, Stream, Transfer, Watch, is_terminal, tags};
 use super::{SIDES, frame, machine};
-use crate::session::spec::{MessageKind, Spec};
+use crate::session::spec::Spec;
 use crate::wire::Side;
 use crate::wire::frame::Purpose;
 use crate::{Limits, Protocol};
 
 /// Random runs of each protocol: enough to reach every case, in a few seconds.
-const SEEDS: u64 = 200;
+const SEEDS: u64 = 300;
 
 /// Moves in the longest random run, which is enough to go round each protocol a few times.
 const MAX_MOVES: usize = 300;
-
-/// Messages in an exhaustive run. Three make thousands of situations, and every basic race.
-const EXHAUSTIVE_MESSAGES: usize = 3;
 
 #[test]
 fn honest_peers_keep_every_rule_in_random_interleavings() {
@@ -54,7 +51,8 @@ fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
         }
         // A kind of move is drawn first, so that many pending calls do not crowd out the rest.
         let mut kinds: Vec<_> = moves.iter().map(kind_of).collect();
-        kinds.dedup();
+        let mut known = HashSet::new();
+        kinds.retain(|&kind| known.insert(kind));
         let mut total = 0;
         let mut chosen = None;
         for kind in kinds {
@@ -73,16 +71,14 @@ fn random_run(spec: &'static Spec, rng: &mut Rng) -> Reached {
     pair.reached()
 }
 
-fn kind_of((side, action): &(Side, Move)) -> (usize, std::mem::Discriminant<Move>) {
-    (*side as usize, discriminant(action))
+fn kind_of((side, action): &(Side, Move)) -> (usize, Discriminant<Move>, Option<UploadMove>) {
+    let upload = if let &Move::Upload(action, _) = action { Some(action) } else { None };
+    (*side as usize, discriminant(action), upload)
 }
 
 fn is_ending(spec: &Spec, action: Move) -> bool {
     match action {
-        Move::Send(tag) => matches!(
-            spec.message(tag).kind,
-            MessageKind::Step { target: Some(state) } if is_terminal(spec, state)
-        ),
+        Move::Send(tag) => spec.message(tag).moves.iter().any(|&(_, to)| is_terminal(spec, to)),
         other => other == Move::DropEndpoint,
     }
 }
@@ -97,23 +93,48 @@ fn honest_peers_keep_every_rule_in_all_short_interleavings_of_steps() {
         Case::CancelCrossedTheAnswer,
         Case::ReadingPaused,
     ];
-    assert_eq!(all_runs(Stream::SPEC, |_| true).lacks(&races), []);
+    assert_eq!(all_runs(Stream::SPEC, |_| true, 3).lacks(&races), []);
 }
 
 #[test]
 fn honest_peers_keep_every_rule_in_all_short_interleavings_of_events() {
     let races = [Case::EventOutlivedItsState, Case::EventCameAfterTheEnd, Case::ReadingPaused];
-    assert_eq!(all_runs(Watch::SPEC, |name| name != "Ask").lacks(&races), []);
+    assert_eq!(all_runs(Watch::SPEC, |name| name != "Ask", 3).lacks(&races), []);
 }
 
 #[test]
 fn honest_peers_keep_every_rule_in_all_short_interleavings_of_a_stream() {
     let races = [Case::CreditWasGiven, Case::CreditCrossedTheEnd, Case::ItemCrossedTheCancel];
-    assert_eq!(all_runs(Query::SPEC, |name| ["Rows", "Count"].contains(&name)).lacks(&races), []);
+    assert_eq!(
+        all_runs(Query::SPEC, |name| ["Rows", "Count"].contains(&name), 3).lacks(&races),
+        []
+    );
 }
 
-/// With only the messages whose names `is_used`.
-fn all_runs(spec: &'static Spec, is_used: fn(&str) -> bool) -> Reached {
+#[test]
+fn honest_peers_keep_every_rule_in_all_short_interleavings_of_an_outcome() {
+    let races = [Case::OutcomePassedAMessage, Case::OutcomeCrossedAMessage];
+    let is_used = |name: &str| name.starts_with("Enter") || ["Alert", "Challenge"].contains(&name);
+    assert_eq!(all_runs(Login::SPEC, is_used, 3).lacks(&races), []);
+}
+
+#[test]
+fn honest_peers_keep_every_rule_in_all_short_interleavings_of_an_upload() {
+    let races = [
+        Case::UploadCompleted,
+        Case::UploadEndedByItsReader,
+        Case::UploadEndedByAnAnswer,
+        Case::UploadEndedByACancel,
+        Case::UploadItemCrossedTheAnswer,
+    ];
+    assert_eq!(all_runs(Transfer::SPEC, |name| name == "Put", 2).lacks(&races), []);
+    let races = [Case::UploadCompleted, Case::UploadEndedByAnOutcome];
+    assert_eq!(all_runs(Login::SPEC, |name| name.starts_with("Store"), 2).lacks(&races), []);
+}
+
+/// With only the messages whose names `is_used`, and at most `most` messages and items. A few make thousands of
+/// situations, and every basic race.
+fn all_runs(spec: &'static Spec, is_used: fn(&str) -> bool, most: usize) -> Reached {
     let setup = Setup { limits: Limits::default().messages(1), pipe: 0, sends_block: true };
     let greeting = SIDES.into_iter().flat_map(|side| {
         [(side, Move::Write), (side.other(), Move::Screen), (side.other(), Move::Accept)]
@@ -132,15 +153,17 @@ fn all_runs(spec: &'static Spec, is_used: fn(&str) -> bool) -> Reached {
         reached.merge(pair.reached());
         let sent = trail
             .iter()
-            .filter(|(_, action)| matches!(action, Move::Send(_) | Move::Item(_)))
+            .filter(|(_, action)| {
+                matches!(action, Move::Send(_) | Move::Item(_) | Move::Upload(UploadMove::Send, _))
+            })
             .count();
         if !known.insert((pair.digest(), sent)) {
             continue;
         }
         let mut moves = pair.moves();
         moves.retain(|(_, action)| match action {
-            Move::Send(tag) => sent < EXHAUSTIVE_MESSAGES && is_used(spec.message(*tag).name),
-            Move::Item(_) => sent < EXHAUSTIVE_MESSAGES,
+            Move::Send(tag) => sent < most && is_used(spec.message(*tag).name),
+            Move::Item(_) | Move::Upload(UploadMove::Send, _) => sent < most,
             Move::Split | Move::DropEndpoint | Move::DropReply(_) => false,
             _ => true,
         });

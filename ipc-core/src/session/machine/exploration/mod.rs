@@ -1,7 +1,7 @@
 //! Holds the real [`Machine`](super::Machine) to the rules for races, under many interleavings.
 //!
 //! `pair` plays two honest programs, and reports each event to `oracle`, which keeps the whole
-//! history and panics at the first departure from the rules. `honest` chooses the interleavings,
+//! history and panics at the first departure from the rules. `pair::uploads` does both for uploads. `honest` chooses the interleavings,
 //! and `refusals` sends what no honest program would.
 
 mod coverage;

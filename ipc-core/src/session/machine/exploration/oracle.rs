@@ -179,6 +179,26 @@ impl Oracle {
         self.fill_slots(side);
     }
 
+    /// The program takes the outcome that it waits for, past whatever came before it.
+    pub(super) fn skip_to_outcome(&mut self, side: Side) {
+        let (state, inbox) = (self.place(side).state, self.views[side as usize].inbox.clone());
+        let tag = |oracle: &Self, serial| oracle.record(side.other(), serial).tag;
+        let next =
+            |(index, &serial)| Some((index, next_state(self.spec, tag(self, serial), state)?));
+        let (ahead, next) = inbox.iter().enumerate().find_map(next).unwrap();
+        self.views[side as usize].inbox[..=ahead].rotate_right(1);
+        for &serial in &inbox[..ahead] {
+            let tag = tag(self, serial);
+            let has_crossed = !all_declare(self.spec, tag, &[next]);
+            self.reached.note(Case::OutcomePassedAMessage, !has_crossed);
+            self.reached.note(Case::OutcomeCrossedAMessage, has_crossed);
+            if has_crossed {
+                self.note_crossing(tag, Case::NoticeCrossedInTheInbox, Case::CallCrossedInTheInbox);
+                self.turn_away(side, serial, Outcome::Crossed);
+            }
+        }
+    }
+
     pub(super) fn drop_endpoint(&mut self, side: Side) {
         self.views[side as usize].is_dropped = true;
         for serial in self.views[side as usize].inbox.clone() {
@@ -326,6 +346,34 @@ impl Oracle {
         !self.views[side as usize].inbox.is_empty()
     }
 
+    pub(super) fn has_step(&self, side: Side) -> bool {
+        let mut inbox = self.views[side as usize].inbox.iter();
+        inbox.any(|&serial| self.spec.message(self.record(side.other(), serial).tag).is_step())
+    }
+
+    pub(super) fn has_been_written(&self, sender: Side, serial: Serial) -> bool {
+        !matches!(self.record(sender, serial).stage, Stage::Backlog | Stage::Outbox)
+    }
+
+    /// How the side `at` knows that a call of the side `caller` is over, if it does.
+    pub(super) fn end_of_call(&self, at: Side, caller: Side, serial: Serial) -> Option<Case> {
+        let &Record { call, made, stage, is_released, is_cancel_heard, .. } =
+            self.record(caller, serial);
+        let is_cancelled = if at == caller { is_released } else { is_cancel_heard };
+        match stage {
+            _ if call.is_none() => {
+                (self.views[at as usize].read > made + 1).then_some(Case::UploadEndedByAnOutcome)
+            }
+            _ if is_cancelled => Some(Case::UploadEndedByACancel),
+            Stage::Settled(Outcome::Crossed) => Some(Case::UploadOfACrossedCall),
+            Stage::Settled(_) => Some(Case::UploadEndedByAnAnswer),
+            Stage::AnswerQueued(_) | Stage::AnswerOnWire(_) if at != caller => {
+                Some(Case::UploadEndedByAnAnswer)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn has_item(&self, side: Side, serial: Serial) -> bool {
         let Items { read, taken, .. } = self.record(side, serial).items;
         read > taken
@@ -344,7 +392,7 @@ impl Oracle {
             .filter(move |&at| {
                 matches!(
                     self.spec.message(self.record(side.other(), at).tag).kind,
-                    MessageKind::Step { .. } | MessageKind::Event
+                    MessageKind::Step | MessageKind::Event
                 )
             })
             .map(size_of_payload)
@@ -455,7 +503,7 @@ impl Oracle {
             MessageKind::Notice => self.reached.note(notice, true),
             MessageKind::Call => self.reached.note(call, true),
             MessageKind::Event => self.reached.note(Case::EventOutlivedItsState, true),
-            MessageKind::Step { .. } => panic!("the step `{}` raced", self.spec.message(tag).name),
+            MessageKind::Step => panic!("the step `{}` raced", self.spec.message(tag).name),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The protocols under test, and a reading of their tables that shares no code with the machine.
 
 use crate::Protocol;
-use crate::session::spec::{MessageKind, Spec, StateId};
+use crate::session::spec::{Spec, StateId};
 use crate::wire::Side;
 
-pub(super) const ALL: [&Spec; 7] = [
+pub(super) const ALL: [&Spec; 9] = [
     Stream::SPEC,
     Shared::SPEC,
     Relay::SPEC,
@@ -12,6 +12,8 @@ pub(super) const ALL: [&Spec; 7] = [
     Service::SPEC,
     Watch::SPEC,
     Query::SPEC,
+    Login::SPEC,
+    Transfer::SPEC,
 ];
 
 /// A stream that its receiver may cancel.
@@ -165,6 +167,47 @@ pub(super) enum Query {
     Changed,
 }
 
+/// Calls with outcomes, from one state and from two, while messages of every other kind are on their way.
+#[derive(Protocol)]
+#[protocol(states(Locked = Client, Open = Client, Sealed = Server), max_calls = 1)]
+pub(super) enum Login {
+    #[call(Locked, outcomes(Welcome => Open, Denied, Banned => End))]
+    Enter,
+    #[call(Locked | Open, upload = (), outcomes(Stored => Sealed, Refused))]
+    Store,
+    #[step(Sealed => Locked)]
+    Lock,
+    #[event(Locked | Open | Sealed, from = Server)]
+    Alert,
+    #[notice(Locked)]
+    Hint,
+    #[call(Locked, from = Server)]
+    Challenge,
+    #[call(Locked | Open)]
+    Status,
+}
+
+/// Uploads both ways, with one answer and with many, in calls that can wait and cross.
+#[derive(Protocol)]
+#[protocol(states(Open = Client, Frozen = Client), max_calls = 1)]
+pub(super) enum Transfer {
+    #[call(Open, upload = ())]
+    Put,
+    #[call(Open, from = Server, upload = (), stream = ())]
+    Convert,
+    #[call(Open, from = Server, upload = ())]
+    Push,
+    #[step(Open => Frozen)]
+    Freeze,
+    #[step(Frozen => Open)]
+    Thaw,
+}
+
+/// Whether the state is one that the macro added, for the wait for an outcome.
+pub(super) fn awaits_outcome(spec: &Spec, state: StateId) -> bool {
+    spec.0.states[state].contains("From")
+}
+
 pub(super) fn tags(spec: &Spec) -> impl Iterator<Item = u16> + use<> {
     0..u16::try_from(spec.0.messages.len()).unwrap()
 }
@@ -182,10 +225,7 @@ pub(super) fn legal(spec: &Spec, side: Side, state: StateId) -> impl Iterator<It
 
 /// The other state that the message leads to from `state`.
 pub(super) fn next_state(spec: &Spec, tag: u16, state: StateId) -> Option<StateId> {
-    match spec.message(tag).kind {
-        MessageKind::Step { target: Some(target) } if target != state => Some(target),
-        _ => None,
-    }
+    spec.message(tag).moves.iter().find_map(|&(from, to)| (from == state).then_some(to))
 }
 
 pub(super) fn is_terminal(spec: &Spec, state: StateId) -> bool {

@@ -211,9 +211,8 @@ fn every_count_is_judged_as_the_whole_history_would_have_it() {
             }
         }
     }
-    let step = MessageKind::Step { target: None };
     for (kind, own) in [
-        (step, Behind),
+        (MessageKind::Step, Behind),
         (MessageKind::Call, Crossed),
         (MessageKind::Notice, Crossed),
         (MessageKind::Event, Crossed),

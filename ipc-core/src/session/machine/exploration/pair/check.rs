@@ -4,6 +4,7 @@ use super::{Activity, Call, Pair, Peer};
 use crate::session::machine::exploration::SIDES;
 use crate::session::machine::exploration::coverage::Case;
 use crate::session::machine::exploration::protocols::{is_terminal, tags};
+use crate::session::machine::is_upload;
 use crate::session::spec::MessageKind;
 use crate::wire::Side;
 use crate::wire::frame::{Header, Purpose};
@@ -27,6 +28,7 @@ impl Pair {
         self.check_bounds(side);
         self.check_pause(side);
         self.check_streams(side);
+        self.check_uploads(side);
         let is_blocked = |side: Side| {
             self.peers[side as usize].program.activity != Activity::Free && self.is_mid_write(side)
         };
@@ -42,14 +44,16 @@ impl Pair {
         for queue in [&machine.inbox, &machine.outbox] {
             let [mut steps, mut bytes, mut calls, mut answers, mut cancels, mut credits] = [0; 6];
             let mut notices = tags(self.spec).map(|_| 0).collect::<Vec<_>>();
-            for header @ Header { tag, .. } in queue.headers() {
+            for header @ Header { tag, .. } in
+                queue.headers().filter(|it| !is_upload(it.call.get()))
+            {
                 match header.purpose().unwrap() {
                     // `check_streams` bounds the items.
                     Purpose::Hello | Purpose::Probe | Purpose::Item => {}
                     Purpose::Credit => credits += 1,
                     Purpose::Unsupported => panic!("both know every call"),
                     Purpose::Message => match self.spec.message(tag.get()).kind {
-                        MessageKind::Step { .. } | MessageKind::Event => {
+                        MessageKind::Step | MessageKind::Event => {
                             assert!(bytes < setup.limits.bytes.get(), "too many bytes are queued");
                             (steps, bytes) = (steps + 1, bytes + header.length());
                         }
@@ -71,10 +75,13 @@ impl Pair {
         }
     }
 
+    pub(super) fn is_quiet(&self) -> bool {
+        self.peers.iter().all(|peer| peer.pipe.is_empty() && !peer.machine.has_output())
+    }
+
     /// A server is never far ahead, and never waits for a caller that has caught up.
     fn check_streams(&mut self, side: Side) {
-        let is_quiet =
-            self.peers.iter().all(|peer| peer.pipe.is_empty() && !peer.machine.has_output());
+        let is_quiet = self.is_quiet();
         let Peer { machine, program, .. } = &self.peers[side as usize];
         for &Call { serial, tag, id } in &program.replies {
             let Some(ahead) =
@@ -82,7 +89,7 @@ impl Pair {
             else {
                 continue;
             };
-            let has_room = machine.has_room_for_item(id);
+            let has_room = machine.has_room_for_item(id, 0);
             assert!(ahead <= 4, "more items than the window holds");
             assert!(has_room || ahead > 0 || !is_quiet, "a stream is stuck");
             self.oracle.reached.note(Case::StreamWaitedForCredit, !has_room);
@@ -106,7 +113,7 @@ impl Pair {
             && header.purpose() == Some(Purpose::Message)
             && matches!(
                 self.spec.message(header.tag.get()).kind,
-                MessageKind::Step { .. } | MessageKind::Event
+                MessageKind::Step | MessageKind::Event
             );
         assert_eq!(machine.screen(header).unwrap(), !must_pause);
         self.oracle.reached.note(Case::ReadingPaused, must_pause);

@@ -1,15 +1,18 @@
 //! Two machines joined by bounded pipes, each under a program that uses it as the handles do.
 
 mod check;
+mod uploads;
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use self::uploads::Upload;
+pub(super) use self::uploads::UploadMove;
 use super::coverage::{Case, Reached};
 use super::oracle::{Oracle, Outcome};
-use super::protocols::legal;
+use super::protocols::{awaits_outcome, legal};
 use super::{SIDES, Serial, frame, item, machine, serial_of};
-use crate::session::machine::{CallId, Machine};
+use crate::session::machine::{CallId, Machine, is_upload};
 use crate::session::spec::{MessageKind, Spec, StateId};
 use crate::wire::Side;
 use crate::wire::frame::{LinkFrame, Purpose};
@@ -35,6 +38,9 @@ pub(super) enum Move {
     Split,
     SendSplit(u16),
     Receive,
+    TakeOutcome,
+    /// By index among all uploads.
+    Upload(UploadMove, usize),
     /// By index among the replies held, here and in `DropReply`.
     Answer(usize),
     DropReply(usize),
@@ -85,6 +91,7 @@ pub(super) struct Pair {
     spec: &'static Spec,
     peers: [Peer; 2],
     oracle: Oracle,
+    uploads: Vec<Upload>,
     trail: Vec<(Side, Move)>,
 }
 
@@ -101,7 +108,7 @@ impl Pair {
                 is_head_screened: false,
             }
         });
-        Self { spec, peers, oracle: Oracle::new(spec), trail: Vec::new() }
+        Self { spec, peers, oracle: Oracle::new(spec), uploads: Vec::new(), trail: Vec::new() }
     }
 
     pub(super) fn reached(&self) -> Reached {
@@ -111,7 +118,7 @@ impl Pair {
     /// Equal for two pairs that have come to the same situation by different routes.
     pub(super) fn digest(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.oracle.hash(&mut hasher);
+        (&self.oracle, &self.uploads).hash(&mut hasher);
         for peer in &self.peers {
             (&peer.program, peer.is_head_screened, peer.pipe.len()).hash(&mut hasher);
             let frames = peer.pipe.iter().map(|frame| &frame.header);
@@ -127,9 +134,10 @@ impl Pair {
         let tag = match action {
             Move::Answer(index) | Move::DropReply(index) => program.replies[index].tag,
             Move::Finish(index) => program.pending[index].0.tag,
+            Move::Upload(action, _) => return action.is_an_end(),
             _ => return false,
         };
-        self.spec.message(tag).is_stream
+        self.spec.message(tag).is_stream || self.spec.message(tag).has_upload
     }
 
     /// Everything that could happen next.
@@ -174,12 +182,16 @@ impl Pair {
             }
         }
         for (index, call) in program.replies.iter().enumerate() {
-            if machine.has_room_for_item(call.id) {
+            if machine.has_room_for_item(call.id, 0) {
                 offer(Move::Item(index));
             }
         }
+        self.offer_upload_moves(side, &mut offer);
         if !program.is_dropped {
             legal(self.spec, side, machine.here().state).map(Move::Send).for_each(&mut offer);
+            if awaits_outcome(self.spec, machine.here().state) && self.oracle.has_step(side) {
+                offer(Move::TakeOutcome);
+            }
             if machine.has_message() {
                 offer(Move::Receive);
             }
@@ -194,15 +206,22 @@ impl Pair {
         match action {
             Move::Write => {
                 let frame = machine.next_output().unwrap();
-                self.oracle.write(side, &frame);
+                match is_upload(frame.header.call.get()) {
+                    true => self.write_upload(side, &frame),
+                    false => self.oracle.write(side, &frame),
+                }
                 self.peers[side.other() as usize].pipe.push_back(frame);
             }
             Move::Screen => *is_head_screened = true,
             Move::Accept => {
                 *is_head_screened = false;
                 let frame = pipe.pop_front().unwrap();
-                self.oracle.read(side, &frame);
-                machine.accept(frame).unwrap_or_else(|error| panic!("{error}"));
+                match is_upload(frame.header.call.get()) {
+                    true => self.read_upload(side, &frame),
+                    false => self.oracle.read(side, &frame),
+                }
+                let accepted = self.peers[side as usize].machine.accept(frame);
+                accepted.unwrap_or_else(|error| panic!("{error}"));
             }
             Move::Send(tag) => self.send(side, tag, true),
             Move::Resume => {
@@ -223,7 +242,13 @@ impl Pair {
                 if self.spec.message(tag).kind == MessageKind::Call {
                     program.replies.push(Call { serial: serial_of(&frame), tag, id });
                 }
+                self.deliver_upload(side, &frame);
             }
+            Move::TakeOutcome => {
+                self.oracle.skip_to_outcome(side);
+                self.oracle.receive(side, &machine.next_outcome().unwrap());
+            }
+            Move::Upload(action, index) => self.play_upload(side, action, index),
             Move::Answer(index) => {
                 let Call { serial, tag, id } = program.replies.remove(index);
                 let mut answer = frame(Purpose::Answer, tag, serial);
@@ -276,6 +301,7 @@ impl Pair {
         loop {
             let finishing = self.moves().into_iter().find(|(_, action)| {
                 matches!(action, Write | Screen | Accept | Resume | Receive | Take(_) | Answer(_))
+                    || matches!(action, Move::Upload(UploadMove::Finish | UploadMove::Read, _))
             });
             match (finishing, SIDES.into_iter().find(|&side| self.is_jammed(side))) {
                 (Some((side, action)), _) => {
@@ -298,6 +324,7 @@ impl Pair {
             assert!(!machine.awaits_answers(), "a slot was never freed");
         }
         self.oracle.assert_nothing_is_outstanding();
+        self.assert_uploads_are_forgotten();
     }
 
     fn send_split(&mut self, side: Side, tag: u16) {
@@ -326,9 +353,7 @@ impl Pair {
                 self.oracle.event(side, tag);
                 self.flush(side);
             }
-            kind @ (MessageKind::Step { .. } | MessageKind::Event)
-                if !machine.has_room_for(tag) =>
-            {
+            kind @ (MessageKind::Step | MessageKind::Event) if !machine.has_room_for(tag) => {
                 let is_full = !machine.is_keeping_up();
                 self.oracle.reached.note(Case::EventWaitedForRoom, kind == MessageKind::Event);
                 self.oracle.reached.note(Case::StepWaitedForRoom, is_full);
@@ -337,9 +362,10 @@ impl Pair {
                     program.activity = Activity::AwaitingRoom(tag);
                 }
             }
-            MessageKind::Step { .. } | MessageKind::Event => {
+            MessageKind::Step | MessageKind::Event => {
                 machine.step(message);
                 self.oracle.step(side, tag);
+                self.begin_upload(side, serial, tag, None);
                 self.flush(side);
             }
             MessageKind::Notice if is_legal => {
@@ -355,6 +381,7 @@ impl Pair {
                 };
                 program.pending.push((Call { serial, tag, id }, !is_legal));
                 self.oracle.call(side, tag, id, is_legal);
+                self.begin_upload(side, serial, tag, Some(id));
             }
         }
     }
@@ -374,6 +401,7 @@ impl Pair {
         }
         for id in machine.drain_settled() {
             program.pending.iter_mut().for_each(|(call, is_woken)| *is_woken |= call.id == id);
+            self.uploads.iter_mut().for_each(|upload| upload.wake(side, id));
         }
     }
 

@@ -1,22 +1,22 @@
 //! Serves many links from one thread, a turn each.
 
+mod jobs;
+mod queue;
+
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
-use std::task::{Wake, Waker};
+use std::sync::Arc;
+use std::task::Waker;
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
-use parking_lot::Mutex;
-
+use self::jobs::Jobs;
+use self::queue::{Duty, Queue, Token};
 use super::Endpoint;
 use super::connection::{Connection, Driver, Turn};
-use crate::sys::{Alarm, Deadline};
-use crate::sys::{Interest, Socket};
-use crate::sys::{Poller, Ready};
+use crate::sys::{Deadline, Interest, Poller, Ready, Socket};
 
-/// Numbers a set's links and readers from 1. The set's own alarm is 0.
-type LinkId = u64;
+/// Numbers a set's links, readers and jobs from 1. The set's own alarm is 0.
+pub(super) type LinkId = u64;
 
 /// Tells one thread which of many links has a message, whatever their protocols.
 ///
@@ -53,6 +53,9 @@ type LinkId = u64;
 /// peer that floods is held back by its link's [`Limits`](crate::Limits). A peer that reads nothing gets
 /// no more turns until it reads again.
 ///
+/// While it waits, the set also carries on what was begun by [`Reply::forward`](crate::Reply::forward) and its like
+/// on its links.
+///
 /// A link leaves the set when its endpoint, calls and replies are dropped and its output has left.
 pub struct LinkSet<K> {
     poller: Poller,
@@ -62,6 +65,7 @@ pub struct LinkSet<K> {
     /// The links that want a turn at some time, even if nothing happens.
     retries: HashMap<LinkId, Deadline>,
     timers: BTreeMap<TimerId, K>,
+    jobs: Jobs,
     queue: Arc<Queue<K>>,
     round: VecDeque<Arc<Token<K>>>,
     /// Kept only while there are timers.
@@ -74,6 +78,8 @@ struct Member {
     waker: Waker,
     interest: Interest,
     is_closure_reported: bool,
+    /// The link was not inserted: the set only moves its bytes, for a job.
+    is_guest: bool,
 }
 
 /// Names a timer of one [`LinkSet`], to [cancel](LinkSet::cancel_timer) it.
@@ -100,14 +106,14 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// # Errors
     /// If the process is out of descriptors.
     pub fn new() -> io::Result<Self> {
-        let queue =
-            Arc::new(Queue { waiting: Mutex::new((VecDeque::new(), false)), alarm: Alarm::new()? });
+        let queue = Queue::new()?;
         Ok(Self {
             poller: Poller::new(&queue.alarm)?,
             links: HashMap::new(),
             others: HashMap::new(),
             retries: HashMap::new(),
             timers: BTreeMap::new(),
+            jobs: Jobs::new(queue.waker(Duty::TakeJobs)),
             queue,
             round: VecDeque::new(),
             round_began: Instant::now(),
@@ -131,15 +137,33 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
                 ));
             }
             core.drivers.push(Driver::Set);
+            core.jobs = Some(self.jobs.inlet());
             Ok(())
         })?;
-        self.last_id += 1;
-        let waker = self.token_waker(key, Some(self.last_id));
-        waker.wake_by_ref();
-        let member =
-            Member { connection, waker, interest: Interest::NONE, is_closure_reported: false };
-        self.links.insert(self.last_id, member);
+        if let Some(guest) = self.jobs.guest(&connection) {
+            self.drop_member(guest);
+        }
+        self.add_member(connection, Some(key));
         Ok(())
+    }
+
+    /// A link with no key is a guest.
+    fn add_member(&mut self, connection: Arc<Connection>, key: Option<K>) -> LinkId {
+        self.last_id += 1;
+        let (is_guest, interest) = (key.is_none(), Interest::NONE);
+        let waker = self.queue.waker(Duty::Drive(self.last_id, key));
+        waker.wake_by_ref();
+        let member = Member { connection, waker, interest, is_closure_reported: false, is_guest };
+        self.links.insert(self.last_id, member);
+        self.last_id
+    }
+
+    fn drop_member(&mut self, id: LinkId) {
+        if let Some(mut member) = self.links.remove(&id) {
+            member.register(&mut self.poller, id, Interest::NONE);
+            self.retries.remove(&id);
+            self.jobs.forget_guest(&member.connection);
+        }
     }
 
     /// Takes the endpoint's link out of the set, and says whether it was in it.
@@ -147,13 +171,10 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// It is reported no more, and its sends block again. What is still queued leaves when the link
     /// is next used, or [flushed](Endpoint::flush).
     pub fn remove(&mut self, endpoint: &impl Endpoint) -> bool {
-        let is_it = |member: &Member| Arc::ptr_eq(&member.connection, &endpoint.__link().hold);
-        let Some((id, mut member)) = self.links.extract_if(|_, member| is_it(member)).next() else {
-            return false;
-        };
-        member.register(&mut self.poller, id, Interest::NONE);
-        self.retries.remove(&id);
-        true
+        let link = &endpoint.__link().hold;
+        let is_it = |member: &Member| !member.is_guest && Arc::ptr_eq(&member.connection, link);
+        let found = self.links.iter().find_map(|(&id, member)| is_it(member).then_some(id));
+        found.map(|id| self.drop_member(id)).is_some()
     }
 
     /// Reports `key` once, when `delay` has passed.
@@ -175,11 +196,21 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         &mut self,
         key: K,
         source: &impl crate::sys::AsFd,
-    ) -> io::Result<()> {
+    ) -> io::Result<LinkId> {
         self.last_id += 1;
         self.poller.change(self.last_id, source, Interest::NONE, Interest::READ)?;
         self.others.insert(self.last_id, (None, self.waker(key)));
-        Ok(())
+        Ok(self.last_id)
+    }
+
+    #[cfg(linux_backend)]
+    pub(super) fn remove_descriptor(
+        &mut self,
+        id: LinkId,
+        source: &impl crate::sys::AsFd,
+    ) -> io::Result<()> {
+        self.others.remove(&id);
+        self.poller.change(id, source, Interest::READ, Interest::NONE)
     }
 
     pub(crate) fn remove_socket(&mut self, socket: &Socket) -> bool {
@@ -208,7 +239,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
 
     /// Reports `key` after each wake, from any thread. Wakes that come before the report merge.
     pub fn waker(&self, key: K) -> Waker {
-        self.token_waker(key, None)
+        self.queue.waker(Duty::Report(key))
     }
 
     /// Whether no link is left.
@@ -216,7 +247,8 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// A dropped link's last output can leave during a wait, which does not end for that. To be
     /// sure that it has left, repeat [`wait_timeout`](Self::wait_timeout) until the set is empty.
     pub fn is_empty(&self) -> bool {
-        self.links.values().all(|member| member.connection.with(|core| core.is_finished()))
+        let mut members = self.links.values().filter(|member| !member.is_guest);
+        members.all(|member| member.connection.with(|core| core.is_finished()))
     }
 
     /// Blocks until there is a key to report.
@@ -239,13 +271,16 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.wait_until(Deadline::after(timeout))
     }
 
-    fn wait_until(&mut self, deadline: Deadline) -> io::Result<Option<K>> {
+    pub(super) fn wait_until(&mut self, deadline: Deadline) -> io::Result<Option<K>> {
         let mut is_late = false;
         loop {
             while let Some(token) = self.round.pop_front() {
-                token.is_queued.store(false, Ordering::SeqCst);
-                if token.link.is_none_or(|id| self.give_turn(id)) {
-                    return Ok(Some(token.key.clone()));
+                match token.begin_turn() {
+                    Duty::Report(key) => return Ok(Some(key.clone())),
+                    Duty::Drive(id, key) if self.give_turn(*id) => return Ok(key.clone()),
+                    Duty::Drive(..) => {}
+                    Duty::TakeJobs => self.take_jobs(),
+                    Duty::Advance(id) => self.advance_job(*id),
                 }
             }
             // Only those that were due as the round began, so that timers cannot starve links.
@@ -273,14 +308,14 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             Deadline::after(Duration::ZERO)
         };
         let ready = self.poller.wait(until);
-        self.queue.waiting.lock().1 = false;
+        self.queue.wake_up();
         if !self.timers.is_empty() {
             self.round_began = Instant::now();
         }
         ready?.for_each(|ready| self.note(ready));
         let due = self.retries.iter().filter(|(_, timer)| timer.has_passed());
         due.filter_map(|(id, _)| self.links.get(id)).for_each(|member| member.waker.wake_by_ref());
-        std::mem::swap(&mut self.round, &mut self.queue.waiting.lock().0);
+        self.queue.take_round(&mut self.round);
         Ok(())
     }
 
@@ -303,6 +338,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         let Some(member) = self.links.get_mut(&id) else { return false };
         let (turn, has_message, has_ended) = member.connection.with(|core| {
             let turn = core.turn(&member.waker);
+            if member.is_guest {
+                return (turn, false, false);
+            }
             core.answer_pings();
             let has_message = core.machine.has_message() && core.machine.is_keeping_up();
             (turn, has_message, core.listeners > 0 && core.closure().is_some())
@@ -310,8 +348,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.retries.remove(&id);
         match turn {
             Turn::Finished => {
-                member.register(&mut self.poller, id, Interest::NONE);
-                self.links.remove(&id);
+                self.drop_member(id);
                 return false;
             }
             Turn::Again => member.waker.wake_by_ref(),
@@ -324,11 +361,6 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
             member.waker.wake_by_ref();
         }
         has_message || (has_ended && !std::mem::replace(&mut member.is_closure_reported, true))
-    }
-
-    fn token_waker(&self, key: K, link: Option<LinkId>) -> Waker {
-        let queue = Arc::downgrade(&self.queue);
-        Arc::new(Token { key, link, is_queued: AtomicBool::new(false), queue }).into()
     }
 }
 
@@ -343,49 +375,17 @@ impl Member {
 
 impl Drop for Member {
     fn drop(&mut self) {
-        self.connection.with(|core| core.dismiss(Driver::Set));
+        if !self.is_guest {
+            self.connection.with(|core| {
+                core.jobs = None;
+                core.dismiss(Driver::Set);
+            });
+        }
     }
 }
 
 impl<K> fmt::Debug for LinkSet<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LinkSet").field("links", &self.links.len()).finish_non_exhaustive()
-    }
-}
-
-/// A place in the next round.
-struct Token<K> {
-    key: K,
-    link: Option<LinkId>,
-    is_queued: AtomicBool,
-    queue: Weak<Queue<K>>,
-}
-
-struct Queue<K> {
-    /// The next round, and whether the set's thread sleeps.
-    waiting: Mutex<(VecDeque<Arc<Token<K>>>, bool)>,
-    alarm: Alarm,
-}
-
-impl<K> Queue<K> {
-    /// Marks the set as asleep, unless a token waits.
-    fn fall_asleep(&self) -> bool {
-        let (tokens, is_asleep) = &mut *self.waiting.lock();
-        *is_asleep = tokens.is_empty();
-        *is_asleep
-    }
-}
-
-impl<K> Wake for Token<K> {
-    fn wake(self: Arc<Self>) {
-        if let Some(queue) = self.queue.upgrade()
-            && !self.is_queued.swap(true, Ordering::SeqCst)
-        {
-            let (tokens, is_asleep) = &mut *queue.waiting.lock();
-            tokens.push_back(self);
-            if std::mem::take(is_asleep) {
-                queue.alarm.raise();
-            }
-        }
     }
 }
