@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::process::{Child, Failure, Usage};
+use crate::process::{Child, Failure, Spawner, Usage};
 use crate::sandbox::Policy;
 use crate::wire::lent::Lent;
 use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
 
-/// Sets the timeout and the policy of a [`#[sandboxed]`](macro@crate::sandboxed) call, cancels it, and
+/// Sets the timeout, the policy or the spawner of a [`#[sandboxed]`](macro@crate::sandboxed) call, cancels it, and
 /// tells what it used. The function takes it as `&Call`.
 ///
 /// ```
@@ -39,6 +39,7 @@ use crate::wire::{DecodeError, Decoder, EncodeError, Encoder};
 pub struct Call {
     pub(super) timeout: Option<Duration>,
     pub(super) policy: Option<Arc<Policy>>,
+    pub(super) spawner: Option<Arc<Spawner>>,
     state: Arc<Mutex<State>>,
     usage: Arc<Mutex<Usage>>,
 }
@@ -67,6 +68,22 @@ impl Call {
     #[must_use]
     pub fn policy(self, policy: Policy) -> Self {
         Self { policy: Some(Arc::new(policy)), ..self }
+    }
+
+    /// Uses this spawner in place of the function's, as a library does whose user chooses one. Each call then gets a
+    /// process of its own, and an object keeps that of its constructor's call, as with [`policy`](Self::policy).
+    #[must_use]
+    pub fn spawner(self, spawner: Spawner) -> Self {
+        Self { spawner: Some(Arc::new(spawner)), ..self }
+    }
+
+    /// Whether an object whose constructor had the call `first` runs as this one asks.
+    pub(super) fn suits(&self, first: Option<&Self>) -> bool {
+        let is_first = |spawner| {
+            first.and_then(|it| it.spawner.as_ref()).is_some_and(|it| Arc::ptr_eq(it, spawner))
+        };
+        (self.policy.is_none() || first.is_some_and(|first| first.policy == self.policy))
+            && self.spawner.as_ref().is_none_or(is_first)
     }
 
     /// Fails its calls as [`Cancelled`](Failure::Cancelled): those that run or wait now, and all later ones.

@@ -1,5 +1,6 @@
 //! One sandboxed function or type: its role, its options, and the pool that runs a function.
 
+use std::cell::LazyCell;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -122,8 +123,8 @@ impl Item {
             .spawner_for(&options)
             .map_or_else(|| self.spawner_or(Spawner::default), |own| *own);
         let spawned = options.waiter.run_blocking(move || spawner.spawn(&self.role)).await;
-        let (timeout, policy) = ((self.timeout)(), call.and_then(|call| call.policy.clone()));
-        let residence = Residence::new(spawned.map_err(SpawnError::Io)??, timeout, policy);
+        let timeout = (self.timeout)();
+        let residence = Residence::new(spawned.map_err(SpawnError::Io)??, timeout, call.cloned());
         Conversation::new(Seat::Object(Visit::new(residence, None)), options, timeout)
             .entered()
             .await
@@ -133,12 +134,14 @@ impl Item {
         self.spawner.unwrap_or(default)()
     }
 
-    /// The spawner that grants a call's own rights, if it has any.
+    /// The spawner for a call that has its own, or has rights of its own.
     #[inline]
     fn spawner_for(&self, options: &Options) -> Option<Box<Spawner>> {
-        let spawner = std::cell::LazyCell::new(|| self.spawner_or(Spawner::default));
+        let given = options.call.as_ref().and_then(|call| call.spawner.as_deref());
+        let spawner =
+            LazyCell::new(|| given.cloned().unwrap_or_else(|| self.spawner_or(Spawner::default)));
         let usual = || spawner.given_policy().cloned().unwrap_or_else(self.role.declared_policy());
-        let policy = options.policy(usual)?;
+        let policy = options.policy(usual).or_else(|| given.map(|_| usual()))?;
         let policy = if self.is_async { policy.async_runtime() } else { policy };
         Some(Box::new(spawner.clone().policy(policy)))
     }

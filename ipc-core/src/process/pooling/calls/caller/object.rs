@@ -26,11 +26,10 @@ impl Object {
     /// Waits for the object's turn, to call a method.
     pub async fn open(&self, options: Options) -> Result<Conversation, Failure> {
         let residence = &self.0.residence;
-        let policy = options.call.as_ref().and_then(|call| call.policy.as_ref());
-        if policy.is_some_and(|policy| Some(policy) != residence.policy.as_ref()) {
-            return Err(
-                residence.refuse("its policy is fixed; give the `Call`'s to its constructor")
-            );
+        if options.call.as_ref().is_some_and(|call| !call.suits(residence.first_call.as_ref())) {
+            let reason =
+                "its policy is fixed, like its spawner; give the `Call` to its constructor";
+            return Err(residence.refuse(reason));
         }
         let visit = Visit::new(residence.clone(), Some(Self(self.0.clone())));
         Conversation::new(Seat::Object(visit), options, residence.timeout).entered().await

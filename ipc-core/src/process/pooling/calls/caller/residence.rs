@@ -20,7 +20,6 @@ use crate::__private::OnDrop;
 use crate::process::pooling::blocking::Waiter;
 use crate::process::pooling::line::{Bound, Line, Loan};
 use crate::process::{Caller, Child, Failure};
-use crate::sandbox::Policy;
 use crate::session::Outstanding;
 
 const ONE_AT_A_TIME: Bound = Bound { size: 1, is_shared: false, stall: Duration::MAX };
@@ -34,7 +33,7 @@ pub(super) struct Residence {
     pub endpoint: Caller<(), ()>,
     pub timeout: Duration,
     /// What the constructor's `Call` asked for.
-    pub policy: Option<Arc<Policy>>,
+    pub first_call: Option<Call>,
     line: Arc<Line<Memory>>,
     pub state: Mutex<State>,
 }
@@ -63,10 +62,10 @@ impl Residence {
     pub(super) fn new(
         (child, endpoint): (Child, Caller<(), ()>),
         timeout: Duration,
-        policy: Option<Arc<Policy>>,
+        first_call: Option<Call>,
     ) -> Arc<Self> {
         let line = Arc::new(Line::new(child.name(), ONE_AT_A_TIME));
-        Arc::new(Self { child, endpoint, timeout, policy, line, state: Mutex::default() })
+        Arc::new(Self { child, endpoint, timeout, first_call, line, state: Mutex::default() })
     }
 
     pub(super) fn new_id(&self) -> Id {
