@@ -4,7 +4,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use contracts::mixing::broker::{InDraining, Playing};
+use contracts::mixing::broker::{FinishOutcome, Playing};
 use contracts::{MixError, Sink};
 use ipc_core::capability::ring;
 use ipc_core::process::Child;
@@ -105,8 +105,8 @@ impl Mixer {
     /// - [`Error::Crashed`] or [`Error::Link`] if the audio process has failed.
     /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn finish(self) -> Result<(), Error> {
-        let answer = self.link.finish().and_then(|draining| draining.recv());
-        let InDraining::Finished(outcome, _) =
+        let answer = self.link.finish().and_then(|draining| draining.wait());
+        let FinishOutcome::Done(outcome, _) =
             answer.map_err(|error| self.process.explain(error))?;
         Ok(outcome?)
     }

@@ -61,7 +61,6 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The engine's roles, for a program that dispatches roles of its own beside them.
 pub static ROLES: &[&dyn AnyRole] = &[
     &net::ROLE,
-    &net::RESOLVER,
     &vault::ROLE,
     &storage::ROLE,
     &font::ROLE,

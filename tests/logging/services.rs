@@ -36,9 +36,9 @@ fn net_logs_a_renderer_that_breaks_its_protocol() {
     let started = idle
         .start(settings(), to_vault, ipc_core::link().unwrap().0, None)
         .unwrap()
-        .recv()
+        .wait()
         .unwrap();
-    let net_control::broker::InStarting::Started(net) = started else { panic!("{started:?}") };
+    let net_control::broker::StartOutcome::Started(net) = started else { panic!("{started:?}") };
     let (_forger, link) = forger::<loading::Client>("Load");
     net.serve_loads(identity(), Default::default(), 1, link).unwrap();
     log.expect(&["WARN net", "dropped a client", "`Loading` violated"]);
@@ -48,8 +48,8 @@ fn net_logs_a_renderer_that_breaks_its_protocol() {
 fn the_vault_logs_a_net_that_breaks_its_protocol() {
     let log = Log::start();
     let (_child, idle) = spawner().spawn(&vault::ROLE).unwrap();
-    let opened = idle.open(None).unwrap().recv().unwrap();
-    let vault_control::broker::InOpening::Opened(vault) = opened else { panic!("{opened:?}") };
+    let opened = idle.open(None).unwrap().wait().unwrap();
+    let vault_control::broker::OpenOutcome::Opened(vault) = opened else { panic!("{opened:?}") };
     let (_forger, link) = forger::<cookie_jar::Net>("Set");
     vault.bind_net(link).unwrap();
     log.expect(&["WARN ipc_core", "dropped a client", "`CookieJar` violated"]);
@@ -59,8 +59,10 @@ fn the_vault_logs_a_net_that_breaks_its_protocol() {
 fn storage_logs_a_renderer_that_breaks_its_protocol() {
     let log = Log::start();
     let (_child, idle) = spawner().spawn(&storage::ROLE).unwrap();
-    let opened = idle.open(None, Quotas::default()).unwrap().recv().unwrap();
-    let storage_control::broker::InOpening::Opened(storage) = opened else { panic!("{opened:?}") };
+    let opened = idle.open(None, Quotas::default()).unwrap().wait().unwrap();
+    let storage_control::broker::OpenOutcome::Opened(storage) = opened else {
+        panic!("{opened:?}")
+    };
     let (_forger, link) = forger::<local_storage::Client>("Set");
     storage.admit(identity(), link).unwrap();
     log.expect(&["WARN ipc_core", "dropped a client", "`LocalStorage` violated"]);

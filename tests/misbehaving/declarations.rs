@@ -82,29 +82,29 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "End" => renderer.failed("".into()) -> broker;
         },
         of_many_states! { net_control::Broker, broker, net;
-            "Starting" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None) -> net;
-            "Serving" => net.started() -> broker;
-            "End" => net.refused("".into()) -> broker;
+            "StartFromIdle" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None) -> net;
+            "Serving" => net.start_started() -> broker;
+            "End" => net.start_refused("".into()) -> broker;
         },
         of_many_states! { vault_control::Broker, broker, vault;
-            "Opening" | "Serving" | "End" => broker.open(None) -> vault;
-            "Serving" => vault.opened() -> broker;
-            "End" => vault.unreadable("".into()) -> broker;
+            "OpenFromIdle" | "Serving" | "End" => broker.open(None) -> vault;
+            "Serving" => vault.open_opened() -> broker;
+            "End" => vault.open_unreadable("".into()) -> broker;
         },
         of_many_states! { storage_control::Broker, broker, storage;
-            "Opening" | "Serving" | "End" => broker.open(None, Quotas::default()) -> storage;
-            "Serving" => storage.opened() -> broker;
-            "End" => storage.unreadable("".into()) -> broker;
+            "OpenFromIdle" | "Serving" | "End" => broker.open(None, Quotas::default()) -> storage;
+            "Serving" => storage.open_opened() -> broker;
+            "End" => storage.open_unreadable("".into()) -> broker;
         },
         of_many_states! { decoding::Broker, broker, decoder;
             "Working" | "End" => broker.decode(crate::decoders::encoded("")) -> decoder;
             "End" => decoder.broken("".into()) -> broker;
         },
         of_many_states! { mixing::Broker, broker, audio;
-            "Playing" | "Draining" | "End" =>
+            "Playing" | "FinishFromPlaying" | "End" =>
                 broker.start(std::io::pipe().unwrap().1.into(), GUARD) -> audio;
-            "Draining" | "End" => broker.finish() -> audio;
-            "End" => audio.finished(Ok(())) -> broker;
+            "FinishFromPlaying" | "End" => broker.finish() -> audio;
+            "End" => audio.finish_done(Ok(())) -> broker;
         },
         of_one_state::<granting::Renderer>(),
         of_one_state::<lookups::Net>(),

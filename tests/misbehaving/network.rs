@@ -17,7 +17,7 @@ use crate::support::*;
 
 pub(crate) static ROLE: Role<net_control::Net> = Role::new("net", run);
 
-const NET_STATES: &[&str] = &["Idle", "Starting", "Serving"];
+const NET_STATES: &[&str] = &["Idle", "StartFromIdle", "Serving"];
 
 /// The restarts that one engine allows in a minute.
 const RESTARTS: usize = 5;

@@ -5,10 +5,10 @@
 
 use std::collections::VecDeque;
 
-use contracts::decoding::broker::{InWorking, Working};
+use contracts::decoding::broker::{WhileWorking, Working};
 use contracts::{Encoded, Image, decoding};
 use ipc_core::process::Child;
-use ipc_core::{Reply, TryError, Untrusted};
+use ipc_core::{Reply, Untrusted};
 
 use super::page::PageKey;
 use super::planner::DocumentId;
@@ -33,8 +33,7 @@ pub(super) struct Decodes {
 struct Decoder {
     child: Child,
     meter: Meter,
-    /// `None` once the link has ended.
-    link: Option<Working>,
+    link: Working,
     /// `None` once the renderer has been answered.
     answer: Option<Answer>,
 }
@@ -101,13 +100,12 @@ impl Decoder {
     fn advance(&mut self, io: &Io) -> bool {
         // Check for the exit first and read the link second, so that a last message is not missed.
         let exit = self.child.try_wait();
-        match self.link.take().map(Working::try_recv) {
-            Some(Ok(InWorking::Decoded(image, _))) => self.give(Ok(image)),
-            Some(Ok(InWorking::Broken(reason, _))) => self.give(Err(reason)),
-            Some(Err(TryError::Again(link, _))) => self.link = Some(link),
-            Some(Err(TryError::Failed(ipc_core::Error::Closed | ipc_core::Error::CutShort)))
-            | None => {}
-            Some(Err(TryError::Failed(error))) => {
+        match self.link.inbox().try_recv() {
+            _ if self.answer.is_none() => {}
+            Ok(Some(WhileWorking::Decoded(image, _))) => self.give(Ok(image)),
+            Ok(Some(WhileWorking::Broken(reason, _))) => self.give(Err(reason)),
+            Ok(None) | Err(ipc_core::Error::Closed | ipc_core::Error::CutShort) => {}
+            Err(error) => {
                 self.child.kill();
                 self.give(Err(error.to_string().into()));
             }
@@ -150,8 +148,7 @@ impl Broker {
         match started {
             Ok((link, child)) => {
                 let meter = Meter::start(&child, io.bounds.decode_time, io.bounds.hang);
-                let (link, answer) = (Some(link), Some(answer));
-                page.decodes.running.push(Decoder { child, meter, link, answer });
+                page.decodes.running.push(Decoder { child, meter, link, answer: Some(answer) });
                 page.keep_ticking(io);
             }
             Err(error) => {

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
-use contracts::rendering::broker::{InShowing, Showing};
+use contracts::rendering::broker::{Showing, WhileShowing};
 use contracts::{Document, Granting, Input, Size, granting, rendering};
 use ipc_core::process::Child;
-use ipc_core::{Endpoint, Limits, Pending, Reply, TryError};
+use ipc_core::{Endpoint, Limits, Pending, Reply};
 
 use super::decodes::Decodes;
 use super::frames::Frames;
@@ -41,8 +41,9 @@ type Outcome = Result<Option<Update>, Error>;
 pub(super) struct Page {
     id: DocumentId,
     child: Child,
-    /// `None` once the link has ended.
-    link: Option<Showing>,
+    link: Showing,
+    /// Whether the link has given its last message.
+    has_ended: bool,
     grants: Grants,
     pub decodes: Decodes,
     input: Option<Pending<()>>,
@@ -78,12 +79,12 @@ impl Page {
         io.listen(Key::Page(id, PageKey::Granting), &granting)?;
         io.set.watch(Key::Page(id, PageKey::Exit), &child);
         let frames = Frames::new(id, document.presentation.is_transparent);
-        let (link, grants) =
-            (Some(blank.load(document, theirs)?), Grants::new(id, granting, source));
+        let (link, grants) = (blank.load(document, theirs)?, Grants::new(id, granting, source));
         Ok(Self {
             id,
             child,
             link,
+            has_ended: false,
             grants,
             decodes: Decodes::new(id),
             input: None,
@@ -155,22 +156,19 @@ impl Page {
         if matches!(input, Input::Scroll(_)) {
             self.frames.note_scroll(io);
         }
-        self.input = self.call(PageKey::Input, |link| link.input(input), io);
+        self.input = self.watch(PageKey::Input, self.link.input(input), io);
         Ok(None)
     }
 
     pub(super) fn ping(&mut self, io: &mut Io) -> Outcome {
-        self.ping = self.call(PageKey::Ping, ipc_core::ping, io);
+        self.ping = self.watch(PageKey::Ping, ipc_core::ping(&self.link), io);
         self.meter = Some(Meter::start(&self.child, io.bounds.hang, io.bounds.hang));
         self.keep_ticking(io);
         Ok(None)
     }
 
     pub(super) fn stop(&self) -> Outcome {
-        if let Some(link) = &self.link {
-            link.stop()?;
-        }
-        Ok(None)
+        Ok(self.link.stop().map(|()| None)?)
     }
 
     pub(super) fn stay(&mut self) -> Outcome {
@@ -200,49 +198,44 @@ impl Page {
         }
     }
 
-    fn call(
-        &self,
-        part: PageKey,
-        call: impl FnOnce(&Showing) -> Pending<()>,
-        io: &Io,
-    ) -> Option<Pending<()>> {
-        self.link.as_ref().map(call).inspect(|call| io.set.watch(Key::Page(self.id, part), call))
+    fn watch(&self, part: PageKey, call: Pending<()>, io: &Io) -> Option<Pending<()>> {
+        io.set.watch(Key::Page(self.id, part), &call);
+        Some(call)
     }
 
     fn receive(&mut self, io: &mut Io) -> Outcome {
-        let Some(link) = self.link.take() else { return Ok(None) };
-        let (update, link) = match link.try_recv() {
-            Ok(InShowing::Painted(page, link)) => (Some(Update::Painted(page)), link),
-            Ok(InShowing::Report(report, link)) => (Some(Update::Report(report)), link),
-            Ok(InShowing::OpenWindow(url, link)) => (Some(Update::OpenWindow(url)), link),
-            Ok(InShowing::Navigate(navigation, reply, link)) => {
+        Ok(match self.link.inbox().try_recv() {
+            _ if self.has_ended => None,
+            Ok(Some(WhileShowing::Painted(page))) => Some(Update::Painted(page)),
+            Ok(Some(WhileShowing::Report(report))) => Some(Update::Report(report)),
+            Ok(Some(WhileShowing::OpenWindow(url))) => Some(Update::OpenWindow(url)),
+            Ok(Some(WhileShowing::Navigate(navigation, reply))) => {
                 self.navigation = Some(reply);
-                (Some(Update::Navigate(navigation)), link)
+                Some(Update::Navigate(navigation))
             }
-            Ok(InShowing::ScriptDeadline(at, link)) => {
+            Ok(Some(WhileShowing::ScriptDeadline(at))) => {
                 self.script = at.map(|at| ScriptDeadline { at, has_passed: false });
                 self.keep_ticking(io);
-                (None, link)
+                None
             }
-            Ok(InShowing::Failed(reason, _)) => {
-                return Ok(Some(Update::Failed(Error::Document(reason))));
+            Ok(Some(WhileShowing::Failed(reason, _))) => {
+                self.has_ended = true;
+                Some(Update::Failed(Error::Document(reason)))
             }
-            Err(TryError::Again(link, _)) => {
-                let is_stuck = self.script.as_ref().is_some_and(|script| script.has_passed);
-                (is_stuck.then_some(Update::ScriptStuck), link)
+            Ok(None) => {
+                self.script.as_ref().filter(|it| it.has_passed).map(|_| Update::ScriptStuck)
             }
-            Err(TryError::Failed(error)) => {
-                return Ok(self.blame(error.into()).or_else(|| self.exit_report(io)));
+            Err(error) => {
+                self.has_ended = true;
+                self.blame(error.into()).or_else(|| self.exit_report(io))
             }
-        };
-        self.link = Some(link);
-        Ok(update)
+        })
     }
 
     /// Reports the renderer's exit, but only once its link has ended, so that its last messages are
     /// handled first.
     fn exit_report(&self, io: &Io) -> Option<Update> {
-        let exit = self.child.try_wait().filter(|_| self.link.is_none())?;
+        let exit = self.child.try_wait().filter(|_| self.has_ended)?;
         Some(match Error::from_exit(&self.child, exit, io.bounds.memory) {
             error @ Error::OutOfMemory(_) => Update::Failed(error),
             error => Update::Crashed(error),

@@ -1,14 +1,14 @@
 //! Answers net's DNS lookups, each in a fresh resolver process. A new sandbox can read the current
 //! `/etc/resolv.conf` and `/etc/hosts`, which net's cannot once they have been replaced.
 
-use std::num::NonZeroUsize;
+use std::net::IpAddr;
 use std::thread;
 use std::time::Duration;
 
 use contracts::lookups::broker::InOpen;
-use contracts::{Lookup, ResolverFiles, lookups};
-use ipc_core::Unconnected;
-use ipc_core::process::{Pool, Spawner};
+use contracts::{ResolverFiles, lookups};
+use ipc_core::process::{Call, Spawner};
+use ipc_core::{Unconnected, Untrusted};
 
 use crate::Error;
 
@@ -18,25 +18,22 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(60);
 /// Serves the link until net closes it. `Lookups`'s `max_calls` bounds the number of threads.
 pub(super) fn serve(spawner: &Spawner) -> Result<Unconnected<lookups::Net>, Error> {
     let (nets, ours) = ipc_core::link::<lookups::Net>()?;
-    let (mut link, spawner) = (ours.open()?, spawner.clone());
-    let named = || thread::Builder::new().name("lookups".into());
-    named().spawn(move || {
+    let (mut link, call) =
+        (ours.open()?, Call::new().spawner(spawner.clone()).timeout(LOOKUP_TIMEOUT));
+    thread::Builder::new().name("lookups".into()).spawn(move || {
         while let Ok(request) = link.recv() {
-            let spawner = spawner.clone();
-            match request {
-                // If no thread starts, the call fails by being dropped.
-                InOpen::Find(name, reply) => {
-                    _ = named().spawn(move || reply.send(look_up(&spawner, name)))
-                }
-                InOpen::Files(reply) => _ = reply.send(ResolverFiles::here()),
-            }
+            let call = call.clone();
+            // A call that cannot be answered fails by being dropped.
+            let _ = match request {
+                InOpen::Find(name, reply) => reply.send_later(move || look_up(&call, &name)),
+                InOpen::Files(reply) => reply.send(ResolverFiles::here()),
+            };
         }
     })?;
     Ok(nets)
 }
 
-fn look_up(spawner: &Spawner, name: String) -> Lookup {
-    let pool = Pool::new(spawner, &net::RESOLVER, NonZeroUsize::MIN, LOOKUP_TIMEOUT);
-    let found = pool.call(|resolver| resolver.call(name));
-    found.unwrap_or_else(|failure| Lookup(Err(failure.to_string().into())))
+fn look_up(call: &Call, name: &str) -> Result<Vec<IpAddr>, Untrusted> {
+    let found = net::resolver(call, name).map_err(|failure| failure.to_string())?;
+    Ok(found.map_err(|error| error.to_string())?)
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fmt, io};
 
-use contracts::storage_control::broker::InOpening;
+use contracts::storage_control::broker::OpenOutcome;
 use contracts::{
     Identity, PAGE_MEMORY, Quotas, Zone, font_control, fonts, gpu_control, local_storage, mixing,
     page_policy, painting, storage_control, viewing,
@@ -267,9 +267,9 @@ impl Services {
             storage.get(self.on_start.of(ServiceKind::Storage), |child, idle| {
                 Profile::load(self.profile.read().as_ref(), ProfileFile::Storage, |file| {
                     let opening = idle.open(file, self.quotas);
-                    match opening.and_then(|opening| Ok(opening.recv_timeout(SERVICE_TIMEOUT)?)) {
-                        Ok(InOpening::Opened(link)) => Ok(Ok(link)),
-                        Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
+                    match opening.and_then(|opening| Ok(opening.wait_timeout(SERVICE_TIMEOUT)?)) {
+                        Ok(OpenOutcome::Opened(link)) => Ok(Ok(link)),
+                        Ok(OpenOutcome::Unreadable(reason, _)) => Ok(Err(reason)),
                         Err(error) => Err(Error::from_link(error, child)),
                     }
                 })

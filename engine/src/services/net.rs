@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::env;
 use std::sync::Arc;
 
-use contracts::net_control::broker::InStarting;
-use contracts::vault_control::broker::InOpening;
+use contracts::net_control::broker::StartOutcome;
+use contracts::vault_control::broker::OpenOutcome;
 use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
 use ipc_core::capability::ReadFile;
 use ipc_core::process::{Child, Spawner};
@@ -57,10 +57,9 @@ impl NetAndVault {
         let (vault, control) = vault.get(on_start.of(ServiceKind::Vault), |child, idle| {
             *are_bound = false;
             Profile::load(profile, ProfileFile::Cookies, |file| {
-                match idle.open(file).and_then(|opening| Ok(opening.recv_timeout(SERVICE_TIMEOUT)?))
-                {
-                    Ok(InOpening::Opened(link)) => Ok(Ok(link)),
-                    Ok(InOpening::Unreadable(reason, _)) => Ok(Err(reason)),
+                match idle.open(file).and_then(|it| Ok(it.wait_timeout(SERVICE_TIMEOUT)?)) {
+                    Ok(OpenOutcome::Opened(link)) => Ok(Ok(link)),
+                    Ok(OpenOutcome::Unreadable(reason, _)) => Ok(Err(reason)),
                     Err(error) => Err(Error::from_link(error, child)),
                 }
             })
@@ -106,14 +105,12 @@ impl Net {
         vault: Unconnected<cookie_jar::Net>,
         lookups: Unconnected<contracts::lookups::Net>,
     ) -> Result<Arc<Self>, Error> {
-        match idle
-            .start(settings, vault, lookups, chosen_roots())
-            .and_then(|starting| Ok(starting.recv_timeout(SERVICE_TIMEOUT)?))
-        {
-            Ok(InStarting::Started(link)) => {
+        let starting = idle.start(settings, vault, lookups, chosen_roots());
+        match starting.and_then(|it| Ok(it.wait_timeout(SERVICE_TIMEOUT)?)) {
+            Ok(StartOutcome::Started(link)) => {
                 Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())
             }
-            Ok(InStarting::Refused(reason, _)) => Err(Error::Settings(reason)),
+            Ok(StartOutcome::Refused(reason, _)) => Err(Error::Settings(reason)),
             Err(error) => Err(Error::from_link(error, child)),
         }
     }

@@ -3,10 +3,10 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use contracts::mixing::audio::{InPlaying, InSilent};
-use contracts::{Sink, link_limits, mixing};
+use contracts::mixing::audio::{InSilent, WhilePlaying};
+use contracts::{Sink, mixing, service_links};
 use ipc_core::process::Outcome;
-use ipc_core::{Endpoint, LinkSet, TryError};
+use ipc_core::{Endpoint, LinkSet};
 
 use crate::mixer::Mixer;
 
@@ -16,26 +16,22 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
         Sink::File(file) => Box::new(file),
         Sink::Pipe(pipe) => Box::new(pipe),
     });
-    let mut mix = Mix { mixer, news: LinkSet::new()?, patience, held_since: None };
-    broker.set_limits(link_limits());
-    mix.news.insert((), &broker)?;
+    let mut mix = Mix { mixer, news: service_links((), &broker)?, patience, held_since: None };
 
     let broker = loop {
         mix.turn(Mixer::has_backlog)?;
-        broker = match broker.try_recv() {
-            Ok(InPlaying::Play(ring, reply, broker)) => {
+        match broker.inbox().try_recv()? {
+            Some(WhilePlaying::Play(ring, reply)) => {
                 let ring = ring.open()?;
                 // Mix all that was written before this call, since that decides where the new
                 // stream starts.
                 mix.mixer.advance();
                 mix.held_since = None;
                 reply.send(mix.mixer.add(ring))?;
-                broker
             }
-            Ok(InPlaying::Finish(broker)) => break broker,
-            Err(TryError::Again(broker, _)) => broker,
-            Err(TryError::Failed(error)) => return Err(error.into()),
-        };
+            Some(WhilePlaying::Finish(next)) => break next.replace(broker),
+            None => {}
+        }
     };
     while !mix.mixer.is_empty() {
         broker.check_open()?;
@@ -43,7 +39,7 @@ pub(crate) fn run(broker: mixing::Audio) -> Outcome {
     }
     // Once the link is out of the `LinkSet`, a send blocks until the message has been written.
     drop(mix.news);
-    broker.finished(mix.mixer.status())?;
+    broker.done(mix.mixer.status())?;
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::Duration;
 use std::{fs, thread};
 
-use contracts::mixing::broker::{InDraining, Playing};
+use contracts::mixing::broker::{FinishOutcome, Playing};
 use contracts::{MixError, Mixing, Sink};
 use ipc_core::capability::ring::{self, Writer};
 use ipc_core::process::{Child, Exit, Spawner};
@@ -40,7 +40,7 @@ impl Mixer {
     }
 
     fn finish(self) -> Result<(), MixError> {
-        let InDraining::Finished(outcome, _) = self.link.finish().unwrap().recv().unwrap();
+        let FinishOutcome::Done(outcome, _) = self.link.finish().unwrap().wait().unwrap();
         assert_eq!(self.child.wait(), Exit::Success);
         outcome
     }

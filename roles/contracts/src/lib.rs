@@ -33,6 +33,6 @@ pub use page::{
 pub use presentation::{BadScale, Presentation, Scale, scaled};
 pub use protocols::*;
 pub use settings::{BadResolve, NetSettings, Resolve};
-pub use stalls::{STALL_TIMEOUT, link_limits};
+pub use stalls::{STALL_TIMEOUT, link_limits, service_links};
 pub use storage::{Quotas, StorageError};
 pub use web_url::{NotWebUrl, WebUrl};

@@ -5,45 +5,31 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use contracts::font_control::font::InServing;
-use contracts::{Face, Family, FontFile, FontStyle, Fonts, font_control, fonts, link_limits};
+use contracts::{
+    Face, Family, FontFile, FontStyle, Fonts, font_control, fonts, link_limits, service_links,
+};
 use ipc_core::capability::SealedBytes;
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, Endpoint, LinkSet};
+use ipc_core::{Client, Clients, Endpoint};
 
 use crate::catalogue::{Catalogue, Found};
-
-#[derive(Clone, Copy)]
-enum Peer {
-    Broker,
-    Renderer(ClientId),
-}
 
 /// The role's function, for the fonts beneath these directories.
 pub fn serve(mut broker: font_control::Font, directories: &[&str]) -> Outcome {
     let mut catalogue = Catalogue::new(directories);
-    let mut links = LinkSet::new()?;
-    broker.set_limits(link_limits());
-    links.insert(Peer::Broker, &broker)?;
-    let mut renderers = Clients::new();
+    let mut links = service_links(None, &broker)?;
+    let mut renderers = Clients::<fonts::Server, Renderer>::new();
     loop {
-        match links.wait()? {
-            Peer::Broker => {
-                if let Some(InServing::Admit(link)) = broker.try_recv()? {
-                    let renderer = Renderer { files: Vec::new(), budget: Fonts::BUDGET };
-                    let link = link.open()?;
-                    // An honest renderer has one call in flight.
-                    link.set_limits(link_limits().unread_descriptors(1));
-                    renderers.admit(&mut links, Peer::Renderer, link, renderer)?;
-                }
-            }
-            Peer::Renderer(id) => {
-                renderers.serve(id, |client, call| {
-                    call.answer_with(&mut Asked {
-                        catalogue: &mut catalogue,
-                        renderer: &mut client.state,
-                    })
-                });
-            }
+        if let Some(id) = links.wait()? {
+            renderers.serve(id, |Client { state: renderer, .. }, call| {
+                call.answer_with(&mut Asked { catalogue: &mut catalogue, renderer })
+            });
+        } else if let Some(InServing::Admit(link)) = broker.try_recv()? {
+            let renderer = Renderer { files: Vec::new(), budget: Fonts::BUDGET };
+            let link = link.open()?;
+            // An honest renderer has one call in flight.
+            link.set_limits(link_limits().unread_descriptors(1));
+            renderers.admit(&mut links, Some, link, renderer)?;
         }
     }
 }

@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::error::Error;
 
 use contracts::gpu_control::gpu::InServing;
-use contracts::{gpu_control, link_limits, painting, viewing};
+use contracts::{gpu_control, link_limits, painting, service_links, viewing};
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, Endpoint, LinkSet};
+use ipc_core::{ClientId, Clients, Endpoint};
 
 use crate::scene::Scene;
 use crate::view::View;
@@ -27,10 +27,8 @@ enum Peer {
 type Viewers = Clients<viewing::Gpu, View>;
 
 pub(crate) fn run(mut broker: gpu_control::Gpu) -> Outcome {
-    let (mut links, mut viewers) = (LinkSet::new()?, Viewers::new());
+    let (mut links, mut viewers) = (service_links(Peer::Broker, &broker)?, Viewers::new());
     let mut painters = Clients::<painting::Gpu, ClientId>::new();
-    broker.set_limits(link_limits());
-    links.insert(Peer::Broker, &broker)?;
     loop {
         match links.wait()? {
             Peer::Broker => {

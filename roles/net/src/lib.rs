@@ -23,9 +23,9 @@ mod service;
 mod upload;
 mod zone;
 
-use contracts::{Lookup, net_control};
+pub use connect::resolve::resolver;
+use contracts::net_control;
 use ipc_core::Role;
-use ipc_core::process::Function;
 use ipc_core::sandbox::Policy;
 pub use service::serve;
 
@@ -38,10 +38,6 @@ pub static ROLE: Role<net_control::Net> = Role::new("net", service::run).policy(
         None => policy,
     }
 });
-
-/// The role that answers one of net's [`Lookups`](contracts::Lookups).
-pub static RESOLVER: Role<Function<String, Lookup>> =
-    Role::function("resolver", connect::resolve::look_up).policy(|| Policy::minimal().dns());
 
 /// An error and its causes. hyper's own say little without theirs.
 fn describe(error: &(dyn std::error::Error + 'static)) -> String {

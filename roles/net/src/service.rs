@@ -91,23 +91,17 @@ impl Service {
                     self.within(zone, |zone| clients::serve_cookies(zone, origin, link));
                 }
                 InServing::SetCookie { zone, url, line, reply } => {
-                    // Send the call here and not in the task, so that it reaches the vault before a
-                    // later `CloseZone`.
                     let source = CookieSource::Http(Relation::SameSite);
                     let answer = self.shared.vault.lock().set(zone, url, source, vec![line]);
-                    tokio::spawn(async { reply.send(verdict(answer).await) });
+                    reply.forward_with(answer, verdict)?;
                 }
                 InServing::CloseZone(zone, reply) => {
                     if let Some(partition) = self.zones.remove(&zone) {
                         partition.closed.cancel();
                     }
                     self.shared.pools.lock().close(&zone);
-                    let forgotten = self.shared.vault.lock().end_session(zone);
-                    tokio::spawn(async {
-                        // A vault that has died has forgotten them too.
-                        let _ = forgotten.await;
-                        reply.send(())
-                    });
+                    // A vault that has died has forgotten them too.
+                    reply.forward_with(self.shared.vault.lock().end_session(zone), drop)?;
                 }
             }
         }

@@ -66,13 +66,15 @@ impl Partition {
         lines: Vec<Vec<u8>>,
     ) -> Result<(), CookieError> {
         let answer = self.shared.vault.lock().set(self.zone.clone(), url, source, lines);
-        verdict(answer).await
+        verdict(answer.await)
     }
 }
 
-/// Waits for the vault's answer to `Set`.
-pub(crate) async fn verdict(answer: Pending<Result<(), CookieError>>) -> Result<(), CookieError> {
-    answer.await.map_err(|error| CookieError::Storage(no_answer(&error).into()))?
+/// What came of a `Set` that was sent to the vault.
+pub(crate) fn verdict(
+    answer: ipc_core::Result<Result<(), CookieError>>,
+) -> Result<(), CookieError> {
+    answer.map_err(|error| CookieError::Storage(no_answer(&error).into()))?
 }
 
 fn no_answer(error: &ipc_core::Error) -> String {

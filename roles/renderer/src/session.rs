@@ -7,14 +7,14 @@ use std::error::Error;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use contracts::rendering::renderer::InBlank;
+use contracts::rendering::renderer::{InBlank, InShowing};
 use contracts::{ContentType, Document, Framing, Input, Progress, Report, granting, rendering};
 use ipc_core::TryError;
 use ipc_core::process::Outcome;
 use url::Url;
 
 use crate::fonts::Fonts;
-use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Order, Screen, Stores};
+use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Screen, Stores};
 use crate::page::{Effect, Page, PictureId, Purpose, View, Waiting};
 
 /// How long a change waits for the loads that are still out, to share a layout with them.
@@ -36,7 +36,7 @@ pub fn serve(InBlank::Load { document, grants, next: broker }: InBlank) -> Outco
     // The session's `LinkSet` is dropped before `fail` is sent, so that message is written out
     // before the role ends.
     let outcome = Session::serve(broker.clone(), grants.open()?, document);
-    Ok(outcome.or_else(|reason| broker.fail(&reason))?)
+    outcome.or_else(|reason| broker.fail(reason))
 }
 
 /// A document that is on its way.
@@ -132,11 +132,11 @@ impl Session {
     fn handle(&mut self, key: Key) -> Fallible {
         match key {
             Key::Broker => match self.broker.next_order()? {
-                Some(Order::Input(input, reply)) => {
+                Some(InShowing::Input(input, reply)) => {
                     reply.send(())?;
                     self.input(input);
                 }
-                Some(Order::Stop) => self.stop()?,
+                Some(InShowing::Stop) => self.stop()?,
                 None => {}
             },
             Key::Document => self.read_document()?,

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use contracts::storage_control::storage::{InIdle, InServing, Serving};
-use contracts::{StorageError, link_limits, local_storage, storage_control};
+use contracts::{StorageError, link_limits, local_storage, service_links, storage_control};
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, Endpoint, LinkSet};
+use ipc_core::{ClientId, Clients, Endpoint};
 
 use crate::items::Scope;
 use crate::store::Store;
@@ -24,10 +24,7 @@ pub(crate) fn run(broker: storage_control::Storage) -> Outcome {
     let InIdle::Open { file, quotas, next: opening } = broker.recv()?;
     let mut store = match Store::open(file.map(Into::into), quotas) {
         Ok(store) => store,
-        Err(reason) => {
-            drop(opening.unreadable(reason.to_string().into())?);
-            return Ok(());
-        }
+        Err(reason) => return Ok(opening.unreadable(reason.to_string().into()).map(drop)?),
     };
     let outcome = serve(opening.opened()?, &mut store);
     store.flush();
@@ -35,21 +32,15 @@ pub(crate) fn run(broker: storage_control::Storage) -> Outcome {
 }
 
 fn serve(mut broker: Serving, store: &mut Store) -> Outcome {
-    let (mut links, mut renderers, mut flush) = (LinkSet::new()?, Clients::new(), None);
-    broker.set_limits(link_limits());
-    links.insert(Key::Broker, &broker)?;
+    let mut links = service_links(Key::Broker, &broker)?;
+    let (mut renderers, mut flush) = (Clients::new(), None);
     loop {
         match links.wait()? {
             Key::Broker => match broker.try_recv()? {
                 Some(InServing::Admit { identity, link }) => {
-                    let link = link.open()?;
+                    let (link, scope) = (link.open()?, Scope::of_origin(&identity));
                     link.set_limits(link_limits());
-                    renderers.admit(
-                        &mut links,
-                        Key::Renderer,
-                        link,
-                        Scope::of_origin(&identity),
-                    )?;
+                    renderers.admit(&mut links, Key::Renderer, link, scope)?;
                 }
                 Some(InServing::CloseZone(zone)) => {
                     let scope = Scope::of_zone(&zone);

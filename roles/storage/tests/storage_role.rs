@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
-use contracts::storage_control::broker::{InOpening, Serving};
+use contracts::storage_control::broker::{OpenOutcome, Serving};
 use contracts::{Identity, LocalStorage, Quotas, StorageError, WebUrl, Zone, local_storage};
 use ipc_core::Error;
 use ipc_core::capability::ReadWriteFile;
@@ -34,9 +34,9 @@ impl Storage {
     ) -> Result<Self, String> {
         let (child, idle) = spawner.spawn(&storage::ROLE).unwrap();
         let file = file.map(|file| ReadWriteFile::open(file).unwrap());
-        match idle.open(file, quotas).unwrap().recv().unwrap() {
-            InOpening::Opened(broker) => Ok(Self { child, broker }),
-            InOpening::Unreadable(reason, _) => Err(reason.to_string()),
+        match idle.open(file, quotas).unwrap().wait().unwrap() {
+            OpenOutcome::Opened(broker) => Ok(Self { child, broker }),
+            OpenOutcome::Unreadable(reason, _) => Err(reason.to_string()),
         }
     }
 

@@ -4,48 +4,35 @@ use std::time::SystemTime;
 
 use contracts::vault_control::vault::{InIdle, InServing};
 use contracts::{
-    CookieError, CookieSource, Relation, WebUrl, Zone, cookie_jar, link_limits, vault_control,
+    CookieError, CookieSource, Relation, WebUrl, Zone, cookie_jar, link_limits, service_links,
+    vault_control,
 };
 use database::Unreadable;
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, Endpoint, LinkSet};
+use ipc_core::{Clients, Endpoint};
 
 use crate::jar::{Changes, Jar};
 use crate::rules::{self, Time};
 use crate::store::Store;
 
-#[derive(Clone, Copy)]
-enum Peer {
-    Broker,
-    Net(ClientId),
-}
-
 pub(crate) fn run(broker: vault_control::Vault) -> Outcome {
     let InIdle::Open(file, opening) = broker.recv()?;
     let mut vault = match file.map(|file| Vault::load(file.into())).transpose() {
         Ok(vault) => vault.unwrap_or_default(),
-        Err(reason) => {
-            drop(opening.unreadable(reason.to_string().into())?);
-            return Ok(());
-        }
+        Err(reason) => return Ok(opening.unreadable(reason.to_string().into()).map(drop)?),
     };
     let mut broker = opening.opened()?;
-    let mut links = LinkSet::new()?;
-    broker.set_limits(link_limits());
-    links.insert(Peer::Broker, &broker)?;
-    let mut nets = Clients::new();
+    let mut links = service_links(None, &broker)?;
+    let mut nets = Clients::<cookie_jar::Vault, ()>::new();
     loop {
-        match links.wait()? {
-            Peer::Broker => {
-                if let Some(InServing::BindNet(link)) = broker.try_recv()? {
-                    // There is only ever one net, and the broker has replaced it.
-                    nets.retain(|_| false);
-                    let link = link.open()?;
-                    link.set_limits(link_limits());
-                    nets.admit(&mut links, Peer::Net, link, ())?;
-                }
-            }
-            Peer::Net(id) => drop(nets.serve(id, |_, call| call.answer_with(&mut vault))),
+        if let Some(id) = links.wait()? {
+            nets.serve(id, |_, call| call.answer_with(&mut vault));
+        } else if let Some(InServing::BindNet(link)) = broker.try_recv()? {
+            // There is only ever one net, and the broker has replaced it.
+            nets.retain(|_| false);
+            let link = link.open()?;
+            link.set_limits(link_limits());
+            nets.admit(&mut links, Some, link, ())?;
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use contracts::vault_control::broker::{InOpening, Serving};
+use contracts::vault_control::broker::{OpenOutcome, Serving};
 use contracts::{CookieError, CookieJar, CookieSource, Relation, WebUrl, Zone, cookie_jar};
 use ipc_core::Error;
 use ipc_core::capability::ReadWriteFile;
@@ -28,11 +28,11 @@ impl Vault {
     fn start(spawner: Spawner, file: Option<&Path>) -> Result<Self, String> {
         let (child, idle) = spawner.spawn(&vault::ROLE).unwrap();
         let file = file.map(|path| ReadWriteFile::open(path).unwrap());
-        match idle.open(file).unwrap().recv().unwrap_or_else(|_| panic!("it {}", child.wait())) {
-            InOpening::Opened(broker) => {
+        match idle.open(file).unwrap().wait().unwrap_or_else(|_| panic!("it {}", child.wait())) {
+            OpenOutcome::Opened(broker) => {
                 Ok(Self { child, net: bind(&broker), broker, zone: Zone::default() })
             }
-            InOpening::Unreadable(reason, _) => {
+            OpenOutcome::Unreadable(reason, _) => {
                 assert_eq!(child.wait(), Exit::Success);
                 Err(reason.to_string())
             }

@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
-use contracts::net_control::broker::InStarting;
-use contracts::vault_control::broker::InOpening;
+use contracts::net_control::broker::StartOutcome;
+use contracts::vault_control::broker::OpenOutcome;
 use contracts::{
     Body, Credentials, Headers, Identity, LoadError, Loaded, Method, Mode, NetBody, Request,
     Response, Subrequest, WebUrl, Zone, fetching, loading, net_control, page_cookies,
@@ -40,11 +40,11 @@ impl Broker {
         ];
         let (to_vault, to_net) = link(jar);
         let opening = idle_vault.open().unwrap().open(None).unwrap();
-        let InOpening::Opened(vault) = opening.recv().unwrap() else { panic!("no vault") };
+        let OpenOutcome::Opened(vault) = opening.wait().unwrap() else { panic!("no vault") };
         vault.bind_net(to_net).unwrap();
         let starting =
             idle_net.open().unwrap().start(settings(), to_vault, link(tap).0, None).unwrap();
-        let InStarting::Started(net) = starting.recv().unwrap() else { panic!("no net") };
+        let StartOutcome::Started(net) = starting.wait().unwrap() else { panic!("no net") };
         Self { net, _vault: vault, children, tap: tap.cloned() }
     }
 

@@ -141,7 +141,7 @@ sessions! { specimens;
             close_zone(zone()),
             ping()
         ]
-        net Net [started(), refused("a".into())] {
+        net Net [start_started(), start_refused("a".into())] {
             ServeLoads { identity, link, .. } => (identity.origin.at("/").port(), link.open()),
             SetCookie { reply, .. } => reply.send(Err(CookieError::Refused("a".into()))),
         }
@@ -149,7 +149,7 @@ sessions! { specimens;
     Lookups in lookups {
         net Net [find("a".into()), files()]
         broker Broker [] {
-            Find(_, reply) => reply.send(Lookup(Ok(vec![[192, 0, 2, 1].into()]))),
+            Find(_, reply) => reply.send(Ok(vec![[192, 0, 2, 1].into()])),
             Files(reply) => reply.send(contracts::ResolverFiles::here()),
         }
     }
@@ -172,7 +172,7 @@ sessions! { specimens;
     }
     VaultControl in vault_control {
         broker Broker [open(file()), bind_net(end()), ping()]
-        vault Vault [opened(), unreadable("a".into())] { BindNet(link) => link.open() }
+        vault Vault [open_opened(), open_unreadable("a".into())] { BindNet(link) => link.open() }
     }
     CookieJar in cookie_jar {
         net Net [
@@ -186,7 +186,7 @@ sessions! { specimens;
     }
     StorageControl in storage_control {
         broker Broker [open(file(), Quotas::default()), admit(identity(), end()), close_zone(zone()), ping()]
-        storage Storage [opened(), unreadable("a".into())]
+        storage Storage [open_opened(), open_unreadable("a".into())]
     }
     LocalStorage in local_storage {
         client Client [get("a".into()), set("a".into(), "b".into()), remove("a".into()), clear(), keys()]
@@ -231,7 +231,7 @@ sessions! { specimens;
     }
     Mixing in mixing {
         broker Broker [start(sink(), Duration::ZERO), play(stream()), finish()]
-        audio Audio [finished(Err(MixError::Full))]
+        audio Audio [finish_done(Err(MixError::Full))]
         { Play(stream, reply) => (stream.open().map(|mut it| it.try_read(&mut [0])), reply.send(Ok(()))) }
     }
 }

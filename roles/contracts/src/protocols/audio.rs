@@ -11,7 +11,7 @@ use super::MAX_TEXT;
 
 /// One mix, from its sink's arrival to its last sample.
 #[derive(Protocol)]
-#[protocol(Broker, Audio, states(Silent = Broker, Playing = Broker, Draining = Audio))]
+#[protocol(Broker, Audio, states(Silent = Broker, Playing = Broker))]
 pub enum Mixing {
     /// Hands over the sink.
     #[step(Silent => Playing)]
@@ -25,12 +25,10 @@ pub enum Mixing {
     /// the mix.
     #[call(Playing, reply = Result<(), MixError>, max_reply = MAX_TEXT)]
     Play(ring::ReadEnd),
-    /// No more streams will come.
-    #[step(Playing => Draining)]
+    /// No more streams will come. It is answered once every stream has ended, and the sink has all of the mix or
+    /// has failed.
+    #[call(Playing, max_reply = MAX_TEXT, outcomes(Done(Result<(), MixError>) => End))]
     Finish,
-    /// Every stream has ended, and the sink has all of the mix or has failed.
-    #[step(Draining => End, max_size = MAX_TEXT)]
-    Finished(Result<(), MixError>),
 }
 
 impl Mixing {

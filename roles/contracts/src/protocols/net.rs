@@ -23,10 +23,10 @@ const MAX_WINDOW: usize = 2 << 20;
 
 /// The broker's link to net.
 #[derive(Protocol)]
-#[protocol(Broker, Net, states(Idle = Broker, Starting = Net, Serving = Broker))]
+#[protocol(Broker, Net, states(Idle = Broker, Serving = Broker))]
 pub enum NetControl {
-    /// Gives net its settings and its vault.
-    #[step(Idle => Starting)]
+    /// Gives net its settings and its vault. It says why if the settings are not usable.
+    #[call(Idle, max_reply = MAX_TEXT, outcomes(Started => Serving, Refused(Untrusted) => End))]
     Start {
         /// What net may reach, and whom it trusts.
         settings: NetSettings,
@@ -37,12 +37,6 @@ pub enum NetControl {
         /// The file that `SSL_CERT_FILE` names, if it is set, or why that cannot be opened.
         roots: Option<Result<ReadFile, Untrusted>>,
     },
-    /// The settings are usable.
-    #[step(Starting => Serving)]
-    Started,
-    /// The settings are not usable, for this reason.
-    #[step(Starting => End, max_size = MAX_TEXT)]
-    Refused(Untrusted),
     /// Replaces a vault that died.
     #[call(Serving, max_reply = 0)]
     BindVault(Unconnected<cookie_jar::Net>),
@@ -94,8 +88,8 @@ pub enum NetControl {
 #[derive(Protocol)]
 #[protocol(Net, Broker, max_calls = 8)]
 pub enum Lookups {
-    /// Has a fresh process look a name up.
-    #[call(reply = Lookup, max_size = 1 << 10)]
+    /// Has a fresh process find a name's addresses, or why there are none.
+    #[call(reply = Result<Vec<IpAddr>, Untrusted>, max_size = 1 << 10)]
     Find(String),
     /// Asks which files the host has now.
     #[call(reply = ResolverFiles)]
@@ -114,10 +108,6 @@ impl ResolverFiles {
         Self(["/etc/resolv.conf", "/etc/hosts"].map(identify))
     }
 }
-
-/// The addresses of a name, or why there are none.
-#[derive(Debug, Message)]
-pub struct Lookup(pub Result<Vec<IpAddr>, Untrusted>);
 
 impl Fetching {
     /// Fetches that one client may have in flight, bodies included. Further ones wait their turn.

@@ -11,22 +11,16 @@ const MAX_ITEM: usize = Quotas::MAX_VALUE + MAX_TEXT;
 
 /// The broker's link to storage. No key or value travels on it.
 #[derive(Protocol)]
-#[protocol(Broker, Storage, states(Idle = Broker, Opening = Storage, Serving = Broker))]
+#[protocol(Broker, Storage, states(Idle = Broker, Serving = Broker))]
 pub enum StorageControl {
-    /// Opens the store.
-    #[step(Idle => Opening)]
+    /// Opens the store. A new file is whole and on disk by the answer, and an unreadable one is not changed.
+    #[call(Idle, max_reply = MAX_TEXT, outcomes(Opened => Serving, Unreadable(Untrusted) => End))]
     Open {
         /// The profile's storage file, if there is a profile. An empty file is set up.
         file: Option<ReadWriteFile>,
         /// How much may be stored.
         quotas: Quotas,
     },
-    /// The store is ready, and a new file is whole and on disk.
-    #[step(Opening => Serving)]
-    Opened,
-    /// The file cannot be used, for this reason. It has not been changed.
-    #[step(Opening => End, max_size = MAX_TEXT)]
-    Unreadable(Untrusted),
     /// Serves a renderer's keys, under its identity.
     #[step(Serving)]
     Admit {

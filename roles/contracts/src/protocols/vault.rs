@@ -8,17 +8,12 @@ use crate::{CookieError, CookieSource, Relation, WebUrl, Zone};
 
 /// The broker's link to the vault. No cookie travels on it.
 #[derive(Protocol)]
-#[protocol(Broker, Vault, states(Idle = Broker, Opening = Vault, Serving = Broker))]
+#[protocol(Broker, Vault, states(Idle = Broker, Serving = Broker))]
 pub enum VaultControl {
-    /// Hands over the profile's cookie file, if there is a profile. An empty file is set up.
-    #[step(Idle => Opening)]
+    /// Hands over the profile's cookie file, if there is a profile. An empty file is set up, and is whole and on
+    /// disk by the answer. An unreadable one is not changed.
+    #[call(Idle, max_reply = MAX_TEXT, outcomes(Opened => Serving, Unreadable(Untrusted) => End))]
     Open(Option<ReadWriteFile>),
-    /// The cookies are loaded, and a new file is whole and on disk.
-    #[step(Opening => Serving)]
-    Opened,
-    /// The file cannot be used, for this reason. It has not been changed.
-    #[step(Opening => End, max_size = MAX_TEXT)]
-    Unreadable(Untrusted),
     /// Serves net on this link, in place of any earlier one.
     #[step(Serving)]
     BindNet(Unconnected<cookie_jar::Vault>),

@@ -3,15 +3,16 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::fmt::Display;
+use std::error::Error;
 use std::rc::Rc;
 use std::task::Waker;
 use std::time::Duration;
 use std::{io, thread};
 
-use contracts::rendering::renderer::{Any, InAny, Showing};
-use contracts::{Input, Navigation, PageState, Report};
-use ipc_core::{Endpoint, LinkSet, Pending, Reply, TryError, Untrusted};
+use contracts::rendering::renderer::{InShowing, Showing};
+use contracts::{Navigation, PageState, Report};
+use ipc_core::process::Outcome;
+use ipc_core::{Endpoint, LinkSet, Pending, TryError, Untrusted};
 use url::Url;
 
 use super::Key;
@@ -36,20 +37,14 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// the broker is told is later by as much again, so that several short turns need only one message.
 const OVERRUN: Duration = Duration::from_millis(500);
 
-/// What the broker wants.
-pub(crate) enum Order {
-    Input(Input, Reply<()>),
-    Stop,
-}
-
 /// Clones share the link.
 #[derive(Clone)]
 pub(crate) struct Broker(Rc<RefCell<State>>);
 
 struct State {
-    link: Any,
+    link: Showing,
     /// Orders that came during a wait for a service. `waker` tells the session about them.
-    orders: VecDeque<Order>,
+    orders: VecDeque<InShowing>,
     waker: Waker,
     /// Whether the page has been stopped, and its frame is yet to be painted.
     is_finishing_stop: bool,
@@ -60,7 +55,7 @@ struct State {
 impl Broker {
     pub(crate) fn new(link: Showing) -> Self {
         Self(Rc::new(RefCell::new(State {
-            link: link.into(),
+            link,
             orders: VecDeque::new(),
             waker: Waker::noop().clone(),
             is_finishing_stop: false,
@@ -75,7 +70,7 @@ impl Broker {
         set.insert(Key::Broker, &state.link)
     }
 
-    pub(crate) fn next_order(&self) -> ipc_core::Result<Option<Order>> {
+    pub(crate) fn next_order(&self) -> ipc_core::Result<Option<InShowing>> {
         let state = &mut *self.0.borrow_mut();
         state.listen()?;
         let order = state.orders.pop_front();
@@ -92,7 +87,7 @@ impl Broker {
         if has_ended || !state.orders.is_empty() {
             state.waker.wake_by_ref();
         }
-        has_ended || state.orders.iter().any(|order| matches!(order, Order::Stop))
+        has_ended || state.orders.iter().any(|order| matches!(order, InShowing::Stop))
     }
 
     /// Set it while a stopped page has yet to paint its frame. A service then gets only `PATIENCE`
@@ -171,13 +166,15 @@ impl Broker {
         self.send(|link| link.painted(state));
     }
 
-    pub(crate) fn fail(&self, reason: &impl Display) -> ipc_core::Result<()> {
-        self.0.borrow_mut().link.failed(clip(reason.to_string().into()))
+    /// Ends the session, so every clone must have been dropped.
+    pub(crate) fn fail(self, reason: Box<dyn Error + Send + Sync>) -> Outcome {
+        let Some(state) = Rc::into_inner(self.0) else { return Err(reason) };
+        Ok(state.into_inner().link.failed(clip(reason.to_string().into())).map(drop)?)
     }
 
     /// Returns once the message has been written. A closed link is noticed by the next read.
-    fn send(&self, send: impl FnOnce(&mut Any) -> ipc_core::Result<()>) {
-        let link = &mut self.0.borrow_mut().link;
+    fn send(&self, send: impl FnOnce(&Showing) -> ipc_core::Result<()>) {
+        let link = &self.0.borrow().link;
         let _ = send(link);
         while let Ok(false) = link.flush() {
             thread::sleep(RETRY);
@@ -188,11 +185,7 @@ impl Broker {
 impl State {
     /// Takes one message, and answers pings.
     fn listen(&mut self) -> ipc_core::Result<()> {
-        match self.link.try_recv()? {
-            Some(InAny::Input(input, reply)) => self.orders.push_back(Order::Input(input, reply)),
-            Some(InAny::Stop) => self.orders.push_back(Order::Stop),
-            Some(InAny::Load { .. }) | None => {}
-        }
+        self.orders.extend(self.link.try_recv()?);
         Ok(())
     }
 }

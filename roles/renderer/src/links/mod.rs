@@ -15,7 +15,7 @@ use std::io;
 use contracts::granting;
 use ipc_core::LinkSet;
 
-pub(crate) use self::broker::{Broker, Order};
+pub(crate) use self::broker::Broker;
 pub(crate) use self::decodes::{Decoded, Decodes, Job};
 pub(crate) use self::download::{CutShort, Download};
 pub(crate) use self::loads::{Exposure, Fetched, Head, Loads};

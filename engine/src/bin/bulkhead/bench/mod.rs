@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use ipc_core::capability::ring;
 use ipc_core::process::Child;
 pub(crate) use roles::ROLES;
-use roles::producing::broker::InCopying;
+use roles::producing::broker::WhileCopying;
 use roles::{CONSUMER, Input, Output, PRODUCER, Work, delivering};
 
 use crate::Failure;
@@ -88,11 +88,9 @@ pub(crate) fn run(benchmark: &Benchmark, common: &Common) -> Result<(), Failure>
             let (relay, verified) = (relay.open()?, consumer.verify(work, Input::Link(end)));
             let mut copying = producer.copy(work)?;
             let idle = loop {
-                match copying.recv()? {
-                    InCopying::Piece(bytes, next) => {
-                        copying = relay.copied(bytes).map(|()| next)?
-                    }
-                    InCopying::Done(idle) => break idle,
+                match copying.inbox().recv()? {
+                    WhileCopying::Piece(bytes) => relay.copied(bytes)?,
+                    WhileCopying::Done(next) => break next.replace(copying),
                 }
             };
             verified.wait().map(|bytes| (bytes, Some(idle)))
