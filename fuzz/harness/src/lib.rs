@@ -19,7 +19,7 @@ pub use callbacks::callbacks;
 pub use cookies::cookies;
 pub use decode_image::decode_image;
 pub use described::described;
-pub use ipc_frame::{events, ipc_frame, streams};
+pub use ipc_frame::{events, ipc_frame, streams, uploads};
 pub use orb::orb;
 pub use shared_memory::shared_memory;
 pub use ssrf_url::ssrf_url;

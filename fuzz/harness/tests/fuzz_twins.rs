@@ -87,6 +87,11 @@ fn no_item_is_lost_and_tampered_streams_are_legal_or_end_the_link() {
 }
 
 #[test]
+fn no_item_is_lost_and_tampered_uploads_are_legal_or_end_the_link() {
+    twin("uploads", harness::uploads, 2_000, &["delivered", "bad frame"]);
+}
+
+#[test]
 fn no_document_passes_for_an_opaque_resource() {
     twin("orb", harness::orb, 50_000, &["document", "blocked", "passed"]);
 }

@@ -9,6 +9,7 @@ mod ledger;
 mod samples;
 mod specimens;
 mod streams;
+mod uploads;
 pub(crate) mod wire;
 
 use std::collections::HashSet;
@@ -45,6 +46,11 @@ pub fn events(input: &[u8]) -> Reached {
 /// Operations as for [`ipc_frame`], on a protocol with streams.
 pub fn streams(input: &[u8]) -> Reached {
     session::<streams::Caller, streams::Source>(Input(input))
+}
+
+/// Operations as for [`ipc_frame`], on a protocol with uploads.
+pub fn uploads(input: &[u8]) -> Reached {
+    session::<uploads::Caller, uploads::Sink>(Input(input))
 }
 
 fn session<A: Actor, B: Actor>(mut input: Input<'_>) -> Reached {

@@ -11,7 +11,7 @@ use super::ledger::{Entry, Lane, Ledger};
 use super::specimens::Specimens;
 
 /// Items in a burst: more than a stream's credit.
-const BURST: usize = 70;
+pub(super) const BURST: usize = 70;
 
 /// With so few streams open at once, the others must wait their turn.
 #[derive(Protocol)]
@@ -23,9 +23,9 @@ pub(super) enum Feed {
 
 /// An endpoint, with its halves of the streams that are open.
 pub(super) struct Streaming<E, Half> {
-    link: E,
-    open: Vec<(Lane, Half)>,
-    ledger: Ledger,
+    pub link: E,
+    pub open: Vec<(Lane, Half)>,
+    pub ledger: Ledger,
 }
 
 pub(super) type Caller = Streaming<feed::Caller, Stream<u32>>;
@@ -44,34 +44,42 @@ impl<E, Half> fmt::Debug for Streaming<E, Half> {
     }
 }
 
-impl Caller {
-    /// Takes up to `count` items of one stream, and forgets the stream if it ends.
-    fn take(&mut self, index: usize, count: usize) {
-        for _ in 0..count {
-            let (lane, stream) = &mut self.open[index];
-            let entry = match stream.recv_timeout(Duration::ZERO) {
-                Ok(Some(item)) => Entry::Value(item),
-                Ok(None) => Entry::Finished,
-                Err(StreamError::Failed(_)) => Entry::Failed,
-                Err(StreamError::Link(Error::TimedOut)) => return,
-                Err(StreamError::Link(
-                    Error::Dropped | Error::Crossed | Error::Unsupported { .. },
-                )) => Entry::Dropped,
-                Err(StreamError::Link(error)) => {
-                    assert_is_the_peers_fault(&error);
-                    Entry::Dropped
-                }
-                Err(error) => panic!("{error}"),
-            };
-            self.ledger.hear(*lane, entry);
-            if !matches!(entry, Entry::Value(_)) {
-                let (_, mut ended) = self.open.remove(index);
-                assert!(
-                    !matches!(ended.recv_timeout(Duration::ZERO), Ok(Some(_))),
-                    "an item came after the end"
-                );
-                return;
+/// Takes up to `count` items of a stream, and says whether it has ended.
+pub(super) fn take<E>(
+    stream: &mut Stream<u32, E>,
+    count: usize,
+    mut hear: impl FnMut(Entry),
+) -> bool {
+    for _ in 0..count {
+        let entry = match stream.recv_timeout(Duration::ZERO) {
+            Ok(Some(item)) => Entry::Value(item),
+            Ok(None) => Entry::Finished,
+            Err(StreamError::Link(Error::TimedOut)) => break,
+            Err(StreamError::Link(
+                Error::Dropped | Error::Cancelled | Error::Crossed | Error::Unsupported { .. },
+            )) => Entry::Dropped,
+            Err(StreamError::Link(error)) => {
+                assert_is_the_peers_fault(&error);
+                Entry::Dropped
             }
+            Err(_) => Entry::Failed,
+        };
+        hear(entry);
+        if !matches!(entry, Entry::Value(_)) {
+            let more = stream.recv_timeout(Duration::ZERO);
+            assert!(!matches!(more, Ok(Some(_))), "an item came after the end");
+            return true;
+        }
+    }
+    false
+}
+
+impl Caller {
+    /// Forgets the stream if it ends.
+    fn take(&mut self, index: usize, count: usize) {
+        let (lane, stream) = &mut self.open[index];
+        if take(stream, count, |entry| self.ledger.hear(*lane, entry)) {
+            drop(self.open.remove(index));
         }
     }
 }
