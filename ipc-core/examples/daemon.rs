@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{env, process, thread};
 
 use ipc_core::process::Outcome;
-use ipc_core::{ClientId, Clients, LinkSet, Listener, Protocol, Unconnected};
+use ipc_core::{Listener, Protocol, Service, Unconnected};
 
 /// What the daemon and its clients say. They may be built apart, from different versions of it.
 #[derive(Protocol)]
@@ -22,29 +22,15 @@ pub enum Control {
     Changed(String, u32),
 }
 
-#[derive(Clone, Copy)]
-enum Key {
-    Listener,
-    Client(ClientId),
-}
-
-fn serve(mut listener: Listener<control::Server>) -> Outcome {
+fn serve(listener: Listener<control::Server>) -> Outcome {
     use control::server::InOpen::{Set, Subscribe};
 
-    let (mut set, mut settings) = (LinkSet::new()?, BTreeMap::new());
+    let (user, mut settings) = (nix::unistd::geteuid().as_raw(), BTreeMap::new());
     // A client's state is whether it has subscribed.
-    let mut clients = Clients::new();
-    set.insert_listener(Key::Listener, &listener)?;
+    let mut service =
+        Service::admitting(listener, move |_, peer| (peer.user == user).then_some(false))?;
     loop {
-        let Key::Client(id) = set.wait()? else {
-            if let Some((link, peer)) = listener.try_accept()?
-                && peer.user == nix::unistd::geteuid().as_raw()
-            {
-                clients.admit(&mut set, Key::Client, link, false)?;
-            }
-            continue;
-        };
-        let change = clients.serve(id, |client, call| match call {
+        let change = service.serve(|client, call| match call {
             Subscribe(reply) => {
                 client.state = true;
                 reply.send(()).map(|()| None)
@@ -52,9 +38,9 @@ fn serve(mut listener: Listener<control::Server>) -> Outcome {
             Set(name, value, reply) => {
                 reply.send(settings.insert(name.clone(), value)).map(|()| Some((name, value)))
             }
-        });
-        if let Some(Some((name, value))) = change {
-            clients.for_each(|client| {
+        })?;
+        if let Some((name, value)) = change {
+            service.clients().for_each(|client| {
                 if client.state { client.link.changed(name.clone(), value) } else { Ok(()) }
             });
         }

@@ -6,12 +6,14 @@
 
 /// [capabilities]: crate::guide::capabilities
 /// [capabilities#shared-memory]: crate::guide::capabilities#shared-memory
+/// [links#forwarding]: crate::guide::links#forwarding
 /// [links#services]: crate::guide::links#services
 /// [policies]: crate::guide::policies
 /// [policies#existing-programs]: crate::guide::policies#existing-programs
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
 /// [sandboxed]: macro@crate::sandboxed
 /// [tutorial#a-c-library]: crate::guide::tutorial#a-c-library
+/// [tutorial#a-call-that-chooses-the-next-state]: crate::guide::tutorial#a-call-that-chooses-the-next-state
 /// [tutorial#a-directory-and-a-timeout-for-each-call]: crate::guide::tutorial#a-directory-and-a-timeout-for-each-call
 /// [tutorial#a-plugin-that-calls-its-host]: crate::guide::tutorial#a-plugin-that-calls-its-host
 /// [tutorial#a-pool-of-workers]: crate::guide::tutorial#a-pool-of-workers
@@ -25,6 +27,7 @@
 pub mod overview {}
 
 /// [capabilities]: crate::guide::capabilities
+/// [links#services]: crate::guide::links#services
 /// [overview#glossary]: crate::guide::overview#glossary
 /// [policies#debugging]: crate::guide::policies#debugging
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
