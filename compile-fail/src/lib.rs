@@ -43,6 +43,29 @@ pub enum Archive {
     Attach(Unconnected<thumbnail::Host>),
 }
 
+/// A protocol whose calls have outcomes and uploads.
+#[derive(Protocol)]
+#[protocol(states(Locked = Client, Open = Client))]
+pub enum Mailbox {
+    /// Offers a password.
+    #[call(Locked, outcomes(
+        /// It is right, and there are this many letters.
+        Welcome(u32) => Open,
+        /// It is wrong.
+        Denied,
+    ))]
+    Login(String),
+    /// Stores a letter's lines.
+    #[call(Open, upload = String)]
+    Append,
+    /// Counts the letters.
+    #[call(Open, reply = u32)]
+    Total,
+    /// Gives each letter's subject.
+    #[call(Open, stream = String)]
+    List,
+}
+
 /// The README's code, as doctests. The library's guide is tested with the library.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

@@ -1,6 +1,6 @@
 //! The Mermaid text of a protocol.
 
-use compile_fail::{Archive, Thumbnail};
+use compile_fail::{Archive, Mailbox, Thumbnail};
 use ipc_core::Protocol;
 
 #[test]
@@ -68,6 +68,21 @@ fn a_shared_message_is_drawn_from_each_of_its_states() {
     Paused --> Failed: Client sends GiveUp
     Paused --> Paused: Client sends Pause
     Playing --> Paused: Client sends Pause
+"
+    );
+}
+
+#[test]
+fn outcomes_branch_from_a_choice_and_an_upload_is_named() {
+    assert_eq!(
+        Mailbox::SPEC.mermaid(),
+        "stateDiagram-v2
+    state LoginFromLocked <<choice>>
+    [*] --> Locked
+    Locked --> LoginFromLocked: Client calls Login
+    Open --> Open: Client calls Append with an upload<br>Client calls Total<br>Client asks for a stream of List
+    LoginFromLocked --> Open: Server answers Welcome
+    LoginFromLocked --> Locked: Server answers Denied
 "
     );
 }

@@ -36,6 +36,7 @@ macro_rules! assert_error {
 assert_unique!(host::Idle, host::Working, host::End, host::Any, host::InWorking);
 assert_unique!(worker::Idle, worker::Working, worker::WorkingReceiver, worker::InAny);
 assert_unique!(Pending<Tile>, Reply<Tile>, Unconnected<Host>);
+assert_unique!(ipc_core::Upload<Tile>, ipc_core::Next<host::Working, host::Idle>, ipc_core::LinkSet<u8>);
 assert_unique!(Stream<Tile>, StreamReply<Tile>, Listener<Host>);
 assert_unique!(ReadFile, WriteFile, ReadWriteFile, SealedBytes, BytesView, Tile, TileMut, TileView);
 assert_unique!(ring::ReadEnd, ring::WriteEnd, ring::Reader, ring::Writer);

@@ -1,4 +1,4 @@
-//! A call leaves the state as it is.
+//! A call moves the state only by its outcomes.
 
 #[derive(ipc_core::Protocol)]
 #[protocol(Host, Worker, states(Idle = Host, Busy = Worker))]

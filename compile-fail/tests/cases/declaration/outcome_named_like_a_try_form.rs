@@ -1,0 +1,13 @@
+//! `Welcome` already has the method `try_welcome`.
+
+#[derive(ipc_core::Protocol)]
+#[protocol(states(Locked = Client, Open = Client))]
+enum Door {
+    #[step(Open => Locked)]
+    Leave,
+    #[call(Locked, outcomes(Welcome => Open, TryWelcome))]
+    // twin: #[call(Locked, outcomes(Welcome => Open, Denied))]
+    Knock,
+}
+
+fn main() {}
