@@ -32,6 +32,12 @@ fn a_picture_can_be_of_one_element_scaled_dark_and_transparent() {
         assert_eq!((picture.size, picture.at(0, 0), picture.at(39, 29)), ((40, 30), RED, RED));
     }
     scratch.try_render("a.html", &["--selector=b"]).fails_with(1, "`b` matches nothing");
+    // The reason is sent last, once nothing of the page's holds the renderer's link.
+    scratch.write(
+        "c.html",
+        "text<script>window.kept = [document.body, fetch, setTimeout(() => kept, 1e6)]</script>",
+    );
+    scratch.try_render("c.html", &["--selector=b"]).fails_with(1, "`b` matches nothing");
     scratch.try_render("a.html", &["--wait-for=["]).fails_with(1, "`[` is not a selector");
     scratch.try_render("a.html", &["--scale=0"]).fails_with(2, "from 0.1 to 8");
 }

@@ -87,20 +87,16 @@ fn render(
     file: &[u8],
     mut watch: impl FnMut(u32) -> ControlFlow<()>,
 ) -> Result<Result<Tile, Untrusted>, Failure> {
-    use thumbnail::host::InWorking;
+    use thumbnail::host::WhileWorking::{Done, GaveUp, Progress};
     pool.run(|idle| {
         let mut working = idle.render(SealedBytes::new(file))?;
         loop {
-            working = match working.recv()? {
-                InWorking::Done(tile, idle) => return Ok((Ok(tile), idle)),
-                InWorking::GaveUp(reason, idle) => return Ok((Err(reason), idle)),
-                InWorking::Progress { percent, next } => {
-                    if watch(percent).is_break() {
-                        next.cancel()?;
-                    }
-                    next
-                }
-            };
+            match working.inbox().recv()? {
+                Done(tile, next) => return Ok((Ok(tile), next.replace(working))),
+                GaveUp(reason, next) => return Ok((Err(reason), next.replace(working))),
+                Progress { percent } if watch(percent).is_break() => working.cancel()?,
+                Progress { .. } => {}
+            }
         }
     })
 }

@@ -115,7 +115,7 @@ macro_rules! __receive_in_place {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __wait_for_outcome {
-    ($vis:vis, $outcome:ty) => {
+    ($vis:vis, $outcome:ty, $state:expr) => {
         /// Blocks until the peer has chosen the outcome, which holds the endpoint for the state after it.
         ///
         /// Messages that came before it stay in the inbox, unless that state does not declare them.
@@ -123,15 +123,15 @@ macro_rules! __wait_for_outcome {
         /// # Errors
         /// If the link ends first, or as `InboxFull` if the outcome is stuck behind such messages.
         $vis fn wait(self) -> $crate::Result<$outcome> {
-            self.0.outcome(::core::option::Option::None, Self::__sort_outcome, Self::__new).map_err($crate::Error::from)
+            self.0.outcome($state, ::core::option::Option::None, Self::__sort_outcome, Self::__new).map_err(::core::convert::From::from)
         }
 
-        /// Like [`wait`](Self::wait), but hands the endpoint back after `timeout`, and with `InboxFull`.
+        /// Like [`wait`](Self::wait), but hands the endpoint back after `timeout`.
         $vis fn wait_timeout(
             self,
             timeout: ::core::time::Duration,
         ) -> $crate::Result<$outcome, $crate::TryError<Self>> {
-            self.0.outcome(::core::option::Option::Some(timeout), Self::__sort_outcome, Self::__new)
+            self.0.outcome($state, ::core::option::Option::Some(timeout), Self::__sort_outcome, Self::__new)
         }
 
         /// Like [`wait`](Self::wait), but hands the endpoint back if the outcome has not come.
@@ -147,7 +147,8 @@ macro_rules! __wait_for_outcome {
 macro_rules! __lend {
     ($vis:vis, $state:expr) => {
         /// Lends this endpoint to `exchange`, which takes it through any states, and returns it with a result.
-        /// So a struct can keep it in a plain field.
+        /// So a struct can keep it in a plain field. If `?` follows this call, give `exchange` a return type, as in
+        /// `|idle| -> ipc_core::Result<_> { .. }`.
         ///
         /// # Errors
         /// That of `exchange`. If the session is then in this state, the endpoint is as good as before. If it is

@@ -75,11 +75,16 @@ pub enum Error {
         message: &'static str,
     },
     /// The other end of a stream or an upload was dropped before its end, or an upload's call is over.
-    #[error("the stream was cancelled at its other end")]
+    #[error("the stream or its call was cancelled")]
     Cancelled,
     /// Both sides were blocked in a send, each with a full inbox that no other thread could empty.
     #[error("each side waits for the other to receive; receive between sends or on another thread")]
     Deadlocked,
+    /// The thread that serves a [`LinkSet`](crate::LinkSet) would have had to wait for an upload's item, and so for one peer.
+    #[error(
+        "this thread serves other links, and cannot wait for an upload; read it in `reply.send_later(..)`"
+    )]
+    WouldBlock,
     /// The endpoint was lent to a closure that failed, and left the session in another state.
     #[error("the link ended when an earlier exchange was abandoned in state `{state}`")]
     #[non_exhaustive]

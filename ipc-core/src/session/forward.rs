@@ -46,14 +46,26 @@ impl<T: 'static> Reply<T> {
     /// If a [`LinkSet`](crate::LinkSet) or tokio drives the link that this call came on, it returns at once, and
     /// that does the work on both links. Otherwise it blocks until the call is answered or cancelled.
     ///
-    /// If `call` fails, the caller gets [`Dropped`](Error::Dropped). To tell it more, use
+    /// If `call` fails or its answer cannot be sent on, the caller gets [`Dropped`](Error::Dropped). To tell it more, use
     /// [`forward_with`](Self::forward_with).
     ///
     /// # Errors
-    /// Only where it blocks: as for [`send`](Self::send), or if the process is out of descriptors.
+    /// Only where it blocks, if the process is out of descriptors. Nothing that either peer does is an error.
     pub fn forward(self, call: Pending<T>) -> Result<()> {
-        let spec = call.call.hold.spec;
-        self.relay(call, move |answer| answer.inspect_err(|error| log_loss(spec, error)).ok())
+        self.job_for(call).start()
+    }
+
+    /// Like [`forward`](Self::forward), for a call that has an upload. It also sends `items` to the upload of `call`, as
+    /// [`Upload::forward`] does.
+    ///
+    /// # Errors
+    /// As for `forward`.
+    pub fn forward_upload<U: 'static>(
+        self,
+        items: Uploaded<U>,
+        call: (Upload<U>, Pending<T>),
+    ) -> Result<()> {
+        self.job_for(call.1).with(call.0.job_for(items)).start()
     }
 
     /// Like [`forward`](Self::forward), but `convert` makes the answer from that of `call`, or from its error.
@@ -66,14 +78,19 @@ impl<T: 'static> Reply<T> {
         call: Pending<U>,
         convert: impl FnOnce(Result<U>) -> T + Send + 'static,
     ) -> Result<()> {
-        self.relay(call, |answer| Some(convert(answer)))
+        self.relay(call, |answer| Some(convert(answer))).start()
+    }
+
+    fn job_for(self, call: Pending<T>) -> Job {
+        let spec = call.call.hold.spec;
+        self.relay(call, move |answer| answer.inspect_err(|error| log_loss(spec, error)).ok())
     }
 
     fn relay<U: 'static>(
         self,
         mut call: Pending<U>,
         convert: impl FnOnce(Result<U>) -> Option<T> + Send + 'static,
-    ) -> Result<()> {
+    ) -> Job {
         let (home, other) = (self.ticket.hold.clone(), call.call.hold.clone());
         let work = async move {
             let answer =
@@ -87,7 +104,7 @@ impl<T: 'static> Reply<T> {
             }
             Ok(())
         };
-        Job::new([&home, &other], work).start(&home)
+        Job::new([&home, &other], &home, work).quietly()
     }
 }
 
@@ -99,22 +116,39 @@ impl<T: 'static, E: 'static> StreamReply<T, E> {
     /// that came and then [`Dropped`](Error::Dropped).
     ///
     /// # Errors
-    /// Only where it blocks: as for [`send`](Self::send), or if the process is out of descriptors. A caller that has
-    /// cancelled or gone is no error.
-    pub fn forward(self, mut stream: Stream<T, E>) -> Result<()> {
+    /// As for [`Reply::forward`].
+    pub fn forward(self, stream: Stream<T, E>) -> Result<()> {
+        self.job_for(stream).start()
+    }
+
+    /// Like [`forward`](Self::forward), for a call that has an upload. It also sends `items` to the upload of `call`, as
+    /// [`Upload::forward`] does.
+    ///
+    /// # Errors
+    /// As for `forward`.
+    pub fn forward_upload<U: 'static>(
+        self,
+        items: Uploaded<U>,
+        call: (Upload<U>, Stream<T, E>),
+    ) -> Result<()> {
+        self.job_for(call.1).with(call.0.job_for(items)).start()
+    }
+
+    fn job_for(self, mut stream: Stream<T, E>) -> Job {
         let (home, other) = (self.ticket.hold.clone(), stream.call.hold.clone());
         let work =
             self.fill(|_| false, move |waker| stream.poll_with(|call| call.poll_in_job(waker)));
-        Job::new([&home, &other], work).start(&home)
+        Job::new([&home, &other], &home, work).quietly()
     }
 
     /// Sends each item as the caller has room for it, and then finishes. An `Err` ends the stream with that error.
     ///
     /// It blocks or returns at once as [`Reply::forward`] does. So a handler of [`Clients`](crate::Clients) can send a
-    /// stream of any length. The iterator then runs on the serving thread, and must not block.
+    /// stream of any length. The iterator then runs on the serving thread, so like the handler it must not block or panic.
     ///
     /// # Errors
-    /// As for [`forward`](Self::forward).
+    /// Only where it blocks: as for [`send`](Self::send), or if the process is out of descriptors. A caller that has
+    /// cancelled or gone is no error.
     pub fn finish_with(
         self,
         items: impl IntoIterator<Item = Result<T, E>, IntoIter: Send + 'static>,
@@ -122,7 +156,7 @@ impl<T: 'static, E: 'static> StreamReply<T, E> {
         let (home, mut items) = (self.ticket.hold.clone(), items.into_iter());
         let next =
             move |_: &Waker| Poll::Ready(items.next().transpose().map_err(StreamError::Failed));
-        Job::new([&home, &home], self.fill(|_| false, next)).start(&home)
+        Job::new([&home, &home], &home, self.fill(|_| false, next)).start()
     }
 
     /// Sends what `next` gives, taking each item only when there is room for it. It gives up once `is_void`.
@@ -140,14 +174,16 @@ impl<T: 'static, E: 'static> StreamReply<T, E> {
                 ready!(self.poll_room(waker))?;
                 match ready!(next(waker)) {
                     Ok(Some(item)) => self.queue_item(item)?,
-                    Ok(None) => return Poll::Ready(self.encode_end(None).map(Some)),
+                    Ok(None) => return Poll::Ready(self.encode_end(None)),
                     Err(StreamError::Failed(error)) => {
-                        return Poll::Ready(self.encode_end(Some(error)).map(Some));
+                        return Poll::Ready(self.encode_end(Some(error)));
                     }
-                    Err(StreamError::Link(Error::Cancelled)) => return Poll::Ready(Ok(None)),
+                    Err(StreamError::Link(Error::Cancelled)) => {
+                        return Poll::Ready(Err(Error::Cancelled));
+                    }
                     Err(StreamError::Link(error)) => {
                         log_loss(self.ticket.hold.spec, &error);
-                        return Poll::Ready(Ok(None));
+                        return Poll::Ready(Err(Error::Cancelled));
                     }
                 }
             }
@@ -155,7 +191,7 @@ impl<T: 'static, E: 'static> StreamReply<T, E> {
             Poll::Pending
         });
         let end = end.await;
-        unless_cancelled(end.map(|end| end.map_or((), |end| self.ticket.queue(end))))
+        unless_cancelled(end.map(|end| self.ticket.queue(end)))
     }
 }
 
@@ -163,15 +199,20 @@ impl<T: 'static> Upload<T> {
     /// Sends the items of an upload that came on another link, and ends as that ends. The pace and the
     /// cancellation of either end reach the other.
     ///
-    /// It blocks or returns at once as [`Reply::forward`] does. Where it blocks, forward the answer after it.
+    /// It blocks or returns at once as [`Reply::forward`] does. It is for a call with outcomes; any other has
+    /// [`Reply::forward_upload`].
     ///
     /// # Errors
-    /// As for [`StreamReply::forward`].
-    pub fn forward(self, mut items: Uploaded<T>) -> Result<()> {
+    /// As for [`Reply::forward`].
+    pub fn forward(self, items: Uploaded<T>) -> Result<()> {
+        self.job_for(items).start()
+    }
+
+    fn job_for(self, mut items: Uploaded<T>) -> Job {
         let Self(sink) = self;
         let (home, other) = (items.call.hold.clone(), sink.ticket.hold.clone());
         let has_failed = items.call.failure();
         let next = move |waker: &Waker| items.poll_with(|call| call.poll_in_job(waker));
-        Job::new([&home, &other], sink.fill(has_failed, next)).start(&other)
+        Job::new([&home, &other], &other, sink.fill(has_failed, next)).quietly()
     }
 }

@@ -80,11 +80,11 @@ fn log_failure(spec: &Spec, error: &Error) {
     tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "a link failed");
 }
 
-/// Emits the `tracing` event for a call that gets no answer because of `error`, which nobody else is told.
+/// Emits the `tracing` event for an error in serving a call, which its handler may never see.
 #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
 fn log_loss(spec: &Spec, error: &Error) {
     #[cfg(feature = "tracing")]
-    tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "dropped a call");
+    tracing::warn!(target: "ipc_core", protocol = spec.name(), %error, "could not serve a call");
 }
 
 /// Emits the `tracing` event for a client that a service has dropped.

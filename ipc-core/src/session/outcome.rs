@@ -6,7 +6,7 @@ use super::connection::LinkState;
 use super::link::{Delivery, Link, Taken};
 #[cfg(feature = "tokio")]
 use super::sending::Awaited;
-use super::spec::Protocol;
+use super::spec::{Protocol, StateId};
 use crate::sys::Deadline;
 use crate::{Error, Result, TryError};
 
@@ -15,16 +15,17 @@ impl Link {
     /// endpoint again.
     pub fn outcome<P: Protocol, M, E>(
         self,
+        state: StateId,
         timeout: Option<Duration>,
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
     ) -> Result<M, TryError<E>> {
-        let taken = self.hold.wait(timeout.map_or(Deadline::NEVER, Deadline::after), take);
+        let taken = self
+            .hold
+            .wait(timeout.map_or(Deadline::NEVER, Deadline::after), |core| take(state, core));
         match taken.and_then(|taken| self.decode(taken, std::convert::identity)) {
             Ok(delivery) => Ok(sort(delivery, self)),
-            Err(error @ (Error::TimedOut | Error::InboxFull)) => {
-                Err(TryError::Again(rebuild(self), error))
-            }
+            Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
             Err(error) => Err(TryError::Failed(error)),
         }
     }
@@ -33,19 +34,23 @@ impl Link {
     #[cfg(feature = "tokio")]
     pub fn outcome_async<P: Protocol, M: 'static>(
         self,
+        state: StateId,
         sort: fn(Delivery<P>, Self) -> M,
     ) -> Awaited<M> {
         Box::pin(async move {
-            let taken = self.hold.until(take).await?;
+            let taken = self.hold.until(|core| take(state, core)).await?;
             let delivery = self.decode(taken, std::convert::identity)?;
             Ok(sort(delivery, self))
         })
     }
 }
 
-fn take(core: &mut LinkState) -> Option<Result<Taken>> {
+fn take(state: StateId, core: &mut LinkState) -> Option<Result<Taken>> {
+    // The outcome has been received through the endpoint's inbox.
+    if core.machine.here().state != state {
+        return Some(Err(Error::Crossed));
+    }
     core.answer_pings();
-    let state = core.machine.here().state;
     if let Some(frame) = core.machine.next_outcome() {
         core.commit();
         return Some(Ok(Taken { frame, state }));

@@ -211,8 +211,9 @@ impl<T> Reply<T> {
     /// Returns at once, and answers with what `work` gives. It is for work that blocks, under a handler that
     /// must not.
     ///
-    /// `work` gets a thread of its own, so the protocol's `max_calls` bounds each client's threads. If it
-    /// panics, or its value cannot be sent, the caller gets [`Dropped`](crate::Error::Dropped).
+    /// `work` gets a thread of its own, so a role needs [`Policy::threads`](crate::sandbox::Policy::threads). It runs to its
+    /// end even if the call is cancelled, and the protocol's `max_calls` bounds each link's threads. If it panics, or its
+    /// value cannot be sent, the caller gets [`Dropped`](crate::Error::Dropped).
     ///
     /// # Errors
     /// If no thread can be started.

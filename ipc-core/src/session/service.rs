@@ -84,7 +84,8 @@ impl<E: Start + Receive, S> Service<E, S> {
         Ok(Self { clients: Clients::new(), set, listener, door, admit, max_clients: usize::MAX })
     }
 
-    /// Makes newcomers wait while it has this many clients. By default only descriptors bound them.
+    /// Makes newcomers wait while it has this many clients. One that has left counts until its last reply is
+    /// gone. By default only descriptors bound them.
     #[must_use]
     pub fn max_clients(self, count: usize) -> Self {
         Self { max_clients: count, ..self }
@@ -153,7 +154,7 @@ impl<E: Start + Receive, S> Service<E, S> {
     }
 
     fn accept(&mut self) -> io::Result<()> {
-        let has_room = self.clients.len() < self.max_clients;
+        let has_room = self.set.len() < self.max_clients;
         match has_room.then(|| self.listener.try_accept()) {
             Some(Ok(None)) => {}
             Some(Ok(Some((link, peer)))) => {
@@ -226,6 +227,7 @@ impl<E: Start> Listener<E> {
                     continue;
                 }
             };
+            tokio::task::coop::consume_budget().await;
             while sessions.try_join_next().is_some() {}
             let (spec, session) = (link.__link().hold.spec, session(link, peer));
             sessions.spawn(async move {

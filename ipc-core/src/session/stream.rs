@@ -3,9 +3,12 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::task::{Poll, Waker};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use super::call::{Answer, Outstanding};
+use super::connection::Driver;
+use super::log_loss;
 use super::set::{Watchable, sealed};
 use crate::sys::Deadline;
 use crate::wire::codec::Decode;
@@ -54,6 +57,8 @@ pub struct Stream<T, E = Untrusted> {
     item: Decode<T>,
     error: Decode<E>,
     has_failed: bool,
+    /// For an upload, the thread that received its call.
+    pub(super) receiver: Option<ThreadId>,
 }
 
 /// Why a [`Stream`] has no next item.
@@ -70,17 +75,30 @@ pub enum StreamError<E = Untrusted> {
 
 impl<T, E> Stream<T, E> {
     pub(super) fn new(call: Outstanding, item: Decode<T>, error: Decode<E>) -> Self {
-        Self { call, item, error, has_failed: false }
+        Self { call, item, error, has_failed: false, receiver: None }
     }
 
     /// Blocks until the next item comes, or gives `None` at the end.
     ///
     /// # Errors
     /// [`StreamError::Failed`] with the server's own error, or any error of [`Pending::wait`](crate::Pending::wait).
-    /// After [`InboxFull`](Error::InboxFull) it can be tried again. After any other error the stream is over,
-    /// and later calls fail as [`Dropped`](Error::Dropped).
+    /// On the thread that serves its [`LinkSet`](crate::LinkSet), an upload fails as [`WouldBlock`](Error::WouldBlock)
+    /// in place of waiting. After that or [`InboxFull`](Error::InboxFull) it can be tried again. After any other error
+    /// the stream is over, and later calls fail as [`Dropped`](Error::Dropped).
     pub fn recv(&mut self) -> Result<Option<T>, StreamError<E>> {
-        self.recv_until(Deadline::NEVER)
+        let is_set_thread =
+            self.receiver.is_some_and(|receiver| receiver == thread::current().id())
+                && self.call.hold.with(|core| core.drivers.contains(&Driver::Set));
+        if !is_set_thread {
+            return self.recv_until(Deadline::NEVER);
+        }
+        match self.recv_timeout(Duration::ZERO) {
+            Err(StreamError::Link(Error::TimedOut)) => {
+                log_loss(self.call.hold.spec, &Error::WouldBlock);
+                Err(Error::WouldBlock.into())
+            }
+            other => other,
+        }
     }
 
     /// Like [`recv`](Self::recv), but waits for at most `timeout`.

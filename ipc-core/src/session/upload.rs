@@ -73,7 +73,10 @@ const NO_ERROR: Codec<Infallible> = Codec {
 
 /// Gives a received upload its type.
 pub fn uploaded<T>(upload: Option<Outstanding>, item: Codec<T>) -> Uploaded<T> {
-    Stream::new(upload.expect("the link gives a call its upload"), item.decode, NO_ERROR.decode)
+    let upload = upload.expect("the link gives a call its upload");
+    let mut items = Stream::new(upload, item.decode, NO_ERROR.decode);
+    items.receiver = Some(std::thread::current().id());
+    items
 }
 
 impl<T> Upload<T> {
@@ -106,10 +109,14 @@ impl<T> Upload<T> {
     /// call's answer says why.
     ///
     /// # Errors
-    /// Any other error of [`send`](Self::send). The upload is then cancelled.
+    /// Any other error of [`send`](Self::send), after which the upload is cancelled, or that of [`finish`](Self::finish).
     pub fn send_all(self, items: impl IntoIterator<Item = T>) -> Result<()> {
         let sent = items.into_iter().try_for_each(|item| self.send(item));
-        super::serving::unless_cancelled(sent.and_then(|()| self.finish()))
+        match sent {
+            // After either error, nobody is left to take the part for the whole.
+            Ok(()) | Err(Error::Cancelled | Error::Closed) => self.finish(),
+            Err(error) => Err(error),
+        }
     }
 
     /// Whether [`send`](Self::send) would take any item without waiting for the server.
@@ -117,11 +124,17 @@ impl<T> Upload<T> {
         self.0.has_room()
     }
 
-    /// Ends the upload as complete. It is no error if the server wants no more or has gone.
+    /// Ends the upload as complete. Until then a server that reads to the end cannot answer. It is no error if the
+    /// server wants no more or has gone.
     ///
     /// # Errors
-    /// If the link breaks while the end is being written.
+    /// [`Cancelled`](Error::Cancelled) if you have cancelled the call, by dropping what its answer would come to. It also
+    /// fails if the link breaks while the end is being written.
     pub fn finish(self) -> Result<()> {
+        let Ticket { hold, id, .. } = &self.0.ticket;
+        if hold.with(|core| core.machine.is_withdrawn(*id)) {
+            return Err(Error::Cancelled);
+        }
         self.0.finish()
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use ipc_core::capability::{ReadDir, WriteDir};
-use ipc_core::process::{Call, Exit, Failure};
+use ipc_core::process::{Call, Exit, Failure, Spawner};
 use ipc_core::sandbox::Policy;
 use ipc_core::{Message, sandboxed};
 
@@ -165,6 +165,19 @@ fn a_file_in_a_directory_may_have_any_size_unless_the_policy_says() {
     assert_eq!(error.kind(), io::ErrorKind::FileTooLarge);
 }
 
+#[test]
+fn a_calls_spawner_starts_that_call_alone() {
+    #[sandboxed(reuse)]
+    fn is_in(_: &Call, process: u32) -> bool {
+        std::process::id() == process
+    }
+
+    let (here, threads) = (std::process::id(), Call::new().spawner(Spawner::unsandboxed()));
+    assert!(!is_in(&Call::new(), here).unwrap());
+    assert!(is_in(&threads, here).unwrap());
+    assert!(!is_in(&Call::new(), here).unwrap());
+}
+
 #[derive(Message)]
 struct Job(WriteDir);
 
@@ -201,6 +214,8 @@ fn an_object_keeps_its_constructors_rights_and_each_method_has_its_own_timeout()
     let (folder, call) = (tempfile::tempdir().unwrap(), Call::new().policy(Policy::tolerant()));
     let store = Store::open(&call, WriteDir::open(&folder).unwrap()).unwrap();
     let other = Call::new().policy(Policy::baseline());
+    assert!(matches!(store.save(&other, "a"), Err(Failure::Refused { .. })));
+    let other = Call::new().spawner(Spawner::default());
     assert!(matches!(store.save(&other, "a"), Err(Failure::Refused { .. })));
     store.save(&call, "b").unwrap().unwrap();
     store.save(&Call::new(), "c").unwrap().unwrap();

@@ -5,13 +5,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 
 use ipc_core::process::Outcome;
+use ipc_core::testing::Forgery;
 use ipc_core::{
-    Endpoint, Limits, LinkSet, Protocol, Role, StreamError, Transport, Unconnected, ping,
+    Endpoint, Limits, LinkSet, Pending, Protocol, Role, StreamError, Transport, TryError,
+    Unconnected, ping,
 };
 
 use self::work::server::InOpen;
 use crate::fixtures::{
-    OVERSIZE, assert_fails, assert_sleeps, one_thread, over_each_transport, pair, spawner,
+    GUARD, MOMENT, OVERSIZE, assert_fails, assert_sleeps, one_thread, over_each_transport, pair,
+    spawner,
 };
 
 #[derive(Protocol)]
@@ -24,6 +27,8 @@ pub(crate) enum Work {
     Count,
     #[call(upload = Vec<u8>, reply = usize)]
     Weigh,
+    #[call(upload = u32, stream = u32)]
+    Mirror,
     #[step]
     Note,
 }
@@ -35,11 +40,8 @@ fn pass_on(message: InOpen, back: &work::Client) -> ipc_core::Result<()> {
             reply.forward_with(back.explain(), |answer| format!("{answer:?}"))
         }
         InOpen::Count(reply) => reply.forward(back.count()),
-        InOpen::Weigh(items, reply) => {
-            let (upload, answer) = back.weigh();
-            upload.forward(items)?;
-            reply.forward(answer)
-        }
+        InOpen::Weigh(items, reply) => reply.forward_upload(items, back.weigh()),
+        InOpen::Mirror(items, reply) => reply.forward_upload(items, back.mirror()),
         InOpen::Note => Ok(()),
     }
 }
@@ -127,7 +129,7 @@ fn a_cancellation_or_the_callers_leaving_reaches_the_server() {
 
             let call = client.echo(Vec::new());
             next!(server, Echo(_, reply));
-            ipc_core::testing::Forgery::<Work>::answer("Echo", 9).send(&client).unwrap();
+            Forgery::<Work>::answer("Echo", 9).send(&client).unwrap();
             cancelled(reply);
             drop(call);
         });
@@ -140,8 +142,8 @@ fn a_server_that_fails_fails_the_call_and_not_the_broker() {
         let call = client.echo(Vec::new());
         drop(server.recv().unwrap());
         assert_fails!(call.wait(), Dropped);
-        drop(server);
-        assert_eq!(client.explain().wait().unwrap(), "Err(Closed)");
+        Forgery::<Work>::named("Note").send(&server).unwrap();
+        assert!(client.explain().wait().unwrap().starts_with("Err(Violation"));
         assert!(matches!(client.count().recv(), Err(StreamError::Link(ipc_core::Error::Dropped))));
         let (upload, answer) = client.weigh();
         upload.send_all(std::iter::repeat_with(|| vec![0; OVERSIZE])).unwrap();
@@ -213,6 +215,34 @@ fn an_upload_arrives_whole_or_is_cancelled_at_the_far_end() {
 }
 
 #[test]
+fn an_upload_and_a_stream_are_forwarded_at_once() {
+    through_each(Transport::Auto, |client, mut server| {
+        thread::spawn(move || {
+            next!(server, Mirror(items, reply));
+            items.into_iter().try_for_each(|item| reply.send(item?)).and_then(|()| reply.finish())
+        });
+        let (upload, mirrored) = client.mirror();
+        thread::spawn(|| upload.send_all(0..2000));
+        assert!(mirrored.into_iter().map(Result::unwrap).eq(0..2000));
+    });
+}
+
+#[test]
+fn an_upload_can_be_forwarded_apart_from_its_answer() {
+    let ((client, mut front), (back, mut server)) = (work::pair().unwrap(), work::pair().unwrap());
+    let (upload, _answer) = client.weigh();
+    upload.send_all([vec![1], vec![2]]).unwrap();
+    let reader = thread::spawn(move || {
+        next!(server, Weigh(items, _reply));
+        items.into_iter().flat_map(Result::unwrap).collect::<Vec<_>>()
+    });
+    next!(front, Weigh(items, _reply));
+    let (upload, _answer) = back.weigh();
+    upload.forward(items).unwrap();
+    assert_eq!(reader.join().unwrap(), [1, 2]);
+}
+
+#[test]
 fn a_broker_sleeps_while_it_waits() {
     let ((client, mut front), (back, _server)) = (work::pair().unwrap(), work::pair().unwrap());
     let call = client.echo(Vec::new());
@@ -222,6 +252,16 @@ fn a_broker_sleeps_while_it_waits() {
     });
 }
 
+fn answer_while_serving<T>(mut call: Pending<T>, set: &mut LinkSet<u8>) -> T {
+    loop {
+        match call.try_wait() {
+            Err(TryError::Again(again, _)) => call = again,
+            answer => return answer.unwrap(),
+        }
+        set.wait_timeout(MOMENT).unwrap();
+    }
+}
+
 #[test]
 fn a_link_that_a_set_moved_for_a_job_blocks_as_before_and_can_join_the_set() {
     let ((client, mut front), (back, mut server)) = (work::pair().unwrap(), work::pair().unwrap());
@@ -229,7 +269,7 @@ fn a_link_that_a_set_moved_for_a_job_blocks_as_before_and_can_join_the_set() {
     set.insert(0, &front).unwrap();
     let call = client.echo(vec![1]);
     pass_on(front.recv().unwrap(), &back).unwrap();
-    assert_eq!(set.wait_timeout(std::time::Duration::ZERO).unwrap(), None);
+    assert_eq!(set.wait_timeout(MOMENT).unwrap(), None);
     assert!(!set.remove(&back));
 
     let reader = thread::spawn(move || {
@@ -241,8 +281,20 @@ fn a_link_that_a_set_moved_for_a_job_blocks_as_before_and_can_join_the_set() {
     set.insert(1, &back).unwrap();
     reader.join().unwrap();
     assert_eq!(set.wait().unwrap(), 1);
-    set.wait_timeout(std::time::Duration::ZERO).unwrap();
-    assert_eq!(call.wait().unwrap(), [1]);
+    assert_eq!(answer_while_serving(call, &mut set), [1]);
+}
+
+#[test]
+fn a_set_lets_go_of_a_link_when_its_job_is_done() {
+    let ((client, mut front), (back, mut server)) = (work::pair().unwrap(), work::pair().unwrap());
+    let (mut set, call) = (LinkSet::new().unwrap(), client.echo(vec![1]));
+    set.insert(0, &front).unwrap();
+    pass_on(front.recv().unwrap(), &back).unwrap();
+    next!(server, Echo(bytes, reply));
+    reply.send(bytes).unwrap();
+    assert_eq!(answer_while_serving(call, &mut set), [1]);
+    drop(back);
+    assert_fails!(server.recv_timeout(GUARD), Closed);
 }
 
 #[test]

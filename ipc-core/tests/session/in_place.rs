@@ -83,7 +83,9 @@ fn a_lent_endpoint_survives_every_error_that_leaves_the_session_in_its_state() {
 #[test]
 fn a_loan_that_stops_in_another_state_ends_the_link_and_says_so() {
     let abandon: [fn(&mut Idle); 3] = [
-        |idle| idle.lend(|idle| Err::<((), _), _>(drop(idle.start(1)))).unwrap_err(),
+        |idle| {
+            idle.lend(|idle| Err::<((), _), _>(idle.start(1).is_ok())).map_err(drop).unwrap_err()
+        },
         |idle| {
             let exchange = |idle: Idle| -> Result<((), _), ()> { panic!("{:?}", idle.start(1)) };
             assert!(catch_unwind(AssertUnwindSafe(|| idle.lend(exchange))).is_err());

@@ -7,7 +7,7 @@ use ipc_core::{Endpoint, Error, Limits, Protocol, Transport, TryError};
 
 use self::mail::client::{self, DataOutcome, LoginOutcome, RecipientOutcome};
 use self::mail::server::{self, InAny, InEmpty, InLocked};
-use crate::fixtures::{MOMENT, assert_fails, one_thread, over_each_transport, pair};
+use crate::fixtures::{GUARD, MOMENT, assert_fails, one_thread, over_each_transport, pair};
 
 #[derive(Protocol)]
 #[protocol(states(Locked = Client, Empty = Client, Addressed = Client))]
@@ -126,20 +126,22 @@ fn a_sender_outlives_the_wait_for_an_outcome() {
 }
 
 #[test]
-fn an_outcome_behind_a_full_inbox_hands_the_endpoint_back_to_receive() {
-    let (locked, server) = mail::pair().unwrap();
-    locked.set_limits(Limits::default().messages(2));
-    let (_sender, waiting) = (locked.sender(), locked.login("right".into()).unwrap());
-    let choice = asked(server);
-    (0..2).try_for_each(|number| choice.alert(number)).unwrap();
-    let _server = choice.welcome(SealedBytes::new(b"")).unwrap();
-
-    let outcome = waiting.wait_timeout(std::time::Duration::MAX);
-    let Err(TryError::Again(mut waiting, Error::InboxFull)) = outcome else {
-        panic!("{outcome:?}")
+fn an_outcome_behind_a_full_inbox_fails_the_wait_and_comes_through_the_inbox() {
+    let flooded = || {
+        let (locked, server) = mail::pair().unwrap();
+        locked.set_limits(Limits::default().messages(2));
+        let (sender, waiting) = (locked.sender(), locked.login("right".into()).unwrap());
+        let choice = asked(server);
+        (0..2).try_for_each(|number| choice.alert(number)).unwrap();
+        (waiting, (sender, choice.welcome(SealedBytes::new(b"")).unwrap()))
     };
-    assert!(matches!(waiting.inbox().recv(), Ok(client::WhileLoginFromLocked::Alert(0))));
-    assert!(matches!(welcome(waiting).recv(), Ok(client::InEmpty::Alert(1))));
+    let (waiting, _held) = flooded();
+    assert!(matches!(waiting.wait_timeout(GUARD), Err(TryError::Failed(Error::InboxFull))));
+
+    let (mut waiting, _held) = flooded();
+    let names = [(); 3].map(|()| format!("{:?}", waiting.inbox().recv().unwrap()));
+    assert_eq!(names, ["Alert", "Alert", "LoginWelcome"]);
+    assert_fails!(waiting.wait(), Crossed);
 }
 
 #[test]
@@ -223,5 +225,29 @@ fn a_generic_and_described_protocol_has_outcomes_too() {
     let outcome = waiting.wait().unwrap();
     assert!(
         matches!(outcome, cell::client::OfferOutcome::Returned { values, .. } if values == [1, 2])
+    );
+}
+
+#[derive(Protocol)]
+#[protocol(states(Locked = Client, Open = Client, Writing = Client))]
+enum Notes {
+    #[step(Locked => Open, Open => Writing)]
+    Advance,
+    #[step(Locked => Locked, Open | Writing => Open)]
+    Reset,
+}
+
+#[test]
+fn a_step_can_lead_to_another_state_from_each_of_its_own() {
+    let (locked, server) = notes::pair().unwrap();
+    locked.reset().unwrap();
+    let writing: notes::client::Writing = locked.advance().unwrap().advance().unwrap();
+    let _open: notes::client::Open = writing.reset().unwrap();
+
+    let mut server = notes::server::Any::from(server);
+    let states = [(); 4].map(|()| server.recv().map(|_| format!("{server:?}")).unwrap());
+    assert_eq!(
+        states.each_ref().map(|it| it.split('(').next().unwrap()),
+        ["Locked", "Open", "Writing", "Open"]
     );
 }

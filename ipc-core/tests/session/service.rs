@@ -6,7 +6,9 @@ use std::thread;
 use std::time::Duration;
 
 use ipc_core::testing::Forgery;
-use ipc_core::{Listener, Protocol, Service, StreamReply, Unconnected, Uploaded};
+use ipc_core::{
+    Listener, Pending, Protocol, Service, StreamReply, TryError, Unconnected, Uploaded,
+};
 use tempfile::TempDir;
 
 use self::desk::server::InOpen;
@@ -154,16 +156,21 @@ fn a_service_chooses_its_clients_and_reaches_them_between_messages() {
 }
 
 #[test]
-fn a_newcomer_waits_while_the_service_is_full() {
+fn a_newcomer_waits_while_the_service_is_full_or_works_for_a_client_that_has_left() {
     let ((listener, address), barrier) = (listen(), Arc::new(Barrier::new(2)));
-    let service = Service::new(listener).unwrap().max_clients(1);
-    thread::spawn(move || service.run(|_, message| handle(message, &barrier)));
+    let (service, shared) = (Service::new(listener).unwrap().max_clients(1), barrier.clone());
+    thread::spawn(move || service.run(|_, message| handle(message, &shared)));
+    let unserved = |call: Pending<u32>| match call.wait_timeout(Duration::from_millis(300)) {
+        Err(TryError::Again(call, _)) => call,
+        other => panic!("{other:?}"),
+    };
 
     let first = address.connect();
+    let slow = first.slow(1);
     first.slow(4).wait().unwrap();
-    let waiting = address.connect().slow(5).wait_timeout(Duration::from_millis(300));
-    let Err(ipc_core::TryError::Again(waiting, _)) = waiting else { panic!("it was served") };
-    first.slow(4).wait().unwrap();
-    drop(first);
+    let waiting = unserved(address.connect().slow(5));
+    drop((first, slow));
+    let waiting = unserved(waiting);
+    barrier.wait();
     assert_eq!(waiting.wait().unwrap(), 20);
 }

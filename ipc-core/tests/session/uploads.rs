@@ -117,6 +117,18 @@ fn the_caller_is_held_back_until_the_server_reads_and_then_to_a_window() {
 }
 
 #[test]
+fn the_thread_of_a_set_never_waits_for_an_upload() {
+    let (client, mut server) = store::pair().unwrap();
+    let mut set = LinkSet::new().unwrap();
+    set.insert((), &server).unwrap();
+    let (upload, _answer) = client.put("idle".into());
+    let (mut items, _reply) = next_put(&mut server);
+    assert_fails!(items.recv(), WouldBlock);
+    upload.send(vec![1]).unwrap();
+    assert_eq!(items.recv().unwrap(), Some(vec![1]));
+}
+
+#[test]
 fn a_part_of_an_upload_is_never_taken_for_all_of_it() {
     over_each_transport(|transport| {
         let (client, mut server) = pair::<store::Client>(transport);
@@ -135,6 +147,15 @@ fn a_part_of_an_upload_is_never_taken_for_all_of_it() {
         assert!(upload.is_cancelled() && reply.is_cancelled());
         assert_fails!(upload.send(vec![1]), Cancelled);
     });
+}
+
+#[test]
+fn an_upload_whose_own_call_was_dropped_never_seems_to_succeed() {
+    let client = served(Transport::Auto);
+    for count in [0, 3] {
+        let (upload, _) = client.put("name".into());
+        assert_fails!(upload.send_all(vec![vec![1]; count]), Cancelled);
+    }
 }
 
 #[test]

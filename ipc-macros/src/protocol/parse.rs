@@ -1,5 +1,7 @@
 //! Reads the attributes of a declaration as they were written. Meaning is left to `check`.
 
+use std::ops::Range;
+
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{
@@ -55,7 +57,8 @@ pub(super) struct Rule {
     pub mark: Path,
     pub keyword: Keyword,
     pub states: Vec<Ident>,
-    pub target: Option<Ident>,
+    /// Each `=> State`, with the part of `states` that comes before it.
+    pub targets: Vec<(Range<usize>, Ident)>,
     pub from: Option<Ident>,
     pub reply: Option<Type>,
     pub stream: Option<Type>,
@@ -226,7 +229,7 @@ fn rule(variant: &Variant) -> syn::Result<Rule> {
         mark: attribute.path().clone(),
         keyword,
         states: Vec::new(),
-        target: None,
+        targets: Vec::new(),
         from: None,
         reply: None,
         stream: None,
@@ -282,14 +285,17 @@ impl Rule {
     fn read(&mut self, input: ParseStream<'_>) -> syn::Result<()> {
         let option_first =
             (input.peek2(Token![=]) && !input.peek2(Token![=>])) || input.peek2(token::Paren);
-        if !input.is_empty() && !option_first {
+        let mut has_states = !input.is_empty() && !option_first;
+        while has_states {
+            let first = self.states.len();
             self.states.extend(Punctuated::<Ident, Token![|]>::parse_separated_nonempty(input)?);
-            self.target = target(input)?;
+            self.targets.extend(target(input)?.map(|target| (first..self.states.len(), target)));
             separator(input)?;
+            has_states = input.peek2(Token![|]) || input.peek2(Token![=>]);
         }
         while !input.is_empty() {
             let key: Ident = input.parse()?;
-            if key == "outcomes" {
+            if key == "outcomes" || input.peek(token::Paren) {
                 self.read_outcomes(key, input)?;
                 continue;
             }
@@ -319,6 +325,9 @@ impl Rule {
     }
 
     fn read_outcomes(&mut self, key: Ident, input: ParseStream<'_>) -> syn::Result<()> {
+        if key != "outcomes" {
+            return Err(unknown_option(&key, "`outcomes(..)`, or `option = value`"));
+        }
         if !input.peek(token::Paren) {
             let problem =
                 "list the outcomes in parentheses, as in `outcomes(Accepted => Ready, Refused)`";

@@ -100,8 +100,13 @@ impl Service {
                         partition.closed.cancel();
                     }
                     self.shared.pools.lock().close(&zone);
-                    // A vault that has died has forgotten them too.
-                    reply.forward_with(self.shared.vault.lock().end_session(zone), drop)?;
+                    // It is not forwarded, since the vault must hear of it even if the broker gives up.
+                    let forgotten = self.shared.vault.lock().end_session(zone);
+                    tokio::spawn(async {
+                        // A vault that has died has forgotten them too.
+                        let _ = forgotten.await;
+                        reply.send(())
+                    });
                 }
             }
         }

@@ -52,6 +52,8 @@ pub(crate) struct Machine {
     served: IncomingCalls,
     /// Calls and uploads that have settled or had an item since the driver last asked.
     settled: Vec<CallId>,
+    /// Uploads whose calls this side has cancelled, until the program ends them too.
+    withdrawn: Vec<CallId>,
     limit: Load,
     pub size_limit: SizeLimit,
     shapes: Arc<Shapes>,
@@ -86,6 +88,7 @@ impl Machine {
             asked: OutgoingCalls::default(),
             served: IncomingCalls::default(),
             settled: Vec::new(),
+            withdrawn: Vec::new(),
             limit: Load::default(),
             size_limit: SizeLimit::default(),
             shapes,
@@ -289,7 +292,7 @@ impl Machine {
             }
         }
         if !is_upload(id) {
-            self.end_own_upload(self.own_upload(Some(id)));
+            self.withdraw_upload(self.own_upload(Some(id)));
         }
         None
     }
@@ -338,9 +341,12 @@ impl Machine {
             self.end_peers_upload(uploads::of_call(self.side.other(), id));
         }
         match self.served.outflow(id) {
-            Some(_) => self.item(frame),
+            Some(outflow) => {
+                outflow.has_ended = true;
+                self.item(frame);
+            }
             // The upload has ended with its call.
-            None if is_upload(id) => {}
+            None if is_upload(id) => self.withdrawn.retain(|&upload| upload != id),
             None => self.outbox.push(frame),
         }
     }
@@ -453,9 +459,9 @@ impl Machine {
     pub(crate) fn next_outcome(&mut self) -> Option<LinkFrame> {
         let spec = self.spec;
         let message = |header: &Header| spec.message(header.tag.get());
-        let ahead = self.inbox.headers().position(|header| message(header).is_step())?;
+        let leaves = |(index, header)| Some((index, message(header).leaves(self.here.state)?));
+        let (ahead, next) = self.inbox.headers().enumerate().find_map(leaves)?;
         let outcome = self.inbox.remove_at(ahead)?;
-        let next = message(&outcome.header).leaves(self.here.state)?;
         let mut is_ahead = (0..).map(|index| index < ahead);
         let crossed = self.inbox.remove_all(|header| {
             is_ahead.next() == Some(true)

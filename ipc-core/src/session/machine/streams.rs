@@ -70,6 +70,8 @@ pub(super) struct Outflow {
     written: usize,
     /// Items that wait for credit, and then the stream's end.
     pub overflow: Queue,
+    /// Whether the program has given its end.
+    pub has_ended: bool,
 }
 
 impl Outflow {

@@ -84,6 +84,19 @@ impl Machine {
         }
     }
 
+    /// Ends this side's upload, whose call the program has cancelled.
+    #[cold]
+    pub(super) fn withdraw_upload(&mut self, id: CallId) {
+        if self.served.outflow(id).is_some_and(|outflow| !outflow.has_ended) {
+            self.withdrawn.push(id);
+        }
+        self.end_own_upload(id);
+    }
+
+    pub(crate) fn is_withdrawn(&self, upload: CallId) -> bool {
+        self.withdrawn.contains(&upload)
+    }
+
     /// Ends the peer's upload, whose call is over. What has arrived can still be read.
     #[cold]
     pub(super) fn end_peers_upload(&mut self, id: CallId) {

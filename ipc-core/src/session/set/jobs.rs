@@ -1,7 +1,8 @@
-//! Runs a set's jobs. A job's link that is not in the set becomes its *guest*: the set moves its bytes from
-//! then on, but never reports it, and its sends block as before.
+//! Runs a set's jobs. A job's link that is not in the set is its *guest*: the set moves its bytes, but
+//! never reports it, and its sends block as before. It leaves once no job uses it and its output is gone.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
@@ -16,15 +17,17 @@ pub(super) struct Jobs {
     inlet: Arc<Inlet>,
     /// The lock only keeps the set `Sync`.
     running: BTreeMap<LinkId, (Mutex<Job>, Waker)>,
-    /// By the address of the connection.
+    /// By the address of the connection, here and below.
     guests: BTreeMap<usize, LinkId>,
+    /// How many jobs use each link.
+    uses: BTreeMap<usize, usize>,
 }
 
 impl Jobs {
     /// `waker` tells the set that the inlet has jobs.
     pub(super) fn new(waker: Waker) -> Self {
         let inlet = Arc::new(Inlet { jobs: Mutex::default(), waker });
-        Self { inlet, running: BTreeMap::new(), guests: BTreeMap::new() }
+        Self { inlet, running: BTreeMap::new(), guests: BTreeMap::new(), uses: BTreeMap::new() }
     }
 
     pub(super) fn inlet(&self) -> Weak<Inlet> {
@@ -35,14 +38,41 @@ impl Jobs {
         self.guests.get(&Arc::as_ptr(link).addr()).copied()
     }
 
+    #[cfg(linux_backend)]
+    pub(super) fn guest_count(&self) -> usize {
+        self.guests.len()
+    }
+
+    pub(super) fn is_in_use(&self, link: &Arc<Connection>) -> bool {
+        self.uses.contains_key(&Arc::as_ptr(link).addr())
+    }
+
     pub(super) fn forget_guest(&mut self, link: &Arc<Connection>) {
         self.guests.remove(&Arc::as_ptr(link).addr());
     }
 }
 
 impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
-    /// Makes sure that the set moves the link's bytes.
-    pub(in crate::session) fn host(&mut self, link: &Arc<Connection>) {
+    /// Moves the link's bytes until a matching `release`.
+    pub(in crate::session) fn retain(&mut self, link: &Arc<Connection>) {
+        *self.jobs.uses.entry(Arc::as_ptr(link).addr()).or_default() += 1;
+        self.host(link);
+    }
+
+    fn release(&mut self, link: &Arc<Connection>) {
+        if let Entry::Occupied(mut uses) = self.jobs.uses.entry(Arc::as_ptr(link).addr()) {
+            *uses.get_mut() -= 1;
+            if *uses.get() == 0 {
+                uses.remove();
+                // At once, since the program may not wait on the set again.
+                if let Some(guest) = self.jobs.guest(link) {
+                    self.give_turn(guest);
+                }
+            }
+        }
+    }
+
+    fn host(&mut self, link: &Arc<Connection>) {
         let is_ours = |inlet: &Weak<Inlet>| inlet.as_ptr() == Arc::as_ptr(&self.jobs.inlet);
         if self.jobs.guest(link).is_none()
             && !link.with(|core| core.jobs.as_ref().is_some_and(is_ours))
@@ -55,6 +85,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     pub(super) fn take_jobs(&mut self) {
         let arrived = std::mem::take(&mut *self.jobs.inlet.jobs.lock());
         for job in arrived {
+            job.links.iter().for_each(|link| self.retain(link));
             self.last_id += 1;
             let waker = self.queue.waker(Duty::Advance(self.last_id));
             self.jobs.running.insert(self.last_id, (job.into(), waker));
@@ -69,6 +100,8 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         job.get_mut().links.iter().for_each(|link| self.host(link));
         if progress.is_pending() {
             self.jobs.running.insert(id, (job, waker));
+        } else {
+            job.get_mut().links.iter().for_each(|link| self.release(link));
         }
     }
 }

@@ -251,6 +251,12 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         members.all(|member| member.connection.with(|core| core.is_finished()))
     }
 
+    /// How many links it has, those included that only a call or a reply still holds.
+    #[cfg(linux_backend)]
+    pub(super) fn len(&self) -> usize {
+        self.links.len() - self.jobs.guest_count()
+    }
+
     /// Blocks until there is a key to report.
     ///
     /// # Errors
@@ -339,7 +345,9 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         let (turn, has_message, has_ended) = member.connection.with(|core| {
             let turn = core.turn(&member.waker);
             if member.is_guest {
-                return (turn, false, false);
+                let has_output = core.has_output() || core.machine.has_overflow();
+                let stays = has_output || self.jobs.is_in_use(&member.connection);
+                return (if stays { turn } else { Turn::Finished }, false, false);
             }
             core.answer_pings();
             let has_message = core.machine.has_message() && core.machine.is_keeping_up();

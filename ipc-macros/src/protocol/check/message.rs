@@ -24,8 +24,14 @@ pub(super) fn check<'a>(
         return None;
     }
     let kind = kind(protocol, name, rule, errors);
-    let target = rule.target.as_ref().filter(|_| rule.keyword == Keyword::Step);
-    let target = target.and_then(|name| state(protocol, name, errors));
+    let mut moves = Vec::new();
+    for (sources, target) in rule.targets.iter().filter(|_| rule.keyword == Keyword::Step) {
+        let Some(to) = state(protocol, target, errors) else { continue };
+        let is_source = |state: &State| rule.states[sources.clone()].contains(&state.name);
+        let from =
+            (0..protocol.states.len()).filter(|&id| id != to && is_source(&protocol.states[id]));
+        moves.extend(from.map(|from| (from, to)));
+    }
     let states = if rule.states.is_empty() && !has_states {
         vec![protocol.start]
     } else {
@@ -43,7 +49,6 @@ pub(super) fn check<'a>(
     if !fields::are_owned(types, errors) {
         return None;
     }
-    let moves = states.iter().filter_map(|&from| Some((from, target.filter(|&to| to != from)?)));
     Some(Message {
         variant,
         name: name.clone(),
@@ -51,7 +56,7 @@ pub(super) fn check<'a>(
         method,
         kind,
         sender,
-        moves: moves.collect(),
+        moves,
         states,
         upload: rule.upload.as_ref().filter(|_| rule.keyword == Keyword::Call),
         max_size: rule.max_size.clone(),
@@ -80,7 +85,7 @@ fn kind(protocol: &Protocol<'_>, name: &Ident, rule: &Rule, errors: &mut Errors)
 }
 
 fn only_a_step_moves(name: &Ident, rule: &Rule, errors: &mut Errors) {
-    let Some(target) = &rule.target else { return };
+    let Some((_, target)) = rule.targets.first() else { return };
     let kind = match rule.keyword {
         Keyword::Step => return,
         Keyword::Call => {

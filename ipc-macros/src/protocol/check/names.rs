@@ -122,6 +122,30 @@ pub(super) fn report_reserved(field: &Ident, errors: &mut Errors) {
     );
 }
 
+/// Each outcome of a call gives one endpoint three methods.
+pub(super) fn among_outcomes<'a>(
+    mut earlier: impl Iterator<Item = &'a Ident>,
+    name: &Ident,
+    errors: &mut Errors,
+) -> bool {
+    let methods = |name: &Ident| {
+        let method = snake_case(name).unraw();
+        [format!("{method}"), format!("try_{method}"), format!("{method}_async")]
+    };
+    let own = methods(name);
+    let Some(twin) = earlier.find(|twin| methods(twin).iter().any(|it| own.contains(it))) else {
+        return true;
+    };
+    let problem = match twin == name {
+        true => format!("`{name}` is listed twice; keep one"),
+        false => format!(
+            "the methods for the outcomes `{twin}` and `{name}` would share a name; rename one"
+        ),
+    };
+    errors.at(name, problem);
+    false
+}
+
 /// `name` and `method` are those that the outcome has among all messages. On the endpoint that chooses it, the
 /// method has only the outcome's own name.
 pub(super) fn of_outcome(

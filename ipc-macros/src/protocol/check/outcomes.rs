@@ -60,8 +60,15 @@ fn targets<'a>(
             format!("`{enumeration}` is the name of a generated type; rename the state"),
         );
     }
+    let mut kept: Vec<&Outcome> = Vec::new();
+    for outcome in outcomes {
+        let earlier = kept.iter().map(|earlier| &earlier.variant.ident);
+        if names::among_outcomes(earlier, &outcome.variant.ident, errors) {
+            kept.push(outcome);
+        }
+    }
     let mut state = |name: &Option<Ident>| message::state(protocol, name.as_ref()?, errors);
-    outcomes.iter().map(|outcome| (&outcome.variant, state(&outcome.target))).collect()
+    kept.into_iter().map(|outcome| (&outcome.variant, state(&outcome.target))).collect()
 }
 
 /// Adds a state to wait in, for each one in which the call can be made. Calls, events and notices go on there as

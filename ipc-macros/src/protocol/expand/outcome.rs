@@ -32,10 +32,14 @@ pub(super) fn waiting(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
         (quote!(<#(#parameters,)* #same>), quote!(#name<#(#parameters,)* #origin>));
 
     let doc = format!("How the peer answered `{call}`. `Debug` shows the outcome's name alone.");
+    let goes_on = |outcome: &&Message<'_>| {
+        outcome.moves.iter().any(|&(_, to)| protocol.states[to].mover.is_some())
+    };
+    let must_use = outcomes.iter().any(goes_on).then(|| quote!(#[must_use]));
     let enumeration = (states[0] == id).then(|| {
         quote! {
             #[doc = #doc]
-            #[must_use]
+            #must_use
             #vis enum #name #declared { #(#variants),* }
 
             impl #declared ::core::fmt::Debug for #name #declared {
@@ -46,7 +50,7 @@ pub(super) fn waiting(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
     let methods = scope.inherent(
         state,
         quote! {
-            #core::__wait_for_outcome!(#vis, #outcome);
+            #core::__wait_for_outcome!(#vis, #outcome, #id);
 
             #[allow(unreachable_patterns, unused_variables)]
             fn __sort_outcome #signature -> #outcome { #body }
@@ -63,7 +67,7 @@ pub(super) fn waiting(scope: &Scope<'_>, id: StateId) -> Option<TokenStream> {
                 type IntoFuture = #core::__private::Awaited<#outcome>;
 
                 fn into_future(self) -> Self::IntoFuture {
-                    self.0.outcome_async(Self::__sort_outcome)
+                    self.0.outcome_async(#id, Self::__sort_outcome)
                 }
             }
         }

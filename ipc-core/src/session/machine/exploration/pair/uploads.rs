@@ -262,7 +262,8 @@ impl Pair {
     pub(super) fn assert_uploads_are_forgotten(&mut self) {
         for &Upload { caller, id, reader, .. } in &self.uploads {
             assert!(!matches!(reader, Reader::Held { .. }), "a reader waits for ever");
-            assert_eq!(self.peers[caller as usize].machine.is_cancelled(id), None);
+            let machine = &self.peers[caller as usize].machine;
+            assert!(machine.is_cancelled(id).is_none() && !machine.is_withdrawn(id));
             let reader = &mut self.peers[caller.other() as usize].machine.asked;
             assert!(
                 reader.inflow(id).is_none() && !reader.is_settled(id),
