@@ -80,7 +80,8 @@ pub enum Error {
     /// Both sides were blocked in a send, each with a full inbox that no other thread could empty.
     #[error("each side waits for the other to receive; receive between sends or on another thread")]
     Deadlocked,
-    /// The thread that serves a [`LinkSet`](crate::LinkSet) would have had to wait for an upload's item, and so for one peer.
+    /// The thread that serves a [`LinkSet`](crate::LinkSet) read an upload with no timeout, which would let one peer
+    /// hold up all others.
     #[error(
         "this thread serves other links, and cannot wait for an upload; read it in `reply.send_later(..)`"
     )]

@@ -82,23 +82,19 @@ impl<T, E> Stream<T, E> {
     ///
     /// # Errors
     /// [`StreamError::Failed`] with the server's own error, or any error of [`Pending::wait`](crate::Pending::wait).
-    /// On the thread that serves its [`LinkSet`](crate::LinkSet), an upload fails as [`WouldBlock`](Error::WouldBlock)
-    /// in place of waiting. After that or [`InboxFull`](Error::InboxFull) it can be tried again. After any other error
-    /// the stream is over, and later calls fail as [`Dropped`](Error::Dropped).
+    /// On the thread that serves its [`LinkSet`](crate::LinkSet), an upload always fails as [`WouldBlock`](Error::WouldBlock);
+    /// there, watch it and use a timeout of zero. After that error or [`InboxFull`](Error::InboxFull) it can be tried again.
+    /// After any other the stream is over, and later calls fail as [`Dropped`](Error::Dropped).
     pub fn recv(&mut self) -> Result<Option<T>, StreamError<E>> {
         let is_set_thread =
             self.receiver.is_some_and(|receiver| receiver == thread::current().id())
                 && self.call.hold.with(|core| core.drivers.contains(&Driver::Set));
-        if !is_set_thread {
-            return self.recv_until(Deadline::NEVER);
+        if is_set_thread {
+            // Even if an item is here, so that the mistake does not hide behind a prompt peer.
+            log_loss(self.call.hold.spec, &Error::WouldBlock);
+            return Err(Error::WouldBlock.into());
         }
-        match self.recv_timeout(Duration::ZERO) {
-            Err(StreamError::Link(Error::TimedOut)) => {
-                log_loss(self.call.hold.spec, &Error::WouldBlock);
-                Err(Error::WouldBlock.into())
-            }
-            other => other,
-        }
+        self.recv_until(Deadline::NEVER)
     }
 
     /// Like [`recv`](Self::recv), but waits for at most `timeout`.

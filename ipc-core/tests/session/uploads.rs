@@ -6,7 +6,7 @@ use ipc_core::capability::SealedBytes;
 use ipc_core::{Error, LinkSet, Protocol, Reply, StreamReply, Transport, Upload, Uploaded};
 
 use self::store::server::{AsyncHandler, Handler, InOpen};
-use crate::fixtures::{OVERSIZE, assert_fails, one_thread, over_each_transport, pair};
+use crate::fixtures::{GUARD, OVERSIZE, assert_fails, one_thread, over_each_transport, pair};
 
 #[derive(Protocol)]
 #[protocol(max_calls = 2)]
@@ -125,7 +125,8 @@ fn the_thread_of_a_set_never_waits_for_an_upload() {
     let (mut items, _reply) = next_put(&mut server);
     assert_fails!(items.recv(), WouldBlock);
     upload.send(vec![1]).unwrap();
-    assert_eq!(items.recv().unwrap(), Some(vec![1]));
+    assert_fails!(items.recv(), WouldBlock);
+    assert_eq!(items.recv_timeout(GUARD).unwrap(), Some(vec![1]));
 }
 
 #[test]

@@ -11,48 +11,70 @@ use crate::protocol::fingerprint;
 use crate::protocol::model::{Message, MessageKind, Protocol, Side, label};
 
 pub(super) fn implementation(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
-    let (core, name) = (&protocol.core, protocol.name());
-    let spec = spec(protocol, diagram);
-    let (encode, decode) = codec_arms(protocol, |message| !message.is_outcome());
+    let (core, spec) = (&protocol.core, spec(protocol, diagram));
     let shapes = (0u16..).zip(&protocol.messages).map(|(tag, message)| {
         let fields = message.record.outline(core, codec_of(message));
         let answers = message.companions().into_iter().map(|(_, ty)| any_codec(core, ty));
         quote!(#tag => { #fields #(__shape.answer(#answers);)* })
     });
-    let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
-    let carrier = protocol.has_outcomes().then(|| carrier(protocol));
-    quote! {
-        #carrier
+    let declared = Impl {
+        name: protocol.name().clone(),
+        has_variant: |message| !message.is_outcome(),
+        spec: quote!(&#spec),
+        // Only a variant that the macro has already refused is left.
+        encode_other: quote!(_ => ::core::unreachable!()),
+        decode_other: quote!(::core::result::Result::Err(#core::__private::unknown_variant(__tag))),
+        shape: quote!(match __tag { #(#shapes)* _ => {} }),
+    };
+    let (declared, carrier) =
+        (declared.expand(protocol), protocol.has_outcomes().then(|| carrier(protocol)));
+    quote!(#declared #carrier)
+}
 
-        #[automatically_derived]
-        #[allow(deprecated)]
-        impl #all #core::Protocol for #name #all #conditions {
-            const SPEC: &'static #core::Spec = &#spec;
+/// An impl of `Protocol`, for an enum that has some of the messages as its variants.
+struct Impl {
+    name: Ident,
+    has_variant: fn(&Message<'_>) -> bool,
+    spec: TokenStream,
+    /// The match arm for any other variant.
+    encode_other: TokenStream,
+    /// The result for any other tag.
+    decode_other: TokenStream,
+    shape: TokenStream,
+}
 
-            #[allow(unreachable_patterns)]
-            fn __encode(
-                self,
-                __out: &mut #core::wire::Encoder,
-            ) -> ::core::result::Result<::core::primitive::u16, #core::wire::EncodeError> {
-                match self {
-                    #(#encode)*
-                    // Only a variant that the macro has already refused is left.
-                    _ => ::core::unreachable!(),
+impl Impl {
+    fn expand(self, protocol: &Protocol<'_>) -> TokenStream {
+        let (Self { name, has_variant, spec, encode_other, decode_other, shape }, core) =
+            (self, &protocol.core);
+        let messages = (0u16..).zip(&protocol.messages).filter(|(_, message)| has_variant(message));
+        let (encode, decode): (Vec<_>, Vec<_>) =
+            messages.map(|(tag, message)| codec_arms(protocol, tag, message)).unzip();
+        let (all, conditions) = (Parameters::all(protocol), generics::conditions(protocol, core));
+        quote! {
+            #[automatically_derived]
+            #[allow(deprecated)]
+            impl #all #core::Protocol for #name #all #conditions {
+                const SPEC: &'static #core::Spec = #spec;
+
+                #[allow(unreachable_patterns)]
+                fn __encode(
+                    self,
+                    __out: &mut #core::wire::Encoder,
+                ) -> ::core::result::Result<::core::primitive::u16, #core::wire::EncodeError> {
+                    match self { #(#encode)* #encode_other }
                 }
-            }
 
-            fn __decode(
-                __tag: ::core::primitive::u16,
-                __in: &mut #core::wire::Decoder<'_>,
-            ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
-                match __tag {
-                    #(#decode)*
-                    _ => ::core::result::Result::Err(#core::__private::unknown_variant(__tag)),
+                fn __decode(
+                    __tag: ::core::primitive::u16,
+                    __in: &mut #core::wire::Decoder<'_>,
+                ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
+                    match __tag { #(#decode)* _ => #decode_other }
                 }
-            }
 
-            fn __shape(__tag: ::core::primitive::u16, __shape: &mut #core::__private::Shape) {
-                match __tag { #(#shapes)* _ => {} }
+                fn __shape(__tag: ::core::primitive::u16, __shape: &mut #core::__private::Shape) {
+                    #shape
+                }
             }
         }
     }
@@ -79,65 +101,42 @@ fn carrier(protocol: &Protocol<'_>) -> TokenStream {
         fields.iter_mut().for_each(|field| field.attrs.clear());
         quote!(#name #fields)
     });
-    let (encode, decode) = codec_arms(protocol, Message::is_outcome);
+    let of_declared = quote!(<#declared #all as #core::Protocol>);
+    let implementation = Impl {
+        name: name.clone(),
+        has_variant: |message| message.is_outcome(),
+        spec: quote!(#of_declared::SPEC),
+        encode_other: quote!(Self::__Declared(__message) => #of_declared::__encode(__message, __out)),
+        decode_other: quote!(#of_declared::__decode(__tag, __in).map(Self::__Declared)),
+        shape: quote!(#of_declared::__shape(__tag, __shape)),
+    };
+    let implementation = implementation.expand(protocol);
     quote! {
         #[allow(dead_code, deprecated, non_camel_case_types, clippy::all, clippy::pedantic)]
         enum #name #all #conditions { __Declared(#declared #all), #(#variants),* }
 
-        #[automatically_derived]
-        #[allow(deprecated)]
-        impl #all #core::Protocol for #name #all #conditions {
-            const SPEC: &'static #core::Spec = <#declared #all as #core::Protocol>::SPEC;
-
-            fn __encode(
-                self,
-                __out: &mut #core::wire::Encoder,
-            ) -> ::core::result::Result<::core::primitive::u16, #core::wire::EncodeError> {
-                match self {
-                    #(#encode)*
-                    Self::__Declared(__message) => #core::Protocol::__encode(__message, __out),
-                }
-            }
-
-            fn __decode(
-                __tag: ::core::primitive::u16,
-                __in: &mut #core::wire::Decoder<'_>,
-            ) -> ::core::result::Result<Self, #core::wire::DecodeError> {
-                match __tag {
-                    #(#decode)*
-                    _ => #core::Protocol::__decode(__tag, __in).map(Self::__Declared),
-                }
-            }
-
-            fn __shape(__tag: ::core::primitive::u16, __shape: &mut #core::__private::Shape) {
-                <#declared #all as #core::Protocol>::__shape(__tag, __shape);
-            }
-        }
+        #implementation
     }
 }
 
-/// The arms that encode, and those that decode, the messages that are variants of `Self`.
-fn codec_arms<'a>(
-    protocol: &Protocol<'a>,
-    is_variant: fn(&Message<'a>) -> bool,
-) -> (Vec<TokenStream>, Vec<TokenStream>) {
-    let messages = (0u16..).zip(&protocol.messages).filter(|(_, message)| is_variant(message));
-    let arms = messages.map(|(tag, message)| {
-        let (core, name, record, codec) =
-            (&protocol.core, message.name(), &message.record, codec_of(message));
-        let path = quote!(Self::#name);
-        let pattern = record.pattern(&path);
-        let (encode, decode) = if protocol.is_described {
-            (record.write_named(core, codec), record.read_named(core, &path, codec, false))
-        } else {
-            (record.write(core, codec), record.read(core, &path, codec))
-        };
-        (
-            quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
-            quote!(#tag => ::core::result::Result::Ok(#decode),),
-        )
-    });
-    arms.unzip()
+fn codec_arms(
+    protocol: &Protocol<'_>,
+    tag: u16,
+    message: &Message<'_>,
+) -> (TokenStream, TokenStream) {
+    let (core, name, record, codec) =
+        (&protocol.core, message.name(), &message.record, codec_of(message));
+    let path = quote!(Self::#name);
+    let pattern = record.pattern(&path);
+    let (encode, decode) = if protocol.is_described {
+        (record.write_named(core, codec), record.read_named(core, &path, codec, false))
+    } else {
+        (record.write(core, codec), record.read(core, &path, codec))
+    };
+    (
+        quote!(#pattern => { #encode ::core::result::Result::Ok(#tag) }),
+        quote!(#tag => ::core::result::Result::Ok(#decode),),
+    )
 }
 
 fn spec(protocol: &Protocol<'_>, diagram: &str) -> TokenStream {
