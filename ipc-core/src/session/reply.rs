@@ -42,12 +42,9 @@ impl Ticket {
         purpose: Purpose,
         write: impl FnOnce(&mut Encoder) -> Result<(), EncodeError>,
     ) -> Result<LinkFrame, EncodeError> {
-        let mut answer = if is_upload(self.id) {
-            let limit = self.hold.spec.message(self.tag).max_size(self.hold.size_limit);
-            self.hold.encode_within(limit, purpose, self.tag, write)?
-        } else {
-            self.hold.encode_answer(purpose, self.tag, write)?
-        };
+        let (call, sizes) = (self.hold.spec.message(self.tag), self.hold.size_limit);
+        let limit = if is_upload(self.id) { call.max_size(sizes) } else { call.max_reply(sizes) };
+        let mut answer = self.hold.encode_within(limit, purpose, self.tag, write)?;
         answer.header.call.set(self.id);
         Ok(answer)
     }

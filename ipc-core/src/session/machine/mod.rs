@@ -233,20 +233,24 @@ impl Machine {
     pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
         let (id, class) = (self.asked.begin(), Class::of(self.spec, frame.header.tag.get()));
         frame.header.call.set(id);
-        let has_upload = self.spec.message(frame.header.tag.get()).has_upload;
-        if has_upload {
-            self.served.open_upload(self.own_upload(Some(id)));
-        }
-        let is_plain = class == Class::Call && !has_upload;
+        let is_plain =
+            class == Class::Call && !self.spec.message(frame.header.tag.get()).has_upload;
         if is_plain && self.backlog.is_empty() && self.asked.has_slot(self.spec, class) {
             self.asked.mark_sent(self.spec, &frame.header);
             self.send_stamped(frame);
         } else {
-            if class == Class::Ping { &mut self.pings } else { &mut self.backlog }
-                .push_reserved(frame);
-            self.send_backlog();
+            self.join_backlog(frame, class);
         }
         id
+    }
+
+    #[inline(never)]
+    fn join_backlog(&mut self, call: LinkFrame, class: Class) {
+        if self.spec.message(call.header.tag.get()).has_upload {
+            self.served.open_upload(self.own_upload(Some(call.header.call.get())));
+        }
+        if class == Class::Ping { &mut self.pings } else { &mut self.backlog }.push_reserved(call);
+        self.send_backlog();
     }
 
     /// A call that fails with `error` and is never sent.
@@ -336,6 +340,16 @@ impl Machine {
     /// The end of a stream leaves after its items.
     #[inline]
     pub(crate) fn answer(&mut self, frame: LinkFrame) {
+        let message = self.spec.message(frame.header.tag.get());
+        if message.is_stream || message.has_upload {
+            self.end_streams(frame);
+        } else {
+            self.outbox.push(frame);
+        }
+    }
+
+    #[inline(never)]
+    fn end_streams(&mut self, frame: LinkFrame) {
         let id = frame.header.call.get();
         if self.ends_an_upload(&frame.header) {
             self.end_peers_upload(uploads::of_call(self.side.other(), id));

@@ -37,7 +37,7 @@ impl<T> Slots<T> {
     }
 
     /// `id` must have no slot.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, id: CallId, value: T) {
         let slot =
             if self.usual.1.is_none() { &mut self.usual } else { self.place_among_others(id) };
