@@ -162,6 +162,8 @@ fn all_runs(spec: &'static Spec, is_used: fn(&str) -> bool, most: usize) -> Reac
         }
         let mut moves = pair.moves();
         moves.retain(|(_, action)| match action {
+            // One upload has so many moves that two are left to the random runs.
+            Move::Send(tag) if spec.message(*tag).has_upload && sent > 0 => false,
             Move::Send(tag) => sent < most && is_used(spec.message(*tag).name),
             Move::Item(_) | Move::Upload(UploadMove::Send, _) => sent < most,
             Move::Split | Move::DropEndpoint | Move::DropReply(_) => false,
