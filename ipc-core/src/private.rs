@@ -51,7 +51,7 @@ macro_rules! __receive_by_value {
         /// # Errors
         /// If the link has ended, once all that arrived before has been received.
         $vis fn recv(self) -> $crate::Result<$message> {
-            let delivery = self.0.recv(::core::option::Option::Some($state), ::core::option::Option::None, |delivery, _| delivery)?;
+            let delivery = self.0.recv(::core::option::Option::Some($state), ::core::option::Option::None, ::core::convert::identity)?;
             ::core::result::Result::Ok(Self::__sort(delivery, self.0))
         }
 

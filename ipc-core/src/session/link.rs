@@ -100,10 +100,9 @@ impl Link {
         &self,
         state: Option<StateId>,
         timeout: Option<Duration>,
-        sort: impl FnOnce(Delivery<P>, &Self) -> M,
+        sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
-        let taken = self.wait_for_message(state, timeout).map_err(|error| *error)?;
-        self.decode(taken, |delivery| sort(delivery, self))
+        self.decode(self.wait_for_message(state, timeout).map_err(|error| *error)?, sort)
     }
 
     pub(super) fn wait_for_message(
@@ -123,7 +122,18 @@ impl Link {
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
     ) -> Result<M, TryError<E>> {
-        match self.recv(Some(state), timeout, |delivery, _| delivery) {
+        let taken = self.wait_for_message(Some(state), timeout).map_err(|error| *error);
+        self.turn_into(taken, sort, rebuild)
+    }
+
+    /// Gives this handle to the message that a wait brought, or after a timeout to `rebuild`.
+    pub(super) fn turn_into<P: Protocol, M, E>(
+        self,
+        taken: Result<Taken>,
+        sort: fn(Delivery<P>, Self) -> M,
+        rebuild: fn(Self) -> E,
+    ) -> Result<M, TryError<E>> {
+        match taken.and_then(|taken| self.decode(taken, std::convert::identity)) {
             Ok(delivery) => Ok(sort(delivery, self)),
             Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
             Err(error) => Err(TryError::Failed(error)),
@@ -135,9 +145,9 @@ impl Link {
     pub async fn recv_async<P: Protocol, M>(
         &self,
         state: Option<StateId>,
-        sort: impl FnOnce(Delivery<P>, &Self) -> M,
+        sort: impl FnOnce(Delivery<P>) -> M,
     ) -> Result<M> {
-        self.decode(self.await_message(state).await?, |delivery| sort(delivery, self))
+        self.decode(self.await_message(state).await?, sort)
     }
 
     #[cfg(feature = "tokio")]

@@ -1,6 +1,6 @@
 //! Session-typed links: the rules (`machine`), their I/O (`connection`), and the handles on top.
 
-pub(crate) mod call;
+mod call;
 mod clients;
 mod connection;
 mod endpoint;
@@ -12,7 +12,7 @@ mod job;
 pub(crate) mod link;
 #[cfg(linux_backend)]
 mod listener;
-pub(crate) mod loan;
+mod loan;
 mod machine;
 mod outcome;
 pub(crate) mod reply;

@@ -20,14 +20,9 @@ impl Link {
         sort: fn(Delivery<P>, Self) -> M,
         rebuild: fn(Self) -> E,
     ) -> Result<M, TryError<E>> {
-        let taken = self
-            .hold
-            .wait(timeout.map_or(Deadline::NEVER, Deadline::after), |core| take(state, core));
-        match taken.and_then(|taken| self.decode(taken, std::convert::identity)) {
-            Ok(delivery) => Ok(sort(delivery, self)),
-            Err(Error::TimedOut) => Err(TryError::Again(rebuild(self), Error::TimedOut)),
-            Err(error) => Err(TryError::Failed(error)),
-        }
+        let deadline = timeout.map_or(Deadline::NEVER, Deadline::after);
+        let taken = self.hold.wait(deadline, |core| take(state, core));
+        self.turn_into(taken, sort, rebuild)
     }
 
     /// Waits for the outcome without blocking the thread.

@@ -99,10 +99,14 @@ pub(super) fn sorted(
         messages.iter().map(|message| variant(scope, enumeration, message, style)).unzip();
     let names: Vec<_> = messages.iter().map(|message| variant_name(message, style)).collect();
     let labels = names.iter().copied().map(label);
-    let borrow = matches!(style, Style::InPlace | Style::Inbox(_)).then(|| quote!(&));
+    let link = match style {
+        Style::InPlace => quote!(),
+        Style::Inbox(_) => quote!(__link: &#core::__private::Link),
+        Style::Consuming(_) | Style::Outcome(_) => quote!(__link: #core::__private::Link),
+    };
     Sorted {
         variants,
-        signature: quote!((__delivery: #core::__private::Delivery<#carrier #all>, __link: #borrow #core::__private::Link)),
+        signature: quote!((__delivery: #core::__private::Delivery<#carrier #all>, #link)),
         body: quote! {
             let #core::__private::Delivery { message: __message, ticket: __ticket, upload: __upload } = __delivery;
             match __message {
