@@ -3,7 +3,9 @@
 //! Reading pauses only for a step or an event that the inbox has no room for. Notices merge, and calls,
 //! items and answers have reserved room, so two peers that both keep reading cannot block each other.
 
+mod asking;
 mod calls;
+mod delivery;
 #[cfg(test)]
 mod exploration;
 mod inbound;
@@ -16,14 +18,14 @@ mod uploads;
 use std::sync::Arc;
 
 pub(crate) use calls::CallId;
-use calls::{Answer, Class, IncomingCalls, OutgoingCalls, Released};
+use calls::{IncomingCalls, OutgoingCalls};
 use queue::{Load, Queue};
 pub(crate) use timeline::Place;
 use timeline::Timeline;
 pub(crate) use uploads::{is_upload, upload_of};
 
 use super::shapes::Shapes;
-use super::spec::{MessageKind, PING, SizeLimit, Spec, StateId};
+use super::spec::{PING, SizeLimit, Spec, StateId};
 use super::{Limits, hello};
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::wire::{Encoding, Side};
@@ -230,100 +232,12 @@ impl Machine {
     }
 
     #[inline]
-    pub(crate) fn call(&mut self, mut frame: LinkFrame) -> CallId {
-        let (id, class) = (self.asked.begin(), Class::of(self.spec, frame.header.tag.get()));
-        frame.header.call.set(id);
-        let is_plain =
-            class == Class::Call && !self.spec.message(frame.header.tag.get()).has_upload;
-        if is_plain && self.backlog.is_empty() && self.asked.has_slot(self.spec, class) {
-            self.asked.mark_sent(self.spec, &frame.header);
-            self.send_stamped(frame);
-        } else {
-            self.join_backlog(frame, class);
-        }
-        id
-    }
-
-    #[inline(never)]
-    fn join_backlog(&mut self, call: LinkFrame, class: Class) {
-        if self.spec.message(call.header.tag.get()).has_upload {
-            self.served.open_upload(self.own_upload(Some(call.header.call.get())));
-        }
-        if class == Class::Ping { &mut self.pings } else { &mut self.backlog }.push_reserved(call);
-        self.send_backlog();
-    }
-
-    /// A call that fails with `error` and is never sent.
-    #[cold]
-    pub(crate) fn failed_call(&mut self, error: Error) -> CallId {
-        let id = self.asked.begin();
-        self.asked.refuse(id, error);
-        id
-    }
-
-    pub(crate) fn awaits_answers(&self) -> bool {
-        self.asked.any_in_flight()
-    }
-
-    #[inline]
-    pub(crate) fn is_settled(&self, id: CallId) -> bool {
-        self.asked.is_settled(id)
-    }
-
-    pub(crate) fn has_failed(&self, id: CallId) -> bool {
-        self.asked.has_failed(id)
-    }
-
-    /// Ends a call that has its answer. A stream's items must have been taken first.
-    #[inline]
-    pub(crate) fn take_answer(&mut self, id: CallId) -> Option<Answer> {
-        self.asked.take_answer(id)
-    }
-
-    /// Takes the call's answer if it has one, and otherwise cancels it.
-    #[inline]
-    pub(crate) fn finish_call(&mut self, id: CallId) -> Option<Answer> {
-        match self.asked.release(id) {
-            Released::Settled(answer) => return Some(answer),
-            Released::InFlight { tag } => {
-                self.outbox.push_reserved(LinkFrame::signal(Purpose::Cancel, tag, id))
-            }
-            Released::Unsent => {
-                for queue in [&mut self.backlog, &mut self.pings] {
-                    queue.remove(|call| call.call.get() == id);
-                }
-                self.send_backlog();
-            }
-        }
-        if !is_upload(id) {
-            self.withdraw_upload(self.own_upload(Some(id)));
-        }
-        None
-    }
-
-    #[inline]
     pub(crate) fn forget_settled(&mut self) {
         self.settled.clear();
     }
 
     pub(crate) fn drain_settled(&mut self) -> impl Iterator<Item = CallId> {
         self.settled.drain(..)
-    }
-
-    /// The next item of a stream. All items come before the stream's final answer.
-    #[inline]
-    pub(crate) fn next_item(&mut self, id: CallId) -> Option<LinkFrame> {
-        let (item, credit) = self.asked.inflow(id)?.take()?;
-        if let Some(count) = credit.filter(|_| !self.asked.is_settled(id)) {
-            let mut credit = LinkFrame::signal(Purpose::Credit, item.header.tag.get(), id);
-            credit.header.count.set(count as u64);
-            self.outbox.push_reserved(credit);
-        }
-        Some(item)
-    }
-
-    pub(crate) fn has_item(&self, id: CallId) -> bool {
-        self.asked.has_item(id)
     }
 
     pub(crate) fn has_room_for_item(&self, id: CallId, weight: usize) -> bool {
@@ -439,130 +353,6 @@ impl Machine {
             }
             _ => {}
         }
-    }
-
-    #[inline]
-    pub(crate) fn has_message(&self) -> bool {
-        !self.inbox.is_empty()
-    }
-
-    /// Answers the pings at the front of the inbox, and says whether there were any.
-    #[inline]
-    pub(crate) fn answer_pings(&mut self) -> bool {
-        let mut has_answered = false;
-        while let Some(ping) = self.inbox.pop_if(|header| header.tag.get() == PING) {
-            self.answer(LinkFrame::signal(Purpose::Answer, PING, ping.header.call.get()));
-            has_answered = true;
-        }
-        has_answered
-    }
-
-    /// Takes the next message for the program, and advances `here` if it changes the state. Pings
-    /// must have been answered first.
-    #[inline]
-    pub(crate) fn next_message(&mut self) -> Option<LinkFrame> {
-        let frame = self.inbox.pop()?;
-        if let Some(next) = self.spec.message(frame.header.tag.get()).leaves(self.here.state) {
-            self.follow_peer_to(next);
-        }
-        Some(frame)
-    }
-
-    /// Takes the outcome of the call that led to the present state, ahead of the messages before it. Those
-    /// cross the change of state, as if this side had made it.
-    pub(crate) fn next_outcome(&mut self) -> Option<LinkFrame> {
-        let spec = self.spec;
-        let message = |header: &Header| spec.message(header.tag.get());
-        let leaves = |(index, header)| Some((index, message(header).leaves(self.here.state)?));
-        let (ahead, next) = self.inbox.headers().enumerate().find_map(leaves)?;
-        let outcome = self.inbox.remove_at(ahead)?;
-        let mut is_ahead = (0..).map(|index| index < ahead);
-        let crossed = self.inbox.remove_all(|header| {
-            is_ahead.next() == Some(true)
-                && header.tag.get() != PING
-                && !message(header).is_declared_in(next)
-        });
-        self.turn_away(&crossed, Purpose::Crossed);
-        self.follow_peer_to(next);
-        Some(outcome)
-    }
-
-    #[inline(never)]
-    fn follow_peer_to(&mut self, next: StateId) {
-        self.move_to(next);
-        let spec = self.spec;
-        let has_crossed = |tag| tag != PING && !spec.message(tag).is_declared_in(next);
-        self.fail_backlog(|tag| has_crossed(tag).then_some(Error::Crossed));
-    }
-
-    /// The program dropped its endpoint, though calls or replies may keep the link open.
-    pub(crate) fn stop_listening(&mut self) {
-        self.is_listening = false;
-        let unheard = self.inbox.remove_all(|_| true);
-        self.turn_away(&unheard, Purpose::Dropped);
-    }
-
-    /// Gives each call among `messages` its one answer, and drops their uploads.
-    #[cold]
-    fn turn_away(&mut self, messages: &[Header], why: Purpose) {
-        for header in messages {
-            let message = self.spec.message(header.tag.get());
-            if message.kind == MessageKind::Call {
-                self.answer(LinkFrame::signal(why, header.tag.get(), header.call.get()));
-            }
-            if message.has_upload {
-                self.finish_call(upload_of(message, header));
-            }
-        }
-    }
-
-    /// Fails each waiting call for whose tag `why` has an error.
-    fn fail_backlog(&mut self, why: impl Fn(u16) -> Option<Error>) {
-        let failed = [&mut self.backlog, &mut self.pings]
-            .map(|queue| queue.remove_all(|call| why(call.tag.get()).is_some()));
-        for call in failed.into_iter().flatten() {
-            self.asked.refuse(call.call.get(), why(call.tag.get()).unwrap_or(Error::Crossed));
-            self.settled.push(call.call.get());
-            self.end_own_upload(self.own_upload(Some(call.call.get())));
-        }
-        self.send_backlog();
-    }
-
-    #[inline]
-    fn send_backlog(&mut self) {
-        if !self.backlog.is_empty() || !self.pings.is_empty() {
-            self.send_what_has_slots();
-        }
-    }
-
-    #[inline(never)]
-    fn send_what_has_slots(&mut self) {
-        while self.asked.has_slot(self.spec, Class::Ping)
-            && let Some(ping) = self.pings.pop()
-        {
-            self.asked.mark_sent(self.spec, &ping.header);
-            self.outbox.push_reserved(ping);
-        }
-        while let Some(call) = self.next_sendable().and_then(|index| self.backlog.remove_at(index))
-        {
-            let (header, id) = (call.header, call.header.call.get());
-            self.asked.mark_sent(self.spec, &header);
-            self.send_stamped(call);
-            if self.spec.message(header.tag.get()).has_upload {
-                self.start_upload(self.own_upload(Some(id)));
-            }
-        }
-    }
-
-    /// The index in the backlog of the next call that can be sent. Calls keep their order, except
-    /// that they may overtake a stream that waits for a slot.
-    #[inline]
-    fn next_sendable(&self) -> Option<usize> {
-        let has_slot = |class| self.asked.has_slot(self.spec, class);
-        let mut classes =
-            self.backlog.headers().map(|call| Class::of(self.spec, call.tag.get())).enumerate();
-        let (index, class) = classes.find(|&(_, class)| class == Class::Call || has_slot(class))?;
-        has_slot(class).then_some(index)
     }
 
     #[inline]
