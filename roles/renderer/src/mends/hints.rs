@@ -7,11 +7,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use blitz_dom::{BaseDocument, ElementData, UserAgentStylesheet, local_name, ns};
-use style::context::QuirksMode;
-use style::properties::parse_style_attribute;
 use style::servo::attr::{parse_integer, parse_legacy_color, parse_unsigned_integer};
-use style::servo_arc::Arc;
-use style::stylesheets::{CssRuleType, Origin};
+use style::stylesheets::Origin;
 
 /// Rules in the sheet. Each is tried on every element that has its attribute.
 const MAX_RULES: usize = 1024;
@@ -126,18 +123,7 @@ fn font_size(value: &str) -> Option<&'static str> {
     Some(FONT_SIZES[size as usize - 1])
 }
 
-/// Adds the quirks' rules, and lets the markup's `style` attributes leave out `px` and `#`.
+/// Adds the quirks' rules.
 pub(crate) fn enter_quirks_mode(document: &mut BaseDocument) {
     document.add_user_agent_stylesheet(QUIRKS.clone());
-    let base = document.base_url().clone().into();
-    let styled = document.tree().iter().filter_map(|(id, node)| {
-        let css = node.attr(local_name!("style"))?;
-        let block = parse_style_attribute(css, &base, None, QuirksMode::Quirks, CssRuleType::Style);
-        Some((id, Arc::new(document.guard().wrap(block))))
-    });
-    for (id, block) in Vec::from_iter(styled) {
-        if let Some(element) = document.get_node_mut(id).and_then(|it| it.element_data_mut()) {
-            element.style_attribute = Some(block);
-        }
-    }
 }

@@ -8,6 +8,7 @@
 mod borders;
 mod canvas;
 mod columns;
+pub(crate) mod dialect;
 mod edits;
 mod effects;
 mod fields;

@@ -7,8 +7,10 @@ use blitz_traits::shell::{ColorScheme, Viewport};
 use contracts::ContentType;
 use markup::{Content, Source};
 use peniko::kurbo::Affine;
+use style::context::QuirksMode;
+use style::stylesheets::Origin;
 
-use super::{DEFAULTS, Hints, enter_quirks_mode, lay_out, record};
+use super::{DEFAULTS, Hints, dialect, enter_quirks_mode, lay_out, record};
 
 const SIDE: u32 = 200;
 
@@ -37,6 +39,12 @@ fn open(html: &str, is_mended: bool) -> BaseDocument {
         enter_quirks_mode(&mut document);
         let all = Vec::from_iter(document.tree().iter().map(|(id, _)| id));
         Hints::default().update(&mut document, &all);
+        dialect::StyleAttributes::default().update(&mut document, &all, QuirksMode::Quirks);
+        for id in document.query_selector_all("style").unwrap() {
+            let css = document.tree()[id].text_content();
+            let css = dialect::sheet(&css, QuirksMode::NoQuirks);
+            document.add_stylesheet_for_node(document.make_stylesheet(css, Origin::Author), id);
+        }
         lay_out(&mut document, 0.0);
     } else {
         document.resolve(0.0);

@@ -14,6 +14,7 @@ use blitz_traits::shell::{ColorScheme, Viewport};
 use contracts::{ContentType, Report};
 use encoding_rs::{Encoding, UTF_8};
 use markup::{Content, Parsed, Source};
+use style::context::QuirksMode;
 use url::Url;
 
 use super::images::Images;
@@ -21,6 +22,7 @@ use super::sheets::Sheets;
 use super::web_fonts::WebFonts;
 use super::{Outbox, Page, Stale, View};
 use crate::fonts::Fonts;
+use crate::mends::dialect::StyleAttributes;
 use crate::mends::{self, DEFAULTS, Hints};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
@@ -57,6 +59,7 @@ pub(super) struct HtmlFrame {
     pub(super) document: Rc<RefCell<BaseDocument>>,
     pub(super) encoding: &'static Encoding,
     pub(super) has_quirks: bool,
+    style_attributes: StyleAttributes,
     /// The levels of elements that it may have.
     pub(super) depth: usize,
     /// The iframe that shows it.
@@ -92,6 +95,7 @@ impl NotableElements {
                     | local_name!("title")
             ) || unsupported(element).is_some()
                 || Hints::concern(element)
+                || element.style_attribute.is_some()
         });
         Self(found.map(|(id, _)| id).collect())
     }
@@ -121,6 +125,7 @@ impl HtmlFrame {
             document,
             encoding: UTF_8,
             has_quirks: false,
+            style_attributes: StyleAttributes::default(),
             depth,
             host: None,
             iframes: HashMap::new(),
@@ -136,15 +141,20 @@ impl HtmlFrame {
 
     /// Finds the notable elements anew.
     pub(super) fn survey(&mut self, outbox: &mut Outbox) {
-        let document = &mut *self.document.borrow_mut();
+        let (document, quirks) = (&mut *self.document.borrow_mut(), self.quirks());
         self.notable = NotableElements::of(document);
         mends::restyle_after_change(document);
         self.hints.update(document, &self.notable.0);
+        self.style_attributes.update(document, &self.notable.0, quirks);
         for what in self.notable.iter(document).filter_map(|(_, element)| unsupported(element)) {
             if self.unsupported.insert(what) {
                 outbox.report(Report::Unsupported(what.into()));
             }
         }
+    }
+
+    pub(super) fn quirks(&self) -> QuirksMode {
+        if self.has_quirks { QuirksMode::Quirks } else { QuirksMode::NoQuirks }
     }
 
     pub(super) fn resolve_url(&self, reference: &str) -> Option<Url> {

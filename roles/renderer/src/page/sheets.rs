@@ -1,6 +1,7 @@
 //! Stylesheets and their imports. Blitz's own loader knows nothing of encodings, redirects or the
 //! `media` attribute, so they are parsed here.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
@@ -25,6 +26,7 @@ use url::Url;
 use super::frame::HtmlFrame;
 use super::{Effect, Outbox, Purpose};
 use crate::links::Fetched;
+use crate::mends::dialect;
 
 /// Levels of `@import`, which also ends a cycle of them.
 const MAX_NESTING: u8 = 8;
@@ -116,12 +118,16 @@ impl HtmlFrame {
                         }
                         SheetSource::Style(sheet) => {
                             let css = self.document.borrow().tree()[id].text_content();
+                            let css = dialect::sheet(&css, self.quirks());
                             // Blitz has parsed the sheet already. It needs parsing again only in
                             // the cases below.
                             let has_import =
                                 css.split('@').skip(1).any(|it| it.starts_with(['i', 'I']));
                             let has_media = media.is_some() || same.is_some();
-                            if has_import || has_media || self.has_quirks || css.contains('&') {
+                            let is_misread = matches!(css, Cow::Owned(_))
+                                || self.has_quirks
+                                || css.contains('&');
+                            if has_import || has_media || is_misread {
                                 *sheet =
                                     DocumentStyleSheet(self.install(place, &css, &base, outbox));
                             }
@@ -167,6 +173,7 @@ impl HtmlFrame {
         }
         place.encoding = charset::of_css(&fetched.bytes, &fetched.content_type, place.encoding);
         let css = place.encoding.decode_with_bom_removal(&fetched.bytes).0;
+        let css = dialect::sheet(&css, self.quirks());
         self.install(place, &css, fetched.base().unwrap_or(url), outbox);
         Ok(())
     }
@@ -183,7 +190,8 @@ impl HtmlFrame {
         let lock = document.guard();
         let all = || Arc::new(lock.wrap(MediaList::empty()));
         let parsed = media.and_then(|media| {
-            let sheet = parse(&format!("@media {media} {{}}"), &self.url, all(), lock, None, false);
+            let css = format!("@media {} {{}}", dialect::media_queries(media));
+            let sheet = parse(&css, &self.url, all(), lock, None, self.quirks());
             let guard = lock.read();
             match sheet.contents(&guard).rules(&guard).first()? {
                 CssRule::Media(rule) => Some(rule.media_queries.clone()),
@@ -205,7 +213,7 @@ impl HtmlFrame {
         let Place { owner, media, encoding, nesting } = place;
         let (mut document, imports) = (self.document.borrow_mut(), Imports::default());
         let sheet =
-            Arc::new(parse(css, base, media, document.guard(), Some(&imports), self.has_quirks));
+            Arc::new(parse(css, base, media, document.guard(), Some(&imports), self.quirks()));
         match owner {
             Owner::Element(id) => {
                 document.add_stylesheet_for_node(DocumentStyleSheet(sheet.clone()), id);
@@ -256,21 +264,11 @@ fn parse(
     media: Media,
     lock: &SharedRwLock,
     imports: Option<&dyn StylesheetLoader>,
-    has_quirks: bool,
+    quirks: QuirksMode,
 ) -> Stylesheet {
     let allow = imports.map_or(AllowImportRules::No, |_| AllowImportRules::Yes);
     let (base, lock) = (base.clone().into(), lock.clone());
-    Stylesheet::from_str(
-        css,
-        base,
-        Origin::Author,
-        media,
-        lock,
-        imports,
-        None,
-        if has_quirks { QuirksMode::Quirks } else { QuirksMode::NoQuirks },
-        allow,
-    )
+    Stylesheet::from_str(css, base, Origin::Author, media, lock, imports, None, quirks, allow)
 }
 
 type Import = (Url, Arc<Locked<ImportRule>>, Media);

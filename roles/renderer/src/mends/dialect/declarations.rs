@@ -1,0 +1,122 @@
+//! Restates one declaration.
+
+use std::sync::LazyLock;
+
+use cssparser::{Delimiter, Parser, Token};
+use style::context::QuirksMode;
+use style::parser::ParserContext;
+use style::properties::{PropertyDeclaration, PropertyId, SourcePropertyDeclaration};
+use style::stylesheets::{CssRuleType, Origin, UrlExtraData};
+use style_traits::ParsingMode;
+use url::Url;
+
+use super::{MARKER, inside, is_foreign, until};
+
+/// A property, a keyword that Stylo lacks for it, and the declaration that does the same.
+const EQUIVALENTS: [(&str, &str, &str); 5] = [
+    ("position", "-webkit-sticky", "position:sticky"),
+    ("text-align", "-webkit-center", "text-align:-moz-center"),
+    ("text-align", "-webkit-left", "text-align:-moz-left"),
+    ("text-align", "-webkit-match-parent", "text-align:inherit"),
+    ("text-align", "-webkit-right", "text-align:-moz-right"),
+];
+
+/// Whether a value parses does not depend on its sheet's URL.
+static ANY_BASE: LazyLock<UrlExtraData> =
+    LazyLock::new(|| Url::parse("about:blank").expect("it is a URL").into());
+
+/// Tries declarations on Stylo.
+pub(super) struct Checker {
+    context: ParserContext<'static>,
+    parsed: SourcePropertyDeclaration,
+}
+
+impl Checker {
+    pub(super) fn new(quirks: QuirksMode) -> Self {
+        let context = ParserContext::new(
+            Origin::Author,
+            &ANY_BASE,
+            Some(CssRuleType::Style),
+            ParsingMode::DEFAULT,
+            quirks,
+            Default::default(),
+            None,
+            None,
+            Default::default(),
+        );
+        Self { context, parsed: Default::default() }
+    }
+
+    /// What to write in place of a declaration. `None` if it stays, since Stylo either reads it or
+    /// is right to drop it.
+    pub(super) fn restate(&mut self, name: &str, value: &mut Parser<'_>) -> Option<String> {
+        let known = PropertyId::parse(name, &self.context).ok();
+        let is_known = known.is_some();
+        if known.is_some_and(|id| self.accepts(id, value)) || is_foreign(name) {
+            return None;
+        }
+        let name = name.to_ascii_lowercase();
+        let name = name.strip_prefix("-webkit-").unwrap_or(&name);
+        let standard = PropertyId::parse(name, &self.context).ok().filter(|_| !is_known);
+        let is_alias = standard.is_some_and(|id| self.accepts(id, value));
+
+        let (start, mut words) = (value.position(), Words::default());
+        until(value, Delimiter::Bang, |it| words.read(it));
+        let text = value.slice_from(start).trim();
+        let importance = if value.is_exhausted() { "" } else { "!important" };
+        let equivalent =
+            EQUIVALENTS.iter().find(|it| it.0 == name && text.eq_ignore_ascii_case(it.1));
+        let mut marker = MARKER.to_owned();
+        let _ = cssparser::serialize_name(name, &mut marker);
+        match equivalent {
+            _ if !value.is_exhausted() && cssparser::parse_important(value).is_err() => None,
+            _ if !value.is_exhausted() || words.is_foreign => None,
+            Some((.., declaration)) => Some(format!("{declaration}{importance}")),
+            None if is_alias => Some(format!("{name}:{text}{importance}")),
+            // New CSS comes with a new word. Without one it is a mistake, such as a missing unit.
+            None if is_known && !words.has_any => None,
+            None => Some(format!("{marker}:{text}{importance}")),
+        }
+    }
+
+    /// Leaves the value unread.
+    fn accepts(&mut self, id: PropertyId, value: &mut Parser<'_>) -> bool {
+        self.parsed.clear();
+        let start = value.state();
+        let parse = |value: &mut Parser<'_>| {
+            PropertyDeclaration::parse_into(&mut self.parsed, id, &self.context, value)
+        };
+        let is_valid = value.parse_until_before(Delimiter::Bang, parse).is_ok();
+        value.reset(&start);
+        is_valid
+    }
+}
+
+/// The keywords, functions and units of a value.
+#[derive(Default)]
+struct Words {
+    has_any: bool,
+    /// Whether it is meant for another browser: it has a prefix, or is a hack such as `1px\9`.
+    is_foreign: bool,
+}
+
+impl Words {
+    fn read(&mut self, value: &mut Parser<'_>) {
+        while let Ok(token) = value.next().cloned() {
+            match &token {
+                Token::Ident(word)
+                | Token::Function(word)
+                | Token::Dimension { unit: word, .. } => {
+                    self.has_any = true;
+                    self.is_foreign |=
+                        is_foreign(word) || !word.bytes().all(|it| it.is_ascii_graphic());
+                }
+                Token::Colon | Token::Delim('=') => self.is_foreign = true,
+                _ => {}
+            }
+            if matches!(token, Token::Function(_)) {
+                inside(value, |arguments| self.read(arguments));
+            }
+        }
+    }
+}
