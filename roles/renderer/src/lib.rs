@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod fonts;
+mod gaps;
 mod links;
 mod mends;
 mod page;

@@ -332,7 +332,8 @@ impl Session {
             None => return Ok(()),
         };
         let Some(page) = &mut self.page else { return Ok(()) };
-        if let Some(report) = page.check_selectors()? {
+        let gaps = if progress == Progress::Loading { Vec::new() } else { page.find_gaps() };
+        for report in page.check_selectors()?.into_iter().chain(gaps) {
             self.broker.report(report);
         }
         Ok(self.screen.show(page, progress, &self.hub)?)

@@ -1,7 +1,7 @@
 //! One document in Blitz: the page's own, or an iframe's.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::error::Error;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -11,7 +11,7 @@ use blitz_dom::{
     BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::{ContentType, Report};
+use contracts::ContentType;
 use encoding_rs::{Encoding, UTF_8};
 use markup::{Content, Parsed, Source};
 use style::context::QuirksMode;
@@ -20,7 +20,7 @@ use url::Url;
 use super::images::Images;
 use super::sheets::Sheets;
 use super::web_fonts::WebFonts;
-use super::{Outbox, Page, Stale, View};
+use super::{Page, Stale, View};
 use crate::fonts::Fonts;
 use crate::mends::dialect::StyleAttributes;
 use crate::mends::{self, DEFAULTS, Hints};
@@ -72,8 +72,6 @@ pub(super) struct HtmlFrame {
     pub(super) clock: Rc<Cell<f64>>,
     pub(super) notable: NotableElements,
     hints: Hints,
-    /// The unsupported features that have already been reported for this document.
-    unsupported: HashSet<&'static str>,
 }
 
 /// The elements that load something, describe the page or need a mend, in order. A walk of a large
@@ -93,8 +91,7 @@ impl NotableElements {
                     | local_name!("style")
                     | local_name!("svg")
                     | local_name!("title")
-            ) || unsupported(element).is_some()
-                || Hints::concern(element)
+            ) || Hints::concern(element)
                 || element.style_attribute.is_some()
         });
         Self(found.map(|(id, _)| id).collect())
@@ -135,22 +132,16 @@ impl HtmlFrame {
             clock: Rc::default(),
             notable: NotableElements::default(),
             hints: Hints::default(),
-            unsupported: HashSet::new(),
         }
     }
 
     /// Finds the notable elements anew.
-    pub(super) fn survey(&mut self, outbox: &mut Outbox) {
+    pub(super) fn survey(&mut self) {
         let (document, quirks) = (&mut *self.document.borrow_mut(), self.quirks());
         self.notable = NotableElements::of(document);
         mends::restyle_after_change(document);
         self.hints.update(document, &self.notable.0);
         self.style_attributes.update(document, &self.notable.0, quirks);
-        for what in self.notable.iter(document).filter_map(|(_, element)| unsupported(element)) {
-            if self.unsupported.insert(what) {
-                outbox.report(Report::Unsupported(what.into()));
-            }
-        }
     }
 
     pub(super) fn quirks(&self) -> QuirksMode {
@@ -159,28 +150,6 @@ impl HtmlFrame {
 
     pub(super) fn resolve_url(&self, reference: &str) -> Option<Url> {
         self.document.borrow().base_url().join(reference).ok()
-    }
-}
-
-/// What to call an element that browsers draw and Blitz does not.
-fn unsupported(element: &ElementData) -> Option<&'static str> {
-    match element.name.local {
-        local_name!("video") => Some("a video"),
-        local_name!("audio") if element.has_attr(local_name!("controls")) => {
-            Some("an audio player")
-        }
-        local_name!("embed") | local_name!("object") => Some("<object> or <embed>"),
-        local_name!("meter") | local_name!("progress") => Some("<meter> or <progress>"),
-        local_name!("input") => {
-            let kind = element.attr(local_name!("type"))?;
-            let is_drawn = !["range", "color"].iter().any(|it| kind.eq_ignore_ascii_case(it));
-            (!is_drawn).then_some("a slider or a colour well")
-        }
-        local_name!("math") => Some("MathML"),
-        local_name!("template") if element.has_attr(local_name!("shadowrootmode")) => {
-            Some("a shadow tree")
-        }
-        _ => None,
     }
 }
 

@@ -95,15 +95,17 @@ impl Page {
         node: NodeId,
         navigation: Navigation,
     ) {
-        let (own, Navigation { url, post, .. }) = (&self.top().url, navigation);
+        let Navigation { url, post, .. } = navigation;
+        self.blocked.remove(&(parent, node));
         if url.scheme() == "about" {
             return;
         }
+        let own = &self.top().url;
         let mode = match (url.scheme(), own.scheme()) {
             // A file has no origin. The broker lets a page embed those beneath its directory.
             ("file", "file") => Mode::NoCors,
             _ if url.origin() == own.origin() => Mode::SameOrigin,
-            _ => return self.outbox.report(Report::FrameBlocked(url.as_str().into())),
+            _ => return drop(self.blocked.insert((parent, node), url)),
         };
         let mut request = Subrequest { mode, ..Subrequest::embed(url) };
         if let Some((content_type, data)) = post {

@@ -7,6 +7,7 @@ mod click;
 mod clock;
 mod form;
 mod frame;
+mod gaps;
 mod iframes;
 mod images;
 mod pictures;
@@ -41,6 +42,7 @@ use self::summary::Summary;
 use self::view::Anchor;
 use self::web_fonts::FontFileId;
 use crate::fonts::{Fonts, Needs};
+use crate::gaps::Gaps;
 use crate::links::{Decoded, Fetched, Job};
 
 /// How the broker wants a page shown.
@@ -140,6 +142,11 @@ pub(crate) struct Page {
     /// Counts the documents that iframes have asked for.
     iframes: usize,
     newest_frame: HtmlFrameId,
+    /// The iframes of other origins that have not been reported yet, and their URLs.
+    blocked: BTreeMap<(HtmlFrameId, NodeId), Url>,
+    gaps: Gaps,
+    /// The layout that was last searched for gaps.
+    searched: Option<u64>,
 }
 
 impl Page {
@@ -165,6 +172,9 @@ impl Page {
             revision: 0,
             iframes: 0,
             newest_frame: HtmlFrameId::TOP,
+            blocked: BTreeMap::new(),
+            gaps: Gaps::default(),
+            searched: None,
         };
         let top =
             HtmlFrame::new(HtmlFrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
@@ -271,7 +281,7 @@ impl Page {
         self.frames
             .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
-            frame.survey(&mut self.outbox);
+            frame.survey();
             let has_scripts = self.view.scripts && frame.id == HtmlFrameId::TOP;
             frame.find_sheets(has_scripts, &mut self.outbox);
             frame.find_images(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);

@@ -1,8 +1,8 @@
 //! The viewport: its size, where it is in the page, and what a frame of it shows.
 
 use blitz_dom::{BaseDocument, Node};
-use contracts::{Framing, Input, PageState, Point, Presentation, Progress, Scale};
-use peniko::kurbo::Vec2;
+use contracts::{Framing, Input, PageState, Point, Presentation, Progress, Scale, Size};
+use peniko::kurbo::{Rect, Vec2};
 use percent_encoding::percent_decode_str;
 use style::computed_values::background_attachment::single_value::T as Attachment;
 use style::computed_values::position::T as Position;
@@ -98,12 +98,31 @@ impl Page {
         state
     }
 
-    pub(crate) fn shot(&mut self) -> PaintRequest<'_> {
-        let (scroll, View { viewport, framing, presentation, .. }) = (self.scroll(), &self.view);
-        let (corner, size) = self.subject().unwrap_or_else(|| match framing {
+    /// The corner and the size of what a frame shows, in CSS pixels.
+    fn frame_in_viewport(&self) -> (Vec2, Size) {
+        let View { viewport, framing, .. } = self.view;
+        self.subject().unwrap_or_else(|| match framing {
             Framing::FullPage => (Vec2::ZERO, viewport.grown_to(self.extent().1)),
-            Framing::Live | Framing::Viewport => (Vec2::ZERO, *viewport),
-        });
+            Framing::Live | Framing::Viewport => (Vec2::ZERO, viewport),
+        })
+    }
+
+    /// The part of the page that is in the picture. In a tab that is all of it.
+    pub(super) fn pictured_area(&self) -> Rect {
+        let ((corner, size), scroll) = (self.frame_in_viewport(), self.scroll());
+        let origin = (corner + Vec2::new(scroll.x.into(), scroll.y.into())).to_point();
+        let area =
+            Rect::from_origin_size(origin, (f64::from(size.width()), f64::from(size.height())));
+        let (width, height) = self.extent();
+        match self.view.framing {
+            Framing::Live => area.union(Rect::new(0.0, 0.0, width.into(), height.into())),
+            Framing::Viewport | Framing::FullPage => area,
+        }
+    }
+
+    pub(crate) fn shot(&mut self) -> PaintRequest<'_> {
+        let (scroll, View { framing, presentation, .. }) = (self.scroll(), &self.view);
+        let (corner, size) = self.frame_in_viewport();
         let &Presentation { scale, is_transparent, .. } = presentation;
         let document = &self.frames[&HtmlFrameId::TOP].document;
         let cut = match framing {

@@ -1,0 +1,86 @@
+//! What the limits ask of an element.
+
+use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, ns};
+use peniko::kurbo::Rect;
+use style::computed_values::visibility::T as Visibility;
+use style::properties::{ComputedValues, PropertyDeclarationId};
+use style::servo_arc::Arc;
+
+use super::place;
+use crate::mends::dialect::MARKER;
+
+/// An element or a `::before` or `::after` that is displayed.
+pub(super) struct Element<'a> {
+    pub(super) document: &'a BaseDocument,
+    pub(super) node: &'a Node,
+    pub(super) data: &'a ElementData,
+    pub(super) style: Arc<ComputedValues>,
+    /// The part of the page that is in the picture.
+    pub(super) picture: Rect,
+}
+
+impl<'a> Element<'a> {
+    pub(super) fn shown(document: &'a BaseDocument, id: NodeId, picture: Rect) -> Option<Self> {
+        let node = document.get_node(id)?;
+        let (data, style) = (node.element_data()?, Arc::clone(&*node.primary_styles()?));
+        let is_shown = !style.clone_display().is_none() && style.get_effects().opacity > 0.0;
+        is_shown.then_some(Self { document, node, data, style, picture })
+    }
+
+    /// Whether a child is drawn, and is not just a fallback for browsers that lack this element.
+    pub(super) fn shows(&self, child: NodeId) -> bool {
+        let is_replaced = ["audio", "canvas", "iframe", "video"].contains(&&*self.data.name.local);
+        !is_replaced && !self.node.with(child).is_text_node()
+    }
+
+    pub(super) fn is_visible(&self) -> bool {
+        self.style.clone_visibility() != Visibility::Hidden
+            && self.area().is_some_and(|area| area.overlaps(self.picture))
+    }
+
+    /// Where it draws in the page.
+    pub(super) fn area(&self) -> Option<Rect> {
+        place::drawn_area(self.document, self.node.id)
+    }
+
+    pub(super) fn is(&self, tag: LocalName) -> bool {
+        self.data.name.local == tag
+    }
+
+    pub(super) fn is_svg(&self) -> bool {
+        self.data.name.ns == ns!(svg)
+    }
+
+    /// Whether it is an `<input>` of one of these types.
+    pub(super) fn is_input(&self, types: &[&str]) -> bool {
+        self.is(blitz_dom::local_name!("input"))
+            && (self.data.attr(blitz_dom::local_name!("type")))
+                .is_some_and(|own| types.iter().any(|it| own.eq_ignore_ascii_case(it)))
+    }
+
+    /// Whether it is a part of a line, and not a box.
+    pub(super) fn is_inline_text(&self) -> bool {
+        self.style.clone_display().is_inline_flow()
+            && !self.is_svg()
+            && self.node.is_non_atomic_inline()
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let node = self.node;
+        node.children.iter().map(|&id| node.with(id))
+    }
+
+    /// How many lines of text it holds itself.
+    pub(super) fn lines(&self) -> usize {
+        self.data.inline_layout_data.as_ref().map_or(0, |text| text.layout.len())
+    }
+
+    /// The value of a property that Stylo lacks, which is inherited like any marker.
+    pub(super) fn marker(&self, property: &str) -> String {
+        let name = format!("{}{property}", &MARKER["--".len()..]).into();
+        self.style
+            .computed_value_to_string(PropertyDeclarationId::Custom(&name))
+            .trim()
+            .to_ascii_lowercase()
+    }
+}

@@ -1,0 +1,66 @@
+//! Where boxes end up in the wrong place or at the wrong size.
+
+use blitz_dom::{Node, local_name};
+use style::computed_values::position::T as Position;
+use style::computed_values::visibility::T as Visibility;
+use style::values::computed::{Contain, Inset, Length, MaxSize, Size};
+use style::values::specified::align::AlignFlags;
+use style::values::specified::box_::{DisplayInside, DisplayOutside};
+
+use super::{Element, Limit, limit};
+
+pub(super) const LIMITS: &[Limit] = &[
+    limit("a keyword as a minimum or maximum size", has_keyword_bound),
+    limit("a sticky box that has to move", |it| it.children().any(|child| sticks(it, child))),
+    limit("`visibility: collapse` on a row or a column", collapses),
+    limit("alignment to the last baseline", |it| {
+        let position = it.style.get_position();
+        [position.align_items.0, position.align_self.0].contains(&AlignFlags::LAST_BASELINE)
+    }),
+    limit("containment of size", |it| {
+        it.style.get_box().contain.intersects(Contain::INLINE_SIZE | Contain::BLOCK_SIZE)
+            && it.style.get_position().height.is_auto()
+            && !it.node.is_out_of_flow()
+    }),
+    limit("`content-visibility: hidden`", |it| it.marker("content-visibility") == "hidden")
+        .covering("content-visibility"),
+];
+
+fn has_keyword_bound(element: &Element<'_>) -> bool {
+    let bounds = element.style.get_position();
+    let is_plain = |size: &Size| matches!(size, Size::Auto | Size::LengthPercentage(_));
+    let is_plain_most =
+        |size: &MaxSize| matches!(size, MaxSize::None | MaxSize::LengthPercentage(_));
+    // Browsers' own styles give a `<fieldset>` one.
+    !((is_plain(&bounds.min_width) || element.is(local_name!("fieldset")))
+        && is_plain(&bounds.min_height)
+        && is_plain_most(&bounds.max_width)
+        && is_plain_most(&bounds.max_height))
+}
+
+/// Asked of the parent, since the child may be laid out far from the picture.
+fn sticks(parent: &Element<'_>, child: &Node) -> bool {
+    if !child.primary_styles().is_some_and(|it| it.clone_position() == Position::Sticky) {
+        return false;
+    }
+    let Some(child) = Element::shown(parent.document, child.id, parent.picture) else {
+        return false;
+    };
+    let Some(area) = child.area() else { return false };
+    let pixels = |inset: &Inset| match inset {
+        Inset::LengthPercentage(length) => {
+            Some(f64::from(length.resolve(Length::new(parent.picture.height() as f32)).px()))
+        }
+        _ => None,
+    };
+    let insets = child.style.get_position();
+    pixels(&insets.top).is_some_and(|top| area.y0 + 1.0 < parent.picture.y0 + top)
+        || pixels(&insets.bottom).is_some_and(|bottom| area.y1 - 1.0 > parent.picture.y1 - bottom)
+}
+
+fn collapses(element: &Element<'_>) -> bool {
+    let display = element.style.clone_display();
+    element.style.clone_visibility() == Visibility::Collapse
+        && display.outside() == DisplayOutside::InternalTable
+        && display.inside() != DisplayInside::TableCell
+}

@@ -1,0 +1,61 @@
+//! Tells of what the picture lacks, once the page has settled.
+
+use std::iter::successors;
+
+use blitz_dom::{BaseDocument, local_name};
+use contracts::Report;
+use peniko::kurbo::Rect;
+
+use super::Page;
+use super::frame::{HtmlFrame, elements};
+use crate::gaps::is_in_picture;
+
+impl Page {
+    /// What has not been told of yet.
+    pub(crate) fn find_gaps(&mut self) -> Vec<Report> {
+        if self.searched.replace(self.revision) == Some(self.revision) {
+            return Vec::new();
+        }
+        let picture = self.pictured_area();
+        let area = |frame: &HtmlFrame| match frame.host {
+            None => picture,
+            Some(_) => viewport(&frame.document.borrow()),
+        };
+        let shows = |frame: &HtmlFrame, iframe| {
+            is_in_picture(&frame.document.borrow(), iframe, area(frame))
+        };
+        let mut reports = Vec::new();
+        for frame in self.frames.values() {
+            let mut hosts = successors(frame.host, |(parent, _)| self.frames.get(parent)?.host);
+            if !hosts.all(|(parent, iframe)| {
+                self.frames.get(&parent).is_some_and(|it| shows(it, iframe))
+            }) {
+                continue;
+            }
+            let document = frame.document.borrow();
+            self.gaps.search(&document, area(frame));
+            if self.view.scripts && frame.host.is_some() && has_scripts(&document) {
+                self.gaps.add("a script in an iframe");
+            }
+            let blocked = self
+                .blocked
+                .extract_if(.., |&(host, iframe), _| host == frame.id && shows(frame, iframe));
+            reports.extend(blocked.map(|(_, url)| Report::FrameBlocked(url.as_str().into())));
+        }
+        reports.extend(self.gaps.take().map(|what| Report::Unsupported(what.into())));
+        reports
+    }
+}
+
+fn viewport(document: &BaseDocument) -> Rect {
+    let (width, height) = document.viewport().window_size;
+    Rect::new(0.0, 0.0, width.into(), height.into())
+}
+
+/// A `<script>` of JSON or of a template's text does not count.
+fn has_scripts(document: &BaseDocument) -> bool {
+    elements(document, local_name!("script")).any(|(_, script)| {
+        let kind = script.attr(local_name!("type")).unwrap_or_default().to_ascii_lowercase();
+        kind.is_empty() || kind == "module" || kind.ends_with("script")
+    })
+}
