@@ -6,8 +6,9 @@ use std::fmt::Write;
 use rquickjs::function::This;
 use rquickjs::{Coerced, Ctx, Function, Null, Object, Value};
 
-use crate::interpreter::{PRELUDE, call};
+use crate::interpreter::call;
 use crate::page::{Page, failure};
+use crate::prelude;
 use crate::queue::Source;
 
 /// All that a page hears of an opaque script's error, as in browsers.
@@ -121,7 +122,7 @@ pub(crate) fn stack_trace(sites: Vec<Object<'_>>) -> rquickjs::Result<String> {
             site.get::<_, Function>(question)?.call((This(site.clone()),))
         };
         if let (Some(file), Some(line)) = (ask("getFileName")?, ask("getLineNumber")?)
-            && *file != PRELUDE
+            && !prelude::owns(&file)
         {
             let function = ask("getFunctionName")?.map_or("<anonymous>".into(), |name| name.0);
             let _ = writeln!(trace, "    at {function} ({}:{})", *file, *line);

@@ -10,14 +10,10 @@ use rquickjs::{Context, Ctx, FromJs, Function, Object, Persistent, Result, Runti
 
 use crate::errors;
 use crate::modules::PageModules;
-use crate::natives;
 use crate::page::{Page, failure};
+use crate::prelude;
 use crate::queue::Source;
 use crate::watchdog::{self, Overrun};
-
-/// The file name of the prelude, which is the engine's own JavaScript. Stack traces leave its
-/// frames out.
-pub(crate) const PRELUDE: &str = "<prelude>";
 
 /// Bytes of stack for scripts. A role has 8 MiB, and Blitz recurses on top of the deepest script.
 pub(crate) const STACK: usize = 1 << 20;
@@ -74,18 +70,7 @@ impl Interpreter {
         error.set("prepareStackTrace", Function::new(ctx.clone(), on_error))?;
         error.remove("prepareStackTrace")?;
 
-        let prelude = concat!(
-            include_str!("js/base.js"),
-            include_str!("js/events.js"),
-            include_str!("js/nodes.js"),
-            include_str!("js/elements.js"),
-            include_str!("js/tags.js"),
-            include_str!("js/custom.js"),
-            include_str!("js/document.js"),
-            include_str!("js/window.js"),
-        );
-        let native = natives::all(ctx, &self.page)?;
-        let hooks: Object = compile(ctx, prelude)?.call((native,))?;
+        let hooks = prelude::load(ctx, &self.page, "./hooks.js")?;
         ctx.store_userdata(hooks).map(drop).map_err(|_| rquickjs::Error::Unknown)
     }
 
@@ -154,18 +139,13 @@ impl Interpreter {
     }
 }
 
-/// Compiles one of our own files as the body of a function.
-pub(crate) fn compile<'js>(ctx: &Ctx<'js>, body: &str) -> Result<Function<'js>> {
-    evaluate(ctx, PRELUDE, format!("(function (native, given) {{ 'use strict'; {body} }})"))
-}
-
-fn evaluate<'js, T: FromJs<'js>>(ctx: &Ctx<'js>, name: &str, text: String) -> Result<T> {
+fn evaluate(ctx: &Ctx<'_>, Source { name, text, .. }: Source) -> Result<()> {
     let mut options = EvalOptions::default();
-    (options.strict, options.filename) = (false, Some(name.into()));
+    (options.strict, options.filename) = (false, Some(name));
     ctx.eval_with_options(text, options)
 }
 
-/// Calls one of the hooks at the end of `window.js`.
+/// Calls one of the exports of `hooks.js`.
 pub(crate) fn call<'js, T: FromJs<'js>>(
     ctx: &Ctx<'js>,
     hook: &str,
@@ -180,7 +160,7 @@ pub(crate) fn run_script(ctx: &Ctx<'_>, page: &Page, node: NodeId, source: Sourc
     let handle = page.dom.borrow_mut().expose(node);
     let outer: Value = call(ctx, "enterScript", (handle,))?;
     page.errors.begin(&source);
-    if evaluate::<()>(ctx, &source.name, source.text).is_err() {
+    if evaluate(ctx, source).is_err() {
         page.errors.uncaught(ctx, page, ctx.catch());
     }
     call(ctx, "leaveScript", (outer,))

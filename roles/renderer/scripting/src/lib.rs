@@ -13,6 +13,7 @@ mod interpreter;
 mod modules;
 mod natives;
 mod page;
+mod prelude;
 mod queue;
 mod scripts;
 mod timers;

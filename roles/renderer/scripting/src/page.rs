@@ -54,6 +54,8 @@ pub(crate) struct Page {
     pub(crate) modules: RefCell<Modules>,
     /// Whether a `ResizeObserver` or an `IntersectionObserver` needs to be told of each layout.
     pub(crate) watches_layout: Cell<bool>,
+    /// Whether a module of the prelude is being evaluated.
+    pub(crate) is_loading_prelude: Cell<bool>,
     unsupported: RefCell<HashSet<String>>,
     pub(crate) now: Cell<Instant>,
     pub(crate) framing: Framing,
@@ -110,6 +112,7 @@ impl Page {
             limits,
             modules: RefCell::default(),
             watches_layout: Cell::default(),
+            is_loading_prelude: Cell::default(),
             unsupported: RefCell::default(),
             now: now.into(),
             framing,

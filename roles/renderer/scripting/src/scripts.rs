@@ -182,7 +182,7 @@ impl Scripts {
         let Some(target) = self.page.dom.borrow_mut().expose_element_around(target) else {
             return true;
         };
-        self.turn(|ctx, _| call(ctx, "click", (target, at.x, at.y))).unwrap_or(true)
+        self.turn(|ctx, _| call(ctx, "clickAt", (target, at.x, at.y))).unwrap_or(true)
     }
 
     /// When [`run`](Self::run) next has work, unless a load or a click comes first.
@@ -242,7 +242,7 @@ impl Scripts {
             }
             Task::Timer => {
                 let id = self.page.timers.borrow_mut().pop(now)?;
-                self.turn(|ctx, _| call(ctx, "timer", (id,)))
+                self.turn(|ctx, _| call(ctx, "runTimer", (id,)))
             }
         }
     }
@@ -312,7 +312,7 @@ impl Scripts {
     /// Fires an event at a node, or else at the window.
     fn fire(&mut self, target: Option<NodeId>, kind: &str, bubbles: bool) -> Option<()> {
         let target = target.map(|node| self.page.dom.borrow_mut().expose(node));
-        self.turn(|ctx, _| call(ctx, "fire", (target, kind, bubbles)))
+        self.turn(|ctx, _| call(ctx, "fireAt", (target, kind, bubbles)))
     }
 
     fn turn<T>(&mut self, task: impl FnOnce(&Ctx<'_>, &Page) -> rquickjs::Result<T>) -> Option<T> {

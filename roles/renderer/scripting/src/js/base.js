@@ -1,47 +1,61 @@
-// What the other files share. The files that every page needs form the body of one strict function
-// of `native`, so a page can reach none of their names.
+// What the other files share. A page can import none of them, and so reaches none of their names.
 //
 // Nothing here is trusted: a page can replace any builtin that it uses. Each native checks its own
 // arguments, and is given nothing that a page may not see.
 
-const window = globalThis;
+import native from 'native';
+
+export const window = globalThis;
+
+// As they were before any page's script ran.
+export const NativeDate = Date;
+export const { apply, construct } = Reflect;
+export const timeOrigin = Date.now();
 
 /** Copies accessors and methods, which a page may then replace. */
-function extend(target, members) {
+export function extend(target, members) {
   return Object.defineProperties(target, Object.getOwnPropertyDescriptors(members));
 }
 
 /** Defines a property that gives `get()` until something is assigned to it. */
-function replaceable(target, name, get) {
+export function replaceable(target, name, get) {
   const set = value => Object.defineProperty(window, name, { value, writable: true, configurable: true });
   Object.defineProperty(target, name, { get, set, configurable: true });
 }
 
+const loaded = Object.create(null);
+
 /**
- * Defines globals whose file is compiled only when one of them is first used. Gives a function that
- * gives the file's exports.
+ * Gives the exports of a module that few pages need, and evaluates it the first time. A module's top
+ * level cannot call this, nor use a global that does: it imports what it needs.
  */
-function onDemand(file, names, given) {
-  let exports;
-  const load = () => (exports ??= native.compile(file)(native, given));
-  for (const name of names) replaceable(window, name, () => load()[name]);
-  return load;
+export const load = specifier => (loaded[specifier] ??= native.load(specifier));
+
+/** Makes globals of a module's exports. It is loaded when one of them is first used. */
+export function onDemand(specifier, names) {
+  for (const name of names) replaceable(window, name, () => load(specifier)[name]);
 }
 
 const kept = new WeakMap();
 
 /** Gives the one value that `owner` has under `key`, such as an element's `classList`. */
-function keep(owner, key, make) {
+export function keep(owner, key, make) {
   if (!kept.has(owner)) kept.set(owner, Object.create(null));
   return (kept.get(owner)[key] ??= make());
 }
 
-const words = text => text.split(/[\t\n\f\r ]+/).filter(Boolean);
-const hyphenate = name => name.replace(/[A-Z]/g, letter => `-${letter.toLowerCase()}`);
-const camelize = name => name.replace(/-([a-z])/g, (_, letter) => letter.toUpperCase());
+export const words = text => text.split(/[\t\n\f\r ]+/).filter(Boolean);
+export const hyphenate = name => name.replace(/[A-Z]/g, letter => `-${letter.toLowerCase()}`);
+export const camelize = name => name.replace(/-([a-z])/g, (_, letter) => letter.toUpperCase());
+
+const escapeCss = character => `\\${character.charCodeAt(0).toString(16)} `;
+export const quote = text => `"${`${text}`.replace(/["\\\n]/g, escapeCss)}"`;
+export const identifier = text => text.replace(/[^a-zA-Z\x80-\uffff]/g, escapeCss);
+
+export const URL_PARTS = words('href origin protocol username password host hostname port pathname search hash');
 
 /** An object whose string properties, beyond those of `methods`, are the entries of `store`. */
-function record(methods, store) {
+export function record(methods, store) {
   const isEntry = key => typeof key === 'string' && !(key in methods);
   const has = key => isEntry(key) && store.get(key) != null;
   return new Proxy(Object.create(methods), {
@@ -53,4 +67,16 @@ function record(methods, store) {
     getOwnPropertyDescriptor: (_, key) =>
       has(key) ? { value: store.get(key), writable: true, enumerable: true, configurable: true } : undefined,
   });
+}
+
+/** What to call when each `fetch` or `import()` ends. */
+export const answers = new Map();
+export const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve));
+
+/** What the modules that are loaded on demand want to hear of. */
+export const listeners = { hashChanged: null, layoutChanged: null };
+
+export function requireDefaultLocale(locales, options) {
+  const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
+  if (!isDefault) native.unsupported('a locale or options in toLocaleString');
 }

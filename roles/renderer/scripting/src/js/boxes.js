@@ -1,6 +1,11 @@
 // `IntersectionObserver` and `ResizeObserver`. They look at their targets one frame after a change.
 
-const { listeners, handleOf, guarded, startTimer, FRAME } = given;
+import native from 'native';
+import { listeners } from './base.js';
+import { DOMRect, Element } from './elements.js';
+import { guarded } from './events.js';
+import { FRAME, startTimer } from './timers.js';
+import { document, handleOf } from './wrappers.js';
 
 /** For each observer that has targets, what was last delivered of each target. */
 const watched = new Map();
@@ -105,7 +110,7 @@ function measureIntersection(observer, target) {
   ];
 }
 
-class IntersectionObserver extends BoxObserver {
+export class IntersectionObserver extends BoxObserver {
   constructor(callback, { root = null, rootMargin = '', threshold = 0 } = {}) {
     super(callback, target => measureIntersection(this, target));
     const [top, right = top, bottom = top, left = right] = (`${rootMargin}`.trim() || '0px').split(/\s+/);
@@ -144,10 +149,8 @@ function measureSize(target, options) {
   ];
 }
 
-class ResizeObserver extends BoxObserver {
+export class ResizeObserver extends BoxObserver {
   constructor(callback) {
     super(callback, measureSize);
   }
 }
-
-return { IntersectionObserver, ResizeObserver };

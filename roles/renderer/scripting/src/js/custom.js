@@ -1,5 +1,10 @@
 // Custom elements. Each change to the tree is followed by a look at those that it may have moved.
 
+import native from 'native';
+import { identifier, keep } from './base.js';
+import { guarded } from './events.js';
+import { document, HTML, wrap } from './wrappers.js';
+
 /** Classes by tag. */
 const definitions = new Map();
 const upgraded = new WeakSet();
@@ -9,7 +14,7 @@ const connected = new WeakSet();
 let upgrading = null;
 
 /** What `super()` gives the constructor of a custom element. */
-function constructCustom(kind) {
+export function constructCustom(kind) {
   const tag = customElements.getName(kind);
   if (tag === null) throw new TypeError('illegal constructor');
   const element = upgrading ?? wrap(native.createElement(HTML, tag));
@@ -18,7 +23,7 @@ function constructCustom(kind) {
   return Object.setPrototypeOf(element, kind.prototype);
 }
 
-function upgrade(element) {
+export function upgrade(element) {
   const kind = element.namespaceURI === HTML && definitions.get(element.localName);
   if (!kind || upgraded.has(element)) return;
   upgraded.add((upgrading = element));
@@ -32,7 +37,7 @@ function announceAttribute(element, name, old) {
   guarded(() => element.attributeChangedCallback?.(name, old, element.getAttribute(name)));
 }
 
-function changeAttribute(element, name, change) {
+export function changeAttribute(element, name, change) {
   if (!upgraded.has(element)) return change();
   const old = element.getAttribute(name);
   change();
@@ -48,7 +53,7 @@ function announcePlace(element) {
 }
 
 /** Makes a change that moves `node` or replaces its children. */
-function changeTree(node, change) {
+export function changeTree(node, change) {
   if (!definitions.size || !node.querySelectorAll) return change();
   const selector = [...definitions.keys()].map(identifier).join();
   const before = [...(definitions.has(node.localName) ? [node] : []), ...node.querySelectorAll(selector)];
@@ -58,7 +63,7 @@ function changeTree(node, change) {
 
 const definitionOf = tag => keep(definitions, tag, () => Promise.withResolvers());
 
-const customElements = {
+export const customElements = {
   define(tag, kind) {
     if (!/^[a-z][^\sA-Z-]*-[^\sA-Z]*$/.test(tag))
       throw new DOMException(`${tag} is not a custom element's name`, 'SyntaxError');

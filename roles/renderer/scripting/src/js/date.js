@@ -1,7 +1,9 @@
 // `Date`, with UTC as the local time. QuickJS asks the C library for the zone, which opens a file,
 // and the sandbox kills for that. So no path that asks may be left within a page's reach.
 
-const { NativeDate, construct, apply, timeOrigin } = given;
+import native from 'native';
+import { apply, construct, NativeDate, requireDefaultLocale, timeOrigin } from './base.js';
+
 const { prototype, parse: nativeParse, UTC } = NativeDate;
 
 for (const field of ['FullYear', 'Month', 'Date', 'Hours', 'Minutes', 'Seconds', 'Milliseconds']) {
@@ -17,7 +19,7 @@ const formatter = arrange =>
 
 const localFormatter = arrange =>
   function (locales, options) {
-    given.requireDefaultLocale(locales, options);
+    requireDefaultLocale(locales, options);
     return formatter(arrange).call(this);
   };
 
@@ -60,10 +62,8 @@ function timeOf(values) {
   return typeof primitive === 'string' || Object(primitive) === primitive ? parse(primitive) : +primitive;
 }
 
-function Date(...values) {
+export function Date(...values) {
   return new.target ? construct(NativeDate, [timeOf(values)], new.target) : new Date().toString();
 }
 
 prototype.constructor = Object.assign(Date, { prototype, parse, UTC, now });
-
-return { Date };

@@ -1,12 +1,20 @@
 // `document` and `location`.
 
+import native from 'native';
+import { extend, keep, load, quote, URL_PARTS, window, words } from './base.js';
+import { upgrade } from './custom.js';
+import { focused, parse } from './elements.js';
+import { CustomEvent, Event, fire, MouseEvent } from './events.js';
+import { Comment, DocumentFragment, Node, parentMembers, select, Text, unstarted } from './nodes.js';
+import { document, HANDLE, HTML, wrap } from './wrappers.js';
+
 let readyState = 'loading';
 let currentScript = null;
 
 /** What `document.write` has been given by the present script. */
 let written = '';
 
-class Document extends Node {
+export class Document extends Node {
   get documentElement() {
     return this.firstElementChild;
   }
@@ -26,7 +34,7 @@ class Document extends Node {
     return native.hasQuirks() ? 'BackCompat' : 'CSS1Compat';
   }
   get implementation() {
-    return documents().implementation;
+    return load('./documents.js').implementation;
   }
   get hidden() {
     return false;
@@ -116,7 +124,7 @@ class Document extends Node {
 }
 
 extend(Document.prototype, parentMembers);
-const document = wrap(native.document());
+Object.setPrototypeOf(document, Document.prototype);
 
 /** Puts what a script wrote after it. It is parsed whole, since a tag may span several writes. */
 function flushWritten(script) {
@@ -132,7 +140,24 @@ function flushWritten(script) {
   else script.after(fragment);
 }
 
-const location = {
+export function enterScript(handle) {
+  const outer = currentScript?.[HANDLE];
+  currentScript = wrap(handle);
+  return outer;
+}
+
+export function leaveScript(outer) {
+  const script = currentScript;
+  currentScript = wrap(outer);
+  if (!currentScript) flushWritten(script);
+}
+
+export function advance(state) {
+  readyState = state;
+  fire(document, 'readystatechange');
+}
+
+export const location = {
   assign: url => native.navigate(url, false),
   replace: url => native.navigate(url, true),
   reload: () => native.reload(),

@@ -1,6 +1,9 @@
 // Documents besides the page's own. Each is a fragment in Rust, so nothing in it loads, runs or is laid out.
 
-const { HANDLE, wrappers, Document, quote } = given;
+import native from 'native';
+import { quote } from './base.js';
+import { Document } from './document.js';
+import { HANDLE, wrappers } from './wrappers.js';
 
 class InertDocument extends Document {
   get defaultView() {
@@ -41,17 +44,15 @@ function parse(html) {
   return made;
 }
 
-const implementation = {
+export const implementation = {
   hasFeature: () => true,
   createHTMLDocument: title => Object.assign(parse(''), title !== undefined && { title }),
 };
 
-class DOMParser {
+export class DOMParser {
   parseFromString(text, type) {
     if (type === 'text/html') return parse(`${text}`);
     native.unsupported('XML in a script');
     throw new DOMException(`${type} cannot be parsed`, 'NotSupportedError');
   }
 }
-
-return { implementation, DOMParser };

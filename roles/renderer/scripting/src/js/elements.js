@@ -1,17 +1,22 @@
 // Elements. Every property is a view of an attribute, so there is no second state to keep in step.
 
-const HTML = 'http://www.w3.org/1999/xhtml';
-const SVG = 'http://www.w3.org/2000/svg';
+import native from 'native';
+import { camelize, extend, hyphenate, keep, record, words } from './base.js';
+import { changeAttribute, changeTree, constructCustom } from './custom.js';
+import { fire } from './events.js';
+import { restartImage } from './images.js';
+import { childMembers, Node, NodeList, parentMembers, startScripts, Text, unstarted } from './nodes.js';
+import { document, HANDLE, handleOf, HTML, nodeClasses, SVG, wrap } from './wrappers.js';
 
 /** The prefixes that the parser gives the attributes of these namespaces. */
 const PREFIXES = { 'http://www.w3.org/1999/xlink': 'xlink:', 'http://www.w3.org/XML/1998/namespace': 'xml:' };
 const qualified = (namespace, name) => (PREFIXES[namespace] ?? '') + `${name}`.split(':').at(-1);
 
-const parse = (context, html) => wrap(native.parse(handleOf(context), html));
+export const parse = (context, html) => wrap(native.parse(handleOf(context), html));
 const attributeName = (element, name) => (element.namespaceURI === HTML ? `${name}`.toLowerCase() : name);
 const isRoot = element => element === document.documentElement;
 
-class DOMRect {
+export class DOMRect {
   constructor(x = 0, y = 0, width = 0, height = 0) {
     Object.assign(this, { x, y, width, height });
   }
@@ -33,7 +38,7 @@ class DOMRect {
 }
 
 /** Only the embedder scrolls, so a script that would move something is reported. */
-function requestScroll(element, left, top) {
+export function requestScroll(element, left, top) {
   if (typeof left === 'object') ({ left, top } = left ?? {});
   const moves = (to, from, room) => to !== undefined && Math.max(0, Math.min(to, room())) !== from;
   const isMoved =
@@ -42,7 +47,7 @@ function requestScroll(element, left, top) {
   if (isMoved) native.unsupported('scrolling by a script');
 }
 
-let focused = null;
+export let focused = null;
 
 function moveFocus(element) {
   const old = focused?.isConnected ? focused : null;
@@ -58,7 +63,7 @@ function moveFocus(element) {
   }
 }
 
-class DOMTokenList {
+export class DOMTokenList {
   #element;
   constructor(element) {
     this.#element = element;
@@ -111,7 +116,7 @@ class DOMTokenList {
 }
 
 /** A CSSStyleDeclaration over `get(property)`, which is null for one that does not exist. */
-function declaration(get, set, members) {
+export function declaration(get, set, members) {
   const property = key => (key === 'cssFloat' ? 'float' : hyphenate(key).replace(/^webkit-/, '-$&'));
   const methods = extend(members, {
     getPropertyValue: name => get(name) ?? '',
@@ -126,7 +131,7 @@ function declaration(get, set, members) {
   return record(methods, { get: key => get(property(key)), set: assign, remove: assign, keys: () => [] });
 }
 
-class Element extends Node {
+export class Element extends Node {
   get tagName() {
     return this.namespaceURI === HTML ? this.localName.toUpperCase() : this.localName;
   }
@@ -304,7 +309,7 @@ class Element extends Node {
   }
 }
 
-class SVGElement extends Element {
+export class SVGElement extends Element {
   get ownerSVGElement() {
     return this.parentElement?.closest('svg') ?? null;
   }
@@ -339,7 +344,7 @@ function offset(element, side, scrolled, border) {
   return Math.round(element.getBoundingClientRect()[side] - origin);
 }
 
-class HTMLElement extends Element {
+export class HTMLElement extends Element {
   constructor() {
     return constructCustom(new.target);
   }
@@ -354,9 +359,6 @@ class HTMLElement extends Element {
   }
   get offsetHeight() {
     return Math.round(this.getBoundingClientRect().height);
-  }
-  click() {
-    if (click(this)) native.activate(this[HANDLE], false);
   }
   get offsetLeft() {
     return offset(this, 'left', native.scroll()[0], 'clientLeft');
@@ -416,7 +418,7 @@ const REFLECTIONS = {
   }),
 };
 
-function reflect(prototype, properties) {
+export function reflect(prototype, properties) {
   for (const property of properties.split(' ').filter(Boolean)) {
     const mark = property[0] in REFLECTIONS ? property[0] : '';
     const name = property.slice(mark.length);
@@ -425,6 +427,7 @@ function reflect(prototype, properties) {
   }
 }
 
+nodeClasses.set(1, Element).set(HTML, HTMLElement).set(SVG, SVGElement);
 extend(extend(Element.prototype, parentMembers), childMembers);
 reflect(Element.prototype, 'id className');
 reflect(HTMLElement.prototype, 'title lang dir ?hidden');

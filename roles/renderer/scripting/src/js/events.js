@@ -1,10 +1,14 @@
 // Events, their listeners, and `on...` handlers.
 
+import native from 'native';
+import { keep, window, words } from './base.js';
+import { document, HTML, isElement, isNode } from './wrappers.js';
+
 const STATE = Symbol('state');
 
-class Event {
+export class Event {
   constructor(type, { bubbles = false, cancelable = false, ...rest } = {}) {
-    Object.assign(this, rest, { type: `${type}`, bubbles, cancelable, timeStamp: performance.now() });
+    Object.assign(this, rest, { type: `${type}`, bubbles, cancelable, timeStamp: native.elapsed() });
     Object.assign(this, { target: null, currentTarget: null, eventPhase: 0, defaultPrevented: false });
     this[STATE] = { path: [] };
   }
@@ -26,7 +30,7 @@ class Event {
   }
 }
 
-class CustomEvent extends Event {
+export class CustomEvent extends Event {
   constructor(type, init) {
     super(type, { detail: null, ...init });
   }
@@ -36,7 +40,7 @@ class CustomEvent extends Event {
   }
 }
 
-class MouseEvent extends Event {
+export class MouseEvent extends Event {
   constructor(type, init) {
     super(type, { button: 0, clientX: 0, clientY: 0, ...init });
   }
@@ -47,7 +51,7 @@ const captures = options => Boolean(typeof options === 'object' ? options?.captu
 const findListener = (listeners, callback, options) =>
   listeners.values().find(known => known.callback === callback && known.capture === captures(options));
 
-class EventTarget {
+export class EventTarget {
   addEventListener(type, callback, options) {
     const listeners = listenersOf(this, type);
     if (callback && !findListener(listeners, callback, options)) {
@@ -69,10 +73,10 @@ const BODY_HANDLERS = ['load', 'error', 'hashchange', 'popstate'];
 /** Holds a target's `on...` handler, which follows its attribute whenever that changes. */
 function handlerOf(target, type) {
   const onBody = BODY_HANDLERS.includes(type);
-  if (onBody && target instanceof HTMLElement && target.localName === 'body') target = window;
+  if (onBody && target.namespaceURI === HTML && target.localName === 'body') target = window;
   const slot = keep(target, `on${type}`, () => ({ source: null, callback: null }));
   const element = target === window && onBody ? document.body : target;
-  const source = element instanceof Element ? element.getAttribute(`on${type}`) : null;
+  const source = isElement(element) ? element.getAttribute(`on${type}`) : null;
   if (source !== slot.source) {
     Object.assign(slot, { source, callback: null });
     if (source) guarded(() => (slot.callback = Function('event', `with (document) with (this) {${source}\n}`)));
@@ -80,7 +84,7 @@ function handlerOf(target, type) {
   return slot;
 }
 
-function defineHandlers(prototype, types) {
+export function defineHandlers(prototype, types) {
   for (const type of types) {
     Object.defineProperty(prototype, `on${type}`, {
       get() {
@@ -101,7 +105,7 @@ defineHandlers(
 );
 
 /** Runs a page's callback, whose failure must not stop the ones after it. */
-function guarded(callback) {
+export function guarded(callback) {
   try {
     callback();
   } catch (error) {
@@ -134,10 +138,10 @@ function runListeners(target, event, capture) {
 }
 
 /** Gives whether the default action is still wanted. */
-function dispatch(target, event) {
+export function dispatch(target, event) {
   if (event[STATE].path.length) throw new DOMException('the event is being dispatched', 'InvalidStateError');
   const path = [target];
-  for (let node = target; node instanceof Node && (node = node.parentNode);) path.push(node);
+  for (let node = target; isNode(node) && (node = node.parentNode);) path.push(node);
   if (path.at(-1) === document && event.type !== 'load') path.push(window);
   const outer = window.event;
   window.event = Object.assign(event, { target, [STATE]: { path } });
@@ -148,28 +152,4 @@ function dispatch(target, event) {
   return !event.defaultPrevented;
 }
 
-const fire = (target, type, init) => dispatch(target, new Event(type, init));
-
-/** Dispatches a click, and gives whether its default action is left for the renderer. */
-function click(target, init) {
-  if (target.closest(':is(button, input, select, textarea)[disabled]')) return false;
-  const isToggle = target.matches('input:is([type=checkbox i], [type=radio i])');
-  const wasChecked = target.checked;
-  const previous = isToggle && radioGroup(target).find(radio => radio.checked);
-  if (isToggle) setChecked(target, target.type === 'radio' || !wasChecked);
-  const isWanted = dispatch(target, new MouseEvent('click', { bubbles: true, cancelable: true, ...init }));
-  if (isToggle) {
-    if (!isWanted) setChecked(previous || target, Boolean(previous) || wasChecked);
-    else if (target.checked !== wasChecked)
-      for (const type of ['input', 'change']) fire(target, type, { bubbles: true });
-    return false;
-  }
-  if (!isWanted) return false;
-  const actor = target.closest('a[href], button, input, select, textarea, label');
-  if (actor?.localName === 'label') {
-    actor.control?.click();
-    return false;
-  }
-  const submits = actor?.type === 'submit' && actor.form;
-  return !submits || fire(submits, 'submit', { bubbles: true, cancelable: true, submitter: actor });
-}
+export const fire = (target, type, init) => dispatch(target, new Event(type, init));

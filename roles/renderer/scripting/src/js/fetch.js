@@ -1,11 +1,15 @@
 // `fetch`. Net decides what may be sent and read, and nothing of an opaque response comes here.
 
+import native from 'native';
+import { awaitAnswer } from './base.js';
+import { URLSearchParams } from './url.js';
+
 function headerName(name) {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`${name} is not a header name`);
   return `${name}`.toLowerCase();
 }
 
-class Headers {
+export class Headers {
   #values = new Map();
   constructor(init = {}) {
     for (const [name, value] of init[Symbol.iterator] ? init : Object.entries(init)) this.append(name, value);
@@ -44,7 +48,7 @@ class Headers {
 
 const BODY = Symbol('body');
 
-class Response {
+export class Response {
   constructor(text = '', { status = 200, statusText = '', headers } = {}) {
     Object.assign(this, { type: 'default', url: '', redirected: false, status, statusText, bodyUsed: false });
     this.headers = new Headers(headers);
@@ -84,7 +88,7 @@ function upload(body) {
   return [`${body}`, `${type};charset=UTF-8`];
 }
 
-async function fetch(url, init) {
+export async function fetch(url, init) {
   const {
     method = 'GET',
     mode = 'cors',
@@ -96,7 +100,7 @@ async function fetch(url, init) {
   const [body, type] = upload(init?.body);
   if (type && !headers.has('content-type')) headers.set('content-type', type);
   const id = native.fetch({ url, method, mode, credentials, redirect, integrity, headers: [...headers], body });
-  const answer = await given.awaitAnswer(id);
+  const answer = await awaitAnswer(id);
   if (answer.error) throw new TypeError(`failed to fetch ${url}: ${answer.error}`);
   const { text = '', bytes, headers: received, ...head } = answer;
   const isOwn = head.url?.startsWith(`${native.urlPart(native.location(), 'origin')}/`);
@@ -104,5 +108,3 @@ async function fetch(url, init) {
     [BODY]: { text, bytes },
   });
 }
-
-return { fetch, Headers, Response };

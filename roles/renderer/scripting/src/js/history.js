@@ -1,11 +1,15 @@
 // The entries of history that this document has made. The tab's own history knows nothing of them.
 
-const { listeners, fire, startTimer } = given;
+import native from 'native';
+import { listeners } from './base.js';
+import { location } from './document.js';
+import { EventTarget, fire } from './events.js';
+import { startTimer } from './timers.js';
 
 /** As in Chromium. The oldest make room. */
 const MAX_ENTRIES = 50;
 
-function structuredClone(value) {
+export function structuredClone(value) {
   const copies = new Map();
   function copy(from) {
     if (typeof from === 'function' || typeof from === 'symbol' || from instanceof EventTarget) {
@@ -67,7 +71,7 @@ function noteJump() {
 
 listeners.hashChanged = noteJump;
 
-const history = {
+export const history = {
   scrollRestoration: 'auto',
   get length() {
     return (noteJump(), entries.length);
@@ -81,5 +85,3 @@ const history = {
   back: () => history.go(-1),
   forward: () => history.go(1),
 };
-
-return { history, structuredClone };

@@ -1,6 +1,9 @@
 // `MutationObserver`. It wraps the natives that change the tree, so a page without one pays nothing.
 
-const { handleOf, list, wrap, guarded } = given;
+import native from 'native';
+import { guarded } from './events.js';
+import { CharacterData, list } from './nodes.js';
+import { handleOf, wrap } from './wrappers.js';
 
 /** For each handle, the observers that watch it. A `transient` one follows a subtree that was removed. */
 const registrations = new Map();
@@ -135,7 +138,7 @@ around('setStyle', element =>
   attributeChange(element, 'style', old => old !== (native.attribute(element, 'style') ?? null)),
 );
 
-class MutationObserver {
+export class MutationObserver {
   constructor(callback) {
     if (typeof callback !== 'function') throw new TypeError('the callback is not a function');
     states.set(this, { callback, records: [], handles: new Set(), removed: [] });
@@ -159,5 +162,3 @@ class MutationObserver {
     return states.get(this).records.splice(0);
   }
 }
-
-return { MutationObserver };

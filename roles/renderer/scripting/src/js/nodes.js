@@ -1,27 +1,12 @@
-// The tree. A node has one wrapper for good, which holds the handle that natives know it by.
+// The tree.
 
-const HANDLE = Symbol('handle');
-const wrappers = [];
+import native from 'native';
+import { extend, identifier, keep, quote, words } from './base.js';
+import { changeTree } from './custom.js';
+import { EventTarget } from './events.js';
+import { document, HANDLE, handleOf, isElement, nodeClasses, wrap } from './wrappers.js';
 
-function wrap(handle) {
-  if (handle == null) return null;
-  if (!wrappers[handle]) {
-    const [nodeType, localName, namespaceURI] = native.describe(handle);
-    const kind = { 3: Text, 8: Comment, 9: Document, 11: DocumentFragment }[nodeType];
-    const { prototype } = kind ?? elementClass(localName, namespaceURI);
-    const facts = { [HANDLE]: { value: handle }, nodeType: { value: nodeType } };
-    if (!kind) Object.assign(facts, { localName: { value: localName }, namespaceURI: { value: namespaceURI } });
-    wrappers[handle] = Object.create(prototype, facts);
-  }
-  return wrappers[handle];
-}
-
-function handleOf(node) {
-  if (node?.[HANDLE] === undefined) throw new TypeError('the argument is not a Node');
-  return node[HANDLE];
-}
-
-class NodeList extends Array {
+export class NodeList extends Array {
   static get [Symbol.species]() {
     return Array;
   }
@@ -30,7 +15,7 @@ class NodeList extends Array {
   }
 }
 
-const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
+export const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
 
 /** A list that is found again whenever the document has changed. */
 function liveList(find) {
@@ -45,9 +30,9 @@ function liveList(find) {
 }
 
 /** The scripts that were made by scripts, and run once they are in the document with a source. */
-const unstarted = new Set();
+export const unstarted = new Set();
 
-function startScripts() {
+export function startScripts() {
   for (const script of unstarted) {
     if (script.isConnected && (script.hasAttribute('src') || script.text)) {
       unstarted.delete(script);
@@ -93,7 +78,7 @@ function lineage(node) {
   return handles;
 }
 
-class Node extends EventTarget {
+export class Node extends EventTarget {
   constructor() {
     throw new TypeError('illegal constructor');
   }
@@ -107,9 +92,9 @@ class Node extends EventTarget {
     if (this instanceof CharacterData) this.data = text;
   }
   get ownerDocument() {
-    if (this instanceof Document) return null;
+    if (this.nodeType === 9) return null;
     const root = this.getRootNode();
-    return root instanceof Document ? root : document;
+    return root.nodeType === 9 ? root : document;
   }
   getRootNode() {
     let root = this.isConnected ? document : this;
@@ -133,7 +118,7 @@ class Node extends EventTarget {
     return wrap(native.parent(this[HANDLE]));
   }
   get parentElement() {
-    return this.parentNode instanceof Element ? this.parentNode : null;
+    return isElement(this.parentNode) ? this.parentNode : null;
   }
   get childNodes() {
     return keep(this, 'childNodes', () => liveList(() => native.children(this[HANDLE], false)));
@@ -151,10 +136,10 @@ class Node extends EventTarget {
     return wrap(native.sibling(this[HANDLE], false, false));
   }
   get textContent() {
-    return this instanceof Document ? null : native.text(this[HANDLE]);
+    return this.nodeType === 9 ? null : native.text(this[HANDLE]);
   }
   set textContent(text) {
-    if (!(this instanceof Document)) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
+    if (this.nodeType !== 9) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
   isSameNode(node) {
@@ -198,7 +183,7 @@ for (const holder of [Node, Node.prototype]) {
   for (const name in POSITIONS) holder[`DOCUMENT_POSITION_${name}`] = POSITIONS[name];
 }
 
-class CharacterData extends Node {
+export class CharacterData extends Node {
   get data() {
     return this.textContent;
   }
@@ -210,19 +195,19 @@ class CharacterData extends Node {
   }
 }
 
-class Text extends CharacterData {
+export class Text extends CharacterData {
   constructor(text = '') {
     return wrap(native.createText(text, false));
   }
 }
 
-class Comment extends CharacterData {
+export class Comment extends CharacterData {
   constructor(text = '') {
     return wrap(native.createText(text, true));
   }
 }
 
-class DocumentFragment extends Node {
+export class DocumentFragment extends Node {
   constructor() {
     return wrap(native.createFragment());
   }
@@ -231,12 +216,9 @@ class DocumentFragment extends Node {
   }
 }
 
-const escapeCss = character => `\\${character.charCodeAt(0).toString(16)} `;
-const quote = text => `"${`${text}`.replace(/["\\\n]/g, escapeCss)}"`;
-const identifier = text => text.replace(/[^a-zA-Z\x80-\uffff]/g, escapeCss);
-const select = (scope, selector) => liveList(() => native.query(scope[HANDLE], selector, true));
+export const select = (scope, selector) => liveList(() => native.query(scope[HANDLE], selector, true));
 
-const parentMembers = {
+export const parentMembers = {
   get children() {
     return keep(this, 'children', () => liveList(() => native.children(this[HANDLE], true)));
   },
@@ -286,7 +268,7 @@ function insertBeside(parent, node, items) {
   if (parent) insert(parent, gather(items), node);
 }
 
-const childMembers = {
+export const childMembers = {
   get nextElementSibling() {
     return wrap(native.sibling(this[HANDLE], true, true));
   },
@@ -308,11 +290,12 @@ const childMembers = {
   },
 };
 
+nodeClasses.set(3, Text).set(8, Comment).set(11, DocumentFragment);
 extend(DocumentFragment.prototype, parentMembers);
 extend(CharacterData.prototype, childMembers);
 
 /** No node is one, which libraries test for. */
-class ShadowRoot extends DocumentFragment {
+export class ShadowRoot extends DocumentFragment {
   constructor() {
     throw new TypeError('Illegal constructor');
   }

@@ -1,8 +1,11 @@
 // `localStorage` keeps nothing here, unless the page has no origin to keep it under. It then ends
 // with the document, as `sessionStorage` does.
 
+import native from 'native';
+import { record } from './base.js';
+
 const storage = store =>
-  given.record(
+  record(
     {
       get length() {
         return store.keys().length;
@@ -27,7 +30,5 @@ const transient = (items = new Map()) =>
 
 const { item: get, setItem: set, removeItem: remove, keys, clearItems: clear } = native;
 
-return {
-  localStorage: native.hasStorage() ? storage({ get, set, remove, keys, clear }) : transient(),
-  sessionStorage: transient(),
-};
+export const localStorage = native.hasStorage() ? storage({ get, set, remove, keys, clear }) : transient();
+export const sessionStorage = transient();

@@ -1,15 +1,17 @@
 // The elements that have properties of their own.
 
-const classesByTag = new Map();
-const elementClass = (tag, namespace) =>
-  namespace === HTML ? (classesByTag.get(tag) ?? HTMLElement) : namespace === SVG ? SVGElement : Element;
+import native from 'native';
+import { extend, keep, quote, URL_PARTS, window, words } from './base.js';
+import { HTMLElement, reflect } from './elements.js';
+import { naturalSizes } from './images.js';
+import { document, HANDLE, HTML, nodeClasses, wrap } from './wrappers.js';
 
 function defineTag(tag, name, properties, ...members) {
   const kind = class extends HTMLElement {};
   Object.defineProperty(kind, 'name', { value: `HTML${name}Element` });
   reflect(kind.prototype, properties);
   for (const each of members) extend(kind.prototype, each);
-  classesByTag.set(tag, (window[kind.name] = kind));
+  nodeClasses.set(`${HTML} ${tag}`, (window[kind.name] = kind));
 }
 
 const textMembers = {
@@ -36,13 +38,12 @@ const typeMembers = fallback => ({
   },
 });
 
-function radioGroup(input) {
+export function radioGroup(input) {
   if (input.type !== 'radio' || !input.name) return [];
   const radios = document.querySelectorAll(`input[type=radio i][name=${quote(input.name)}]`);
   return radios.filter(radio => radio.form === input.form);
 }
 
-const URL_PARTS = words('href origin protocol username password host hostname port pathname search hash');
 const urlMembers = {};
 
 for (const part of URL_PARTS.slice(1)) {
@@ -74,20 +75,6 @@ defineTag('template', 'Template', '', {
   },
 });
 defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
-
-/** Each image's natural width and height once its load has ended, which are 0 if it failed. */
-const naturalSizes = new WeakMap();
-
-/** The images that have been given a source, and of which the renderer has not yet been told. */
-const restartedImages = new Set();
-
-/** Waits for the end of the turn, so that a run of changes makes one load. */
-function restartImage(image) {
-  naturalSizes.delete(image);
-  if (restartedImages.has(image)) return;
-  restartedImages.add(image);
-  queueMicrotask(() => restartedImages.delete(image) && native.loadImage(image[HANDLE]));
-}
 
 defineTag('img', 'Image', '@src srcset sizes alt loading', {
   get complete() {
@@ -156,7 +143,7 @@ defineTag('label', 'Label', 'htmlFor', {
 });
 
 /** A click calls this, and not the setter, through which React tells its own changes from the user's. */
-function setChecked(input, isChecked) {
+export function setChecked(input, isChecked) {
   if (isChecked) for (const radio of radioGroup(input)) radio.removeAttribute('checked');
   input.toggleAttribute('checked', Boolean(isChecked));
 }

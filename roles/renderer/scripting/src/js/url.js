@@ -1,8 +1,11 @@
 // `URL` and `URLSearchParams`, over the `url` crate.
 
+import native from 'native';
+import { URL_PARTS } from './base.js';
+
 const OWNER = Symbol('owner');
 
-class URLSearchParams {
+export class URLSearchParams {
   #own = [];
   constructor(init = '') {
     if (typeof init !== 'object' || init === null) this.#own = native.parseQuery(`${init}`.replace(/^\?/, ''));
@@ -58,7 +61,7 @@ class URLSearchParams {
   }
 }
 
-class URL {
+export class URL {
   #href;
   constructor(url, base) {
     this.#href = native.parseUrl(url, base === undefined ? null : base);
@@ -72,7 +75,7 @@ class URL {
     return this.#href;
   }
   static {
-    for (const part of given.URL_PARTS) {
+    for (const part of URL_PARTS) {
       Object.defineProperty(this.prototype, part, {
         get() {
           return native.urlPart(this.#href, part);
@@ -84,5 +87,3 @@ class URL {
     }
   }
 }
-
-return { URL, URLSearchParams };

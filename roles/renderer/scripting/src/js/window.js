@@ -1,43 +1,15 @@
-// The globals, and last the hooks through which Rust enters.
+// The globals.
 
-const timers = new Map();
-
-function startTimer(callback, delay, parameters, repeats) {
-  const run =
-    typeof callback === 'function' ? () => callback.apply(window, parameters) : () => (0, eval)(`${callback}`);
-  const id = native.startTimer(delay | 0, repeats);
-  timers.set(id, { run, repeats });
-  return id;
-}
-
-function stopTimer(id) {
-  if (timers.delete(Number(id))) native.stopTimer(Number(id));
-}
-
-/** Milliseconds between animation frames. */
-const FRAME = 16;
-
-function show(value) {
-  try {
-    if (value instanceof Element) return `<${value.localName}>`;
-    const isData = Array.isArray(value) || (typeof value === 'object' && value?.toString === Object.prototype.toString);
-    return isData ? JSON.stringify(value) : String(value);
-  } catch {
-    return '[object]';
-  }
-}
-
-function format(values) {
-  const substitute = mark => (values.length ? (mark === '%c' ? (values.shift(), '') : show(values.shift())) : mark);
-  const first = typeof values[0] === 'string' ? [values.shift().replace(/%[sdifoOc]/g, substitute)] : [];
-  return [...first, ...values.map(show)].join(' ');
-}
-
-const console = { assert: (holds, ...values) => void (holds || console.error('assertion failed:', ...values)) };
-for (const name of words('debug log info warn error trace dir table group groupCollapsed')) {
-  console[name] = (...values) => native.log(name, format(values));
-}
-for (const name of words('groupEnd time timeEnd count clear')) console[name] = () => {};
+import native from 'native';
+import { extend, onDemand, replaceable, requireDefaultLocale, timeOrigin, window } from './base.js';
+import { console } from './console.js';
+import { customElements } from './custom.js';
+import { Document, location } from './document.js';
+import { declaration, DOMRect, DOMTokenList, Element, HTMLElement, requestScroll, SVGElement } from './elements.js';
+import { CustomEvent, Event, EventTarget, MouseEvent } from './events.js';
+import { CharacterData, Comment, DocumentFragment, Node, NodeList, ShadowRoot, Text } from './nodes.js';
+import { FRAME, startTimer, stopTimer } from './timers.js';
+import { document, handleOf } from './wrappers.js';
 
 class Window extends EventTarget {}
 Object.setPrototypeOf(window, Window.prototype);
@@ -105,7 +77,7 @@ extend(window, {
   },
   setTimeout: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, false),
   setInterval: (callback, delay, ...parameters) => startTimer(callback, delay, parameters, true),
-  requestAnimationFrame: callback => startTimer(() => callback(performance.now()), FRAME, [], false),
+  requestAnimationFrame: callback => startTimer(() => callback(native.elapsed()), FRAME, [], false),
   clearTimeout: stopTimer,
   clearInterval: stopTimer,
   cancelAnimationFrame: stopTimer,
@@ -137,7 +109,6 @@ extend(window, {
 for (const name of ['scrollX', 'pageXOffset']) replaceable(window, name, () => native.scroll()[0]);
 for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => native.scroll()[1]);
 
-const timeOrigin = Date.now();
 window.performance = { timeOrigin, now: () => native.elapsed() };
 
 // There is no `Intl`, so a number is written as in American English, whatever the page asks for.
@@ -150,80 +121,16 @@ for (const { prototype } of [Number, BigInt]) {
   };
 }
 
-function requireDefaultLocale(locales, options) {
-  const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
-  if (!isDefault) native.unsupported('a locale or options in toLocaleString');
-}
-
-/** What to call when each `fetch` or `import()` ends. */
-const answers = new Map();
-const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve));
-
-/** What the files that are compiled on demand want to hear of. */
-const listeners = { hashChanged: null, layoutChanged: null };
-
-onDemand('date', ['Date'], {
-  NativeDate: Date,
-  construct: Reflect.construct,
-  apply: Reflect.apply,
-  timeOrigin,
-  requireDefaultLocale,
-});
-onDemand('url', ['URL', 'URLSearchParams'], { URL_PARTS });
-onDemand('storage', ['localStorage', 'sessionStorage'], { record });
-const fetching = onDemand('fetch', ['fetch', 'Headers', 'Response'], { awaitAnswer });
-const documents = onDemand('documents', ['DOMParser'], { HANDLE, wrappers, Document, quote });
-onDemand('xhr', ['XMLHttpRequest'], { fetching, documents, defineHandlers, fire, startTimer, stopTimer });
-onDemand('history', ['history', 'structuredClone'], { listeners, fire, startTimer });
-onDemand('mutations', ['MutationObserver'], { handleOf, list, wrap, guarded });
-onDemand('boxes', ['IntersectionObserver', 'ResizeObserver'], { listeners, handleOf, guarded, startTimer, FRAME });
+onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
+onDemand('./date.js', ['Date']);
+onDemand('./documents.js', ['DOMParser']);
+onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);
+onDemand('./history.js', ['history', 'structuredClone']);
+onDemand('./mutations.js', ['MutationObserver']);
+onDemand('./storage.js', ['localStorage', 'sessionStorage']);
+onDemand('./url.js', ['URL', 'URLSearchParams']);
+onDemand('./xhr.js', ['XMLHttpRequest']);
 
 for (const id of native.ids()) {
   if (!(id in window)) replaceable(Window.prototype, id, () => document.getElementById(id) ?? undefined);
 }
-
-return {
-  timer(id) {
-    const timer = timers.get(id);
-    if (!timer?.repeats) timers.delete(id);
-    timer?.run();
-  },
-  answer(id, outcome) {
-    const settle = answers.get(id);
-    answers.delete(id);
-    settle?.(outcome);
-  },
-  awaitImport(id) {
-    const imported = awaitAnswer(id);
-    return (resolve, reject) => imported.then(resolve, reject);
-  },
-  ran: evaluation => void evaluation.catch(native.uncaught),
-  resourceEnded(handle, type, width, height) {
-    naturalSizes.set(wrap(handle), { width, height });
-    fire(wrap(handle), type);
-  },
-  hashChanged() {
-    listeners.hashChanged?.();
-    fire(window, 'popstate', { state: null });
-    fire(window, 'hashchange');
-  },
-  layoutChanged: () => void listeners.layoutChanged?.(),
-  enterScript(handle) {
-    const outer = currentScript?.[HANDLE];
-    currentScript = wrap(handle);
-    return outer;
-  },
-  leaveScript(outer) {
-    const script = currentScript;
-    currentScript = wrap(outer);
-    if (!currentScript) flushWritten(script);
-  },
-  advance(state) {
-    readyState = state;
-    fire(document, 'readystatechange');
-  },
-  fire: (handle, type, bubbles) => void fire(wrap(handle) ?? window, type, { bubbles }),
-  click: (handle, clientX, clientY) => click(wrap(handle), { clientX, clientY, isTrusted: true }),
-  error: (message, error) => fire(window, 'error', { cancelable: true, message, error }),
-  rejection: (promise, reason) => fire(window, 'unhandledrejection', { cancelable: true, promise, reason }),
-};

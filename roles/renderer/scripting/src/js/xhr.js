@@ -1,12 +1,15 @@
 // `XMLHttpRequest`, over `fetch`. A response comes whole, so there is one `progress` event.
 
-const { documents, defineHandlers, fire, startTimer, stopTimer } = given;
-const { fetch, Headers } = given.fetching();
+import native from 'native';
+import { DOMParser } from './documents.js';
+import { defineHandlers, EventTarget, fire } from './events.js';
+import { fetch, Headers } from './fetch.js';
+import { startTimer, stopTimer } from './timers.js';
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
 const { UNSENT, OPENED, HEADERS_RECEIVED, LOADING, DONE } = STATES;
 
-class XMLHttpRequest extends EventTarget {
+export class XMLHttpRequest extends EventTarget {
   responseType = '';
   withCredentials = false;
   timeout = 0;
@@ -136,7 +139,7 @@ class XMLHttpRequest extends EventTarget {
     try {
       if (this.responseType === 'json') return JSON.parse(text);
       if (this.responseType !== 'document') return this.responseType === 'arraybuffer' ? bytes : null;
-      return new (documents().DOMParser)().parseFromString(
+      return new DOMParser().parseFromString(
         text,
         (this.#type ?? this.getResponseHeader('content-type'))?.split(';')[0],
       );
@@ -148,5 +151,3 @@ class XMLHttpRequest extends EventTarget {
 
 for (const holder of [XMLHttpRequest, XMLHttpRequest.prototype]) Object.assign(holder, STATES);
 defineHandlers(XMLHttpRequest.prototype, ['loadstart', 'progress', 'abort', 'timeout', 'loadend']);
-
-return { XMLHttpRequest };

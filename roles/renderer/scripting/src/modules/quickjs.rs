@@ -12,9 +12,9 @@ use rquickjs::{Coerced, Context, Ctx, Exception, Function, Module, Result, Runti
 use url::Url;
 
 use super::{Entry, Goal};
-use crate::Limits;
 use crate::interpreter::{STACK, call};
 use crate::page::Page;
+use crate::{Limits, prelude};
 
 /// What the name of a stand-in starts with. No URL does.
 const STAND_IN: &str = "import #";
@@ -31,6 +31,9 @@ impl Resolver for PageModules {
         attributes: Option<ImportAttributes<'js>>,
     ) -> Result<String> {
         let page = &self.0;
+        if prelude::owns(importer) {
+            return Ok(prelude::resolve(specifier));
+        }
         // An importer with no name is the event loop, which passes a URL that is already resolved.
         if importer.is_empty() {
             return Ok(specifier.into());
@@ -55,6 +58,9 @@ impl Loader for PageModules {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> Result<Module<'js>> {
+        if prelude::owns(name) {
+            return prelude::declare(ctx, &self.0, name);
+        }
         if let Some(id) = name.strip_prefix(STAND_IN).and_then(|id| id.parse::<u32>().ok()) {
             let module = Module::declare(ctx.clone(), name, "export const { then } = import.meta")?;
             module.meta()?.set("then", call::<Value>(ctx, "awaitImport", (id,))?)?;

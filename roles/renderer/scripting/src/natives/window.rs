@@ -9,11 +9,11 @@ use rquickjs::{Ctx, Object, Value};
 use url::{Position, Url};
 
 use super::{Refusal, Text, define};
-use crate::Storage;
 use crate::dom::Handle;
-use crate::interpreter::{compile, run_script};
+use crate::interpreter::run_script;
 use crate::page::{Activation, Page, text};
 use crate::queue::{Lane, ScriptKind, Source};
+use crate::{Storage, prelude};
 
 /// Windows that one page may ask for. The embedder has to answer each.
 const MAX_WINDOWS: usize = 16;
@@ -23,21 +23,8 @@ const MAX_ACTIVATIONS: usize = 64;
 
 pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
     define!(native, ctx, page, {
-        fn compile(file: Text) {
-            compile(
-                &ctx,
-                match &*file {
-                    "date" => include_str!("../js/date.js"),
-                    "boxes" => include_str!("../js/boxes.js"),
-                    "documents" => include_str!("../js/documents.js"),
-                    "fetch" => include_str!("../js/fetch.js"),
-                    "history" => include_str!("../js/history.js"),
-                    "mutations" => include_str!("../js/mutations.js"),
-                    "xhr" => include_str!("../js/xhr.js"),
-                    "storage" => include_str!("../js/storage.js"),
-                    _ => include_str!("../js/url.js"),
-                },
-            )?
+        fn load(specifier: Text) {
+            prelude::load(&ctx, &page, &specifier)?
         }
         fn uncaught(error: Value<'js>) {
             page.errors.uncaught(&ctx, &page, error)

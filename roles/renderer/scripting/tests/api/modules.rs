@@ -2,7 +2,7 @@
 
 use contracts::{Credentials, Destination, LoadError, Mode};
 
-use crate::tab::Tab;
+use crate::tab::{Tab, passes};
 
 #[test]
 fn modules_run_after_the_markup_in_order_and_each_once_even_in_a_cycle() {
@@ -70,4 +70,39 @@ fn imports_without_end_meet_a_limit() {
     );
     assert_eq!(tab.lines(), ["256 modules are already waiting"]);
     assert_eq!(tab.record.borrow().loads.len(), 256);
+}
+
+#[test]
+fn a_page_cannot_import_the_prelude_however_its_code_is_compiled() {
+    let ways = [
+        "<script>CODE</script>",
+        "<script type=module>CODE</script>",
+        "<script>eval(`CODE`)</script>",
+        "<script>Function(`CODE`)()</script>",
+        "<script>setTimeout(`CODE`)</script>",
+        "<script>setTimeout(eval, 0, `CODE //# sourceURL=<prelude>/base.js`)</script>",
+        r#"<body onload="CODE">"#,
+    ];
+    let map = r#"<script type=importmap>{"imports": {"mapped": "<prelude>/native"}}</script>"#;
+    for way in ways {
+        for specifier in ["native", "<prelude>/native", "mapped", "./base.js"] {
+            let code = format!("import('{specifier}').catch(error => log(error.name))");
+            let mut tab = Tab::open(&format!("{map}{}", way.replace("CODE", &code)));
+            tab.wait(10);
+            if specifier == "./base.js" {
+                tab.serve("base.js", 404, "");
+            }
+            assert_eq!(tab.lines().last().unwrap(), "TypeError", "{specifier} in {way}");
+        }
+    }
+}
+
+#[test]
+fn a_replaced_builtin_cannot_load_a_module_of_the_prelude_inside_itself() {
+    passes(
+        "",
+        "const { Map: Original } = window;
+        Map = function () { throws('TypeError', () => MutationObserver); return new Original() };
+        same(MutationObserver.name, 'MutationObserver')",
+    );
 }
