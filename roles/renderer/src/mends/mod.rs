@@ -15,6 +15,7 @@ mod fields;
 mod flex;
 mod hints;
 mod placeholders;
+mod stacking;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -127,6 +128,7 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale
     borders::collapse(&mut edits);
     text::mend_painting(&mut edits);
     placeholders::show(&mut edits);
+    stacking::arrange(&mut edits);
     blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
     order_gradient_stops(&mut scene);
     text::slant_forwards(&mut scene);

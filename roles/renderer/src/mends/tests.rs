@@ -92,6 +92,11 @@ fn each_mend_works_and_is_still_needed() {
         "<img alt=█ style='LARGE;color:green'>",
         "<style>:root{--a:green}::placeholder{color:var(--a)}</style><input placeholder=██ style='LARGE;height:100px'>",
         "<p style='LARGE'><i style=visibility:hidden>█</i>",
+        "<div style=height:9px><p style=position:relative></div><p style=background:red>",
+        "<div style=height:9px><p style=float:left></div><p style=background:red>",
+        "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
+        "<div style=position:relative;z-index:1;height:99px;background:red><p style=position:fixed>",
+        "<p></p><div style=opacity:0><p style=position:fixed;top:0;background:red>",
     ];
     let faults = pages.iter().filter_map(|page| {
         let html = page.replace("LARGE", LARGE);

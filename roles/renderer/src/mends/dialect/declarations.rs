@@ -21,6 +21,10 @@ const EQUIVALENTS: [(&str, &str, &str); 5] = [
     ("text-align", "-webkit-right", "text-align:-moz-right"),
 ];
 
+/// Stylo knows these wherever browsers do.
+const OLD_WORDS: &str = "auto bold calc center deg em hidden hsl hsla inherit left middle ms none normal pt \
+    px regular rem rgb rgba right s solid top transparent url";
+
 /// Whether a value parses does not depend on its sheet's URL.
 static ANY_BASE: LazyLock<UrlExtraData> =
     LazyLock::new(|| Url::parse("about:blank").expect("it is a URL").into());
@@ -73,8 +77,8 @@ impl Checker {
             _ if !value.is_exhausted() || words.is_foreign => None,
             Some((.., declaration)) => Some(format!("{declaration}{importance}")),
             None if is_alias => Some(format!("{name}:{text}{importance}")),
-            // New CSS comes with a new word. Without one it is a mistake, such as a missing unit.
-            None if is_known && !words.has_any => None,
+            // New CSS comes with a new word. Without one it is a mistake, such as `padding: none`.
+            None if is_known && !words.has_new => None,
             None => Some(format!("{marker}:{text}{importance}")),
         }
     }
@@ -95,7 +99,7 @@ impl Checker {
 /// The keywords, functions and units of a value.
 #[derive(Default)]
 struct Words {
-    has_any: bool,
+    has_new: bool,
     /// Whether it is meant for another browser: it has a prefix, or is a hack such as `1px\9`.
     is_foreign: bool,
 }
@@ -107,7 +111,7 @@ impl Words {
                 Token::Ident(word)
                 | Token::Function(word)
                 | Token::Dimension { unit: word, .. } => {
-                    self.has_any = true;
+                    self.has_new |= !OLD_WORDS.split(' ').any(|it| word.eq_ignore_ascii_case(it));
                     self.is_foreign |=
                         is_foreign(word) || !word.bytes().all(|it| it.is_ascii_graphic());
                 }

@@ -11,7 +11,7 @@ fn what_stylo_reads_or_is_right_to_drop_stays() {
     for css in [
         "a:hover, b::before { color: red !important; --x: { a: b }; &:not(.c) { top: 0 } }",
         "a { *zoom: 1; _height: 1px; mso-hide: all; -moz-foo: bar; display: -ms-flexbox }",
-        r"a { width: 100; color: #ggg; top: 1px\9; filter: alpha(opacity=50); float: up !ie }",
+        r"a { width: 100; padding: none; top: calc(1px - 0); color: #ggg; top: 1px\9; filter: alpha(opacity=50); float: up !ie }",
         "a::-moz-focus-inner { border: 0 } @-moz-document url-prefix() { a { new: 1 } }",
         "@font-face { src: url(a); size-adjust: 9% } @import 'a'; @layer a, b; @tailwind base;",
         "@media (min-width: 1px) and (not (hover)), (-ms-high-contrast: none), (1px < width) {}",
