@@ -9,11 +9,13 @@ pub mod charset;
 mod content;
 mod fragment;
 pub mod guard;
+mod marks;
 mod media;
 mod parse;
 mod sink;
 
 pub use self::content::Content;
 pub use self::fragment::parse_fragment;
+pub use self::marks::{is_mark, mark};
 pub use self::media::matches_media;
 pub use self::parse::{Parsed, Source, parse};

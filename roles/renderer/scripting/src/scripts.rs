@@ -154,6 +154,11 @@ impl Scripts {
         self.page.dom.borrow().version
     }
 
+    /// Whether a script has defined a custom element with this tag.
+    pub fn has_defined(&self, tag: &str) -> bool {
+        self.page.dom.borrow().defined.contains(tag)
+    }
+
     /// Takes note that the page has gone to another place in its document.
     pub fn jump(&mut self, url: &Url) {
         self.page.move_to(url.fragment());

@@ -2,7 +2,6 @@
 
 use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, ns};
 use peniko::kurbo::Rect;
-use style::computed_values::visibility::T as Visibility;
 use style::properties::{ComputedValues, PropertyDeclarationId};
 use style::servo_arc::Arc;
 
@@ -34,8 +33,7 @@ impl<'a> Element<'a> {
     }
 
     pub(super) fn is_visible(&self) -> bool {
-        self.style.clone_visibility() != Visibility::Hidden
-            && self.area().is_some_and(|area| area.overlaps(self.picture))
+        place::is_in_picture(self.document, self.node.id, self.picture)
     }
 
     /// Where it draws in the page.

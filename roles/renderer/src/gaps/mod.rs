@@ -6,10 +6,10 @@
 mod declared;
 mod element;
 mod limits;
+#[cfg(test)]
+mod manual;
 mod place;
 mod table;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 

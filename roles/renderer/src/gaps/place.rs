@@ -6,6 +6,7 @@ use blitz_dom::{BaseDocument, Node, NodeId, ns};
 use markup::guard;
 use peniko::kurbo::{Rect, Vec2};
 use style::computed_values::position::T as Position;
+use style::computed_values::visibility::T as Visibility;
 use style::values::computed::{ClipRectOrAuto, Overflow};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
@@ -19,7 +20,9 @@ pub(crate) fn is_in_picture(document: &BaseDocument, id: NodeId, picture: Rect) 
         let style = node.primary_styles();
         style.is_some_and(|it| !it.clone_display().is_none() && it.get_effects().opacity > 0.0)
     };
-    around(document, id).filter(|node| node.is_element()).all(is_shown)
+    let style = document.get_node(id).and_then(Node::primary_styles);
+    style.is_some_and(|it| it.clone_visibility() != Visibility::Hidden)
+        && around(document, id).filter(|node| node.is_element()).all(is_shown)
         && drawn_area(document, id).is_some_and(|area| area.overlaps(picture))
 }
 

@@ -58,7 +58,7 @@ pub(super) const NO_EFFECT: &str = "*-color-adjust app-region backface-visibilit
     text-size-adjust touch-* transform-style transition-* user-* view-transition-* widows will-change";
 
 /// The exceptions to those patterns.
-const UNLISTED: &str =
+pub(super) const UNLISTED: &str =
     "border-image-source font-variant-emoji margin-trim mask-border* mask-box-image*";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

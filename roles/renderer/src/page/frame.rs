@@ -19,10 +19,11 @@ use url::Url;
 
 use super::images::Images;
 use super::sheets::Sheets;
+use super::view::fragment_target;
 use super::web_fonts::WebFonts;
 use super::{Page, Stale, View};
 use crate::fonts::Fonts;
-use crate::mends::dialect::StyleAttributes;
+use crate::mends::dialect::{States, StyleAttributes};
 use crate::mends::{self, DEFAULTS, Hints};
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
@@ -60,6 +61,7 @@ pub(super) struct HtmlFrame {
     pub(super) encoding: &'static Encoding,
     pub(super) has_quirks: bool,
     style_attributes: StyleAttributes,
+    states: States,
     /// The levels of elements that it may have.
     pub(super) depth: usize,
     /// The iframe that shows it.
@@ -92,6 +94,7 @@ impl NotableElements {
                     | local_name!("svg")
                     | local_name!("title")
             ) || Hints::concern(element)
+                || States::is_custom(element)
                 || element.style_attribute.is_some()
         });
         Self(found.map(|(id, _)| id).collect())
@@ -123,6 +126,7 @@ impl HtmlFrame {
             encoding: UTF_8,
             has_quirks: false,
             style_attributes: StyleAttributes::default(),
+            states: States::default(),
             depth,
             host: None,
             iframes: HashMap::new(),
@@ -135,10 +139,15 @@ impl HtmlFrame {
         }
     }
 
-    /// Finds the notable elements anew.
-    pub(super) fn survey(&mut self) {
+    /// Finds the notable elements anew. `is_defined` knows the tags of custom elements.
+    pub(super) fn survey(&mut self, is_defined: impl Fn(&str) -> bool) {
         let (document, quirks) = (&mut *self.document.borrow_mut(), self.quirks());
         self.notable = NotableElements::of(document);
+        let custom = self.notable.iter(document).filter(|(_, it)| States::is_custom(it));
+        let undefined =
+            custom.filter(|(_, it)| !is_defined(&it.name.local)).map(|(id, _)| id).collect();
+        let target = self.url.fragment().and_then(|it| fragment_target(document, it));
+        self.states.update(document, undefined, target);
         mends::restyle_after_change(document);
         self.hints.update(document, &self.notable.0);
         self.style_attributes.update(document, &self.notable.0, quirks);

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use blitz_dom::{BaseDocument, local_name};
+use blitz_dom::{BaseDocument, Node, local_name};
 use contracts::Report;
 use peniko::kurbo::Rect;
 
@@ -22,7 +22,8 @@ impl Page {
             Some(_) => viewport(&frame.document.borrow()),
         };
         let shows = |frame: &HtmlFrame, iframe| {
-            is_in_picture(&frame.document.borrow(), iframe, area(frame))
+            let document = frame.document.borrow();
+            is_in_picture(&document, iframe, area(frame)) && !is_speck(&document.tree()[iframe])
         };
         let mut reports = Vec::new();
         for frame in self.frames.values() {
@@ -45,6 +46,12 @@ impl Page {
         reports.extend(self.gaps.take().map(|what| Report::Unsupported(what.into())));
         reports
     }
+}
+
+/// Pages hide an iframe by making it a pixel large.
+fn is_speck(iframe: &Node) -> bool {
+    let layout = iframe.final_layout();
+    layout.content_box_width().min(layout.content_box_height()) <= 1.0
 }
 
 fn viewport(document: &BaseDocument) -> Rect {

@@ -281,7 +281,7 @@ impl Page {
         self.frames
             .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
-            frame.survey();
+            frame.survey(|tag| self.scripts.as_ref().is_some_and(|it| it.has_defined(tag)));
             let has_scripts = self.view.scripts && frame.id == HtmlFrameId::TOP;
             frame.find_sheets(has_scripts, &mut self.outbox);
             frame.find_images(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);

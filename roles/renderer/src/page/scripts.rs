@@ -32,6 +32,12 @@ pub(super) struct Running {
     requests: Rc<RefCell<Vec<Request>>>,
 }
 
+impl Running {
+    pub(super) fn has_defined(&self, tag: &str) -> bool {
+        self.scripts.has_defined(tag)
+    }
+}
+
 struct Host {
     broker: Broker,
     requests: Rc<RefCell<Vec<Request>>>,

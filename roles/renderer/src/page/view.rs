@@ -1,6 +1,6 @@
 //! The viewport: its size, where it is in the page, and what a frame of it shows.
 
-use blitz_dom::{BaseDocument, Node};
+use blitz_dom::{BaseDocument, Node, NodeId};
 use contracts::{Framing, Input, PageState, Point, Presentation, Progress, Scale, Size};
 use peniko::kurbo::{Rect, Vec2};
 use percent_encoding::percent_decode_str;
@@ -51,9 +51,8 @@ impl Page {
         self.announce_jump(&url);
         self.frames.entry(HtmlFrameId::TOP).and_modify(|top| top.url = url);
         self.anchor = Some(anchor);
-        if self.stale < Stale::Layout {
-            self.return_to_anchor();
-        }
+        // `:target` may match another element now. The layout goes to the anchor.
+        self.invalidate(Stale::Elements);
     }
 
     /// Without an anchor, it only keeps the viewport inside the page.
@@ -154,13 +153,17 @@ fn is_pinned(node: &Node) -> bool {
     })
 }
 
+/// The element that a URL's fragment names.
+pub(super) fn fragment_target(document: &BaseDocument, fragment: &str) -> Option<NodeId> {
+    let decoded = percent_decode_str(fragment).decode_utf8_lossy();
+    let mut names = [fragment, &decoded].into_iter().filter(|name| !name.is_empty());
+    names.find_map(|name| document.get_fragment_target(name))
+}
+
 /// Where to scroll to for a URL's fragment.
 pub(super) fn find_fragment(document: &BaseDocument, fragment: &str) -> Option<Point> {
-    let decoded = percent_decode_str(fragment).decode_utf8_lossy();
-    let target = [fragment, &decoded].into_iter().filter(|name| !name.is_empty());
-    let Some(target) = target.into_iter().find_map(|name| document.get_fragment_target(name))
-    else {
-        return (decoded.is_empty() || decoded.eq_ignore_ascii_case("top")).then(Point::default);
+    let Some(target) = fragment_target(document, fragment) else {
+        return (fragment.is_empty() || fragment.eq_ignore_ascii_case("top")).then(Point::default);
     };
     // An empty anchor has no box, so the nearest one around it stands in.
     let mut around = document.node_chain(target).into_iter();

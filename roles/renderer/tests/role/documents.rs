@@ -188,12 +188,10 @@ fn only_an_iframe_of_the_same_origin_is_requested() {
 
 #[test]
 fn a_module_must_be_served_as_javascript() {
-    let html =
-        "<script type=module src=a></script><script type=module src=b></script><video></video>";
+    let html = "<script type=module src=a></script><script type=module src=b></script>";
     let tab = page(html).with(|it| it.scripts = true);
     let tab = tab.serve("/a", "text/plain", "console.log('a')");
     let expected = [
-        "the page uses a video, which is not supported",
         "http://home/a was not loaded: its Content-Type or Content-Disposition does not allow this use",
         "console: b",
     ];

@@ -3,6 +3,7 @@
 mod documents;
 mod fonts;
 mod frames;
+mod gaps;
 mod images;
 mod input;
 mod services;

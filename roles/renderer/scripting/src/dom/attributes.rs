@@ -21,12 +21,12 @@ pub(super) fn written(name: &QualName) -> Cow<'_, str> {
     }
 }
 
-fn all(document: &BaseDocument, element: NodeId) -> &[Attribute] {
-    document.tree()[element].attrs().unwrap_or_default()
+fn all(document: &BaseDocument, element: NodeId) -> impl Iterator<Item = &Attribute> {
+    document.tree()[element].attrs().unwrap_or_default().iter().filter(|it| !markup::is_mark(it))
 }
 
 fn find(document: &BaseDocument, element: NodeId, name: &str) -> Option<Attribute> {
-    all(document, element).iter().find(|it| written(&it.name) == name).cloned()
+    all(document, element).find(|it| written(&it.name) == name).cloned()
 }
 
 impl Dom {
@@ -35,7 +35,7 @@ impl Dom {
     }
 
     pub(crate) fn attribute_names(&self, element: NodeId) -> Vec<String> {
-        all(&self.document(), element).iter().map(|it| written(&it.name).into()).collect()
+        all(&self.document(), element).map(|it| written(&it.name).into()).collect()
     }
 
     /// A value that Blitz would panic on takes the attribute away, as the parser's guard does.
@@ -46,7 +46,7 @@ impl Dom {
         value: &str,
     ) -> Result<(), Refusal> {
         let old = find(&self.document(), id, name);
-        let is_full = old.is_none() && all(&self.document(), id).len() >= MAX_ATTRIBUTES;
+        let is_full = old.is_none() && all(&self.document(), id).count() >= MAX_ATTRIBUTES;
         let refuse = |reason| Err(Refusal::Dom("InvalidCharacterError", reason));
         if !is_name(name) {
             return refuse(format!("`{name}` is not a valid attribute name"));

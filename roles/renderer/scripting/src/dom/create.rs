@@ -96,7 +96,8 @@ fn copy(
     let children = original.children.clone();
     let (clone, content) = match &original.data {
         NodeData::Element(element) => {
-            let (name, attributes) = (element.name.clone(), element.attrs().to_vec());
+            let attributes = element.attrs().iter().filter(|it| !markup::is_mark(it));
+            let (name, attributes) = (element.name.clone(), Vec::from_iter(attributes.cloned()));
             let content = element.template_contents;
             (document.mutate().create_element(name, attributes), content)
         }

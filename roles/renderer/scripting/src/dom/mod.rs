@@ -11,7 +11,7 @@ mod serialize;
 mod tree;
 
 use std::cell::{Ref, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::iter;
 use std::rc::Rc;
 
@@ -49,6 +49,8 @@ pub(crate) struct Dom {
     budget: Budget,
     /// It is made by the first query.
     index: RefCell<Option<Index>>,
+    /// The tags of the custom elements that are defined.
+    pub(crate) defined: HashSet<String>,
     /// Counts changes.
     pub(crate) version: u32,
 }
@@ -61,8 +63,16 @@ impl Dom {
             handles: HashMap::new(),
             index: RefCell::default(),
             budget: Budget::new(budget),
+            defined: HashSet::new(),
             version: 0,
         }
+    }
+
+    pub(crate) fn define(&mut self, tag: &str) -> Result<(), Refusal> {
+        self.budget.exchange("", tag)?;
+        self.defined.insert(tag.into());
+        self.version = self.version.wrapping_add(1);
+        Ok(())
     }
 
     pub(crate) fn document(&self) -> Ref<'_, BaseDocument> {

@@ -47,7 +47,7 @@ impl Writer<'_> {
             NodeData::Element(element) => {
                 let tag = &*element.name.local;
                 self.html.extend(["<", tag]);
-                for attribute in element.attrs() {
+                for attribute in element.attrs().iter().filter(|it| !markup::is_mark(it)) {
                     self.html.extend([" ", &written(&attribute.name), "=\""]);
                     self.escape(&attribute.value, true);
                     self.html += "\"";

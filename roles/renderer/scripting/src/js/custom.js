@@ -70,6 +70,7 @@ export const customElements = {
     if (definitions.has(tag) || customElements.getName(kind))
       throw new DOMException(`${tag} is defined already`, 'NotSupportedError');
     definitions.set(tag, kind);
+    native.defineElement(tag);
     for (const element of document.querySelectorAll(identifier(tag))) announcePlace(element);
     definitionOf(tag).resolve(kind);
   },

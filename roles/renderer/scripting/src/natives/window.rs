@@ -40,6 +40,9 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         fn unsupported(feature: Text) {
             page.report_unsupported(&feature)
         }
+        fn defineElement(tag: Text) {
+            page.dom.borrow_mut().define(&tag)?
+        }
         fn hasQuirks() {
             page.has_quirks
         }

@@ -8,6 +8,7 @@ mod attributes;
 mod declarations;
 mod media;
 mod selectors;
+mod states;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +20,7 @@ use style::context::QuirksMode;
 
 pub(crate) use self::attributes::StyleAttributes;
 use self::declarations::Checker;
+pub(crate) use self::states::States;
 
 /// A declaration's marker is this and the property's name, less any `-webkit-`.
 pub(crate) const MARKER: &str = "--bulkhead-";

@@ -24,10 +24,10 @@ const UNSEEN: &str = "active-view-transition cue file-selector-button focus-with
     view-transition-new view-transition-old";
 
 /// A pseudo-class, and the elements that it matches.
-const EQUIVALENTS: [(&str, &str); 9] = [
+const EQUIVALENTS: [(&str, &str); 10] = [
     ("-webkit-any-link", ":any-link"),
     ("default", "[checked], option[selected]"),
-    ("defined", ":not([bulkhead-undefined])"),
+    ("defined", ":not([*|bulkhead-undefined])"),
     ("open", "details[open], dialog[open]"),
     ("optional", ":is(input, select, textarea):not([required])"),
     (
@@ -37,14 +37,14 @@ const EQUIVALENTS: [(&str, &str); 9] = [
     ("read-only", ":not(:is(input, textarea):not([readonly], :disabled), [contenteditable])"),
     ("read-write", ":is(input, textarea):not([readonly], :disabled), [contenteditable]"),
     ("required", ":is(input, select, textarea)[required]"),
+    ("target", "[*|bulkhead-target]"),
 ];
 
 /// Some that we lack, and the only elements that they could match.
-const CANDIDATES: [(&str, &str); 5] = [
+const CANDIDATES: [(&str, &str); 4] = [
     ("details-content", "details"),
     ("invalid", "[required], [pattern], [min], [max], form:has([required], [pattern])"),
     ("marker", "li, summary"),
-    ("target", "[bulkhead-target]"),
     ("valid", "button, fieldset, form, input, select, textarea"),
 ];
 

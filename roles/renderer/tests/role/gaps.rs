@@ -1,0 +1,119 @@
+//! What a picture lacks is reported, and nothing else is.
+
+use contracts::{Framing, Report};
+
+use crate::tab::{BOX, GREEN, Setup, page};
+
+fn gaps_of(setup: Setup) -> Vec<String> {
+    let gaps = setup.settle().reports.into_iter().map(|report| match report {
+        Report::Unsupported(what) => what.as_raw().to_owned(),
+        other => other.to_string(),
+    });
+    gaps.collect()
+}
+
+fn gaps(html: &str) -> Vec<String> {
+    gaps_of(page(format!("<!doctype html>{html}")).with(|it| it.scripts = true))
+}
+
+#[test]
+fn css_that_nobody_has_listed_is_reported() {
+    for (css, expected) in [
+        ("p{sparkle:3 stars}", "`sparkle: 3 stars`"),
+        ("p{--a:lots;-webkit-sparkle:var(--a)}", "`sparkle: lots`"),
+        ("p{display:block;display:carousel}", "`display: carousel`"),
+        ("p{background:plasma(1)}", "`background: plasma(1)`"),
+        ("p{mix-blend-mode:multiply}", "`mix-blend-mode: multiply`"),
+        ("p::after{content:'';columns:2}", "`column-count: 2`"),
+        ("p:sparkling{color:red}", "`:sparkling`"),
+        ("p:not(:sparkling){color:red}", "`:sparkling`"),
+        ("p::first-line{color:red}", "`::first-line`"),
+        ("@container (width>0){p{color:red}}", "`@container`"),
+        ("p{@media (sparkle){color:red}}", "`@media (sparkle)`"),
+    ] {
+        assert_eq!(gaps(&format!("<style>{css}</style><p>a")), [expected], "{css}");
+    }
+}
+
+#[test]
+fn it_is_reported_wherever_it_was_written() {
+    let expected = ["`sparkle: 1`"];
+    assert_eq!(gaps("<p style=sparkle:1>a"), expected);
+    assert_eq!(gaps("<p id=p>a<script>p.setAttribute('style', 'sparkle:1')</script>"), expected);
+    assert_eq!(gaps("<iframe srcdoc='<p style=sparkle:1>a'></iframe>"), expected);
+    let linked = page("<link rel=stylesheet href=a><p>a").serve("/a", "text/css", "@import 'b';");
+    assert_eq!(gaps_of(linked.serve("/b", "text/css", "p{sparkle:1}")), expected);
+}
+
+#[test]
+fn css_that_does_not_apply_or_cannot_show_is_not() {
+    let css = "i{sparkle:1} i::first-line, p::-moz-sparkle, p::-webkit-scrollbar{color:red}\
+        @media print{p{sparkle:1}} @container (width>0){i{color:red}} p:hover{sparkle:1}\
+        p{cursor:sparkle;transition:top 1s;mso-hide:all;padding:none;shimmer:none}\
+        p{display:carousel;display:block;glitter:1;columns:2} p:only-child{glitter:none;columns:auto}\
+        @media (prefers-reduced-motion:reduce){p{sparkle:1}}";
+    assert_eq!(gaps(&format!("<style>{css}</style><p>a")), [""; 0]);
+}
+
+#[test]
+fn what_is_hidden_or_outside_the_picture_is_not() {
+    let content = "<video></video><p style=sparkle:1>a</p><iframe src=http://other/></iframe>\
+        <iframe srcdoc='<script>1</script>'></iframe>";
+    let within = |style| {
+        format!(
+            "<style>video,iframe{{width:9px;height:9px}}</style><div style='{style}'>{content}</div>"
+        )
+    };
+    assert_eq!(gaps(&within("")).len(), 4);
+    for style in [
+        "display:none",
+        "visibility:hidden",
+        "opacity:0",
+        "height:0;overflow:hidden",
+        "position:absolute;width:1px;height:1px;clip:rect(0,0,0,0)",
+        "margin-top:200px",
+        "transform:translateX(-999px)",
+    ] {
+        assert_eq!(gaps(&within(style)), [""; 0], "{style}");
+    }
+    let below = page(within("margin-top:200px")).with(|it| it.scripts = true);
+    assert_eq!(gaps_of(below.with(|it| it.framing = Framing::FullPage)).len(), 4);
+}
+
+#[test]
+fn a_picture_of_one_element_has_only_its_gaps() {
+    let html = "<p style=sparkle:1>a</p><div style=margin-top:200px><p style=glitter:1>b</div>";
+    let setup = page(html).with(|it| it.presentation.selector = Some("div".into()));
+    assert_eq!(gaps_of(setup), ["`glitter: 1`"]);
+}
+
+#[test]
+fn selectors_that_blitz_lacks_match() {
+    for (markup, selector) in [
+        ("<i lang=fr-CA><i>", "i:lang(fr) > #box"),
+        ("<i lang=fr><i lang=en><i>", "i:not(:lang(fr)) > #box"),
+        ("<i lang=fr><i lang=en><i lang=fr><i>", "i:lang(fr) > #box"),
+        ("<i dir=rtl><i dir=ltr>", "#box:dir(ltr)"),
+        ("<input hidden required placeholder=a>", ":required:placeholder-shown:read-write + #box"),
+        ("<i id=here>", ":target > #box"),
+        ("<x-a>", ":not(:defined) > #box:defined"),
+        (
+            "<x-a><script>customElements.define('x-a', class extends HTMLElement {})</script>",
+            "x-a:defined > #box",
+        ),
+    ] {
+        let square = BOX.replace("<div", &format!("{markup}<div"));
+        let html =
+            format!("<style>{selector}, ::-webkit-scrollbar {{background:green}}</style>{square}");
+        let tab = page(html)
+            .with(|it| (it.scripts, it.url) = (true, "http://home/#here".parse().unwrap()));
+        let tab = tab.settle();
+        assert_eq!((tab.pixel(9, 9), tab.reported()), (GREEN, vec![]), "{selector}");
+    }
+}
+
+#[test]
+fn a_script_sees_no_mark() {
+    let html = "<x-a id=a></x-a><script>console.log(a.cloneNode().outerHTML, a.attributes.length)</script>";
+    assert_eq!(gaps(html), [r#"console: <x-a id="a"></x-a> 1"#]);
+}
