@@ -51,6 +51,6 @@ pub(super) fn spread_background(edits: &mut TemporaryEdits<'_>) {
     edits.swap(root, |node| Some(node.final_layout_mut()), layout);
 }
 
-fn has_image(style: &ComputedValues) -> bool {
+pub(super) fn has_image(style: &ComputedValues) -> bool {
     style.get_background().background_image.0.iter().any(|image| !matches!(image, Image::None))
 }

@@ -129,16 +129,7 @@ impl<'a> TemporaryEdits<'a> {
         parent: NodeId,
         owner: NodeId,
     ) -> NodeId {
-        let inherited = self.style(parent);
-        let device = self.document.stylist_device();
-        let mut style = StyleBuilder::for_inheritance(device, None, inherited.as_deref(), None);
-        style.mutate_box().display = display;
-        let style = style.build();
-        // Blitz puts only elements in a table.
-        let name = QualName::new(None, ns!(html), local_name!("div"));
-        let id =
-            self.document.create_node(NodeData::Element(ElementData::new(name, vec![]).into()));
-        set_style(self.document, id, style);
+        let id = self.create_box(display, self.style(parent).as_deref());
         if let Some(node) = self.document.get_node_mut(id) {
             (node.parent, node.children) = (Some(parent), children.as_slice().into());
         }
@@ -158,6 +149,35 @@ impl<'a> TemporaryEdits<'a> {
         id
     }
 
+    /// Makes an element that is in no tree, and lasts for as long as the edits.
+    pub(super) fn loose_box(&mut self, display: Display) -> NodeId {
+        let id = self.create_box(display, None);
+        self.later(move |document| drop(document.mutate().remove_and_drop_node(id)));
+        id
+    }
+
+    fn create_box(&mut self, display: Display, inherited: Option<&ComputedValues>) -> NodeId {
+        let device = self.document.stylist_device();
+        let mut style = StyleBuilder::for_inheritance(device, None, inherited, None);
+        style.mutate_box().display = display;
+        let style = style.build();
+        // Blitz puts only elements in a table.
+        let name = QualName::new(None, ns!(html), local_name!("div"));
+        let id =
+            self.document.create_node(NodeData::Element(ElementData::new(name, vec![]).into()));
+        set_style(self.document, id, style);
+        id
+    }
+
+    /// Has the next layout make an element's boxes anew too, when it may no longer need a mend.
+    pub(super) fn touch_again(&mut self, id: NodeId) {
+        self.later(move |document| {
+            if let Some(element) = document.get_node_mut(id) {
+                element.insert_damage(RestyleDamage::reconstruct());
+            }
+        });
+    }
+
     /// Has Blitz make the node's boxes anew.
     pub(super) fn touch(&mut self, id: NodeId) {
         let node = self.node(id);
@@ -169,7 +189,7 @@ impl<'a> TemporaryEdits<'a> {
     }
 }
 
-fn set_style(document: &mut BaseDocument, id: NodeId, style: Arc<ComputedValues>) {
+pub(super) fn set_style(document: &mut BaseDocument, id: NodeId, style: Arc<ComputedValues>) {
     if let Some(data) = document.get_node_mut(id).and_then(Node::try_stylo_element_data_mut) {
         data.ensure_init_mut().styles.primary = Some(style);
     }

@@ -6,6 +6,7 @@
 //! fail once a mend is no longer needed.
 
 mod borders;
+mod boxes;
 mod canvas;
 mod columns;
 pub(crate) mod dialect;
@@ -14,6 +15,7 @@ mod effects;
 mod fields;
 mod flex;
 mod hints;
+mod inline;
 mod placeholders;
 mod tables;
 #[cfg(test)]
@@ -41,6 +43,7 @@ use style::values::specified::box_::DisplayInside;
 use self::edits::TemporaryEdits;
 pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
+use self::inline::lettering::Lettering;
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
@@ -49,6 +52,7 @@ pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
 /// Turns on the selectors that Stylo has and Blitz leaves off.
 pub(crate) fn enable_selectors() {
     stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
+    stylo_static_prefs::set_pref!("layout.css.background-clip.border-area.enabled", true);
     stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
 }
 
@@ -94,6 +98,8 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || style.clone_white_space_collapse() != WhiteSpaceCollapse::Collapse
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
+        || boxes::concern(style)
+        || inline::concern(node, style)
 }
 
 /// What calls for a second layout.
@@ -111,10 +117,15 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     text::mend_layout(&mut edits);
     fields::mend(&mut edits);
     flex::mend(&mut edits);
+    boxes::flatten_transforms(&mut edits);
+    inline::edges::make_room(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);
     let shared_out = columns::heed_percentages(&mut edits, tables.rows, crowded);
     edits.document.resolve(clock);
+    if inline::clamp::shorten(&mut edits) {
+        edits.document.resolve(clock);
+    }
     Findings { has_captions: tables.has_captions, crowded: columns::crowded(&edits, shared_out) }
 }
 
@@ -127,10 +138,15 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale
     borders::collapse(&mut edits);
     text::mend_painting(&mut edits);
     placeholders::show(&mut edits);
+    let lettering = Lettering::tag(&mut edits);
+    boxes::mend_painting(&mut edits);
     blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
+    let area = Rect::new(0.0, 0.0, width.into(), height.into());
+    lettering.redraw(&mut edits, &mut scene, area);
+    boxes::drop_inverted_shadows(&mut scene);
     order_gradient_stops(&mut scene);
     text::slant_forwards(&mut scene);
-    effects::mend(&mut scene, Rect::new(0.0, 0.0, width.into(), height.into()), scale);
+    effects::mend(&mut scene, area, scale);
     scene
 }
 

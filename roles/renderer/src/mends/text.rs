@@ -1,13 +1,11 @@
-//! Tabs, `alt` text, hidden inline text and synthetic italics.
+//! Tabs, `alt` text and synthetic italics.
 
 use anyrender::Scene;
 use anyrender::recording::RenderCommand;
 use blitz_dom::{Node, NodeId, local_name};
-use style::color::AbsoluteColor;
-use style::computed_values::visibility::T as Visibility;
 use style::computed_values::white_space_collapse::T as Collapse;
 use style::properties::ComputedValues;
-use style::values::computed::{Color, Display, Overflow};
+use style::values::computed::{Display, Overflow};
 use style::values::specified::box_::DisplayOutside;
 
 use super::TemporaryEdits;
@@ -86,19 +84,8 @@ fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
 }
 
 pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
-    // Blitz looks at `visibility` only on boxes.
-    let is_hidden_text = |style: &ComputedValues| {
-        style.clone_visibility() != Visibility::Visible && style.clone_display().is_inline_flow()
-    };
-    for id in edits.find(|node, style| is_hidden_text(style) || alt_text(node).is_some()) {
-        edits.restyle(id, |style| {
-            if is_hidden_text(style) {
-                style.mutate_inherited_text().color = AbsoluteColor::TRANSPARENT_BLACK;
-                style.mutate_background().background_color = Color::TRANSPARENT_BLACK;
-            } else {
-                clip(style);
-            }
-        });
+    for id in edits.find(|node, _| alt_text(node).is_some()) {
+        edits.restyle(id, clip);
     }
 }
 

@@ -13,7 +13,12 @@ use url::Url;
 use super::{MARKER, inside, is_foreign, until};
 
 /// A property, a keyword that Stylo lacks for it, and the declaration that does the same.
-const EQUIVALENTS: [(&str, &str, &str); 5] = [
+const EQUIVALENTS: [(&str, &str, &str); 8] = [
+    // Stylo has no `text`. The mend for inline text gives this value that meaning.
+    ("background-clip", "text", "background-clip:border-area"),
+    // A vertical one is much like a block. The marker stays, since any other is not.
+    ("display", "-webkit-box", "--bulkhead-display:-webkit-box;display:flow-root"),
+    ("display", "-webkit-inline-box", "--bulkhead-display:-webkit-box;display:inline-block"),
     ("position", "-webkit-sticky", "position:sticky"),
     ("text-align", "-webkit-center", "text-align:-moz-center"),
     ("text-align", "-webkit-left", "text-align:-moz-left"),

@@ -1,0 +1,68 @@
+//! Tells whose text a recorded command draws.
+//!
+//! Blitz hands on nothing of an element but its colours, so a number rides in their lowest bits. It
+//! changes a channel by less than a part in 8,000, so whatever else uses `currentcolor` looks the same.
+
+use anyrender::Paint;
+use anyrender::recording::RenderCommand;
+use style::color::{AbsoluteColor, ColorSpace};
+
+/// The bits of each channel that carry the tag.
+const BITS: u32 = 10;
+const MASK: u32 = (1 << BITS) - 1;
+
+/// How many numbers fit in the red and the green.
+pub(super) const MAX_TAGS: usize = 1 << (2 * BITS);
+
+/// What a command draws. The values go in the blue, and are ones that no 8-bit colour has there.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Glyphs = 0x155,
+    /// An underline, or the like.
+    Decoration = 0x156,
+    /// A span's background colour.
+    Background = 0x157,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Tag {
+    pub(super) part: Part,
+    /// Less than [`MAX_TAGS`].
+    pub(super) number: usize,
+}
+
+impl Tag {
+    pub(super) fn put_in(self, colour: AbsoluteColor) -> AbsoluteColor {
+        let [red, green, blue, alpha] = *colour.to_color_space(ColorSpace::Srgb).raw_components();
+        let carry =
+            |channel: f32, bits: u32| f32::from_bits(channel.to_bits() & !MASK | bits & MASK);
+        let number = self.number as u32;
+        let (red, green) = (carry(red, number), carry(green, number >> BITS));
+        AbsoluteColor::new(ColorSpace::Srgb, red, green, carry(blue, self.part as u32), alpha)
+    }
+
+    pub(super) fn of(command: &RenderCommand) -> Option<Self> {
+        let (brush, parts) = match command {
+            RenderCommand::GlyphRun(run) => (&run.brush, &[Part::Glyphs][..]),
+            RenderCommand::Stroke(line) => (&line.brush, &[Part::Decoration][..]),
+            RenderCommand::Fill(fill) => (&fill.brush, &[Part::Decoration, Part::Background][..]),
+            _ => return None,
+        };
+        let Paint::Solid(colour) = brush else { return None };
+        let [red, green, blue, _] = colour.components.map(|channel| channel.to_bits() & MASK);
+        let part = *parts.iter().find(|&&part| part as u32 == blue)?;
+        Some(Self { part, number: (green << BITS | red) as usize })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_8_bit_colour_looks_tagged() {
+        let parts = [Part::Glyphs, Part::Decoration, Part::Background].map(|part| part as u32);
+        let bits = |blue| AbsoluteColor::srgb_legacy(0, 0, blue, 1.0).components.2.to_bits() & MASK;
+        assert_eq!((0..=u8::MAX).find(|&blue| parts.contains(&bits(blue))), None);
+    }
+}
