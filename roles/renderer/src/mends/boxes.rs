@@ -1,18 +1,16 @@
 //! Boxes that Blitz loses, in part or whole: one that is moved in depth, one that is visible inside
-//! a hidden one, a rounded border that lacks a side, and an inset shadow that fills its box.
+//! a hidden one, and a rounded border that lacks a side.
 
 use std::collections::HashSet;
 use std::iter::successors;
 
-use anyrender::Scene;
-use anyrender::recording::RenderCommand;
 use blitz_dom::{Node, NodeId};
 use peniko::kurbo::Insets;
 use style::Zero;
 use style::computed_values::visibility::T as Visibility;
 use style::properties::ComputedValues;
 use style::values::computed::transform::TransformOperation as Operation;
-use style::values::computed::{BorderStyle, Color, Image, OutlineStyle};
+use style::values::computed::{BorderCornerRadius, BorderStyle, Color, Image, OutlineStyle};
 use style::values::generics::transform::Matrix;
 
 use super::TemporaryEdits;
@@ -36,6 +34,17 @@ pub(super) fn border(style: &ComputedValues) -> Insets {
     ]
     .map(|(width, style)| if style.none_or_hidden() { 0.0 } else { width.0.to_f64_px() });
     Insets::new(left, top, right, bottom)
+}
+
+/// Clockwise from the top left.
+pub(super) fn corners(style: &ComputedValues) -> [&BorderCornerRadius; 4] {
+    let it = style.get_border();
+    [
+        &it.border_top_left_radius,
+        &it.border_top_right_radius,
+        &it.border_bottom_right_radius,
+        &it.border_bottom_left_radius,
+    ]
 }
 
 pub(super) fn remove_background(style: &mut ComputedValues) {
@@ -115,16 +124,10 @@ pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
 
 /// Whether it has a rounded corner, and a border on only some sides.
 fn has_rounded_sides(style: &ComputedValues) -> bool {
-    let (Insets { x0, y0, x1, y1 }, it) = (border(style), style.get_border());
-    let corners = [
-        &it.border_top_left_radius,
-        &it.border_top_right_radius,
-        &it.border_bottom_right_radius,
-        &it.border_bottom_left_radius,
-    ];
+    let Insets { x0, y0, x1, y1 } = border(style);
     [x0, y0, x1, y1].contains(&0.0)
         && [x0, y0, x1, y1] != [0.0; 4]
-        && corners.iter().any(|radius| !radius.is_zero())
+        && corners(style).iter().any(|radius| !radius.is_zero())
 }
 
 /// To share out a rounded corner, Blitz divides by the widths of its sides.
@@ -167,13 +170,4 @@ fn hidden_around_visible(edits: &TemporaryEdits<'_>) -> HashSet<NodeId> {
     }
     found.retain(|&id| !edits.node(id).is_non_atomic_inline());
     found
-}
-
-/// A spread can shrink a shadow, or the hole in an inset one, to less than nothing. Blitz then turns
-/// it inside out.
-pub(super) fn drop_inverted_shadows(scene: &mut Scene) {
-    scene.commands.retain(|command| match command {
-        RenderCommand::BoxShadow(it) => it.rect.width() > 0.0 && it.rect.height() > 0.0,
-        _ => true,
-    });
 }

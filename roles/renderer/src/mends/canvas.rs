@@ -1,10 +1,15 @@
 //! The body's overflow and background belong to the viewport, unless the root has its own.
 
 use blitz_dom::{Node, NodeId};
+use peniko::kurbo::Insets;
 use style::properties::ComputedValues;
 use style::values::computed::{Color, Image, Overflow};
 
-use super::TemporaryEdits;
+use super::hints::has_quirks;
+use super::{TemporaryEdits, boxes};
+
+/// The most copies of a gradient down the page. Blitz draws none if there are over 500.
+const MAX_REPEATS: f32 = 400.0;
 
 fn root_and_body(edits: &TemporaryEdits<'_>) -> Option<(NodeId, NodeId)> {
     let root = edits.document.try_root_element()?;
@@ -47,8 +52,23 @@ pub(super) fn spread_background(edits: &mut TemporaryEdits<'_>) {
     let mut layout = *edits.node(root).final_layout();
     let viewport = edits.document.viewport().window_size.1 as f32;
     let whole = viewport.max(layout.scrollable_overflow_rect.bottom);
-    layout.size.height = layout.size.height.max(whole);
+    let below = (whole - layout.size.height).max(0.0);
+    if whole < layout.size.height * MAX_REPEATS && repeats_under_border(edits, root) {
+        layout.border.bottom = below;
+    }
+    layout.size.height += below;
     edits.swap(root, |node| Some(node.final_layout_mut()), layout);
+}
+
+/// Whether a border with no style would continue the root's background, which is otherwise stretched.
+/// Blitz repeats only gradients there. In quirks mode the root does fill the viewport.
+fn repeats_under_border(edits: &TemporaryEdits<'_>, root: NodeId) -> bool {
+    let is_gradient = |image: &Image| matches!(image, Image::Gradient(_) | Image::None);
+    !has_quirks(edits.document)
+        && edits.style(root).is_some_and(|style| {
+            boxes::border(&style) == Insets::ZERO
+                && style.get_background().background_image.0.iter().all(is_gradient)
+        })
 }
 
 pub(super) fn has_image(style: &ComputedValues) -> bool {

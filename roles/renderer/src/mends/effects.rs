@@ -1,5 +1,5 @@
 //! Layers with `opacity` or a `filter`. Blitz cuts them off at their element's box. Vello draws only
-//! the first of their filters, and panics on one that changes colours.
+//! the first of their filters, and those that change colours are left for [`colours`].
 
 use std::sync::Arc;
 
@@ -7,6 +7,8 @@ use anyrender::filters::FilterEffect;
 use anyrender::recording::{LayerCommand, RenderCommand};
 use anyrender::{Filter, Scene};
 use peniko::kurbo::{Rect, Shape};
+
+use super::colours;
 
 /// The widest blur, as a standard deviation in the picture's pixels. Vello paints three times this
 /// much around each tile.
@@ -37,7 +39,8 @@ pub(super) fn mend(scene: &mut Scene, area: Rect, scale: f64) {
             RenderCommand::PushLayer(layer) => {
                 let has_effect = layer.alpha < OPAQUE || layer.filter.is_some();
                 // The margins of one filter inside another would add up.
-                layer.filter = first_that_works(layer, scale).filter(|_| !filter.is_open());
+                let spreading = first_that_works(layer, scale).filter(|_| !filter.is_open());
+                layer.filter = with_colour_changes(layer, spreading);
                 open.push(Open {
                     index,
                     has_effect,
@@ -72,9 +75,9 @@ fn magnification(layer: &LayerCommand) -> f64 {
     a.hypot(b).max(c.hypot(d))
 }
 
-fn first_that_works(layer: &LayerCommand, scale: f64) -> Option<Arc<Filter>> {
+fn first_that_works(layer: &LayerCommand, scale: f64) -> Option<FilterEffect> {
     let most = (MAX_BLUR / (magnification(layer) * scale)) as f32;
-    let effect = layer.filter.as_ref()?.nodes().iter().find_map(|node| match &node.effect {
+    layer.filter.as_ref()?.nodes().iter().find_map(|node| match &node.effect {
         FilterEffect::GaussianBlur(blur) if blur.std_deviation > 0.0 => {
             Some(FilterEffect::blur(blur.std_deviation.min(most)))
         }
@@ -83,8 +86,20 @@ fn first_that_works(layer: &LayerCommand, scale: f64) -> Option<Arc<Filter>> {
             Some(FilterEffect::drop_shadow(shadow.dx, shadow.dy, blur, shadow.color))
         }
         _ => None,
-    });
-    effect.map(|effect| Arc::new(Filter::single(effect)))
+    })
+}
+
+fn with_colour_changes(layer: &LayerCommand, effect: Option<FilterEffect>) -> Option<Arc<Filter>> {
+    let all = layer.filter.as_ref()?.nodes().iter().map(|node| &node.effect);
+    let changes = all.filter(|it| colours::changes_colours(it)).cloned();
+    let filter = Filter::linear_list(effect.into_iter().chain(changes));
+    (!filter.nodes().is_empty()).then(|| Arc::new(filter))
+}
+
+/// Whether the layer's filter reaches beyond what is drawn in it.
+fn spreads(layer: &LayerCommand) -> bool {
+    let first = layer.filter.as_ref().and_then(|filter| filter.nodes().first());
+    first.is_some_and(|node| !colours::changes_colours(&node.effect))
 }
 
 /// Has the layer show all that is `drawn` in it, and gives where that ends up.
@@ -137,7 +152,7 @@ impl InsideFilter {
 
     pub(crate) fn pass(&mut self, command: &RenderCommand) {
         match command {
-            RenderCommand::PushLayer(layer) if layer.filter.is_some() => self.layers += 1,
+            RenderCommand::PushLayer(layer) if spreads(layer) => self.layers += 1,
             RenderCommand::PushLayer(_) | RenderCommand::PushClipLayer(_) if self.is_open() => {
                 self.layers += 1;
             }

@@ -16,7 +16,7 @@ const MAX_RULES: usize = 1024;
 /// For the `size` of a `<font>`, from 1 to 7.
 const FONT_SIZES: [&str; 7] = ["10px", "13px", "16px", "18px", "24px", "32px", "48px"];
 
-static QUIRKS: LazyLock<UserAgentStylesheet> =
+pub(super) static QUIRKS: LazyLock<UserAgentStylesheet> =
     LazyLock::new(|| UserAgentStylesheet::parse(include_str!("quirks.css")));
 
 /// The rules that a document has been given.
@@ -126,4 +126,8 @@ fn font_size(value: &str) -> Option<&'static str> {
 /// Adds the quirks' rules.
 pub(crate) fn enter_quirks_mode(document: &mut BaseDocument) {
     document.add_user_agent_stylesheet(QUIRKS.clone());
+}
+
+pub(super) fn has_quirks(document: &BaseDocument) -> bool {
+    document.useragent_stylesheets().any(|sheet| sheet == QUIRKS.sheet())
 }

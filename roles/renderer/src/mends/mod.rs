@@ -8,6 +8,7 @@
 mod borders;
 mod boxes;
 mod canvas;
+mod colours;
 mod columns;
 pub(crate) mod dialect;
 mod edits;
@@ -17,7 +18,9 @@ mod flex;
 mod hints;
 mod inline;
 mod placeholders;
+mod shadows;
 mod tables;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -40,10 +43,12 @@ use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 
+pub(crate) use self::colours::apply_colour_filters;
 use self::edits::TemporaryEdits;
 pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
 use self::inline::lettering::Lettering;
+use self::shadows::Shadows;
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
@@ -100,6 +105,20 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || node.element_data().is_some_and(is_special)
         || boxes::concern(style)
         || inline::concern(node, style)
+        || shadows::has_any(style)
+        || any_pseudo(node, shadows::has_any)
+}
+
+/// Whether the style of an element's `::before` or `::after` passes `test`.
+fn any_pseudo(node: &Node, test: impl Fn(&ComputedValues) -> bool) -> bool {
+    let data = node.try_stylo_element_data().and_then(|it| it.get());
+    data.is_some_and(|it| it.styles.pseudos.as_array().iter().flatten().any(|it| test(it)))
+}
+
+/// An element, and its `::before` and `::after` of the last layout.
+fn with_pseudos(node: &Node) -> impl Iterator<Item = &Node> {
+    let pseudos = [node.before(), node.after()].into_iter().flatten();
+    [node].into_iter().chain(pseudos.filter_map(|id| node.tree().get(id)))
 }
 
 /// What calls for a second layout.
@@ -118,10 +137,10 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     fields::mend(&mut edits);
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
-    inline::edges::make_room(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);
     let shared_out = columns::heed_percentages(&mut edits, tables.rows, crowded);
+    inline::edges::make_room(&mut edits);
     edits.document.resolve(clock);
     if inline::clamp::shorten(&mut edits) {
         edits.document.resolve(clock);
@@ -130,7 +149,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
 }
 
 /// Records the drawing of an area of this size, from the document's scroll position on. It is to be
-/// painted at `scale`.
+/// painted at `scale`, after [`apply_colour_filters`].
 pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale: f64) -> Scene {
     let (mut scene, mut edits) = (Scene::default(), TemporaryEdits::for_painting(document));
     canvas::give_overflow_to_viewport(&mut edits);
@@ -140,10 +159,11 @@ pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale
     placeholders::show(&mut edits);
     let lettering = Lettering::tag(&mut edits);
     boxes::mend_painting(&mut edits);
+    let shadows = Shadows::tag_all(&mut edits);
     blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
     let area = Rect::new(0.0, 0.0, width.into(), height.into());
+    shadows.redraw(&mut scene);
     lettering.redraw(&mut edits, &mut scene, area);
-    boxes::drop_inverted_shadows(&mut scene);
     order_gradient_stops(&mut scene);
     text::slant_forwards(&mut scene);
     effects::mend(&mut scene, area, scale);

@@ -1,5 +1,7 @@
 //! Each page is green at one place once it is mended. When Blitz alone gets it right, its mend can go.
 
+mod cards;
+
 use anyrender::{ImageRenderer, PaintScene, Scene};
 use anyrender_vello_cpu::VelloCpuImageRenderer;
 use blitz_dom::{BaseDocument, DocumentConfig, UserAgentStylesheet};

@@ -19,7 +19,7 @@ use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cells::{Cell, Tiling};
-use crate::mends::{InsideFilter, extent};
+use crate::mends::{InsideFilter, apply_colour_filters, extent};
 use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
@@ -98,6 +98,7 @@ impl Painter {
                     _ => true,
                 }
         });
+        apply_colour_filters(&mut drawing);
 
         let renderer = match &mut self.0 {
             Some(renderer) => {

@@ -29,6 +29,10 @@ const END: &str = "\u{206f}";
 /// These stay with a space before them, and let the line break after them instead.
 const END_AFTER_SPACE: &str = "\u{2060}\u{200b}";
 
+/// The most pieces in a block that gets spacers. Each can add two styles to a paragraph, and Parley
+/// panics beyond 65,536.
+const MAX_PIECES: usize = 30_000;
+
 /// A part of a block's content, as the collapsing of white space sees it.
 enum Piece {
     Text {
@@ -54,12 +58,12 @@ pub(in crate::mends) fn make_room(edits: &mut TemporaryEdits<'_>) {
             padded.extend(replace_pseudo(edits, parent, pseudo, root));
         }
     }
-    let block_of = |&span: &NodeId| {
-        lineage(edits.node(span)).find(|node| !is_see_through(node)).map(|block| block.id)
-    };
-    for block in HashSet::<_>::from_iter(padded.iter().filter_map(block_of)) {
+    for block in blocks_around(edits, &padded) {
         let mut pieces = Vec::new();
         list_pieces(edits.node(block), &mut pieces);
+        if pieces.len() > MAX_PIECES {
+            continue;
+        }
         collapse_spaces(&mut pieces);
         trim_line_ends(&mut pieces);
         for piece in pieces {
@@ -74,6 +78,15 @@ pub(in crate::mends) fn make_room(edits: &mut TemporaryEdits<'_>) {
             }
         }
     }
+}
+
+fn blocks_around(edits: &TemporaryEdits<'_>, spans: &[NodeId]) -> Vec<NodeId> {
+    let mut seen = HashSet::new();
+    let block_of = |&span: &NodeId| {
+        let mut unseen = lineage(edits.node(span)).take_while(|node| seen.insert(node.id));
+        unseen.find(|node| !is_see_through(node)).map(|block| block.id)
+    };
+    spans.iter().filter_map(block_of).collect()
 }
 
 /// Whether it is a spacer of the last layout.

@@ -4,8 +4,9 @@
 use std::collections::HashMap;
 
 use anyrender::recording::RenderCommand;
+use blitz_dom::node::TextBrush;
 use blitz_dom::{Node, NodeId};
-use parley::{InlineBoxKind, PositionedLayoutItem};
+use parley::{InlineBoxKind, Line, PositionedLayoutItem};
 use peniko::kurbo::{Affine, Rect, Size};
 use style::computed_values::direction::T as Direction;
 use style::properties::ComputedValues;
@@ -70,12 +71,7 @@ fn reaches(paragraph: &Node) -> Vec<Reach> {
     let (mut reaches, mut indices, mut count) = (Vec::new(), HashMap::new(), 0);
     for (index, line) in text.layout.lines().enumerate() {
         let metrics = line.metrics();
-        // Spaces at the end of a line hang outside every box.
-        let start = metrics.inline_min_coord + metrics.offset;
-        let (least, most) = match text.layout.is_rtl() {
-            true => (start + metrics.hanging_advance, f32::MAX),
-            false => (f32::MIN, start + metrics.advance - metrics.hanging_advance),
-        };
+        let (least, most) = limits(&line, text.layout.is_rtl());
         for item in line.items() {
             let (id, left, width, font) = match item {
                 PositionedLayoutItem::GlyphRun(run) => {
@@ -117,6 +113,19 @@ fn reaches(paragraph: &Node) -> Vec<Reach> {
         }
     }
     reaches
+}
+
+/// The left and the right beyond which no box reaches. Spaces at the end of a line hang outside.
+fn limits(line: &Line<'_, TextBrush>, is_rtl: bool) -> (f32, f32) {
+    let metrics = line.metrics();
+    let left = metrics.inline_min_coord + metrics.offset;
+    // The line's own advance is that before it was justified.
+    let right = match line.items().last() {
+        Some(PositionedLayoutItem::GlyphRun(run)) => run.offset() + run.advance(),
+        _ => f32::MAX,
+    };
+    let hanging = metrics.hanging_advance;
+    if is_rtl { (left + hanging, f32::MAX) } else { (f32::MIN, right - hanging) }
 }
 
 fn is_drawn(span: &Node) -> bool {

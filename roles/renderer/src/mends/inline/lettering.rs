@@ -11,9 +11,9 @@ use style::servo_arc::Arc;
 use style::values::computed::Color;
 
 use super::ellipsis::{self, Cut};
-use super::tags::{MAX_TAGS, Part, Tag};
 use super::{clamp, concern, edges, ink, lines_of, paragraph_of, redraw};
-use crate::mends::{TemporaryEdits, boxes};
+use crate::mends::tags::{MAX_TAGS, Part, Tag};
+use crate::mends::{TemporaryEdits, boxes, with_pseudos};
 
 /// What is known of the tagged text before Blitz paints.
 #[derive(Default)]
@@ -112,12 +112,6 @@ impl Lettering {
         }
         redraw::scene(self, edits, scene, area);
     }
-}
-
-/// An element and its `::before` and `::after`.
-fn with_pseudos(node: &Node) -> impl Iterator<Item = &Node> {
-    let pseudos = [node.before(), node.after()].into_iter().flatten();
-    [node].into_iter().chain(pseudos.filter_map(|id| node.tree().get(id)))
 }
 
 fn clipped_backgrounds(

@@ -3,7 +3,7 @@
 //!
 //! Here a *span* is an inline element that has no box of its own, and a *paragraph* is a box whose
 //! content is lines. [`edges`] and [`clamp`] change the layout. The rest is done by [`redraw`] to
-//! the recorded drawing, in which [`tags`] tell whose text each command draws.
+//! the recorded drawing, in which [tags](super::tags) tell whose text each command draws.
 
 pub(super) mod clamp;
 pub(super) mod edges;
@@ -15,9 +15,6 @@ mod redraw;
 mod sketch;
 mod spans;
 mod stencil;
-mod tags;
-#[cfg(test)]
-mod tests;
 
 use std::iter::successors;
 
@@ -25,8 +22,8 @@ use blitz_dom::node::TextLayout;
 use blitz_dom::{Atom, Node};
 use markup::guard::MAX_DEPTH;
 use style::properties::ComputedValues;
-use style::servo_arc::Arc;
 
+use super::any_pseudo;
 use super::dialect::MARKER;
 
 /// Whether any of these mends applies to an element, or to its `::before` or `::after`.
@@ -34,13 +31,7 @@ pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
     let is_lettered = |style: &ComputedValues| {
         spans::is_styled(style) || ink::is_special(style) || ellipsis::is_asked_for(style)
     };
-    let has_lettered_pseudo = || {
-        let data = node.try_stylo_element_data().and_then(|it| it.get());
-        data.is_some_and(|it| {
-            it.styles.pseudos.as_array().iter().flatten().map(Arc::as_ref).any(is_lettered)
-        })
-    };
-    is_lettered(style) || clamp::limit(node, style).is_some() || has_lettered_pseudo()
+    is_lettered(style) || clamp::limit(node, style).is_some() || any_pseudo(node, is_lettered)
 }
 
 /// The name under which Stylo keeps the marker of a property that it lacks.

@@ -16,8 +16,8 @@ use super::ink::{self, Text};
 use super::lettering::Lettering;
 use super::sketch::Sketch;
 use super::stencil::{Model, Stencil};
-use super::tags::{Part, Tag};
 use super::{fragments, lineage, lines_of, spans, spans_around};
+use crate::mends::tags::{Part, Tag};
 use crate::mends::{TemporaryEdits, boxes, extent};
 
 /// CSS pixels outside the scene from which text can still cast a shadow into it.
@@ -63,7 +63,7 @@ pub(super) fn scene(
     for command in take(&mut scene.commands) {
         let tag = Tag::of(&command).filter(|tag| tag.number < pass.known.writers.len());
         match (tag, command) {
-            (None, command) => {
+            (None | Some(Tag { part: Part::Shadow, .. }), command) => {
                 pass.flush();
                 pass.sketch.scene.commands.push(command);
             }

@@ -5,7 +5,7 @@ use style::computed_values::position::T as Position;
 use style::properties::ComputedValues;
 use style::values::computed::{Color, Inset, Length, LengthPercentage, Margin};
 
-use crate::mends::{boxes, canvas};
+use crate::mends::{boxes, canvas, shadows};
 
 /// Whether it is a span's style, with anything that Blitz draws wrongly or not at all.
 pub(super) fn is_styled(style: &ComputedValues) -> bool {
@@ -21,7 +21,7 @@ pub(super) fn is_drawn(style: &ComputedValues) -> bool {
     style.get_background().background_color != Color::TRANSPARENT_BLACK
         || canvas::has_image(style)
         || boxes::border(style) != Insets::ZERO
-        || !style.get_effects().box_shadow.0.is_empty()
+        || shadows::has_any(style)
         || !style.get_outline().outline_style.none_or_hidden()
 }
 

@@ -10,6 +10,7 @@ use style::properties::ComputedValues;
 use style::values::computed::Display;
 use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
+use crate::mends::shadows::Shadows;
 use crate::mends::{TemporaryEdits, boxes};
 
 /// Two boxes outside the document. Blitz spreads the background of the outermost.
@@ -67,10 +68,13 @@ impl Stencil {
         }
         edits.swap(self.inner, |node| Some(node.final_layout_mut()), layout);
         boxes::keep_rounded_sides(edits, self.inner);
-        self.record(edits)
+        let shadows = Shadows::tag(edits, vec![self.inner]);
+        let mut scene = self.record(edits);
+        shadows.redraw(&mut scene);
+        scene.commands
     }
 
-    fn record(self, edits: &mut TemporaryEdits<'_>) -> Vec<RenderCommand> {
+    fn record(self, edits: &mut TemporaryEdits<'_>) -> Scene {
         let (document, mut scene) = (&mut *edits.document, Scene::default());
         let scroll = document.viewport_scroll();
         let page = replace(&mut document.root_node_mut().children, [self.outer].into());
@@ -78,6 +82,6 @@ impl Stencil {
         blitz_paint::paint_scene(&mut scene, document, 1.0, 1, 1, 0, 0);
         document.set_viewport_scroll(scroll);
         document.root_node_mut().children = page;
-        scene.commands
+        scene
     }
 }

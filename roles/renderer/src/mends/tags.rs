@@ -1,4 +1,4 @@
-//! Tells whose text a recorded command draws.
+//! Tells which element a recorded command draws.
 //!
 //! Blitz hands on nothing of an element but its colours, so a number rides in their lowest bits. It
 //! changes a channel by less than a part in 8,000, so whatever else uses `currentcolor` looks the same.
@@ -22,6 +22,8 @@ pub(super) enum Part {
     Decoration = 0x156,
     /// A span's background colour.
     Background = 0x157,
+    /// A box's shadow.
+    Shadow = 0x158,
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +47,10 @@ impl Tag {
         let (brush, parts) = match command {
             RenderCommand::GlyphRun(run) => (&run.brush, &[Part::Glyphs][..]),
             RenderCommand::Stroke(line) => (&line.brush, &[Part::Decoration][..]),
-            RenderCommand::Fill(fill) => (&fill.brush, &[Part::Decoration, Part::Background][..]),
+            RenderCommand::Fill(fill) => {
+                (&fill.brush, &[Part::Decoration, Part::Background, Part::Shadow][..])
+            }
+            RenderCommand::BoxShadow(it) => (&Paint::Solid(it.brush), &[Part::Shadow][..]),
             _ => return None,
         };
         let Paint::Solid(colour) = brush else { return None };
@@ -61,7 +66,8 @@ mod tests {
 
     #[test]
     fn no_8_bit_colour_looks_tagged() {
-        let parts = [Part::Glyphs, Part::Decoration, Part::Background].map(|part| part as u32);
+        let parts = [Part::Glyphs, Part::Decoration, Part::Background, Part::Shadow]
+            .map(|part| part as u32);
         let bits = |blue| AbsoluteColor::srgb_legacy(0, 0, blue, 1.0).components.2.to_bits() & MASK;
         assert_eq!((0..=u8::MAX).find(|&blue| parts.contains(&bits(blue))), None);
     }
