@@ -70,11 +70,13 @@ impl Shadows {
                 inset = tagged.filter(|it| it.is_inset).or(inset);
                 return true;
             };
-            let is_left = drawn.rect.width() > 0.0 && drawn.rect.height() > 0.0;
-            let radii =
-                inset.take().or(tagged).map_or([Vec2::splat(drawn.radius); 4], |it| it.radii);
+            let shadow = inset.take().or(tagged);
+            if drawn.rect.width() <= 0.0 || drawn.rect.height() <= 0.0 {
+                return false;
+            }
+            let radii = shadow.map_or([Vec2::splat(drawn.radius); 4], |it| it.radii);
             *command = redrawn(drawn, fitted(radii, drawn.rect.size()));
-            is_left
+            true
         });
     }
 }
@@ -109,7 +111,7 @@ fn radii(node: &Node, style: &ComputedValues) -> [Vec2; 4] {
 fn fitted(radii @ [a, b, c, d]: [Vec2; 4], size: Size) -> [Vec2; 4] {
     let across = size.width / f64::max(a.x + b.x, c.x + d.x);
     let down = size.height / f64::max(a.y + d.y, b.y + c.y);
-    radii.map(|radius| radius * across.min(down).min(1.0).max(0.0))
+    radii.map(|radius| radius * 1f64.min(across).min(down))
 }
 
 /// The radii of a box whose sides have moved outwards. A corner that is nearly sharp stays so.

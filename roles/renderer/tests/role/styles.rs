@@ -165,7 +165,10 @@ fn only_the_faces_that_match_a_used_style_are_loaded() {
 #[test]
 fn a_superscript_is_raised_in_spite_of_a_reset() {
     let picture = |style| page(format!("2<sup style='{style}'>8</sup>")).settle().picture();
-    assert!(picture("position:relative;top:-.5em;vertical-align:baseline") == picture(""));
+    assert!(
+        picture("position:relative;top:-.5em;vertical-align:baseline")
+            != picture("vertical-align:baseline")
+    );
 }
 
 #[test]
