@@ -332,10 +332,11 @@ impl Session {
             None => return Ok(()),
         };
         let Some(page) = &mut self.page else { return Ok(()) };
+        let missing = page.check_selectors()?;
+        // The broker hears of the frame only later, so these reports come before it.
+        self.screen.show(page, progress, &self.hub)?;
         let gaps = if progress == Progress::Loading { Vec::new() } else { page.find_gaps() };
-        for report in page.check_selectors()?.into_iter().chain(gaps) {
-            self.broker.report(report);
-        }
-        Ok(self.screen.show(page, progress, &self.hub)?)
+        missing.into_iter().chain(gaps).for_each(|report| self.broker.report(report));
+        Ok(())
     }
 }

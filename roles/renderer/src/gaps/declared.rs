@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use style::custom_properties::Name;
 use style::properties::{
-    CustomDeclarationValue, LonghandId, LonghandIdSet, NonCustomPropertyId, PropertyDeclaration,
-    PropertyDeclarationId, PropertyId,
+    CustomDeclaration, CustomDeclarationValue, LonghandId, LonghandIdSet, NonCustomPropertyId,
+    PropertyDeclaration, PropertyDeclarationId, PropertyId,
 };
 use style::rule_tree::StrongRuleNode;
 use style::shared_lock::SharedRwLockReadGuard;
@@ -76,14 +76,19 @@ fn marked(
 ) -> Option<Unlisted> {
     // Stylo leaves the dashes out of a custom property's name.
     let name = marker.strip_prefix(&MARKER["--".len()..])?;
-    if let PropertyDeclaration::Custom(custom) = declaration
-        && let CustomDeclarationValue::Unparsed(value) = &custom.value
-        && **marker == RULE_MARKER["--".len()..]
-    {
-        return Some(Unlisted {
-            name: value.css_text().trim_matches('"').into(),
-            kind: Kind::Rule,
-        });
+    let value = match declaration {
+        PropertyDeclaration::Custom(CustomDeclaration {
+            value: CustomDeclarationValue::Unparsed(it),
+            ..
+        }) => it.css_text(),
+        _ => "",
+    };
+    if **marker == RULE_MARKER["--".len()..] {
+        return Some(Unlisted { name: value.trim_matches('"').into(), kind: Kind::Rule });
+    }
+    // A limit tells where this one is drawn.
+    if (name, value) == ("display", "-webkit-box") {
+        return None;
     }
     let known = PropertyId::parse_enabled_for_all_content(name).ok();
     let is_gap = match known.and_then(|it| Some(it.non_custom_id()?.unaliased())) {

@@ -1,9 +1,10 @@
 //! What the limits ask of an element.
 
-use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, ns};
+use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, local_name, ns};
 use peniko::kurbo::Rect;
 use style::properties::{ComputedValues, PropertyDeclarationId};
 use style::servo_arc::Arc;
+use style::values::computed::Image;
 
 use super::place;
 use crate::mends::dialect::MARKER;
@@ -26,10 +27,9 @@ impl<'a> Element<'a> {
         is_shown.then_some(Self { document, node, data, style, picture })
     }
 
-    /// Whether a child is drawn, and is not just a fallback for browsers that lack this element.
-    pub(super) fn shows(&self, child: NodeId) -> bool {
-        let is_replaced = ["audio", "canvas", "iframe", "video"].contains(&&*self.data.name.local);
-        !is_replaced && !self.node.with(child).is_text_node()
+    /// Whether its content is only a fallback, for browsers that lack the element.
+    pub(super) fn is_replaced(&self) -> bool {
+        ["audio", "canvas", "iframe", "video"].contains(&&*self.data.name.local)
     }
 
     pub(super) fn is_visible(&self) -> bool {
@@ -51,8 +51,8 @@ impl<'a> Element<'a> {
 
     /// Whether it is an `<input>` of one of these types.
     pub(super) fn is_input(&self, types: &[&str]) -> bool {
-        self.is(blitz_dom::local_name!("input"))
-            && (self.data.attr(blitz_dom::local_name!("type")))
+        self.is(local_name!("input"))
+            && (self.data.attr(local_name!("type")))
                 .is_some_and(|own| types.iter().any(|it| own.eq_ignore_ascii_case(it)))
     }
 
@@ -66,6 +66,31 @@ impl<'a> Element<'a> {
     pub(super) fn children(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
         let node = self.node;
         node.children.iter().map(|&id| node.with(id))
+    }
+
+    /// Its children, and its `::before` and `::after`, that are displayed.
+    pub(super) fn inside(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let Self { document, node, picture, .. } = *self;
+        let all = node.children.iter().copied().chain(node.before()).chain(node.after());
+        all.filter_map(move |id| Self::shown(document, id, picture))
+    }
+
+    pub(super) fn has_text(&self) -> bool {
+        self.children().any(|it| it.is_text_node() && !it.is_whitespace_node())
+    }
+
+    pub(super) fn is_in_flow(&self) -> bool {
+        !self.style.clone_position().is_absolutely_positioned()
+            && !self.style.clone_float().is_floating()
+    }
+
+    /// Whether it is a table's row or column, or a group of them.
+    pub(super) fn is_track(&self) -> bool {
+        place::is_track(&self.style)
+    }
+
+    pub(super) fn has_background_image(&self) -> bool {
+        self.style.get_background().background_image.0.iter().any(|it| *it != Image::None)
     }
 
     /// How many lines of text it holds itself.

@@ -13,7 +13,7 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use blitz_dom::{BaseDocument, NodeId};
+use blitz_dom::BaseDocument;
 use peniko::kurbo::Rect;
 
 use self::declared::Declared;
@@ -34,13 +34,14 @@ impl Gaps {
     /// Looks at what a document that is laid out has in `picture`, a part of its page.
     pub(crate) fn search(&mut self, document: &BaseDocument, picture: Rect) {
         let mut declared = Declared::default();
-        let mut unseen = Vec::from_iter(document.try_root_element().map(|root| root.id));
-        while let Some(id) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
-            let Some(element) = Element::shown(document, id, picture) else { continue };
+        let root =
+            document.try_root_element().and_then(|it| Element::shown(document, it.id, picture));
+        let mut unseen = Vec::from_iter(root);
+        while let Some(element) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
             self.check(&element, &mut declared);
-            let node = element.node;
-            let inside = node.children.iter().copied().chain(node.before()).chain(node.after());
-            unseen.extend(inside.filter(|&id: &NodeId| element.shows(id)));
+            if !element.is_replaced() {
+                unseen.extend(element.inside());
+            }
         }
     }
 

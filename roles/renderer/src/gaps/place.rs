@@ -7,6 +7,7 @@ use markup::guard;
 use peniko::kurbo::{Rect, Vec2};
 use style::computed_values::position::T as Position;
 use style::computed_values::visibility::T as Visibility;
+use style::properties::ComputedValues;
 use style::values::computed::{ClipRectOrAuto, Overflow};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
@@ -70,9 +71,13 @@ fn has_box(node: &Node) -> bool {
     let is_shape = |node: &Node| node.element_data().is_some_and(|it| it.name.ns == ns!(svg));
     let is_inside_svg = is_shape(node) && node.parent.is_some_and(|id| is_shape(node.with(id)));
     node.primary_styles().is_some_and(|style| {
-        let display = style.clone_display();
-        let is_row = display.outside() == DisplayOutside::InternalTable
-            && display.inside() != DisplayInside::TableCell;
-        !is_row && !is_inside_svg && !node.is_non_atomic_inline() && node.has_boxes()
+        !is_track(&style) && !is_inside_svg && !node.is_non_atomic_inline() && node.has_boxes()
     })
+}
+
+/// Whether it is the style of a table's row or column, or of a group of them.
+pub(super) fn is_track(style: &ComputedValues) -> bool {
+    let display = style.clone_display();
+    display.outside() == DisplayOutside::InternalTable
+        && display.inside() != DisplayInside::TableCell
 }

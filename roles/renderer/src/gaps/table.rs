@@ -35,7 +35,7 @@ pub(super) const DRAWN: [(&str, &str); 7] = [
         "Text",
         "alignment-baseline baseline-* direction font-family font-feature-settings font-size \
          font-style font-variant-* font-variation-settings font-weight font-width letter-spacing \
-         line-break line-height text-align* text-decoration-* text-indent text-transform \
+         line-break line-clamp line-height paint-order text-align* text-decoration-* text-fill-color text-indent text-overflow text-shadow text-stroke* text-transform \
          text-underline-* text-wrap-mode unicode-bidi white-space-collapse word-* -x-lang",
     ),
     ("SVG", "fill* stroke*"),

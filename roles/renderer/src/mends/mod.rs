@@ -6,17 +6,24 @@
 //! fail once a mend is no longer needed.
 
 mod borders;
+mod boxes;
 mod canvas;
+mod colours;
 mod columns;
 pub(crate) mod dialect;
 mod edits;
 mod effects;
 mod fields;
 mod flex;
+mod gradients;
 mod hints;
+mod iframes;
+mod inline;
 mod placeholders;
+mod shadows;
 mod stacking;
 mod tables;
+mod tags;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -24,8 +31,8 @@ mod text;
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use anyrender::Scene;
 use anyrender::recording::RenderCommand;
-use anyrender::{Paint, Scene};
 use blitz_dom::{
     BaseDocument, ElementData, Node, NodeId, RestyleHint, UserAgentStylesheet, local_name,
 };
@@ -39,9 +46,16 @@ use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 
+pub(crate) use self::colours::apply_colour_filters;
 use self::edits::TemporaryEdits;
 pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
+use self::iframes::Iframes;
+use self::inline::lettering::Lettering;
+use self::shadows::Shadows;
+
+/// Blitz draws without any further clips and layers in one recording.
+const MAX_LAYERS: usize = 1024;
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
@@ -50,6 +64,7 @@ pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
 /// Turns on the selectors that Stylo has and Blitz leaves off.
 pub(crate) fn enable_selectors() {
     stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
+    stylo_static_prefs::set_pref!("layout.css.background-clip.border-area.enabled", true);
     stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
 }
 
@@ -91,10 +106,29 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
             local_name!("img") | local_name!("input") | local_name!("textarea")
         )
     };
+    let is_painted_anew = |style: &ComputedValues| {
+        shadows::has_any(style) || gradients::concern(style) || stacking::is_below(style)
+    };
     !matches!(style.clone_display().inside(), DisplayInside::Flow | DisplayInside::FlowRoot)
         || style.clone_white_space_collapse() != WhiteSpaceCollapse::Collapse
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
+        || boxes::concern(style)
+        || inline::concern(node, style)
+        || is_painted_anew(style)
+        || any_pseudo(node, is_painted_anew)
+}
+
+/// Whether the style of an element's `::before` or `::after` passes `test`.
+fn any_pseudo(node: &Node, test: impl Fn(&ComputedValues) -> bool) -> bool {
+    let data = node.try_stylo_element_data().and_then(|it| it.get());
+    data.is_some_and(|it| it.styles.pseudos.as_array().iter().flatten().any(|it| test(it)))
+}
+
+/// An element, and its `::before` and `::after` of the last layout.
+fn with_pseudos(node: &Node) -> impl Iterator<Item = &Node> {
+    let pseudos = [node.before(), node.after()].into_iter().flatten();
+    [node].into_iter().chain(pseudos.filter_map(|id| node.tree().get(id)))
 }
 
 /// What calls for a second layout.
@@ -112,43 +146,63 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     text::mend_layout(&mut edits);
     fields::mend(&mut edits);
     flex::mend(&mut edits);
+    boxes::flatten_transforms(&mut edits);
+    stacking::keep_text_in_front(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);
     let shared_out = columns::heed_percentages(&mut edits, tables.rows, crowded);
+    inline::edges::make_room(&mut edits);
     edits.document.resolve(clock);
+    if inline::clamp::shorten(&mut edits) {
+        edits.document.resolve(clock);
+    }
     Findings { has_captions: tables.has_captions, crowded: columns::crowded(&edits, shared_out) }
 }
 
+/// A drawing of a part of a page.
+#[derive(Clone)]
+pub(crate) struct Recording {
+    pub(crate) scene: Scene,
+    /// Whether some clips or effects were left out at a bound.
+    pub(crate) is_cut_short: bool,
+}
+
 /// Records the drawing of an area of this size, from the document's scroll position on. It is to be
-/// painted at `scale`.
-pub(crate) fn record(document: &mut BaseDocument, width: u32, height: u32, scale: f64) -> Scene {
-    let (mut scene, mut edits) = (Scene::default(), TemporaryEdits::for_painting(document));
+/// painted at `scale`, after [`apply_colour_filters`].
+pub(crate) fn record(
+    document: &mut BaseDocument,
+    width: u32,
+    height: u32,
+    scale: f64,
+) -> Recording {
+    let mut edits = TemporaryEdits::for_painting(document);
+    gradients::tag(&mut edits);
     canvas::give_overflow_to_viewport(&mut edits);
     canvas::spread_background(&mut edits);
     borders::collapse(&mut edits);
     text::mend_painting(&mut edits);
     placeholders::show(&mut edits);
-    stacking::arrange(&mut edits);
-    blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
-    order_gradient_stops(&mut scene);
-    text::slant_forwards(&mut scene);
-    effects::mend(&mut scene, Rect::new(0.0, 0.0, width.into(), height.into()), scale);
-    scene
-}
+    let lettering = Lettering::tag(&mut edits);
+    boxes::mend_painting(&mut edits);
+    let shadows = Shadows::tag_all(&mut edits);
+    let iframes = Iframes::tag(&mut edits);
 
-/// In CSS, a stop that lies before an earlier one moves up to it.
-fn order_gradient_stops(scene: &mut Scene) {
-    for command in &mut scene.commands {
-        if let RenderCommand::Fill(fill) = command
-            && let Paint::Gradient(gradient) = &mut fill.brush
-        {
-            let mut reached = f32::MIN;
-            for stop in gradient.stops.iter_mut() {
-                reached = reached.max(stop.offset);
-                stop.offset = reached;
-            }
-        }
-    }
+    let mut scene = Scene::default();
+    edits.briefly(|edits| {
+        stacking::arrange(edits);
+        blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
+    });
+    let layers = scene.commands.iter().filter(|it| matches!(it, RenderCommand::PopLayer));
+    let mut recording = Recording { is_cut_short: layers.count() > MAX_LAYERS, scene };
+
+    let area = Rect::new(0.0, 0.0, width.into(), height.into());
+    shadows.redraw(&mut recording.scene);
+    lettering.redraw(&mut edits, &mut recording, area);
+    gradients::redraw(&mut recording.scene);
+    text::slant_forwards(&mut recording.scene);
+    iframes.redraw(&mut edits, &mut recording, scale);
+    effects::mend(&mut recording.scene, area, scale);
+    recording
 }
 
 fn pixels(count: f32) -> NonNegative<LengthPercentage> {

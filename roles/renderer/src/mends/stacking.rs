@@ -5,14 +5,17 @@
 //! CSS paints it with. One box cannot be both lifted and clipped, so a box that really cuts something
 //! off keeps all that it contains.
 
+use std::collections::BTreeSet;
+
 use blitz_dom::{Node, NodeId};
 use peniko::kurbo::{Rect, Vec2};
 use style::Zero;
 use style::computed_values::position::T as Position;
-use style::values::computed::{ClipRectOrAuto, Contain, Overflow};
+use style::properties::ComputedValues;
+use style::values::computed::{ClipRectOrAuto, Contain, Display, Overflow};
 use style::values::specified::box_::DisplayInside;
 
-use super::TemporaryEdits;
+use super::{TemporaryEdits, any_pseudo, boxes};
 
 /// When a box is painted, with its `z-index`. What is in the flow comes after `Below`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +37,35 @@ struct Lifted {
     opacity: f32,
 }
 
-/// Comes after every mend that reads the layout, since it moves boxes.
+/// Whether it is painted behind the text of its stacking context.
+pub(super) fn is_below(style: &ComputedValues) -> bool {
+    style.clone_z_index().integer_or(0) < 0 && style.clone_position().is_absolutely_positioned()
+}
+
+/// Blitz paints a box's own text before any other box, so the text gets a box of its own.
+pub(super) fn keep_text_in_front(edits: &mut TemporaryEdits<'_>) {
+    let parents =
+        edits.find(|_, style| is_below(style)).into_iter().filter_map(|id| edits.node(id).parent);
+    let parents =
+        BTreeSet::from_iter(parents.chain(edits.find(|node, _| any_pseudo(node, is_below))));
+    for id in parents {
+        let node = edits.node(id);
+        let is_block = node.primary_styles().is_some_and(|it| {
+            let display = it.clone_display();
+            !display.is_inline_flow()
+                && matches!(display.inside(), DisplayInside::Flow | DisplayInside::FlowRoot)
+        });
+        let has_own_lines =
+            is_block && !node.children.iter().any(|&id| node.with(id).is_or_contains_block());
+        let shares_lines = any_pseudo(node, |it| !it.clone_position().is_absolutely_positioned());
+        if has_own_lines && !shares_lines && node.is_stacking_context_root(true) {
+            let text = edits.anonymous_box(Display::Block, node.children.to_vec(), id, id);
+            edits.set_children(id, vec![text]);
+        }
+    }
+}
+
+/// It moves boxes, so no other mend may read the layout meanwhile.
 pub(super) fn arrange(edits: &mut TemporaryEdits<'_>) {
     if let Some(root) = edits.document.try_root_element().map(|root| root.id) {
         lift(edits, root, Some(Level::Above(0)), true);
@@ -50,6 +81,9 @@ fn lift(
 ) -> Vec<Lifted> {
     let node = edits.node(id);
     let children = node.layout_children.borrow().as_deref().map(<[_]>::to_vec).unwrap_or_default();
+    if children.is_empty() {
+        return Vec::new();
+    }
     let has_items = node.primary_styles().is_some_and(|it| {
         matches!(it.clone_display().inside(), DisplayInside::Flex | DisplayInside::Grid)
     });
@@ -119,14 +153,8 @@ fn cuts_off<'a>(node: &Node, mut inside: impl Iterator<Item = &'a Lifted>) -> bo
     if (own.overflow_x, own.overflow_y) == (Overflow::Visible, Overflow::Visible) {
         return false;
     }
-    let (layout, border) = (node.final_layout(), style.get_border());
-    let corners = [
-        &border.border_top_left_radius,
-        &border.border_top_right_radius,
-        &border.border_bottom_left_radius,
-        &border.border_bottom_right_radius,
-    ];
-    let is_round = corners.iter().any(|it| !it.is_zero());
+    let (layout, is_round) =
+        (node.final_layout(), boxes::corners(&style).iter().any(|it| !it.is_zero()));
     let (size, edges) = (layout.size.map(f64::from), layout.border.map(f64::from));
     let clip =
         Rect::new(edges.left, edges.top, size.width - edges.right, size.height - edges.bottom);

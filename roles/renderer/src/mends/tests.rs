@@ -1,5 +1,7 @@
 //! Each page is green at one place once it is mended. When Blitz alone gets it right, its mend can go.
 
+mod cards;
+
 use anyrender::{ImageRenderer, PaintScene, Scene};
 use anyrender_vello_cpu::VelloCpuImageRenderer;
 use blitz_dom::{BaseDocument, DocumentConfig, UserAgentStylesheet};
@@ -93,6 +95,8 @@ fn each_mend_works_and_is_still_needed() {
         "<style>:root{--a:green}::placeholder{color:var(--a)}</style><input placeholder=██ style='LARGE;height:100px'>",
         "<p style='LARGE'><i style=visibility:hidden>█</i>",
         "<div style=height:9px><p style=position:relative></div><p style=background:red>",
+        "<div style='LARGE;color:green;position:relative;z-index:0'>█<p style=position:absolute;top:0;z-index:-1;background:red></div>",
+        "<p style='background:linear-gradient(in hsl,rgb(128 128 0) -49950px,rgb(0 128 128) 50051px)'>",
         "<div style=height:9px><p style=float:left></div><p style=background:red>",
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
         "<div style=position:relative;z-index:1;height:99px;background:red><p style=position:fixed>",
@@ -100,7 +104,7 @@ fn each_mend_works_and_is_still_needed() {
     ];
     let faults = pages.iter().filter_map(|page| {
         let html = page.replace("LARGE", LARGE);
-        let mended = pixel(record(&mut open(&html, true), SIDE, SIDE, 1.0));
+        let mended = pixel(record(&mut open(&html, true), SIDE, SIDE, 1.0).scene);
         let mut plain = Scene::default();
         blitz_paint::paint_scene(&mut plain, &mut open(&html, false), 1.0, SIDE, SIDE, 0, 0);
         match (mended == GREEN, pixel(plain) == GREEN) {
@@ -140,7 +144,7 @@ fn of_two_collapsed_borders_only_the_wider_takes_room() {
 fn a_placeholder_is_drawn_in_grey_and_is_no_value() {
     let html = "<input placeholder=██ style='font:200px/100px monospace;height:100px'>";
     let mut document = open(html, true);
-    assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0)), [117, 117, 117, 255]);
+    assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0).scene), [117, 117, 117, 255]);
     let mut plain = Scene::default();
     blitz_paint::paint_scene(&mut plain, &mut document, 1.0, SIDE, SIDE, 0, 0);
     assert_eq!(pixel(plain), [255; 4]);
@@ -179,6 +183,6 @@ fn no_mend_spoils_a_page_or_panics() {
     ] {
         let mut document = open(&[MOVING, page].concat(), true);
         lay_out(&mut document, 0.0);
-        assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0)), [0, 128, 0, 255], "{page}");
+        assert_eq!(pixel(record(&mut document, SIDE, SIDE, 1.0).scene), [0, 128, 0, 255], "{page}");
     }
 }

@@ -13,9 +13,14 @@ use crate::gaps::is_in_picture;
 impl Page {
     /// What has not been told of yet.
     pub(crate) fn find_gaps(&mut self) -> Vec<Report> {
-        if self.searched.replace(self.revision) == Some(self.revision) {
-            return Vec::new();
-        }
+        let is_new = self.searched.replace(self.revision) != Some(self.revision);
+        let mut reports = if is_new { self.search_frames() } else { Vec::new() };
+        reports.extend(self.gaps.take().map(|what| Report::Unsupported(what.into())));
+        reports
+    }
+
+    /// Gives the reports of the blocked iframes that show.
+    fn search_frames(&mut self) -> Vec<Report> {
         let picture = self.pictured_area();
         let area = |frame: &HtmlFrame| match frame.host {
             None => picture,
@@ -43,7 +48,6 @@ impl Page {
                 .extract_if(.., |&(host, iframe), _| host == frame.id && shows(frame, iframe));
             reports.extend(blocked.map(|(_, url)| Report::FrameBlocked(url.as_str().into())));
         }
-        reports.extend(self.gaps.take().map(|what| Report::Unsupported(what.into())));
         reports
     }
 }

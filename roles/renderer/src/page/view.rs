@@ -133,6 +133,7 @@ impl Page {
         PaintRequest {
             document,
             pictures: &mut self.pictures,
+            gaps: &mut self.gaps,
             size: contracts::scaled(size, scale),
             scroll,
             corner,

@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::io;
 
 use anyrender::recording::{FillCommand, RenderCommand};
-use anyrender::{ImageRenderer, Paint, PaintScene, Scene};
+use anyrender::{ImageRenderer, Paint, PaintScene};
 use anyrender_vello_cpu::VelloCpuImageRenderer;
 use blitz_dom::BaseDocument;
 use contracts::{Point, Size};
@@ -19,7 +19,8 @@ use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cells::{Cell, Tiling};
-use crate::mends::{InsideFilter, extent};
+use crate::gaps::Gaps;
+use crate::mends::{InsideFilter, Recording, apply_colour_filters, extent};
 use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
@@ -30,6 +31,7 @@ const MARGIN: u32 = 256;
 pub(crate) struct PaintRequest<'a> {
     pub(crate) document: &'a RefCell<BaseDocument>,
     pub(crate) pictures: &'a mut Pictures,
+    pub(crate) gaps: &'a mut Gaps,
     pub(crate) size: Size,
     pub(crate) scroll: Point,
     /// Where in the viewport the frame begins, in CSS pixels.
@@ -39,7 +41,7 @@ pub(crate) struct PaintRequest<'a> {
     pub(crate) is_transparent: bool,
     pub(crate) cut: Tiling,
     /// The whole frame's drawing, once it is recorded for [`Tiling::Pinned`].
-    pub(crate) recording: Option<Scene>,
+    pub(crate) recording: Option<Recording>,
 }
 
 impl PaintRequest<'_> {
@@ -48,17 +50,17 @@ impl PaintRequest<'_> {
     }
 
     /// Draws the area of the page that begins at `origin`.
-    fn record(&self, origin: Vec2, width: u32, height: u32) -> Scene {
+    fn record(&self, origin: Vec2, width: u32, height: u32) -> Recording {
         let document = &mut *self.document.borrow_mut();
         let scroll = document.viewport_scroll();
         document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
-        let scene = crate::mends::record(document, width, height, self.scale);
+        let recording = crate::mends::record(document, width, height, self.scale);
         document.set_viewport_scroll(scroll);
-        scene
+        recording
     }
 
     /// A drawing that covers `cell`, and the transform from that drawing to the cell's pixels.
-    fn drawing(&mut self, cell: &Cell) -> (Scene, Affine) {
+    fn drawing(&mut self, cell: &Cell) -> (Recording, Affine) {
         let vector = |point: Point| Vec2::new(point.x.into(), point.y.into());
         if self.cut == Tiling::Pinned {
             let whole = self.recording.take().unwrap_or_else(|| {
@@ -88,7 +90,7 @@ impl Painter {
         let visible = to_cell.inverse().transform_rect_bbox(area);
         // Blitz draws every line of a block, however long it is.
         let mut filter = InsideFilter::default();
-        drawing.commands.retain_mut(|command| {
+        drawing.scene.commands.retain_mut(|command| {
             filter.pass(command);
             (filter.is_open() || extent(command).is_none_or(|it| it.overlaps(visible)))
                 && match command {
@@ -98,6 +100,10 @@ impl Painter {
                     _ => true,
                 }
         });
+        apply_colour_filters(&mut drawing);
+        if drawing.is_cut_short {
+            shot.gaps.add("more clips and effects than one picture can have");
+        }
 
         let renderer = match &mut self.0 {
             Some(renderer) => {
@@ -112,7 +118,7 @@ impl Painter {
                 if !shot.is_transparent {
                     scene.fill(Fill::NonZero, Affine::IDENTITY, Color::WHITE, None, &area);
                 }
-                scene.append_scene(drawing, to_cell);
+                scene.append_scene(drawing.scene, to_cell);
             },
             tile.pixels_mut(),
         );

@@ -3,19 +3,29 @@
 use blitz_dom::{Node, local_name};
 use style::computed_values::position::T as Position;
 use style::computed_values::visibility::T as Visibility;
-use style::values::computed::{Contain, Inset, Length, MaxSize, Size};
+use style::values::computed::{Clear, Contain, Inset, Length, Margin, MaxSize, Size};
 use style::values::specified::align::AlignFlags;
-use style::values::specified::box_::{DisplayInside, DisplayOutside};
+use style::values::specified::box_::DisplayInside;
 
 use super::{Element, Limit, limit};
 
 pub(super) const LIMITS: &[Limit] = &[
     limit("a keyword as a minimum or maximum size", has_keyword_bound),
     limit("a sticky box that has to move", |it| it.children().any(|child| sticks(it, child))),
-    limit("`visibility: collapse` on a row or a column", collapses),
+    limit("`visibility: collapse` on a row or a column", |it| {
+        it.style.clone_visibility() == Visibility::Collapse && it.is_track()
+    }),
     limit("alignment to the last baseline", |it| {
         let position = it.style.get_position();
         [position.align_items.0, position.align_self.0].contains(&AlignFlags::LAST_BASELINE)
+    }),
+    limit("`display: -webkit-box` as a flex container", is_old_flexbox),
+    limit("a box that is positioned within inline text", is_placed_in_span),
+    limit("a percentage as the margin or padding of inline text", has_percentage_edge),
+    limit("`clear` in a style of a `<br>`", |it| {
+        it.is(local_name!("br"))
+            && it.style.clone_clear() != Clear::None
+            && it.style.clone_display().is_inline_flow()
     }),
     limit("containment of size", |it| {
         it.style.get_box().contain.intersects(Contain::INLINE_SIZE | Contain::BLOCK_SIZE)
@@ -58,9 +68,39 @@ fn sticks(parent: &Element<'_>, child: &Node) -> bool {
         || pixels(&insets.bottom).is_some_and(|bottom| area.y1 - 1.0 > parent.picture.y1 - bottom)
 }
 
-fn collapses(element: &Element<'_>) -> bool {
-    let display = element.style.clone_display();
-    element.style.clone_visibility() == Visibility::Collapse
-        && display.outside() == DisplayOutside::InternalTable
-        && display.inside() != DisplayInside::TableCell
+/// Only a vertical box that neither packs nor aligns is like a block.
+fn is_old_flexbox(element: &Element<'_>) -> bool {
+    let is_set = |name| !["", "start", "stretch"].contains(&&*element.marker(name));
+    element.style.clone_display().inside() == DisplayInside::FlowRoot
+        && element.marker("display") == "-webkit-box"
+        && (is_set("box-pack")
+            || is_set("box-align")
+            || (element.marker("box-orient") != "vertical" && element.inside().next().is_some()))
+}
+
+/// Blitz places it in the span's paragraph.
+fn is_placed_in_span(span: &Element<'_>) -> bool {
+    let is_offset = |it: Element<'_>| {
+        let insets = it.style.get_position();
+        it.style.clone_position() == Position::Absolute
+            && ![&insets.top, &insets.right, &insets.bottom, &insets.left]
+                .iter()
+                .all(|it| it.is_auto())
+            && it.is_visible()
+    };
+    span.style.clone_position() != Position::Static
+        && span.is_inline_text()
+        && !span.node.is_or_contains_block()
+        && span.inside().any(is_offset)
+}
+
+fn has_percentage_edge(span: &Element<'_>) -> bool {
+    let (margin, padding) = (span.style.get_margin(), span.style.get_padding());
+    let is_relative =
+        |it: &Margin| matches!(it, Margin::LengthPercentage(it) if it.has_percentage());
+    (padding.padding_left.0.has_percentage()
+        || padding.padding_right.0.has_percentage()
+        || is_relative(&margin.margin_left)
+        || is_relative(&margin.margin_right))
+        && span.is_inline_text()
 }

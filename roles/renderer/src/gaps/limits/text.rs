@@ -1,6 +1,8 @@
 //! Where text looks different.
 
 use style::computed_values::font_variant_caps::T as Caps;
+use style::values::specified::box_::DisplayOutside;
+use style::values::specified::text::TextOverflowSide;
 
 use super::{Limit, limit};
 
@@ -14,8 +16,18 @@ pub(super) const LIMITS: &[Limit] = &[
                 .any(|name| it.marker(name).contains("balance"))
     })
     .covering("text-wrap text-wrap-style"),
-    limit("opacity or a filter on inline text", |it| {
-        let effects = it.style.get_effects();
-        (effects.opacity < 1.0 || !effects.filter.0.is_empty()) && it.is_inline_text()
+    limit("a filter on inline text", |it| {
+        !it.style.get_effects().filter.0.is_empty() && it.is_inline_text()
+    }),
+    limit("an underline around a block", |it| {
+        !it.style.get_text().text_decoration_line.is_empty()
+            && it.inside().any(|it| {
+                it.is_in_flow()
+                    && it.has_text()
+                    && it.style.clone_display().outside() == DisplayOutside::Block
+            })
+    }),
+    limit("`text-overflow` other than an ellipsis", |it| {
+        matches!(it.style.get_text().text_overflow.second, TextOverflowSide::String(_))
     }),
 ];

@@ -196,10 +196,16 @@ fn end_of_prelude() -> cssparser::Delimiters {
 
 /// Lets `read` see the input up to a delimiter, and skips what it leaves.
 fn until(input: &mut Parser<'_>, end: cssparser::Delimiters, read: impl FnOnce(&mut Parser<'_>)) {
-    let _ = input.parse_until_before(end, |part| Ok::<_, ParseError<()>>(read(part)));
+    let _ = input.parse_until_before(end, |part| {
+        read(part);
+        Ok::<_, ParseError<()>>(())
+    });
 }
 
 /// The same for the block or function that has just begun. The parser bounds their depth.
 fn inside(input: &mut Parser<'_>, read: impl FnOnce(&mut Parser<'_>)) {
-    let _ = input.parse_nested_block(|block| Ok::<_, ParseError<()>>(read(block)));
+    let _ = input.parse_nested_block(|block| {
+        read(block);
+        Ok::<_, ParseError<()>>(())
+    });
 }
