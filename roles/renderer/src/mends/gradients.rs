@@ -1,5 +1,5 @@
-//! Blitz mixes every gradient in sRGB, and hands on stops that are out of order or beyond its ends.
-//! Vello draws those in one flat colour.
+//! Blitz mixes every gradient in sRGB, and spreads stops that have no position over its whole length.
+//! It hands on stops that are out of order or beyond the ends, which Vello draws in one flat colour.
 
 use anyrender::recording::RenderCommand;
 use anyrender::{Paint, Scene};
@@ -8,11 +8,14 @@ use peniko::color::{ColorSpaceTag, HueDirection};
 use style::color::ColorSpace;
 use style::color::mix::{ColorInterpolationMethod, HueInterpolationMethod as Hue};
 use style::properties::ComputedValues;
-use style::values::computed::{Color, Gradient, Image};
+use style::values::animated::{Animate, Procedure};
+use style::values::computed::{Color, Gradient, Image, LengthPercentage, Percentage};
 use style::values::generics::image::GradientItem;
 
 use super::tags::{Part, Tag};
 use super::{TemporaryEdits, any_pseudo, with_pseudos};
+
+type Item = GradientItem<Color, LengthPercentage>;
 
 /// A tag's number holds an index into this, and one into [`HUES`].
 const SPACES: [(ColorSpace, ColorSpaceTag); 13] = [
@@ -38,10 +41,46 @@ const HUES: [(Hue, HueDirection); 4] = [
     (Hue::Decreasing, HueDirection::Decreasing),
 ];
 
-/// Whether its background has a gradient in another colour space.
+/// Whether its background has a gradient that has to be changed before Blitz paints it.
 pub(super) fn concern(style: &ComputedValues) -> bool {
+    let is_misread = |gradient: &Gradient| match gradient {
+        _ if tag_of(gradient).is_some() => true,
+        Gradient::Linear { items, .. } | Gradient::Radial { items, .. } => {
+            items.len() > 2
+                && items.iter().any(|it| position_of(it).is_none())
+                && items.iter().any(|it| position_of(it).is_some())
+        }
+        Gradient::Conic { .. } => false,
+    };
     let images = &style.get_background().background_image.0;
-    images.iter().any(|image| matches!(image, Image::Gradient(it) if tag_of(it).is_some()))
+    images.iter().any(|image| matches!(image, Image::Gradient(it) if is_misread(it)))
+}
+
+fn position_of(item: &Item) -> Option<&LengthPercentage> {
+    match item {
+        GradientItem::ComplexColorStop { position, .. }
+        | GradientItem::InterpolationHint(position) => Some(position),
+        GradientItem::SimpleColorStop(_) => None,
+    }
+}
+
+/// Spreads the stops that have no position evenly between those that have.
+fn place_stops(items: &mut [Item]) {
+    let percent = |it| LengthPercentage::new_percent(Percentage(it));
+    let mut from = (0, items.first().and_then(position_of).cloned().unwrap_or(percent(0.0)));
+    for end in 1..items.len() {
+        let last = (end + 1 == items.len()).then(|| percent(1.0));
+        let Some(to) = position_of(&items[end]).cloned().or(last) else { continue };
+        for (item, step) in items[from.0 + 1..end].iter_mut().zip(1..) {
+            let progress = f64::from(step) / (end - from.0) as f64;
+            if let (GradientItem::SimpleColorStop(color), Ok(position)) =
+                (&item, from.1.animate(&to, Procedure::Interpolate { progress }))
+            {
+                *item = GradientItem::ComplexColorStop { color: color.clone(), position };
+            }
+        }
+        from = (end, to);
+    }
 }
 
 fn tag_of(gradient: &Gradient) -> Option<Tag> {
@@ -54,7 +93,7 @@ fn tag_of(gradient: &Gradient) -> Option<Tag> {
     Some(Tag { part: Part::Stop, number: space * HUES.len() + hue })
 }
 
-/// Tags the stops of each such gradient with its colour space.
+/// Places the stops of each such gradient, and tags them with its colour space.
 pub(super) fn tag(edits: &mut TemporaryEdits<'_>) {
     let elements = edits.find(|node, style| concern(style) || any_pseudo(node, concern));
     let boxes = elements.iter().flat_map(|&id| with_pseudos(edits.node(id)));
@@ -63,6 +102,11 @@ pub(super) fn tag(edits: &mut TemporaryEdits<'_>) {
             let current = style.clone_color();
             for image in style.mutate_background().background_image.0.iter_mut() {
                 let Image::Gradient(gradient) = image else { continue };
+                if let Gradient::Linear { items, .. } | Gradient::Radial { items, .. } =
+                    &mut **gradient
+                {
+                    place_stops(items);
+                }
                 let Some(tag) = tag_of(gradient) else { continue };
                 let tagged = |it: &mut Color| {
                     *it = Color::Absolute(tag.put_in(it.resolve_to_absolute(&current)))
@@ -93,6 +137,12 @@ pub(super) fn redraw(scene: &mut Scene) {
     for command in &mut scene.commands {
         let RenderCommand::Fill(fill) = command else { continue };
         let Paint::Gradient(gradient) = &mut fill.brush else { continue };
+        // Blitz repeats the first stop at 0, even if it lies before that.
+        if let [copy, first, ..] = &mut gradient.stops[..]
+            && copy.color == first.color
+        {
+            copy.offset = copy.offset.min(first.offset);
+        }
         // In CSS, a stop that lies before an earlier one moves up to it.
         let mut reached = f32::MIN;
         for stop in gradient.stops.iter_mut() {

@@ -97,6 +97,7 @@ fn each_mend_works_and_is_still_needed() {
         "<div style=height:9px><p style=position:relative></div><p style=background:red>",
         "<div style='LARGE;color:green;position:relative;z-index:0'>█<p style=position:absolute;top:0;z-index:-1;background:red></div>",
         "<p style='background:linear-gradient(in hsl,rgb(128 128 0) -49950px,rgb(0 128 128) 50051px)'>",
+        "<p style='background:linear-gradient(red,red 1%,green,green,green,red 80px,red,red,red,red,red,red)'>",
         "<div style=height:9px><p style=float:left></div><p style=background:red>",
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
         "<div style=position:relative;z-index:1;height:99px;background:red><p style=position:fixed>",
