@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod canvas;
 mod command_line;
 mod demo;
 #[cfg(feature = "multi-process")]

@@ -283,6 +283,11 @@ impl Session {
                 self.exchange();
                 continue;
             }
+            // This comes first so that `load` waits for the fonts, which a script may then draw with.
+            if page.choose_fonts() {
+                self.exchange();
+                continue;
+            }
             let is_loading = self.loads.purposes().any(Purpose::delays_load_event);
             let is_waiting = self.loads.purposes().next().is_some()
                 || self.decodes.is_busy()
@@ -293,10 +298,6 @@ impl Session {
                 (false, false) => Waiting::No,
             };
             self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy(), waiting);
-            if page.choose_fonts() {
-                self.exchange();
-                continue;
-            }
             if !page.is_stale() {
                 return self.show();
             }

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod canvas;
 pub mod charset;
 mod content;
 mod fragment;
@@ -14,6 +15,7 @@ mod media;
 mod parse;
 mod sink;
 
+pub use self::canvas::canvas_size;
 pub use self::content::Content;
 pub use self::fragment::parse_fragment;
 pub use self::marks::{is_mark, mark};

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use blitz_dom::{NodeId, SelectorList};
-use contracts::{Framing, Headers, HistoryStep, Report, StorageError, Subrequest};
+use canvas::peniko::ImageData;
+use canvas::{Font, FontContext};
+use contracts::{Framing, Headers, HistoryStep, Report, Scale, StorageError, Subrequest};
 use url::Url;
 
 /// The renderer's capabilities. No method may call back into [`Scripts`](crate::Scripts).
@@ -18,6 +20,13 @@ pub trait Host {
     /// Loads the new source of an `<img>`, which may be outside the document, and later
     /// [tells of it](crate::Scripts::resource_ended).
     fn load_image(&mut self, image: NodeId);
+
+    /// What an `<img>` shows, if it has been decoded.
+    fn image(&mut self, image: NodeId) -> Option<DecodedImage>;
+
+    /// The page's fonts, with those of the system that `text` needs in `font`. A web font that it
+    /// needs starts to load.
+    fn fonts_for(&mut self, font: &Font, text: &str) -> &mut FontContext;
 
     /// The cookies that a script may see, as in a `Cookie` header.
     fn cookies(&mut self) -> String;
@@ -72,6 +81,8 @@ pub struct Setting {
     pub url: Url,
     /// Which frames are made of it.
     pub framing: Framing,
+    /// The picture's pixels for each CSS pixel.
+    pub scale: Scale,
     /// Whether it is in quirks mode.
     pub has_quirks: bool,
     /// How much longer than usual timers are waited for.
@@ -89,6 +100,19 @@ pub enum Resource {
     Linked,
     /// An image has come, of this natural width and height.
     Image(u32, u32),
+}
+
+/// An image, to be drawn on a canvas.
+#[derive(Debug)]
+pub struct DecodedImage {
+    /// RGBA that is not premultiplied. They can be more than its natural size, or fewer.
+    pub pixels: ImageData,
+    /// Its natural width and height.
+    pub natural: (u32, u32),
+    /// Whether scripts may read the response that it came in.
+    pub is_readable: bool,
+    /// Whether it is an SVG.
+    pub is_vector: bool,
 }
 
 /// Names one load that scripts have started.

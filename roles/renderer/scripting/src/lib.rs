@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod canvases;
 mod dom;
 mod errors;
 mod host;
@@ -19,6 +20,7 @@ mod scripts;
 mod timers;
 mod watchdog;
 
-pub use host::{Download, Host, LoadId, Resource, Setting, Storage};
+pub use canvases::Drawing;
+pub use host::{DecodedImage, Download, Host, LoadId, Resource, Setting, Storage};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use blitz_dom::NodeId;
-use contracts::{Destination, Framing, HistoryStep, LoadError, Report, Subrequest};
+use contracts::{Destination, Framing, HistoryStep, LoadError, Report, Scale, Subrequest};
 use url::{Position, Url};
 
+use crate::canvases::{Canvases, Held};
 use crate::dom::Dom;
 use crate::errors::Errors;
 use crate::modules::Modules;
@@ -45,6 +46,9 @@ pub(crate) enum News {
 pub(crate) struct Page {
     pub(crate) host: RefCell<Box<dyn Host>>,
     pub(crate) dom: RefCell<Dom>,
+    pub(crate) canvases: RefCell<Canvases>,
+    pub(crate) held: Held,
+    pub(crate) scale: Scale,
     /// What the renderer and the broker know the document by.
     pub(crate) loaded_url: Url,
     /// What `location` shows, which `history` can change.
@@ -99,13 +103,16 @@ impl Page {
     pub(crate) fn new(
         host: Box<dyn Host>,
         dom: Dom,
-        Setting { url, framing, has_quirks, .. }: Setting,
+        Setting { url, framing, scale, has_quirks, .. }: Setting,
         limits: Limits,
         now: Instant,
     ) -> Self {
         Self {
             host: host.into(),
             dom: dom.into(),
+            canvases: Canvases::new(limits.canvases).into(),
+            held: Held::default(),
+            scale,
             loaded_url: url.clone(),
             url: url.into(),
             has_quirks,

@@ -25,6 +25,9 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources![
     "base.js",
     "boxes.js",
+    "canvas-paths.js",
+    "canvas-pixels.js",
+    "canvas.js",
     "click.js",
     "console.js",
     "custom.js",

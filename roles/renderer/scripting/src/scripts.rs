@@ -14,7 +14,7 @@ use crate::interpreter::{Interpreter, call, run_script};
 use crate::page::{Activation, News, Page, Waiter, failure};
 use crate::queue::{Lane, Script, ScriptKind};
 use crate::watchdog::Overrun;
-use crate::{Download, Host, Limits, LoadId, Resource, Setting, natives};
+use crate::{Download, Drawing, Host, Limits, LoadId, Resource, Setting, natives};
 
 /// How long [`Scripts::run`] goes on starting turns, before the renderer gets to answer the broker.
 const SLICE: Duration = Duration::from_millis(50);
@@ -157,6 +157,24 @@ impl Scripts {
     /// Whether a script has defined a custom element with this tag.
     pub fn has_defined(&self, tag: &str) -> bool {
         self.page.dom.borrow().defined.contains(tag)
+    }
+
+    /// Whether scripts have drawn on a canvas since this was last called.
+    pub fn have_drawn(&mut self) -> bool {
+        std::mem::take(&mut self.page.canvases.borrow_mut().has_changed)
+    }
+
+    /// The canvases in the document that have changed since this last gave them.
+    pub fn changed_canvases(&mut self) -> Vec<NodeId> {
+        self.page.canvases.borrow_mut().take_changed(&self.page.dom.borrow().document())
+    }
+
+    /// Rasterises what is pending on a canvas. Gives `None` if the element has no context.
+    pub fn drawing(&mut self, element: NodeId) -> Option<Drawing> {
+        let canvases = &mut *self.page.canvases.borrow_mut();
+        let canvas = canvases.get(element).ok()?;
+        let pixels = natives::within_limits(&self.page, canvas.present()).flatten();
+        Some(Drawing { size: canvas.size(), pixels })
     }
 
     /// Takes note that the page has gone to another place in its document.
@@ -346,7 +364,7 @@ impl Scripts {
     }
 
     fn penalize(&mut self, overrun: Overrun) {
-        let Limits { turn, heap, dom } = self.page.limits;
+        let Limits { turn, heap, dom, .. } = self.page.limits;
         let mut reason = match overrun {
             Overrun::Time => format!("it was stopped after {turn:?} of processor time"),
             Overrun::Heap => format!("it used up its {} MiB of memory", heap >> 20),

@@ -16,11 +16,13 @@ pub struct Limits {
     pub heap: usize,
     /// Bytes that added nodes and text are reckoned to take once laid out. The default is 64 MiB.
     pub dom: usize,
+    /// Bytes of canvases' pixels, paths and pending drawing. The default is 512 MiB.
+    pub canvases: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { turn: Duration::from_secs(2), heap: 128 << 20, dom: 64 << 20 }
+        Self { turn: Duration::from_secs(2), heap: 128 << 20, dom: 64 << 20, canvases: 512 << 20 }
     }
 }
 

@@ -3,6 +3,7 @@
 //! `needs` reads the computed styles, `service` fetches faces, and `library` holds them in a
 //! collection that Blitz shares. Whatever the service cannot give, the `embedded` fonts do.
 
+mod canvases;
 mod embedded;
 mod library;
 mod needs;
@@ -21,6 +22,7 @@ use parley::fontique::FontInfoOverride;
 use style::computed_value_flags::ComputedValueFlags;
 use style::invalidation::element::restyle_hints::RestyleHint;
 
+pub(crate) use self::canvases::CanvasFonts;
 pub(crate) use self::embedded::warm_up;
 use self::library::Library;
 use self::needs::Font;

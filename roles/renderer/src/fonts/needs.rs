@@ -9,10 +9,10 @@ use style::properties::style_structs;
 use style::values::computed::font::{self, GenericFontFamily, SingleFontFamily};
 
 /// Bytes in a family's name or a language tag. No installed font has a longer one.
-const MAX_NAME: usize = 256;
+pub(super) const MAX_NAME: usize = 256;
 
 /// The properties that choose a face.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Font {
     pub families: Vec<Family>,
     pub style: FontStyle,
@@ -69,6 +69,13 @@ impl Needs {
             fonts.entry(font).or_default().extend(characters);
         }
         Self { fonts, ascii }
+    }
+
+    /// The needs of some characters in one font.
+    pub(super) fn of_characters(font: Font, mut characters: BTreeSet<char>) -> Self {
+        let others = characters.split_off(&'\u{80}');
+        let ascii = std::array::from_fn(|code| characters.contains(&char::from(code as u8)));
+        Self { fonts: [(font, others)].into(), ascii }
     }
 
     /// Each family that is named, with each style that it is wanted in, and the code points for it.

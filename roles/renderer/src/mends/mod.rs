@@ -8,6 +8,7 @@
 mod borders;
 mod boxes;
 mod canvas;
+mod canvas_size;
 mod colours;
 mod columns;
 pub(crate) mod dialect;
@@ -103,7 +104,10 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
     let is_special = |element: &ElementData| {
         matches!(
             element.name.local,
-            local_name!("img") | local_name!("input") | local_name!("textarea")
+            local_name!("canvas")
+                | local_name!("img")
+                | local_name!("input")
+                | local_name!("textarea")
         )
     };
     let is_painted_anew = |style: &ComputedValues| {
@@ -143,6 +147,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeI
     guard::before_layout(document, clock);
     let mut edits = TemporaryEdits::for_layout(document);
     canvas::give_overflow_to_viewport(&mut edits);
+    canvas_size::mend(&mut edits);
     text::mend_layout(&mut edits);
     fields::mend(&mut edits);
     flex::mend(&mut edits);

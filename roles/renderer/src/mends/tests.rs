@@ -91,6 +91,8 @@ fn each_mend_works_and_is_still_needed() {
         "<body style=overflow:hidden;height:9px><p>",
         "<p style='background:radial-gradient(circle at 5px 5px,red 2%,green 0%)'>",
         "<pre style='margin:0;font:10px/100px monospace'>\t<p style=display:inline-block;vertical-align:top;width:9px></pre>",
+        "<canvas width=9px height=9px></canvas><p></p>",
+        "<canvas width=9 height=60><div></div></canvas><canvas style=background:green width=99 height=60></canvas>",
         "<img alt=█ style='LARGE;color:green'>",
         "<style>:root{--a:green}::placeholder{color:var(--a)}</style><input placeholder=██ style='LARGE;height:100px'>",
         "<p style='LARGE'><i style=visibility:hidden>█</i>",

@@ -97,8 +97,10 @@ impl HtmlFrame {
         let link = |id| {
             let (source, density) = sources::choose(document, id, scale).unzip();
             let url = source.map(|source| document.base_url().join(&source));
-            let picture =
-                url.map(|url| url.map_or(PictureId::NONE, |url| pictures.at(&url, outbox)));
+            let cross_origin = document.tree()[id].attr(local_name!("crossorigin"));
+            let picture = url.map(|url| {
+                url.map_or(PictureId::NONE, |url| pictures.of_image(&url, cross_origin, outbox))
+            });
             Linked { id, picture, density: density.unwrap_or(1.0) }
         };
         images.linked = all.into_iter().map(link).collect();

@@ -3,6 +3,7 @@
 //! Blitz is given no way to load anything. The page finds what the DOM and the styles refer to, so
 //! it knows what each response is for, and an image's bytes can go nowhere but to a decoder.
 
+mod canvases;
 mod click;
 mod clock;
 mod form;
@@ -112,7 +113,7 @@ impl Outbox {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stale {
     Nothing,
-    /// A picture has come, which may or may not move anything.
+    /// A picture has come or been drawn, which may or may not move anything.
     Pictures,
     Layout,
     /// The styles have changed, and with them the fonts that are used.
@@ -251,7 +252,7 @@ impl Page {
             }
             Purpose::Preload(_) => {}
             Purpose::Font(frame, id) => self.add_font(frame, id, Some(fetched.bytes)),
-            Purpose::Picture(id) => self.pictures.decode(id, fetched.bytes, &mut self.outbox),
+            Purpose::Picture(id) => self.pictures.decode(id, fetched, &mut self.outbox),
             Purpose::Iframe(parent, node) => self.add_iframe(parent, node, url, fetched)?,
             Purpose::Script(id) => self.deliver(id, Ok(fetched)),
         }
@@ -321,6 +322,7 @@ impl Page {
 
     /// Lays out what has come, and asks for what only a layout shows to be needed.
     pub(crate) fn lay_out(&mut self) {
+        self.show_canvases();
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
             let (known, HtmlFrame { document, clock, .. }) = (self.needs.take(), self.top());

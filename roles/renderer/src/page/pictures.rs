@@ -6,12 +6,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use blitz_dom::NodeId;
 use blitz_dom::node::{ImageData, RasterImageData};
-use contracts::{Report, Size};
+use contracts::{Credentials, Destination, Mode, Report, Size, Subrequest};
+use scripting::DecodedImage;
 use url::Url;
 
 use super::{Effect, Outbox, Purpose};
-use crate::links::{Decoded, Job};
+use crate::links::{Decoded, Fetched, Job};
 use crate::paint::Bitmap;
 
 /// Pixels that are kept in all, which take 128 MiB. Past that, the largest images lose detail.
@@ -46,7 +48,10 @@ impl PictureId {
 #[derive(PartialEq, Eq, Hash)]
 enum Source {
     Url(Url),
+    /// An image that is asked for with CORS, and whether cookies go to another origin.
+    Cors(Url, bool),
     Markup(String),
+    Canvas(NodeId),
 }
 
 #[derive(Default)]
@@ -54,6 +59,8 @@ struct Picture {
     name: String,
     natural: Option<(u32, u32)>,
     has_failed: bool,
+    /// Whether scripts may read it. If not, it taints a canvas.
+    is_readable: bool,
     bitmap: Option<Bitmap>,
     /// An SVG's bytes, to draw it again if it is shown larger.
     vector: Option<Vec<u8>>,
@@ -71,22 +78,53 @@ pub(crate) struct Pictures {
 impl Pictures {
     /// The picture at `url`, which is asked for if it is new.
     pub(super) fn at(&mut self, url: &Url, outbox: &mut Outbox) -> PictureId {
-        self.intern(Source::Url(url.clone()), url.as_str(), outbox, |id| {
-            Effect::Load(Purpose::Picture(id), contracts::Subrequest::embed(url.clone()).into())
+        self.of_image(url, None, outbox)
+    }
+
+    /// The same, for an `<img>` that may have a `crossorigin` attribute.
+    pub(super) fn of_image(
+        &mut self,
+        url: &Url,
+        cross_origin: Option<&str>,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        let attribute = |name: &str| cross_origin.filter(|_| name == "crossorigin").map(Into::into);
+        let request = Subrequest::of_element(url.clone(), Destination::Other, attribute);
+        let source = match request.mode {
+            Mode::Cors => Source::Cors(url.clone(), request.credentials == Credentials::Include),
+            _ => Source::Url(url.clone()),
+        };
+        self.intern(source, url.as_str(), outbox, |id| {
+            Some(Effect::Load(Purpose::Picture(id), request.into()))
         })
+    }
+
+    /// The picture of a canvas, which from now on has these pixels.
+    pub(super) fn of_canvas(
+        &mut self,
+        canvas: NodeId,
+        bitmap: Option<Bitmap>,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        let id = self.intern(Source::Canvas(canvas), "<canvas>", outbox, |_| None);
+        if let Some(picture) = self.all.get_mut(id.0) {
+            picture.bitmap = bitmap;
+            self.keep_within_bound();
+        }
+        id
     }
 
     /// Lets `url` name an image that has come already.
     pub(super) fn supply(&mut self, url: Url, name: &str, bytes: Vec<u8>, outbox: &mut Outbox) {
         self.intern(Source::Url(url), name, outbox, |id| {
-            Effect::Decode(id, Job { bytes, size: None })
+            Some(Effect::Decode(id, Job { bytes, size: None }))
         });
     }
 
     /// The picture that this SVG makes.
     pub(super) fn drawn(&mut self, markup: &str, size: Size, outbox: &mut Outbox) -> PictureId {
         self.intern(Source::Markup(markup.into()), "<svg>", outbox, |id| {
-            Effect::Decode(id, Job { bytes: markup.into(), size: Some(size) })
+            Some(Effect::Decode(id, Job { bytes: markup.into(), size: Some(size) }))
         })
     }
 
@@ -95,7 +133,7 @@ impl Pictures {
         source: Source,
         name: &str,
         outbox: &mut Outbox,
-        obtain: impl FnOnce(PictureId) -> Effect,
+        obtain: impl FnOnce(PictureId) -> Option<Effect>,
     ) -> PictureId {
         if let Some(&id) = self.ids.get(&source) {
             return id;
@@ -110,11 +148,13 @@ impl Pictures {
         let id = PictureId(self.all.len());
         self.all.push(Picture { name: name.chars().take(NAME).collect(), ..Picture::default() });
         self.ids.insert(source, id);
-        outbox.push(obtain(id));
+        outbox.0.extend(obtain(id));
         id
     }
 
-    pub(super) fn decode(&mut self, id: PictureId, bytes: Vec<u8>, outbox: &mut Outbox) {
+    pub(super) fn decode(&mut self, id: PictureId, fetched: Fetched, outbox: &mut Outbox) {
+        self.all[id.0].is_readable = fetched.head().is_some();
+        let bytes = fetched.bytes;
         let is_markup =
             bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).trim_ascii().starts_with(b"<");
         self.all[id.0].vector = is_markup.then(|| bytes.clone());
@@ -153,6 +193,10 @@ impl Pictures {
                 outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()))
             }
         }
+        self.keep_within_bound();
+    }
+
+    fn keep_within_bound(&mut self) {
         let mut bitmaps: Vec<_> = self.all.iter_mut().filter_map(|it| it.bitmap.as_mut()).collect();
         while bitmaps.iter().map(|bitmap| bitmap.area()).sum::<u64>() > MAX_PIXELS
             && let Some(largest) = bitmaps.iter_mut().max_by_key(|bitmap| bitmap.area())
@@ -174,6 +218,17 @@ impl Pictures {
     /// `None` until it is decoded.
     pub(super) fn natural(&self, id: PictureId) -> Option<(u32, u32)> {
         self.all.get(id.0)?.natural
+    }
+
+    /// What a canvas draws for an `<img>` that has this stand-in.
+    pub(super) fn for_canvas(&self, stand_in: &RasterImageData) -> Option<DecodedImage> {
+        let picture = self.all.get(PictureId::behind(stand_in.data.data())?.0)?;
+        Some(DecodedImage {
+            pixels: picture.bitmap.as_ref()?.pixels().clone(),
+            natural: (stand_in.width, stand_in.height),
+            is_readable: picture.is_readable,
+            is_vector: picture.vector.is_some(),
+        })
     }
 
     /// The pixels that go in place of a stand-in's.

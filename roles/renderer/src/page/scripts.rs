@@ -4,16 +4,18 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use blitz_dom::{BaseDocument, NodeId};
+use blitz_dom::{BaseDocument, FontContext, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
+use scripting::{
+    DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time,
+};
 use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
-use super::{Effect, Page, Purpose, Stale, form};
-use crate::fonts::{Fonts, Needs};
+use super::{Effect, Page, Pictures, Purpose, Stale, form};
+use crate::fonts::{CanvasFonts, Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
 
 /// What scripts have asked for, which the page does once they have returned.
@@ -23,6 +25,7 @@ enum Request {
     Activate(NodeId),
     Submit(NodeId),
     LoadImage(NodeId),
+    LoadFonts(Box<Needs>),
 }
 
 pub(super) struct Running {
@@ -30,6 +33,8 @@ pub(super) struct Running {
     clock: Clock,
     broker: Broker,
     requests: Rc<RefCell<Vec<Request>>>,
+    /// The page's pictures while scripts run, and otherwise none.
+    pictures: Rc<RefCell<Pictures>>,
 }
 
 impl Running {
@@ -46,6 +51,8 @@ struct Host {
     document: Rc<RefCell<BaseDocument>>,
     fonts: Rc<RefCell<Fonts>>,
     clock: Rc<Cell<f64>>,
+    pictures: Rc<RefCell<Pictures>>,
+    canvas_fonts: CanvasFonts,
 }
 
 impl Host {
@@ -65,6 +72,21 @@ impl scripting::Host for Host {
 
     fn load_image(&mut self, image: NodeId) {
         self.ask(Request::LoadImage(image));
+    }
+
+    fn image(&mut self, image: NodeId) -> Option<DecodedImage> {
+        let document = self.document.borrow();
+        self.pictures
+            .borrow()
+            .for_canvas(document.get_node(image)?.element_data()?.raster_image_data()?)
+    }
+
+    fn fonts_for(&mut self, font: &canvas::Font, text: &str) -> &mut FontContext {
+        if let Some(needs) = self.canvas_fonts.new_needs(font, text) {
+            self.fonts.borrow_mut().supply(&needs);
+            self.ask(Request::LoadFonts(needs.into()));
+        }
+        self.canvas_fonts.context(&self.fonts.borrow())
     }
 
     fn cookies(&mut self) -> String {
@@ -118,6 +140,7 @@ impl Page {
             return;
         }
         let (top, requests) = (self.top(), Rc::<RefCell<_>>::default());
+        let pictures = Rc::<RefCell<_>>::default();
         let is_web = matches!(top.url.scheme(), "http" | "https");
         let host = Host {
             broker: broker.clone(),
@@ -126,33 +149,45 @@ impl Page {
             document: top.document.clone(),
             fonts: self.fonts.clone(),
             clock: top.clock.clone(),
+            pictures: pictures.clone(),
+            canvas_fonts: CanvasFonts::default(),
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
         let setting = Setting {
             url: top.url.clone(),
             framing,
+            scale: self.view.presentation.scale,
             has_quirks: top.has_quirks,
             delay: self.view.presentation.delay,
             wait_for: self.selectors.wait_for.clone(),
         };
         let scripts = Scripts::start(&top.document, setting, host, limits, now);
         let clock = if framing == Framing::Live { Clock::Real } else { Clock::own(now) };
-        self.scripts =
-            scripts.map(|scripts| Running { scripts, clock, broker: broker.clone(), requests });
+        self.scripts = scripts.map(|scripts| Running {
+            scripts,
+            clock,
+            broker: broker.clone(),
+            requests,
+            pictures,
+        });
         self.drive(|_, _| ());
         self.announce_images();
     }
 
     /// Calls the scripts if there are any, with the page's time, and then does what they asked for.
-    fn drive<T>(&mut self, call: impl FnOnce(&mut Scripts, Instant) -> T) -> Option<T> {
-        let Running { scripts, clock, broker, requests } = self.scripts.as_mut()?;
+    pub(super) fn drive<T>(&mut self, call: impl FnOnce(&mut Scripts, Instant) -> T) -> Option<T> {
+        let Running { scripts, clock, broker, requests, pictures } = self.scripts.as_mut()?;
         let (before, began) = (scripts.revision(), processor_time());
+        pictures.replace(std::mem::take(&mut self.pictures));
         let result = call(scripts, clock.now(Instant::now()));
+        self.pictures = pictures.take();
         broker.end_scripts();
         clock.charge(processor_time() - began);
-        let requests = requests.take();
+        let (requests, has_drawn) = (requests.take(), scripts.have_drawn());
         if scripts.revision() != before {
             self.invalidate(Stale::Elements);
+        } else if has_drawn {
+            self.invalidate(Stale::Pictures);
         }
         for request in requests {
             match request {
@@ -160,6 +195,10 @@ impl Page {
                 Request::LoadImage(image) => {
                     self.frames.entry(HtmlFrameId::TOP).and_modify(|top| top.images.restart(image));
                     self.invalidate(Stale::Elements);
+                }
+                Request::LoadFonts(needs) => {
+                    let top = self.frames.entry(HtmlFrameId::TOP);
+                    top.and_modify(|top| top.find_fonts(&needs, &mut self.outbox));
                 }
                 Request::Activate(node) => self.activate(HtmlFrameId::TOP, node),
                 Request::Submit(node) => {
@@ -206,6 +245,7 @@ impl Page {
     }
 
     pub(crate) fn end_scripts(&mut self) {
+        self.show_canvases();
         self.scripts = None;
     }
 

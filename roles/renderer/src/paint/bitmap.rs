@@ -23,6 +23,10 @@ impl Bitmap {
         Self { image: image(size.width(), size.height(), pixels), reductions: HashMap::new() }
     }
 
+    pub(crate) fn pixels(&self) -> &ImageData {
+        &self.image
+    }
+
     pub(crate) fn size(&self) -> (u32, u32) {
         (self.image.width, self.image.height)
     }

@@ -1,5 +1,6 @@
 //! The renderer in its sandbox, with the test as its broker and as every service.
 
+mod canvases;
 mod documents;
 mod fonts;
 mod frames;

@@ -17,6 +17,7 @@ use std::rc::Rc;
 
 use blitz_dom::{BaseDocument, Node, NodeData, NodeId};
 use rquickjs::{Ctx, FromJs, IntoJs, Value};
+use style::device::Device;
 
 use self::budget::Budget;
 use self::index::Index;
@@ -113,6 +114,11 @@ impl Dom {
         markup::matches_media(&mut self.document.borrow_mut(), query)
     }
 
+    /// Lends what lengths and media queries are resolved against.
+    pub(crate) fn with_device<T>(&self, read: impl FnOnce(&Device) -> T) -> T {
+        read(self.document.borrow_mut().stylist_device())
+    }
+
     /// Frees what scripts have replaced. The layout must be up to date.
     pub(crate) fn collect_garbage(&mut self) {
         self.budget.collect(&mut self.document.borrow_mut());
@@ -129,7 +135,7 @@ pub(crate) fn is_fragment(node: &Node) -> bool {
 }
 
 /// `id` and its ancestors.
-fn lineage(document: &BaseDocument, id: NodeId) -> impl Iterator<Item = &Node> {
+pub(crate) fn lineage(document: &BaseDocument, id: NodeId) -> impl Iterator<Item = &Node> {
     iter::successors(document.get_node(id), |node| document.get_node(node.parent?))
 }
 

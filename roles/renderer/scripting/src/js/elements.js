@@ -1,7 +1,7 @@
 // Elements. Every property is a view of an attribute, so there is no second state to keep in step.
 
 import native from 'native';
-import { camelize, extend, hyphenate, keep, record, words } from './base.js';
+import { camelize, extend, hyphenate, keep, listeners, record, words } from './base.js';
 import { changeAttribute, changeTree, constructCustom } from './custom.js';
 import { fire } from './events.js';
 import { restartImage } from './images.js';
@@ -148,11 +148,14 @@ export class Element extends Node {
     name = attributeName(this, name);
     changeAttribute(this, name, () => native.setAttribute(this[HANDLE], name, value));
     if (unstarted.has(this)) startScripts();
-    if (this.localName === 'img' && (name === 'src' || name === 'srcset')) restartImage(this);
+    if (this.localName === 'img' && ['src', 'srcset', 'crossorigin'].includes(name)) restartImage(this);
+    if (name === 'width' || name === 'height') listeners.canvasResized?.(this);
   }
   removeAttribute(name) {
     name = attributeName(this, name);
+    const resizes = (name === 'width' || name === 'height') && this.hasAttribute(name);
     changeAttribute(this, name, () => native.removeAttribute(this[HANDLE], name));
+    if (resizes) listeners.canvasResized?.(this);
   }
   getAttributeNS(namespace, name) {
     return this.getAttribute(qualified(namespace, name));

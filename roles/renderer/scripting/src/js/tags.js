@@ -1,7 +1,7 @@
 // The elements that have properties of their own.
 
 import native from 'native';
-import { extend, keep, quote, URL_PARTS, window, words } from './base.js';
+import { extend, keep, load, quote, URL_PARTS, window, words } from './base.js';
 import { HTMLElement, reflect } from './elements.js';
 import { naturalSizes } from './images.js';
 import { document, HANDLE, HTML, nodeClasses, wrap } from './wrappers.js';
@@ -76,7 +76,7 @@ defineTag('template', 'Template', '', {
 });
 defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
 
-defineTag('img', 'Image', '@src srcset sizes alt loading', {
+defineTag('img', 'Image', '@src srcset sizes alt loading crossOrigin', {
   get complete() {
     return naturalSizes.has(this) || !(this.getAttribute('src') || this.srcset);
   },
@@ -105,10 +105,27 @@ defineTag('img', 'Image', '@src srcset sizes alt loading', {
   },
 });
 
-defineTag('canvas', 'Canvas', '#width #height', {
-  getContext() {
-    native.unsupported('a canvas');
-    return null;
+defineTag('canvas', 'Canvas', '', {
+  get width() {
+    return native.canvasSize(this[HANDLE])[0];
+  },
+  set width(width) {
+    this.setAttribute('width', width >> 0);
+  },
+  get height() {
+    return native.canvasSize(this[HANDLE])[1];
+  },
+  set height(height) {
+    this.setAttribute('height', height >> 0);
+  },
+  getContext(kind, options) {
+    return load('./canvas.js').getContext(this, `${kind}`, options);
+  },
+  toDataURL(type) {
+    return load('./canvas.js').toDataURL(this, type);
+  },
+  toBlob(callback, type) {
+    load('./canvas.js').toBlob(this, callback, type);
   },
 });
 

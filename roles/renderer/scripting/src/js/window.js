@@ -54,7 +54,7 @@ extend(window, {
     onLine: true,
     maxTouchPoints: 0,
   },
-  devicePixelRatio: 1,
+  devicePixelRatio: native.scale(),
   get innerWidth() {
     return native.viewport()[0];
   },
@@ -122,6 +122,9 @@ for (const { prototype } of [Number, BigInt]) {
 }
 
 onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
+onDemand('./canvas-paths.js', ['Path2D']);
+onDemand('./canvas-pixels.js', ['ImageData']);
+onDemand('./canvas.js', ['CanvasGradient', 'CanvasPattern', 'CanvasRenderingContext2D', 'TextMetrics']);
 onDemand('./date.js', ['Date']);
 onDemand('./documents.js', ['DOMParser']);
 onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);

@@ -1,6 +1,7 @@
 //! The natives: the Rust functions that the prelude's JavaScript calls. Each is safe to call with
 //! any arguments.
 
+mod canvas;
 mod dom;
 mod fetch;
 mod url;
@@ -11,6 +12,8 @@ use std::rc::Rc;
 
 use rquickjs::{Coerced, Ctx, Exception, FromJs, Object, Value};
 
+pub(crate) use self::canvas::within_limits;
+pub(crate) use self::dom::lay_out;
 pub(crate) use self::fetch::response;
 pub(crate) use self::window::inline_source;
 use crate::page::Page;
@@ -60,7 +63,7 @@ macro_rules! define {
     }) => {$({
         let $page = std::rc::Rc::clone($page);
         let function = move |$ctx: rquickjs::Ctx<'js>, $($argument: $kind),*| {
-            super::attempt(&$ctx, &$page, || Ok($body))
+            $crate::natives::attempt(&$ctx, &$page, || Ok($body))
         };
         $native.set(stringify!($name), rquickjs::Function::new($native.ctx().clone(), function))?;
     })*};
@@ -89,6 +92,7 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     // With no prototype, a page's getter on `Object.prototype` can never be handed this object.
     let native = Object::new(ctx.clone())?;
     native.set_prototype(None)?;
+    canvas::define(&native, page)?;
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
     url::define(&native, page)?;

@@ -46,6 +46,9 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         fn hasQuirks() {
             page.has_quirks
         }
+        fn scale() {
+            f64::from(page.scale.get())
+        }
         fn isFullPage() {
             page.framing == Framing::FullPage
         }

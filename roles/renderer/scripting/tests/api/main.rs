@@ -1,5 +1,6 @@
 //! Scripts on a real Blitz document, with a fake host and a fake clock.
 
+mod canvas;
 mod dom;
 mod events;
 mod limits;

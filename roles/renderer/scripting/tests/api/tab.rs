@@ -6,13 +6,14 @@ use std::rc::Rc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use blitz_dom::{BaseDocument, DocumentConfig, NodeId, StyleThreading};
+use blitz_dom::{BaseDocument, DocumentConfig, FontContext, NodeId, StyleThreading};
 use blitz_traits::shell::{ColorScheme, Viewport};
+use canvas::Font;
 use contracts::{
     ContentType, Framing, Headers, HistoryStep, LoadError, Point, Report, StorageError, Subrequest,
 };
 use markup::{Content, Source};
-use scripting::{Download, Host, Limits, LoadId, Scripts, Setting, Storage};
+use scripting::{DecodedImage, Download, Host, Limits, LoadId, Scripts, Setting, Storage};
 use url::Url;
 
 pub(crate) const HOME: &str = "http://home.test/dir/page?q=1";
@@ -39,9 +40,10 @@ pub(crate) struct Record {
     pub(crate) items: BTreeMap<String, String>,
     pub(crate) lines: Vec<String>,
     pub(crate) activated: Vec<NodeId>,
+    pub(crate) layouts: usize,
 }
 
-struct Fake(Rc<RefCell<Record>>, Rc<RefCell<BaseDocument>>);
+struct Fake(Rc<RefCell<Record>>, Rc<RefCell<BaseDocument>>, FontContext);
 
 impl Host for Fake {
     fn begin_turn(&mut self, _: Duration) {}
@@ -52,6 +54,14 @@ impl Host for Fake {
 
     fn load_image(&mut self, image: NodeId) {
         self.0.borrow_mut().images.push(image);
+    }
+
+    fn image(&mut self, _: NodeId) -> Option<DecodedImage> {
+        None
+    }
+
+    fn fonts_for(&mut self, _: &Font, _: &str) -> &mut FontContext {
+        &mut self.2
     }
 
     fn cookies(&mut self) -> String {
@@ -91,6 +101,7 @@ impl Host for Fake {
     }
 
     fn lay_out(&mut self) {
+        self.0.borrow_mut().layouts += 1;
         lay_out(&self.1);
     }
 }
@@ -171,12 +182,14 @@ impl Tab {
         let setting = Setting {
             url: HOME.parse().unwrap(),
             framing,
+            scale: Default::default(),
             has_quirks,
             delay: Duration::ZERO,
             wait_for: None,
         };
         let (document, record) = (Rc::new(RefCell::new(document)), Rc::<RefCell<_>>::default());
-        let (host, now) = (Fake(record.clone(), document.clone()), Instant::now());
+        let fonts = blitz_dom::build_single_font_ctx(dejavu::sans_mono::regular());
+        let (host, now) = (Fake(record.clone(), document.clone(), fonts), Instant::now());
         let scripts = Scripts::start(&document, setting, host, limits, now)?;
         Some(Self { scripts, document, record, now, is_loading: false })
     }
