@@ -1,15 +1,16 @@
-//! Collapsed borders. Blitz draws the first cell's border around every cell, so any table but a plain
-//! grid is laid out with separate borders, of which only the wider at each edge is kept.
+//! Collapsed borders. Blitz draws the first cell's border around every cell, and leaves room for
+//! it twice. So a table is laid out with separate borders, of which only the wider at each edge is kept.
 
-use blitz_dom::{NodeId, local_name};
+use blitz_dom::NodeId;
 use style::Zero;
 use style::computed_values::border_collapse::T as BorderCollapse;
 use style::computed_values::direction::T as Direction;
 use style::properties::ComputedValues;
 use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color};
 
+use super::TemporaryEdits;
+use super::cells::{MAX_COLUMNS, row_span, span};
 use super::tables::{Part, children, part_of};
-use super::{TemporaryEdits, columns};
 
 /// One side of a border.
 #[derive(Clone, PartialEq)]
@@ -44,13 +45,8 @@ pub(super) fn collapse(edits: &mut TemporaryEdits<'_>) {
     };
     for table in edits.find(|_, style| is_collapsed(style)) {
         let cells = resolve(edits, table);
-        let first = cells.first().map(|cell| cell.own[TOP].clone()).unwrap_or_default();
-        let is_plain = |edges: &Edges| edges.iter().all(|edge| *edge == first);
-        let outline = edges(edits, table);
-        if cells.iter().all(|cell| is_plain(&cell.own) && is_plain(&cell.edges))
-            && (first.is_none() || is_regular(edits, table))
-            && outline.iter().all(|edge| width(edge) <= width(&first))
-        {
+        let is_bare = |edges: &Edges| edges.iter().all(Option::is_none);
+        if is_bare(&edges(edits, table)) && cells.iter().all(|cell| is_bare(&cell.edges)) {
             continue;
         }
         edits.restyle(table, |style| {
@@ -63,26 +59,15 @@ pub(super) fn collapse(edits: &mut TemporaryEdits<'_>) {
                 edges[side].take_if(|_| is_beaten[side] && !is_needed[side]);
             }
             if edges != own {
-                edits.restyle(id, |style| set_edges(style, edges));
+                edits.restyle_quietly(id, |style| set_edges(style, edges));
+            }
+            // Most cells lose an edge, and only those whose edges have changed need new boxes.
+            let [border, _] = super::edges(edits.node(id));
+            if border != edits.node(id).unrounded_layout().border {
+                edits.touch(id);
             }
         }
     }
-}
-
-/// Whether each row has as many cells as the next, and no cell spans.
-fn is_regular(edits: &TemporaryEdits<'_>, table: NodeId) -> bool {
-    let rows =
-        Vec::from_iter(rows(edits, table).into_iter().map(|row| children(edits, row, Part::Cell)));
-    rows.array_windows().all(|[above, below]| above.len() == below.len())
-        && rows
-            .iter()
-            .flatten()
-            .all(|&cell| columns::span(edits, cell) == 1 && row_span(edits, cell) == 1)
-}
-
-fn row_span(edits: &TemporaryEdits<'_>, cell: NodeId) -> usize {
-    let span = edits.node(cell).attr(local_name!("rowspan")).and_then(|it| it.parse::<u16>().ok());
-    span.unwrap_or(1).max(1).into()
 }
 
 /// The table's cells, with each edge compared against the neighbouring cells and the table's
@@ -115,8 +100,8 @@ fn resolve(edits: &TemporaryEdits<'_>, table: NodeId) -> Vec<Cell> {
                 None => cells[index].meet(start, &outline[start]),
             }
             // Past the bound on columns, a cell still takes one.
-            let room = (columns::MAX_COLUMNS as usize).saturating_sub(column);
-            let end = column + (columns::span(edits, id) as usize).min(room).max(1);
+            let room = (MAX_COLUMNS as usize).saturating_sub(column);
+            let end = column + (span(edits, id) as usize).min(room).max(1);
             let height = row_span(edits, id);
             latest.resize(latest.len().max(end), None);
             for slot in &mut latest[column..end] {

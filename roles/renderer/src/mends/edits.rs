@@ -7,7 +7,7 @@ use blitz_dom::{
     ns,
 };
 use style::properties::{ComputedValues, StyleBuilder};
-use style::selector_parser::RestyleDamage;
+use style::selector_parser::{PseudoElement, RestyleDamage};
 use style::servo_arc::Arc;
 use style::values::computed::Display;
 
@@ -114,12 +114,17 @@ impl<'a> TemporaryEdits<'a> {
     }
 
     pub(super) fn restyle(&mut self, id: NodeId, change: impl FnOnce(&mut ComputedValues)) {
+        self.restyle_quietly(id, change);
+        self.touch(id);
+    }
+
+    /// Restyles it and keeps its boxes. That suits a change that is the same in each layout.
+    pub(super) fn restyle_quietly(&mut self, id: NodeId, change: impl FnOnce(&mut ComputedValues)) {
         let Some(old) = self.style(id) else { return };
         let mut new = ComputedValues::clone(&old);
         change(&mut new);
         let new = Arc::new(new);
         set_style(self.document, id, new.clone());
-        self.touch(id);
         self.later(move |document| {
             // An animation may have given it a newer style since.
             let style = document.get_node(id).and_then(Node::primary_styles);
@@ -127,6 +132,40 @@ impl<'a> TemporaryEdits<'a> {
                 set_style(document, id, old);
             }
         });
+    }
+
+    /// Restyles a `::before` or an `::after`, if there is one, and keeps its boxes.
+    pub(super) fn restyle_pseudo(
+        &mut self,
+        id: NodeId,
+        pseudo: PseudoElement,
+        change: impl FnOnce(&mut ComputedValues),
+    ) {
+        let Some(old) = pseudo_style(self.node(id), pseudo) else { return };
+        let mut new = ComputedValues::clone(&old);
+        change(&mut new);
+        let new = Arc::new(new);
+        let set = move |document: &mut BaseDocument, style| {
+            if let Some(data) = document.get_node_mut(id).and_then(Node::try_stylo_element_data_mut)
+            {
+                data.ensure_init_mut().styles.pseudos.set(&pseudo, style);
+            }
+        };
+        set(self.document, new.clone());
+        self.later(move |document| {
+            let style = document.get_node(id).and_then(|node| pseudo_style(node, pseudo));
+            if style.is_some_and(|style| Arc::ptr_eq(&style, &new)) {
+                set(document, old);
+            }
+        });
+    }
+
+    /// Restyles a box that these edits have made. It keeps that style for painting.
+    pub(super) fn style_own_box(&mut self, id: NodeId, change: impl FnOnce(&mut ComputedValues)) {
+        if let Some(mut style) = self.style(id) {
+            change(Arc::make_mut(&mut style));
+            set_style(self.document, id, style);
+        }
     }
 
     /// Makes a box around `children` that inherits from `parent`. It lasts for as long as the
@@ -187,6 +226,13 @@ impl<'a> TemporaryEdits<'a> {
         });
     }
 
+    /// Makes a text node outside the tree.
+    pub(super) fn text(&mut self, text: &str) -> NodeId {
+        let id = self.document.create_text_node(text);
+        self.later(move |document| drop(document.mutate().remove_and_drop_node(id)));
+        id
+    }
+
     /// Has Blitz make the node's boxes anew.
     pub(super) fn touch(&mut self, id: NodeId) {
         let node = self.node(id);
@@ -202,6 +248,10 @@ pub(super) fn set_style(document: &mut BaseDocument, id: NodeId, style: Arc<Comp
     if let Some(data) = document.get_node_mut(id).and_then(Node::try_stylo_element_data_mut) {
         data.ensure_init_mut().styles.primary = Some(style);
     }
+}
+
+pub(super) fn pseudo_style(node: &Node, pseudo: PseudoElement) -> Option<Arc<ComputedValues>> {
+    node.try_stylo_element_data()?.get()?.styles.pseudos.get(&pseudo).cloned()
 }
 
 impl Drop for TemporaryEdits<'_> {

@@ -8,9 +8,14 @@
 mod borders;
 mod boxes;
 mod canvas;
+mod cells;
 mod colours;
 mod columns;
+mod content;
+mod counters;
+mod details;
 pub(crate) mod dialect;
+mod direction;
 mod edits;
 mod effects;
 mod fields;
@@ -19,7 +24,12 @@ mod gradients;
 mod hints;
 mod iframes;
 mod inline;
+mod legends;
+mod numerals;
 mod placeholders;
+mod pseudos;
+mod rows;
+mod selects;
 mod shadows;
 mod stacking;
 mod tables;
@@ -27,15 +37,13 @@ mod tags;
 #[cfg(test)]
 mod tests;
 mod text;
+mod widths;
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use anyrender::Scene;
 use anyrender::recording::RenderCommand;
-use blitz_dom::{
-    BaseDocument, ElementData, Node, NodeId, RestyleHint, UserAgentStylesheet, local_name,
-};
+use blitz_dom::{BaseDocument, ElementData, Node, RestyleHint, UserAgentStylesheet, local_name};
 use markup::guard;
 use peniko::kurbo::Rect;
 use selectors::matching::ElementSelectorFlags;
@@ -45,8 +53,10 @@ use style::properties::ComputedValues;
 use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
+use taffy::{CoreStyle, ResolveOrZero};
 
 pub(crate) use self::colours::apply_colour_filters;
+pub(crate) use self::content::generated_images;
 use self::edits::TemporaryEdits;
 pub(crate) use self::effects::{InsideFilter, extent};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
@@ -58,8 +68,11 @@ use self::shadows::Shadows;
 const MAX_LAYERS: usize = 1024;
 
 /// What browsers do by default, and Blitz does not.
-pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> =
-    LazyLock::new(|| UserAgentStylesheet::parse(include_str!("defaults.css")));
+pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
+    // For `appearance`. Blitz turns this on only with its first document.
+    stylo_static_prefs::set_pref!("layout.unimplemented", true);
+    UserAgentStylesheet::parse(include_str!("defaults.css"))
+});
 
 /// Turns on the selectors that Stylo has and Blitz leaves off.
 pub(crate) fn enable_selectors() {
@@ -86,9 +99,9 @@ pub(crate) fn restyle_after_change(document: &mut BaseDocument) {
 
 /// Styles and lays out a document and its iframes, with animations at the time `clock`.
 pub(crate) fn lay_out(document: &mut BaseDocument, clock: f64) {
-    let first = lay_out_once(document, clock, &HashSet::new());
-    if first.has_captions || !first.crowded.is_empty() {
-        lay_out_once(document, clock, &first.crowded);
+    // A caption takes its width from its table's layout.
+    if lay_out_once(document, clock).has_captions {
+        lay_out_once(document, clock);
     }
     // An iframe's document has styles only once the iframe has a size.
     for id in document.sub_document_node_ids() {
@@ -103,7 +116,12 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
     let is_special = |element: &ElementData| {
         matches!(
             element.name.local,
-            local_name!("img") | local_name!("input") | local_name!("textarea")
+            local_name!("details")
+                | local_name!("fieldset")
+                | local_name!("img")
+                | local_name!("input")
+                | local_name!("select")
+                | local_name!("textarea")
         )
     };
     let is_painted_anew = |style: &ComputedValues| {
@@ -114,7 +132,10 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
         || boxes::concern(style)
+        || counters::concern(node, style)
+        || direction::concern(node, style)
         || inline::concern(node, style)
+        || pseudos::concern(node, style)
         || is_painted_anew(style)
         || any_pseudo(node, is_painted_anew)
 }
@@ -131,32 +152,30 @@ fn with_pseudos(node: &Node) -> impl Iterator<Item = &Node> {
     [node].into_iter().chain(pseudos.filter_map(|id| node.tree().get(id)))
 }
 
-/// What calls for a second layout.
-struct Findings {
-    /// A caption takes its width from its table's layout.
-    has_captions: bool,
-    /// The tables whose content does not fit the percentages of their columns.
-    crowded: HashSet<NodeId>,
-}
-
-fn lay_out_once(document: &mut BaseDocument, clock: f64, crowded: &HashSet<NodeId>) -> Findings {
+fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     guard::before_layout(document, clock);
     let mut edits = TemporaryEdits::for_layout(document);
+    direction::detect(&mut edits, clock);
     canvas::give_overflow_to_viewport(&mut edits);
     text::mend_layout(&mut edits);
+    counters::mend(&mut edits);
+    pseudos::build(&mut edits);
+    details::hide_text(&mut edits);
+    direction::embed(&mut edits);
     fields::mend(&mut edits);
+    selects::mend(&mut edits);
+    legends::lift(&mut edits);
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);
-    let shared_out = columns::heed_percentages(&mut edits, tables.rows, crowded);
     inline::edges::make_room(&mut edits);
-    edits.document.resolve(clock);
+    columns::lay_out(&mut edits, &tables, clock);
     if inline::clamp::shorten(&mut edits) {
-        edits.document.resolve(clock);
+        columns::lay_out(&mut edits, &tables, clock);
     }
-    Findings { has_captions: tables.has_captions, crowded: columns::crowded(&edits, shared_out) }
+    tables
 }
 
 /// A drawing of a part of a page.
@@ -181,7 +200,10 @@ pub(crate) fn record(
     canvas::spread_background(&mut edits);
     borders::collapse(&mut edits);
     text::mend_painting(&mut edits);
+    legends::lower_borders(&mut edits);
+    fields::mend_painting(&mut edits);
     placeholders::show(&mut edits);
+    fields::align_text(&mut edits);
     let lettering = Lettering::tag(&mut edits);
     boxes::mend_painting(&mut edits);
     let shadows = Shadows::tag_all(&mut edits);
@@ -203,6 +225,12 @@ pub(crate) fn record(
     iframes.redraw(&mut edits, &mut recording, scale);
     effects::mend(&mut recording.scene, area, scale);
     recording
+}
+
+/// The border and the padding of a styled element, without any percentages.
+fn edges(node: &Node) -> [taffy::Rect<f32>; 2] {
+    let style = node.layout_style();
+    [style.border(), style.padding()].map(|it| it.resolve_or_zero(None, |_, _| 0.0))
 }
 
 fn pixels(count: f32) -> NonNegative<LengthPercentage> {

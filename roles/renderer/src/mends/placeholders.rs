@@ -9,6 +9,7 @@ use style::selector_parser::PseudoElement;
 use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
 
 use super::TemporaryEdits;
+use super::fields::write;
 
 /// As in Chromium.
 const GREY: &str = "#757575";
@@ -33,13 +34,6 @@ pub(super) fn show(edits: &mut TemporaryEdits<'_>) {
 fn placeholder(node: &Node) -> Option<&str> {
     let field = node.element_data()?.text_input_data()?;
     node.attr(local_name!("placeholder")).filter(|_| field.editor.raw_text().is_empty())
-}
-
-fn write(document: &mut BaseDocument, field: NodeId, text: &str) {
-    document.with_text_input(field, |mut driver| {
-        driver.editor.set_text(text);
-        driver.refresh_layout();
-    });
 }
 
 /// The fields that each rule is for and the colour that it gives, the weakest first.

@@ -7,8 +7,9 @@ use style::computed_values::caption_side::T as CaptionSide;
 use style::properties::ComputedValues;
 use style::values::computed::{Display, Size};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
+use taffy::CoreStyle;
 
-use super::columns::{self, Rows};
+use super::cells::{self, Cells};
 use super::{TemporaryEdits, pixels};
 
 /// Columns that one cell may span, as in HTML.
@@ -55,7 +56,10 @@ pub(super) fn part_of(style: &ComputedValues) -> Part {
 
 /// The tables as they are after mending.
 pub(super) struct Tables {
-    pub(super) rows: Vec<Rows>,
+    pub(super) all: Vec<NodeId>,
+    pub(super) cells: Cells,
+    /// The tables and cells that [`has_calc`].
+    pub(super) with_calc: Vec<NodeId>,
     pub(super) has_captions: bool,
 }
 
@@ -77,21 +81,45 @@ pub(super) fn mend(edits: &mut TemporaryEdits<'_>) -> Tables {
     holders.sort();
     holders.dedup();
 
-    let (mut rows, mut has_captions) = (Vec::new(), false);
+    let (mut all, mut cells, mut has_captions) = (Vec::new(), Vec::new(), false);
     for table in tables {
         has_captions |= lift_captions(edits, table);
-        rows.push(mend_table(edits, table, table));
+        cells.extend(mend_table(edits, table, table));
+        all.push(table);
     }
     for holder in holders {
         for table in wrap_runs(edits, holder, holder, Display::Table, is_inner) {
-            rows.push(mend_table(edits, table, holder));
+            cells.extend(mend_table(edits, table, holder));
+            all.push(table);
         }
     }
-    Tables { rows, has_captions }
+    let with_calc = all.iter().chain(&cells).copied().filter(|&id| has_calc(edits.node(id)));
+    let with_calc = Vec::from_iter(with_calc);
+    for &id in &with_calc {
+        edits.touch(id);
+        edits.touch_again(id);
+    }
+    Tables { all, cells: Cells::take_sizes(edits, &cells), with_calc, has_captions }
 }
 
-/// The new boxes last for as long as those of `owner`.
-fn mend_table(edits: &mut TemporaryEdits<'_>, table: NodeId, owner: NodeId) -> Rows {
+/// Blitz's grid for a table points at each `calc()` in the styles of the table and its cells, and
+/// reads it even after that style is freed. So such a grid must not outlast one layout.
+fn has_calc(node: &Node) -> bool {
+    let style = node.layout_style();
+    let sizes = [
+        style.size().map(|it| it.into_raw()),
+        style.min_size().map(|it| it.into_raw()),
+        style.max_size().map(|it| it.into_raw()),
+    ];
+    let sides = [style.padding().map(|it| it.into_raw()), style.inset().map(|it| it.into_raw())];
+    let sizes = sizes.into_iter().flat_map(|it| [it.width, it.height]);
+    let mut all =
+        sizes.chain(sides.into_iter().flat_map(|it| [it.top, it.right, it.bottom, it.left]));
+    all.any(|it| it.is_plain_calc() || it.is_fit_content_calc())
+}
+
+/// Returns its cells. The new boxes last for as long as those of `owner`.
+fn mend_table(edits: &mut TemporaryEdits<'_>, table: NodeId, owner: NodeId) -> Vec<NodeId> {
     wrap_runs(edits, table, owner, Display::TableRow, |it| it != Part::Group && it != Part::Row);
     let mut rows = Vec::new();
     let parts = edits.node(table).children.clone();
@@ -111,16 +139,16 @@ fn mend_table(edits: &mut TemporaryEdits<'_>, table: NodeId, owner: NodeId) -> R
     }
     let rows = Vec::from_iter(rows.into_iter().map(|row| children(edits, row, Part::Cell)));
     for cells in &rows {
-        columns::bound_spans(edits, cells);
+        cells::bound_spans(edits, cells);
     }
     wrappers.retain(|&cell| !children(edits, cell, Part::Caption).is_empty());
     if !wrappers.is_empty() {
-        let widest = rows.iter().map(|cells| columns::count(edits, cells)).max().unwrap_or(1);
+        let widest = rows.iter().map(|cells| cells::count(edits, cells)).max().unwrap_or(1);
         for cell in wrappers {
             edits.set_attribute(cell, local_name!("colspan"), widest.min(MAX_SPAN).to_string());
         }
     }
-    (table, rows)
+    rows.concat()
 }
 
 pub(super) fn children(edits: &TemporaryEdits<'_>, parent: NodeId, wanted: Part) -> Vec<NodeId> {

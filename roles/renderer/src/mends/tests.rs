@@ -1,6 +1,9 @@
 //! Each page is green at one place once it is mended. When Blitz alone gets it right, its mend can go.
 
 mod cards;
+mod controls;
+mod generated;
+mod tables;
 
 use anyrender::{ImageRenderer, PaintScene, Scene};
 use anyrender_vello_cpu::VelloCpuImageRenderer;

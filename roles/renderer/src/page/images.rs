@@ -36,6 +36,8 @@ struct Announced {
 #[derive(Default)]
 pub(super) struct Images {
     linked: Vec<Linked>,
+    /// Those in `::before` and `::after`, which fire no events.
+    generated: Vec<Linked>,
     inline: Vec<NodeId>,
     widened: HashSet<NodeId>,
     /// Inline SVGs that get a width of zero for one layout, each with the box around it, so that
@@ -104,6 +106,23 @@ impl HtmlFrame {
         images.linked = all.into_iter().map(link).collect();
     }
 
+    /// Asks for the images in `content`, after a layout. Says whether any has changed its size.
+    pub(super) fn find_generated_images(
+        &mut self,
+        pictures: &mut Pictures,
+        outbox: &mut Outbox,
+    ) -> bool {
+        let (document, mut has_moved) = (&mut *self.document.borrow_mut(), false);
+        self.images.generated.clear();
+        for (id, url) in crate::mends::generated_images(document) {
+            let image =
+                Linked { id, picture: url.map(|url| pictures.at(&url, outbox)), density: 1.0 };
+            has_moved |= image.show(document, pictures);
+            self.images.generated.push(image);
+        }
+        has_moved
+    }
+
     /// Returns the images whose loads have ended since the last call, after giving them their
     /// sizes.
     pub(super) fn take_ended_images(&mut self, pictures: &Pictures) -> Vec<(NodeId, Resource)> {
@@ -135,7 +154,7 @@ impl HtmlFrame {
     /// Gives each element its natural size, and says whether any has changed.
     pub(super) fn size_images(&self, pictures: &Pictures) -> bool {
         let (document, mut has_moved) = (&mut *self.document.borrow_mut(), false);
-        for image in &self.images.linked {
+        for image in self.images.linked.iter().chain(&self.images.generated) {
             has_moved |= image.show(document, pictures);
         }
         for &id in &self.images.inline {
@@ -176,7 +195,7 @@ impl HtmlFrame {
     /// Has each SVG drawn at the size that it is laid out in.
     pub(super) fn draw_svgs(&self, scale: Scale, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = &mut *self.document.borrow_mut();
-        for &Linked { id, picture, .. } in &self.images.linked {
+        for &Linked { id, picture, .. } in self.images.linked.iter().chain(&self.images.generated) {
             if let Some((picture, size)) = picture.zip(content_size(document, id)) {
                 pictures.sharpen(picture, contracts::scaled(size, scale), outbox);
             }

@@ -339,6 +339,7 @@ impl Page {
                 self.fonts.borrow_mut().supply(&needs);
                 frame.find_fonts(&needs, &mut self.outbox);
                 has_moved |= frame.widen_svgs();
+                has_moved |= frame.find_generated_images(&mut self.pictures, &mut self.outbox);
                 frame.draw_svgs(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);
             }
             has_moved |= self.fonts.borrow_mut().apply(&self.top().document);

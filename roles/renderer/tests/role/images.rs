@@ -97,6 +97,17 @@ fn the_largest_image_fits_in_a_renderer_beside_another() {
 }
 
 #[test]
+fn an_image_in_content_is_shown_at_its_natural_size() {
+    let html =
+        "<style>body{margin:0}i::before{content:url(i);display:block;width:5px}</style><i></i>";
+    let shown = page(html).serve("/i", "image/png", "30 20").settle();
+    assert_eq!(
+        [(25, 15), (35, 15), (25, 25)].map(|(x, y)| shown.pixel(x, y)),
+        [GREEN, WHITE, WHITE]
+    );
+}
+
+#[test]
 fn a_background_that_is_spaced_too_finely_is_left_out() {
     for (size, colour) in [("10px", GREEN), (".01px", WHITE)] {
         let html = format!("<div style='height:50px;background:url(i) 0 0/{size} space'></div>");
