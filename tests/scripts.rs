@@ -110,6 +110,32 @@ fn a_script_of_another_origin_runs_and_its_error_is_hidden() {
 }
 
 #[test]
+fn a_sheet_of_another_origin_is_read_only_under_cors() {
+    let (home, other) = (Site::on(1), Site::on(2));
+    let closed = other.at("/closed", Reply::css("a{}"));
+    let shared = "Content-Type: text/css\r\nAccess-Control-Allow-Origin: *";
+    let open = other.at("/open", Reply::new(200, shared, "b{}"));
+    home.at("/own", Reply::css("i{}"));
+    home.at("/moved", Reply::new(302, format!("Location: {closed}"), ""));
+    let links = ["own".into(), format!("{open} crossorigin"), closed, "moved".into()];
+    let links = links.map(|href| format!("<link rel=stylesheet href={href}>")).concat();
+    let script = check(
+        "await new Promise(loaded => onload = loaded);
+        const seen = document.querySelectorAll('link').map(({ sheet }) => {
+            try { return sheet.cssRules[0].selectorText } catch (error) { return error.name }
+        });
+        return `${seen}` === 'i,b,SecurityError,SecurityError' || seen",
+    );
+    expect_green(&Scratch::new(), &home.at("/", Reply::html(links + &script)), &[]);
+}
+
+#[test]
+fn random_values_come_from_within_the_sandbox() {
+    let html = check("return crypto.randomUUID() !== crypto.randomUUID()");
+    expect_green(&Scratch::new(), &Site::on(1).at("/", Reply::html(html)), &[]);
+}
+
+#[test]
 fn a_runaway_script_is_reported_and_the_page_still_renders() {
     let scratch = Scratch::new();
     let scripts = [

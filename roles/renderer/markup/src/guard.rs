@@ -6,6 +6,7 @@ use std::iter::successors;
 
 use blitz_dom::{BaseDocument, BoundingRect, LocalName, Node, NodeId, QualName, local_name, ns};
 use cssparser::{Parser, Token};
+use peniko::kurbo::{Rect, Vec2};
 use style::values::specified::box_::DisplayInside;
 use url::Url;
 
@@ -112,6 +113,20 @@ pub fn bounds(document: &BaseDocument, id: NodeId) -> Option<BoundingRect> {
     let node = document.get_node(id).filter(|node| node.has_boxes())?;
     node.primary_styles().filter(|_| has_place(document, id))?;
     document.get_client_bounding_rect(id)
+}
+
+/// Where an area of an element is once the element and those around it are transformed.
+pub fn transformed(document: &BaseDocument, element: NodeId, mut area: Rect) -> Rect {
+    for node in successors(document.get_node(element), |node| document.get_node(node.parent?)) {
+        if node.has_boxes()
+            && let Some(transform) = node.transform()
+            && let Some(own) = bounds(document, node.id)
+        {
+            let corner = Vec2::new(own.x, own.y);
+            area = transform.transform_rect_bbox(area - corner) + corner;
+        }
+    }
+    area
 }
 
 fn admit_style(document: &mut BaseDocument, id: NodeId, base: &Url) {

@@ -1,12 +1,14 @@
-//! Handles errors that no script catches. The details of an opaque script's error are hidden.
+//! Reports errors that no script catches, and any that comes from a missing API. The details of an
+//! opaque script's error are hidden.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Write;
 
 use rquickjs::function::This;
-use rquickjs::{Coerced, Ctx, Function, Null, Object, Value};
+use rquickjs::{Coerced, Ctx, Filter, FromJs, Function, Null, Object, Value};
 
 use crate::interpreter::call;
+use crate::missing::{Place, Sources};
 use crate::page::{Page, failure};
 use crate::prelude;
 use crate::queue::Source;
@@ -16,6 +18,7 @@ const MUTED: &str = "Script error.";
 
 #[derive(Debug, Default)]
 pub(crate) struct Errors {
+    pub(crate) sources: Sources,
     opaque_names: RefCell<Vec<String>>,
     /// The name of the opaque script that this turn has run.
     opaque_turn: RefCell<Option<String>>,
@@ -26,6 +29,7 @@ pub(crate) struct Errors {
 
 impl Errors {
     pub(crate) fn begin(&self, source: &Source) {
+        self.sources.keep(&source.name, &source.text);
         if source.is_opaque {
             self.opaque_turn.replace(Some(source.name.clone()));
             self.opaque_names.borrow_mut().push(source.name.clone());
@@ -36,6 +40,26 @@ impl Errors {
     pub(crate) fn finish_turn(&self) -> bool {
         self.opaque_turn.take();
         self.may_be_out_of_memory.take()
+    }
+
+    /// Looks at an error that has just been made at `site`, before the page can catch it.
+    pub(crate) fn made(&self, page: &Page, error: &Value<'_>, site: &Object<'_>) -> Option<()> {
+        let (ctx, error) = (error.ctx(), error.as_exception()?);
+        // QuickJS gives its own errors a message. Any other would be looked for in the page's getters.
+        error.own_keys::<String>(Filter::new().string()).flatten().find(|key| key == "message")?;
+        let message: rquickjs::String = ignoring_failure(ctx, error.get("message"))?;
+        let place = ignoring_failure(ctx, place_of(site))??;
+        let api = self.sources.missing_api(&message.to_string().ok()?, &place)?;
+        let opaque_script = self
+            .opaque_turn
+            .borrow()
+            .clone()
+            .or_else(|| self.opaque_names.borrow().contains(&place.file).then_some(place.file));
+        page.report_unsupported(&match opaque_script {
+            Some(script) => format!("an API in the opaque script {script}"),
+            None => format!("`{api}` in a script"),
+        });
+        Some(())
     }
 
     /// Fires the page's `error` event, and then reports the exception to the embedder unless the
@@ -114,18 +138,27 @@ fn ignoring_failure<T>(ctx: &Ctx<'_>, outcome: rquickjs::Result<T>) -> Option<T>
     outcome.inspect_err(|_| drop(ctx.catch())).ok()
 }
 
+/// Calls a method of one of QuickJS's `CallSite`s.
+fn ask<'js, T: FromJs<'js>>(site: &Object<'js>, method: &str) -> rquickjs::Result<Option<T>> {
+    site.get::<_, Function>(method)?.call((This(site.clone()),))
+}
+
+/// `None` unless the site is in the page's own code.
+fn place_of(site: &Object<'_>) -> rquickjs::Result<Option<Place>> {
+    let file = ask::<String>(site, "getFileName")?.filter(|file| !prelude::owns(file));
+    let number = |method| ask::<f64>(site, method).map(|it| it.unwrap_or_default() as usize);
+    let (line, column) = (number("getLineNumber")?, number("getColumnNumber")?);
+    Ok(file.map(|file| Place { file, line, column }))
+}
+
 /// An error's `stack`: the frames of the page's own code.
-pub(crate) fn stack_trace(sites: Vec<Object<'_>>) -> rquickjs::Result<String> {
+pub(crate) fn stack_trace(sites: &[Object<'_>]) -> rquickjs::Result<String> {
     let mut trace = String::new();
     for site in sites {
-        let ask = |question| -> rquickjs::Result<Option<Coerced<String>>> {
-            site.get::<_, Function>(question)?.call((This(site.clone()),))
-        };
-        if let (Some(file), Some(line)) = (ask("getFileName")?, ask("getLineNumber")?)
-            && !prelude::owns(&file)
-        {
-            let function = ask("getFunctionName")?.map_or("<anonymous>".into(), |name| name.0);
-            let _ = writeln!(trace, "    at {function} ({}:{})", *file, *line);
+        if let Some(Place { file, line, .. }) = place_of(site)? {
+            let function = ask::<Coerced<String>>(site, "getFunctionName")?;
+            let function = function.as_deref().map_or("<anonymous>", String::as_str);
+            let _ = writeln!(trace, "    at {function} ({file}:{line})");
         }
     }
     Ok(trace)

@@ -43,6 +43,13 @@ pub trait Host {
     /// Submits a form.
     fn submit(&mut self, form: NodeId);
 
+    /// Whether scripts may read and change the rules of the sheet that `owner` has. If so, their
+    /// changes must last for as long as the element keeps its text.
+    fn open_sheet(&mut self, owner: NodeId) -> bool;
+
+    /// Gives what Stylo is to parse in place of whole rules that a script wrote.
+    fn restate_css(&mut self, css: &str) -> String;
+
     /// Brings styles and layout up to date, for a script that asks about them.
     fn lay_out(&mut self);
 }

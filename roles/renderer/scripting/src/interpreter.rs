@@ -60,11 +60,12 @@ impl Interpreter {
     fn install_prelude<'js>(&self, ctx: &Ctx<'js>) -> Result<()> {
         // QuickJS calls this for every error, an interruption included, before anything can catch it.
         let page = self.page.clone();
-        let on_error = move |ctx: Ctx<'js>, _: Value<'js>, sites: Vec<Object<'js>>| {
+        let on_error = move |ctx: Ctx<'js>, error: Value<'js>, sites: Vec<Object<'js>>| {
             if page.watchdog.has_tripped() {
                 return watchdog::interrupt_next_step(&ctx).map(|()| String::new());
             }
-            errors::stack_trace(sites)
+            sites.first().and_then(|site| page.errors.made(&page, &error, site));
+            errors::stack_trace(&sites)
         };
         let error: Object = ctx.globals().get("Error")?;
         error.set("prepareStackTrace", Function::new(ctx.clone(), on_error))?;

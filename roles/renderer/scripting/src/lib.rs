@@ -10,6 +10,7 @@ mod dom;
 mod errors;
 mod host;
 mod interpreter;
+mod missing;
 mod modules;
 mod natives;
 mod page;
@@ -19,6 +20,7 @@ mod scripts;
 mod timers;
 mod watchdog;
 
+pub use dom::sheet_of;
 pub use host::{Download, Host, LoadId, Resource, Setting, Storage};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

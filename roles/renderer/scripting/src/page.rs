@@ -192,6 +192,12 @@ impl Page {
         }
     }
 
+    pub(crate) fn order_sheets(&self) {
+        if self.dom.borrow_mut().order_sheets().is_err() {
+            self.report_unsupported("a very large number of reordered style sheets");
+        }
+    }
+
     pub(crate) fn note_layout(&self) {
         let mut news = self.news.borrow_mut();
         if self.watches_layout.get() && !matches!(news.back(), Some(News::LayoutChanged)) {

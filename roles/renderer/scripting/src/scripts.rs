@@ -149,6 +149,11 @@ impl Scripts {
         self.page.note_layout();
     }
 
+    /// Puts the style sheets in the order that scripts have given them. Call it before a layout.
+    pub fn order_sheets(&mut self) {
+        self.page.order_sheets();
+    }
+
     /// Changes whenever scripts have changed the document.
     pub fn revision(&self) -> u32 {
         self.page.dom.borrow().version

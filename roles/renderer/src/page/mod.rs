@@ -13,6 +13,7 @@ mod images;
 mod pictures;
 mod scripts;
 mod selectors;
+mod sheet_access;
 mod sheets;
 mod sources;
 mod summary;
@@ -321,6 +322,7 @@ impl Page {
 
     /// Lays out what has come, and asks for what only a layout shows to be needed.
     pub(crate) fn lay_out(&mut self) {
+        self.order_sheets();
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
             let (known, HtmlFrame { document, clock, .. }) = (self.needs.take(), self.top());

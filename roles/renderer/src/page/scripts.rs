@@ -7,14 +7,17 @@ use std::time::{Duration, Instant};
 use blitz_dom::{BaseDocument, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
 use scripting::{Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
+use style::context::QuirksMode;
 use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
+use super::sheet_access::SheetAccess;
 use super::{Effect, Page, Purpose, Stale, form};
 use crate::fonts::{Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
+use crate::mends::dialect;
 
 /// What scripts have asked for, which the page does once they have returned.
 enum Request {
@@ -46,6 +49,8 @@ struct Host {
     document: Rc<RefCell<BaseDocument>>,
     fonts: Rc<RefCell<Fonts>>,
     clock: Rc<Cell<f64>>,
+    sheets: Rc<SheetAccess>,
+    quirks: QuirksMode,
 }
 
 impl Host {
@@ -101,6 +106,14 @@ impl scripting::Host for Host {
         self.ask(Request::Submit(form));
     }
 
+    fn open_sheet(&mut self, owner: NodeId) -> bool {
+        self.sheets.open(&mut self.document.borrow_mut(), owner, self.quirks)
+    }
+
+    fn restate_css(&mut self, css: &str) -> String {
+        dialect::sheet(css, self.quirks).into_owned()
+    }
+
     /// The script deadline is lifted meanwhile: a long layout may take the turn past its limit, but
     /// is not a stuck script.
     fn lay_out(&mut self) {
@@ -126,6 +139,8 @@ impl Page {
             document: top.document.clone(),
             fonts: self.fonts.clone(),
             clock: top.clock.clone(),
+            sheets: top.sheets.access.clone(),
+            quirks: top.quirks(),
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
         let setting = Setting {
@@ -219,6 +234,10 @@ impl Page {
             running.scripts.resource_ended(element, resource);
         }
         self.announce_layout();
+    }
+
+    pub(super) fn order_sheets(&mut self) {
+        self.drive(|scripts, _| scripts.order_sheets());
     }
 
     pub(super) fn announce_layout(&mut self) {

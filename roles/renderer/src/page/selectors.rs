@@ -1,7 +1,5 @@
 //! The elements that the embedder named: the one to wait for, and the one to make the picture of.
 
-use std::iter::successors;
-
 use blitz_dom::{BaseDocument, NodeId, SelectorList};
 use contracts::{Presentation, Report, Size};
 use markup::guard;
@@ -58,16 +56,7 @@ impl Page {
 
 /// Where an element is once it and those around it are transformed.
 fn drawn_area(document: &BaseDocument, element: NodeId) -> Option<Rect> {
-    let mut area = laid_out_area(document, element)?;
-    for id in successors(Some(element), |&id| document.tree()[id].parent) {
-        if let Some(own) = guard::bounds(document, id)
-            && let Some(transform) = document.tree()[id].transform()
-        {
-            let corner = Vec2::new(own.x, own.y);
-            area = transform.transform_rect_bbox(area - corner) + corner;
-        }
-    }
-    Some(area)
+    Some(guard::transformed(document, element, laid_out_area(document, element)?))
 }
 
 /// Blitz gives a table's rows no box, so what has none is as large as its children.

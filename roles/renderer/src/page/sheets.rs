@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use blitz_dom::net::{Resource, ResourceLoadResponse};
 use blitz_dom::node::SpecialElementData;
@@ -24,6 +25,7 @@ use style::values::{CssUrl, SourceLocation};
 use url::Url;
 
 use super::frame::HtmlFrame;
+use super::sheet_access::SheetAccess;
 use super::{Effect, Outbox, Purpose};
 use crate::links::Fetched;
 use crate::mends::dialect;
@@ -77,6 +79,7 @@ struct Known {
 pub(super) struct Sheets {
     known: HashMap<NodeId, Known>,
     imports: usize,
+    pub(super) access: Rc<SheetAccess>,
 }
 
 impl HtmlFrame {
@@ -117,7 +120,7 @@ impl HtmlFrame {
                                 .push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
                         }
                         SheetSource::Style(sheet) => {
-                            let css = self.document.borrow().tree()[id].text_content();
+                            let css = self.sheets.access.css(&self.document.borrow(), id);
                             let css = dialect::sheet(&css, self.quirks());
                             // Blitz has parsed the sheet already. It needs parsing again only in
                             // the cases below.
@@ -174,7 +177,11 @@ impl HtmlFrame {
         place.encoding = charset::of_css(&fetched.bytes, &fetched.content_type, place.encoding);
         let css = place.encoding.decode_with_bom_removal(&fetched.bytes).0;
         let css = dialect::sheet(&css, self.quirks());
+        let link = place.element();
         self.install(place, &css, fetched.base().unwrap_or(url), outbox);
+        if let Some(link) = link.filter(|_| fetched.head().is_some()) {
+            self.sheets.access.allow(link);
+        }
         Ok(())
     }
 
@@ -216,7 +223,7 @@ impl HtmlFrame {
             Arc::new(parse(css, base, media, document.guard(), Some(&imports), self.quirks()));
         match owner {
             Owner::Element(id) => {
-                document.add_stylesheet_for_node(DocumentStyleSheet(sheet.clone()), id);
+                self.sheets.access.install(&mut document, id, DocumentStyleSheet(sheet.clone()));
             }
             Owner::Import(rule) => give(&mut document, Resource::ImportedCss(rule, sheet.clone())),
         }

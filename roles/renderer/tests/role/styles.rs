@@ -3,7 +3,7 @@
 use contracts::Progress;
 
 use crate::services::Route;
-use crate::tab::{BOX, GREEN, RED, page};
+use crate::tab::{BOX, GREEN, RED, Setup, page};
 
 const TO_GREEN: &str = "#box{background:green}";
 
@@ -190,4 +190,51 @@ fn has_matches_also_after_a_script_has_changed_what_is_inside() {
         <script>box.offsetWidth; setTimeout(() => i.className = 'on', 9)</script>"
     );
     assert_eq!(page(html).with(|it| it.scripts = true).settle().pixel(9, 9), GREEN);
+}
+
+fn scripted(html: String) -> Setup {
+    page(html).with(|it| it.scripts = true)
+}
+
+#[test]
+fn a_rule_that_a_script_inserts_outlasts_a_second_parse_of_its_sheet() {
+    for then in ["", "style.media = 'screen'", "setTimeout(() => style.media = 'screen')"] {
+        let script = format!(
+            "const style = document.createElement('style');
+            style.textContent = '#box:lang(en) {{ background: red }}';
+            document.head.append(style);
+            style.sheet.insertRule('#box:lang(en) {{ background: green }}', 1); {then}"
+        );
+        let tab = scripted(format!("<html lang=en>{BOX}<script>{script}</script>")).settle();
+        assert_eq!(tab.pixel(9, 9), GREEN, "{then}");
+    }
+}
+
+#[test]
+fn a_link_that_a_script_puts_first_loses_to_a_later_sheet() {
+    let script =
+        "document.head.insertAdjacentHTML('afterbegin', '<link rel=stylesheet href=a.css>')";
+    let tab = scripted(format!("{BOX}<style>{TO_GREEN}</style><script>{script}</script>"))
+        .serve("/a.css", "text/css", "#box{background:red}")
+        .settle();
+    assert_eq!((tab.pixel(9, 9), tab.requests().len()), (GREEN, 1));
+}
+
+#[test]
+fn css_that_we_lack_is_reported_however_a_script_writes_it() {
+    for (script, reports) in [
+        ("sheet.insertRule('#box { shape-inside: circle() }')", 1),
+        ("sheet.insertRule('#box {}'); sheet.cssRules[0].style.shapeInside = 'circle()'", 1),
+        ("box.style.shapeInside = 'circle()'; box.style.top = 0", 1),
+        ("box.style.cssText = 'shape-inside: circle()'; box.style.top = 0", 1),
+        ("box.style.shapeInside = 'circle()'; box.style.shapeInside = ''", 0),
+        ("box.style.display = 'novel'; box.style.display = 'block'", 0),
+        ("box.style.width = undefined + 'px'", 0),
+    ] {
+        let html =
+            format!("{BOX}<style id=s></style><script>const {{ sheet }} = s; {script}</script>");
+        let reported = scripted(html).settle().reported();
+        assert_eq!(reported.len(), reports, "{script}: {reported:?}");
+        assert!(reported.iter().all(|it| it.contains("shape-inside")), "{reported:?}");
+    }
 }

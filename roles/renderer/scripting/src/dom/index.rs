@@ -104,7 +104,10 @@ impl Dom {
 }
 
 /// Walks only the branches that lead to `nodes`.
-fn in_order(document: &BaseDocument, nodes: HashSet<NodeId>) -> impl Iterator<Item = NodeId> {
+pub(super) fn in_order(
+    document: &BaseDocument,
+    nodes: HashSet<NodeId>,
+) -> impl Iterator<Item = NodeId> {
     let mut branches = HashSet::new();
     for &id in &nodes {
         lineage(document, id).all(|node| branches.insert(node.id));

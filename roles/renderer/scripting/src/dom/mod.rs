@@ -5,9 +5,11 @@
 
 mod attributes;
 mod budget;
+mod cascade;
 mod create;
 mod index;
 mod serialize;
+mod sheets;
 mod tree;
 
 use std::cell::{Ref, RefCell};
@@ -17,8 +19,11 @@ use std::rc::Rc;
 
 use blitz_dom::{BaseDocument, Node, NodeData, NodeId};
 use rquickjs::{Ctx, FromJs, IntoJs, Value};
+use style::stylesheets::DocumentStyleSheet;
 
 use self::budget::Budget;
+use self::cascade::Cascade;
+pub use self::cascade::sheet_of;
 use self::index::Index;
 use crate::natives::Refusal;
 
@@ -51,6 +56,9 @@ pub(crate) struct Dom {
     index: RefCell<Option<Index>>,
     /// The tags of the custom elements that are defined.
     pub(crate) defined: HashSet<String>,
+    cascade: Cascade,
+    /// The sheet that each owner had when a script last asked, and how many it had before.
+    sheet_epochs: HashMap<NodeId, (DocumentStyleSheet, u32)>,
     /// Counts changes.
     pub(crate) version: u32,
 }
@@ -64,6 +72,8 @@ impl Dom {
             index: RefCell::default(),
             budget: Budget::new(budget),
             defined: HashSet::new(),
+            cascade: Cascade::default(),
+            sheet_epochs: HashMap::new(),
             version: 0,
         }
     }

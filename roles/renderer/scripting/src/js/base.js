@@ -71,7 +71,6 @@ export function record(methods, store) {
 
 /** What to call when each `fetch` or `import()` ends. */
 export const answers = new Map();
-export const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve));
 
 /** What the modules that are loaded on demand want to hear of. */
 export const listeners = { hashChanged: null, layoutChanged: null };
@@ -80,3 +79,19 @@ export function requireDefaultLocale(locales, options) {
   const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
   if (!isDefault) native.unsupported('a locale or options in toLocaleString');
 }
+
+/** What a class of names and values gains from its `entries`. */
+export const pairMembers = {
+  [Symbol.iterator]() {
+    return this.entries();
+  },
+  keys() {
+    return this.entries().map(([name]) => name);
+  },
+  values() {
+    return this.entries().map(([, value]) => value);
+  },
+  forEach(callback, receiver) {
+    for (const [name, value] of this.entries()) callback.call(receiver, value, name, this);
+  },
+};

@@ -2,7 +2,7 @@
 
 import native from 'native';
 import { listeners } from './base.js';
-import { DOMRect, Element } from './elements.js';
+import { DOMRect, Element, layoutRect } from './elements.js';
 import { guarded } from './events.js';
 import { FRAME, startTimer } from './timers.js';
 import { document, handleOf } from './wrappers.js';
@@ -140,7 +140,7 @@ function measureSize(target, options) {
     Math.max(0, target.clientWidth - left - right),
     Math.max(0, target.clientHeight - top - bottom),
   );
-  const border = target.getBoundingClientRect();
+  const border = layoutRect(target);
   const sizes = ({ width, height }) => [{ inlineSize: width, blockSize: height }];
   const { width, height } = options?.box === 'border-box' ? border : contentRect;
   return [

@@ -1,16 +1,16 @@
 // What a click does.
 
 import native from 'native';
-import { extend } from './base.js';
+import { extend, load } from './base.js';
 import { HTMLElement } from './elements.js';
 import { dispatch, fire, MouseEvent } from './events.js';
-import { radioGroup, setChecked } from './tags.js';
 import { HANDLE } from './wrappers.js';
 
 /** Dispatches a click, and gives whether its default action is left for the renderer. */
 export function click(target, init) {
   if (target.closest(':is(button, input, select, textarea)[disabled]')) return false;
   const isToggle = target.matches('input:is([type=checkbox i], [type=radio i])');
+  const { radioGroup, setChecked } = isToggle ? load('./forms.js') : {};
   const wasChecked = target.checked;
   const previous = isToggle && radioGroup(target).find(radio => radio.checked);
   if (isToggle) setChecked(target, target.type === 'radio' || !wasChecked);
@@ -27,6 +27,7 @@ export function click(target, init) {
     actor.control?.click();
     return false;
   }
+  if (actor?.type === 'reset') actor.form?.reset();
   const submits = actor?.type === 'submit' && actor.form;
   return !submits || fire(submits, 'submit', { bubbles: true, cancelable: true, submitter: actor });
 }

@@ -24,4 +24,4 @@ export const console = { assert: (holds, ...values) => void (holds || console.er
 for (const name of words('debug log info warn error trace dir table group groupCollapsed')) {
   console[name] = (...values) => native.log(name, format(values));
 }
-for (const name of words('groupEnd time timeEnd count clear')) console[name] = () => {};
+for (const name of words('groupEnd time timeEnd timeLog count countReset clear')) console[name] = () => {};

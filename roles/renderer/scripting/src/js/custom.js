@@ -29,7 +29,7 @@ export function upgrade(element) {
   upgraded.add((upgrading = element));
   guarded(() => new kind());
   upgrading = null;
-  for (const { name } of element.attributes) announceAttribute(element, name, null);
+  for (const name of element.getAttributeNames()) announceAttribute(element, name, null);
 }
 
 function announceAttribute(element, name, old) {
@@ -73,6 +73,9 @@ export const customElements = {
     native.defineElement(tag);
     for (const element of document.querySelectorAll(identifier(tag))) announcePlace(element);
     definitionOf(tag).resolve(kind);
+  },
+  upgrade(root) {
+    for (const element of [root, ...(root.querySelectorAll?.('*') ?? [])]) upgrade(element);
   },
   get: tag => definitions.get(tag),
   getName: kind => definitions.keys().find(tag => definitions.get(tag) === kind) ?? null,

@@ -4,7 +4,7 @@ import native from 'native';
 import { extend, keep, load, quote, URL_PARTS, window, words } from './base.js';
 import { upgrade } from './custom.js';
 import { focused, parse } from './elements.js';
-import { CustomEvent, Event, fire, MouseEvent } from './events.js';
+import { CustomEvent, Event, fire, MouseEvent, UIEvent } from './events.js';
 import { Comment, DocumentFragment, Node, parentMembers, select, Text, unstarted } from './nodes.js';
 import { document, HANDLE, HTML, wrap } from './wrappers.js';
 
@@ -13,6 +13,15 @@ let currentScript = null;
 
 /** What `document.write` has been given by the present script. */
 let written = '';
+
+const completion = Promise.withResolvers();
+
+/** Lets the elements of a list be found by their names and ids too. */
+function named(elements) {
+  for (const element of elements)
+    for (const name of [element.id, element.getAttribute('name')]) if (name) elements[name] ??= element;
+  return elements;
+}
 
 export class Document extends Node {
   get documentElement() {
@@ -54,8 +63,48 @@ export class Document extends Node {
   get URL() {
     return location.href;
   }
-  get baseURI() {
-    return native.resolve('') ?? location.href;
+  get documentURI() {
+    return this.URL;
+  }
+  get domain() {
+    return location.hostname;
+  }
+  get referrer() {
+    return '';
+  }
+  get contentType() {
+    return 'text/html';
+  }
+  get dir() {
+    return this.documentElement.dir;
+  }
+  set dir(direction) {
+    this.documentElement.dir = direction;
+  }
+  get forms() {
+    return named(this.querySelectorAll('form'));
+  }
+  get images() {
+    return named(this.querySelectorAll('img'));
+  }
+  get links() {
+    return select(this, 'a[href], area[href]');
+  }
+  get scripts() {
+    return select(this, 'script');
+  }
+  get styleSheets() {
+    return this === document ? load('./sheets.js').styleSheets() : [];
+  }
+  get adoptedStyleSheets() {
+    return load('./sheets.js').adoptedStyleSheets;
+  }
+  set adoptedStyleSheets(sheets) {
+    this.adoptedStyleSheets.splice(0, Infinity, ...sheets);
+  }
+  /** Of the set, only `ready` exists. The `load` event waits for the fonts that are in use. */
+  get fonts() {
+    return keep(this, 'fonts', () => ({ ready: completion.promise.then(() => this.fonts) }));
   }
   get location() {
     return location;
@@ -103,19 +152,46 @@ export class Document extends Node {
   createDocumentFragment() {
     return new DocumentFragment();
   }
+  createAttribute(name) {
+    return new (load('./attributes.js').Attr)(null, `${name}`.toLowerCase());
+  }
   createEvent(name) {
-    const kind = { customevent: CustomEvent, event: Event, htmlevent: Event, mouseevent: MouseEvent }[
-      `${name}`.toLowerCase().replace(/s$/, '')
-    ];
+    const kinds = { CustomEvent, Event, HTMLEvent: Event, MouseEvent, UIEvent, ...load('./event-classes.js') };
+    const wanted = `${name}`.toLowerCase().replace(/s$/, '');
+    const kind = kinds[Object.keys(kinds).find(known => known.toLowerCase() === wanted)];
     if (!kind) throw new DOMException(`there is no ${name}`, 'NotSupportedError');
     return new kind('');
+  }
+  createRange() {
+    return new (load('./range.js').Range)();
+  }
+  createTreeWalker(root, whatToShow, filter) {
+    return new (load('./traversal.js').TreeWalker)(root, whatToShow, filter);
+  }
+  createNodeIterator(root, whatToShow, filter) {
+    return new (load('./traversal.js').NodeIterator)(root, whatToShow, filter);
+  }
+  evaluate(...parameters) {
+    return new (load('./xpath.js').XPathEvaluator)().evaluate(...parameters);
+  }
+  getSelection() {
+    return load('./range.js').selection;
+  }
+  hasFocus() {
+    return true;
+  }
+  adoptNode(node) {
+    node.parentNode?.removeChild(node);
+    return node;
   }
   importNode(node, deep) {
     return node.cloneNode(deep);
   }
   write(...parts) {
-    if (!currentScript || readyState !== 'loading')
+    if (!currentScript || readyState !== 'loading') {
+      native.unsupported('document.write after the document has been parsed');
       throw new DOMException('the document has been parsed', 'InvalidStateError');
+    }
     written += parts.join('');
   }
   writeln(...parts) {
@@ -154,6 +230,7 @@ export function leaveScript(outer) {
 
 export function advance(state) {
   readyState = state;
+  if (state === 'complete') completion.resolve();
   fire(document, 'readystatechange');
 }
 

@@ -3,7 +3,7 @@
 import native from 'native';
 import { quote } from './base.js';
 import { Document } from './document.js';
-import { HANDLE, wrappers } from './wrappers.js';
+import { document, HANDLE, wrappers } from './wrappers.js';
 
 class InertDocument extends Document {
   get defaultView() {
@@ -32,20 +32,24 @@ class InertDocument extends Document {
     return this.querySelector(`[id=${quote(id)}]`);
   }
   write() {
+    native.unsupported('document.write in another document');
     throw new DOMException('only the page itself can be written to', 'NotSupportedError');
   }
 }
 
-function parse(html) {
+function create(root) {
   const handle = native.createFragment();
   const made = Object.create(InertDocument.prototype, { [HANDLE]: { value: handle }, nodeType: { value: 9 } });
   wrappers[handle] = made;
-  made.appendChild(made.createElement('html')).innerHTML = html;
+  if (root) made.appendChild(root);
   return made;
 }
 
+const parse = html => create(Object.assign(document.createElement('html'), { innerHTML: html }));
+
 export const implementation = {
   hasFeature: () => true,
+  createDocument: (namespace, tag) => create(tag && document.createElementNS(namespace, tag)),
   createHTMLDocument: title => Object.assign(parse(''), title !== undefined && { title }),
 };
 

@@ -1,15 +1,17 @@
-// Elements. Every property is a view of an attribute, so there is no second state to keep in step.
+// What all elements have.
 
 import native from 'native';
-import { camelize, extend, hyphenate, keep, record, words } from './base.js';
+import { camelize, extend, hyphenate, keep, load, record, words } from './base.js';
 import { changeAttribute, changeTree, constructCustom } from './custom.js';
 import { fire } from './events.js';
 import { restartImage } from './images.js';
 import { childMembers, Node, NodeList, parentMembers, startScripts, Text, unstarted } from './nodes.js';
+import { reflect } from './reflect.js';
+import { declaredStyle } from './style.js';
 import { document, HANDLE, handleOf, HTML, nodeClasses, SVG, wrap } from './wrappers.js';
 
 /** The prefixes that the parser gives the attributes of these namespaces. */
-const PREFIXES = { 'http://www.w3.org/1999/xlink': 'xlink:', 'http://www.w3.org/XML/1998/namespace': 'xml:' };
+export const PREFIXES = { 'http://www.w3.org/1999/xlink': 'xlink:', 'http://www.w3.org/XML/1998/namespace': 'xml:' };
 const qualified = (namespace, name) => (PREFIXES[namespace] ?? '') + `${name}`.split(':').at(-1);
 
 export const parse = (context, html) => wrap(native.parse(handleOf(context), html));
@@ -37,6 +39,9 @@ export class DOMRect {
   }
 }
 
+/** Where an element is before any transform. */
+export const layoutRect = element => new DOMRect(...native.rectangle(element[HANDLE]));
+
 /** Only the embedder scrolls, so a script that would move something is reported. */
 export function requestScroll(element, left, top) {
   if (typeof left === 'object') ({ left, top } = left ?? {});
@@ -46,6 +51,8 @@ export function requestScroll(element, left, top) {
     moves(top, element.scrollTop, () => (top > 0 ? element.scrollHeight - element.clientHeight : 0));
   if (isMoved) native.unsupported('scrolling by a script');
 }
+
+const FOCUSABLE = ':is(a[href], button, input, select, summary, textarea, [tabindex])';
 
 export let focused = null;
 
@@ -63,6 +70,12 @@ function moveFocus(element) {
   }
 }
 
+/** Shows the tokens of a list at their indices. */
+const TOKEN_INDICES = {
+  get: (target, key, tokens) =>
+    typeof key === 'string' && /^\d+$/.test(key) ? (tokens.item(key) ?? undefined) : Reflect.get(target, key, tokens),
+};
+
 export class DOMTokenList {
   #element;
   constructor(element) {
@@ -78,16 +91,19 @@ export class DOMTokenList {
     return new Set(words(this.value)).values();
   }
   get value() {
-    return this.#element.className;
+    return this.#element.getAttribute('class') ?? '';
   }
   set value(text) {
-    this.#element.className = text;
+    this.#element.setAttribute('class', text);
   }
   get length() {
     return [...this].length;
   }
   item(index) {
     return [...this][index] ?? null;
+  }
+  values() {
+    return this[Symbol.iterator]();
   }
   forEach(callback) {
     [...this].forEach(callback);
@@ -115,21 +131,7 @@ export class DOMTokenList {
   }
 }
 
-/** A CSSStyleDeclaration over `get(property)`, which is null for one that does not exist. */
-export function declaration(get, set, members) {
-  const property = key => (key === 'cssFloat' ? 'float' : hyphenate(key).replace(/^webkit-/, '-$&'));
-  const methods = extend(members, {
-    getPropertyValue: name => get(name) ?? '',
-    setProperty: (name, value, priority) => set(name, value ?? '', priority === 'important'),
-    removeProperty(name) {
-      const old = get(name) ?? '';
-      set(name, '', false);
-      return old;
-    },
-  });
-  const assign = (key, value) => set(property(key), value ?? '', false);
-  return record(methods, { get: key => get(property(key)), set: assign, remove: assign, keys: () => [] });
-}
+Object.setPrototypeOf(DOMTokenList.prototype, new Proxy({}, TOKEN_INDICES));
 
 export class Element extends Node {
   get tagName() {
@@ -175,7 +177,21 @@ export class Element extends Node {
     return Boolean(force);
   }
   get attributes() {
-    return this.getAttributeNames().map(name => ({ name, value: this.getAttribute(name) }));
+    return keep(this, 'attributes', () => load('./attributes.js').attributeMap(this));
+  }
+  getAttributeNode(name) {
+    return load('./attributes.js').attributeNode(this, attributeName(this, name));
+  }
+  setAttributeNode(attribute) {
+    const old = this.getAttributeNode(attribute.name)?.cloneNode() ?? null;
+    this.setAttribute(attribute.name, attribute.value);
+    attribute.ownerElement = this;
+    return old;
+  }
+  removeAttributeNode(attribute) {
+    const removed = attribute.cloneNode();
+    this.removeAttribute(attribute.name);
+    return removed;
   }
   get classList() {
     return keep(this, 'classList', () => new DOMTokenList(this));
@@ -201,21 +217,8 @@ export class Element extends Node {
     );
   }
   get style() {
-    const element = this;
-    return keep(this, 'style', () =>
-      declaration(
-        name => native.style(this[HANDLE], name),
-        (name, value, isImportant) => native.setStyle(this[HANDLE], name, value, isImportant),
-        {
-          get cssText() {
-            return element.getAttribute('style') ?? '';
-          },
-          set cssText(text) {
-            element.style = text;
-          },
-        },
-      ),
-    );
+    const read = () => this.getAttribute('style') ?? '';
+    return keep(this, 'style', () => declaredStyle(read, css => this.setAttribute('style', css)));
   }
   set style(text) {
     this.setAttribute('style', text ?? '');
@@ -255,11 +258,11 @@ export class Element extends Node {
     return wrap(native.closest(this[HANDLE], selector, true));
   }
   getBoundingClientRect() {
-    return new DOMRect(...native.rectangle(this[HANDLE]));
+    return new DOMRect(...native.transformed(this[HANDLE], ...native.rectangle(this[HANDLE])));
   }
   getClientRects() {
     return Object.setPrototypeOf(
-      native.rectangles(this[HANDLE]).map(area => new DOMRect(...area)),
+      native.rectangles(this[HANDLE]).map(area => new DOMRect(...native.transformed(this[HANDLE], ...area))),
       NodeList.prototype,
     );
   }
@@ -295,6 +298,13 @@ export class Element extends Node {
   }
   scrollTo(left, top) {
     requestScroll(this, left, top);
+  }
+  scroll(left, top) {
+    requestScroll(this, left, top);
+  }
+  scrollBy(left, top) {
+    if (typeof left === 'object') ({ left, top } = left ?? {});
+    requestScroll(this, this.scrollLeft + (left ?? 0), this.scrollTop + (top ?? 0));
   }
   get shadowRoot() {
     return null;
@@ -338,10 +348,8 @@ function offset(element, side, scrolled, border) {
   const { offsetParent } = element;
   if (!element.getClientRects().length) return 0;
   const origin =
-    offsetParent && offsetParent !== document.body
-      ? offsetParent.getBoundingClientRect()[side] + offsetParent[border]
-      : -scrolled;
-  return Math.round(element.getBoundingClientRect()[side] - origin);
+    offsetParent && offsetParent !== document.body ? layoutRect(offsetParent)[side] + offsetParent[border] : -scrolled;
+  return Math.round(layoutRect(element)[side] - origin);
 }
 
 export class HTMLElement extends Element {
@@ -352,13 +360,15 @@ export class HTMLElement extends Element {
     return this.textContent;
   }
   set innerText(text) {
-    this.textContent = text;
+    const lines = `${text === null ? '' : text}`.split(/\r\n?|\n/);
+    this.textContent = lines.shift();
+    for (const line of lines) this.append(document.createElement('br'), ...(line ? [line] : []));
   }
   get offsetWidth() {
-    return Math.round(this.getBoundingClientRect().width);
+    return Math.round(layoutRect(this).width);
   }
   get offsetHeight() {
-    return Math.round(this.getBoundingClientRect().height);
+    return Math.round(layoutRect(this).height);
   }
   get offsetLeft() {
     return offset(this, 'left', native.scroll()[0], 'clientLeft');
@@ -374,60 +384,25 @@ export class HTMLElement extends Element {
     while (parent && position(parent) === 'static' && !parent.matches(landmarks)) parent = parent.parentElement;
     return parent;
   }
+  get tabIndex() {
+    return this.hasAttribute('tabindex')
+      ? parseInt(this.getAttribute('tabindex')) || 0
+      : this.matches(FOCUSABLE)
+        ? 0
+        : -1;
+  }
+  set tabIndex(index) {
+    this.setAttribute('tabindex', index);
+  }
   focus() {
-    const takesFocus = this.matches(
-      ':is(a[href], button, input, select, summary, textarea, [tabindex]):not([disabled])',
-    );
-    if (takesFocus && this.isConnected) moveFocus(this);
+    if (this.isConnected && this.matches(`${FOCUSABLE}:not([disabled])`)) moveFocus(this);
   }
   blur() {
     if (focused === this) moveFocus(null);
   }
 }
 
-/** How a property shows its attribute, by the mark before its name in `reflect`. */
-const REFLECTIONS = {
-  '': name => ({
-    get() {
-      return this.getAttribute(name) ?? '';
-    },
-    set(value) {
-      this.setAttribute(name, value);
-    },
-  }),
-  '?': name => ({
-    get() {
-      return this.hasAttribute(name);
-    },
-    set(value) {
-      this.toggleAttribute(name, Boolean(value));
-    },
-  }),
-  '#': name => ({
-    ...REFLECTIONS[''](name),
-    get() {
-      return parseInt(this.getAttribute(name)) || 0;
-    },
-  }),
-  '@': name => ({
-    ...REFLECTIONS[''](name),
-    get() {
-      const text = this.getAttribute(name);
-      return text === null ? '' : (native.resolve(text) ?? text);
-    },
-  }),
-};
-
-export function reflect(prototype, properties) {
-  for (const property of properties.split(' ').filter(Boolean)) {
-    const mark = property[0] in REFLECTIONS ? property[0] : '';
-    const name = property.slice(mark.length);
-    const attribute = { className: 'class', htmlFor: 'for' }[name] ?? name;
-    Object.defineProperty(prototype, name, { ...REFLECTIONS[mark](attribute), configurable: true });
-  }
-}
-
 nodeClasses.set(1, Element).set(HTML, HTMLElement).set(SVG, SVGElement);
 extend(extend(Element.prototype, parentMembers), childMembers);
-reflect(Element.prototype, 'id className');
-reflect(HTMLElement.prototype, 'title lang dir ?hidden');
+reflect(Element.prototype, 'id className role slot');
+reflect(HTMLElement.prototype, 'title lang dir nonce accessKey contentEditable ?autofocus ?hidden ?inert');

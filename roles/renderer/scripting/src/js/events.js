@@ -7,10 +7,28 @@ import { document, HTML, isElement, isNode } from './wrappers.js';
 const STATE = Symbol('state');
 
 export class Event {
-  constructor(type, { bubbles = false, cancelable = false, ...rest } = {}) {
-    Object.assign(this, rest, { type: `${type}`, bubbles, cancelable, timeStamp: native.elapsed() });
+  constructor(type, init) {
+    const { bubbles = false, cancelable = false, ...rest } = init ?? {};
+    Object.assign(this, { composed: false, isTrusted: false }, rest, {
+      type: `${type}`,
+      bubbles,
+      cancelable,
+      timeStamp: native.elapsed(),
+    });
     Object.assign(this, { target: null, currentTarget: null, eventPhase: 0, defaultPrevented: false });
     this[STATE] = { path: [] };
+  }
+  get [Symbol.toStringTag]() {
+    return this.constructor.name;
+  }
+  get srcElement() {
+    return this.target;
+  }
+  get cancelBubble() {
+    return Boolean(this[STATE]?.isStopped);
+  }
+  set cancelBubble(stops) {
+    if (stops) this.stopPropagation();
   }
   preventDefault() {
     this.defaultPrevented ||= this.cancelable;
@@ -40,9 +58,20 @@ export class CustomEvent extends Event {
   }
 }
 
-export class MouseEvent extends Event {
+export class UIEvent extends Event {
   constructor(type, init) {
-    super(type, { button: 0, clientX: 0, clientY: 0, ...init });
+    super(type, { detail: 0, view: null, ...init });
+  }
+}
+
+export const MODIFIERS = { altKey: false, ctrlKey: false, metaKey: false, shiftKey: false };
+
+export class MouseEvent extends UIEvent {
+  constructor(type, init) {
+    super(type, { ...MODIFIERS, button: 0, buttons: 0, clientX: 0, clientY: 0, relatedTarget: null, ...init });
+  }
+  initMouseEvent(type, bubbles, cancelable) {
+    this.initEvent(type, bubbles, cancelable);
   }
 }
 
@@ -52,11 +81,15 @@ const findListener = (listeners, callback, options) =>
   listeners.values().find(known => known.callback === callback && known.capture === captures(options));
 
 export class EventTarget {
+  get [Symbol.toStringTag]() {
+    return this.constructor.name;
+  }
   addEventListener(type, callback, options) {
     const listeners = listenersOf(this, type);
-    if (callback && !findListener(listeners, callback, options)) {
-      listeners.add({ callback, capture: captures(options), once: options?.once });
-    }
+    if (!callback || options?.signal?.aborted || findListener(listeners, callback, options)) return;
+    const listener = { callback, capture: captures(options), once: options?.once };
+    listeners.add(listener);
+    options?.signal?.addEventListener('abort', () => listeners.delete(listener));
   }
   removeEventListener(type, callback, options) {
     const listeners = listenersOf(this, type);
@@ -68,7 +101,7 @@ export class EventTarget {
 }
 
 /** The window's handlers that are written on `<body>`. */
-const BODY_HANDLERS = ['load', 'error', 'hashchange', 'popstate'];
+const BODY_HANDLERS = ['load', 'error', 'hashchange', 'popstate', 'message', 'resize', 'scroll'];
 
 /** Holds a target's `on...` handler, which follows its attribute whenever that changes. */
 function handlerOf(target, type) {
@@ -84,7 +117,7 @@ function handlerOf(target, type) {
   return slot;
 }
 
-export function defineHandlers(prototype, types) {
+function defineHandlers(prototype, types) {
   for (const type of types) {
     Object.defineProperty(prototype, `on${type}`, {
       get() {
@@ -101,7 +134,9 @@ export function defineHandlers(prototype, types) {
 defineHandlers(EventTarget.prototype, BODY_HANDLERS);
 defineHandlers(
   EventTarget.prototype,
-  words('click input change submit focus blur readystatechange unhandledrejection'),
+  words(`abort animationend blur change click contextmenu dblclick focus input invalid keydown keypress keyup loadend
+    loadstart mousedown mouseenter mouseleave mousemove mouseout mouseover mouseup pointerdown pointermove pointerup
+    progress readystatechange reset submit timeout toggle transitionend unhandledrejection wheel`),
 );
 
 /** Runs a page's callback, whose failure must not stop the ones after it. */

@@ -1,8 +1,8 @@
 // `fetch`. Net decides what may be sent and read, and nothing of an opaque response comes here.
 
 import native from 'native';
-import { awaitAnswer } from './base.js';
-import { URLSearchParams } from './url.js';
+import { answers, construct, extend, load, pairMembers } from './base.js';
+import { bytesOf, TextDecoder } from './encoding.js';
 
 function headerName(name) {
   if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`${name} is not a header name`);
@@ -29,46 +29,53 @@ export class Headers {
   delete(name) {
     this.#values.delete(headerName(name));
   }
-  [Symbol.iterator]() {
-    return this.entries();
-  }
-  keys() {
-    return [...this.#values.keys()].sort().values();
-  }
-  values() {
-    return this.keys().map(name => this.get(name));
-  }
   entries() {
-    return this.keys().map(name => [name, this.get(name)]);
-  }
-  forEach(callback) {
-    for (const [name, value] of this) callback(value, name, this);
+    return [...this.#values.keys()]
+      .sort()
+      .values()
+      .map(name => [name, this.get(name)]);
   }
 }
+extend(Headers.prototype, pairMembers);
 
+/** Gives a body as `text` or as `bytes`, and the `type` that it implies. */
+function extract(body) {
+  if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return { bytes: bytesOf(body).slice().buffer };
+  // The tags tell the classes apart without loading their modules.
+  const tag = body[Symbol.toStringTag];
+  if (tag === 'Blob' || tag === 'File') return { ...extract(load('./blobs.js').bytesOfBlob(body)), type: body.type };
+  if (tag === 'FormData') {
+    const [bytes, type] = load('./form-data.js').multipart(body);
+    return { bytes: bytes.buffer, type };
+  }
+  const type = tag === 'URLSearchParams' ? 'application/x-www-form-urlencoded' : 'text/plain';
+  return { text: `${body}`, type: `${type};charset=UTF-8` };
+}
+
+/** A message's `text`, its `bytes` or both, or null if it has no body. */
 const BODY = Symbol('body');
 
-export class Response {
-  constructor(text = '', { status = 200, statusText = '', headers } = {}) {
-    Object.assign(this, { type: 'default', url: '', redirected: false, status, statusText, bodyUsed: false });
+/** What requests and responses share. */
+class Message {
+  bodyUsed = false;
+  constructor(body, headers) {
     this.headers = new Headers(headers);
-    // `bytes` is there only if the text has lost some of them.
-    this[BODY] = { text: `${text ?? ''}`, bytes: undefined };
+    this[BODY] = body == null ? null : extract(body);
+    if (this[BODY]?.type && !this.headers.has('content-type')) this.headers.set('content-type', this[BODY].type);
   }
   #take() {
     if (this.bodyUsed) throw new TypeError('the body has been read');
     this.bodyUsed = true;
-    return this[BODY];
-  }
-  get ok() {
-    return this.status >= 200 && this.status < 300;
+    return this[BODY] ?? { text: '' };
   }
   clone() {
     if (this.bodyUsed) throw new TypeError('the body has been read');
-    return Object.assign(new Response(), this);
+    const copy = construct(Message, [], this.constructor);
+    return Object.assign(copy, this, { headers: new Headers(this.headers) });
   }
   async text() {
-    return this.#take().text.replace(/^\uFEFF/, '');
+    const { text, bytes } = this.#take();
+    return text?.replace(/^\uFEFF/, '') ?? new TextDecoder().decode(bytes);
   }
   async json() {
     return JSON.parse(await this.text());
@@ -77,34 +84,69 @@ export class Response {
     const { text, bytes } = this.#take();
     return bytes?.slice() ?? native.encode(text);
   }
+  async bytes() {
+    return new Uint8Array(await this.arrayBuffer());
+  }
+  async blob() {
+    return new (load('./blobs.js').Blob)([await this.arrayBuffer()], { type: this.headers.get('content-type') ?? '' });
+  }
 }
 
-/** Gives a body as text or as an array of bytes, and the type that it implies. */
-function upload(body) {
-  if (body == null) return [];
-  if (body instanceof ArrayBuffer) body = new Uint8Array(body);
-  if (ArrayBuffer.isView(body)) return [[...new Uint8Array(body.buffer, body.byteOffset, body.byteLength)]];
-  const type = body instanceof URLSearchParams ? 'application/x-www-form-urlencoded' : 'text/plain';
-  return [`${body}`, `${type};charset=UTF-8`];
+export class Response extends Message {
+  constructor(body, { status = 200, statusText = '', headers } = {}) {
+    super(body, headers);
+    Object.assign(this, { type: 'default', url: '', redirected: false, status, statusText });
+  }
+  static json(value, init) {
+    const headers = new Headers(init?.headers);
+    if (!headers.has('content-type')) headers.set('content-type', 'application/json');
+    return new Response(JSON.stringify(value), { ...init, headers });
+  }
+  get body() {
+    // Libraries test for streams on a response of their own making.
+    if (this.url) native.unsupported('a response as a stream');
+    return null;
+  }
+  get ok() {
+    return this.status >= 200 && this.status < 300;
+  }
 }
 
-export async function fetch(url, init) {
-  const {
-    method = 'GET',
-    mode = 'cors',
-    credentials = 'same-origin',
-    redirect = 'follow',
-    integrity = '',
-  } = init ?? {};
-  const headers = new Headers(init?.headers);
-  const [body, type] = upload(init?.body);
-  if (type && !headers.has('content-type')) headers.set('content-type', type);
-  const id = native.fetch({ url, method, mode, credentials, redirect, integrity, headers: [...headers], body });
-  const answer = await awaitAnswer(id);
+const DEFAULTS = {
+  method: 'GET',
+  mode: 'cors',
+  credentials: 'same-origin',
+  redirect: 'follow',
+  integrity: '',
+  signal: null,
+};
+
+export class Request extends Message {
+  constructor(input, init) {
+    const model = input instanceof Request ? input : { ...DEFAULTS, url: native.resolve(input) };
+    if (model.url == null) throw new TypeError(`${input} is not a URL`);
+    super(init?.body, init?.headers ?? model.headers);
+    this[BODY] ??= model[BODY] ?? null;
+    this.url = model.url;
+    for (const name in DEFAULTS) this[name] = init?.[name] ?? model[name];
+  }
+}
+
+export async function fetch(input, init) {
+  const request = new Request(input, init);
+  const { url, signal } = request;
+  signal?.throwIfAborted();
+  const body = request[BODY] && (request[BODY].text ?? [...new Uint8Array(request[BODY].bytes)]);
+  const id = native.fetch({ ...request, headers: [...request.headers], body });
+  const answer = await new Promise((resolve, reject) => {
+    answers.set(id, resolve);
+    signal?.addEventListener('abort', () => reject(signal.reason));
+  });
   if (answer.error) throw new TypeError(`failed to fetch ${url}: ${answer.error}`);
-  const { text = '', bytes, headers: received, ...head } = answer;
+  // `bytes` is there only if the text has lost some of them.
+  const { text = '', bytes, headers, ...head } = answer;
   const isOwn = head.url?.startsWith(`${native.urlPart(native.location(), 'origin')}/`);
-  return Object.assign(new Response('', { headers: received }), { type: isOwn ? 'basic' : 'cors' }, head, {
+  return Object.assign(new Response(null, { headers }), { type: isOwn ? 'basic' : 'cors' }, head, {
     [BODY]: { text, bytes },
   });
 }

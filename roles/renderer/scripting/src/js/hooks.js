@@ -1,11 +1,12 @@
 // The functions through which Rust enters. What this imports is evaluated for every page.
 
 import native from 'native';
-import { answers, awaitAnswer, listeners, window } from './base.js';
+import { answers, listeners, window } from './base.js';
 import { click } from './click.js';
 import { fire } from './events.js';
 import { naturalSizes } from './images.js';
 import { wrap } from './wrappers.js';
+import './tags.js';
 import './window.js';
 
 export { advance, enterScript, leaveScript } from './document.js';
@@ -18,7 +19,7 @@ export function answer(id, outcome) {
 }
 
 export function awaitImport(id) {
-  const imported = awaitAnswer(id);
+  const imported = new Promise(resolve => answers.set(id, resolve));
   return (resolve, reject) => imported.then(resolve, reject);
 }
 

@@ -134,9 +134,6 @@ around('setText', node => {
 });
 around('setAttribute', (element, name) => attributeChange(element, name, () => true));
 around('removeAttribute', (element, name) => attributeChange(element, name, old => old !== null));
-around('setStyle', element =>
-  attributeChange(element, 'style', old => old !== (native.attribute(element, 'style') ?? null)),
-);
 
 export class MutationObserver {
   constructor(callback) {

@@ -13,12 +13,15 @@ export class NodeList extends Array {
   item(index) {
     return this[index] ?? null;
   }
+  namedItem(name) {
+    return this.find(node => node.id === name || node.name === name) ?? null;
+  }
 }
 
 export const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
 
 /** A list that is found again whenever the document has changed. */
-function liveList(find) {
+export function liveList(find) {
   let nodes, version;
   const current = () => (version === (version = native.version()) ? nodes : (nodes = list(find())));
   return new Proxy(list([]), {
@@ -60,6 +63,18 @@ function gather(items) {
 function requireChild(parent, child) {
   if (handleOf(parent) !== native.parent(handleOf(child))) throw new DOMException('it is not a child', 'NotFoundError');
 }
+
+export const NODE_TYPES = {
+  ELEMENT: 1,
+  ATTRIBUTE: 2,
+  TEXT: 3,
+  CDATA_SECTION: 4,
+  PROCESSING_INSTRUCTION: 7,
+  COMMENT: 8,
+  DOCUMENT: 9,
+  DOCUMENT_TYPE: 10,
+  DOCUMENT_FRAGMENT: 11,
+};
 
 const POSITIONS = {
   DISCONNECTED: 1,
@@ -142,6 +157,30 @@ export class Node extends EventTarget {
     if (this.nodeType !== 9) changeTree(this, () => native.setText(this[HANDLE], text ?? ''));
     startScripts();
   }
+  get baseURI() {
+    return native.resolve('') ?? native.location();
+  }
+  isEqualNode(node) {
+    if (this.nodeName !== node?.nodeName || this.nodeValue !== node.nodeValue) return false;
+    const [names, otherNames] = [this, node].map(each => each.getAttributeNames?.() ?? []);
+    const [children, others] = [this.childNodes, node.childNodes];
+    return (
+      names.length === otherNames.length &&
+      names.every(name => this.getAttribute(name) === node.getAttribute(name)) &&
+      children.length === others.length &&
+      children.every((child, index) => child.isEqualNode(others[index]))
+    );
+  }
+  normalize() {
+    for (const child of [...this.childNodes]) {
+      const previous = child.previousSibling;
+      if (child.nodeType !== 3) child.normalize();
+      else if (previous?.nodeType === 3 || !child.data) {
+        if (child.data) previous.data += child.data;
+        child.remove();
+      }
+    }
+  }
   isSameNode(node) {
     return this === node;
   }
@@ -173,14 +212,18 @@ export class Node extends EventTarget {
 }
 
 for (const holder of [Node, Node.prototype]) {
-  Object.assign(holder, {
-    ELEMENT_NODE: 1,
-    TEXT_NODE: 3,
-    COMMENT_NODE: 8,
-    DOCUMENT_NODE: 9,
-    DOCUMENT_FRAGMENT_NODE: 11,
-  });
+  for (const name in NODE_TYPES) holder[`${name}_NODE`] = NODE_TYPES[name];
   for (const name in POSITIONS) holder[`DOCUMENT_POSITION_${name}`] = POSITIONS[name];
+}
+
+// Each wrapper has these as its own. Sanitizers take the getters from the prototype, where browsers have them.
+for (const name of ['nodeType', 'localName', 'namespaceURI']) {
+  Object.defineProperty(Node.prototype, name, {
+    get() {
+      return Object.hasOwn(this, name) ? this[name] : undefined;
+    },
+    configurable: true,
+  });
 }
 
 export class CharacterData extends Node {
@@ -193,11 +236,34 @@ export class CharacterData extends Node {
   get length() {
     return this.data.length;
   }
+  substringData(offset, count) {
+    if (offset > this.length) throw new DOMException('the offset is past the end', 'IndexSizeError');
+    return this.data.slice(offset, offset + count);
+  }
+  replaceData(offset, count, text) {
+    const end = offset + this.substringData(offset, count).length;
+    this.data = this.data.slice(0, offset) + text + this.data.slice(end);
+  }
+  appendData(text) {
+    this.data += text;
+  }
+  insertData(offset, text) {
+    this.replaceData(offset, 0, text);
+  }
+  deleteData(offset, count) {
+    this.replaceData(offset, count, '');
+  }
 }
 
 export class Text extends CharacterData {
   constructor(text = '') {
     return wrap(native.createText(text, false));
+  }
+  splitText(offset) {
+    const rest = new Text(this.substringData(offset, Infinity));
+    this.deleteData(offset, Infinity);
+    this.after(rest);
+    return rest;
   }
 }
 
@@ -251,6 +317,10 @@ export const parentMembers = {
   },
   getElementsByTagName(name) {
     return select(this, `${name}`.replace(/[^\w*-]/g, '\\$&') || ':not(*)');
+  },
+  getElementsByTagNameNS(namespace, name) {
+    const found = this.getElementsByTagName(name).filter(each => namespace === '*' || each.namespaceURI === namespace);
+    return list(found.map(handleOf));
   },
   getElementsByClassName(names) {
     return select(

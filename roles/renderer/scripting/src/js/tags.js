@@ -1,20 +1,97 @@
 // The elements that have properties of their own.
 
 import native from 'native';
-import { extend, keep, quote, URL_PARTS, window, words } from './base.js';
-import { HTMLElement, reflect } from './elements.js';
+import { extend, keep, load, replaceable, URL_PARTS, window, words } from './base.js';
+import { HTMLElement } from './elements.js';
 import { naturalSizes } from './images.js';
-import { document, HANDLE, HTML, nodeClasses, wrap } from './wrappers.js';
+import { reflect } from './reflect.js';
+import { classMakers, HANDLE, HTML, nodeClass, nodeClasses, wrap } from './wrappers.js';
 
-function defineTag(tag, name, properties, ...members) {
+/** Defines the class `HTML${name}Element` for some tags. See `reflect` for the `properties`. */
+export function defineTag(tags, name, properties, ...members) {
   const kind = class extends HTMLElement {};
   Object.defineProperty(kind, 'name', { value: `HTML${name}Element` });
   reflect(kind.prototype, properties);
   for (const each of members) extend(kind.prototype, each);
-  nodeClasses.set(`${HTML} ${tag}`, (window[kind.name] = kind));
+  for (const tag of words(tags)) nodeClasses.set(`${HTML} ${tag}`, kind);
+  window[kind.name] = kind;
 }
 
-const textMembers = {
+/** Calls `define` when a page first uses one of the tags, or their class. */
+function defineLater(tags, name, define) {
+  const keys = words(tags).map(tag => `${HTML} ${tag}`);
+  for (const key of keys) classMakers.set(key, define);
+  replaceable(window, `HTML${name}Element`, () => nodeClass(keys[0]));
+}
+
+/** For each module, the classes that it defines and their tags. */
+const MODULES = {
+  './forms.js': {
+    Button: 'button',
+    FieldSet: 'fieldset',
+    Form: 'form',
+    Input: 'input',
+    Label: 'label',
+    Option: 'option',
+    Output: 'output',
+    Select: 'select',
+    TextArea: 'textarea',
+  },
+  './tables.js': { Table: 'table', TableCell: 'td th', TableRow: 'tr', TableSection: 'thead tbody tfoot' },
+};
+
+for (const [specifier, classes] of Object.entries(MODULES))
+  for (const [name, tags] of Object.entries(classes)) defineLater(tags, name, () => load(specifier));
+
+const MEDIA = '@src preload ?autoplay ?controls ?loop';
+
+/** The classes that only reflect attributes. */
+const PLAIN = [
+  ['audio', 'Audio', MEDIA],
+  ['base', 'Base', '@href target'],
+  ['blockquote q', 'Quote', '@cite'],
+  ['body', 'Body', 'background bgColor'],
+  ['br', 'BR', 'clear'],
+  ['caption', 'TableCaption', 'align'],
+  ['col colgroup', 'TableCol', '#span=1 width'],
+  ['details', 'Details', 'name ?open'],
+  ['dialog', 'Dialog', '?open'],
+  ['div', 'Div', 'align'],
+  ['dl', 'DList', ''],
+  ['embed', 'Embed', '@src type width height'],
+  ['font', 'Font', 'color face size'],
+  ['h1 h2 h3 h4 h5 h6', 'Heading', 'align'],
+  ['head', 'Head', ''],
+  ['hr', 'HR', 'align color size width'],
+  ['html', 'Html', ''],
+  ['legend', 'Legend', ''],
+  ['li', 'LI', '#value type'],
+  ['meta', 'Meta', 'name content httpEquiv'],
+  ['meter', 'Meter', '#value #min #max=1'],
+  ['object', 'Object', '@data type width height'],
+  ['ol', 'OList', '#start=1 type ?reversed'],
+  ['optgroup', 'OptGroup', 'label ?disabled'],
+  ['p', 'Paragraph', 'align'],
+  ['picture', 'Picture', ''],
+  ['pre', 'Pre', ''],
+  ['progress', 'Progress', '#value #max=1'],
+  ['slot', 'Slot', 'name'],
+  ['source', 'Source', '@src srcset sizes media type'],
+  ['span', 'Span', ''],
+  ['time', 'Time', 'dateTime'],
+  ['ul', 'UList', 'type'],
+  ['video', 'Video', `${MEDIA} @poster #width #height`],
+];
+
+for (const [tags, name, properties] of PLAIN) defineLater(tags, name, () => defineTag(tags, name, properties));
+
+const sheetMembers = {
+  get sheet() {
+    return load('./sheets.js').sheetOf(this);
+  },
+};
+
+export const textMembers = {
   get text() {
     return this.textContent;
   },
@@ -22,27 +99,6 @@ const textMembers = {
     this.textContent = text;
   },
 };
-
-const controlMembers = {
-  get form() {
-    return this.hasAttribute('form') ? document.getElementById(this.getAttribute('form')) : this.closest('form');
-  },
-};
-
-const typeMembers = fallback => ({
-  get type() {
-    return this.getAttribute('type')?.toLowerCase() || fallback;
-  },
-  set type(type) {
-    this.setAttribute('type', type);
-  },
-});
-
-export function radioGroup(input) {
-  if (input.type !== 'radio' || !input.name) return [];
-  const radios = document.querySelectorAll(`input[type=radio i][name=${quote(input.name)}]`);
-  return radios.filter(radio => radio.form === input.form);
-}
 
 const urlMembers = {};
 
@@ -63,20 +119,23 @@ defineTag('a', 'Anchor', '@href target rel download', textMembers, urlMembers, {
     return this.href;
   },
 });
-defineTag('details', 'Details', '?open');
-defineTag('div', 'Div', '');
-defineTag('iframe', 'IFrame', '@src name');
-defineTag('link', 'Link', '@href rel as type media crossOrigin integrity ?disabled');
-defineTag('meta', 'Meta', 'name content');
-defineTag('style', 'Style', 'type media');
+defineTag('title', 'Title', '', textMembers);
+defineTag('link', 'Link', '@href rel as type media crossOrigin integrity ?disabled', sheetMembers);
+defineTag('style', 'Style', 'type media', sheetMembers, {
+  get disabled() {
+    return this.sheet?.disabled ?? false;
+  },
+  set disabled(isDisabled) {
+    if (this.sheet) this.sheet.disabled = isDisabled;
+  },
+});
+defineTag('iframe', 'IFrame', '@src name srcdoc width height frameBorder');
 defineTag('template', 'Template', '', {
   get content() {
     return wrap(native.content(this[HANDLE]));
   },
 });
-defineTag('button', 'Button', 'name value ?disabled', controlMembers, typeMembers('submit'));
-
-defineTag('img', 'Image', '@src srcset sizes alt loading', {
+defineTag('img', 'Image', '@src srcset sizes alt align border crossOrigin decoding loading', {
   get complete() {
     return naturalSizes.has(this) || !(this.getAttribute('src') || this.srcset);
   },
@@ -119,90 +178,5 @@ defineTag('script', 'Script', '@src type crossOrigin integrity ?defer ?noModule'
   set async(isAsync) {
     keep(this, 'order', () => ({})).isAsync = false;
     this.toggleAttribute('async', Boolean(isAsync));
-  },
-});
-
-defineTag('form', 'Form', '@action method name', {
-  get elements() {
-    const controls = this.querySelectorAll('button, input, select, textarea');
-    for (const control of controls) if (!(control.name in controls)) controls[control.name || control.id] = control;
-    return controls;
-  },
-  submit() {
-    native.activate(this[HANDLE], true);
-  },
-});
-
-defineTag('label', 'Label', 'htmlFor', {
-  get control() {
-    const control = this.htmlFor
-      ? document.getElementById(this.htmlFor)
-      : this.querySelector('button, input, select, textarea');
-    return control?.matches('button, input, select, textarea') ? control : null;
-  },
-});
-
-/** A click calls this, and not the setter, through which React tells its own changes from the user's. */
-export function setChecked(input, isChecked) {
-  if (isChecked) for (const radio of radioGroup(input)) radio.removeAttribute('checked');
-  input.toggleAttribute('checked', Boolean(isChecked));
-}
-
-defineTag('input', 'Input', 'name value placeholder ?disabled ?required', controlMembers, typeMembers('text'), {
-  get checked() {
-    return this.hasAttribute('checked');
-  },
-  set checked(isChecked) {
-    setChecked(this, isChecked);
-  },
-});
-
-defineTag('textarea', 'TextArea', 'name placeholder ?disabled ?required', controlMembers, {
-  get value() {
-    return this.textContent;
-  },
-  set value(text) {
-    this.textContent = text;
-    // Blitz reads the text once, and after that only this attribute.
-    this.setAttribute('value', this.textContent);
-  },
-});
-
-defineTag('option', 'Option', '?disabled', textMembers, {
-  get selected() {
-    return this.hasAttribute('selected');
-  },
-  set selected(isSelected) {
-    const rivals = isSelected ? this.closest('select:not([multiple])')?.querySelectorAll('option[selected]') : null;
-    for (const rival of rivals ?? []) rival.removeAttribute('selected');
-    this.toggleAttribute('selected', Boolean(isSelected));
-  },
-  get value() {
-    return this.getAttribute('value') ?? words(this.text).join(' ');
-  },
-  set value(value) {
-    this.setAttribute('value', value);
-  },
-});
-
-defineTag('select', 'Select', 'name ?disabled ?multiple', controlMembers, {
-  get options() {
-    return this.querySelectorAll('option');
-  },
-  get selectedIndex() {
-    const { options } = this;
-    return Math.max(
-      options.findLastIndex(option => option.selected),
-      options.length ? 0 : -1,
-    );
-  },
-  set selectedIndex(index) {
-    this.options.forEach((option, each) => (option.selected = each === Number(index)));
-  },
-  get value() {
-    return this.options[this.selectedIndex]?.value ?? '';
-  },
-  set value(value) {
-    this.selectedIndex = this.options.findIndex(option => option.value === `${value}`);
   },
 });

@@ -1,7 +1,7 @@
 // `URL` and `URLSearchParams`, over the `url` crate.
 
 import native from 'native';
-import { URL_PARTS } from './base.js';
+import { extend, load, pairMembers, URL_PARTS } from './base.js';
 
 const OWNER = Symbol('owner');
 
@@ -27,39 +27,37 @@ export class URLSearchParams {
   get(name) {
     return this.getAll(name)[0] ?? null;
   }
-  has(name) {
-    return this.get(name) !== null;
+  has(name, value) {
+    return this.getAll(name).some(each => value === undefined || each === `${value}`);
   }
   append(name, value) {
     this.#pairs = [...this.#pairs, [`${name}`, `${value}`]];
   }
-  delete(name) {
-    this.#pairs = this.#pairs.filter(([key]) => key !== `${name}`);
+  delete(name, value) {
+    this.#pairs = this.#pairs.filter(
+      ([key, each]) => key !== `${name}` || (value !== undefined && each !== `${value}`),
+    );
   }
   set(name, value) {
     const index = this.#pairs.findIndex(([key]) => key === `${name}`);
     this.delete(name);
     this.#pairs = this.#pairs.toSpliced(index < 0 ? this.size : index, 0, [`${name}`, `${value}`]);
   }
-  [Symbol.iterator]() {
-    return this.entries();
+  sort() {
+    this.#pairs = this.#pairs.toSorted(([one], [other]) => (one < other ? -1 : Number(one > other)));
   }
   entries() {
     return this.#pairs.values().map(pair => [...pair]);
   }
-  keys() {
-    return this.entries().map(([name]) => name);
-  }
-  values() {
-    return this.entries().map(([, value]) => value);
-  }
-  forEach(callback) {
-    for (const [name, value] of this) callback(value, name, this);
+  get [Symbol.toStringTag]() {
+    return 'URLSearchParams';
   }
   toString() {
     return native.writeQuery(this.#pairs);
   }
 }
+
+extend(URLSearchParams.prototype, pairMembers);
 
 export class URL {
   #href;
@@ -74,6 +72,17 @@ export class URL {
   toJSON() {
     return this.#href;
   }
+  static canParse(url, base) {
+    return native.parseUrl(url, base === undefined ? null : base) != null;
+  }
+  static parse(url, base) {
+    return URL.canParse(url, base) ? new URL(url, base) : null;
+  }
+  /** A `data:` URL serves wherever a `blob:` one would, and needs no revoking. */
+  static createObjectURL(blob) {
+    return load('./blobs.js').dataUrl(blob);
+  }
+  static revokeObjectURL() {}
   static {
     for (const part of URL_PARTS) {
       Object.defineProperty(this.prototype, part, {

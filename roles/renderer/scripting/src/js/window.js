@@ -1,15 +1,30 @@
 // The globals.
 
 import native from 'native';
-import { extend, onDemand, replaceable, requireDefaultLocale, timeOrigin, window } from './base.js';
+import { extend, onDemand, replaceable, requireDefaultLocale, window, words } from './base.js';
 import { console } from './console.js';
 import { customElements } from './custom.js';
 import { Document, location } from './document.js';
-import { declaration, DOMRect, DOMTokenList, Element, HTMLElement, requestScroll, SVGElement } from './elements.js';
-import { CustomEvent, Event, EventTarget, MouseEvent } from './events.js';
+import { DOMRect, DOMTokenList, Element, HTMLElement, requestScroll, SVGElement } from './elements.js';
+import { CustomEvent, Event, EventTarget, MouseEvent, UIEvent } from './events.js';
 import { CharacterData, Comment, DocumentFragment, Node, NodeList, ShadowRoot, Text } from './nodes.js';
+import { CSSStyleDeclaration, getComputedStyle } from './style.js';
 import { FRAME, startTimer, stopTimer } from './timers.js';
-import { document, handleOf } from './wrappers.js';
+import { document } from './wrappers.js';
+
+/** Milliseconds that an idle callback is told it has, as in browsers. */
+const IDLE = 50;
+
+function idlePeriod() {
+  const end = native.elapsed() + IDLE;
+  return { didTimeout: false, timeRemaining: () => Math.max(0, end - native.elapsed()) };
+}
+
+/** The screen is as large as the viewport, and so tells nothing of the machine. */
+function screen() {
+  const [width, height] = native.viewport();
+  return { width, height, availWidth: width, availHeight: height, colorDepth: 24, pixelDepth: 24 };
+}
 
 class Window extends EventTarget {}
 Object.setPrototypeOf(window, Window.prototype);
@@ -17,6 +32,7 @@ Object.setPrototypeOf(window, Window.prototype);
 extend(window, {
   Event,
   CustomEvent,
+  UIEvent,
   MouseEvent,
   EventTarget,
   Window,
@@ -25,6 +41,7 @@ extend(window, {
   Text,
   Comment,
   Document,
+  HTMLDocument: Document,
   DocumentFragment,
   ShadowRoot,
   Element,
@@ -34,10 +51,15 @@ extend(window, {
   NodeList,
   HTMLCollection: NodeList,
   DOMTokenList,
+  CSSStyleDeclaration,
   window,
   self: window,
   top: window,
   parent: window,
+  frames: window,
+  frameElement: null,
+  opener: null,
+  name: '',
   document,
   console,
   customElements,
@@ -62,6 +84,9 @@ extend(window, {
     return native.viewport()[1];
   },
   scrollTo: (left, top) => requestScroll(document.documentElement, left, top),
+  scroll: (left, top) => requestScroll(document.documentElement, left, top),
+  scrollBy: (left, top) => document.documentElement.scrollBy(left, top),
+  focus() {},
   get location() {
     return location;
   },
@@ -81,14 +106,11 @@ extend(window, {
   clearTimeout: stopTimer,
   clearInterval: stopTimer,
   cancelAnimationFrame: stopTimer,
-  getComputedStyle: element =>
-    declaration(
-      name => native.computedStyle(handleOf(element), name),
-      () => {
-        throw new DOMException('a computed style is read-only', 'NoModificationAllowedError');
-      },
-      {},
-    ),
+  requestIdleCallback: callback => startTimer(() => callback(idlePeriod()), 0, [], false),
+  cancelIdleCallback: stopTimer,
+  reportError: error => native.uncaught(error),
+  getComputedStyle,
+  getSelection: () => document.getSelection(),
   matchMedia: media =>
     Object.assign(new EventTarget(), {
       media,
@@ -109,7 +131,10 @@ extend(window, {
 for (const name of ['scrollX', 'pageXOffset']) replaceable(window, name, () => native.scroll()[0]);
 for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => native.scroll()[1]);
 
-window.performance = { timeOrigin, now: () => native.elapsed() };
+replaceable(window, 'outerWidth', () => native.viewport()[0]);
+replaceable(window, 'outerHeight', () => native.viewport()[1]);
+replaceable(window, 'origin', () => location.origin);
+replaceable(window, 'screen', screen);
 
 // There is no `Intl`, so a number is written as in American English, whatever the page asks for.
 for (const { prototype } of [Number, BigInt]) {
@@ -121,15 +146,38 @@ for (const { prototype } of [Number, BigInt]) {
   };
 }
 
+onDemand('./abort.js', ['AbortController', 'AbortSignal']);
+onDemand('./attributes.js', ['Attr', 'NamedNodeMap']);
+onDemand('./blobs.js', ['Blob', 'File', 'FileReader']);
 onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
+onDemand('./clone.js', ['structuredClone']);
+onDemand('./crypto.js', ['crypto']);
 onDemand('./date.js', ['Date']);
 onDemand('./documents.js', ['DOMParser']);
-onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);
-onDemand('./history.js', ['history', 'structuredClone']);
+onDemand('./encoding.js', ['TextDecoder', 'TextEncoder']);
+onDemand(
+  './event-classes.js',
+  words(`AnimationEvent ErrorEvent FocusEvent HashChangeEvent InputEvent KeyboardEvent MessageEvent PointerEvent
+    PopStateEvent ProgressEvent PromiseRejectionEvent StorageEvent SubmitEvent TransitionEvent WheelEvent`),
+);
+onDemand('./fetch.js', ['fetch', 'Headers', 'Request', 'Response']);
+onDemand('./form-data.js', ['FormData']);
+onDemand('./forms.js', ['Option']);
+onDemand('./history.js', ['history']);
+onDemand('./messages.js', ['MessageChannel', 'MessagePort', 'postMessage']);
 onDemand('./mutations.js', ['MutationObserver']);
+onDemand('./performance.js', ['performance']);
+onDemand('./range.js', ['Range']);
+onDemand(
+  './sheets.js',
+  words(`CSS CSSFontFaceRule CSSGroupingRule CSSImportRule CSSKeyframeRule CSSKeyframesRule CSSLayerBlockRule
+    CSSMediaRule CSSRule CSSRuleList CSSStyleRule CSSStyleSheet CSSSupportsRule`),
+);
 onDemand('./storage.js', ['localStorage', 'sessionStorage']);
+onDemand('./traversal.js', ['NodeFilter', 'NodeIterator', 'TreeWalker']);
 onDemand('./url.js', ['URL', 'URLSearchParams']);
 onDemand('./xhr.js', ['XMLHttpRequest']);
+onDemand('./xpath.js', ['XPathEvaluator', 'XPathResult']);
 
 for (const id of native.ids()) {
   if (!(id in window)) replaceable(Window.prototype, id, () => document.getElementById(id) ?? undefined);

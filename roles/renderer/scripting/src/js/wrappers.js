@@ -11,6 +11,14 @@ export const wrappers = [];
 /** The classes of nodes: by node type, and for elements also by namespace, or `${namespace} ${tag}`. */
 export const nodeClasses = new Map();
 
+/** Under the same keys, the functions that define a class when it is first needed. */
+export const classMakers = new Map();
+
+export function nodeClass(key) {
+  if (!nodeClasses.has(key)) classMakers.get(key)?.();
+  return nodeClasses.get(key);
+}
+
 export function wrap(handle) {
   if (handle == null) return null;
   if (!wrappers[handle]) {
@@ -19,7 +27,7 @@ export function wrap(handle) {
     let kind = nodeClasses.get(nodeType);
     if (nodeType === 1) {
       Object.assign(facts, { localName: { value: localName }, namespaceURI: { value: namespaceURI } });
-      kind = nodeClasses.get(`${namespaceURI} ${localName}`) ?? nodeClasses.get(namespaceURI) ?? kind;
+      kind = nodeClass(`${namespaceURI} ${localName}`) ?? nodeClass(namespaceURI) ?? kind;
     }
     wrappers[handle] = Object.create(kind.prototype, facts);
   }

@@ -1,8 +1,9 @@
 // `XMLHttpRequest`, over `fetch`. A response comes whole, so there is one `progress` event.
 
 import native from 'native';
+import { load } from './base.js';
 import { DOMParser } from './documents.js';
-import { defineHandlers, EventTarget, fire } from './events.js';
+import { EventTarget, fire } from './events.js';
 import { fetch, Headers } from './fetch.js';
 import { startTimer, stopTimer } from './timers.js';
 
@@ -135,7 +136,8 @@ export class XMLHttpRequest extends EventTarget {
     for (const step of steps) if (this.#request === request) step();
   }
   #parse(bytes, text) {
-    if (this.responseType === 'blob') native.unsupported('a Blob');
+    if (this.responseType === 'blob')
+      return new (load('./blobs.js').Blob)([bytes], { type: this.getResponseHeader('content-type') ?? '' });
     try {
       if (this.responseType === 'json') return JSON.parse(text);
       if (this.responseType !== 'document') return this.responseType === 'arraybuffer' ? bytes : null;
@@ -150,4 +152,3 @@ export class XMLHttpRequest extends EventTarget {
 }
 
 for (const holder of [XMLHttpRequest, XMLHttpRequest.prototype]) Object.assign(holder, STATES);
-defineHandlers(XMLHttpRequest.prototype, ['loadstart', 'progress', 'abort', 'timeout', 'loadend']);

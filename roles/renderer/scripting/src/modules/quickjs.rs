@@ -72,6 +72,7 @@ impl Loader for PageModules {
         let Some(Entry::Loaded(source)) = entry else {
             return Err(Exception::throw_type(ctx, &format!("the module {name} was not loaded")));
         };
+        page.errors.sources.keep(name, &source.text);
         let module = Module::declare(ctx.clone(), name, &*source.text)?;
         let (meta, base) = (module.meta()?, source.base.clone());
         meta.set("url", base.as_str())?;

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use blitz_dom::traversal::TreeTraverser;
 use blitz_dom::{Node, NodeData, NodeId, SelectorList, css_property_is_supported};
 use markup::guard;
+use peniko::kurbo::Rect;
 use rquickjs::Object;
 use rquickjs::convert::List;
 
@@ -164,19 +165,6 @@ fn changing<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> 
 
 fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
     define!(native, ctx, page, {
-        fn style(element: Handle, property: Text) {
-            let dom = page.dom.borrow();
-            let css = dom.attribute(dom.element(element)?, "style").unwrap_or_default();
-            let value = || dom.document().style_attr_get_property(&css, &property);
-            css_property_is_supported(&property).then(value)
-        }
-        fn setStyle(element: Handle, property: Text, value: Text, is_important: bool) {
-            let dom = &mut *page.dom.borrow_mut();
-            let element = dom.element(element)?;
-            let css = dom.attribute(element, "style").unwrap_or_default();
-            let css = dom.document().style_attr_set_property(&css, &property, &value, is_important);
-            css.map_or(Ok(()), |css| dom.set_attribute(element, "style", &css))?
-        }
         fn computedStyle(element: Handle, property: Text) {
             lay_out(&page);
             let dom = page.dom.borrow();
@@ -188,6 +176,12 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             let dom = page.dom.borrow();
             let area = guard::bounds(&dom.document(), dom.element(element)?);
             area.map_or(vec![0.0; 4], |area| vec![area.x, area.y, area.width, area.height])
+        }
+        fn transformed(element: Handle, x: f64, y: f64, width: f64, height: f64) {
+            let dom = page.dom.borrow();
+            let area = Rect::from_origin_size((x, y), (width, height));
+            let area = guard::transformed(&dom.document(), dom.element(element)?, area);
+            vec![area.x0, area.y0, area.width(), area.height()]
         }
         fn rectangles(element: Handle) {
             lay_out(&page);
@@ -225,6 +219,7 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
 fn lay_out(page: &Page) {
     let version = page.dom.borrow().version;
     if page.turn.borrow_mut().laid_out.replace(version) != Some(version) {
+        page.order_sheets();
         page.host.borrow_mut().lay_out();
         page.dom.borrow_mut().collect_garbage();
     }
@@ -233,9 +228,11 @@ fn lay_out(page: &Page) {
 fn computed(dom: &Dom, element: NodeId, property: &str) -> String {
     let document = dom.document();
     let node = &document.tree()[element];
-    // Blitz would style an element in a hidden tree on demand, which fails an assertion of Stylo's.
-    let is_known = node.primary_styles().is_some()
-        && (!node.has_boxes() || guard::has_place(&document, element));
+    let is_known = match node.primary_styles() {
+        Some(_) => !node.has_boxes() || guard::has_place(&document, element),
+        // Blitz styles an element in a hidden tree on demand, which fails a debug assertion of Stylo's.
+        None => !cfg!(debug_assertions),
+    };
     if is_known { document.resolved_style_value(element, property) } else { String::new() }
 }
 

@@ -23,9 +23,6 @@ const MAX_HEADERS: usize = 256;
 
 pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
     define!(native, ctx, page, {
-        fn encode(text: Text) {
-            ArrayBuffer::new_copy(ctx.clone(), text.as_bytes())?
-        }
         fn fetch(init: Object<'js>) {
             let request = request(&page, &init)?;
             let is_fetch = |waiter: &&Waiter| matches!(waiter, Waiter::Fetch(_));

@@ -1,8 +1,10 @@
 //! The natives: the Rust functions that the prelude's JavaScript calls. Each is safe to call with
 //! any arguments.
 
+mod bytes;
 mod dom;
 mod fetch;
+mod sheets;
 mod url;
 mod window;
 
@@ -89,8 +91,10 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     // With no prototype, a page's getter on `Object.prototype` can never be handed this object.
     let native = Object::new(ctx.clone())?;
     native.set_prototype(None)?;
+    bytes::define(&native, page)?;
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
+    sheets::define(&native, page)?;
     url::define(&native, page)?;
     window::define(&native, page)?;
     Ok(native)

@@ -90,6 +90,14 @@ impl Host for Fake {
         self.activate(form);
     }
 
+    fn open_sheet(&mut self, _: NodeId) -> bool {
+        true
+    }
+
+    fn restate_css(&mut self, css: &str) -> String {
+        css.into()
+    }
+
     fn lay_out(&mut self) {
         lay_out(&self.1);
     }
