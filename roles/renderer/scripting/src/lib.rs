@@ -11,6 +11,7 @@ mod dom;
 mod errors;
 mod host;
 mod interpreter;
+mod missing;
 mod modules;
 mod natives;
 mod page;
@@ -21,6 +22,7 @@ mod timers;
 mod watchdog;
 
 pub use canvases::Drawing;
+pub use dom::sheet_of;
 pub use host::{DecodedImage, Download, Host, LoadId, Resource, Setting, Storage};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, FontContext, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{
-    DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time,
-};
+use scripting::{DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
+use style::context::QuirksMode;
 use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
+use super::sheet_access::SheetAccess;
 use super::{Effect, Page, Pictures, Purpose, Stale, form};
 use crate::fonts::{CanvasFonts, Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
+use crate::mends::dialect;
 
 /// What scripts have asked for, which the page does once they have returned.
 enum Request {
@@ -53,6 +54,8 @@ struct Host {
     clock: Rc<Cell<f64>>,
     pictures: Rc<RefCell<Pictures>>,
     canvas_fonts: CanvasFonts,
+    sheets: Rc<SheetAccess>,
+    quirks: QuirksMode,
 }
 
 impl Host {
@@ -123,6 +126,14 @@ impl scripting::Host for Host {
         self.ask(Request::Submit(form));
     }
 
+    fn open_sheet(&mut self, owner: NodeId) -> bool {
+        self.sheets.open(&mut self.document.borrow_mut(), owner, self.quirks)
+    }
+
+    fn restate_css(&mut self, css: &str) -> String {
+        dialect::sheet(css, self.quirks).into_owned()
+    }
+
     /// The script deadline is lifted meanwhile: a long layout may take the turn past its limit, but
     /// is not a stuck script.
     fn lay_out(&mut self) {
@@ -151,6 +162,8 @@ impl Page {
             clock: top.clock.clone(),
             pictures: pictures.clone(),
             canvas_fonts: CanvasFonts::default(),
+            sheets: top.sheets.access.clone(),
+            quirks: top.quirks(),
         };
         let (framing, limits, now) = (self.view.framing, Limits::default(), Instant::now());
         let setting = Setting {
@@ -259,6 +272,10 @@ impl Page {
             running.scripts.resource_ended(element, resource);
         }
         self.announce_layout();
+    }
+
+    pub(super) fn order_sheets(&mut self) {
+        self.drive(|scripts, _| scripts.order_sheets());
     }
 
     pub(super) fn announce_layout(&mut self) {

@@ -1,9 +1,11 @@
 //! The natives: the Rust functions that the prelude's JavaScript calls. Each is safe to call with
 //! any arguments.
 
+mod bytes;
 mod canvas;
 mod dom;
 mod fetch;
+mod sheets;
 mod url;
 mod window;
 
@@ -92,9 +94,11 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     // With no prototype, a page's getter on `Object.prototype` can never be handed this object.
     let native = Object::new(ctx.clone())?;
     native.set_prototype(None)?;
+    bytes::define(&native, page)?;
     canvas::define(&native, page)?;
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
+    sheets::define(&native, page)?;
     url::define(&native, page)?;
     window::define(&native, page)?;
     Ok(native)

@@ -100,6 +100,14 @@ impl Host for Fake {
         self.activate(form);
     }
 
+    fn open_sheet(&mut self, _: NodeId) -> bool {
+        true
+    }
+
+    fn restate_css(&mut self, css: &str) -> String {
+        css.into()
+    }
+
     fn lay_out(&mut self) {
         self.0.borrow_mut().layouts += 1;
         lay_out(&self.1);
