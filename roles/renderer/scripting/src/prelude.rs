@@ -34,6 +34,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "elements.js",
     "events.js",
     "fetch.js",
+    "geometry.js",
     "history.js",
     "hooks.js",
     "images.js",

@@ -125,6 +125,7 @@ onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
 onDemand('./date.js', ['Date']);
 onDemand('./documents.js', ['DOMParser']);
 onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);
+onDemand('./geometry.js', ['DOMMatrix', 'DOMMatrixReadOnly', 'DOMPoint', 'DOMPointReadOnly']);
 onDemand('./history.js', ['history', 'structuredClone']);
 onDemand('./mutations.js', ['MutationObserver']);
 onDemand('./storage.js', ['localStorage', 'sessionStorage']);

@@ -215,6 +215,10 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         fn matchesMedia(query: Text) {
             page.dom.borrow().matches_media(&query)
         }
+        fn parseCssTransform(list: Text) {
+            let matrix = blitz_dom::parse_transform_matrix(&list);
+            matrix.map(|(entries, is_2d)| List((Vec::from(entries), is_2d)))
+        }
         fn viewport() {
             List(page.dom.borrow().document().viewport().window_size)
         }
