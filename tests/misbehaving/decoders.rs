@@ -21,10 +21,14 @@ pub(crate) static ROLE: Role<decoding::Decoder> = Role::new("decoder", run);
 const DECODING: &[&str] = &["Idle", "Working"];
 
 fn run(broker: decoding::Decoder) -> Outcome {
-    let InIdle::Decode(Encoded { bytes, wanted }, broker) = broker.recv()?;
+    let InIdle::Decode(Encoded { bytes, drawing }, broker) = broker.recv()?;
     let bytes = bytes.map()?;
-    let image =
-        |natural, size, pixels: &[u8]| Image { natural, size, pixels: SealedBytes::new(pixels) };
+    let image = |natural, size, pixels: &[u8]| Image {
+        natural,
+        size,
+        pixels: SealedBytes::new(pixels),
+        svg: None,
+    };
     match Vec::from_iter(str::from_utf8(&bytes)?.split('.'))[..] {
         ["rogue", "illegal", state, message] => {
             let count = count_at(DECODING, state).unwrap();
@@ -43,7 +47,7 @@ fn run(broker: decoding::Decoder) -> Outcome {
         },
         ["rogue", "swell"] => drop(std::hint::black_box(vec![0u8; 3 << 30])),
         _ => {
-            let bitmap = decoder::decode(&bytes, wanted)?;
+            let bitmap = decoder::decode(&bytes, drawing)?;
             return Ok(broker
                 .decoded(image(bitmap.natural, bitmap.size, &bitmap.pixels))
                 .map(drop)?);
@@ -118,7 +122,7 @@ fn a_decoder_is_killed_when_its_time_is_up() {
 }
 
 pub(crate) fn encoded(text: &str) -> Encoded {
-    Encoded { bytes: SealedBytes::new(text.as_bytes()), wanted: None }
+    Encoded { bytes: SealedBytes::new(text.as_bytes()), drawing: Default::default() }
 }
 
 pub(crate) fn hoard(rogue: &Rogue) {

@@ -1,6 +1,7 @@
 //! Any bytes, to every codec and to the SVG renderer.
 
-use contracts::Size;
+use contracts::{Drawing, Size, SvgFace, SvgFonts, SvgText};
+use ipc_core::capability::SealedBytes;
 
 use crate::Reached;
 
@@ -10,8 +11,18 @@ const MAX_PIXELS: u32 = 1 << 23;
 /// The input is an image file.
 pub fn decode_image(input: &[u8]) -> Reached {
     // An SVG that is drawn small takes the same paths in far less time.
-    match decoder::decode(input, Size::new(16, 16).ok()) {
-        Ok(decoder::Bitmap { natural, size, pixels }) => {
+    let decode = |fonts| {
+        decoder::decode(
+            input,
+            Drawing { viewport: Size::new(16, 16).ok(), fonts, ..Drawing::default() },
+        )
+    };
+    let outcome = decode(None).and_then(|first| match &first.svg {
+        Some(svg) if !svg.text.is_empty() => decode(Some(fonts(&svg.text))),
+        _ => Ok(first),
+    });
+    match outcome {
+        Ok(decoder::Bitmap { natural, size, pixels, .. }) => {
             assert_eq!(pixels.len(), size.bytes());
             assert!(size.width() * size.height() <= MAX_PIXELS, "{size}");
             assert!(natural.0 > 0 && natural.1 > 0, "{natural:?}");
@@ -21,5 +32,16 @@ pub fn decode_image(input: &[u8]) -> Reached {
             assert!(!error.to_string().is_empty());
             "broken"
         }
+    }
+}
+
+/// Gives what is not ASCII a face of its own, so that the text is split.
+fn fonts(texts: &[SvgText]) -> SvgFonts {
+    let choose = |text: &SvgText| text.clusters.iter().map(|it| u8::from(!it.is_ascii())).collect();
+    let font = dejavu::sans::regular();
+    SvgFonts {
+        files: SealedBytes::new(font),
+        faces: vec![SvgFace { file: 0..font.len(), index: 0 }; 2],
+        choices: texts.iter().map(|text| (text.clone(), choose(text))).collect(),
     }
 }

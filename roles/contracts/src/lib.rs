@@ -17,6 +17,7 @@ mod protocols;
 mod settings;
 mod stalls;
 mod storage;
+mod svg;
 mod web_url;
 
 pub use confinement::{PAGE_MEMORY, page_policy};
@@ -35,4 +36,5 @@ pub use protocols::*;
 pub use settings::{BadResolve, NetSettings, Resolve};
 pub use stalls::{STALL_TIMEOUT, link_limits, service_links};
 pub use storage::{Quotas, StorageError};
+pub use svg::{Sides, Svg, SvgFace, SvgFont, SvgFonts, SvgGap, SvgText};
 pub use web_url::{NotWebUrl, WebUrl};

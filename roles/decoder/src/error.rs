@@ -30,6 +30,9 @@ pub enum DecodeError {
     /// It is markup, but no SVG that can be drawn.
     #[error(transparent)]
     Svg(#[from] resvg::usvg::Error),
+    /// The fonts that came with an SVG could not be mapped.
+    #[error("cannot read the SVG's fonts: {0}")]
+    Fonts(#[source] io::Error),
     /// It starts with the gzip signature, but does not decompress.
     #[error("cannot inflate the SVG: {0}")]
     Gzip(#[from] io::Error),

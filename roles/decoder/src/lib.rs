@@ -6,12 +6,11 @@
 #![forbid(unsafe_code)]
 
 mod error;
-mod fonts;
 mod raster;
 mod svg;
 
 use contracts::decoding::decoder::InIdle;
-use contracts::{Encoded, Image, PAGE_MEMORY, Size, decoding, page_policy};
+use contracts::{Drawing, Encoded, Image, PAGE_MEMORY, Size, Svg, decoding, page_policy};
 pub use error::DecodeError;
 use ipc_core::Role;
 use ipc_core::capability::SealedBytes;
@@ -25,7 +24,7 @@ pub static ROLE: Role<decoding::Decoder> =
 const MAX_KEPT_PIXELS: u32 = 1 << 23;
 
 /// A decoded image.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Bitmap {
     /// The width and height that it takes in a page, in CSS pixels.
     pub natural: (u32, u32),
@@ -33,23 +32,23 @@ pub struct Bitmap {
     pub size: Size,
     /// RGBA, not premultiplied.
     pub pixels: Vec<u8>,
+    /// What only an SVG has.
+    pub svg: Option<Svg>,
 }
 
 /// Decodes a PNG, JPEG, GIF, WebP, BMP, ICO, SVG or SVGZ, **with no sandbox**.
-///
-/// `wanted` is the size that an SVG should cover, as in [`Encoded::wanted`].
-pub fn decode(bytes: &[u8], wanted: Option<Size>) -> Result<Bitmap, DecodeError> {
+pub fn decode(bytes: &[u8], drawing: Drawing) -> Result<Bitmap, DecodeError> {
     match raster::open(&raster::ended(bytes))? {
         Some(decoder) => raster::decode(decoder),
-        None => svg::decode(bytes, wanted),
+        None => svg::decode(bytes, drawing),
     }
 }
 
 fn run(broker: decoding::Decoder) -> Outcome {
-    let InIdle::Decode(Encoded { bytes, wanted }, broker) = broker.recv()?;
-    match decode(&bytes.map()?, wanted) {
-        Ok(Bitmap { natural, size, pixels }) => {
-            broker.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels) })?
+    let InIdle::Decode(Encoded { bytes, drawing }, broker) = broker.recv()?;
+    match decode(&bytes.map()?, drawing) {
+        Ok(Bitmap { natural, size, pixels, svg }) => {
+            broker.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels), svg })?
         }
         // A parser's error can quote any amount of its input.
         Err(error) => broker.broken(format!("{:.512}", error.to_string()).into())?,

@@ -3,8 +3,8 @@
 use std::io::{Cursor, Write};
 use std::sync::LazyLock;
 
-use contracts::Size;
 use contracts::decoding::broker::InWorking;
+use contracts::{Drawing, Family, Generic, Sides, Size, Svg, SvgFace, SvgFonts, SvgGap};
 use flate2::{Compression, write::GzEncoder};
 use image::codecs::{gif::GifEncoder, jpeg::JpegEncoder};
 use image::{DynamicImage, Frame, ImageEncoder, ImageFormat, RgbImage, Rgba, RgbaImage};
@@ -23,19 +23,47 @@ static ZYGOTE: LazyLock<Spawner> =
 /// The natural size and the pixels, or why there are none.
 type Decoded = Result<((u32, u32), RgbaImage), String>;
 
-fn decode_with(spawner: &Spawner, bytes: &[u8], wanted: Option<Size>) -> Decoded {
+fn ask(spawner: &Spawner, bytes: &[u8], drawing: Drawing) -> Result<contracts::Image, String> {
     let (child, idle) = spawner.spawn(&decoder::ROLE).unwrap();
     let answer =
-        idle.decode(contracts::Encoded { bytes: SealedBytes::new(bytes), wanted }).unwrap().recv();
+        idle.decode(contracts::Encoded { bytes: SealedBytes::new(bytes), drawing }).unwrap().recv();
     assert_eq!(child.wait(), Exit::Success);
     match answer.unwrap() {
         InWorking::Broken(reason, _) => Err(reason.to_string()),
-        InWorking::Decoded(image, _) => {
-            let ((width, height), pixels) = (image.size.into(), image.pixels.map().unwrap());
-            assert_eq!(pixels.len(), image.size.bytes());
-            Ok((image.natural, RgbaImage::from_raw(width, height, pixels.to_vec()).unwrap()))
-        }
+        InWorking::Decoded(image, _) => Ok(image),
     }
+}
+
+fn pixels(image: contracts::Image) -> RgbaImage {
+    let ((width, height), pixels) = (image.size.into(), image.pixels.map().unwrap());
+    assert_eq!(pixels.len(), image.size.bytes());
+    RgbaImage::from_raw(width, height, pixels.to_vec()).unwrap()
+}
+
+fn decode_with(spawner: &Spawner, bytes: &[u8], viewport: Option<Size>) -> Decoded {
+    let image = ask(spawner, bytes, Drawing { viewport, ..Drawing::default() })?;
+    Ok((image.natural, pixels(image)))
+}
+
+fn facts(source: &str) -> Svg {
+    ask(&ZYGOTE, source.as_bytes(), Drawing::default()).unwrap().svg.unwrap()
+}
+
+/// Draws text in the face that `choose` gives each cluster: 0 is sans, and 1 monospace.
+fn lettered(source: &str, choose: fn(&str) -> u8) -> contracts::Image {
+    let (sans, mono) = (dejavu::sans::regular(), dejavu::sans_mono::regular());
+    let files = [sans, mono].concat();
+    let faces = [0..sans.len(), sans.len()..files.len()].map(|file| SvgFace { file, index: 0 });
+    let choices = facts(source).text.into_iter().map(|text| {
+        let chosen = text.clusters.iter().map(|it| choose(it)).collect();
+        (text, chosen)
+    });
+    let fonts = SvgFonts {
+        files: SealedBytes::new(&files),
+        faces: faces.into(),
+        choices: choices.collect(),
+    };
+    ask(&ZYGOTE, source.as_bytes(), Drawing { fonts: Some(fonts), ..Drawing::default() }).unwrap()
 }
 
 fn decode(bytes: impl AsRef<[u8]>) -> Decoded {
@@ -172,12 +200,12 @@ fn deep_nesting_is_broken_and_overflows_no_stack() {
 }
 
 #[test]
-fn an_svg_is_drawn_to_cover_the_size_wanted_within_the_limits() {
+fn an_svg_is_drawn_in_the_size_wanted_within_the_limits() {
     for (natural, wanted, size) in [
         ((10, 5), None, (20, 10)),
         ((1000, 300), None, (1000, 300)),
         ((10, 5), Some((300, 150)), (300, 150)),
-        ((10, 5), Some((10, 50)), (100, 50)),
+        ((10, 5), Some((10, 50)), (10, 50)),
         ((1_000_000_000, 1), None, (Size::MAX_SIDE, 1)),
         ((100_000, 50_000), None, (4096, 2048)),
     ] {
@@ -198,15 +226,83 @@ fn an_enlarged_svg_has_sharp_edges_gzipped_or_not() {
 }
 
 #[test]
-fn text_is_drawn_in_the_nearest_embedded_face() {
-    let drawn = |style| {
-        decode(svg(60, 20, &format!("<text y='15' style='{style}'>Will</text>"))).unwrap().1
-    };
-    let sans = drawn("font-family: sans-serif");
-    assert!(sans.pixels().any(|pixel| *pixel != CLEAR));
-    assert!(sans == drawn("font-family: Unheard Of"));
-    for style in ["font-family: serif", "font-family: X, monospace", "font: bold 16px sans-serif"] {
-        assert!(sans != drawn(style), "{style}");
+fn an_svg_says_which_sides_it_has_and_takes_the_default_size_for_the_rest() {
+    for (attributes, (width, height, ratio), natural) in [
+        ("viewBox='0 0 24 24'", (None, None, Some(1.0)), (150, 150)),
+        ("viewBox='0 0 2 1' height='1em' width='100%'", (None, Some(16.0), Some(2.0)), (32, 16)),
+        ("viewBox='0 0 2 1' preserveAspectRatio='none'", (None, None, None), (300, 150)),
+        ("width='1in'", (Some(96.0), None, None), (96, 150)),
+    ] {
+        let source = format!("<svg xmlns='http://www.w3.org/2000/svg' {attributes}/>");
+        assert_eq!(facts(&source).sides, Sides { width, height, ratio }, "{attributes}");
+        assert_eq!(decode(source).unwrap().0, natural, "{attributes}");
+    }
+}
+
+#[test]
+fn a_view_box_is_fitted_into_a_viewport_of_other_proportions_and_not_stretched() {
+    let source = "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 1 1' width='9' height='9'>\
+        <rect width='1' height='1' fill='red'/></svg>";
+    let (_, image) = decode_with(&ZYGOTE, source.as_bytes(), Size::new(30, 10).ok()).unwrap();
+    assert_eq!([9, 10, 19, 20].map(|x| image[(x, 5)]), [CLEAR, RED, RED, CLEAR]);
+}
+
+#[test]
+fn an_svg_with_text_asks_for_each_cluster_in_each_font() {
+    let body = "<g xml:lang='ja' font-family='X, serif'>\
+        <text y='9'>aa<tspan font-weight='bold'>e\u{301}漢</tspan></text></g>";
+    let Svg { text, language, .. } = facts(&svg(60, 20, body));
+    let asked = Vec::from_iter(text.iter().map(|it| (it.font.style.weight, it.clusters.join("|"))));
+    assert_eq!(asked, [(400, " |a".into()), (700, " |e\u{301}|漢".into())]);
+    assert_eq!(text[0].font.families, [Family::Named("X".into()), Family::Generic(Generic::Serif)]);
+    assert_eq!(language, "ja");
+}
+
+#[test]
+fn each_cluster_is_drawn_in_its_own_face_beside_ligatures_and_marks() {
+    let at = |x, text| svg(90, 20, &format!("<text x='{x}' y='15'>{text}</text>"));
+    let mixed = lettered(&at(0, "fi<![CDATA[<]]>W\u{301}"), |it| u8::from(it.starts_with('W')));
+    assert_eq!(mixed.svg.as_ref().unwrap().gaps, []);
+    let (mixed, sans) = (pixels(mixed), pixels(lettered(&at(0, "fi&lt;W\u{301}"), |_| 0)));
+    let left = |image: &RgbaImage| image::imageops::crop_imm(image, 0, 0, 46, 40).to_image();
+    assert!(left(&mixed) == left(&sans) && mixed != sans);
+    assert!(left(&sans).pixels().any(|pixel| *pixel != CLEAR));
+}
+
+#[test]
+fn a_letter_that_its_face_lacks_is_a_gap() {
+    let image = lettered(&svg(60, 20, "<text y='15'>a漢</text>"), |_| 0);
+    assert_eq!(image.svg.unwrap().gaps, [SvgGap::Glyphs]);
+}
+
+#[test]
+fn more_text_than_fits_in_a_message_is_a_gap_and_not_an_error() {
+    let texts = (0..100).map(|n| format!("<text y='9' font-family='a{n:0999}'>a</text>"));
+    let image = lettered(&svg(9, 9, &String::from_iter(texts)), |_| 0);
+    assert_eq!(image.svg.unwrap().gaps, [SvgGap::Glyphs]);
+}
+
+#[test]
+fn what_browsers_draw_and_resvg_does_not_is_a_gap() {
+    use SvgGap::{Animation, EmbeddedImage, ExternalFile, FontFace, ForeignObject, NewerCss};
+    for (body, gap) in [
+        (
+            "<foreignObject><p xmlns='http://www.w3.org/1999/xhtml'/></foreignObject>",
+            Some(ForeignObject),
+        ),
+        ("<foreignObject/>", None),
+        ("<style>@font-face{src:url(data:,)}</style><text/>", Some(FontFace)),
+        ("<style>@font-face{src:url(a.woff)}</style><text/>", None),
+        ("<g font-size='2vw'/>", Some(NewerCss)),
+        ("<g vector-effect='non-scaling-stroke'/>", Some(SvgGap::NonScalingStroke)),
+        ("<image href='data:image/png,junk'/>", Some(EmbeddedImage)),
+        ("<use href='icons.svg#a'/>", Some(ExternalFile)),
+        ("<g><set/></g>", Some(Animation)),
+        ("<g style='fill:var(--a)'/>", Some(NewerCss)),
+        ("<g style='transform:rotate(9deg)'/>", Some(NewerCss)),
+        ("<g style='text-transform:none;transform:scale(2)'/>", None),
+    ] {
+        assert_eq!(facts(&svg(9, 9, body)).gaps, Vec::from_iter(gap), "{body}");
     }
 }
 

@@ -38,11 +38,17 @@ pub(super) fn tile() -> Tile {
 }
 
 pub(super) fn encoded() -> Encoded {
-    Encoded { bytes: sealed(), wanted: Some(Size::default()) }
+    let drawing = Drawing { viewport: Some(Size::default()), ..Drawing::default() };
+    Encoded { bytes: sealed(), drawing }
 }
 
 pub(super) fn image() -> Image {
-    Image { natural: (1, 1), size: Size::new(1, 1).unwrap(), pixels: sealed() }
+    Image {
+        natural: (1, 1),
+        size: Size::new(1, 1).unwrap(),
+        pixels: sealed(),
+        svg: Some(Svg::default()),
+    }
 }
 
 pub(super) fn url() -> WebUrl {

@@ -4,7 +4,7 @@ use ipc_core::capability::SealedBytes;
 use ipc_core::{Message, Protocol, Untrusted};
 
 use super::MAX_TEXT;
-use crate::Size;
+use crate::{Scale, Size, Svg, SvgFonts};
 
 /// Bytes in an image, encoded or decoded.
 pub(super) const MAX_IMAGE: usize = 128 << 20;
@@ -17,7 +17,7 @@ pub enum Decoding {
     #[step(Idle => Working)]
     Decode(Encoded),
     /// The image.
-    #[step(Working => End)]
+    #[step(Working => End, max_size = MAX_TEXT)]
     Decoded(Image),
     /// The image could not be decoded, for this reason.
     #[step(Working => End, max_size = MAX_TEXT)]
@@ -29,9 +29,20 @@ pub enum Decoding {
 pub struct Encoded {
     /// Its format is sniffed.
     pub bytes: SealedBytes,
-    /// An SVG is drawn, in its own proportions, just large enough to cover this size. With
-    /// `None` a small one is drawn at twice its natural size. Other formats ignore it.
-    pub wanted: Option<Size>,
+    /// Other formats than SVG ignore it.
+    pub drawing: Drawing,
+}
+
+/// How an SVG is to be drawn.
+#[derive(Debug, Default, Message)]
+pub struct Drawing {
+    /// The box that it fills, in CSS pixels. With `None` it has its own size, and a small one gets
+    /// twice the pixels a side in case the page enlarges it.
+    pub viewport: Option<Size>,
+    /// The pixels for each CSS pixel of `viewport`.
+    pub scale: Scale,
+    /// Without them, an SVG that has text is left blank, and asks for them in [`Svg::text`].
+    pub fonts: Option<SvgFonts>,
 }
 
 /// A decoded image.
@@ -39,8 +50,10 @@ pub struct Encoded {
 pub struct Image {
     /// The width and height that it takes in a page, in CSS pixels.
     pub natural: (u32, u32),
-    /// The size of `pixels`: smaller for a huge photo, and for SVG as [`Encoded::wanted`] says.
+    /// The size of `pixels`: smaller for a huge photo, and for SVG as [`Drawing`] says.
     pub size: Size,
     /// RGBA, not premultiplied. The renderer checks the length against `size`.
     pub pixels: SealedBytes,
+    /// What only an SVG has.
+    pub svg: Option<Svg>,
 }

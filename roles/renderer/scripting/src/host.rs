@@ -1,5 +1,6 @@
 //! What scripts need of the renderer.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use blitz_dom::{NodeId, SelectorList};
@@ -43,8 +44,43 @@ pub trait Host {
     /// Submits a form.
     fn submit(&mut self, form: NodeId);
 
+    /// Measures an element of an inline SVG, as it was last laid out.
+    fn measure_svg(&mut self, element: NodeId, question: SvgQuestion) -> SvgAnswer;
+
     /// Brings styles and layout up to date, for a script that asks about them.
     fn lay_out(&mut self);
+}
+
+/// What a script can ask about an element of an SVG.
+#[derive(Debug, Clone, PartialEq)]
+pub enum SvgQuestion {
+    /// Its `x`, `y`, `width` and `height`, in its own units.
+    Bounds,
+    /// The same in the page's viewport.
+    ClientRect,
+    /// The six numbers of the matrix from its units to those of the nearest `<svg>`'s box.
+    ToViewport,
+    /// The same to the page's viewport.
+    ToScreen,
+    /// The attribute of this name, in its units.
+    Length(String),
+    /// The length of its outline.
+    PathLength,
+    /// The `x` and `y` of the point this far along its outline.
+    PointAt(f64),
+    /// The UTF-16 units of its text.
+    CharacterCount,
+    /// The advance of these of them.
+    TextLength(Range<usize>),
+}
+
+/// The answer to an [`SvgQuestion`].
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SvgAnswer {
+    /// None if the element has no such measure, or is not displayed.
+    pub numbers: Vec<f64>,
+    /// What has made them inexact.
+    pub unsupported: Option<&'static str>,
 }
 
 /// A page's keys and values.

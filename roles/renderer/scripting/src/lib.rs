@@ -19,6 +19,6 @@ mod scripts;
 mod timers;
 mod watchdog;
 
-pub use host::{Download, Host, LoadId, Resource, Setting, Storage};
+pub use host::{Download, Host, LoadId, Resource, Setting, Storage, SvgAnswer, SvgQuestion};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

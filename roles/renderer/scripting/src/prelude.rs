@@ -41,6 +41,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "mutations.js",
     "nodes.js",
     "storage.js",
+    "svg.js",
     "tags.js",
     "timers.js",
     "url.js",

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use contracts::{Face, Family, FontStyle, Generic, fonts};
 use ipc_core::Pending;
-use parley::FontContext;
 use parley::fontique::{
     self, Attributes, Blob, Collection, FallbackKey, FamilyId, FontInfoOverride, FontWeight,
     GenericFamily, Language, QueryStatus, Script, SourceCache,
 };
+use parley::{FontContext, LayoutContext};
 
 use super::embedded;
 use super::service::Service;
@@ -32,6 +32,8 @@ pub(super) struct Library {
     /// The fallback families, in the order in which they were needed. Each has the locale whose Han
     /// forms it is for, or `None` for the default.
     fallbacks: Vec<(Option<Language>, FamilyId)>,
+    /// For text that no document lays out. They are made when there is some.
+    shaping: Option<Box<(FontContext, LayoutContext<()>)>>,
     has_grown: bool,
     has_sought_emoji: bool,
     has_reported_absence: bool,
@@ -57,6 +59,7 @@ impl Library {
             asked: HashSet::new(),
             answers: HashMap::new(),
             fallbacks: Vec::new(),
+            shaping: None,
             has_grown: false,
             has_sought_emoji: false,
             has_reported_absence: false,
@@ -67,6 +70,12 @@ impl Library {
 
     pub(super) fn context(&self) -> FontContext {
         FontContext { collection: self.fonts.clone(), source_cache: SourceCache::default() }
+    }
+
+    pub(super) fn shaping(&mut self) -> &mut (FontContext, LayoutContext<()>) {
+        let contexts =
+            self.shaping.take().unwrap_or_else(|| (self.context(), LayoutContext::new()).into());
+        self.shaping.insert(contexts)
     }
 
     /// Whether layout could choose a face that it could not when this was last called.
@@ -100,6 +109,12 @@ impl Library {
             _ => {}
         }
         self.look_up(family)
+    }
+
+    /// Whether a family of this name comes from one of the page's `@font-face`s.
+    pub(super) fn is_web_font(&mut self, name: &str) -> bool {
+        let known = self.fonts.family_id(name);
+        known.is_some_and(|known| !self.installed.contains(&known)) && !embedded::has(name)
     }
 
     /// Finds a family that has the character, and lets layout fall back on it.
@@ -233,7 +248,7 @@ impl Library {
     }
 }
 
-fn keyword(generic: Generic) -> GenericFamily {
+pub(super) fn keyword(generic: Generic) -> GenericFamily {
     match generic {
         Generic::Serif => GenericFamily::Serif,
         Generic::SansSerif => GenericFamily::SansSerif,

@@ -4,9 +4,11 @@
 //! collection that Blitz shares. Whatever the service cannot give, the `embedded` fonts do.
 
 mod embedded;
+mod lettering;
 mod library;
 mod needs;
 mod service;
+mod shaping;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
@@ -22,9 +24,9 @@ use style::computed_value_flags::ComputedValueFlags;
 use style::invalidation::element::restyle_hints::RestyleHint;
 
 pub(crate) use self::embedded::warm_up;
+pub(crate) use self::lettering::{Lettering, Reach};
 use self::library::Library;
-use self::needs::Font;
-pub(crate) use self::needs::Needs;
+pub(crate) use self::needs::{Font, Needs};
 use crate::links::Broker;
 
 /// What browsers try after the last of an element's own families.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use blitz_dom::{BaseDocument, Node, local_name};
-use contracts::{Family, FontStyle, Generic};
+use contracts::{Family, FontStyle, Generic, Svg, SvgFont};
 use style::properties::style_structs;
 use style::values::computed::font::{self, GenericFontFamily, SingleFontFamily};
 
@@ -13,10 +13,22 @@ const MAX_NAME: usize = 256;
 
 /// The properties that choose a face.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Font {
+pub(crate) struct Font {
     pub families: Vec<Family>,
     pub style: FontStyle,
     pub language: String,
+}
+
+impl Font {
+    /// Leaves out the names that are too long to ask the service about.
+    pub(crate) fn of_svg(SvgFont { families, style }: &SvgFont, language: &str) -> Self {
+        let is_short = |it: &&Family| !matches!(it, Family::Named(name) if name.len() > MAX_NAME);
+        Self {
+            families: families.iter().filter(is_short).cloned().collect(),
+            style: *style,
+            language: if language.len() <= MAX_NAME { language.into() } else { String::new() },
+        }
+    }
 }
 
 pub(crate) struct Needs {
@@ -46,10 +58,7 @@ impl Needs {
             let (_, characters) = by_address
                 .entry(std::ptr::from_ref(font))
                 .or_insert_with(|| (convert(font), BTreeSet::new()));
-            text.flat_map(str::chars).for_each(|it| match ascii.get_mut(it as usize) {
-                Some(is_used) => *is_used = true,
-                None => _ = characters.insert(it),
-            });
+            note_characters(text.flat_map(str::chars), &mut ascii, characters);
         };
         for (_, node) in document.tree().iter() {
             let Some(data) = node.try_stylo_element_data().and_then(|it| it.get()) else {
@@ -71,6 +80,15 @@ impl Needs {
         Self { fonts, ascii }
     }
 
+    pub(crate) fn of_svg(svg: &Svg) -> Self {
+        let (mut fonts, mut ascii) = (BTreeMap::<_, BTreeSet<_>>::new(), [false; 128]);
+        for text in &svg.text {
+            let others = fonts.entry(Font::of_svg(&text.font, &svg.language)).or_default();
+            note_characters(text.clusters.iter().flat_map(|it| it.chars()), &mut ascii, others);
+        }
+        Self { fonts, ascii }
+    }
+
     /// Each family that is named, with each style that it is wanted in, and the code points for it.
     pub(crate) fn named(
         &self,
@@ -88,6 +106,17 @@ impl Needs {
             })
         })
     }
+}
+
+fn note_characters(
+    text: impl Iterator<Item = char>,
+    ascii: &mut [bool; 128],
+    others: &mut BTreeSet<char>,
+) {
+    text.for_each(|it| match ascii.get_mut(it as usize) {
+        Some(is_used) => *is_used = true,
+        None => _ = others.insert(it),
+    });
 }
 
 fn text_of(element: &Node) -> impl Iterator<Item = &str> {

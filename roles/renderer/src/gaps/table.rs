@@ -38,7 +38,12 @@ pub(super) const DRAWN: [(&str, &str); 7] = [
          line-break line-clamp line-height paint-order text-align* text-decoration-* text-fill-color text-indent text-overflow text-shadow text-stroke* text-transform \
          text-underline-* text-wrap-mode unicode-bidi white-space-collapse word-* -x-lang",
     ),
-    ("SVG", "fill* stroke*"),
+    (
+        "SVG",
+        "clip-rule color-interpolation-filters cx cy d dominant-baseline fill* flood-* lighting-color \
+         marker-end marker-mid marker-start paint-order r rx ry shape-rendering stop-* stroke* \
+         text-anchor vector-effect x y",
+    ),
     (
         "Animations, at their end",
         "animation-composition animation-delay animation-direction animation-duration \

@@ -2,18 +2,35 @@
 //! image that it read. `T` is what the caller knows an image by.
 
 use std::collections::{HashMap, VecDeque};
+use std::rc::Rc;
 
-use contracts::{Encoded, Granting, Image, Size};
+use contracts::{Drawing, Encoded, Granting, Image, Scale, Sides, Size, Svg};
 use ipc_core::capability::{BytesView, SealedBytes};
 use ipc_core::{Pending, TryError, Untrusted};
 
 use super::{Hub, Key};
+use crate::fonts::Lettering;
 
-/// An image to decode.
+/// An image to decode. The rest is for an SVG, as in [`Drawing`].
+#[derive(Clone, Default)]
 pub(crate) struct Job {
-    pub(crate) bytes: Vec<u8>,
-    /// What an SVG has to cover.
-    pub(crate) size: Option<Size>,
+    pub(crate) bytes: Rc<Vec<u8>>,
+    pub(crate) viewport: Option<Size>,
+    pub(crate) scale: Scale,
+    pub(crate) lettering: Option<Rc<Lettering>>,
+}
+
+impl Job {
+    pub(crate) fn new(bytes: Vec<u8>) -> Self {
+        Self { bytes: bytes.into(), ..Self::default() }
+    }
+
+    /// Each copy takes a descriptor and shared memory, so it is made only when its turn has come.
+    fn seal(self) -> Encoded {
+        let Self { bytes, viewport, scale, lettering } = self;
+        let fonts = lettering.and_then(|it| it.seal().ok());
+        Encoded { bytes: SealedBytes::new(&bytes), drawing: Drawing { viewport, scale, fonts } }
+    }
 }
 
 /// An image whose pixels are as many as its size says.
@@ -22,6 +39,7 @@ pub(crate) struct Decoded {
     pub(crate) natural: (u32, u32),
     pub(crate) size: Size,
     pub(crate) pixels: BytesView,
+    pub(crate) svg: Option<Svg>,
 }
 
 pub(crate) struct Decodes<T> {
@@ -47,9 +65,7 @@ impl<T> Decodes<T> {
         if self.active.len() < Granting::DECODES
             && let Some((image, job)) = self.queued.pop_front()
         {
-            let call = hub
-                .grants
-                .decode(Encoded { bytes: SealedBytes::new(&job.bytes), wanted: job.size });
+            let call = hub.grants.decode(job.seal());
             self.last_id += 1;
             hub.set.watch(Key::Decode(self.last_id), &call);
             self.active.insert(self.last_id, (image, call));
@@ -77,9 +93,12 @@ impl<T> Decodes<T> {
     }
 }
 
-fn check(Image { natural, size, pixels }: Image) -> Result<Decoded, String> {
+fn check(Image { natural, size, pixels, mut svg }: Image) -> Result<Decoded, String> {
     if pixels.len() != size.bytes() || natural.0 == 0 || natural.1 == 0 {
         return Err("its decoder gave pixels that do not match their size".into());
     }
-    Ok(Decoded { natural, size, pixels: pixels.map().map_err(|error| error.to_string())? })
+    if let Some(Svg { sides, .. }) = &mut svg {
+        *sides = Sides::new(sides.width, sides.height, sides.ratio);
+    }
+    Ok(Decoded { natural, size, pixels: pixels.map().map_err(|error| error.to_string())?, svg })
 }

@@ -1,22 +1,18 @@
-//! Gives `<img>`, inline `<svg>` and backgrounds their pictures.
+//! Gives `<img>` and inline `<svg>` their pictures.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use blitz_dom::node::{ImageData, SpecialElementData, Status};
+use blitz_dom::node::{ImageData, SpecialElementData};
 use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
-use contracts::{Scale, Size};
+use contracts::{Scale, Sides, Size};
 use scripting::Resource;
+use style::computed_values::object_fit::T as ObjectFit;
 use style::selector_parser::RestyleDamage;
-use style::values::computed::background::{BackgroundRepeat, BackgroundSize};
-use style::values::computed::{Length, NonNegativeLengthPercentageOrAuto};
-use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
 use super::frame::HtmlFrame;
 use super::pictures::{PictureId, Pictures};
 use super::{Outbox, sources, svg};
-
-/// Copies of an image in one box that repeats it with `space`. Blitz draws each on its own.
-const MAX_SPACED: f32 = 16_384.0;
+use crate::fonts::Fonts;
 
 /// Events that one `<img>` fires. A handler that sets its source again would never end.
 const MAX_EVENTS: u16 = 1000;
@@ -54,6 +50,8 @@ struct Linked {
     picture: Option<PictureId>,
     /// Its picture's pixels for each CSS pixel.
     density: f32,
+    /// The width of its line, once that is known, if it is an SVG that has only proportions.
+    line: Option<f32>,
 }
 
 impl Linked {
@@ -63,10 +61,34 @@ impl Linked {
         Some((side(width), side(height)))
     }
 
+    /// The natural size that layout is told.
+    fn laid_out(self, pictures: &Pictures) -> Option<(u32, u32)> {
+        let filling = self.line.zip(self.picture.and_then(|it| pictures.sides(it)));
+        let size = filling.map(|(line, sides)| sides.sized((Some(line), None), Sides::DEFAULT));
+        size.map(whole).or_else(|| self.natural(pictures))
+    }
+
     /// Says whether its natural size has changed.
     fn show(self, document: &mut BaseDocument, pictures: &Pictures) -> bool {
-        let stand_in = self.picture.zip(self.natural(pictures)).map(|(it, size)| it.stand_in(size));
+        let stand_in =
+            self.picture.zip(self.laid_out(pictures)).map(|(it, size)| it.stand_in(size));
         show(document, self.id, stand_in)
+    }
+
+    /// The box that an SVG is drawn in. `None` for any other image, and for one that is not seen.
+    fn viewport(self, document: &BaseDocument, pictures: &Pictures) -> Option<Size> {
+        let (sides, content) = (pictures.sides(self.picture?)?, content_size(document, self.id)?);
+        let area = (content.width() as f32, content.height() as f32);
+        let (width, height) = self.laid_out(pictures)?;
+        let own = (width as f32, height as f32);
+        let size = match document.tree()[self.id].primary_styles()?.clone_object_fit() {
+            ObjectFit::Fill => area,
+            ObjectFit::Cover => sides.covering(area),
+            ObjectFit::None => own,
+            ObjectFit::ScaleDown if own.0 <= area.0 && own.1 <= area.1 => own,
+            ObjectFit::Contain | ObjectFit::ScaleDown => sides.contained(area),
+        };
+        Some(viewport(size))
     }
 }
 
@@ -99,7 +121,7 @@ impl HtmlFrame {
             let url = source.map(|source| document.base_url().join(&source));
             let picture =
                 url.map(|url| url.map_or(PictureId::NONE, |url| pictures.at(&url, outbox)));
-            Linked { id, picture, density: density.unwrap_or(1.0) }
+            Linked { id, picture, density: density.unwrap_or(1.0), line: None }
         };
         images.linked = all.into_iter().map(link).collect();
     }
@@ -142,21 +164,28 @@ impl HtmlFrame {
             let Some(element) = document.get_node(id).and_then(Node::element_data) else {
                 continue;
             };
-            let shown =
-                element.raster_image_data().and_then(|it| PictureId::behind(it.data.data()));
-            let stand_in = shown.unwrap_or(PictureId::NONE).stand_in(svg::natural_size(element));
+            let stand_in = shown(element).stand_in(svg::natural_size(element));
             has_moved |= show(document, id, Some(stand_in));
         }
         has_moved
     }
 
-    /// Lets each `<svg>` that has proportions but no size fill its line, and says whether any did.
-    pub(super) fn widen_svgs(&mut self) -> bool {
+    /// Lets each SVG that has proportions but no size fill its line, and says whether any did.
+    pub(super) fn widen_svgs(&mut self, pictures: &Pictures) -> bool {
         let (document, images) = (&mut *self.document.borrow_mut(), &mut self.images);
         let mut has_moved = !images.narrowed.is_empty();
         for (id, holder) in std::mem::take(&mut images.narrowed) {
             let width = document.tree()[holder].final_layout().content_box_width();
             document.set_style_property(id, "width", &format!("{width}px"));
+        }
+        for image in images.linked.iter_mut().filter(|it| it.line.is_none()) {
+            let sides = image.picture.and_then(|it| pictures.sides(it));
+            if matches!(sides, Some(Sides { width: None, height: None, ratio: Some(_) }))
+                && image.natural(pictures).is_some()
+            {
+                image.line = document.get_node(image.id).and_then(svg::line_width);
+                has_moved |= image.show(document, pictures);
+            }
         }
         for &id in &images.inline {
             if document.get_node(id).is_some_and(svg::is_unsized) && images.widened.insert(id) {
@@ -173,89 +202,76 @@ impl HtmlFrame {
         has_moved
     }
 
-    /// Has each SVG drawn at the size that it is laid out in.
-    pub(super) fn draw_svgs(&self, scale: Scale, pictures: &mut Pictures, outbox: &mut Outbox) {
+    /// Has each inline SVG drawn at the size that it is laid out in.
+    pub(super) fn draw_svgs(
+        &self,
+        scale: Scale,
+        fonts: &mut Fonts,
+        pictures: &mut Pictures,
+        outbox: &mut Outbox,
+    ) {
         let document = &mut *self.document.borrow_mut();
-        for &Linked { id, picture, .. } in &self.images.linked {
-            if let Some((picture, size)) = picture.zip(content_size(document, id)) {
-                pictures.sharpen(picture, contracts::scaled(size, scale), outbox);
-            }
-        }
         for &id in &self.images.inline {
             let Some(size) = content_size(document, id) else { continue };
-            let picture = pictures.drawn(
-                &svg::serialize(document, id, size),
-                contracts::scaled(size, scale),
-                outbox,
-            );
+            let Some(markup) = svg::serialize(document, id, size, fonts) else { continue };
+            let picture = pictures.drawn(&markup, size, scale, outbox);
             let natural = document.tree()[id].element_data().map(svg::natural_size);
             show(document, id, natural.map(|natural| picture.stand_in(natural)));
         }
     }
 
-    /// Asks for backgrounds and masks, and puts in those that have come. They move nothing.
-    pub(super) fn find_backgrounds(&self, pictures: &mut Pictures, outbox: &mut Outbox) {
+    /// Gives the text of each inline SVG its fonts, and asks for those that are the page's own.
+    pub(super) fn letter_svgs(
+        &mut self,
+        fonts: &mut Fonts,
+        pictures: &mut Pictures,
+        outbox: &mut Outbox,
+    ) {
+        let document = self.document.borrow();
+        let elements =
+            self.images.inline.iter().filter_map(|&id| document.get_node(id)?.element_data());
+        let all = Vec::from_iter(elements.map(shown));
+        drop(document);
+        for picture in all {
+            if let Some(needs) = pictures.needs(picture) {
+                self.find_fonts(&needs, outbox);
+                pictures.letter(picture, fonts, outbox);
+            }
+        }
+    }
+
+    /// Gives each `<img>` that shows an SVG the picture that suits its box.
+    pub(super) fn fit_images(&self, scale: Scale, pictures: &mut Pictures, outbox: &mut Outbox) {
         let document = &mut *self.document.borrow_mut();
-        let has_layers = |node: &Node| {
-            node.element_data().is_some_and(|element| {
-                element.background_images.iter().chain(&element.mask_images).any(Option::is_some)
-            }) && node.primary_styles().is_some_and(|styles| !styles.clone_display().is_none())
-        };
-        let nodes = document.tree().iter().filter(|(_, node)| has_layers(node));
-        for id in nodes.map(|(id, _)| id).collect::<Vec<_>>() {
-            let spacing = Spacing::of(&document.tree()[id]);
-            let Some(element) = element_mut(document, id) else { continue };
-            let layers = element.background_images.iter_mut().chain(&mut element.mask_images);
-            for layer in layers.flatten().filter(|it| it.status != Status::Ok || spacing.is_some())
-            {
-                let picture = pictures.at(&layer.url, outbox);
-                (layer.status, layer.image) = match pictures.natural(picture) {
-                    Some(natural) if spacing.as_ref().is_none_or(|it| it.allows(natural)) => {
-                        (Status::Ok, picture.stand_in(natural))
-                    }
-                    _ => (Status::Loading, ImageData::None),
-                };
+        for &image in &self.images.linked {
+            if let Some((picture, size)) = image.picture.zip(image.viewport(document, pictures)) {
+                let fitted = pictures.fitted(picture, size, scale, outbox);
+                show(document, image.id, image.laid_out(pictures).map(|it| fitted.stand_in(it)));
             }
         }
     }
 }
 
-/// A box that repeats a background or a mask with `space`, and the sizes of its layers.
-struct Spacing {
-    width: f32,
-    height: f32,
-    sizes: Vec<BackgroundSize>,
+/// The picture that an element's stand-in names.
+fn shown(element: &ElementData) -> PictureId {
+    let stand_in = element.raster_image_data();
+    stand_in.and_then(|it| PictureId::behind(it.data.data())).unwrap_or(PictureId::NONE)
 }
 
-impl Spacing {
-    fn of(node: &Node) -> Option<Self> {
-        let (styles, area) = (node.primary_styles()?, node.final_layout().size);
-        let (background, mask) = (styles.get_background(), styles.get_svg());
-        let mut repeats = background.background_repeat.0.iter().chain(&*mask.mask_repeat.0);
-        let has_mask = node.element_data()?.mask_images.iter().any(Option::is_some);
-        let masks = mask.mask_size.0.iter().filter(|_| has_mask);
-        let sizes = background.background_size.0.iter().chain(masks).cloned();
-        repeats.any(|&BackgroundRepeat(x, y)| x == Space || y == Space).then(|| Self {
-            width: area.width,
-            height: area.height,
-            sizes: sizes.collect(),
-        })
-    }
+/// Rounds a size to pixels, of which each side gets at least one.
+pub(super) fn whole((width, height): (f32, f32)) -> (u32, u32) {
+    [width, height].map(|side| (side.round() as u32).max(1)).into()
+}
 
-    /// Whether an image of this natural size has few enough copies, whichever layer it is.
-    fn allows(&self, natural: (u32, u32)) -> bool {
-        let resolve = |side: &NonNegativeLengthPercentageOrAuto, whole| {
-            Some(side.non_auto()?.0.resolve(Length::new(whole)).px())
-        };
-        let ratio = natural.0 as f32 / natural.1 as f32;
-        self.sizes.iter().all(|size| {
-            let BackgroundSize::ExplicitSize { width, height } = size else { return true };
-            let (width, height) = (resolve(width, self.width), resolve(height, self.height));
-            let width = width.or(height.map(|it| it * ratio)).unwrap_or(natural.0 as f32);
-            let height = height.unwrap_or(width / ratio);
-            (self.width / width).max(1.0) * (self.height / height).max(1.0) <= MAX_SPACED
-        })
-    }
+/// The nearest size to draw an SVG in. One that is over the limits keeps its proportions.
+pub(super) fn viewport((width, height): (f32, f32)) -> Size {
+    let by_area = (Size::MAX_AREA as f32 / (width * height)).sqrt();
+    let factor = by_area.min(Size::MAX_SIDE as f32 / width.max(height));
+    let (width, height) = match factor < 1.0 {
+        true => ((width * factor).floor(), (height * factor).floor()),
+        false => (width, height),
+    };
+    Size::try_from(whole((width, height))).unwrap_or_default()
 }
 
 fn element_mut(document: &mut BaseDocument, id: NodeId) -> Option<&mut ElementData> {

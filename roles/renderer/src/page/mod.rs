@@ -3,6 +3,7 @@
 //! Blitz is given no way to load anything. The page finds what the DOM and the styles refer to, so
 //! it knows what each response is for, and an image's bytes can go nowhere but to a decoder.
 
+mod backgrounds;
 mod click;
 mod clock;
 mod form;
@@ -266,7 +267,7 @@ impl Page {
     }
 
     pub(crate) fn decoded(&mut self, picture: PictureId, outcome: Result<Decoded, String>) {
-        self.pictures.decoded(picture, outcome, &mut self.outbox);
+        self.pictures.decoded(picture, outcome, &mut self.fonts.borrow_mut(), &mut self.outbox);
         self.invalidate(Stale::Pictures);
         self.announce_images();
     }
@@ -331,6 +332,7 @@ impl Page {
         for frame in self.frames.values() {
             has_moved |= frame.size_images(&self.pictures);
         }
+        let is_changed = has_moved;
         while has_moved {
             frame::resolve(&self.top().document, &self.top().clock);
             has_moved = false;
@@ -338,13 +340,19 @@ impl Page {
                 let needs = Needs::of(&frame.document.borrow());
                 self.fonts.borrow_mut().supply(&needs);
                 frame.find_fonts(&needs, &mut self.outbox);
-                has_moved |= frame.widen_svgs();
-                frame.draw_svgs(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);
+                has_moved |= frame.widen_svgs(&self.pictures);
             }
             has_moved |= self.fonts.borrow_mut().apply(&self.top().document);
         }
-        for frame in self.frames.values() {
-            frame.find_backgrounds(&mut self.pictures, &mut self.outbox);
+        let (scale, pictures, outbox) =
+            (self.view.presentation.scale, &mut self.pictures, &mut self.outbox);
+        for frame in self.frames.values_mut() {
+            if is_changed {
+                frame.draw_svgs(scale, &mut self.fonts.borrow_mut(), pictures, outbox);
+            }
+            frame.letter_svgs(&mut self.fonts.borrow_mut(), pictures, outbox);
+            frame.fit_images(scale, pictures, outbox);
+            frame.find_backgrounds(scale, pictures, outbox);
         }
         self.return_to_anchor();
     }

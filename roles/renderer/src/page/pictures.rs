@@ -3,14 +3,16 @@
 //! Blitz holds only a stand-in for each image: its natural size, and its `PictureId` in place of
 //! the pixels.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use blitz_dom::node::{ImageData, RasterImageData};
-use contracts::{Report, Size};
+use contracts::{Report, Scale, Sides, Size, Svg, SvgGap};
 use url::Url;
 
 use super::{Effect, Outbox, Purpose};
+use crate::fonts::{Fonts, Needs, Reach};
 use crate::links::{Decoded, Job};
 use crate::paint::Bitmap;
 
@@ -23,7 +25,10 @@ const MAX_PICTURES: usize = 4096;
 /// Characters of a URL that name an image in a report. A `data:` URL can have millions.
 const NAME: usize = 1024;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Browsers thicken or slant a face that lacks the style. The decoder does not.
+const SYNTHESIS: &str = "bold or italic text in an SVG, in a font without such a face";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PictureId(usize);
 
 impl PictureId {
@@ -47,6 +52,8 @@ impl PictureId {
 enum Source {
     Url(Url),
     Markup(String),
+    /// An SVG image, drawn again for a box of this size.
+    Fitted(PictureId, Size),
 }
 
 #[derive(Default)]
@@ -55,10 +62,41 @@ struct Picture {
     natural: Option<(u32, u32)>,
     has_failed: bool,
     bitmap: Option<Bitmap>,
-    /// An SVG's bytes, to draw it again if it is shown larger.
-    vector: Option<Vec<u8>>,
-    /// The largest size at which it was asked for.
-    largest: (u32, u32),
+    is_inline: bool,
+    is_decoding: bool,
+    /// What was last decoded. It is kept for an SVG that may have to be drawn again.
+    job: Option<Job>,
+    /// What the first decoder said of it, if it is an SVG.
+    svg: Option<Svg>,
+}
+
+impl Picture {
+    fn start(&mut self, id: PictureId, job: Job) -> Effect {
+        (self.is_decoding, self.job) = (true, Some(job.clone()));
+        Effect::Decode(id, job)
+    }
+
+    /// Takes a decoder's answer, and gives what that could not draw.
+    fn take(
+        &mut self,
+        Decoded { natural, size, pixels, svg }: Decoded,
+    ) -> Result<Vec<SvgGap>, String> {
+        let had_fonts = self.job.as_ref().is_some_and(|job| job.lettering.is_some());
+        let asks_for_fonts = svg.as_ref().is_some_and(|svg| !svg.text.is_empty());
+        if asks_for_fonts && had_fonts {
+            return Err("its decoder did not get its fonts".into());
+        }
+        if !asks_for_fonts {
+            self.natural.get_or_insert(natural);
+            self.bitmap = Some(Bitmap::new(size, pixels));
+        }
+        if svg.is_none() || self.is_inline && !asks_for_fonts && !had_fonts {
+            self.job = None;
+        }
+        let gaps = svg.as_ref().map(|svg| svg.gaps.clone());
+        self.svg = self.svg.take().or(svg);
+        Ok(gaps.unwrap_or_default())
+    }
 }
 
 #[derive(Default)]
@@ -66,28 +104,66 @@ pub(crate) struct Pictures {
     ids: HashMap<Source, PictureId>,
     all: Vec<Picture>,
     has_overflowed: bool,
+    /// The gaps that have been reported.
+    gaps: HashSet<&'static str>,
 }
 
 impl Pictures {
     /// The picture at `url`, which is asked for if it is new.
     pub(super) fn at(&mut self, url: &Url, outbox: &mut Outbox) -> PictureId {
-        self.intern(Source::Url(url.clone()), url.as_str(), outbox, |id| {
+        self.intern(Source::Url(url.clone()), url.as_str(), outbox, |_, id| {
             Effect::Load(Purpose::Picture(id), contracts::Subrequest::embed(url.clone()).into())
         })
     }
 
     /// Lets `url` name an image that has come already.
     pub(super) fn supply(&mut self, url: Url, name: &str, bytes: Vec<u8>, outbox: &mut Outbox) {
-        self.intern(Source::Url(url), name, outbox, |id| {
-            Effect::Decode(id, Job { bytes, size: None })
-        });
+        self.intern(Source::Url(url), name, outbox, |new, id| new.start(id, Job::new(bytes)));
     }
 
-    /// The picture that this SVG makes.
-    pub(super) fn drawn(&mut self, markup: &str, size: Size, outbox: &mut Outbox) -> PictureId {
-        self.intern(Source::Markup(markup.into()), "<svg>", outbox, |id| {
-            Effect::Decode(id, Job { bytes: markup.into(), size: Some(size) })
+    /// The picture that an inline SVG makes.
+    pub(super) fn drawn(
+        &mut self,
+        markup: &str,
+        size: Size,
+        scale: Scale,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        self.intern(Source::Markup(markup.into()), "<svg>", outbox, |new, id| {
+            new.is_inline = true;
+            new.start(id, Job { viewport: Some(size), scale, ..Job::new(markup.into()) })
         })
+    }
+
+    /// The picture to show for an image in a box of this size. An SVG is drawn again if it has too
+    /// few pixels or other proportions, and until then stands in for itself.
+    pub(super) fn fitted(
+        &mut self,
+        id: PictureId,
+        size: Size,
+        scale: Scale,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        let Some(Picture { name, bitmap: Some(bitmap), job: Some(job), svg: Some(svg), .. }) =
+            self.all.get(id.0)
+        else {
+            return id;
+        };
+        let (pixels, (width, height)) = (contracts::scaled(size, scale), bitmap.size());
+        // Both sides were rounded to whole pixels.
+        let is_alike = |ratio: f32| {
+            (size.height() as f32 * ratio - size.width() as f32).abs() <= (1.0 + ratio) / 2.0
+        };
+        if width >= pixels.width()
+            && height >= pixels.height()
+            && svg.sides.ratio.is_some_and(is_alike)
+        {
+            return id;
+        }
+        let (name, job) = (name.clone(), Job { viewport: Some(size), scale, ..job.clone() });
+        let fitted =
+            self.intern(Source::Fitted(id, size), &name, outbox, |new, id| new.start(id, job));
+        if self.natural(fitted).is_some() { fitted } else { id }
     }
 
     fn intern(
@@ -95,7 +171,7 @@ impl Pictures {
         source: Source,
         name: &str,
         outbox: &mut Outbox,
-        obtain: impl FnOnce(PictureId) -> Effect,
+        obtain: impl FnOnce(&mut Picture, PictureId) -> Effect,
     ) -> PictureId {
         if let Some(&id) = self.ids.get(&source) {
             return id;
@@ -110,29 +186,34 @@ impl Pictures {
         let id = PictureId(self.all.len());
         self.all.push(Picture { name: name.chars().take(NAME).collect(), ..Picture::default() });
         self.ids.insert(source, id);
-        outbox.push(obtain(id));
+        outbox.push(obtain(&mut self.all[id.0], id));
         id
     }
 
     pub(super) fn decode(&mut self, id: PictureId, bytes: Vec<u8>, outbox: &mut Outbox) {
-        let is_markup =
-            bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).trim_ascii().starts_with(b"<");
-        self.all[id.0].vector = is_markup.then(|| bytes.clone());
-        outbox.push(Effect::Decode(id, Job { bytes, size: None }));
+        outbox.push(self.all[id.0].start(id, Job::new(bytes)));
     }
 
-    /// Has an SVG drawn again if it has fewer pixels than it is shown in.
-    pub(super) fn sharpen(&mut self, id: PictureId, shown: Size, outbox: &mut Outbox) {
-        let Some(Picture { bitmap: Some(bitmap), vector: Some(bytes), largest, .. }) =
-            self.all.get_mut(id.0)
-        else {
+    /// What the text of an SVG asks of fonts, once a decoder has said so.
+    pub(super) fn needs(&self, id: PictureId) -> Option<Needs> {
+        self.all.get(id.0)?.svg.as_ref().filter(|svg| !svg.text.is_empty()).map(Needs::of_svg)
+    }
+
+    /// Has an SVG's text drawn, unless that was done with the faces that it would get now.
+    pub(super) fn letter(&mut self, id: PictureId, fonts: &mut Fonts, outbox: &mut Outbox) {
+        let Some(picture) = self.all.get_mut(id.0).filter(|it| !it.is_decoding) else { return };
+        let (Some(job), Some(svg)) = (&picture.job, &picture.svg) else { return };
+        if svg.text.is_empty() {
             return;
-        };
-        let covers = |(width, height)| width >= shown.width() && height >= shown.height();
-        if !covers(bitmap.size()) && !covers(*largest) {
-            *largest = (largest.0.max(shown.width()), largest.1.max(shown.height()));
-            let size = Size::try_from(*largest).unwrap_or(shown);
-            outbox.push(Effect::Decode(id, Job { bytes: bytes.clone(), size: Some(size) }));
+        }
+        let lettering =
+            fonts.letter(svg, if picture.is_inline { Reach::Page } else { Reach::System });
+        if job.lettering.as_deref() != Some(&lettering) {
+            if lettering.lacks_style() && self.gaps.insert(SYNTHESIS) {
+                outbox.report(Report::Unsupported(SYNTHESIS.into()));
+            }
+            let job = Job { lettering: Some(Rc::new(lettering)), ..job.clone() };
+            outbox.push(picture.start(id, job));
         }
     }
 
@@ -140,18 +221,27 @@ impl Pictures {
         &mut self,
         id: PictureId,
         outcome: Result<Decoded, String>,
+        fonts: &mut Fonts,
         outbox: &mut Outbox,
     ) {
         let picture = &mut self.all[id.0];
-        match outcome {
-            Ok(Decoded { natural, size, pixels }) => {
-                picture.natural.get_or_insert(natural);
-                picture.bitmap = Some(Bitmap::new(size, pixels));
+        picture.is_decoding = false;
+        match outcome.and_then(|decoded| picture.take(decoded)) {
+            Ok(gaps) => {
+                let gaps =
+                    gaps.into_iter().filter(|gap| picture.is_inline || gap.concerns_images());
+                for what in gaps.map(describe).filter(|what| self.gaps.insert(what)) {
+                    outbox.report(Report::Unsupported(what.into()));
+                }
             }
             Err(reason) => {
-                picture.has_failed = true;
+                (picture.has_failed, picture.job) = (true, None);
                 outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()))
             }
+        }
+        // An inline SVG waits for a layout, which asks for its web fonts.
+        if picture.natural.is_none() && !picture.is_inline {
+            self.letter(id, fonts, outbox);
         }
         let mut bitmaps: Vec<_> = self.all.iter_mut().filter_map(|it| it.bitmap.as_mut()).collect();
         while bitmaps.iter().map(|bitmap| bitmap.area()).sum::<u64>() > MAX_PIXELS
@@ -176,8 +266,28 @@ impl Pictures {
         self.all.get(id.0)?.natural
     }
 
+    /// What an SVG says of its size. `None` for any other image.
+    pub(super) fn sides(&self, id: PictureId) -> Option<Sides> {
+        Some(self.all.get(id.0)?.svg.as_ref()?.sides)
+    }
+
     /// The pixels that go in place of a stand-in's.
     pub(crate) fn bitmap(&mut self, stand_in: &[u8]) -> Option<&mut Bitmap> {
         self.all.get_mut(PictureId::behind(stand_in)?.0)?.bitmap.as_mut()
+    }
+}
+
+fn describe(gap: SvgGap) -> &'static str {
+    match gap {
+        SvgGap::Animation => "an animation in an SVG image",
+        SvgGap::EmbeddedImage => "an image that an SVG embeds",
+        SvgGap::ExternalFile => "another file that an SVG refers to",
+        SvgGap::FontFace => "@font-face in an SVG image",
+        SvgGap::ForeignObject => "<foreignObject> in an SVG image",
+        SvgGap::Glyphs => "some of the text in an SVG",
+        SvgGap::NewerCss => "newer CSS in an SVG, such as calc()",
+        SvgGap::NonScalingStroke => "vector-effect: non-scaling-stroke",
+        SvgGap::Overflow => "drawing outside an <svg> with overflow: visible",
+        SvgGap::TextLayout => "direction: rtl, or textLength with several fonts, in an SVG",
     }
 }

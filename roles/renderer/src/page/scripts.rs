@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
+use scripting::{
+    Download, Limits, LoadId, Resource, Scripts, Setting, Storage, SvgAnswer, SvgQuestion,
+    processor_time,
+};
 use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
-use super::{Effect, Page, Purpose, Stale, form};
+use super::{Effect, Page, Purpose, Stale, form, svg};
 use crate::fonts::{Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
 
@@ -99,6 +102,10 @@ impl scripting::Host for Host {
 
     fn submit(&mut self, form: NodeId) {
         self.ask(Request::Submit(form));
+    }
+
+    fn measure_svg(&mut self, element: NodeId, question: SvgQuestion) -> SvgAnswer {
+        svg::measure(&self.document.borrow(), element, question, &mut self.fonts.borrow_mut())
     }
 
     /// The script deadline is lifted meanwhile: a long layout may take the turn past its limit, but

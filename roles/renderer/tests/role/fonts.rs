@@ -15,7 +15,7 @@ use crate::tab::{Tab, page};
 const PIECE: usize = 100_000;
 
 /// Logs each question as a request. `Fatal` kills the first service that is asked for it.
-fn serve(services: &Services, mut link: fonts::Server) {
+pub(crate) fn serve(services: &Services, mut link: fonts::Server) {
     let data = dejavu::sans_mono::regular();
     let face = || Face {
         family: "Installed".into(),

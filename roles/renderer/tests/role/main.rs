@@ -8,6 +8,7 @@ mod images;
 mod input;
 mod services;
 mod styles;
+mod svg;
 mod tab;
 
 ipc_core::register!(renderer::ROLE);

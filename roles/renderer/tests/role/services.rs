@@ -37,6 +37,8 @@ pub(crate) struct State {
     pub(crate) decoded: Vec<(String, Option<Size>)>,
     /// Images that are left unanswered, if there is a place for them.
     pub(crate) withheld: Option<Vec<(Encoded, Reply<Decoded>)>>,
+    /// Whether images go to the real decoder's code.
+    pub(crate) decodes_in_earnest: bool,
     pub(crate) puts: usize,
     /// The compositor dies at its next commit.
     pub(crate) is_compositor_doomed: bool,
@@ -167,13 +169,23 @@ impl Services {
 
 impl State {
     /// Every image is green. `W H` is one of that natural size, in a single pixel.
-    fn decode(&mut self, Encoded { bytes, wanted }: Encoded, reply: Reply<Decoded>) {
+    fn decode(&mut self, Encoded { bytes, drawing }: Encoded, reply: Reply<Decoded>) {
         let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
-        self.decoded.push((text.clone(), wanted));
+        self.decoded.push((text.clone(), drawing.viewport));
+        if self.decodes_in_earnest {
+            let decoder::Bitmap { natural, size, pixels, svg } =
+                decoder::decode(text.as_bytes(), drawing).unwrap();
+            return drop(reply.send(Ok(Image {
+                natural,
+                size,
+                pixels: SealedBytes::new(&pixels),
+                svg,
+            })));
+        }
         let pixel = [GREEN[0], GREEN[1], GREEN[2], u8::MAX];
         let image = |natural, side| {
             let pixels = SealedBytes::new(&pixel);
-            Image { natural, size: Size::new(side, side).unwrap(), pixels }
+            Image { natural, size: Size::new(side, side).unwrap(), pixels, svg: None }
         };
         let sides = text.split_once(' ').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()));
         let _ = reply.send(match (&*text, sides) {
@@ -181,7 +193,7 @@ impl State {
             ("photo", _) => {
                 let size = Size::new(8192, 4096).unwrap();
                 let pixels = SealedBytes::new(&pixel.repeat(size.bytes() / pixel.len()));
-                Ok(Image { natural: (10_000, 5000), size, pixels })
+                Ok(Image { natural: (10_000, 5000), size, pixels, svg: None })
             }
             ("lie", _) => Ok(image((9, 9), 9)),
             (_, Some(natural)) => Ok(image(natural, 1)),

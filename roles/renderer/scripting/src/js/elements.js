@@ -309,29 +309,8 @@ export class Element extends Node {
   }
 }
 
-export class SVGElement extends Element {
-  get ownerSVGElement() {
-    return this.parentElement?.closest('svg') ?? null;
-  }
-  /** Of the list, only `consolidate` exists. */
-  get transform() {
-    const consolidate = () => {
-      const numbers = native.parseTransform(this.getAttribute('transform') ?? '');
-      if (!numbers) return null;
-      const [a, b, c, d, e, f] = numbers;
-      this.setAttribute('transform', `matrix(${numbers.join(' ')})`);
-      return { type: 1, angle: 0, matrix: { a, b, c, d, e, f } };
-    };
-    return { baseVal: { consolidate } };
-  }
-}
-
-for (const name of words('getBBox getComputedTextLength getTotalLength getPointAtLength getCTM getScreenCTM')) {
-  SVGElement.prototype[name] = () => {
-    native.unsupported('the geometry of SVG shapes');
-    throw new DOMException('SVG shapes cannot be measured', 'NotSupportedError');
-  };
-}
+/** `svg.js` gives it its members. */
+export class SVGElement extends Element {}
 
 /** How far an element is from the padding of its `offsetParent`, on the `left` or at the `top`. */
 function offset(element, side, scrolled, border) {

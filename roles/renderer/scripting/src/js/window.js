@@ -1,7 +1,7 @@
 // The globals.
 
 import native from 'native';
-import { extend, onDemand, replaceable, requireDefaultLocale, timeOrigin, window } from './base.js';
+import { extend, onDemand, replaceable, requireDefaultLocale, timeOrigin, window, words } from './base.js';
 import { console } from './console.js';
 import { customElements } from './custom.js';
 import { Document, location } from './document.js';
@@ -125,6 +125,11 @@ onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
 onDemand('./date.js', ['Date']);
 onDemand('./documents.js', ['DOMParser']);
 onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);
+onDemand('./svg.js', [
+  'SVGLength',
+  ...words(`A Circle Defs Ellipse ForeignObject G Geometry Graphics Image Line Path Polygon Polyline Rect SVG Switch
+    Symbol Text TextContent TextPath TSpan Use`).map(name => `SVG${name}Element`),
+]);
 onDemand('./geometry.js', ['DOMMatrix', 'DOMMatrixReadOnly', 'DOMPoint', 'DOMPointReadOnly']);
 onDemand('./history.js', ['history', 'structuredClone']);
 onDemand('./mutations.js', ['MutationObserver']);

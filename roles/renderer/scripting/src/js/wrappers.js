@@ -1,6 +1,7 @@
 // A node has one wrapper for good, which holds the handle that natives know it by.
 
 import native from 'native';
+import { load } from './base.js';
 
 export const HTML = 'http://www.w3.org/1999/xhtml';
 export const SVG = 'http://www.w3.org/2000/svg';
@@ -19,6 +20,7 @@ export function wrap(handle) {
     let kind = nodeClasses.get(nodeType);
     if (nodeType === 1) {
       Object.assign(facts, { localName: { value: localName }, namespaceURI: { value: namespaceURI } });
+      if (namespaceURI === SVG) load('./svg.js');
       kind = nodeClasses.get(`${namespaceURI} ${localName}`) ?? nodeClasses.get(namespaceURI) ?? kind;
     }
     wrappers[handle] = Object.create(kind.prototype, facts);

@@ -226,7 +226,7 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
     Ok(())
 }
 
-fn lay_out(page: &Page) {
+pub(super) fn lay_out(page: &Page) {
     let version = page.dom.borrow().version;
     if page.turn.borrow_mut().laid_out.replace(version) != Some(version) {
         page.host.borrow_mut().lay_out();

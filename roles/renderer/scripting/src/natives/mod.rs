@@ -3,6 +3,7 @@
 
 mod dom;
 mod fetch;
+mod svg;
 mod url;
 mod window;
 
@@ -91,6 +92,7 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     native.set_prototype(None)?;
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
+    svg::define(&native, page)?;
     url::define(&native, page)?;
     window::define(&native, page)?;
     Ok(native)

@@ -32,11 +32,6 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         fn log(method: Text, line: Text) {
             page.report(Report::Console(level(&method), text(line.0)))
         }
-        fn parseTransform(list: Text) {
-            let matrix =
-                list.parse::<svgtypes::Transform>().ok().filter(|_| !list.trim().is_empty());
-            matrix.map(|it| vec![it.a, it.b, it.c, it.d, it.e, it.f])
-        }
         fn unsupported(feature: Text) {
             page.report_unsupported(&feature)
         }

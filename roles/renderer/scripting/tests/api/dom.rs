@@ -246,6 +246,6 @@ fn controls_and_transforms_behave_as_react_and_d3_expect() {
         i.click();
         same([i.checked, g.transform.baseVal.consolidate()], [true, null]);
         g.setAttribute('transform', 'translate(3, 4) scale(2)');
-        same(Object.values(g.transform.baseVal.consolidate().matrix), [2, 0, 0, 2, 3, 4]);"#,
+        same(`${g.transform.baseVal.consolidate().matrix}`, 'matrix(2, 0, 0, 2, 3, 4)');"#,
     );
 }

@@ -90,6 +90,10 @@ impl Host for Fake {
         self.activate(form);
     }
 
+    fn measure_svg(&mut self, _: NodeId, _: scripting::SvgQuestion) -> scripting::SvgAnswer {
+        scripting::SvgAnswer::default()
+    }
+
     fn lay_out(&mut self) {
         lay_out(&self.1);
     }

@@ -34,6 +34,21 @@ const OLD_WORDS: &str = "auto bold calc center deg em hidden hsl hsla inherit le
 static ANY_BASE: LazyLock<UrlExtraData> =
     LazyLock::new(|| Url::parse("about:blank").expect("it is a URL").into());
 
+/// For a value in which no URL matters.
+pub(crate) fn parser_context(quirks: QuirksMode) -> ParserContext<'static> {
+    ParserContext::new(
+        Origin::Author,
+        &ANY_BASE,
+        Some(CssRuleType::Style),
+        ParsingMode::DEFAULT,
+        quirks,
+        Default::default(),
+        None,
+        None,
+        Default::default(),
+    )
+}
+
 /// Tries declarations on Stylo.
 pub(super) struct Checker {
     context: ParserContext<'static>,
@@ -42,18 +57,7 @@ pub(super) struct Checker {
 
 impl Checker {
     pub(super) fn new(quirks: QuirksMode) -> Self {
-        let context = ParserContext::new(
-            Origin::Author,
-            &ANY_BASE,
-            Some(CssRuleType::Style),
-            ParsingMode::DEFAULT,
-            quirks,
-            Default::default(),
-            None,
-            None,
-            Default::default(),
-        );
-        Self { context, parsed: Default::default() }
+        Self { context: parser_context(quirks), parsed: Default::default() }
     }
 
     /// What to write in place of a declaration. `None` if it stays, since Stylo either reads it or
@@ -120,6 +124,7 @@ impl Words {
                     self.is_foreign |=
                         is_foreign(word) || !word.bytes().all(|it| it.is_ascii_graphic());
                 }
+                Token::UnquotedUrl(_) => self.has_new = true,
                 Token::Colon | Token::Delim('=') => self.is_foreign = true,
                 _ => {}
             }

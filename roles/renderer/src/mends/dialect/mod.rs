@@ -20,6 +20,7 @@ use style::context::QuirksMode;
 
 pub(crate) use self::attributes::StyleAttributes;
 use self::declarations::Checker;
+pub(crate) use self::declarations::parser_context;
 pub(crate) use self::states::States;
 
 /// A declaration's marker is this and the property's name, less any `-webkit-`.
