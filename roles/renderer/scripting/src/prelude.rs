@@ -59,6 +59,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "sheets.js",
     "storage.js",
     "style.js",
+    "svg.js",
     "tables.js",
     "tags.js",
     "timers.js",

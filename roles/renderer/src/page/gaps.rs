@@ -15,6 +15,7 @@ impl Page {
     pub(crate) fn find_gaps(&mut self) -> Vec<Report> {
         let is_new = self.searched.replace(self.revision) != Some(self.revision);
         let mut reports = if is_new { self.search_frames() } else { Vec::new() };
+        self.pictures.gaps().for_each(|what| self.gaps.add(what));
         reports.extend(self.gaps.take().map(|what| Report::Unsupported(what.into())));
         reports
     }

@@ -3,16 +3,19 @@
 //! Blitz holds only a stand-in for each image: its natural size, and its `PictureId` in place of
 //! the pixels.
 
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use blitz_dom::NodeId;
 use blitz_dom::node::{ImageData, RasterImageData};
-use contracts::{Credentials, Destination, Mode, Report, Size, Subrequest};
+use contracts::{Credentials, Destination, Mode, Report, Scale, Sides, Size, Subrequest, Svg, SvgGap};
 use scripting::DecodedImage;
 use url::Url;
 
 use super::{Effect, Outbox, Purpose};
+use crate::fonts::{Fonts, Needs, Reach};
 use crate::links::{Decoded, Fetched, Job};
 use crate::paint::Bitmap;
 
@@ -25,7 +28,10 @@ const MAX_PICTURES: usize = 4096;
 /// Characters of a URL that name an image in a report. A `data:` URL can have millions.
 const NAME: usize = 1024;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Browsers thicken or slant a face that lacks the style. The decoder does not.
+const SYNTHESIS: &str = "bold or italic text in an SVG, in a font without such a face";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PictureId(usize);
 
 impl PictureId {
@@ -52,6 +58,8 @@ enum Source {
     Cors(Url, bool),
     Markup(String),
     Canvas(NodeId),
+    /// An SVG image, drawn again for a box of this size.
+    Fitted(PictureId, Size),
 }
 
 #[derive(Default)]
@@ -62,10 +70,50 @@ struct Picture {
     /// Whether scripts may read it. If not, it taints a canvas.
     is_readable: bool,
     bitmap: Option<Bitmap>,
-    /// An SVG's bytes, to draw it again if it is shown larger.
-    vector: Option<Vec<u8>>,
-    /// The largest size at which it was asked for.
-    largest: (u32, u32),
+    is_inline: bool,
+    is_decoding: bool,
+    /// What was last decoded. It is kept for an SVG that may have to be drawn again.
+    job: Option<Job>,
+    /// What the first decoder said of it, if it is an SVG.
+    svg: Option<Svg>,
+    /// What its last decoder could not draw.
+    gaps: Vec<SvgGap>,
+    /// Whether it has been painted, in the page or on a canvas.
+    is_shown: Cell<bool>,
+}
+
+impl Picture {
+    fn start(&mut self, id: PictureId, job: Job) -> Effect {
+        (self.is_decoding, self.job) = (true, Some(job.clone()));
+        Effect::Decode(id, job)
+    }
+
+    fn take(
+        &mut self,
+        Decoded { natural, size, pixels, svg }: Decoded,
+    ) -> Result<(), String> {
+        let had_fonts = self.job.as_ref().is_some_and(|job| job.lettering.is_some());
+        let asks_for_fonts = svg.as_ref().is_some_and(|svg| !svg.text.is_empty());
+        if asks_for_fonts && had_fonts {
+            return Err("its decoder did not get its fonts".into());
+        }
+        if !asks_for_fonts {
+            self.natural.get_or_insert(natural);
+            self.bitmap = Some(Bitmap::new(size, pixels));
+        }
+        if svg.is_none() || self.is_inline && !asks_for_fonts && !had_fonts {
+            self.job = None;
+        }
+        self.gaps = svg.as_ref().map(|svg| svg.gaps.clone()).unwrap_or_default();
+        self.svg = self.svg.take().or(svg);
+        Ok(())
+    }
+
+    fn gaps(&self) -> impl Iterator<Item = &'static str> {
+        let own = self.gaps.iter().copied().filter(|gap| self.is_inline || gap.concerns_images());
+        let lettering = self.job.as_ref().and_then(|job| job.lettering.as_ref());
+        own.map(describe).chain(lettering.filter(|it| it.lacks_style()).map(|_| SYNTHESIS))
+    }
 }
 
 #[derive(Default)]
@@ -94,7 +142,7 @@ impl Pictures {
             Mode::Cors => Source::Cors(url.clone(), request.credentials == Credentials::Include),
             _ => Source::Url(url.clone()),
         };
-        self.intern(source, url.as_str(), outbox, |id| {
+        self.intern(source, url.as_str(), outbox, |_, id| {
             Some(Effect::Load(Purpose::Picture(id), request.into()))
         })
     }
@@ -106,7 +154,7 @@ impl Pictures {
         bitmap: Option<Bitmap>,
         outbox: &mut Outbox,
     ) -> PictureId {
-        let id = self.intern(Source::Canvas(canvas), "<canvas>", outbox, |_| None);
+        let id = self.intern(Source::Canvas(canvas), "<canvas>", outbox, |_, _| None);
         if let Some(picture) = self.all.get_mut(id.0) {
             picture.bitmap = bitmap;
             self.keep_within_bound();
@@ -116,16 +164,55 @@ impl Pictures {
 
     /// Lets `url` name an image that has come already.
     pub(super) fn supply(&mut self, url: Url, name: &str, bytes: Vec<u8>, outbox: &mut Outbox) {
-        self.intern(Source::Url(url), name, outbox, |id| {
-            Some(Effect::Decode(id, Job { bytes, size: None }))
-        });
+        self.intern(Source::Url(url), name, outbox, |new, id| Some(new.start(id, Job::new(bytes))));
     }
 
-    /// The picture that this SVG makes.
-    pub(super) fn drawn(&mut self, markup: &str, size: Size, outbox: &mut Outbox) -> PictureId {
-        self.intern(Source::Markup(markup.into()), "<svg>", outbox, |id| {
-            Some(Effect::Decode(id, Job { bytes: markup.into(), size: Some(size) }))
+    /// The picture that an inline SVG makes.
+    pub(super) fn drawn(
+        &mut self,
+        markup: &str,
+        size: Size,
+        scale: Scale,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        self.intern(Source::Markup(markup.into()), "<svg>", outbox, |new, id| {
+            new.is_inline = true;
+            Some(new.start(id, Job { viewport: Some(size), scale, ..Job::new(markup.into()) }))
         })
+    }
+
+    /// The picture to show for an image in a box of this size. An SVG is drawn again if it has too
+    /// few pixels or other proportions, and until then stands in for itself.
+    pub(super) fn fitted(
+        &mut self,
+        id: PictureId,
+        size: Size,
+        scale: Scale,
+        outbox: &mut Outbox,
+    ) -> PictureId {
+        let Some(Picture { name, bitmap: Some(bitmap), job: Some(job), svg: Some(svg), .. }) =
+            self.all.get(id.0)
+        else {
+            return id;
+        };
+        let (pixels, (width, height)) = (contracts::scaled(size, scale), bitmap.size());
+        // Both sides were rounded to whole pixels.
+        let is_alike = |ratio: f32| {
+            (size.height() as f32 * ratio - size.width() as f32).abs() <= (1.0 + ratio) / 2.0
+        };
+        if width >= pixels.width()
+            && height >= pixels.height()
+            && svg.sides.ratio.is_some_and(is_alike)
+        {
+            return id;
+        }
+        let (name, job) = (name.clone(), Job { viewport: Some(size), scale, ..job.clone() });
+        let is_readable = self.all[id.0].is_readable;
+        let fitted = self.intern(Source::Fitted(id, size), &name, outbox, |new, id| {
+            new.is_readable = is_readable;
+            Some(new.start(id, job))
+        });
+        if self.natural(fitted).is_some() { fitted } else { id }
     }
 
     fn intern(
@@ -133,7 +220,7 @@ impl Pictures {
         source: Source,
         name: &str,
         outbox: &mut Outbox,
-        obtain: impl FnOnce(PictureId) -> Option<Effect>,
+        obtain: impl FnOnce(&mut Picture, PictureId) -> Option<Effect>,
     ) -> PictureId {
         if let Some(&id) = self.ids.get(&source) {
             return id;
@@ -148,31 +235,32 @@ impl Pictures {
         let id = PictureId(self.all.len());
         self.all.push(Picture { name: name.chars().take(NAME).collect(), ..Picture::default() });
         self.ids.insert(source, id);
-        outbox.0.extend(obtain(id));
+        outbox.0.extend(obtain(&mut self.all[id.0], id));
         id
     }
 
     pub(super) fn decode(&mut self, id: PictureId, fetched: Fetched, outbox: &mut Outbox) {
         self.all[id.0].is_readable = fetched.head().is_some();
-        let bytes = fetched.bytes;
-        let is_markup =
-            bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes).trim_ascii().starts_with(b"<");
-        self.all[id.0].vector = is_markup.then(|| bytes.clone());
-        outbox.push(Effect::Decode(id, Job { bytes, size: None }));
+        outbox.push(self.all[id.0].start(id, Job::new(fetched.bytes)));
     }
 
-    /// Has an SVG drawn again if it has fewer pixels than it is shown in.
-    pub(super) fn sharpen(&mut self, id: PictureId, shown: Size, outbox: &mut Outbox) {
-        let Some(Picture { bitmap: Some(bitmap), vector: Some(bytes), largest, .. }) =
-            self.all.get_mut(id.0)
-        else {
+    /// What the text of an SVG asks of fonts, once a decoder has said so.
+    pub(super) fn needs(&self, id: PictureId) -> Option<Needs> {
+        self.all.get(id.0)?.svg.as_ref().filter(|svg| !svg.text.is_empty()).map(Needs::of_svg)
+    }
+
+    /// Has an SVG's text drawn, unless that was done with the faces that it would get now.
+    pub(super) fn letter(&mut self, id: PictureId, fonts: &mut Fonts, outbox: &mut Outbox) {
+        let Some(picture) = self.all.get_mut(id.0).filter(|it| !it.is_decoding) else { return };
+        let (Some(job), Some(svg)) = (&picture.job, &picture.svg) else { return };
+        if svg.text.is_empty() {
             return;
-        };
-        let covers = |(width, height)| width >= shown.width() && height >= shown.height();
-        if !covers(bitmap.size()) && !covers(*largest) {
-            *largest = (largest.0.max(shown.width()), largest.1.max(shown.height()));
-            let size = Size::try_from(*largest).unwrap_or(shown);
-            outbox.push(Effect::Decode(id, Job { bytes: bytes.clone(), size: Some(size) }));
+        }
+        let lettering =
+            fonts.letter(svg, if picture.is_inline { Reach::Page } else { Reach::System });
+        if job.lettering.as_deref() != Some(&lettering) {
+            let job = Job { lettering: Some(Rc::new(lettering)), ..job.clone() };
+            outbox.push(picture.start(id, job));
         }
     }
 
@@ -180,18 +268,18 @@ impl Pictures {
         &mut self,
         id: PictureId,
         outcome: Result<Decoded, String>,
+        fonts: &mut Fonts,
         outbox: &mut Outbox,
     ) {
         let picture = &mut self.all[id.0];
-        match outcome {
-            Ok(Decoded { natural, size, pixels }) => {
-                picture.natural.get_or_insert(natural);
-                picture.bitmap = Some(Bitmap::new(size, pixels));
-            }
-            Err(reason) => {
-                picture.has_failed = true;
-                outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()))
-            }
+        picture.is_decoding = false;
+        if let Err(reason) = outcome.and_then(|decoded| picture.take(decoded)) {
+            (picture.has_failed, picture.job) = (true, None);
+            outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()));
+        }
+        // An inline SVG waits for a layout, which asks for its web fonts.
+        if picture.natural.is_none() && !picture.is_inline {
+            self.letter(id, fonts, outbox);
         }
         self.keep_within_bound();
     }
@@ -223,16 +311,44 @@ impl Pictures {
     /// What a canvas draws for an `<img>` that has this stand-in.
     pub(super) fn for_canvas(&self, stand_in: &RasterImageData) -> Option<DecodedImage> {
         let picture = self.all.get(PictureId::behind(stand_in.data.data())?.0)?;
+        picture.is_shown.set(true);
         Some(DecodedImage {
             pixels: picture.bitmap.as_ref()?.pixels().clone(),
             natural: (stand_in.width, stand_in.height),
             is_readable: picture.is_readable,
-            is_vector: picture.vector.is_some(),
+            is_vector: picture.svg.is_some(),
         })
+    }
+
+    /// What an SVG says of its size. `None` for any other image.
+    pub(super) fn sides(&self, id: PictureId) -> Option<Sides> {
+        Some(self.all.get(id.0)?.svg.as_ref()?.sides)
     }
 
     /// The pixels that go in place of a stand-in's.
     pub(crate) fn bitmap(&mut self, stand_in: &[u8]) -> Option<&mut Bitmap> {
-        self.all.get_mut(PictureId::behind(stand_in)?.0)?.bitmap.as_mut()
+        let picture = self.all.get_mut(PictureId::behind(stand_in)?.0)?;
+        picture.is_shown.set(true);
+        picture.bitmap.as_mut()
+    }
+
+    /// What the pictures that have been painted lack.
+    pub(super) fn gaps(&self) -> impl Iterator<Item = &'static str> {
+        self.all.iter().filter(|it| it.is_shown.get()).flat_map(Picture::gaps)
+    }
+}
+
+fn describe(gap: SvgGap) -> &'static str {
+    match gap {
+        SvgGap::Animation => "an animation in an SVG image",
+        SvgGap::EmbeddedImage => "an image that an SVG embeds",
+        SvgGap::ExternalFile => "another file that an SVG refers to",
+        SvgGap::FontFace => "@font-face in an SVG image",
+        SvgGap::ForeignObject => "<foreignObject> in an SVG image",
+        SvgGap::Glyphs => "some of the text in an SVG",
+        SvgGap::NewerCss => "newer CSS in an SVG, such as calc()",
+        SvgGap::NonScalingStroke => "vector-effect: non-scaling-stroke",
+        SvgGap::Overflow => "drawing outside an <svg> with overflow: visible",
+        SvgGap::TextLayout => "direction: rtl, or textLength with several fonts, in an SVG",
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, FontContext, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, processor_time};
+use scripting::{DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, SvgAnswer, SvgQuestion, processor_time};
 use style::context::QuirksMode;
 use url::Url;
 
@@ -14,7 +14,7 @@ use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
 use super::frame::{self, HtmlFrameId};
 use super::sheet_access::SheetAccess;
-use super::{Effect, Page, Pictures, Purpose, Stale, form};
+use super::{Effect, Page, Pictures, Purpose, Stale, form, svg};
 use crate::fonts::{CanvasFonts, Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
 use crate::mends::dialect;
@@ -132,6 +132,10 @@ impl scripting::Host for Host {
 
     fn restate_css(&mut self, css: &str) -> String {
         dialect::sheet(css, self.quirks).into_owned()
+    }
+
+    fn measure_svg(&mut self, element: NodeId, question: SvgQuestion) -> SvgAnswer {
+        svg::measure(&self.document.borrow(), element, question, &mut self.fonts.borrow_mut())
     }
 
     /// The script deadline is lifted meanwhile: a long layout may take the turn past its limit, but

@@ -178,6 +178,11 @@ onDemand(
     CSSMediaRule CSSRule CSSRuleList CSSStyleRule CSSStyleSheet CSSSupportsRule`),
 );
 onDemand('./storage.js', ['localStorage', 'sessionStorage']);
+onDemand('./svg.js', [
+  'SVGLength',
+  ...words(`A Circle Defs Ellipse ForeignObject G Geometry Graphics Image Line Path Polygon Polyline Rect SVG Switch
+    Symbol Text TextContent TextPath TSpan Use`).map(name => `SVG${name}Element`),
+]);
 onDemand('./traversal.js', ['NodeFilter', 'NodeIterator', 'TreeWalker']);
 onDemand('./url.js', ['URL', 'URLSearchParams']);
 onDemand('./xhr.js', ['XMLHttpRequest']);

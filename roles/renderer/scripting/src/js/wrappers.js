@@ -1,6 +1,7 @@
 // A node has one wrapper for good, which holds the handle that natives know it by.
 
 import native from 'native';
+import { load } from './base.js';
 
 export const HTML = 'http://www.w3.org/1999/xhtml';
 export const SVG = 'http://www.w3.org/2000/svg';
@@ -27,6 +28,7 @@ export function wrap(handle) {
     let kind = nodeClasses.get(nodeType);
     if (nodeType === 1) {
       Object.assign(facts, { localName: { value: localName }, namespaceURI: { value: namespaceURI } });
+      if (namespaceURI === SVG) load('./svg.js');
       kind = nodeClass(`${namespaceURI} ${localName}`) ?? nodeClass(namespaceURI) ?? kind;
     }
     wrappers[handle] = Object.create(kind.prototype, facts);

@@ -6,6 +6,7 @@ mod canvas;
 mod dom;
 mod fetch;
 mod sheets;
+mod svg;
 mod url;
 mod window;
 
@@ -99,6 +100,7 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
     sheets::define(&native, page)?;
+    svg::define(&native, page)?;
     url::define(&native, page)?;
     window::define(&native, page)?;
     Ok(native)

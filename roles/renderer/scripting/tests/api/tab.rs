@@ -108,6 +108,10 @@ impl Host for Fake {
         css.into()
     }
 
+    fn measure_svg(&mut self, _: NodeId, _: scripting::SvgQuestion) -> scripting::SvgAnswer {
+        scripting::SvgAnswer::default()
+    }
+
     fn lay_out(&mut self) {
         self.0.borrow_mut().layouts += 1;
         lay_out(&self.1);
