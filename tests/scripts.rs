@@ -144,6 +144,39 @@ fn dates_and_random_numbers_need_nothing_that_the_sandbox_forbids() {
 }
 
 #[test]
+fn the_locale_and_the_time_zone_are_the_commands_options() {
+    for mode in MODES {
+        let site = Site::on(1);
+        site.at("/echo", Reply::text(""));
+        let html = check(
+            "await fetch('/echo');
+            const seen = [navigator.language, (1234.5).toLocaleString(), new Date(0).toLocaleString()].join(' ');
+            return seen === 'de-DE 1.234,5 1.1.1970, 09:00:00' || seen",
+        );
+        let url = site.at("/", Reply::new(200, "Content-Type: text/html", html));
+        let options = [mode, &["--locale", "de-de", "--time-zone", "asia/tokyo"]].concat();
+        expect_green(&Scratch::new(), &url, &options);
+        for path in ["/", "/echo"] {
+            assert_eq!(site.take(path).all("accept-language"), ["de-DE,de;q=0.9"]);
+        }
+    }
+}
+
+#[test]
+fn a_bad_locale_or_time_zone_is_refused_with_its_cause() {
+    let scratch = Scratch::new();
+    scratch.write("page.html", page(""));
+    for (option, cause) in [
+        ("--locale=en_US.UTF-8", "expected a language tag"),
+        ("--locale=xx-US", "no such language"),
+        ("--time-zone=Europe/Atlantis", "no such time zone"),
+    ] {
+        let stderr = scratch.try_render("page.html", &[option]).stderr();
+        assert!(stderr.contains(cause) && !scratch.path("out.png").exists(), "{stderr}");
+    }
+}
+
+#[test]
 fn the_picture_waits_for_a_timer_but_not_for_endless_ones() {
     let scratch = Scratch::new();
     let body = "setInterval(() => document.title = Date.now(), 10);

@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use contracts::{
-    Granting, Headers, NetSettings, Origin, PAGE_MEMORY, PageState, Presentation, Quotas, Scale,
-    Size, Zone,
+    Granting, Headers, Locale, NetSettings, Origin, PAGE_MEMORY, PageState, Presentation, Quotas,
+    Scale, Size, TimeZone, Zone,
 };
 use http::HeaderMap;
 use ipc_core::process::Spawner;
@@ -199,6 +199,19 @@ impl PageOptions {
     /// Makes `prefers-color-scheme: dark` match.
     pub fn dark(mut self, dark: bool) -> Self {
         self.presentation.is_dark = dark;
+        self
+    }
+
+    /// Sets the default locale of `Intl`, and `navigator.language`. The default is `en-US`. To ask
+    /// servers for that language too, set [`NetSettings::language`].
+    pub fn locale(mut self, locale: Locale) -> Self {
+        self.presentation.locale = locale;
+        self
+    }
+
+    /// Sets the zone of scripts' local time. The default is `UTC`.
+    pub fn time_zone(mut self, time_zone: TimeZone) -> Self {
+        self.presentation.time_zone = time_zone;
         self
     }
 

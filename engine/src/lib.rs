@@ -40,9 +40,9 @@ pub use audio::{Mixer, Track};
 pub use body::{Body, Upload};
 pub use config::{Bounds, Config, PageOptions};
 pub use contracts::{
-    BadResolve, BadScale, BadSize, BadZoneName, CookieError, FetchError, HttpVersion, Level,
-    LoadError, MixError, NetSettings, NotWebUrl, Origin, PageState, Point, Progress, Quotas,
-    Report, Resolve, Scale, Sink, Size, WebUrl, Zone,
+    BadLocale, BadResolve, BadScale, BadSize, BadTimeZone, BadZoneName, CookieError, FetchError,
+    HttpVersion, Level, LoadError, Locale, MixError, NetSettings, NotWebUrl, Origin, PageState,
+    Point, Progress, Quotas, Report, Resolve, Scale, Sink, Size, TimeZone, WebUrl, Zone,
 };
 pub use error::Error;
 pub use events::{Event, Events, Frame, Location};

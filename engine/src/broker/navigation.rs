@@ -201,7 +201,7 @@ impl Broker {
             framing,
             scroll,
             scripts,
-            presentation,
+            presentation: presentation.into(),
             budget,
         };
         match Page::open(id, child.clone(), link, document, source, &mut self.io) {

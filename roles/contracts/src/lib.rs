@@ -11,6 +11,7 @@ pub mod header_syntax;
 mod headers;
 mod identity;
 mod load;
+mod locale;
 mod page;
 mod presentation;
 mod protocols;
@@ -27,6 +28,7 @@ pub use geometry::{BadSize, Point, Size};
 pub use headers::{Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
 pub use load::{Credentials, Destination, LoadError, Loaded, Mode, Opaque, Redirects, Subrequest};
+pub use locale::{BadLocale, BadTimeZone, Locale, TimeZone};
 pub use page::{
     Document, Framing, HistoryStep, Input, Level, Navigation, PageState, Progress, Report,
 };

@@ -27,7 +27,7 @@ pub struct Document {
     /// Whether scripts run.
     pub scripts: bool,
     /// How its picture is made.
-    pub presentation: Presentation,
+    pub presentation: Box<Presentation>,
     /// Bytes that the page may download in all, the document included.
     pub budget: u64,
 }

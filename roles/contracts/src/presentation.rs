@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Size;
+use crate::{Locale, Size, TimeZone};
 
 /// A picture's pixels for each CSS pixel, from 0.1 to 8. The default is 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -55,13 +55,17 @@ impl FromStr for Scale {
 }
 
 /// The options that only the renderer acts on. A page in a tab uses the defaults, except for
-/// `is_dark`.
+/// `is_dark`, `locale` and `time_zone`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Presentation {
     /// The picture's pixels for each CSS pixel.
     pub scale: Scale,
     /// Whether `prefers-color-scheme` is `dark`.
     pub is_dark: bool,
+    /// The language that scripts take for the user's.
+    pub locale: Locale,
+    /// The zone of scripts' local time.
+    pub time_zone: TimeZone,
     /// Whether nothing is drawn behind the page, in place of white.
     pub is_transparent: bool,
     /// The picture is of the first element that this matches.

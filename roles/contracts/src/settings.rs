@@ -7,6 +7,8 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::Host;
 
+use crate::Locale;
+
 /// How net behaves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -20,6 +22,8 @@ pub struct NetSettings {
     pub extra_roots: Option<String>,
     /// Sent unless a request has its own.
     pub user_agent: String,
+    /// Sent as `Accept-Language` unless a request has its own. By default none is sent.
+    pub language: Option<Locale>,
 }
 
 impl Default for NetSettings {
@@ -27,7 +31,13 @@ impl Default for NetSettings {
         let user_agent =
             concat!("Mozilla/5.0 (compatible; Bulkhead/", env!("CARGO_PKG_VERSION"), ")")
                 .to_owned();
-        Self { allow_private: Vec::new(), resolve: Vec::new(), extra_roots: None, user_agent }
+        Self {
+            allow_private: Vec::new(),
+            resolve: Vec::new(),
+            extra_roots: None,
+            user_agent,
+            language: None,
+        }
     }
 }
 

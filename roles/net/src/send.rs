@@ -3,7 +3,9 @@
 use std::error::Error;
 
 use contracts::{FetchError, Headers, HttpVersion, INLINE_LIMIT, WebUrl};
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, RANGE, TRANSFER_ENCODING, USER_AGENT};
+use http::header::{
+    ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, CONTENT_LENGTH, RANGE, TRANSFER_ENCODING, USER_AGENT,
+};
 use http::{Extensions, HeaderMap, HeaderValue, Method, Version};
 use hyper::body::Incoming;
 use hyper_util::client::legacy::Error as SendError;
@@ -78,6 +80,9 @@ impl Partition {
     fn complete(&self, headers: &mut HeaderMap, method: &Method, upload: &Upload) {
         headers.entry(USER_AGENT).or_insert_with(|| self.shared.user_agent.clone());
         headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        if let Some(languages) = &self.shared.accept_language {
+            headers.entry(ACCEPT_LANGUAGE).or_insert_with(|| languages.clone());
+        }
         let codings = match self.shared.budgets.has_room_for_brotli() {
             // A part of a compressed body cannot be decompressed.
             _ if headers.contains_key(RANGE) => "identity",

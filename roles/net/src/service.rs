@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::net_control::net::{InIdle, InServing, Serving};
-use contracts::{CookieSource, Identity, Relation, Zone, net_control};
+use contracts::{CookieSource, Identity, Locale, Relation, Zone, net_control};
 use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
@@ -42,8 +42,10 @@ pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: 
         .enable_all()
         .max_blocking_threads(MAX_LOOKUPS)
         .build()?;
+    let accept_language = settings.language.as_ref().map(Locale::accept_language);
     let shared = Shared {
         user_agent,
+        accept_language: accept_language.map(HeaderValue::try_from).transpose()?,
         dialler: Dialler::new(settings, lookups.open()?),
         roots,
         vault: vault.open()?.into(),

@@ -16,6 +16,7 @@ use crate::pools::{Pool, Pools, new_pool};
 /// What all zones have in common.
 pub(crate) struct Shared {
     pub user_agent: http::HeaderValue,
+    pub accept_language: Option<http::HeaderValue>,
     pub dialler: Dialler,
     pub roots: Arc<Roots>,
     /// Replaced when the vault is.

@@ -93,7 +93,7 @@ impl Session {
         broker.join(&mut hub.set)?;
         let screen = Screen::new(&mut hub);
         let download = Download::open(body, Key::Document, &mut hub.set)?;
-        let view = View { viewport, framing, scroll, scripts, presentation };
+        let view = View { viewport, framing, scroll, scripts, presentation: *presentation };
         let mut session = Self {
             broker,
             hub,

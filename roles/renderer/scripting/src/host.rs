@@ -5,7 +5,9 @@ use std::time::Duration;
 use blitz_dom::{NodeId, SelectorList};
 use canvas::peniko::ImageData;
 use canvas::{Font, FontContext};
-use contracts::{Framing, Headers, HistoryStep, Report, Scale, StorageError, Subrequest};
+use contracts::{
+    Framing, Headers, HistoryStep, Locale, Report, Scale, StorageError, Subrequest, TimeZone,
+};
 use url::Url;
 
 /// The renderer's capabilities. No method may call back into [`Scripts`](crate::Scripts).
@@ -85,6 +87,10 @@ pub struct Setting {
     pub scale: Scale,
     /// Whether it is in quirks mode.
     pub has_quirks: bool,
+    /// The default of `Intl`, and `navigator.language`.
+    pub locale: Locale,
+    /// The zone of local time.
+    pub time_zone: TimeZone,
     /// How much longer than usual timers are waited for.
     pub delay: Duration,
     /// Timers are waited for until an element matches these.

@@ -5,13 +5,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use blitz_dom::NodeId;
-use contracts::{Destination, Framing, HistoryStep, LoadError, Report, Scale, Subrequest};
+use contracts::{
+    Destination, Framing, HistoryStep, LoadError, Locale, Report, Scale, Subrequest, TimeZone,
+};
 use url::{Position, Url};
 
 use crate::canvases::{Canvases, Held};
 use crate::dom::Dom;
 use crate::errors::Errors;
 use crate::modules::Modules;
+use crate::natives::Zones;
 use crate::queue::{Lane, Queue, Script, Source};
 use crate::timers::Timers;
 use crate::watchdog::Watchdog;
@@ -54,6 +57,9 @@ pub(crate) struct Page {
     /// What `location` shows, which `history` can change.
     pub(crate) url: RefCell<Url>,
     pub(crate) has_quirks: bool,
+    pub(crate) locale: Locale,
+    pub(crate) time_zone: TimeZone,
+    pub(crate) zones: Zones,
     pub(crate) limits: Limits,
     pub(crate) modules: RefCell<Modules>,
     /// Whether a `ResizeObserver` or an `IntersectionObserver` needs to be told of each layout.
@@ -103,7 +109,7 @@ impl Page {
     pub(crate) fn new(
         host: Box<dyn Host>,
         dom: Dom,
-        Setting { url, framing, scale, has_quirks, .. }: Setting,
+        Setting { url, framing, scale, has_quirks, locale, time_zone, .. }: Setting,
         limits: Limits,
         now: Instant,
     ) -> Self {
@@ -116,6 +122,9 @@ impl Page {
             loaded_url: url.clone(),
             url: url.into(),
             has_quirks,
+            locale,
+            time_zone,
+            zones: Zones::default(),
             limits,
             modules: RefCell::default(),
             watches_layout: Cell::default(),

@@ -41,6 +41,16 @@ const SOURCES: &[(&str, &str)] = sources![
     "history.js",
     "hooks.js",
     "images.js",
+    "intl/dates.js",
+    "intl/index.js",
+    "intl/locales.js",
+    "intl/methods.js",
+    "intl/numbers.js",
+    "intl/options.js",
+    "intl/patterns.js",
+    "intl/phrases.js",
+    "intl/tables.js",
+    "intl/text.js",
     "mutations.js",
     "nodes.js",
     "storage.js",
@@ -57,9 +67,12 @@ pub(crate) fn owns(name: &str) -> bool {
     name.starts_with(PREFIX)
 }
 
-/// The name of the module that one of the prelude's imports as `specifier`.
-pub(crate) fn resolve(specifier: &str) -> String {
-    format!("{PREFIX}{}", specifier.trim_start_matches("./"))
+/// The name of the module that one of the prelude's imports as `specifier`. Folders are one deep.
+pub(crate) fn resolve(importer: &str, specifier: &str) -> String {
+    match (specifier.strip_prefix("./"), importer.rsplit_once('/')) {
+        (Some(file), Some((folder, _))) => format!("{folder}/{file}"),
+        _ => format!("{PREFIX}{}", specifier.trim_start_matches("../")),
+    }
 }
 
 /// Compiles the module `name`, which [`resolve`] gave.

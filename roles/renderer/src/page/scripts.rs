@@ -158,6 +158,8 @@ impl Page {
             framing,
             scale: self.view.presentation.scale,
             has_quirks: top.has_quirks,
+            locale: self.view.presentation.locale.clone(),
+            time_zone: self.view.presentation.time_zone.clone(),
             delay: self.view.presentation.delay,
             wait_for: self.selectors.wait_for.clone(),
         };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use engine::http::{HeaderMap, HeaderName, HeaderValue};
-use engine::{Format, PageOptions, Scale, Size};
+use engine::{Format, Locale, PageOptions, Scale, Size, TimeZone};
 
 use super::Input;
 use crate::Failure;
@@ -47,6 +47,12 @@ pub(crate) struct Arguments {
     /// Ask the page for its dark colour scheme
     #[arg(long)]
     dark: bool,
+    /// The language of scripts' numbers and dates, and the one to ask servers for [default: en-US]
+    #[arg(long, value_name = "TAG")]
+    pub locale: Option<Locale>,
+    /// The zone of scripts' local time, such as Europe/Berlin
+    #[arg(long, value_name = "NAME", default_value_t)]
+    time_zone: TimeZone,
     /// Let the page's timers fire until an element matches
     #[arg(long, value_name = "SELECTOR")]
     wait_for: Option<String>,
@@ -136,6 +142,8 @@ impl Arguments {
             .scale(self.scale)
             .transparent(self.transparent)
             .dark(self.dark)
+            .locale(self.locale.clone().unwrap_or_default())
+            .time_zone(self.time_zone.clone())
             .delay(self.delay)
             .web_resources(self.web_resources);
         if let Some(selector) = &self.selector {

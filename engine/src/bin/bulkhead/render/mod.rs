@@ -67,6 +67,7 @@ impl<'a> Renderer<'a> {
     ) -> Result<Self, Failure> {
         let (options, headers) = (arguments.page_options(common), arguments.headers()?);
         let mut config = common.config()?;
+        config.net.language.clone_from(&arguments.locale);
         let bounds = &mut config.bounds;
         bounds.renders = arguments.jobs.map_or(bounds.renders, NonZeroUsize::get);
         bounds.renderers = bounds.renderers.max(bounds.renders);

@@ -39,8 +39,8 @@ enum Observer {
 
 impl Tab {
     pub(super) fn live(id: TabId, options: PageOptions) -> Self {
-        let is_dark = options.presentation.is_dark;
-        let presentation = Presentation { is_dark, ..Presentation::default() };
+        let Presentation { is_dark, locale, time_zone, .. } = options.presentation;
+        let presentation = Presentation { is_dark, locale, time_zone, ..Presentation::default() };
         Self::new(id, PageOptions { presentation, ..options }, Observer::Events)
     }
 

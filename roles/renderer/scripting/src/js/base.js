@@ -75,8 +75,3 @@ export const awaitAnswer = id => new Promise(resolve => answers.set(id, resolve)
 
 /** What the modules that are loaded on demand want to hear of. */
 export const listeners = { canvasResized: null, hashChanged: null, layoutChanged: null };
-
-export function requireDefaultLocale(locales, options) {
-  const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
-  if (!isDefault) native.unsupported('a locale or options in toLocaleString');
-}

@@ -1,12 +1,13 @@
 // The globals.
 
 import native from 'native';
-import { extend, onDemand, replaceable, requireDefaultLocale, timeOrigin, window } from './base.js';
+import { extend, onDemand, replaceable, timeOrigin, window } from './base.js';
 import { console } from './console.js';
 import { customElements } from './custom.js';
 import { Document, location } from './document.js';
 import { declaration, DOMRect, DOMTokenList, Element, HTMLElement, requestScroll, SVGElement } from './elements.js';
 import { CustomEvent, Event, EventTarget, MouseEvent } from './events.js';
+import './intl/methods.js';
 import { CharacterData, Comment, DocumentFragment, Node, NodeList, ShadowRoot, Text } from './nodes.js';
 import { FRAME, startTimer, stopTimer } from './timers.js';
 import { document, handleOf } from './wrappers.js';
@@ -48,8 +49,8 @@ extend(window, {
     appVersion: '',
     platform: '',
     vendor: '',
-    language: 'en-US',
-    languages: ['en-US'],
+    language: native.locale(),
+    languages: [native.locale()],
     cookieEnabled: true,
     onLine: true,
     maxTouchPoints: 0,
@@ -111,16 +112,6 @@ for (const name of ['scrollY', 'pageYOffset']) replaceable(window, name, () => n
 
 window.performance = { timeOrigin, now: () => native.elapsed() };
 
-// There is no `Intl`, so a number is written as in American English, whatever the page asks for.
-for (const { prototype } of [Number, BigInt]) {
-  prototype.toLocaleString = function (locales, options) {
-    requireDefaultLocale(locales, options);
-    const number = this.valueOf();
-    const digits = `${typeof number === 'number' ? +number.toFixed(3) : number}`;
-    return digits.replace(/\d+/, whole => whole.replace(/\B(?=(\d{3})+$)/g, ','));
-  };
-}
-
 onDemand('./boxes.js', ['IntersectionObserver', 'ResizeObserver']);
 onDemand('./canvas-paths.js', ['Path2D']);
 onDemand('./canvas-pixels.js', ['ImageData']);
@@ -130,6 +121,7 @@ onDemand('./documents.js', ['DOMParser']);
 onDemand('./fetch.js', ['fetch', 'Headers', 'Response']);
 onDemand('./geometry.js', ['DOMMatrix', 'DOMMatrixReadOnly', 'DOMPoint', 'DOMPointReadOnly']);
 onDemand('./history.js', ['history', 'structuredClone']);
+onDemand('./intl/index.js', ['Intl']);
 onDemand('./mutations.js', ['MutationObserver']);
 onDemand('./storage.js', ['localStorage', 'sessionStorage']);
 onDemand('./url.js', ['URL', 'URLSearchParams']);

@@ -32,7 +32,7 @@ impl Resolver for PageModules {
     ) -> Result<String> {
         let page = &self.0;
         if prelude::owns(importer) {
-            return Ok(prelude::resolve(specifier));
+            return Ok(prelude::resolve(importer, specifier));
         }
         // An importer with no name is the event loop, which passes a URL that is already resolved.
         if importer.is_empty() {

@@ -4,6 +4,7 @@
 mod canvas;
 mod dom;
 mod fetch;
+mod intl;
 mod url;
 mod window;
 
@@ -15,6 +16,7 @@ use rquickjs::{Coerced, Ctx, Exception, FromJs, Object, Value};
 pub(crate) use self::canvas::within_limits;
 pub(crate) use self::dom::lay_out;
 pub(crate) use self::fetch::response;
+pub(crate) use self::intl::Zones;
 pub(crate) use self::window::inline_source;
 use crate::page::Page;
 use crate::watchdog::Overrun;
@@ -25,6 +27,7 @@ pub(crate) enum Refusal {
     /// A `DOMException` with this name and message.
     Dom(&'static str, String),
     Type(String),
+    Range(String),
     /// No script can catch this.
     Stopped(Overrun),
     Interpreter(rquickjs::Error),
@@ -48,6 +51,7 @@ fn attempt<T>(
     outcome.map_err(|refusal| match refusal {
         Refusal::Dom(name, message) => Exception::throw_dom(ctx, name, &message),
         Refusal::Type(message) => Exception::throw_type(ctx, &message),
+        Refusal::Range(message) => Exception::throw_range(ctx, &message),
         Refusal::Stopped(overrun) => {
             page.watchdog.trip(overrun);
             Exception::throw_internal(ctx, "stopped")
@@ -95,6 +99,7 @@ pub(crate) fn all<'js>(ctx: &Ctx<'js>, page: &Rc<Page>) -> rquickjs::Result<Obje
     canvas::define(&native, page)?;
     dom::define(&native, page)?;
     fetch::define(&native, page)?;
+    intl::define(&native, page)?;
     url::define(&native, page)?;
     window::define(&native, page)?;
     Ok(native)

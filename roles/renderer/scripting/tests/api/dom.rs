@@ -219,20 +219,14 @@ fn what_is_not_done_is_reported_once_and_only_if_it_would_show() {
         "<body style=height:900px><script>
         log((-1234567.8916).toLocaleString('en-US')); scrollTo(0, 0); document.body.scrollIntoView();
         for (const _ of 'ab') {
-            (5).toLocaleString('en', { style: 'percent' }); scrollTo({ top: 9 });
+            scrollTo({ top: 9 });
             document.createElement('canvas').getContext('webgl');
             if (alert(1) ?? prompt() ?? (confirm() || document.body instanceof ShadowRoot)) log('wrong');
             try { document.body.attachShadow({ mode: 'open' }); log('wrong'); } catch {}
         }</script>",
     );
-    let reports = [
-        "a locale or options in toLocaleString",
-        "scrolling by a script",
-        "a canvas for webgl",
-        "a dialog",
-        "a shadow tree",
-    ]
-    .map(|what| format!("the page uses {what}, which is not supported"));
+    let reports = ["scrolling by a script", "a canvas for webgl", "a dialog", "a shadow tree"]
+        .map(|what| format!("the page uses {what}, which is not supported"));
     assert_eq!(tab.lines(), [&["-1,234,567.892".to_owned()][..], &reports].concat());
 }
 

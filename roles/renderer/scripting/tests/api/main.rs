@@ -3,6 +3,7 @@
 mod canvas;
 mod dom;
 mod events;
+mod intl;
 mod limits;
 mod modules;
 mod observers;

@@ -10,7 +10,8 @@ use blitz_dom::{BaseDocument, DocumentConfig, FontContext, NodeId, StyleThreadin
 use blitz_traits::shell::{ColorScheme, Viewport};
 use canvas::Font;
 use contracts::{
-    ContentType, Framing, Headers, HistoryStep, LoadError, Point, Report, StorageError, Subrequest,
+    ContentType, Framing, Headers, HistoryStep, LoadError, Locale, Point, Report, StorageError,
+    Subrequest, TimeZone,
 };
 use markup::{Content, Source};
 use scripting::{DecodedImage, Download, Host, Limits, LoadId, Scripts, Setting, Storage};
@@ -165,7 +166,25 @@ impl Tab {
         tab
     }
 
+    /// Opens a page for a user of this locale and time zone.
+    pub(crate) fn abroad(html: &str, locale: &str, time_zone: &str) -> Self {
+        let place = (locale.parse().unwrap(), time_zone.parse().unwrap());
+        let html = [HELPERS, html].concat();
+        let mut tab = Self::start_in(&html, Framing::Viewport, patient(), place).unwrap();
+        tab.wait(0);
+        tab
+    }
+
     pub(crate) fn start(html: &str, framing: Framing, limits: Limits) -> Option<Self> {
+        Self::start_in(html, framing, limits, Default::default())
+    }
+
+    fn start_in(
+        html: &str,
+        framing: Framing,
+        limits: Limits,
+        (locale, time_zone): (Locale, TimeZone),
+    ) -> Option<Self> {
         let mut document = BaseDocument::new(DocumentConfig {
             base_url: Some(HOME.into()),
             viewport: Some(Viewport::new(400, 300, 1.0, ColorScheme::Light)),
@@ -184,6 +203,8 @@ impl Tab {
             framing,
             scale: Default::default(),
             has_quirks,
+            locale,
+            time_zone,
             delay: Duration::ZERO,
             wait_for: None,
         };
