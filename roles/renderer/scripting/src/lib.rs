@@ -23,6 +23,8 @@ mod watchdog;
 
 pub use canvases::Drawing;
 pub use dom::sheet_of;
-pub use host::{DecodedImage, Download, Host, LoadId, Resource, Setting, Storage, SvgAnswer, SvgQuestion};
+pub use host::{
+    DecodedImage, Download, Host, LoadId, Resource, Setting, Storage, SvgAnswer, SvgQuestion,
+};
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

@@ -118,7 +118,7 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         matches!(
             element.name.local,
             local_name!("canvas")
- | local_name!("details")
+                | local_name!("details")
                 | local_name!("fieldset")
                 | local_name!("img")
                 | local_name!("input")

@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use blitz_dom::NodeId;
 use blitz_dom::node::{ImageData, RasterImageData};
-use contracts::{Credentials, Destination, Mode, Report, Scale, Sides, Size, Subrequest, Svg, SvgGap};
+use contracts::{
+    Credentials, Destination, Mode, Report, Scale, Sides, Size, Subrequest, Svg, SvgGap,
+};
 use scripting::DecodedImage;
 use url::Url;
 
@@ -88,10 +90,7 @@ impl Picture {
         Effect::Decode(id, job)
     }
 
-    fn take(
-        &mut self,
-        Decoded { natural, size, pixels, svg }: Decoded,
-    ) -> Result<(), String> {
+    fn take(&mut self, Decoded { natural, size, pixels, svg }: Decoded) -> Result<(), String> {
         let had_fonts = self.job.as_ref().is_some_and(|job| job.lettering.is_some());
         let asks_for_fonts = svg.as_ref().is_some_and(|svg| !svg.text.is_empty());
         if asks_for_fonts && had_fonts {

@@ -6,7 +6,10 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, FontContext, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
-use scripting::{DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, SvgAnswer, SvgQuestion, processor_time};
+use scripting::{
+    DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, SvgAnswer,
+    SvgQuestion, processor_time,
+};
 use style::context::QuirksMode;
 use url::Url;
 
@@ -175,6 +178,8 @@ impl Page {
             framing,
             scale: self.view.presentation.scale,
             has_quirks: top.has_quirks,
+            locale: self.view.presentation.locale.clone(),
+            time_zone: self.view.presentation.time_zone.clone(),
             delay: self.view.presentation.delay,
             wait_for: self.selectors.wait_for.clone(),
         };

@@ -75,11 +75,6 @@ export const answers = new Map();
 /** What the modules that are loaded on demand want to hear of. */
 export const listeners = { canvasResized: null, hashChanged: null, layoutChanged: null };
 
-export function requireDefaultLocale(locales, options) {
-  const isDefault = /^(en|en-us|)$/i.test([locales].flat()[0] ?? '') && !Object.keys(options ?? {}).length;
-  if (!isDefault) native.unsupported('a locale or options in toLocaleString');
-}
-
 /** What a class of names and values gains from its `entries`. */
 export const pairMembers = {
   [Symbol.iterator]() {

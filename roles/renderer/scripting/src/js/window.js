@@ -1,12 +1,13 @@
 // The globals.
 
 import native from 'native';
-import { extend, onDemand, replaceable, requireDefaultLocale, window, words } from './base.js';
+import { extend, onDemand, replaceable, window, words } from './base.js';
 import { console } from './console.js';
 import { customElements } from './custom.js';
 import { Document, location } from './document.js';
 import { DOMRect, DOMTokenList, Element, HTMLElement, requestScroll, SVGElement } from './elements.js';
 import { CustomEvent, Event, EventTarget, MouseEvent, UIEvent } from './events.js';
+import './intl/methods.js';
 import { CharacterData, Comment, DocumentFragment, Node, NodeList, ShadowRoot, Text } from './nodes.js';
 import { CSSStyleDeclaration, getComputedStyle } from './style.js';
 import { FRAME, startTimer, stopTimer } from './timers.js';
@@ -70,8 +71,8 @@ extend(window, {
     appVersion: '',
     platform: '',
     vendor: '',
-    language: 'en-US',
-    languages: ['en-US'],
+    language: native.locale(),
+    languages: [native.locale()],
     cookieEnabled: true,
     onLine: true,
     maxTouchPoints: 0,
@@ -136,16 +137,6 @@ replaceable(window, 'outerHeight', () => native.viewport()[1]);
 replaceable(window, 'origin', () => location.origin);
 replaceable(window, 'screen', screen);
 
-// There is no `Intl`, so a number is written as in American English, whatever the page asks for.
-for (const { prototype } of [Number, BigInt]) {
-  prototype.toLocaleString = function (locales, options) {
-    requireDefaultLocale(locales, options);
-    const number = this.valueOf();
-    const digits = `${typeof number === 'number' ? +number.toFixed(3) : number}`;
-    return digits.replace(/\d+/, whole => whole.replace(/\B(?=(\d{3})+$)/g, ','));
-  };
-}
-
 onDemand('./abort.js', ['AbortController', 'AbortSignal']);
 onDemand('./attributes.js', ['Attr', 'NamedNodeMap']);
 onDemand('./blobs.js', ['Blob', 'File', 'FileReader']);
@@ -168,6 +159,7 @@ onDemand('./form-data.js', ['FormData']);
 onDemand('./forms.js', ['Option']);
 onDemand('./geometry.js', ['DOMMatrix', 'DOMMatrixReadOnly', 'DOMPoint', 'DOMPointReadOnly']);
 onDemand('./history.js', ['history']);
+onDemand('./intl/index.js', ['Intl']);
 onDemand('./messages.js', ['MessageChannel', 'MessagePort', 'postMessage']);
 onDemand('./mutations.js', ['MutationObserver']);
 onDemand('./performance.js', ['performance']);

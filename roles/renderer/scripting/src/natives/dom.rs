@@ -232,11 +232,10 @@ pub(crate) fn lay_out(page: &Page) {
 fn computed(dom: &Dom, element: NodeId, property: &str) -> String {
     let document = dom.document();
     let node = &document.tree()[element];
-    let is_known = match node.primary_styles() {
-        Some(_) => !node.has_boxes() || guard::has_place(&document, element),
-        // Blitz styles an element in a hidden tree on demand, which fails a debug assertion of Stylo's.
-        None => !cfg!(debug_assertions),
-    };
+    // Blitz styles an element in a hidden tree on demand.
+    let is_known = node.primary_styles().is_none()
+        || !node.has_boxes()
+        || guard::has_place(&document, element);
     if is_known { document.resolved_style_value(element, property) } else { String::new() }
 }
 

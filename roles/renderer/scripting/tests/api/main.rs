@@ -5,6 +5,7 @@ mod data;
 mod dom;
 mod events;
 mod forms;
+mod intl;
 mod limits;
 mod missing;
 mod modules;
