@@ -10,7 +10,9 @@ trap 'rm -r "$work"' EXIT
 survey=$(<scripts/javascript/survey.js)
 
 echo "<body><script>$survey; document.body.textContent = JSON.stringify(survey())</script>" >"$work/theirs.html"
-theirs=$(chromium --headless --no-sandbox --user-data-dir="$work/profile" --dump-dom "$work/theirs.html" | grep -o '{".*}')
+flags=(--headless --no-first-run --disable-background-networking --disable-component-update --disable-sync)
+((EUID != 0)) || flags+=(--no-sandbox)
+theirs=$(chromium "${flags[@]}" --user-data-dir="$work/profile" --dump-dom "$work/theirs.html" | grep -o '{".*}')
 
 echo "<script>$survey; for (const line of lacking($theirs)) console.log(line)</script>" >"$work/ours.html"
 "$bulkhead" render "$work/ours.html" -o "$work/out.png" 2>&1 | sed -n 's/.*names: //p' | fold -s -w 100 | sed 's/ $//' \

@@ -62,6 +62,12 @@ pub trait Host {
     /// Gives what Stylo is to parse in place of whole rules that a script wrote.
     fn restate_css(&mut self, css: &str) -> String;
 
+    /// The same for a list of media queries.
+    fn restate_media(&mut self, queries: &str) -> String;
+
+    /// The same for a list of selectors. `None` if a part of it can never match here.
+    fn restate_selectors(&mut self, list: &str) -> Option<String>;
+
     /// Measures an element of an inline SVG, as it was last laid out.
     fn measure_svg(&mut self, element: NodeId, question: SvgQuestion) -> SvgAnswer;
 

@@ -14,6 +14,7 @@ use style::stylesheets::Origin;
 use super::element::Element;
 use super::table::{self, Support};
 use crate::mends::dialect::{MARKER, RULE_MARKER};
+use crate::page::svg;
 
 /// What a property that we do not know is set to when it is turned off.
 const OFF: [&str; 10] =
@@ -107,6 +108,9 @@ fn longhands(id: NonCustomPropertyId) -> impl Iterator<Item = LonghandId> {
 impl Unlisted {
     /// `None` if it is set to a value that does nothing.
     pub(super) fn describe(&self, element: &Element<'_>) -> Option<String> {
+        if element.is_svg() && svg::takes(&self.name) {
+            return None;
+        }
         let value = |id| element.style.computed_value_to_string(id);
         let value = match &self.kind {
             Kind::Rule => return Some(format!("`{:.MAX_QUOTED$}`", self.name)),

@@ -1,10 +1,14 @@
 //! What the limits ask of an element.
 
+use blitz_dom::node::TextBrush;
 use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, local_name, ns};
+use blitz_traits::shell::ColorScheme;
+use parley::Layout;
 use peniko::kurbo::Rect;
 use style::properties::{ComputedValues, PropertyDeclarationId};
 use style::servo_arc::Arc;
-use style::values::computed::Image;
+use style::values::computed::{Color, Image};
+use style::values::specified::color::ColorSchemeFlags;
 
 use super::place;
 use crate::mends::dialect::MARKER;
@@ -93,9 +97,29 @@ impl<'a> Element<'a> {
         self.style.get_background().background_image.0.iter().any(|it| *it != Image::None)
     }
 
-    /// How many lines of text it holds itself.
-    pub(super) fn lines(&self) -> usize {
-        self.data.inline_layout_data.as_ref().map_or(0, |text| text.layout.len())
+    /// Its own lines of text. If it holds blocks too, each run of lines is a paragraph.
+    pub(super) fn paragraphs(&self) -> impl Iterator<Item = &'a Layout<TextBrush>> + use<'a> {
+        let node = self.node;
+        let anonymous = node.anonymous_blocks.iter().filter_map(|&id| node.tree().get(id));
+        let boxes = [node].into_iter().chain(anonymous).filter(|it| it.flags.is_inline_root());
+        boxes.filter_map(|it| Some(&it.element_data()?.inline_layout_data.as_ref()?.layout))
+    }
+
+    pub(super) fn wraps(&self) -> bool {
+        self.paragraphs().any(|it| it.len() > 1)
+    }
+
+    pub(super) fn has_background(&self) -> bool {
+        self.has_background_image()
+            || self.style.get_background().background_color != Color::TRANSPARENT_BLACK
+    }
+
+    /// Whether the default colours are the dark ones for it.
+    pub(super) fn is_dark(&self) -> bool {
+        let offered = self.style.get_inherited_ui().color_scheme.bits;
+        offered.contains(ColorSchemeFlags::DARK)
+            && (!offered.contains(ColorSchemeFlags::LIGHT)
+                || self.document.viewport().color_scheme == ColorScheme::Dark)
     }
 
     /// The value of a property that Stylo lacks, which is inherited like any marker.

@@ -14,14 +14,15 @@ use super::limits::{self, Limit};
 pub(super) const DRAWN: [(&str, &str); 7] = [
     (
         "Boxes",
-        "aspect-ratio bottom box-sizing clear contain display float height *block-size *inline-size \
-         inset-* left margin-* max-* min-* overflow-* padding-* position right top visibility width \
-         z-index",
+        "appearance aspect-ratio bottom box-sizing clear contain display float height *block-size \
+         *inline-size inset-* left margin-* max-* min-* overflow-* padding-* position right top \
+         visibility width z-index",
     ),
     ("Flex and grid", "align-* column-gap flex-* grid-* justify-* order row-gap"),
     (
         "Tables and lists",
-        "border-collapse border-spacing caption-side content list-style-position list-style-type table-layout",
+        "border-collapse border-spacing caption-side content counter-increment counter-reset \
+         list-style-position list-style-type quotes table-layout",
     ),
     (
         "Painting",
@@ -35,13 +36,14 @@ pub(super) const DRAWN: [(&str, &str); 7] = [
         "Text",
         "alignment-baseline baseline-* direction font-family font-feature-settings font-size \
          font-style font-variant-* font-variation-settings font-weight font-width letter-spacing \
-         line-break line-clamp line-height paint-order text-align* text-decoration-* text-fill-color text-indent text-overflow text-shadow text-stroke* text-transform \
+         line-break line-clamp line-height paint-order tab-size text-align* text-decoration-* \
+         text-fill-color text-indent text-overflow text-shadow text-stroke* text-transform \
          text-underline-* text-wrap-mode unicode-bidi white-space-collapse word-* -x-lang",
     ),
     (
         "SVG",
         "clip-rule color-interpolation-filters cx cy d dominant-baseline fill* flood-* lighting-color \
-         marker-end marker-mid marker-start paint-order r rx ry shape-rendering stop-* stroke* \
+         marker-end marker-mid marker-start r rx ry shape-rendering stop-* stroke* \
          text-anchor vector-effect x y",
     ),
     (

@@ -10,7 +10,7 @@ use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color
 
 use super::TemporaryEdits;
 use super::cells::{MAX_COLUMNS, row_span, span};
-use super::tables::{Part, children, part_of};
+use super::tables::{Part, children, part, part_of};
 
 /// One side of a border.
 #[derive(Clone, PartialEq)]
@@ -80,7 +80,7 @@ fn resolve(edits: &TemporaryEdits<'_>, table: NodeId) -> Vec<Cell> {
     // For each column, its latest cell and the row at which that ends.
     let mut latest = Vec::<Option<(usize, usize)>>::new();
     for (number, row) in rows(edits, table).into_iter().enumerate() {
-        let (of_row, ids) = (edges(edits, row), children(edits, row, Part::Cell));
+        let (of_row, ids) = (edges_of_row(edits, row), children(edits, row, Part::Cell));
         let mut column = 0;
         for (place, &id) in ids.iter().enumerate() {
             while latest.get(column).is_some_and(|it| it.is_some_and(|(_, end)| end > number)) {
@@ -120,6 +120,22 @@ fn resolve(edits: &TemporaryEdits<'_>, table: NodeId) -> Vec<Cell> {
         cells[lowest].meet(BOTTOM, &outline[BOTTOM]);
     }
     cells
+}
+
+/// A row's own edges, each replaced by its group's where the row lies on that and it is wider.
+fn edges_of_row(edits: &TemporaryEdits<'_>, row: NodeId) -> Edges {
+    let mut own = edges(edits, row);
+    let is_group = |&id: &NodeId| edits.style(id).is_some_and(|it| part_of(&it) == Part::Group);
+    let Some(group) = edits.node(row).parent.filter(is_group) else { return own };
+    let mut rows =
+        edits.node(group).children.iter().filter(|&&id| part(edits.node(id)) == Part::Row);
+    let touches = [rows.clone().next() == Some(&row), true, rows.next_back() == Some(&row), true];
+    for ((own, of_group), touches) in own.iter_mut().zip(edges(edits, group)).zip(touches) {
+        if touches && width(&of_group) > width(own) {
+            *own = of_group;
+        }
+    }
+    own
 }
 
 impl Cell {

@@ -26,10 +26,11 @@ mod hints;
 mod iframes;
 mod inline;
 mod legends;
-mod numerals;
+pub(crate) mod numerals;
 mod placeholders;
 mod pseudos;
 mod rows;
+mod runs;
 mod selects;
 mod shadows;
 mod stacking;
@@ -133,6 +134,7 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || style.clone_white_space_collapse() != WhiteSpaceCollapse::Collapse
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
+        || runs::is_apart(style)
         || boxes::concern(style)
         || counters::concern(node, style)
         || direction::concern(node, style)
@@ -171,6 +173,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
+    runs::join(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);
     inline::edges::make_room(&mut edits);

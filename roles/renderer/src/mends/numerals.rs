@@ -7,12 +7,23 @@ const GREEK: &str = "αβγδεζηθικλμνξοπρστυφχψω";
 
 /// A style that is unknown here, or has no way to write `value`, gives decimal digits.
 pub(super) fn write(value: i32, style: &CounterStyle) -> String {
+    try_write(value, style).unwrap_or_else(|| value.to_string())
+}
+
+/// Whether the style is known here.
+pub(crate) fn has(style: &CounterStyle) -> bool {
+    try_write(1, style).is_some()
+}
+
+fn try_write(value: i32, style: &CounterStyle) -> Option<String> {
     let name = match style {
-        CounterStyle::None => return String::new(),
+        CounterStyle::None => return Some(String::new()),
+        CounterStyle::String(text) => return Some(text.to_string()),
         CounterStyle::Name(name) => &*name.0,
-        _ => "decimal",
+        CounterStyle::Symbols { .. } => return None,
     };
-    let written = match name {
+    match name {
+        "decimal" => Some(value.to_string()),
         "decimal-leading-zero" => Some(format!("{value:02}")),
         "lower-alpha" | "lower-latin" => alphabetic(value, LATIN),
         "upper-alpha" | "upper-latin" => alphabetic(value, LATIN).map(|it| it.to_uppercase()),
@@ -25,8 +36,7 @@ pub(super) fn write(value: i32, style: &CounterStyle) -> String {
         "disclosure-open" => Some("▾".into()),
         "disclosure-closed" => Some("▸".into()),
         _ => None,
-    };
-    written.unwrap_or_else(|| value.to_string())
+    }
 }
 
 fn alphabetic(value: i32, alphabet: &str) -> Option<String> {

@@ -29,7 +29,7 @@ pub(super) enum Part {
     Nothing,
 }
 
-fn part(node: &Node) -> Part {
+pub(super) fn part(node: &Node) -> Part {
     let Some(style) = node.primary_styles() else {
         let is_text = node.is_text_node() && !node.is_whitespace_node();
         return if is_text { Part::Content } else { Part::Nothing };

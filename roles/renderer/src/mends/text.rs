@@ -6,12 +6,13 @@ use blitz_dom::{Node, NodeId, local_name};
 use style::computed_values::white_space_collapse::T as Collapse;
 use style::properties::ComputedValues;
 use style::values::computed::{Display, Overflow};
+use style::values::generics::length::GenericLengthOrNumber as LengthOrNumber;
 use style::values::specified::box_::DisplayOutside;
 
 use super::TemporaryEdits;
 
-/// Columns from one tab stop to the next.
-const TAB_SIZE: usize = 8;
+/// The most columns from one tab stop to the next. Each tab becomes that many spaces.
+const MAX_TAB_SIZE: f32 = 32.0;
 
 pub(super) fn mend_layout(edits: &mut TemporaryEdits<'_>) {
     let found = edits.find(|node, style| {
@@ -64,15 +65,13 @@ fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
     if !node.children.iter().any(has_tab) {
         return;
     }
+    let size = node.primary_styles().map_or(1, |style| tab_size(&style));
     let (mut column, mut changes) = (0, Vec::new());
     for child in &node.children {
         let mut expanded = String::new();
         for character in node.with(*child).text_content().chars() {
-            let (character, count) = if character == '\t' {
-                (' ', TAB_SIZE - column % TAB_SIZE)
-            } else {
-                (character, 1)
-            };
+            let (character, count) =
+                if character == '\t' { (' ', size - column % size) } else { (character, 1) };
             expanded.extend(std::iter::repeat_n(character, count));
             column = if character == '\n' { 0 } else { column + count };
         }
@@ -81,6 +80,17 @@ fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
     for (text, expanded) in changes {
         edits.swap(text, |node| Some(&mut node.text_data_mut()?.content), expanded);
     }
+}
+
+/// In columns. A length is taken to be in a monospace font, whose glyphs are 0.6 em wide.
+fn tab_size(style: &ComputedValues) -> usize {
+    let columns = match &style.get_inherited_text().tab_size {
+        LengthOrNumber::Number(columns) => columns.0,
+        LengthOrNumber::Length(length) => {
+            length.px() / (0.6 * style.get_font().font_size.computed_size().px())
+        }
+    };
+    (columns.round().min(MAX_TAB_SIZE) as usize).max(1)
 }
 
 pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {

@@ -64,6 +64,8 @@ impl Page {
                 Contents::Markup(markup) if self.admit_iframe("about:srcdoc") => {
                     let base = self.frames[&parent].document.borrow().base_url().clone();
                     let content_type = ContentType::parse("text/html;charset=utf-8");
+                    // Such a document is never in quirks mode.
+                    let markup = format!("<!doctype html>{markup}");
                     let fetched =
                         Fetched { content_type, bytes: markup.into(), ..Fetched::default() };
                     // HTML can always be shown.

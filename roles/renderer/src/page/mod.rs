@@ -19,7 +19,7 @@ mod sheet_access;
 mod sheets;
 mod sources;
 mod summary;
-mod svg;
+pub(crate) mod svg;
 mod view;
 mod web_fonts;
 

@@ -137,6 +137,14 @@ impl scripting::Host for Host {
         dialect::sheet(css, self.quirks).into_owned()
     }
 
+    fn restate_media(&mut self, queries: &str) -> String {
+        dialect::media_queries(queries).into()
+    }
+
+    fn restate_selectors(&mut self, list: &str) -> Option<String> {
+        dialect::selector_list(list).map(String::from)
+    }
+
     fn measure_svg(&mut self, element: NodeId, question: SvgQuestion) -> SvgAnswer {
         svg::measure(&self.document.borrow(), element, question, &mut self.fonts.borrow_mut())
     }

@@ -2,7 +2,8 @@
 
 use blitz_dom::{BaseDocument, Node, NodeId, local_name};
 use contracts::{ContentType, Scale};
-use markup::matches_media;
+
+use crate::mends::dialect;
 
 /// The types that the decoder reads.
 const TYPES: [&str; 8] = [
@@ -99,4 +100,8 @@ fn slot_width(document: &mut BaseDocument, sizes: &str) -> f32 {
 
 fn number(text: &str, unit: &str) -> Option<f32> {
     text.strip_suffix(unit)?.parse().ok()
+}
+
+fn matches_media(document: &mut BaseDocument, queries: &str) -> bool {
+    markup::matches_media(document, &dialect::media_queries(queries))
 }

@@ -102,9 +102,12 @@ export class Document extends Node {
   set adoptedStyleSheets(sheets) {
     this.adoptedStyleSheets.splice(0, Infinity, ...sheets);
   }
-  /** Of the set, only `ready` exists. The `load` event waits for the fonts that are in use. */
+  /** Of the set, only `ready` works. The `load` event waits for the fonts that are in use. */
   get fonts() {
-    return keep(this, 'fonts', () => ({ ready: completion.promise.then(() => this.fonts) }));
+    return keep(this, 'fonts', () => ({
+ ready: completion.promise.then(() => this.fonts),
+ load: async () => (native.unsupported('`fonts.load` in a script'), []),
+ }));
   }
   get location() {
     return location;

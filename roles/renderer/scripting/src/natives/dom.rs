@@ -101,12 +101,12 @@ fn reading<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         }
         fn query(scope: Handle, selector: Text, wants_all: bool) {
             find_all(&page, |dom| {
-                Ok(dom.query(dom.id(scope)?, &parse(dom, &selector)?, wants_all))
+                Ok(dom.query(dom.id(scope)?, &parse(&page, dom, &selector)?, wants_all))
             })?
         }
         fn closest(element: Handle, selector: Text, climbs: bool) {
             find(&page, |dom| {
-                let (node, list) = (dom.node(element)?, parse(dom, &selector)?);
+                let (node, list) = (dom.node(element)?, parse(&page, dom, &selector)?);
                 Ok(match climbs {
                     true => node.closest_raw(&list).filter(|&id| !is_fragment(node.with(id))),
                     false => node.matches_selector_raw(&list).then_some(node.id),
@@ -207,6 +207,7 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             List((scroll.x, scroll.y))
         }
         fn matchesMedia(query: Text) {
+            let query = page.host.borrow_mut().restate_media(&query);
             page.dom.borrow().matches_media(&query)
         }
         fn parseCssTransform(list: Text) {
@@ -299,9 +300,16 @@ fn sibling(node: &Node, is_next: bool, only_elements: bool) -> Option<NodeId> {
     }
 }
 
-fn parse(dom: &Dom, selector: &str) -> Result<SelectorList, Refusal> {
-    let list =
-        (selector.len() <= MAX_SELECTOR).then(|| dom.document().try_parse_selector_list(selector));
+fn parse(page: &Page, dom: &Dom, selector: &str) -> Result<SelectorList, Refusal> {
     let refusal = || Refusal::Dom("SyntaxError", format!("`{selector}` is not a selector"));
-    list.and_then(Result::ok).ok_or_else(refusal)
+    if selector.len() > MAX_SELECTOR {
+        return Err(refusal());
+    }
+    let restated = page.host.borrow_mut().restate_selectors(selector);
+    let list = dom.document().try_parse_selector_list(restated.as_deref().unwrap_or(selector));
+    // Libraries try selectors of their own, such as `:visible`, and expect the error.
+    if restated.is_none() && list.is_ok() {
+        page.report_unsupported(&format!("`{selector:.60}` in a script"));
+    }
+    list.map_err(|_| refusal())
 }

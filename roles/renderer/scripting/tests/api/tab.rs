@@ -109,6 +109,14 @@ impl Host for Fake {
         css.into()
     }
 
+    fn restate_media(&mut self, queries: &str) -> String {
+        queries.into()
+    }
+
+    fn restate_selectors(&mut self, list: &str) -> Option<String> {
+        Some(list.into())
+    }
+
     fn measure_svg(&mut self, _: NodeId, _: scripting::SvgQuestion) -> scripting::SvgAnswer {
         scripting::SvgAnswer::default()
     }

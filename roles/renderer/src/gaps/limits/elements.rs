@@ -2,7 +2,7 @@
 
 use blitz_dom::{Node, local_name};
 use style::Zero;
-use style::values::computed::Size;
+use style::values::computed::{Appearance, Size};
 
 use super::{Element, Limit, limit};
 
@@ -16,10 +16,20 @@ pub(super) const LIMITS: &[Limit] = &[
         it.is(local_name!("meter")) || it.is(local_name!("progress"))
     }),
     limit("a slider or a colour well", |it| it.is_input(&["range", "color"])),
-    limit("a field for a date, a time or a file", |it| {
-        it.is_input(&["date", "datetime-local", "file", "month", "time", "week"])
+    limit("a field for a date or a time", |it| {
+        it.is_input(&["date", "datetime-local", "month", "time", "week"])
     }),
     limit("an image as a button", |it| it.is_input(&["image"])),
+    limit("`::before` or `::after` on a checkbox or a radio button", |it| {
+        it.is_input(&["checkbox", "radio"])
+            && it.style.get_box().appearance == Appearance::None
+            && it.inside().next().is_some()
+    }),
+    limit("`accent-color`", |it| {
+        it.data.checkbox_input_checked() == Some(true)
+            && !["", "auto"].contains(&&*it.marker("accent-color"))
+    })
+    .covering("accent-color"),
     limit("MathML", |it| it.is(local_name!("math"))),
     limit("ruby", |it| it.is(local_name!("rt"))),
     limit("`<frameset>` or `<marquee>`", |it| {

@@ -1,6 +1,8 @@
 //! Where boxes end up in the wrong place or at the wrong size.
 
+use blitz_dom::node::TextBrush;
 use blitz_dom::{Node, local_name};
+use parley::Layout;
 use style::computed_values::position::T as Position;
 use style::computed_values::visibility::T as Visibility;
 use style::values::computed::{Clear, Contain, Inset, Length, Margin, MaxSize, Size};
@@ -26,6 +28,10 @@ pub(super) const LIMITS: &[Limit] = &[
         it.is(local_name!("br"))
             && it.style.clone_clear() != Clear::None
             && it.style.clone_display().is_inline_flow()
+    }),
+    limit("a line that does not fit beside a float", |it| it.paragraphs().any(is_squeezed)),
+    limit("`rowspan=0`", |it| {
+        it.is(local_name!("td")) && it.data.attr(local_name!("rowspan")) == Some("0")
     }),
     limit("containment of size", |it| {
         it.style.get_box().contain.intersects(Contain::INLINE_SIZE | Contain::BLOCK_SIZE)
@@ -103,4 +109,13 @@ fn has_percentage_edge(span: &Element<'_>) -> bool {
         || is_relative(&margin.margin_left)
         || is_relative(&margin.margin_right))
         && span.is_inline_text()
+}
+
+/// Browsers move such a line down, below the float.
+fn is_squeezed(paragraph: &Layout<TextBrush>) -> bool {
+    paragraph.lines().any(|line| {
+        let it = line.metrics();
+        let room = it.inline_max_coord - it.inline_min_coord;
+        room + 1.0 < paragraph.layout_max_advance() && it.advance - it.hanging_advance > room + 1.0
+    })
 }

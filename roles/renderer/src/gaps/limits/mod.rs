@@ -2,6 +2,7 @@
 
 mod elements;
 mod layout;
+mod lists;
 mod painting;
 mod text;
 
@@ -16,9 +17,10 @@ pub(super) struct Limit {
     pub(super) is_met: fn(&Element<'_>) -> bool,
 }
 
-pub(super) const ALL: [(&str, &[Limit]); 4] = [
+pub(super) const ALL: [(&str, &[Limit]); 5] = [
     ("Elements", elements::LIMITS),
     ("Layout", layout::LIMITS),
+    ("Lists", lists::LIMITS),
     ("Painting", painting::LIMITS),
     ("Text", text::LIMITS),
 ];

@@ -2,11 +2,13 @@
 
 use blitz_dom::local_name;
 use style::Zero;
+use style::color::AbsoluteColor;
+use style::computed_values::background_attachment::single_value::T as Attachment;
 use style::computed_values::mask_mode::single_value::T as MaskMode;
 use style::values::computed::basic_shape::{BasicShape, ClipPath};
 use style::values::computed::transform::TransformOperation as Operation;
 use style::values::computed::{
-    BackgroundSize, BorderStyle, Color, Filter, Image, Length, NonNegativeLengthPercentageOrAuto,
+    BackgroundSize, BorderStyle, Filter, Image, Length, NonNegativeLengthPercentageOrAuto,
     OutlineStyle, Overflow, Perspective, Rotate,
 };
 use style::values::generics::transform::ToMatrix;
@@ -39,10 +41,7 @@ pub(super) const LIMITS: &[Limit] = &[
                 || !it.style.get_box().transform.0.is_empty())
     }),
     limit("a background on inline text that holds a block", |it| {
-        (it.has_background_image()
-            || it.style.get_background().background_color != Color::TRANSPARENT_BLACK)
-            && it.is_inline_text()
-            && it.node.is_or_contains_block()
+        it.has_background() && it.is_inline_text() && it.node.is_or_contains_block()
     }),
     limit("opacity on inline text that holds an image or a box", |it| {
         it.style.clone_opacity() < 1.0
@@ -51,6 +50,8 @@ pub(super) const LIMITS: &[Limit] = &[
             && it.inside().any(|it| !it.is_inline_text())
     }),
     limit("a negative `z-index` behind text that has inline `::before` or `::after`", is_covered),
+    limit("a background image on a page that is shorter than the picture", is_stretched_backdrop),
+    limit("the default colours of a dark `color-scheme`", has_default_colours_in_the_dark),
     limit("clipping in one direction only", clips_one_way),
 ];
 
@@ -119,7 +120,7 @@ fn has_many_tiles(element: &Element<'_>) -> bool {
 
 /// Blitz paints a box's own text first.
 fn is_covered(element: &Element<'_>) -> bool {
-    element.lines() > 0
+    element.node.flags.is_inline_root()
         && element.node.stacking_context.as_ref().is_some_and(|it| it.negative_z_count > 0)
 }
 
@@ -157,4 +158,33 @@ fn clips_one_way(element: &Element<'_>) -> bool {
         Overflow::Visible => content.right > layout.size.width + 1.0,
         _ => content.bottom > layout.size.height + 1.0,
     }
+}
+
+/// Browsers repeat it below the page, and we stretch the page.
+fn is_stretched_backdrop(element: &Element<'_>) -> bool {
+    let background = element.style.get_background();
+    let is_placed_by_height = || {
+        background.background_position_y.0.iter().any(|it| it.has_percentage() && !it.is_zero())
+            || background.background_size.0.iter().any(|it| *it != BackgroundSize::auto())
+    };
+    (element.is(local_name!("body")) || element.is(local_name!("html")))
+        && background.background_image.0.iter().any(|it| matches!(it, Image::Url(_)))
+        && !background.background_attachment.0.contains(&Attachment::Fixed)
+        && f64::from(element.document.root_element().final_layout().size.height) + 1.0
+            < element.picture.y1
+        && is_placed_by_height()
+}
+
+fn has_default_colours_in_the_dark(element: &Element<'_>) -> bool {
+    let is_field = element.is(local_name!("input"))
+        || element.is(local_name!("select"))
+        || element.is(local_name!("textarea"));
+    let is_bare = || {
+        let root =
+            Element::shown(element.document, element.document.root_element().id, element.picture);
+        !element.has_background() && !root.is_some_and(|it| it.has_background())
+    };
+    let is_black = || element.style.clone_color() == AbsoluteColor::BLACK;
+    ((element.is(local_name!("body")) && (is_bare() || is_black())) || (is_field && is_black()))
+        && element.is_dark()
 }

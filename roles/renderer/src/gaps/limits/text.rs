@@ -8,9 +8,9 @@ use super::{Limit, limit};
 
 pub(super) const LIMITS: &[Limit] = &[
     limit("small capitals", |it| it.style.get_font().font_variant_caps != Caps::Normal),
-    limit("hyphenation", |it| it.lines() > 1 && it.marker("hyphens") == "auto").covering("hyphen*"),
+    limit("hyphenation", |it| it.wraps() && it.marker("hyphens") == "auto").covering("hyphen*"),
     limit("balanced lines", |it| {
-        it.lines() > 1
+        it.wraps()
             && ["text-wrap", "text-wrap-style"]
                 .iter()
                 .any(|name| it.marker(name).contains("balance"))
@@ -26,6 +26,12 @@ pub(super) const LIMITS: &[Limit] = &[
                     && it.has_text()
                     && it.style.clone_display().outside() == DisplayOutside::Block
             })
+    }),
+    limit("a shadow or a text stroke on SVG text", |it| {
+        it.is_svg()
+            && it.has_text()
+            && !(it.style.get_inherited_text().text_shadow.0.is_empty()
+                && it.marker("text-stroke").is_empty())
     }),
     limit("`text-overflow` other than an ellipsis", |it| {
         matches!(it.style.get_text().text_overflow.second, TextOverflowSide::String(_))

@@ -13,7 +13,7 @@ use url::Url;
 use super::{MARKER, inside, is_foreign, until};
 
 /// A property, a keyword that Stylo lacks for it, and the declaration that does the same.
-const EQUIVALENTS: [(&str, &str, &str); 8] = [
+const EQUIVALENTS: [(&str, &str, &str); 9] = [
     // Stylo has no `text`. The mend for inline text gives this value that meaning.
     ("background-clip", "text", "background-clip:border-area"),
     // A vertical one is much like a block. The marker stays, since any other is not.
@@ -24,6 +24,7 @@ const EQUIVALENTS: [(&str, &str, &str); 8] = [
     ("text-align", "-webkit-left", "text-align:-moz-left"),
     ("text-align", "-webkit-match-parent", "text-align:inherit"),
     ("text-align", "-webkit-right", "text-align:-moz-right"),
+    ("word-break", "break-word", "overflow-wrap:anywhere"),
 ];
 
 /// Stylo knows these wherever browsers do.

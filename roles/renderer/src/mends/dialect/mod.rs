@@ -21,6 +21,7 @@ use style::context::QuirksMode;
 pub(crate) use self::attributes::StyleAttributes;
 use self::declarations::Checker;
 pub(crate) use self::declarations::parser_context;
+use self::selectors::Restated;
 pub(crate) use self::states::States;
 
 /// A declaration's marker is this and the property's name, less any `-webkit-`.
@@ -49,6 +50,14 @@ pub(crate) fn media_queries(css: &str) -> Cow<'_, str> {
     let mut edits = Edits::default();
     media::restate(&mut Parser::new(css), &mut edits);
     edits.apply(css, 0..css.len())
+}
+
+/// A list of selectors for a script to match, restated. `None` if it has a part that we lack.
+pub(crate) fn selector_list(css: &str) -> Option<Cow<'_, str>> {
+    match selectors::restate(css, &mut Parser::new(css)) {
+        Some(Restated { markers, kept }) => markers.is_empty().then_some(kept.into()),
+        None => Some(css.into()),
+    }
 }
 
 fn restate<'a>(css: &'a str, quirks: QuirksMode, scope: Scope<'_>) -> Cow<'a, str> {
@@ -144,8 +153,8 @@ impl Walk<'_> {
         until(input, end_of_prelude(), |list| restated = selectors::restate(self.css, list));
         let range = start..place(input);
         if input.expect_curly_bracket_block().is_ok() {
-            if let Some(text) = restated {
-                self.edits.replace(range, text);
+            if let Some(Restated { markers, kept }) = restated {
+                self.edits.replace(range, markers + &kept);
             }
             inside(input, |block| self.items(block, Scope { has_declarations: true, ..scope }));
         }

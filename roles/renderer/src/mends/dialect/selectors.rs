@@ -48,9 +48,15 @@ const CANDIDATES: [(&str, &str); 4] = [
     ("valid", "button, fieldset, form, input, select, textarea"),
 ];
 
-/// What to write in place of a list of selectors, if anything. A selector that we cannot match also
-/// gets a rule of its own in front, which marks the elements that it might match.
-pub(super) fn restate(css: &str, list: &mut Parser<'_>) -> Option<String> {
+/// What to write in place of a list of selectors.
+pub(super) struct Restated {
+    /// For each selector that we cannot match, a rule that marks the elements that it might match.
+    pub(super) markers: String,
+    pub(super) kept: String,
+}
+
+/// `None` if the list stays as it is.
+pub(super) fn restate(css: &str, list: &mut Parser<'_>) -> Option<Restated> {
     let (first, mut kept, mut markers) = (place(list), Edits::default(), String::new());
     loop {
         let (start, mut found) = (place(list), Found::default());
@@ -61,7 +67,8 @@ pub(super) fn restate(css: &str, list: &mut Parser<'_>) -> Option<String> {
             markers.extend([&candidates, "{", &rule_marker(&css[unknown]), "}"]);
         }
         if list.next().is_err() {
-            return (!kept.0.is_empty()).then(|| markers + &kept.apply(css, first..place(list)));
+            return (!kept.0.is_empty())
+                .then(|| Restated { markers, kept: kept.apply(css, first..place(list)).into() });
         }
     }
 }

@@ -67,3 +67,8 @@ fn holder(node: &Node) -> Option<&Node> {
     let mut around = successors(node.parent, |&id| node.with(id).parent).map(|id| node.with(id));
     around.find(|it| !it.primary_styles().is_some_and(|it| it.clone_display().is_inline_flow()))
 }
+
+/// Whether a style sheet can set this property on an element inside an `<svg>`.
+pub(crate) fn takes(property: &str) -> bool {
+    cascade::PROPERTIES.iter().any(|(name, _)| *name == property)
+}

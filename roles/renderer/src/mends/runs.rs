@@ -1,0 +1,64 @@
+//! Among blocks, Blitz ends a line at any hidden, positioned or floating element, such as a `<script>`
+//! or a hidden field. So the text around one is put in a block of its own.
+
+use std::collections::BTreeSet;
+
+use blitz_dom::{Node, NodeId};
+use style::properties::ComputedValues;
+use style::values::computed::Display;
+use style::values::specified::box_::DisplayInside;
+
+use super::{TemporaryEdits, any_pseudo};
+
+/// Whether it takes no part in the lines around it.
+pub(super) fn is_apart(style: &ComputedValues) -> bool {
+    style.clone_display().is_none()
+        || style.clone_position().is_absolutely_positioned()
+        || style.clone_float().is_floating()
+}
+
+pub(super) fn join(edits: &mut TemporaryEdits<'_>) {
+    let parents =
+        edits.find(|_, style| is_apart(style)).into_iter().filter_map(|id| edits.node(id).parent);
+    for parent in BTreeSet::from_iter(parents) {
+        let node = edits.node(parent);
+        let is_block = |id: &NodeId| node.with(*id).is_or_contains_block();
+        if !holds_lines(node) || !node.children.iter().any(is_block) {
+            continue;
+        }
+        let runs = node.children.chunk_by(|one, next| !is_block(one) && !is_block(next));
+        let runs = Vec::from_iter(runs.map(|run| (run.to_vec(), is_split(node, run))));
+        if runs.iter().any(|(_, is_split)| *is_split) {
+            let mut children = Vec::new();
+            for (run, is_split) in runs {
+                match is_split {
+                    true => children.push(edits.anonymous_box(Display::Block, run, parent, parent)),
+                    false => children.extend(run),
+                }
+            }
+            edits.set_children(parent, children);
+        }
+    }
+}
+
+/// A `::before` or an `::after` in its lines would be left outside the new block.
+fn holds_lines(parent: &Node) -> bool {
+    use DisplayInside::{Flow, FlowRoot, TableCell};
+    parent
+        .primary_styles()
+        .is_some_and(|it| matches!(it.clone_display().inside(), Flow | FlowRoot | TableCell))
+        && !any_pseudo(parent, |it| it.clone_display().is_inline_flow())
+}
+
+/// Whether something that is apart has content of the line both before and after it.
+fn is_split(parent: &Node, run: &[NodeId]) -> bool {
+    let content =
+        run.iter().map(|&id| parent.with(id)).filter_map(|node| match node.primary_styles() {
+            Some(style) => Some(!is_apart(&style)),
+            None => (node.is_text_node() && !node.is_whitespace_node()).then_some(true),
+        });
+    content
+        .skip_while(|is_in_line| !is_in_line)
+        .skip_while(|is_in_line| *is_in_line)
+        .any(|is_in_line| is_in_line)
+}
