@@ -5,49 +5,28 @@
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
-mod borders;
 mod boxes;
-mod canvas;
-mod canvas_size;
-mod cells;
-mod colours;
-mod columns;
-mod content;
-mod counters;
-mod details;
+mod canvases;
+mod controls;
 pub(crate) mod dialect;
 mod direction;
 mod edits;
-mod effects;
-mod fields;
 mod flex;
-mod gradients;
+mod generated;
 mod hints;
-mod iframes;
 mod inline;
-mod legends;
-pub(crate) mod numerals;
-mod placeholders;
-mod pseudos;
-mod rows;
+mod painting;
 mod runs;
-mod selects;
-mod shadows;
-mod stacking;
 mod tables;
-mod tags;
 #[cfg(test)]
 mod tests;
 mod text;
-mod widths;
+mod viewport;
 
 use std::sync::LazyLock;
 
-use anyrender::Scene;
-use anyrender::recording::RenderCommand;
 use blitz_dom::{BaseDocument, ElementData, Node, RestyleHint, UserAgentStylesheet, local_name};
 use markup::guard;
-use peniko::kurbo::Rect;
 use selectors::matching::ElementSelectorFlags;
 use style::computed_values::visibility::T as Visibility;
 use style::computed_values::white_space_collapse::T as WhiteSpaceCollapse;
@@ -57,17 +36,17 @@ use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 use taffy::{CoreStyle, ResolveOrZero};
 
-pub(crate) use self::colours::apply_colour_filters;
-pub(crate) use self::content::generated_images;
+use self::controls::{details, fields, legends, selects};
 use self::edits::TemporaryEdits;
-pub(crate) use self::effects::{InsideFilter, extent};
+pub(crate) use self::generated::content::generated_images;
+pub(crate) use self::generated::numerals;
+use self::generated::{counters, pseudos};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
-use self::iframes::Iframes;
-use self::inline::lettering::Lettering;
-use self::shadows::Shadows;
-
-/// Blitz draws without any further clips and layers in one recording.
-const MAX_LAYERS: usize = 1024;
+pub(crate) use self::painting::colours::apply_colour_filters;
+pub(crate) use self::painting::effects::{InsideFilter, extent};
+pub(crate) use self::painting::{Recording, record};
+use self::painting::{gradients, shadows, stacking};
+use self::tables::{borders, columns};
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
@@ -76,8 +55,8 @@ pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
     UserAgentStylesheet::parse(include_str!("defaults.css"))
 });
 
-/// Turns on the selectors that Stylo has and Blitz leaves off.
-pub(crate) fn enable_selectors() {
+/// Turns on what Stylo has and Blitz leaves off.
+pub(crate) fn enable_features() {
     stylo_static_prefs::set_pref!("layout.css.has-selector.enabled", true);
     stylo_static_prefs::set_pref!("layout.css.background-clip.border-area.enabled", true);
     stylo_static_prefs::set_pref!("layout.css.nth-child-of.enabled", true);
@@ -160,8 +139,8 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     guard::before_layout(document, clock);
     let mut edits = TemporaryEdits::for_layout(document);
     direction::detect(&mut edits, clock);
-    canvas::give_overflow_to_viewport(&mut edits);
-    canvas_size::mend(&mut edits);
+    viewport::give_overflow_to_viewport(&mut edits);
+    canvases::mend(&mut edits);
     text::mend_layout(&mut edits);
     counters::mend(&mut edits);
     pseudos::build(&mut edits);
@@ -182,55 +161,6 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
         columns::lay_out(&mut edits, &tables, clock);
     }
     tables
-}
-
-/// A drawing of a part of a page.
-#[derive(Clone)]
-pub(crate) struct Recording {
-    pub(crate) scene: Scene,
-    /// Whether some clips or effects were left out at a bound.
-    pub(crate) is_cut_short: bool,
-}
-
-/// Records the drawing of an area of this size, from the document's scroll position on. It is to be
-/// painted at `scale`, after [`apply_colour_filters`].
-pub(crate) fn record(
-    document: &mut BaseDocument,
-    width: u32,
-    height: u32,
-    scale: f64,
-) -> Recording {
-    let mut edits = TemporaryEdits::for_painting(document);
-    gradients::tag(&mut edits);
-    canvas::give_overflow_to_viewport(&mut edits);
-    canvas::spread_background(&mut edits);
-    borders::collapse(&mut edits);
-    text::mend_painting(&mut edits);
-    legends::lower_borders(&mut edits);
-    fields::mend_painting(&mut edits);
-    placeholders::show(&mut edits);
-    fields::align_text(&mut edits);
-    let lettering = Lettering::tag(&mut edits);
-    boxes::mend_painting(&mut edits);
-    let shadows = Shadows::tag_all(&mut edits);
-    let iframes = Iframes::tag(&mut edits);
-
-    let mut scene = Scene::default();
-    edits.briefly(|edits| {
-        stacking::arrange(edits);
-        blitz_paint::paint_scene(&mut scene, edits.document, 1.0, width, height, 0, 0);
-    });
-    let layers = scene.commands.iter().filter(|it| matches!(it, RenderCommand::PopLayer));
-    let mut recording = Recording { is_cut_short: layers.count() > MAX_LAYERS, scene };
-
-    let area = Rect::new(0.0, 0.0, width.into(), height.into());
-    shadows.redraw(&mut recording.scene);
-    lettering.redraw(&mut edits, &mut recording, area);
-    gradients::redraw(&mut recording.scene);
-    text::slant_forwards(&mut recording.scene);
-    iframes.redraw(&mut edits, &mut recording, scale);
-    effects::mend(&mut recording.scene, area, scale);
-    recording
 }
 
 /// The border and the padding of a styled element, without any percentages.

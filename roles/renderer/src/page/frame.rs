@@ -41,7 +41,7 @@ pub(crate) fn warm_up() {
 }
 
 fn user_agent_sheets(scripts: bool) -> Vec<UserAgentStylesheet> {
-    mends::enable_selectors();
+    mends::enable_features();
     let mut sheets = vec![UserAgentStylesheet::default_sheet(), DEFAULTS.clone()];
     sheets.extend(scripts.then(|| WITH_SCRIPTS.clone()));
     sheets

@@ -1,5 +1,7 @@
 //! What a picture lacks is reported, and nothing else is.
 
+use std::collections::BTreeSet;
+
 use contracts::{Framing, Report};
 
 use crate::tab::{BOX, GREEN, Setup, page};
@@ -116,4 +118,41 @@ fn selectors_that_blitz_lacks_match() {
 fn a_script_sees_no_mark() {
     let html = "<x-a id=a></x-a><script>console.log(a.cloneNode().outerHTML, a.attributes.length)</script>";
     assert_eq!(gaps(html), [r#"console: <x-a id="a"></x-a> 1"#]);
+}
+
+#[test]
+fn each_limit_in_the_manual_is_met_by_its_example() {
+    const DOT: &str = "<svg xmlns='http://www.w3.org/2000/svg' width='1' height='1'/>";
+    let all = page(include_str!("limits.html")).with(|it| it.framing = Framing::FullPage);
+    let short = page("<!doctype html><body style='background:url(dot) center'>");
+    let reported = [all, short].map(|it| gaps_of(it.serve("/dot", "image/svg+xml", DOT)));
+
+    let manual = include_str!("../../../../docs/pages.md");
+    let rows = manual.lines().skip_while(|line| *line != "| Kind | Reported |").skip(2);
+    let cells = rows.map_while(|row| row.strip_suffix(" |")?.rsplit("| ").next());
+    let listed = BTreeSet::from_iter(cells.flat_map(|cell| cell.split("; ")));
+    let reported = BTreeSet::from_iter(reported.iter().flatten().map(String::as_str));
+    assert_eq!(Vec::from_iter(listed.symmetric_difference(&reported)), [&""; 0]);
+}
+
+#[test]
+fn a_drawing_that_runs_out_of_clips_is_reported() {
+    let html = "<i style='float:left;width:2px;height:2px;overflow:hidden;opacity:.5'>a</i>";
+    assert_eq!(gaps(&html.repeat(500)), [""; 0]);
+    assert_eq!(gaps(&html.repeat(600)), ["more clips and effects than one picture can have"]);
+}
+
+#[test]
+fn an_iframe_is_drawn_with_the_mends() {
+    let html = "<iframe style=position:absolute;top:0;left:0 srcdoc='<a style=padding:99px;background:green>x'>";
+    assert_eq!(page(html).settle().pixel(50, 50), GREEN);
+}
+
+#[test]
+fn a_script_matches_what_a_style_sheet_does() {
+    let html = "<input required><script>console.log(document.querySelectorAll(':required').length,
+        matchMedia('(prefers-reduced-motion: no-preference)').matches);
+        try { document.querySelector(':visible') } catch (error) { console.log(error.name) }
+        document.querySelector(':invalid')</script>";
+    assert_eq!(gaps(html), ["console: 1 true", "console: SyntaxError", "`:invalid` in a script"]);
 }

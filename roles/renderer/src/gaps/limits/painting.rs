@@ -152,11 +152,11 @@ fn clips_one_way(element: &Element<'_>) -> bool {
     {
         return false;
     }
-    let layout = element.node.final_layout();
-    let content = layout.scrollable_overflow_rect;
+    let (size, content) = (element.node.final_layout().size, element.node.scrollable_overflow());
+    let lines = || element.paragraphs().map(|it| f64::from(it.height())).sum::<f64>();
     match own.overflow_x {
-        Overflow::Visible => content.right > layout.size.width + 1.0,
-        _ => content.bottom > layout.size.height + 1.0,
+        Overflow::Visible => content.width() > f64::from(size.width) + 1.0,
+        _ => content.height().max(lines()) > f64::from(size.height) + 1.0,
     }
 }
 

@@ -11,7 +11,7 @@ use style::values::computed::Color;
 
 use super::ellipsis::{self, Cut};
 use super::{clamp, concern, edges, ink, lines_of, paragraph_of, redraw};
-use crate::mends::tags::{MAX_TAGS, Part, Tag};
+use crate::mends::painting::tags::{MAX_TAGS, Part, Tag};
 use crate::mends::{Recording, TemporaryEdits, boxes, with_pseudos};
 
 /// What is known of the tagged text before Blitz paints.

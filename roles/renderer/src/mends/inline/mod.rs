@@ -3,7 +3,7 @@
 //!
 //! Here a *span* is an inline element that has no box of its own, and a *paragraph* is a box whose
 //! content is lines. [`edges`] and [`clamp`] change the layout. The rest is done by [`redraw`] to
-//! the recorded drawing, in which [tags](super::tags) tell whose text each command draws.
+//! the recorded drawing, in which [tags](super::painting::tags) tell whose text each command draws.
 
 pub(super) mod clamp;
 pub(super) mod edges;

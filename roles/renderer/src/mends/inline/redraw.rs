@@ -17,7 +17,7 @@ use super::lettering::Lettering;
 use super::sketch::Sketch;
 use super::stencil::{Model, Stencil};
 use super::{fragments, lineage, lines_of, spans, spans_around};
-use crate::mends::tags::{Part, Tag};
+use crate::mends::painting::tags::{Part, Tag};
 use crate::mends::{Recording, TemporaryEdits, boxes, extent};
 
 /// CSS pixels outside the scene from which text can still cast a shadow into it.

@@ -5,7 +5,8 @@ use style::computed_values::position::T as Position;
 use style::properties::ComputedValues;
 use style::values::computed::{Color, Inset, Length, LengthPercentage, Margin};
 
-use crate::mends::{boxes, canvas, shadows};
+use crate::mends::painting::shadows;
+use crate::mends::{boxes, viewport};
 
 /// Whether it is a span's style, with anything that Blitz draws wrongly or not at all.
 pub(super) fn is_styled(style: &ComputedValues) -> bool {
@@ -19,7 +20,7 @@ pub(super) fn is_styled(style: &ComputedValues) -> bool {
 /// Whether its box has anything to show.
 pub(super) fn is_drawn(style: &ComputedValues) -> bool {
     style.get_background().background_color != Color::TRANSPARENT_BLACK
-        || canvas::has_image(style)
+        || viewport::has_image(style)
         || boxes::border(style) != Insets::ZERO
         || shadows::has_any(style)
         || !style.get_outline().outline_style.none_or_hidden()

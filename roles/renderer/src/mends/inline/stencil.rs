@@ -10,7 +10,7 @@ use style::properties::ComputedValues;
 use style::values::computed::Display;
 use style::values::specified::background::BackgroundRepeatKeyword::Space;
 
-use crate::mends::shadows::Shadows;
+use crate::mends::painting::shadows::Shadows;
 use crate::mends::{TemporaryEdits, boxes};
 
 /// Two boxes outside the document. Blitz spreads the background of the outermost.

@@ -15,8 +15,9 @@ use style::values::computed::{Content, ContentItem};
 use style::values::generics::counters::GenericContentItems;
 use style::values::specified::list::Quotes;
 
-use super::edits::pseudo_style;
-use super::{TemporaryEdits, any_pseudo, numerals};
+use super::numerals;
+use crate::mends::edits::pseudo_style;
+use crate::mends::{TemporaryEdits, any_pseudo};
 
 /// Bytes after which one `counters()` is cut off. It repeats its separator for each level.
 const MAX_TEXT: usize = 1024;
@@ -28,13 +29,13 @@ const SPACE: &str = "\u{a0}";
 const QUOTES: [[&str; 2]; 2] = [["“", "”"], ["‘", "’"]];
 
 /// Whether it shows a counter or a quotation mark, or has a marker that Blitz may get wrong.
-pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
+pub(in crate::mends) fn concern(node: &Node, style: &ComputedValues) -> bool {
     let has_marker = style.clone_display().is_list_item()
         && (number_style(style).is_some() || loses_marker(node, style));
     has_marker || any_pseudo(node, is_computed)
 }
 
-pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
     let Some(root) = edits.document.try_root_element() else { return };
     if edits.find(concern).is_empty() {
         return;

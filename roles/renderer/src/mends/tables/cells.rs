@@ -12,8 +12,8 @@ use style::properties::style_structs::Position;
 use style::values::computed::{Display, MaxSize, Size};
 use style::values::specified::box_::DisplayInside;
 
-use super::TemporaryEdits;
 use super::widths::{Claim, Columns, Demand};
+use crate::mends::TemporaryEdits;
 
 /// Columns that the spans in a row may add up to. Blitz counts them in 16 bits.
 pub(super) const MAX_COLUMNS: u32 = 4096;
@@ -145,7 +145,8 @@ impl Cells {
         cell: NodeId,
         is_fixed: bool,
     ) -> Demand {
-        let edges = super::edges(edits.node(cell)).iter().map(|it| it.left + it.right).sum::<f32>();
+        let edges =
+            crate::mends::edges(edits.node(cell)).iter().map(|it| it.left + it.right).sum::<f32>();
         let is_outer =
             edits.style(cell).is_some_and(|it| it.clone_box_sizing() == BoxSizing::BorderBox);
         let outer = |size: f32| if is_outer { size.max(edges) } else { size + edges };

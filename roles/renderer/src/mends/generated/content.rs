@@ -7,7 +7,7 @@ use style::selector_parser::RestyleDamage;
 use style::values::computed::{Content, ContentItem, Image};
 use url::Url;
 
-use super::edits::set_style;
+use crate::mends::edits::set_style;
 
 /// The images in a laid-out document's pseudo-elements, each with its source. An image that is no
 /// longer wanted has none.

@@ -15,12 +15,12 @@ use style::values::specified::align::AlignFlags;
 use style::values::specified::box_::DisplayOutside;
 
 use super::fields::is_stretched;
-use super::{TemporaryEdits, pixels};
+use crate::mends::{TemporaryEdits, pixels};
 
 /// Rows of a list box that has no `size`.
 const ROWS: u32 = 4;
 
-pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
     let found = edits.find(|node, style| {
         node.data.is_element_with_tag_name(&local_name!("select"))
             && style.clone_display().outside() != DisplayOutside::None
@@ -41,7 +41,8 @@ pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
 }
 
 fn size_list_box(edits: &mut TemporaryEdits<'_>, select: NodeId, rows: u32) {
-    let edges = super::edges(edits.node(select)).iter().map(|it| it.top + it.bottom).sum::<f32>();
+    let edges =
+        crate::mends::edges(edits.node(select)).iter().map(|it| it.top + it.bottom).sum::<f32>();
     edits.restyle(select, |style| {
         // As an option is in `defaults.css`.
         let row = style.get_font().font_size.computed_size().px() * 1.2 + 1.0;

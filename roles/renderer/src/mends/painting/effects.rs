@@ -30,7 +30,7 @@ struct Open {
 }
 
 /// `area` is what the scene shows, and `scale` is the picture's pixels for each of the scene's.
-pub(super) fn mend(scene: &mut Scene, area: Rect, scale: f64) {
+pub(in crate::mends) fn mend(scene: &mut Scene, area: Rect, scale: f64) {
     let (mut open, mut filter) = (Vec::<Open>::new(), InsideFilter::default());
     for index in 0..scene.commands.len() {
         let is_measured = open.last().is_some_and(|layer| layer.is_measured);

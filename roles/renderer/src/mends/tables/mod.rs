@@ -1,6 +1,12 @@
 //! Gives tables the boxes that CSS adds around misplaced parts. Blitz drops whatever in a table is
 //! no cell, captions too, and stacks the cells that are in no table.
 
+pub(super) mod borders;
+mod cells;
+pub(super) mod columns;
+mod rows;
+mod widths;
+
 use blitz_dom::{Node, NodeId, local_name};
 use style::computed_values::box_sizing::T as BoxSizing;
 use style::computed_values::caption_side::T as CaptionSide;
@@ -9,8 +15,8 @@ use style::values::computed::{Display, Size};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 use taffy::CoreStyle;
 
-use super::cells::{self, Cells};
-use super::{TemporaryEdits, pixels};
+use self::cells::Cells;
+use crate::mends::{TemporaryEdits, pixels};
 
 /// Columns that one cell may span, as in HTML.
 const MAX_SPAN: u32 = 1000;
@@ -56,10 +62,10 @@ pub(super) fn part_of(style: &ComputedValues) -> Part {
 
 /// The tables as they are after mending.
 pub(super) struct Tables {
-    pub(super) all: Vec<NodeId>,
-    pub(super) cells: Cells,
+    all: Vec<NodeId>,
+    cells: Cells,
     /// The tables and cells that [`has_calc`].
-    pub(super) with_calc: Vec<NodeId>,
+    with_calc: Vec<NodeId>,
     pub(super) has_captions: bool,
 }
 

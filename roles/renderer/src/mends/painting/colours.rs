@@ -10,7 +10,7 @@ use anyrender::{Filter, Paint};
 use peniko::color::{DynamicColor, Srgb};
 use peniko::{Blob, Color, ImageData};
 
-use super::Recording;
+use crate::mends::Recording;
 
 /// The most filters that apply to one colour. Pages turn black into any colour with a chain of six.
 const MAX_CHAIN: usize = 16;

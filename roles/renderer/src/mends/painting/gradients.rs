@@ -13,7 +13,7 @@ use style::values::computed::{Color, Gradient, Image, LengthPercentage, Percenta
 use style::values::generics::image::GradientItem;
 
 use super::tags::{Part, Tag};
-use super::{TemporaryEdits, any_pseudo, with_pseudos};
+use crate::mends::{TemporaryEdits, any_pseudo, with_pseudos};
 
 type Item = GradientItem<Color, LengthPercentage>;
 
@@ -42,7 +42,7 @@ const HUES: [(Hue, HueDirection); 4] = [
 ];
 
 /// Whether its background has a gradient that has to be changed before Blitz paints it.
-pub(super) fn concern(style: &ComputedValues) -> bool {
+pub(in crate::mends) fn concern(style: &ComputedValues) -> bool {
     let is_misread = |gradient: &Gradient| match gradient {
         _ if tag_of(gradient).is_some() => true,
         Gradient::Linear { items, .. } | Gradient::Radial { items, .. } => {
@@ -94,7 +94,7 @@ fn tag_of(gradient: &Gradient) -> Option<Tag> {
 }
 
 /// Places the stops of each such gradient, and tags them with its colour space.
-pub(super) fn tag(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn tag(edits: &mut TemporaryEdits<'_>) {
     let elements = edits.find(|node, style| concern(style) || any_pseudo(node, concern));
     let boxes = elements.iter().flat_map(|&id| with_pseudos(edits.node(id)));
     for id in Vec::from_iter(boxes.map(|it| it.id)) {
@@ -133,7 +133,7 @@ fn colour_of<T>(item: &mut GradientItem<Color, T>) -> Option<&mut Color> {
     }
 }
 
-pub(super) fn redraw(scene: &mut Scene) {
+pub(in crate::mends) fn redraw(scene: &mut Scene) {
     for command in &mut scene.commands {
         let RenderCommand::Fill(fill) = command else { continue };
         let Paint::Gradient(gradient) = &mut fill.brush else { continue };

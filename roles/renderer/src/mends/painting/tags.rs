@@ -12,11 +12,11 @@ const BITS: u32 = 10;
 const MASK: u32 = (1 << BITS) - 1;
 
 /// How many numbers fit in the red and the green.
-pub(super) const MAX_TAGS: usize = 1 << (2 * BITS);
+pub(in crate::mends) const MAX_TAGS: usize = 1 << (2 * BITS);
 
 /// What a command draws. The values go in the blue, and are ones that no 8-bit colour has there.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
+pub(in crate::mends) enum Part {
     Glyphs = 0x155,
     /// An underline, or the like.
     Decoration = 0x156,
@@ -31,14 +31,14 @@ pub(super) enum Part {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Tag {
-    pub(super) part: Part,
+pub(in crate::mends) struct Tag {
+    pub(in crate::mends) part: Part,
     /// Less than [`MAX_TAGS`].
-    pub(super) number: usize,
+    pub(in crate::mends) number: usize,
 }
 
 impl Tag {
-    pub(super) fn put_in(self, colour: AbsoluteColor) -> AbsoluteColor {
+    pub(in crate::mends) fn put_in(self, colour: AbsoluteColor) -> AbsoluteColor {
         let [red, green, blue, alpha] = *colour.to_color_space(ColorSpace::Srgb).raw_components();
         let carry =
             |channel: f32, bits: u32| f32::from_bits(channel.to_bits() & !MASK | bits & MASK);
@@ -47,7 +47,7 @@ impl Tag {
         AbsoluteColor::new(ColorSpace::Srgb, red, green, carry(blue, self.part as u32), alpha)
     }
 
-    pub(super) fn of(command: &RenderCommand) -> Option<Self> {
+    pub(in crate::mends) fn of(command: &RenderCommand) -> Option<Self> {
         let (brush, parts) = match command {
             RenderCommand::GlyphRun(run) => (&run.brush, &[Part::Glyphs][..]),
             RenderCommand::Stroke(line) => (&line.brush, &[Part::Decoration][..]),
@@ -62,7 +62,7 @@ impl Tag {
     }
 
     /// The tag in an sRGB colour, if it is of one of these parts.
-    pub(super) fn among(colour: [f32; 4], parts: &[Part]) -> Option<Self> {
+    pub(in crate::mends) fn among(colour: [f32; 4], parts: &[Part]) -> Option<Self> {
         let [red, green, blue, _] = colour.map(|channel| channel.to_bits() & MASK);
         let part = *parts.iter().find(|&&part| part as u32 == blue)?;
         Some(Self { part, number: (green << BITS | red) as usize })

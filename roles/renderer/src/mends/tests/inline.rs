@@ -8,7 +8,7 @@ use peniko::kurbo::Affine;
 
 use super::{SIDE, open, pixel};
 use crate::mends::hints::QUIRKS;
-use crate::mends::{apply_colour_filters, enable_selectors, lay_out, record};
+use crate::mends::{apply_colour_filters, enable_features, lay_out, record};
 
 const GREEN: [u8; 4] = [0, 128, 0, 255];
 const CLEAR: [u8; 4] = [0; 4];
@@ -18,7 +18,7 @@ const STYLES: &str = "<style>body{font:20px/30px monospace}.large{font:200px/100
     .cut{white-space:nowrap;overflow:hidden;text-overflow:ellipsis}</style>";
 
 fn page(html: &str, is_mended: bool) -> BaseDocument {
-    enable_selectors();
+    enable_features();
     open(&[STYLES, html].concat(), is_mended)
 }
 

@@ -15,10 +15,11 @@ use style::values::computed::{Display, Size};
 use taffy::style_helpers::{length, minmax, percent};
 use taffy::{BoxSizing, CoreStyle, ResolveOrZero};
 
+use super::Tables;
 use super::cells::{Cells, Gauge, Grid};
-use super::tables::Tables;
+use super::rows;
 use super::widths::Columns;
-use super::{TemporaryEdits, pixels, rows};
+use crate::mends::{TemporaryEdits, pixels};
 
 /// Layouts in which tracks are fitted. Each settles at least one level of nested tables. Those that lie deeper
 /// may keep the columns of an earlier width.
@@ -38,7 +39,7 @@ macro_rules! grid_of {
 }
 
 /// Lays the document out, with the columns of `tables` as wide as CSS has them.
-pub(super) fn lay_out(edits: &mut TemporaryEdits<'_>, tables: &Tables, clock: f64) {
+pub(in crate::mends) fn lay_out(edits: &mut TemporaryEdits<'_>, tables: &Tables, clock: f64) {
     let mut has_changed = false;
     for &id in &tables.all {
         // Blitz builds an iframe's boxes by itself, without the mends.

@@ -8,7 +8,7 @@ use style::computed_values::flex_direction::T as FlexDirection;
 use style::values::computed::{Appearance, Size};
 use style::values::specified::box_::DisplayInside;
 
-use super::{TemporaryEdits, pixels};
+use crate::mends::{TemporaryEdits, pixels};
 
 /// A field's width for each character that it is to hold, and on top of those, in font sizes. That
 /// is Chromium's for Arial.
@@ -30,7 +30,7 @@ const KEPT: [&str; 11] = [
     "reset", "submit",
 ];
 
-pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
     for id in edits.find(|node, _| node.data.is_element_with_tag_name(&local_name!("textarea"))) {
         let given = edits.node(id).attr(local_name!("cols")).and_then(|it| it.parse().ok());
         let columns = f32::from(given.filter(|&it| it > 0).unwrap_or(COLUMNS)) + SCROLL_BAR;
@@ -56,7 +56,7 @@ fn inputs(edits: &TemporaryEdits<'_>) -> Vec<NodeId> {
     edits.find(|node, _| node.data.is_element_with_tag_name(&local_name!("input")))
 }
 
-pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
     for id in inputs(edits) {
         let Some(input) = edits.node(id).element_data() else { continue };
         let kind = input.attr(local_name!("type")).unwrap_or_default();
@@ -73,7 +73,7 @@ pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
 }
 
 /// Comes after whatever changes the text that a field shows.
-pub(super) fn align_text(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn align_text(edits: &mut TemporaryEdits<'_>) {
     for id in inputs(edits) {
         if let Some(indent) = indent(edits.node(id)) {
             edits.swap(

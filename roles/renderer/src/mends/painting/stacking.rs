@@ -15,7 +15,7 @@ use style::properties::ComputedValues;
 use style::values::computed::{ClipRectOrAuto, Contain, Display, Overflow};
 use style::values::specified::box_::DisplayInside;
 
-use super::{TemporaryEdits, any_pseudo, boxes};
+use crate::mends::{TemporaryEdits, any_pseudo, boxes};
 
 /// When a box is painted, with its `z-index`. What is in the flow comes after `Below`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,12 +38,12 @@ struct Lifted {
 }
 
 /// Whether it is painted behind the text of its stacking context.
-pub(super) fn is_below(style: &ComputedValues) -> bool {
+pub(in crate::mends) fn is_below(style: &ComputedValues) -> bool {
     style.clone_z_index().integer_or(0) < 0 && style.clone_position().is_absolutely_positioned()
 }
 
 /// Blitz paints a box's own text before any other box, so the text gets a box of its own.
-pub(super) fn keep_text_in_front(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn keep_text_in_front(edits: &mut TemporaryEdits<'_>) {
     let parents =
         edits.find(|_, style| is_below(style)).into_iter().filter_map(|id| edits.node(id).parent);
     let parents =
@@ -66,7 +66,7 @@ pub(super) fn keep_text_in_front(edits: &mut TemporaryEdits<'_>) {
 }
 
 /// It moves boxes, so no other mend may read the layout meanwhile.
-pub(super) fn arrange(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn arrange(edits: &mut TemporaryEdits<'_>) {
     if let Some(root) = edits.document.try_root_element().map(|root| root.id) {
         lift(edits, root, Some(Level::Above(0)), true);
     }

@@ -2,9 +2,9 @@
 
 use blitz_dom::{Node, local_name};
 
-use super::TemporaryEdits;
+use crate::mends::TemporaryEdits;
 
-pub(super) fn hide_text(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn hide_text(edits: &mut TemporaryEdits<'_>) {
     let is_closed = |node: &Node| {
         node.data.is_element_with_tag_name(&local_name!("details"))
             && node.attr(local_name!("open")).is_none()

@@ -8,13 +8,13 @@ use style::properties::{LonghandId, PropertyId};
 use style::selector_parser::PseudoElement;
 use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
 
-use super::TemporaryEdits;
 use super::fields::write;
+use crate::mends::TemporaryEdits;
 
 /// As in Chromium.
 const GREY: &str = "#757575";
 
-pub(super) fn show(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn show(edits: &mut TemporaryEdits<'_>) {
     let fields = edits.find(|node, _| placeholder(node).is_some());
     let rules = if fields.is_empty() { Vec::new() } else { rules(edits.document) };
     for field in fields {

@@ -12,13 +12,13 @@ use style::properties::ComputedValues;
 use style::values::computed::{Color, Length};
 
 use super::tags::{MAX_TAGS, Part, Tag};
-use super::{TemporaryEdits, any_pseudo, boxes, with_pseudos};
+use crate::mends::{TemporaryEdits, any_pseudo, boxes, with_pseudos};
 
 /// CSS pixels by which a corner may stray from its ellipse.
 const TOLERANCE: f64 = 0.01;
 
 /// The shadows whose colours are tagged, by their numbers.
-pub(super) struct Shadows(Vec<Shadow>);
+pub(in crate::mends) struct Shadows(Vec<Shadow>);
 
 struct Shadow {
     is_inset: bool,
@@ -26,19 +26,19 @@ struct Shadow {
     radii: [Vec2; 4],
 }
 
-pub(super) fn has_any(style: &ComputedValues) -> bool {
+pub(in crate::mends) fn has_any(style: &ComputedValues) -> bool {
     !style.get_effects().box_shadow.0.is_empty()
 }
 
 impl Shadows {
-    pub(super) fn tag_all(edits: &mut TemporaryEdits<'_>) -> Self {
+    pub(in crate::mends) fn tag_all(edits: &mut TemporaryEdits<'_>) -> Self {
         let elements = edits.find(|node, style| has_any(style) || any_pseudo(node, has_any));
         let boxes = elements.iter().flat_map(|&id| with_pseudos(edits.node(id)));
         let boxes = boxes.filter(|it| !it.is_non_atomic_inline()).map(|it| it.id).collect();
         Self::tag(edits, boxes)
     }
 
-    pub(super) fn tag(edits: &mut TemporaryEdits<'_>, boxes: Vec<NodeId>) -> Self {
+    pub(in crate::mends) fn tag(edits: &mut TemporaryEdits<'_>, boxes: Vec<NodeId>) -> Self {
         let mut all = Vec::new();
         for id in boxes {
             let Some(style) = edits.style(id).filter(|style| has_any(style)) else { continue };
@@ -60,7 +60,7 @@ impl Shadows {
         Self(all)
     }
 
-    pub(super) fn redraw(self, scene: &mut Scene) {
+    pub(in crate::mends) fn redraw(self, scene: &mut Scene) {
         // An inset shadow is a fill in its colour, and then a white shadow that cuts the hole.
         let mut inset = None;
         scene.commands.retain_mut(|command| {

@@ -13,14 +13,14 @@ use style::color::AbsoluteColor;
 use style::values::computed::{Color, Display};
 
 use super::tags::{Part, Tag};
-use super::{Recording, TemporaryEdits, record};
+use crate::mends::{Recording, TemporaryEdits, record};
 
 /// The iframes' documents, by the numbers of their tags.
-pub(super) struct Iframes(Vec<(NodeId, SpecialElementData)>);
+pub(in crate::mends) struct Iframes(Vec<(NodeId, SpecialElementData)>);
 
 impl Iframes {
     /// Takes the documents out of the page, until [`redraw`](Self::redraw).
-    pub(super) fn tag(edits: &mut TemporaryEdits<'_>) -> Self {
+    pub(in crate::mends) fn tag(edits: &mut TemporaryEdits<'_>) -> Self {
         let mut taken = Vec::new();
         for id in edits.document.sub_document_node_ids() {
             let Some(iframe) = edits.document.get_node_mut(id).and_then(Node::element_data_mut)
@@ -46,7 +46,7 @@ impl Iframes {
         Self(taken)
     }
 
-    pub(super) fn redraw(
+    pub(in crate::mends) fn redraw(
         mut self,
         edits: &mut TemporaryEdits<'_>,
         page: &mut Recording,

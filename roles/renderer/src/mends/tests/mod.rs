@@ -1,8 +1,8 @@
 //! Each page is green at one place once it is mended. When Blitz alone gets it right, its mend can go.
 
-mod cards;
 mod controls;
 mod generated;
+mod inline;
 mod tables;
 
 use anyrender::{ImageRenderer, PaintScene, Scene};
@@ -15,7 +15,7 @@ use peniko::kurbo::Affine;
 use style::context::QuirksMode;
 use style::stylesheets::Origin;
 
-use super::{DEFAULTS, Hints, dialect, enter_quirks_mode, lay_out, record};
+use crate::mends::{DEFAULTS, Hints, dialect, enter_quirks_mode, lay_out, record};
 
 const SIDE: u32 = 200;
 

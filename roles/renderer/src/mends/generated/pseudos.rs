@@ -5,9 +5,9 @@ use blitz_dom::Node;
 use style::properties::ComputedValues;
 use style::values::computed::Display;
 
-use super::{TemporaryEdits, any_pseudo};
+use crate::mends::{TemporaryEdits, any_pseudo};
 
-pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
+pub(in crate::mends) fn concern(node: &Node, style: &ComputedValues) -> bool {
     let is_flat = |id| {
         let display = node.with(id).primary_styles().map(|it| it.clone_display());
         display.is_some_and(|it| it.is_inline_flow() || it.is_contents())
@@ -21,7 +21,7 @@ pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
 
 /// Has Blitz build each such element as a hidden child of the document. That makes its
 /// pseudo-elements, and nothing else.
-pub(super) fn build(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn build(edits: &mut TemporaryEdits<'_>) {
     let has_changed = |node: &Node| {
         node.damage().is_some_and(|it| !it.is_empty()) || node.before().or(node.after()).is_none()
     };

@@ -4,12 +4,12 @@ use blitz_dom::{Node, NodeId, local_name};
 use style::color::AbsoluteColor;
 use style::values::computed::{BorderStyle, Color, Length, LengthPercentage, Margin};
 
-use super::TemporaryEdits;
+use crate::mends::TemporaryEdits;
 
 /// Moves each legend up to the top of its fieldset, and the padding to below it.
-pub(super) fn lift(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn lift(edits: &mut TemporaryEdits<'_>) {
     for (fieldset, legend) in pairs(edits) {
-        let [border, padding] = super::edges(edits.node(fieldset)).map(|it| it.top);
+        let [border, padding] = crate::mends::edges(edits.node(fieldset)).map(|it| it.top);
         let margin = |pixels| Margin::LengthPercentage(LengthPercentage::new_length(pixels));
         edits.restyle(legend, |style| {
             let it = style.mutate_margin();
@@ -24,7 +24,7 @@ pub(super) fn lift(edits: &mut TemporaryEdits<'_>) {
 }
 
 /// Lowers each fieldset's border to the middle of its legend, which covers its part of that.
-pub(super) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
     for (fieldset, legend) in pairs(edits) {
         let (outer, inner) = (edits.node(fieldset), edits.node(legend));
         let fall =

@@ -8,9 +8,9 @@ use style::computed_values::direction::T as Direction;
 use style::properties::ComputedValues;
 use style::values::computed::{BorderSideWidth, BorderSpacing, BorderStyle, Color};
 
-use super::TemporaryEdits;
 use super::cells::{MAX_COLUMNS, row_span, span};
-use super::tables::{Part, children, part, part_of};
+use super::{Part, children, part, part_of};
+use crate::mends::TemporaryEdits;
 
 /// One side of a border.
 #[derive(Clone, PartialEq)]
@@ -39,7 +39,7 @@ struct Cell {
     is_needed: [bool; 4],
 }
 
-pub(super) fn collapse(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn collapse(edits: &mut TemporaryEdits<'_>) {
     let is_collapsed = |style: &ComputedValues| {
         part_of(style) == Part::Table && style.clone_border_collapse() == BorderCollapse::Collapse
     };
@@ -62,7 +62,7 @@ pub(super) fn collapse(edits: &mut TemporaryEdits<'_>) {
                 edits.restyle_quietly(id, |style| set_edges(style, edges));
             }
             // Most cells lose an edge, and only those whose edges have changed need new boxes.
-            let [border, _] = super::edges(edits.node(id));
+            let [border, _] = crate::mends::edges(edits.node(id));
             if border != edits.node(id).unrounded_layout().border {
                 edits.touch(id);
             }
