@@ -5,7 +5,10 @@ use blitz_dom::{Node, local_name};
 use parley::Layout;
 use style::computed_values::position::T as Position;
 use style::computed_values::visibility::T as Visibility;
-use style::values::computed::{Clear, Contain, Inset, Length, Margin, MaxSize, Size};
+use style::values::computed::{
+    BaselineShift, Clear, Contain, Display, Inset, Length, Margin, MaxSize, Size,
+};
+use style::values::generics::box_::BaselineShiftKeyword as Shift;
 use style::values::specified::align::AlignFlags;
 use style::values::specified::box_::DisplayInside;
 
@@ -33,6 +36,7 @@ pub(super) const LIMITS: &[Limit] = &[
     limit("`rowspan=0`", |it| {
         it.is(local_name!("td")) && it.data.attr(local_name!("rowspan")) == Some("0")
     }),
+    limit("an inline table whose first cell is aligned to its bottom", stands_on_first_cell),
     limit("containment of size", |it| {
         it.style.get_box().contain.intersects(Contain::INLINE_SIZE | Contain::BLOCK_SIZE)
             && it.style.get_position().height.is_auto()
@@ -109,6 +113,15 @@ fn has_percentage_edge(span: &Element<'_>) -> bool {
         || is_relative(&margin.margin_left)
         || is_relative(&margin.margin_right))
         && span.is_inline_text()
+}
+
+/// Its baseline is that cell's bottom edge, and Blitz takes the text's. Typeset formulas are made so.
+fn stands_on_first_cell(table: &Element<'_>) -> bool {
+    let firsts = || std::iter::successors(table.inside().next(), |it| it.inside().next());
+    table.style.clone_display() == Display::InlineTable
+        && firsts().find(|it| !it.is_track()).is_some_and(|cell| {
+            cell.style.clone_baseline_shift() == BaselineShift::Keyword(Shift::Bottom)
+        })
 }
 
 /// Browsers move such a line down, below the float.

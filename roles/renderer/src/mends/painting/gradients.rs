@@ -1,14 +1,17 @@
 //! Blitz mixes every gradient in sRGB, and spreads stops that have no position over its whole length.
 //! It hands on stops that are out of order or beyond the ends, which Vello draws in one flat colour.
+//! It centres a slanted gradient on the box and not on the tile, and aims straight at a corner.
 
-use anyrender::recording::RenderCommand;
+use anyrender::recording::{FillCommand, RenderCommand};
 use anyrender::{Paint, Scene};
-use peniko::ColorStop;
 use peniko::color::{ColorSpaceTag, HueDirection};
-use style::color::ColorSpace;
+use peniko::kurbo::{Affine, Shape};
+use peniko::{ColorStop, Extend, GradientKind};
 use style::color::mix::{ColorInterpolationMethod, HueInterpolationMethod as Hue};
+use style::color::{AbsoluteColor, ColorSpace};
 use style::properties::ComputedValues;
 use style::values::animated::{Animate, Procedure};
+use style::values::computed::image::LineDirection;
 use style::values::computed::{Color, Gradient, Image, LengthPercentage, Percentage};
 use style::values::generics::image::GradientItem;
 
@@ -17,8 +20,20 @@ use crate::mends::{TemporaryEdits, any_pseudo, with_pseudos};
 
 type Item = GradientItem<Color, LengthPercentage>;
 
-/// A tag's number holds an index into this, and one into [`HUES`].
-const SPACES: [(ColorSpace, ColorSpaceTag); 13] = [
+/// Where a gradient runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    /// As Blitz has it.
+    Right,
+    AtAngle,
+    ToCorner,
+}
+
+/// A tag's number holds an index into each of these three.
+const COURSES: [Course; 3] = [Course::Right, Course::AtAngle, Course::ToCorner];
+
+const SPACES: [(ColorSpace, ColorSpaceTag); 14] = [
+    (ColorSpace::Srgb, ColorSpaceTag::Srgb),
     (ColorSpace::A98Rgb, ColorSpaceTag::A98Rgb),
     (ColorSpace::DisplayP3, ColorSpaceTag::DisplayP3),
     (ColorSpace::Hsl, ColorSpaceTag::Hsl),
@@ -41,7 +56,7 @@ const HUES: [(Hue, HueDirection); 4] = [
     (Hue::Decreasing, HueDirection::Decreasing),
 ];
 
-/// Whether its background has a gradient that has to be changed before Blitz paints it.
+/// Whether its background or its mask has a gradient that has to be changed before Blitz paints it.
 pub(in crate::mends) fn concern(style: &ComputedValues) -> bool {
     let is_misread = |gradient: &Gradient| match gradient {
         _ if tag_of(gradient).is_some() => true,
@@ -52,8 +67,9 @@ pub(in crate::mends) fn concern(style: &ComputedValues) -> bool {
         }
         Gradient::Conic { .. } => false,
     };
-    let images = &style.get_background().background_image.0;
-    images.iter().any(|image| matches!(image, Image::Gradient(it) if is_misread(it)))
+    let images = [&style.get_background().background_image.0, &style.get_svg().mask_image.0];
+    let mut images = images.into_iter().flat_map(|it| it.iter());
+    images.any(|image| matches!(image, Image::Gradient(it) if is_misread(it)))
 }
 
 fn position_of(item: &Item) -> Option<&LengthPercentage> {
@@ -90,37 +106,44 @@ fn tag_of(gradient: &Gradient) -> Option<Tag> {
     let &ColorInterpolationMethod { space, hue } = method;
     let space = SPACES.iter().position(|it| it.0 == space)?;
     let hue = HUES.iter().position(|it| it.0 == hue)?;
-    Some(Tag { part: Part::Stop, number: space * HUES.len() + hue })
+    let course = match gradient {
+        Gradient::Linear { direction: LineDirection::Angle(_), .. } => Course::AtAngle,
+        Gradient::Linear { direction: LineDirection::Corner(..), .. } => Course::ToCorner,
+        _ => Course::Right,
+    };
+    let number = (space * HUES.len() + hue) * COURSES.len() + course as usize;
+    (number != 0).then_some(Tag { part: Part::Stop, number })
 }
 
-/// Places the stops of each such gradient, and tags them with its colour space.
+/// Places the stops of each such gradient, and tags them with its colour space and its course.
 pub(in crate::mends) fn tag(edits: &mut TemporaryEdits<'_>) {
     let elements = edits.find(|node, style| concern(style) || any_pseudo(node, concern));
     let boxes = elements.iter().flat_map(|&id| with_pseudos(edits.node(id)));
     for id in Vec::from_iter(boxes.map(|it| it.id)) {
         edits.restyle(id, |style| {
             let current = style.clone_color();
-            for image in style.mutate_background().background_image.0.iter_mut() {
-                let Image::Gradient(gradient) = image else { continue };
-                if let Gradient::Linear { items, .. } | Gradient::Radial { items, .. } =
-                    &mut **gradient
-                {
-                    place_stops(items);
-                }
-                let Some(tag) = tag_of(gradient) else { continue };
-                let tagged = |it: &mut Color| {
-                    *it = Color::Absolute(tag.put_in(it.resolve_to_absolute(&current)))
-                };
-                match &mut **gradient {
-                    Gradient::Linear { items, .. } | Gradient::Radial { items, .. } => {
-                        items.iter_mut().filter_map(colour_of).for_each(tagged);
-                    }
-                    Gradient::Conic { items, .. } => {
-                        items.iter_mut().filter_map(colour_of).for_each(tagged)
-                    }
-                }
-            }
+            let mend = |image| tag_stops(image, &current);
+            style.mutate_background().background_image.0.iter_mut().for_each(mend);
+            let mend = |image| tag_stops(image, &current);
+            style.mutate_svg().mask_image.0.iter_mut().for_each(mend);
         });
+    }
+}
+
+fn tag_stops(image: &mut Image, current: &AbsoluteColor) {
+    let Image::Gradient(gradient) = image else { return };
+    let tag = tag_of(gradient);
+    let tagged = |it: &mut Color| {
+        if let Some(tag) = tag {
+            *it = Color::Absolute(tag.put_in(it.resolve_to_absolute(current)));
+        }
+    };
+    match &mut **gradient {
+        Gradient::Linear { items, .. } | Gradient::Radial { items, .. } => {
+            place_stops(items);
+            items.iter_mut().filter_map(colour_of).for_each(tagged);
+        }
+        Gradient::Conic { items, .. } => items.iter_mut().filter_map(colour_of).for_each(tagged),
     }
 }
 
@@ -151,11 +174,11 @@ pub(in crate::mends) fn redraw(scene: &mut Scene) {
         }
         let tag =
             gradient.stops.first().and_then(|it| Tag::among(it.color.components, &[Part::Stop]));
-        if let Some(Tag { number, .. }) = tag
-            && let Some(&(_, space)) = SPACES.get(number / HUES.len())
-        {
+        let number = tag.map_or(0, |it| it.number);
+        let (method, course) = (number / COURSES.len(), COURSES[number % COURSES.len()]);
+        if let Some(&(_, space)) = SPACES.get(method / HUES.len()).filter(|_| tag.is_some()) {
             (gradient.interpolation_cs, gradient.hue_direction) =
-                (space, HUES[number % HUES.len()].1);
+                (space, HUES[method % HUES.len()].1);
         }
         if gradient.stops.iter().any(|it| !(0.0..=1.0).contains(&it.offset)) {
             let [start, end] = [0.0, 1.0].map(|offset| stop_at(gradient, offset));
@@ -163,6 +186,28 @@ pub(in crate::mends) fn redraw(scene: &mut Scene) {
                 gradient.stops.iter().filter(|it| (0.0..=1.0).contains(&it.offset)).copied();
             gradient.stops = Vec::from_iter(start.into_iter().chain(inside).chain(end))[..].into();
         }
+        steer(fill, course);
+    }
+}
+
+/// The fill's shape is the tile.
+fn steer(fill: &mut FillCommand, course: Course) {
+    let Paint::Gradient(gradient) = &mut fill.brush else { return };
+    let GradientKind::Linear(line) = &mut gradient.kind else { return };
+    let tile = fill.shape.bounding_box();
+    match course {
+        // The line of a repeating gradient is one period, which has no known middle.
+        Course::AtAngle if gradient.extend == Extend::Pad => {
+            let shift = tile.center() - line.start.midpoint(line.end);
+            fill.brush_transform = Some(Affine::translate(shift));
+        }
+        // It is a square's diagonal, stretched with the square.
+        Course::ToCorner if !tile.is_zero_area() => {
+            let stretch = Affine::scale_non_uniform(tile.width(), tile.height());
+            (line.start, line.end) = (stretch.inverse() * line.start, stretch.inverse() * line.end);
+            fill.brush_transform = Some(stretch);
+        }
+        _ => {}
     }
 }
 

@@ -45,12 +45,12 @@ pub(crate) fn record(
     viewport::spread_background(&mut edits);
     borders::collapse(&mut edits);
     text::mend_painting(&mut edits);
-    legends::lower_borders(&mut edits);
     fields::mend_painting(&mut edits);
     placeholders::show(&mut edits);
     fields::align_text(&mut edits);
     let lettering = Lettering::tag(&mut edits);
     boxes::mend_painting(&mut edits);
+    legends::lower_borders(&mut edits);
     let shadows = Shadows::tag_all(&mut edits);
     let iframes = Iframes::tag(&mut edits);
 

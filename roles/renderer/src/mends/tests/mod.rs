@@ -103,6 +103,8 @@ fn each_mend_works_and_is_still_needed() {
         "<div style='LARGE;color:green;position:relative;z-index:0'>█<p style=position:absolute;top:0;z-index:-1;background:red></div>",
         "<p style='background:linear-gradient(in hsl,rgb(128 128 0) -49950px,rgb(0 128 128) 50051px)'>",
         "<p style='background:linear-gradient(red,red 1%,green,green,green,red 80px,red,red,red,red,red,red)'>",
+        "<p style='width:999px;background:linear-gradient(45deg,red 25%,green 0) 0 0/100px 100px'>",
+        "<p style='width:999px;height:60px;background:linear-gradient(to bottom right,red 30%,green 0)'>",
         "<div style='font:100px/100px monospace;color:green;text-indent:-40px'>x<script></script>█<div></div></div>",
         "<table style=border-collapse:collapse><thead style='border-top:80px solid green'><td width=99></table>",
         "<pre style='margin:0;font:10px/100px monospace;tab-size:16'>\t<p style=display:inline-block;vertical-align:top;width:9px;margin-left:-50px></pre>",
