@@ -7,7 +7,7 @@ export default [
     ignores: ['roles/renderer/scripting/src/**'],
     languageOptions: { sourceType: 'script', globals: globals.browser },
   },
-  { files: ['**/eslint.config.js'], languageOptions: { sourceType: 'module' } },
+  { files: ['**/eslint.config.js', 'scripts/intl-tables.js'], languageOptions: { sourceType: 'module' } },
   {
     // The prelude imports all but the language's globals and these, which QuickJS has.
     files: ['roles/renderer/scripting/src/**/*.js'],

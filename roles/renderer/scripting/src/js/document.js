@@ -105,9 +105,9 @@ export class Document extends Node {
   /** Of the set, only `ready` works. The `load` event waits for the fonts that are in use. */
   get fonts() {
     return keep(this, 'fonts', () => ({
- ready: completion.promise.then(() => this.fonts),
- load: async () => (native.unsupported('`fonts.load` in a script'), []),
- }));
+      ready: completion.promise.then(() => this.fonts),
+      load: async () => (native.unsupported('`fonts.load` in a script'), []),
+    }));
   }
   get location() {
     return location;
