@@ -17,6 +17,7 @@ mod paint;
 mod path;
 mod raster;
 mod surface;
+mod svg;
 mod text;
 
 pub use budget::{Budget, Limit};
@@ -26,5 +27,6 @@ pub use mark::Shadow;
 pub use paint::{Gradient, Paint, Pattern, Smoothing};
 pub use parley::{FontContext, FontFamilyName, GenericFamily};
 pub use path::{Path, Segment};
+pub use svg::svg_elements;
 pub use text::{Align, Baseline, Font, Line, Metrics, TextStyle, Typesetter};
 pub use vello_cpu::{kurbo, peniko};

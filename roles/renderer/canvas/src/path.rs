@@ -2,10 +2,10 @@
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
-use svgtypes::{SimplePathSegment, SimplifyingPathParser};
 use vello_cpu::kurbo::{Affine, Arc, BezPath, PathEl, Point, Rect, Vec2};
 
 use crate::budget::{Budget, Charge, Limit};
+use crate::svg::svg_elements;
 
 /// Elements in a path. Each fill or stroke copies them all.
 const MAX_ELEMENTS: usize = 1 << 20;
@@ -64,19 +64,7 @@ impl Path {
 
     /// Adds SVG path data, as far as its first error.
     pub fn add_svg(&mut self, data: &str) -> Result<(), Limit> {
-        SimplifyingPathParser::from(data).map_while(Result::ok).try_for_each(|segment| {
-            self.push(match segment {
-                SimplePathSegment::MoveTo { x, y } => PathEl::MoveTo((x, y).into()),
-                SimplePathSegment::LineTo { x, y } => PathEl::LineTo((x, y).into()),
-                SimplePathSegment::Quadratic { x1, y1, x, y } => {
-                    PathEl::QuadTo((x1, y1).into(), (x, y).into())
-                }
-                SimplePathSegment::CurveTo { x1, y1, x2, y2, x, y } => {
-                    PathEl::CurveTo((x1, y1).into(), (x2, y2).into(), (x, y).into())
-                }
-                SimplePathSegment::ClosePath => PathEl::ClosePath,
-            })
-        })
+        svg_elements(data)?.try_for_each(|element| self.push(element))
     }
 
     /// Adds the subpaths of an [outline](Self::outline).

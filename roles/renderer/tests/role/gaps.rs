@@ -115,6 +115,23 @@ fn selectors_that_blitz_lacks_match() {
 }
 
 #[test]
+fn what_a_mend_draws_is_supported_and_nothing_else_that_stylo_lacks() {
+    let html = "<script>console.log(['background-clip:text', '-webkit-line-clamp:2', 'new:1', 'color:new']\
+        .map(it => CSS.supports(it)).join())</script>";
+    assert_eq!(gaps(html), ["console: true,true,false,false"]);
+}
+
+#[test]
+fn a_change_to_a_style_sheet_that_we_cannot_make_is_reported() {
+    for change in
+        ["sheet.media = 'print'", "sheet.media.mediaText = 'print'", "sheet.rules[0].name = 'b'"]
+    {
+        let html = format!("<style id=a>@keyframes a {{}}</style><script>a.{change}</script>");
+        assert_eq!(gaps(&html).len(), 1, "{change}");
+    }
+}
+
+#[test]
 fn a_script_sees_no_mark() {
     let html = "<x-a id=a></x-a><script>console.log(a.cloneNode().outerHTML, a.attributes.length)</script>";
     assert_eq!(gaps(html), [r#"console: <x-a id="a"></x-a> 1"#]);

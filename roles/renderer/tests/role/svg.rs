@@ -188,6 +188,7 @@ fn scripts_measure_shapes_as_chromium_does() {
         ("h.getBBox()", "0 0 0 0"),
         ("c.getBoundingClientRect()", "81.3 11.3 54.6 54.6"),
         ("p.getTotalLength()", "118.4"),
+        ("(p.className.baseVal = '7', +p.classList[0])", "7"),
         ("p.getPointAtLength(25)", "18.7 14.9"),
         ("n.getCTM()", "10 0 0 10 10 10"),
         ("n.getScreenCTM()", "20 0 0 20 115 35"),

@@ -200,7 +200,7 @@ export class Element extends Node {
     return keep(this, 'classList', () => new DOMTokenList(this));
   }
   set classList(text) {
-    this.className = text;
+    this.setAttribute('class', text);
   }
   get dataset() {
     const name = key => `data-${hyphenate(key)}`;

@@ -102,6 +102,8 @@ function describe(rule) {
   return { type, cssText, ...Object.fromEntries(attributes) };
 }
 
+const refuseChange = () => native.unsupported('a change to the media or the name of a style sheet or a rule');
+
 /** Gives a class the read-only `attributes`, and `members`. */
 function defineRule(kind, attributes, ...members) {
   for (const name of words(attributes)) {
@@ -109,13 +111,15 @@ function defineRule(kind, attributes, ...members) {
       get() {
         return describe(this)[name];
       },
+      set: refuseChange,
       configurable: true,
     });
   }
   for (const each of members) extend(kind.prototype, each);
 }
 
-const mediaList = mediaText => Object.assign(mediaText.split(/\s*,\s*/).filter(Boolean), { mediaText });
+const mediaList = text =>
+  Object.defineProperty(text.split(/\s*,\s*/).filter(Boolean), 'mediaText', { get: () => text, set: refuseChange });
 
 export class CSSRule {
   get parentRule() {
@@ -145,6 +149,9 @@ export class CSSKeyframeRule extends CSSRule {}
 export class CSSMediaRule extends CSSGroupingRule {
   get media() {
     return mediaList(this.conditionText);
+  }
+  set media(text) {
+    this.media.mediaText = text;
   }
 }
 
@@ -206,6 +213,9 @@ export class CSSStyleSheet {
   }
   get media() {
     return mediaList(this.ownerNode?.getAttribute('media') ?? '');
+  }
+  set media(text) {
+    this.media.mediaText = text;
   }
   get disabled() {
     const { handle, element, isDisabled } = sheets.get(this);

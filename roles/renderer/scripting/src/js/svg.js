@@ -38,6 +38,9 @@ export class SVGLength {
   get valueInSpecifiedUnits() {
     return parseFloat(this.valueAsString) || 0;
   }
+  set valueInSpecifiedUnits(number) {
+    this.valueAsString = +number + (UNITS[this.unitType - 1] ?? '');
+  }
   get unitType() {
     return UNITS.indexOf(/[a-z%]{0,3}$/.exec(this.valueAsString.trim().slice(-3))[0]) + 1;
   }
@@ -64,21 +67,21 @@ const viewMembers = {
   },
 };
 
+const animatedString = (element, name) => ({
+  get baseVal() {
+    return element.getAttribute(name) ?? '';
+  },
+  set baseVal(text) {
+    element.setAttribute(name, text);
+  },
+  get animVal() {
+    return this.baseVal;
+  },
+});
+
 const linkMembers = {
   get href() {
-    const element = this;
-    const name = () => (element.hasAttribute('xlink:href') && !element.hasAttribute('href') ? 'xlink:href' : 'href');
-    return {
-      get baseVal() {
-        return element.getAttribute(name()) ?? '';
-      },
-      set baseVal(text) {
-        element.setAttribute(name(), text);
-      },
-      get animVal() {
-        return this.baseVal;
-      },
-    };
+    return animatedString(this, this.hasAttribute('xlink:href') && !this.hasAttribute('href') ? 'xlink:href' : 'href');
   },
 };
 
@@ -86,6 +89,9 @@ const linkMembers = {
 const isInside = element => element.parentElement instanceof SVGElement;
 
 extend(SVGElement.prototype, {
+  get className() {
+    return animatedString(this, 'class');
+  },
   get ownerSVGElement() {
     return isInside(this) ? this.parentElement.closest('svg') : null;
   },

@@ -77,7 +77,10 @@ fn sheets<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             dom.adopt_sheets(holders)
         }
         fn supports(condition: Text) {
-            page.dom.borrow().document().css_supports_condition(&condition)
+            let rule =
+                page.host.borrow_mut().restate_css(&format!("@supports ({}){{}}", &*condition));
+            let condition = rule.strip_prefix("@supports ").and_then(|it| it.strip_suffix("{}"));
+            condition.is_some_and(|it| page.dom.borrow().document().css_supports_condition(it))
         }
     });
     Ok(())

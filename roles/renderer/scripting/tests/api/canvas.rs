@@ -184,6 +184,12 @@ fn memory_comes_back_from_paths_patterns_and_pixels_that_are_let_go() {
 }
 
 #[test]
+fn a_huge_arc_in_path_data_is_refused_before_it_is_expanded() {
+    let reports = with_little_memory("new Path2D('M0 0A1e60 1e60 0 1 1 1e60 9')");
+    assert!(matches!(&reports[..], [only] if only.contains("too complex")), "{reports:?}");
+}
+
+#[test]
 fn what_a_full_clear_or_an_opaque_fill_hides_is_never_rasterised() {
     // The budget has room neither for this canvas's pixels nor for all of its marks.
     let frames = |end: &str| {

@@ -28,8 +28,11 @@ const EQUIVALENTS: [(&str, &str, &str); 9] = [
 ];
 
 /// Stylo knows these wherever browsers do.
-const OLD_WORDS: &str = "auto bold calc center deg em hidden hsl hsla inherit left middle ms none normal pt \
-    px regular rem rgb rgba right s solid top transparent url";
+const OLD_WORDS: &str = "auto bold bottom calc center deg em hidden hsl hsla inherit left linear-gradient \
+    middle ms none normal pt px regular rem rgb rgba right s solid top transparent url";
+
+/// The properties that Stylo lacks, and that mends draw from their markers.
+const MENDED: [&str; 3] = ["line-clamp", "text-fill-color", "text-stroke"];
 
 /// Whether a value parses does not depend on its sheet's URL.
 static ANY_BASE: LazyLock<UrlExtraData> =
@@ -91,6 +94,17 @@ impl Checker {
             None if is_known && !words.has_new => None,
             None => Some(format!("{marker}:{text}{importance}")),
         }
+    }
+
+    /// Whether we draw a declaration that Stylo would drop.
+    pub(super) fn is_mended(&mut self, name: &str, value: &mut Parser<'_>) -> bool {
+        self.restate(name, value).is_some_and(|text| match text.strip_prefix(MARKER) {
+            Some(rest) => {
+                MENDED.iter().any(|it| rest.starts_with(it))
+                    || EQUIVALENTS.iter().any(|it| it.2 == text)
+            }
+            None => true,
+        })
     }
 
     /// Leaves the value unread.

@@ -33,9 +33,6 @@ pub(crate) const RULE_MARKER: &str = "--bulkhead-rule";
 /// What belongs to other browsers and to mail programs starts with one of these. Chromium drops it too.
 const FOREIGN: [&str; 8] = ["-moz-", "-ms-", "-o-", "-khtml-", "-apple-", "-epub-", "mso-", "_"];
 
-/// At-rules that hold style rules, and whose conditions Stylo evaluates.
-const GROUPS: [&str; 2] = ["layer", "supports"];
-
 /// At-rules that style no element of a still picture on a screen.
 const INERT: [&str; 6] =
     ["font-face", "keyframes", "-webkit-keyframes", "page", "property", "starting-style"];
@@ -164,7 +161,8 @@ impl Walk<'_> {
         let (name, mut edits, mut unknown) = (name.to_ascii_lowercase(), Edits::default(), None);
         until(input, end_of_prelude(), |prelude| match &*name {
             "media" => unknown = media::restate(prelude, &mut edits),
-            name if GROUPS.contains(&name) => {}
+            "supports" => self.supports(prelude, &mut edits),
+            "layer" => {}
             name => unknown = Some(format!("@{name}")),
         });
         let range = start..place(input);
@@ -181,6 +179,23 @@ impl Walk<'_> {
         }
         let scope = Scope { marker: marker.as_deref().or(scope.marker), ..scope };
         inside(input, |block| self.items(block, scope));
+    }
+
+    /// Makes each test true that asks for what a mend draws.
+    fn supports(&mut self, condition: &mut Parser<'_>, edits: &mut Edits) {
+        let start = place(condition);
+        let name = condition.try_parse(|it| {
+            let name = it.expect_ident_cloned()?;
+            it.expect_colon().map(|()| name)
+        });
+        if name.is_ok_and(|name| self.checker.is_mended(&name, condition)) {
+            return edits.replace(start..place(condition), "top:0");
+        }
+        while let Ok(token) = condition.next() {
+            if *token == Token::ParenthesisBlock {
+                inside(condition, |test| self.supports(test, edits));
+            }
+        }
     }
 }
 

@@ -12,6 +12,7 @@ fn what_stylo_reads_or_is_right_to_drop_stays() {
         "a:hover, b::before { color: red !important; --x: { a: b }; &:not(.c) { top: 0 } }",
         "a { *zoom: 1; _height: 1px; mso-hide: all; -moz-foo: bar; display: -ms-flexbox }",
         r"a { width: 100; padding: none; top: calc(1px - 0); color: #ggg; top: 1px\9; filter: alpha(opacity=50); float: up !ie }",
+        "a { background: linear-gradient(top, #000, #fff) }",
         "a::-moz-focus-inner { border: 0 } @-moz-document url-prefix() { a { new: 1 } }",
         "@font-face { src: url(a); size-adjust: 9% } @import 'a'; @layer a, b; @tailwind base;",
         "@media (min-width: 1px) and (not (hover)), (-ms-high-contrast: none), (1px < width) {}",
@@ -33,6 +34,10 @@ fn the_rest_becomes_an_equivalent_or_a_marker() {
         (
             "@container (a){a{top:0;--b:c}}",
             r#"@media all{a{~rule:"@container";~rule:"@container"}}"#,
+        ),
+        (
+            "@supports ((-webkit-line-clamp:2) or (a:b)) and (not (background-clip: text)){}",
+            "@supports ((top:0) or (a:b)) and (not (top:0)){}",
         ),
         ("a{@media (new){top:0}}", r#"a{@media all{~rule:"@media (new)"}}"#),
         ("@media (prefers-contrast),(forced-colors:none){}", "@media (width < 0),(width >= 0){}"),

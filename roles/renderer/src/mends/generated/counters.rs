@@ -189,7 +189,7 @@ impl Walk {
                 self.innermost(&name.0, depth);
                 let mut text = String::new();
                 for (level, counter) in self.counters[&name.0].iter().enumerate() {
-                    if text.len() < MAX_TEXT {
+                    if text.len() + separator.len() < MAX_TEXT {
                         text += if level > 0 { separator } else { "" };
                         text += &numerals::write(counter.value, kind);
                     }

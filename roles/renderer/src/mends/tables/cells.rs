@@ -38,14 +38,23 @@ pub(super) fn count(edits: &TemporaryEdits<'_>, cells: &[NodeId]) -> u32 {
     cells.iter().map(|&cell| span(edits, cell)).fold(0, u32::saturating_add)
 }
 
-pub(super) fn bound_spans(edits: &mut TemporaryEdits<'_>, cells: &[NodeId]) {
-    let mut left = MAX_COLUMNS;
-    for &cell in cells {
-        let span = span(edits, cell);
-        if span > left.max(1) {
-            edits.set_attribute(cell, local_name!("colspan"), left.max(1).to_string());
+/// Keeps each row within [`MAX_COLUMNS`], with the cells that reach into it from above.
+pub(super) fn bound_spans(edits: &mut TemporaryEdits<'_>, rows: &[Vec<NodeId>]) {
+    let (mut left, mut freed) = (MAX_COLUMNS, vec![0; rows.len() + 1]);
+    for (row, cells) in rows.iter().enumerate() {
+        left += freed[row];
+        for &cell in cells {
+            let (wanted, height) = (span(edits, cell), row_span(edits, cell));
+            if wanted > left.max(1) {
+                edits.set_attribute(cell, local_name!("colspan"), left.max(1).to_string());
+            }
+            if left == 0 && height > 1 {
+                edits.set_attribute(cell, local_name!("rowspan"), "1".into());
+            }
+            let taken = wanted.min(left);
+            left -= taken;
+            freed[(row + height).min(rows.len())] += taken;
         }
-        left = left.saturating_sub(span);
     }
 }
 

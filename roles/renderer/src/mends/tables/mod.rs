@@ -144,9 +144,7 @@ fn mend_table(edits: &mut TemporaryEdits<'_>, table: NodeId, owner: NodeId) -> V
         wrappers.extend(wrap_runs(edits, row, owner, Display::TableCell, |it| it != Part::Cell));
     }
     let rows = Vec::from_iter(rows.into_iter().map(|row| children(edits, row, Part::Cell)));
-    for cells in &rows {
-        cells::bound_spans(edits, cells);
-    }
+    cells::bound_spans(edits, &rows);
     wrappers.retain(|&cell| !children(edits, cell, Part::Caption).is_empty());
     if !wrappers.is_empty() {
         let widest = rows.iter().map(|cells| cells::count(edits, cells)).max().unwrap_or(1);

@@ -165,8 +165,9 @@ fn a_placeholder_is_drawn_in_grey_and_is_no_value() {
 fn layouts_leave_the_tree_as_it_was_and_no_boxes_behind() {
     let html = format!(
         "<pre>\t</pre><img alt=a><div><i style=display:table-cell>a</i></div>\
-        <table><caption>b</caption><tr><td style=display:block>c{}</table>",
-        "<td colspan=1000>".repeat(70)
+        <table><caption>b</caption><tr><td style=display:block>c{}{}</table>",
+        "<td colspan=1000>".repeat(70),
+        "<tr><td colspan=1000 rowspan=99>".repeat(70)
     );
     let mut document = open(&html, true);
     let (nodes, markup) = (document.tree().len(), document.root_element().outer_html());
@@ -177,7 +178,7 @@ fn layouts_leave_the_tree_as_it_was_and_no_boxes_behind() {
         (document.tree().len(), document.root_element().outer_html()),
         (nodes, markup.clone())
     );
-    assert!(markup.contains('\t') && markup.matches("1000").count() == 70, "{markup}");
+    assert!(markup.contains('\t') && markup.matches("1000").count() == 140, "{markup}");
 }
 
 #[test]

@@ -5,10 +5,7 @@ use std::f64::consts::{FRAC_PI_2, TAU};
 use peniko::kurbo::{
     Affine, Arc, BezPath, ParamCurve, ParamCurveArclen, PathEl, Point, Rect, Shape, Vec2,
 };
-use svgtypes::{
-    Align, AspectRatio, PathParser, PathSegment, PointsParser, SimplePathSegment,
-    SimplifyingPathParser,
-};
+use svgtypes::{Align, AspectRatio, PointsParser};
 
 use super::element::{Axis, Element};
 
@@ -112,39 +109,15 @@ fn lines(points: impl IntoIterator<Item = Point>) -> BezPath {
 
 /// As in browsers, it ends at the first mistake. One that reaches too far is empty.
 fn path(data: &str) -> BezPath {
-    let mut path = BezPath::new();
-    // The parser turns an arc into curves, the more the larger it is.
-    let is_sane =
-        PathParser::from(data).map_while(Result::ok).all(|it| reach(it) <= MAX_COORDINATE);
-    let segments = SimplifyingPathParser::from(if is_sane { data } else { "" });
-    for segment in segments.map_while(Result::ok).take(MAX_SEGMENTS) {
-        match segment {
-            SimplePathSegment::MoveTo { x, y } => path.move_to(at(x, y)),
-            SimplePathSegment::LineTo { x, y } => path.line_to(at(x, y)),
-            SimplePathSegment::Quadratic { x1, y1, x, y } => path.quad_to(at(x1, y1), at(x, y)),
-            SimplePathSegment::CurveTo { x1, y1, x2, y2, x, y } => {
-                path.curve_to(at(x1, y1), at(x2, y2), at(x, y))
-            }
-            SimplePathSegment::ClosePath => path.close_path(),
-        }
-    }
-    path
-}
-
-/// The largest of the numbers that can make an arc large: its radii, and any end point.
-fn reach(segment: PathSegment) -> f64 {
-    use PathSegment as S;
-    match segment {
-        S::EllipticalArc { rx, ry, x, y, .. } => rx.hypot(ry).max(x.hypot(y)),
-        S::MoveTo { x, y, .. }
-        | S::LineTo { x, y, .. }
-        | S::CurveTo { x, y, .. }
-        | S::SmoothCurveTo { x, y, .. }
-        | S::Quadratic { x, y, .. }
-        | S::SmoothQuadratic { x, y, .. } => x.hypot(y),
-        S::HorizontalLineTo { x: it, .. } | S::VerticalLineTo { y: it, .. } => it.abs(),
-        S::ClosePath { .. } => 0.0,
-    }
+    let near = |point: Point| at(point.x, point.y);
+    let elements = canvas::svg_elements(data).into_iter().flatten().take(MAX_SEGMENTS);
+    BezPath::from_iter(elements.map(|element| match element {
+        PathEl::MoveTo(to) => PathEl::MoveTo(near(to)),
+        PathEl::LineTo(to) => PathEl::LineTo(near(to)),
+        PathEl::QuadTo(control, to) => PathEl::QuadTo(near(control), near(to)),
+        PathEl::CurveTo(first, second, to) => PathEl::CurveTo(near(first), near(second), near(to)),
+        PathEl::ClosePath => PathEl::ClosePath,
+    }))
 }
 
 fn rectangle(area: Rect, radii: Vec2) -> BezPath {
