@@ -40,6 +40,12 @@ impl<'a> Element<'a> {
         place::is_in_picture(self.document, self.node.id, self.picture)
     }
 
+    /// Whether it and all that flows in it lie below the picture. It is quick, and may miss some.
+    pub(super) fn is_far_below(&self) -> bool {
+        f64::from(self.node.final_layout().location.y) > self.picture.y1
+            && self.area().is_some_and(|it| it.y0 > self.picture.y1)
+    }
+
     /// Where it draws in the page.
     pub(super) fn area(&self) -> Option<Rect> {
         place::drawn_area(self.document, self.node.id)

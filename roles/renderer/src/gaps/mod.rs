@@ -36,11 +36,15 @@ impl Gaps {
         let mut declared = Declared::default();
         let root =
             document.try_root_element().and_then(|it| Element::shown(document, it.id, picture));
-        let mut unseen = Vec::from_iter(root);
-        while let Some(element) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
-            self.check(&element, &mut declared);
+        let mut unseen = Vec::from_iter(root.map(|it| (it, false)));
+        while let Some((element, is_below)) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
+            // Most of a long page is below the picture, and only a positioned box can come back up.
+            let is_below = (is_below && !element.node.is_out_of_flow()) || element.is_far_below();
+            if !is_below {
+                self.check(&element, &mut declared);
+            }
             if !element.is_replaced() {
-                unseen.extend(element.inside());
+                unseen.extend(element.inside().map(|it| (it, is_below)));
             }
         }
     }

@@ -83,6 +83,16 @@ fn what_is_hidden_or_outside_the_picture_is_not() {
 }
 
 #[test]
+fn what_comes_back_up_from_below_the_picture_is() {
+    for style in ["position:fixed;top:0", "position:relative;top:-999px", "translate:0 -999px"] {
+        let html = format!(
+            "<body style=margin:0><div style=height:999px></div><div><div style='{style}'><ruby>a<rt>b"
+        );
+        assert_eq!(gaps(&html), ["ruby"], "{style}");
+    }
+}
+
+#[test]
 fn a_picture_of_one_element_has_only_its_gaps() {
     let html = "<p style=sparkle:1>a</p><div style=margin-top:200px><p style=glitter:1>b</div>";
     let setup = page(html).with(|it| it.presentation.selector = Some("div".into()));
