@@ -11,7 +11,7 @@ mod manual;
 mod place;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use blitz_dom::BaseDocument;
 use peniko::kurbo::Rect;
@@ -36,15 +36,19 @@ impl Gaps {
         let mut declared = Declared::default();
         let root =
             document.try_root_element().and_then(|it| Element::shown(document, it.id, picture));
-        let mut unseen = Vec::from_iter(root.map(|it| (it, false)));
-        while let Some((element, is_below)) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
-            // Most of a long page is below the picture, and only a positioned box can come back up.
-            let is_below = (is_below && !element.node.is_out_of_flow()) || element.is_far_below();
-            if !is_below {
-                self.check(&element, &mut declared);
+        let (mut unseen, mut positioned) = (Vec::from_iter(root), HashSet::new());
+        while let Some(element) = unseen.pop().filter(|_| self.found.len() < MAX_GAPS) {
+            let is_seen = element.node.is_out_of_flow() && !positioned.insert(element.node.id);
+            // Most of a long page is below the picture. What is positioned from there into the
+            // picture is found through the box that it is positioned in.
+            if is_seen || element.is_far_below() {
+                continue;
             }
+            self.check(&element, &mut declared);
             if !element.is_replaced() {
-                unseen.extend(element.inside().map(|it| (it, is_below)));
+                unseen.extend(element.inside());
+                let held = element.node.hoisted_children.borrow();
+                unseen.extend(held.iter().filter_map(|&id| Element::shown(document, id, picture)));
             }
         }
     }

@@ -50,15 +50,17 @@ fn holds_lines(parent: &Node) -> bool {
         && !any_pseudo(parent, |it| it.clone_display().is_inline_flow())
 }
 
-/// Whether something that is apart has content of the line both before and after it.
+/// Whether content of the line is followed by a float, or by more content after what is apart.
 fn is_split(parent: &Node, run: &[NodeId]) -> bool {
-    let content =
-        run.iter().map(|&id| parent.with(id)).filter_map(|node| match node.primary_styles() {
-            Some(style) => Some(!is_apart(&style)),
-            None => (node.is_text_node() && !node.is_whitespace_node()).then_some(true),
-        });
-    content
-        .skip_while(|is_in_line| !is_in_line)
-        .skip_while(|is_in_line| *is_in_line)
-        .any(|is_in_line| is_in_line)
+    let is_in_line = |node: &&Node| node.primary_styles().is_none_or(|it| !is_apart(&it));
+    let floats = |node: &Node| {
+        node.primary_styles()
+            .is_some_and(|it| it.clone_float().is_floating() && !it.clone_display().is_none())
+    };
+    run.iter()
+        .map(|&id| parent.with(id))
+        .filter(|node| node.is_element() || (node.is_text_node() && !node.is_whitespace_node()))
+        .skip_while(|node| !is_in_line(node))
+        .skip_while(is_in_line)
+        .any(|node| is_in_line(&node) || floats(node))
 }

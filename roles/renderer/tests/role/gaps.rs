@@ -84,7 +84,12 @@ fn what_is_hidden_or_outside_the_picture_is_not() {
 
 #[test]
 fn what_comes_back_up_from_below_the_picture_is() {
-    for style in ["position:fixed;top:0", "position:relative;top:-999px", "translate:0 -999px"] {
+    for style in [
+        "position:fixed;top:0",
+        "position:absolute;top:0",
+        "position:relative;top:-999px",
+        "translate:0 -999px",
+    ] {
         let html = format!(
             "<body style=margin:0><div style=height:999px></div><div><div style='{style}'><ruby>a<rt>b"
         );
@@ -138,6 +143,22 @@ fn a_change_to_a_style_sheet_that_we_cannot_make_is_reported() {
     {
         let html = format!("<style id=a>@keyframes a {{}}</style><script>a.{change}</script>");
         assert_eq!(gaps(&html).len(), 1, "{change}");
+    }
+}
+
+#[test]
+fn scrolling_an_element_into_view_is_reported_if_anything_would_move() {
+    for (call, count) in [
+        ("b.scrollIntoView()", 1),
+        ("b.scrollIntoView({block:'nearest'})", 0),
+        ("a.scrollIntoView()", 0),
+        ("c.scrollIntoView(false)", 1),
+    ] {
+        let html = format!(
+            "<!doctype html><style>i{{display:block;height:20px}}</style>\
+            <div style=height:50px;overflow:auto><i id=a></i><i id=b></i><i id=c></i></div><script>{call}</script>"
+        );
+        assert_eq!(gaps(&html).len(), count, "{call}");
     }
 }
 

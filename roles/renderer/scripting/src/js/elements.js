@@ -316,9 +316,17 @@ export class Element extends Node {
     native.unsupported('a shadow tree');
     throw new DOMException('there are no shadow trees', 'NotSupportedError');
   }
-  scrollIntoView() {
-    const { top, bottom } = this.getBoundingClientRect();
-    if (bottom < 0 || top > native.viewport()[1]) native.unsupported('scrolling by a script');
+  scrollIntoView(options) {
+    const own = this.getBoundingClientRect();
+    const block = options === false ? 'end' : (options?.block ?? 'start');
+    for (let box = this.parentElement; box; box = box.parentElement) {
+      const isViewport = box === document.documentElement;
+      if (!isViewport && /^(visible|clip)$/.test(native.computedStyle(box[HANDLE], 'overflow-y'))) continue;
+      const top = isViewport ? 0 : box.getBoundingClientRect().top + box.clientTop;
+      const [start, end] = [own.top - top, own.bottom - top - box.clientHeight];
+      const distances = { start, end, center: (start + end) / 2, nearest: Math.min(start, Math.max(end, 0)) };
+      requestScroll(box, { top: box.scrollTop + Math.round(distances[block]) });
+    }
   }
 }
 

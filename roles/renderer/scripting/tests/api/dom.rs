@@ -217,7 +217,7 @@ fn nodes_know_their_order_their_boxes_and_their_document() {
 fn what_is_not_done_is_reported_once_and_only_if_it_would_show() {
     let tab = crate::tab::Tab::open(
         "<body style=height:900px><script>
-        log((-1234567.8916).toLocaleString('en-US')); scrollTo(0, 0); document.body.scrollIntoView();
+        log((-1234567.8916).toLocaleString('en-US')); scrollTo(0, 0); document.documentElement.scrollIntoView();
         for (const _ of 'ab') {
             scrollTo({ top: 9 });
             document.createElement('canvas').getContext('webgl');

@@ -18,8 +18,8 @@ const MATCHED: &str = "active after any-link autofill backdrop before checked di
 
 /// Those that match nothing in our pictures, or only inside what is reported as a whole. So does
 /// any other that starts with `-webkit-`.
-const UNSEEN: &str = "active-view-transition cue file-selector-button focus-within grammar-error \
-    highlight host-context in-range indeterminate out-of-range picture-in-picture spelling-error \
+const UNSEEN: &str = "active-view-transition blank cue file-selector-button focus-within grammar-error \
+    highlight host-context in-range indeterminate input-placeholder out-of-range picture-in-picture spelling-error \
     target-text view-transition view-transition-group view-transition-image-pair \
     view-transition-new view-transition-old";
 

@@ -89,6 +89,7 @@ pub(super) fn mend(edits: &mut TemporaryEdits<'_>) -> Tables {
 
     let (mut all, mut cells, mut has_captions) = (Vec::new(), Vec::new(), false);
     for table in tables {
+        keep_one_head_and_foot(edits, table);
         has_captions |= lift_captions(edits, table);
         cells.extend(mend_table(edits, table, table));
         all.push(table);
@@ -106,6 +107,17 @@ pub(super) fn mend(edits: &mut TemporaryEdits<'_>) -> Tables {
         edits.touch_again(id);
     }
     Tables { all, cells: Cells::take_sizes(edits, &cells), with_calc, has_captions }
+}
+
+/// Only the first head moves to the top, and the first foot to the bottom. Blitz moves them all.
+fn keep_one_head_and_foot(edits: &mut TemporaryEdits<'_>, table: NodeId) {
+    for kind in [Display::TableHeaderGroup, Display::TableFooterGroup] {
+        let mut groups = children(edits, table, Part::Group);
+        groups.retain(|&id| edits.style(id).is_some_and(|it| it.clone_display() == kind));
+        for later in groups.into_iter().skip(1) {
+            edits.restyle(later, |style| style.mutate_box().display = Display::TableRowGroup);
+        }
+    }
 }
 
 /// Blitz's grid for a table points at each `calc()` in the styles of the table and its cells, and
