@@ -70,6 +70,22 @@ impl Holdings {
         }
         Self::now()
     }
+
+    /// Waits until no more is held than this. Less is fine: a thread that cleans up after a child
+    /// may have been counted, and have ended since.
+    #[track_caller]
+    fn assert_regained(self) {
+        let Self { descriptors, threads, .. } = self;
+        let observe = || {
+            let now = Self::now();
+            Self {
+                descriptors: now.descriptors.max(descriptors),
+                threads: now.threads.max(threads),
+                ..now
+            }
+        };
+        assert_settles(observe, self);
+    }
 }
 
 /// Prints the IDs of a zygote and of two children that ignore their links, and waits to be killed.
@@ -114,7 +130,7 @@ pub(crate) fn hundreds_of_children_leave_no_zombie_descriptor_or_thread() {
         handles.extend([closed.0, killed.0, timed_out.0, failed.0]);
         drop(abandoned);
     }
-    assert_settles(Holdings::now, before);
+    before.assert_regained();
     assert_settles(|| handles.iter().all(|child| child.try_wait().is_some()), true);
 }
 
@@ -132,7 +148,8 @@ pub(crate) fn spawns_that_fail_leave_nothing_behind() {
         }
     }
     // Its own spawns come last, so the zygote has by then dealt with every earlier request.
-    assert_eq!(Holdings::at_rest(&spawners), before);
+    Holdings::at_rest(&spawners);
+    before.assert_regained();
 }
 
 pub(crate) fn spares_are_ready_before_they_are_taken_and_end_when_dropped() {
