@@ -1,6 +1,6 @@
 //! What the limits ask of an element.
 
-use blitz_dom::node::TextBrush;
+use blitz_dom::node::{TextBrush, TextLayout};
 use blitz_dom::{BaseDocument, ElementData, LocalName, Node, NodeId, local_name, ns};
 use blitz_traits::shell::ColorScheme;
 use parley::Layout;
@@ -104,11 +104,15 @@ impl<'a> Element<'a> {
     }
 
     /// Its own lines of text. If it holds blocks too, each run of lines is a paragraph.
-    pub(super) fn paragraphs(&self) -> impl Iterator<Item = &'a Layout<TextBrush>> + use<'a> {
+    pub(super) fn texts(&self) -> impl Iterator<Item = &'a TextLayout> + use<'a> {
         let node = self.node;
         let anonymous = node.anonymous_blocks.iter().filter_map(|&id| node.tree().get(id));
         let boxes = [node].into_iter().chain(anonymous).filter(|it| it.flags.is_inline_root());
-        boxes.filter_map(|it| Some(&it.element_data()?.inline_layout_data.as_ref()?.layout))
+        boxes.filter_map(|it| it.element_data()?.inline_layout_data.as_deref())
+    }
+
+    pub(super) fn paragraphs(&self) -> impl Iterator<Item = &'a Layout<TextBrush>> + use<'a> {
+        self.texts().map(|it| &it.layout)
     }
 
     pub(super) fn wraps(&self) -> bool {

@@ -5,6 +5,7 @@
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
+pub(crate) mod animations;
 mod boxes;
 mod canvases;
 mod controls;
@@ -152,6 +153,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
+    runs::keep_leading_boxes_up(&mut edits);
     runs::join(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);

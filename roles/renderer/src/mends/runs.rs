@@ -17,6 +17,31 @@ pub(super) fn is_apart(style: &ComputedValues) -> bool {
         || style.clone_float().is_floating()
 }
 
+/// Blitz puts a positioned block that has no `top` below its line, even if it starts that line.
+pub(super) fn keep_leading_boxes_up(edits: &mut TemporaryEdits<'_>) {
+    let positioned = edits.find(|_, style| {
+        let insets = style.get_position();
+        style.clone_position().is_absolutely_positioned()
+            && insets.top.is_auto()
+            && insets.bottom.is_auto()
+    });
+    let parents = positioned.iter().filter_map(|&id| edits.node(id).parent);
+    for parent in BTreeSet::from_iter(parents) {
+        let node = edits.node(parent);
+        let is_block = |id: &NodeId| node.with(*id).is_or_contains_block();
+        if !holds_lines(node) || node.children.iter().any(is_block) {
+            continue;
+        }
+        let leading = content(node, &node.children).take_while(|it| !is_in_line(it));
+        let leading = leading.filter(|it| it.is_out_of_flow()).map(|it| it.id);
+        if content(node, &node.children).any(|it| is_in_line(&it)) {
+            for id in Vec::from_iter(leading) {
+                edits.restyle(id, |style| style.mutate_box().original_display = Display::Inline);
+            }
+        }
+    }
+}
+
 pub(super) fn join(edits: &mut TemporaryEdits<'_>) {
     let parents =
         edits.find(|_, style| is_apart(style)).into_iter().filter_map(|id| edits.node(id).parent);
@@ -52,15 +77,21 @@ fn holds_lines(parent: &Node) -> bool {
 
 /// Whether content of the line is followed by a float, or by more content after what is apart.
 fn is_split(parent: &Node, run: &[NodeId]) -> bool {
-    let is_in_line = |node: &&Node| node.primary_styles().is_none_or(|it| !is_apart(&it));
     let floats = |node: &Node| {
         node.primary_styles()
             .is_some_and(|it| it.clone_float().is_floating() && !it.clone_display().is_none())
     };
-    run.iter()
-        .map(|&id| parent.with(id))
-        .filter(|node| node.is_element() || (node.is_text_node() && !node.is_whitespace_node()))
+    content(parent, run)
         .skip_while(|node| !is_in_line(node))
         .skip_while(is_in_line)
         .any(|node| is_in_line(&node) || floats(node))
+}
+
+fn content<'a>(parent: &'a Node, run: &'a [NodeId]) -> impl Iterator<Item = &'a Node> {
+    let nodes = run.iter().map(|&id| parent.with(id));
+    nodes.filter(|node| node.is_element() || (node.is_text_node() && !node.is_whitespace_node()))
+}
+
+fn is_in_line(node: &&Node) -> bool {
+    node.primary_styles().is_none_or(|it| !is_apart(&it))
 }

@@ -165,6 +165,9 @@ impl HtmlFrame {
 /// Brings a document's styles and layout up to date, those of its iframes too.
 pub(super) fn resolve(document: &RefCell<BaseDocument>, clock: &Cell<f64>) {
     let document = &mut *document.borrow_mut();
+    if clock.get() > 0.0 {
+        mends::animations::revive(document, clock.get());
+    }
     mends::lay_out(document, clock.get());
     if document.is_animating() {
         clock.update(|seconds| seconds + ANIMATION_SKIP);

@@ -163,6 +163,14 @@ fn scrolling_an_element_into_view_is_reported_if_anything_would_move() {
 }
 
 #[test]
+fn what_an_animation_filled_forwards_outlasts_a_restyle() {
+    let html = "<style>@keyframes in{to{opacity:1}}p{opacity:0;animation:in 1s forwards}</style><p id=p>a</p>\
+        <script>p.offsetTop; setTimeout(() => { document.body.className = 'a'; p.offsetTop;\
+        console.log(getComputedStyle(p).opacity) }, 9)</script>";
+    assert_eq!(gaps(html), ["console: 1"]);
+}
+
+#[test]
 fn a_script_sees_no_mark() {
     let html = "<x-a id=a></x-a><script>console.log(a.cloneNode().outerHTML, a.attributes.length)</script>";
     assert_eq!(gaps(html), [r#"console: <x-a id="a"></x-a> 1"#]);
@@ -172,6 +180,7 @@ fn a_script_sees_no_mark() {
 fn each_limit_in_the_manual_is_met_by_its_example() {
     const DOT: &str = "<svg xmlns='http://www.w3.org/2000/svg' width='1' height='1'/>";
     let all = page(include_str!("limits.html")).with(|it| it.framing = Framing::FullPage);
+    let all = all.serve("/font", "font/ttf", dejavu::sans_mono::regular());
     let short = page("<!doctype html><body style='background:url(dot) center'>");
     let reported = [all, short].map(|it| gaps_of(it.serve("/dot", "image/svg+xml", DOT)));
 

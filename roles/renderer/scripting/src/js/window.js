@@ -123,6 +123,7 @@ extend(window, {
   alert: () => void native.unsupported('a dialog'),
   confirm: () => (native.unsupported('a dialog'), false),
   prompt: () => (native.unsupported('a dialog'), null),
+  print() {},
   open(url = '') {
     if (url !== '') native.openWindow(url);
     return null;

@@ -31,7 +31,8 @@ pub(crate) const MARKER: &str = "--bulkhead-";
 pub(crate) const RULE_MARKER: &str = "--bulkhead-rule";
 
 /// What belongs to other browsers and to mail programs starts with one of these. Chromium drops it too.
-const FOREIGN: [&str; 8] = ["-moz-", "-ms-", "-o-", "-khtml-", "-apple-", "-epub-", "mso-", "_"];
+const FOREIGN: [&str; 9] =
+    ["-moz-", "-ms-", "-o-", "-khtml-", "-apple-", "-epub-", "-premailer-", "mso-", "_"];
 
 /// At-rules that style no element of a still picture on a screen.
 const INERT: [&str; 6] =

@@ -44,6 +44,14 @@ pub(in crate::mends) fn collapse(edits: &mut TemporaryEdits<'_>) {
         part_of(style) == Part::Table && style.clone_border_collapse() == BorderCollapse::Collapse
     };
     for table in edits.find(|_, style| is_collapsed(style)) {
+        // Such a table has no padding.
+        if crate::mends::edges(edits.node(table))[1] != taffy::Rect::ZERO {
+            edits.restyle(table, |style| {
+                let it = style.mutate_padding();
+                [it.padding_top, it.padding_right, it.padding_bottom, it.padding_left] =
+                    [0.0; 4].map(crate::mends::pixels);
+            });
+        }
         let cells = resolve(edits, table);
         let is_bare = |edges: &Edges| edges.iter().all(Option::is_none);
         if is_bare(&edges(edits, table)) && cells.iter().all(|cell| is_bare(&cell.edges)) {

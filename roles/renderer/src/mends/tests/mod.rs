@@ -110,6 +110,8 @@ fn each_mend_works_and_is_still_needed() {
         "<pre style='margin:0;font:10px/100px monospace;tab-size:16'>\t<p style=display:inline-block;vertical-align:top;width:9px;margin-left:-50px></pre>",
         "<table><thead><td><tbody><td><p></p><thead><td><p style=background:red></table>",
         "<div style=line-height:99px;width:100px>a<p style=float:right;width:60px></p><div></div></div>",
+        "<div style=line-height:99px><p style=position:absolute></p>a</div>",
+        "<table style=border-collapse:collapse;padding:60px><td><p></table>",
         "<div style=height:9px><p style=float:left></div><p style=background:red>",
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
         "<div style=position:relative;z-index:1;height:99px;background:red><p style=position:fixed>",
