@@ -2,6 +2,7 @@
 
 use blitz_dom::BaseDocument;
 use markup::guard;
+use style::data::ElementStyles;
 use style::invalidation::element::restyle_hints::RestyleHint;
 use style::properties::ComputedValues;
 use style::selector_parser::PseudoElement;
@@ -16,23 +17,28 @@ pub(crate) fn revive(document: &mut BaseDocument, clock: f64) {
         else {
             continue;
         };
-        let Some(data) = node.try_stylo_element_data_mut() else { continue };
-        let mut data = data.ensure_init_mut();
-        let mut is_stale = false;
-        if let Some(style) = data.styles.primary.as_ref().and_then(unfilled) {
-            (data.styles.primary, is_stale) = (Some(style), true);
-        }
-        for pseudo in [PseudoElement::Before, PseudoElement::After] {
-            if let Some(style) = data.styles.pseudos.get(&pseudo).and_then(unfilled) {
-                data.styles.pseudos.set(&pseudo, style);
-                is_stale = true;
-            }
-        }
-        drop(data);
-        if is_stale {
+        if node
+            .try_stylo_element_data_mut()
+            .is_some_and(|it| unfill(&mut it.ensure_init_mut().styles))
+        {
             node.set_restyle_hint(RestyleHint::RESTYLE_SELF);
         }
     }
+}
+
+/// Returns whether any of an element's styles had lost its animation.
+fn unfill(styles: &mut ElementStyles) -> bool {
+    let mut is_stale = false;
+    if let Some(style) = styles.primary.as_ref().and_then(unfilled) {
+        (styles.primary, is_stale) = (Some(style), true);
+    }
+    for pseudo in [PseudoElement::Before, PseudoElement::After] {
+        if let Some(style) = styles.pseudos.get(&pseudo).and_then(unfilled) {
+            styles.pseudos.set(&pseudo, style);
+            is_stale = true;
+        }
+    }
+    is_stale
 }
 
 /// If a style has lost its animation, one from which Stylo takes the animation to have changed.
