@@ -74,6 +74,39 @@ fn an_image_from_another_origin_taints_a_canvas_unless_cors_shares_it() {
 }
 
 #[test]
+fn a_font_from_another_origin_is_drawn_and_taints_a_canvas_unless_cors_shares_it() {
+    let font = |headers| {
+        Reply::new(200, format!("Content-Type: font/ttf{headers}"), dejavu::sans_mono::bold())
+    };
+    let (home, other) = (Site::on(1), Site::on(2));
+    let closed = other.at("/closed", font(""));
+    let urls = [
+        home.at("/own", font("")),
+        other.at("/open", font("\r\nAccess-Control-Allow-Origin: *")),
+        home.at("/away", Reply::redirect(&closed)),
+        closed,
+    ];
+    let faces = String::from_iter(urls.iter().enumerate().map(|(n, url)| {
+        format!("<style>@font-face{{font-family:f{n};src:url({url})}}</style><i style=float:right;font-family:f{n}>i</i>")
+    }));
+    let html = page(
+        "await new Promise(resolve => onload = resolve);
+        const seen = ['f0', 'f1', 'f2', 'f3', 'serif'].map(family => {
+            const it = document.createElement('canvas').getContext('2d');
+            it.font = `100px ${family}`;
+            it.fillText('i', 0, 99);
+            const face = it.measureText('i').width > 50 ? 'web' : 'other';
+            try { return it.getImageData(0, 0, 1, 1) && `${face} read` } catch (error) { return `${face} ${error.name}` }
+        });
+        c.fillStyle = 'green';
+        c.fillRect(0, 0, 100, 100);
+        console.log(`[${seen}]`)",
+    );
+    let logged = "[web read,web read,web SecurityError,web SecurityError,other read]";
+    expect(&Scratch::new(), &home.at("/", Reply::html(faces + &html)), logged);
+}
+
+#[test]
 fn a_local_file_taints_a_canvas_and_a_data_url_does_not() {
     let scratch = Scratch::new();
     scratch.write("a.png", green_png());

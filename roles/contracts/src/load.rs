@@ -30,7 +30,7 @@ pub struct Subrequest {
 }
 
 impl Subrequest {
-    /// The request for an image, stylesheet, script or font.
+    /// The request for something that a page uses and need not read, such as an image.
     pub fn embed(url: Url) -> Self {
         Self {
             url,
@@ -64,9 +64,9 @@ impl Subrequest {
         Self { mode, credentials, destination, integrity, ..Self::embed(url) }
     }
 
-    /// The request for a module script. From another origin it needs CORS.
-    pub fn of_module(url: Url) -> Self {
-        Self::of_element(url, Destination::Module, |name| (name == "crossorigin").then(String::new))
+    /// The request for a module script or a font. From another origin it needs CORS.
+    pub fn anonymous(url: Url, destination: Destination) -> Self {
+        Self::of_element(url, destination, |name| (name == "crossorigin").then(String::new))
     }
 }
 

@@ -221,6 +221,7 @@ impl Canvas {
         room: f64,
         ink: Ink,
     ) -> Result<(), Limit> {
+        self.is_tainted |= line.is_tainted;
         let squeeze = Affine::scale_non_uniform((room / line.width.abs()).min(1.0), 1.0);
         let placement = squeeze.pre_translate(line.offset).then_translate(place.to_vec2());
         let [a, b, c, d, x, y] = (self.style.transform * placement).as_coeffs();

@@ -25,7 +25,7 @@ pub use context::{Canvas, Ink, Reader, Style, Tainted};
 pub use image::{Image, Region};
 pub use mark::Shadow;
 pub use paint::{Gradient, Paint, Pattern, Smoothing};
-pub use parley::{FontContext, FontFamilyName, GenericFamily};
+pub use parley::{FontContext, FontData, FontFamilyName, GenericFamily};
 pub use path::{Path, Segment};
 pub use svg::svg_elements;
 pub use text::{Align, Baseline, Font, Line, Metrics, TextStyle, Typesetter};

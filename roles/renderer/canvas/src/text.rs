@@ -201,9 +201,15 @@ pub struct Line {
     pub(crate) offset: Vec2,
     size: f32,
     heights: Heights,
+    pub(crate) is_tainted: bool,
 }
 
 impl Line {
+    /// Has it taint a canvas if any of its faces is one that the page may not read.
+    pub fn tainted_by(self, is_opaque: impl Fn(&FontData) -> bool) -> Self {
+        Self { is_tainted: self.runs.iter().any(|run| is_opaque(&run.font)), ..self }
+    }
+
     /// Measures it.
     pub fn metrics(&self) -> Metrics {
         let ink = self.runs.iter().filter_map(|run| run.ink(self.size));
@@ -289,7 +295,7 @@ impl Typesetter {
         };
         let heights = heights(font, fonts).unwrap_or_default();
         let offset = Vec2::new(-before, heights.at(style.baseline));
-        Ok(Line { runs, width, offset, size: font.size, heights })
+        Ok(Line { runs, width, offset, size: font.size, heights, is_tainted: false })
     }
 }
 

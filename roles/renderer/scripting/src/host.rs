@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use blitz_dom::{NodeId, SelectorList};
 use canvas::peniko::ImageData;
-use canvas::{Font, FontContext};
+use canvas::{Font, FontContext, FontData};
 use contracts::{
     Framing, Headers, HistoryStep, Locale, Report, Scale, StorageError, Subrequest, TimeZone,
 };
@@ -30,6 +30,9 @@ pub trait Host {
     /// The page's fonts, with those of the system that `text` needs in `font`. A web font that it
     /// needs starts to load.
     fn fonts_for(&mut self, font: &Font, text: &str) -> &mut FontContext;
+
+    /// Whether a face came from another origin without CORS.
+    fn is_opaque_font(&self, face: &FontData) -> bool;
 
     /// The cookies that a script may see, as in a `Cookie` header.
     fn cookies(&mut self) -> String;

@@ -10,8 +10,8 @@ use parley::fontique::{
 };
 use parley::{FontContext, LayoutContext};
 
-use super::embedded;
 use super::service::Service;
+use super::{WebFont, embedded};
 
 /// Parley tries this script's default fallbacks for text of every script.
 const HAN: Script = Script::from_bytes(*b"Hani");
@@ -27,6 +27,8 @@ pub(super) struct Library {
     faces: HashMap<(u64, u32), FamilyId>,
     /// The families that are the system's, as against embedded or the page's own.
     installed: HashSet<FamilyId>,
+    /// The blobs of the page's own fonts that its scripts may not read.
+    opaque: HashSet<u64>,
     asked: HashSet<(Family, FontStyle)>,
     answers: HashMap<(char, String, FontStyle), Option<FamilyId>>,
     /// The fallback families, in the order in which they were needed. Each has the locale whose Han
@@ -56,6 +58,7 @@ impl Library {
             sources: SourceCache::default(),
             faces: HashMap::new(),
             installed: HashSet::new(),
+            opaque: HashSet::new(),
             asked: HashSet::new(),
             answers: HashMap::new(),
             fallbacks: Vec::new(),
@@ -83,9 +86,15 @@ impl Library {
         std::mem::take(&mut self.has_grown)
     }
 
-    pub(super) fn add_own(&mut self, data: Blob<u8>, description: FontInfoOverride<'_>) {
+    pub(super) fn add_own(&mut self, file: WebFont, description: FontInfoOverride<'_>) {
+        let data = Blob::from(file.bytes);
+        self.opaque.extend(file.is_opaque.then_some(data.id()));
         self.fonts.register_fonts(data, Some(description));
         self.has_grown = true;
+    }
+
+    pub(super) fn is_opaque(&self, data: &Blob<u8>) -> bool {
+        self.opaque.contains(&data.id())
     }
 
     /// The family that layout will use for an entry of `font-family`, with its face in this style.

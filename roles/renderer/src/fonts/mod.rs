@@ -20,6 +20,7 @@ use blitz_dom::{BaseDocument, FontContext, Node};
 use contracts::{Family, Generic, granting};
 use icu_properties::CodePointSetData;
 use icu_properties::props::EmojiPresentation;
+use parley::FontData;
 use parley::fontique::FontInfoOverride;
 use style::computed_value_flags::ComputedValueFlags;
 use style::invalidation::element::restyle_hints::RestyleHint;
@@ -37,6 +38,13 @@ const STANDARD: Family = Family::Generic(Generic::Serif);
 /// These mean something only in the page's own fonts.
 const PRIVATE_USE: RangeInclusive<char> = '\u{e000}'..='\u{f8ff}';
 
+/// The file of an `@font-face`, unpacked.
+pub(crate) struct WebFont {
+    pub(crate) bytes: Vec<u8>,
+    /// Whether it came from another origin without CORS.
+    pub(crate) is_opaque: bool,
+}
+
 /// One page's fonts.
 pub(crate) struct Fonts(Library);
 
@@ -52,8 +60,13 @@ impl Fonts {
     }
 
     /// Adds one of the page's own fonts.
-    pub(crate) fn add(&mut self, bytes: Vec<u8>, description: FontInfoOverride<'_>) {
-        self.0.add_own(bytes.into(), description);
+    pub(crate) fn add(&mut self, file: WebFont, description: FontInfoOverride<'_>) {
+        self.0.add_own(file, description);
+    }
+
+    /// Whether a face is from a [`WebFont`] that is opaque.
+    pub(crate) fn is_opaque(&self, face: &FontData) -> bool {
+        self.0.is_opaque(&face.data)
     }
 
     /// Fetches what a document lacks.

@@ -223,8 +223,10 @@ impl Page {
             Some(head) if !(200..300).contains(&head.status) => Err(LoadError::Status(head.status)),
             _ => Ok(fetched),
         });
-        if let (&Purpose::Font(frame, id), Err(_)) = (&purpose, &outcome) {
-            self.add_font(frame, id, None);
+        match (&purpose, &outcome) {
+            (Purpose::Font(..), Err(LoadError::Cors)) => return self.outbox.embed(purpose, url),
+            (&Purpose::Font(frame, id), Err(_)) => self.add_font(frame, id, None),
+            _ => {}
         }
         let (link, picture) = match &purpose {
             Purpose::Sheet(HtmlFrameId::TOP, place) => (place.element(), None),
@@ -253,7 +255,7 @@ impl Page {
                 self.invalidate(Stale::Fonts);
             }
             Purpose::Preload(_) => {}
-            Purpose::Font(frame, id) => self.add_font(frame, id, Some(fetched.bytes)),
+            Purpose::Font(frame, id) => self.add_font(frame, id, Some(fetched)),
             Purpose::Picture(id) => self.pictures.decode(id, fetched, &mut self.outbox),
             Purpose::Iframe(parent, node) => self.add_iframe(parent, node, url, fetched)?,
             Purpose::Script(id) => self.deliver(id, Ok(fetched)),
@@ -261,9 +263,9 @@ impl Page {
         Ok(())
     }
 
-    fn add_font(&mut self, frame: HtmlFrameId, id: FontFileId, bytes: Option<Vec<u8>>) {
+    fn add_font(&mut self, frame: HtmlFrameId, id: FontFileId, file: Option<Fetched>) {
         if let Some(frame) = self.frames.get_mut(&frame) {
-            frame.fonts.answered(id, bytes, &mut self.fonts.borrow_mut());
+            frame.fonts.answered(id, file, &mut self.fonts.borrow_mut());
             self.invalidate(Stale::Layout);
         }
     }

@@ -95,6 +95,10 @@ impl scripting::Host for Host {
         self.canvas_fonts.context(&self.fonts.borrow())
     }
 
+    fn is_opaque_font(&self, face: &canvas::FontData) -> bool {
+        self.fonts.borrow().is_opaque(face)
+    }
+
     fn cookies(&mut self) -> String {
         self.stores.as_mut().map(|(stores, path)| stores.cookies(path)).unwrap_or_default()
     }

@@ -1,11 +1,14 @@
 //! Loads the `@font-face`s that a document uses, and no others.
+//!
+//! A font is asked for with CORS, as browsers do. One that its origin does not share is asked for again
+//! without, since a picture may show what a script may not read. Its glyphs then taint a canvas.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use blitz_dom::BaseDocument;
-use contracts::Report;
+use contracts::{Destination, Report, Subrequest};
 use parley::fontique::{FontInfoOverride, FontStyle, FontWeight};
 use style::font_face::{
     FontFaceRule, FontFaceSourceFormat, FontFaceSourceFormatKeyword, FontStyleRange, Source,
@@ -14,8 +17,9 @@ use style::stylesheets::{CssRule, CustomMediaMap, StylesheetInDocument};
 use url::Url;
 
 use super::frame::HtmlFrame;
-use super::{Outbox, Purpose};
-use crate::fonts::{Fonts, Needs};
+use super::{Effect, Outbox, Purpose};
+use crate::fonts::{Fonts, Needs, WebFont};
+use crate::links::Fetched;
 
 /// Font files that one document may load. A Chinese or Japanese face comes in about 120 subsets.
 const MAX_FILES: usize = 256;
@@ -29,14 +33,17 @@ struct Face {
 }
 
 impl Face {
-    fn install(&self, bytes: &[u8], fonts: &mut Fonts) {
+    fn install(&self, url: &Url, file: &Fetched, fonts: &mut Fonts) {
         let description = FontInfoOverride {
             family_name: Some(&self.family),
             weight: self.weight.map(|weight| FontWeight::new(weight.into())),
             style: Some(if self.is_italic { FontStyle::Italic } else { FontStyle::Normal }),
             ..FontInfoOverride::default()
         };
-        fonts.add(blitz_dom::decode_font_bytes(bytes).into_owned(), description);
+        let bytes = blitz_dom::decode_font_bytes(&file.bytes).into_owned();
+        // CORS cannot share a file, and a page that loads files has no network to send glyphs to.
+        let is_opaque = file.head().is_none() && url.scheme() != "file";
+        fonts.add(WebFont { bytes, is_opaque }, description);
     }
 
     /// How far this face is from the wanted style. CSS picks the family's face with the least
@@ -65,7 +72,7 @@ pub(crate) struct FontFileId(usize);
 enum Progress {
     Loading,
     /// An earlier subset of its face is still loading.
-    Held(Vec<u8>),
+    Held(Box<Fetched>),
     Done,
 }
 
@@ -88,16 +95,16 @@ impl WebFonts {
         self.asked.iter().any(|(asked, _)| asked == declared)
     }
 
-    /// Takes a file's bytes, or `None` if it failed. Of two subsets that have a character, layout takes
+    /// Takes a file, or `None` if it failed. Of two subsets that have a character, layout takes
     /// the one installed first. So they are installed in the order of asking, however they arrive.
-    pub(super) fn answered(&mut self, id: FontFileId, bytes: Option<Vec<u8>>, fonts: &mut Fonts) {
+    pub(super) fn answered(&mut self, id: FontFileId, file: Option<Fetched>, fonts: &mut Fonts) {
         let (Declared { face, .. }, progress) = &mut self.asked[id.0];
-        *progress = bytes.map_or(Progress::Done, Progress::Held);
+        *progress = file.map_or(Progress::Done, |file| Progress::Held(file.into()));
         let face = face.clone();
-        for (_, progress) in self.asked.iter_mut().filter(|(it, _)| it.face == face) {
+        for (subset, progress) in self.asked.iter_mut().filter(|(it, _)| it.face == face) {
             match progress {
                 Progress::Loading => break,
-                Progress::Held(bytes) => face.install(bytes, fonts),
+                Progress::Held(file) => face.install(&subset.url, file, fonts),
                 Progress::Done => {}
             }
             *progress = Progress::Done;
@@ -125,7 +132,8 @@ impl HtmlFrame {
                 return;
             }
             let id = FontFileId(self.fonts.asked.len());
-            outbox.embed(Purpose::Font(self.id, id), subset.url.clone());
+            let request = Subrequest::anonymous(subset.url.clone(), Destination::Other);
+            outbox.push(Effect::Load(Purpose::Font(self.id, id), request.into()));
             self.fonts.asked.push((subset.clone(), Progress::Loading));
         }
     }

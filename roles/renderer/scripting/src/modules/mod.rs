@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use blitz_dom::NodeId;
-use contracts::{Credentials, Subrequest};
+use contracts::{Credentials, Destination, Subrequest};
 use url::Url;
 
 use self::import_map::ImportMap;
@@ -193,7 +193,7 @@ impl Page {
 
     /// A script's `crossorigin` holds for what it imports too, and its `integrity` for itself alone.
     fn module_request(&self, graph: &Graph, url: &Url) -> Subrequest {
-        let mut request = Subrequest::of_module(url.clone());
+        let mut request = Subrequest::anonymous(url.clone(), Destination::Module);
         if let Goal::Element(node, ..) = graph.goal {
             let attribute = |name| self.dom.borrow().attribute(node, name).unwrap_or_default();
             if attribute("crossorigin").eq_ignore_ascii_case("use-credentials") {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use blitz_dom::{BaseDocument, DocumentConfig, FontContext, NodeId, StyleThreading};
 use blitz_traits::shell::{ColorScheme, Viewport};
-use canvas::Font;
+use canvas::{Font, FontData};
 use contracts::{
     ContentType, Framing, Headers, HistoryStep, LoadError, Locale, Point, Report, StorageError,
     Subrequest, TimeZone,
@@ -63,6 +63,10 @@ impl Host for Fake {
 
     fn fonts_for(&mut self, _: &Font, _: &str) -> &mut FontContext {
         &mut self.2
+    }
+
+    fn is_opaque_font(&self, _: &FontData) -> bool {
+        false
     }
 
     fn cookies(&mut self) -> String {

@@ -212,7 +212,8 @@ fn shape(page: &Page, canvas: Handle, text: &str) -> Result<Option<Line>, Refusa
     style.is_rtl.get_or_insert_with(|| css::is_rtl(page, element));
     let line = {
         let (host, canvases) = (&mut *page.host.borrow_mut(), &mut *page.canvases.borrow_mut());
-        canvases.typesetter.shape(text, &style, |text| host.fonts_for(&style.font, text))
+        let line = canvases.typesetter.shape(text, &style, |it| host.fonts_for(&style.font, it));
+        line.map(|line| line.tainted_by(|face| host.is_opaque_font(face)))
     };
     Ok(within_limits(page, line))
 }
