@@ -177,7 +177,7 @@ impl<'a> TemporaryEdits<'a> {
         parent: NodeId,
         owner: NodeId,
     ) -> NodeId {
-        let id = self.create_box(display, self.style(parent).as_deref());
+        let id = self.create_box(display, Some(parent));
         if let Some(node) = self.document.get_node_mut(id) {
             (node.parent, node.children) = (Some(parent), children.as_slice().into());
         }
@@ -204,11 +204,21 @@ impl<'a> TemporaryEdits<'a> {
         id
     }
 
-    fn create_box(&mut self, display: Display, inherited: Option<&ComputedValues>) -> NodeId {
+    /// A style that has nothing but its `display` and what it inherits from `parent`.
+    pub(super) fn plain_style(
+        &mut self,
+        display: Display,
+        parent: Option<NodeId>,
+    ) -> ComputedValues {
+        let inherited = parent.and_then(|id| self.style(id));
         let device = self.document.stylist_device();
-        let mut style = StyleBuilder::for_inheritance(device, None, inherited, None);
+        let mut style = StyleBuilder::for_inheritance(device, None, inherited.as_deref(), None);
         style.mutate_box().display = display;
-        let style = style.build();
+        ComputedValues::clone(&style.build())
+    }
+
+    fn create_box(&mut self, display: Display, parent: Option<NodeId>) -> NodeId {
+        let style = Arc::new(self.plain_style(display, parent));
         // Blitz puts only elements in a table.
         let name = QualName::new(None, ns!(html), local_name!("div"));
         let id =

@@ -5,6 +5,7 @@
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
+mod anchors;
 pub(crate) mod animations;
 mod boxes;
 mod canvases;
@@ -115,6 +116,7 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
         || runs::is_apart(style)
+        || anchors::is_empty(node)
         || boxes::concern(style)
         || counters::concern(node, style)
         || direction::concern(node, style)
@@ -153,6 +155,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
+    anchors::mend(&mut edits);
     runs::keep_leading_boxes_up(&mut edits);
     runs::join(&mut edits);
     borders::collapse(&mut edits);

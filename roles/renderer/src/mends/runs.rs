@@ -67,7 +67,7 @@ pub(super) fn join(edits: &mut TemporaryEdits<'_>) {
 }
 
 /// A `::before` or an `::after` in its lines would be left outside the new block.
-fn holds_lines(parent: &Node) -> bool {
+pub(super) fn holds_lines(parent: &Node) -> bool {
     use DisplayInside::{Flow, FlowRoot, TableCell};
     parent
         .primary_styles()
@@ -92,6 +92,6 @@ fn content<'a>(parent: &'a Node, run: &'a [NodeId]) -> impl Iterator<Item = &'a 
     nodes.filter(|node| node.is_element() || (node.is_text_node() && !node.is_whitespace_node()))
 }
 
-fn is_in_line(node: &&Node) -> bool {
+pub(super) fn is_in_line(node: &&Node) -> bool {
     node.primary_styles().is_none_or(|it| !is_apart(&it))
 }

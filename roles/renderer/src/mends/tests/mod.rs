@@ -15,7 +15,7 @@ use peniko::kurbo::Affine;
 use style::context::QuirksMode;
 use style::stylesheets::Origin;
 
-use crate::mends::{DEFAULTS, Hints, dialect, enter_quirks_mode, lay_out, record};
+use crate::mends::{DEFAULTS, Hints, animations, dialect, enter_quirks_mode, lay_out, record};
 
 const SIDE: u32 = 200;
 
@@ -111,6 +111,8 @@ fn each_mend_works_and_is_still_needed() {
         "<table><thead><td><tbody><td><p></p><thead><td><p style=background:red></table>",
         "<div style=line-height:99px;width:100px>a<p style=float:right;width:60px></p><div></div></div>",
         "<div style=line-height:99px><p style=position:absolute></p>a</div>",
+        "<div style=height:1px;margin-bottom:40px></div><a id=a> <b></b></a><p style=margin-top:40px>",
+        "<div style=height:1px;margin-bottom:40px></div><div><a></a></div><p style=margin-top:40px>",
         "<table style=border-collapse:collapse;padding:60px><td><p></table>",
         "<div style=height:9px><p style=float:left></div><p style=background:red>",
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
@@ -129,6 +131,27 @@ fn each_mend_works_and_is_still_needed() {
         }
     });
     assert_eq!(Vec::from_iter(faults), [""; 0]);
+}
+
+#[test]
+fn what_an_animation_filled_forwards_is_lost_in_a_restyle_unless_it_is_revived() {
+    let html = "<style>@keyframes a{to{background:green}}\
+        p{background:red;animation:a 1s forwards}.a,.b{color:blue}</style><p>";
+    let seen = [false, true].map(|revives| {
+        let mut document = open(html, true);
+        lay_out(&mut document, 9.0);
+        let id = document.query_selector("p").unwrap().unwrap();
+        for class in ["a", "b"] {
+            document.mutate().set_attribute(id, blitz_dom::qual_name!("class"), class);
+            if revives {
+                animations::revive(&mut document, 9.0);
+            }
+            lay_out(&mut document, 9.0);
+        }
+        lay_out(&mut document, 99.0);
+        pixel(record(&mut document, SIDE, SIDE, 1.0).scene)
+    });
+    assert_eq!(seen, [[255, 0, 0, 255], [0, 128, 0, 255]]);
 }
 
 #[test]
