@@ -5,7 +5,6 @@
 //! it, so that no selector and no script sees them. The tests show each fault in Blitz alone, and so
 //! fail once a mend is no longer needed.
 
-mod anchors;
 pub(crate) mod animations;
 mod boxes;
 mod canvases;
@@ -13,6 +12,7 @@ mod controls;
 pub(crate) mod dialect;
 mod direction;
 mod edits;
+mod empty_lines;
 mod flex;
 mod generated;
 mod hints;
@@ -116,10 +116,10 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
         || runs::is_apart(style)
-        || anchors::is_empty(node)
         || boxes::concern(style)
         || counters::concern(node, style)
         || direction::concern(node, style)
+        || empty_lines::concern(node, style)
         || inline::concern(node, style)
         || pseudos::concern(node, style)
         || is_painted_anew(style)
@@ -155,7 +155,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     flex::mend(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
-    anchors::mend(&mut edits);
+    empty_lines::mend(&mut edits);
     runs::keep_leading_boxes_up(&mut edits);
     runs::join(&mut edits);
     borders::collapse(&mut edits);

@@ -113,6 +113,7 @@ fn each_mend_works_and_is_still_needed() {
         "<div style=line-height:99px><p style=position:absolute></p>a</div>",
         "<div style=height:1px;margin-bottom:40px></div><a id=a> <b></b></a><p style=margin-top:40px>",
         "<div style=height:1px;margin-bottom:40px></div><div><a></a></div><p style=margin-top:40px>",
+        "<ul style=margin:0;line-height:99px;background:green><li></li></ul>",
         "<table style=border-collapse:collapse;padding:60px><td><p></table>",
         "<div style=height:9px><p style=float:left></div><p style=background:red>",
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",

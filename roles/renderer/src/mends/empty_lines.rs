@@ -1,15 +1,29 @@
-//! Margins collapse through a line that holds only empty spans, such as the `<a id=top></a>` before a
-//! heading. In Blitz they do not, so these spans are laid out as empty blocks.
+//! Lines with no text. Margins collapse through one that holds only empty spans, such as the
+//! `<a id=top></a>` before a heading, and one with a list marker keeps its height. Blitz does neither.
 
 use std::collections::BTreeSet;
 
 use blitz_dom::{Node, NodeData, NodeId, local_name, ns};
+use style::counter_style::CounterStyle;
+use style::properties::ComputedValues;
 use style::values::computed::{Display, Size};
 
 use super::{TemporaryEdits, any_pseudo, inline, pixels, runs};
 
+pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
+    is_empty_span(node) || is_empty_item(node, style)
+}
+
+/// Whether it is a list item that shows its marker and nothing else.
+fn is_empty_item(node: &Node, style: &ComputedValues) -> bool {
+    style.clone_display().is_list_item()
+        && style.get_list().list_style_type.0 != CounterStyle::None
+        && node.children.iter().all(|&id| is_blank(node.with(id)))
+        && !any_pseudo(node, |_| true)
+}
+
 /// Whether it is a span that shows nothing and takes no room.
-pub(super) fn is_empty(node: &Node) -> bool {
+fn is_empty_span(node: &Node) -> bool {
     node.is_non_atomic_inline()
         && node.children.iter().all(|&id| is_blank(node.with(id)))
         && node
@@ -22,11 +36,16 @@ pub(super) fn is_empty(node: &Node) -> bool {
 fn is_blank(node: &Node) -> bool {
     node.is_collapsible_whitespace_node()
         || matches!(node.data, NodeData::Comment { .. })
-        || is_empty(node)
+        || is_empty_span(node)
 }
 
 pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
-    let spans = edits.find(|node, _| is_empty(node));
+    for item in edits.find(is_empty_item) {
+        let children = [&[edits.text("\u{200b}")], &edits.node(item).children[..]].concat();
+        edits.set_children(item, children);
+        edits.touch_again(item);
+    }
+    let spans = edits.find(|node, _| is_empty_span(node));
     for parent in BTreeSet::from_iter(spans.iter().filter_map(|&id| edits.node(id).parent)) {
         let mut spans = alone_in_a_line(edits.node(parent));
         while let Some(id) = spans.pop() {
@@ -41,7 +60,7 @@ pub(super) fn mend(edits: &mut TemporaryEdits<'_>) {
     }
 }
 
-/// The children of a block that lie in lines with nothing to show. A list item's marker is in one.
+/// The children of a block that lie in lines with nothing to show.
 fn alone_in_a_line(parent: &Node) -> Vec<NodeId> {
     let is_block = |id: &NodeId| parent.with(*id).is_or_contains_block();
     let is_plain = parent.primary_styles().is_some_and(|it| it.clone_display() == Display::Block);
