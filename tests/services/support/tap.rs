@@ -44,7 +44,8 @@ impl Tap {
 /// Passes on one read with its descriptors, and gives its length.
 fn relay(from: &UnixStream, to: &UnixStream, recording: &Recording) -> nix::Result<usize> {
     let (mut bytes, mut control) = ([0; 4096], nix::cmsg_space!([RawFd; 253]));
-    let mut parts = [IoSliceMut::new(&mut bytes)];
+    let length = next_length(from, &mut bytes)?;
+    let mut parts = [IoSliceMut::new(&mut bytes[..length])];
     let flags = MsgFlags::MSG_CMSG_CLOEXEC;
     let received = recvmsg::<()>(from.as_raw_fd(), &mut parts, Some(&mut control), flags)?;
     let (length, mut descriptors) = (received.bytes, Vec::new());
@@ -59,6 +60,14 @@ fn relay(from: &UnixStream, to: &UnixStream, recording: &Recording) -> nix::Resu
     let sent = sendmsg::<()>(to.as_raw_fd(), &parts, &[rights], MsgFlags::MSG_NOSIGNAL, None);
     descriptors.into_iter().try_for_each(nix::unistd::close)?;
     sent
+}
+
+/// How much to read next. One read can span several writes, and passing it on whole would bring a
+/// later write's descriptors before their frame. So the bytes up to descriptors go one by one.
+fn next_length(from: &UnixStream, bytes: &mut [u8]) -> nix::Result<usize> {
+    let mut parts = [IoSliceMut::new(bytes)];
+    let next = recvmsg::<()>(from.as_raw_fd(), &mut parts, None, MsgFlags::MSG_PEEK)?;
+    Ok(if next.flags.contains(MsgFlags::MSG_CTRUNC) { 1 } else { next.bytes.max(1) })
 }
 
 /// Receives an unconnected end as what it is on the wire.
