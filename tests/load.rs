@@ -7,15 +7,11 @@ const PAINT: &str = "document.querySelector('div').style.background = 'green'";
 #[test]
 fn a_script_that_is_stuck_in_a_builtin_is_ended_and_the_page_still_has_its_picture() {
     let scratch = Scratch::new();
-    let cases: [(_, &[_]); 2] = [
-        ("const text = 'a'.repeat(5e7); for (;;) text.indexOf('b')", &[]),
-        ("'a'.repeat(1e7).indexOf('a'.repeat(5e6) + 'b')", &["--single-process"]),
-    ];
-    for (script, mode) in cases {
-        scratch.write(
-            "page.html",
-            page(&format!("<style>{GREEN_CSS}</style><script>{script}</script>")),
-        );
+    // One call that takes hours. A loop of quicker ones may be stopped between two of them.
+    let script = "'a'.repeat(1e7).indexOf('a'.repeat(5e6) + 'b')";
+    let html = page(&format!("<style>{GREEN_CSS}</style><script>{script}</script>"));
+    scratch.write("page.html", html);
+    for mode in [&[][..], &["--single-process"]] {
         let ran = scratch.try_render("page.html", &[mode, &["--timeout=300"]].concat());
         ran.succeeds();
         assert!(ran.stderr().contains("loaded again without scripts"), "{}", ran.stderr());
