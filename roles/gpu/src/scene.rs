@@ -73,6 +73,18 @@ impl Scene {
         Ok(())
     }
 
+    /// The pixels of the last commit, if they are those of one tile just as it is.
+    pub(crate) fn lone_tile(&self, size: Size) -> Option<&[u8]> {
+        let [(slot, Point { x: 0, y: 0 })] = self.places[..] else { return None };
+        let tile = &self.shown[&slot];
+        let is_opaque = || {
+            let (pixels, _) = tile.pixels().as_chunks::<{ TileSize::PIXEL }>();
+            pixels.iter().fold(OPAQUE, |all, &pixel| all & u32::from_ne_bytes(pixel)) == OPAQUE
+        };
+        let fits = (tile.size().width(), tile.size().height()) == (size.width(), size.height());
+        (fits && is_opaque()).then(|| tile.pixels())
+    }
+
     /// Draws the last commit. `frame` has `size.bytes()` bytes.
     pub(crate) fn compose(&self, size: Size, backdrop: Backdrop, frame: &mut [u8]) {
         let (empty, forced) = match backdrop {
@@ -161,6 +173,25 @@ mod tests {
             scene.commit(vec![(0, place)]).unwrap();
             assert_eq!(reds(&scene), expected, "{place:?}");
         }
+    }
+
+    #[test]
+    fn a_tile_stands_for_the_frame_only_if_drawing_would_change_nothing() {
+        let mut opaque = TileMut::new(TileSize::new(2, 2).unwrap());
+        opaque.pixels_mut().fill(W);
+        let mut scene = Scene::default();
+        scene.put(0, opaque.seal().unwrap().map().unwrap()).unwrap();
+        scene.put(1, tile(1)).unwrap();
+        let (size, wider) = (Size::new(2, 2).unwrap(), Size::new(3, 2).unwrap());
+        scene.commit(vec![(0, at(0, 0)), (1, at(0, 0))]).unwrap();
+        assert_eq!(scene.lone_tile(size), None);
+        scene.commit(vec![(0, at(1, 0))]).unwrap();
+        assert_eq!(scene.lone_tile(size), None);
+        scene.commit(vec![(0, at(0, 0))]).unwrap();
+        assert_eq!((scene.lone_tile(size), scene.lone_tile(wider)), (Some(&[W; 16][..]), None));
+        scene.put(0, tile(1)).unwrap();
+        scene.commit(vec![(0, at(0, 0))]).unwrap();
+        assert_eq!(scene.lone_tile(size), None);
     }
 
     #[test]

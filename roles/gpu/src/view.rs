@@ -34,10 +34,14 @@ impl View {
     }
 
     fn seal(&self, size: Size, backdrop: Backdrop, reply: Reply<SealedBytes>) {
-        let frame = SealedBytes::build(size.bytes(), |frame| {
-            self.scene.compose(size, backdrop, frame);
-            Ok(())
-        });
+        let frame = match self.scene.lone_tile(size) {
+            // A copy takes less than half the time of clearing, mapping and drawing new memory.
+            Some(pixels) => Ok(SealedBytes::new(pixels)),
+            None => SealedBytes::build(size.bytes(), |frame| {
+                self.scene.compose(size, backdrop, frame);
+                Ok(())
+            }),
+        };
         let _ = frame.map(|frame| reply.send(frame));
     }
 
