@@ -284,7 +284,7 @@ impl Session {
                 continue;
             }
             // This comes first so that `load` waits for the fonts, which a script may then draw with.
-            if page.choose_fonts() {
+            if page.follow_styles() {
                 self.exchange();
                 continue;
             }

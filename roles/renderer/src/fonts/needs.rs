@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use blitz_dom::{BaseDocument, Node, local_name};
 use contracts::{Family, FontStyle, Generic, Svg, SvgFont};
-use style::properties::style_structs;
+use style::properties::{ComputedValues, style_structs};
 use style::values::computed::font::{self, GenericFontFamily, SingleFontFamily};
+use style::values::computed::{Content, ContentItem};
 
 /// Bytes in a family's name or a language tag. No installed font has a longer one.
 pub(super) const MAX_NAME: usize = 256;
@@ -42,7 +43,7 @@ pub(crate) struct Needs {
 impl Needs {
     /// Styles the document first, so that its fonts can come before its layout.
     ///
-    /// Generated text, iframes and the styles of a new viewport come about only in layout.
+    /// Counters, iframes and the styles of a new viewport come about only in layout.
     pub(crate) fn restyled(document: &RefCell<BaseDocument>, clock: f64) -> Self {
         let document = &mut *document.borrow_mut();
         if document.try_root_element().is_some() {
@@ -58,7 +59,7 @@ impl Needs {
             let (_, characters) = by_address
                 .entry(std::ptr::from_ref(font))
                 .or_insert_with(|| (convert(font), BTreeSet::new()));
-            note_characters(text.flat_map(str::chars), &mut ascii, characters);
+            text.for_each(|text| note_characters(text.chars(), &mut ascii, characters));
         };
         for (_, node) in document.tree().iter() {
             let Some(data) = node.try_stylo_element_data().and_then(|it| it.get()) else {
@@ -70,7 +71,7 @@ impl Needs {
             }
             note(styles.get_font(), &mut text_of(node));
             for pseudo in data.styles.pseudos.as_array().iter().flatten() {
-                note(pseudo.get_font(), &mut std::iter::empty());
+                note(pseudo.get_font(), &mut generated_text(pseudo));
             }
         }
         let mut fonts = BTreeMap::<_, BTreeSet<_>>::new();
@@ -131,6 +132,18 @@ fn text_of(element: &Node) -> impl Iterator<Item = &str> {
     let shown = [local_name!("value"), local_name!("placeholder"), local_name!("alt")];
     let attributes = shown.into_iter().filter_map(|name| element.attr(name));
     children.map(|text| text.content.as_str()).chain(attributes)
+}
+
+/// The strings in the `content` of a pseudo-element that is displayed.
+fn generated_text(style: &ComputedValues) -> impl Iterator<Item = &str> {
+    let items = match &style.get_counters().content {
+        Content::Items(it) if !style.clone_display().is_none() => &it.items[..it.alt_start],
+        _ => &[],
+    };
+    items.iter().filter_map(|item| match item {
+        ContentItem::String(text) => Some(&**text),
+        _ => None,
+    })
 }
 
 fn convert(font: &style_structs::Font) -> Font {

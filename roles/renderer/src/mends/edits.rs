@@ -1,5 +1,6 @@
 //! Changes to a styled document that are undone when they go out of scope.
 
+use std::collections::HashSet;
 use std::mem::replace;
 
 use blitz_dom::{
@@ -22,26 +23,42 @@ pub(super) struct TemporaryEdits<'a> {
     /// The elements that [`may_need_mend`]. A walk of a large tree takes milliseconds, so the mends
     /// share one.
     candidates: Vec<NodeId>,
+    /// The boxes that need no mend, with all that is in them.
+    skipped: HashSet<NodeId>,
     undo: Vec<Undo>,
 }
 
 impl<'a> TemporaryEdits<'a> {
     pub(super) fn for_layout(document: &'a mut BaseDocument) -> Self {
-        Self::new(document, true)
+        Self::for_known_nodes(document).with_candidates()
     }
 
-    pub(super) fn for_painting(document: &'a mut BaseDocument) -> Self {
-        Self::new(document, false)
+    /// For a layout's changes that [`find`](Self::find) nothing.
+    pub(super) fn for_known_nodes(document: &'a mut BaseDocument) -> Self {
+        let (candidates, skipped, undo) = Default::default();
+        Self { document, is_for_layout: true, candidates, skipped, undo }
     }
 
-    fn new(document: &'a mut BaseDocument, is_for_layout: bool) -> Self {
-        let found = document.tree().iter().filter(|(_, node)| {
-            node.is_element()
-                && node.flags.is_in_document()
-                && node.primary_styles().is_some_and(|style| may_need_mend(node, &style))
-        });
-        let candidates = found.map(|(id, _)| id).collect();
-        Self { document, is_for_layout, candidates, undo: Vec::new() }
+    pub(super) fn for_painting(document: &'a mut BaseDocument, skipped: HashSet<NodeId>) -> Self {
+        let (candidates, undo) = Default::default();
+        Self { document, is_for_layout: false, candidates, skipped, undo }.with_candidates()
+    }
+
+    fn with_candidates(mut self) -> Self {
+        let mut unseen = Vec::from_iter(self.document.try_root_element());
+        while let Some(node) = unseen.pop() {
+            let Some(style) = node.primary_styles() else { continue };
+            if may_need_mend(node, &style) {
+                self.candidates.push(node.id);
+            }
+            let children = node.children.iter().rev().filter(|id| !self.skipped.contains(id));
+            unseen.extend(children.map(|&id| node.with(id)).filter(|it| it.is_element()));
+        }
+        self
+    }
+
+    pub(super) fn skips(&self, id: NodeId) -> bool {
+        self.skipped.contains(&id)
     }
 
     pub(super) fn node(&self, id: NodeId) -> &Node {

@@ -31,7 +31,6 @@ use blitz_dom::{BaseDocument, ElementData, Node, RestyleHint, UserAgentStyleshee
 use markup::guard;
 use selectors::matching::ElementSelectorFlags;
 use style::computed_values::visibility::T as Visibility;
-use style::computed_values::white_space_collapse::T as WhiteSpaceCollapse;
 use style::properties::ComputedValues;
 use style::values::computed::{Length, LengthPercentage};
 use style::values::generics::NonNegative;
@@ -40,7 +39,7 @@ use taffy::{CoreStyle, ResolveOrZero};
 
 use self::controls::{details, fields, legends, selects};
 use self::edits::TemporaryEdits;
-pub(crate) use self::generated::content::generated_images;
+pub(crate) use self::generated::content::{generate_early, generated_images};
 pub(crate) use self::generated::numerals;
 use self::generated::{counters, pseudos};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
@@ -112,7 +111,7 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         shadows::has_any(style) || gradients::concern(style) || stacking::is_below(style)
     };
     !matches!(style.clone_display().inside(), DisplayInside::Flow | DisplayInside::FlowRoot)
-        || style.clone_white_space_collapse() != WhiteSpaceCollapse::Collapse
+        || text::keeps_tabs(node, style)
         || style.clone_visibility() != Visibility::Visible
         || node.element_data().is_some_and(is_special)
         || runs::is_apart(style)
@@ -146,7 +145,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     canvases::mend(&mut edits);
     text::mend_layout(&mut edits);
     counters::mend(&mut edits);
-    pseudos::build(&mut edits);
+    pseudos::mend(&mut edits);
     details::hide_text(&mut edits);
     direction::embed(&mut edits);
     fields::mend(&mut edits);

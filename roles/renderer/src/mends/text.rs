@@ -14,13 +14,19 @@ use super::TemporaryEdits;
 /// The most columns from one tab stop to the next. Each tab becomes that many spaces.
 const MAX_TAB_SIZE: f32 = 32.0;
 
+/// Whether its own text has a tab that is kept.
+pub(super) fn keeps_tabs(node: &Node, style: &ComputedValues) -> bool {
+    matches!(style.clone_white_space_collapse(), Collapse::Preserve | Collapse::BreakSpaces)
+        && node.children.iter().any(|&id| has_tab(node.with(id)))
+}
+
+fn has_tab(node: &Node) -> bool {
+    node.text_data().is_some_and(|it| it.content.contains('\t'))
+}
+
 pub(super) fn mend_layout(edits: &mut TemporaryEdits<'_>) {
     let found = edits.find(|node, style| {
-        let keeps_spaces = matches!(
-            style.clone_white_space_collapse(),
-            Collapse::Preserve | Collapse::BreakSpaces
-        );
-        keeps_spaces || (alt_text(node).is_some() && !style.clone_display().is_none())
+        keeps_tabs(node, style) || (alt_text(node).is_some() && !style.clone_display().is_none())
     });
     for id in found {
         match alt_text(edits.node(id)).map(str::to_owned) {
@@ -60,11 +66,6 @@ fn clip(style: &mut ComputedValues) {
 /// line, which is exact for a monospace font.
 fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
     let node = edits.node(element);
-    let has_tab =
-        |&id: &NodeId| node.with(id).text_data().is_some_and(|it| it.content.contains('\t'));
-    if !node.children.iter().any(has_tab) {
-        return;
-    }
     let size = node.primary_styles().map_or(1, |style| tab_size(&style));
     let (mut column, mut changes) = (0, Vec::new());
     for child in &node.children {
@@ -75,7 +76,7 @@ fn expand_tabs(edits: &mut TemporaryEdits<'_>, element: NodeId) {
             expanded.extend(std::iter::repeat_n(character, count));
             column = if character == '\n' { 0 } else { column + count };
         }
-        changes.extend(has_tab(child).then_some((*child, expanded)));
+        changes.extend(has_tab(node.with(*child)).then_some((*child, expanded)));
     }
     for (text, expanded) in changes {
         edits.swap(text, |node| Some(&mut node.text_data_mut()?.content), expanded);

@@ -130,7 +130,7 @@ impl HtmlFrame {
         images.linked = all.into_iter().map(link).collect();
     }
 
-    /// Asks for the images in `content`, after a layout. Says whether any has changed its size.
+    /// Asks for the images in `content`. Says whether any has changed its size.
     pub(super) fn find_generated_images(
         &mut self,
         pictures: &mut Pictures,

@@ -47,6 +47,7 @@ use self::web_fonts::FontFileId;
 use crate::fonts::{Fonts, Needs};
 use crate::gaps::Gaps;
 use crate::links::{Decoded, Fetched, Job};
+use crate::mends;
 
 /// How the broker wants a page shown.
 pub(crate) struct View {
@@ -128,7 +129,7 @@ pub(crate) struct Page {
     frames: BTreeMap<HtmlFrameId, HtmlFrame>,
     /// Shared with scripts, which can ask for a layout.
     fonts: Rc<RefCell<Fonts>>,
-    /// The font needs that `choose_fonts` found, kept so that the first layout need not find them
+    /// The font needs that `follow_styles` found, kept so that the first layout need not find them
     /// again.
     needs: Option<Needs>,
     scripts: Option<scripts::Running>,
@@ -297,21 +298,24 @@ impl Page {
         true
     }
 
-    /// Asks for the web fonts that are used. Gives `false` if no style has changed since it last did.
-    pub(crate) fn choose_fonts(&mut self) -> bool {
+    /// Asks for the fonts and images that the styles show to be needed. Gives `false` if no style
+    /// has changed since it last did.
+    pub(crate) fn follow_styles(&mut self) -> bool {
         if !self.begin(Stale::Fonts, Stale::Layout) {
             return false;
         }
-        // Before the first layout, find the fonts from the styles alone: styling is cheap, and new
-        // fonts would undo a layout. Later on a layout has to come first, since only a layout picks
-        // up a new viewport.
+        // Before the first layout, find them from the styles alone: styling is cheap, and what
+        // comes later would undo a layout. Later on a layout has to come first, since only a
+        // layout picks up a new viewport.
         if self.revision == 0
             && let Some(top) = self.frames.get_mut(&HtmlFrameId::TOP)
         {
-            self.needs = top.lacks_fonts().then(|| Needs::restyled(&top.document, top.clock.get()));
-            if let Some(needs) = &self.needs {
-                top.find_fonts(needs, &mut self.outbox);
+            let needs = self.needs.insert(Needs::restyled(&top.document, top.clock.get()));
+            // The images come first, so that they are decoded while the fonts are unpacked.
+            if mends::generate_early(&mut top.document.borrow_mut()) {
+                top.find_generated_images(&mut self.pictures, &mut self.outbox);
             }
+            top.find_fonts(needs, &mut self.outbox);
         }
         true
     }

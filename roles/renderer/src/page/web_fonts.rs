@@ -113,11 +113,6 @@ impl WebFonts {
 }
 
 impl HtmlFrame {
-    /// Whether it declares a font that has not been asked for.
-    pub(super) fn lacks_fonts(&self) -> bool {
-        declared(&mut self.document.borrow_mut()).iter().any(|it| !self.fonts.has(it))
-    }
-
     pub(super) fn find_fonts(&mut self, needs: &Needs, outbox: &mut Outbox) {
         let declared = declared(&mut self.document.borrow_mut());
         for subset in needed(&declared, needs) {

@@ -2,17 +2,34 @@
 //! that is no part of the DOM, and that Blitz drops with the pseudo-element.
 
 use blitz_dom::{BaseDocument, ElementData, Node, NodeData, NodeId, QualName, local_name, ns};
-use style::properties::StyleBuilder;
+use style::properties::{ComputedValues, StyleBuilder};
 use style::selector_parser::RestyleDamage;
 use style::values::computed::{Content, ContentItem, Image};
 use url::Url;
 
+use super::pseudos;
 use crate::mends::edits::set_style;
+use crate::mends::{TemporaryEdits, any_pseudo};
 
-/// The images in a laid-out document's pseudo-elements, each with its source. An image that is no
-/// longer wanted has none.
+/// Makes a styled document's pseudo-elements that show an image, and returns whether it has any. A
+/// layout would make them too, and would have to be done again once their images have come.
+pub(crate) fn generate_early(document: &mut BaseDocument) -> bool {
+    let found = document.tree().iter().filter(|(_, node)| {
+        node.flags.is_in_document() && any_pseudo(node, |style| source(style).is_some())
+    });
+    let found = Vec::from_iter(found.map(|(id, _)| id));
+    let has_any = !found.is_empty();
+    if has_any {
+        pseudos::build(&mut TemporaryEdits::for_known_nodes(document), found);
+    }
+    has_any
+}
+
+/// The images in a document's pseudo-elements, each with its source. An image that is no longer
+/// wanted has none.
 pub(crate) fn generated_images(document: &mut BaseDocument) -> Vec<(NodeId, Option<Url>)> {
     let found = document.tree().iter().filter(|(_, node)| node.is_anonymous());
+    let source = |pseudo: &Node| source(&*pseudo.primary_styles()?).cloned();
     let found = found.map(|(id, node)| (id, image_in(node), source(node)));
     let found = found.filter(|(_, image, source)| image.is_some() || source.is_some());
     let images = Vec::from_iter(found).into_iter().map(|(pseudo, image, source)| {
@@ -25,11 +42,10 @@ pub(crate) fn generated_images(document: &mut BaseDocument) -> Vec<(NodeId, Opti
 }
 
 /// `None` unless its `content` is one image.
-fn source(pseudo: &Node) -> Option<Url> {
-    let style = pseudo.primary_styles()?;
+fn source(style: &ComputedValues) -> Option<&Url> {
     let Content::Items(content) = &style.get_counters().content else { return None };
     match &content.items[..content.alt_start] {
-        [ContentItem::Image(Image::Url(source))] => source.url().map(|url| Url::clone(url)),
+        [ContentItem::Image(Image::Url(source))] => source.url().map(|url| &**url),
         _ => None,
     }
 }

@@ -2,7 +2,8 @@
 //! `content`, and numbers an item by its place, so this works the text out and hands it over as a
 //! string.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::iter::successors;
 
 use blitz_dom::node::Marker;
 use blitz_dom::{Atom, Node, NodeId, local_name};
@@ -36,19 +37,29 @@ pub(in crate::mends) fn concern(node: &Node, style: &ComputedValues) -> bool {
 }
 
 pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
-    let Some(root) = edits.document.try_root_element() else { return };
-    if edits.find(concern).is_empty() {
-        return;
-    }
-    let mut walk = Walk::default();
-    walk.element(root, 0);
-    for (id, text) in walk.texts {
+    let scopes = Option::<BTreeSet<_>>::from_iter(
+        edits.find(concern).into_iter().map(|id| list_that_decides(edits.node(id))),
+    );
+    let root = || edits.document.try_root_element().map(|root| root.id).into_iter().collect();
+    let texts = scopes.unwrap_or_else(root).into_iter().flat_map(|id| {
+        let mut walk = Walk::default();
+        walk.element(edits.node(id), 0);
+        walk.texts
+    });
+    for (id, text) in Vec::from_iter(texts) {
         match text {
             Text::Marker(text) => set_marker(edits, id, text),
             Text::FirstChild(text) => put_marker_inside(edits, id, &text),
             Text::Content(pseudo, text) => set_content(edits, id, pseudo, text),
         }
     }
+}
+
+/// The outermost list around an item, if nothing outside that can change what the item shows.
+fn list_that_decides(item: &Node) -> Option<NodeId> {
+    let around = successors(item.parent, |&id| item.with(id).parent).map(|id| item.with(id));
+    let list = around.filter(|it| is_list(it)).last()?;
+    (!any_pseudo(item, is_computed)).then_some(list.id)
 }
 
 /// Text that an element is to be given.

@@ -1,7 +1,7 @@
 //! The `::before` and `::after` of an inline element inside another, such as an icon in a link.
 //! Blitz makes those only for a box and its children.
 
-use blitz_dom::Node;
+use blitz_dom::{Node, NodeId};
 use style::properties::ComputedValues;
 use style::values::computed::Display;
 
@@ -19,16 +19,19 @@ pub(in crate::mends) fn concern(node: &Node, style: &ComputedValues) -> bool {
     style.clone_display().is_inline_flow() && has_pseudos() && node.parent.is_some_and(is_flat)
 }
 
-/// Has Blitz build each such element as a hidden child of the document. That makes its
-/// pseudo-elements, and nothing else.
-pub(in crate::mends) fn build(edits: &mut TemporaryEdits<'_>) {
+pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
     let has_changed = |node: &Node| {
         node.damage().is_some_and(|it| !it.is_empty()) || node.before().or(node.after()).is_none()
     };
     let found = edits.find(|node, style| has_changed(node) && concern(node, style));
-    if found.is_empty() {
-        return;
+    if !found.is_empty() {
+        build(edits, found);
     }
+}
+
+/// Has Blitz build each element as a hidden child of the document. That makes its pseudo-elements,
+/// and nothing else.
+pub(super) fn build(edits: &mut TemporaryEdits<'_>, found: Vec<NodeId>) {
     let root = edits.document.root_node().id;
     edits.briefly(|edits| {
         for &id in &found {

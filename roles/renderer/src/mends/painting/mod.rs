@@ -5,6 +5,7 @@ pub(super) mod effects;
 pub(super) mod gradients;
 mod iframes;
 pub(super) mod shadows;
+mod sight;
 pub(super) mod stacking;
 pub(super) mod tags;
 
@@ -39,7 +40,8 @@ pub(crate) fn record(
     height: u32,
     scale: f64,
 ) -> Recording {
-    let mut edits = TemporaryEdits::for_painting(document);
+    let unseen = sight::out_of_sight(document, height.into());
+    let mut edits = TemporaryEdits::for_painting(document, unseen);
     gradients::tag(&mut edits);
     viewport::give_overflow_to_viewport(&mut edits);
     viewport::spread_background(&mut edits);

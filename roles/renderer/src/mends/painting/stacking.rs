@@ -98,7 +98,9 @@ fn lift(
             }
             None => flow.push(id),
         }
-        lifted.extend(lift(edits, id, level, is_context));
+        if !edits.skips(id) {
+            lifted.extend(lift(edits, id, level, is_context));
+        }
     }
 
     let node = edits.node(id);

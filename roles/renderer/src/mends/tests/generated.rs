@@ -82,3 +82,15 @@ fn numbers_follow_a_change_before_them() {
     lay_out(&mut document, 0.0);
     assert_eq!(text(&document), "1.|1");
 }
+
+#[test]
+fn an_image_in_content_is_found_with_no_layout() {
+    let mut document = super::open("<style>[id]::after{content:url(http://a/i)}</style><p>", true);
+    let paragraph = document.query_selector("p").unwrap().unwrap();
+    let name = blitz_dom::QualName::new(None, blitz_dom::ns!(), blitz_dom::local_name!("id"));
+    document.mutate().set_attribute(paragraph, name, "a");
+    document.resolve_stylist(0.0);
+    assert!(crate::mends::generate_early(&mut document));
+    let sources = crate::mends::generated_images(&mut document).into_iter().map(|(_, url)| url);
+    assert_eq!(Vec::from_iter(sources), [Some("http://a/i".parse().unwrap())]);
+}

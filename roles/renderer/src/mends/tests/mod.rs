@@ -3,6 +3,7 @@
 mod controls;
 mod generated;
 mod inline;
+mod sight;
 mod tables;
 
 use anyrender::{ImageRenderer, PaintScene, Scene};
