@@ -35,6 +35,7 @@ pub(super) fn detect(edits: &mut TemporaryEdits<'_>, clock: f64) {
     }
     if is_stale {
         edits.document.resolve_stylist(clock);
+        edits.survey();
     }
 }
 

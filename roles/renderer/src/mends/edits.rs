@@ -20,8 +20,8 @@ pub(super) struct TemporaryEdits<'a> {
     pub(super) document: &'a mut BaseDocument,
     /// Whether the changes are for layout. If so, Blitz rebuilds the boxes of each changed node.
     is_for_layout: bool,
-    /// The elements that [`may_need_mend`]. A walk of a large tree takes milliseconds, so the mends
-    /// share one.
+    /// The elements that [`may_need_mend`] and are not skipped. A walk of a large tree takes
+    /// milliseconds, so the mends share one.
     candidates: Vec<NodeId>,
     /// The boxes that need no mend, with all that is in them.
     skipped: HashSet<NodeId>,
@@ -30,7 +30,9 @@ pub(super) struct TemporaryEdits<'a> {
 
 impl<'a> TemporaryEdits<'a> {
     pub(super) fn for_layout(document: &'a mut BaseDocument) -> Self {
-        Self::for_known_nodes(document).with_candidates()
+        let mut edits = Self::for_known_nodes(document);
+        edits.survey();
+        edits
     }
 
     /// For a layout's changes that [`find`](Self::find) nothing.
@@ -41,10 +43,14 @@ impl<'a> TemporaryEdits<'a> {
 
     pub(super) fn for_painting(document: &'a mut BaseDocument, skipped: HashSet<NodeId>) -> Self {
         let (candidates, undo) = Default::default();
-        Self { document, is_for_layout: false, candidates, skipped, undo }.with_candidates()
+        let mut edits = Self { document, is_for_layout: false, candidates, skipped, undo };
+        edits.survey();
+        edits
     }
 
-    fn with_candidates(mut self) -> Self {
+    /// Finds the candidates by the styles that the document has now.
+    pub(super) fn survey(&mut self) {
+        self.candidates.clear();
         let mut unseen = Vec::from_iter(self.document.try_root_element());
         while let Some(node) = unseen.pop() {
             let Some(style) = node.primary_styles() else { continue };
@@ -54,7 +60,6 @@ impl<'a> TemporaryEdits<'a> {
             let children = node.children.iter().rev().filter(|id| !self.skipped.contains(id));
             unseen.extend(children.map(|&id| node.with(id)).filter(|it| it.is_element()));
         }
-        self
     }
 
     pub(super) fn skips(&self, id: NodeId) -> bool {
@@ -69,7 +74,7 @@ impl<'a> TemporaryEdits<'a> {
         self.node(id).primary_styles().map(|style| Arc::clone(&style))
     }
 
-    /// The elements that [`may_need_mend`] and pass `test`.
+    /// The candidates that pass `test`.
     pub(super) fn find(&self, test: impl Fn(&Node, &ComputedValues) -> bool) -> Vec<NodeId> {
         let passes = |node: &Node| node.primary_styles().is_some_and(|style| test(node, &style));
         self.candidates.iter().copied().filter(|&id| passes(self.node(id))).collect()

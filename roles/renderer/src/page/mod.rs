@@ -119,7 +119,7 @@ enum Stale {
     /// A picture has come or been drawn, which may or may not move anything.
     Pictures,
     Layout,
-    /// The styles have changed, and with them the fonts that are used.
+    /// The styles have changed, and with them the fonts and generated images that are used.
     Fonts,
     /// The DOM has changed, and with it what the page refers to.
     Elements,
@@ -304,6 +304,7 @@ impl Page {
         if !self.begin(Stale::Fonts, Stale::Layout) {
             return false;
         }
+        self.order_sheets();
         // Before the first layout, find them from the styles alone: styling is cheap, and what
         // comes later would undo a layout. Later on a layout has to come first, since only a
         // layout picks up a new viewport.

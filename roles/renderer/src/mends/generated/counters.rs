@@ -79,7 +79,7 @@ struct Counter {
     is_open: bool,
 }
 
-/// A walk of the document in order.
+/// A walk of the document, or of one list, in order.
 #[derive(Default)]
 struct Walk {
     /// The counters of each name that are in scope, the innermost last.

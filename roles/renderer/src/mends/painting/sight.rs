@@ -1,5 +1,5 @@
-//! The boxes that lie wholly above or below a drawing. Blitz paints nothing of them, so the mends pass
-//! them over.
+//! The boxes that lie wholly below a drawing. Blitz paints nothing of them, so the mends pass them
+//! over. A box above may have text that overflows into the drawing.
 
 use std::collections::HashSet;
 use std::iter::successors;
@@ -15,14 +15,13 @@ pub(super) fn out_of_sight(document: &BaseDocument, height: f64) -> HashSet<Node
         if !stays_in_place(node) {
             continue;
         }
-        let (layout, overflow) = (node.final_layout(), node.scrollable_overflow());
-        let place = f64::from(layout.location.y);
+        let place = f64::from(node.final_layout().location.y);
         let top = above + place;
         // Blitz also paints a box that would be in sight if it were moved by its place once more.
-        let (start, end) =
-            (overflow.y0.min(place), overflow.y1.max(place + f64::from(layout.size.height)));
-        // The root's and the body's backgrounds may cover the whole page.
-        if depth > 1 && (top + start > height || top + end < 0.0) {
+        let is_below = top + node.scrollable_overflow().y0.min(place) > height;
+        // The root's and the body's backgrounds may cover the whole page, and a caption lies outside
+        // its table's box.
+        if is_below && depth > 1 && !node.flags.is_table_root() {
             found.insert(node.id);
         } else if !node.flags.is_inline_root() {
             positioned.extend(node.hoisted_children.borrow().iter());

@@ -225,3 +225,12 @@ fn the_copies_that_shadows_make_of_text_are_bounded() {
     });
     assert!((18_000..5_000_000).contains(&glyphs.sum::<usize>()));
 }
+
+#[test]
+fn a_span_is_isolated_in_text_that_turns_out_to_run_from_right_to_left() {
+    let document =
+        super::open("<div dir=auto>א a <span style=unicode-bidi:isolate>b</span></div>", true);
+    let block = document.query_selector("div").unwrap().unwrap();
+    let lines = document.tree()[block].element_data().unwrap().inline_layout_data.as_ref().unwrap();
+    assert_eq!(lines.text, "א a \u{2067}b\u{2069}");
+}

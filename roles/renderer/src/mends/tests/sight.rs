@@ -1,4 +1,4 @@
-//! The mends pass over what lies outside a drawing, and over nothing else.
+//! The mends pass over what lies below a drawing, and over nothing else.
 
 use super::{SIDE, open, pixel};
 use crate::mends::record;
@@ -11,6 +11,7 @@ fn what_comes_into_a_drawing_from_far_away_is_mended() {
     let pages = [
         ("<div style=margin-top:5000px>MENDED</div>", 5000.0),
         ("<div style=height:1px><div style=padding-top:5000px>MENDED</div></div>", 5000.0),
+        ("<table><caption style=height:5000px>MENDED</caption><td>x</table>", 0.0),
         ("GAP<div><div style=position:absolute;top:0>MENDED</div></div>", 0.0),
         ("GAP<div><div style=position:fixed;top:0>MENDED</div></div>", 0.0),
         ("GAP<div><div style=position:relative;top:-5000px>MENDED</div></div>", 0.0),
