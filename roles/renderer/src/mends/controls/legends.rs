@@ -2,9 +2,12 @@
 
 use blitz_dom::{Node, NodeId, local_name};
 use style::color::AbsoluteColor;
-use style::values::computed::{BorderStyle, Color, Length, LengthPercentage, Margin};
+use style::computed_values::visibility::T as Visibility;
+use style::values::computed::{
+    BorderStyle, Color, Length, LengthPercentage, Margin, Overflow, Size,
+};
 
-use crate::mends::TemporaryEdits;
+use crate::mends::{TemporaryEdits, boxes};
 
 /// Moves each legend up to the top of its fieldset, and the padding to below it.
 pub(in crate::mends) fn lift(edits: &mut TemporaryEdits<'_>) {
@@ -19,6 +22,9 @@ pub(in crate::mends) fn lift(edits: &mut TemporaryEdits<'_>) {
             };
             it.margin_top = margin(Length::new(-border - padding));
             it.margin_bottom = margin(below + Length::new(padding));
+            if style.get_position().width.is_auto() {
+                style.mutate_position().width = Size::FitContent;
+            }
         });
     }
 }
@@ -33,9 +39,14 @@ pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
             continue;
         }
         let (above, below) =
-            (backdrop(outer.parent.map(|id| outer.with(id))), backdrop(Some(inner)));
-        let is_plain = inner.final_layout().border.top == 0.0
-            && edits.style(legend).is_some_and(|it| background(&it).is_transparent());
+            (backdrop(outer.parent.map(|id| outer.with(id))), backdrop(Some(outer)));
+        let is_hidden =
+            edits.style(legend).is_some_and(|it| it.clone_visibility() != Visibility::Visible);
+        let is_plain = is_hidden
+            || (inner.final_layout().border.top == 0.0
+                && edits.style(legend).is_some_and(|it| background(&it).is_transparent()));
+        let (size, content) = (outer.final_layout().size, outer.scrollable_overflow());
+        let fits = content.x1 <= size.width.into() && content.y1 <= size.height.into();
         let children = outer.layout_children.borrow().clone().unwrap_or_default();
         adjust(edits, fieldset, |it| {
             it.location.y += fall;
@@ -44,12 +55,31 @@ pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
         for child in children {
             adjust(edits, child, |it| it.location.y -= fall);
         }
+        // A fieldset's `overflow` does not clip its legend.
+        if fits {
+            edits.restyle(fieldset, |style| {
+                let it = style.mutate_box();
+                (it.overflow_x, it.overflow_y) = (Overflow::Visible, Overflow::Visible);
+            });
+        }
+        if is_hidden {
+            // Its own text is tagged by now, and will be left out.
+            edits.restyle(legend, |style| {
+                style.mutate_inherited_box().visibility = Visibility::Visible;
+                boxes::remove_background(style);
+                boxes::remove_rim(style);
+            });
+        }
         if is_plain {
+            edits.restyle(legend, |it| {
+                it.mutate_background().background_color = Color::Absolute(below)
+            });
+        }
+        if is_plain && above != below {
             adjust(edits, legend, |it| {
                 (it.border.top, it.padding.top) = (fall, it.padding.top - fall)
             });
             edits.restyle(legend, |style| {
-                style.mutate_background().background_color = Color::Absolute(below);
                 let it = style.mutate_border();
                 (it.border_top_style, it.border_top_color) =
                     (BorderStyle::Solid, Color::Absolute(above));

@@ -14,6 +14,8 @@ fn each_page_is_green_and_not_in_blitz_alone() {
         "<input type=radio checked style=appearance:none;width:99px;height:99px;background:green>",
         "<input type=password value=██ style='font:200px/20px a;height:99px;color:red;background:green;padding:0 0 0 40px'>",
         "<input value=█ style='font:50px a;width:60px;height:99px;color:green;text-align:right'>",
+        "<body style=background:green><fieldset style='border:0;border-top:80px solid red;padding:0;overflow:hidden'><legend style=visibility:hidden><p></legend></fieldset>",
+        "<body style=background:green><fieldset style=border:0;padding:0><legend style=width:auto;height:99px;background:red></legend></fieldset>",
         "<fieldset style='border:0;border-top:80px solid red;padding:0'><legend><p></legend></fieldset>",
         "<div dir=auto style='width:99px;height:99px;border-inline-end:99px solid green'>1 א</div>",
         "<div dir=rtl style='float:left;font:130px/100px a'><a dir=ltr><b style=color:green>█</b>█</a></div>",
