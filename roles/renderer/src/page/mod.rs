@@ -272,7 +272,8 @@ impl Page {
     }
 
     pub(crate) fn decoded(&mut self, picture: PictureId, outcome: Result<Decoded, String>) {
-        self.pictures.decoded(picture, outcome, &mut self.fonts.borrow_mut(), &mut self.outbox);
+        let (has_scripts, outbox) = (self.scripts.is_some(), &mut self.outbox);
+        self.pictures.decoded(picture, outcome, has_scripts, &mut self.fonts.borrow_mut(), outbox);
         self.invalidate(Stale::Pictures);
         self.announce_images();
     }

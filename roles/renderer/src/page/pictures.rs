@@ -189,12 +189,14 @@ impl Pictures {
         scale: Scale,
         outbox: &mut Outbox,
     ) -> PictureId {
-        let Some(Picture { name, bitmap: Some(bitmap), job: Some(job), svg: Some(svg), .. }) =
-            self.all.get(id.0)
+        let Some(Picture {
+            name, natural: Some(_), bitmap, job: Some(job), svg: Some(svg), ..
+        }) = self.all.get(id.0)
         else {
             return id;
         };
-        let (pixels, (width, height)) = (contracts::scaled(size, scale), bitmap.size());
+        let pixels = contracts::scaled(size, scale);
+        let (width, height) = bitmap.as_ref().map(Bitmap::size).unwrap_or_default();
         // Both sides were rounded to whole pixels.
         let is_alike = |ratio: f32| {
             (size.height() as f32 * ratio - size.width() as f32).abs() <= (1.0 + ratio) / 2.0
@@ -263,22 +265,32 @@ impl Pictures {
         }
     }
 
+    /// `has_scripts` says whether an image may be drawn on a canvas, where it has no box.
     pub(super) fn decoded(
         &mut self,
         id: PictureId,
         outcome: Result<Decoded, String>,
+        has_scripts: bool,
         fonts: &mut Fonts,
         outbox: &mut Outbox,
     ) {
         let picture = &mut self.all[id.0];
         picture.is_decoding = false;
+        let natural = outcome.as_ref().ok().map(|decoded| decoded.natural);
         if let Err(reason) = outcome.and_then(|decoded| picture.take(decoded)) {
             (picture.has_failed, picture.job) = (true, None);
             outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()));
         }
         // An inline SVG waits for a layout, which asks for its web fonts.
         if picture.natural.is_none() && !picture.is_inline {
-            self.letter(id, fonts, outbox);
+            match (&mut picture.job, &picture.svg) {
+                // It has to be decoded again for its text, so that waits until its box is known.
+                (Some(job), Some(svg)) if !has_scripts => {
+                    job.lettering = Some(fonts.letter(svg, Reach::System).into());
+                    picture.natural = natural;
+                }
+                _ => self.letter(id, fonts, outbox),
+            }
         }
         self.keep_within_bound();
     }

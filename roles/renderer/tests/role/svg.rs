@@ -71,6 +71,20 @@ fn an_svg_without_text_takes_one_decoder() {
 }
 
 #[test]
+fn an_image_with_text_is_drawn_only_for_its_box_unless_a_script_could_draw_it() {
+    for html in ["<img src=i width=495>", "<p style='height:150px;background:url(i) 0 0/495px'>"] {
+        let [plain, scripted] = ["", "<script>0</script>"].map(|script| {
+            let setup = drawn(&format!("{html}{script}")).serve("/i", "image/svg+xml", text(""));
+            let tab = setup.with(|it| it.scripts = true).settle();
+            let decoders = tab.services.state.lock().decoded.len();
+            (decoders, tab.picture())
+        });
+        assert_eq!((plain.0, scripted.0), (2, 3), "{html}");
+        assert!(plain.1 == scripted.1 && plain.1.iter().any(|&it| it != WHITE), "{html}");
+    }
+}
+
+#[test]
 fn the_pages_styles_reach_a_shape() {
     for (css, markup) in [
         (
