@@ -29,7 +29,7 @@ pub trait Host {
 
     /// The page's fonts, with those of the system that `text` needs in `font`. A web font that it
     /// needs starts to load.
-    fn fonts_for(&mut self, font: &Font, text: &str) -> &mut FontContext;
+    fn fonts_for(&mut self, font: &Font, text: &str, usage: TextUse) -> &mut FontContext;
 
     /// Whether a face came from another origin without CORS.
     fn is_opaque_font(&self, face: &FontData) -> bool;
@@ -195,4 +195,13 @@ pub enum Download {
     Opaque(Vec<u8>),
     /// A redirect that the script asked not to follow.
     Redirect,
+}
+
+/// What a script does with some text on a canvas.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TextUse {
+    /// `fillText` or `strokeText`.
+    Drawn,
+    /// `measureText`.
+    Measured,
 }

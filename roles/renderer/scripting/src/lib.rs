@@ -25,6 +25,7 @@ pub use canvases::Drawing;
 pub use dom::sheet_of;
 pub use host::{
     DecodedImage, Download, Host, LoadId, Resource, Setting, Storage, SvgAnswer, SvgQuestion,
+    TextUse,
 };
 pub use scripts::Scripts;
 pub use watchdog::{Limits, processor_time};

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use blitz_dom::FontContext;
 use contracts::{Family, FontStyle, Generic};
 use parley::{FontFamilyName, GenericFamily};
+use scripting::TextUse;
 
 use super::needs::{Font, MAX_NAME};
 use super::{Fonts, Needs};
@@ -16,7 +17,7 @@ const MAX_KNOWN: usize = 1 << 14;
 
 #[derive(Default)]
 pub(crate) struct CanvasFonts {
-    known: BTreeMap<Font, BTreeSet<char>>,
+    known: BTreeMap<(Font, TextUse), BTreeSet<char>>,
     count: usize,
     /// It is made for the first text.
     context: Option<FontContext>,
@@ -24,12 +25,17 @@ pub(crate) struct CanvasFonts {
 
 impl CanvasFonts {
     /// What `text` needs that no earlier text did, if anything.
-    pub(crate) fn new_needs(&mut self, font: &canvas::Font, text: &str) -> Option<Needs> {
+    pub(crate) fn new_needs(
+        &mut self,
+        font: &canvas::Font,
+        text: &str,
+        usage: TextUse,
+    ) -> Option<Needs> {
         if self.count > MAX_KNOWN {
             (self.known, self.count) = Default::default();
         }
         let font = convert(font);
-        let known = self.known.entry(font.clone()).or_default();
+        let known = self.known.entry((font.clone(), usage)).or_default();
         // The face that has a space decides the metrics, even those of no text.
         let new = BTreeSet::from_iter(text.chars().chain([' ']).filter(|&it| known.insert(it)));
         self.count += new.len();

@@ -69,13 +69,19 @@ impl Fonts {
         self.0.is_opaque(&face.data)
     }
 
-    /// Fetches what a document lacks.
+    /// Fetches what a document lacks, and reports what no font has.
     pub(crate) fn supply(&mut self, needs: &Needs) -> &mut Self {
-        for (font, characters) in &needs.fonts {
-            let public = characters.iter().filter(|it| !PRIVATE_USE.contains(*it));
-            self.cover(font, public.copied().collect());
-        }
+        self.fetch(needs).into_iter().for_each(|absent| self.0.report_absent(absent));
         self
+    }
+
+    /// Fetches what some text lacks, and gives the characters that the system has no font for.
+    pub(crate) fn fetch(&mut self, needs: &Needs) -> Vec<char> {
+        let absent = needs.fonts.iter().flat_map(|(font, characters)| {
+            let public = characters.iter().filter(|it| !PRIVATE_USE.contains(*it));
+            self.cover(font, public.copied().collect())
+        });
+        absent.collect()
     }
 
     /// Invalidates the text of a document and its iframes if fonts have been added, and returns
@@ -88,8 +94,9 @@ impl Fonts {
         has_grown
     }
 
-    /// Goes down the list of families only as far as the text needs, and then falls back.
-    fn cover(&mut self, font: &Font, mut missing: Vec<char>) {
+    /// Goes down the list of families only as far as the text needs, and then falls back. Gives the
+    /// letters, digits and emoji that were not found.
+    fn cover(&mut self, font: &Font, mut missing: Vec<char>) -> Vec<char> {
         // The first family that has a space decides the line's metrics.
         missing.push(' ');
         let wants_emoji = missing.iter().copied().any(makes_emoji);
@@ -97,7 +104,7 @@ impl Fonts {
             let Some(family) = self.0.family(family, font.style) else { continue };
             self.0.remove_covered(&mut missing, family, font.style);
             if missing.is_empty() {
-                return;
+                return missing;
             }
         }
         if wants_emoji && self.0.has_emoji() {
@@ -106,13 +113,15 @@ impl Fonts {
         self.0.remove_symbols(&mut missing);
         // Letters say more than punctuation about which face suits the text, and kana more than Han.
         missing.sort_by_key(|&character| (character.is_alphabetic(), Reverse(character)));
+        let mut absent = Vec::new();
         while let Some(character) = missing.pop() {
             if let Some(family) = self.0.fall_back(character, &font.language, font.style) {
                 self.0.remove_covered(&mut missing, family, font.style);
             } else if character.is_alphanumeric() || makes_emoji(character) {
-                self.0.report_absent(character);
+                absent.push(character);
             }
         }
+        absent
     }
 }
 

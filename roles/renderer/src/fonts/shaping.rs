@@ -14,7 +14,7 @@ impl Fonts {
             Vec::from_iter(text.chars().filter(|it| !it.is_ascii() && !PRIVATE_USE.contains(it)));
         needed.sort_unstable();
         needed.dedup();
-        self.cover(font, needed);
+        self.cover(font, needed).into_iter().for_each(|absent| self.0.report_absent(absent));
 
         let families = font.families.iter().map(|family| match family {
             Family::Named(name) => FontFamilyName::Named(name.into()),

@@ -8,7 +8,7 @@ use blitz_dom::{BaseDocument, FontContext, NodeId};
 use contracts::{Framing, HistoryStep, LoadError, Navigation, Point, Report, Subrequest};
 use scripting::{
     DecodedImage, Download, Limits, LoadId, Resource, Scripts, Setting, Storage, SvgAnswer,
-    SvgQuestion, processor_time,
+    SvgQuestion, TextUse, processor_time,
 };
 use style::context::QuirksMode;
 use url::Url;
@@ -87,9 +87,13 @@ impl scripting::Host for Host {
             .for_canvas(document.get_node(image)?.element_data()?.raster_image_data()?)
     }
 
-    fn fonts_for(&mut self, font: &canvas::Font, text: &str) -> &mut FontContext {
-        if let Some(needs) = self.canvas_fonts.new_needs(font, text) {
-            self.fonts.borrow_mut().supply(&needs);
+    fn fonts_for(&mut self, font: &canvas::Font, text: &str, usage: TextUse) -> &mut FontContext {
+        if let Some(needs) = self.canvas_fonts.new_needs(font, text, usage) {
+            match usage {
+                TextUse::Drawn => _ = self.fonts.borrow_mut().supply(&needs),
+                // Libraries measure a Chinese character to learn the height of a line.
+                TextUse::Measured => _ = self.fonts.borrow_mut().fetch(&needs),
+            }
             self.ask(Request::LoadFonts(needs.into()));
         }
         self.canvas_fonts.context(&self.fonts.borrow())

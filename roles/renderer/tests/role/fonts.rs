@@ -111,8 +111,13 @@ fn a_renderer_waits_for_a_slow_service_and_stays_alive_until_it_is_stopped() {
 
 #[test]
 fn text_that_no_font_has_is_reported_once_and_only_if_it_is_shown() {
-    let reported = |html: &str| page(format!("<meta charset=utf-8>{html}")).settle().reported();
+    let reported = |html: &str| {
+        page(format!("<meta charset=utf-8>{html}")).with(|it| it.scripts = true).settle().reported()
+    };
     assert_eq!(reported("<p>漢漢<b>字</b>").len(), 1);
     assert_eq!(reported("<p>漢"), ["the picture lacks some text, since no font has U+6F22"]);
     assert_eq!(reported("<p>אב✓\u{200b}\u{e000}<i hidden>漢</i>"), [""; 0]);
+    let measured = "<canvas id=c></canvas><script>x = c.getContext('2d'); x.measureText('国');";
+    assert_eq!(reported(&format!("{measured}</script>")), [""; 0]);
+    assert_eq!(reported(&format!("{measured} x.fillText('国', 9, 9)</script>")).len(), 1);
 }

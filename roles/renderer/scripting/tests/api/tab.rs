@@ -61,7 +61,7 @@ impl Host for Fake {
         None
     }
 
-    fn fonts_for(&mut self, _: &Font, _: &str) -> &mut FontContext {
+    fn fonts_for(&mut self, _: &Font, _: &str, _: scripting::TextUse) -> &mut FontContext {
         &mut self.2
     }
 

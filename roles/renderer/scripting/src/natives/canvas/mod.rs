@@ -15,6 +15,7 @@ use rquickjs::{Coerced, Object};
 use super::{Refusal, Text, define};
 use crate::canvases::{css, style};
 use crate::dom::Handle;
+use crate::host::TextUse;
 use crate::page::Page;
 
 /// Lengths in a pattern of dashes. Each stroke and each saved state copies them.
@@ -115,14 +116,14 @@ fn text<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
         fn drawText(canvas: Handle, ink: Text, text: Text, numbers: Numbers) {
             if let Some([x, y, room]) = finite(&numbers)
                 && room > 0.0
-                && let Some(line) = shape(&page, canvas, &text)?
+                && let Some(line) = shape(&page, canvas, &text, TextUse::Drawn)?
             {
                 let ink = parse_ink(&ink)?;
                 draw(&page, canvas, |canvas| canvas.draw_text(line, Point::new(x, y), room, ink))?;
             }
         }
         fn measureText(canvas: Handle, text: Text) {
-            shape(&page, canvas, &text)?.map(|line| {
+            shape(&page, canvas, &text, TextUse::Measured)?.map(|line| {
                 let canvas::Metrics { width, ink, top, bottom, hanging, alphabetic } =
                     line.metrics();
                 vec![width, ink.x0, ink.y0, ink.x1, ink.y1, top, bottom, hanging, alphabetic]
@@ -206,13 +207,14 @@ fn gradient(page: &Page, kind: &str, numbers: &[Coerced<f64>]) -> Result<Gradien
     })
 }
 
-fn shape(page: &Page, canvas: Handle, text: &str) -> Result<Option<Line>, Refusal> {
+fn shape(page: &Page, canvas: Handle, text: &str, usage: TextUse) -> Result<Option<Line>, Refusal> {
     let element = element(page, canvas)?;
     let mut style = with(page, canvas, |canvas| canvas.style.text.clone())?;
     style.is_rtl.get_or_insert_with(|| css::is_rtl(page, element));
     let line = {
         let (host, canvases) = (&mut *page.host.borrow_mut(), &mut *page.canvases.borrow_mut());
-        let line = canvases.typesetter.shape(text, &style, |it| host.fonts_for(&style.font, it));
+        let line =
+            canvases.typesetter.shape(text, &style, |it| host.fonts_for(&style.font, it, usage));
         line.map(|line| line.tainted_by(|face| host.is_opaque_font(face)))
     };
     Ok(within_limits(page, line))
