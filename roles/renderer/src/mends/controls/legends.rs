@@ -45,9 +45,8 @@ pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
         let is_plain = is_hidden
             || (inner.final_layout().border.top == 0.0
                 && edits.style(legend).is_some_and(|it| background(&it).is_transparent()));
-        let (size, content) = (outer.final_layout().size, outer.scrollable_overflow());
-        let fits = content.x1 <= size.width.into() && content.y1 <= size.height.into();
         let children = outer.layout_children.borrow().clone().unwrap_or_default();
+        let is_alone = children[..] == [legend];
         adjust(edits, fieldset, |it| {
             it.location.y += fall;
             it.size.height -= fall;
@@ -55,8 +54,8 @@ pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
         for child in children {
             adjust(edits, child, |it| it.location.y -= fall);
         }
-        // A fieldset's `overflow` does not clip its legend.
-        if fits {
+        // A fieldset's `overflow` clips all but its legend, and Blitz clips all or nothing.
+        if is_alone {
             edits.restyle(fieldset, |style| {
                 let it = style.mutate_box();
                 (it.overflow_x, it.overflow_y) = (Overflow::Visible, Overflow::Visible);

@@ -46,3 +46,11 @@ fn a_select_is_a_line_and_its_edges_high_in_either_box_model() {
         assert_eq!(select.final_layout().size.height, 38.0, "{sizing}");
     }
 }
+
+#[test]
+fn a_fieldset_with_a_legend_still_clips_its_text() {
+    let html = "<body style=background:green><fieldset style='overflow:hidden;width:9px;min-width:0;\
+        padding:0'><legend style=height:9px></legend><div style='font:99px/99px a;color:red'>██";
+    let scene = record(&mut open(html, true), SIDE, SIDE, 1.0).scene;
+    assert_eq!(pixel(scene), GREEN);
+}
