@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use blitz_dom::{BaseDocument, Node, local_name};
 use contracts::{Family, FontStyle, Generic, Svg, SvgFont};
 use style::properties::{ComputedValues, style_structs};
+use style::values::computed::ContentItem;
 use style::values::computed::font::{self, GenericFontFamily, SingleFontFamily};
-use style::values::computed::{Content, ContentItem};
+
+use crate::mends::content_items;
 
 /// Bytes in a family's name or a language tag. No installed font has a longer one.
 pub(super) const MAX_NAME: usize = 256;
@@ -136,10 +138,7 @@ fn text_of(element: &Node) -> impl Iterator<Item = &str> {
 
 /// The strings in the `content` of a pseudo-element that is displayed.
 fn generated_text(style: &ComputedValues) -> impl Iterator<Item = &str> {
-    let items = match &style.get_counters().content {
-        Content::Items(it) if !style.clone_display().is_none() => &it.items[..it.alt_start],
-        _ => &[],
-    };
+    let items = if style.clone_display().is_none() { &[] } else { content_items(style) };
     items.iter().filter_map(|item| match item {
         ContentItem::String(text) => Some(&**text),
         _ => None,

@@ -113,13 +113,16 @@ pub(super) fn mend_painting(edits: &mut TemporaryEdits<'_>) {
         keep_rounded_sides(edits, id);
     }
     for id in hidden_around_visible(edits) {
-        // Its own text is tagged by now, and will be left out.
-        edits.restyle(id, |style| {
-            style.mutate_inherited_box().visibility = Visibility::Visible;
-            remove_background(style);
-            remove_rim(style);
-        });
+        edits.restyle(id, unhide);
     }
+}
+
+/// Has Blitz paint a hidden box, with nothing of its own to show. Its text must be tagged by now, and
+/// will be left out.
+pub(super) fn unhide(style: &mut ComputedValues) {
+    style.mutate_inherited_box().visibility = Visibility::Visible;
+    remove_background(style);
+    remove_rim(style);
 }
 
 /// Whether it has a rounded corner, and a border on only some sides.

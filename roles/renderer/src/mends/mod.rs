@@ -32,7 +32,7 @@ use markup::guard;
 use selectors::matching::ElementSelectorFlags;
 use style::computed_values::visibility::T as Visibility;
 use style::properties::ComputedValues;
-use style::values::computed::{Length, LengthPercentage};
+use style::values::computed::{Content, ContentItem, Length, LengthPercentage};
 use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 use taffy::{CoreStyle, ResolveOrZero};
@@ -129,6 +129,14 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
 fn any_pseudo(node: &Node, test: impl Fn(&ComputedValues) -> bool) -> bool {
     let data = node.try_stylo_element_data().and_then(|it| it.get());
     data.is_some_and(|it| it.styles.pseudos.as_array().iter().flatten().any(|it| test(it)))
+}
+
+/// The items of a style's `content`, without its alternative text.
+pub(crate) fn content_items(style: &ComputedValues) -> &[ContentItem] {
+    match &style.get_counters().content {
+        Content::Items(content) => &content.items[..content.alt_start],
+        _ => &[],
+    }
 }
 
 /// An element, and its `::before` and `::after` of the last layout.

@@ -4,11 +4,11 @@ use blitz_dom::local_name;
 use style::computed_values::direction::T as Direction;
 use style::computed_values::list_style_position::T as MarkerPosition;
 use style::counter_style::CounterStyle;
-use style::values::computed::{Content, ContentItem, Image};
+use style::values::computed::{ContentItem, Image};
 use style::values::specified::list::Quotes;
 
 use super::{Element, Limit, limit};
-use crate::mends::numerals;
+use crate::mends::{content_items, numerals};
 
 pub(super) const LIMITS: &[Limit] = &[
     limit(
@@ -23,7 +23,7 @@ pub(super) const LIMITS: &[Limit] = &[
             && list.list_style_type.0 != CounterStyle::None
     }),
     limit("`content` with an image, unless that is all of a `::before` or `::after`", |it| {
-        match content(it) {
+        match content_items(&it.style) {
             [ContentItem::Image(Image::Url(_))] => it.style.pseudo().is_none(),
             items => items.iter().any(|it| matches!(it, ContentItem::Image(_))),
         }
@@ -36,16 +36,9 @@ pub(super) const LIMITS: &[Limit] = &[
     }),
 ];
 
-fn content<'a>(element: &'a Element<'_>) -> &'a [ContentItem] {
-    match &element.style.get_counters().content {
-        Content::Items(content) => &content.items[..content.alt_start],
-        _ => &[],
-    }
-}
-
 fn has_other_numerals(element: &Element<'_>) -> bool {
     let of_marker = Some(&element.style.get_list().list_style_type.0);
-    let of_content = content(element).iter().filter_map(|item| match item {
+    let of_content = content_items(&element.style).iter().filter_map(|item| match item {
         ContentItem::Counter(_, style) | ContentItem::Counters(.., style) => Some(style),
         _ => None,
     });

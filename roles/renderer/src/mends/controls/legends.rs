@@ -62,12 +62,7 @@ pub(in crate::mends) fn lower_borders(edits: &mut TemporaryEdits<'_>) {
             });
         }
         if is_hidden {
-            // Its own text is tagged by now, and will be left out.
-            edits.restyle(legend, |style| {
-                style.mutate_inherited_box().visibility = Visibility::Visible;
-                boxes::remove_background(style);
-                boxes::remove_rim(style);
-            });
+            edits.restyle(legend, boxes::unhide);
         }
         if is_plain {
             edits.restyle(legend, |it| {

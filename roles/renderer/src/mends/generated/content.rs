@@ -4,12 +4,12 @@
 use blitz_dom::{BaseDocument, ElementData, Node, NodeData, NodeId, QualName, local_name, ns};
 use style::properties::{ComputedValues, StyleBuilder};
 use style::selector_parser::RestyleDamage;
-use style::values::computed::{Content, ContentItem, Image};
+use style::values::computed::{ContentItem, Image};
 use url::Url;
 
 use super::pseudos;
 use crate::mends::edits::set_style;
-use crate::mends::{TemporaryEdits, any_pseudo};
+use crate::mends::{TemporaryEdits, any_pseudo, content_items};
 
 /// Makes a styled document's pseudo-elements that show an image, and returns whether it has any. A
 /// layout would make them too, and would have to be done again once their images have come.
@@ -43,8 +43,7 @@ pub(crate) fn generated_images(document: &mut BaseDocument) -> Vec<(NodeId, Opti
 
 /// `None` unless its `content` is one image.
 fn source(style: &ComputedValues) -> Option<&Url> {
-    let Content::Items(content) = &style.get_counters().content else { return None };
-    match &content.items[..content.alt_start] {
+    match content_items(style) {
         [ContentItem::Image(Image::Url(source))] => source.url().map(|url| &**url),
         _ => None,
     }

@@ -18,7 +18,7 @@ use style::values::specified::list::Quotes;
 
 use super::numerals;
 use crate::mends::edits::pseudo_style;
-use crate::mends::{TemporaryEdits, any_pseudo};
+use crate::mends::{TemporaryEdits, any_pseudo, content_items};
 
 /// Bytes after which one `counters()` is cut off. It repeats its separator for each level.
 const MAX_TEXT: usize = 1024;
@@ -185,7 +185,8 @@ impl Walk {
         let Some(style) = style else { return };
         self.apply(&style, depth);
         if is_computed(&style) {
-            let text = items(&style).iter().map(|item| self.text(item, &style, depth)).collect();
+            let text =
+                content_items(&style).iter().map(|item| self.text(item, &style, depth)).collect();
             self.texts.push((node.id, Text::Content(pseudo, text)));
         }
     }
@@ -287,16 +288,11 @@ fn put_marker_inside(edits: &mut TemporaryEdits<'_>, item: NodeId, text: &str) {
     edits.restyle(item, |style| style.mutate_list().list_style_type.0 = CounterStyle::None);
 }
 
-fn items(style: &ComputedValues) -> &[ContentItem] {
-    match &style.get_counters().content {
-        Content::Items(content) => &content.items[..content.alt_start],
-        _ => &[],
-    }
-}
-
 /// Whether its `content` depends on what comes before it.
 fn is_computed(style: &ComputedValues) -> bool {
-    items(style).iter().any(|it| !matches!(it, ContentItem::String(_) | ContentItem::Image(_)))
+    content_items(style)
+        .iter()
+        .any(|it| !matches!(it, ContentItem::String(_) | ContentItem::Image(_)))
 }
 
 fn set_content(edits: &mut TemporaryEdits<'_>, id: NodeId, pseudo: PseudoElement, text: String) {
