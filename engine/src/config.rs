@@ -202,6 +202,13 @@ impl PageOptions {
         self
     }
 
+    /// Adds a style sheet that applies after all of the page's own, and after those added before.
+    /// Scripts cannot read or remove it, and it does not apply inside iframes.
+    pub fn css(mut self, css: impl Into<String>) -> Self {
+        self.presentation.css.push(css.into());
+        self
+    }
+
     /// Sets the default locale of `Intl`, and `navigator.language`. The default is `en-US`. To ask
     /// servers for that language too, set [`NetSettings::language`].
     pub fn locale(mut self, locale: Locale) -> Self {

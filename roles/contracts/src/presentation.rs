@@ -55,13 +55,15 @@ impl FromStr for Scale {
 }
 
 /// The options that only the renderer acts on. A page in a tab uses the defaults, except for
-/// `is_dark`, `locale` and `time_zone`.
+/// `is_dark`, `css`, `locale` and `time_zone`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Presentation {
     /// The picture's pixels for each CSS pixel.
     pub scale: Scale,
     /// Whether `prefers-color-scheme` is `dark`.
     pub is_dark: bool,
+    /// Style sheets that apply after the page's own, in order.
+    pub css: Vec<String>,
     /// The language that scripts take for the user's.
     pub locale: Locale,
     /// The zone of scripts' local time.

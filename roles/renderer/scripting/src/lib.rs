@@ -22,7 +22,7 @@ mod timers;
 mod watchdog;
 
 pub use canvases::Drawing;
-pub use dom::sheet_of;
+pub use dom::{holders_after, put_sheets_last, sheet_of};
 pub use host::{
     DecodedImage, Download, Host, LoadId, Resource, Setting, Storage, SvgAnswer, SvgQuestion,
     TextUse,

@@ -202,6 +202,9 @@ impl Page {
         if has_quirks {
             mends::enter_quirks_mode(&mut frame.document.borrow_mut());
         }
+        if frame.id == HtmlFrameId::TOP {
+            frame.add_css(&self.view.presentation.css, &mut self.outbox);
+        }
         self.frames.insert(frame.id, frame);
         self.invalidate(Stale::Elements);
         Ok(())

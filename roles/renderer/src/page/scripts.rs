@@ -15,7 +15,7 @@ use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
-use super::frame::{self, HtmlFrameId};
+use super::frame::{self, HtmlFrame, HtmlFrameId};
 use super::sheet_access::SheetAccess;
 use super::{Effect, Page, Pictures, Purpose, Stale, form, svg};
 use crate::fonts::{CanvasFonts, Fonts, Needs};
@@ -301,6 +301,7 @@ impl Page {
 
     pub(super) fn order_sheets(&mut self) {
         self.drive(|scripts, _| scripts.order_sheets());
+        self.frames.entry(HtmlFrameId::TOP).and_modify(HtmlFrame::keep_added_sheets_last);
     }
 
     pub(super) fn announce_layout(&mut self) {

@@ -10,8 +10,9 @@ use blitz_dom::net::{Resource, ResourceLoadResponse};
 use blitz_dom::node::SpecialElementData;
 use blitz_dom::{BaseDocument, ElementData, LocalName, NodeId, local_name};
 use contracts::{Destination, LoadError, Subrequest};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use markup::charset;
+use scripting::{holders_after, put_sheets_last};
 use style::context::QuirksMode;
 use style::media_queries::MediaList;
 use style::servo_arc::Arc;
@@ -79,6 +80,8 @@ struct Known {
 pub(super) struct Sheets {
     known: HashMap<NodeId, Known>,
     imports: usize,
+    /// The elements that hold the embedder's sheets. They are in no tree.
+    added: Vec<NodeId>,
     pub(super) access: Rc<SheetAccess>,
 }
 
@@ -144,6 +147,21 @@ impl HtmlFrame {
         for id in before.into_keys() {
             self.document.borrow_mut().set_stylesheet_disabled(id, true);
         }
+    }
+
+    /// Adds the embedder's sheets, which [`keep_added_sheets_last`](Self::keep_added_sheets_last)
+    /// then keeps behind the page's own.
+    pub(super) fn add_css(&mut self, all: &[String], outbox: &mut Outbox) {
+        self.sheets.added = holders_after(&mut self.document.borrow_mut(), None, all.len());
+        for (css, holder) in all.iter().zip(self.sheets.added.clone()) {
+            let (place, base) = (self.place(holder, None), self.url.clone());
+            let place = Place { encoding: UTF_8, ..place };
+            self.install(place, &dialect::sheet(css, self.quirks()), &base, outbox);
+        }
+    }
+
+    pub(super) fn keep_added_sheets_last(&mut self) {
+        put_sheets_last(&mut self.document.borrow_mut(), &mut self.sheets.added);
     }
 
     /// Changes the list in place, so that the sheet need not be loaded again.

@@ -238,3 +238,20 @@ fn css_that_we_lack_is_reported_however_a_script_writes_it() {
         assert!(reported.iter().all(|it| it.contains("shape-inside")), "{reported:?}");
     }
 }
+
+#[test]
+fn the_embedders_sheets_apply_last_and_scripts_cannot_see_them() {
+    let script = "<script>for (let i = 0; i < 9; i++) document.head.append(\
+        Object.assign(document.createElement('style'), {textContent: '#box{background:red}'}));\
+        document.title = document.styleSheets.length</script>";
+    for scripts in [false, true] {
+        let html = format!("{BOX}<style>#box{{background:red}}</style>{script}");
+        let setup = page(html).with(|document| {
+            document.scripts = scripts;
+            document.presentation.css = vec!["#box{background:blue}".into(), TO_GREEN.into()];
+        });
+        let mut tab = setup.open();
+        assert_eq!(tab.settled().title.as_raw(), if scripts { "11" } else { "" });
+        assert_eq!(tab.pixel(9, 9), GREEN);
+    }
+}

@@ -39,8 +39,8 @@ enum Observer {
 
 impl Tab {
     pub(super) fn live(id: TabId, options: PageOptions) -> Self {
-        let Presentation { is_dark, locale, time_zone, .. } = options.presentation;
-        let presentation = Presentation { is_dark, locale, time_zone, ..Presentation::default() };
+        let Presentation { is_dark, css, locale, time_zone, .. } = options.presentation;
+        let presentation = Presentation { is_dark, css, locale, time_zone, ..Default::default() };
         Self::new(id, PageOptions { presentation, ..options }, Observer::Events)
     }
 

@@ -85,8 +85,28 @@ pub fn sheet_of(document: &BaseDocument, owner: NodeId) -> Option<&DocumentStyle
     }
 }
 
+/// Moves the sheets of `holders`, which are in no tree, behind all others in the cascade.
+pub fn put_sheets_last(document: &mut BaseDocument, holders: &mut Vec<NodeId>) {
+    let last = document.stylesheet_owner_nodes().filter(|id| !holders.contains(id)).max();
+    if holders.iter().all(|&id| Some(id) > last) {
+        return;
+    }
+    let later = holders_after(document, last, holders.len());
+    for (old, &new) in std::mem::replace(holders, later).into_iter().zip(&*holders) {
+        let sheet = sheet_of(document, old).map(|it| share(&it.0));
+        document.mutate().remove_and_drop_node(old);
+        if let Some(sheet) = sheet {
+            document.add_stylesheet_for_node(sheet, new);
+        }
+    }
+}
+
 /// Makes elements with rising ids above `last`. Blitz reuses the ids of dropped nodes first.
-fn holders_after(document: &mut BaseDocument, last: Option<NodeId>, count: usize) -> Vec<NodeId> {
+pub fn holders_after(
+    document: &mut BaseDocument,
+    last: Option<NodeId>,
+    count: usize,
+) -> Vec<NodeId> {
     let (mut mutator, mut holders, mut spare) = (document.mutate(), Vec::new(), Vec::new());
     while holders.len() < count {
         let name = QualName::new(None, ns!(html), local_name!("style"));

@@ -24,7 +24,7 @@ use style::stylesheets::DocumentStyleSheet;
 
 use self::budget::Budget;
 use self::cascade::Cascade;
-pub use self::cascade::sheet_of;
+pub use self::cascade::{holders_after, put_sheets_last, sheet_of};
 use self::index::Index;
 use crate::natives::Refusal;
 
