@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use contracts::{
-    Granting, Headers, Locale, NetSettings, Origin, PAGE_MEMORY, PageState, Presentation, Quotas,
-    Scale, Size, TimeZone, Zone,
+    Granting, Headers, Locale, NetSettings, Origin, PAGE_MEMORY, PageState, Paper, Presentation,
+    Quotas, Scale, Size, TimeZone, Zone,
 };
 use http::HeaderMap;
 use ipc_core::process::Spawner;
@@ -108,6 +108,7 @@ pub struct PageOptions {
     pub(crate) timeout: Duration,
     pub(crate) scripts: bool,
     pub(crate) full_page: bool,
+    pub(crate) is_printed: bool,
     pub(crate) presentation: Presentation,
     pub(crate) headers: EmbeddersHeaders,
     pub(crate) web_resources: bool,
@@ -133,6 +134,7 @@ impl Default for PageOptions {
             timeout: DEFAULT_TIMEOUT,
             scripts: true,
             full_page: false,
+            is_printed: false,
             presentation: Presentation::default(),
             headers: EmbeddersHeaders::default(),
             web_resources: false,
@@ -193,6 +195,13 @@ impl PageOptions {
     /// Leaves a render's picture transparent where the page draws nothing. A tab ignores it.
     pub fn transparent(mut self, transparent: bool) -> Self {
         self.presentation.is_transparent = transparent;
+        self
+    }
+
+    /// Sets the size of a [PDF](crate::Engine::print)'s sheets, in place of the one that the page's
+    /// `@page` rule names. With neither, they are A4. A render and a tab ignore it.
+    pub fn paper(mut self, paper: Paper) -> Self {
+        self.presentation.paper = Some(paper);
         self
     }
 

@@ -28,6 +28,10 @@ pub enum Error {
     /// The document cannot be shown as it was asked for, for this reason.
     #[error("cannot show the document: {0}")]
     Document(Untrusted),
+    /// This was given as [`PageOptions::selector`](crate::PageOptions::selector) or
+    /// [`wait_for`](crate::PageOptions::wait_for), and is no selector that the engine knows.
+    #[error("`{0}` is not a valid selector")]
+    Selector(Untrusted),
     /// The navigation was stopped, or another took its place.
     #[error("the navigation was stopped")]
     Stopped,

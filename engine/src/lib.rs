@@ -28,6 +28,7 @@ mod handle;
 mod local;
 mod meter;
 mod picture;
+mod print;
 mod profile;
 mod render;
 mod services;
@@ -44,12 +45,14 @@ pub use contracts::{
     HttpVersion, Level, LoadError, Locale, MixError, NetSettings, NotWebUrl, Origin, PageState,
     Point, Progress, Quotas, Report, Resolve, Scale, Sink, Size, TimeZone, WebUrl, Zone,
 };
+pub use contracts::{BadPaper, Paper};
 pub use error::Error;
 pub use events::{Event, Events, Frame, Location};
 pub use fetch::{Request, Response};
 pub use handle::{Engine, Process, start};
 use ipc_core::process::AnyRole;
 pub use picture::{Format, Picture};
+pub use print::Printed;
 pub use render::{Render, Rendered};
 pub use source::{Link, Source};
 pub use tab::{Tab, TabId};

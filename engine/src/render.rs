@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 
 use contracts::{PageState, Progress, Report};
 use futures_channel::oneshot;
+use ipc_core::capability::SealedBytes;
 
 use crate::{Engine, Error, Location, PageOptions, Picture, Source, Tab};
 
@@ -30,14 +31,41 @@ pub struct Rendered {
 impl Rendered {
     /// Whether the page had settled, nothing is cut off, and no report tells of something missing.
     pub fn is_complete(&self) -> bool {
-        let is_harmless = |it: &Report| matches!(it, Report::Console(..) | Report::Omitted(_));
-        self.page.progress == Progress::Settled
-            && !self.is_cut_off
-            && self.reports.iter().all(is_harmless)
+        !self.is_cut_off && is_complete(&self.page, &self.reports)
+    }
+
+    fn of(
+        Finished { product, location, page, reports, is_cut_off }: Finished,
+    ) -> Result<Self, Error> {
+        let Product::Picture(picture) = product else {
+            return Err(Error::Misbehaved("renderer", "a PDF in place of a picture"));
+        };
+        Ok(Self { picture, location, page, reports, is_cut_off })
     }
 }
 
-/// A render under way. [Wait](Self::wait) for it, or await it under any executor. Both fail in the
+pub(crate) fn is_complete(page: &PageState, reports: &[Report]) -> bool {
+    let is_harmless = |it: &Report| matches!(it, Report::Console(..) | Report::Omitted(_));
+    page.progress == Progress::Settled && reports.iter().all(is_harmless)
+}
+
+/// What the broker has at the end of a render or a print.
+#[derive(Debug)]
+pub(crate) struct Finished {
+    pub product: Product,
+    pub location: Location,
+    pub page: PageState,
+    pub reports: Vec<Report>,
+    pub is_cut_off: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Product {
+    Picture(Picture),
+    Pdf { bytes: SealedBytes, sheets: u32 },
+}
+
+/// A render or a [print](Engine::print) under way. [Wait](Self::wait) for it, or await it under any executor. Both fail in the
 /// same ways.
 ///
 /// # Cancelling
@@ -47,8 +75,10 @@ impl Rendered {
 /// was given in its options.
 #[derive(Debug)]
 #[must_use = "dropping a render cancels it; call `.wait()` or await it"]
-pub struct Render {
-    outcome: oneshot::Receiver<Result<Rendered, Error>>,
+pub struct Render<T = Rendered> {
+    outcome: oneshot::Receiver<Result<Finished, Error>>,
+    /// Runs in the caller, so that the broker's loop copies nothing.
+    unpack: fn(Finished) -> Result<T, Error>,
     tab: Tab,
 }
 
@@ -59,14 +89,23 @@ impl Engine {
     /// the render waits its turn, and its timeout starts when its turn comes. It fails if open tabs
     /// hold every renderer for the length of its timeout. A render emits no tab events.
     pub fn render(&self, source: impl Into<Source>, options: PageOptions) -> Render {
-        let (tab, source, (sender, outcome)) = (Tab::new(self), source.into(), oneshot::channel());
+        self.start_render(source.into(), options, Rendered::of)
+    }
+
+    pub(crate) fn start_render<T>(
+        &self,
+        source: Source,
+        options: PageOptions,
+        unpack: fn(Finished) -> Result<T, Error>,
+    ) -> Render<T> {
+        let (tab, (sender, outcome)) = (Tab::new(self), oneshot::channel());
         let id = tab.id();
         self.mailbox().post(move |broker| broker.render(id, options, source, sender));
-        Render { outcome, tab }
+        Render { outcome, unpack, tab }
     }
 }
 
-impl Render {
+impl<T> Render<T> {
     /// Blocks until the page has settled, or its time has run out.
     ///
     /// # Errors
@@ -76,8 +115,9 @@ impl Render {
     ///
     /// - [`Error::Fetch`] or [`Error::Open`] if the document cannot be fetched or opened. Closing
     ///   the render's zone also gives [`Error::Fetch`].
-    /// - [`Error::Document`] if the document is cut short or cannot be shown, if a selector is
-    ///   invalid, or if [`PageOptions::selector`] matches nothing.
+    /// - [`Error::Document`] if the document is cut short or cannot be shown, if
+    ///   [`PageOptions::selector`] matches nothing, or if a PDF would be too large.
+    /// - [`Error::Selector`] if a selector is not valid.
     /// - [`Error::OutOfMemory`], [`Error::TooManyRenderers`] or [`Error::KeepsCrashing`] at one of
     ///   the [`Bounds`](crate::Bounds).
     /// - [`Error::Crashed`], [`Error::Hung`], [`Error::Misbehaved`] or [`Error::Link`] if the
@@ -85,13 +125,13 @@ impl Render {
     /// - [`Error::Settings`], [`Error::Profile`], [`Error::Spawn`] or [`Error::Io`] if one cannot
     ///   start.
     /// - [`Error::ShutDown`] if the engine has shut down.
-    pub fn wait(self) -> Result<Rendered, Error> {
+    pub fn wait(self) -> Result<T, Error> {
         pollster::block_on(self)
     }
 }
 
-impl Future for Render {
-    type Output = Result<Rendered, Error>;
+impl<T> Future for Render<T> {
+    type Output = Result<T, Error>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let outcome = Pin::new(&mut self.outcome).poll(context);
@@ -99,7 +139,7 @@ impl Future for Render {
             Ok(Err(Error::ShutDown)) | Err(oneshot::Canceled) => {
                 Err(self.tab.engine.services().shutdown_error())
             }
-            Ok(outcome) => outcome,
+            Ok(outcome) => outcome.and_then(self.unpack),
         })
     }
 }

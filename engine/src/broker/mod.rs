@@ -25,8 +25,9 @@ pub(crate) use self::planner::Command;
 use self::planner::{Action, DocumentAction, DocumentId, Planner, Update};
 use self::workers::Workers;
 use crate::events::Emitter;
+use crate::render::Finished;
 use crate::services::{DRAIN, OnStart, ServiceKind, Services};
-use crate::{Bounds, Config, Error, Event, PageOptions, Rendered, Source, TabId};
+use crate::{Bounds, Config, Error, Event, PageOptions, Source, TabId};
 
 type Answer<T> = oneshot::Sender<Result<T, Error>>;
 
@@ -45,7 +46,7 @@ pub(crate) struct Broker {
     io: Io,
     navigations: HashMap<DocumentId, Navigation>,
     pages: HashMap<DocumentId, Page>,
-    renders: HashMap<TabId, Answer<Rendered>>,
+    renders: HashMap<TabId, Answer<Finished>>,
     /// The most recent process of each service.
     services: BTreeMap<ServiceKind, Child>,
     /// When the services are next pinged. `None` during a round of pings, and before any service
@@ -139,7 +140,7 @@ impl Broker {
         id: TabId,
         options: PageOptions,
         source: Source,
-        answer: Answer<Rendered>,
+        answer: Answer<Finished>,
     ) {
         self.renders.insert(id, answer);
         self.planner.render(id, options, source);
@@ -182,7 +183,7 @@ impl Broker {
                 Action::Emit(event) => self.events.emit(event),
                 Action::Finish(id, outcome) => {
                     if let Some(answer) = self.renders.remove(&id) {
-                        drop(answer.send(outcome.map(|rendered| *rendered)));
+                        drop(answer.send(outcome.map(|finished| *finished)));
                     }
                 }
                 Action::Forget(zone) => self.forget(zone, None),

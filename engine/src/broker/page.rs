@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use contracts::rendering::broker::{Showing, WhileShowing};
-use contracts::{Document, Granting, Input, Size, granting, rendering};
+use contracts::{Document, Granting, Input, Refusal, Size, granting, rendering};
 use ipc_core::process::Child;
 use ipc_core::{Endpoint, Limits, Pending, Reply};
 
@@ -207,6 +207,7 @@ impl Page {
         Ok(match self.link.inbox().try_recv() {
             _ if self.has_ended => None,
             Ok(Some(WhileShowing::Painted(page))) => Some(Update::Painted(page)),
+            Ok(Some(WhileShowing::Printed(printout))) => Some(Update::Printed(printout)),
             Ok(Some(WhileShowing::Report(report))) => Some(Update::Report(report)),
             Ok(Some(WhileShowing::OpenWindow(url))) => Some(Update::OpenWindow(url)),
             Ok(Some(WhileShowing::Navigate(navigation, reply))) => {
@@ -218,9 +219,12 @@ impl Page {
                 self.keep_ticking(io);
                 None
             }
-            Ok(Some(WhileShowing::Failed(reason, _))) => {
+            Ok(Some(WhileShowing::Failed(refusal, _))) => {
                 self.has_ended = true;
-                Some(Update::Failed(Error::Document(reason)))
+                Some(Update::Failed(match refusal {
+                    Refusal::Document(reason) => Error::Document(reason),
+                    Refusal::Selector(selector) => Error::Selector(selector),
+                }))
             }
             Ok(None) => {
                 self.script.as_ref().filter(|it| it.has_passed).map(|_| Update::ScriptStuck)

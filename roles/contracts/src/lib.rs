@@ -13,6 +13,7 @@ mod identity;
 mod load;
 mod locale;
 mod page;
+mod paper;
 mod presentation;
 mod protocols;
 mod settings;
@@ -28,11 +29,16 @@ pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, NetBody, Request, R
 pub use geometry::{BadSize, Point, Size};
 pub use headers::{Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
-pub use load::{Credentials, Destination, LoadError, Loaded, Mode, Opaque, Redirects, Subrequest};
+pub use load::{
+    Credentials, Destination, LoadError, Loaded, MAX_BODY, MAX_IFRAMES, Mode, Opaque, Redirects,
+    Subrequest,
+};
 pub use locale::{BadLocale, BadTimeZone, Locale, TimeZone};
 pub use page::{
-    Document, Framing, HistoryStep, Input, Level, Navigation, PageState, Progress, Report,
+    Document, Framing, HistoryStep, Input, Level, Navigation, PageState, Printout, Progress,
+    Refusal, Report,
 };
+pub use paper::{BadPaper, Paper};
 pub use presentation::{BadScale, Presentation, Scale, scaled};
 pub use protocols::*;
 pub use settings::{BadResolve, NetSettings, Resolve};

@@ -5,6 +5,12 @@ use url::Url;
 
 use crate::{Body, ContentType, FetchError, Headers, Method, Response};
 
+/// The most bytes in one body that a renderer takes, whatever the budget.
+pub const MAX_BODY: usize = 128 << 20;
+
+/// Documents that iframes may ask for in a page's life. A page can embed itself without end.
+pub const MAX_IFRAMES: usize = 64;
+
 /// A page's request. It names no origin: the link that it is sent on stands for one.
 #[derive(Debug, Message)]
 pub struct Subrequest {
@@ -167,6 +173,15 @@ pub enum LoadError {
     /// The body does not match the request's `integrity`, or is of another origin and without CORS.
     #[error("it fails its integrity check")]
     Integrity,
+    /// The body is more than a renderer takes, whatever the budget.
+    #[error("it is over the limit of {} MiB for one body", MAX_BODY >> 20)]
+    TooLarge,
+    /// The page's iframes have asked for as many documents as they may.
+    #[error("the page is over its limit of {MAX_IFRAMES} documents in iframes")]
+    TooManyIframes,
+    /// The iframe lies so deep in the page that its document would pass the limit on depth.
+    #[error("the iframe is nested too deeply")]
+    TooDeep,
 }
 
 /// The reason is dropped: it could name a private address, or where a redirect led.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ipc_core::capability::SealedBytes;
 use ipc_core::{Message, Untrusted};
 use url::Url;
 
@@ -41,6 +42,8 @@ pub enum Framing {
     Viewport,
     /// The same, but from the top, with the viewport [grown](Size::grown_to) to the page's height.
     FullPage,
+    /// None: a [`Printout`], once the page has settled or been stopped.
+    Sheets,
 }
 
 /// What a user does.
@@ -98,6 +101,36 @@ impl PageState {
             selected: None,
         }
     }
+}
+
+/// A page as a PDF.
+#[derive(Debug, Message)]
+pub struct Printout {
+    /// The file.
+    pub pdf: SealedBytes,
+    /// How many sheets it has.
+    pub sheets: u32,
+    /// Whether the page goes on past [`MAX_SHEETS`](Self::MAX_SHEETS).
+    pub is_cut_off: bool,
+    /// The page that was printed.
+    pub page: PageState,
+}
+
+impl Printout {
+    /// The most sheets. A page can ask for a million with one line of CSS.
+    pub const MAX_SHEETS: u32 = 2000;
+
+    /// The most bytes, which the broker holds for each print under way.
+    pub const MAX_BYTES: usize = 256 << 20;
+}
+
+/// Why a renderer shows nothing.
+#[derive(Debug, Message)]
+pub enum Refusal {
+    /// The document cannot be shown as it was asked for, for this reason.
+    Document(Untrusted),
+    /// This selector of the embedder's is not valid.
+    Selector(Untrusted),
 }
 
 /// Where a page wants to go. The broker decides whether it may.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Locale, Size, TimeZone};
+use crate::{Locale, Paper, Size, TimeZone};
 
 /// A picture's pixels for each CSS pixel, from 0.1 to 8. The default is 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,8 @@ pub struct Presentation {
     pub is_transparent: bool,
     /// The picture is of the first element that this matches.
     pub selector: Option<String>,
+    /// The size of a PDF's sheets, in place of the one that the page asks for.
+    pub paper: Option<Paper>,
     /// Timers go on firing until an element matches this.
     pub wait_for: Option<String>,
     /// How much longer than usual timers fire.

@@ -1,7 +1,7 @@
-//! The renderer: turns one untrusted document into pixels, with no files and no network.
+//! The renderer: turns one untrusted document into pixels or a PDF, with no files and no network.
 //!
 //! `session` is the event loop. It moves bytes between `links`, which know nothing of the web, and
-//! a `page`, which does no I/O. `paint` turns the page's DOM into tiles.
+//! a `page`, which does no I/O. `paint` turns the page's DOM into tiles, and `print` into a PDF.
 
 #![forbid(unsafe_code)]
 
@@ -11,6 +11,7 @@ mod links;
 mod mends;
 mod page;
 mod paint;
+mod print;
 mod session;
 
 use contracts::{PAGE_MEMORY, page_policy, rendering};

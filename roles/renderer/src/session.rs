@@ -53,7 +53,7 @@ struct Session {
     hub: Hub,
     loads: Loads<Purpose>,
     decodes: Decodes<PictureId>,
-    screen: Screen,
+    outlet: Outlet,
     framing: Framing,
     /// `None` once there is a page.
     arrival: Option<Arrival>,
@@ -64,6 +64,28 @@ struct Session {
     /// When scripts next have work.
     scripts_due: Option<Instant>,
     halt: Option<StopPhase>,
+}
+
+/// Where the page goes once it is laid out.
+enum Outlet {
+    Screen(Box<Screen>),
+    Pdf { is_sent: bool },
+}
+
+impl Outlet {
+    fn has_shown(&self) -> bool {
+        match self {
+            Self::Screen(screen) => screen.has_frame(),
+            &Self::Pdf { is_sent } => is_sent,
+        }
+    }
+
+    fn has_settled(&self) -> bool {
+        match self {
+            Self::Screen(screen) => screen.has_settled(),
+            &Self::Pdf { is_sent } => is_sent,
+        }
+    }
 }
 
 /// What has come of the broker's `Stop`.
@@ -91,7 +113,10 @@ impl Session {
         } = document;
         let mut hub = Hub::new(grants)?;
         broker.join(&mut hub.set)?;
-        let screen = Screen::new(&mut hub);
+        let outlet = match framing {
+            Framing::Sheets => Outlet::Pdf { is_sent: false },
+            _ => Outlet::Screen(Screen::new(&mut hub).into()),
+        };
         let download = Download::open(body, Key::Document, &mut hub.set)?;
         let view = View { viewport, framing, scroll, scripts, presentation: *presentation };
         let mut session = Self {
@@ -99,7 +124,7 @@ impl Session {
             hub,
             loads: Loads::new(budget),
             decodes: Decodes::default(),
-            screen,
+            outlet,
             framing,
             arrival: Some(Arrival { url, content_type, refresh, download, view }),
             page: None,
@@ -152,7 +177,9 @@ impl Session {
                 self.navigations = unanswered.collect();
             }
             Key::Compositor => {
-                if let Some(state) = self.screen.advance(&mut self.hub)? {
+                if let Outlet::Screen(screen) = &mut self.outlet
+                    && let Some(state) = screen.advance(&mut self.hub)?
+                {
                     self.broker.painted(state);
                 }
             }
@@ -204,7 +231,7 @@ impl Session {
 
     fn stop(&mut self) -> Fallible {
         self.read_document()?;
-        if self.arrival.is_some() || !self.screen.has_settled() || self.is_busy() {
+        if self.arrival.is_some() || !self.outlet.has_settled() || self.is_busy() {
             self.halt = Some(StopPhase::Begun);
             self.broker.set_hurry(true);
             self.loads.abort();
@@ -263,7 +290,7 @@ impl Session {
         let due = self.due.take();
         self.scripts_due = None;
         let is_live = self.framing == Framing::Live;
-        if !is_live && self.screen.has_frame() {
+        if !is_live && self.outlet.has_shown() {
             return Ok(());
         }
         // Scripts run for only one time slice here, so that the broker's messages are read between
@@ -298,6 +325,9 @@ impl Session {
                 (false, false) => Waiting::No,
             };
             self.scripts_due = page.scripts_due(is_loading || self.decodes.is_busy(), waiting);
+            if !page.is_stale() && !is_waiting && page.scripts_have_settled() {
+                page.shrink_to_fit();
+            }
             if !page.is_stale() {
                 return self.show();
             }
@@ -334,10 +364,17 @@ impl Session {
         };
         let Some(page) = &mut self.page else { return Ok(()) };
         let missing = page.check_selectors()?;
-        // The broker hears of the frame only later, so these reports come before it.
-        self.screen.show(page, progress, &self.hub)?;
+        // The broker hears of a frame only later, so these reports come before it too.
+        let printout = match &mut self.outlet {
+            Outlet::Screen(screen) => screen.show(page, progress, &self.hub).map(|()| None)?,
+            Outlet::Pdf { is_sent } => {
+                *is_sent = true;
+                Some(page.print(progress)?)
+            }
+        };
         let gaps = if progress == Progress::Loading { Vec::new() } else { page.find_gaps() };
         missing.into_iter().chain(gaps).for_each(|report| self.broker.report(report));
+        printout.into_iter().for_each(|printout| self.broker.printed(printout));
         Ok(())
     }
 }

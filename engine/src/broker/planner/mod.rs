@@ -17,15 +17,16 @@ use std::time::{Duration, Instant};
 
 use crate::config::EmbeddersHeaders;
 use contracts::{
-    FetchError, Framing, Input, Navigation, Origin, PageState, Point, Presentation, Report, Size,
-    WebUrl, Zone,
+    FetchError, Framing, Input, Navigation, Origin, PageState, Point, Presentation, Printout,
+    Report, Size, WebUrl, Zone,
 };
 use ipc_core::Untrusted;
 use url::Url;
 
 use self::crashes::Crashes;
 use self::tab::Tab;
-use crate::{Bounds, Error, Event, Location, PageOptions, Picture, Rendered, Source, TabId};
+use crate::render::Finished;
+use crate::{Bounds, Error, Event, Location, PageOptions, Picture, Source, TabId};
 
 /// One navigation, from its request to the end of its renderer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,6 +62,7 @@ pub(crate) enum Update {
     Painted(PageState),
     /// `None` if the compositor died, in which case the renderer paints again.
     Composed(Option<Picture>),
+    Printed(Printout),
     Report(Report),
     Navigate(Navigation),
     OpenWindow(Url),
@@ -76,7 +78,7 @@ pub(crate) enum Update {
 pub(crate) enum Action {
     Emit(Event),
     /// Gives a render's result to its caller.
-    Finish(TabId, Result<Box<Rendered>, Error>),
+    Finish(TabId, Result<Box<Finished>, Error>),
     /// Tells the services to forget a closed tab's throwaway zone.
     Forget(Zone),
     Document(DocumentId, DocumentAction),

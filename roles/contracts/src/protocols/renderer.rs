@@ -6,14 +6,14 @@ use ipc_core::{Protocol, Unconnected, Untrusted};
 use url::Url;
 
 use super::{MAX_IMAGE, MAX_TEXT, fonts, loading, local_storage, page_cookies, painting};
-use crate::{Document, Encoded, Image, Input, Navigation, PageState, Report};
+use crate::{Document, Encoded, Image, Input, Navigation, PageState, Printout, Refusal, Report};
 
 /// Bytes in a page's request to navigate, a form's data included.
 const MAX_NAVIGATION: usize = 512 << 10;
 
 /// One document's life. A renderer shows no second one.
 #[derive(Protocol)]
-#[protocol(Broker, Renderer, states(Blank = Broker, Showing = Renderer))]
+#[protocol(Broker, Renderer, states(Blank = Broker, Showing = Renderer), max_shared = Printout::MAX_BYTES)]
 pub enum Rendering {
     /// Hands over the document, and with it the right to ask for other links.
     #[step(Blank => Showing)]
@@ -44,11 +44,14 @@ pub enum Rendering {
     OpenWindow(Url),
     /// There is no document to show, for this reason.
     #[step(Showing => End, max_size = MAX_TEXT)]
-    Failed(Untrusted),
+    Failed(Refusal),
     /// Scripts are running, and one is stuck if the renderer's processor time passes this before its
     /// next message. `None` means that they have returned.
     #[step(Showing)]
     ScriptDeadline(Option<Duration>),
+    /// Gives the PDF that was asked for in place of frames.
+    #[step(Showing, max_size = MAX_TEXT)]
+    Printed(Printout),
 }
 
 impl Granting {

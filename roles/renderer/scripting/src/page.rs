@@ -155,7 +155,7 @@ impl Page {
         let (start, work_before) = self.start;
         match self.framing {
             Framing::Live => start.elapsed(),
-            Framing::Viewport | Framing::FullPage => {
+            Framing::Viewport | Framing::FullPage | Framing::Sheets => {
                 self.now.get() - start + (processor_time() - work_before)
             }
         }

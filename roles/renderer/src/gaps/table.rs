@@ -61,7 +61,7 @@ pub(super) const NO_EFFECT: &str = "*-color-adjust app-region backface-visibilit
     column-break-* column-fill column-rule* column-span contain-intrinsic-* container* cursor \
     font-display font-kerning font-optical-sizing font-smooth* font-synthesis* ime-mode interpolate-size \
     orphans overflow-anchor overflow-scrolling overscroll-* page* perspective* pointer-events resize \
-    scroll-* scrollbar-* speak* supported-color-schemes tap-highlight-color text-decoration-skip* text-justify text-rendering \
+    scroll-* scrollbar-* size speak* supported-color-schemes tap-highlight-color text-decoration-skip* text-justify text-rendering \
     text-size-adjust touch-* transform-style transition-* user-* view-transition-* widows will-change";
 
 /// The exceptions to those patterns.

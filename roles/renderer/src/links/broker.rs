@@ -10,12 +10,13 @@ use std::time::Duration;
 use std::{io, thread};
 
 use contracts::rendering::renderer::{InShowing, Showing};
-use contracts::{Navigation, PageState, Report};
+use contracts::{Navigation, PageState, Printout, Refusal, Report};
 use ipc_core::process::Outcome;
 use ipc_core::{Endpoint, LinkSet, Pending, TryError, Untrusted};
 use url::Url;
 
 use super::Key;
+use crate::page::BadSelector;
 
 /// Bytes in one piece of text. Two of them fit in a message, with room to spare.
 const MAX_TEXT: usize = 4 << 10;
@@ -153,23 +154,22 @@ impl Broker {
         self.0.borrow().link.navigate(navigation)
     }
 
-    pub(crate) fn painted(&self, mut state: PageState) {
-        state.title = clip(state.title);
-        let mut room = MAX_META;
-        let meta = state.meta.into_iter().map(|(name, content)| (clip(name), clip(content)));
-        let fitting = meta.map_while(|(name, content)| {
-            room =
-                room.checked_sub(name.as_raw().len() + content.as_raw().len() + META_OVERHEAD)?;
-            Some((name, content))
-        });
-        state.meta = fitting.collect();
-        self.send(|link| link.painted(state));
+    pub(crate) fn painted(&self, state: PageState) {
+        self.send(|link| link.painted(clip_state(state)));
+    }
+
+    pub(crate) fn printed(&self, printout: Printout) {
+        self.send(|link| link.printed(Printout { page: clip_state(printout.page), ..printout }));
     }
 
     /// Ends the session, so every clone must have been dropped.
     pub(crate) fn fail(self, reason: Box<dyn Error + Send + Sync>) -> Outcome {
         let Some(state) = Rc::into_inner(self.0) else { return Err(reason) };
-        Ok(state.into_inner().link.failed(clip(reason.to_string().into())).map(drop)?)
+        let refusal = match reason.downcast::<BadSelector>() {
+            Ok(selector) => Refusal::Selector(clip(selector.0.into())),
+            Err(reason) => Refusal::Document(clip(reason.to_string().into())),
+        };
+        Ok(state.into_inner().link.failed(refusal).map(drop)?)
     }
 
     /// Returns once the message has been written. A closed link is noticed by the next read.
@@ -188,6 +188,18 @@ impl State {
         self.orders.extend(self.link.try_recv()?);
         Ok(())
     }
+}
+
+fn clip_state(mut state: PageState) -> PageState {
+    state.title = clip(state.title);
+    let mut room = MAX_META;
+    let meta = state.meta.into_iter().map(|(name, content)| (clip(name), clip(content)));
+    let fitting = meta.map_while(|(name, content)| {
+        room = room.checked_sub(name.as_raw().len() + content.as_raw().len() + META_OVERHEAD)?;
+        Some((name, content))
+    });
+    state.meta = fitting.collect();
+    state
 }
 
 fn clip(text: Untrusted) -> Untrusted {

@@ -3,14 +3,11 @@
 use std::io::{self, Read};
 use std::task::{Poll, Waker};
 
-use contracts::Body;
+use contracts::{Body, MAX_BODY};
 use ipc_core::capability::{ReadFile, ring};
 use ipc_core::{LinkSet, Untrusted};
 
 use super::Key;
-
-/// The most bytes in one body, whatever the budget.
-const MAX_BODY: usize = 128 << 20;
 
 /// Bytes in one read.
 const CHUNK: usize = 64 << 10;

@@ -189,9 +189,8 @@ impl<T> Loads<T> {
                     let fetched = Fetched { bytes: download.into_bytes(), ..*fetched };
                     return self.done.push_back(load.finish(Ok(fetched)));
                 }
-                Poll::Ready(Err(CutShort::OverBudget(_) | CutShort::TooLarge)) => {
-                    Err(LoadError::OverBudget)
-                }
+                Poll::Ready(Err(CutShort::OverBudget(_))) => Err(LoadError::OverBudget),
+                Poll::Ready(Err(CutShort::TooLarge)) => Err(LoadError::TooLarge),
                 Poll::Ready(Err(_)) => Err(LoadError::Network),
             },
         };

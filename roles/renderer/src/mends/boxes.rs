@@ -24,7 +24,7 @@ pub(super) fn concern(style: &ComputedValues) -> bool {
 }
 
 /// The widths of the sides that are drawn.
-pub(super) fn border(style: &ComputedValues) -> Insets {
+pub(crate) fn border(style: &ComputedValues) -> Insets {
     let it = style.get_border();
     let [left, top, right, bottom] = [
         (&it.border_left_width, it.border_left_style),

@@ -37,14 +37,17 @@ use style::values::generics::NonNegative;
 use style::values::specified::box_::DisplayInside;
 use taffy::{CoreStyle, ResolveOrZero};
 
+pub(crate) use self::boxes::border;
 use self::controls::{details, fields, legends, selects};
 use self::edits::TemporaryEdits;
 pub(crate) use self::generated::content::{generate_early, generated_images};
 pub(crate) use self::generated::numerals;
 use self::generated::{counters, pseudos};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
+pub(crate) use self::inline::{lineage, lines_of};
 pub(crate) use self::painting::colours::apply_colour_filters;
 pub(crate) use self::painting::effects::{InsideFilter, extent};
+pub(crate) use self::painting::tags::is_copy;
 pub(crate) use self::painting::{Recording, record};
 use self::painting::{gradients, shadows, stacking};
 use self::tables::{borders, columns};

@@ -8,10 +8,11 @@ use std::sync::LazyLock;
 
 use blitz_dom::traversal::TreeTraverser;
 use blitz_dom::{
-    BaseDocument, DocumentConfig, ElementData, LocalName, NodeId, UserAgentStylesheet, local_name,
+    BaseDocument, DocumentConfig, ElementData, LocalName, MediaType, NodeId, UserAgentStylesheet,
+    local_name,
 };
 use blitz_traits::shell::{ColorScheme, Viewport};
-use contracts::ContentType;
+use contracts::{ContentType, Framing};
 use encoding_rs::{Encoding, UTF_8};
 use markup::{Content, Parsed, Source};
 use style::context::QuirksMode;
@@ -23,8 +24,9 @@ use super::view::fragment_target;
 use super::web_fonts::WebFonts;
 use super::{Page, Stale, View};
 use crate::fonts::Fonts;
-use crate::mends::dialect::{States, StyleAttributes};
+use crate::mends::dialect::{self, States, StyleAttributes};
 use crate::mends::{self, DEFAULTS, Hints};
+use crate::print::flow;
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
 const ANIMATION_SKIP: f64 = 3600.0;
@@ -52,6 +54,8 @@ pub(crate) struct HtmlFrameId(pub(super) usize);
 
 impl HtmlFrameId {
     pub(super) const TOP: Self = Self(0);
+    /// The document for the margins of a PDF's sheets, which is none of the page's frames.
+    pub(super) const STATIONERY: Self = Self(usize::MAX);
 }
 
 pub(super) struct HtmlFrame {
@@ -111,10 +115,14 @@ impl NotableElements {
 impl HtmlFrame {
     /// An empty document.
     pub(super) fn new(id: HtmlFrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
+        let is_printed = view.framing == Framing::Sheets;
+        let mut ua_stylesheets = user_agent_sheets(view.scripts && id == HtmlFrameId::TOP);
+        ua_stylesheets.extend(is_printed.then(|| flow::DEFAULTS.clone()));
         let document = BaseDocument::new(DocumentConfig {
+            media_type: is_printed.then(MediaType::print),
             viewport: Some(viewport(view)),
             base_url: Some(url.to_string()),
-            ua_stylesheets: user_agent_sheets(view.scripts && id == HtmlFrameId::TOP),
+            ua_stylesheets,
             font_ctx: Some(fonts.context()),
             ..DocumentConfig::default()
         });
@@ -203,7 +211,9 @@ impl Page {
             mends::enter_quirks_mode(&mut frame.document.borrow_mut());
         }
         if frame.id == HtmlFrameId::TOP {
-            frame.add_css(&self.view.presentation.css, &mut self.outbox);
+            let css = self.view.presentation.css.iter();
+            let css = css.map(|it| (dialect::sheet(it, frame.quirks()).into(), frame.url.clone()));
+            frame.add_css(&Vec::from_iter(css), &mut self.outbox);
         }
         self.frames.insert(frame.id, frame);
         self.invalidate(Stale::Elements);

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use blitz_dom::{Node, NodeId, local_name};
 use contracts::{
-    Body, ContentType, HistoryStep, LoadError, Method, Mode, Navigation, Report, Subrequest,
+    Body, ContentType, HistoryStep, LoadError, MAX_IFRAMES, Method, Mode, Navigation, Report,
+    Subrequest,
 };
 use http::header::{CONTENT_TYPE, X_FRAME_OPTIONS};
 use url::{Position, Url};
@@ -13,9 +14,6 @@ use url::{Position, Url};
 use super::frame::{HtmlFrame, HtmlFrameId};
 use super::{Effect, Page, Purpose};
 use crate::links::Fetched;
-
-/// Documents that iframes may ask for in a page's life. A page can embed itself without end.
-const MAX_IFRAMES: usize = 64;
 
 /// Levels of elements that an iframe's document needs to be worth showing.
 const MIN_DEPTH: usize = 8;
@@ -68,8 +66,9 @@ impl Page {
                     let markup = format!("<!doctype html>{markup}");
                     let fetched =
                         Fetched { content_type, bytes: markup.into(), ..Fetched::default() };
-                    // HTML can always be shown.
-                    let _ = self.add_iframe(parent, node, &base, fetched);
+                    if let Err(error) = self.add_iframe(parent, node, &base, fetched) {
+                        self.outbox.report(Report::LoadFailed("about:srcdoc".into(), error));
+                    }
                 }
                 Contents::Markup(_) => {}
             }
@@ -86,7 +85,7 @@ impl Page {
     fn admit_iframe(&mut self, url: &str) -> bool {
         self.iframes += 1;
         if self.iframes == MAX_IFRAMES + 1 {
-            self.outbox.report(Report::LoadFailed(url.into(), LoadError::Forbidden));
+            self.outbox.report(Report::LoadFailed(url.into(), LoadError::TooManyIframes));
         }
         self.iframes <= MAX_IFRAMES
     }
@@ -147,7 +146,7 @@ impl Page {
         // Painting recurses through an iframe, so its document shares the limit on depth.
         let depth = host.depth.saturating_sub(outer.borrow().node_chain(node).len());
         if depth < MIN_DEPTH {
-            return Err(LoadError::Forbidden);
+            return Err(LoadError::TooDeep);
         }
         self.newest_frame.0 += 1;
         let url = fetched.base().unwrap_or(url).clone();
@@ -155,7 +154,7 @@ impl Page {
             HtmlFrame::new(self.newest_frame, url, depth, &self.view, &self.fonts.borrow());
         frame.host = Some((parent, node));
         let inner = Rc::clone(&frame.document);
-        self.fill(frame, &fetched.content_type, fetched.bytes).map_err(|_| LoadError::Forbidden)?;
+        self.fill(frame, &fetched.content_type, fetched.bytes).map_err(|_| LoadError::WrongType)?;
         outer.borrow_mut().mutate().set_sub_document(node, Box::new(inner));
         Ok(())
     }

@@ -12,12 +12,15 @@ mod frame;
 mod gaps;
 mod iframes;
 mod images;
+mod page_rules;
 mod pictures;
+mod printing;
 mod scripts;
 mod selectors;
 mod sheet_access;
 mod sheets;
 mod sources;
+mod stationery;
 mod summary;
 pub(crate) mod svg;
 mod view;
@@ -41,8 +44,11 @@ pub(crate) use self::clock::Waiting;
 pub(crate) use self::frame::warm_up;
 use self::frame::{HtmlFrame, HtmlFrameId};
 pub(crate) use self::pictures::{PictureId, Pictures};
+use self::printing::Printing;
+pub(crate) use self::selectors::BadSelector;
 use self::summary::Summary;
 use self::view::Anchor;
+pub(crate) use self::view::find_fragment;
 use self::web_fonts::FontFileId;
 use crate::fonts::{Fonts, Needs};
 use crate::gaps::Gaps;
@@ -151,6 +157,8 @@ pub(crate) struct Page {
     gaps: Gaps,
     /// The layout that was last searched for gaps.
     searched: Option<u64>,
+    /// `None` unless it is to become a PDF.
+    printing: Option<Box<Printing>>,
 }
 
 impl Page {
@@ -158,9 +166,13 @@ impl Page {
         url: Url,
         content_type: &ContentType,
         bytes: Vec<u8>,
-        view: View,
+        mut view: View,
         fonts: Fonts,
     ) -> Result<Self, Box<dyn Error + Send + Sync>> {
+        let is_printed = view.framing == Framing::Sheets;
+        if is_printed {
+            view.viewport = printing::default_viewport(&view.presentation);
+        }
         let mut page = Self {
             frames: BTreeMap::new(),
             fonts: Rc::new(fonts.into()),
@@ -179,12 +191,16 @@ impl Page {
             blocked: BTreeMap::new(),
             gaps: Gaps::default(),
             searched: None,
+            printing: None,
         };
         let top =
             HtmlFrame::new(HtmlFrameId::TOP, url, MAX_DEPTH, &page.view, &page.fonts.borrow());
         page.selectors =
             selectors::Selectors::parse(&top.document.borrow(), &page.view.presentation)?;
         page.fill(top, content_type, bytes)?;
+        if is_printed {
+            page.begin_printing();
+        }
         page.discover();
         Ok(page)
     }
@@ -334,6 +350,7 @@ impl Page {
     pub(crate) fn lay_out(&mut self) {
         self.show_canvases();
         self.order_sheets();
+        self.fit_to_paper();
         let mut has_moved = std::mem::replace(&mut self.stale, Stale::Nothing) > Stale::Pictures;
         if !self.was_laid_out() {
             let (known, HtmlFrame { document, clock, .. }) = (self.needs.take(), self.top());

@@ -7,6 +7,11 @@ use peniko::kurbo::{Rect, Vec2};
 
 use super::Page;
 
+/// The embedder gave this as a selector.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a valid selector")]
+pub(crate) struct BadSelector(pub(crate) String);
+
 #[derive(Default)]
 pub(super) struct Selectors {
     pub(super) wait_for: Option<SelectorList>,
@@ -14,11 +19,14 @@ pub(super) struct Selectors {
 }
 
 impl Selectors {
-    pub(super) fn parse(document: &BaseDocument, wanted: &Presentation) -> Result<Self, String> {
+    pub(super) fn parse(
+        document: &BaseDocument,
+        wanted: &Presentation,
+    ) -> Result<Self, BadSelector> {
         let [wait_for, subject] = [&wanted.wait_for, &wanted.selector].map(|text| {
             let parse = |text: &String| {
                 let list = document.try_parse_selector_list(text);
-                list.map_err(|_| format!("`{text}` is not a selector"))
+                list.map_err(|_| BadSelector(text.clone()))
             };
             text.as_ref().map(parse).transpose()
         });

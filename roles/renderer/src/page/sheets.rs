@@ -37,6 +37,9 @@ const MAX_NESTING: u8 = 8;
 /// Imports in a document's life. Each level can multiply them.
 const MAX_IMPORTS: usize = 256;
 
+/// Some CSS, and the base of its URLs.
+pub(super) type Css = (String, Url);
+
 type Media = Arc<Locked<MediaList>>;
 
 /// Where a sheet goes once it has come.
@@ -80,7 +83,7 @@ struct Known {
 pub(super) struct Sheets {
     known: HashMap<NodeId, Known>,
     imports: usize,
-    /// The elements that hold the embedder's sheets. They are in no tree.
+    /// The elements that hold the sheets of `add_css`. They are in no tree.
     added: Vec<NodeId>,
     pub(super) access: Rc<SheetAccess>,
 }
@@ -149,14 +152,12 @@ impl HtmlFrame {
         }
     }
 
-    /// Adds the embedder's sheets, which [`keep_added_sheets_last`](Self::keep_added_sheets_last)
-    /// then keeps behind the page's own.
-    pub(super) fn add_css(&mut self, all: &[String], outbox: &mut Outbox) {
+    /// Adds sheets that are restated and that no element has.
+    /// [`keep_added_sheets_last`](Self::keep_added_sheets_last) keeps them behind the page's own.
+    pub(super) fn add_css(&mut self, all: &[Css], outbox: &mut Outbox) {
         self.sheets.added = holders_after(&mut self.document.borrow_mut(), None, all.len());
-        for (css, holder) in all.iter().zip(self.sheets.added.clone()) {
-            let (place, base) = (self.place(holder, None), self.url.clone());
-            let place = Place { encoding: UTF_8, ..place };
-            self.install(place, &dialect::sheet(css, self.quirks()), &base, outbox);
+        for ((css, base), holder) in all.iter().zip(self.sheets.added.clone()) {
+            self.install(Place { encoding: UTF_8, ..self.place(holder, None) }, css, base, outbox);
         }
     }
 
@@ -170,10 +171,7 @@ impl HtmlFrame {
         let document = &mut *self.document.borrow_mut();
         let new = new.read_with(&document.guard().read()).clone();
         *list.write_with(&mut document.guard().write()) = new;
-        // Toggling the sheet is the only way to make Blitz evaluate its sheets again.
-        for is_disabled in [true, false] {
-            document.set_stylesheet_disabled(id, is_disabled);
-        }
+        evaluate_again(document, id);
     }
 
     pub(super) fn add_sheet(
@@ -253,6 +251,13 @@ impl HtmlFrame {
             self.sheets.imports += 1;
         }
         sheet
+    }
+}
+
+/// Toggling a sheet is the only way to make Blitz evaluate its media queries again.
+pub(super) fn evaluate_again(document: &mut BaseDocument, owner: NodeId) {
+    for is_disabled in [true, false] {
+        document.set_stylesheet_disabled(owner, is_disabled);
     }
 }
 

@@ -71,7 +71,8 @@ impl Page {
     }
 
     fn scroll_to(&self, Point { x, y }: Point) {
-        if self.view.framing != Framing::FullPage && self.view.presentation.selector.is_none() {
+        let scrolls = matches!(self.view.framing, Framing::Live | Framing::Viewport);
+        if scrolls && self.view.presentation.selector.is_none() {
             let ((width, height), viewport) = (self.extent(), self.view.viewport);
             let x = f64::from(x).clamp(0.0, width.saturating_sub(viewport.width()).into());
             let y = f64::from(y).clamp(0.0, height.saturating_sub(viewport.height()).into());
@@ -80,7 +81,7 @@ impl Page {
     }
 
     /// The whole page's width and height.
-    fn extent(&self) -> (u32, u32) {
+    pub(super) fn extent(&self) -> (u32, u32) {
         let document = self.top().document.borrow();
         document.try_root_element().map(Node::final_layout).map_or((0, 0), |root| {
             let side = |own: f32, overflow| own.max(overflow).min(MAX_EXTENT).ceil() as u32;
@@ -102,11 +103,11 @@ impl Page {
         let View { viewport, framing, .. } = self.view;
         self.subject().unwrap_or_else(|| match framing {
             Framing::FullPage => (Vec2::ZERO, viewport.grown_to(self.extent().1)),
-            Framing::Live | Framing::Viewport => (Vec2::ZERO, viewport),
+            Framing::Live | Framing::Viewport | Framing::Sheets => (Vec2::ZERO, viewport),
         })
     }
 
-    /// The part of the page that is in the picture. In a tab that is all of it.
+    /// The part of the page that is in the picture. In a tab or a PDF that is all of it.
     pub(super) fn pictured_area(&self) -> Rect {
         let ((corner, size), scroll) = (self.frame_in_viewport(), self.scroll());
         let origin = (corner + Vec2::new(scroll.x.into(), scroll.y.into())).to_point();
@@ -114,7 +115,9 @@ impl Page {
             Rect::from_origin_size(origin, (f64::from(size.width()), f64::from(size.height())));
         let (width, height) = self.extent();
         match self.view.framing {
-            Framing::Live => area.union(Rect::new(0.0, 0.0, width.into(), height.into())),
+            Framing::Live | Framing::Sheets => {
+                area.union(Rect::new(0.0, 0.0, width.into(), height.into()))
+            }
             Framing::Viewport | Framing::FullPage => area,
         }
     }
@@ -128,7 +131,7 @@ impl Page {
             _ if corner != Vec2::ZERO || scale != Scale::default() => Tiling::Pinned,
             _ if document.borrow().tree().iter().any(|(_, node)| is_pinned(node)) => Tiling::Pinned,
             Framing::Live => Tiling::Bands,
-            Framing::Viewport | Framing::FullPage => Tiling::Whole,
+            Framing::Viewport | Framing::FullPage | Framing::Sheets => Tiling::Whole,
         };
         PaintRequest {
             document,
@@ -162,7 +165,7 @@ pub(super) fn fragment_target(document: &BaseDocument, fragment: &str) -> Option
 }
 
 /// Where to scroll to for a URL's fragment.
-pub(super) fn find_fragment(document: &BaseDocument, fragment: &str) -> Option<Point> {
+pub(crate) fn find_fragment(document: &BaseDocument, fragment: &str) -> Option<Point> {
     let Some(target) = fragment_target(document, fragment) else {
         return (fragment.is_empty() || fragment.eq_ignore_ascii_case("top")).then(Point::default);
     };

@@ -25,7 +25,10 @@ use crate::page::Pictures;
 
 /// Pixels around a tile in which to look for what is drawn into it. Blitz skips a box that lies
 /// outside, even if its shadow or its outline does not.
-const MARGIN: u32 = 256;
+pub(crate) const MARGIN: u32 = 256;
+
+/// The gap of a recording that was cut short.
+pub(crate) const TOO_MANY_LAYERS: &str = "more clips and effects than one picture can have";
 
 /// What one frame shows.
 pub(crate) struct PaintRequest<'a> {
@@ -51,12 +54,7 @@ impl PaintRequest<'_> {
 
     /// Draws the area of the page that begins at `origin`.
     fn record(&self, origin: Vec2, width: u32, height: u32) -> Recording {
-        let document = &mut *self.document.borrow_mut();
-        let scroll = document.viewport_scroll();
-        document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
-        let recording = crate::mends::record(document, width, height, self.scale);
-        document.set_viewport_scroll(scroll);
-        recording
+        record_from(&mut self.document.borrow_mut(), origin, width, height, self.scale)
     }
 
     /// A drawing that covers `cell`, and the transform from that drawing to the cell's pixels.
@@ -76,6 +74,21 @@ impl PaintRequest<'_> {
         let (width, height) = (cell.size.width() + 2 * MARGIN, cell.size.height() + 2 * MARGIN);
         (self.record(vector(cell.origin) - margin, width, height), Affine::translate(-margin))
     }
+}
+
+/// Draws the area of a document that begins at `origin`, wherever it is scrolled to.
+pub(crate) fn record_from(
+    document: &mut BaseDocument,
+    origin: Vec2,
+    width: u32,
+    height: u32,
+    scale: f64,
+) -> Recording {
+    let scroll = document.viewport_scroll();
+    document.set_viewport_scroll(blitz_dom::Point { x: origin.x, y: origin.y });
+    let recording = crate::mends::record(document, width, height, scale);
+    document.set_viewport_scroll(scroll);
+    recording
 }
 
 /// Keeps its glyphs and images from one tile to the next.
@@ -102,7 +115,7 @@ impl Painter {
         });
         apply_colour_filters(&mut drawing);
         if drawing.is_cut_short {
-            shot.gaps.add("more clips and effects than one picture can have");
+            shot.gaps.add(TOO_MANY_LAYERS);
         }
 
         let renderer = match &mut self.0 {
@@ -129,7 +142,7 @@ impl Painter {
     }
 }
 
-fn unpremultiply([colours @ .., alpha]: &mut [u8; 4]) {
+pub(crate) fn unpremultiply([colours @ .., alpha]: &mut [u8; 4]) {
     for colour in colours {
         let straight = (u32::from(*colour) * 255).checked_div(u32::from(*alpha));
         *colour = straight.unwrap_or(0).min(255) as u8;
@@ -137,7 +150,11 @@ fn unpremultiply([colours @ .., alpha]: &mut [u8; 4]) {
 }
 
 /// Swaps a stand-in for its picture's pixels, and gives `None` if there are none.
-fn put_pixels(fill: &mut FillCommand, scale: f64, pictures: &mut Pictures) -> Option<()> {
+pub(crate) fn put_pixels(
+    fill: &mut FillCommand,
+    scale: f64,
+    pictures: &mut Pictures,
+) -> Option<()> {
     let Paint::Image(brush) = &mut fill.brush else { return Some(()) };
     let (width, height) = (f64::from(brush.image.width), f64::from(brush.image.height));
     let [a, b, c, d, ..] = fill.transform.then_scale(scale).as_coeffs();

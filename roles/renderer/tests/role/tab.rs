@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use contracts::rendering::broker::{Any, InAny};
 use contracts::{
-    Body, ContentType, Document, Framing, Input, Navigation, PageState, Point, Progress, Report,
-    Size, granting,
+    Body, ContentType, Document, Framing, Input, Navigation, PageState, Point, Progress, Refusal,
+    Report, Size, granting,
 };
 use ipc_core::Reply;
 use ipc_core::process::{Child, Spawner};
@@ -120,7 +120,7 @@ impl Tab {
 
     pub(crate) fn failure(&mut self) -> String {
         match self.next() {
-            InAny::Failed(reason) => reason.to_string(),
+            InAny::Failed(Refusal::Document(reason)) => reason.to_string(),
             other => panic!("expected a failure, not {other:?}"),
         }
     }

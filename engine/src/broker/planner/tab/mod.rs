@@ -4,14 +4,17 @@ mod navigation;
 
 use std::time::Instant;
 
-use contracts::{FetchError, Framing, Input, PageState, Presentation, Progress, Report, Zone};
+use contracts::{
+    FetchError, Framing, Input, PageState, Presentation, Printout, Progress, Report, Zone,
+};
 
 pub(super) use self::navigation::PendingDocument;
 use super::history::History;
 use super::reports::Reports;
 use super::shown::ShownDocument;
 use super::{Action, Command, Context, DocumentAction, DocumentId, Update, View};
-use crate::{Error, Event, Frame, PageOptions, Picture, Rendered, TabId};
+use crate::render::{Finished, Product};
+use crate::{Error, Event, Frame, PageOptions, Picture, TabId};
 
 pub(super) struct Tab {
     id: TabId,
@@ -122,6 +125,9 @@ impl Tab {
             }
             Update::Painted(page) => self.compose(Some(page), context),
             Update::Composed(picture) => self.composed(picture, context),
+            Update::Printed(Printout { pdf, sheets, is_cut_off, page }) => {
+                self.finish(Product::Pdf { bytes: pdf, sheets }, page, is_cut_off, context);
+            }
             Update::Report(report) => self.report(report, context),
             Update::Navigate(navigation) => self.follow(navigation, context),
             Update::OpenWindow(url) => self.request_window(url, context),
@@ -152,7 +158,7 @@ impl Tab {
     }
 
     /// `outcome` is for the caller of a render.
-    pub(super) fn close(&mut self, outcome: Result<Box<Rendered>, Error>, context: &mut Context) {
+    pub(super) fn close(&mut self, outcome: Result<Box<Finished>, Error>, context: &mut Context) {
         let ids = [self.pending.take().map(|it| it.id), self.shown.take().map(|it| it.id)];
         ids.into_iter().flatten().for_each(|id| context.order(id, DocumentAction::Discard));
         context.actions.push_back(match std::mem::replace(&mut self.observer, Observer::Nobody) {
@@ -167,6 +173,7 @@ impl Tab {
     fn framing(&self) -> Framing {
         match (&self.observer, self.options.full_page) {
             (Observer::Events, _) => Framing::Live,
+            _ if self.options.is_printed => Framing::Sheets,
             (_, false) => Framing::Viewport,
             (_, true) => Framing::FullPage,
         }
@@ -234,15 +241,28 @@ impl Tab {
         }
     }
 
+    /// Gives the caller of a render its result. A tab asks for no PDF.
+    fn finish(
+        &mut self,
+        product: Product,
+        page: PageState,
+        is_cut_off: bool,
+        context: &mut Context,
+    ) {
+        let (Observer::Render(reports), Some(shown)) = (&mut self.observer, &self.shown) else {
+            return self.crash(Error::Misbehaved("renderer", "a PDF for a tab"), context);
+        };
+        let (location, reports) = (shown.location.clone(), reports.take());
+        self.close(Ok(Finished { product, location, page, reports, is_cut_off }.into()), context);
+    }
+
     fn composed(&mut self, picture: Option<Picture>, context: &mut Context) {
         let Some(shown) = &mut self.shown else { return };
         if let Some(Frame { picture, page }) = shown.composed(picture) {
             if page.progress != Progress::Loading {
-                if let Observer::Render(reports) = &mut self.observer {
-                    let (location, reports) = (shown.location.clone(), reports.take());
+                if let Observer::Render(_) = self.observer {
                     let is_cut_off = self.options.cuts_off(&page, picture.size());
-                    let rendered = Rendered { picture, location, page, reports, is_cut_off };
-                    return self.close(Ok(rendered.into()), context);
+                    return self.finish(Product::Picture(picture), page, is_cut_off, context);
                 }
                 shown.settle(context);
                 self.deadline.take_if(|_| self.pending.is_none());

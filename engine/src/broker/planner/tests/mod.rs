@@ -14,7 +14,7 @@ struct Rig {
     now: Instant,
     events: Vec<Event>,
     orders: Vec<(DocumentId, DocumentAction)>,
-    finished: Vec<(TabId, Result<Box<Rendered>, Error>)>,
+    finished: Vec<(TabId, Result<Box<Finished>, Error>)>,
     forgotten: Vec<Zone>,
 }
 

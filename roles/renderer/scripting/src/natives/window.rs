@@ -45,7 +45,7 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
             f64::from(page.scale.get())
         }
         fn isFullPage() {
-            page.framing == Framing::FullPage
+            matches!(page.framing, Framing::FullPage | Framing::Sheets)
         }
         fn watchLayout() {
             page.watches_layout.set(true);

@@ -74,6 +74,7 @@ impl Checker {
         }
         let name = name.to_ascii_lowercase();
         let name = name.strip_prefix("-webkit-").unwrap_or(&name);
+        let name = name.strip_prefix("page-").filter(|it| it.starts_with("break-")).unwrap_or(name);
         let standard = PropertyId::parse(name, &self.context).ok().filter(|_| !is_known);
         let is_alias = standard.is_some_and(|id| self.accepts(id, value));
 

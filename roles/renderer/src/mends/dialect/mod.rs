@@ -7,6 +7,7 @@
 mod attributes;
 mod declarations;
 mod media;
+pub(crate) mod pages;
 mod selectors;
 mod states;
 #[cfg(test)]
@@ -15,8 +16,10 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use blitz_dom::Atom;
 use cssparser::{Delimiter, ParseError, Parser, Token, serialize_string};
 use style::context::QuirksMode;
+use style::properties::ComputedValues;
 
 pub(crate) use self::attributes::StyleAttributes;
 use self::declarations::Checker;
@@ -35,8 +38,18 @@ const FOREIGN: [&str; 9] =
     ["-moz-", "-ms-", "-o-", "-khtml-", "-apple-", "-epub-", "-premailer-", "mso-", "_"];
 
 /// At-rules that style no element of a still picture on a screen.
-const INERT: [&str; 6] =
-    ["font-face", "keyframes", "-webkit-keyframes", "page", "property", "starting-style"];
+const INERT: [&str; 5] =
+    ["font-face", "keyframes", "-webkit-keyframes", "property", "starting-style"];
+
+/// The name under which Stylo keeps the marker of a property that it lacks.
+pub(crate) fn marker_name(property: &str) -> Atom {
+    [MARKER.trim_start_matches('-'), property].concat().into()
+}
+
+/// The value of the marker of that [name](marker_name). Like any custom property, it is inherited.
+pub(crate) fn marker<'a>(style: &'a ComputedValues, name: &Atom) -> Option<&'a str> {
+    Some(style.custom_properties().inherited.get(name)?.as_universal()?.css.trim())
+}
 
 /// A style sheet, restated.
 pub(crate) fn sheet(css: &str, quirks: QuirksMode) -> Cow<'_, str> {
@@ -160,7 +173,12 @@ impl Walk<'_> {
 
     fn at_rule(&mut self, input: &mut Parser<'_>, name: &str, start: usize, scope: Scope<'_>) {
         let (name, mut edits, mut unknown) = (name.to_ascii_lowercase(), Edits::default(), None);
+        let mut selector = None;
         until(input, end_of_prelude(), |prelude| match &*name {
+            "page" => selector = Some(pages::selectors(prelude)),
+            name if pages::MARGIN_BOXES.contains(&name) => {
+                selector = Some(pages::box_selector(name))
+            }
             "media" => unknown = media::restate(prelude, &mut edits),
             "supports" => self.supports(prelude, &mut edits),
             "layer" => {}
@@ -172,6 +190,12 @@ impl Walk<'_> {
             || is_foreign(&name)
         {
             return;
+        }
+        if let Some(selector) = selector {
+            self.edits.replace(range, selector);
+            return inside(input, |block| {
+                self.items(block, Scope { has_declarations: true, ..scope })
+            });
         }
         let marker = unknown.map(|what| rule_marker(&what));
         match marker {

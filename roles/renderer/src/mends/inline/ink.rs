@@ -19,6 +19,7 @@ use style::values::computed::BackgroundClip;
 use super::sketch::Sketch;
 use super::{marker, marker_name};
 use crate::mends::extent;
+use crate::mends::painting::tags::mark_as_copy;
 
 static FILL_COLOUR: LazyLock<Atom> = LazyLock::new(|| marker_name("text-fill-color"));
 static STROKE: LazyLock<Atom> = LazyLock::new(|| marker_name("text-stroke"));
@@ -77,8 +78,9 @@ impl Text<'_> {
             if let Some(fill) = fill {
                 run.brush = fill.into();
             }
-            // An emoji would show even so.
-            !matches!(run.brush, Paint::Solid(colour) if colour.components[3] == 0.0)
+            let is_clear = matches!(run.brush, Paint::Solid(colour) if colour.components[3] == 0.0);
+            // An emoji would show even so. Other glyphs stay, as the text of a PDF.
+            !is_clear || !has_own_colours(command)
         });
         let order = marker(self.style, &PAINT_ORDER).unwrap_or_default();
         let first = order.split_ascii_whitespace().find(|&part| part != "markers");
@@ -134,6 +136,7 @@ impl Text<'_> {
         let outline = |command: &RenderCommand| {
             let RenderCommand::GlyphRun(mut run) = command.clone() else { return None };
             (run.style, run.brush) = (line.clone().into(), colour.into());
+            mark_as_copy(&mut run);
             Some(RenderCommand::GlyphRun(run))
         };
         self.commands.iter().filter(|it| !has_own_colours(it)).filter_map(outline).collect()
@@ -154,7 +157,10 @@ fn recoloured(commands: &[RenderCommand], colour: Color) -> Vec<RenderCommand> {
     let mut commands = commands.to_vec();
     for command in &mut commands {
         match command {
-            RenderCommand::GlyphRun(run) => run.brush = colour.into(),
+            RenderCommand::GlyphRun(run) => {
+                run.brush = colour.into();
+                mark_as_copy(run);
+            }
             RenderCommand::Stroke(line) => line.brush = colour.into(),
             RenderCommand::Fill(fill) => fill.brush = colour.into(),
             _ => {}

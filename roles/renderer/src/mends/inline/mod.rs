@@ -18,13 +18,13 @@ mod stencil;
 
 use std::iter::successors;
 
+use blitz_dom::Node;
 use blitz_dom::node::TextLayout;
-use blitz_dom::{Atom, Node};
 use markup::guard::MAX_DEPTH;
 use style::properties::ComputedValues;
 
 use super::any_pseudo;
-use super::dialect::MARKER;
+use super::dialect::{marker, marker_name};
 
 /// Whether any of these mends applies to an element, or to its `::before` or `::after`.
 pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
@@ -34,22 +34,13 @@ pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
     is_lettered(style) || clamp::limit(node, style).is_some() || any_pseudo(node, is_lettered)
 }
 
-/// The name under which Stylo keeps the marker of a property that it lacks.
-fn marker_name(property: &str) -> Atom {
-    [MARKER.trim_start_matches('-'), property].concat().into()
-}
-
-fn marker<'a>(style: &'a ComputedValues, name: &Atom) -> Option<&'a str> {
-    Some(style.custom_properties().inherited.get(name)?.as_universal()?.css.trim())
-}
-
-fn lines_of(paragraph: &Node) -> Option<&TextLayout> {
+pub(crate) fn lines_of(paragraph: &Node) -> Option<&TextLayout> {
     let lines = paragraph.element_data()?.inline_layout_data.as_deref();
     lines.filter(|_| paragraph.flags.is_inline_root())
 }
 
 /// A node, and then the elements around it.
-fn lineage(node: &Node) -> impl Iterator<Item = &Node> {
+pub(crate) fn lineage(node: &Node) -> impl Iterator<Item = &Node> {
     successors(Some(node), |node| node.tree().get(node.parent?))
 }
 

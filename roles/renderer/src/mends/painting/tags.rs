@@ -4,7 +4,7 @@
 //! changes a channel by less than a part in 8,000, so whatever else uses `currentcolor` looks the same.
 
 use anyrender::Paint;
-use anyrender::recording::RenderCommand;
+use anyrender::recording::{GlyphRunCommand, RenderCommand};
 use style::color::{AbsoluteColor, ColorSpace};
 
 /// The bits of each channel that carry the tag.
@@ -67,6 +67,18 @@ impl Tag {
         let part = *parts.iter().find(|&&part| part as u32 == blue)?;
         Some(Self { part, number: (green << BITS | red) as usize })
     }
+}
+
+/// The `brush_alpha` of glyphs that repeat others, as a shadow does. Blitz's is always 1.
+const COPY: f32 = 1.0 - f32::EPSILON;
+
+/// Says that glyphs only decorate their text, so that a PDF does not have it twice.
+pub(in crate::mends) fn mark_as_copy(run: &mut GlyphRunCommand) {
+    run.brush_alpha = COPY;
+}
+
+pub(crate) fn is_copy(run: &GlyphRunCommand) -> bool {
+    run.brush_alpha == COPY
 }
 
 #[cfg(test)]

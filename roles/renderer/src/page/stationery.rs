@@ -1,0 +1,271 @@
+//! What `@page` asks for: the paper, its margins, and the boxes in them, such as page numbers.
+//!
+//! The rules style a document of their own, with an element for each sheet. A sample of it, with one
+//! sheet of each kind, gives the sizes, and asks for fonts and images while the page still loads.
+
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use blitz_dom::{Atom, BaseDocument, Node, UserAgentStylesheet};
+use contracts::Paper;
+use peniko::kurbo::{Insets, Rect, Size};
+use style::properties::{ComputedValues, LonghandId, PropertyDeclarationId};
+use style::values::computed::{Content, Length, LengthPercentage};
+use style::values::generics::length::GenericMargin;
+
+use super::frame::all_elements;
+use crate::mends::border;
+use crate::mends::dialect::pages::{MARGIN_BOXES, SHEET};
+use crate::mends::dialect::{marker, marker_name};
+use crate::print::pdf::POINTS;
+
+pub(super) static DEFAULTS: LazyLock<UserAgentStylesheet> =
+    LazyLock::new(|| UserAgentStylesheet::parse(include_str!("stationery.css")));
+
+static SIZE: LazyLock<Atom> = LazyLock::new(|| marker_name("size"));
+
+/// A sheet's margin where no rule sets one, in CSS pixels. `stationery.css` has it too.
+const MARGIN: f64 = 96.0 / 2.54;
+
+/// The least room for the page, in CSS pixels. Margins that leave less are dropped.
+const MIN_ROOM: f64 = 32.0;
+
+/// What the boxes in the margins inherit from the page's root, beside its custom properties.
+const INHERITED: [LonghandId; 6] = [
+    LonghandId::Color,
+    LonghandId::FontFamily,
+    LonghandId::FontSize,
+    LonghandId::FontStyle,
+    LonghandId::FontWeight,
+    LonghandId::LineHeight,
+];
+
+/// Which of the pseudo-classes of `@page` a sheet has.
+#[derive(Clone, Copy)]
+pub(super) struct Kind {
+    pub(super) index: usize,
+    pub(super) is_blank: bool,
+}
+
+impl Kind {
+    /// One of each, in the order of [`Self::slot`].
+    const ALL: [Self; 5] = [
+        Self { index: 0, is_blank: false },
+        Self { index: 1, is_blank: false },
+        Self { index: 2, is_blank: false },
+        Self { index: 1, is_blank: true },
+        Self { index: 2, is_blank: true },
+    ];
+
+    fn slot(self) -> usize {
+        let side = if self.index == 0 { 0 } else { 2 - self.index % 2 };
+        side + 2 * usize::from(self.is_blank)
+    }
+
+    fn classes(self) -> &'static str {
+        ["first right", "left", "right", "left blank", "right blank"][self.slot()]
+    }
+}
+
+/// One kind of sheet.
+#[derive(Clone, Default)]
+struct Form {
+    margins: Insets,
+    /// Where the page goes.
+    area: Rect,
+    /// The margin boxes that have content, each with its `justify-content`.
+    boxes: Vec<(&'static str, &'static str)>,
+}
+
+#[derive(Clone)]
+pub(super) struct Stationery {
+    pub(super) paper: Paper,
+    forms: [Form; Kind::ALL.len()],
+    /// Whether the page asks for a size that no paper has.
+    pub(super) has_bad_size: bool,
+}
+
+impl Stationery {
+    /// What a page without `@page` gets.
+    pub(super) fn plain(paper: Paper) -> Self {
+        let margins = Insets::uniform(MARGIN);
+        let form = Form { margins, area: room(paper, margins), boxes: Vec::new() };
+        Self { paper, forms: std::array::from_fn(|_| form.clone()), has_bad_size: false }
+    }
+
+    /// The markup of a sample that has each box that `rules` name.
+    pub(super) fn sample(&self, rules: &str) -> String {
+        let named = MARGIN_BOXES.into_iter().filter(|name| rules.contains(name));
+        let (mut all, boxes) = (self.clone(), Vec::from_iter(named.map(|name| (name, "center"))));
+        all.forms.iter_mut().for_each(|form| form.boxes.clone_from(&boxes));
+        all.markup(&Kind::ALL)
+    }
+
+    /// Reads a [sample](Self::sample) that has been styled. The embedder's paper can only be turned.
+    pub(super) fn read(sample: &BaseDocument, chosen: Option<Paper>) -> Self {
+        let sheets = all_elements(sample).filter(|(_, it)| &*it.name.local == SHEET);
+        let sheets = Vec::from_iter(sheets.skip(1).step_by(2).map(|(id, _)| &sample.tree()[id]));
+        let style = sheets.first().and_then(|it| it.primary_styles());
+        let size = style.as_ref().and_then(|it| marker(it, &SIZE));
+        let size = size.filter(|it| chosen.is_none() || it.eq_ignore_ascii_case("landscape"));
+        let paper = chosen.unwrap_or_default().with_size(size.unwrap_or("auto"));
+        let mut all = Self::plain(paper.ok().or(chosen).unwrap_or_default());
+        all.has_bad_size = paper.is_err();
+        for (form, sheet) in all.forms.iter_mut().zip(sheets) {
+            *form = Form::read(sheet, all.paper).unwrap_or_else(|| form.clone());
+        }
+        all
+    }
+
+    pub(super) fn size(&self) -> Size {
+        pixels(self.paper)
+    }
+
+    /// Where the page goes on the sheet with this index.
+    pub(super) fn area(&self, index: usize) -> Rect {
+        self.forms[Kind { index, is_blank: false }.slot()].area
+    }
+
+    /// The viewport: an ordinary sheet's area. The page is laid out once, so for the narrowest.
+    pub(super) fn viewport(&self) -> Rect {
+        let (usual, widths) = (self.area(2), [0, 1, 2].map(|it| self.area(it).width()));
+        usual.with_size((widths.into_iter().fold(f64::MAX, f64::min), usual.height()))
+    }
+
+    /// Whether some sheets have more room across than the page is laid out for.
+    pub(super) fn is_uneven(&self, sheets: usize) -> bool {
+        (0..sheets.min(3)).any(|it| self.area(it).width() > self.viewport().width() + 1.0)
+    }
+
+    /// How far apart the sheets are in their document.
+    pub(super) fn pitch(&self) -> f64 {
+        self.size().height.ceil()
+    }
+
+    /// The markup of these sheets.
+    pub(super) fn markup(&self, sheets: &[Kind]) -> String {
+        let (size, count) = (self.size(), sheets.len());
+        let mut markup = String::from("<!doctype html><body>");
+        for (number, kind) in (1..).zip(sheets) {
+            let (classes, form) = (kind.classes(), &self.forms[kind.slot()]);
+            let _ = write!(
+                markup,
+                "<div style='width:{}px;height:{}px;counter-reset:page {number} pages {count}'>\
+                 <{SHEET} class='{classes}'></{SHEET}><{SHEET} class='{classes}'>{}</{SHEET}></div>",
+                size.width,
+                self.pitch(),
+                form.edges(size),
+            );
+        }
+        markup
+    }
+}
+
+impl Form {
+    fn read(sheet: &Node, paper: Paper) -> Option<Self> {
+        let (style, size) = (sheet.primary_styles()?, pixels(paper));
+        let sides = |[left, top, right, bottom]: [Option<&LengthPercentage>; 4]| {
+            let of = |side: Option<&LengthPercentage>, whole: f64| {
+                side.map_or(0.0, |it| {
+                    f64::from(it.resolve(Length::new(whole as f32)).px()).max(0.0)
+                })
+            };
+            Insets::new(
+                of(left, size.width),
+                of(top, size.height),
+                of(right, size.width),
+                of(bottom, size.height),
+            )
+        };
+        let (m, p) = (style.get_margin(), style.get_padding());
+        let margins = [&m.margin_left, &m.margin_top, &m.margin_right, &m.margin_bottom];
+        let margins = sides(margins.map(|side| match side {
+            GenericMargin::LengthPercentage(it) => Some(it),
+            _ => None,
+        }));
+        let padding = [&p.padding_left, &p.padding_top, &p.padding_right, &p.padding_bottom];
+        let area = room(paper, margins + border(&style) + sides(padding.map(|it| Some(&it.0))));
+        let edges = sheet.children.iter().map(|&id| sheet.with(id));
+        let boxes = edges.flat_map(|edge| edge.children.iter().map(|&id| edge.with(id)));
+        Some(Self { margins, area, boxes: boxes.filter_map(read_box).collect() })
+    }
+
+    fn edges(&self, size: Size) -> String {
+        let Insets { x0: left, y0: top, x1: right, y1: bottom } = self.margins;
+        let xs = [0.0, left, size.width - right, size.width];
+        let ys = [0.0, top, size.height - bottom, size.height];
+        // The column and the row of each corner and side, in the order of `MARGIN_BOXES`.
+        let places = [(0, 0), (2, 0), (0, 2), (2, 2), (1, 0), (1, 2), (0, 1), (2, 1)];
+        let (corners, sides) = MARGIN_BOXES.split_at(4);
+        let mut markup = String::new();
+        for (names, (column, row)) in corners.chunks(1).chain(sides.chunks(3)).zip(places) {
+            let boxes = Vec::from_iter(self.boxes.iter().filter(|it| names.contains(&it.0)));
+            if boxes.is_empty() {
+                continue;
+            }
+            let upright = if row == 1 { "upright" } else { "" };
+            let is_centred = boxes.iter().any(|it| names.get(1) == Some(&it.0));
+            let centred = if is_centred { "centred" } else { "" };
+            let (x, y) = (xs[column], ys[row]);
+            let (width, height) = (xs[column + 1] - x, ys[row + 1] - y);
+            let _ = write!(
+                markup,
+                "<bulkhead-edge class='{upright} {centred}' \
+                 style='left:{x}px;top:{y}px;width:{width}px;height:{height}px'>"
+            );
+            for (name, justify) in boxes {
+                let _ = write!(
+                    markup,
+                    "<bulkhead-margin class={name} style=justify-content:{justify}></bulkhead-margin>"
+                );
+            }
+            markup.push_str("</bulkhead-edge>");
+        }
+        markup
+    }
+}
+
+/// `None` if it has no content, and so is not there at all.
+fn read_box(node: &Node) -> Option<(&'static str, &'static str)> {
+    let style = node
+        .primary_styles()
+        .filter(|it| matches!(it.get_counters().content, Content::Items(_)))?;
+    let class = node.attr(blitz_dom::local_name!("class"))?;
+    let justify = match &*computed(&style, LonghandId::BaselineShift) {
+        "top" => "start",
+        "bottom" => "end",
+        _ => "center",
+    };
+    Some((MARGIN_BOXES.into_iter().find(|&name| name == class)?, justify))
+}
+
+/// A rule that gives the sheets what they inherit from the page.
+pub(super) fn inherited(page: &BaseDocument) -> String {
+    let Some(style) = page.try_root_element().and_then(Node::primary_styles) else {
+        return String::new();
+    };
+    let mut rule = String::from(":root{");
+    for id in INHERITED {
+        let _ = write!(rule, "{}:{};", id.name(), computed(&style, id));
+    }
+    for (name, _) in style.custom_properties().inherited.iter() {
+        let value = style.computed_value_to_string(PropertyDeclarationId::Custom(name));
+        let _ = cssparser::serialize_identifier(&format!("--{name}"), &mut rule);
+        let _ = write!(rule, ":{value};");
+    }
+    rule + "}"
+}
+
+fn computed(style: &ComputedValues, id: LonghandId) -> String {
+    style.computed_value_to_string(PropertyDeclarationId::Longhand(id))
+}
+
+fn pixels(paper: Paper) -> Size {
+    Size::new(paper.width().into(), paper.height().into()) / POINTS
+}
+
+fn room(paper: Paper, insets: Insets) -> Rect {
+    let size = pixels(paper);
+    let area = Rect::new(insets.x0, insets.y0, size.width - insets.x1, size.height - insets.y1);
+    if area.width() >= MIN_ROOM && area.height() >= MIN_ROOM { area } else { size.to_rect() }
+}

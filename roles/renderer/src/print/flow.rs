@@ -1,0 +1,272 @@
+//! What a page's layout and styles say about breaking it: a tree of blocks, table rows and lines.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use blitz_dom::node::SpecialElementData;
+use blitz_dom::{Atom, BaseDocument, Node, NodeId, UserAgentStylesheet};
+use peniko::kurbo::Rect;
+use style::properties::ComputedValues;
+use style::values::computed::Display;
+
+use super::SLACK;
+use super::boxes::PlacedBox;
+use crate::mends::dialect::{marker, marker_name};
+
+/// Keeps the markers of breaks from being inherited, and makes tables' heads and feet repeat.
+pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
+    UserAgentStylesheet::parse(
+        "*, ::before, ::after { --bulkhead-break-before: initial; --bulkhead-break-after: initial;
+            --bulkhead-break-inside: initial }
+        thead, tfoot { --bulkhead-break-inside: avoid }",
+    )
+});
+
+static BEFORE: LazyLock<Atom> = LazyLock::new(|| marker_name("break-before"));
+static AFTER: LazyLock<Atom> = LazyLock::new(|| marker_name("break-after"));
+static INSIDE: LazyLock<Atom> = LazyLock::new(|| marker_name("break-inside"));
+static ORPHANS: LazyLock<Atom> = LazyLock::new(|| marker_name("orphans"));
+static WIDOWS: LazyLock<Atom> = LazyLock::new(|| marker_name("widows"));
+static PAGE: LazyLock<Atom> = LazyLock::new(|| marker_name("page"));
+
+/// The lines that CSS keeps together at each end of a paragraph, unless it is told otherwise.
+const END_LINES: usize = 2;
+
+/// Whether to break at one edge of a block. Of two wishes, the later in this list wins.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Break {
+    #[default]
+    Auto,
+    Avoid,
+    Page,
+    /// To the next sheet on that side.
+    Left,
+    Right,
+}
+
+/// How firmly a block stays on one sheet.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Keep {
+    #[default]
+    No,
+    /// `break-inside: avoid`.
+    Preferably,
+    /// A line or a row. One that is taller than a sheet starts where it is.
+    IfItFits,
+    /// An image or the like. One that is taller than a sheet starts on a new one.
+    Whole,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Block {
+    pub(super) area: Rect,
+    /// The bottom of it and of all that is in it.
+    pub(super) reach: f64,
+    /// Its top margin, which is kept after a forced break.
+    pub(super) margin: f64,
+    pub(super) keep: Keep,
+    pub(super) before: Break,
+    pub(super) after: Break,
+    /// Whether it floats or is positioned, and so has no neighbours to stay with.
+    pub(super) is_apart: bool,
+    pub(super) children: Vec<Block>,
+}
+
+/// A table's head or foot, which shows again at each break in the rest of the table.
+#[derive(Debug)]
+pub(super) struct Repeated {
+    pub(super) area: Rect,
+    /// Where such a break lies.
+    pub(super) rest: Range<f64>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Flow {
+    pub(super) root: Block,
+    /// Where the next sheet has to start, from the top down.
+    pub(super) forced: Vec<(f64, Break)>,
+    pub(super) heads: Vec<Repeated>,
+    pub(super) feet: Vec<Repeated>,
+    /// Whether an element asks for a named `@page`.
+    pub(crate) names_pages: bool,
+}
+
+impl Flow {
+    pub(crate) fn of(document: &BaseDocument) -> Self {
+        let mut flow = Self::default();
+        if let Some(root) = PlacedBox::root(document) {
+            flow.root = flow.block(&root);
+            // The body's margin makes no sheet.
+            flow.root.reach = flow.root.children.iter().map(|it| it.reach).fold(0.0, f64::max);
+        }
+        flow.forced.sort_by(|a, b| a.0.total_cmp(&b.0));
+        flow
+    }
+
+    fn block(&mut self, placed: &PlacedBox<'_>) -> Block {
+        let (node, mut children) = (placed.node, lines(placed));
+        let has_lines = !children.is_empty();
+        let boxes = placed.children().into_iter().filter(|it| !it.is_fixed());
+        let mut boxes = Vec::from_iter(boxes.map(|it| (it.node.id, self.block(&it))));
+        children.extend(self.row_groups(node, &mut boxes));
+        children.extend(boxes.into_iter().map(|(_, mut block)| {
+            if has_lines && !block.is_apart {
+                (block.keep, block.is_apart) = (block.keep.max(Keep::IfItFits), true);
+            }
+            block
+        }));
+        let mut block = self.styled(node, placed.area(), children);
+        block.margin = block.margin.max(node.final_layout().margin.top.into());
+        if is_replaced(node) {
+            block.keep = Keep::Whole;
+        }
+        block
+    }
+
+    /// Blitz gives only cells a box. This takes them out of `boxes`, and puts rows around them.
+    fn row_groups(&mut self, node: &Node, boxes: &mut Vec<(NodeId, Block)>) -> Vec<Block> {
+        let Some(SpecialElementData::TableRoot(table)) =
+            node.element_data().map(|it| &it.special_data)
+        else {
+            return Vec::new();
+        };
+        let mut cells = Vec::from_iter(table.rows.iter().map(|_| Vec::new()));
+        let mut rest = std::mem::take(boxes).into_iter().peekable();
+        for cell in &table.cells {
+            if let Some(row) = cells.get_mut(usize::from(cell.row)) {
+                row.extend(rest.next_if(|it| it.0 == cell.node_id).map(|it| it.1));
+            }
+        }
+        boxes.extend(rest);
+
+        let mut groups = Vec::<(Option<NodeId>, Vec<Block>)>::new();
+        for (row, cells) in table.rows.iter().zip(cells) {
+            let Some(mut area) = around(&cells) else { continue };
+            // A cell that spans rows ends lower.
+            area.y1 = cells.iter().map(|it| it.area.y1).fold(area.y1, f64::min);
+            let block = self.part(node, Some(row.node_id), area, cells);
+            let block = Block { keep: Keep::IfItFits, ..block };
+            match groups.last_mut() {
+                Some((group, rows)) if *group == row.group => rows.push(block),
+                _ => groups.push((row.group, vec![block])),
+            }
+        }
+        let (ids, mut groups): (Vec<_>, Vec<_>) = groups
+            .into_iter()
+            .map(|(id, rows)| (id, self.part(node, id, around(&rows).unwrap_or_default(), rows)))
+            .unzip();
+        let is = |id: Option<&Option<NodeId>>, display: Display| {
+            let style = id.and_then(|&id| node.tree().get(id?)?.primary_styles());
+            style.is_some_and(|it| it.clone_display() == display)
+        };
+        let whole = around(&groups).unwrap_or_default();
+        if let [head, next, ..] = &mut groups[..]
+            && is(ids.first(), Display::TableHeaderGroup)
+        {
+            head.after = head.after.max(Break::Avoid);
+            let area = Rect { y1: next.area.y0, ..head.area };
+            let rest = area.y1 - SLACK..whole.y1 - SLACK;
+            self.heads.extend((head.keep != Keep::No).then_some(Repeated { area, rest }));
+        }
+        if let [.., foot] = &mut groups[1.min(ids.len())..]
+            && is(ids.last(), Display::TableFooterGroup)
+        {
+            foot.before = foot.before.max(Break::Avoid);
+            let (area, rest) = (foot.area, whole.y0 + SLACK..foot.area.y0 + SLACK);
+            self.feet.extend((foot.keep != Keep::No).then_some(Repeated { area, rest }));
+        }
+        groups
+    }
+
+    /// A row or a group of rows, which may have no element.
+    fn part(
+        &mut self,
+        table: &Node,
+        id: Option<NodeId>,
+        area: Rect,
+        children: Vec<Block>,
+    ) -> Block {
+        match id.and_then(|id| table.tree().get(id)) {
+            Some(node) => self.styled(node, area, children),
+            None => self.join(area, children),
+        }
+    }
+
+    fn styled(&mut self, node: &Node, area: Rect, children: Vec<Block>) -> Block {
+        let mut block = self.join(area, children);
+        // An anonymous box has inherited its markers.
+        let is_styled = |it: &ComputedValues| {
+            !node.is_anonymous() || it.pseudo().is_some_and(|it| it.is_before_or_after())
+        };
+        let Some(style) = node.primary_styles().filter(|it| is_styled(it)) else { return block };
+        let value = |name| marker(&style, name).unwrap_or("auto").to_ascii_lowercase();
+        self.names_pages |= value(&PAGE) != "auto";
+        if node.is_out_of_flow() {
+            (block.before, block.after) = Default::default();
+        } else {
+            block.before = block.before.max(wish(&value(&BEFORE)));
+            block.after = block.after.max(wish(&value(&AFTER)));
+        }
+        block.is_apart = node.is_out_of_flow() || style.clone_float().is_floating();
+        if wish(&value(&INSIDE)) == Break::Avoid {
+            block.keep = Keep::Preferably;
+        }
+        block
+    }
+
+    /// Notes the forced breaks between the children. What they wish for at its edges is its own wish.
+    fn join(&mut self, area: Rect, children: Vec<Block>) -> Block {
+        for pair in children.windows(2) {
+            let (above, below) = (pair[0].area.y1, pair[1].area.y0);
+            if pair[0].after >= Break::Page {
+                self.forced.push(((below - pair[1].margin).max(above), pair[0].after));
+            }
+            if pair[1].before >= Break::Page {
+                self.forced.push(((below - pair[1].margin).max(above).min(below), pair[1].before));
+            }
+        }
+        let (first, last) = (children.first(), children.last());
+        Block {
+            area,
+            reach: children.iter().map(|it| it.reach).fold(area.y1, f64::max),
+            margin: first.filter(|it| it.area.y0 == area.y0).map_or(0.0, |it| it.margin),
+            before: first.map(|it| it.before).unwrap_or_default(),
+            after: last.map(|it| it.after).unwrap_or_default(),
+            children,
+            ..Block::default()
+        }
+    }
+}
+
+fn lines(paragraph: &PlacedBox<'_>) -> Vec<Block> {
+    let areas = Vec::from_iter(paragraph.lines().map(|(_, area)| area));
+    let style = paragraph.node.primary_styles();
+    let [orphans, widows] = [&ORPHANS, &WIDOWS].map(|name| {
+        style.as_ref().and_then(|it| marker(it, name)?.parse().ok()).unwrap_or(END_LINES)
+    });
+    let line = |(index, &area): (usize, &Rect)| {
+        let strands = index > 0 && (index < orphans || areas.len() - index < widows);
+        let before = if strands { Break::Avoid } else { Break::Auto };
+        Block { area, reach: area.y1, keep: Keep::IfItFits, before, ..Block::default() }
+    };
+    areas.iter().enumerate().map(line).collect()
+}
+
+fn wish(keyword: &str) -> Break {
+    match keyword {
+        "avoid" | "avoid-page" => Break::Avoid,
+        "always" | "page" => Break::Page,
+        "left" | "verso" => Break::Left,
+        "right" | "recto" => Break::Right,
+        _ => Break::Auto,
+    }
+}
+
+fn is_replaced(node: &Node) -> bool {
+    let names = ["canvas", "iframe", "img", "input", "select", "svg", "textarea"];
+    node.element_data().is_some_and(|it| names.contains(&&*it.name.local))
+}
+
+fn around(blocks: &[Block]) -> Option<Rect> {
+    blocks.iter().map(|it| it.area).reduce(|all, it| all.union(it))
+}
