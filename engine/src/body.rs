@@ -107,18 +107,19 @@ impl Read for Body {
 impl Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            let Some(time_left) = self.timeout.checked_sub(self.started.elapsed()) else {
-                return Err(io::Error::new(
-                    ErrorKind::TimedOut,
-                    FetchError::TimedOut(self.timeout),
-                ));
-            };
+            let time_left = self.time_left()?;
             match self.reader.try_read(buffer) {
                 Ok(Some(length)) => return Ok(length),
                 Ok(None) => self.ready.wait_timeout(time_left)?,
-                Err(error) => return Err(self.explain(error)),
+                // Net ends the stream at the deadline too, but can give its reason only as text.
+                Err(error) => return self.time_left().and_then(|_| Err(self.explain(error))),
             };
         }
+    }
+
+    fn time_left(&self) -> io::Result<Duration> {
+        let timed_out = || io::Error::new(ErrorKind::TimedOut, FetchError::TimedOut(self.timeout));
+        self.timeout.checked_sub(self.started.elapsed()).ok_or_else(timed_out)
     }
 
     fn explain(&self, error: io::Error) -> io::Error {

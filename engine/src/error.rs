@@ -57,6 +57,9 @@ pub enum Error {
     /// A service refused its settings, for this reason.
     #[error("{0}")]
     Settings(Untrusted),
+    /// [`NetSettings::extra_roots`](crate::NetSettings::extra_roots) cannot be used, for this reason.
+    #[error("the certificates of `NetSettings::extra_roots` are unusable: {0}")]
+    ExtraRoots(Untrusted),
     /// A role did not start.
     #[error(transparent)]
     Spawn(#[from] SpawnError),
@@ -76,7 +79,7 @@ pub enum Error {
     #[error("the picture is {0}, and WebP allows {max} pixels a side; use PNG or JPEG", max = crate::picture::WEBP_SIDE)]
     TooLargeForWebP(crate::Size),
     /// A page or an image needs more than this many bytes, which is the bound on memory.
-    #[error("it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory", .0 >> 20)]
+    #[error("it needs more than the limit of {} MiB of memory; to raise that, set `Bounds::memory`", .0 >> 20)]
     OutOfMemory(u64),
     /// The page is the answer to a form's POST, and so cannot be reloaded or gone back to.
     #[error("the page is the answer to a form's POST, which is never sent again")]

@@ -69,8 +69,8 @@ impl Engine {
     ///
     /// - [`Error::Fetch`] if there is no response: the address is private, the time ran out, the
     ///   zone was closed, or the network failed.
-    /// - [`Error::Settings`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
-    ///   cookie vault cannot start.
+    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`] or [`Error::Spawn`] if the
+    ///   network service or the cookie vault cannot start.
     /// - [`Error::Crashed`], [`Error::Link`] or [`Error::Misbehaved`] if one of those fails.
     /// - [`Error::Io`] if the operating system refuses a thread, a descriptor or memory.
     /// - [`Error::ShutDown`] if the engine has shut down.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use contracts::net_control::broker::StartOutcome;
 use contracts::vault_control::broker::OpenOutcome;
-use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
+use contracts::{BadSetting, NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
 use ipc_core::capability::ReadFile;
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Pending, TryError, Unconnected, Untrusted};
@@ -110,7 +110,12 @@ impl Net {
             Ok(StartOutcome::Started(link)) => {
                 Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())
             }
-            Ok(StartOutcome::Refused(reason, _)) => Err(Error::Settings(reason)),
+            Ok(StartOutcome::Refused(setting, _)) => Err(match setting {
+                BadSetting::UserAgent => {
+                    Error::Settings("the User-Agent has a control character in it".into())
+                }
+                BadSetting::ExtraRoots(reason) => Error::ExtraRoots(reason),
+            }),
             Err(error) => Err(Error::from_link(error, child)),
         }
     }

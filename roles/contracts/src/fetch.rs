@@ -109,11 +109,22 @@ impl From<NetBody> for Body {
 #[non_exhaustive]
 pub enum FetchError {
     /// The host is, or resolves only to, an address that is not public.
-    #[error("{0} is a private address; to allow it, pass --allow-private {0}")]
+    #[error("{0} is a private address; to allow it, add it to `NetSettings::allow_private`")]
     PrivateAddress(IpAddr),
     /// It took longer than this.
-    #[error("timed out after {0:?}; to wait longer, pass --timeout")]
+    #[error(
+        "timed out after {0:?}; to wait longer, raise `Request::timeout` or `PageOptions::timeout`"
+    )]
     TimedOut(Duration),
+    /// The server's certificate is from no trusted issuer. The text says how TLS failed.
+    #[error("{0}; to trust its issuer, add that to `NetSettings::extra_roots`")]
+    UnknownIssuer(Untrusted),
+    /// The server's certificate is marked as an authority's. The text says how TLS failed.
+    #[error(
+        "{0}; the server's own certificate is marked as an authority. Make it again with \
+         `CA:FALSE` and a `subjectAltName`, and add that to `NetSettings::extra_roots`"
+    )]
+    AuthorityAsServer(Untrusted),
     /// Its zone was closed.
     #[error("the zone was closed")]
     ZoneClosed,

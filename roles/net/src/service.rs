@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::net_control::net::{InIdle, InServing, Serving};
-use contracts::{CookieSource, Identity, Locale, Relation, Zone, net_control};
+use contracts::{BadSetting, CookieSource, Identity, Locale, Relation, Zone, net_control};
 use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
@@ -29,14 +29,11 @@ pub(crate) fn run(broker: net_control::Net) -> Outcome {
 
 /// The role's function, from its first message on.
 pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: InIdle) -> Outcome {
-    let user_agent = HeaderValue::try_from(&settings.user_agent)
-        .map_err(|_| "the User-Agent has a control character in it".to_owned());
+    let user_agent = HeaderValue::try_from(&settings.user_agent).map_err(|_| BadSetting::UserAgent);
     let (user_agent, roots) = match (user_agent, Roots::new(roots, settings.extra_roots.as_deref()))
     {
         (Ok(user_agent), Ok(roots)) => (user_agent, roots.into()),
-        (Err(reason), _) | (_, Err(reason)) => {
-            return Ok(starting.refused(reason.into()).map(drop)?);
-        }
+        (Err(setting), _) | (_, Err(setting)) => return Ok(starting.refused(setting).map(drop)?),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod advice;
 mod arguments;
 mod bench;
 mod demo;
@@ -31,7 +32,7 @@ fn main() -> ExitCode {
     match run().and_then(|()| Ok(streams::check()?)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(Stderr, "bulkhead: {error}");
+            let _ = writeln!(Stderr, "bulkhead: {}", advice::describe(&*error));
             ExitCode::FAILURE
         }
     }

@@ -45,10 +45,7 @@ impl Connector {
         let connected = HttpsConnector::from((self.dialler, config)).call(target).await;
         connected.map_err(|error| match error.downcast() {
             Ok(refusal) => *refusal,
-            Err(error) => {
-                let reason = crate::describe(&*error);
-                FetchError::failed(format!("TLS failed: {reason}{}", tls::remedy(&reason)))
-            }
+            Err(error) => tls::explain(&*error),
         })
     }
 }

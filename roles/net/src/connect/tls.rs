@@ -1,15 +1,18 @@
 //! The roots of trust. The system's are read when the first https connection needs them.
 
+use std::error::Error;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use contracts::{BadSetting, FetchError};
 use ipc_core::Untrusted;
 use ipc_core::capability::ReadFile;
+use rustls::Error::InvalidCertificate;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{CertificateError, ClientConfig, RootCertStore};
 
 /// Where Debian, Fedora, openSUSE and Alpine keep their roots.
 const BUNDLES: [&str; 5] = [
@@ -36,12 +39,11 @@ impl Roots {
     pub(crate) fn new(
         chosen: Option<Result<ReadFile, Untrusted>>,
         extra_pem: Option<&str>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, BadSetting> {
         let mut extra = RootCertStore::empty();
         if let Some(pem) = extra_pem {
-            let unusable = |reason: &dyn std::fmt::Display| {
-                format!("the certificates of --cacert are unusable: {reason}")
-            };
+            let unusable =
+                |reason: &dyn std::fmt::Display| BadSetting::ExtraRoots(reason.to_string().into());
             for certificate in CertificateDer::pem_slice_iter(pem.as_bytes()) {
                 extra
                     .add(certificate.map_err(|error| unusable(&error))?)
@@ -105,16 +107,24 @@ fn parse(pem: &[u8]) -> RootCertStore {
     roots
 }
 
-/// What to do about a handshake that failed for this reason, as the end of a sentence.
-pub(super) fn remedy(reason: &str) -> &'static str {
-    if reason.contains("UnknownIssuer") {
-        "; to trust its issuer, pass --cacert"
-    } else if reason.contains("CaUsedAsEndEntity") {
-        "; the server's own certificate is marked as an authority, which --cacert cannot mend. Make \
-         it again with `openssl req -x509 -addext basicConstraints=critical,CA:FALSE -addext \
-         subjectAltName=DNS:HOST`, and pass that to --cacert"
-    } else {
-        ""
+/// Why a handshake failed. The failures that a setting can mend have variants of their own.
+pub(super) fn explain(error: &(dyn Error + 'static)) -> FetchError {
+    let text = format!("TLS failed: {}", crate::describe(error)).into();
+    // An `io::Error` does not give the error that it wraps as its source.
+    let mut wrapped = std::iter::successors(Some(error), |error| {
+        Some(error.downcast_ref::<io::Error>()?.get_ref()?)
+    });
+    match wrapped.find_map(|error| error.downcast_ref()) {
+        Some(InvalidCertificate(CertificateError::UnknownIssuer)) => {
+            FetchError::UnknownIssuer(text)
+        }
+        // rustls has no variant for it, and does not export the type of its verifier's errors.
+        Some(InvalidCertificate(CertificateError::Other(other)))
+            if other.to_string().contains("CaUsedAsEndEntity") =>
+        {
+            FetchError::AuthorityAsServer(text)
+        }
+        _ => FetchError::Failed(text),
     }
 }
 

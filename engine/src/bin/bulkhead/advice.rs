@@ -1,0 +1,81 @@
+//! The command's words for the library's errors: where those name an option, these name a flag.
+
+use std::io;
+
+use engine::{Error, FetchError};
+
+/// What to tell the user about `error`.
+pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    if let Some(wrapped) = error.downcast_ref().and_then(io::Error::get_ref) {
+        return describe(wrapped);
+    }
+    if let Some(error) = error.downcast_ref() {
+        return describe_fetch(error);
+    }
+    match error.downcast_ref() {
+        Some(Error::Fetch(error)) => describe_fetch(error),
+        Some(Error::Io(error)) => describe(error),
+        Some(Error::ExtraRoots(reason)) => {
+            format!("the certificates of --cacert are unusable: {reason}")
+        }
+        Some(Error::OutOfMemory(bytes)) => format!(
+            "it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory",
+            bytes >> 20
+        ),
+        _ => error.to_string(),
+    }
+}
+
+fn describe_fetch(error: &FetchError) -> String {
+    match error {
+        FetchError::PrivateAddress(address) => {
+            format!("{address} is a private address; to allow it, pass --allow-private {address}")
+        }
+        FetchError::TimedOut(timeout) => {
+            format!("timed out after {timeout:?}; to wait longer, pass --timeout")
+        }
+        FetchError::UnknownIssuer(failure) => {
+            format!("{failure}; to trust its issuer, pass --cacert")
+        }
+        FetchError::AuthorityAsServer(failure) => format!(
+            "{failure}; the server's own certificate is marked as an authority, which --cacert \
+             cannot mend. Make it again with `openssl req -x509 -addext \
+             basicConstraints=critical,CA:FALSE -addext subjectAltName=DNS:HOST`, and pass that to \
+             --cacert"
+        ),
+        _ => error.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn the_library_names_its_option_and_the_command_its_flag() {
+        let private = FetchError::PrivateAddress([10, 0, 0, 1].into());
+        let late = || FetchError::TimedOut(Duration::from_secs(1));
+        let cases: [(Error, _, _); _] = [
+            (private.into(), "NetSettings::allow_private", "--allow-private 10.0.0.1"),
+            (late().into(), "Request::timeout", "--timeout"),
+            (io::Error::other(late()).into(), "Request::timeout", "--timeout"),
+            (FetchError::UnknownIssuer("".into()).into(), "NetSettings::extra_roots", "--cacert"),
+            (FetchError::AuthorityAsServer("".into()).into(), "extra_roots", "--cacert"),
+            (Error::ExtraRoots("".into()), "NetSettings::extra_roots", "--cacert"),
+            (Error::OutOfMemory(1 << 20), "Bounds::memory", "--max-memory"),
+        ];
+        for (error, option, flag) in cases {
+            let (library, command) = (error.to_string(), describe(&error));
+            assert!(library.contains(option) && !library.contains("--"), "{library}");
+            assert!(command.contains(flag) && !command.contains(option), "{command}");
+        }
+    }
+
+    #[test]
+    fn a_peers_text_is_never_reworded() {
+        let text = "set `Bounds::memory`";
+        assert_eq!(describe(&Error::Fetch(FetchError::failed(text))), text);
+    }
+}
