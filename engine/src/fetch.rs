@@ -68,7 +68,7 @@ impl Engine {
     /// An HTTP error status is not an error here.
     ///
     /// - [`Error::Fetch`] if there is no response: the address is private, the time ran out, the
-    ///   zone was closed, or the network failed.
+    ///   zone was closed, or the network or the proxy failed.
     /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`] or [`Error::Spawn`] if the
     ///   network service or the cookie vault cannot start.
     /// - [`Error::Crashed`], [`Error::Link`] or [`Error::Misbehaved`] if one of those fails.

@@ -41,9 +41,10 @@ pub use audio::{Mixer, Track};
 pub use body::{Body, Upload};
 pub use config::{Bounds, Config, PageOptions};
 pub use contracts::{
-    BadLocale, BadResolve, BadScale, BadSize, BadTimeZone, BadZoneName, CookieError, FetchError,
-    HttpVersion, Level, LoadError, Locale, MixError, NetSettings, NotWebUrl, Origin, PageState,
-    Point, Progress, Quotas, Report, Resolve, Scale, Sink, Size, TimeZone, WebUrl, Zone,
+    BadLocale, BadProxy, BadResolve, BadScale, BadSize, BadTimeZone, BadZoneName, CookieError,
+    FetchError, HttpVersion, Level, LoadError, Locale, MixError, NetSettings, NotWebUrl, Origin,
+    PageState, Point, Progress, Proxy, Quotas, Report, Resolve, Scale, Sink, Size, TimeZone,
+    WebUrl, Zone,
 };
 pub use contracts::{BadPaper, Paper};
 pub use error::Error;

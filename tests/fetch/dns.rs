@@ -3,11 +3,14 @@
 //! Each test runs itself again in new user, mount and network namespaces, where its own name server
 //! is the only one that a query can reach.
 
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs, thread};
+
+use parking_lot::Mutex;
 
 use super::Fetcher;
 use crate::support::{ALLOW, Ran, Reply, Scratch, Site, unshared};
@@ -21,7 +24,10 @@ const SET_UP: &str = "ip link set lo up && mount --bind etc /etc";
 /// Also where the resolver asks if it has no configuration.
 const FIRST_SERVER: &str = "127.0.0.1:53";
 
-fn in_a_private_network(test: impl FnOnce(Fetcher)) {
+/// The first label of each name that a name server was asked for.
+static ASKED: Mutex<BTreeSet<Vec<u8>>> = Mutex::new(BTreeSet::new());
+
+pub(super) fn in_a_private_network(test: impl FnOnce(Fetcher)) {
     let network = fs::read_link("/proc/self/ns/net").unwrap_or_default();
     if let Some(outer) = env::var_os(OUTER_NETWORK) {
         assert_ne!(outer, network);
@@ -76,6 +82,7 @@ fn answer(query: &[u8], is_datagram: bool, is_first_server: bool) -> Vec<u8> {
     let name_length = query[HEADER..].iter().position(|&byte| byte == 0).unwrap() + 1;
     let question = &query[HEADER..][..name_length + 4];
     let label = &question[1..][..question[0].into()];
+    ASKED.lock().insert(label.to_vec());
     let is_truncated = label == b"truncated" && is_datagram;
     let is_missing = label == b"missing";
     let addresses = match label {
@@ -163,6 +170,20 @@ fn a_name_without_an_address_is_an_error_and_not_a_death() {
         for name in ["missing.test", "empty.test"] {
             fetcher.fetch(name, &[]).fails_with(1, &format!("cannot resolve {name}"));
         }
+    });
+}
+
+#[test]
+fn with_a_proxy_only_its_own_name_is_looked_up() {
+    in_a_private_network(|fetcher| {
+        let proxy = Site::on(1);
+        proxy.at("http://forwarded.test/", Reply::redirect("https://tunnelled.test/"));
+        let option = format!("--proxy=http://one.test:{}", proxy.address.port());
+        let mut command = fetcher.command("forwarded.test", &[&option]);
+        // The file that it may name is not in this `/etc`.
+        let ran = Ran(command.env_remove("SSL_CERT_FILE").output().unwrap());
+        ran.fails_with(1, "CONNECT tunnelled.test:443");
+        assert_eq!(Vec::from_iter(&*ASKED.lock()), [b"one"]);
     });
 }
 

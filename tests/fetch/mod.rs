@@ -7,9 +7,12 @@ mod cookies;
 mod dns;
 mod guard;
 mod output;
+mod proxy;
 mod redirects;
 mod requests;
 mod retries;
+#[cfg(feature = "multi-process")]
+mod secrets;
 mod tls;
 
 use std::io::Write;

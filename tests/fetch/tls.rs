@@ -20,18 +20,19 @@ use tokio_rustls::TlsAcceptor;
 use super::{Fetcher, pattern};
 use crate::support::{Ran, Reply, Site};
 
-const TRUST: &str = "--cacert=ca.pem";
+pub(super) const TRUST: &str = "--cacert=ca.pem";
 
-type Stream = tokio_rustls::server::TlsStream<tokio::net::TcpStream>;
+pub(super) type Stream = tokio_rustls::server::TlsStream<tokio::net::TcpStream>;
 
-/// A server on `127.0.0.2`, with a certificate for `site.localhost` from an authority of its own.
-struct SecureSite {
-    port: u16,
-    authority: String,
+/// A server on `127.0.0.2`, with a certificate for `site.localhost` and `site.example` from an
+/// authority of its own.
+pub(super) struct SecureSite {
+    pub port: u16,
+    pub authority: String,
 }
 
 impl SecureSite {
-    fn start<F>(protocol: &str, serve: fn(Stream) -> F) -> Self
+    pub(super) fn start<F>(protocol: &str, serve: fn(Stream) -> F) -> Self
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {
@@ -65,7 +66,7 @@ impl SecureSite {
     }
 
     /// The URL under this name and the option that resolves it. Also writes the file of [`TRUST`].
-    fn known_as(&self, name: &str, fetcher: &Fetcher) -> (String, String) {
+    pub(super) fn known_as(&self, name: &str, fetcher: &Fetcher) -> (String, String) {
         fetcher.scratch.write("ca.pem", &self.authority);
         let port = self.port;
         (format!("https://{name}:{port}/"), format!("--resolve={name}:{port}:127.0.0.2"))
@@ -79,7 +80,8 @@ fn credentials(is_an_authority_too: bool) -> (String, ServerConfig) {
     authority.distinguished_name.push(DnType::CommonName, "Test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
-    let mut leaf = CertificateParams::new(["site.localhost".to_owned()]).unwrap();
+    let mut leaf =
+        CertificateParams::new(["site.localhost", "site.example"].map(String::from)).unwrap();
     if is_an_authority_too {
         leaf.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     }
@@ -95,7 +97,7 @@ fn credentials(is_an_authority_too: bool) -> (String, ServerConfig) {
 }
 
 /// Answers each request with its own body.
-async fn echo(stream: Stream) -> io::Result<()> {
+pub(super) async fn echo(stream: Stream) -> io::Result<()> {
     let service = service_fn(|request: Request<Incoming>| async {
         request.collect().await.map(|body| Response::new(Full::new(body.to_bytes())))
     });

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use contracts::net_control::broker::StartOutcome;
 use contracts::vault_control::broker::OpenOutcome;
-use contracts::{BadSetting, NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
+use contracts::{NetSettings, Zone, cookie_jar, fetching, net_control, vault_control};
+use http::HeaderValue;
 use ipc_core::capability::ReadFile;
 use ipc_core::process::{Child, Spawner};
 use ipc_core::{Pending, TryError, Unconnected, Untrusted};
@@ -105,17 +106,15 @@ impl Net {
         vault: Unconnected<cookie_jar::Net>,
         lookups: Unconnected<contracts::lookups::Net>,
     ) -> Result<Arc<Self>, Error> {
+        if HeaderValue::try_from(&settings.user_agent).is_err() {
+            return Err(Error::Settings("the User-Agent has a control character in it".into()));
+        }
         let starting = idle.start(settings, vault, lookups, chosen_roots());
         match starting.and_then(|it| Ok(it.wait_timeout(SERVICE_TIMEOUT)?)) {
             Ok(StartOutcome::Started(link)) => {
                 Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())
             }
-            Ok(StartOutcome::Refused(setting, _)) => Err(match setting {
-                BadSetting::UserAgent => {
-                    Error::Settings("the User-Agent has a control character in it".into())
-                }
-                BadSetting::ExtraRoots(reason) => Error::ExtraRoots(reason),
-            }),
+            Ok(StartOutcome::Refused(reason, _)) => Err(Error::ExtraRoots(reason)),
             Err(error) => Err(Error::from_link(error, child)),
         }
     }

@@ -111,6 +111,23 @@ pub enum FetchError {
     /// The host is, or resolves only to, an address that is not public.
     #[error("{0} is a private address; to allow it, add it to `NetSettings::allow_private`")]
     PrivateAddress(IpAddr),
+    /// The host's name is not a public one, and so is not left to the proxy to resolve.
+    #[error(
+        "{name} is a local name; to reach it through the proxy, add its address to \
+         `NetSettings::resolve` and `NetSettings::allow_private`"
+    )]
+    LocalName {
+        /// The host's name.
+        name: Untrusted,
+        /// The port that was asked for.
+        port: u16,
+    },
+    /// The host has no address, or none that takes a connection. No proxy was involved.
+    #[error("{0}")]
+    Unreachable(Untrusted),
+    /// The proxy cannot be reached, or did not carry the request. The text names it.
+    #[error("{0}")]
+    Proxy(Untrusted),
     /// It took longer than this.
     #[error(
         "timed out after {0:?}; to wait longer, raise `Request::timeout` or `PageOptions::timeout`"

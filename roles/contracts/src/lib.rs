@@ -16,6 +16,7 @@ mod page;
 mod paper;
 mod presentation;
 mod protocols;
+mod proxy;
 mod settings;
 mod stalls;
 mod storage;
@@ -41,6 +42,7 @@ pub use page::{
 pub use paper::{BadPaper, Paper};
 pub use presentation::{BadScale, Presentation, Scale, scaled};
 pub use protocols::*;
+pub use proxy::{BadProxy, Proxy, is_local_name};
 pub use settings::{BadResolve, NetSettings, Resolve};
 pub use stalls::{STALL_TIMEOUT, link_limits, service_links};
 pub use storage::{Quotas, StorageError};

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use url::Host;
 
-use crate::Locale;
+use crate::{Locale, Proxy};
 
 /// How net behaves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,8 +16,15 @@ pub struct NetSettings {
     /// The private addresses that may be reached despite the address guard. By default there are
     /// none.
     pub allow_private: Vec<IpNet>,
-    /// Answers to use in place of DNS. They are checked like any other address.
+    /// Answers to use in place of DNS. They are checked like any other address. A proxy is asked
+    /// for a tunnel to the address.
     pub resolve: Vec<Resolve>,
+    /// The proxy that carries every request. By default there is none, whatever the environment's
+    /// variables say.
+    ///
+    /// The address guard still refuses private addresses and local names. It cannot see what the
+    /// proxy resolves any other name to, so the proxy must keep those from its own network.
+    pub proxy: Option<Proxy>,
     /// PEM certificates to trust beside the system's roots.
     pub extra_roots: Option<String>,
     /// Sent unless a request has its own.
@@ -34,6 +41,7 @@ impl Default for NetSettings {
         Self {
             allow_private: Vec::new(),
             resolve: Vec::new(),
+            proxy: None,
             extra_roots: None,
             user_agent,
             language: None,

@@ -18,6 +18,7 @@ pub mod fuzzing;
 mod inflate;
 mod policy;
 mod pools;
+mod proxy;
 mod send;
 mod service;
 mod upload;

@@ -4,7 +4,8 @@ use std::error::Error;
 
 use contracts::{FetchError, Headers, HttpVersion, INLINE_LIMIT, WebUrl};
 use http::header::{
-    ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, CONTENT_LENGTH, RANGE, TRANSFER_ENCODING, USER_AGENT,
+    ACCEPT, ACCEPT_ENCODING, ACCEPT_LANGUAGE, CONTENT_LENGTH, PROXY_AUTHORIZATION, RANGE,
+    TRANSFER_ENCODING, USER_AGENT,
 };
 use http::{Extensions, HeaderMap, HeaderValue, Method, Version};
 use hyper::body::Incoming;
@@ -13,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 use url::Position;
 
 use crate::connect::HasAnswered;
+use crate::policy::route::Route;
+use crate::proxy::Proxy;
 use crate::upload::Upload;
 use crate::zone::Partition;
 
@@ -44,15 +47,16 @@ impl Partition {
         &self,
         url: &WebUrl,
         method: Method,
-        Headers(mut headers): Headers,
+        mut headers: Headers,
         mut upload: Upload,
         ended: &CancellationToken,
     ) -> Result<Answer, FetchError> {
         self.complete(&mut headers, &method, &upload);
+        let forwarder = self.address_to_proxy(url, &mut headers)?;
         let url = url.without_credentials();
         let mut request = http::Request::new(());
         *request.uri_mut() = url[..Position::AfterQuery].parse().map_err(FetchError::failed)?;
-        (*request.method_mut(), *request.headers_mut()) = (method, headers);
+        (*request.method_mut(), *request.headers_mut()) = (method, headers.0);
 
         // A large upload gets a connection of its own, which is cut once its request has ended.
         // hyper would keep the upload and the socket for as long as the server reads nothing.
@@ -64,16 +68,31 @@ impl Partition {
             let pool = if is_alone { self.own_pool(ended) } else { self.pool(&url) };
             let again = upload.again();
             let error = match pool.request(request.clone().map(|()| upload)).await {
-                Ok(response) => return Ok(Answer::new(url, request.method().clone(), response)),
+                Ok(response) => {
+                    forwarder.map_or(Ok(()), |proxy| proxy.check(&response))?;
+                    return Ok(Answer::new(url, request.method().clone(), response));
+                }
                 Err(error) => error,
             };
-            upload = again.ok_or_else(|| explain(&error))?;
+            upload = again.ok_or_else(|| explain(&error, forwarder))?;
             match Failure::of(&error) {
                 Failure::Refused if refusals < MAX_REFUSALS => refusals += 1,
                 Failure::Stale if request.method().is_safe() && !was_stale => was_stale = true,
-                _ => return Err(explain(&error)),
+                _ => return Err(explain(&error, forwarder)),
             }
         }
+    }
+
+    /// Gives the proxy if it will read this request, which then gets its credentials. A caller's own
+    /// are dropped, since a tunnel would take them past the proxy to the server.
+    fn address_to_proxy(
+        &self,
+        url: &WebUrl,
+        headers: &mut Headers,
+    ) -> Result<Option<&Proxy>, FetchError> {
+        let Some((proxy, route)) = self.shared.dialler.route(url)? else { return Ok(None) };
+        headers.retain(|name, _| name != PROXY_AUTHORIZATION);
+        Ok((route == Route::Forward).then_some(proxy).inspect(|proxy| proxy.authorize(headers)))
     }
 
     /// Adds the headers that the caller has left to net.
@@ -144,7 +163,11 @@ impl Failure {
 }
 
 /// The pool's own error only wraps the connector's or hyper's.
-fn explain(error: &SendError) -> FetchError {
+fn explain(error: &SendError, forwarder: Option<&Proxy>) -> FetchError {
     let cause = error.source().unwrap_or(error);
-    cause.downcast_ref().cloned().unwrap_or_else(|| FetchError::failed(crate::describe(cause)))
+    let is_ours = cause.downcast_ref().is_some_and(hyper::Error::is_user);
+    cause.downcast_ref().cloned().unwrap_or_else(|| match forwarder {
+        Some(proxy) if !is_ours => proxy.failure(crate::describe(cause)),
+        _ => FetchError::failed(crate::describe(cause)),
+    })
 }

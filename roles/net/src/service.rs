@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::net_control::net::{InIdle, InServing, Serving};
-use contracts::{BadSetting, CookieSource, Identity, Locale, Relation, Zone, net_control};
+use contracts::{CookieSource, Identity, Locale, Relation, Zone, net_control};
 use http::HeaderValue;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
@@ -29,11 +29,9 @@ pub(crate) fn run(broker: net_control::Net) -> Outcome {
 
 /// The role's function, from its first message on.
 pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: InIdle) -> Outcome {
-    let user_agent = HeaderValue::try_from(&settings.user_agent).map_err(|_| BadSetting::UserAgent);
-    let (user_agent, roots) = match (user_agent, Roots::new(roots, settings.extra_roots.as_deref()))
-    {
-        (Ok(user_agent), Ok(roots)) => (user_agent, roots.into()),
-        (Err(setting), _) | (_, Err(setting)) => return Ok(starting.refused(setting).map(drop)?),
+    let roots = match Roots::new(roots, settings.extra_roots.as_deref()) {
+        Ok(roots) => roots.into(),
+        Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -41,9 +39,9 @@ pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: 
         .build()?;
     let accept_language = settings.language.as_ref().map(Locale::accept_language);
     let shared = Shared {
-        user_agent,
+        user_agent: HeaderValue::try_from(&settings.user_agent)?,
         accept_language: accept_language.map(HeaderValue::try_from).transpose()?,
-        dialler: Dialler::new(settings, lookups.open()?),
+        dialler: Dialler::new(settings, lookups.open()?).into(),
         roots,
         vault: vault.open()?.into(),
         fetches: TaskTracker::new(),

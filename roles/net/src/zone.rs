@@ -17,7 +17,7 @@ use crate::pools::{Pool, Pools, new_pool};
 pub(crate) struct Shared {
     pub user_agent: http::HeaderValue,
     pub accept_language: Option<http::HeaderValue>,
-    pub dialler: Dialler,
+    pub dialler: Arc<Dialler>,
     pub roots: Arc<Roots>,
     /// Replaced when the vault is.
     pub vault: Mutex<cookie_jar::Net>,

@@ -1,8 +1,24 @@
 //! The command's words for the library's errors: where those name an option, these name a flag.
 
-use std::io;
+use std::sync::OnceLock;
+use std::{env, io};
 
 use engine::{Error, FetchError};
+
+/// The variables from which other programs take a proxy.
+const PROXY_VARIABLES: [&str; 6] =
+    ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
+
+static UNUSED_PROXY: OnceLock<&str> = OnceLock::new();
+
+/// Call it if the command uses no proxy. A server that is out of reach is then described with the
+/// variable that the user may have expected to be obeyed.
+pub(crate) fn note_unused_proxy() {
+    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
+    if let Some(name) = PROXY_VARIABLES.into_iter().find(is_set) {
+        UNUSED_PROXY.get_or_init(|| name);
+    }
+}
 
 /// What to tell the user about `error`.
 pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
@@ -13,6 +29,13 @@ pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
         return describe_fetch(error);
     }
     match error.downcast_ref() {
+        // A firewall may refuse a direct connection, or leave it to time out.
+        Some(Error::Fetch(error @ (FetchError::Unreachable(_) | FetchError::TimedOut(_)))) => {
+            let hint = UNUSED_PROXY.get().map(|name| {
+                format!("; {name} is set but not obeyed: to use it, pass --proxy-env {name}")
+            });
+            describe_fetch(error) + &hint.unwrap_or_default()
+        }
         Some(Error::Fetch(error)) => describe_fetch(error),
         Some(Error::Io(error)) => describe(error),
         Some(Error::ExtraRoots(reason)) => {
@@ -31,6 +54,10 @@ fn describe_fetch(error: &FetchError) -> String {
         FetchError::PrivateAddress(address) => {
             format!("{address} is a private address; to allow it, pass --allow-private {address}")
         }
+        FetchError::LocalName { name, port } => format!(
+            "{name} is a local name; to reach it through the proxy, pass --resolve \
+             {name}:{port}:ADDRESS and --allow-private ADDRESS"
+        ),
         FetchError::TimedOut(timeout) => {
             format!("timed out after {timeout:?}; to wait longer, pass --timeout")
         }
@@ -56,9 +83,11 @@ mod tests {
     #[test]
     fn the_library_names_its_option_and_the_command_its_flag() {
         let private = FetchError::PrivateAddress([10, 0, 0, 1].into());
+        let local = FetchError::LocalName { name: "wiki".into(), port: 80 };
         let late = || FetchError::TimedOut(Duration::from_secs(1));
         let cases: [(Error, _, _); _] = [
             (private.into(), "NetSettings::allow_private", "--allow-private 10.0.0.1"),
+            (local.into(), "NetSettings::resolve", "--resolve wiki:80:"),
             (late().into(), "Request::timeout", "--timeout"),
             (io::Error::other(late()).into(), "Request::timeout", "--timeout"),
             (FetchError::UnknownIssuer("".into()).into(), "NetSettings::extra_roots", "--cacert"),

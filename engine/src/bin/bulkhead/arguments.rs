@@ -1,18 +1,19 @@
 //! The command line, and the options that every subcommand shares.
 
-use std::ffi::OsString;
-use std::fs;
+use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fs};
 
+use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Arg, Args, CommandFactory, Parser, Subcommand};
 use engine::http::header::{ACCEPT, ACCEPT_ENCODING, HOST, USER_AGENT};
 use engine::http::{HeaderName, HeaderValue};
-use engine::{Config, Engine, Events, Resolve, Zone};
+use engine::{BadProxy, Config, Engine, Events, Proxy, Resolve, Zone};
 use ipc_core::process::Spawner;
 use ipc_core::sandbox::Layers;
 use ipnet::IpNet;
@@ -47,6 +48,9 @@ impl Arguments {
         // clap would see no conflict between options on different sides of a subcommand.
         if self.common.single_process && (self.common.multi_process || self.common.strict) {
             return Err("--single-process cannot be used with --multi-process or --strict".into());
+        }
+        if self.common.proxy.is_some() && self.common.proxy_env.is_some() {
+            return Err("--proxy cannot be used with --proxy-env".into());
         }
         if let Some(Command::Render(render)) = &self.command {
             render.check()?;
@@ -109,6 +113,12 @@ pub(crate) struct Common {
     /// Use this address for a host and port, in place of DNS; may be repeated
     #[arg(long, global = true, value_name = "HOST:PORT:ADDRESS")]
     resolve: Vec<Resolve>,
+    /// Send every request through this proxy: `http[s]://[USER:PASSWORD@]HOST[:PORT]`
+    #[arg(long, global = true, value_name = "URL", value_parser = ProxyFrom::Url)]
+    proxy: Option<Proxy>,
+    /// Take the proxy's URL from this environment variable, where `ps` does not show its password
+    #[arg(long, global = true, value_name = "NAME", value_parser = ProxyFrom::Variable)]
+    proxy_env: Option<Proxy>,
     /// Also trust the certificates in this PEM file
     #[arg(long, global = true, value_name = "FILE")]
     cacert: Option<PathBuf>,
@@ -130,6 +140,10 @@ impl Common {
         self.zone.clone().or_else(|| self.profile.as_ref().map(|_| Zone::default()))
     }
 
+    pub(crate) fn proxy(&self) -> Option<&Proxy> {
+        self.proxy.as_ref().or(self.proxy_env.as_ref())
+    }
+
     /// The files that these options read, which no output may replace.
     pub(crate) fn inputs(&self) -> impl Iterator<Item = FileId> {
         self.cacert.as_deref().and_then(FileId::of_input).into_iter()
@@ -141,6 +155,7 @@ impl Common {
         config.profile.clone_from(&self.profile);
         config.net.allow_private.clone_from(&self.allow_private);
         config.net.resolve.clone_from(&self.resolve);
+        config.net.proxy = self.proxy().cloned();
         config.net.user_agent = self.user_agent.clone().unwrap_or(config.net.user_agent);
         if let Some(path) = &self.cacert {
             let pem = fs::read(path)
@@ -202,6 +217,38 @@ impl Common {
         _writable: impl IntoIterator<Item = &'a Path>,
     ) -> Result<Layers, Failure> {
         Ok(Layers::default())
+    }
+}
+
+/// Parses a proxy. Unlike clap's own parsers, it does not quote a value that it refuses.
+#[derive(Clone)]
+enum ProxyFrom {
+    Url,
+    Variable,
+}
+
+impl TypedValueParser for ProxyFrom {
+    type Value = Proxy;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        option: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<Proxy, clap::Error> {
+        let refuse = |reason: String| {
+            let option = option.map(Arg::to_string).unwrap_or_default();
+            let message = format!("invalid value for '{option}': {reason}");
+            command.clone().error(ErrorKind::ValueValidation, message)
+        };
+        let url = match self {
+            Self::Url => value.to_owned(),
+            Self::Variable => {
+                env::var_os(value).ok_or_else(|| refuse("no such variable is set".into()))?
+            }
+        };
+        let proxy = url.to_str().ok_or(BadProxy::Malformed).and_then(str::parse);
+        proxy.map_err(|error| refuse(error.to_string()))
     }
 }
 

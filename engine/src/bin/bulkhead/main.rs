@@ -47,6 +47,9 @@ fn run() -> Result<(), Failure> {
     if common.verbose {
         verbose::show_events();
     }
+    if common.proxy().is_none() {
+        advice::note_unused_proxy();
+    }
     match command {
         None => benchmark
             .map_or_else(|| demo::run(&common), |benchmark| bench::run(&benchmark, &common)),

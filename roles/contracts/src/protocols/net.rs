@@ -25,8 +25,8 @@ const MAX_WINDOW: usize = 2 << 20;
 #[derive(Protocol)]
 #[protocol(Broker, Net, states(Idle = Broker, Serving = Broker))]
 pub enum NetControl {
-    /// Gives net its settings and its vault. It says why if the settings are not usable.
-    #[call(Idle, max_reply = MAX_TEXT, outcomes(Started => Serving, Refused(BadSetting) => End))]
+    /// Gives net its settings and its vault. It says why if the extra roots are not usable.
+    #[call(Idle, max_reply = MAX_TEXT, outcomes(Started => Serving, Refused(Untrusted) => End))]
     Start {
         /// What net may reach, and whom it trusts.
         settings: NetSettings,
@@ -81,15 +81,6 @@ pub enum NetControl {
     /// Ends a zone's fetches, links and connections, and forgets its session cookies.
     #[call(Serving, max_reply = 0)]
     CloseZone(Zone),
-}
-
-/// The one of its [`NetSettings`] that net cannot use.
-#[derive(Debug, Message)]
-pub enum BadSetting {
-    /// [`NetSettings::user_agent`] is not a header's value.
-    UserAgent,
-    /// [`NetSettings::extra_roots`], for this reason.
-    ExtraRoots(Untrusted),
 }
 
 /// How net finds addresses once a file such as `/etc/resolv.conf` has been replaced. Its sandbox

@@ -1,23 +1,22 @@
-//! From a host to a connection. Only an address that has passed the policy is ever dialled, so a
-//! name that resolves differently a moment later gains nothing.
+//! From a host to a connection. A server is dialled only at an address that has passed the policy,
+//! so a name that resolves differently a moment later gains nothing.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use contracts::{FetchError, NetSettings, WebUrl, lookups};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::net::TcpStream;
-use url::Host;
 
-use crate::policy::address::is_permitted;
+use crate::policy::address;
 
 /// How long one address has before the next is tried beside it, as RFC 8305 recommends.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 /// Addresses tried for one name.
-const MAX_ATTEMPTS: usize = 8;
+pub(super) const MAX_ATTEMPTS: usize = 8;
 
 /// The resolver and the sockets. Tests bring their own.
 pub(super) trait Network {
@@ -47,14 +46,26 @@ pub(super) async fn connect<N: Network>(
     settings: &NetSettings,
     url: &WebUrl,
 ) -> Result<N::Stream, FetchError> {
-    let (permitted, refused): (Vec<_>, Vec<_>) = addresses(network, settings, url)
-        .await?
-        .into_iter()
-        .partition(|&address| is_permitted(address, &settings.allow_private));
-    if let ([], &[private, ..]) = (&permitted[..], &refused[..]) {
-        return Err(FetchError::PrivateAddress(private.to_canonical()));
-    }
-    let mut untried = alternating(permitted)
+    let permitted =
+        address::guard(addresses(network, settings, url).await?, &settings.allow_private)?;
+    race(network, permitted, url).await
+}
+
+/// For the proxy alone, whose address is the embedder's choice and never a page's.
+pub(super) async fn connect_unguarded<N: Network>(
+    network: &N,
+    settings: &NetSettings,
+    proxy: &WebUrl,
+) -> Result<N::Stream, FetchError> {
+    race(network, addresses(network, settings, proxy).await?, proxy).await
+}
+
+async fn race<N: Network>(
+    network: &N,
+    addresses: Vec<IpAddr>,
+    url: &WebUrl,
+) -> Result<N::Stream, FetchError> {
+    let mut untried = alternating(addresses)
         .take(MAX_ATTEMPTS)
         .map(|address| network.dial((address, url.port()).into()));
     let mut attempts = FuturesUnordered::new();
@@ -65,11 +76,8 @@ pub(super) async fn connect<N: Network>(
             Ok(Some(Ok(stream))) => return Ok(stream),
             Ok(Some(Err(error))) => failure = error,
             Ok(None) => {
-                return Err(FetchError::failed(format!(
-                    "cannot connect to {}:{}: {failure}",
-                    url.host(),
-                    url.port()
-                )));
+                let reason = format!("cannot connect to {}:{}: {failure}", url.host(), url.port());
+                return Err(FetchError::Unreachable(reason.into()));
             }
             Err(_slow) => {}
         }
@@ -91,27 +99,18 @@ async fn addresses(
     settings: &NetSettings,
     url: &WebUrl,
 ) -> Result<Vec<IpAddr>, FetchError> {
-    let name = match url.host() {
-        Host::Ipv4(address) => return Ok(vec![address.into()]),
-        Host::Ipv6(address) => return Ok(vec![address.into()]),
-        Host::Domain(name) => name,
-    };
-    if let Some(given) = settings.resolve.iter().find_map(|entry| entry.answer(name, url.port())) {
-        return Ok(given.to_vec());
+    if let Some(known) = address::known(settings, url) {
+        return Ok(known);
     }
-    // RFC 6761 reserves these names, and keeps them out of DNS.
-    if name.trim_end_matches('.').rsplit('.').next() == Some("localhost") {
-        return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
-    }
-    network
-        .resolve(name)
-        .await
-        .map_err(|error| FetchError::failed(format!("cannot resolve {name}: {error}")))
+    let name = url.host().to_string();
+    let found = network.resolve(&name).await;
+    found.map_err(|error| FetchError::Unreachable(format!("cannot resolve {name}: {error}").into()))
 }
 
 #[cfg(test)]
 mod tests {
     use std::cell::RefCell;
+    use std::net::Ipv4Addr;
 
     use super::*;
 

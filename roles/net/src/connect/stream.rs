@@ -10,7 +10,7 @@ use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_rustls::MaybeHttpsStream;
 use hyper_util::client::legacy::connect::{Connected, Connection};
 
-use super::Tcp;
+use super::Transport;
 
 /// Whether a connection has brought a response. Each response and error on it has a clone.
 #[derive(Clone, Default)]
@@ -27,23 +27,29 @@ impl HasAnswered {
 }
 
 pub(crate) struct Stream {
-    inner: MaybeHttpsStream<Tcp>,
+    inner: MaybeHttpsStream<Transport>,
     has_answered: HasAnswered,
+    /// Whether a proxy reads the requests, which must then have whole URLs.
+    is_forwarding: bool,
 }
 
 impl Stream {
-    pub(super) fn new(inner: MaybeHttpsStream<Tcp>) -> Self {
-        Self { inner, has_answered: HasAnswered::default() }
+    pub(super) fn new(inner: MaybeHttpsStream<Transport>) -> Self {
+        Self { inner, has_answered: HasAnswered::default(), is_forwarding: false }
     }
 
-    fn inner(self: Pin<&mut Self>) -> Pin<&mut MaybeHttpsStream<Tcp>> {
+    pub(super) fn forwarding(proxy: Transport) -> Self {
+        Self { is_forwarding: true, ..Self::new(MaybeHttpsStream::Http(proxy)) }
+    }
+
+    fn inner(self: Pin<&mut Self>) -> Pin<&mut MaybeHttpsStream<Transport>> {
         Pin::new(&mut self.get_mut().inner)
     }
 }
 
 impl Connection for Stream {
     fn connected(&self) -> Connected {
-        self.inner.connected().extra(self.has_answered.clone())
+        self.inner.connected().proxy(self.is_forwarding).extra(self.has_answered.clone())
     }
 }
 

@@ -1,18 +1,15 @@
 //! The roots of trust. The system's are read when the first https connection needs them.
 
-use std::error::Error;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use contracts::{BadSetting, FetchError};
 use ipc_core::Untrusted;
 use ipc_core::capability::ReadFile;
-use rustls::Error::InvalidCertificate;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
-use rustls::{CertificateError, ClientConfig, RootCertStore};
+use rustls::{ClientConfig, RootCertStore};
 
 /// Where Debian, Fedora, openSUSE and Alpine keep their roots.
 const BUNDLES: [&str; 5] = [
@@ -36,21 +33,20 @@ pub(crate) struct Roots {
 }
 
 impl Roots {
+    /// The error says why `extra_pem` is unusable.
     pub(crate) fn new(
         chosen: Option<Result<ReadFile, Untrusted>>,
         extra_pem: Option<&str>,
-    ) -> Result<Self, BadSetting> {
+    ) -> Result<Self, String> {
         let mut extra = RootCertStore::empty();
         if let Some(pem) = extra_pem {
-            let unusable =
-                |reason: &dyn std::fmt::Display| BadSetting::ExtraRoots(reason.to_string().into());
             for certificate in CertificateDer::pem_slice_iter(pem.as_bytes()) {
                 extra
-                    .add(certificate.map_err(|error| unusable(&error))?)
-                    .map_err(|error| unusable(&error))?;
+                    .add(certificate.map_err(|error| error.to_string())?)
+                    .map_err(|error| error.to_string())?;
             }
             if extra.is_empty() {
-                return Err(unusable(&"there is none in PEM form"));
+                return Err("there is none in PEM form".into());
             }
         }
         Ok(Self { chosen: chosen.map(|file| file.map(File::from)), extra, all: OnceLock::new() })
@@ -105,27 +101,6 @@ fn parse(pem: &[u8]) -> RootCertStore {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
     roots
-}
-
-/// Why a handshake failed. The failures that a setting can mend have variants of their own.
-pub(super) fn explain(error: &(dyn Error + 'static)) -> FetchError {
-    let text = format!("TLS failed: {}", crate::describe(error)).into();
-    // An `io::Error` does not give the error that it wraps as its source.
-    let mut wrapped = std::iter::successors(Some(error), |error| {
-        Some(error.downcast_ref::<io::Error>()?.get_ref()?)
-    });
-    match wrapped.find_map(|error| error.downcast_ref()) {
-        Some(InvalidCertificate(CertificateError::UnknownIssuer)) => {
-            FetchError::UnknownIssuer(text)
-        }
-        // rustls has no variant for it, and does not export the type of its verifier's errors.
-        Some(InvalidCertificate(CertificateError::Other(other)))
-            if other.to_string().contains("CaUsedAsEndEntity") =>
-        {
-            FetchError::AuthorityAsServer(text)
-        }
-        _ => FetchError::Failed(text),
-    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use contracts::{FetchError, NetSettings, WebUrl};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
+use url::Host;
 
 const fn v4(a: u8, b: u8, c: u8, d: u8, prefix: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(a, b, c, d), prefix)
@@ -40,6 +42,31 @@ const PRIVATE_V6: [Ipv6Net; 3] = [
     v6(0x2001, 0xdb8, 0, 32), // documentation
     v6(0x3fff, 0, 0, 20),     // documentation
 ];
+
+/// The addresses of the host of `url`, if it takes no lookup to know them.
+pub(crate) fn known(settings: &NetSettings, url: &WebUrl) -> Option<Vec<IpAddr>> {
+    let name = match url.host() {
+        Host::Ipv4(address) => return Some(vec![address.into()]),
+        Host::Ipv6(address) => return Some(vec![address.into()]),
+        Host::Domain(name) => name,
+    };
+    if let Some(given) = settings.resolve.iter().find_map(|entry| entry.answer(name, url.port())) {
+        return Some(given.to_vec());
+    }
+    // RFC 6761 reserves these names, and keeps them out of DNS.
+    (name.trim_end_matches('.').rsplit('.').next() == Some("localhost"))
+        .then(|| vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()])
+}
+
+/// Those of a host's addresses that may be dialled. It is an error if all are refused.
+pub(crate) fn guard(addresses: Vec<IpAddr>, allowed: &[IpNet]) -> Result<Vec<IpAddr>, FetchError> {
+    let (permitted, refused): (Vec<_>, Vec<_>) =
+        addresses.into_iter().partition(|&address| is_permitted(address, allowed));
+    match (&permitted[..], &refused[..]) {
+        ([], [private, ..]) => Err(FetchError::PrivateAddress(private.to_canonical())),
+        _ => Ok(permitted),
+    }
+}
 
 /// Whether `address` may be dialled, given the private blocks that the user has `allowed`.
 pub(crate) fn is_permitted(address: IpAddr, allowed: &[IpNet]) -> bool {

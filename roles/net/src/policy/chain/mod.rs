@@ -172,7 +172,7 @@ pub(crate) fn is_redirect(status: u16) -> bool {
     matches!(status, 301..=303 | 307 | 308)
 }
 
-fn basic_credentials(url: &Url) -> Option<HeaderValue> {
+pub(crate) fn basic_credentials(url: &Url) -> Option<HeaderValue> {
     if url.username().is_empty() && url.password().is_none() {
         return None;
     }
