@@ -1,6 +1,6 @@
 //! A page's pixels.
 
-use std::fmt;
+use std::{fmt, io};
 
 use contracts::Size;
 use image::codecs::jpeg::JpegEncoder;
@@ -24,7 +24,7 @@ pub(crate) const WEBP_SIDE: u32 = 16_383;
 pub enum Format {
     /// 8-bit RGBA.
     Png,
-    /// At quality 90. What is transparent becomes black.
+    /// At quality 90; [`Picture::to_jpeg`] takes another. What is transparent becomes black.
     Jpeg,
     /// Lossless, and at most 16,383 pixels a side.
     WebP,
@@ -91,23 +91,36 @@ impl Picture {
     /// [`Error::TooLargeForWebP`] if the format is WebP and a side is over 16,383 pixels, and
     /// [`Error::Io`] if the encoder fails.
     pub fn encode(&self, format: Format) -> Result<Vec<u8>, Error> {
+        match format {
+            Format::Png => Ok(self.to_png()),
+            Format::Jpeg => self.to_jpeg(JPEG_QUALITY),
+            Format::WebP => self.to_webp(),
+        }
+    }
+
+    /// The picture as a JPEG, at a quality from 1 to 100. Any other quality counts as the nearest of
+    /// those. What is transparent becomes black.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the encoder fails.
+    pub fn to_jpeg(&self, quality: u8) -> Result<Vec<u8>, Error> {
         let (mut bytes, (width, height)) = (Vec::new(), self.size.into());
-        let outcome = match format {
-            Format::Png => return Ok(self.to_png()),
-            Format::Jpeg => {
-                let image = ImageBuffer::<Rgba<u8>, _>::from_raw(width, height, self.rgba());
-                let image = image.expect("the pixels match the size");
-                JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&image)
-            }
-            Format::WebP if width.max(height) > WEBP_SIDE => {
-                return Err(Error::TooLargeForWebP(self.size));
-            }
-            Format::WebP => {
-                let encoder = WebPEncoder::new_lossless(&mut bytes);
-                encoder.encode(self.rgba(), width, height, ExtendedColorType::Rgba8)
-            }
-        };
-        outcome.map_err(std::io::Error::other)?;
+        let image = ImageBuffer::<Rgba<u8>, _>::from_raw(width, height, self.rgba());
+        JpegEncoder::new_with_quality(&mut bytes, quality.clamp(1, 100))
+            .encode_image(&image.expect("the pixels match the size"))
+            .map_err(io::Error::other)?;
+        Ok(bytes)
+    }
+
+    fn to_webp(&self) -> Result<Vec<u8>, Error> {
+        let (mut bytes, (width, height)) = (Vec::new(), self.size.into());
+        if u32::max(width, height) > WEBP_SIDE {
+            return Err(Error::TooLargeForWebP(self.size));
+        }
+        WebPEncoder::new_lossless(&mut bytes)
+            .encode(self.rgba(), width, height, ExtendedColorType::Rgba8)
+            .map_err(io::Error::other)?;
         Ok(bytes)
     }
 
