@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use ipc_core::Untrusted;
 use nix::fcntl::{AT_FDCWD, AtFlags};
@@ -26,9 +27,14 @@ enum Target {
     Opened(File),
 }
 
-/// A file's device and inode numbers, which identify it whatever path it is reached by.
+/// Identifies a file, whatever path it is reached by.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct FileId(u64, u64);
+pub(crate) struct FileId {
+    device: u64,
+    inode: u64,
+    /// A new file may get the inode of one that was deleted.
+    created: Option<SystemTime>,
+}
 
 impl FileId {
     /// `None` unless `path` is a regular file. `-` is stdin.
@@ -37,7 +43,8 @@ impl FileId {
     }
 
     fn of(metadata: &Metadata) -> Option<Self> {
-        metadata.is_file().then(|| Self(metadata.dev(), metadata.ino()))
+        let (device, inode, created) = (metadata.dev(), metadata.ino(), metadata.created().ok());
+        metadata.is_file().then_some(Self { device, inode, created })
     }
 }
 
@@ -46,6 +53,10 @@ impl Output {
     pub(crate) fn prepare(path: &Path, inputs: &HashSet<FileId>) -> io::Result<Self> {
         let target = Target::find(path, inputs).map_err(|error| explain(path, &error))?;
         Ok(Self { path: path.to_owned(), target })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The directory in which the file will be created, or `None` if the output is written in
@@ -231,7 +242,7 @@ fn for_terminal(bytes: &[u8]) -> String {
         .join("\n")
 }
 
-fn explain(path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn explain(path: &Path, error: &io::Error) -> io::Error {
     let name = if path == "-" { Path::new("to stdout") } else { path };
     io::Error::new(error.kind(), format!("cannot write {}: {error}", name.display()))
 }
