@@ -9,6 +9,7 @@ mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
 mod fetch;
+mod jobs;
 mod load;
 mod outputs;
 mod pictures;

@@ -92,6 +92,24 @@ fn the_format_follows_the_extension() {
 }
 
 #[test]
+fn a_format_can_be_named_and_a_jpeg_has_a_quality() {
+    let scratch = Scratch::new();
+    scratch.write("a.html", page(""));
+    let run =
+        |more: &[&str]| scratch.run(&[&["render", "a.html", "--size=120x120"], more].concat());
+    let [low, usual, high] = ["--quality=1", "--quality=90", "--quality=100"]
+        .map(|quality| run(&["-o-", "--format=jpeg", quality]).0.stdout);
+    assert!(low.starts_with(b"\xff\xd8") && low.len() < usual.len() && usual.len() < high.len());
+    run(&["-o-", "--format=jpg"]).prints(usual);
+    run(&["-oout/", "--format=webp"]).prints("a.html\tout/a.webp\n");
+    run(&["-oa.png", "--format=webp"]).fails_with(2, "the output's extension");
+    run(&["-oa.jpg", "--quality=101"]).fails_with(2, "from 1 to 100");
+    for output in ["-oa.png", "-oout/"] {
+        run(&[output, "--quality=50"]).fails_with(2, "only JPEG has a quality");
+    }
+}
+
+#[test]
 fn headers_go_to_the_named_origin_alone_and_only_at_its_own_request() {
     let (own, other) = (Site::on(1), Site::on(2));
     let back = other.at("/back", Reply::redirect(&own.at("/returned", Reply::css(""))));

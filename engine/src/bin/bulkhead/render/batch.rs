@@ -1,71 +1,53 @@
 //! Renders many inputs into a directory, several at once. One failure does not stop the rest.
 
-use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::thread;
 
 use parking_lot::Mutex;
 
-use super::input::{BadLine, Inputs};
-use super::{Input, Renderer, Summary, print_json};
+use super::Renderer;
+use super::directory::Directory;
+use super::job::Entry;
+use super::summary::Outcome;
 use crate::Failure;
-use crate::output::{FileId, Output};
 use crate::streams::Stream::{Stderr, Stdout};
 
 /// Goes back to the start of a terminal's line, and empties it.
 const ERASE: &str = "\r\x1b[K";
 
-pub(super) fn create_directory(path: &Path) -> Result<(), Failure> {
-    if path == "-" {
-        return Err("several pictures cannot go to stdout; give -o a directory".into());
-    }
-    fs::create_dir_all(path).map_err(|error| {
-        format!(
-            "with several inputs -o is a directory, and {} cannot be one: {error}",
-            path.display()
-        )
-        .into()
-    })
+/// The jobs that have not been started.
+struct Queue<E> {
+    entries: E,
+    directory: Directory,
 }
 
-/// A finished input: its text for display, its picture's path, and the outcome.
-type Done = (String, PathBuf, Result<Summary, String>);
-
-/// The inputs that have not been started.
-struct Queue {
-    inputs: Inputs,
-    names: Names,
-    /// The files that no picture may replace.
-    read: HashSet<FileId>,
-}
-
-/// Renders the next input, unless there are no more.
-fn work(renderer: &Renderer<'_>, queue: &Mutex<Queue>) -> Option<Done> {
+/// Renders the next job, unless there are no more.
+fn work(
+    renderer: &Renderer<'_>,
+    queue: &Mutex<Queue<impl Iterator<Item = Entry>>>,
+) -> Option<Outcome> {
     let mut queue = queue.lock();
-    let input = match queue.inputs.next()? {
-        Ok(input) => input,
-        Err(BadLine { text, reason }) => return Some((text, PathBuf::new(), Err(reason))),
-    };
-    queue.read.extend(input.file_id());
-    let path = renderer.arguments.output.join(queue.names.give(&input));
-    let output = Output::prepare(&path, &queue.read).map_err(Failure::from);
+    let Entry { label, job } = queue.entries.next()?;
+    let placed = job.map_err(Failure::from).and_then(|job| {
+        let place = queue.directory.place(&job, label.id.as_deref())?;
+        Ok((job, place))
+    });
     drop(queue);
-    let outcome = output.and_then(|output| renderer.render_one(&input, output));
-    Some((input.to_string(), path, outcome.map_err(|error| error.to_string())))
+    let result = placed
+        .and_then(|(job, (output, _claim))| renderer.render_one(&job.input, &job.settings, output));
+    Some(Outcome::new(label, result))
 }
 
-/// Renders all inputs, and prints each with its picture's path on stdout once the picture is
-/// written. No file in `read` is replaced.
+/// Renders all jobs, and prints each input with its picture's path on stdout once the picture is
+/// written.
 pub(super) fn run(
     renderer: &Renderer<'_>,
-    inputs: Inputs,
-    read: HashSet<FileId>,
+    entries: impl Iterator<Item = Entry> + Send,
+    directory: Directory,
 ) -> Result<(), Failure> {
-    let total = inputs.size_hint().1;
-    let queue =
-        &Mutex::new(Queue { inputs: Box::new(inputs.fuse()), names: Names::default(), read });
+    let total = entries.size_hint().1;
+    let queue = &Mutex::new(Queue { entries: entries.fuse(), directory });
     let (mut terminal, mut done, mut failures) =
         (io::stderr().is_terminal().then_some(Stderr), 0, 0);
     let of_total = total.map(|total| format!(" of {total}")).unwrap_or_default();
@@ -83,7 +65,7 @@ pub(super) fn run(
         for outcome in outcomes {
             show("");
             done += 1;
-            failures += usize::from(!tell(renderer, outcome));
+            failures += usize::from(!tell(renderer, &outcome));
             show(&format!("{done}{of_total} done"));
         }
         show("");
@@ -96,54 +78,19 @@ pub(super) fn run(
 
 /// Prints one input's outcome, and returns whether it succeeded. An input whose line on stdout is
 /// lost has failed, since whoever reads those lines never learns of it.
-fn tell(renderer: &Renderer<'_>, (input, path, outcome): Done) -> bool {
-    let outcome = outcome.as_ref().map_err(String::as_str);
-    let printed = match outcome {
-        _ if renderer.arguments.json => print_json(&input, &path, outcome),
-        Ok(_) => writeln!(Stdout, "{input}\t{}", path.display()),
+fn tell(renderer: &Renderer<'_>, outcome: &Outcome) -> bool {
+    let (input, result) = (&outcome.label.input, outcome.result.as_ref().map_err(String::as_str));
+    let printed = match result {
+        _ if renderer.arguments.json => outcome.print_json(),
+        Ok(summary) => writeln!(Stdout, "{input}\t{}", summary.output.display()),
         Err(_) => Ok(()),
     };
-    let fault = outcome.map_or_else(Some, |it| it.fault().filter(|_| renderer.arguments.fail));
+    let fault = result.map_or_else(Some, |it| it.fault().filter(|_| renderer.arguments.fail));
     let lost = printed.err().map(|error| error.to_string());
     let faults = Vec::from_iter(fault.into_iter().chain(lost.as_deref()));
-    let lines = outcome.into_iter().flat_map(|summary| summary.lines.clone());
+    let lines = result.into_iter().flat_map(|summary| summary.lines.clone());
     for line in lines.chain(faults.iter().map(|fault| format!("failed: {fault}"))) {
         let _ = writeln!(Stderr, "{input}: {line}");
     }
     faults.is_empty()
-}
-
-/// The file stems used so far. They are unique even on a file system that ignores case.
-#[derive(Default)]
-struct Names(HashSet<String>);
-
-impl Names {
-    fn give(&mut self, input: &Input) -> String {
-        let (mut stem, number) = (input.stem(), self.0.len() + 1);
-        while !self.0.insert(stem.to_lowercase()) {
-            stem = format!("{stem}-{number}");
-        }
-        stem + ".png"
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_input_gets_a_plain_name_of_its_own() {
-        let inputs = [
-            "a/Index.html",
-            "b/index.html",
-            "index-2",
-            "http://me:pw@a.example/x/../y/z?q",
-            "..",
-            ".x",
-        ];
-        let inputs = inputs.map(|input| Input::parse(input.into()).unwrap());
-        let expected = ["Index", "index-2", "index-2-3", "a.example-y-z", "page", "x"];
-        let mut names = Names::default();
-        assert_eq!(inputs.map(|it| names.give(&it)), expected.map(|it| format!("{it}.png")));
-    }
 }

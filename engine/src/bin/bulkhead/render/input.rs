@@ -1,11 +1,9 @@
 //! One input of `bulkhead render`, and the name of its picture.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fmt, thread};
 
@@ -24,6 +22,7 @@ pub(crate) enum Input {
     Url(WebUrl),
     File(PathBuf),
     Stdin,
+    Html(Arc<[u8]>),
 }
 
 impl Input {
@@ -39,9 +38,17 @@ impl Input {
         local.map_or_else(|| text.parse().map(Self::Url), |path| Ok(Self::File(path)))
     }
 
+    /// As [`parse`](Self::parse), for an input that a list names.
+    pub(super) fn parse_listed(input: OsString) -> Result<Self, String> {
+        match Self::parse(input) {
+            Ok(Self::Stdin) => Err("a list cannot name stdin".to_owned()),
+            parsed => parsed.map_err(|error| error.to_string()),
+        }
+    }
+
     pub(super) fn file_id(&self) -> Option<FileId> {
         match self {
-            Self::Url(_) => None,
+            Self::Url(_) | Self::Html(_) => None,
             Self::File(path) => FileId::of_input(path),
             Self::Stdin => FileId::of_input("-".as_ref()),
         }
@@ -51,6 +58,7 @@ impl Input {
         Ok(match self {
             Self::Url(url) => Source::Url(url.clone()),
             Self::File(path) => Source::File(path.clone()),
+            Self::Html(html) => Source::Html(html.clone()),
             Self::Stdin => {
                 let (sender, read) = mpsc::channel();
                 thread::spawn(move || {
@@ -71,6 +79,7 @@ impl Input {
             Self::Url(url) => format!("{}{}", url.host(), url.path()),
             Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into(),
             Self::Stdin => "stdin".to_owned(),
+            Self::Html(_) => "html".to_owned(),
         };
         let words = name.split(|c: char| !c.is_alphanumeric() && !"._".contains(c));
         let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("-");
@@ -85,46 +94,7 @@ impl fmt::Display for Input {
             Self::Url(url) => url.without_credentials().fmt(f),
             Self::File(path) => Untrusted::from(path.display().to_string()).fmt(f),
             Self::Stdin => f.write_str("-"),
+            Self::Html(_) => f.write_str("html"),
         }
     }
-}
-
-/// Inputs as they arrive.
-pub(super) type Inputs = Box<dyn Iterator<Item = Result<Input, BadLine>> + Send>;
-
-/// A line of a list that names no input.
-pub(super) struct BadLine {
-    pub text: String,
-    pub reason: String,
-}
-
-/// Reads one input from each line that is not blank. `-` is stdin.
-pub(super) fn read_list(path: &Path) -> Result<Inputs, Failure> {
-    let name = path.display().to_string();
-    let list: Box<dyn Read + Send> = match path == "-" {
-        true => Box::new(io::stdin()),
-        false => {
-            Box::new(File::open(path).map_err(|error| format!("cannot read {name}: {error}"))?)
-        }
-    };
-    let mut has_failed = false;
-    let lines = BufReader::new(list).split(b'\n');
-    let lines = lines.take_while(move |line| !std::mem::replace(&mut has_failed, line.is_err()));
-    Ok(Box::new(lines.filter_map(move |line| match line {
-        Ok(line) => parse_line(&line),
-        Err(error) => Some(Err(BadLine { text: name.clone(), reason: error.to_string() })),
-    })))
-}
-
-fn parse_line(line: &[u8]) -> Option<Result<Input, BadLine>> {
-    // Windows tools start a text file with a byte order mark.
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    let outcome = match Input::parse(OsStr::from_bytes(line).into()) {
-        _ if line.is_empty() => return None,
-        _ if line.contains(&0) => Err("it has a zero byte; save the list as UTF-8".to_owned()),
-        Ok(Input::Stdin) => Err("a list cannot name stdin".to_owned()),
-        parsed => parsed.map_err(|error| error.to_string()),
-    };
-    let text = || Untrusted::from(String::from_utf8_lossy(line).into_owned()).to_string();
-    Some(outcome.map_err(|reason| BadLine { text: text(), reason }))
 }

@@ -2,33 +2,45 @@
 
 mod arguments;
 mod batch;
+mod directory;
+mod flags;
+mod format;
 mod input;
+mod job;
+mod list;
+mod names;
+mod page;
+mod settings;
 mod summary;
 
 use std::collections::HashSet;
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use std::time::Duration;
 
-use engine::http::HeaderMap;
-use engine::{Engine, PageOptions};
+use engine::http::header::ACCEPT_LANGUAGE;
+use engine::{Config, Engine, Locale, PageOptions, Zone};
 
 pub(crate) use self::arguments::Arguments;
+use self::directory::Directory;
 use self::input::Input;
-use self::summary::{Summary, print_json};
+use self::job::{Entry, Label};
+use self::list::List;
+use self::settings::Settings;
+use self::summary::{Outcome, Summary};
 use crate::Failure;
 use crate::arguments::Common;
 use crate::output::{FileId, Output};
 use crate::streams::Stream::Stderr;
 
-/// Renders inputs, all with the same options.
+/// Renders inputs, all in one engine.
 struct Renderer<'a> {
     arguments: &'a Arguments,
     engine: Engine,
-    options: PageOptions,
-    headers: HeaderMap,
-    timeout: Duration,
+    /// The language that the engine asks servers for.
+    language: Option<Locale>,
+    /// The zone of a page that names none. Without one, such a page shares nothing.
+    default_zone: Option<Zone>,
     /// The most bytes of HTML to read from stdin.
     max_stdin: u64,
     /// How many pages are rendered at once.
@@ -36,25 +48,30 @@ struct Renderer<'a> {
 }
 
 pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> {
-    let Arguments { inputs, list, output, .. } = &arguments;
+    let Arguments { inputs, list, output, flags, .. } = &arguments;
+    let config = common.config()?;
     let mut read =
         HashSet::from_iter(inputs.iter().filter_map(Input::file_id).chain(common.inputs()));
     read.extend(list.as_deref().and_then(FileId::of_input));
     let Some(input) = arguments.lone_input() else {
-        let inputs = match list {
-            Some(list) => input::read_list(list)?,
-            None => Box::new(inputs.clone().into_iter().map(Ok)),
+        let list = list.as_deref().map(|list| List::open(list, flags, config.bounds.download));
+        let list = list.transpose()?;
+        let directory = Directory::create(output, read, config.profile.clone())?;
+        let renderer = Renderer::start(&arguments, common, config, Some(output))?;
+        let plain = |input: &Input| Entry::plain(input.clone(), flags);
+        return match list {
+            Some(list) => batch::run(&renderer, list, directory),
+            None => batch::run(&renderer, inputs.iter().map(plain), directory),
         };
-        batch::create_directory(output)?;
-        return batch::run(&Renderer::start(&arguments, common, Some(output))?, inputs, read);
     };
-    let file = Output::prepare(output, &read)?;
-    let outcome = Renderer::start(&arguments, common, file.directory())?.render_one(input, file);
-    let outcome = outcome.map_err(|error| error.to_string());
+    let (settings, file) = (arguments.settings()?, Output::prepare(output, &read)?);
+    let renderer = Renderer::start(&arguments, common, config, file.directory())?;
+    let outcome = Outcome::new(Label::new(input), renderer.render_one(input, &settings, file));
+    drop(renderer);
     if arguments.json {
-        print_json(&input.to_string(), output, outcome.as_ref().map_err(String::as_str))?;
+        outcome.print_json()?;
     }
-    let summary = outcome?;
+    let summary = outcome.result?;
     summary.lines.iter().try_for_each(|line| writeln!(Stderr, "{line}"))?;
     summary.fault().filter(|_| arguments.fail).map_or(Ok(()), |fault| Err(fault.into()))
 }
@@ -63,32 +80,51 @@ impl<'a> Renderer<'a> {
     fn start(
         arguments: &'a Arguments,
         common: &Common,
+        mut config: Config,
         writable: Option<&Path>,
     ) -> Result<Self, Failure> {
-        let (options, headers) = (arguments.page_options(common), arguments.headers()?);
-        let mut config = common.config()?;
-        config.net.language.clone_from(&arguments.locale);
+        let language = arguments.flags.parse()?.page.locale;
+        config.net.language.clone_from(&language);
+        let default_zone = config.profile.as_ref().map(|_| Zone::default());
         let bounds = &mut config.bounds;
         bounds.renders = arguments.jobs.map_or(bounds.renders, NonZeroUsize::get);
         bounds.renderers = bounds.renderers.max(bounds.renders);
         bounds.memory =
             arguments.max_memory.map_or(bounds.memory, |mib| u64::from(mib.get()) << 20);
-        let (timeout, max_stdin, jobs) = (common.timeout, bounds.download + 1, bounds.renders);
+        let (max_stdin, jobs) = (bounds.download + 1, bounds.renders);
         let engine = common.start_engine(config, writable)?.0;
-        Ok(Self { arguments, engine, options, headers, timeout, max_stdin, jobs })
+        Ok(Self { arguments, engine, language, default_zone, max_stdin, jobs })
     }
 
     /// Renders one input, and writes its picture to `output`.
-    fn render_one(&self, input: &Input, output: Output) -> Result<Summary, Failure> {
-        let source = input.source(self.max_stdin, self.timeout)?;
-        let options = match input {
-            Input::Url(url) => self.options.clone().headers(url.origin(), self.headers.clone()),
-            Input::File(_) | Input::Stdin => self.options.clone(),
-        };
-        let rendered = self.engine.render(source, options).wait()?;
-        let (bytes, mut file) = (rendered.picture.encode(self.arguments.format())?, output.open()?);
+    fn render_one(
+        &self,
+        input: &Input,
+        settings: &Settings,
+        output: Output,
+    ) -> Result<Summary, Failure> {
+        let source = input.source(self.max_stdin, settings.timeout)?;
+        let options = self.options(input, settings)?;
+        let (bytes, rendered) =
+            settings.format().render(&self.engine, source, options, &settings.page)?;
+        let (path, mut file) = (output.path().to_owned(), output.open()?);
         file.write_all(&bytes)?;
         file.finish()?;
-        Ok(Summary::of(rendered, self.arguments, self.timeout))
+        Ok(Summary::of(rendered, settings, path))
+    }
+
+    fn options(&self, input: &Input, settings: &Settings) -> Result<PageOptions, Failure> {
+        let Settings { page, timeout, zone } = settings;
+        let mut options = page.options().timeout(*timeout);
+        if let Some(zone) = zone.as_ref().or(self.default_zone.as_ref()) {
+            options = options.zone(zone.clone());
+        }
+        let Input::Url(url) = input else { return Ok(options) };
+        let mut headers = page.headers()?;
+        if page.locale != self.language {
+            let languages = page.locale.clone().unwrap_or_default().accept_language();
+            headers.try_entry(ACCEPT_LANGUAGE)?.or_try_insert(languages.try_into()?)?;
+        }
+        Ok(options.headers(url.origin(), headers))
     }
 }

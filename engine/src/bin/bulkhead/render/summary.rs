@@ -1,17 +1,28 @@
 //! The outcome of one input, as text for people and as JSON.
 
 use std::io::{self, Write};
-use std::path::Path;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use engine::{Location, PageState, Progress, Rendered};
-use serde_json::json;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use super::Arguments;
+use super::job::Label;
+use super::settings::Settings;
+use crate::Failure;
 use crate::streams::Stream::Stdout;
+
+/// What became of one input.
+pub(super) struct Outcome {
+    pub label: Label,
+    /// The error says why there is no picture.
+    pub result: Result<Summary, String>,
+}
 
 /// A render's result, without its pixels.
 pub(super) struct Summary {
+    pub output: PathBuf,
     location: Location,
     page: PageState,
     /// What the user should read beside the picture.
@@ -20,11 +31,12 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(rendered: Rendered, arguments: &Arguments, timeout: Duration) -> Self {
+    pub(super) fn of(rendered: Rendered, settings: &Settings, output: PathBuf) -> Self {
+        let timeout = settings.timeout;
         let is_complete = rendered.is_complete();
         let Rendered { picture, location, page, reports, is_cut_off, .. } = rendered;
         let (size, is_plain) =
-            (picture.size(), arguments.full_page && arguments.scale.get() == 1.0);
+            (picture.size(), settings.page.full_page && settings.page.scale.get() == 1.0);
         let status = location.status.filter(|status| !status.is_success());
         let warnings = [
             status.map(|status| format!("the server answered {status}")),
@@ -38,7 +50,7 @@ impl Summary {
         ];
         let warnings = warnings.into_iter().flatten().map(|warning| format!("warning: {warning}"));
         let lines = reports.iter().map(ToString::to_string).chain(warnings).collect();
-        Self { location, page, lines, is_complete }
+        Self { output, location, page, lines, is_complete }
     }
 
     /// Why `--fail` treats this render as a failure, if it does.
@@ -50,34 +62,49 @@ impl Summary {
     }
 }
 
-/// Writes one line to stdout. It is ASCII, so that no page's text can act on a terminal.
-pub(super) fn print_json(
-    input: &str,
-    path: &Path,
-    outcome: Result<&Summary, &str>,
-) -> io::Result<()> {
-    let record = match outcome {
-        Err(error) => json!({ "input": input, "complete": false, "error": error }),
-        Ok(Summary { location, page, lines, is_complete }) => {
-            let meta = page.meta.iter();
-            let meta = meta.map(
-                |(name, content)| json!({ "name": name.as_raw(), "content": content.as_raw() }),
-            );
-            json!({
-                "input": input,
-                "url": location.url.as_str(),
-                "status": location.status.map(|status| status.as_u16()),
-                "title": page.title.as_raw(),
-                "meta": Vec::from_iter(meta),
-                "output": path.to_string_lossy(),
-                "reports": lines,
-                "complete": is_complete,
-            })
-        }
-    };
-    let escape = |unit: u16| match u8::try_from(unit) {
-        Ok(ascii @ ..0x7f) => char::from(ascii).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    writeln!(Stdout, "{}", String::from_iter(record.to_string().encode_utf16().map(escape)))
+#[derive(Serialize)]
+struct Record<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    #[serde(flatten)]
+    facts: Value,
+}
+
+impl Outcome {
+    pub(super) fn new(label: Label, result: Result<Summary, Failure>) -> Self {
+        Self { label, result: result.map_err(|error| error.to_string()) }
+    }
+
+    /// Writes one line to stdout. It is printable ASCII, so that no page's text can act on a
+    /// terminal.
+    pub(super) fn print_json(&self) -> io::Result<()> {
+        let Label { input, id } = &self.label;
+        let facts = match &self.result {
+            Err(error) => json!({ "input": input, "complete": false, "error": error }),
+            Ok(Summary { output, location, page, lines, is_complete }) => {
+                let meta = page.meta.iter();
+                let meta = meta.map(
+                    |(name, content)| json!({ "name": name.as_raw(), "content": content.as_raw() }),
+                );
+                json!({
+                    "input": input,
+                    "url": location.url.as_str(),
+                    "status": location.status.map(|status| status.as_u16()),
+                    "title": page.title.as_raw(),
+                    "meta": Vec::from_iter(meta),
+                    "output": output.to_string_lossy(),
+                    "reports": lines,
+                    "complete": is_complete,
+                })
+            }
+        };
+        let record = serde_json::to_string(&Record { id: id.as_deref(), facts })?;
+        let escape = |unit: u16| match u8::try_from(unit) {
+            // JSON has these only as white space, here between the parts of an id.
+            Ok(..b' ') => " ".to_owned(),
+            Ok(ascii @ ..0x7f) => char::from(ascii).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        };
+        writeln!(Stdout, "{}", String::from_iter(record.encode_utf16().map(escape)))
+    }
 }

@@ -1,0 +1,56 @@
+//! How one input is rendered, and the rules between its options that clap cannot check.
+
+use std::path::Path;
+use std::time::Duration;
+
+use engine::{Size, Zone};
+
+use super::flags::Flags;
+use super::format::Format;
+use super::page::Page;
+
+pub(super) struct Settings {
+    pub page: Page,
+    pub timeout: Duration,
+    pub zone: Option<Zone>,
+}
+
+impl Settings {
+    /// `output` is the picture's file, if the user named it.
+    pub(super) fn new(flags: &Flags, output: Option<&Path>) -> Result<Self, String> {
+        Self::of_job(&Flags::default(), flags.clone(), output)
+    }
+
+    /// Lays a job's `own` flags over the `defaults`. A default that does not fit the job's format is
+    /// left out, where a flag of its own would be an error.
+    pub(super) fn of_job(
+        defaults: &Flags,
+        own: Flags,
+        output: Option<&Path>,
+    ) -> Result<Self, String> {
+        let (has_format, has_quality) = (own.has("format"), own.has("quality"));
+        let mut settings = own.over(defaults).parse()?;
+        if let Some(format) = output.map(Format::of_path).transpose()?.flatten() {
+            if has_format && settings.format() != format {
+                return Err("the format is not the one that the output's extension names".into());
+            }
+            settings.page.format = Some(format);
+        }
+        let (page, is_jpeg) = (&settings.page, settings.format() == Format::Jpeg);
+        let scaled = |side| (side as f32 * page.scale.get()).round().max(1.0) as u32;
+        let problem = if has_quality && !is_jpeg {
+            "only JPEG has a quality; name a .jpg file, or give the format as jpeg"
+        } else if page.transparent && is_jpeg {
+            "JPEG has no transparency; name a .png or .webp file"
+        } else if Size::new(scaled(page.size.width()), scaled(page.size.height())).is_err() {
+            "--size times --scale is over the limit of 32767 pixels a side or 33 million in all"
+        } else {
+            return Ok(settings);
+        };
+        Err(problem.into())
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.page.format.unwrap_or_default()
+    }
+}
