@@ -56,7 +56,7 @@ impl Engine {
     /// # Errors
     ///
     /// - [`Error::Cookie`] if the cookie breaks a rule, or cannot be stored.
-    /// - [`Error::Settings`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
+    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
     ///   cookie vault cannot start.
     /// - [`Error::Crashed`] or [`Error::Link`] if one of those fails, or does not answer in 20 s.
     /// - [`Error::ShutDown`] if the engine has shut down.

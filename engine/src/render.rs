@@ -122,7 +122,7 @@ impl<T> Render<T> {
     ///   the [`Bounds`](crate::Bounds).
     /// - [`Error::Crashed`], [`Error::Hung`], [`Error::Misbehaved`] or [`Error::Link`] if the
     ///   renderer or a service fails.
-    /// - [`Error::Settings`], [`Error::Profile`], [`Error::Spawn`] or [`Error::Io`] if one cannot
+    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`], [`Error::Spawn`] or [`Error::Io`] if one cannot
     ///   start.
     /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn wait(self) -> Result<T, Error> {

@@ -66,7 +66,7 @@ impl Arguments {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Render pages to PNG, JPEG or WebP
+    /// Render pages to PNG, JPEG, WebP or PDF
     Render(render::Arguments),
     /// Fetch a URL, following redirects, and write its body
     Fetch(fetch::Arguments),

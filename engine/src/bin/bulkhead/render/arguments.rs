@@ -19,7 +19,7 @@ pub(crate) struct Arguments {
     /// Read inputs from this file, one a line, and answer each as it arrives; - is stdin. A line may be a JSON job
     #[arg(long, value_name = "FILE", conflicts_with = "inputs")]
     pub list: Option<PathBuf>,
-    /// Where to write the picture: JPEG for .jpg, WebP for .webp, else --format; - is stdout. With several inputs, a directory
+    /// Where to write the picture: JPEG for .jpg, WebP for .webp, PDF for .pdf, else --format; - is stdout. With several inputs, a directory
     #[arg(short, long, value_name = "PATH")]
     pub output: PathBuf,
     #[command(flatten)]

@@ -4,9 +4,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::ValueEnum;
-use engine::{Engine, Error, PageOptions, Rendered, Source};
+use engine::{Engine, Error, PageOptions, Source};
 
-use super::page::Page;
+use super::settings::Settings;
+use super::summary::Summary;
 
 /// Extensions that promise a kind of picture which the command cannot write.
 const UNWRITTEN: [&str; 9] = ["avif", "bmp", "gif", "heic", "ico", "jxl", "svg", "tif", "tiff"];
@@ -18,6 +19,7 @@ pub(super) enum Format {
     #[value(alias = "jpg")]
     Jpeg,
     Webp,
+    Pdf,
 }
 
 impl Format {
@@ -25,9 +27,8 @@ impl Format {
     pub(super) fn of_path(path: &Path) -> Result<Option<Self>, &'static str> {
         let extension = path.extension().unwrap_or_default().as_bytes();
         match &*String::from_utf8_lossy(extension).to_ascii_lowercase() {
-            "pdf" => Err("there is no PDF output; name a .png, .jpg or .webp file"),
             extension if UNWRITTEN.contains(&extension) => {
-                Err("there is no output in that format; name a .png, .jpg or .webp file")
+                Err("there is no output in that format; name a .png, .jpg, .webp or .pdf file")
             }
             extension => Ok(Self::from_str(extension, false).ok()),
         }
@@ -38,24 +39,31 @@ impl Format {
             Self::Png => "png",
             Self::Jpeg => "jpg",
             Self::Webp => "webp",
+            Self::Pdf => "pdf",
         }
     }
+}
 
-    /// Renders a page, and returns the bytes of its file too.
-    pub(super) fn render(
-        self,
-        engine: &Engine,
-        source: Source,
-        options: PageOptions,
-        page: &Page,
-    ) -> Result<(Vec<u8>, Rendered), Error> {
-        let rendered = engine.render(source, options).wait()?;
-        let bytes = match (self, page.quality) {
-            (Self::Png, _) => rendered.picture.encode(engine::Format::Png),
-            (Self::Jpeg, None) => rendered.picture.encode(engine::Format::Jpeg),
-            (Self::Jpeg, Some(quality)) => rendered.picture.to_jpeg(quality),
-            (Self::Webp, _) => rendered.picture.encode(engine::Format::WebP),
-        };
-        Ok((bytes?, rendered))
-    }
+/// Renders a page, and returns the bytes of its file.
+pub(super) fn render(
+    engine: &Engine,
+    source: Source,
+    options: PageOptions,
+    settings: &Settings,
+) -> Result<(Vec<u8>, Summary), Error> {
+    let format = match settings.format() {
+        Format::Png => engine::Format::Png,
+        Format::Jpeg => engine::Format::Jpeg,
+        Format::Webp => engine::Format::WebP,
+        Format::Pdf => {
+            let mut printed = engine.print(source, options).wait()?;
+            return Ok((std::mem::take(&mut printed.pdf), Summary::of_pdf(printed, settings)));
+        }
+    };
+    let rendered = engine.render(source, options).wait()?;
+    let bytes = match (format, settings.page.quality) {
+        (engine::Format::Jpeg, Some(quality)) => rendered.picture.to_jpeg(quality)?,
+        _ => rendered.picture.encode(format)?,
+    };
+    Ok((bytes, Summary::of_picture(rendered, settings)))
 }

@@ -105,12 +105,12 @@ impl<'a> Renderer<'a> {
     ) -> Result<Summary, Failure> {
         let source = input.source(self.max_stdin, settings.timeout)?;
         let options = self.options(input, settings)?;
-        let (bytes, rendered) =
-            settings.format().render(&self.engine, source, options, &settings.page)?;
-        let (path, mut file) = (output.path().to_owned(), output.open()?);
+        let (bytes, mut summary) = format::render(&self.engine, source, options, settings)?;
+        summary.output = output.path().to_owned();
+        let mut file = output.open()?;
         file.write_all(&bytes)?;
         file.finish()?;
-        Ok(Summary::of(rendered, settings, path))
+        Ok(summary)
     }
 
     fn options(&self, input: &Input, settings: &Settings) -> Result<PageOptions, Failure> {

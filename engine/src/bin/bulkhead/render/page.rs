@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use engine::http::{HeaderMap, HeaderName, HeaderValue};
-use engine::{Locale, PageOptions, Scale, Size, TimeZone};
+use engine::{Locale, PageOptions, Paper, Scale, Size, TimeZone};
 
 use super::format::Format;
 use crate::Failure;
@@ -62,6 +62,9 @@ pub(super) struct Page {
     /// The quality of a JPEG, from 1 to 100 [default: 90]
     #[arg(long, value_name = "N", value_parser = quality)]
     pub quality: Option<u8>,
+    /// The size of a PDF's sheets, such as letter or 'A5 landscape' [default: the page's own, or A4]
+    #[arg(long, value_name = "SIZE")]
+    paper: Option<Paper>,
 }
 
 impl Page {
@@ -92,6 +95,9 @@ impl Page {
         }
         if let Some(selector) = &self.wait_for {
             options = options.wait_for(selector);
+        }
+        if let Some(paper) = self.paper {
+            options = options.paper(paper);
         }
         self.css.iter().fold(options, PageOptions::css)
     }

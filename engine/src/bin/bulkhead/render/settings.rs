@@ -9,6 +9,9 @@ use super::flags::Flags;
 use super::format::Format;
 use super::page::Page;
 
+/// The options that would do nothing to a PDF, though their user expects something of them.
+const FOR_PICTURES: [&str; 3] = ["scale", "selector", "size"];
+
 pub(super) struct Settings {
     pub page: Page,
     pub timeout: Duration,
@@ -29,6 +32,8 @@ impl Settings {
         output: Option<&Path>,
     ) -> Result<Self, String> {
         let (has_format, has_quality) = (own.has("format"), own.has("quality"));
+        let (has_paper, for_pictures) =
+            (own.has("paper"), FOR_PICTURES.into_iter().find(|it| own.has(it)));
         let mut settings = own.over(defaults).parse()?;
         if let Some(format) = output.map(Format::of_path).transpose()?.flatten() {
             if has_format && settings.format() != format {
@@ -36,10 +41,18 @@ impl Settings {
             }
             settings.page.format = Some(format);
         }
+        let is_pdf = settings.format() == Format::Pdf;
+        if let Some(flag) = for_pictures.filter(|_| is_pdf) {
+            return Err(format!(
+                "`{flag}` is only for pictures; a PDF has the whole page, on its `paper`"
+            ));
+        }
         let (page, is_jpeg) = (&settings.page, settings.format() == Format::Jpeg);
         let scaled = |side| (side as f32 * page.scale.get()).round().max(1.0) as u32;
         let problem = if has_quality && !is_jpeg {
             "only JPEG has a quality; name a .jpg file, or give the format as jpeg"
+        } else if has_paper && !is_pdf {
+            "only PDF has a paper; name a .pdf file, or give the format as pdf"
         } else if page.transparent && is_jpeg {
             "JPEG has no transparency; name a .png or .webp file"
         } else if Size::new(scaled(page.size.width()), scaled(page.size.height())).is_err() {

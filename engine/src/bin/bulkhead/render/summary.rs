@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use engine::{Location, PageState, Progress, Rendered};
+use engine::{Location, PageState, Printed, Progress, Rendered, Report};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::job::Label;
 use super::settings::Settings;
 use crate::Failure;
+use crate::advice::describe;
 use crate::streams::Stream::Stdout;
 
 /// What became of one input.
@@ -25,32 +26,37 @@ pub(super) struct Summary {
     pub output: PathBuf,
     location: Location,
     page: PageState,
+    /// Only a PDF has any.
+    sheets: Option<u32>,
     /// What the user should read beside the picture.
     pub lines: Vec<String>,
     is_complete: bool,
 }
 
 impl Summary {
-    pub(super) fn of(rendered: Rendered, settings: &Settings, output: PathBuf) -> Self {
-        let timeout = settings.timeout;
+    pub(super) fn of_picture(rendered: Rendered, settings: &Settings) -> Self {
         let is_complete = rendered.is_complete();
         let Rendered { picture, location, page, reports, is_cut_off, .. } = rendered;
         let (size, is_plain) =
             (picture.size(), settings.page.full_page && settings.page.scale.get() == 1.0);
-        let status = location.status.filter(|status| !status.is_success());
-        let warnings = [
-            status.map(|status| format!("the server answered {status}")),
-            (page.progress != Progress::Settled).then(|| {
-                format!("the page was still loading after {timeout:?}; the picture shows what had arrived")
-            }),
-            is_cut_off.then(|| match is_plain {
-                true => format!("the page is {} pixels tall, and the picture ends at its limit of {}", page.height, size.height()),
-                false => format!("the picture ends at its limit of {size}"),
-            }),
-        ];
-        let warnings = warnings.into_iter().flatten().map(|warning| format!("warning: {warning}"));
-        let lines = reports.iter().map(ToString::to_string).chain(warnings).collect();
-        Self { output, location, page, lines, is_complete }
+        let cut = is_cut_off.then(|| match is_plain {
+            true => format!(
+                "the page is {} pixels tall, and the picture ends at its limit of {}",
+                page.height,
+                size.height()
+            ),
+            false => format!("the picture ends at its limit of {size}"),
+        });
+        let lines = lines(&reports, &location, &page, cut, settings);
+        Self { output: PathBuf::new(), location, page, sheets: None, lines, is_complete }
+    }
+
+    pub(super) fn of_pdf(printed: Printed, settings: &Settings) -> Self {
+        let is_complete = printed.is_complete();
+        let Printed { sheets, location, page, reports, is_cut_off, .. } = printed;
+        let cut = is_cut_off.then(|| format!("the PDF ends at its limit of {sheets} sheets"));
+        let lines = lines(&reports, &location, &page, cut, settings);
+        Self { output: PathBuf::new(), location, page, sheets: Some(sheets), lines, is_complete }
     }
 
     /// Why `--fail` treats this render as a failure, if it does.
@@ -60,6 +66,28 @@ impl Summary {
             _ => (!self.is_complete).then_some("the picture is incomplete"),
         }
     }
+}
+
+/// `cut` says where the file ends, if that is before the page does.
+fn lines(
+    reports: &[Report],
+    location: &Location,
+    page: &PageState,
+    cut: Option<String>,
+    settings: &Settings,
+) -> Vec<String> {
+    let (status, timeout) = (location.status.filter(|it| !it.is_success()), settings.timeout);
+    let warnings = [
+        status.map(|status| format!("the server answered {status}")),
+        (page.progress != Progress::Settled).then(|| {
+            format!(
+                "the page was still loading after {timeout:?}; the picture shows what had arrived"
+            )
+        }),
+        cut,
+    ];
+    let warnings = warnings.into_iter().flatten().map(|warning| format!("warning: {warning}"));
+    reports.iter().map(ToString::to_string).chain(warnings).collect()
 }
 
 #[derive(Serialize)]
@@ -72,7 +100,7 @@ struct Record<'a> {
 
 impl Outcome {
     pub(super) fn new(label: Label, result: Result<Summary, Failure>) -> Self {
-        Self { label, result: result.map_err(|error| error.to_string()) }
+        Self { label, result: result.map_err(|error| describe(&*error)) }
     }
 
     /// Writes one line to stdout. It is printable ASCII, so that no page's text can act on a
@@ -81,12 +109,12 @@ impl Outcome {
         let Label { input, id } = &self.label;
         let facts = match &self.result {
             Err(error) => json!({ "input": input, "complete": false, "error": error }),
-            Ok(Summary { output, location, page, lines, is_complete }) => {
+            Ok(Summary { output, location, page, sheets, lines, is_complete }) => {
                 let meta = page.meta.iter();
                 let meta = meta.map(
                     |(name, content)| json!({ "name": name.as_raw(), "content": content.as_raw() }),
                 );
-                json!({
+                let mut facts = json!({
                     "input": input,
                     "url": location.url.as_str(),
                     "status": location.status.map(|status| status.as_u16()),
@@ -95,7 +123,11 @@ impl Outcome {
                     "output": output.to_string_lossy(),
                     "reports": lines,
                     "complete": is_complete,
-                })
+                });
+                if let Some(sheets) = sheets {
+                    facts["sheets"] = json!(sheets);
+                }
+                facts
             }
         };
         let record = serde_json::to_string(&Record { id: id.as_deref(), facts })?;
