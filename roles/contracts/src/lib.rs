@@ -5,6 +5,7 @@
 mod confinement;
 mod content_type;
 mod cookies;
+pub mod display_list;
 mod fetch;
 mod geometry;
 pub mod header_syntax;
