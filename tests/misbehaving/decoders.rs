@@ -28,6 +28,7 @@ fn run(broker: decoding::Decoder) -> Outcome {
         size,
         pixels: SealedBytes::new(pixels),
         svg: None,
+        display_list: None,
     };
     match Vec::from_iter(str::from_utf8(&bytes)?.split('.'))[..] {
         ["rogue", "illegal", state, message] => {

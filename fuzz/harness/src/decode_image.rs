@@ -1,6 +1,6 @@
 //! Any bytes, to every codec and to the SVG renderer.
 
-use contracts::{Drawing, Size, SvgFace, SvgFonts, SvgText};
+use contracts::{Drawing, Scale, Size, SvgFace, SvgFonts, SvgText, display_list};
 use ipc_core::capability::SealedBytes;
 
 use crate::Reached;
@@ -12,17 +12,16 @@ const MAX_PIXELS: u32 = 1 << 23;
 pub fn decode_image(input: &[u8]) -> Reached {
     // An SVG that is drawn small takes the same paths in far less time.
     let decode = |fonts| {
-        decoder::decode(
-            input,
-            Drawing { viewport: Size::new(16, 16).ok(), fonts, ..Drawing::default() },
-        )
+        let (viewport, scale) = (Size::new(16, 16).ok(), Scale::default());
+        decoder::decode(input, Drawing { viewport, scale, print_scale: Some(scale), fonts })
     };
     let outcome = decode(None).and_then(|first| match &first.svg {
         Some(svg) if !svg.text.is_empty() => decode(Some(fonts(&svg.text))),
         _ => Ok(first),
     });
     match outcome {
-        Ok(decoder::Bitmap { natural, size, pixels, .. }) => {
+        Ok(decoder::Bitmap { natural, size, pixels, display_list: list, .. }) => {
+            assert!(display_list::read(&list.unwrap_or_default(), |_| Some(())).is_some());
             assert_eq!(pixels.len(), size.bytes());
             assert!(size.width() * size.height() <= MAX_PIXELS, "{size}");
             assert!(natural.0 > 0 && natural.1 > 0, "{natural:?}");

@@ -34,6 +34,8 @@ pub struct Bitmap {
     pub pixels: Vec<u8>,
     /// What only an SVG has.
     pub svg: Option<Svg>,
+    /// The [`display_list`](contracts::display_list) of an SVG that is printed.
+    pub display_list: Option<Vec<u8>>,
 }
 
 /// Decodes a PNG, JPEG, GIF, WebP, BMP, ICO, SVG or SVGZ, **with no sandbox**.
@@ -47,8 +49,15 @@ pub fn decode(bytes: &[u8], drawing: Drawing) -> Result<Bitmap, DecodeError> {
 fn run(broker: decoding::Decoder) -> Outcome {
     let InIdle::Decode(Encoded { bytes, drawing }, broker) = broker.recv()?;
     match decode(&bytes.map()?, drawing) {
-        Ok(Bitmap { natural, size, pixels, svg }) => {
-            broker.decoded(Image { natural, size, pixels: SealedBytes::new(&pixels), svg })?
+        Ok(Bitmap { natural, size, pixels, svg, display_list }) => {
+            let display_list = display_list.as_deref().map(SealedBytes::new);
+            broker.decoded(Image {
+                natural,
+                size,
+                pixels: SealedBytes::new(&pixels),
+                svg,
+                display_list,
+            })?
         }
         // A parser's error can quote any amount of its input.
         Err(error) => broker.broken(format!("{:.512}", error.to_string()).into())?,

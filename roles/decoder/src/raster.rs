@@ -79,7 +79,13 @@ pub(crate) fn decode(Checked(mut codec): Checked<'_>) -> Result<Bitmap, DecodeEr
     let mut image = shrink(DynamicImage::from_decoder(codec)?);
     image.apply_orientation(orientation);
     let size = image.dimensions().try_into().map_err(|_| DecodeError::TooLarge(width, height))?;
-    Ok(Bitmap { natural, size, pixels: image.into_rgba8().into_raw(), svg: None })
+    Ok(Bitmap {
+        natural,
+        size,
+        pixels: image.into_rgba8().into_raw(),
+        svg: None,
+        display_list: None,
+    })
 }
 
 /// Shrinks an image that is too large to keep. It divides the sides by a whole number, so that each

@@ -4,7 +4,8 @@ use std::io::{Cursor, Write};
 use std::sync::LazyLock;
 
 use contracts::decoding::broker::InWorking;
-use contracts::{Drawing, Family, Generic, Sides, Size, Svg, SvgFace, SvgFonts, SvgGap};
+use contracts::display_list::{self, Step};
+use contracts::{Drawing, Family, Generic, Scale, Sides, Size, Svg, SvgFace, SvgFonts, SvgGap};
 use flate2::{Compression, write::GzEncoder};
 use image::codecs::{gif::GifEncoder, jpeg::JpegEncoder};
 use image::{DynamicImage, Frame, ImageEncoder, ImageFormat, RgbImage, Rgba, RgbaImage};
@@ -51,6 +52,11 @@ fn facts(source: &str) -> Svg {
 
 /// Draws text in the face that `choose` gives each cluster: 0 is sans, and 1 monospace.
 fn lettered(source: &str, choose: fn(&str) -> u8) -> contracts::Image {
+    let fonts = Some(fonts(source, choose));
+    ask(&ZYGOTE, source.as_bytes(), Drawing { fonts, ..Drawing::default() }).unwrap()
+}
+
+fn fonts(source: &str, choose: fn(&str) -> u8) -> SvgFonts {
     let (sans, mono) = (dejavu::sans::regular(), dejavu::sans_mono::regular());
     let files = [sans, mono].concat();
     let faces = [0..sans.len(), sans.len()..files.len()].map(|file| SvgFace { file, index: 0 });
@@ -58,12 +64,41 @@ fn lettered(source: &str, choose: fn(&str) -> u8) -> contracts::Image {
         let chosen = text.clusters.iter().map(|it| choose(it)).collect();
         (text, chosen)
     });
-    let fonts = SvgFonts {
-        files: SealedBytes::new(&files),
-        faces: faces.into(),
-        choices: choices.collect(),
+    SvgFonts { files: SealedBytes::new(&files), faces: faces.into(), choices: choices.collect() }
+}
+
+/// The pixels for each CSS pixel, and the steps but for segments. `W` is monospace, and `?` has no
+/// face.
+fn printed(body: &str) -> (u32, Vec<Step>) {
+    let source = svg(40, 20, body);
+    let drawing = Drawing {
+        viewport: Size::new(40, 20).ok(),
+        print_scale: Scale::try_from(3.0).ok(),
+        fonts: Some(fonts(&source, |it| if it == "?" { u8::MAX } else { u8::from(it == "W") })),
+        ..Drawing::default()
     };
-    ask(&ZYGOTE, source.as_bytes(), Drawing { fonts: Some(fonts), ..Drawing::default() }).unwrap()
+    let (image, mut steps) = (ask(&ZYGOTE, source.as_bytes(), drawing).unwrap(), Vec::new());
+    let list = image.display_list.unwrap().map().unwrap();
+    display_list::read(&list, |step| {
+        use Step::{Close, Cubic, Line, Move, Quad};
+        let is_segment = matches!(step, Move(_) | Line(_) | Quad(_) | Cubic(_) | Close);
+        steps.extend((!is_segment).then_some(step));
+        Some(())
+    })
+    .unwrap();
+    (image.size.width() / 40, steps)
+}
+
+/// Names each step, with a run's face and text. Transparent text is in brackets.
+fn summary(steps: &[Step]) -> String {
+    let names = steps.iter().map(|step| match step {
+        Step::Text(_, run) => {
+            let text = String::from_iter(run.glyphs.iter().map(|it| &*it.text));
+            if run.colour[3] == 0 { format!("[{text}]") } else { format!("{}:{text}", run.face) }
+        }
+        other => format!("{other:?}").chars().take_while(|it| it.is_alphabetic()).collect(),
+    });
+    Vec::from_iter(names).join(" ")
 }
 
 fn decode(bytes: impl AsRef<[u8]>) -> Decoded {
@@ -326,5 +361,61 @@ fn an_svg_loads_no_file_even_where_no_sandbox_stops_it() {
     let source = svg(8, 8, &format!("<image width='8' height='8' href='{path}'/>"));
     for spawner in [&ZYGOTE, &Spawner::unsandboxed()] {
         assert_eq!(decode_with(spawner, source.as_bytes(), None).unwrap().1[(1, 1)], CLEAR);
+    }
+}
+
+#[test]
+fn an_svg_that_is_not_printed_has_no_display_list() {
+    assert!(lettered(&svg(9, 9, "<circle r='5'/>"), |_| 0).display_list.is_none());
+}
+
+#[test]
+fn a_printed_svg_is_shapes_and_glyphs_and_gets_no_more_pixels() {
+    let nested = embedding(svg(8, 8, "<circle r='5'/>"));
+    for (body, expected) in [
+        ("<circle r='5' stroke='red'/>", "Fill Stroke"),
+        ("<circle r='5' stroke='red' paint-order='stroke'/>", "Stroke Fill"),
+        ("<line x2='9' y2='9' stroke='red'/><circle r='5' visibility='hidden'/>", "Stroke"),
+        ("<circle r='5' opacity='.5'/>", "Push Fill Pop"),
+        (
+            "<clipPath id='a'><circle r='3'/></clipPath><circle r='5' clip-path='url(#a)'/>",
+            "Push Fill Pop",
+        ),
+        (&nested, "Push Fill Pop"),
+        ("<text y='15'>fit Wa<tspan visibility='hidden'>b</tspan></text>", "0:fit  1:W 0:a"),
+        ("<text y='15' text-decoration='underline line-through'>a</text>", "Fill 0:a Fill"),
+        ("<text y='15' stroke='red'>a</text>", "Fill Stroke [a]"),
+        ("<text y='15'>a?</text>", "Fill Fill [a]"),
+    ] {
+        let (scale, steps) = printed(body);
+        assert_eq!((scale, &*summary(&steps)), (1, expected), "{body}");
+    }
+}
+
+#[test]
+fn what_a_display_list_cannot_hold_is_printed_as_more_pixels_with_unseen_text() {
+    let defs = "<mask id='mask'><circle r='5' fill='white'/></mask>\
+        <pattern id='pattern' width='1' height='1'><circle r='5'/></pattern>\
+        <clipPath id='union'><circle r='5'/><circle r='5' cx='2'/></clipPath>\
+        <linearGradient id='light' color-interpolation='linearRGB'>\
+        <stop/><stop offset='1'/></linearGradient>";
+    let attributes = [
+        "filter='blur(1)'",
+        "mask='url(#mask)'",
+        "fill='url(#pattern)'",
+        "fill='url(#light)'",
+        "clip-path='url(#union)'",
+        "style='mix-blend-mode:multiply'",
+        "stroke='red' stroke-dasharray='.00001'",
+        "transform='translate(1e8)'",
+    ];
+    let others = [
+        embedding(encode(&flag(8, 8), ImageFormat::Png)),
+        "<g opacity='.9'>".repeat(99) + "<circle r='5'/>" + &"</g>".repeat(99),
+        format!("<path id='a' d='M99 0{}'/>", "h1v1".repeat(999)) + &"<use href='#a'/>".repeat(250),
+    ];
+    for body in attributes.map(|it| format!("<circle r='9' {it}/>")).into_iter().chain(others) {
+        let (scale, steps) = printed(&format!("{defs}{body}<text y='15'>ab</text>"));
+        assert_eq!((scale, &*summary(&steps)), (3, "Pixels [ab]"), "{body:.99}");
     }
 }

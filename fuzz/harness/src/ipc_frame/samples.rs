@@ -48,6 +48,7 @@ pub(super) fn image() -> Image {
         size: Size::new(1, 1).unwrap(),
         pixels: sealed(),
         svg: Some(Svg::default()),
+        display_list: None,
     }
 }
 

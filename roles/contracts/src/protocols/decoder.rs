@@ -41,6 +41,8 @@ pub struct Drawing {
     pub viewport: Option<Size>,
     /// The pixels for each CSS pixel of `viewport`.
     pub scale: Scale,
+    /// Asks for [`Image::display_list`], and replaces `scale` if that cannot hold the whole SVG.
+    pub print_scale: Option<Scale>,
     /// Without them, an SVG that has text is left blank, and asks for them in [`Svg::text`].
     pub fonts: Option<SvgFonts>,
 }
@@ -56,4 +58,6 @@ pub struct Image {
     pub pixels: SealedBytes,
     /// What only an SVG has.
     pub svg: Option<Svg>,
+    /// The [`display_list`](crate::display_list) of an SVG that is printed.
+    pub display_list: Option<SealedBytes>,
 }

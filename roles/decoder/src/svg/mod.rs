@@ -2,7 +2,9 @@
 
 mod fonts;
 mod gaps;
+mod glyphs;
 mod runs;
+mod shapes;
 mod text;
 mod viewport;
 
@@ -48,7 +50,7 @@ const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 type Edit = (Range<usize>, String);
 
 pub(crate) fn decode(bytes: &[u8], drawing: Drawing) -> Result<Bitmap, DecodeError> {
-    let Drawing { viewport, scale, fonts } = drawing;
+    let Drawing { viewport, scale, print_scale, fonts } = drawing;
     let has_fonts = fonts.is_some();
     let reader = Reader {
         faces: fonts.map(Faces::map).transpose().map_err(DecodeError::Fonts)?.unwrap_or_default(),
@@ -58,6 +60,13 @@ pub(crate) fn decode(bytes: &[u8], drawing: Drawing) -> Result<Bitmap, DecodeErr
     let Parsed { tree, sides, language, mut gaps } = reader.parse(bytes, Place::Outer(viewport))?;
     let (width, height) = (tree.size().width(), tree.size().height());
     let wanted = if has_fonts { Vec::new() } else { text::wanted(&tree) };
+    let (display_list, scale) = match print_scale.filter(|_| wanted.is_empty()) {
+        Some(print_scale) => match shapes::whole(&tree) {
+            Some(list) => (Some(list), scale),
+            None => (Some(shapes::text_alone(&tree)), print_scale),
+        },
+        None => (None, scale),
+    };
     let size = match viewport {
         _ if !wanted.is_empty() => canvas(1.0, 1.0, 1.0),
         Some(it) => canvas(it.width() as f32, it.height() as f32, scale.get()),
@@ -82,6 +91,7 @@ pub(crate) fn decode(bytes: &[u8], drawing: Drawing) -> Result<Bitmap, DecodeErr
         size,
         pixels: pixmap.take_demultiplied(),
         svg: Some(Svg { sides, text: wanted, language, gaps: gaps.into_iter().collect() }),
+        display_list,
     })
 }
 

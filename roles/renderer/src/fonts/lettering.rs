@@ -1,11 +1,12 @@
 //! Chooses the faces for the text of an SVG, and packs them for a decoder.
 
 use std::io;
+use std::ops::Range;
 
 use contracts::{Family, Svg, SvgFace, SvgFonts, SvgText};
 use ipc_core::capability::SealedBytes;
-use parley::Cluster;
 use parley::fontique::Blob;
+use parley::{Cluster, FontData};
 
 use super::{Font, Fonts};
 
@@ -65,6 +66,15 @@ impl Lettering {
         self.lacks_style
     }
 
+    /// The faces, by the numbers that a decoder knows them by.
+    pub(crate) fn fonts(&self) -> Vec<FontData> {
+        let font = |face: &SvgFace| {
+            let file = self.files.iter().find(|file| self.place(file) == face.file)?;
+            Some(FontData::new(file.clone(), face.index))
+        };
+        self.faces.iter().map_while(font).collect()
+    }
+
     pub(crate) fn seal(&self) -> io::Result<SvgFonts> {
         let files = SealedBytes::build(self.files.iter().map(Blob::len).sum(), |mut rest| {
             self.files.iter().try_for_each(|file| io::Write::write_all(&mut rest, file.data()))
@@ -74,8 +84,7 @@ impl Lettering {
 
     /// Gives the face's number, if there is room for it.
     fn add(&mut self, file: &Blob<u8>, index: u32) -> Option<u8> {
-        let start = self.files.iter().take_while(|known| *known != file).map(Blob::len).sum();
-        let face = SvgFace { file: start..start + file.len(), index };
+        let face = SvgFace { file: self.place(file), index };
         if let Some(known) = self.faces.iter().position(|known| *known == face) {
             return known.try_into().ok();
         }
@@ -87,5 +96,26 @@ impl Lettering {
         }
         self.faces.push(face);
         Some(number)
+    }
+
+    /// Where a file is among the others, or would be if it were added.
+    fn place(&self, file: &Blob<u8>) -> Range<usize> {
+        let start = self.files.iter().take_while(|known| *known != file).map(Blob::len).sum();
+        start..start + file.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_number_of_a_face_leads_back_to_its_file_and_index() {
+        let (one, other) = (Blob::from(vec![1; 9]), Blob::from(vec![2; 9]));
+        let mut lettering = Lettering::default();
+        for (file, index) in [(&one, 0), (&other, 0), (&one, 3), (&other, 0)] {
+            let number = usize::from(lettering.add(file, index).unwrap());
+            assert_eq!(lettering.fonts()[number], FontData::new(file.clone(), index));
+        }
     }
 }

@@ -17,19 +17,21 @@ pub(crate) struct Job {
     pub(crate) bytes: Rc<Vec<u8>>,
     pub(crate) viewport: Option<Size>,
     pub(crate) scale: Scale,
+    pub(crate) print_scale: Option<Scale>,
     pub(crate) lettering: Option<Rc<Lettering>>,
 }
 
 impl Job {
-    pub(crate) fn new(bytes: Vec<u8>) -> Self {
-        Self { bytes: bytes.into(), ..Self::default() }
+    pub(crate) fn new(bytes: Vec<u8>, print_scale: Option<Scale>) -> Self {
+        Self { bytes: bytes.into(), print_scale, ..Self::default() }
     }
 
     /// Each copy takes a descriptor and shared memory, so it is made only when its turn has come.
     fn seal(self) -> Encoded {
-        let Self { bytes, viewport, scale, lettering } = self;
+        let Self { bytes, viewport, scale, print_scale, lettering } = self;
         let fonts = lettering.and_then(|it| it.seal().ok());
-        Encoded { bytes: SealedBytes::new(&bytes), drawing: Drawing { viewport, scale, fonts } }
+        let drawing = Drawing { viewport, scale, print_scale, fonts };
+        Encoded { bytes: SealedBytes::new(&bytes), drawing }
     }
 }
 
@@ -40,6 +42,8 @@ pub(crate) struct Decoded {
     pub(crate) size: Size,
     pub(crate) pixels: BytesView,
     pub(crate) svg: Option<Svg>,
+    /// It is checked as it is read.
+    pub(crate) display_list: Option<SealedBytes>,
 }
 
 pub(crate) struct Decodes<T> {
@@ -93,12 +97,13 @@ impl<T> Decodes<T> {
     }
 }
 
-fn check(Image { natural, size, pixels, mut svg }: Image) -> Result<Decoded, String> {
+fn check(Image { natural, size, pixels, mut svg, display_list }: Image) -> Result<Decoded, String> {
     if pixels.len() != size.bytes() || natural.0 == 0 || natural.1 == 0 {
         return Err("its decoder gave pixels that do not match their size".into());
     }
     if let Some(Svg { sides, .. }) = &mut svg {
         *sides = Sides::new(sides.width, sides.height, sides.ratio);
     }
-    Ok(Decoded { natural, size, pixels: pixels.map().map_err(|error| error.to_string())?, svg })
+    let pixels = pixels.map().map_err(|error| error.to_string())?;
+    Ok(Decoded { natural, size, pixels, svg, display_list })
 }

@@ -17,12 +17,21 @@ use scripting::DecodedImage;
 use url::Url;
 
 use super::{Effect, Outbox, Purpose};
-use crate::fonts::{Fonts, Needs, Reach};
+use crate::fonts::{Fonts, Lettering, Needs, Reach};
 use crate::links::{Decoded, Fetched, Job};
-use crate::paint::Bitmap;
+use crate::paint::{Bitmap, Vector};
 
 /// Pixels that are kept in all, which take 128 MiB. Past that, the largest images lose detail.
 const MAX_PIXELS: u64 = Size::MAX_AREA as u64;
+
+/// Bytes of display lists in a page's life, whose scenes take up to six times as much unless they
+/// are contrived. Past that, an SVG has only its pixels.
+const MAX_LISTS: usize = 32 << 20;
+
+/// Pixels for each CSS pixel of a printed SVG that cannot be shapes, which is 288 to the inch.
+const PRINT_SCALE: f32 = 3.0;
+
+const JPEG_MAGIC: &[u8] = &[0xff, 0xd8, 0xff];
 
 /// Images in a page's life. Each costs a process.
 const MAX_PICTURES: usize = 4096;
@@ -72,6 +81,8 @@ struct Picture {
     /// Whether scripts may read it. If not, it taints a canvas.
     is_readable: bool,
     bitmap: Option<Bitmap>,
+    vector: Option<Rc<Vector>>,
+    is_jpeg: bool,
     is_inline: bool,
     is_decoding: bool,
     /// What was last decoded. It is kept for an SVG that may have to be drawn again.
@@ -86,12 +97,15 @@ struct Picture {
 
 impl Picture {
     fn start(&mut self, id: PictureId, job: Job) -> Effect {
+        self.is_jpeg = job.bytes.starts_with(JPEG_MAGIC);
         (self.is_decoding, self.job) = (true, Some(job.clone()));
         Effect::Decode(id, job)
     }
 
-    fn take(&mut self, Decoded { natural, size, pixels, svg }: Decoded) -> Result<(), String> {
-        let had_fonts = self.job.as_ref().is_some_and(|job| job.lettering.is_some());
+    fn take(&mut self, decoded: Decoded, room_for_lists: &mut usize) -> Result<(), String> {
+        let Decoded { natural, size, pixels, svg, display_list } = decoded;
+        let lettering = self.job.as_ref().and_then(|job| job.lettering.as_deref());
+        let had_fonts = lettering.is_some();
         let asks_for_fonts = svg.as_ref().is_some_and(|svg| !svg.text.is_empty());
         if asks_for_fonts && had_fonts {
             return Err("its decoder did not get its fonts".into());
@@ -99,6 +113,11 @@ impl Picture {
         if !asks_for_fonts {
             self.natural.get_or_insert(natural);
             self.bitmap = Some(Bitmap::new(size, pixels));
+            self.vector = display_list.and_then(|list| {
+                *room_for_lists = room_for_lists.checked_sub(list.len())?;
+                let faces = lettering.map(Lettering::fonts).unwrap_or_default();
+                Vector::read(&list.map().ok()?, &faces).map(Rc::new)
+            });
         }
         if svg.is_none() || self.is_inline && !asks_for_fonts && !had_fonts {
             self.job = None;
@@ -120,9 +139,19 @@ pub(crate) struct Pictures {
     ids: HashMap<Source, PictureId>,
     all: Vec<Picture>,
     has_overflowed: bool,
+    /// `None` unless the page is printed.
+    print_scale: Option<Scale>,
+    /// Bytes that are left of [`MAX_LISTS`].
+    room_for_lists: usize,
 }
 
 impl Pictures {
+    /// Pictures whose SVGs are also [`Vector`]s.
+    pub(crate) fn for_print() -> Self {
+        let print_scale = Scale::try_from(PRINT_SCALE).ok();
+        Self { print_scale, room_for_lists: MAX_LISTS, ..Self::default() }
+    }
+
     /// The picture at `url`, which is asked for if it is new.
     pub(super) fn at(&mut self, url: &Url, outbox: &mut Outbox) -> PictureId {
         self.of_image(url, None, outbox)
@@ -163,7 +192,8 @@ impl Pictures {
 
     /// Lets `url` name an image that has come already.
     pub(super) fn supply(&mut self, url: Url, name: &str, bytes: Vec<u8>, outbox: &mut Outbox) {
-        self.intern(Source::Url(url), name, outbox, |new, id| Some(new.start(id, Job::new(bytes))));
+        let job = Job::new(bytes, self.print_scale);
+        self.intern(Source::Url(url), name, outbox, |new, id| Some(new.start(id, job)));
     }
 
     /// The picture that an inline SVG makes.
@@ -174,9 +204,11 @@ impl Pictures {
         scale: Scale,
         outbox: &mut Outbox,
     ) -> PictureId {
+        let print_scale = self.print_scale;
         self.intern(Source::Markup(markup.into()), "<svg>", outbox, |new, id| {
             new.is_inline = true;
-            Some(new.start(id, Job { viewport: Some(size), scale, ..Job::new(markup.into()) }))
+            let job = Job::new(markup.into(), print_scale);
+            Some(new.start(id, Job { viewport: Some(size), scale, ..job }))
         })
     }
 
@@ -190,21 +222,26 @@ impl Pictures {
         outbox: &mut Outbox,
     ) -> PictureId {
         let Some(Picture {
-            name, natural: Some(_), bitmap, job: Some(job), svg: Some(svg), ..
+            name,
+            natural: Some(_),
+            bitmap,
+            vector,
+            job: Some(job),
+            svg: Some(svg),
+            ..
         }) = self.all.get(id.0)
         else {
             return id;
         };
-        let pixels = contracts::scaled(size, scale);
+        let pixels = contracts::scaled(size, self.print_scale.unwrap_or(scale));
         let (width, height) = bitmap.as_ref().map(Bitmap::size).unwrap_or_default();
         // Both sides were rounded to whole pixels.
         let is_alike = |ratio: f32| {
             (size.height() as f32 * ratio - size.width() as f32).abs() <= (1.0 + ratio) / 2.0
         };
-        if width >= pixels.width()
-            && height >= pixels.height()
-            && svg.sides.ratio.is_some_and(is_alike)
-        {
+        let is_sharp = vector.as_ref().is_some_and(|it| it.is_whole)
+            || width >= pixels.width() && height >= pixels.height();
+        if is_sharp && svg.sides.ratio.is_some_and(is_alike) {
             return id;
         }
         let (name, job) = (name.clone(), Job { viewport: Some(size), scale, ..job.clone() });
@@ -242,7 +279,7 @@ impl Pictures {
 
     pub(super) fn decode(&mut self, id: PictureId, fetched: Fetched, outbox: &mut Outbox) {
         self.all[id.0].is_readable = fetched.head().is_some();
-        outbox.push(self.all[id.0].start(id, Job::new(fetched.bytes)));
+        outbox.push(self.all[id.0].start(id, Job::new(fetched.bytes, self.print_scale)));
     }
 
     /// What the text of an SVG asks of fonts, once a decoder has said so.
@@ -277,7 +314,7 @@ impl Pictures {
         let picture = &mut self.all[id.0];
         picture.is_decoding = false;
         let natural = outcome.as_ref().ok().map(|decoded| decoded.natural);
-        if let Err(reason) = outcome.and_then(|decoded| picture.take(decoded)) {
+        if let Err(reason) = outcome.and_then(|it| picture.take(it, &mut self.room_for_lists)) {
             (picture.has_failed, picture.job) = (true, None);
             outbox.report(Report::BrokenImage((&*picture.name).into(), reason.into()));
         }
@@ -343,6 +380,18 @@ impl Pictures {
         picture.bitmap.as_mut()
     }
 
+    /// The shapes and glyphs that go in place of a stand-in, if it is of a printed SVG.
+    pub(crate) fn vector(&self, stand_in: &[u8]) -> Option<Rc<Vector>> {
+        let picture = self.all.get(PictureId::behind(stand_in)?.0)?;
+        picture.is_shown.set(true);
+        picture.vector.clone()
+    }
+
+    /// Whether a stand-in's picture was decoded from a JPEG.
+    pub(crate) fn is_jpeg(&self, stand_in: &[u8]) -> bool {
+        PictureId::behind(stand_in).and_then(|id| self.all.get(id.0)).is_some_and(|it| it.is_jpeg)
+    }
+
     /// What the pictures that have been painted lack.
     pub(super) fn gaps(&self) -> impl Iterator<Item = &'static str> {
         self.all.iter().filter(|it| it.is_shown.get()).flat_map(Picture::gaps)
@@ -363,3 +412,6 @@ fn describe(gap: SvgGap) -> &'static str {
         SvgGap::TextLayout => "direction: rtl, or textLength with several fonts, in an SVG",
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,6 +4,7 @@
 
 mod bitmap;
 mod cells;
+mod vector;
 
 use std::cell::RefCell;
 use std::io;
@@ -19,6 +20,7 @@ use peniko::{Color, Extend, Fill};
 
 pub(crate) use self::bitmap::Bitmap;
 pub(crate) use self::cells::{Cell, Tiling};
+pub(crate) use self::vector::Vector;
 use crate::gaps::Gaps;
 use crate::mends::{InsideFilter, Recording, apply_colour_filters, extent};
 use crate::page::Pictures;

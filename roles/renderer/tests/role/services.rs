@@ -173,19 +173,26 @@ impl State {
         let text = String::from_utf8_lossy(&bytes.map().unwrap()).into_owned();
         self.decoded.push((text.clone(), drawing.viewport));
         if self.decodes_in_earnest {
-            let decoder::Bitmap { natural, size, pixels, svg } =
+            let decoder::Bitmap { natural, size, pixels, svg, display_list } =
                 decoder::decode(text.as_bytes(), drawing).unwrap();
             return drop(reply.send(Ok(Image {
                 natural,
                 size,
                 pixels: SealedBytes::new(&pixels),
                 svg,
+                display_list: display_list.as_deref().map(SealedBytes::new),
             })));
         }
         let pixel = [GREEN[0], GREEN[1], GREEN[2], u8::MAX];
         let image = |natural, side| {
             let pixels = SealedBytes::new(&pixel);
-            Image { natural, size: Size::new(side, side).unwrap(), pixels, svg: None }
+            Image {
+                natural,
+                size: Size::new(side, side).unwrap(),
+                pixels,
+                svg: None,
+                display_list: None,
+            }
         };
         let sides = text.split_once(' ').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()));
         let _ = reply.send(match (&*text, sides) {
@@ -193,7 +200,7 @@ impl State {
             ("photo", _) => {
                 let size = Size::new(8192, 4096).unwrap();
                 let pixels = SealedBytes::new(&pixel.repeat(size.bytes() / pixel.len()));
-                Ok(Image { natural: (10_000, 5000), size, pixels, svg: None })
+                Ok(Image { natural: (10_000, 5000), size, pixels, svg: None, display_list: None })
             }
             ("lie", _) => Ok(image((9, 9), 9)),
             (_, Some(natural)) => Ok(image(natural, 1)),
