@@ -178,7 +178,7 @@ impl Page {
             fonts: Rc::new(fonts.into()),
             needs: None,
             scripts: None,
-            pictures: Pictures::default(),
+            pictures: if is_printed { Pictures::for_print() } else { Pictures::default() },
             outbox: Outbox::default(),
             anchor: Anchor::first(&view, &url),
             view,

@@ -5,9 +5,10 @@ use std::vec;
 
 use anyrender::recording::{FillCommand, GlyphRunCommand, RenderCommand, StrokeCommand};
 use anyrender::{Paint, PaintScene, Scene};
-use peniko::kurbo::{Affine, BezPath, Point, Rect, Shape};
-use peniko::{BlendMode, Color, Compose, Extend, Fill, GradientKind};
+use peniko::kurbo::{Affine, BezPath, Point, Rect, Shape, Size};
+use peniko::{BlendMode, Color, Compose, Extend, Fill, GradientKind, ImageBrush};
 
+use super::SLACK;
 use super::links::Target;
 use super::transcript::Transcript;
 use crate::mends::{extent, is_copy};
@@ -106,10 +107,15 @@ impl Item {
     }
 }
 
-/// `scene` is in the page's coordinates. The marks are in the order of drawing.
-pub(crate) fn of(scene: Scene, pictures: &mut Pictures, transcript: &mut Transcript) -> Vec<Mark> {
+/// The marks are in the order of drawing.
+pub(crate) fn of(
+    scene: Scene,
+    to_page: Affine,
+    pictures: &mut Pictures,
+    transcript: &mut Transcript,
+) -> Vec<Mark> {
     let mut reader = Reader { pictures, transcript, marks: Vec::new() };
-    reader.items(Item::read(&mut scene.commands.into_iter()), &None);
+    reader.scene(scene, to_page, &None);
     reader.marks
 }
 
@@ -120,6 +126,12 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn scene(&mut self, scene: Scene, to_page: Affine, layer: &Option<Rc<Layer>>) {
+        let mut moved = Scene::default();
+        moved.append_scene(scene, to_page);
+        self.items(Item::read(&mut moved.commands.into_iter()), layer);
+    }
+
     fn items(&mut self, items: Vec<Item>, layer: &Option<Rc<Layer>>) {
         for item in items {
             match item {
@@ -175,9 +187,28 @@ impl Reader<'_> {
     }
 
     fn image(&mut self, mut fill: FillCommand, area: Rect, layer: &Option<Rc<Layer>>) {
-        let is_jpeg = false;
-        if put_pixels(&mut fill, IMAGE_DENSITY, self.pictures).is_some() {
+        let Paint::Image(ImageBrush { image: stand_in, .. }) = &fill.brush else { return };
+        let (vector, is_jpeg) = (
+            self.pictures.vector(stand_in.data.data()),
+            self.pictures.is_jpeg(stand_in.data.data()),
+        );
+        // A background that repeats is tiled from its pixels.
+        let (size, own) =
+            (Size::new(stand_in.width.into(), stand_in.height.into()), fill.shape.bounding_box());
+        let vector = vector.filter(|_| size.to_rect().inset(SLACK).contains_rect(own));
+        let clip = inside(layer, fill.transform * &fill.shape, fill.fill, 1.0);
+        let to_page = fill.transform.pre_scale_non_uniform(size.width, size.height);
+        if !vector.as_ref().is_some_and(|it| it.is_whole)
+            && put_pixels(&mut fill, IMAGE_DENSITY, self.pictures).is_some()
+        {
             self.add(area, Ink::Image(fill, is_jpeg), layer);
+        }
+        if let Some(vector) = vector {
+            vector
+                .texts
+                .iter()
+                .for_each(|(font, glyph, text)| self.transcript.learn(font, *glyph, text));
+            self.scene(vector.scene.clone(), to_page, &clip);
         }
     }
 
@@ -228,11 +259,4 @@ fn ink_of(run: &GlyphRunCommand) -> Rect {
         Rect::new(x, y - 0.8 * size, x + 0.5 * size, y + 0.2 * size)
     });
     run.transform.transform_rect_bbox(boxes.reduce(|all, it| all.union(it)).unwrap_or_default())
-}
-
-/// The same drawing, moved.
-pub(crate) fn moved(scene: Scene, transform: Affine) -> Scene {
-    let mut moved = Scene::default();
-    moved.append_scene(scene, transform);
-    moved
 }

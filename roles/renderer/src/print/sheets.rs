@@ -142,9 +142,7 @@ pub(crate) fn deal(
             continue;
         }
         dealer.dealt.is_cut_short |= drawing.is_cut_short;
-        for mark in
-            marks::of(marks::moved(drawing.scene, Affine::translate(origin)), pictures, transcript)
-        {
+        for mark in marks::of(drawing.scene, Affine::translate(origin), pictures, transcript) {
             dealer.deal(&Rc::new(mark), &part, top);
         }
         links.iter().for_each(|link| dealer.deal(link, &part, 0.0));
