@@ -14,6 +14,7 @@ mod direction;
 mod edits;
 mod empty_lines;
 mod flex;
+mod floats;
 mod generated;
 mod hints;
 mod inline;
@@ -119,6 +120,7 @@ fn may_need_mend(node: &Node, style: &ComputedValues) -> bool {
         || node.element_data().is_some_and(is_special)
         || runs::is_apart(style)
         || boxes::concern(style)
+        || floats::concern(node, style)
         || counters::concern(node, style)
         || direction::concern(node, style)
         || empty_lines::concern(node, style)
@@ -163,6 +165,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     selects::mend(&mut edits);
     legends::lift(&mut edits);
     flex::mend(&mut edits);
+    floats::mend_clearance(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
     empty_lines::mend(&mut edits);

@@ -19,7 +19,7 @@ use super::Tables;
 use super::cells::{Cells, Gauge, Grid};
 use super::rows;
 use super::widths::Columns;
-use crate::mends::{TemporaryEdits, pixels};
+use crate::mends::{TemporaryEdits, floats, pixels};
 
 /// Layouts in which tracks are fitted. Each settles at least one level of nested tables. Those that lie deeper
 /// may keep the columns of an earlier width.
@@ -48,6 +48,7 @@ pub(in crate::mends) fn lay_out(edits: &mut TemporaryEdits<'_>, tables: &Tables,
         }
         has_changed |= edits.node(id).has_damaged_descendants();
     }
+    floats::forget_layouts(edits);
     if has_changed {
         build_boxes(edits, clock);
     } else {
@@ -65,6 +66,7 @@ pub(in crate::mends) fn lay_out(edits: &mut TemporaryEdits<'_>, tables: &Tables,
         }
     }
     let _kept = Vec::from_iter(tables.with_calc.iter().map(|&id| edits.style(id)));
+    floats::forget_layouts(edits);
     edits.document.resolve(clock);
 }
 
@@ -110,6 +112,7 @@ fn settle(edits: &mut TemporaryEdits<'_>, cells: &Cells) {
     // Inner tables come first, since they are part of what an outer one's cells measure.
     let tables = found.into_iter().rev().filter_map(|id| Table::measure(edits, cells, &gauge, id));
     let tables = Vec::from_iter(tables);
+    floats::forget_layouts(edits);
     lay_out_hollow(edits.document, &tables);
     for round in 0..MAX_LAYOUTS.min(tables.len() + 2) {
         let mut is_settled = true;
@@ -123,6 +126,7 @@ fn settle(edits: &mut TemporaryEdits<'_>, cells: &Cells) {
         if is_settled && round > 0 {
             break;
         }
+        floats::forget_layouts(edits);
         edits.document.resolve_layout();
     }
 }

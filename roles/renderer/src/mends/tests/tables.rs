@@ -2,7 +2,7 @@
 
 use blitz_dom::BaseDocument;
 
-use super::{lay_out, open};
+use super::{SIDE, lay_out, open, pixel, record};
 
 /// `W(n)` is content that is n wide, and `WRAP` can be from 20 to 60 wide.
 fn page(html: &str) -> String {
@@ -107,4 +107,11 @@ fn a_calc_that_is_replaced_is_not_read_again() {
         lay_out(&mut document, 0.0);
         assert_eq!(widths(&document), [expected]);
     }
+}
+
+#[test]
+fn floats_are_still_cleared_after_the_layouts_that_a_table_takes() {
+    let html = "<div><div><p style=float:left></div><div style=clear:both></div></div>\
+        <p style=position:relative;background:red></p><table><td>a<td>b</table>";
+    assert_eq!(pixel(record(&mut open(html, true), SIDE, SIDE, 1.0).scene), [0, 128, 0, 255]);
 }
