@@ -12,6 +12,7 @@ mod fetch;
 mod jobs;
 mod load;
 mod outputs;
+mod pdf;
 mod pictures;
 mod render;
 mod responses;

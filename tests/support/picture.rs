@@ -27,6 +27,15 @@ impl Picture {
         Self { size: (frame.width, frame.height), rgba }
     }
 
+    /// Reads a binary PPM as poppler writes it.
+    pub(crate) fn read_ppm(path: &Path) -> Self {
+        let bytes = fs::read(path).unwrap();
+        let parts = Vec::from_iter(bytes.splitn(5, u8::is_ascii_whitespace));
+        let side = |index: usize| str::from_utf8(parts[index]).unwrap().parse().unwrap();
+        let rgba = parts[4].chunks(3).flat_map(|rgb| [rgb[0], rgb[1], rgb[2], 255]).collect();
+        Self { size: (side(1), side(2)), rgba }
+    }
+
     pub(crate) fn at(&self, x: u32, y: u32) -> [u8; 4] {
         self.rgba.as_chunks().0[(y * self.size.0 + x) as usize]
     }

@@ -177,17 +177,6 @@ impl Page {
         });
         let (mut sheets, mut transcript) = (Vec::from_iter(sheets), Transcript::default());
 
-        if let Some(sample) = sample {
-            self.gaps.search(&sample.document.borrow(), Rect::new(0.0, 0.0, f64::MAX, f64::MAX));
-            let mut frame = self.styled_stationery(&stationery.markup(&kinds), &rules);
-            self.lay_out_stationery(&mut frame);
-            let mut under =
-                Sheet::stacked(sheets.len(), stationery.size().width, stationery.pitch());
-            let document = &mut *frame.document.borrow_mut();
-            transcript.read(document);
-            sheets::deal(document, &mut under, &mut self.pictures, &mut transcript, |_| Vec::new());
-            sheets.iter_mut().zip(under).for_each(|(sheet, under)| sheet.start_with(under));
-        }
         self.frames.values().for_each(|frame| transcript.read(&frame.document.borrow()));
         let HtmlFrame { document, url, .. } = &self.frames[&HtmlFrameId::TOP];
         let links = |document: &_| links::find(document, url).into_iter().map(Mark::link).collect();
@@ -198,6 +187,18 @@ impl Page {
             &mut transcript,
             links,
         );
+
+        if let Some(sample) = sample {
+            self.gaps.search(&sample.document.borrow(), Rect::new(0.0, 0.0, f64::MAX, f64::MAX));
+            let mut frame = self.styled_stationery(&stationery.markup(&kinds), &rules);
+            self.lay_out_stationery(&mut frame);
+            let mut under =
+                Sheet::stacked(sheets.len(), stationery.size().width, stationery.pitch());
+            let document = &mut *frame.document.borrow_mut();
+            transcript.read(document);
+            sheets::deal(document, &mut under, &mut self.pictures, &mut transcript, |_| Vec::new());
+            sheets.iter_mut().zip(under).for_each(|(sheet, under)| sheet.put_on(under));
+        }
 
         let gaps = [
             (dealt.is_cut_short, TOO_MANY_LAYERS),

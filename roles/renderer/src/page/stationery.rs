@@ -6,17 +6,18 @@
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-use blitz_dom::{Atom, BaseDocument, Node, UserAgentStylesheet};
+use blitz_dom::{Atom, BaseDocument, Node, UserAgentStylesheet, local_name};
 use contracts::Paper;
 use peniko::kurbo::{Insets, Rect, Size};
+use style::properties::style_structs::Position;
 use style::properties::{ComputedValues, LonghandId, PropertyDeclarationId};
-use style::values::computed::{Content, Length, LengthPercentage};
+use style::values::computed::{self, Length, LengthPercentage};
 use style::values::generics::length::GenericMargin;
 
 use super::frame::all_elements;
-use crate::mends::border;
 use crate::mends::dialect::pages::{MARGIN_BOXES, SHEET};
 use crate::mends::dialect::{marker, marker_name};
+use crate::mends::{border, content_items};
 use crate::print::pdf::POINTS;
 
 pub(super) static DEFAULTS: LazyLock<UserAgentStylesheet> =
@@ -73,8 +74,8 @@ struct Form {
     margins: Insets,
     /// Where the page goes.
     area: Rect,
-    /// The margin boxes that have content, each with its `justify-content`.
-    boxes: Vec<(&'static str, &'static str)>,
+    /// The margin boxes that have content: each one's name, and the other classes that place it.
+    boxes: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone)]
@@ -96,7 +97,8 @@ impl Stationery {
     /// The markup of a sample that has each box that `rules` name.
     pub(super) fn sample(&self, rules: &str) -> String {
         let named = MARGIN_BOXES.into_iter().filter(|name| rules.contains(name));
-        let (mut all, boxes) = (self.clone(), Vec::from_iter(named.map(|name| (name, "center"))));
+        let (mut all, boxes) =
+            (self.clone(), Vec::from_iter(named.map(|name| (name, String::new()))));
         all.forms.iter_mut().for_each(|form| form.boxes.clone_from(&boxes));
         all.markup(&Kind::ALL)
     }
@@ -200,24 +202,22 @@ impl Form {
         let mut markup = String::new();
         for (names, (column, row)) in corners.chunks(1).chain(sides.chunks(3)).zip(places) {
             let boxes = Vec::from_iter(self.boxes.iter().filter(|it| names.contains(&it.0)));
-            if boxes.is_empty() {
+            let (x, y) = (xs[column], ys[row]);
+            let (width, height) = (xs[column + 1] - x, ys[row + 1] - y);
+            if boxes.is_empty() || width <= 0.0 || height <= 0.0 {
                 continue;
             }
             let upright = if row == 1 { "upright" } else { "" };
             let is_centred = boxes.iter().any(|it| names.get(1) == Some(&it.0));
             let centred = if is_centred { "centred" } else { "" };
-            let (x, y) = (xs[column], ys[row]);
-            let (width, height) = (xs[column + 1] - x, ys[row + 1] - y);
             let _ = write!(
                 markup,
                 "<bulkhead-edge class='{upright} {centred}' \
                  style='left:{x}px;top:{y}px;width:{width}px;height:{height}px'>"
             );
-            for (name, justify) in boxes {
-                let _ = write!(
-                    markup,
-                    "<bulkhead-margin class={name} style=justify-content:{justify}></bulkhead-margin>"
-                );
+            for (name, classes) in boxes {
+                let _ =
+                    write!(markup, "<bulkhead-margin class='{name} {classes}'></bulkhead-margin>");
             }
             markup.push_str("</bulkhead-edge>");
         }
@@ -226,17 +226,19 @@ impl Form {
 }
 
 /// `None` if it has no content, and so is not there at all.
-fn read_box(node: &Node) -> Option<(&'static str, &'static str)> {
-    let style = node
-        .primary_styles()
-        .filter(|it| matches!(it.get_counters().content, Content::Items(_)))?;
-    let class = node.attr(blitz_dom::local_name!("class"))?;
-    let justify = match &*computed(&style, LonghandId::BaselineShift) {
-        "top" => "start",
-        "bottom" => "end",
-        _ => "center",
+fn read_box(node: &Node) -> Option<(&'static str, String)> {
+    let style = node.primary_styles().filter(|it| !content_items(it).is_empty())?;
+    let name = node.attr(local_name!("class"))?.trim();
+    let Position { width, height, .. } = style.get_position();
+    let sized = |size: &computed::Size, class| if size.is_auto() { "" } else { class };
+    let (wide, high) = (sized(width, "has-width"), sized(height, "has-height"));
+    let aligned = match &*value(&style, LonghandId::BaselineShift) {
+        "top" => "to-top",
+        "bottom" => "to-bottom",
+        _ => "",
     };
-    Some((MARGIN_BOXES.into_iter().find(|&name| name == class)?, justify))
+    let classes = format!("{aligned} {wide} {high}");
+    Some((MARGIN_BOXES.into_iter().find(|&it| it == name)?, classes))
 }
 
 /// A rule that gives the sheets what they inherit from the page.
@@ -246,7 +248,7 @@ pub(super) fn inherited(page: &BaseDocument) -> String {
     };
     let mut rule = String::from(":root{");
     for id in INHERITED {
-        let _ = write!(rule, "{}:{};", id.name(), computed(&style, id));
+        let _ = write!(rule, "{}:{};", id.name(), value(&style, id));
     }
     for (name, _) in style.custom_properties().inherited.iter() {
         let value = style.computed_value_to_string(PropertyDeclarationId::Custom(name));
@@ -256,7 +258,7 @@ pub(super) fn inherited(page: &BaseDocument) -> String {
     rule + "}"
 }
 
-fn computed(style: &ComputedValues, id: LonghandId) -> String {
+fn value(style: &ComputedValues, id: LonghandId) -> String {
     style.computed_value_to_string(PropertyDeclarationId::Longhand(id))
 }
 

@@ -64,10 +64,13 @@ impl<'a> PlacedBox<'a> {
     pub(super) fn lines(&self) -> impl Iterator<Item = (Line<'a, TextBrush>, Rect)> + use<'a> {
         let (this, width) = (*self, self.node.final_layout().content_box_width());
         let lines = lines_of(self.node).into_iter().flat_map(|text| text.layout.lines());
-        lines.map(move |line| {
-            let area = this.part_of_line(&line, 0.0, width);
-            (line, area)
-        })
+        // What follows a last `<br>` is no line.
+        lines.filter(|line| !line.text_range().is_empty() || line.metrics().advance > 0.0).map(
+            move |line| {
+                let area = this.part_of_line(&line, 0.0, width);
+                (line, area)
+            },
+        )
     }
 
     /// The area of a line of its own between two places along it.

@@ -126,7 +126,7 @@ fn end_of(flow: &Flow, top: f64, limit: f64, room: f64) -> f64 {
         f64::INFINITY
     } else {
         let cuts = [Rules::All, Rules::NoAvoids, Rules::WholesOnly]
-            .map(|rules| move || Search { top, room, rules }.cut(&flow.root, limit));
+            .map(|rules| move || Search { top, limit, room, rules }.cut(&flow.root, limit));
         cuts.iter().map(|cut| cut()).find(|&it| it > top + SLACK).unwrap_or(limit)
     };
     // No margin is cut off so far that it takes something beside it along.
@@ -159,8 +159,9 @@ enum Rules {
 }
 
 struct Search {
-    /// The sheet's top in the page.
+    /// The sheet's top in the page, and where it is full.
     top: f64,
+    limit: f64,
     /// The height of an empty sheet.
     room: f64,
     rules: Rules,
@@ -206,7 +207,7 @@ impl Search {
         match block.keep {
             Keep::No => false,
             Keep::Preferably if self.rules != Rules::All => false,
-            _ if fits => above > SLACK,
+            _ if fits => above > SLACK || block.reach <= self.limit,
             Keep::IfItFits => false,
             Keep::Preferably | Keep::Whole => above > EDGE,
         }

@@ -60,9 +60,15 @@ impl Sheet {
         (0..count).map(sheet).collect()
     }
 
-    /// Takes over what another sheet shows, to draw on top of it.
-    pub(crate) fn start_with(&mut self, under: Self) {
-        self.placements = under.placements;
+    /// Adds what another sheet shows: what is in the margins on top, and the rest behind the page.
+    pub(crate) fn put_on(&mut self, stationery: Self) {
+        let is_behind = |it: &Placement| {
+            it.transform.transform_rect_bbox(it.mark.area).overlaps(self.area.inset(-2.0 * SLACK))
+        };
+        let (behind, around): (Vec<_>, Vec<_>) =
+            stationery.placements.into_iter().partition(is_behind);
+        self.placements.splice(0..0, behind);
+        self.placements.extend(around);
     }
 
     /// From the page to the sheet, for what is moved down by `lowered`.

@@ -44,7 +44,7 @@ impl Spelling {
 pub(crate) struct Transcript {
     /// One glyph can stand for several texts, so a whole run is looked up first.
     runs: HashMap<(FaceId, Vec<u32>), Spelling>,
-    /// For what is no whole run of a paragraph, such as a list's marker or a field's value.
+    /// For what is no whole run of a paragraph, such as a list's marker or a line that is cut short.
     glyphs: HashMap<(FaceId, u32), String>,
     /// Each face's own table of characters, read backwards once a glyph is not otherwise known.
     tables: HashMap<FaceId, HashMap<u32, char>>,
@@ -52,9 +52,14 @@ pub(crate) struct Transcript {
 
 impl Transcript {
     pub(crate) fn read(&mut self, document: &BaseDocument) {
-        for text in document.tree().iter().filter_map(|(_, node)| lines_of(node)) {
-            for line in text.layout.lines() {
-                line.runs().for_each(|run| self.read_run(&run, &text.text));
+        for (_, node) in document.tree().iter() {
+            let paragraph = lines_of(node).map(|it| (&it.layout, it.text.as_str()));
+            let editor = node.element_data().and_then(|it| Some(&it.text_input_data()?.editor));
+            let field = editor.and_then(|it| Some((it.try_layout()?, it.raw_text())));
+            for (layout, text) in paragraph.into_iter().chain(field) {
+                layout
+                    .lines()
+                    .for_each(|line| line.runs().for_each(|run| self.read_run(&run, text)));
             }
         }
     }

@@ -11,6 +11,10 @@ use style::color::{AbsoluteColor, ColorSpace};
 const BITS: u32 = 10;
 const MASK: u32 = (1 << BITS) - 1;
 
+/// Stands in for a channel of 0. Blitz lightens an `inset` border by dividing by its largest channel,
+/// which the tag alone must not decide.
+const NEARLY_ZERO: f32 = 1e-6;
+
 /// How many numbers fit in the red and the green.
 pub(in crate::mends) const MAX_TAGS: usize = 1 << (2 * BITS);
 
@@ -40,8 +44,10 @@ pub(in crate::mends) struct Tag {
 impl Tag {
     pub(in crate::mends) fn put_in(self, colour: AbsoluteColor) -> AbsoluteColor {
         let [red, green, blue, alpha] = *colour.to_color_space(ColorSpace::Srgb).raw_components();
-        let carry =
-            |channel: f32, bits: u32| f32::from_bits(channel.to_bits() & !MASK | bits & MASK);
+        let carry = |channel: f32, bits: u32| {
+            let channel = if channel == 0.0 { NEARLY_ZERO } else { channel };
+            f32::from_bits(channel.to_bits() & !MASK | bits & MASK)
+        };
         let number = self.number as u32;
         let (red, green) = (carry(red, number), carry(green, number >> BITS));
         AbsoluteColor::new(ColorSpace::Srgb, red, green, carry(blue, self.part as u32), alpha)
@@ -84,6 +90,13 @@ pub(crate) fn is_copy(run: &GlyphRunCommand) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn tagged_black_is_still_a_grey() {
+        let tagged = Tag { part: Part::Iframe, number: 7 }.put_in(AbsoluteColor::BLACK);
+        let [red, green, blue, _] = *tagged.raw_components();
+        assert!((red / blue - 1.0).abs() < 0.001 && (green / blue - 1.0).abs() < 0.001);
+    }
 
     #[test]
     fn no_8_bit_colour_looks_tagged() {

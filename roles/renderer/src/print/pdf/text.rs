@@ -49,8 +49,8 @@ impl Fonts {
             KrillaGlyph::new(GlyphId::new(glyph.id), advance, 0.0, rise, 0.0, part.clone(), None)
         });
 
-        // A slant turns each glyph about its baseline. It is given with the y axis upwards.
-        let slant = Affine::FLIP_Y * run.glyph_transform.unwrap_or_default() * Affine::FLIP_Y;
+        // The only transform of single glyphs is a slant, which is the same for the whole baseline.
+        let slant = run.glyph_transform.unwrap_or_default();
         let own = Affine::translate((f64::from(first.x), f64::from(first.y))) * slant;
         surface.push_transform(&paints::transform(to_sheet * run.transform * own));
         match &run.style {
