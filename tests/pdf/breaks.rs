@@ -25,7 +25,7 @@ fn each_rule_moves_a_break_as_css_says() {
         (numbered("<p style=break-after:avoid>a#", 16), &["a1-a15", "a16"]),
         (format!("{ten}<table><tr><td>{}</table>", lines(6)), &["a1-a10", "b1-b6"]),
         (format!("{ten}<table><tr><td>{}</table>", lines(18)), &["a1-b5", "b6-b18"]),
-        (format!("{thirteen}<table><tr><td rowspan=3 valign=top>s<td>x<tr><td>y<tr><td>z</table>"), &["a1-a13", "s-z"]),
+        (format!("{thirteen}<table><tr><td rowspan=3 valign=top width=50>s<td>x<tr><td>y<tr><td>z</table>"), &["a1-a13", "s-z"]),
         ("<table><tr><td>a<tr style=break-before:page><td>b</table>".into(), &["a", "b"]),
         (format!("<p style=height:290px>a<p style=margin-top:50px>{}", lines(15)), &["a", "b1-b15"]),
         (numbered("<p style=height:100vh>a#", 2), &["a1", "a2"]),

@@ -170,6 +170,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     stacking::keep_text_in_front(&mut edits);
     empty_lines::mend(&mut edits);
     runs::keep_leading_boxes_up(&mut edits);
+    runs::keep_cells_lines_even(&mut edits);
     runs::join(&mut edits);
     borders::collapse(&mut edits);
     let tables = tables::mend(&mut edits);

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use blitz_dom::{Node, NodeId};
+use blitz_dom::{Node, NodeId, local_name};
 use style::properties::ComputedValues;
-use style::values::computed::Display;
+use style::values::computed::{AlignmentBaseline, Display};
 use style::values::specified::box_::DisplayInside;
 
 use super::{TemporaryEdits, any_pseudo};
@@ -63,6 +63,23 @@ pub(super) fn join(edits: &mut TemporaryEdits<'_>) {
             }
             edits.set_children(parent, children);
         }
+    }
+}
+
+/// Blitz aligns a `<br>` in its line as its cell is aligned in its row, which makes the line taller.
+pub(super) fn keep_cells_lines_even(edits: &mut TemporaryEdits<'_>) {
+    let cells = edits.find(|node, style| {
+        let children = || node.children.iter().map(|&id| node.with(id));
+        style.clone_display() == Display::TableCell
+            && style.clone_alignment_baseline() == AlignmentBaseline::Middle
+            && children().any(|it| it.data.is_element_with_tag_name(&local_name!("br")))
+            && !children().any(Node::is_or_contains_block)
+            && holds_lines(node)
+    });
+    for cell in cells {
+        let lines =
+            edits.anonymous_box(Display::Block, edits.node(cell).children.to_vec(), cell, cell);
+        edits.set_children(cell, vec![lines]);
     }
 }
 

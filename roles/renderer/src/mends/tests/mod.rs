@@ -120,6 +120,7 @@ fn each_mend_works_and_is_still_needed() {
         "<p style=position:absolute></p><div style=height:9px;overflow:hidden><p style=position:relative;z-index:1;background:red>",
         "<div style=position:relative;z-index:1;height:99px;background:red><p style=position:fixed>",
         "<i style=float:left;width:9px;height:9px></i><p></p><div style=clear:both><div><p style=float:left;background:red>",
+        "<table cellspacing=0 cellpadding=0 style='font:6px/6px monospace'><td>a<br>a<br>a<br>a<br>a<br>a<br>a<br>a<br></table><p>",
         "<p></p><div style=opacity:0><p style=position:fixed;top:0;background:red>",
     ];
     let faults = pages.iter().filter_map(|page| {
