@@ -29,7 +29,7 @@ impl<'a> PlacedBox<'a> {
     }
 
     fn new(node: &'a Node, outer: Affine, clip: Rect, depth: usize) -> Option<Self> {
-        node.primary_styles().filter(|it| !it.clone_display().is_none() && node.has_boxes())?;
+        node.primary_styles().filter(|it| !it.clone_display().is_none())?;
         let place = node.final_layout().location;
         let transform = outer
             * Affine::translate((f64::from(place.x), f64::from(place.y)))

@@ -1,5 +1,6 @@
 //! What a page's layout and styles say about breaking it: a tree of blocks, table rows and lines.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -131,13 +132,13 @@ impl Flow {
             return Vec::new();
         };
         let mut cells = Vec::from_iter(table.rows.iter().map(|_| Vec::new()));
-        let mut rest = std::mem::take(boxes).into_iter().peekable();
-        for cell in &table.cells {
-            if let Some(row) = cells.get_mut(usize::from(cell.row)) {
-                row.extend(rest.next_if(|it| it.0 == cell.node_id).map(|it| it.1));
+        let rows = HashMap::<_, _>::from_iter(table.cells.iter().map(|it| (it.node_id, it.row)));
+        for (id, block) in std::mem::take(boxes) {
+            match rows.get(&id).and_then(|&row| cells.get_mut(usize::from(row))) {
+                Some(row) => row.push(block),
+                None => boxes.push((id, block)),
             }
         }
-        boxes.extend(rest);
 
         let mut groups = Vec::<(Option<NodeId>, Vec<Block>)>::new();
         for (row, cells) in table.rows.iter().zip(cells) {
