@@ -38,7 +38,11 @@ fn a_picture_can_be_of_one_element_scaled_dark_and_transparent() {
         "text<script>window.kept = [document.body, fetch, setTimeout(() => kept, 1e6)]</script>",
     );
     scratch.try_render("c.html", &["--selector=b"]).fails_with(1, "`b` matches nothing");
-    scratch.try_render("a.html", &["--wait-for=["]).fails_with(1, "`[` is not a selector");
+    for flag in ["--wait-for=[", "--selector=["] {
+        scratch
+            .try_render("a.html", &[flag])
+            .fails_with(1, "bulkhead: `[` is not a valid selector");
+    }
     scratch.try_render("a.html", &["--scale=0"]).fails_with(2, "from 0.1 to 8");
 }
 
@@ -83,11 +87,13 @@ fn the_format_follows_the_extension() {
     scratch
         .run(&["render", "a.html", "--size=9x16384", "-o", "b.webp"])
         .fails_with(1, "16383 pixels a side");
+    scratch.run(&["render", "a.html", "-o", "a.pdf"]).succeeds();
+    assert!(fs::read(scratch.path("a.pdf")).unwrap().starts_with(b"%PDF-"));
     for (name, start) in [("a.JPG", &b"\xff\xd8"[..]), ("a.webp", b"RIFF"), ("a.txt", b"\x89PNG")] {
         scratch.run(&["render", "a.html", "--size=99x99", "-o", name]).succeeds();
         assert!(fs::read(scratch.path(name)).unwrap().starts_with(start), "{name}");
     }
-    scratch.run(&["render", "a.html", "-o", "a.pdf"]).fails_with(2, "no PDF");
+    scratch.run(&["render", "a.html", "-o", "a.gif"]).fails_with(2, "no output in that format");
     scratch.run(&["render", "a.html", "-o", "a.jpg", "--transparent"]).fails_with(2, "JPEG has no");
 }
 

@@ -79,7 +79,7 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
     let mut tried = vec![
         of_many_states! { rendering::Broker, broker, renderer;
             "Showing" | "End" => broker.load(document(), end()) -> renderer;
-            "End" => renderer.failed("".into()) -> broker;
+            "End" => renderer.failed(Refusal::Document("".into())) -> broker;
         },
         of_many_states! { net_control::Broker, broker, net;
             "StartFromIdle" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None) -> net;

@@ -10,6 +10,7 @@ mod greed;
 mod lies;
 mod memory;
 mod network;
+mod printing;
 mod rogue;
 mod stage;
 #[path = "../services/support/mod.rs"]

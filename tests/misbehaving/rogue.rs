@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use contracts::rendering::renderer::{InBlank, Showing};
 use contracts::{
-    Body, Family, FontStyle, Generic, LoadError, Loaded, Point, Subrequest, granting, loading,
-    rendering,
+    Body, Family, FontStyle, Generic, LoadError, Loaded, Point, Refusal, Subrequest, granting,
+    loading, rendering,
 };
 use engine::url::Url;
 use ipc_core::capability::{Tile, TileMut, TileSize};
@@ -16,7 +16,7 @@ use ipc_core::process::Outcome;
 use ipc_core::{Endpoint, Error, Pending, Role, Start, Unconnected};
 
 use crate::support::{GUARD, eventually};
-use crate::{decoders, exhaustion, greed, lies, memory, theft};
+use crate::{decoders, exhaustion, greed, lies, memory, printing, theft};
 
 pub(crate) static ROLE: Role<rendering::Renderer> =
     Role::new("renderer", run).warm_up(renderer::warm_up);
@@ -47,6 +47,8 @@ fn run(broker: rendering::Renderer) -> Outcome {
         ["lie", protocol, lie] => lies::lie_to_the_broker(&rogue, protocol, lie.parse()?),
         ["lies", protocol] => lies::lie_to_a_service(&rogue, protocol),
         ["paint-nothing"] => lies::paint_with_no_scene(&rogue),
+        ["print", sheets] => printing::print(&rogue, sheets.parse()?),
+        ["paint"] => printing::paint(&rogue),
         ["hoard-decoders"] => decoders::hoard(&rogue),
         ["tiles"] => memory::put_bad_tiles(&rogue),
         ["flood"] => greed::flood(&rogue),
@@ -59,7 +61,7 @@ fn run(broker: rendering::Renderer) -> Outcome {
         ["escape"] => theft::try_to_leave_the_directory(&rogue),
         _ => panic!("no act {words}"),
     }
-    Ok(rogue.broker.failed(DONE.into()).map(drop)?)
+    Ok(rogue.broker.failed(Refusal::Document(DONE.into())).map(drop)?)
 }
 
 impl Rogue {

@@ -4,7 +4,7 @@ use contracts::PageState;
 use contracts::rendering::renderer::Showing;
 
 fn run(showing: Showing, page: PageState) -> ipc_core::Result<()> {
-    showing.failed("no document".into())?;
+    showing.failed(contracts::Refusal::Document("no document".into()))?;
     showing.painted(page)
     // twin: Ok(())
 }

@@ -114,14 +114,16 @@ macro_rules! sessions {
 sessions! { specimens;
     Rendering in rendering {
         broker Broker [load(document(), end()), input(Input::Resize(Size::default())), ping(), stop()]
-        { Navigate(_, reply) => reply.send(()) }
+        { Navigate(_, reply) => reply.send(()), Printed(printout) => specimens.check_bytes(printout.pdf) }
         renderer Renderer [
             painted(PageState::new(Progress::Settled)),
             report(Report::LoadFailed("a".into(), LoadError::Status(404))),
             navigate(navigation()),
             open_window(url().into()),
             script_deadline(Some(Duration::MAX)),
-            failed("a".into())
+            failed(Refusal::Document("a".into())),
+            printed(printout()),
+            failed(Refusal::Selector("a".into()))
         ]
         { Load { grants, .. } => grants.open(), Input(_, reply) => reply.send(()) }
     }

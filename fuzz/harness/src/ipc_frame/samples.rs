@@ -105,6 +105,15 @@ pub(super) fn document() -> Document {
     }
 }
 
+pub(super) fn printout() -> Printout {
+    Printout {
+        pdf: sealed(),
+        sheets: 1,
+        is_cut_off: false,
+        page: PageState::new(Progress::Settled),
+    }
+}
+
 pub(super) fn navigation() -> Navigation {
     Navigation {
         url: url().into(),

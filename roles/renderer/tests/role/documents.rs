@@ -145,7 +145,10 @@ fn a_malformed_colour_fails_nothing() {
 fn iframes_past_the_limit_are_left_empty() {
     let tab = page(format!("{BOX}{}", "<iframe srcdoc=a></iframe>".repeat(70))).settle();
     assert_eq!(tab.pixel(9, 9), RED);
-    assert!(matches!(tab.reports[..], [Report::LoadFailed(..)]));
+    assert!(matches!(
+        tab.reports[..],
+        [Report::LoadFailed(_, contracts::LoadError::TooManyIframes)]
+    ));
 }
 
 #[test]
