@@ -3,7 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::support::{ALLOW, GREEN, GREEN_CSS, Picture, RED, Reply, Scratch, Site, WHITE, page};
+use crate::support::{
+    ALLOW, GREEN, GREEN_CSS, Picture, RED, Ran, Reply, Scratch, Site, WHITE, page, unshared,
+};
 
 const LINK: &str = "<link rel=stylesheet href=a.css>";
 
@@ -118,6 +120,36 @@ fn a_local_page_loads_only_what_is_beneath_its_directory() {
         scratch.write("site/page.html", page(&format!("<link rel=stylesheet href='{sheet}'>")));
         assert_eq!(scratch.render("site/page.html", &[]).of_box(), colour, "{sheet}");
     }
+}
+
+#[test]
+fn the_kernels_state_is_no_page() {
+    let scratch = Scratch::new();
+    symlink("/proc/self/cmdline", scratch.path("link.html")).unwrap();
+    for input in ["/proc/self/environ", "link.html"] {
+        scratch.try_render(input, &[]).fails_with(1, "not a stored file");
+    }
+    scratch.try_render("/dev/null", &[]).fails_with(1, "not a regular file");
+}
+
+#[test]
+fn a_local_page_loads_what_is_mounted_beneath_it_unless_that_is_the_kernels_state() {
+    let scratch = Scratch::new();
+    let kernels = ["proc/self/cmdline", "sys/class/net/lo/mtu"];
+    let links = kernels.map(|path| format!("<link rel=stylesheet href={path}>")).concat();
+    let refresh = "<meta http-equiv=refresh content=0;url=proc/self/environ>";
+    scratch.write("a.html", page(&format!("{links}<link rel=stylesheet href=ram/a.css>{refresh}")));
+    scratch.write("a.css", GREEN_CSS);
+    let set_up = "mkdir -p proc sys ram && mount --rbind /proc proc && mount --rbind /sys sys \
+        && mount -t ramfs none ram && cp a.css ram";
+    let Some(mut command) = unshared(&scratch, set_up) else { return };
+    command.args([env!("CARGO_BIN_EXE_bulkhead"), "render", "a.html", "-oa.png", "--fail"]);
+    let ran = Ran(command.output().unwrap());
+    for path in kernels {
+        ran.fails_with(1, &format!("{path} was not loaded: a page may not make this request"));
+    }
+    ran.fails_with(1, "environ: it is part of the kernel's state");
+    assert_eq!(Picture::read(&scratch.path("a.png")).of_box(), GREEN);
 }
 
 #[test]
