@@ -212,7 +212,8 @@ impl PageOptions {
     }
 
     /// Adds a style sheet that applies after all of the page's own, and after those added before.
-    /// Scripts cannot read or remove it, and it does not apply inside iframes.
+    /// Scripts cannot read or remove it, and it does not apply inside iframes. With over 16 MiB in
+    /// all, selectors included, the page fails.
     pub fn css(mut self, css: impl Into<String>) -> Self {
         self.presentation.css.push(css.into());
         self

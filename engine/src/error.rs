@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use contracts::{CookieError, FetchError};
+use contracts::{CookieError, FetchError, Presentation};
 use ipc_core::Untrusted;
 use ipc_core::process::{Child, Exit, Failure, SpawnError};
 use url::Url;
@@ -32,6 +32,9 @@ pub enum Error {
     /// [`wait_for`](crate::PageOptions::wait_for), and is no selector that the engine knows.
     #[error("`{0}` is not a valid selector")]
     Selector(Untrusted),
+    /// The [style sheets](crate::PageOptions::css) and selectors of a page's options are too long.
+    #[error("the added CSS and the selectors are over the limit of {} MiB in all", Presentation::MAX_TEXT >> 20)]
+    OptionsTooLarge,
     /// The navigation was stopped, or another took its place.
     #[error("the navigation was stopped")]
     Stopped,
@@ -87,6 +90,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message without its advice, for a [`Report`](crate::Report). That holds only text, so an
+    /// embedder could not put its own option in place of the library's.
+    pub(crate) fn without_advice(&self) -> String {
+        match self {
+            Self::Fetch(FetchError::PrivateAddress(it)) => format!("{it} is a private address"),
+            Self::Fetch(FetchError::LocalName { name, .. }) => format!("{name} is a local name"),
+            Self::Fetch(FetchError::TimedOut(timeout)) => format!("timed out after {timeout:?}"),
+            Self::Fetch(
+                FetchError::UnknownIssuer(failure) | FetchError::AuthorityAsServer(failure),
+            ) => failure.to_string(),
+            Self::ExtraRoots(reason) => format!("the extra certificates are unusable: {reason}"),
+            Self::OutOfMemory(bytes) => {
+                format!("it needs more than the limit of {} MiB of memory", bytes >> 20)
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// The error for the exit of a renderer or a decoder whose memory limit was `memory` bytes.
     pub(crate) fn from_exit(child: &Child, exit: Exit, memory: u64) -> Self {
         match exit {

@@ -117,7 +117,8 @@ impl<T> Render<T> {
     ///   the render's zone also gives [`Error::Fetch`].
     /// - [`Error::Document`] if the document is cut short or cannot be shown, if
     ///   [`PageOptions::selector`] matches nothing, or if a PDF would be too large.
-    /// - [`Error::Selector`] if a selector is not valid.
+    /// - [`Error::Selector`] if a selector is not valid, and [`Error::OptionsTooLarge`] if there is
+    ///   too much CSS.
     /// - [`Error::OutOfMemory`], [`Error::TooManyRenderers`] or [`Error::KeepsCrashing`] at one of
     ///   the [`Bounds`](crate::Bounds).
     /// - [`Error::Crashed`], [`Error::Hung`], [`Error::Misbehaved`] or [`Error::Link`] if the

@@ -104,6 +104,7 @@ fn whatever_a_decoder_does_costs_one_image() {
     let honest = "<img src=lime style=position:fixed;left:0;top:0;width:300px;height:300px>";
     let rendered = render(&stage, &Vec::from_iter(cases.iter().map(|case| &*case.0)), honest);
     cases.iter().for_each(|(act, reason)| assert_says(why_broken(&rendered, act), reason));
+    assert!(why_broken(&rendered, "swell").ends_with("MiB of memory"));
     assert_eq!(colour(&rendered.picture), LIME);
     drop(rendered);
     stage.assert_unharmed();

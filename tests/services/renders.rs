@@ -1,6 +1,6 @@
 //! The one-shot call.
 
-use engine::{Engine, PageOptions, Progress, Report, Size, Source};
+use engine::{Engine, Error, LoadError, PageOptions, Progress, Report, Size, Source};
 
 use crate::support::*;
 
@@ -105,11 +105,54 @@ fn the_download_budget_refuses_a_subresource_and_fails_a_document() {
         .wait()
         .unwrap();
     assert_eq!(colour(&rendered.picture), LIME);
-    assert!(matches!(rendered.reports[..], [Report::LoadFailed(_, engine::LoadError::OverBudget)]));
+    assert!(matches!(rendered.reports[..], [Report::LoadFailed(_, LoadError::OverBudget)]));
     assert_says(
         engine.render(server.page("/", "lime", &padding), small()).wait().unwrap_err(),
         "budget",
     );
+}
+
+#[test]
+fn a_load_that_is_past_a_limit_of_the_renderer_is_reported_as_that() {
+    let (engine, directory) =
+        (engine_with(|config| config.bounds.download = 1 << 30), tempfile::tempdir().unwrap());
+    let [page, large] = ["page.html", "large.css"].map(|name| directory.path().join(name));
+    std::fs::File::create(large).unwrap().set_len((128 << 20) + 1).unwrap();
+    let iframe = "<iframe srcdoc=''></iframe>";
+    let cases = [
+        ("<link rel=stylesheet href=large.css>".to_owned(), LoadError::TooLarge),
+        (iframe.repeat(65), LoadError::TooManyIframes),
+        ("<div>".repeat(1000) + iframe, LoadError::TooDeep),
+    ];
+    for (body, expected) in cases {
+        std::fs::write(&page, html("lime", &body)).unwrap();
+        let reports = engine.render(Source::File(page.clone()), small()).wait().unwrap().reports;
+        let failures = reports.iter().filter_map(|report| match report {
+            Report::LoadFailed(_, error) => Some(*error),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(failures), [expected], "{reports:?}");
+    }
+}
+
+#[test]
+fn a_bad_selector_is_named() {
+    let engine = engine();
+    for options in [small().selector("p["), small().wait_for("p[")] {
+        let error = engine.render(Source::html(""), options).wait().unwrap_err();
+        assert!(matches!(&error, Error::Selector(text) if text.as_raw() == "p["), "{error:?}");
+    }
+}
+
+#[test]
+fn too_much_css_or_too_long_a_selector_is_refused_as_that() {
+    let (engine, half) = (engine(), " ".repeat(8 << 20));
+    let render = |options| engine.render(Source::html(html("red", "")), options).wait();
+    let most = small().css(&half).css(&half[100..]).css("body{background:lime}");
+    assert_eq!(colour(&render(most.clone()).unwrap().picture), LIME);
+    for options in [most.clone().css(&half), most.clone().selector(&half), most.wait_for(&half)] {
+        assert!(matches!(render(options), Err(Error::OptionsTooLarge)));
+    }
 }
 
 #[test]
@@ -127,7 +170,10 @@ fn a_render_tells_of_a_navigation_that_failed() {
     let page = html("lime", "<meta http-equiv=refresh content='0;url=http://127.0.0.9/'>");
     let rendered = engine().render(Source::html(page), small()).wait().unwrap();
     assert_eq!(colour(&rendered.picture), LIME);
-    assert_says(&rendered.reports[0], "did not go on to http://127.0.0.9/: 127.0.0.9 is a private");
+    assert_eq!(
+        rendered.reports[0].to_string(),
+        "the page did not go on to http://127.0.0.9/: 127.0.0.9 is a private address"
+    );
 }
 
 #[test]

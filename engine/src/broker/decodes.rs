@@ -113,7 +113,7 @@ impl Decoder {
         let Some(exit) = exit else { return true };
         if self.answer.is_some() {
             let error = Error::from_exit(&self.child, exit, io.bounds.memory);
-            self.give(Err(error.to_string().into()));
+            self.give(Err(error.without_advice().into()));
         }
         false
     }

@@ -73,6 +73,9 @@ impl Page {
         source: DocumentSource,
         io: &mut Io,
     ) -> Result<Self, Error> {
+        if document.presentation.is_too_large() {
+            return Err(Error::OptionsTooLarge);
+        }
         let (ours, theirs) = ipc_core::link::<granting::Broker>()?;
         let granting = ours.open()?;
         io.listen(Key::Page(id, PageKey::Link), &blank)?;

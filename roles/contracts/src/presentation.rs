@@ -79,3 +79,15 @@ pub struct Presentation {
     /// How much longer than usual timers fire.
     pub delay: Duration,
 }
+
+impl Presentation {
+    /// The most bytes of CSS and selectors in all. Every renderer of the page gets a copy.
+    pub const MAX_TEXT: usize = 16 << 20;
+
+    /// Whether its text is over [`MAX_TEXT`](Self::MAX_TEXT).
+    pub fn is_too_large(&self) -> bool {
+        let texts = self.css.iter().chain(&self.selector).chain(&self.wait_for);
+        // Each is sent with its length.
+        texts.map(|text| text.len() + size_of::<u64>()).sum::<usize>() > Self::MAX_TEXT
+    }
+}

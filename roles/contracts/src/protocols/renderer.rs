@@ -6,17 +6,22 @@ use ipc_core::{Protocol, Unconnected, Untrusted};
 use url::Url;
 
 use super::{MAX_IMAGE, MAX_TEXT, fonts, loading, local_storage, page_cookies, painting};
-use crate::{Document, Encoded, Image, Input, Navigation, PageState, Printout, Refusal, Report};
+use crate::{
+    Document, Encoded, Image, Input, Navigation, PageState, Presentation, Printout, Refusal, Report,
+};
 
 /// Bytes in a page's request to navigate, a form's data included.
 const MAX_NAVIGATION: usize = 512 << 10;
+
+/// Bytes in a document's description: the embedder's text, and room for a response's URL and head.
+const MAX_DOCUMENT: usize = Presentation::MAX_TEXT + (4 << 20);
 
 /// One document's life. A renderer shows no second one.
 #[derive(Protocol)]
 #[protocol(Broker, Renderer, states(Blank = Broker, Showing = Renderer), max_shared = Printout::MAX_BYTES)]
 pub enum Rendering {
     /// Hands over the document, and with it the right to ask for other links.
-    #[step(Blank => Showing)]
+    #[step(Blank => Showing, max_size = MAX_DOCUMENT)]
     Load {
         /// What to show.
         document: Document,

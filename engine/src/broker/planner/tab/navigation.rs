@@ -84,7 +84,8 @@ impl Tab {
         if self.is_render()
             && let Some(url) = pending.target.url()
         {
-            let report = Report::NavigationFailed(url.as_str().into(), error.to_string().into());
+            let report =
+                Report::NavigationFailed(url.as_str().into(), error.without_advice().into());
             self.report(report, context);
         }
         self.tell_failure(|tab, error| Event::NavigationFailed { tab, error }, error, context);
