@@ -11,7 +11,7 @@ mod posts;
 mod renderers;
 mod renders;
 mod secrecy;
-#[expect(dead_code, unused_imports, reason = "other tests use the rest")]
+#[expect(dead_code, reason = "other tests use the rest")]
 mod support;
 mod tabs;
 mod zones;

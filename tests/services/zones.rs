@@ -123,3 +123,18 @@ fn closing_a_zone_fails_queued_calls_and_revokes_its_pages() {
         page.loader.check_open().err().and(page.jar.check_open().err())
     });
 }
+
+#[test]
+fn net_keeps_nothing_for_a_named_zone_that_is_idle_and_its_session_goes_on() {
+    let (broker, server) = (Broker::start(), Server::start());
+    let open = |number: u32| broker.page_in(zone(&number.to_string()), &server);
+    let cookies = |number| open(number).jar.read("/".into()).wait_timeout(GUARD).unwrap();
+    open(0).jar.write("/".into(), b"a=1".into()).wait_timeout(GUARD).unwrap();
+    let visit = |numbers: std::ops::Range<u32>| {
+        numbers.for_each(|number| assert_eq!(cookies(number), b""));
+        private_memory(broker.net_id())
+    };
+    let (before, after) = (visit(1..500), visit(500..5000));
+    assert!(after < before + 256, "net grew from {before} to {after} KiB");
+    assert_eq!(cookies(0), b"a=1");
+}

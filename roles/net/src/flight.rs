@@ -18,7 +18,7 @@ use crate::zone::Partition;
 /// answer, and the pump if the body goes by ring. The token that `work` gets is cancelled when the
 /// fetch ends, however it ends.
 pub(crate) fn launch<T, E, Work>(
-    partition: &Partition,
+    partition: &Arc<Partition>,
     slots: Arc<Semaphore>,
     timeout: Duration,
     reply: Reply<Result<T, E>>,
@@ -28,19 +28,21 @@ pub(crate) fn launch<T, E, Work>(
     E: From<FetchError> + Send + 'static,
     Work: Future<Output = Result<(T, Option<Pump>), E>> + Send + 'static,
 {
-    let (closed, ended) = (partition.closed.clone(), CancellationToken::new());
-    let (work, shared) = (work(ended.clone()), partition.shared.clone());
+    // The task holds the zone, which is then not idle.
+    let (zone, ended) = (partition.clone(), CancellationToken::new());
+    let work = work(ended.clone());
     partition.shared.fetches.spawn(async move {
         let _end = ended.drop_guard();
         let interruption = async {
             tokio::select! {
                 () = sleep(timeout) => FetchError::TimedOut(timeout),
-                () = closed.cancelled() => FetchError::ZoneClosed,
+                () = zone.closed.cancelled() => FetchError::ZoneClosed,
             }
         };
         let mut interruption = std::pin::pin!(interruption);
-        let turn =
-            async { [slots.acquire().await.ok(), shared.budgets.fetches.acquire().await.ok()] };
+        let turn = async {
+            [slots.acquire().await.ok(), zone.shared.budgets.fetches.acquire().await.ok()]
+        };
         let (_slots, outcome) = tokio::select! {
             biased;
             reason = &mut interruption => (None, Err(reason.into())),

@@ -50,6 +50,10 @@ impl Pools {
         pool
     }
 
+    pub(crate) fn has_any(&self, zone: &Zone) -> bool {
+        self.0.iter().any(|(server, _)| server.zone == *zone)
+    }
+
     pub(crate) fn close(&mut self, zone: &Zone) {
         self.0.retain(|(server, _)| server.zone != *zone);
     }

@@ -109,11 +109,23 @@ impl Service {
         }
     }
 
+    /// An embedder may name zones without end, and close none. One that has no client, fetch or pool
+    /// loses only its TLS sessions here: its cookies are in the vault.
+    fn drop_idle_zones(&mut self) {
+        let pools = self.shared.pools.lock();
+        let idle =
+            self.zones.extract_if(|zone, it| Arc::strong_count(it) == 1 && !pools.has_any(zone));
+        idle.for_each(|(_, partition)| partition.closed.cancel());
+    }
+
     /// Runs a task until it ends or its zone is closed. A client's error ends that client alone.
     fn within<F>(&mut self, zone: Zone, task: impl FnOnce(Arc<Partition>) -> F)
     where
         F: Future<Output = ipc_core::Result<()>> + Send + 'static,
     {
+        if !self.zones.contains_key(&zone) {
+            self.drop_idle_zones();
+        }
         let partition = self
             .zones
             .entry(zone)

@@ -37,6 +37,11 @@ pub(crate) fn footprints(engine: &Engine) -> BTreeMap<&'static str, Footprint> {
     ids.map(|(role, id)| (role, Footprint::of(id))).collect()
 }
 
+/// Resident KiB without the rings of its links, whose pages come in as they are first used.
+pub(crate) fn private_memory(id: u32) -> u64 {
+    status(id, "RssAnon:").unwrap().parse().unwrap()
+}
+
 /// Those that wait in the process's sockets.
 pub(crate) fn unread_descriptors(id: u32) -> usize {
     let infos = fs::read_dir(format!("/proc/{id}/fdinfo")).unwrap().flatten();
