@@ -7,8 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use contracts::{
-    Granting, Headers, Locale, NetSettings, Origin, PAGE_MEMORY, PageState, Paper, Presentation,
-    Quotas, Scale, Size, TimeZone, Zone,
+    AddedHeaders, Granting, Headers, Locale, NetSettings, Origin, PAGE_MEMORY, PageState, Paper,
+    Presentation, Quotas, Scale, Size, TimeZone, Zone,
 };
 use http::HeaderMap;
 use ipc_core::process::Spawner;
@@ -115,13 +115,20 @@ pub struct PageOptions {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct EmbeddersHeaders(HashMap<Origin, Headers>);
+pub(crate) struct EmbeddersHeaders {
+    private: HashMap<Origin, Headers>,
+    language: Option<Locale>,
+}
 
 impl EmbeddersHeaders {
-    /// The headers for a request to `target`. There are none if a page of another origin makes it.
-    pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> Headers {
-        let headers = self.0.get(target).filter(|_| initiator.is_none_or(|it| it == target));
-        headers.cloned().unwrap_or_default()
+    /// The headers for a request to `target`. None are private if a page of another origin makes it.
+    pub(crate) fn for_request(&self, target: &Origin, initiator: Option<&Origin>) -> AddedHeaders {
+        let private = self.private.get(target).filter(|_| initiator.is_none_or(|it| it == target));
+        AddedHeaders { private: private.cloned().unwrap_or_default(), ..self.for_any_origin() }
+    }
+
+    pub(crate) fn for_any_origin(&self) -> AddedHeaders {
+        AddedHeaders { private: Headers::default(), language: self.language.clone() }
     }
 }
 
@@ -220,9 +227,16 @@ impl PageOptions {
     }
 
     /// Sets the default locale of `Intl`, and `navigator.language`. The default is `en-US`. To ask
-    /// servers for that language too, set [`NetSettings::language`].
+    /// servers for that language too, set [`language`](Self::language).
     pub fn locale(mut self, locale: Locale) -> Self {
         self.presentation.locale = locale;
+        self
+    }
+
+    /// Sends this as `Accept-Language`, in place of [`NetSettings::language`], with every request
+    /// of the page that has none of its own.
+    pub fn language(mut self, language: Locale) -> Self {
+        self.headers.language = Some(language);
         self
     }
 
@@ -250,7 +264,7 @@ impl PageOptions {
     /// pages make. They do not follow a redirect to another origin. Each call sets the headers of
     /// one origin, and replaces any that it had.
     pub fn headers(mut self, origin: Origin, headers: HeaderMap) -> Self {
-        self.headers.0.insert(origin, Headers(headers));
+        self.headers.private.insert(origin, Headers(headers));
         self
     }
 

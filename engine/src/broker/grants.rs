@@ -4,7 +4,7 @@
 use std::sync::mpsc::Sender;
 
 use contracts::granting::broker::InOpen;
-use contracts::{Granting, Headers, Identity, granting, link_limits, loading, viewing};
+use contracts::{AddedHeaders, Granting, Identity, granting, link_limits, loading, viewing};
 use ipc_core::{Endpoint, Reply, Start, Unconnected};
 
 use super::decodes::Decodes;
@@ -17,10 +17,10 @@ use crate::services::{ServiceKind, Services};
 /// Where a document came from, which decides which links it may have.
 pub(super) enum DocumentSource {
     /// From the web, with the embedder's headers for its origin.
-    Web(Identity, Headers),
+    Web(Identity, AddedHeaders),
     /// From the embedder, as bytes or as one file. It may use the network, but has no
     /// `document.cookie` and no storage.
-    Given(Identity),
+    Given(Identity, AddedHeaders),
     /// From a file. Its loads go to the thread that serves its directory.
     Local(Sender<loading::server::InOpen>),
 }
@@ -58,13 +58,9 @@ impl Grants {
         match (call, &self.source) {
             (
                 InOpen::Loader(reply),
-                DocumentSource::Web(identity, _) | DocumentSource::Given(identity),
+                DocumentSource::Web(identity, headers) | DocumentSource::Given(identity, headers),
             ) => {
-                let (identity, link) = (identity.clone(), mint(reply)?);
-                let headers = match &self.source {
-                    DocumentSource::Web(_, headers) => headers.clone(),
-                    _ => Headers::default(),
-                };
+                let (identity, headers, link) = (identity.clone(), headers.clone(), mint(reply)?);
                 // Twice the budget, since net reads ahead of the renderer. Each further link gets
                 // half as much, so that all of them together get less than four times the budget.
                 let allowance = io.bounds.download.saturating_mul(2) >> earlier;
@@ -92,7 +88,7 @@ impl Grants {
             }
             (
                 InOpen::Cookies(_) | InOpen::Storage(_),
-                DocumentSource::Given(_) | DocumentSource::Local(_),
+                DocumentSource::Given(..) | DocumentSource::Local(_),
             ) => {}
             (InOpen::Fonts(reply), _) => {
                 let link = mint(reply)?;

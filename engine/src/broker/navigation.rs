@@ -54,10 +54,12 @@ impl Broker {
                 self.request(id, url, fetch);
                 self.start_page_services();
             }
-            Target::Source(Source::Html(html)) => self.arrive(id, given(html, fetch.zone)),
+            Target::Source(Source::Html(html)) => {
+                self.arrive(id, given(html, without_origin(fetch)))
+            }
             Target::Source(Source::File(path)) => {
-                let zone = fetch.web_resources.then_some(fetch.zone);
-                self.open_local(id, path.clone(), zone, move || LocalPage::open(&path));
+                let web = fetch.web_resources.then(|| without_origin(fetch));
+                self.open_local(id, path.clone(), web, move || LocalPage::open(&path));
             }
             Target::Neighbour { from, url } => {
                 self.open_local(id, url.path().into(), None, move || LocalPage::follow(&from, url));
@@ -75,18 +77,17 @@ impl Broker {
     }
 
     /// A filesystem may block an open for ever, so each page is opened on a thread of its own. If
-    /// `zone` is given, the page loads its resources from the web in that zone, and not from its
-    /// directory.
+    /// `web` is given, the page loads its resources from there, and not from its directory.
     fn open_local(
         &mut self,
         id: DocumentId,
         path: PathBuf,
-        zone: Option<Zone>,
+        web: Option<DocumentSource>,
         open: impl FnOnce() -> io::Result<LocalPage> + Send + 'static,
     ) {
         self.navigations.insert(id, Navigation::Opening);
         let started = self.io.workers.run_detached(
-            || open().and_then(|page| local(page, zone)).map_err(|error| Error::Open(path, error)),
+            || open().and_then(|page| local(page, web)).map_err(|error| Error::Open(path, error)),
             move |broker, arrival| {
                 if broker.navigations.contains_key(&id) {
                     broker.arrive(id, arrival);
@@ -243,10 +244,15 @@ fn web(response: Response<ring::ReadEnd>, zone: Zone, embedders: &EmbeddersHeade
     ))
 }
 
-fn local(page: LocalPage, zone: Option<Zone>) -> io::Result<(Location, Contents)> {
+/// How a page that is not from the web loads from it.
+fn without_origin(Fetch { zone, headers, .. }: Fetch) -> DocumentSource {
+    DocumentSource::Given(Identity { zone, origin: no_origin() }, headers.for_any_origin())
+}
+
+fn local(page: LocalPage, web: Option<DocumentSource>) -> io::Result<(Location, Contents)> {
     let LocalPage { site, url, contents } = page;
-    let source = match zone {
-        Some(zone) => DocumentSource::Given(Identity { zone, origin: no_origin() }),
+    let source = match web {
+        Some(source) => source,
         None => DocumentSource::Local(site.serve()?),
     };
     let body = Body::File(contents);
@@ -260,13 +266,12 @@ fn local(page: LocalPage, zone: Option<Zone>) -> io::Result<(Location, Contents)
     Ok((Location { url, origin: None, status: None }, contents))
 }
 
-fn given(html: std::sync::Arc<[u8]>, zone: Zone) -> Arrival {
+fn given(html: std::sync::Arc<[u8]>, source: DocumentSource) -> Arrival {
     let body = match html.len() {
         ..=INLINE_LIMIT => Body::Inline(html.to_vec()),
         _ => Upload::Reader(Box::new(Cursor::new(html))).start()?,
     };
     let url = Url::parse("about:blank").expect("it is a URL");
-    let source = DocumentSource::Given(Identity { zone, origin: no_origin() });
     let contents = Contents {
         content_type: ContentType::parse("text/html"),
         refresh: String::new(),

@@ -6,6 +6,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use ipc_core::Message;
 use ipc_core::wire::{DecodeError, Decoder, EncodeError, Encoder};
 
+use crate::Locale;
+
 /// A request's method.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Method(pub http::Method);
@@ -49,6 +51,15 @@ impl DerefMut for Headers {
     fn deref_mut(&mut self) -> &mut HeaderMap {
         &mut self.0
     }
+}
+
+/// What the embedder adds to a page's requests. CORS ignores it.
+#[derive(Debug, Clone, Default, Message)]
+pub struct AddedHeaders {
+    /// For requests that have not left one origin. They replace any of the same name.
+    pub private: Headers,
+    /// Sent to every origin as `Accept-Language`, unless a request has its own.
+    pub language: Option<Locale>,
 }
 
 /// Headers in one message. Far more than servers accept, and far fewer than make `HeaderMap` panic.

@@ -29,7 +29,7 @@ pub use content_type::ContentType;
 pub use cookies::{CookieError, CookieSource, Relation};
 pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, NetBody, Request, Response};
 pub use geometry::{BadSize, Point, Size};
-pub use headers::{Headers, Method};
+pub use headers::{AddedHeaders, Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
 pub use load::{
     Credentials, Destination, LoadError, Loaded, MAX_BODY, MAX_IFRAMES, Mode, Opaque, Redirects,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::{
-    Body, ContentType, CookieError, CookieSource, Destination, FetchError, Fetching, Granting,
-    Headers, LoadError, Loaded, Method, Mode, Opaque, Origin, Redirects, Request, Response,
+    AddedHeaders, Body, ContentType, CookieError, CookieSource, Destination, FetchError, Fetching,
+    Granting, LoadError, Loaded, Method, Mode, Opaque, Origin, Redirects, Request, Response,
     Subrequest, WebUrl, fetching, loading, page_cookies,
 };
 use ipc_core::{Endpoint, Limits, Unconnected};
@@ -44,9 +44,15 @@ pub(crate) async fn serve_fetches(
             fetching::server::InOpen::Fetch(request, reply) => {
                 flight::launch(&partition, slots.clone(), request.timeout, reply, |ended| async {
                     let rules = Unrestricted::Fetch;
-                    let (head, download) =
-                        fetch(zone, request, Headers::default(), Cause::Embedder, rules, ended)
-                            .await?;
+                    let (head, download) = fetch(
+                        zone,
+                        request,
+                        AddedHeaders::default(),
+                        Cause::Embedder,
+                        rules,
+                        ended,
+                    )
+                    .await?;
                     let (body, pump) = download.deliver().await?;
                     Ok((head.with_body(body), pump))
                 });
@@ -69,7 +75,7 @@ pub(crate) async fn serve_fetches(
 async fn fetch(
     partition: Arc<Partition>,
     request: Request,
-    embedders: Headers,
+    embedders: AddedHeaders,
     cause: Cause,
     mut rules: Unrestricted,
     ended: CancellationToken,
@@ -87,7 +93,7 @@ async fn fetch(
 pub(crate) async fn serve_loads(
     partition: Arc<Partition>,
     page: Origin,
-    embedders: Headers,
+    embedders: AddedHeaders,
     allowance: Allowance,
     link: Unconnected<loading::Server>,
 ) -> ipc_core::Result<()> {
@@ -111,7 +117,7 @@ pub(crate) async fn serve_loads(
 async fn load(
     partition: Arc<Partition>,
     page: Origin,
-    embedders: Headers,
+    mut embedders: AddedHeaders,
     allowance: Allowance,
     request: Subrequest,
     ended: CancellationToken,
@@ -135,11 +141,11 @@ async fn load(
     }
     let mut guard = Guard::new(page.clone(), mode, credentials, &method.0, &mut headers)?;
     let upload = Upload::open(body).map_err(FetchError::failed)?;
-    let is_home = url.origin() == page;
-    let mut chain = Chain::new(url, method.0, headers, Cause::Load(page));
-    if is_home {
-        chain.add_embedders(embedders);
+    if url.origin() != page {
+        embedders.private.clear();
     }
+    let mut chain = Chain::new(url, method.0, headers, Cause::Load(page));
+    chain.add_embedders(embedders);
     chain.follows_redirects = redirects == Redirects::Follow;
     let Answer { url, method, version, status, headers, body } =
         partition.exchange(chain, upload, &mut guard, &ended).await?;

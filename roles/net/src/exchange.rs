@@ -84,6 +84,7 @@ impl Partition {
             let hop = ended.child_token();
             let Plan { origin, with_cookies, preflight } = rules.plan(&chain)?;
             if let Some(headers) = preflight {
+                let headers = chain.with_language(headers);
                 rules.check_preflight(
                     &chain,
                     &self.send(&chain.url, Method::OPTIONS, headers, Upload::EMPTY, &hop).await?,

@@ -7,8 +7,8 @@ use ipc_core::{Message, Protocol, Unconnected, Untrusted};
 
 use super::{MAX_TEXT, cookie_jar};
 use crate::{
-    CookieError, FetchError, Headers, Identity, LoadError, Loaded, NetBody, NetSettings, Origin,
-    Request, Response, Subrequest, WebUrl, Zone,
+    AddedHeaders, CookieError, FetchError, Identity, LoadError, Loaded, NetBody, NetSettings,
+    Origin, Request, Response, Subrequest, WebUrl, Zone,
 };
 
 /// Fetches that one client may have in flight.
@@ -53,8 +53,8 @@ pub enum NetControl {
     ServeLoads {
         /// The renderer's zone and origin.
         identity: Identity,
-        /// The embedder's extra headers, for requests that have not left that origin.
-        headers: Headers,
+        /// The embedder's extra headers. The private ones are for that origin.
+        headers: AddedHeaders,
         /// The most bytes of response bodies that this link may download in all.
         allowance: u64,
         /// The link from the renderer.
@@ -136,8 +136,8 @@ pub enum Fetching {
         request: Request,
         /// The page that asked for it, if one did, for `SameSite` and `Origin`.
         initiator: Option<Origin>,
-        /// The embedder's extra headers, which are sent until a redirect leaves the first origin.
-        headers: Headers,
+        /// The embedder's extra headers. The private ones are for the first origin.
+        headers: AddedHeaders,
     },
 }
 

@@ -18,8 +18,7 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use engine::http::header::ACCEPT_LANGUAGE;
-use engine::{Config, Engine, Locale, PageOptions, Zone};
+use engine::{Config, Engine, PageOptions, Zone};
 
 pub(crate) use self::arguments::Arguments;
 use self::directory::Directory;
@@ -37,8 +36,6 @@ use crate::streams::Stream::Stderr;
 struct Renderer<'a> {
     arguments: &'a Arguments,
     engine: Engine,
-    /// The language that the engine asks servers for.
-    language: Option<Locale>,
     /// The zone of a page that names none. Without one, such a page shares nothing.
     default_zone: Option<Zone>,
     /// The most bytes of HTML to read from stdin.
@@ -83,8 +80,6 @@ impl<'a> Renderer<'a> {
         mut config: Config,
         writable: Option<&Path>,
     ) -> Result<Self, Failure> {
-        let language = arguments.flags.parse()?.page.locale;
-        config.net.language.clone_from(&language);
         let default_zone = config.profile.as_ref().map(|_| Zone::default());
         let bounds = &mut config.bounds;
         bounds.renders = arguments.jobs.map_or(bounds.renders, NonZeroUsize::get);
@@ -93,7 +88,7 @@ impl<'a> Renderer<'a> {
             arguments.max_memory.map_or(bounds.memory, |mib| u64::from(mib.get()) << 20);
         let (max_stdin, jobs) = (bounds.download + 1, bounds.renders);
         let engine = common.start_engine(config, writable)?.0;
-        Ok(Self { arguments, engine, language, default_zone, max_stdin, jobs })
+        Ok(Self { arguments, engine, default_zone, max_stdin, jobs })
     }
 
     /// Renders one input, and writes its picture to `output`.
@@ -120,11 +115,6 @@ impl<'a> Renderer<'a> {
             options = options.zone(zone.clone());
         }
         let Input::Url(url) = input else { return Ok(options) };
-        let mut headers = page.headers()?;
-        if page.locale != self.language {
-            let languages = page.locale.clone().unwrap_or_default().accept_language();
-            headers.try_entry(ACCEPT_LANGUAGE)?.or_try_insert(languages.try_into()?)?;
-        }
-        Ok(options.headers(url.origin(), headers))
+        Ok(options.headers(url.origin(), page.headers()?))
     }
 }

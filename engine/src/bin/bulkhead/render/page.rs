@@ -37,7 +37,7 @@ pub(super) struct Page {
     css: Vec<String>,
     /// The language of scripts' numbers and dates, and the one to ask servers for [default: en-US]
     #[arg(long, value_name = "TAG")]
-    pub locale: Option<Locale>,
+    locale: Option<Locale>,
     /// The zone of scripts' local time, such as Europe/Berlin
     #[arg(long, value_name = "NAME", default_value_t)]
     time_zone: TimeZone,
@@ -86,10 +86,12 @@ impl Page {
             .scale(self.scale)
             .transparent(self.transparent)
             .dark(self.dark)
-            .locale(self.locale.clone().unwrap_or_default())
             .time_zone(self.time_zone.clone())
             .delay(self.delay)
             .web_resources(self.web_resources);
+        if let Some(locale) = &self.locale {
+            options = options.locale(locale.clone()).language(locale.clone());
+        }
         if let Some(selector) = &self.selector {
             options = options.selector(selector);
         }

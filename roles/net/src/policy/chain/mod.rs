@@ -1,7 +1,7 @@
 //! A request as it changes from one redirect to the next, by the Fetch standard's rules.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use contracts::{FetchError, Headers, Origin, Relation, WebUrl};
+use contracts::{AddedHeaders, FetchError, Headers, Origin, Relation, WebUrl};
 use http::header::{self, HeaderName};
 use http::{HeaderMap, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
@@ -44,9 +44,8 @@ pub(crate) struct Chain {
     pub keeps_body: bool,
     /// If `false`, a redirect is returned as the response.
     pub follows_redirects: bool,
-    /// The embedder's extra headers. CORS ignores them, and they are dropped once the request
-    /// leaves its first origin.
-    embedders: Headers,
+    /// The private ones are dropped once the request leaves its first origin.
+    embedders: AddedHeaders,
     cause: Cause,
     earlier: Vec<Origin>,
 }
@@ -68,22 +67,31 @@ impl Chain {
             headers,
             keeps_body: true,
             follows_redirects: true,
-            embedders: Headers::default(),
+            embedders: AddedHeaders::default(),
             cause,
             earlier: Vec::new(),
         }
     }
 
-    /// Sets the embedder's headers, which replace any of the caller's that have the same name.
-    pub(crate) fn add_embedders(&mut self, mut headers: Headers) {
-        drop_framing(&mut headers);
+    pub(crate) fn add_embedders(&mut self, mut headers: AddedHeaders) {
+        drop_framing(&mut headers.private);
         self.embedders = headers;
     }
 
     /// All that the callers want sent on this hop.
     pub(crate) fn all_headers(&self) -> Headers {
         let mut headers = self.headers.clone();
-        headers.extend(self.embedders.0.clone());
+        headers.extend(self.embedders.private.0.clone());
+        self.with_language(headers)
+    }
+
+    /// Asks for the page's language, unless `headers` ask for one already.
+    pub(crate) fn with_language(&self, mut headers: Headers) -> Headers {
+        if let Some(language) = &self.embedders.language
+            && let Ok(value) = HeaderValue::try_from(language.accept_language())
+        {
+            headers.entry(header::ACCEPT_LANGUAGE).or_insert(value);
+        }
         headers
     }
 
@@ -111,7 +119,7 @@ impl Chain {
         }
         if next.origin() != self.url.origin() {
             self.headers.retain(|name, _| !BOUND_TO_ORIGIN.contains(name));
-            self.embedders.clear();
+            self.embedders.private.clear();
         }
         self.earlier.push(std::mem::replace(&mut self.url, next).origin());
         Ok(true)
