@@ -98,7 +98,71 @@ fn a_job_has_its_own_headers_language_zone_and_timeout() {
     }
     worker
         .refuses(json!({ "input": site.at("/never", Reply::silence()), "timeout": 0.2 }), "200ms");
-    worker.finish().fails_with(1, "1 of 5 inputs failed");
+    let header = format!("X-Key: {}", "a".repeat(1 << 20));
+    worker.refuses(json!({ "input": url, "header": header }), "the headers are too large");
+    worker.finish().fails_with(1, "2 of 6 inputs failed");
+}
+
+#[test]
+fn a_jobs_language_goes_with_every_request_of_its_page() {
+    let (scratch, first, last) = (Scratch::new(), Site::on(1), Site::on(2));
+    let (sheet, put) = (first.at("/sheet", Reply::css("")), first.at("/put", Reply::text("")));
+    let html = format!(
+        "<link rel=stylesheet href={sheet}><script>fetch('{put}', {{method: 'PUT'}}).catch(() => 0);
+        fetch('{sheet}?own', {{mode: 'no-cors', headers: {{'Accept-Language': 'it'}}}})</script>"
+    );
+    let url = first.at("/", Reply::redirect(&last.at("/page", Reply::html(&html))));
+    scratch.write("a.html", &html);
+    let mut worker = Worker::start(&scratch, &["--locale=fr", "--web-resources"]);
+    let cases = [
+        (json!({ "input": url, "locale": "de" }), &["de"][..]),
+        (json!({ "html": html, "locale": "ja" }), &["ja"]),
+        (json!({ "input": "a.html" }), &["fr"]),
+        (json!({ "html": html, "locale": null }), &[]),
+    ];
+    for (job, expected) in cases {
+        worker.renders(job);
+        // No more than the preflight of the PUT is sent.
+        for path in ["/sheet", "/put"] {
+            assert_eq!(first.take(path).all("accept-language"), expected, "{path}");
+        }
+        assert_eq!(first.take("/sheet?own").all("accept-language"), ["it"]);
+    }
+    assert_eq!(last.take("/page").all("accept-language"), ["de"]);
+    worker.finish().succeeds();
+}
+
+#[test]
+fn a_job_lets_a_file_reach_the_web_only_if_the_command_does() {
+    let (scratch, site) = (Scratch::new(), Site::on(1));
+    scratch.write("a.html", "");
+    let css = format!("@import '{}';", site.at("/", Reply::css("")));
+    let job = |is_on| json!({ "input": "a.html", "css": css, "web-resources": is_on });
+    let [mut closed, mut open] =
+        [&[][..], &["--web-resources"]].map(|flags| Worker::start(&scratch, flags));
+    closed.refuses(job(true), "not given --web-resources");
+    closed.renders(job(false));
+    open.renders(job(false));
+    assert_eq!(site.connections(), 0);
+    open.renders(job(true));
+    site.take("/");
+    closed.finish();
+    open.finish().succeeds();
+}
+
+#[test]
+fn a_url_that_is_refused_does_not_show_its_password() {
+    let scratch = Scratch::new();
+    let mut worker = Worker::start(&scratch, &[]);
+    for url in ["http://me:secret/1@127.0.0.1/", "ftp://me:secret@127.0.0.1/"] {
+        for line in [url.to_owned(), json!({ "input": url }).to_string()] {
+            let record = worker.ask(line);
+            assert!(record.contains("URL") && !record.contains("secret"), "{record}");
+        }
+    }
+    let ran = worker.finish();
+    ran.fails_with(1, "line 1: failed: it is not a URL: invalid port number");
+    assert!(!ran.stderr().contains("secret"), "{}", ran.stderr());
 }
 
 #[test]
@@ -148,7 +212,7 @@ fn a_broken_line_fails_alone_with_its_id_and_is_not_repeated() {
         assert!(record.starts_with(r#"{"id":7,"#) && record.contains(cause), "{record:.200}");
         assert!(!record.contains("secret"), "{record:.200}");
     }
-    for line in [r#"[{"html": "secret"}]"#, r#"  "X-Key: secret","#] {
+    for line in [r#"[ {"html": "secret"} ]"#, r#"  "X-Key: secret","#] {
         assert!(worker.ask(line).contains("a job is a JSON object"), "{line}");
     }
     assert!(worker.ask("{draft}.html").contains("out/draft.png"));
@@ -204,6 +268,15 @@ fn an_output_stays_beneath_the_directory_and_spares_inputs_and_the_profile() {
     for name in ["out/real/page.html", "away/old.png"] {
         assert_eq!(fs::read(scratch.path(name)).unwrap(), b"old");
     }
+}
+
+#[test]
+fn a_job_names_no_output_in_a_directory_that_is_the_profile() {
+    let scratch = Scratch::new();
+    let mut worker = Worker::start(&scratch, &["--profile=out"]);
+    worker.refuses(json!({ "html": "", "output": "cookies.redb" }), "inside the profile");
+    assert_eq!(worker.renders(json!({ "html": "" })), "out/html.png");
+    worker.finish();
 }
 
 #[test]

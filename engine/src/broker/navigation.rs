@@ -11,7 +11,7 @@ use http::HeaderValue;
 use http::header::{ACCEPT, CONTENT_TYPE, REFRESH};
 use ipc_core::capability::ring;
 use ipc_core::process::Child;
-use ipc_core::{Endpoint, Pending, Untrusted};
+use ipc_core::{Endpoint, Pending, TryError, Untrusted};
 use url::Url;
 
 use super::grants::DocumentSource;
@@ -153,6 +153,10 @@ impl Broker {
         match response.try_wait() {
             Ok(response) => self
                 .arrive(id, response.map_err(Error::from).and_then(|it| web(it, zone, &headers))),
+            Err(TryError::Failed(ipc_core::Error::Encode(_))) => {
+                let error = FetchError::failed("the URL and the headers are too large to send");
+                self.arrive(id, Err(error.into()));
+            }
             Err(error) => self.io.workers.run(
                 ServiceKind::Net,
                 move |_| Ok(Error::from_link(error, &net)),

@@ -78,16 +78,22 @@ impl Directory {
             None => (self.names.suggest(&job.input, job.settings.format()), None),
         };
         let path = self.path.join(&name);
-        let claim = self.claim(&name, id).map_err(|error| explain(&path, &error))?;
+        let claim =
+            self.claim(&name, id, job.output.is_some()).map_err(|error| explain(&path, &error))?;
         Ok((Output::prepare(&path, &self.read)?, claim))
     }
 
     /// Takes a name for the job with this `id`, and creates the directories that lead to it.
-    fn claim(&mut self, name: &Path, id: Option<&str>) -> io::Result<Claim> {
+    /// `is_chosen` says that the job gave the name, which may then be that of any file.
+    fn claim(&mut self, name: &Path, id: Option<&str>, is_chosen: bool) -> io::Result<Claim> {
         let root = self.path.canonicalize()?;
         let real = resolve(&root, name)?;
         let profile = self.profile.as_deref().and_then(|profile| profile.canonicalize().ok());
-        if profile.is_some_and(|profile| real.starts_with(&profile) && !root.starts_with(profile)) {
+        let is_in_profile = |profile: PathBuf| match root == profile {
+            true => is_chosen,
+            false => real.starts_with(&profile) && !root.starts_with(profile),
+        };
+        if profile.is_some_and(is_in_profile) {
             return Err(io::Error::other("it is inside the profile"));
         }
         let real_name = real.strip_prefix(&root).expect("it was resolved beneath the root");

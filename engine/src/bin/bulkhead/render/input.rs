@@ -38,10 +38,12 @@ impl Input {
         local.map_or_else(|| text.parse().map(Self::Url), |path| Ok(Self::File(path)))
     }
 
-    /// As [`parse`](Self::parse), for an input that a list names.
+    /// As [`parse`](Self::parse), for an input that a list names. The error does not repeat it,
+    /// since a password with a bare `/` or `#` is what often spoils a URL.
     pub(super) fn parse_listed(input: OsString) -> Result<Self, String> {
         match Self::parse(input) {
             Ok(Self::Stdin) => Err("a list cannot name stdin".to_owned()),
+            Err(NotWebUrl::Malformed(_, reason)) => Err(format!("it is not a URL: {reason}")),
             parsed => parsed.map_err(|error| error.to_string()),
         }
     }

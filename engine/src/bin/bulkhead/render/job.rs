@@ -86,6 +86,10 @@ impl<'a> Object<'a> {
         }
         let Draft { input, html, output, flags } = draft;
         let input = input.xor(html).ok_or("a job needs either `input` or `html`")?;
+        // A job may name any file, and its `css` could then spell the content out to a server.
+        if flags.has("web-resources") && !defaults.has("web-resources") {
+            return Err("`web-resources`: the command was not given --web-resources".to_owned());
+        }
         let settings = Settings::of_job(defaults, flags, output.as_ref().map(RelativePath::get))?;
         Ok(Job { input, output, settings })
     }

@@ -74,6 +74,10 @@ impl<'a> List<'a> {
     fn parse_input(&self, name: &OsStr) -> Entry {
         match Input::parse_listed(name.into()) {
             Ok(input) => Entry::plain(input, self.defaults),
+            // What comes before it may be a password.
+            Err(reason) if name.as_bytes().contains(&b'@') => {
+                Entry { label: Label::new(format_args!("line {}", self.number)), job: Err(reason) }
+            }
             Err(reason) => {
                 Entry { label: Label::new(Untrusted::from(name.as_bytes())), job: Err(reason) }
             }
@@ -103,7 +107,7 @@ impl Iterator for List<'_> {
 
 /// Whether the line starts an object or an array of them, or is a part of one that spans lines.
 fn is_like_json(line: &[u8]) -> bool {
-    matches!(line, [b'{', ..] | [b'[', b'{', ..])
+    line.strip_prefix(b"[").unwrap_or(line).trim_ascii_start().starts_with(b"{")
         || (line.starts_with(b"\"") && line.contains(&b':'))
 }
 

@@ -1,5 +1,5 @@
 //! The options that shape a page. Each is both a flag of `bulkhead render` and a key of a job, so
-//! none may widen what the process can do.
+//! none may widen what the process can do. `web_resources` would, and a job can only turn it off.
 
 use std::time::Duration;
 
