@@ -29,6 +29,9 @@ fn each_rule_moves_a_break_as_css_says() {
         (format!("{ten}<table style=display:block><tr><td>{}</table>", lines(6)), &["a1-a10", "b1-b6"]),
         (format!("<style>table::before{{content:''}}</style>{ten}<table><tr><td>{}</table>", lines(6)), &["a1-a10", "b1-b6"]),
         (format!("<div>{}<p>x</div>", lines(16)), &["b1-b14", "b15-x"]),
+        (format!("<p style=float:left>{}</p><p style=break-before:page>x", lines(3)), &["b1-b3", "x"]),
+        (numbered("<div style=break-after:page><p style=float:left>a#</div>", 2), &["a1", "a2"]),
+        (format!("<p>a<table><thead><td>H<tbody><td>{}</table>", lines(15)), &["a-H", "b1-b15"]),
         ("<table><tr><td>a<tr style=break-before:page><td>b</table>".into(), &["a", "b"]),
         (format!("<p style=height:290px>a<p style=margin-top:50px>{}", lines(15)), &["a", "b1-b15"]),
         (numbered("<p style=height:100vh>a#", 2), &["a1", "a2"]),
@@ -92,9 +95,34 @@ fn a_tables_head_and_foot_are_on_each_of_its_sheets() {
 }
 
 #[test]
+fn a_repeated_foot_lies_over_nothing_and_takes_nothing_else_along() {
+    let (left, right) = (numbered("a#<br>", 20), numbered("b#<br>", 20));
+    let body = format!(
+        "<table><td valign=top width=99>{left}<td style=padding-top:11px>{right}<tfoot><td><td>F</table>"
+    );
+    let Some(pdf) = print(&body) else { return };
+    let places = pdf.tool(&["pdftotext", "-tsv", "-l", "1", "a.pdf", "-"]);
+    let words = Vec::from_iter(places.lines().map(|line| Vec::from_iter(line.split('\t'))));
+    let top = |word: &Vec<&str>| word[7].parse::<f64>().unwrap() / 0.75;
+    let foot = top(words.iter().find(|it| it[11] == "F").unwrap());
+    assert!(
+        words.iter().filter(|it| it[11].starts_with('b')).all(|it| top(it) < foot - 19.0),
+        "{places}"
+    );
+
+    let rows = numbered("<tr><td>r#", 20);
+    let stamped = format!(
+        "{SMALL}<i style=position:absolute;top:0;right:0>PAID</i><table width=400><thead><td>H<tbody>{rows}"
+    );
+    let pdf = print_with(&stamped, &[]).unwrap();
+    assert_eq!(pdf.sheets().concat().matches("PAID").count(), 1);
+    assert!(pdf.said.contains("with something else over it"), "{}", pdf.said);
+}
+
+#[test]
 fn a_page_with_more_clips_than_one_drawing_has_keeps_them_all() {
-    let cell = "<td><div style=overflow:hidden;height:20px>#<br><br>hidden</div>";
-    let rows = numbered(&format!("<tr>{}", cell.repeat(4)), 300);
+    let cell = "<td><div style=overflow:hidden;height:20px;width:20px>#<br><br>hidden</div>";
+    let rows = numbered(&format!("<tr>{}", cell.repeat(12)), 300);
     let body = format!(
         "<body style=background:white><table><thead><th style=background:green width=99>H<tbody>{rows}</table>"
     );

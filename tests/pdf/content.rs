@@ -79,6 +79,23 @@ fn a_photo_is_encoded_anew_at_the_size_that_print_needs() {
 }
 
 #[test]
+fn a_font_that_cannot_be_embedded_is_reported() {
+    let mut font = dejavu::sans_mono::regular().to_vec();
+    let entry = font.windows(4).position(|tag| tag == b"glyf").unwrap();
+    let number =
+        |at: usize| u32::from_be_bytes(font[entry + at..][..4].try_into().unwrap()) as usize;
+    let glyphs = number(8)..number(8) + number(12);
+    font[glyphs].fill(0xff);
+    let url = format!("data:font/ttf;base64,{}", BASE64_STANDARD.encode(font));
+    let page = format!(
+        "<style>@font-face{{font-family:f;src:url({url})}}</style>a <span style=font-family:f>b"
+    );
+    let Some(pdf) = print_with(&page, &[]) else { return };
+    assert_eq!(pdf.sheets(), ["a"]);
+    assert!(pdf.said.contains("cannot be embedded"), "{}", pdf.said);
+}
+
+#[test]
 fn an_empty_page_is_one_sheet_and_the_same_page_gives_the_same_bytes() {
     let Some(pdf) = print_with("", &[]) else { return };
     assert_eq!(pdf.sheets(), [""]);

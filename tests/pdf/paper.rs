@@ -33,7 +33,7 @@ fn the_paper_is_the_commands_or_else_the_pages_or_else_a4() {
 
 #[test]
 fn margins_hold_page_numbers_and_differ_by_sheet() {
-    let css = "<style>@page{margin:40px 20px;background:red;@bottom-center{content:counter(page)'/'counter(pages)}\
+    let css = "<style>@page{counter-increment:page;margin:40px 20px;background:red;@bottom-center{content:counter(page)'/'counter(pages)}\
         @top-right{content:'Head'}}@page:first{margin-top:100px;@top-right{content:none}}\
         @page:left{@top-right{content:'Left'}}body{background:green}*{margin:0}</style>";
     let Some(pdf) = print(&format!("{css}{}", numbered("<p>a#", 20))) else { return };
@@ -68,6 +68,21 @@ fn a_wide_page_is_shrunk_to_fit() {
 }
 
 #[test]
+fn a_wide_page_that_runs_from_the_right_is_shrunk_too() {
+    let body = "<html dir=rtl><p style=width:500px;display:flex;justify-content:space-between><i>a</i><i>b</i>";
+    let Some(pdf) = print(body) else { return };
+    assert_eq!(pdf.sheets(), ["b a"]);
+}
+
+#[test]
+fn a_fixed_box_shows_in_the_margins() {
+    let body = "<style>@page{margin:40px}i{position:fixed}</style><i style=top:-30px>H</i><i style=bottom:-30px>F</i>\
+        <i style=right:100%>drawer</i><p>a<p style=break-before:page>b";
+    let Some(pdf) = print(body) else { return };
+    assert_eq!(pdf.sheets(), ["H a F", "H b F"]);
+}
+
+#[test]
 fn what_a_pdf_lacks_is_reported() {
     for (body, report) in [
         ("<p style=page:cover>a", "a named `@page`"),
@@ -79,6 +94,20 @@ fn what_a_pdf_lacks_is_reported() {
             "different widths",
         ),
         ("<p style=margin-left:2000px>far", "too wide for the paper"),
+        ("<html dir=rtl><p style=margin-right:2000px>far", "too wide for the paper"),
+        ("<canvas width=2000 height=9></canvas>", "too wide for the paper"),
+        ("<p style=overflow:auto;height:20px>a<br>b", "has to be scrolled"),
+        ("<p style=position:fixed;top:310px>a", "fixed box that reaches off"),
+        ("<p>a<p style=break-before:page;margin-top:-20px>b", "a forced break between boxes"),
+        (
+            "<style>a::after{content:target-counter(attr(href),page)}</style><a href=#>a</a>",
+            "target-counter",
+        ),
+        ("<style>@page{counter-increment:page 2}</style>", "a counter that"),
+        ("<style>@page{page-orientation:rotate-left}</style>", "page-orientation"),
+        ("<style>@page{width:99px}</style>", "a `width` or a `height`"),
+        ("<style>@page:left{size:A5}</style>", "different sizes"),
+        ("<style>@page{margin:190px}</style>", "leave no room"),
         ("<p style=height:999px><p style=columns:2>a", "column-count"),
     ] {
         let Some(pdf) = print_with(&format!("{SMALL}{body}"), &[]) else { return };

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use blitz_dom::Node;
+use blitz_dom::{Node, NodeId};
 use style::Zero;
 use style::properties::ComputedValues;
 use style::values::computed::{Clear, Display};
@@ -20,10 +20,14 @@ pub(super) fn concern(node: &Node, style: &ComputedValues) -> bool {
         && starts_with_float(node)
 }
 
+pub(super) fn mend_clearance(edits: &mut TemporaryEdits<'_>) {
+    edits.find(concern).into_iter().for_each(|block| part_from_floats(edits, block));
+}
+
 /// Taffy takes the float that a block with `clear` starts with for one that the block has to clear, and
 /// pulls the block up to the floats before it.
-pub(super) fn mend_clearance(edits: &mut TemporaryEdits<'_>) {
-    for block in edits.find(concern) {
+pub(super) fn part_from_floats(edits: &mut TemporaryEdits<'_>, block: NodeId) {
+    if edits.style(block).is_some_and(|style| concern(edits.node(block), &style)) {
         edits.restyle(block, |style| style.mutate_padding().padding_top = pixels(SLIVER));
     }
 }

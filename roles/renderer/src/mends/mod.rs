@@ -7,6 +7,7 @@
 
 pub(crate) mod animations;
 mod boxes;
+pub(crate) mod breaks;
 mod canvases;
 mod controls;
 pub(crate) mod dialect;
@@ -52,6 +53,7 @@ pub(crate) use self::painting::tags::is_copy;
 pub(crate) use self::painting::{Recording, record};
 use self::painting::{gradients, shadows, stacking};
 use self::tables::{borders, columns};
+pub(crate) use self::viewport::clips;
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
@@ -166,6 +168,7 @@ fn lay_out_once(document: &mut BaseDocument, clock: f64) -> tables::Tables {
     legends::lift(&mut edits);
     flex::mend(&mut edits);
     floats::mend_clearance(&mut edits);
+    breaks::clear_floats(&mut edits);
     boxes::flatten_transforms(&mut edits);
     stacking::keep_text_in_front(&mut edits);
     empty_lines::mend(&mut edits);

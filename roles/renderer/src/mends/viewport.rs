@@ -17,14 +17,16 @@ fn root_and_body(edits: &TemporaryEdits<'_>) -> Option<(NodeId, NodeId)> {
     Some((root.id, *root.children.iter().find(|&&id| is_body(root.with(id)))?))
 }
 
+/// Whether its `overflow` is other than `visible`.
+pub(crate) fn clips(node: &Node) -> bool {
+    node.primary_styles().is_some_and(|style| {
+        [style.get_box().overflow_x, style.get_box().overflow_y] != [Overflow::Visible; 2]
+    })
+}
+
 pub(super) fn give_overflow_to_viewport(edits: &mut TemporaryEdits<'_>) {
     let Some((root, body)) = root_and_body(edits) else { return };
-    let clips = |id| {
-        edits.style(id).is_some_and(|style| {
-            [style.get_box().overflow_x, style.get_box().overflow_y] != [Overflow::Visible; 2]
-        })
-    };
-    if clips(body) && !clips(root) {
+    if clips(edits.node(body)) && !clips(edits.node(root)) {
         edits.restyle(body, |style| {
             let own = style.mutate_box();
             (own.overflow_x, own.overflow_y) = (Overflow::Visible, Overflow::Visible);

@@ -26,7 +26,6 @@ use super::{Page, Stale, View};
 use crate::fonts::Fonts;
 use crate::mends::dialect::{self, States, StyleAttributes};
 use crate::mends::{self, DEFAULTS, Hints};
-use crate::print::flow;
 
 /// Seconds that each layout moves the clock on. A still picture shows animations at their end.
 const ANIMATION_SKIP: f64 = 3600.0;
@@ -117,7 +116,7 @@ impl HtmlFrame {
     pub(super) fn new(id: HtmlFrameId, url: Url, depth: usize, view: &View, fonts: &Fonts) -> Self {
         let is_printed = view.framing == Framing::Sheets;
         let mut ua_stylesheets = user_agent_sheets(view.scripts && id == HtmlFrameId::TOP);
-        ua_stylesheets.extend(is_printed.then(|| flow::DEFAULTS.clone()));
+        ua_stylesheets.extend(is_printed.then(|| mends::breaks::DEFAULTS.clone()));
         let document = BaseDocument::new(DocumentConfig {
             media_type: is_printed.then(MediaType::print),
             viewport: Some(viewport(view)),

@@ -1,6 +1,7 @@
 //! A page that becomes a PDF: it is laid out for its paper, and printed once it has settled.
 
 use std::error::Error;
+use std::rc::Rc;
 
 use blitz_dom::local_name;
 use contracts::{ContentType, Presentation, Printout, Progress, Size};
@@ -15,13 +16,14 @@ use super::sheets::Css;
 use super::stationery::{self, Kind, Stationery};
 use super::{Page, Stale};
 use crate::fonts::Needs;
-use crate::paint::TOO_MANY_LAYERS;
+use crate::print::boxes::is_right_to_left;
+use crate::print::dealing::Press;
 use crate::print::flow::Flow;
 use crate::print::marks::Mark;
 use crate::print::pdf::{self, About};
-use crate::print::sheets::{self, Sheet};
+use crate::print::sheets::{Fit, Sheet};
 use crate::print::transcript::Transcript;
-use crate::print::{breaks, links};
+use crate::print::{breaks, links, losses};
 
 /// How many times as wide as its paper a page is laid out at most, as in Chromium.
 const MAX_SHRINK: f64 = 1.5;
@@ -115,16 +117,24 @@ impl Page {
     /// Call it when the page has settled. A page that is too wide for its paper is laid out again,
     /// wider, to be printed smaller.
     pub(crate) fn shrink_to_fit(&mut self) {
-        let (width, viewport) = (f64::from(self.extent().0), f64::from(self.view.viewport.width()));
-        let Some(printing) = self.printing.as_mut().filter(|it| it.refits < MAX_REFITS) else {
+        let Some(printing) = self.printing.as_ref().filter(|it| it.refits < MAX_REFITS) else {
             return;
         };
-        if printing.widening == 1.0 && width > viewport + 1.0 {
-            printing.widening = (width / printing.stationery.viewport().width()).min(MAX_SHRINK);
+        let (width, room) = (self.content_width(), printing.stationery.viewport().width());
+        if printing.widening == 1.0 && width > room + 2.0 {
+            self.printing.iter_mut().for_each(|it| it.widening = (width / room).min(MAX_SHRINK));
         }
         if self.fit_to_paper() {
             self.printing.iter_mut().for_each(|it| it.refits += 1);
         }
+    }
+
+    /// With what overflows on the side that lines run towards.
+    fn content_width(&self) -> f64 {
+        let document = self.top().document.borrow();
+        let root = document.try_root_element().filter(|_| is_right_to_left(&document));
+        let viewport = f64::from(self.view.viewport.width());
+        root.map_or(self.extent().0.into(), |it| viewport - it.scrollable_overflow().x0)
     }
 
     fn styled_stationery(&mut self, markup: &str, rules: &[Css]) -> HtmlFrame {
@@ -166,61 +176,54 @@ impl Page {
     ) -> Result<Printout, Box<dyn Error + Send + Sync>> {
         let printing = self.printing.take().ok_or("it is not laid out for print")?;
         let Printing { rules, sample, stationery, widening, .. } = *printing;
-        let flow = Flow::of(&self.top().document.borrow());
-        let slices = breaks::slices(&flow, |index| stationery.area(index).height() * widening);
+        let fit = Fit {
+            paper: stationery.size(),
+            viewport: stationery.viewport(),
+            scale: 1.0 / widening,
+        };
+        let document = Rc::clone(&self.top().document);
+        losses::find(&document.borrow(), fit.paper_in_page(), &mut self.gaps);
+        let flow = Flow::of(&document.borrow(), &mut self.gaps);
+        let room = |index| stationery.area(index).height() * widening;
+        let slices = breaks::slices(&flow, room, &mut self.gaps);
         let is_cut_off = slices.last().is_some_and(|it| !it.is_last());
-        let kinds =
-            slices.iter().enumerate().map(|(index, it)| Kind { index, is_blank: it.is_blank() });
-        let kinds = Vec::from_iter(kinds);
-        let sheets = slices.into_iter().enumerate().map(|(index, slice)| {
-            Sheet::new(slice, stationery.area(index), stationery.viewport(), 1.0 / widening)
-        });
-        let (mut sheets, mut transcript) = (Vec::from_iter(sheets), Transcript::default());
+        stationery.gaps(slices.len()).for_each(|what| self.gaps.add(what));
 
-        self.frames.values().for_each(|frame| transcript.read(&frame.document.borrow()));
-        let HtmlFrame { document, url, .. } = &self.frames[&HtmlFrameId::TOP];
-        let links = |document: &_| links::find(document, url).into_iter().map(Mark::link).collect();
-        let dealt = sheets::deal(
-            &mut document.borrow_mut(),
-            &mut sheets,
-            &mut self.pictures,
-            &mut transcript,
-            links,
-        );
-
-        if let Some(sample) = sample {
+        let margins = sample.map(|sample| {
             self.gaps.search(&sample.document.borrow(), Rect::new(0.0, 0.0, f64::MAX, f64::MAX));
-            let mut frame = self.styled_stationery(&stationery.markup(&kinds), &rules);
+            let kinds = slices
+                .iter()
+                .enumerate()
+                .map(|(index, it)| Kind { index, is_blank: it.is_blank() });
+            let mut frame =
+                self.styled_stationery(&stationery.markup(&Vec::from_iter(kinds)), &rules);
             self.lay_out_stationery(&mut frame);
-            let mut under =
-                Sheet::stacked(sheets.len(), stationery.size().width, stationery.pitch());
-            let document = &mut *frame.document.borrow_mut();
-            transcript.read(document);
-            sheets::deal(document, &mut under, &mut self.pictures, &mut transcript, |_| Vec::new());
+            frame
+        });
+        let mut transcript = Transcript::default();
+        self.frames.values().chain(&margins).for_each(|it| transcript.read(&it.document.borrow()));
+
+        let sheets = slices
+            .into_iter()
+            .enumerate()
+            .map(|(index, it)| Sheet::new(it, stationery.area(index), fit));
+        let (mut sheets, page, url) =
+            (Vec::from_iter(sheets), self.state(progress), self.top().url.clone());
+        let mut press = Press { pictures: &mut self.pictures, gaps: &mut self.gaps, transcript };
+        let links =
+            |document: &_| links::find(document, &url).into_iter().map(Mark::link).collect();
+        press.deal(&mut document.borrow_mut(), &mut sheets, links);
+        if let Some(margins) = margins {
+            let mut under = Sheet::stacked(sheets.len(), stationery.pitch());
+            press.deal(&mut margins.document.borrow_mut(), &mut under, |_| Vec::new());
             sheets.iter_mut().zip(under).for_each(|(sheet, under)| sheet.put_on(under));
         }
 
-        let gaps = [
-            (dealt.is_cut_short, TOO_MANY_LAYERS),
-            (dealt.overflows, "text that is too wide for the paper"),
-            (flow.names_pages, "a named `@page`"),
-            (
-                stationery.has_bad_size,
-                "a `size` of `@page` other than a named paper or lengths from 10mm to 200in",
-            ),
-            (
-                stationery.is_uneven(sheets.len()),
-                "`@page` margins that leave sheets different widths",
-            ),
-        ];
-        gaps.into_iter().filter(|it| it.0).for_each(|(_, what)| self.gaps.add(what));
-
-        let page = self.state(progress);
-        let document = self.top().document.borrow();
+        let document = document.borrow();
         let language = document.try_root_element().and_then(|it| it.attr(local_name!("lang")));
         let (title, language) = (page.title.as_raw().into(), language.unwrap_or_default().into());
-        let pdf =
-            pdf::write(&sheets, About { paper: stationery.paper, title, language }, transcript)?;
+        let about = About { paper: stationery.paper, title, language };
+        let pdf = pdf::write(&sheets, &about, press.transcript, press.gaps)?;
         Ok(Printout { pdf: SealedBytes::new(&pdf), sheets: sheets.len() as u32, is_cut_off, page })
     }
 }

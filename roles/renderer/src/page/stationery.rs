@@ -23,12 +23,13 @@ use crate::print::pdf::POINTS;
 pub(super) static DEFAULTS: LazyLock<UserAgentStylesheet> =
     LazyLock::new(|| UserAgentStylesheet::parse(include_str!("stationery.css")));
 
+static ORIENTATION: LazyLock<Atom> = LazyLock::new(|| marker_name("page-orientation"));
 static SIZE: LazyLock<Atom> = LazyLock::new(|| marker_name("size"));
 
 /// A sheet's margin where no rule sets one, in CSS pixels. `stationery.css` has it too.
 const MARGIN: f64 = 96.0 / 2.54;
 
-/// The least room for the page, in CSS pixels. Margins that leave less are dropped.
+/// The least room for the page, in CSS pixels. Margins that leave less are not used.
 const MIN_ROOM: f64 = 32.0;
 
 /// What the boxes in the margins inherit from the page's root, beside its custom properties.
@@ -82,16 +83,20 @@ struct Form {
 pub(super) struct Stationery {
     pub(super) paper: Paper,
     forms: [Form; Kind::ALL.len()],
-    /// Whether the page asks for a size that no paper has.
-    pub(super) has_bad_size: bool,
+    /// What the rules ask for and do not get.
+    gaps: Vec<&'static str>,
 }
 
 impl Stationery {
     /// What a page without `@page` gets.
     pub(super) fn plain(paper: Paper) -> Self {
         let margins = Insets::uniform(MARGIN);
-        let form = Form { margins, area: room(paper, margins), boxes: Vec::new() };
-        Self { paper, forms: std::array::from_fn(|_| form.clone()), has_bad_size: false }
+        let form = Form {
+            margins,
+            area: room(paper, margins).unwrap_or(pixels(paper).to_rect()),
+            boxes: Vec::new(),
+        };
+        Self { paper, forms: std::array::from_fn(|_| form.clone()), gaps: Vec::new() }
     }
 
     /// The markup of a sample that has each box that `rules` name.
@@ -100,21 +105,36 @@ impl Stationery {
         let (mut all, boxes) =
             (self.clone(), Vec::from_iter(named.map(|name| (name, String::new()))));
         all.forms.iter_mut().for_each(|form| form.boxes.clone_from(&boxes));
-        all.markup(&Kind::ALL)
+        all.markup(&Kind::ALL).replacen("<body>", "<body class=sample>", 1)
     }
 
-    /// Reads a [sample](Self::sample) that has been styled. The embedder's paper can only be turned.
+    /// Reads a [sample](Self::sample) that has been styled. Of the page's `size`, only a bare
+    /// `landscape` applies to a paper that the embedder has `chosen`.
     pub(super) fn read(sample: &BaseDocument, chosen: Option<Paper>) -> Self {
-        let sheets = all_elements(sample).filter(|(_, it)| &*it.name.local == SHEET);
-        let sheets = Vec::from_iter(sheets.skip(1).step_by(2).map(|(id, _)| &sample.tree()[id]));
-        let style = sheets.first().and_then(|it| it.primary_styles());
-        let size = style.as_ref().and_then(|it| marker(it, &SIZE));
-        let size = size.filter(|it| chosen.is_none() || it.eq_ignore_ascii_case("landscape"));
-        let paper = chosen.unwrap_or_default().with_size(size.unwrap_or("auto"));
-        let mut all = Self::plain(paper.ok().or(chosen).unwrap_or_default());
-        all.has_bad_size = paper.is_err();
+        // Each sheet has two such elements, of which the first is only its background.
+        let sheets =
+            all_elements(sample).filter(|(_, it)| &*it.name.local == SHEET).skip(1).step_by(2);
+        let sheets = Vec::from_iter(sheets.map(|(id, _)| &sample.tree()[id]));
+        let paper_of = |sheet: &&Node| {
+            let style = sheet.primary_styles();
+            let size = style.as_ref().and_then(|it| marker(it, &SIZE));
+            let size = size.filter(|it| chosen.is_none() || it.eq_ignore_ascii_case("landscape"));
+            chosen.unwrap_or_default().with_size(size.unwrap_or("auto")).ok()
+        };
+        let paper = sheets.first().and_then(paper_of);
+        let mut all = Self::plain(paper.or(chosen).unwrap_or_default());
+        if paper.is_none() {
+            all.gaps
+                .push("a `size` of `@page` other than a named paper or lengths from 10mm to 200in");
+        } else if sheets.iter().any(|it| paper_of(it) != paper) {
+            all.gaps.push("sheets of different sizes");
+        }
         for (form, sheet) in all.forms.iter_mut().zip(sheets) {
-            *form = Form::read(sheet, all.paper).unwrap_or_else(|| form.clone());
+            all.gaps.extend(sheet.primary_styles().and_then(|it| unsupported(&it)));
+            match Form::read(sheet, all.paper) {
+                Some(read) => *form = read,
+                None => all.gaps.push("`@page` margins that leave no room"),
+            }
         }
         all
     }
@@ -134,14 +154,18 @@ impl Stationery {
         usual.with_size((widths.into_iter().fold(f64::MAX, f64::min), usual.height()))
     }
 
-    /// Whether some sheets have more room across than the page is laid out for.
-    pub(super) fn is_uneven(&self, sheets: usize) -> bool {
-        (0..sheets.min(3)).any(|it| self.area(it).width() > self.viewport().width() + 1.0)
+    /// What a PDF of this many sheets lacks.
+    pub(super) fn gaps(&self, sheets: usize) -> impl Iterator<Item = &'static str> {
+        let is_wider = |index| self.area(index).width() > self.viewport().width() + 1.0;
+        let uneven = (0..sheets.min(3))
+            .any(is_wider)
+            .then_some("`@page` margins that leave sheets different widths");
+        self.gaps.iter().copied().chain(uneven)
     }
 
-    /// How far apart the sheets are in their document.
-    pub(super) fn pitch(&self) -> f64 {
-        self.size().height.ceil()
+    /// The room that each sheet takes in their document.
+    pub(super) fn pitch(&self) -> Size {
+        Size::new(self.size().width, self.size().height.ceil())
     }
 
     /// The markup of these sheets.
@@ -155,7 +179,7 @@ impl Stationery {
                 "<div style='width:{}px;height:{}px;counter-reset:page {number} pages {count}'>\
                  <{SHEET} class='{classes}'></{SHEET}><{SHEET} class='{classes}'>{}</{SHEET}></div>",
                 size.width,
-                self.pitch(),
+                self.pitch().height,
                 form.edges(size),
             );
         }
@@ -186,7 +210,7 @@ impl Form {
             _ => None,
         }));
         let padding = [&p.padding_left, &p.padding_top, &p.padding_right, &p.padding_bottom];
-        let area = room(paper, margins + border(&style) + sides(padding.map(|it| Some(&it.0))));
+        let area = room(paper, margins + border(&style) + sides(padding.map(|it| Some(&it.0))))?;
         let edges = sheet.children.iter().map(|&id| sheet.with(id));
         let boxes = edges.flat_map(|edge| edge.children.iter().map(|&id| edge.with(id)));
         Some(Self { margins, area, boxes: boxes.filter_map(read_box).collect() })
@@ -266,8 +290,24 @@ fn pixels(paper: Paper) -> Size {
     Size::new(paper.width().into(), paper.height().into()) / POINTS
 }
 
-fn room(paper: Paper, insets: Insets) -> Rect {
+/// `None` if too little is left.
+fn room(paper: Paper, insets: Insets) -> Option<Rect> {
     let size = pixels(paper);
     let area = Rect::new(insets.x0, insets.y0, size.width - insets.x1, size.height - insets.y1);
-    if area.width() >= MIN_ROOM && area.height() >= MIN_ROOM { area } else { size.to_rect() }
+    (area.width() >= MIN_ROOM && area.height() >= MIN_ROOM).then_some(area)
+}
+
+/// What an element can have, and a sheet cannot.
+fn unsupported(sheet: &ComputedValues) -> Option<&'static str> {
+    let Position { width, height, .. } = sheet.get_position();
+    let increment = value(sheet, LonghandId::CounterIncrement);
+    if !width.is_auto() || !height.is_auto() {
+        Some("a `width` or a `height` of `@page`")
+    } else if !["none", "page 1"].contains(&&*increment)
+        || !sheet.get_counters().counter_reset.is_empty()
+    {
+        Some("a counter that `@page` changes")
+    } else {
+        marker(sheet, &ORIENTATION).filter(|&it| it != "upright").map(|_| "`page-orientation`")
+    }
 }

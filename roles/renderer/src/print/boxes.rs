@@ -4,10 +4,10 @@ use blitz_dom::node::{TextBrush, TextLayout};
 use blitz_dom::{BaseDocument, Node, NodeId, local_name};
 use parley::Line;
 use peniko::kurbo::{Affine, Rect};
+use style::computed_values::direction::T as Direction;
 use style::computed_values::position::T as Position;
-use style::values::computed::Overflow;
 
-use crate::mends::lines_of;
+use crate::mends::{clips, lines_of};
 
 /// Around all that a page can have.
 const EVERYWHERE: Rect = Rect::new(f64::MIN, f64::MIN, f64::MAX, f64::MAX);
@@ -50,6 +50,12 @@ impl<'a> PlacedBox<'a> {
             && self.node.primary_styles().is_some_and(|it| it.clone_position() == Position::Fixed)
     }
 
+    /// Whether it is the root or the body.
+    pub(super) fn is_outermost(&self) -> bool {
+        self.depth == 0
+            || self.depth == 1 && self.node.data.is_element_with_tag_name(&local_name!("body"))
+    }
+
     /// The boxes in its flow, and then those that are positioned in it.
     pub(super) fn children(&self) -> Vec<Self> {
         let node = |&id: &NodeId| self.node.tree().get(id);
@@ -60,17 +66,20 @@ impl<'a> PlacedBox<'a> {
         all.filter_map(|it| Self::new(it, self.transform, clip, self.depth + 1)).collect()
     }
 
-    /// Its lines, each with its area.
+    /// Its lines, each with the area that its content takes.
     pub(super) fn lines(&self) -> impl Iterator<Item = (Line<'a, TextBrush>, Rect)> + use<'a> {
-        let (this, width) = (*self, self.node.final_layout().content_box_width());
-        let lines = lines_of(self.node).into_iter().flat_map(|text| text.layout.lines());
+        let (this, lines) =
+            (*self, lines_of(self.node).into_iter().flat_map(|it| it.layout.lines()));
         // What follows a last `<br>` is no line.
-        lines.filter(|line| !line.text_range().is_empty() || line.metrics().advance > 0.0).map(
-            move |line| {
-                let area = this.part_of_line(&line, 0.0, width);
-                (line, area)
-            },
-        )
+        let lines =
+            lines.filter(|line| !line.text_range().is_empty() || line.metrics().advance > 0.0);
+        lines.map(move |line| {
+            let metrics = line.metrics();
+            let from = metrics.inline_min_coord + metrics.offset;
+            let area =
+                this.part_of_line(&line, from, from + metrics.advance - metrics.hanging_advance);
+            (line, area)
+        })
     }
 
     /// The area of a line of its own between two places along it.
@@ -85,14 +94,30 @@ impl<'a> PlacedBox<'a> {
         within(self.transform.transform_rect_bbox(Rect::new(x0, y0, x1, y1)), self.inner_clip())
     }
 
-    fn inner_clip(&self) -> Rect {
-        let style = self.node.primary_styles();
-        let clips = style.is_some_and(|it| it.get_box().overflow_y != Overflow::Visible);
-        // The root's and the body's `overflow` belong to the viewport.
-        let is_outermost = self.depth == 0
-            || (self.depth == 1 && self.node.data.is_element_with_tag_name(&local_name!("body")));
-        if clips && !is_outermost { self.area() } else { self.clip }
+    /// Whether it is an image or the like, whose content is no boxes.
+    pub(super) fn is_replaced(&self) -> bool {
+        let names = ["canvas", "iframe", "img", "input", "select", "svg", "textarea"];
+        self.node.element_data().is_some_and(|it| names.contains(&&*it.name.local))
     }
+
+    /// The root's `overflow` belongs to the viewport, and so does the body's if the root has none.
+    pub(super) fn clips(&self) -> bool {
+        let root_clips = || self.node.parent.is_some_and(|id| clips(self.node.with(id)));
+        clips(self.node) && (!self.is_outermost() || root_clips())
+    }
+
+    fn inner_clip(&self) -> Rect {
+        if self.clips() { self.area() } else { self.clip }
+    }
+}
+
+/// Whether the page starts at the right, and overflows to the left.
+pub(crate) fn is_right_to_left(document: &BaseDocument) -> bool {
+    let body = document.try_root_element().and_then(|root| {
+        let mut children = root.children.iter().map(|&id| root.with(id));
+        children.find(|it| it.data.is_element_with_tag_name(&local_name!("body"))).or(Some(root))
+    });
+    body.and_then(Node::primary_styles).is_some_and(|it| it.clone_direction() == Direction::Rtl)
 }
 
 /// Unlike an intersection, it never lies outside `clip`.

@@ -1,31 +1,21 @@
 //! What a page's layout and styles say about breaking it: a tree of blocks, table rows and lines.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use blitz_dom::node::SpecialElementData;
-use blitz_dom::{Atom, BaseDocument, Node, NodeId, UserAgentStylesheet};
+use blitz_dom::{Atom, BaseDocument, Node, NodeId};
 use peniko::kurbo::Rect;
 use style::properties::ComputedValues;
 use style::values::computed::Display;
 
 use super::SLACK;
 use super::boxes::PlacedBox;
+use crate::gaps::Gaps;
+use crate::mends::breaks::Break;
 use crate::mends::dialect::{marker, marker_name};
 
-/// Keeps the markers of breaks from being inherited, and makes tables' heads and feet repeat.
-pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
-    UserAgentStylesheet::parse(
-        "*, ::before, ::after { --bulkhead-break-before: initial; --bulkhead-break-after: initial;
-            --bulkhead-break-inside: initial }
-        thead, tfoot { --bulkhead-break-inside: avoid }",
-    )
-});
-
-static BEFORE: LazyLock<Atom> = LazyLock::new(|| marker_name("break-before"));
-static AFTER: LazyLock<Atom> = LazyLock::new(|| marker_name("break-after"));
-static INSIDE: LazyLock<Atom> = LazyLock::new(|| marker_name("break-inside"));
 static ORPHANS: LazyLock<Atom> = LazyLock::new(|| marker_name("orphans"));
 static WIDOWS: LazyLock<Atom> = LazyLock::new(|| marker_name("widows"));
 static PAGE: LazyLock<Atom> = LazyLock::new(|| marker_name("page"));
@@ -33,17 +23,8 @@ static PAGE: LazyLock<Atom> = LazyLock::new(|| marker_name("page"));
 /// The lines that CSS keeps together at each end of a paragraph, unless it is told otherwise.
 const END_LINES: usize = 2;
 
-/// Whether to break at one edge of a block. Of two wishes, the later in this list wins.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Break {
-    #[default]
-    Auto,
-    Avoid,
-    Page,
-    /// To the next sheet on that side.
-    Left,
-    Right,
-}
+/// How far what comes before a forced break may reach past it, in CSS pixels, with no text to show.
+const OVERLAP: f64 = 4.0;
 
 /// How firmly a block stays on one sheet.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,12 +54,39 @@ pub(super) struct Block {
     pub(super) children: Vec<Block>,
 }
 
+impl Block {
+    /// How many lines and images in it have their middle at the height of `area`, and reach into it.
+    fn leaves_in(&self, area: Rect) -> usize {
+        if self.reach <= area.y0 || self.area.y0 >= area.y1 {
+            return 0;
+        }
+        let is_leaf = self.children.is_empty() && self.keep >= Keep::IfItFits;
+        let is_inside = (area.y0..area.y1).contains(&self.area.center().y)
+            && !self.area.intersect(area).is_zero_area();
+        usize::from(is_leaf && is_inside)
+            + self.children.iter().map(|it| it.leaves_in(area)).sum::<usize>()
+    }
+}
+
 /// A table's head or foot, which shows again at each break in the rest of the table.
 #[derive(Debug)]
 pub(super) struct Repeated {
     pub(super) area: Rect,
     /// Where such a break lies.
     pub(super) rest: Range<f64>,
+    own_leaves: usize,
+}
+
+impl Repeated {
+    /// `None` if the group's styles do not let it repeat.
+    fn new(group: &Block, area: Rect, rest: Range<f64>) -> Option<Self> {
+        (group.keep != Keep::No).then(|| Self { area, rest, own_leaves: group.leaves_in(area) })
+    }
+
+    /// Whether something else of the page lies there, and would be repeated with it.
+    pub(super) fn is_covered(&self, page: &Block) -> bool {
+        page.leaves_in(self.area) > self.own_leaves
+    }
 }
 
 #[derive(Debug, Default)]
@@ -88,12 +96,11 @@ pub(crate) struct Flow {
     pub(super) forced: Vec<(f64, Break)>,
     pub(super) heads: Vec<Repeated>,
     pub(super) feet: Vec<Repeated>,
-    /// Whether an element asks for a named `@page`.
-    pub(crate) names_pages: bool,
+    gaps: BTreeSet<&'static str>,
 }
 
 impl Flow {
-    pub(crate) fn of(document: &BaseDocument) -> Self {
+    pub(crate) fn of(document: &BaseDocument, gaps: &mut Gaps) -> Self {
         let mut flow = Self::default();
         if let Some(root) = PlacedBox::root(document) {
             flow.root = flow.block(&root);
@@ -101,6 +108,7 @@ impl Flow {
             flow.root.reach = flow.root.children.iter().map(|it| it.reach).fold(0.0, f64::max);
         }
         flow.forced.sort_by(|a, b| a.0.total_cmp(&b.0));
+        flow.gaps.iter().for_each(|what| gaps.add(what));
         flow
     }
 
@@ -108,7 +116,8 @@ impl Flow {
         let (node, mut children) = (placed.node, lines(placed));
         let has_lines = !children.is_empty();
         let boxes = placed.children().into_iter().filter(|it| !it.is_fixed());
-        let mut boxes = Vec::from_iter(boxes.map(|it| (it.node.id, self.block(&it))));
+        let (positioned, boxes): (Vec<_>, Vec<_>) = boxes.partition(|it| it.node.is_out_of_flow());
+        let mut boxes = Vec::from_iter(boxes.iter().map(|it| (it.node.id, self.block(it))));
         children.extend(self.row_groups(node, &mut boxes));
         children.extend(boxes.into_iter().map(|(_, mut block)| {
             if has_lines && !block.is_apart {
@@ -118,7 +127,12 @@ impl Flow {
         }));
         let mut block = self.styled(node, placed.area(), children);
         block.margin = block.margin.max(node.final_layout().margin.top.into());
-        if is_replaced(node) {
+        // They come last, since a break cannot be forced between them and the flow.
+        for child in Vec::from_iter(positioned.iter().map(|it| self.block(it))) {
+            block.reach = block.reach.max(child.reach);
+            block.children.push(child);
+        }
+        if placed.is_replaced() {
             block.keep = Keep::Whole;
         }
         block
@@ -167,14 +181,14 @@ impl Flow {
             head.after = head.after.max(Break::Avoid);
             let area = Rect { y1: next.area.y0, ..head.area };
             let rest = area.y1 - SLACK..whole.y1 - SLACK;
-            self.heads.extend((head.keep != Keep::No).then_some(Repeated { area, rest }));
+            self.heads.extend(Repeated::new(head, area, rest));
         }
         if let [.., foot] = &mut groups[1.min(ids.len())..]
             && is(ids.last(), Display::TableFooterGroup)
         {
             foot.before = foot.before.max(Break::Avoid);
             let (area, rest) = (foot.area, whole.y0 + SLACK..foot.area.y0 + SLACK);
-            self.feet.extend((foot.keep != Keep::No).then_some(Repeated { area, rest }));
+            self.feet.extend(Repeated::new(foot, area, rest));
         }
         groups
     }
@@ -200,16 +214,13 @@ impl Flow {
             !node.is_anonymous() || it.pseudo().is_some_and(|it| it.is_before_or_after())
         };
         let Some(style) = node.primary_styles().filter(|it| is_styled(it)) else { return block };
-        let value = |name| marker(&style, name).unwrap_or("auto").to_ascii_lowercase();
-        self.names_pages |= value(&PAGE) != "auto";
-        if node.is_out_of_flow() {
-            (block.before, block.after) = Default::default();
-        } else {
-            block.before = block.before.max(wish(&value(&BEFORE)));
-            block.after = block.after.max(wish(&value(&AFTER)));
+        if marker(&style, &PAGE).is_some_and(|it| !it.eq_ignore_ascii_case("auto")) {
+            self.gaps.insert("a named `@page`");
         }
+        block.before = block.before.max(Break::before(&style));
+        block.after = block.after.max(Break::after(&style));
         block.is_apart = node.is_out_of_flow() || style.clone_float().is_floating();
-        if wish(&value(&INSIDE)) == Break::Avoid {
+        if Break::inside(&style) == Break::Avoid {
             block.keep = Keep::Preferably;
         }
         block
@@ -217,13 +228,16 @@ impl Flow {
 
     /// Notes the forced breaks between the children. What they wish for at its edges is its own wish.
     fn join(&mut self, area: Rect, children: Vec<Block>) -> Block {
-        for pair in children.windows(2) {
-            let (above, below) = (pair[0].area.y1, pair[1].area.y0);
-            if pair[0].after >= Break::Page {
-                self.forced.push(((below - pair[1].margin).max(above), pair[0].after));
-            }
-            if pair[1].before >= Break::Page {
-                self.forced.push(((below - pair[1].margin).max(above).min(below), pair[1].before));
+        let mut above = f64::MIN;
+        for (one, next) in children.iter().zip(children.iter().skip(1)) {
+            above = above.max(one.reach);
+            let (wish, below) = (one.after.max(next.before), next.area.y0);
+            if wish.is_forced() {
+                self.forced.push(((below - next.margin).max(above).min(below), wish));
+                if above > below + OVERLAP {
+                    self.gaps
+                        .insert("a forced break between boxes that overlap or stand side by side");
+                }
             }
         }
         let (first, last) = (children.first(), children.last());
@@ -251,21 +265,6 @@ fn lines(paragraph: &PlacedBox<'_>) -> Vec<Block> {
         Block { area, reach: area.y1, keep: Keep::IfItFits, before, ..Block::default() }
     };
     areas.iter().enumerate().map(line).collect()
-}
-
-fn wish(keyword: &str) -> Break {
-    match keyword {
-        "avoid" | "avoid-page" => Break::Avoid,
-        "always" | "page" => Break::Page,
-        "left" | "verso" => Break::Left,
-        "right" | "recto" => Break::Right,
-        _ => Break::Auto,
-    }
-}
-
-fn is_replaced(node: &Node) -> bool {
-    let names = ["canvas", "iframe", "img", "input", "select", "svg", "textarea"];
-    node.element_data().is_some_and(|it| names.contains(&&*it.name.local))
 }
 
 fn around(blocks: &[Block]) -> Option<Rect> {

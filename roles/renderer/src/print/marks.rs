@@ -5,7 +5,7 @@ use std::vec;
 
 use anyrender::recording::{FillCommand, GlyphRunCommand, RenderCommand, StrokeCommand};
 use anyrender::{Paint, PaintScene, Scene};
-use peniko::kurbo::{Affine, BezPath, Point, Rect, Shape, Size};
+use peniko::kurbo::{Affine, BezPath, Rect, Shape, Size};
 use peniko::{BlendMode, Color, Compose, Extend, Fill, GradientKind, ImageBrush};
 
 use super::SLACK;
@@ -251,12 +251,12 @@ fn is_drawn(paint: &Paint) -> bool {
     }
 }
 
-/// About where a run's glyphs are. Its middle is well inside their line.
+/// Where a run's glyphs are, if the last is a narrow one. Its middle is well inside their line.
 fn ink_of(run: &GlyphRunCommand) -> Rect {
     let size = f64::from(run.font_size);
     let boxes = run.glyphs.iter().map(|glyph| {
-        let Point { x, y } = Point::new(glyph.x.into(), glyph.y.into());
-        Rect::new(x, y - 0.8 * size, x + 0.5 * size, y + 0.2 * size)
+        let (x, y) = (f64::from(glyph.x), f64::from(glyph.y));
+        Rect::new(x, y - 0.8 * size, x + 0.2 * size, y + 0.2 * size)
     });
     run.transform.transform_rect_bbox(boxes.reduce(|all, it| all.union(it)).unwrap_or_default())
 }

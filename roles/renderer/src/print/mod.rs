@@ -1,13 +1,15 @@
 //! Turns a page that is laid out into a PDF.
 //!
 //! Blitz lays a page out as one column. [`flow`] reads where that column may break, [`breaks`] cuts
-//! it into slices, and [`sheets`] deals the [`marks`] of its drawing out to them. No box is moved, and
-//! a line of text is never clipped or drawn twice: it belongs to the one slice that has its middle.
+//! it into slices, and [`dealing`] puts the [`marks`] of its drawing on the [`sheets`] that show them.
+//! No break clips a line of text: each belongs to the one slice that has its middle.
 
-mod boxes;
+pub(crate) mod boxes;
 pub(crate) mod breaks;
+pub(crate) mod dealing;
 pub(crate) mod flow;
 pub(crate) mod links;
+pub(crate) mod losses;
 pub(crate) mod marks;
 pub(crate) mod pdf;
 pub(crate) mod sheets;

@@ -34,6 +34,10 @@ const OLD_WORDS: &str = "auto bold bottom calc center deg em hidden hsl hsla inh
 /// The properties that Stylo lacks, and that mends draw from their markers.
 const MENDED: [&str; 3] = ["line-clamp", "text-fill-color", "text-stroke"];
 
+/// The functions of `content` that only programs for print have.
+const FOR_PRINT: [&str; 6] =
+    ["element", "leader", "string", "target-counter", "target-counters", "target-text"];
+
 /// Whether a value parses does not depend on its sheet's URL.
 static ANY_BASE: LazyLock<UrlExtraData> =
     LazyLock::new(|| Url::parse("about:blank").expect("it is a URL").into());
@@ -69,7 +73,9 @@ impl Checker {
     pub(super) fn restate(&mut self, name: &str, value: &mut Parser<'_>) -> Option<String> {
         let known = PropertyId::parse(name, &self.context).ok();
         let is_known = known.is_some();
-        if known.is_some_and(|id| self.accepts(id, value)) || is_foreign(name) {
+        // Stylo accepts any value with an `attr()`, and drops it later.
+        let is_for_print = name.eq_ignore_ascii_case("content") && has_print_function(value);
+        if known.is_some_and(|id| !is_for_print && self.accepts(id, value)) || is_foreign(name) {
             return None;
         }
         let name = name.to_ascii_lowercase();
@@ -93,6 +99,10 @@ impl Checker {
             None if is_alias => Some(format!("{name}:{text}{importance}")),
             // New CSS comes with a new word. Without one it is a mistake, such as `padding: none`.
             None if is_known && !words.has_new => None,
+            // Without some `content` there would be no pseudo-element to find the marker on.
+            None if is_for_print => {
+                Some(format!("@media print{{content:''{importance};{marker}:{text}{importance}}}"))
+            }
             None => Some(format!("{marker}:{text}{importance}")),
         }
     }
@@ -119,6 +129,17 @@ impl Checker {
         value.reset(&start);
         is_valid
     }
+}
+
+/// Leaves the value unread.
+fn has_print_function(value: &mut Parser<'_>) -> bool {
+    let start = value.state();
+    let mut tokens = std::iter::from_fn(|| value.next().ok().cloned());
+    let found = tokens.any(|token| {
+        matches!(token, Token::Function(name) if FOR_PRINT.iter().any(|it| name.eq_ignore_ascii_case(it)))
+    });
+    value.reset(&start);
+    found
 }
 
 /// The keywords, functions and units of a value.

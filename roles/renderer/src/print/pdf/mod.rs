@@ -26,6 +26,7 @@ use super::links::Target;
 use super::marks::{Ink, Layer};
 use super::sheets::{Placement, Sheet, sheet_at};
 use super::transcript::Transcript;
+use crate::gaps::Gaps;
 
 /// Points in a CSS pixel.
 pub(crate) const POINTS: f64 = 0.75;
@@ -38,8 +39,6 @@ const OPAQUE: f32 = 0.999;
 pub(crate) enum PdfError {
     #[error("its PDF would be over the limit of {} MiB", Printout::MAX_BYTES >> 20)]
     TooLarge,
-    #[error("one of its fonts cannot be put in a PDF: {0}")]
-    Font(String),
     #[error("its PDF cannot be written: {0:?}")]
     Other(KrillaError),
 }
@@ -53,36 +52,24 @@ pub(crate) struct About {
 
 pub(crate) fn write(
     sheets: &[Sheet],
-    about: About,
+    about: &About,
     transcript: Transcript,
+    gaps: &mut Gaps,
 ) -> Result<Vec<u8>, PdfError> {
-    let settings = SerializeSettings { enable_tagging: false, ..SerializeSettings::default() };
-    let (mut document, About { paper, title, language }) = (Document::new_with(settings), about);
-    let mut metadata = Metadata::new().producer("Bulkhead".into());
-    if !title.is_empty() {
-        metadata = metadata.title(title);
-    }
-    if !language.is_empty() {
-        metadata = metadata.language(language);
-    }
-    document.set_metadata(metadata);
-
-    let whole = Rect::new(0.0, 0.0, paper.width().into(), paper.height().into());
+    let whole = Rect::new(0.0, 0.0, about.paper.width().into(), about.paper.height().into());
     let mut writer = Writer { fonts: Fonts::new(transcript), images: Images::default(), whole };
-    for sheet in sheets {
-        let size = PageSettings::from_wh(paper.width(), paper.height());
-        let mut page = document.start_page_with(size.expect("a paper's sides are positive"));
-        writer.draw_sheet(&mut page.surface(), sheet);
-        for link in sheet.placements.iter().filter_map(|it| link(it, sheets)) {
-            page.add_annotation(link);
+    // Only at the end does krilla find that it cannot embed a font.
+    let outcome = loop {
+        match writer.document(sheets, about).finish() {
+            Err(KrillaError::Font(font, _)) if writer.fonts.give_up(font.clone()) => {}
+            outcome => break outcome,
         }
+    };
+    if writer.fonts.has_failed() {
+        gaps.add("a font that cannot be embedded in a PDF");
     }
-    match document.finish() {
-        Ok(bytes) if bytes.len() > Printout::MAX_BYTES => Err(PdfError::TooLarge),
-        Ok(bytes) => Ok(bytes),
-        Err(KrillaError::Font(_, reason)) => Err(PdfError::Font(reason)),
-        Err(other) => Err(PdfError::Other(other)),
-    }
+    let bytes = outcome.map_err(PdfError::Other)?;
+    if bytes.len() <= Printout::MAX_BYTES { Ok(bytes) } else { Err(PdfError::TooLarge) }
 }
 
 fn link(Placement { mark, transform, window }: &Placement, sheets: &[Sheet]) -> Option<Annotation> {
@@ -117,6 +104,27 @@ struct Open<'a> {
 }
 
 impl Writer {
+    fn document(&mut self, sheets: &[Sheet], About { paper, title, language }: &About) -> Document {
+        let settings = SerializeSettings { enable_tagging: false, ..SerializeSettings::default() };
+        let (mut document, mut metadata) = (Document::new_with(settings), Metadata::new());
+        if !title.is_empty() {
+            metadata = metadata.title(title.clone());
+        }
+        if !language.is_empty() {
+            metadata = metadata.language(language.clone());
+        }
+        document.set_metadata(metadata.producer("Bulkhead".into()));
+        for sheet in sheets {
+            let size = PageSettings::from_wh(paper.width(), paper.height());
+            let mut page = document.start_page_with(size.expect("a paper's sides are positive"));
+            self.draw_sheet(&mut page.surface(), sheet);
+            for link in sheet.placements.iter().filter_map(|it| link(it, sheets)) {
+                page.add_annotation(link);
+            }
+        }
+        document
+    }
+
     /// Every transform is worked out here, so that krilla's `f32` holds only places on the sheet.
     fn draw_sheet(&mut self, surface: &mut Surface<'_>, sheet: &Sheet) {
         let mut open = Vec::<Open<'_>>::new();

@@ -17,15 +17,31 @@ use crate::print::transcript::{FaceId, Transcript, face_id};
 /// Halvings of an axis's range, which find a value as exactly as a font stores one.
 const HALVINGS: usize = 20;
 
+/// Fonts that may fail to embed. Each has the whole PDF written again.
+const MAX_FAILURES: usize = 4;
+
 pub(super) struct Fonts {
     transcript: Transcript,
     /// By face, and by the place on its axes of variation.
     instances: HashMap<(FaceId, Vec<i16>), Option<Font>>,
+    /// Those that cannot be embedded. Their glyphs are drawn as shapes.
+    outlined: Vec<Font>,
 }
 
 impl Fonts {
     pub(super) fn new(transcript: Transcript) -> Self {
-        Self { transcript, instances: HashMap::new() }
+        Self { transcript, instances: HashMap::new(), outlined: Vec::new() }
+    }
+
+    /// Draws a font as shapes from now on. Gives `false` if too many have failed to try again.
+    pub(super) fn give_up(&mut self, font: Font) -> bool {
+        self.outlined.push(font);
+        self.outlined.len() <= MAX_FAILURES
+    }
+
+    /// Whether some text was drawn as shapes, or not at all.
+    pub(super) fn has_failed(&self) -> bool {
+        !self.outlined.is_empty() || self.instances.values().any(Option::is_none)
     }
 
     pub(super) fn draw(
@@ -58,7 +74,8 @@ impl Fonts {
             Style::Stroke(line) => paints::set_stroke(surface, &run.brush, own.inverse(), line),
         }
         let (start, glyphs) = (Point::from_xy(0.0, 0.0), Vec::from_iter(glyphs));
-        surface.draw_glyphs(start, &glyphs, font, &spelling.text, size, is_copy(run));
+        let is_outlined = is_copy(run) || self.outlined.contains(&font);
+        surface.draw_glyphs(start, &glyphs, font, &spelling.text, size, is_outlined);
         surface.pop();
     }
 }
