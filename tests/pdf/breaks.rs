@@ -95,6 +95,19 @@ fn a_tables_head_and_foot_are_on_each_of_its_sheets() {
 }
 
 #[test]
+fn collapsed_borders_start_with_the_repeated_head_and_end_with_the_last_row() {
+    let css = "<style>table{border-collapse:collapse}table,td{border:4px solid green}td{height:80px}</style>";
+    let Some(pdf) = print(&format!(
+        "{css}<table width=99><thead><td style=height:20px>H<tbody>{}",
+        numbered("<tr><td>r#", 9)
+    )) else {
+        return;
+    };
+    let second = pdf.picture(2);
+    assert_eq!([(50, 1), (1, 100), (1, 295)].map(|(x, y)| second.at(x, y)), [GREEN, GREEN, WHITE]);
+}
+
+#[test]
 fn a_repeated_foot_lies_over_nothing_and_takes_nothing_else_along() {
     let (left, right) = (numbered("a#<br>", 20), numbered("b#<br>", 20));
     let body = format!(

@@ -64,6 +64,15 @@ fn shapes_gradients_and_svg_take_no_pixels() {
 }
 
 #[test]
+fn an_svgs_gradient_fades_through_the_colour_of_its_clear_stop() {
+    let body = "<svg><linearGradient id=g><stop stop-color=red /><stop offset=1 stop-color=blue stop-opacity=0 />\
+        </linearGradient><rect width=100 height=40 fill=url(#g) /></svg>";
+    let Some(pdf) = print(body) else { return };
+    let [red, green, blue, _] = pdf.picture(1).at(50, 20);
+    assert!(red.abs_diff(blue) < 9 && blue > green + 50, "{red} {green} {blue}");
+}
+
+#[test]
 fn a_photo_is_encoded_anew_at_the_size_that_print_needs() {
     let mut jpeg = Vec::new();
     JpegEncoder::new(&mut jpeg)

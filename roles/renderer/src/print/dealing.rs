@@ -198,9 +198,6 @@ impl Dealer<'_> {
             return;
         }
         let owner = sheet_at(self.sheets, area.center());
-        if part.contains(&owner) {
-            self.repeat(mark, owner, part);
-        }
         let kept = self.sheets.get(owner).map_or(&[][..], |it| &it.slice.kept);
         let is_kept = kept.iter().any(|it| it.inset(SLACK).contains_rect(area));
         let (first, last) = if mark.is_text() || area.height() <= 2.0 * SLACK || is_kept {
@@ -215,16 +212,30 @@ impl Dealer<'_> {
                 sheet.place(mark, sheet.transform(0.0), sheet.window(mark));
             }
         }
+        self.repeat(mark, part);
     }
 
-    fn repeat(&mut self, mark: &Rc<Mark>, owner: usize, part: &Range<usize>) {
-        for Repeat { area, copies } in self.repeats.get(&owner).into_iter().flatten() {
-            let is_inside = area.contains(mark.area.center())
-                && (mark.is_text() || area.inset(2.0 * SLACK).contains_rect(mark.area));
-            for &(index, lowered) in copies.iter().filter(|_| is_inside) {
+    fn repeat(&mut self, mark: &Rc<Mark>, part: &Range<usize>) {
+        let own = mark.area;
+        let start = if mark.is_text() { own.center().y } else { own.y0 + SLACK / 2.0 };
+        let owner = sheet_at(self.sheets, (own.center().x, start).into());
+        let repeats = self.repeats.get(&owner).filter(|_| part.contains(&owner));
+        for Repeat { area, copies } in repeats.into_iter().flatten() {
+            let is_inside = area.contains(own.center())
+                && (mark.is_text() || area.inset(2.0 * SLACK).contains_rect(own));
+            // A collapsed table's border is one shape, whose top belongs to the head.
+            let is_outline = !mark.is_text()
+                && own.y1 > area.y1
+                && [own.x0 - area.x0, own.y0 - area.y0, own.x1 - area.x1]
+                    .iter()
+                    .all(|it| it.abs() <= SLACK);
+            if !is_inside && !is_outline {
+                continue;
+            }
+            let window = is_outline.then_some(*area);
+            for &(index, lowered) in copies {
                 let (sheet, mark) = (&mut self.sheets[index], Rc::clone(mark));
-                let placement =
-                    Placement { mark, transform: sheet.transform(lowered), window: None };
+                let placement = Placement { mark, transform: sheet.transform(lowered), window };
                 match part.contains(&index) {
                     true => sheet.placements.push(placement),
                     false => self.late.push((index, placement)),

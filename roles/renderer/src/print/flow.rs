@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use blitz_dom::node::SpecialElementData;
 use blitz_dom::{Atom, BaseDocument, Node, NodeId};
 use peniko::kurbo::Rect;
+use style::computed_values::border_collapse::T as BorderCollapse;
 use style::properties::ComputedValues;
 use style::values::computed::Display;
 
@@ -96,6 +97,8 @@ pub(crate) struct Flow {
     pub(super) forced: Vec<(f64, Break)>,
     pub(super) heads: Vec<Repeated>,
     pub(super) feet: Vec<Repeated>,
+    /// The tables whose borders are collapsed, and so are a part of their rows.
+    pub(super) outlines: Vec<Rect>,
     gaps: BTreeSet<&'static str>,
 }
 
@@ -118,7 +121,7 @@ impl Flow {
         let boxes = placed.children().into_iter().filter(|it| !it.is_fixed());
         let (positioned, boxes): (Vec<_>, Vec<_>) = boxes.partition(|it| it.node.is_out_of_flow());
         let mut boxes = Vec::from_iter(boxes.iter().map(|it| (it.node.id, self.block(it))));
-        children.extend(self.row_groups(node, &mut boxes));
+        children.extend(self.row_groups(placed, &mut boxes));
         children.extend(boxes.into_iter().map(|(_, mut block)| {
             if has_lines && !block.is_apart {
                 (block.keep, block.is_apart) = (block.keep.max(Keep::IfItFits), true);
@@ -139,7 +142,12 @@ impl Flow {
     }
 
     /// Blitz gives only cells a box. This takes them out of `boxes`, and puts rows around them.
-    fn row_groups(&mut self, node: &Node, boxes: &mut Vec<(NodeId, Block)>) -> Vec<Block> {
+    fn row_groups(
+        &mut self,
+        placed: &PlacedBox<'_>,
+        boxes: &mut Vec<(NodeId, Block)>,
+    ) -> Vec<Block> {
+        let node = placed.node;
         let Some(SpecialElementData::TableRoot(table)) =
             node.element_data().map(|it| &it.special_data)
         else {
@@ -175,11 +183,15 @@ impl Flow {
             style.is_some_and(|it| it.clone_display() == display)
         };
         let whole = around(&groups).unwrap_or_default();
+        let collapses =
+            |it: &ComputedValues| it.clone_border_collapse() == BorderCollapse::Collapse;
+        let outline = node.primary_styles().filter(|it| collapses(it)).map(|_| placed.area());
+        self.outlines.extend(outline);
         if let [head, next, ..] = &mut groups[..]
             && is(ids.first(), Display::TableHeaderGroup)
         {
             head.after = head.after.max(Break::Avoid);
-            let area = Rect { y1: next.area.y0, ..head.area };
+            let area = Rect { y1: next.area.y0, ..outline.unwrap_or(head.area) };
             let rest = area.y1 - SLACK..whole.y1 - SLACK;
             self.heads.extend(Repeated::new(head, area, rest));
         }

@@ -180,7 +180,9 @@ impl Reader<'_> {
                 self.add(area, Ink::Fill(fill), layer)
             }
             RenderCommand::Stroke(line) if is_drawn(&line.brush) => {
-                self.add(area, Ink::Stroke(line), layer);
+                // A border has to end where its box does.
+                let own = line.shape.bounding_box().inset(line.style.width / 2.0);
+                self.add(line.transform.transform_rect_bbox(own), Ink::Stroke(line), layer);
             }
             command => self.effect(vec![command], area, layer),
         }

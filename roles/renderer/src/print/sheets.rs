@@ -102,10 +102,19 @@ impl Sheet {
     /// to the end of the sheet. What sticks out at a side shows in the margin, as its text does,
     /// unless it is a background across the page.
     pub(super) fn window(&self, Mark { ink, area, .. }: &Mark) -> Rect {
-        let Slice { top, limit, heads, .. } = &self.slice;
+        let Slice { top, limit, heads, feet, outlines, .. } = &self.slice;
         let is_broken = area.y1.min(self.slice.bottom()) - area.y0.max(*top) > BROKEN;
         let y0 = if is_broken { top - height(heads) } else { *top };
-        let y1 = if is_broken && area.y1 >= *limit { *limit } else { self.slice.bottom() };
+        let y1 = if outlines
+            .iter()
+            .any(|it| it.inset(SLACK).contains_rect(*area) && it.y0 + SLACK > area.y0)
+        {
+            limit.min(self.slice.bottom() + height(feet))
+        } else if is_broken && area.y1 >= *limit {
+            *limit
+        } else {
+            self.slice.bottom()
+        };
         let (paper, width) = (self.fit.paper_in_page(), self.area.width() / self.fit.scale);
         match area.width() < width || matches!(ink, Ink::Image(..)) && !is_broken {
             true => Rect::new(paper.x0, y0, paper.x1, y1),

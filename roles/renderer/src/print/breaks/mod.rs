@@ -27,6 +27,8 @@ pub(crate) struct Slice {
     /// What is repeated above it and below it, from the top down.
     pub(super) heads: Vec<Rect>,
     pub(super) feet: Vec<Rect>,
+    /// The tables that break at its end, and whose borders end with their rows.
+    pub(super) outlines: Vec<Rect>,
 }
 
 impl Slice {
@@ -83,7 +85,8 @@ fn slice_from(flow: &Flow, top: f64, room: f64, gaps: &mut Gaps) -> Slice {
     }
     let (feet, mut kept) = (repeated(flow, &flow.feet, end, room, reserved, gaps), Vec::new());
     straddlers(&flow.root, end, limit - reserved, &mut kept);
-    Slice { top, end, limit, kept, heads, feet }
+    let outlines = flow.outlines.iter().copied().filter(|it| it.y0 < end && end < it.y1).collect();
+    Slice { top, end, limit, kept, heads, feet, outlines }
 }
 
 /// Those of `all` that repeat at a break at `place`, as far as they fit into `spare`.

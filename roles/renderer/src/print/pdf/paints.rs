@@ -9,7 +9,7 @@ use krilla::paint::{self, FillRule, LineCap, LineJoin, SpreadMethod, Stop, Strok
 use krilla::surface::Surface;
 use peniko::color::{ColorSpaceTag, Srgb};
 use peniko::kurbo::{Affine, BezPath, Cap, Join, PathEl, Point, Stroke};
-use peniko::{Color, ColorStop, Fill, Gradient, GradientKind};
+use peniko::{Color, ColorStop, Fill, Gradient, GradientKind, InterpolationAlphaSpace};
 
 /// Steps between two stops that PDF would not blend as CSS does: it knows only sRGB, and blends
 /// colour and opacity apart.
@@ -164,7 +164,9 @@ fn stops(gradient: &Gradient) -> Vec<Stop> {
     let mut stops = Vec::from_iter(gradient.stops.first().map(given));
     for pair in gradient.stops.windows(2) {
         let (from, to, space) = (pair[0], pair[1], gradient.interpolation_cs);
-        if space != ColorSpaceTag::Srgb || from.color.components[3] != to.color.components[3] {
+        let fades = from.color.components[3] != to.color.components[3]
+            && gradient.interpolation_alpha_space == InterpolationAlphaSpace::Premultiplied;
+        if space != ColorSpaceTag::Srgb || fades {
             let blend = from.color.interpolate(to.color, space, gradient.hue_direction);
             stops.extend((0..=STEPS).map(|step| {
                 // At the very end, a clear stop would have a colour of its own.
