@@ -111,7 +111,8 @@ fn a_calc_that_is_replaced_is_not_read_again() {
 
 #[test]
 fn floats_are_still_cleared_after_the_layouts_that_a_table_takes() {
-    let html = "<div><div><p style=float:left></div><div style=clear:both></div></div>\
+    let html = "<style>#a::after{content:'';display:table;clear:both}</style>\
+        <div id=a><div><p style=float:left></div></div>\
         <p style=position:relative;background:red></p><table><td>a<td>b</table>";
     assert_eq!(pixel(record(&mut open(html, true), SIDE, SIDE, 1.0).scene), [0, 128, 0, 255]);
 }
