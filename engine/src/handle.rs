@@ -56,8 +56,8 @@ impl Engine {
     /// # Errors
     ///
     /// - [`Error::Cookie`] if the cookie breaks a rule, or cannot be stored.
-    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`] or [`Error::Spawn`] if the network service or the
-    ///   cookie vault cannot start.
+    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`] or [`Error::Spawn`] if the
+    ///   network service or the cookie vault cannot start.
     /// - [`Error::Crashed`] or [`Error::Link`] if one of those fails, or does not answer in 20 s.
     /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn set_cookie(

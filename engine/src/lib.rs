@@ -41,12 +41,11 @@ pub use audio::{Mixer, Track};
 pub use body::{Body, Upload};
 pub use config::{Bounds, Config, PageOptions};
 pub use contracts::{
-    BadLocale, BadProxy, BadResolve, BadScale, BadSize, BadTimeZone, BadZoneName, CookieError,
-    FetchError, HttpVersion, Level, LoadError, Locale, MixError, NetSettings, NotWebUrl, Origin,
-    PageState, Point, Progress, Proxy, Quotas, Report, Resolve, Scale, Sink, Size, TimeZone,
-    WebUrl, Zone,
+    BadLocale, BadPaper, BadProxy, BadResolve, BadScale, BadSize, BadTimeZone, BadZoneName,
+    CookieError, FetchError, HttpVersion, Level, LoadError, Locale, MixError, NetSettings,
+    NotWebUrl, Origin, PageState, Paper, Point, Progress, Proxy, Quotas, Report, Resolve, Scale,
+    Sink, Size, TimeZone, WebUrl, Zone,
 };
-pub use contracts::{BadPaper, Paper};
 pub use error::Error;
 pub use events::{Event, Events, Frame, Location};
 pub use fetch::{Request, Response};

@@ -65,8 +65,8 @@ pub(crate) enum Product {
     Pdf { bytes: SealedBytes, sheets: u32 },
 }
 
-/// A render or a [print](Engine::print) under way. [Wait](Self::wait) for it, or await it under any executor. Both fail in the
-/// same ways.
+/// A render or a [print](Engine::print) under way. [Wait](Self::wait) for it, or await it under any
+/// executor. Both fail in the same ways.
 ///
 /// # Cancelling
 ///
@@ -123,8 +123,8 @@ impl<T> Render<T> {
     ///   the [`Bounds`](crate::Bounds).
     /// - [`Error::Crashed`], [`Error::Hung`], [`Error::Misbehaved`] or [`Error::Link`] if the
     ///   renderer or a service fails.
-    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`], [`Error::Spawn`] or [`Error::Io`] if one cannot
-    ///   start.
+    /// - [`Error::Settings`], [`Error::ExtraRoots`], [`Error::Profile`], [`Error::Spawn`] or
+    ///   [`Error::Io`] if one cannot start.
     /// - [`Error::ShutDown`] if the engine has shut down.
     pub fn wait(self) -> Result<T, Error> {
         pollster::block_on(self)

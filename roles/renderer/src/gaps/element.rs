@@ -11,7 +11,7 @@ use style::values::computed::{Color, Image};
 use style::values::specified::color::ColorSchemeFlags;
 
 use super::place;
-use crate::mends::dialect::MARKER;
+use crate::mends::dialect::marker_name;
 
 /// An element or a `::before` or `::after` that is displayed.
 pub(super) struct Element<'a> {
@@ -134,7 +134,7 @@ impl<'a> Element<'a> {
 
     /// The value of a property that Stylo lacks, which is inherited like any marker.
     pub(super) fn marker(&self, property: &str) -> String {
-        let name = format!("{}{property}", &MARKER["--".len()..]).into();
+        let name = marker_name(property);
         self.style
             .computed_value_to_string(PropertyDeclarationId::Custom(&name))
             .trim()

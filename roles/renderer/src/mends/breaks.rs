@@ -1,6 +1,5 @@
 //! The properties for breaks between sheets, which Stylo lacks, and what a forced one does to layout.
 
-use std::iter::successors;
 use std::sync::LazyLock;
 
 use blitz_dom::{Atom, MediaType, Node, UserAgentStylesheet};
@@ -8,7 +7,7 @@ use style::properties::ComputedValues;
 use style::values::computed::Clear;
 
 use super::dialect::{marker, marker_name};
-use super::{TemporaryEdits, floats, runs};
+use super::{TemporaryEdits, floats, lineage};
 
 /// For print. It keeps the markers from being inherited, and makes tables' heads and feet repeat.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {
@@ -86,15 +85,12 @@ pub(super) fn clear_floats(edits: &mut TemporaryEdits<'_>) {
 
 /// The element that follows all of `node`.
 fn next_box(node: &Node) -> Option<&Node> {
-    successors(Some(node), |it| it.tree().get(it.parent?)).find_map(|around| {
+    lineage(node).find_map(|around| {
         let siblings = node.with(around.parent?).children.iter().map(|&id| node.with(id));
         siblings.skip_while(|it| it.id != around.id).skip(1).find(|it| is_shown(it))
     })
 }
 
 fn is_shown(node: &Node) -> bool {
-    let is_placed = |it: &ComputedValues| it.clone_float().is_floating() || !runs::is_apart(it);
-    node.is_element()
-        && node.flags.is_in_document()
-        && node.primary_styles().is_some_and(|it| !it.clone_display().is_none() && is_placed(&it))
+    node.is_element() && node.flags.is_in_document() && floats::takes_room(node)
 }

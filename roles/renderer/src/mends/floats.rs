@@ -50,12 +50,17 @@ pub(super) fn forget_layouts(edits: &mut TemporaryEdits<'_>) {
     }
 }
 
+/// Whether it is text, a float or a box in the flow.
+pub(super) fn takes_room(node: &Node) -> bool {
+    match node.primary_styles() {
+        Some(style) => !style.clone_display().is_none() && !node.is_out_of_flow(),
+        None => node.is_text_node() && !node.is_whitespace_node(),
+    }
+}
+
 fn starts_with_float(block: &Node) -> bool {
     let children = block.children.iter().map(|&id| block.with(id));
-    let mut shown = children.filter(|it| match it.primary_styles() {
-        Some(style) => !style.clone_display().is_none() && !it.is_out_of_flow(),
-        None => it.is_text_node() && !it.is_whitespace_node(),
-    });
+    let mut shown = children.filter(|it| takes_room(it));
     let Some((first, style)) = shown.next().and_then(|it| Some((it, it.primary_styles()?))) else {
         return false;
     };

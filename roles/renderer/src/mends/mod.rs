@@ -53,7 +53,7 @@ pub(crate) use self::painting::tags::is_copy;
 pub(crate) use self::painting::{Recording, record};
 use self::painting::{gradients, shadows, stacking};
 use self::tables::{borders, columns};
-pub(crate) use self::viewport::clips;
+pub(crate) use self::viewport::{body_of, clips};
 
 /// What browsers do by default, and Blitz does not.
 pub(crate) static DEFAULTS: LazyLock<UserAgentStylesheet> = LazyLock::new(|| {

@@ -13,8 +13,12 @@ const MAX_REPEATS: f32 = 400.0;
 
 fn root_and_body(edits: &TemporaryEdits<'_>) -> Option<(NodeId, NodeId)> {
     let root = edits.document.try_root_element()?;
-    let is_body = |node: &Node| node.data.is_element_with_tag_name(&blitz_dom::local_name!("body"));
-    Some((root.id, *root.children.iter().find(|&&id| is_body(root.with(id)))?))
+    Some((root.id, body_of(root)?.id))
+}
+
+pub(crate) fn body_of(root: &Node) -> Option<&Node> {
+    let mut children = root.children.iter().map(|&id| root.with(id));
+    children.find(|it| it.data.is_element_with_tag_name(&blitz_dom::local_name!("body")))
 }
 
 /// Whether its `overflow` is other than `visible`.

@@ -7,7 +7,7 @@ use peniko::kurbo::{Affine, Rect};
 use style::computed_values::direction::T as Direction;
 use style::computed_values::position::T as Position;
 
-use crate::mends::{clips, lines_of};
+use crate::mends::{body_of, clips, lines_of};
 
 /// Around all that a page can have.
 const EVERYWHERE: Rect = Rect::new(f64::MIN, f64::MIN, f64::MAX, f64::MAX);
@@ -113,10 +113,7 @@ impl<'a> PlacedBox<'a> {
 
 /// Whether the page starts at the right, and overflows to the left.
 pub(crate) fn is_right_to_left(document: &BaseDocument) -> bool {
-    let body = document.try_root_element().and_then(|root| {
-        let mut children = root.children.iter().map(|&id| root.with(id));
-        children.find(|it| it.data.is_element_with_tag_name(&local_name!("body"))).or(Some(root))
-    });
+    let body = document.try_root_element().map(|root| body_of(root).unwrap_or(root));
     body.and_then(Node::primary_styles).is_some_and(|it| it.clone_direction() == Direction::Rtl)
 }
 
