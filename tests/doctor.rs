@@ -9,8 +9,9 @@ fn every_probe_holds_unless_its_layer_is_missing() {
     let scratch = Scratch::new();
     let report: Value =
         serde_json::from_str(&scratch.run(&["doctor", "--json"]).succeeds()).unwrap();
-    let mut held = 0;
+    let (mut held, mut names) = (0, std::collections::HashSet::new());
     for layer in report["layers"].as_array().unwrap() {
+        assert!(names.insert(&layer["name"]), "{} stands twice", layer["name"]);
         let is_mandatory = [
             "seccomp",
             "tolerant policy",

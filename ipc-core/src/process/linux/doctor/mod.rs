@@ -53,6 +53,9 @@ pub(in crate::process) fn examine(
         let plan = Plan::for_role((probe.policy)(Policy::baseline(), targets));
         probe.needs.extend(plan.needs_paths().then_some(Layer::Landlock));
     }
-    let findings = [doctor.run(probes)?, commands::examine(&doctor)?].concat();
+    let mut findings = [doctor.run(probes)?, commands::examine(&doctor)?].concat();
+    // Each subject's findings stand together, where its first one was.
+    let subjects = Vec::from_iter(findings.iter().map(|finding| finding.subject));
+    findings.sort_by_key(|finding| subjects.iter().position(|&it| it == finding.subject));
     Ok(Examination { findings, layers })
 }
