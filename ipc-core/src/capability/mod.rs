@@ -22,4 +22,4 @@ pub use file::{ReadFile, ReadWriteFile, WriteFile};
 pub use tile::{Tile, TileMut, TileSize, TileSizeError, TileView};
 
 pub use crate::sys::file::expect;
-pub use crate::sys::{Access, Kind};
+pub use crate::sys::{Access, FileAt, Kind};

@@ -7,6 +7,8 @@
 pub(crate) mod declaring;
 pub(crate) mod launching;
 #[cfg(feature = "multi-process")]
+pub(crate) mod lockdown;
+#[cfg(feature = "multi-process")]
 #[cfg_attr(linux_backend, path = "linux/mod.rs")]
 #[cfg_attr(not(linux_backend), path = "portable/mod.rs")]
 pub(crate) mod platform;

@@ -52,6 +52,8 @@ pub enum Layer {
     View,
     /// The seccomp listener, through which the parent sets modes and times, and counts shared memory.
     Listener,
+    /// All of a [`Lockdown`](super::Lockdown), which is missing on macOS and Windows.
+    Lockdown,
 }
 
 static IS_UNPROVED_ACCEPTED: AtomicBool = AtomicBool::new(false);
@@ -166,6 +168,7 @@ impl fmt::Display for Layer {
             Self::WholePolicy => "whole policy",
             Self::View => "private view",
             Self::Listener => "seccomp listener",
+            Self::Lockdown => "broker lockdown",
         })
     }
 }

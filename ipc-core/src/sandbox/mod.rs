@@ -26,7 +26,8 @@ use portable as platform;
 
 #[cfg(feature = "multi-process")]
 pub use crate::process::launching::doctor;
-#[cfg(linux_processes)]
-pub use crate::process::platform::lockdown::{Lockdown, LockdownError};
-/// A system call of this architecture, such as `Syscall::getuid`.
+#[cfg(feature = "multi-process")]
+pub use crate::process::lockdown::{Lockdown, LockdownError};
+/// A system call of this architecture, such as `Syscall::getuid`. Only Linux has any, so code for
+/// several systems parses a name: `"getuid".parse()` fails where there is no such call.
 pub use crate::sys::Syscall;

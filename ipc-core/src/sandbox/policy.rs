@@ -312,6 +312,22 @@ impl Policy {
         self
     }
 
+    /// Like [`and`](Self::and), but leaves out each part that would fail a spawn on this system
+    /// because it cannot be [enforced](Self::unenforced). Use it only for a second line of defence.
+    ///
+    /// ```
+    /// use ipc_core::sandbox::Policy;
+    ///
+    /// let where_possible = Policy::minimal().max_address_space(4 << 30).max_tasks(8);
+    /// let policy = Policy::baseline().threads().and_if_enforced(where_possible);
+    /// ```
+    pub fn and_if_enforced(self, other: Self) -> Self {
+        let rights = other.rights().into_iter();
+        #[cfg(portable_processes)]
+        let rights = rights.filter(super::portable::can_express);
+        self.with(rights)
+    }
+
     /// Each part of this policy that this system cannot hold a process to, in words. Linux has none.
     ///
     /// ```
@@ -352,6 +368,12 @@ impl Policy {
                 Dns => self.grants.contains(&Network) && self.connections().next().is_some(),
                 _ => false,
             }
+    }
+
+    /// Where on the host a child may write.
+    pub(crate) fn written(&self) -> impl Iterator<Item = OsString> {
+        let temp_dir = self.grants.contains(&Grant::TempDir).then(|| std::env::temp_dir().into());
+        self.writable.iter().cloned().chain(temp_dir)
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = &Path> {

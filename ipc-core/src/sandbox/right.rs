@@ -29,7 +29,6 @@ impl Policy {
         grants.chain(readable).chain(writable).chain(syscalls).chain(limits).collect()
     }
 
-    #[cfg(linux_processes)]
     pub(crate) fn with(mut self, rights: impl IntoIterator<Item = Right>) -> Self {
         for right in rights {
             match right {

@@ -33,6 +33,7 @@ mod per_process;
 #[cfg_attr(linux_backend, path = "linux/mod.rs")]
 #[cfg_attr(not(linux_backend), path = "portable/mod.rs")]
 mod platform;
+mod positioned;
 #[cfg(any(all(unix, feature = "multi-process"), linux_backend))]
 mod posix;
 #[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
@@ -51,6 +52,7 @@ pub(crate) use io::{
 pub(crate) use per_process::{Maker, PerProcess};
 pub use platform::Syscall;
 pub(crate) use platform::*;
+pub use positioned::FileAt;
 pub(crate) use streaming::copy_past_cache;
 
 /// Writes out what C code has printed and its library still buffers.

@@ -76,6 +76,24 @@ fn a_limit_that_the_system_cannot_express_fails_the_spawn() {
 }
 
 #[test]
+fn only_what_would_fail_the_spawn_is_left_out_of_a_policy_that_is_added_if_enforced() {
+    let added = Policy::minimal().threads().max_memory(1 << 30);
+    let whole = added.clone().max_address_space(1 << 40);
+    let policy = Policy::baseline().and_if_enforced(whole.clone());
+    assert_eq!(policy, Policy::baseline().and(if IS_LINUX { whole } else { added }));
+    let _spawned = Spawner::default().policy(policy).spawn(&IDLE).unwrap();
+}
+
+#[test]
+#[cfg(not(linux_backend))]
+fn a_lockdown_is_an_error_unless_its_lack_is_accepted() {
+    use ipc_core::sandbox::{Lockdown, LockdownError};
+    assert!(matches!(Lockdown::new().apply(), Err(LockdownError::Missing(Layer::Lockdown, _))));
+    let layers = Lockdown::new().strict(false).apply().unwrap();
+    assert!(layers.missing().map(|(layer, _)| layer).eq([Layer::Lockdown]));
+}
+
+#[test]
 #[cfg(not(linux_backend))]
 fn what_only_linux_has_is_an_error_or_a_missing_layer() {
     let error = Spawner::default().audit(true).spawn(&IDLE).unwrap_err();

@@ -98,6 +98,22 @@ fn a_child_is_killed_at_its_limit_on_processor_time() {
     assert_eq!(child.wait_timeout(GUARD), Some(Exit::OutOfProcessorTime));
 }
 
+#[ipc_core::sandboxed(policy = || Policy::baseline().max_memory(64 << 20))]
+fn hold(mebibytes: usize, is_for_good: bool) {
+    let _held = std::hint::black_box(vec![1u8; mebibytes << 20]);
+    if is_for_good {
+        thread::sleep(Duration::MAX);
+    }
+}
+
+#[test]
+fn a_child_cannot_hold_more_than_its_memory() {
+    hold(16, false).unwrap();
+    let failure = hold(128, true).unwrap_err().to_string();
+    // Windows refuses the allocation, and does not say why the child then aborted.
+    assert!(failure.contains(if cfg!(windows) { "SIGABRT" } else { "memory" }), "{failure}");
+}
+
 /// Keeps a pipe, or with none spins.
 static HOLDER: Role<Function<Option<io::PipeWriter>, ()>> =
     Role::function("holder", |pipe| match pipe {

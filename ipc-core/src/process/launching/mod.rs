@@ -6,6 +6,7 @@
 //! | In the parent | Job |
 //! |---|---|
 //! | `exec_role` | makes a process and its `Surroundings`, and hands them to a `Handshake` |
+//! | `lock_down` | confines the parent itself |
 //! | `SideChannels`, `take_over` | what the child says or hands over beside its link |
 //!
 //! | In the child | Job |

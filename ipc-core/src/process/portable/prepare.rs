@@ -1,9 +1,9 @@
 //! In the parent: makes a process and all that it needs.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{env, io};
 
+use super::budget::Limits;
 use super::confine::{DISPATCHED, REGISTERED, Surroundings, Task, reporting};
 use super::watch::{Resources, watch};
 use crate::Unconnected;
@@ -13,7 +13,7 @@ use crate::process::launching::handshake::{Handshake, begin, check_layers};
 use crate::process::launching::spawner::{Confinement, Options};
 use crate::process::watching::logs;
 use crate::process::{AnyRole, Child, SpawnError};
-use crate::sandbox::policy::{Grant, Resource};
+use crate::sandbox::policy::Grant;
 use crate::sandbox::portable::{MAIN_LAYER, build_walls, record_gaps};
 use crate::sandbox::{Layer, Layers};
 use crate::session::unconnected::End;
@@ -74,9 +74,9 @@ pub(in crate::process) fn exec_role(
 
     let (their_report, report) = crate::link::<reporting::Child>()?;
     let (logs, forwarding) = logs::Source::open(role.name())?.unzip();
-    let processor_time =
-        policy.limits.get(&Resource::ProcessorTime).copied().map(Duration::from_secs);
-    let resources = Resources { report: report.open()?, logs, temp_dir, processor_time };
+    let is_confined = options.confinement == Confinement::Full;
+    let limits = if is_confined { Limits::of(&policy) } else { Limits::default() };
+    let resources = Resources { report: report.open()?, logs, temp_dir, limits };
     let mut environment = policy.environment();
     environment.extend(temp_path.clone().map(|path| ("TMPDIR".into(), path.into())));
     if policy.has(Grant::Tolerance) && !environment.iter().any(|(name, _)| name == "HOME") {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, thread};
 
+use super::budget::{Budget, Limits};
 use super::confine::PANIC_STATUS;
 use super::confine::reporting::{self, parent::InOpen};
 use super::output::Output;
 use super::prepare::TempDir;
-use super::processor_time::TimeLimit;
 use crate::process::launching::life::FAILURE_STATUS;
 use crate::process::watching::backlog::Backlog;
 use crate::process::watching::liveness::{Liveness, Runner};
@@ -23,7 +23,7 @@ pub(super) struct Resources {
     pub report: reporting::Parent,
     pub logs: Option<Arc<logs::Source>>,
     pub temp_dir: Option<TempDir>,
-    pub processor_time: Option<Duration>,
+    pub limits: Limits,
 }
 
 /// All that a child has to say beside its link: printed text and log records.
@@ -78,10 +78,10 @@ pub(super) fn watch(
 fn start_threads(
     role: &'static str,
     (process, pipe, output): (Arc<Process>, Pipe, Pipe),
-    Resources { mut report, logs, temp_dir, processor_time }: Resources,
+    Resources { mut report, logs, temp_dir, limits }: Resources,
 ) -> io::Result<(Arc<Liveness>, Arc<SideChannels>, Socket)> {
     let liveness = Liveness::new(role, process.clone());
-    let time_limit = processor_time.map(|limit| TimeLimit::new(liveness.clone(), limit));
+    let budget = Budget::new(liveness.clone(), process.clone(), limits);
     let (output, (bridge, socket)) =
         (Output::relay(role, output)?, Bridge::open(pipe, Kin::Parent)?);
     let side = Arc::new(SideChannels { output, logs });
@@ -101,7 +101,7 @@ fn start_threads(
         let _ = reader.join();
         let exit = status
             .map_or(Exit::Unknown, |status| explain(status, report.try_recv().ok().flatten()));
-        drop((served, report, process, temp_dir, time_limit));
+        drop((served, report, process, temp_dir, budget));
         child.end(exit);
     })?;
     Ok((liveness, side, socket))

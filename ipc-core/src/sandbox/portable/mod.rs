@@ -17,13 +17,17 @@ use super::policy::{Grant, Resource};
 use super::right::Right;
 use super::{Layer, Layers, Policy};
 
+pub(super) fn can_express(right: &Right) -> bool {
+    match right {
+        Right::Limit(_, u64::MAX) => true,
+        Right::Grant(Grant::Connection(_)) => false,
+        _ => host::can_express(right),
+    }
+}
+
 /// The parts that a policy names, and this system cannot express, as the calls that added them.
 fn inexpressible(policy: &Policy) -> Vec<String> {
-    let is_for_linux = |right: &Right| matches!(right, Right::Grant(Grant::Connection(_)));
-    let is_no_limit = |right: &Right| matches!(right, Right::Limit(_, u64::MAX));
-    let rights = policy.rights().into_iter().filter(|it| !is_no_limit(it));
-    let rights = rights.filter(|it| is_for_linux(it) || !host::can_express(it));
-    rights.map(|right| right.to_string()).collect()
+    policy.rights().iter().filter(|right| !can_express(right)).map(Right::to_string).collect()
 }
 
 pub(super) fn unenforced(policy: &Policy) -> Vec<String> {

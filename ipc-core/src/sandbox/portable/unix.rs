@@ -22,7 +22,7 @@ pub(crate) const MAIN_LAYER: Layer = Layer::Seatbelt;
 const HARMLESS_PROGRAM: &str = "/usr/bin/true";
 
 pub(super) fn can_express(right: &Right) -> bool {
-    !matches!(right, Right::Limit(Resource::Memory | Resource::AddressSpace | Resource::Tasks, _))
+    !matches!(right, Right::Limit(Resource::AddressSpace | Resource::Tasks, _))
 }
 
 /// Each with whether it applies to `policy`.
@@ -33,6 +33,7 @@ pub(super) fn implied_but_unenforced(policy: &Policy) -> Vec<(bool, &'static str
             "the ban on executable memory, other than mapped files",
         ),
         (policy.has(Grant::Network), "the ban on binding a UDP port"),
+        (true, "that temporary files and unmapped shared memory count against its memory limit"),
         (true, "that a compromised role dies with its parent"),
     ]
 }

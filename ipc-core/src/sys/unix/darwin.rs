@@ -100,6 +100,17 @@ pub(super) fn processor_time(id: u32) -> Option<Duration> {
         .checked_div(timebase.denominator)
 }
 
+/// The footprint, which also counts pages that are compressed or swapped out.
+pub(super) fn memory(id: u32) -> Option<u64> {
+    // SAFETY: the structure is integers alone, and is the one that this version of the call fills in.
+    unsafe {
+        let mut usage: libc::rusage_info_v0 = mem::zeroed();
+        let status =
+            libc::proc_pid_rusage(id.cast_signed(), libc::RUSAGE_INFO_V0, (&raw mut usage).cast());
+        (status == 0).then_some(usage.ri_phys_footprint)
+    }
+}
+
 /// Whether this library is linked into the executable, and not into a dynamic library.
 pub(crate) fn is_in_executable() -> bool {
     // SAFETY: the structure is raw pointers, and the call only fills it in.

@@ -27,6 +27,12 @@ pub(super) fn processor_time(id: u32) -> Option<Duration> {
     ClockId::pid_cpu_clock_id(Pid::from_raw(id.cast_signed())).ok()?.now().ok().map(Duration::from)
 }
 
+pub(super) fn memory(id: u32) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let kibibytes = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    Some(kibibytes.strip_suffix("kB")?.trim().parse::<u64>().ok()? << 10)
+}
+
 pub(crate) fn is_in_executable() -> bool {
     let base = |address: *const libc::c_void| {
         // SAFETY: the structure is raw pointers, and the call only fills it in.

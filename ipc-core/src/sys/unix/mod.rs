@@ -27,3 +27,8 @@ pub(crate) use crate::sys::posix::{signal_name, tree};
 
 pub(crate) type Owned = std::os::fd::OwnedFd;
 pub(super) type Borrowed<'a> = std::os::fd::BorrowedFd<'a>;
+
+/// The bytes that a child has filled. One that has ended has none.
+pub(crate) fn memory_to_watch(process: &Process) -> Option<u64> {
+    Some(host::memory(process.id()).unwrap_or_default())
+}

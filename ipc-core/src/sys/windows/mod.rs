@@ -35,6 +35,11 @@ use windows_sys::core::BOOL;
 pub(crate) type Owned = OwnedHandle;
 pub(super) type Borrowed<'a> = BorrowedHandle<'a>;
 
+/// A child's job keeps its limit on memory, so the parent need not.
+pub(crate) fn memory_to_watch(_: &Process) -> Option<u64> {
+    None
+}
+
 fn check(succeeded: BOOL) -> io::Result<()> {
     if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
