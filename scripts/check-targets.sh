@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Checks ipc-core away from x86_64 glibc Linux. It needs root on Debian 12, and installs what it lacks.
+# Checks the library and the engine away from x86_64 glibc Linux. It needs root on Debian 12, and installs what it lacks.
 #
 #   scripts/check-targets.sh [windows|macos|unix|wine|musl|aarch64]...     the default is all of them
 #
-# The first two only type-check, and need no root.
+# The first two only type-check, and need no root. musl and aarch64 are for the library alone.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -24,6 +24,7 @@ cross() {
 }
 
 library=(--locked -p ipc-core)
+engine=(--locked -p engine --lib --bins --test portable)
 
 # lint TARGET type-checks the library and its tests, and the library with roles as threads.
 lint() {
@@ -37,6 +38,7 @@ unix() {
   scripts/targets/portable.sh clippy -- -D warnings
   scripts/targets/portable.sh test --no-fail-fast
   cargo test "${library[@]}" --no-default-features --lib --test session --test threads
+  cargo test "${engine[@]}" --no-fail-fast
 }
 
 wine() {
@@ -44,6 +46,7 @@ wine() {
   local -x CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$PWD/scripts/targets/wine.sh
   local -x WINEPREFIX=$work/wine BULKHEAD_EXPECTED_SKIPS=sandbox
   cross x86_64-pc-windows-gnu scripts/targets/portable.sh test --no-fail-fast
+  cross x86_64-pc-windows-gnu cargo test "${engine[@]}" --no-fail-fast
 }
 
 musl() {

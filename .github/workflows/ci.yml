@@ -32,14 +32,14 @@ jobs:
           # Only root may list the descriptors of a sandboxed process.
           BULKHEAD_EXPECTED_SKIPS: cgroup,cjk-fonts,ptrace
 
-  # The library's tests, with the doctor's probes among them, under each system's real sandbox.
+  # The portable tests, with the doctor's probes and the demo among them, under each system's real sandbox.
   ports:
     strategy:
       fail-fast: false
       matrix:
         system: [macos-15, windows-2025]
     runs-on: ${{ matrix.system }}
-    timeout-minutes: 45
+    timeout-minutes: 90
     defaults:
       run:
         shell: bash
@@ -51,3 +51,4 @@ jobs:
       - run: rustup toolchain install 1.95.0 --profile minimal --component clippy && rustup default 1.95.0
       - run: scripts/targets/portable.sh clippy -- -D warnings
       - run: scripts/targets/portable.sh test --no-fail-fast
+      - run: cargo test --locked -p engine --lib --bins --test portable --no-fail-fast

@@ -1,6 +1,5 @@
 //! The embedder's handle on the engine.
 
-use std::io;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
@@ -8,7 +7,6 @@ use contracts::{WebUrl, Zone};
 use futures_channel::oneshot;
 use ipc_core::process::Child;
 use ipc_core::sandbox::Layers;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use parking_lot::Mutex;
 
 use crate::broker::{Broker, Mailbox};
@@ -27,8 +25,7 @@ use crate::{Config, Error, Events, TabId, events};
 /// - [`Error::Profile`] if the profile's directory cannot be created, opened or locked.
 /// - [`Error::Io`] if the limit cannot be raised, or the broker's thread cannot be set up.
 pub fn start(config: Config) -> Result<(Engine, Events), Error> {
-    let limit = Resource::RLIMIT_NOFILE;
-    getrlimit(limit).and_then(|(_, hard)| setrlimit(limit, hard, hard)).map_err(io::Error::from)?;
+    rlimit::increase_nofile_limit(u64::MAX)?;
     let (emitter, events) = events::channel(config.bounds.queue);
     let broker = Broker::new(config, emitter)?;
     let (mailbox, services) = broker.handles();

@@ -25,6 +25,7 @@ mod error;
 mod events;
 mod fetch;
 mod handle;
+mod host;
 mod local;
 mod meter;
 mod picture;

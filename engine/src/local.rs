@@ -3,30 +3,23 @@
 //!
 //! Any of this may block on the filesystem, so none of it runs on the broker's loop.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, File};
 use contracts::{Body, ContentType, LoadError, Loaded, Mode, Opaque, Subrequest, loading};
 use ipc_core::capability::ReadFile;
-use nix::errno::Errno;
-use nix::fcntl::{OFlag, OpenHow, ResolveFlag, openat2};
-use nix::sys::statfs::fstatfs;
 use url::Url;
 
-/// The filesystems that store files and may report no size: tmpfs, ramfs, overlayfs, FUSE and 9p.
-const SIZELESS: [u32; 5] = [0x0102_1994, 0x8584_58f6, 0x794c_7630, 0x6573_5546, 0x0102_1997];
-
-/// The firmware's variables, which do report a size.
-const EFIVARFS: u32 = 0xde5e_81e4;
+use crate::host::open_stored;
 
 /// The directory of a local page.
 pub(crate) struct PageDirectory {
     path: PathBuf,
-    directory: File,
+    directory: Dir,
 }
 
 /// A local page, opened.
@@ -39,12 +32,12 @@ pub(crate) struct LocalPage {
 impl LocalPage {
     /// Opens a page that the embedder named.
     pub(crate) fn open(page: &Path) -> io::Result<Self> {
-        let contents =
-            open_stored(|flags| File::options().read(true).custom_flags(flags.bits()).open(page))?;
-        let page = page.canonicalize()?;
-        let url =
-            Url::from_file_path(&page).map_err(|()| io::Error::other("its path is not a URL"))?;
-        Ok(Self { site: PageDirectory::of(&page)?, url, contents })
+        let open = |options: &_| File::open_ambient_with(page, options, ambient_authority());
+        let contents = open_stored(&|options| open(options).map(File::into_std))?.try_into()?;
+        let url = Url::from_file_path(page.canonicalize()?)
+            .map_err(|()| io::Error::other("its path is not a URL"))?;
+        // The path as its neighbours' URLs will give it, which on Windows is not the canonical one.
+        Ok(Self { site: PageDirectory::of(&path_of(&url)?)?, url, contents })
     }
 
     /// Opens a page that the one at `from` links to.
@@ -52,7 +45,7 @@ impl LocalPage {
         let (site, page) = (PageDirectory::of(&path_of(from)?)?, path_of(&url)?);
         let contents = site.open_file(&page)?;
         let path = directory_of(&page);
-        let directory = site.open(&path, OFlag::O_DIRECTORY)?;
+        let directory = site.beneath(&path, |path| site.directory.open_dir(path))?;
         Ok(Self { site: PageDirectory { path, directory }, url, contents })
     }
 }
@@ -74,23 +67,23 @@ impl PageDirectory {
 
     fn of(page: &Path) -> io::Result<Self> {
         let path = directory_of(page);
-        Ok(Self { directory: File::open(&path)?, path })
+        Ok(Self { directory: Dir::open_ambient_dir(&path, ambient_authority())?, path })
     }
 
     fn open_file(&self, path: &Path) -> io::Result<ReadFile> {
-        open_stored(|flags| self.open(path, flags))
+        let open = |options: &_| self.beneath(path, |path| self.directory.open_with(path, options));
+        open_stored(&|options| open(options).map(File::into_std))?.try_into()
     }
 
-    fn open(&self, path: &Path, flags: OFlag) -> io::Result<File> {
-        let relative = path.strip_prefix(&self.path).map_err(|_| outside())?;
-        // The kernel keeps `..` and symbolic links inside.
-        let how = OpenHow::new()
-            .flags(OFlag::O_RDONLY | OFlag::O_CLOEXEC | flags)
-            .resolve(ResolveFlag::RESOLVE_BENEATH | ResolveFlag::RESOLVE_NO_MAGICLINKS);
-        match openat2(&self.directory, &Path::new(".").join(relative), how) {
-            Err(Errno::EXDEV) => Err(outside()),
-            opened => Ok(opened?.into()),
-        }
+    /// Gives `open` the path from this directory on. `Dir` keeps `..` and symbolic links inside.
+    fn beneath<T>(&self, path: &Path, open: impl Fn(&Path) -> io::Result<T>) -> io::Result<T> {
+        // On macOS, the names there are this process's own descriptors.
+        let relative = path.strip_prefix(&self.path).ok().filter(|_| self.path != *"/dev/fd");
+        open(&Path::new(".").join(relative.ok_or_else(outside)?)).map_err(|error| {
+            let leads_out =
+                error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none();
+            if leads_out { outside() } else { error }
+        })
     }
 }
 
@@ -110,31 +103,6 @@ impl loading::server::Handler for PageDirectory {
             Err(_) => Err(LoadError::Network),
         }
     }
-}
-
-/// `open` opens one path with the flags that it is given.
-fn open_stored(open: impl Fn(OFlag) -> io::Result<File>) -> io::Result<ReadFile> {
-    // Merely opening a device can act on it, as it starts a watchdog. `O_PATH` only looks.
-    check_stored(&open(OFlag::O_PATH)?)?;
-    // The path may lead elsewhere by now. O_NONBLOCK keeps a FIFO from hanging us.
-    let file = open(OFlag::O_NONBLOCK | OFlag::O_NOCTTY)?;
-    check_stored(&file)?;
-    file.try_into()
-}
-
-/// The files of `/proc`, `/sys` and their like pass for regular ones, and hold such secrets as this
-/// process's arguments. There are dozens of those filesystems, known by their having no size.
-fn check_stored(file: &File) -> io::Result<()> {
-    if !file.metadata()?.is_file() {
-        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
-    }
-    let filesystem = fstatfs(file)?;
-    let kind = filesystem.filesystem_type().0 as u32;
-    if kind == EFIVARFS || (filesystem.blocks() == 0 && !SIZELESS.contains(&kind)) {
-        let reason = "it is part of the kernel's state, and not a stored file";
-        return Err(io::Error::new(ErrorKind::PermissionDenied, reason));
-    }
-    Ok(())
 }
 
 fn path_of(url: &Url) -> io::Result<PathBuf> {

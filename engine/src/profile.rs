@@ -1,14 +1,13 @@
 //! A profile's directory. The broker locks it and opens its files; it reads none of them.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use ipc_core::Untrusted;
 use ipc_core::capability::ReadWriteFile;
 
-use crate::Error;
+use crate::{Error, host};
 
 /// One of a profile's files.
 #[derive(Debug, Clone, Copy)]
@@ -30,31 +29,30 @@ impl ProfileFile {
 #[derive(Debug)]
 pub(crate) struct Profile {
     path: PathBuf,
-    directory: File,
+    lock: File,
 }
 
 impl Drop for Profile {
     /// Closing is not enough: a child that another thread has just forked shares the lock until it
     /// calls `exec`.
     fn drop(&mut self) {
-        let _ = self.directory.unlock();
+        let _ = self.lock.unlock();
     }
 }
 
 impl Profile {
     pub(crate) fn create_directory(path: &Path) -> Result<(), Error> {
-        DirBuilder::new()
+        host::private_directory()
             .recursive(true)
-            .mode(0o700)
             .create(path)
             .map_err(|error| unusable(path, &error))
     }
 
     pub(crate) fn lock(path: &Path) -> Result<Self, Error> {
         Self::create_directory(path)?;
-        let directory = File::open(path).map_err(|error| unusable(path, &error))?;
-        match directory.try_lock() {
-            Ok(()) => Ok(Self { path: std::path::absolute(path)?, directory }),
+        let lock = host::open_lock(path).map_err(|error| unusable(path, &error))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path: std::path::absolute(path)?, lock }),
             Err(TryLockError::WouldBlock) => Err(Error::ProfileInUse(path.to_owned())),
             Err(TryLockError::Error(error)) => Err(unusable(path, &error)),
         }
@@ -93,7 +91,7 @@ impl Profile {
                 let loaded = load(file.and_then(TryInto::try_into).map_err(explain)?)
                     .inspect_err(|_| drop(fs::remove_file(&new_path)))?;
                 fs::rename(&new_path, path)
-                    .and_then(|()| self.directory.sync_all())
+                    .and_then(|()| host::sync_names(&self.lock))
                     .map_err(explain)?;
                 Ok(loaded)
             }
@@ -103,9 +101,7 @@ impl Profile {
 }
 
 fn private() -> OpenOptions {
-    let mut options = File::options();
-    options.read(true).write(true).mode(0o600);
-    options
+    host::private_file().read(true).write(true).clone()
 }
 
 fn unusable(path: &Path, error: &io::Error) -> Error {
@@ -120,7 +116,7 @@ mod tests {
     fn the_lock_ends_with_its_owner_even_if_a_fork_still_has_the_descriptor() {
         let directory = tempfile::tempdir().unwrap();
         let profile = Profile::lock(directory.path()).unwrap();
-        let _inherited = profile.directory.try_clone().unwrap();
+        let _inherited = profile.lock.try_clone().unwrap();
         assert!(matches!(Profile::lock(directory.path()), Err(Error::ProfileInUse(_))));
         drop(profile);
         Profile::lock(directory.path()).unwrap();

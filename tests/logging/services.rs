@@ -34,7 +34,7 @@ fn net_logs_a_renderer_that_breaks_its_protocol() {
     let (_child, idle) = spawner().spawn(&net::ROLE).unwrap();
     let (to_vault, _vault) = ipc_core::link().unwrap();
     let started = idle
-        .start(settings(), to_vault, ipc_core::link().unwrap().0, None)
+        .start(settings(), to_vault, ipc_core::link().unwrap().0, None, None)
         .unwrap()
         .wait()
         .unwrap();

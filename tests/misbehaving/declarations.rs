@@ -82,7 +82,7 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
             "End" => renderer.failed(Refusal::Document("".into())) -> broker;
         },
         of_many_states! { net_control::Broker, broker, net;
-            "StartFromIdle" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None) -> net;
+            "StartFromIdle" | "Serving" | "End" => broker.start(NetSettings::default(), end(), end(), None, None) -> net;
             "Serving" => net.start_started() -> broker;
             "End" => net.start_refused("".into()) -> broker;
         },
@@ -108,6 +108,7 @@ fn every_illegal_pair_of_every_protocol_is_refused() {
         },
         of_one_state::<granting::Renderer>(),
         of_one_state::<lookups::Net>(),
+        of_one_state::<relaying::Net>(),
         of_one_state::<fetching::Client>(),
         of_one_state::<loading::Client>(),
         of_one_state::<page_cookies::Client>(),

@@ -33,7 +33,8 @@ impl Scratch {
 
     pub(crate) fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_bulkhead"));
-        command.args(words).current_dir(self.0.path()).env("TMPDIR", self.0.path());
+        command.args(words).current_dir(self.0.path());
+        command.envs(["TMPDIR", "TMP"].map(|name| (name, self.0.path())));
         command
     }
 

@@ -2,6 +2,7 @@
 
 mod lookups;
 mod net;
+mod relay;
 mod service;
 
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -14,7 +14,7 @@ use ipc_core::{Pending, TryError, Unconnected, Untrusted};
 use parking_lot::Mutex;
 
 use super::service::{Control, SERVICE_TIMEOUT, Service};
-use super::{OnStart, ServiceKind, lookups};
+use super::{OnStart, ServiceKind, lookups, relay};
 use crate::Error;
 use crate::profile::{Profile, ProfileFile};
 
@@ -109,7 +109,8 @@ impl Net {
         if HeaderValue::try_from(&settings.user_agent).is_err() {
             return Err(Error::Settings("the User-Agent has a control character in it".into()));
         }
-        let starting = idle.start(settings, vault, lookups, chosen_roots());
+        let relay = relay::is_needed(child.layers(), &settings).then(relay::serve).transpose()?;
+        let starting = idle.start(settings, vault, lookups, relay, chosen_roots());
         match starting.and_then(|it| Ok(it.wait_timeout(SERVICE_TIMEOUT)?)) {
             Ok(StartOutcome::Started(link)) => {
                 Ok(Self { child: child.clone(), link, zones: Mutex::default() }.into())

@@ -9,7 +9,7 @@ mod service;
 
 use std::fs;
 
-use contracts::mixing;
+use contracts::{installed, mixing};
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 
@@ -19,7 +19,7 @@ pub static ROLE: Role<mixing::Audio> = Role::new("audio", service::run).policy(p
 /// The minimal policy, `ioctl`, and the host's playback devices, such as `pcmC0D0p`. The other
 /// sound devices are left out because they can record.
 fn policy() -> Policy {
-    let devices = fs::read_dir("/dev/snd").into_iter().flatten().flatten();
+    let devices = installed(&["/dev/snd"]).flat_map(fs::read_dir).flatten().flatten();
     devices
         .filter(|device| {
             matches!(device.file_name().as_encoded_bytes(), [b'p', b'c', b'm', .., b'p'])

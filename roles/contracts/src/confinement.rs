@@ -1,6 +1,6 @@
 //! The policy of the roles that work on a page's bytes: renderers and decoders.
 
-use ipc_core::sandbox::{Policy, Syscall};
+use ipc_core::sandbox::Policy;
 
 /// The default memory limit of a renderer or a decoder, in bytes. Laying out text takes up to about
 /// 100 bytes for each byte of text.
@@ -16,11 +16,13 @@ const DESCRIPTORS: u64 = 32 << 10;
 
 /// The minimal policy, with this many bytes of memory.
 pub fn page_policy(memory: u64) -> Policy {
-    Policy::minimal()
-        .max_memory(memory)
+    let mut backstop = Policy::minimal()
         .max_address_space(memory.saturating_add(MAPPINGS))
-        .max_descriptors(DESCRIPTORS)
-        // With both ends of a socket, a role could keep descriptors unread there. Every socket that
-        // it is given leads to a service or the broker, and those read at once.
-        .refuse(Syscall::socketpair, nix::libc::EPERM)
+        .max_descriptors(DESCRIPTORS);
+    // With both ends of a socket, a role could keep descriptors unread there. Every socket that
+    // it is given leads to a service or the broker, and those read at once.
+    if let Ok(call) = "socketpair".parse() {
+        backstop = backstop.refuse(call, libc::EPERM);
+    }
+    Policy::minimal().max_memory(memory).and_if_enforced(backstop)
 }

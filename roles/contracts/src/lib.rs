@@ -11,6 +11,7 @@ mod geometry;
 pub mod header_syntax;
 mod headers;
 mod identity;
+mod installed;
 mod load;
 mod locale;
 mod page;
@@ -31,6 +32,7 @@ pub use fetch::{Body, FetchError, HttpVersion, INLINE_LIMIT, NetBody, Request, R
 pub use geometry::{BadSize, Point, Size};
 pub use headers::{AddedHeaders, Headers, Method};
 pub use identity::{BadZoneName, Identity, Origin, Zone};
+pub use installed::installed;
 pub use load::{
     Credentials, Destination, LoadError, Loaded, MAX_BODY, MAX_IFRAMES, Mode, Opaque, Redirects,
     Subrequest,

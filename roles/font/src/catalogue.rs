@@ -6,7 +6,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use contracts::{Family, FontFile, FontMetrics, FontStyle};
+use contracts::{Family, FontFile, FontMetrics, FontStyle, installed};
 use fontdb::{Database, FaceInfo, ID, Query, Source, Style, Weight};
 use skrifa::instance::{LocationRef, Size};
 use skrifa::raw::tables::cmap::Cmap;
@@ -42,7 +42,7 @@ impl Catalogue {
     /// Lists the files, and opens none.
     pub(crate) fn new(directories: &[&str]) -> Self {
         let walk = |directory| WalkDir::new(directory).follow_links(true).sort_by_file_name();
-        let unread = (directories.iter().flat_map(walk).flatten())
+        let unread = (installed(directories).flat_map(walk).flatten())
             .filter(|entry| entry.file_type().is_file())
             .map(|entry| (squeeze(&entry.file_name().to_string_lossy()), entry.into_path()))
             .filter(|(name, _)| EXTENSIONS.iter().any(|extension| name.ends_with(extension)))

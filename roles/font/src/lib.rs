@@ -9,15 +9,19 @@ mod catalogue;
 mod preferences;
 mod service;
 
-use std::path::Path;
-
-use contracts::font_control;
+use contracts::{font_control, installed};
 use ipc_core::Role;
 use ipc_core::sandbox::Policy;
 pub use service::serve;
 
-/// Where the system keeps its fonts.
-const DIRECTORIES: &[&str] = &["/usr/local/share/fonts", "/usr/share/fonts"];
+/// Where Linux, macOS and Windows keep their fonts.
+const DIRECTORIES: &[&str] = &[
+    "/usr/local/share/fonts",
+    "/usr/share/fonts",
+    "/Library/Fonts",
+    "/System/Library/Fonts",
+    r"C:\Windows\Fonts",
+];
 
 /// The font service, on the system's directories. It runs until the broker closes its link.
 pub static ROLE: Role<font_control::Font> =
@@ -25,8 +29,8 @@ pub static ROLE: Role<font_control::Font> =
 
 /// The policy of a role that [serves](serve) these directories.
 pub fn policy(directories: &[&str]) -> Policy {
-    let present = directories.iter().filter(|directory| Path::new(directory).is_dir());
     // If the policy granted no path at all, looking for a directory would kill the process, so it
     // always grants `/dev/null`. Descriptors need no limit, since the broker bounds the links.
-    present.fold(Policy::minimal().read("/dev/null"), Policy::read).max_descriptors(u64::MAX)
+    let paths = installed(directories).chain(installed(&["/dev/null"]));
+    paths.fold(Policy::minimal(), Policy::read).max_descriptors(u64::MAX)
 }

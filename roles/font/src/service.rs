@@ -1,14 +1,13 @@
 //! Serves the broker and every renderer from one thread. Only the broker's link can end it.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use contracts::font_control::font::InServing;
 use contracts::{
     Face, Family, FontFile, FontStyle, Fonts, font_control, fonts, link_limits, service_links,
 };
-use ipc_core::capability::SealedBytes;
+use ipc_core::capability::{FileAt, SealedBytes};
 use ipc_core::process::Outcome;
 use ipc_core::{Client, Clients, Endpoint};
 

@@ -11,7 +11,7 @@ mod view;
 
 use std::fs;
 
-use contracts::gpu_control;
+use contracts::{gpu_control, installed};
 use ipc_core::Role;
 use ipc_core::capability::TileSize;
 use ipc_core::sandbox::Policy;
@@ -28,12 +28,12 @@ const MAX_MEMORY: u64 = 4 * service::MAX_TOTAL_PIXELS * TileSize::PIXEL as u64;
 
 /// The minimal policy, `ioctl`, and the host's render nodes. The `card` nodes control the display.
 fn policy() -> Policy {
-    let devices = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
+    let devices = installed(&["/dev/dri"]).flat_map(fs::read_dir).flatten().flatten();
     devices
         .filter(|device| device.file_name().as_encoded_bytes().starts_with(b"renderD"))
         .map(|device| device.path())
         .fold(Policy::minimal().any_ioctl(), Policy::write)
         .max_memory(MAX_MEMORY)
-        .max_address_space(MAX_MEMORY)
+        .and_if_enforced(Policy::minimal().max_address_space(MAX_MEMORY))
         .max_descriptors(u64::MAX)
 }

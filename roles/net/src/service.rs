@@ -7,14 +7,15 @@ use std::time::Duration;
 use contracts::net_control::net::{InIdle, InServing, Serving};
 use contracts::{CookieSource, Identity, Locale, Relation, Zone, net_control};
 use http::HeaderValue;
+use ipc_core::Unconnected;
 use ipc_core::process::Outcome;
 use tokio_util::task::TaskTracker;
 
 use crate::allowance::Allowance;
 use crate::budgets::Budgets;
 use crate::clients;
-use crate::connect::Dialler;
 use crate::connect::tls::Roots;
+use crate::connect::{Dialler, System};
 use crate::zone::{Partition, Shared, verdict};
 
 /// How long fetches in flight have to finish once the broker has closed its link.
@@ -28,7 +29,9 @@ pub(crate) fn run(broker: net_control::Net) -> Outcome {
 }
 
 /// The role's function, from its first message on.
-pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: InIdle) -> Outcome {
+pub fn serve(
+    InIdle::Start { settings, vault, lookups, relay, roots, next: starting }: InIdle,
+) -> Outcome {
     let roots = match Roots::new(roots, settings.extra_roots.as_deref()) {
         Ok(roots) => roots.into(),
         Err(reason) => return Ok(starting.refused(reason.into()).map(drop)?),
@@ -41,7 +44,11 @@ pub fn serve(InIdle::Start { settings, vault, lookups, roots, next: starting }: 
     let shared = Shared {
         user_agent: HeaderValue::try_from(&settings.user_agent)?,
         accept_language: accept_language.map(HeaderValue::try_from).transpose()?,
-        dialler: Dialler::new(settings, lookups.open()?).into(),
+        dialler: Dialler::new(
+            settings,
+            System { lookups: lookups.open()?, relay: relay.map(Unconnected::open).transpose()? },
+        )
+        .into(),
         roots,
         vault: vault.open()?.into(),
         fetches: TaskTracker::new(),

@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use contracts::Body;
 use hyper::body::{Bytes, Frame, SizeHint};
-use ipc_core::capability::ring;
+use ipc_core::capability::{FileAt, ring};
 use tokio::io::{AsyncRead, ReadBuf};
 
 /// Bytes in one read.

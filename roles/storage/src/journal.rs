@@ -9,9 +9,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use database::{Failure, Format};
+use ipc_core::capability::FileAt;
 
 /// Bytes in the journal. They bound the work of one commit, which holds up every link.
 pub(crate) const SIZE: usize = 256 << 10;

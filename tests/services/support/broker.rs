@@ -43,7 +43,7 @@ impl Broker {
         let OpenOutcome::Opened(vault) = opening.wait().unwrap() else { panic!("no vault") };
         vault.bind_net(to_net).unwrap();
         let starting =
-            idle_net.open().unwrap().start(settings(), to_vault, link(tap).0, None).unwrap();
+            idle_net.open().unwrap().start(settings(), to_vault, link(tap).0, None, None).unwrap();
         let StartOutcome::Started(net) = starting.wait().unwrap() else { panic!("no net") };
         Self { net, _vault: vault, children, tap: tap.cloned() }
     }

@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 use std::{env, io};
 
 use engine::{Error, FetchError};
+use ipc_core::process::SpawnError;
+use ipc_core::sandbox::Layer;
 
 /// The variables from which other programs take a proxy.
 const PROXY_VARIABLES: [&str; 6] =
@@ -28,6 +30,9 @@ pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
     if let Some(error) = error.downcast_ref() {
         return describe_fetch(error);
     }
+    if let Some(error) = error.downcast_ref() {
+        return describe_spawn(error);
+    }
     match error.downcast_ref() {
         // A firewall may refuse a direct connection, or leave it to time out.
         Some(Error::Fetch(error @ (FetchError::Unreachable(_) | FetchError::TimedOut(_)))) => {
@@ -37,6 +42,7 @@ pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
             describe_fetch(error) + &hint.unwrap_or_default()
         }
         Some(Error::Fetch(error)) => describe_fetch(error),
+        Some(Error::Spawn(error)) => describe_spawn(error),
         Some(Error::Io(error)) => describe(error),
         Some(Error::ExtraRoots(reason)) => {
             format!("the certificates of --cacert are unusable: {reason}")
@@ -44,6 +50,16 @@ pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
         Some(Error::OutOfMemory(bytes)) => format!(
             "it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory",
             bytes >> 20
+        ),
+        _ => error.to_string(),
+    }
+}
+
+fn describe_spawn(error: &SpawnError) -> String {
+    match error {
+        SpawnError::Missing(layer @ (Layer::Seatbelt | Layer::AppContainer), reason) => format!(
+            "there is no {layer} layer, and so no sandbox: {reason}; to run without one, pass \
+             --accept-unproved and not --strict"
         ),
         _ => error.to_string(),
     }

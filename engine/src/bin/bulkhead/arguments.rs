@@ -3,7 +3,6 @@
 use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::net::IpAddr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
@@ -101,6 +100,9 @@ pub(crate) struct Common {
     /// Refuse to run if any layer of the sandbox is unavailable
     #[arg(long, global = true)]
     pub strict: bool,
+    /// On macOS and Windows, run with next to no sandbox where a child cannot prove that it has one
+    #[arg(long, global = true)]
+    pub accept_unproved: bool,
     /// Limit each child's memory with a cgroup beneath this delegated cgroup v2
     #[arg(long, global = true, value_name = "DIR")]
     cgroup: Option<PathBuf>,
@@ -272,7 +274,7 @@ pub(crate) fn has_scheme(text: &str) -> bool {
 /// As in curl, `Name:` with nothing after it adds no header. It is an error for one that net
 /// would send all the same.
 pub(crate) fn header(line: OsString) -> Result<(HeaderName, Option<HeaderValue>), &'static str> {
-    let line = line.as_bytes();
+    let line = line.as_encoded_bytes();
     let (name, value) = match (line.iter().position(|&byte| byte == b':'), line.strip_suffix(b";"))
     {
         (Some(colon), _) => {

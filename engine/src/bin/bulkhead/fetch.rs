@@ -3,8 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -13,9 +12,9 @@ use engine::http::{HeaderName, HeaderValue, Method};
 use engine::{NotWebUrl, Request, Response, Upload, WebUrl};
 use ipc_core::capability::ReadFile;
 
-use crate::Failure;
 use crate::arguments::{Common, header};
 use crate::output::{FileId, Output};
+use crate::{Failure, host};
 
 /// Bytes copied at a time. They stay in the processor's cache between the ring and the output.
 const CHUNK: usize = 256 << 10;
@@ -50,7 +49,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> {
     let Arguments { url, output, include, fail, header, request: method, data_binary } = arguments;
-    let uploaded = data_binary.as_deref().and_then(uploaded_path).and_then(FileId::of_input);
+    let uploaded =
+        data_binary.as_deref().and_then(uploaded_path).and_then(|path| FileId::of_input(&path));
     let output = Output::prepare(&output, &common.inputs().chain(uploaded).collect())?;
     let engine = common.start_engine(common.config()?, output.directory())?.0;
 
@@ -94,17 +94,19 @@ fn head(response: &Response) -> Vec<u8> {
     head
 }
 
-fn uploaded_path(data: &OsStr) -> Option<&Path> {
-    data.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path)))
+fn uploaded_path(data: &OsStr) -> Option<PathBuf> {
+    data.as_encoded_bytes().strip_prefix(b"@").map(|path| host::os_string(path).into())
 }
 
 fn upload(data: OsString) -> Result<Upload, Failure> {
-    let Some(path) = uploaded_path(&data) else { return Ok(Upload::Bytes(data.into_vec())) };
+    let Some(path) = uploaded_path(&data) else {
+        return Ok(Upload::Bytes(data.into_encoded_bytes()));
+    };
     let opened = || -> io::Result<Upload> {
-        if path == "-" {
+        if path == *"-" {
             return from_pipe(io::stdin());
         }
-        let file = File::open(path)?;
+        let file = File::open(&path)?;
         // Files under /proc have contents, and a length of zero.
         match file.metadata()? {
             regular if regular.is_file() && regular.len() > 0 => {

@@ -9,6 +9,7 @@ mod demo;
 #[cfg(feature = "multi-process")]
 mod doctor;
 mod fetch;
+mod host;
 mod output;
 mod render;
 mod streams;
@@ -46,6 +47,9 @@ fn run() -> Result<(), Failure> {
     };
     if common.verbose {
         verbose::show_events();
+    }
+    if common.accept_unproved {
+        ipc_core::sandbox::accept_unproved();
     }
     if common.proxy().is_none() {
         advice::note_unused_proxy();

@@ -4,14 +4,12 @@
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, IsTerminal, Seek, Write};
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::{MetadataExt, chown};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use ipc_core::Untrusted;
-use nix::fcntl::{AT_FDCWD, AtFlags};
-use nix::unistd::{AccessFlags, access, close, geteuid, linkat};
+
+use crate::host;
 
 pub(crate) struct Output {
     /// As the user gave it.
@@ -30,8 +28,7 @@ enum Target {
 /// Identifies a file, whatever path it is reached by.
 #[derive(PartialEq, Eq, Hash)]
 pub(crate) struct FileId {
-    device: u64,
-    inode: u64,
+    id: file_id::FileId,
     /// A new file may get the inode of one that was deleted.
     created: Option<SystemTime>,
 }
@@ -39,12 +36,12 @@ pub(crate) struct FileId {
 impl FileId {
     /// `None` unless `path` is a regular file. `-` is stdin.
     pub(crate) fn of_input(path: &Path) -> Option<Self> {
-        Self::of(&fs::metadata(if path == "-" { Path::new("/dev/stdin") } else { path }).ok()?)
+        Self::of(if path == "-" { Path::new("/dev/stdin") } else { path })
     }
 
-    fn of(metadata: &Metadata) -> Option<Self> {
-        let (device, inode, created) = (metadata.dev(), metadata.ino(), metadata.created().ok());
-        metadata.is_file().then_some(Self { device, inode, created })
+    fn of(path: &Path) -> Option<Self> {
+        let metadata = fs::metadata(path).ok().filter(Metadata::is_file)?;
+        Some(Self { id: file_id::get_file_id(path).ok()?, created: metadata.created().ok() })
     }
 }
 
@@ -84,10 +81,9 @@ impl Output {
 
 impl Target {
     fn find(path: &Path, inputs: &HashSet<FileId>) -> io::Result<Self> {
-        let opened = if path == "-" {
-            io::stdout().as_fd().try_clone_to_owned().map(File::from)
-        } else {
-            File::options().write(true).open(path)
+        let (opened, name) = match path == "-" {
+            true => (host::stdout(), Path::new("/dev/stdout")),
+            false => (File::options().write(true).open(path), path),
         };
         let file = match opened {
             Err(error)
@@ -100,8 +96,7 @@ impl Target {
             }
             opened => opened?,
         };
-        let old = file.metadata()?;
-        if FileId::of(&old).is_some_and(|id| inputs.contains(&id)) {
+        if FileId::of(name).is_some_and(|id| inputs.contains(&id)) {
             return Err(io::Error::other("it is also an input"));
         }
         // These paths name an open descriptor. If the file were replaced, whoever holds that
@@ -109,8 +104,9 @@ impl Target {
         let is_descriptor = ["-", "/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"]
             .iter()
             .any(|name| path.starts_with(name));
-        match path.canonicalize() {
-            Ok(path) if !is_descriptor && is_replaceable(&path, &old) => {
+        let old = file.metadata().ok().filter(|old| old.is_file() && !is_descriptor);
+        match (path.canonicalize(), old) {
+            (Ok(path), Some(old)) if host::is_replaceable(&old, directory_of(&path)) => {
                 Ok(Self::Named(Place { path, old: Some(old) }))
             }
             _ => Ok(Self::Opened(file)),
@@ -118,21 +114,13 @@ impl Target {
     }
 }
 
-fn is_replaceable(path: &Path, file: &Metadata) -> bool {
-    let (directory, user) = (directory_of(path), geteuid());
-    file.is_file()
-        && file.nlink() == 1
-        && (user.is_root() || user.as_raw() == file.uid())
-        && directory.metadata().is_ok_and(|directory| directory.dev() == file.dev())
-        && access(directory, AccessFlags::W_OK).is_ok()
-}
-
 fn directory_of(path: &Path) -> &Path {
     path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."))
 }
 
 fn emptied(file: File) -> io::Result<File> {
-    if file.metadata()?.is_file() {
+    // Windows has no metadata for a device.
+    if file.metadata().is_ok_and(|found| found.is_file()) {
         file.set_len(0)?;
     }
     Ok(file)
@@ -151,31 +139,35 @@ impl Place {
         let draft = names
             .prefix(".bulkhead-")
             .make_in(directory_of(&self.path), |name| link(file, name))?;
-        if let Some(old) = &self.old {
-            // Not every file system has owners and modes, and the contents matter more.
-            let _ = chown(draft.path(), Some(old.uid()), Some(old.gid()));
-            let _ = fs::set_permissions(draft.path(), old.permissions());
+        if self.old.as_ref().is_some_and(|old| !host::stand_in(draft.path(), old)) {
+            return self.overwrite(file);
         }
         match draft.persist(&self.path) {
             // A file that is bind-mounted from the same file system is detected only here, when the
             // rename fails.
             Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
-                fs::copy(failed.file.path(), &self.path).map(drop)
+                self.overwrite(file)
             }
             outcome => outcome.map_err(io::Error::from),
         }
     }
+
+    fn overwrite(&self, file: &mut File) -> io::Result<()> {
+        copy(file, File::create(&self.path)?)
+    }
 }
 
-/// Links the unnamed `file` as `name`. Where that is impossible, as on NFS, copies it.
+/// Links the unnamed `file` as `name`. Where that is impossible, copies it.
 fn link(file: &mut File, name: &Path) -> io::Result<()> {
-    let open = format!("/proc/self/fd/{}", file.as_raw_fd());
-    linkat(AT_FDCWD, &*open, AT_FDCWD, name, AtFlags::AT_SYMLINK_FOLLOW).or_else(|_| {
-        let mut copy = File::create_new(name)?;
-        let copied =
-            file.rewind().and_then(|()| io::copy(file, &mut copy)).and_then(|_| copy.sync_data());
-        copied.inspect_err(|_| drop(fs::remove_file(name)))
+    host::link(file, name).or_else(|_| {
+        copy(file, File::create_new(name)?).inspect_err(|_| drop(fs::remove_file(name)))
     })
+}
+
+fn copy(from: &mut File, mut to: File) -> io::Result<()> {
+    from.rewind()?;
+    io::copy(from, &mut to)?;
+    to.sync_data()
 }
 
 /// Writes raw bytes. On a terminal it escapes control characters, so that the bytes cannot control
@@ -193,9 +185,7 @@ impl OutputWriter {
     /// Flushes the output, and gives a new file its name.
     pub(crate) fn finish(mut self) -> io::Result<()> {
         self.flush()?;
-        // A network file system may report a failed write only when a descriptor is closed.
-        let closed = self.file.try_clone().and_then(|copy| Ok(close(copy)?));
-        closed.map_err(|error| explain(&self.path, &error))?;
+        host::check_written(&self.file).map_err(|error| explain(&self.path, &error))?;
         let Some(place) = &self.place else { return Ok(()) };
         place.take(&mut self.file).map_err(|error| explain(&self.path, &error))
     }

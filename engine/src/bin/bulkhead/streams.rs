@@ -5,8 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
-use nix::errno::Errno;
-use nix::unistd;
+use crate::host;
 
 static FIRST_FAILURE: OnceLock<String> = OnceLock::new();
 
@@ -26,13 +25,12 @@ pub(crate) fn check() -> Result<(), &'static str> {
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let (name, written) = match self {
-            Self::Stdout => ("stdout", unistd::write(io::stdout(), bytes)),
-            Self::Stderr => ("stderr", unistd::write(io::stderr(), bytes)),
+            Self::Stdout => ("stdout", host::write_now(io::stdout(), bytes)),
+            Self::Stderr => ("stderr", host::write_now(io::stderr(), bytes)),
         };
-        written.map_err(|errno| {
-            let error = io::Error::from(errno);
+        written.map_err(|error| {
             let failure = format!("cannot write to {name}: {error}");
-            if errno != Errno::EINTR {
+            if error.kind() != io::ErrorKind::Interrupted {
                 FIRST_FAILURE.get_or_init(|| failure.clone());
             }
             io::Error::new(error.kind(), failure)

@@ -134,7 +134,7 @@ sessions! { specimens;
     }
     NetControl in net_control {
         broker Broker [
-            start(settings(), end(), end(), Some(Err("a".into()))),
+            start(settings(), end(), end(), Some(end()), Some(Err("a".into()))),
             bind_vault(end()),
             serve_fetches(zone(), end()),
             serve_loads(identity(), Default::default(), 1, end()),
@@ -153,6 +153,12 @@ sessions! { specimens;
         broker Broker [] {
             Find(_, reply) => reply.send(Ok(vec![[192, 0, 2, 1].into()])),
             Files(reply) => reply.send(contracts::ResolverFiles::here()),
+        }
+    }
+    Relaying in relaying {
+        net Net [connect(([127, 0, 0, 1], 1).into())]
+        broker Broker [] {
+            Connect(_, reply) => reply.send(Err("a".into())),
         }
     }
     Fetching in fetching {

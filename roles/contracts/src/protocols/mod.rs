@@ -26,6 +26,7 @@ pub const PROTOCOLS: &[&Spec] = &[
     Granting::SPEC,
     NetControl::SPEC,
     Lookups::SPEC,
+    Relaying::SPEC,
     Fetching::SPEC,
     Loading::SPEC,
     PageCookies::SPEC,

@@ -1,7 +1,8 @@
 //! The links that net serves.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
+use file_id::{FileId, get_file_id};
 use ipc_core::capability::{ReadFile, ring};
 use ipc_core::{Message, Protocol, Unconnected, Untrusted};
 
@@ -34,6 +35,8 @@ pub enum NetControl {
         vault: Unconnected<cookie_jar::Net>,
         /// The link for names that net cannot look up itself.
         lookups: Unconnected<lookups::Net>,
+        /// The link for servers on this machine, if net's sandbox cuts it off from them.
+        relay: Option<Unconnected<relaying::Net>>,
         /// The file that `SSL_CERT_FILE` names, if it is set, or why that cannot be opened.
         roots: Option<Result<ReadFile, Untrusted>>,
     },
@@ -96,17 +99,33 @@ pub enum Lookups {
     Files,
 }
 
-/// The device and the inode of each of the resolver's files that is replaced as a machine changes networks.
+/// The identity of each of the resolver's files that is replaced as a machine changes networks.
 #[derive(Debug, PartialEq, Eq, Message)]
-pub struct ResolverFiles([Option<(u64, u64)>; 2]);
+pub struct ResolverFiles([Option<FileId>; 2]);
 
 impl ResolverFiles {
     /// Those that this process sees.
     pub fn here() -> Self {
-        use std::os::unix::fs::MetadataExt;
-        let identify = |path| std::fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-        Self(["/etc/resolv.conf", "/etc/hosts"].map(identify))
+        Self(["/etc/resolv.conf", "/etc/hosts"].map(|path| get_file_id(path).ok()))
     }
+}
+
+/// How net reaches servers on this machine from an AppContainer, which Windows cuts off from them.
+#[derive(Protocol)]
+#[protocol(Net, Broker, max_calls = 8)]
+pub enum Relaying {
+    /// Has the broker connect to a loopback address, or say why it cannot.
+    #[call(reply = Result<Relayed, Untrusted>, max_size = 64)]
+    Connect(SocketAddr),
+}
+
+/// The two directions of a connection whose bytes the broker passes on.
+#[derive(Debug, Message)]
+pub struct Relayed {
+    /// What the server is sent.
+    pub to_server: ring::WriteEnd,
+    /// What it sends.
+    pub from_server: ring::ReadEnd,
 }
 
 impl Fetching {

@@ -5,10 +5,13 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use contracts::{FetchError, NetSettings, WebUrl, lookups};
+use contracts::{FetchError, NetSettings, Relayed, WebUrl, lookups, relaying};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use ipc_core::capability::ring;
+use tokio::io::Join;
 use tokio::net::TcpStream;
+use tokio_util::either::Either;
 
 use crate::policy::address;
 
@@ -26,18 +29,32 @@ pub(super) trait Network {
     async fn dial(&self, address: SocketAddr) -> io::Result<Self::Stream>;
 }
 
-pub(super) struct System(pub lookups::Net);
+/// A connection of net's own, or one that the broker relays.
+pub(super) type Socket = Either<TcpStream, Join<ring::Reader, ring::Writer>>;
+
+pub(crate) struct System {
+    pub lookups: lookups::Net,
+    pub relay: Option<relaying::Net>,
+}
 
 impl Network for System {
-    type Stream = TcpStream;
+    type Stream = Socket;
 
     async fn resolve(&self, name: &str) -> io::Result<Vec<IpAddr>> {
-        super::resolve::resolve(name, &self.0).await
+        super::resolve::resolve(name, &self.lookups).await
     }
 
-    async fn dial(&self, address: SocketAddr) -> io::Result<TcpStream> {
+    async fn dial(&self, address: SocketAddr) -> io::Result<Socket> {
+        if let Some(relay) = &self.relay
+            && address.ip().to_canonical().is_loopback()
+        {
+            let relayed = relay.connect(address).await.map_err(io::Error::other)?;
+            let Relayed { to_server, from_server } =
+                relayed.map_err(|reason| io::Error::other(reason.as_raw()))?;
+            return Ok(Either::Right(tokio::io::join(from_server.open()?, to_server.open()?)));
+        }
         let stream = TcpStream::connect(address).await?;
-        stream.set_nodelay(true).map(|()| stream)
+        stream.set_nodelay(true).map(|()| Either::Left(stream))
     }
 }
 

@@ -11,17 +11,16 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use contracts::{FetchError, NetSettings, WebUrl, lookups};
+use contracts::{FetchError, NetSettings, WebUrl};
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use http::header::USER_AGENT;
 use http::{HeaderMap, HeaderValue, Uri};
-use hyper_rustls::MaybeHttpsStream;
-use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
-use tokio::net::TcpStream;
+use tokio_util::either::Either;
 use tower_service::Service;
 
+pub(crate) use self::dial::System;
 pub(crate) use self::stream::HasAnswered;
 use self::stream::Stream;
 use self::tls::Roots;
@@ -33,19 +32,19 @@ use crate::proxy::Proxy;
 const PROXY_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A connection to a server or to the proxy. Only one to an https proxy has TLS at this level.
-type Transport = MaybeHttpsStream<TokioIo<TcpStream>>;
+type Transport = handshake::PlainOrTls<dial::Socket>;
 
 /// What the connectors of all zones have in common.
 pub(crate) struct Dialler {
     settings: NetSettings,
-    network: dial::System,
+    network: System,
     proxy: Option<Proxy>,
 }
 
 impl Dialler {
-    pub(crate) fn new(settings: NetSettings, lookups: lookups::Net) -> Self {
+    pub(crate) fn new(settings: NetSettings, network: System) -> Self {
         let proxy = settings.proxy.as_ref().map(Proxy::new);
-        Self { settings, network: dial::System(lookups), proxy }
+        Self { settings, network, proxy }
     }
 
     /// The proxy and the route through it to `url`, if there is a proxy.
@@ -75,7 +74,7 @@ impl Connector {
         let transport = match self.dialler.route(&url)? {
             None => {
                 let Dialler { settings, network, .. } = &*self.dialler;
-                MaybeHttpsStream::Http(TokioIo::new(dial::connect(network, settings, &url).await?))
+                Either::Left(dial::connect(network, settings, &url).await?)
             }
             Some((proxy, Route::Tunnel(targets))) => self.tunnel(proxy, &targets).await?,
             Some((proxy, Route::Forward)) => {
@@ -96,7 +95,7 @@ impl Connector {
         let connected = async {
             let config = self.config_for(&proxy.url)?.map(handshake::without_http2);
             let stream = dial::connect_unguarded(network, settings, &proxy.url).await?;
-            handshake::secure(TokioIo::new(stream), &proxy.url, config).await
+            handshake::secure(stream, &proxy.url, config).await
         };
         let connected = connected.map_err(|error| proxy.explain(error));
         tokio::time::timeout(PROXY_TIMEOUT, connected).await.map_err(|_| {

@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 use hyper::rt::{Read, ReadBufCursor, Write};
-use hyper_rustls::MaybeHttpsStream;
 use hyper_util::client::legacy::connect::{Connected, Connection};
+use hyper_util::rt::TokioIo;
+use tokio_util::either::Either;
 
 use super::Transport;
+use super::handshake::PlainOrTls;
 
 /// Whether a connection has brought a response. Each response and error on it has a clone.
 #[derive(Clone, Default)]
@@ -27,29 +29,36 @@ impl HasAnswered {
 }
 
 pub(crate) struct Stream {
-    inner: MaybeHttpsStream<Transport>,
+    inner: TokioIo<PlainOrTls<Transport>>,
     has_answered: HasAnswered,
     /// Whether a proxy reads the requests, which must then have whole URLs.
     is_forwarding: bool,
 }
 
 impl Stream {
-    pub(super) fn new(inner: MaybeHttpsStream<Transport>) -> Self {
+    pub(super) fn new(inner: PlainOrTls<Transport>) -> Self {
+        let inner = TokioIo::new(inner);
         Self { inner, has_answered: HasAnswered::default(), is_forwarding: false }
     }
 
     pub(super) fn forwarding(proxy: Transport) -> Self {
-        Self { is_forwarding: true, ..Self::new(MaybeHttpsStream::Http(proxy)) }
+        Self { is_forwarding: true, ..Self::new(Either::Left(proxy)) }
     }
 
-    fn inner(self: Pin<&mut Self>) -> Pin<&mut MaybeHttpsStream<Transport>> {
+    fn inner(self: Pin<&mut Self>) -> Pin<&mut TokioIo<PlainOrTls<Transport>>> {
         Pin::new(&mut self.get_mut().inner)
     }
 }
 
 impl Connection for Stream {
     fn connected(&self) -> Connected {
-        self.inner.connected().proxy(self.is_forwarding).extra(self.has_answered.clone())
+        let connected = Connected::new().proxy(self.is_forwarding).extra(self.has_answered.clone());
+        match self.inner.inner() {
+            Either::Right(tls) if tls.get_ref().1.alpn_protocol() == Some(b"h2") => {
+                connected.negotiated_h2()
+            }
+            _ => connected,
+        }
     }
 }
 

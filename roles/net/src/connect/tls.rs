@@ -5,13 +5,14 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use contracts::installed;
 use ipc_core::Untrusted;
 use ipc_core::capability::ReadFile;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 
-/// Where Debian, Fedora, openSUSE and Alpine keep their roots.
+/// Where Debian, Fedora, openSUSE, Alpine and macOS keep their roots.
 const BUNDLES: [&str; 5] = [
     "/etc/ssl/certs/ca-certificates.crt",
     "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
@@ -21,7 +22,7 @@ const BUNDLES: [&str; 5] = [
 ];
 
 pub(crate) fn system_bundle() -> Option<&'static Path> {
-    BUNDLES.into_iter().map(Path::new).find(|path| path.is_file())
+    installed(&BUNDLES).find(|path| path.is_file())
 }
 
 #[derive(Debug)]

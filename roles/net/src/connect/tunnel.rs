@@ -5,6 +5,7 @@ use http::header::HOST;
 use http::{HeaderMap, Request, StatusCode};
 use hyper::client::conn::http1;
 use hyper::upgrade::Parts;
+use hyper_util::rt::TokioIo;
 
 use super::Transport;
 use crate::upload::Upload;
@@ -31,7 +32,7 @@ pub(super) async fn open(
     request.headers_mut().extend(headers);
     let mut builder = http1::Builder::new();
     builder.title_case_headers(true).max_buf_size(MAX_HEAD);
-    let (mut sender, connection) = builder.handshake(proxy).await.map_err(broken)?;
+    let (mut sender, connection) = builder.handshake(TokioIo::new(proxy)).await.map_err(broken)?;
     let answered = async {
         let answer = sender.send_request(request).await.map_err(broken)?;
         if !answer.status().is_success() {
@@ -40,9 +41,9 @@ pub(super) async fn open(
         hyper::upgrade::on(answer).await.map_err(broken)
     };
     let (tunnel, ()) = tokio::try_join!(answered, connection.with_upgrades().map_err(broken))?;
-    match tunnel.downcast() {
+    match tunnel.downcast::<TokioIo<Transport>>() {
         // A server never speaks first, so more bytes would be the proxy's, posing as the server's.
-        Ok(Parts { io, read_buf, .. }) if read_buf.is_empty() => Ok(io),
+        Ok(Parts { io, read_buf, .. }) if read_buf.is_empty() => Ok(io.into_inner()),
         _ => Err(Failure::Broken("it sent more than its answer".into())),
     }
 }

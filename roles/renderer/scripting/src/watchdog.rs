@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::iter;
 use std::time::{Duration, Instant};
 
-use nix::time::ClockId;
+use cpu_time::ThreadTime;
 use rquickjs::{Ctx, Function};
 
 /// What a page's scripts may use.
@@ -36,7 +36,7 @@ pub(crate) enum Overrun {
 
 /// The processor time that this thread has used, which a busy machine does not add to.
 pub fn processor_time() -> Duration {
-    ClockId::CLOCK_THREAD_CPUTIME_ID.now().expect("Linux has this clock").into()
+    ThreadTime::now().as_duration()
 }
 
 #[derive(Debug, Default)]

@@ -4,9 +4,9 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
+use ipc_core::capability::FileAt;
 use parking_lot::Mutex;
 use redb::{BackendError, StorageBackend};
 

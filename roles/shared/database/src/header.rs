@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
+
+use ipc_core::capability::FileAt;
 
 use crate::Unreadable;
 

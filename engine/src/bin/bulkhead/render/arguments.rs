@@ -1,8 +1,7 @@
 //! The options of `bulkhead render`.
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{PathBuf, is_separator};
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
@@ -58,7 +57,7 @@ impl Arguments {
     /// The input, if it is the only one and the output is no directory.
     pub(super) fn lone_input(&self) -> Option<&Input> {
         let is_directory =
-            self.output.is_dir() || self.output.as_os_str().as_bytes().ends_with(b"/");
+            self.output.is_dir() || self.output.to_string_lossy().ends_with(is_separator);
         self.inputs.first().filter(|_| self.inputs.len() == 1 && !is_directory)
     }
 }

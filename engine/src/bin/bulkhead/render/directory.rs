@@ -1,7 +1,7 @@
 //! The directory of a batch. No picture is written outside it, or replaces an input or the profile.
 
 use std::collections::HashSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, absolute, is_separator};
 use std::str::FromStr;
 use std::{fs, io};
 
@@ -31,7 +31,7 @@ impl FromStr for RelativePath {
             Err("expected a path beneath -o, with no `..` and no `/` at its start")
         } else if text == "-" {
             Err("a job cannot write to stdout")
-        } else if matches!(text.rsplit('/').next(), Some("" | ".")) {
+        } else if matches!(text.rsplit(is_separator).next(), Some("" | ".")) {
             Err("expected the name of a file")
         } else if Untrusted::from(text).to_string() != text {
             Err("a name cannot hold a control character")
@@ -86,6 +86,10 @@ impl Directory {
     /// Takes a name for the job with this `id`, and creates the directories that lead to it.
     /// `is_chosen` says that the job gave the name, which may then be that of any file.
     fn claim(&mut self, name: &Path, id: Option<&str>, is_chosen: bool) -> io::Result<Claim> {
+        // Windows takes `NUL` and its like for devices, and drops the dots and spaces that end a name.
+        if absolute(self.path.join(name))? != absolute(&self.path)?.join(name) {
+            return Err(io::Error::other("this system gives that name another meaning"));
+        }
         let root = self.path.canonicalize()?;
         let real = resolve(&root, name)?;
         let profile = self.profile.as_deref().and_then(|profile| profile.canonicalize().ok());

@@ -1,6 +1,5 @@
 //! The kinds of file that a page can become.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use clap::ValueEnum;
@@ -25,8 +24,7 @@ pub(super) enum Format {
 impl Format {
     /// `None` if the path's extension says nothing of a format.
     pub(super) fn of_path(path: &Path) -> Result<Option<Self>, &'static str> {
-        let extension = path.extension().unwrap_or_default().as_bytes();
-        match &*String::from_utf8_lossy(extension).to_ascii_lowercase() {
+        match &*path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase() {
             extension if UNWRITTEN.contains(&extension) => {
                 Err("there is no output in that format; name a .png, .jpg, .webp or .pdf file")
             }

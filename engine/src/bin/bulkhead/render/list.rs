@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use ipc_core::Untrusted;
@@ -11,7 +10,7 @@ use ipc_core::Untrusted;
 use super::Input;
 use super::flags::Flags;
 use super::job::{Entry, Label, Object};
-use crate::Failure;
+use crate::{Failure, host};
 
 pub(super) struct List<'a> {
     path: &'a Path,
@@ -57,7 +56,7 @@ impl<'a> List<'a> {
         let is_too_long = line.len() as u64 > self.max_line;
         // Windows tools start a text file with a byte order mark.
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-        let (mut object, name) = (Object::default(), OsStr::from_bytes(line));
+        let (mut object, name) = (Object::default(), &host::os_string(line));
         let job = match object.read(line) {
             _ if is_too_long => {
                 Err(format!("the line is over the limit of {} MiB", self.max_line >> 20))
@@ -75,12 +74,13 @@ impl<'a> List<'a> {
         match Input::parse_listed(name.into()) {
             Ok(input) => Entry::plain(input, self.defaults),
             // What comes before it may be a password.
-            Err(reason) if name.as_bytes().contains(&b'@') => {
+            Err(reason) if name.as_encoded_bytes().contains(&b'@') => {
                 Entry { label: Label::new(format_args!("line {}", self.number)), job: Err(reason) }
             }
-            Err(reason) => {
-                Entry { label: Label::new(Untrusted::from(name.as_bytes())), job: Err(reason) }
-            }
+            Err(reason) => Entry {
+                label: Label::new(Untrusted::from(name.as_encoded_bytes())),
+                job: Err(reason),
+            },
         }
     }
 }
