@@ -2,6 +2,9 @@
 //!
 //! `raster` and `svg` check an image's dimensions before they allocate for it. What a codec takes
 //! beyond that is bounded by the sandbox, and its time by the broker.
+//!
+//! A decoder speaks a protocol instead of being a `#[sandboxed]` function, because the broker's loop
+//! must not wait for it, and limits its processor time rather than its wall-clock time.
 
 #![forbid(unsafe_code)]
 
