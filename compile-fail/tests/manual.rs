@@ -19,7 +19,9 @@ fn the_first_example_is_the_parser_and_takes_fifteen_lines() {
 #[test]
 fn the_tutorial_quotes_the_error_that_the_compiler_gives() {
     let error = include_str!("cases/session/wrong_state.stderr").lines().next().unwrap();
-    assert!(TUTORIAL.contains(error), "{error}");
+    // The case imports its protocol from this crate. A reader declares it in their own, which has no prefix.
+    let error = error.replace("`compile_fail::", "`");
+    assert!(TUTORIAL.contains(&error), "{error}");
 }
 
 #[test]
