@@ -7,7 +7,6 @@
 /// [capabilities]: crate::guide::capabilities
 /// [capabilities#shared-memory]: crate::guide::capabilities#shared-memory
 /// [links#forwarding]: crate::guide::links#forwarding
-/// [links#services]: crate::guide::links#services
 /// [policies]: crate::guide::policies
 /// [policies#existing-programs]: crate::guide::policies#existing-programs
 /// [policies#finding-a-policy]: crate::guide::policies#finding-a-policy
@@ -41,6 +40,7 @@ pub mod tutorial {}
 /// [overview#glossary]: crate::guide::overview#glossary
 /// [protocol]: macro@crate::Protocol
 /// [protocol#two-versions]: macro@crate::Protocol#two-versions
+/// [tutorial#a-call-that-chooses-the-next-state]: crate::guide::tutorial#a-call-that-chooses-the-next-state
 ///
 #[doc = include_str!("../guide/links.md")]
 pub mod links {}

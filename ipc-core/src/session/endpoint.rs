@@ -241,6 +241,9 @@ impl Limits {
     ///
     /// Set it on a link to a peer that you distrust, which could otherwise keep the link and its queue
     /// for as long as it lives.
+    ///
+    /// It also bounds how long a send is retried while this user has too many descriptors in flight
+    /// (`ETOOMANYREFS`).
     pub fn stall(self, timeout: Duration) -> Self {
         Self { stall: Some(timeout), ..self }
     }

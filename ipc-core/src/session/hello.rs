@@ -26,6 +26,9 @@ const MAX_WORDS: usize = 256;
 const MAX_EXCESS: usize = 1 << 20;
 
 /// The two ends of a link were not built for each other.
+///
+/// That includes one built with bincode and one with postcard. In a `described` protocol, a field that cannot
+/// be read is a mismatch too, except inside serde data, where it is a [`Violation`](crate::Violation).
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("protocol mismatch: {0}")]
 pub struct Mismatch(Box<Untrusted>);

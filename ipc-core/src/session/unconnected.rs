@@ -20,12 +20,19 @@ use crate::wire::{DecodeError, Decoder, EncodeError, Encoder, Message};
 #[non_exhaustive]
 pub enum Transport {
     /// Over a Unix socket at first, and through shared memory once the link is busy.
+    ///
+    /// A link is busy once it carries 256 messages or 256 KiB within a second. It then gets 512 KiB of
+    /// shared memory each way. It stays on the socket if either end's descriptor was taken with `as_fd`
+    /// before then, or if the peer cannot map the memory.
     #[default]
     Auto,
     /// Over a Unix socket.
     Socket,
     /// Through shared memory, with the socket left for wake-ups and descriptors. A busy link makes
     /// no system calls, and a blocking wait spins for up to 100 microseconds while that pays.
+    ///
+    /// The link has 64 KiB of shared memory each way, and at most 64 descriptors can wait unread. A sender
+    /// learns that its peer has gone only when it next waits.
     ///
     /// On macOS and Windows, a build with `multi-process` treats this as [`Socket`](Self::Socket).
     SharedMemory,

@@ -67,6 +67,10 @@ pub(crate) struct Settings {
 /// - over 65,536 elements beyond one for each byte, which only the likes of `Vec<()>` reach;
 /// - `untagged` enums that nest so deeply that serde tries too many variants.
 ///
+/// Serde reads an `untagged`, `tag` or `flatten` type through a buffer of its own. A value in that buffer
+/// counts as decoded size once for each level that it is nested, and each byte of a `Vec<u8>` is one value.
+/// At the default `max_size` of `#[sandboxed]`, that allows about 16 million values.
+///
 /// Implement it by hand to add a kind of capability. `decode` must then check what the kernel
 /// says about the descriptor, because the sender may have put anything there:
 ///

@@ -2,6 +2,9 @@
 //!
 //! Such a path is written as bytes, and any other as text. The compact encoding lays the two out
 //! alike, and the described one says which follows, so one visitor reads both.
+//!
+//! Serde hides a path inside `untagged`, `tag`, `flatten` and `transparent` types, in a cell or a lock, and
+//! behind a hand-written impl. There, a path that is not UTF-8 fails the send.
 
 use std::fmt;
 use std::path::Path;

@@ -6,6 +6,13 @@
 //!
 //! All that this crate sees of that work is the error which serde makes for each variant that fails.
 //! So the errors are counted. Serde would ignore one more, so the work is ended by unwinding.
+//!
+//! Two cases remain:
+//!
+//! - With no deadline, the time can grow with the square of a message's size if the enum is inside a
+//!   `tag` or `flatten` type, or if more than two of its variants read the same contents.
+//! - Under `panic = "abort"` there is no unwinding. A value that is about 24 levels deep is then refused
+//!   before serde begins, but only if the enum is not inside a `tag` or `flatten` type.
 
 use std::any::type_name;
 use std::cell::Cell;
