@@ -1,7 +1,8 @@
 //! Foresees the error with which a call on a path will fail by itself, so that it earns no grant.
 //!
 //! A seccomp listener is asked before a call runs, and never learns its result. So this makes the
-//! kernel's checks itself, as the child's user, and changes no file.
+//! kernel's checks itself, as the child's user, and changes no file. It cannot foresee an error that
+//! the files' state does not show, such as `ENOSPC`.
 
 use std::fs::Metadata;
 use std::io;

@@ -2,7 +2,11 @@
 //!
 //! A call is let through, unless that policy will answer it with an error. Then it gets that error
 //! now, so that the child takes the same course as it later will. A call that fails by
-//! itself, and a socket that reaches nothing, earn no grant.
+//! itself, and a socket that reaches nothing, earn no grant. Where the policy would change such a call's
+//! error, a `refuse` keeps that error, or a remark names the grant that would.
+//!
+//! The host's Unix sockets are refused, and so are files that libraries read only to tune themselves. A path
+//! that only has to exist earns `list`. The result may be `baseline` where `minimal` was given.
 
 mod failures;
 mod paths;
