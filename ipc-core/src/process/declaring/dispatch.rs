@@ -18,6 +18,13 @@ use crate::process::AnyRole;
 /// assert_eq!(DOUBLE.call(21, Duration::from_secs(10))?, 42);
 /// # Ok::<(), ipc_core::process::Failure>(())
 /// ```
+///
+/// # In a shared library
+/// On Linux, the child is the host program, executed again with the library in `LD_PRELOAD`. So the library's
+/// path must have no space, `:` or `$`, and its file must not have been replaced.
+///
+/// An executable and its libraries can share one copy of this crate in a Rust `dylib`, and each can have roles.
+/// If the executable has roles, the libraries that it links to are not preloaded, except for a `Command`.
 #[macro_export]
 macro_rules! register {
     ($($role:path),* $(,)?) => {

@@ -19,6 +19,10 @@ pub enum Exit {
     /// The role returned this error.
     Failed(Untrusted),
     /// The role panicked with this message, also where the panic then aborted the process.
+    ///
+    /// If a destructor panics during another panic, this is the first message. While the role's code holds the
+    /// hook from `take_hook` and neither calls nor drops it, a panic has no location, and one that aborts is a
+    /// plain SIGABRT.
     Panicked(Untrusted),
     /// It made a system call that its policy does not allow, and was killed.
     /// [`Child::denial`](crate::process::Child::denial) has the call's path or arguments, and the remedy.

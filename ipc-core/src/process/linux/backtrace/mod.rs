@@ -36,7 +36,8 @@ pub(super) struct Backtrace {
 }
 
 impl Backtrace {
-    /// Formats it as std does. `None` if it has no frames. The first call can take a second.
+    /// Formats it as std does. `None` if it has no frames. The first call can take a second,
+    /// since it loads the program's debug information, which then stays in memory.
     pub(super) fn describe(&self, role: &str) -> Option<String> {
         let functions = functions(&self.frames);
         let lines = functions.iter().enumerate().map(|(index, it)| format!("\n{index:4}: {it}"));

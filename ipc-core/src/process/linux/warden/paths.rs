@@ -1,6 +1,9 @@
 //! Makes a role's calls on paths for it, on a host where its view cannot be mounted.
 //!
 //! No such call runs in the role, so it learns nothing of a file outside the view.
+//!
+//! A command's calls are not made here, because a signal can interrupt a call that waits for the warden.
+//! A shell would then occasionally take a file for missing.
 
 use std::ffi::CString;
 use std::os::fd::{AsFd, OwnedFd};
