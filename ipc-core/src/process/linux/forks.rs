@@ -2,6 +2,8 @@
 //!
 //! Forks of one zygote share its address layout, so each zygote serves for a short time and the next
 //! has a new one. That also leaves no process behind when the calls stop.
+//!
+//! Each fork is process 1 of its PID namespace, so it ignores a `SIGKILL` that it sends itself.
 
 use std::env;
 use std::path::PathBuf;

@@ -63,6 +63,13 @@ pub enum Failure {
     #[error("the call was cancelled")]
     Cancelled,
     /// An object cannot take this call now. None of the method has run, and the object lives on.
+    ///
+    /// A call from inside a callback is refused if:
+    ///
+    /// - it is more than 64 calls deep, or is to an `async` method;
+    /// - it or the outer call has `&mut self` on the same object;
+    /// - it is to a returned object that has a lifetime, and the callback came from a method of that object;
+    /// - the callback came from a thread of the child other than the one that runs methods.
     #[error("`{role}` refused the call: {reason}")]
     #[non_exhaustive]
     Refused {
