@@ -26,10 +26,12 @@ cross() {
 library=(--locked -p ipc-core)
 engine=(--locked -p engine --lib --bins --test portable)
 
-# lint TARGET type-checks the library and its tests, and the library with roles as threads.
+# lint TARGET type-checks the library and its tests, the library with roles as threads, and the engine less its C.
 lint() {
   cross "$1" scripts/targets/portable.sh clippy -- -D warnings
   cross "$1" cargo clippy "${library[@]}" --no-default-features -- -D warnings
+  local -x TARGET_CC=$PWD/scripts/targets/no-compiler.sh TARGET_AR=$PWD/scripts/targets/no-compiler.sh SDKROOT=/
+  cross "$1" cargo clippy "${engine[@]}" -- -D warnings
 }
 
 # macOS's backend, less Seatbelt. The second run has roles as threads.
