@@ -114,6 +114,17 @@ fn a_child_cannot_hold_more_than_its_memory() {
     assert!(failure.contains(if cfg!(windows) { "SIGABRT" } else { "memory" }), "{failure}");
 }
 
+#[test]
+#[cfg(unix)]
+fn a_child_that_is_stopped_has_not_ended_and_is_killed_at_its_deadline() {
+    use nix::sys::signal::{Signal, kill};
+
+    let (child, _holder) = HOLDER.spawn().unwrap();
+    kill(nix::unistd::Pid::from_raw(child.id().unwrap().cast_signed()), Signal::SIGSTOP).unwrap();
+    child.kill_after(Duration::from_millis(200));
+    assert_eq!(child.wait_timeout(GUARD), Some(Exit::TimedOut));
+}
+
 /// Keeps a pipe, or with none spins.
 static HOLDER: Role<Function<Option<io::PipeWriter>, ()>> =
     Role::function("holder", |pipe| match pipe {

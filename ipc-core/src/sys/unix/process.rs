@@ -1,6 +1,6 @@
 //! Starts a child and waits for it, and sheds in the child what it inherited.
 
-use std::ffi::OsString;
+use std::ffi::{OsString, c_int};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -10,7 +10,10 @@ use std::time::Duration;
 use std::{env, io, mem};
 
 use nix::errno::Errno;
-use nix::libc::{self, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use nix::libc::{
+    self, CLD_DUMPED, CLD_EXITED, CLD_KILLED, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, WEXITED,
+    WNOHANG, WNOWAIT, WSTOPPED,
+};
 use nix::sys::resource::Resource::RLIMIT_NOFILE;
 use nix::sys::resource::{getrlimit, setrlimit};
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
@@ -68,12 +71,18 @@ impl Process {
 
     /// Blocks until it has ended. It fails if other code in this process has reaped it.
     pub(crate) fn wait(&self) -> io::Result<Status> {
-        let (id, options) = (self.id(), libc::WEXITED | libc::WNOWAIT);
+        let id = self.id();
+        // macOS reports a stop even to a caller that asks only for exits.
+        loop {
+            match wait_for_change(id, WEXITED | WSTOPPED | WNOWAIT) {
+                Ok(CLD_EXITED | CLD_KILLED | CLD_DUMPED) => break,
+                // Taking the report of a stop lets the next wait block.
+                Ok(_) => _ = wait_for_change(id, WSTOPPED | WNOHANG),
+                Err(Errno::EINTR) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
         // It is reaped under the lock, so that a kill cannot hit the next process with its ID.
-        // SAFETY: a `siginfo_t` of zeroes is valid, and the call only fills it in.
-        while Errno::result(unsafe { libc::waitid(libc::P_PID, id, &mut mem::zeroed(), options) })
-            == Err(Errno::EINTR)
-        {}
         let status = self.0.lock().wait()?;
         Ok(match status.signal() {
             None => Status::Exited(status.code().unwrap_or_default()),
@@ -82,6 +91,16 @@ impl Process {
             }
             Some(signal) => Status::Signalled(signal),
         })
+    }
+}
+
+/// Gives the `CLD_` code of what has happened to the child.
+fn wait_for_change(id: u32, options: c_int) -> nix::Result<c_int> {
+    // SAFETY: a `siginfo_t` of zeroes is valid, and the call only fills it in.
+    unsafe {
+        let mut change: libc::siginfo_t = mem::zeroed();
+        Errno::result(libc::waitid(libc::P_PID, id, &raw mut change, options))?;
+        Ok(change.si_code)
     }
 }
 
