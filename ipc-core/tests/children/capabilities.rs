@@ -29,6 +29,47 @@ fn a_file_goes_to_a_child_and_comes_back_where_the_child_left_it() {
     assert_eq!(io::Seek::stream_position(&mut back).unwrap(), 10);
 }
 
+/// Seatbelt refuses `fstat` of a file that is open only for writing. Here a filter stands in for it.
+#[cfg(all(target_os = "linux", portable_processes))]
+mod without_fstat {
+    use ipc_core::Function;
+    use nix::libc::{EPERM, SYS_fstat, SYS_newfstatat};
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    use super::*;
+
+    static WRITER: Role<Function<WriteFile, ()>> =
+        Role::function("writer", |mut file: WriteFile| file.write_all(b"words").unwrap())
+            .warm_up(refuse_fstat);
+    ipc_core::register!(WRITER);
+
+    fn refuse_fstat() {
+        let calls = [SYS_fstat, SYS_newfstatat].map(|call| (call, Vec::new())).into();
+        let (refusal, machine) =
+            (SeccompAction::Errno(EPERM as u32), std::env::consts::ARCH.try_into().unwrap());
+        let filter = SeccompFilter::new(calls, SeccompAction::Allow, refusal, machine).unwrap();
+        seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
+    }
+
+    #[test]
+    fn a_file_for_writing_arrives() {
+        let path = tempfile::NamedTempFile::new().unwrap();
+        WRITER.call(WriteFile::create(&path).unwrap(), GUARD).unwrap();
+        assert_eq!(fs::read_to_string(path).unwrap(), "words");
+    }
+
+    #[test]
+    fn neither_a_pipe_nor_a_directory_passes_for_a_file() {
+        let pipe = File::from(std::os::fd::OwnedFd::from(io::pipe().unwrap().1));
+        let directory = File::open(".").unwrap();
+        let check = || {
+            refuse_fstat();
+            assert!(WriteFile::try_from(pipe).is_err() && ReadFile::try_from(directory).is_err());
+        };
+        thread::spawn(check).join().unwrap();
+    }
+}
+
 #[test]
 fn a_file_that_is_open_for_more_than_its_type_says_is_refused() {
     let error = ReadFile::try_from(tempfile::tempfile().unwrap()).unwrap_err();
