@@ -19,8 +19,11 @@ pub(super) fn is_about_time_zones(path: &Path) -> bool {
 impl Policy {
     /// The granted variables that this process has.
     pub(crate) fn environment(&self) -> Environment {
-        let is_granted = |name: &OsStr| {
-            match name.as_encoded_bytes() {
+        env::vars_os().filter(|(name, _)| self.passes_on(name)).collect()
+    }
+
+    pub(crate) fn passes_on(&self, name: &OsStr) -> bool {
+        match name.as_encoded_bytes() {
             // With the files and without the variable, a role would silently use another zone.
             b"TZ" if self.readable.iter().any(|path| is_about_time_zones(path.as_ref())) => true,
             b"TZ" if self.has(Grant::TimeZone) => true,
@@ -28,7 +31,5 @@ impl Policy {
             _ if cfg!(windows) => self.grants.iter().any(|grant| matches!(grant, Grant::Variable(granted) if granted.eq_ignore_ascii_case(name))),
             _ => self.has(Grant::Variable(name.into())),
         }
-        };
-        env::vars_os().filter(|(name, _)| is_granted(name)).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! What a policy gives a child, and what is said where a system cannot hold it to that.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use ipc_core::process::{SpawnError, Spawner};
@@ -27,6 +28,27 @@ fn a_child_has_only_the_variables_that_it_is_granted() {
     let [path, home, package] = variables();
     assert!(path.is_some() && home.or(package).is_some());
     assert_eq!(childs_variables().unwrap(), [path, None, None]);
+}
+
+/// Where Cargo names the directories of the libraries that a build has made.
+const CARGOS_LIBRARY_PATH: &str = cfg_select! {
+    windows => "PATH",
+    target_os = "macos" => "DYLD_FALLBACK_LIBRARY_PATH",
+    _ => "LD_LIBRARY_PATH",
+};
+
+static LOADERS_PATH: OnceLock<Option<String>> = OnceLock::new();
+ipc_core::__before_main!(|_later| _ = LOADERS_PATH.set(env::var(CARGOS_LIBRARY_PATH).ok()));
+
+#[sandboxed]
+fn library_path_at_the_start_and_now() -> [Option<String>; 2] {
+    [LOADERS_PATH.get().cloned().flatten(), env::var(CARGOS_LIBRARY_PATH).ok()]
+}
+
+#[test]
+fn the_loader_is_told_where_libraries_are_and_the_role_is_not() {
+    let ours = env::var(CARGOS_LIBRARY_PATH).ok();
+    assert_eq!(library_path_at_the_start_and_now().unwrap(), [ours, None]);
 }
 
 const NAME: &str = "scribbled/inner";

@@ -104,6 +104,9 @@ fn confine<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>
     let Surroundings { report, temp_dir, layers: decided, needs_main_layer } = surroundings;
     let _ = REPORT.set(report.open()?);
     let (role, mut layers) = (lookup::find(known, &task.name)?, Layers::default());
+    for name in os::LOADER_VARIABLES.iter().filter(|name| !task.policy.passes_on(name.as_ref())) {
+        os::remove_variable(name);
+    }
     life::warm_up(role, &warm_up_value)?;
     if task.confinement != Confinement::None {
         sandbox::confine(&task.policy, temp_dir.as_deref().map(Path::new), &mut layers)?;

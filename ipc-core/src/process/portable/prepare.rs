@@ -78,6 +78,9 @@ pub(in crate::process) fn exec_role(
     let limits = if is_confined { Limits::of(&policy) } else { Limits::default() };
     let resources = Resources { report: report.open()?, logs, temp_dir, limits };
     let mut environment = policy.environment();
+    // The child removes those that are not granted, once it has been loaded.
+    let for_loader = os::LOADER_VARIABLES.iter();
+    environment.extend(for_loader.filter_map(|&name| Some((name.into(), env::var_os(name)?))));
     environment.extend(temp_path.clone().map(|path| ("TMPDIR".into(), path.into())));
     if policy.has(Grant::Tolerance) && !environment.iter().any(|(name, _)| name == "HOME") {
         environment.extend(temp_path.clone().map(|path| ("HOME".into(), path.into())));

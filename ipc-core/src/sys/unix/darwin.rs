@@ -9,8 +9,8 @@ use nix::libc;
 use crate::sys::Kind;
 use crate::sys::constructor::Entry;
 
-/// The variable that tells the loader where libraries are.
-pub(super) const LIBRARY_PATH: &str = "DYLD_LIBRARY_PATH";
+/// The variables that tell the loader where libraries are. Cargo sets the second.
+pub(crate) const LOADER_VARIABLES: &[&str] = &["DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 
 /// What `fstat` says that shared memory is: its mode has no kind.
 pub(super) const SHARED_MEMORY: Kind = Kind::Other;

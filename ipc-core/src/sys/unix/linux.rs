@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use crate::sys::Kind;
 use crate::sys::constructor::Entry;
 
-pub(super) const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+pub(crate) const LOADER_VARIABLES: &[&str] = &["LD_LIBRARY_PATH"];
 
 pub(super) const SHARED_MEMORY: Kind = Kind::File;
 

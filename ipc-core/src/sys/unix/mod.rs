@@ -16,11 +16,12 @@ mod pipe;
 mod process;
 
 pub(crate) use host as image;
+pub(crate) use host::LOADER_VARIABLES;
 pub(crate) use memory::name_prefix as shared_memory_prefix;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
 pub(crate) use pipe::Pipe;
 pub(crate) use process::{
-    OPEN_MAX, Process, Walls, become_child, exit, is_privileged, with_full_stack,
+    OPEN_MAX, Process, Walls, become_child, exit, is_privileged, remove_variable, with_full_stack,
 };
 
 pub(crate) use crate::sys::posix::{signal_name, tree};

@@ -48,10 +48,9 @@ impl Process {
         make_room_for_descriptors();
         let (bridge, their_bridge) = Pipe::pair()?;
         let (output, their_output) = Pipe::pair()?;
-        let library_path = env::var_os(host::LIBRARY_PATH).map(|path| (host::LIBRARY_PATH, path));
         let [name, argument] = arguments;
         let mut command = Command::new(program);
-        command.arg0(name).arg(argument).env_clear().envs(library_path).envs(environment);
+        command.arg0(name).arg(argument).env_clear().envs(environment);
         command.stdin(their_bridge).stdout(their_output.try_clone()?).stderr(their_output);
         Ok((Arc::new(Self(Mutex::new(command.spawn()?))), bridge, output))
     }
@@ -132,6 +131,12 @@ pub(crate) fn become_child() -> io::Result<Pipe> {
 /// The main thread has the 8 MiB that it has on Linux.
 pub(crate) fn with_full_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     work()
+}
+
+pub(crate) fn remove_variable(name: &str) {
+    // SAFETY: macOS locks the environment for each use, and never frees what a process started with.
+    // Linux runs this only in tests, where no other thread of a new child reads the environment.
+    unsafe { env::remove_var(name) };
 }
 
 /// Whether this process has more privilege than whoever started it.

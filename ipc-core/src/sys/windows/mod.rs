@@ -24,9 +24,10 @@ pub(crate) use memory::map_executable_memory;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
 pub(crate) use pipe::Pipe;
 pub(crate) use process::{
-    Process, become_child, exit, is_privileged, set_variable, signal_name, with_full_stack,
+    Process, become_child, exit, is_privileged, remove_variable, set_variable, signal_name,
+    with_full_stack,
 };
-pub(crate) use start::Walls;
+pub(crate) use start::{LOADER_VARIABLES, Walls};
 use windows_sys::Win32::Foundation::{
     HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, RtlNtStatusToDosError,
 };

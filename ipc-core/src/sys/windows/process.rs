@@ -163,6 +163,11 @@ pub(crate) fn set_variable(name: &str, value: &OsStr) {
     unsafe { env::set_var(name, value) };
 }
 
+pub(crate) fn remove_variable(name: &str) {
+    // SAFETY: on Windows, any thread may do so at any time.
+    unsafe { env::remove_var(name) };
+}
+
 /// No program here gains privilege by being started.
 pub(crate) fn is_privileged() -> bool {
     false

@@ -26,6 +26,9 @@ use super::{Pipe, Process, check, job, own, size, wide};
 /// Winsock needs the first, and starting a process in a container the second.
 const SYSTEM_VARIABLES: [&str; 2] = ["SystemRoot", "LOCALAPPDATA"];
 
+/// The variable that tells the loader where libraries are. Cargo adds a build's directories to it.
+pub(crate) const LOADER_VARIABLES: &[&str] = &["PATH"];
+
 /// `PROCESS_CREATION_MITIGATION_POLICY_EXTENSION_POINT_DISABLE_ALWAYS_ON`. Libraries that hook into
 /// every process load before the child could turn this on for itself.
 const NO_EXTENSION_POINTS: u64 = 1 << 32;
