@@ -6,6 +6,10 @@ fn parse(text: &str) -> Option<i32> {
 }
 
 fn main() {
-    println!("{:?}", parse("42"));
-    println!("{}", parse("ls").unwrap_err());
+    for text in ["42", "whoami"] {
+        match parse(text) {
+            Ok(number) => println!("{number:?}"),
+            Err(failure) => println!("{failure}"),
+        }
+    }
 }

@@ -1,12 +1,13 @@
 //! Runs each example, and checks what it prints.
 
-use std::env;
+use std::env::{self, consts::EXE_SUFFIX};
 use std::process::Command;
 
 /// Each line of the example's output must start with the corresponding one of `expected`.
 #[track_caller]
 fn assert_prints(example: &str, expected: &[&str]) {
-    let program = env::current_exe().unwrap().with_file_name("..").join("examples").join(example);
+    let examples = env::current_exe().unwrap().with_file_name("..").join("examples");
+    let program = examples.join(format!("{example}{EXE_SUFFIX}"));
     assert!(program.exists(), "build the examples first, as `cargo test` with no filter does");
     let output = Command::new(program).output().unwrap();
     assert!(output.status.success(), "{output:?}");
@@ -17,10 +18,26 @@ fn assert_prints(example: &str, expected: &[&str]) {
     }
 }
 
+/// What an example prints of an act that its policy forbids, which depends on what stops the act.
+fn forbidden(
+    on_linux: &'static str,
+    elsewhere: &'static str,
+    unstopped: &'static str,
+) -> &'static str {
+    if cfg!(linux_backend) {
+        on_linux
+    } else if test_skip::is_listed("sandbox") {
+        test_skip::skip("sandbox", "nothing stops the example's forbidden act");
+        unstopped
+    } else {
+        elsewhere
+    }
+}
+
 #[test]
 fn the_parser_is_stopped_at_its_bug() {
     let killed = "`parse` was killed by SIGSYS for the system call clone";
-    assert_prints("parser", &["Ok(Some(42))", killed]);
+    assert_prints("parser", &["Some(42)", forbidden(killed, "None", "Some(0)")]);
 }
 
 #[test]
@@ -43,7 +60,11 @@ fn the_plugin_has_only_what_is_granted_and_not_revoked() {
         "paste: not granted",
         "paste: the clipboard",
         "paste: revoked",
-        "steal: `plugin` was killed by SIGSYS for the system call open",
+        forbidden(
+            "steal: `plugin` was killed by SIGSYS for the system call open",
+            "steal: `plugin` failed: ",
+            "steal: [package]",
+        ),
     ];
     assert_prints("plugins", &expected);
 }
@@ -61,6 +82,7 @@ fn the_server_answers_every_client_whatever_the_others_send() {
 }
 
 #[test]
+#[cfg(linux_backend)]
 fn gzip_unpacks_a_file_and_is_stopped_at_a_bomb() {
     let expected = [
         "letter.gz: 11 bytes",
@@ -71,6 +93,7 @@ fn gzip_unpacks_a_file_and_is_stopped_at_a_bomb() {
 }
 
 #[test]
+#[cfg(linux_backend)]
 fn the_daemon_tells_every_subscriber_of_every_change() {
     let expected = [
         "volume was None",
@@ -85,8 +108,12 @@ fn the_daemon_tells_every_subscriber_of_every_change() {
 
 #[test]
 fn an_upload_cannot_reach_another_customers_directory() {
-    let expected =
-        [r#"unpacked "report.txt", 5242880 bytes"#, "refused: ", "the report has 5242880 bytes"];
+    let intact = "the report has 5242880 bytes";
+    let expected = [
+        r#"unpacked "report.txt", 5242880 bytes"#,
+        forbidden("refused: ", "refused: ", r#"unpacked "../first/report.txt""#),
+        forbidden(intact, intact, "the report has 1 bytes"),
+    ];
     assert_prints("upload", &expected);
 }
 

@@ -10,7 +10,7 @@ use ipc_core::{Listener, Protocol, Service, Unconnected};
 /// What the daemon and its clients say. They may be built apart, from different versions of it.
 #[derive(Protocol)]
 #[protocol(version = "1", described)]
-pub enum Control {
+enum Control {
     /// Asks to hear of every change from now on.
     #[call]
     Subscribe,
@@ -51,7 +51,7 @@ fn connect(path: &Path) -> ipc_core::Result<control::Client> {
     Unconnected::connect(path)?.open()
 }
 
-fn main() -> Outcome {
+pub(crate) fn main() -> Outcome {
     let path = env::temp_dir().join(format!("daemon-{}.socket", process::id()));
     let listener = Listener::bind(&path)?;
     thread::spawn(|| serve(listener));

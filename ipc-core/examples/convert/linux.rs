@@ -29,7 +29,7 @@ fn pack(bytes: Vec<u8>) -> Result<Stdio, SpawnError> {
     Ok(Stdio::bytes(Command::new("gzip").stdin(Stdio::bytes(bytes)).output()?.stdout))
 }
 
-fn main() -> Outcome {
+pub(crate) fn main() -> Outcome {
     unpack("letter.gz", pack(b"Dear reader".into())?)?;
     unpack("fake.gz", Stdio::bytes("not packed at all"))?;
     unpack("bomb.gz", pack(vec![0; 2 * MAX_UNPACKED])?)?;
