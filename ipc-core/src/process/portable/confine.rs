@@ -41,6 +41,8 @@ pub(in crate::process) struct Task {
 pub(in crate::process) struct Surroundings {
     pub report: Unconnected<reporting::Child>,
     pub temp_dir: Option<OsString>,
+    /// The parent's working directory, if the policy has a path that is relative to it.
+    pub directory: Option<OsString>,
     /// Those that the parent has already decided.
     pub layers: Layers,
     pub needs_main_layer: bool,
@@ -101,9 +103,16 @@ pub(in crate::process) fn run(roles: &[&dyn AnyRole]) -> io::Result<i32> {
 
 fn confine<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>, SetupError> {
     let Orders { task, link, surroundings, warm_up_value, .. } = orders;
-    let Surroundings { report, temp_dir, layers: decided, needs_main_layer } = surroundings;
+    let Surroundings { report, temp_dir, directory, layers: decided, needs_main_layer } =
+        surroundings;
     let _ = REPORT.set(report.open()?);
     let (role, mut layers) = (lookup::find(known, &task.name)?, Layers::default());
+    // Windows silently starts a child elsewhere if it cannot open that directory.
+    if let Some(directory) = directory.filter(|it| !env::current_dir().is_ok_and(|own| own == *it))
+    {
+        let directory = directory.display();
+        return Err(format!("its policy has a path that is relative to {directory}, which it cannot enter; make the path absolute").into());
+    }
     for name in os::LOADER_VARIABLES.iter().filter(|name| !task.policy.passes_on(name.as_ref())) {
         os::remove_variable(name);
     }

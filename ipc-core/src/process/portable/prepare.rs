@@ -15,7 +15,7 @@ use crate::process::watching::logs;
 use crate::process::{AnyRole, Child, SpawnError};
 use crate::sandbox::policy::Grant;
 use crate::sandbox::portable::{MAIN_LAYER, build_walls, record_gaps};
-use crate::sandbox::{Layer, Layers};
+use crate::sandbox::{Layer, Layers, Policy};
 use crate::session::unconnected::End;
 use crate::sys::os::{self, Process, Walls};
 use crate::sys::{Handle, tree};
@@ -93,6 +93,7 @@ pub(in crate::process) fn exec_role(
     let surroundings = Surroundings {
         report: their_report,
         temp_dir: temp_path.map(PathBuf::into_os_string),
+        directory: base_of_relative_paths(&policy).map(PathBuf::into_os_string),
         layers: layers.clone(),
         needs_main_layer: MAIN_LAYER.is_required(),
     };
@@ -104,6 +105,12 @@ pub(in crate::process) fn exec_role(
         Ok(starting) => handshake.finish(starting),
         Err(error) => Err(handshake.explain(error)),
     }
+}
+
+fn base_of_relative_paths(policy: &Policy) -> Option<PathBuf> {
+    let granted = policy.readable.iter().chain(&policy.writable).map(Path::new);
+    let mut paths = granted.chain(policy.listed()).chain(policy.hidden());
+    paths.any(Path::is_relative).then(env::current_dir)?.ok()
 }
 
 /// Only a child on Linux has listeners to hand over.
