@@ -1,5 +1,6 @@
 //! What a policy gives a child, and what is said where a system cannot hold it to that.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::{env, fs};
@@ -49,6 +50,65 @@ fn library_path_at_the_start_and_now() -> [Option<String>; 2] {
 fn the_loader_is_told_where_libraries_are_and_the_role_is_not() {
     let ours = env::var(CARGOS_LIBRARY_PATH).ok();
     assert_eq!(library_path_at_the_start_and_now().unwrap(), [ours, None]);
+}
+
+#[sandboxed(policy = || Policy::tolerant().read("examples"))]
+fn canonical_example() -> io::Result<(PathBuf, String)> {
+    Ok((fs::canonicalize("examples/parser.rs")?, fs::read_to_string("examples/parser.rs")?))
+}
+
+#[test]
+fn a_relative_grant_leads_to_the_same_file_by_the_same_name() {
+    let (path, text) = canonical_example().unwrap().unwrap();
+    assert_eq!(path, fs::canonicalize("examples/parser.rs").unwrap());
+    assert_eq!(text, fs::read_to_string(path).unwrap());
+}
+
+#[test]
+#[cfg(portable_processes)]
+fn a_child_that_starts_in_another_directory_refuses_a_relative_grant() {
+    /// Only a child of this test has this variable and not the package's name.
+    const MARK: &str = "CARGO_PKG_VERSION";
+    ipc_core::__before_main!(|_later| {
+        if env::var_os(MARK).is_some() && env::var_os("CARGO_PKG_NAME").is_none() {
+            env::set_current_dir("examples").unwrap();
+        }
+    });
+    let examples = std::path::absolute("examples").unwrap();
+    let policy = Policy::baseline().env(MARK).read(examples);
+    drop(Spawner::default().policy(policy.clone()).spawn(&IDLE).unwrap());
+    let error = Spawner::default().policy(policy.read(".")).spawn(&IDLE).unwrap_err();
+    assert!(error.to_string().ends_with("make the path absolute"), "{error}");
+}
+
+#[sandboxed]
+fn discard(text: &str) -> io::Result<()> {
+    let device = if cfg!(windows) { "NUL" } else { "/dev/null" };
+    fs::File::options().write(true).open(device)?.write_all(text.as_bytes())
+}
+
+#[test]
+fn the_null_device_needs_no_grant() {
+    discard("lost").unwrap().unwrap();
+}
+
+#[test]
+#[cfg(windows)]
+#[expect(unsafe_code, reason = "it loads a library")]
+fn a_program_that_has_loaded_user32_is_told_why_it_lacks_the_win32k_lockdown() {
+    use windows_sys::Win32::System::LibraryLoader::LoadLibraryW;
+    use windows_sys::core::w;
+
+    static WINDOWED: Role<Function<(), ()>> = Role::function("windowed", |()| ()).warm_up(|| {
+        // SAFETY: the name ends in NUL, and the library is the system's.
+        assert!(!unsafe { LoadLibraryW(w!("user32.dll")) }.is_null());
+    });
+    ipc_core::register!(WINDOWED);
+
+    let (child, _link) = WINDOWED.spawn().unwrap();
+    let reason = child.layers().missing().find(|&(layer, _)| layer == Layer::Mitigations);
+    assert!(reason.unwrap().1.to_string().contains("has loaded user32.dll"), "{reason:?}");
+    assert!(child.layers().has(Layer::Limits) || test_skip::is_listed("sandbox"));
 }
 
 const NAME: &str = "scribbled/inner";

@@ -1,8 +1,8 @@
 //! On Windows the parent puts a child in a job and an AppContainer, and the child adds the rest.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 
 use super::resolve;
 use crate::sandbox::policy::{Grant, Resource};
@@ -63,12 +63,12 @@ pub(crate) fn build_walls(
     let paths = grants(policy, temp_dir).chain([(program, Use::Read)]);
     let paths =
         paths.map(|(path, usage)| Ok((resolve(path)?, usage))).collect::<io::Result<Vec<_>>>()?;
-    // Processes of one container can reach each other, so each policy has its own.
-    let mut identity = DefaultHasher::new();
-    (program, role, policy.to_string()).hash(&mut identity);
-    let name = format!("ipc-core.{:016x}", identity.finish());
+    // Processes of one container can reach each other, so each policy has its own. A relative grant
+    // is another grant in another directory.
+    let (mut key, directory) = (DefaultHasher::new(), env::current_dir().ok());
+    (program, role, policy.to_string(), &directory).hash(&mut key);
 
-    let container = Container::named(&name, policy.has(Grant::Network));
+    let container = Container::new(key.finish(), policy.has(Grant::Network));
     let mut container =
         container.map_err(|reason| layers.record(Layer::AppContainer, Err(reason))).ok();
     if let Some(container) = &mut container {
@@ -80,8 +80,29 @@ pub(crate) fn build_walls(
                 allowed => allowed.map_err(|error| cannot_grant(&path, &error))?,
             }
         }
+        // A child may well do without these. If it cannot, it fails to load or says what it lacks.
+        let libraries = libraries_of(program).into_iter().map(|path| (path, Use::Read));
+        for (path, usage) in libraries.chain(directory.map(|path| (path, Use::Enter))) {
+            let _ = container.allow(&path, usage);
+        }
     }
     Ok(Walls { limits: Some(limits(policy)), container })
+}
+
+/// The DLLs that `program` may need, less the system's. They are known only if it is this program.
+fn libraries_of(program: &Path) -> Vec<PathBuf> {
+    if !env::current_exe().is_ok_and(|own| own == program) {
+        return Vec::new();
+    }
+    let system = env::var_os("SystemRoot").map(|path| path.to_ascii_lowercase());
+    let is_the_systems = |path: &Path| {
+        system.as_ref().is_some_and(|system| {
+            Path::new(&path.as_os_str().to_ascii_lowercase()).starts_with(system)
+        })
+    };
+    let mut files = os::image::loaded_files().unwrap_or_default();
+    files.retain(|path| path != program && !is_the_systems(path));
+    files
 }
 
 fn cannot_grant(path: &Path, error: &io::Error) -> io::Error {
@@ -136,6 +157,7 @@ fn mitigate(policy: &Policy) -> Result<(), String> {
         let refusal = mitigation.turn_on().err();
         if !mitigation.is_on() {
             let reason = refusal.map_or(UNSET.to_owned(), |error| error.to_string());
+            let reason = mitigation.obstacle().unwrap_or(&reason);
             missing.push(format!("{} ({reason})", mitigation.name));
         }
     }

@@ -1,55 +1,45 @@
 //! An AppContainer: an identity that can open only what names it, or names all containers.
+//!
+//! Its profile and its entries in access lists would last for ever, so the ledger has each of them.
 
-use std::ffi::{CStr, OsStr, c_void};
-use std::path::Path;
-use std::{io, mem, ptr, slice};
+use std::ffi::{c_int, c_void};
+use std::path::{Path, PathBuf};
+use std::{env, io, mem, ptr};
 
 use parking_lot::Mutex;
-use windows_sys::Win32::Foundation::{ERROR_ALREADY_EXISTS, LocalFree, NTSTATUS, UNICODE_STRING};
-use windows_sys::Win32::Security::Authorization::{
-    EXPLICIT_ACCESS_W, GRANT_ACCESS, GetNamedSecurityInfoW, SE_FILE_OBJECT, SetEntriesInAclW,
-    SetNamedSecurityInfoW, TRUSTEE_IS_SID, TRUSTEE_W,
-};
+use windows_sys::Win32::Foundation::ERROR_ALREADY_EXISTS;
 use windows_sys::Win32::Security::{
-    ACL, ACL_SIZE_INFORMATION, AclSizeInformation, DACL_SECURITY_INFORMATION, FreeSid,
-    GetAclInformation, NO_INHERITANCE, PSID, SUB_CONTAINERS_AND_OBJECTS_INHERIT,
-    SUB_CONTAINERS_ONLY_INHERIT, WinCapabilityInternetClientSid,
-    WinCapabilityPrivateNetworkClientServerSid,
-};
-use windows_sys::Win32::Storage::FileSystem::{
-    DELETE, FILE_GENERIC_EXECUTE, FILE_GENERIC_READ, FILE_GENERIC_WRITE,
-};
-use windows_sys::Win32::System::LibraryLoader::{
-    GetProcAddress, LOAD_LIBRARY_SEARCH_SYSTEM32, LoadLibraryExW,
+    FreeSid, PSID, WinCapabilityInternetClientSid, WinCapabilityPrivateNetworkClientServerSid,
 };
 use windows_sys::core::{HRESULT, PCWSTR, w};
 
+pub(crate) use super::access_list::Use;
+use super::ledger::{Claim, Ledger};
 use super::token::Sid;
-use super::{check, check_code, check_status, size, wide};
+use super::{access_list, check_code, function, wide};
+use crate::sys::path::from_encoded_bytes;
 
 /// [`ERROR_ALREADY_EXISTS`] as an `HRESULT`.
 const ALREADY_EXISTS: HRESULT = (0x8007_0000 | ERROR_ALREADY_EXISTS).cast_signed();
 
-/// Making one profile twice at once can fail, and changing one list twice at once loses an entry.
-static CHANGING: Mutex<()> = Mutex::new(());
+const PROFILES: PCWSTR = w!("userenv.dll");
+
+/// The first byte of a profile's description in the ledger. An entry's is its [`Use`], before its path.
+const PROFILE: u8 = 0;
+
+static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
 
 #[derive(Debug)]
 pub(crate) struct Container {
     pub(super) sid: Sid,
     pub(super) capabilities: Vec<Sid>,
-}
-
-/// What a container may do with a file, or beneath a directory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
-    List,
-    Read,
-    Write,
+    /// To be held for as long as a process runs in it.
+    pub(super) claims: Vec<Claim>,
 }
 
 impl Container {
-    /// Makes the container of that name for this user, unless it exists. It is never removed.
-    pub(crate) fn named(name: &str, has_network: bool) -> io::Result<Self> {
+    /// This process's container for that `key`. It is made unless it exists.
+    pub(crate) fn new(key: u64, has_network: bool) -> io::Result<Self> {
         type Create = unsafe extern "system" fn(
             PCWSTR,
             PCWSTR,
@@ -60,147 +50,160 @@ impl Container {
         ) -> HRESULT;
         type Derive = unsafe extern "system" fn(PCWSTR, *mut PSID) -> HRESULT;
 
-        let library = w!("userenv.dll");
-        let create = function(library, c"CreateAppContainerProfile")?;
-        let derive = function(library, c"DeriveAppContainerSidFromAppContainerName")?;
-        let (name, mut found, _alone) = (wide(name)?, ptr::null_mut(), CHANGING.lock());
-        let name = name.as_ptr();
-        // SAFETY: the two functions have those signatures, and the name ends in NUL. On success
-        // each makes an identifier, which is copied and then freed.
-        let sid = unsafe {
-            let create: Create = mem::transmute(create);
-            let derive: Derive = mem::transmute(derive);
-            let outcome = match create(name, name, name, ptr::null(), 0, &raw mut found) {
-                ALREADY_EXISTS => derive(name, &raw mut found),
-                outcome => outcome,
-            };
-            check_code(outcome.cast_unsigned())?;
-            let sid = Sid::copy_of(found);
-            FreeSid(found);
-            sid?
-        };
+        let create = function(PROFILES, c"CreateAppContainerProfile")?;
+        let derive = function(PROFILES, c"DeriveAppContainerSidFromAppContainerName")?;
+        let (claim, sid) = change(PROFILE, &key.to_le_bytes(), |id| {
+            let (name, mut found) = (profile_name(id)?, ptr::null_mut());
+            let name = name.as_ptr();
+            // SAFETY: the two functions have those signatures, and the name ends in NUL. On success
+            // each makes an identifier, which is copied and then freed.
+            unsafe {
+                let create: Create = mem::transmute(create);
+                let derive: Derive = mem::transmute(derive);
+                let outcome = match create(name, name, name, ptr::null(), 0, &raw mut found) {
+                    ALREADY_EXISTS => derive(name, &raw mut found),
+                    outcome => outcome,
+                };
+                check_code(outcome.cast_unsigned())?;
+                let sid = Sid::copy_of(found);
+                FreeSid(found);
+                sid
+            }
+        })?;
         let network = [WinCapabilityInternetClientSid, WinCapabilityPrivateNetworkClientServerSid];
         let capabilities = network.into_iter().filter(|_| has_network).map(Sid::well_known);
-        Ok(Self { sid, capabilities: capabilities.collect::<io::Result<_>>()? })
+        Ok(Self {
+            sid,
+            capabilities: capabilities.collect::<io::Result<_>>()?,
+            claims: vec![claim],
+        })
     }
 
     /// Gives this container the capability for that use of `path`, and puts the capability in the
-    /// path's access list, where it stays. So a path gains one entry for each use, whoever is granted it.
+    /// path's access list. So a path gains one entry for each use, however many containers have it.
     pub(crate) fn allow(&mut self, path: &Path, usage: Use) -> io::Result<()> {
-        let capability = &*self.capabilities.push_mut(capability_for(path, usage)?);
-        const READ: u32 = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE;
-        let (rights, inheritance) = match usage {
-            Use::List => (READ, SUB_CONTAINERS_ONLY_INHERIT),
-            Use::Read => (READ, SUB_CONTAINERS_AND_OBJECTS_INHERIT),
-            Use::Write => (READ | FILE_GENERIC_WRITE | DELETE, SUB_CONTAINERS_AND_OBJECTS_INHERIT),
-        };
-        let entry = EXPLICIT_ACCESS_W {
-            grfAccessPermissions: rights,
-            grfAccessMode: GRANT_ACCESS,
-            grfInheritance: if path.is_dir() { inheritance } else { NO_INHERITANCE },
-            Trustee: TRUSTEE_W {
-                TrusteeForm: TRUSTEE_IS_SID,
-                ptstrName: capability.raw().cast(),
-                ..TRUSTEE_W::default()
-            },
-        };
-        let (path, _alone) = (wide(path)?, CHANGING.lock());
-        let (path, what, none) = (path.as_ptr(), DACL_SECURITY_INFORMATION, ptr::null_mut());
-        let (mut security, mut after) = (Local(none), Local(none));
-        let mut before: *mut ACL = ptr::null_mut();
-        // SAFETY: the path ends in NUL. `before` points into `security`, and both that and `after`
-        // are allocated by the calls and freed when they are dropped.
+        let (claim, capability) = change(usage as u8, path.as_os_str().as_encoded_bytes(), |id| {
+            let capability = Sid::capability(id);
+            access_list::grant(path, usage, &capability).map(|()| capability)
+        })?;
+        self.capabilities.push(capability);
+        self.claims.push(claim);
+        Ok(())
+    }
+}
+
+fn profile_name(id: u64) -> io::Result<Vec<u16>> {
+    wide(format!("ipc-core.{id:016x}"))
+}
+
+/// Making one profile twice at once can fail, and changing one list twice at once loses an entry. The
+/// ledger's lock prevents both.
+fn change<T>(
+    kind: u8,
+    subject: &[u8],
+    make: impl FnOnce(u64) -> io::Result<T>,
+) -> io::Result<(Claim, T)> {
+    let mut ledger = LEDGER.lock();
+    let ledger = match &mut *ledger {
+        Some(ledger) => ledger,
+        none => none.insert(open_ledger()?),
+    };
+    ledger.change(&[&[kind], subject].concat(), make)
+}
+
+fn open_ledger() -> io::Result<Ledger> {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    let data =
+        env::var_os("LOCALAPPDATA").ok_or_else(|| io::Error::other("`LOCALAPPDATA` is not set"))?;
+    let directory = PathBuf::from(data).join("ipc-core");
+    let ledger = Ledger::open(directory.clone(), undo).map_err(|error| {
+        let place = directory.display();
+        io::Error::new(error.kind(), format!("its changes cannot be recorded in {place}: {error}"))
+    })?;
+    atexit(undo_at_exit);
+    Ok(ledger)
+}
+
+/// What this cannot undo is left to the next process that opens the ledger.
+extern "C" fn undo_at_exit() {
+    if !have_other_threads_been_killed()
+        && let Some(ledger) = &mut *LEDGER.lock()
+    {
+        let _ = ledger.undo_all();
+    }
+}
+
+/// So it is when a DLL's exit handlers run. Any lock may then be held for ever.
+fn have_other_threads_been_killed() -> bool {
+    type Ask = unsafe extern "system" fn() -> u8;
+    function(w!("ntdll.dll"), c"RtlDllShutdownInProgress").map_or(true, |ask| {
+        // SAFETY: the function has that signature.
         unsafe {
-            check_code(GetNamedSecurityInfoW(
-                path,
-                SE_FILE_OBJECT,
-                what,
-                ptr::null_mut(),
-                ptr::null_mut(),
-                &raw mut before,
-                ptr::null_mut(),
-                &raw mut security.0,
-            ))?;
-            // No list at all admits every user, whom a list of one entry would shut out.
-            if before.is_null() {
-                return Ok(());
-            }
-            check_code(SetEntriesInAclW(1, &raw const entry, before, (&raw mut after.0).cast()))?;
-            let after = after.0.cast::<ACL>();
-            // Setting it rewrites the list of every file beneath, so that is done only once.
-            if entries(after)? == entries(before)? {
-                return Ok(());
-            }
-            check_code(SetNamedSecurityInfoW(
-                path,
-                SE_FILE_OBJECT,
-                what,
-                none,
-                none,
-                after,
-                ptr::null(),
-            ))
+            let ask: Ask = mem::transmute(ask);
+            ask() != 0
+        }
+    })
+}
+
+fn undo(id: u64, description: &[u8]) -> io::Result<()> {
+    match description {
+        // Its process ended before it had written the description, and so before the change.
+        [] => Ok(()),
+        [PROFILE, ..] => delete_profile(id),
+        [kind, path @ ..] => {
+            let usage = Use::ALL.into_iter().find(|&usage| usage as u8 == *kind);
+            let (usage, path) =
+                usage.zip(from_encoded_bytes(path)).ok_or(io::ErrorKind::InvalidData)?;
+            access_list::revoke(path, usage, &Sid::capability(id)).or_else(|error| {
+                match error.kind() {
+                    // A later try would do no better.
+                    io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => Ok(()),
+                    _ => Err(error),
+                }
+            })
         }
     }
 }
 
-/// The system derives it from a hash of its name.
-fn capability_for(path: &Path, usage: Use) -> io::Result<Sid> {
-    type Derive = unsafe extern "system" fn(*const UNICODE_STRING, PSID, PSID) -> NTSTATUS;
-
-    let derive = function(w!("ntdll.dll"), c"RtlDeriveCapabilitySidsFromName")?;
-    let mut text =
-        wide([format!("ipc-core.{usage:?}.").as_ref(), path.as_os_str()].join(OsStr::new("")))?;
-    let bytes = u16::try_from(size_of_val(&text[1..])).map_err(io::Error::other)?;
-    let name = UNICODE_STRING { Length: bytes, MaximumLength: bytes, Buffer: text.as_mut_ptr() };
-    let (mut group, mut capability) = (Sid::default(), Sid::default());
-    // SAFETY: the function has that signature. It reads the name, and writes two identifiers.
-    check_status(unsafe {
-        let derive: Derive = mem::transmute(derive);
-        derive(&raw const name, group.raw_mut(), capability.raw_mut())
-    })?;
-    Ok(capability)
-}
-
-/// The entries of an access list, as bytes.
-///
-/// # Safety
-/// `list` must point to one.
-unsafe fn entries(list: *const ACL) -> io::Result<Vec<u8>> {
-    let mut sizes = ACL_SIZE_INFORMATION::default();
-    // SAFETY: the call fills in no more than it is given, and that many bytes of the list are in use.
-    unsafe {
-        check(GetAclInformation(
-            list,
-            (&raw mut sizes).cast(),
-            size::<ACL_SIZE_INFORMATION>(),
-            AclSizeInformation,
-        ))?;
-        Ok(slice::from_raw_parts(list.cast::<u8>(), sizes.AclBytesInUse as usize)
-            [size_of::<ACL>()..]
-            .to_vec())
-    }
-}
-
-/// Memory that the system has allocated for its caller, or null.
-struct Local(*mut c_void);
-
-impl Drop for Local {
-    fn drop(&mut self) {
-        // SAFETY: it is this value's own, and the call takes null too.
-        unsafe { LocalFree(self.0) };
-    }
-}
-
-type Function = unsafe extern "system" fn() -> isize;
-
-/// It is looked up, and not imported, so that a system which lacks it gives an error.
-fn function(library: PCWSTR, name: &CStr) -> io::Result<Function> {
-    // SAFETY: both names end in NUL, and the library is the system's. It is never unloaded.
-    let function = unsafe {
-        let library = LoadLibraryExW(library, ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
-        GetProcAddress(library, name.as_ptr().cast())
+fn delete_profile(id: u64) -> io::Result<()> {
+    type Delete = unsafe extern "system" fn(PCWSTR) -> HRESULT;
+    let (delete, name) = (function(PROFILES, c"DeleteAppContainerProfile")?, profile_name(id)?);
+    // SAFETY: the function has that signature, and the name ends in NUL.
+    let outcome = unsafe {
+        let delete: Delete = mem::transmute(delete);
+        delete(name.as_ptr())
     };
-    function
-        .ok_or_else(|| io::Error::other(format!("this system lacks `{}`", name.to_string_lossy())))
+    check_code(outcome.cast_unsigned())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+    use std::{fs, thread};
+
+    use super::*;
+
+    #[test]
+    fn a_program_that_ends_leaves_no_grant_to_undo() {
+        const GRANTED: &str = "IPC_CORE_TEST_GRANTED";
+        let records = |data: &Path| fs::read_dir(data.join("ipc-core")).unwrap().count() - 1;
+        if let Some(path) = env::var_os(GRANTED).map(PathBuf::from) {
+            let mut container =
+                Container { sid: Sid::default(), capabilities: Vec::new(), claims: Vec::new() };
+            Use::ALL.into_iter().for_each(|usage| container.allow(&path, usage).unwrap());
+            assert_eq!(records(path.parent().unwrap()), Use::ALL.len());
+            // As when a child still runs.
+            return mem::forget(container);
+        }
+        let data = tempfile::tempdir().unwrap();
+        let granted = tempfile::tempdir_in(&data).unwrap();
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(["--exact", thread::current().name().unwrap()]);
+        let output =
+            command.env(GRANTED, granted.path()).env("LOCALAPPDATA", data.path()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        assert_eq!(records(data.path()), 0);
+    }
 }

@@ -2,11 +2,13 @@
 
 use std::io;
 
+use windows_sys::Win32::System::LibraryLoader::GetModuleHandleW;
 use windows_sys::Win32::System::Threading::{
     GetCurrentProcess, GetProcessMitigationPolicy, PROCESS_MITIGATION_POLICY,
     ProcessChildProcessPolicy, ProcessDynamicCodePolicy, ProcessExtensionPointDisablePolicy,
     ProcessSystemCallDisablePolicy, SetProcessMitigationPolicy,
 };
+use windows_sys::core::w;
 
 use super::check;
 
@@ -23,12 +25,24 @@ impl Mitigation {
     pub(crate) const NO_DYNAMIC_CODE: Self =
         Self { name: "no dynamic code", policy: ProcessDynamicCodePolicy };
 
+    const NO_WIN32K: Self =
+        Self { name: "win32k lockdown", policy: ProcessSystemCallDisablePolicy };
+
     pub(crate) const ALL: [Self; 4] = [
         Self::NO_DYNAMIC_CODE,
         Self { name: "no child processes", policy: ProcessChildProcessPolicy },
         Self { name: "no extension points", policy: ProcessExtensionPointDisablePolicy },
-        Self { name: "win32k lockdown", policy: ProcessSystemCallDisablePolicy },
+        Self::NO_WIN32K,
     ];
+
+    /// What keeps this process from turning it on, if that is known.
+    pub(crate) fn obstacle(self) -> Option<&'static str> {
+        // SAFETY: the name ends in NUL.
+        let has_user32 = || !unsafe { GetModuleHandleW(w!("user32.dll")) }.is_null();
+        (self == Self::NO_WIN32K && has_user32()).then_some(
+            "the program has loaded user32.dll; delay-load what needs that, or name a program without it with `Spawner::executable`",
+        )
+    }
 
     pub(crate) fn turn_on(self) -> io::Result<()> {
         // SAFETY: the call reads one word.

@@ -2,23 +2,26 @@
 
 #![expect(unsafe_code, reason = "nearly every function here is a call of the system's")]
 
+mod access_list;
 pub(crate) mod container;
 pub(crate) mod file;
 pub(crate) mod image;
 pub(crate) mod job;
+mod ledger;
 pub(crate) mod memory;
 pub(crate) mod mitigation;
 mod object;
 mod pipe;
 mod process;
+mod stand_ins;
 mod start;
 pub(crate) mod token;
 pub(crate) mod tree;
 
-use std::ffi::OsStr;
-use std::io;
+use std::ffi::{CStr, OsStr};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{BorrowedHandle, FromRawHandle, OwnedHandle};
+use std::{io, ptr};
 
 pub(crate) use memory::map_executable_memory;
 pub(in crate::sys::platform) use object::{Adopt, borrow};
@@ -31,10 +34,16 @@ pub(crate) use start::{LOADER_VARIABLES, Walls};
 use windows_sys::Win32::Foundation::{
     HANDLE, INVALID_HANDLE_VALUE, NTSTATUS, RtlNtStatusToDosError,
 };
-use windows_sys::core::BOOL;
+use windows_sys::Win32::System::LibraryLoader::{
+    GetProcAddress, LOAD_LIBRARY_SEARCH_SYSTEM32, LoadLibraryExW,
+};
+use windows_sys::core::{BOOL, PCWSTR};
 
 pub(crate) type Owned = OwnedHandle;
 pub(super) type Borrowed<'a> = BorrowedHandle<'a>;
+
+/// UTF-16 units in the longest path, with its final NUL.
+const MAX_PATH_LENGTH: usize = 32768;
 
 /// A child's job keeps its limit on memory, so the parent need not.
 pub(crate) fn memory_to_watch(_: &Process) -> Option<u64> {
@@ -77,4 +86,17 @@ fn wide(text: impl AsRef<OsStr>) -> io::Result<Vec<u16>> {
 /// The bytes in a `T`, as the system takes them.
 const fn size<T>() -> u32 {
     size_of::<T>() as u32
+}
+
+type Function = unsafe extern "system" fn() -> isize;
+
+/// It is looked up, and not imported, so that a system which lacks it gives an error.
+fn function(library: PCWSTR, name: &CStr) -> io::Result<Function> {
+    // SAFETY: both names end in NUL, and the library is the system's. It is never unloaded.
+    let function = unsafe {
+        let library = LoadLibraryExW(library, ptr::null_mut(), LOAD_LIBRARY_SEARCH_SYSTEM32);
+        GetProcAddress(library, name.as_ptr().cast())
+    };
+    function
+        .ok_or_else(|| io::Error::other(format!("this system lacks `{}`", name.to_string_lossy())))
 }

@@ -1,7 +1,7 @@
 //! Kills a child and learns how it ended, and takes over in a child.
 
 use std::ffi::OsStr;
-use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{env, io, ptr, thread};
@@ -20,7 +20,8 @@ use windows_sys::Win32::System::Threading::{
     WaitForSingleObject,
 };
 
-use super::{Pipe, check, own};
+use super::ledger::Claim;
+use super::{Pipe, check, own, stand_ins};
 use crate::sys::Status;
 
 // The numbers that C has on Windows, and POSIX's for a kill.
@@ -40,11 +41,13 @@ pub(crate) struct Process {
     /// The only handle to it, so the child dies when this process does.
     job: OwnedHandle,
     was_killed: AtomicBool,
+    /// On its container and its grants.
+    _claims: Vec<Claim>,
 }
 
 impl Process {
-    pub(super) fn new(handle: OwnedHandle, id: u32, job: OwnedHandle) -> Self {
-        Self { handle, id, job, was_killed: AtomicBool::new(false) }
+    pub(super) fn new(handle: OwnedHandle, id: u32, job: OwnedHandle, claims: Vec<Claim>) -> Self {
+        Self { handle, id, job, was_killed: AtomicBool::new(false), _claims: claims }
     }
 
     pub(super) fn raw(&self) -> HANDLE {
@@ -121,6 +124,8 @@ pub(crate) fn signal_name(number: i32) -> Option<&'static str> {
 
 /// Takes the pipe to the parent, whose number is the last argument. It must be called only once.
 pub(crate) fn become_child() -> io::Result<Pipe> {
+    // Without them, only the two calls that they answer fail.
+    let _ = io::stdin().as_handle().try_clone_to_owned().and_then(stand_ins::install);
     let number = env::args_os().last().and_then(|last| last.to_str()?.parse().ok());
     let handle = ptr::without_provenance_mut(number.unwrap_or(0));
     // SAFETY: the system checks the handle. One that is a pipe's was inherited, since nothing in

@@ -1,7 +1,8 @@
-//! Starts a child inside its job and its container, with no handle but its two pipes.
+//! Starts a child inside its job and its container, with no handle but its two pipes and `NUL`.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::marker::PhantomData;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::path::Path;
@@ -53,8 +54,15 @@ impl Process {
         let (bridge, their_bridge) = Pipe::pair(true)?;
         let (output, their_output) = Pipe::pair(false)?;
         let line = format!("{} {}", arguments.join(" "), their_bridge.as_raw_handle().addr());
-        let process =
-            Arc::new(create(program, &line, environment, walls, [their_bridge, their_output])?);
+        // A container cannot open it, so the child copies its stdin in place of that.
+        let input = File::options().read(true).write(true).open(r"\\.\NUL")?.into();
+        let process = Arc::new(create(
+            program,
+            &line,
+            environment,
+            walls,
+            [their_bridge, input, their_output],
+        )?);
         let _ = bridge.child.set(process.clone());
         Ok((process, bridge, output))
     }
@@ -65,12 +73,12 @@ fn create(
     line: &str,
     environment: Vec<(OsString, OsString)>,
     walls: &Walls,
-    pipes: [OwnedHandle; 2],
+    handles: [OwnedHandle; 3],
 ) -> io::Result<Process> {
     let job = job::create(walls.limits)?;
     let (program, mut line, environment) = (wide(program)?, wide(line)?, block(environment)?);
-    let (jobs, inherited @ [_, output]) =
-        ([job.as_raw_handle()], pipes.each_ref().map(AsRawHandle::as_raw_handle));
+    let (jobs, inherited @ [_, input, output]) =
+        ([job.as_raw_handle()], handles.each_ref().map(AsRawHandle::as_raw_handle));
     let mut capabilities: Vec<_> = (walls
         .container
         .iter()
@@ -101,6 +109,7 @@ fn create(
         StartupInfo: STARTUPINFOW {
             cb: size::<STARTUPINFOEXW>(),
             dwFlags: STARTF_USESTDHANDLES,
+            hStdInput: input,
             hStdOutput: output,
             hStdError: output,
             ..STARTUPINFOW::default()
@@ -108,12 +117,13 @@ fn create(
         lpAttributeList: attributes.raw(),
     };
     let flags = EXTENDED_STARTUPINFO_PRESENT | CREATE_UNICODE_ENVIRONMENT | DETACHED_PROCESS;
+    let claims = walls.container.iter().flat_map(|container| container.claims.clone()).collect();
     let mut started = PROCESS_INFORMATION::default();
     // SAFETY: the strings end in NUL, and all that the attributes point to is alive. On success
     // both handles are new.
     unsafe {
-        for pipe in inherited {
-            check(SetHandleInformation(pipe, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT))?;
+        for handle in inherited {
+            check(SetHandleInformation(handle, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT))?;
         }
         check(CreateProcessW(
             program.as_ptr(),
@@ -128,7 +138,7 @@ fn create(
             &raw mut started,
         ))?;
         drop(own(started.hThread));
-        Ok(Process::new(own(started.hProcess)?, started.dwProcessId, job))
+        Ok(Process::new(own(started.hProcess)?, started.dwProcessId, job, claims))
     }
 }
 

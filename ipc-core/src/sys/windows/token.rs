@@ -28,6 +28,15 @@ impl Sid {
         Ok(sid)
     }
 
+    /// A capability that means nothing but where an access list names it.
+    pub(super) fn capability(id: u64) -> Self {
+        // `S-1-15-3-1024-` and eight numbers, the form of those that the system makes from a name.
+        let (header, authority) = (u32::from_le_bytes([1, 10, 0, 0]), 15u32.to_be());
+        let mut sid = Self::default();
+        sid.0[..6].copy_from_slice(&[header, authority, 3, 1024, (id >> 32) as u32, id as u32]);
+        sid
+    }
+
     /// # Safety
     /// `source` must point to an identifier.
     pub(super) unsafe fn copy_of(source: PSID) -> io::Result<Self> {
@@ -103,4 +112,19 @@ pub(crate) fn lower_integrity() -> io::Result<()> {
             size::<TOKEN_MANDATORY_LABEL>(),
         )
     })
+}
+
+#[test]
+fn a_capability_is_an_identifier_of_the_systems_form() {
+    use windows_sys::Win32::Security::Authorization::ConvertStringSidToSidW;
+    use windows_sys::core::w;
+
+    let mut parsed = ptr::null_mut();
+    // SAFETY: the text ends in NUL, and on success the call makes an identifier.
+    let parsed = unsafe {
+        check(ConvertStringSidToSidW(w!("S-1-15-3-1024-7-9-0-0-0-0-0-0"), &raw mut parsed))
+            .unwrap();
+        Sid::copy_of(parsed).unwrap()
+    };
+    assert_eq!(Sid::capability(7 << 32 | 9).0, parsed.0);
 }
