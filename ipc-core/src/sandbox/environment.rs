@@ -28,7 +28,9 @@ impl Policy {
             b"TZ" if self.readable.iter().any(|path| is_about_time_zones(path.as_ref())) => true,
             b"TZ" if self.has(Grant::TimeZone) => true,
             b"LANG" | b"LANGUAGE" | [b'L', b'C', b'_', ..] if self.has(Grant::Locale) => true,
-            _ if cfg!(windows) => self.grants.iter().any(|grant| matches!(grant, Grant::Variable(granted) if granted.eq_ignore_ascii_case(name))),
+            _ if cfg!(windows) => self.grants.iter().any(
+                |grant| matches!(grant, Grant::Variable(known) if known.eq_ignore_ascii_case(name)),
+            ),
             _ => self.has(Grant::Variable(name.into())),
         }
     }

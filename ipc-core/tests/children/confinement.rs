@@ -1,7 +1,7 @@
 //! What a policy gives a child, and what is said where a system cannot hold it to that.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
@@ -53,15 +53,15 @@ fn the_loader_is_told_where_libraries_are_and_the_role_is_not() {
 }
 
 #[sandboxed(policy = || Policy::tolerant().read("examples"))]
-fn canonical_example() -> io::Result<(PathBuf, String)> {
-    Ok((fs::canonicalize("examples/parser.rs")?, fs::read_to_string("examples/parser.rs")?))
+fn find_and_read(absolute: &Path, relative: &Path) -> io::Result<(PathBuf, String)> {
+    Ok((fs::canonicalize(absolute)?, fs::read_to_string(relative)?))
 }
 
 #[test]
 fn a_relative_grant_leads_to_the_same_file_by_the_same_name() {
-    let (path, text) = canonical_example().unwrap().unwrap();
-    assert_eq!(path, fs::canonicalize("examples/parser.rs").unwrap());
-    assert_eq!(text, fs::read_to_string(path).unwrap());
+    let relative = Path::new("examples/parser.rs");
+    let found = find_and_read(&std::path::absolute(relative).unwrap(), relative).unwrap().unwrap();
+    assert_eq!(found, (fs::canonicalize(relative).unwrap(), fs::read_to_string(relative).unwrap()));
 }
 
 #[test]

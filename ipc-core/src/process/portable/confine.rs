@@ -111,7 +111,11 @@ fn confine<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>
     if let Some(directory) = directory.filter(|it| !env::current_dir().is_ok_and(|own| own == *it))
     {
         let directory = directory.display();
-        return Err(format!("its policy has a path that is relative to {directory}, which it cannot enter; make the path absolute").into());
+        let reason = format!(
+            "its policy has a path that is relative to {directory}, which it cannot enter; make \
+             the path absolute"
+        );
+        return Err(reason.into());
     }
     for name in os::LOADER_VARIABLES.iter().filter(|name| !task.policy.passes_on(name.as_ref())) {
         os::remove_variable(name);

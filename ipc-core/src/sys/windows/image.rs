@@ -107,7 +107,8 @@ pub(super) fn imports_of(name: &CStr) -> io::Result<Vec<Import>> {
     // SAFETY: the function has that signature. The loader has followed the same tables: a list of
     // DLLs, each with a list of names and one of addresses. Each list ends in zero.
     unsafe {
-        let (find, base): (FindTable, _) = (mem::transmute(find), GetModuleHandleW(ptr::null()));
+        let find: FindTable = mem::transmute(find);
+        let base = GetModuleHandleW(ptr::null());
         let mut library = find(base, 1, IMAGE_DIRECTORY_ENTRY_IMPORT, &mut 0);
         while !library.is_null() && (*library).Anonymous.OriginalFirstThunk != 0 {
             let names =

@@ -40,7 +40,8 @@ impl Mitigation {
         // SAFETY: the name ends in NUL.
         let has_user32 = || !unsafe { GetModuleHandleW(w!("user32.dll")) }.is_null();
         (self == Self::NO_WIN32K && has_user32()).then_some(
-            "the program has loaded user32.dll; delay-load what needs that, or name a program without it with `Spawner::executable`",
+            "the program has loaded user32.dll; delay-load what needs that, or name a program \
+             without it with `Spawner::executable`",
         )
     }
 

@@ -128,10 +128,9 @@ unsafe extern "system" fn create_file(
     if file != INVALID_HANDLE_VALUE {
         return file;
     }
-    // SAFETY: the system has read the path before it refused, so it is a string that ends in NUL.
-    let device = if_refused(|| {
-        NULL_DEVICE.get().filter(|_| unsafe { is_null_device(path) })?.try_clone().ok()
-    });
+    // SAFETY: it is called only once the system has read the path, which therefore ends in NUL.
+    let is_wanted = || unsafe { is_null_device(path) };
+    let device = if_refused(|| NULL_DEVICE.get().filter(|_| is_wanted())?.try_clone().ok());
     device.map_or(file, IntoRawHandle::into_raw_handle)
 }
 
