@@ -15,7 +15,11 @@
 //! | `Syscall` | naming a system call | its number | no values |
 //!
 //! With the `multi-process` feature, `portable` reaches other processes through `transport::bridge`,
-//! which stands on `unix` or `windows`. `--cfg ipc_core_portable` picks `portable` on Linux too, to test it.
+//! which stands on `unix` or `windows`. It carries all queues between a parent and a child over one pipe, so
+//! the parent always knows which process a handle comes from, which Windows needs in order to copy it.
+//!
+//! `--cfg ipc_core_portable` picks `portable` on Linux too. That is for tests alone: it has no sandbox
+//! there, and a peer can crash its reader by shrinking shared memory.
 
 mod access;
 #[expect(unsafe_code)]
