@@ -88,6 +88,25 @@ fn a_photo_is_encoded_anew_at_the_size_that_print_needs() {
 }
 
 #[test]
+fn a_filter_changes_the_colours_of_a_photo_and_of_an_svg() {
+    let mut jpeg = Vec::new();
+    JpegEncoder::new(&mut jpeg)
+        .encode_image(&RgbImage::from_pixel(40, 40, Rgb([255, 127, 255])))
+        .unwrap();
+    let url = format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg));
+    let body = format!(
+        "<style>img,svg{{display:block;filter:invert(1)}}</style>\
+        <img src={url}><svg height=40><rect width=40 height=40 fill=cyan /></svg>"
+    );
+    let Some(pdf) = print(&body) else { return };
+    let picture = pdf.picture(1);
+    let (photo, svg) = (picture.at(20, 20), picture.at(20, 60));
+    assert!(photo.iter().zip(GREEN).all(|(own, wanted)| own.abs_diff(wanted) < 4), "{photo:?}");
+    assert_eq!(svg, RED);
+    assert_eq!(pdf.images(), ["image 40x40"]);
+}
+
+#[test]
 fn a_font_that_cannot_be_embedded_is_reported() {
     let mut font = dejavu::sans_mono::regular().to_vec();
     let entry = font.windows(4).position(|tag| tag == b"glyf").unwrap();

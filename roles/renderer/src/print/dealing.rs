@@ -56,7 +56,10 @@ impl Press<'_> {
         let (mut first, mut count) = (0, dealer.sheets.len());
         while first < dealer.sheets.len() {
             let part = first..dealer.sheets.len().min(first + count);
-            let (drawing, origin) = moved.record(&dealer.sheets[part.clone()]);
+            let (mut drawing, origin) = moved.record(&dealer.sheets[part.clone()]);
+            let jpegs =
+                marks::put_pictures(&mut drawing.scene, self.pictures, &mut self.transcript);
+            apply_colour_filters(&mut drawing);
             if drawing.is_cut_short && part.len() > 1 {
                 count = part.len() / 2;
                 continue;
@@ -64,8 +67,7 @@ impl Press<'_> {
             if drawing.is_cut_short {
                 dealer.gaps.add(TOO_MANY_LAYERS);
             }
-            let to_page = Affine::translate(origin);
-            for mark in marks::of(drawing.scene, to_page, self.pictures, &mut self.transcript) {
+            for mark in marks::of(drawing.scene, Affine::translate(origin), jpegs) {
                 dealer.deal(&Rc::new(mark), &part, origin);
             }
             links.iter().for_each(|link| dealer.deal(link, &part, Vec2::ZERO));
@@ -105,9 +107,7 @@ impl Moved<'_> {
         }
         done.into_iter().for_each(|id| self.shift(id, 0.0, OUT_OF_SIGHT));
         let height = (bottom + overdraw - origin.y) as u32;
-        let mut drawing = record_from(self.document, origin, 2 * ASIDE as u32, height, 1.0);
-        apply_colour_filters(&mut drawing);
-        (drawing, origin)
+        (record_from(self.document, origin, 2 * ASIDE as u32, height, 1.0), origin)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Turns a recorded drawing into marks, each of which can go on any sheet by itself.
 
+use std::collections::HashSet;
+use std::mem::take;
 use std::rc::Rc;
 use std::vec;
 
 use anyrender::recording::{FillCommand, GlyphRunCommand, RenderCommand, StrokeCommand};
 use anyrender::{Paint, PaintScene, Scene};
 use peniko::kurbo::{Affine, BezPath, Rect, Shape, Size};
-use peniko::{BlendMode, Color, Compose, Extend, Fill, GradientKind, ImageBrush};
+use peniko::{BlendMode, Color, Compose, Extend, Fill, GradientKind};
 
 use super::SLACK;
 use super::links::Target;
@@ -107,31 +109,66 @@ impl Item {
     }
 }
 
-/// The marks are in the order of drawing.
-pub(crate) fn of(
-    scene: Scene,
-    to_page: Affine,
+/// Swaps each stand-in for its picture's pixels, or for the shapes and glyphs of an SVG. Gives the ids
+/// of the pixels that came from a JPEG.
+pub(super) fn put_pictures(
+    scene: &mut Scene,
     pictures: &mut Pictures,
     transcript: &mut Transcript,
-) -> Vec<Mark> {
-    let mut reader = Reader { pictures, transcript, marks: Vec::new() };
-    reader.scene(scene, to_page, &None);
+) -> HashSet<u64> {
+    let mut jpegs = HashSet::new();
+    for command in take(&mut scene.commands) {
+        let RenderCommand::Fill(fill @ FillCommand { brush: Paint::Image(brush), .. }) = &command
+        else {
+            scene.commands.push(command);
+            continue;
+        };
+        let stand_in = brush.image.data.data();
+        let size = Size::new(brush.image.width.into(), brush.image.height.into());
+        // A background that repeats is tiled from its pixels.
+        let is_single = size.to_rect().inset(SLACK).contains_rect(fill.shape.bounding_box());
+        let vector = pictures.vector(stand_in).filter(|_| is_single);
+        let mut with_pixels = fill.clone();
+        if !vector.as_ref().is_some_and(|it| it.is_whole)
+            && put_pixels(&mut with_pixels, IMAGE_DENSITY, pictures).is_some()
+        {
+            jpegs.extend(pixels_id(&with_pixels).filter(|_| pictures.is_jpeg(stand_in)));
+            scene.commands.push(RenderCommand::Fill(with_pixels));
+        }
+        if let Some(vector) = vector {
+            vector
+                .texts
+                .iter()
+                .for_each(|(font, glyph, text)| transcript.learn(font, *glyph, text));
+            let to_scene = fill.transform.pre_scale_non_uniform(size.width, size.height);
+            scene.push_clip_layer(fill.fill, fill.transform, &fill.shape);
+            scene.append_scene(vector.scene.clone(), to_scene);
+            scene.pop_layer();
+        }
+    }
+    jpegs
+}
+
+/// `None` unless it fills with an image.
+fn pixels_id(fill: &FillCommand) -> Option<u64> {
+    if let Paint::Image(brush) = &fill.brush { Some(brush.image.data.id()) } else { None }
+}
+
+/// `jpegs` is what [`put_pictures`] gave for the scene. The marks are in the order of drawing.
+pub(super) fn of(scene: Scene, to_page: Affine, jpegs: HashSet<u64>) -> Vec<Mark> {
+    let mut moved = Scene::default();
+    moved.append_scene(scene, to_page);
+    let mut reader = Reader { jpegs, marks: Vec::new() };
+    reader.items(Item::read(&mut moved.commands.into_iter()), &None);
     reader.marks
 }
 
-struct Reader<'a> {
-    pictures: &'a mut Pictures,
-    transcript: &'a mut Transcript,
+struct Reader {
+    jpegs: HashSet<u64>,
     marks: Vec<Mark>,
 }
 
-impl Reader<'_> {
-    fn scene(&mut self, scene: Scene, to_page: Affine, layer: &Option<Rc<Layer>>) {
-        let mut moved = Scene::default();
-        moved.append_scene(scene, to_page);
-        self.items(Item::read(&mut moved.commands.into_iter()), layer);
-    }
-
+impl Reader {
     fn items(&mut self, items: Vec<Item>, layer: &Option<Rc<Layer>>) {
         for item in items {
             match item {
@@ -172,7 +209,8 @@ impl Reader<'_> {
                 self.add(ink_of(&run), Ink::Text(run), layer);
             }
             RenderCommand::Fill(fill) if matches!(fill.brush, Paint::Image(_)) => {
-                self.image(fill, area, layer);
+                let is_jpeg = pixels_id(&fill).is_some_and(|id| self.jpegs.contains(&id));
+                self.add(area, Ink::Image(fill, is_jpeg), layer);
             }
             RenderCommand::Fill(FillCommand { brush: Paint::Solid(colour), .. })
                 if colour.components[3] == 0.0 => {}
@@ -188,43 +226,14 @@ impl Reader<'_> {
         }
     }
 
-    fn image(&mut self, mut fill: FillCommand, area: Rect, layer: &Option<Rc<Layer>>) {
-        let Paint::Image(ImageBrush { image: stand_in, .. }) = &fill.brush else { return };
-        let (vector, is_jpeg) = (
-            self.pictures.vector(stand_in.data.data()),
-            self.pictures.is_jpeg(stand_in.data.data()),
-        );
-        // A background that repeats is tiled from its pixels.
-        let (size, own) =
-            (Size::new(stand_in.width.into(), stand_in.height.into()), fill.shape.bounding_box());
-        let vector = vector.filter(|_| size.to_rect().inset(SLACK).contains_rect(own));
-        let clip = inside(layer, fill.transform * &fill.shape, fill.fill, 1.0);
-        let to_page = fill.transform.pre_scale_non_uniform(size.width, size.height);
-        if !vector.as_ref().is_some_and(|it| it.is_whole)
-            && put_pixels(&mut fill, IMAGE_DENSITY, self.pictures).is_some()
-        {
-            self.add(area, Ink::Image(fill, is_jpeg), layer);
-        }
-        if let Some(vector) = vector {
-            vector
-                .texts
-                .iter()
-                .for_each(|(font, glyph, text)| self.transcript.learn(font, *glyph, text));
-            self.scene(vector.scene.clone(), to_page, &clip);
-        }
-    }
-
     /// Its text is there once more, unseen, so that it can be selected.
-    fn effect(&mut self, mut commands: Vec<RenderCommand>, area: Rect, layer: &Option<Rc<Layer>>) {
-        let mut text = Vec::new();
-        commands.retain_mut(|command| match command {
-            RenderCommand::Fill(fill) => put_pixels(fill, IMAGE_DENSITY, self.pictures).is_some(),
+    fn effect(&mut self, commands: Vec<RenderCommand>, area: Rect, layer: &Option<Rc<Layer>>) {
+        let text = Vec::from_iter(commands.iter().filter_map(|command| match command {
             RenderCommand::GlyphRun(run) if !is_copy(run) => {
-                text.push(GlyphRunCommand { brush: Color::TRANSPARENT.into(), ..run.clone() });
-                true
+                Some(GlyphRunCommand { brush: Color::TRANSPARENT.into(), ..run.clone() })
             }
-            _ => true,
-        });
+            _ => None,
+        }));
         self.add(area, Ink::Effect(commands), layer);
         text.into_iter().for_each(|run| self.add(ink_of(&run), Ink::Text(run), layer));
     }
