@@ -116,6 +116,22 @@ fn what_a_pdf_lacks_is_reported() {
 }
 
 #[test]
+fn a_page_selector_that_we_lack_is_reported_and_the_rest_of_its_list_applies() {
+    let body = "<style>@page :nth(2), :first{@top-left{content:'Head'}}@page{margin:40px}</style>a";
+    let Some(pdf) = print_with(&format!("{SMALL}{body}"), &[]) else { return };
+    assert!(pdf.said.contains("`@page :nth()`"), "{}", pdf.said);
+    assert_eq!(pdf.sheets(), ["Head a"]);
+}
+
+#[test]
+fn a_documents_own_counter_in_a_margin_is_reported() {
+    let body = "<style>@page{margin:40px;@top-left{content:counter(part)}}</style>\
+        <p style=counter-increment:part>a";
+    let Some(pdf) = print_with(&format!("{SMALL}{body}"), &[]) else { return };
+    assert!(pdf.said.contains("a counter other than `page` and `pages`"), "{}", pdf.said);
+}
+
+#[test]
 fn a_job_can_be_a_pdf_and_options_that_do_not_fit_are_refused() {
     let scratch = Scratch::new();
     scratch

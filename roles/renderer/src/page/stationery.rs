@@ -11,7 +11,7 @@ use contracts::Paper;
 use peniko::kurbo::{Insets, Rect, Size};
 use style::properties::style_structs::Position;
 use style::properties::{ComputedValues, LonghandId, PropertyDeclarationId};
-use style::values::computed::{self, Length, LengthPercentage};
+use style::values::computed::{self, ContentItem, Length, LengthPercentage};
 use style::values::generics::length::GenericMargin;
 
 use super::frame::all_elements;
@@ -131,6 +131,9 @@ impl Stationery {
         }
         for (form, sheet) in all.forms.iter_mut().zip(sheets) {
             all.gaps.extend(sheet.primary_styles().and_then(|it| unsupported(&it)));
+            if margin_boxes(sheet).any(shows_other_counter) {
+                all.gaps.push("a counter other than `page` and `pages` in a margin box");
+            }
             match Form::read(sheet, all.paper) {
                 Some(read) => *form = read,
                 None => all.gaps.push("`@page` margins that leave no room"),
@@ -211,9 +214,7 @@ impl Form {
         }));
         let padding = [&p.padding_left, &p.padding_top, &p.padding_right, &p.padding_bottom];
         let area = room(paper, margins + border(&style) + sides(padding.map(|it| Some(&it.0))))?;
-        let edges = sheet.children.iter().map(|&id| sheet.with(id));
-        let boxes = edges.flat_map(|edge| edge.children.iter().map(|&id| edge.with(id)));
-        Some(Self { margins, area, boxes: boxes.filter_map(read_box).collect() })
+        Some(Self { margins, area, boxes: margin_boxes(sheet).filter_map(read_box).collect() })
     }
 
     fn edges(&self, size: Size) -> String {
@@ -247,6 +248,22 @@ impl Form {
         }
         markup
     }
+}
+
+fn margin_boxes(sheet: &Node) -> impl Iterator<Item = &Node> {
+    let edges = sheet.children.iter().map(|&id| sheet.with(id));
+    edges.flat_map(|edge| edge.children.iter().map(|&id| edge.with(id)))
+}
+
+/// The sheets are a document of their own, where each of the page's counters is 0.
+fn shows_other_counter(margin_box: &Node) -> bool {
+    let is_other = |item: &ContentItem| match item {
+        ContentItem::Counter(name, ..) | ContentItem::Counters(name, ..) => {
+            !matches!(&*name.0, "page" | "pages")
+        }
+        _ => false,
+    };
+    margin_box.primary_styles().is_some_and(|style| content_items(&style).iter().any(is_other))
 }
 
 /// `None` if it has no content, and so is not there at all.

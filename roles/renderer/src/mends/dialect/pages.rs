@@ -3,6 +3,8 @@
 
 use cssparser::{Parser, Token};
 
+use super::rule_marker;
+
 /// The tag of a sheet.
 pub(crate) const SHEET: &str = "bulkhead-sheet";
 
@@ -26,9 +28,10 @@ pub(crate) const MARGIN_BOXES: [&str; 16] = [
     "right-bottom",
 ];
 
-/// Each pseudo-class becomes a class. Any name becomes one that no sheet has.
+/// Each pseudo-class becomes a class. Any name becomes one that no sheet has. So does a function such
+/// as `:nth()`, and a rule in front of the list marks every sheet, so that it is reported.
 pub(super) fn selectors(prelude: &mut Parser<'_>) -> String {
-    let (mut list, mut is_class) = (SHEET.to_owned(), false);
+    let (mut markers, mut list, mut is_class) = (String::new(), SHEET.to_owned(), false);
     while let Ok(token) = prelude.next() {
         match token {
             Token::Colon => {}
@@ -41,11 +44,15 @@ pub(super) fn selectors(prelude: &mut Parser<'_>) -> String {
                 "right" => ".right",
                 _ => ".named",
             }),
+            Token::Function(name) if is_class => {
+                markers.extend([SHEET, "{", &rule_marker(&format!("@page :{name}()")), "}"]);
+                list.push_str(".named");
+            }
             _ => list.push_str(".named"),
         }
         is_class = *token == Token::Colon;
     }
-    list
+    markers + &list
 }
 
 /// The box's name is its class.
