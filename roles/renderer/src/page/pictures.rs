@@ -25,7 +25,7 @@ use crate::paint::{Bitmap, Vector};
 const MAX_PIXELS: u64 = Size::MAX_AREA as u64;
 
 /// Bytes of display lists in a page's life, whose scenes take up to six times as much unless they
-/// are contrived. Past that, an SVG has only its pixels.
+/// are contrived. Past that, an SVG has only its pixels, which is reported.
 const MAX_LISTS: usize = 32 << 20;
 
 /// Pixels for each CSS pixel of a printed SVG that cannot be shapes, which is 288 to the inch.
@@ -41,6 +41,9 @@ const NAME: usize = 1024;
 
 /// Browsers thicken or slant a face that lacks the style. The decoder does not.
 const SYNTHESIS: &str = "bold or italic text in an SVG, in a font without such a face";
+
+/// Such an SVG has only a screen's pixels, and its text cannot be selected.
+const LOST_LIST: &str = "more shapes in SVGs than a PDF can keep as vectors";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct PictureId(usize);
@@ -82,6 +85,8 @@ struct Picture {
     is_readable: bool,
     bitmap: Option<Bitmap>,
     vector: Option<Rc<Vector>>,
+    /// Whether its display list was beyond [`MAX_LISTS`], or unsound.
+    has_lost_list: bool,
     is_jpeg: bool,
     is_inline: bool,
     is_decoding: bool,
@@ -113,11 +118,13 @@ impl Picture {
         if !asks_for_fonts {
             self.natural.get_or_insert(natural);
             self.bitmap = Some(Bitmap::new(size, pixels));
+            let has_list = display_list.is_some();
             self.vector = display_list.and_then(|list| {
                 *room_for_lists = room_for_lists.checked_sub(list.len())?;
                 let faces = lettering.map(Lettering::fonts).unwrap_or_default();
                 Vector::read(&list.map().ok()?, &faces).map(Rc::new)
             });
+            self.has_lost_list = has_list && self.vector.is_none();
         }
         if svg.is_none() || self.is_inline && !asks_for_fonts && !had_fonts {
             self.job = None;
@@ -130,7 +137,8 @@ impl Picture {
     fn gaps(&self) -> impl Iterator<Item = &'static str> {
         let own = self.gaps.iter().copied().filter(|gap| self.is_inline || gap.concerns_images());
         let lettering = self.job.as_ref().and_then(|job| job.lettering.as_ref());
-        own.map(describe).chain(lettering.filter(|it| it.lacks_style()).map(|_| SYNTHESIS))
+        let synthesis = lettering.filter(|it| it.lacks_style()).map(|_| SYNTHESIS);
+        own.map(describe).chain(synthesis).chain(self.has_lost_list.then_some(LOST_LIST))
     }
 }
 

@@ -56,6 +56,18 @@ fn an_svg_has_only_pixels_once_the_page_has_no_room_for_its_list() {
 }
 
 #[test]
+fn an_svg_that_loses_its_list_is_reported() {
+    let svg = b"<svg xmlns='http://www.w3.org/2000/svg'><circle r='5'/></svg>";
+    for (room_for_lists, expected) in [(MAX_LISTS, 0), (9, 1)] {
+        let mut pictures = Pictures { room_for_lists, ..Pictures::for_print() };
+        let mut outbox = supply(&mut pictures, svg);
+        decode(&mut pictures, &mut outbox);
+        pictures.vector(&FIRST.0.to_le_bytes());
+        assert_eq!(pictures.gaps().count(), expected);
+    }
+}
+
+#[test]
 fn a_jpeg_is_known_by_its_first_bytes() {
     for (bytes, is_jpeg) in [(b"\xff\xd8\xff\xe0", true), (b"\x89PNG", false)] {
         let mut pictures = Pictures::for_print();
