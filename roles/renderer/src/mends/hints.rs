@@ -6,12 +6,9 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use blitz_dom::{BaseDocument, ElementData, UserAgentStylesheet, local_name, ns};
+use blitz_dom::{BaseDocument, ElementData, NodeId, UserAgentStylesheet, local_name, ns};
 use style::servo::attr::{parse_integer, parse_legacy_color, parse_unsigned_integer};
 use style::stylesheets::Origin;
-
-/// Rules in the sheet. Each is tried on every element that has its attribute.
-const MAX_RULES: usize = 1024;
 
 /// For the `size` of a `<font>`, from 1 to 7.
 const FONT_SIZES: [&str; 7] = ["10px", "13px", "16px", "18px", "24px", "32px", "48px"];
@@ -24,17 +21,22 @@ pub(super) static QUIRKS: LazyLock<UserAgentStylesheet> =
 pub(crate) struct Hints(BTreeSet<String>);
 
 impl Hints {
-    /// Adds rules to the document for the presentational attributes of `elements`.
-    pub(crate) fn update(&mut self, document: &mut BaseDocument, elements: &[blitz_dom::NodeId]) {
-        let before = self.0.len();
+    /// Rules in the sheet. Each is tried on every element that has its attribute.
+    pub(crate) const MAX_RULES: usize = 1024;
+
+    /// Adds rules to the document for the presentational attributes of `elements`. Gives `false` if
+    /// there was no room for some.
+    pub(crate) fn update(&mut self, document: &mut BaseDocument, elements: &[NodeId]) -> bool {
+        let (before, mut has_all) = (self.0.len(), true);
         for element in elements.iter().filter_map(|&id| document.get_node(id)?.element_data()) {
-            for attribute in element.attrs() {
-                if self.0.len() < MAX_RULES {
-                    self.0.extend(rule(
-                        &element.name.local,
-                        &attribute.name.local,
-                        &attribute.value,
-                    ));
+            let attributes = element.attrs().iter();
+            for rule in
+                attributes.filter_map(|it| rule(&element.name.local, &it.name.local, &it.value))
+            {
+                if self.0.len() < Self::MAX_RULES {
+                    self.0.insert(rule);
+                } else {
+                    has_all &= self.0.contains(&rule);
                 }
             }
         }
@@ -45,6 +47,7 @@ impl Hints {
             document
                 .add_stylesheet_for_node(document.make_stylesheet(css, Origin::Author), root.id);
         }
+        has_all
     }
 
     /// Whether the element may have an attribute that needs a rule.

@@ -111,10 +111,16 @@ impl Layer {
         let size = self.sized(sides);
         let BackgroundRepeat(x, y) = self.repeat;
         let copies = (self.area.0 / size.0).max(1.0) * (self.area.1 / size.1).max(1.0);
+        let is_empty = size.0 <= 0.0 || size.1 <= 0.0;
         if (x == Space || y == Space) && copies > MAX_SPACED {
+            if !is_empty {
+                outbox.report_limit(format!(
+                    "a background with more than {MAX_SPACED} spaced copies"
+                ));
+            }
             return None;
         }
-        if svg.is_none() || size.0 <= 0.0 || size.1 <= 0.0 {
+        if svg.is_none() || is_empty {
             return Some(picture.stand_in(natural));
         }
         // Blitz wants both sides. Given the size that CSS arrives at, it arrives there too.

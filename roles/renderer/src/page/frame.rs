@@ -22,7 +22,7 @@ use super::images::Images;
 use super::sheets::Sheets;
 use super::view::fragment_target;
 use super::web_fonts::WebFonts;
-use super::{Page, Stale, View};
+use super::{Outbox, Page, Stale, View};
 use crate::fonts::Fonts;
 use crate::mends::dialect::{self, States, StyleAttributes};
 use crate::mends::{self, DEFAULTS, Hints};
@@ -147,7 +147,7 @@ impl HtmlFrame {
     }
 
     /// Finds the notable elements anew. `is_defined` knows the tags of custom elements.
-    pub(super) fn survey(&mut self, is_defined: impl Fn(&str) -> bool) {
+    pub(super) fn survey(&mut self, is_defined: impl Fn(&str) -> bool, outbox: &mut Outbox) {
         let (document, quirks) = (&mut *self.document.borrow_mut(), self.quirks());
         self.notable = NotableElements::of(document);
         let custom = self.notable.iter(document).filter(|(_, it)| States::is_custom(it));
@@ -156,7 +156,10 @@ impl HtmlFrame {
         let target = self.url.fragment().and_then(|it| fragment_target(document, it));
         self.states.update(document, undefined, target);
         mends::restyle_after_change(document);
-        self.hints.update(document, &self.notable.0);
+        if !self.hints.update(document, &self.notable.0) {
+            let most = Hints::MAX_RULES;
+            outbox.report_limit(format!("more than {most} values of presentational attributes"));
+        }
         self.style_attributes.update(document, &self.notable.0, quirks);
     }
 

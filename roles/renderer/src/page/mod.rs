@@ -27,7 +27,7 @@ mod view;
 mod web_fonts;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::error::Error;
 use std::rc::Rc;
 
@@ -102,11 +102,15 @@ impl Purpose {
 
 /// Effects that are yet to happen, in order.
 #[derive(Default)]
-struct Outbox(VecDeque<Effect>);
+struct Outbox {
+    effects: VecDeque<Effect>,
+    /// The limits that have been reported.
+    passed: BTreeSet<String>,
+}
 
 impl Outbox {
     fn push(&mut self, effect: Effect) {
-        self.0.push_back(effect);
+        self.effects.push_back(effect);
     }
 
     fn embed(&mut self, purpose: Purpose, url: Url) {
@@ -115,6 +119,13 @@ impl Outbox {
 
     fn report(&mut self, report: Report) {
         self.push(Effect::Report(report));
+    }
+
+    /// Reports a limit the first time that the page passes it. `what` completes "the page uses".
+    fn report_limit(&mut self, what: String) {
+        if self.passed.insert(what.clone()) {
+            self.report(Report::Unsupported(what.into()));
+        }
     }
 }
 
@@ -223,7 +234,7 @@ impl Page {
     }
 
     pub(crate) fn next_effect(&mut self) -> Option<Effect> {
-        self.outbox.0.pop_front()
+        self.outbox.effects.pop_front()
     }
 
     pub(crate) fn loaded(
@@ -304,7 +315,9 @@ impl Page {
         self.frames
             .retain(|&id, frame| id == HtmlFrameId::TOP || Rc::strong_count(&frame.document) > 1);
         for frame in self.frames.values_mut() {
-            frame.survey(|tag| self.scripts.as_ref().is_some_and(|it| it.has_defined(tag)));
+            let is_defined =
+                |tag: &str| self.scripts.as_ref().is_some_and(|it| it.has_defined(tag));
+            frame.survey(is_defined, &mut self.outbox);
             let has_scripts = self.view.scripts && frame.id == HtmlFrameId::TOP;
             frame.find_sheets(has_scripts, &mut self.outbox);
             frame.find_images(self.view.presentation.scale, &mut self.pictures, &mut self.outbox);

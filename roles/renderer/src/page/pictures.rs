@@ -281,7 +281,7 @@ impl Pictures {
         let id = PictureId(self.all.len());
         self.all.push(Picture { name: name.chars().take(NAME).collect(), ..Picture::default() });
         self.ids.insert(source, id);
-        outbox.0.extend(obtain(&mut self.all[id.0], id));
+        outbox.effects.extend(obtain(&mut self.all[id.0], id));
         id
     }
 

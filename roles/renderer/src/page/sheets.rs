@@ -31,8 +31,8 @@ use super::{Effect, Outbox, Purpose};
 use crate::links::Fetched;
 use crate::mends::dialect;
 
-/// Levels of `@import`, which also ends a cycle of them.
-const MAX_NESTING: u8 = 8;
+/// Levels of `@import`. Each waits for the one before it.
+const MAX_NESTING: usize = 8;
 
 /// Imports in a document's life. Each level can multiply them.
 const MAX_IMPORTS: usize = 256;
@@ -48,7 +48,8 @@ pub(crate) struct Place {
     media: Media,
     /// The encoding of the document or sheet that refers to it.
     encoding: &'static Encoding,
-    nesting: u8,
+    /// The URLs of the imports that lead to it, its own last.
+    chain: Vec<Url>,
 }
 
 impl Place {
@@ -222,7 +223,7 @@ impl HtmlFrame {
             }
         });
         let media = parsed.unwrap_or_else(all);
-        Place { owner: Owner::Element(id), media, encoding: self.encoding, nesting: 0 }
+        Place { owner: Owner::Element(id), media, encoding: self.encoding, chain: Vec::new() }
     }
 
     /// Parses a sheet, puts it in its place, and asks for its imports.
@@ -233,7 +234,7 @@ impl HtmlFrame {
         base: &Url,
         outbox: &mut Outbox,
     ) -> Arc<Stylesheet> {
-        let Place { owner, media, encoding, nesting } = place;
+        let Place { owner, media, encoding, chain } = place;
         let (mut document, imports) = (self.document.borrow_mut(), Imports::default());
         let sheet =
             Arc::new(parse(css, base, media, document.guard(), Some(&imports), self.quirks()));
@@ -243,9 +244,19 @@ impl HtmlFrame {
             }
             Owner::Import(rule) => give(&mut document, Resource::ImportedCss(rule, sheet.clone())),
         }
-        let allowed = if nesting < MAX_NESTING { MAX_IMPORTS - self.sheets.imports } else { 0 };
-        for (url, rule, media) in imports.0.into_inner().into_iter().take(allowed) {
-            let place = Place { owner: Owner::Import(rule), media, encoding, nesting: nesting + 1 };
+        // As in browsers, an import that would close a cycle is ignored.
+        let imports = imports.0.into_inner().into_iter().filter(|(url, ..)| !chain.contains(url));
+        for (url, rule, media) in imports {
+            if chain.len() == MAX_NESTING {
+                outbox.report_limit(format!("more than {MAX_NESTING} levels of `@import`"));
+                break;
+            }
+            if self.sheets.imports == MAX_IMPORTS {
+                outbox.report_limit(format!("more than {MAX_IMPORTS} `@import`s in a document"));
+                break;
+            }
+            let chain = chain.iter().chain([&url]).cloned().collect();
+            let place = Place { owner: Owner::Import(rule), media, encoding, chain };
             let request = Subrequest { destination: Destination::Style, ..Subrequest::embed(url) };
             outbox.push(Effect::Load(Purpose::Sheet(self.id, place), request.into()));
             self.sheets.imports += 1;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use blitz_dom::BaseDocument;
-use contracts::{Destination, Report, Subrequest};
+use contracts::{Destination, Subrequest};
 use parley::fontique::{FontInfoOverride, FontStyle, FontWeight};
 use style::font_face::{
     FontFaceRule, FontFaceSourceFormat, FontFaceSourceFormatKeyword, FontStyleRange, Source,
@@ -63,7 +63,6 @@ impl Face {
 #[derive(Default)]
 pub(super) struct WebFonts {
     asked: Vec<(Declared, Progress)>,
-    is_cut_off: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -120,11 +119,8 @@ impl HtmlFrame {
                 continue;
             }
             if self.fonts.asked.len() == MAX_FILES {
-                if !std::mem::replace(&mut self.fonts.is_cut_off, true) {
-                    let what = format!("more than {MAX_FILES} web fonts in a document");
-                    outbox.report(Report::Unsupported(what.into()));
-                }
-                return;
+                return outbox
+                    .report_limit(format!("more than {MAX_FILES} web fonts in a document"));
             }
             let id = FontFileId(self.fonts.asked.len());
             let request = Subrequest::anonymous(subset.url.clone(), Destination::Other);

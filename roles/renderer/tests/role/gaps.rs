@@ -200,6 +200,43 @@ fn a_drawing_that_runs_out_of_clips_is_reported() {
 }
 
 #[test]
+fn imports_beyond_the_limits_are_reported_and_a_cycle_is_not() {
+    let many = |count| format!("<style>{}</style>", "@import 'data:text/css,';".repeat(count));
+    assert_eq!(gaps(&many(256)), [""; 0]);
+    assert_eq!(gaps(&many(300).repeat(2)), ["more than 256 `@import`s in a document"]);
+
+    let chain = |levels: usize, last: &str| {
+        let mut setup = page("<style>@import '1';</style>");
+        for level in 1..levels {
+            setup =
+                setup.serve(&format!("/{level}"), "text/css", format!("@import '{}';", level + 1));
+        }
+        gaps_of(setup.serve(&format!("/{levels}"), "text/css", last))
+    };
+    assert_eq!(chain(8, ""), [""; 0]);
+    assert_eq!(chain(3, "@import '1'; @import '2';"), [""; 0]);
+    assert_eq!(chain(9, ""), ["more than 8 levels of `@import`"]);
+}
+
+#[test]
+fn presentational_attributes_beyond_the_limit_are_reported() {
+    let fonts =
+        |count| String::from_iter((0..count).map(|it| format!("<font color=#{it:06}></font>")));
+    assert_eq!(gaps(&fonts(1024).repeat(2)), [""; 0]);
+    assert_eq!(gaps(&fonts(1025)), ["more than 1024 values of presentational attributes"]);
+}
+
+#[test]
+fn a_background_with_too_many_spaced_copies_is_reported() {
+    let spaced = |size| {
+        let html = format!("<div style='height:50px;background:url(i) 0 0/{size} space'></div>");
+        gaps_of(page(html).serve("/i", "image/png", "8 8"))
+    };
+    assert_eq!(spaced("0"), [""; 0]);
+    assert_eq!(spaced(".01px"), ["a background with more than 16384 spaced copies"]);
+}
+
+#[test]
 fn an_iframe_is_drawn_with_the_mends() {
     let html = "<iframe style=position:absolute;top:0;left:0 srcdoc='<a style=padding:99px;background:green>x'>";
     assert_eq!(page(html).settle().pixel(50, 50), GREEN);

@@ -14,7 +14,7 @@ fn supply(pictures: &mut Pictures, bytes: &[u8]) -> Outbox {
 }
 
 fn decode(pictures: &mut Pictures, outbox: &mut Outbox) {
-    while let Some(Effect::Decode(id, job)) = outbox.0.pop_front() {
+    while let Some(Effect::Decode(id, job)) = outbox.effects.pop_front() {
         let Job { bytes, viewport, scale, print_scale, .. } = job;
         let decoder::Bitmap { natural, size, pixels, svg, display_list } =
             decoder::decode(&bytes, Drawing { viewport, scale, print_scale, fonts: None }).unwrap();
