@@ -48,7 +48,7 @@ use self::generated::{counters, pseudos};
 pub(crate) use self::hints::{Hints, enter_quirks_mode};
 pub(crate) use self::inline::{lineage, lines_of};
 pub(crate) use self::painting::colours::apply_colour_filters;
-pub(crate) use self::painting::effects::{InsideFilter, extent};
+pub(crate) use self::painting::effects::{InsideFilter, OPAQUE, extent};
 pub(crate) use self::painting::tags::is_copy;
 pub(crate) use self::painting::{Recording, record};
 use self::painting::{gradients, shadows, stacking};

@@ -14,8 +14,9 @@ use super::colours;
 /// much around each tile.
 const MAX_BLUR: f64 = 128.0;
 
-/// Blitz gives a mask's layer an opacity just under 1.
-const OPAQUE: f32 = 0.9999;
+/// The opacity from which a layer counts as opaque. A mask's layer has one just under 1, only so that
+/// Vello isolates it.
+pub(crate) const OPAQUE: f32 = 0.9999;
 
 /// How far a glyph can reach from its baseline, in font sizes.
 const GLYPH_REACH: f64 = 4.0;

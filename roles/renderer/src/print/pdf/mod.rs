@@ -27,12 +27,10 @@ use super::marks::{Ink, Layer};
 use super::sheets::{Placement, Sheet, sheet_at};
 use super::transcript::Transcript;
 use crate::gaps::Gaps;
+use crate::mends::OPAQUE;
 
 /// Points in a CSS pixel.
 pub(crate) const POINTS: f64 = 0.75;
-
-/// Blitz gives a layer an opacity just under 1 to isolate it.
-const OPAQUE: f32 = 0.999;
 
 /// Why there is no PDF.
 #[derive(Debug, thiserror::Error)]
