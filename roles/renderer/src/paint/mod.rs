@@ -30,7 +30,7 @@ use crate::page::Pictures;
 pub(crate) const MARGIN: u32 = 256;
 
 /// The gap of a recording that was cut short.
-pub(crate) const TOO_MANY_LAYERS: &str = "more clips and effects than one picture can have";
+pub(crate) const TOO_MANY_LAYERS: &str = "more clips and effects than can be drawn at once";
 
 /// What one frame shows.
 pub(crate) struct PaintRequest<'a> {

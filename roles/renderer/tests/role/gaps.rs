@@ -196,7 +196,7 @@ fn each_limit_in_the_manual_is_met_by_its_example() {
 fn a_drawing_that_runs_out_of_clips_is_reported() {
     let html = "<i style='float:left;width:2px;height:2px;overflow:hidden;opacity:.5'>a</i>";
     assert_eq!(gaps(&html.repeat(500)), [""; 0]);
-    assert_eq!(gaps(&html.repeat(600)), ["more clips and effects than one picture can have"]);
+    assert_eq!(gaps(&html.repeat(600)), ["more clips and effects than can be drawn at once"]);
 }
 
 #[test]
