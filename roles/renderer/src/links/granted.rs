@@ -23,9 +23,8 @@ pub(super) struct Granted<E: Start> {
 }
 
 pub(super) enum GrantState<'a, E> {
-    /// The link was opened just now, so the service has nothing that was sent on an earlier one.
-    Fresh(&'a E),
     Open(&'a E),
+    /// A new link is on its way. Its service will have nothing that was sent on an earlier one.
     Awaited,
     /// The broker will grant no more.
     Refused,
@@ -73,7 +72,7 @@ impl<E: Start> Granted<E> {
             Some(Err(TryError::Failed(_))) | None => {}
         }
         match self.untried.take().map(|(link, ping)| (link, ping.try_wait())) {
-            Some((link, Ok(()))) => return GrantState::Fresh(self.link.insert(link)),
+            Some((link, Ok(()))) => return GrantState::Open(self.link.insert(link)),
             Some((link, Err(TryError::Again(ping, _)))) => {
                 self.untried = Some((link, ping));
                 return GrantState::Awaited;

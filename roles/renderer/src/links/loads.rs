@@ -159,7 +159,7 @@ impl<T> Loads<T> {
             return;
         }
         match self.loader.demand(hub) {
-            GrantState::Fresh(loader) | GrantState::Open(loader) => {
+            GrantState::Open(loader) => {
                 for (load, request) in self.queued.drain(..) {
                     let call = loader.load(request);
                     self.last_id += 1;

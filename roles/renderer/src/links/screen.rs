@@ -55,7 +55,7 @@ impl Screen {
     /// Gives a frame's state once the compositor has committed it.
     pub(crate) fn advance(&mut self, hub: &mut Hub) -> io::Result<Option<PageState>> {
         match self.compositor.demand(hub) {
-            GrantState::Fresh(_) | GrantState::Open(_) => {}
+            GrantState::Open(_) => {}
             GrantState::Refused => return Err(io::Error::other("there is no compositor")),
             GrantState::Awaited => (self.sent, self.commit) = (None, None),
         }
