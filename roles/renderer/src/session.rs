@@ -18,7 +18,7 @@ use crate::links::{Broker, CutShort, Decodes, Download, Hub, Key, Loads, Screen,
 use crate::page::{Effect, Page, PictureId, Purpose, View, Waiting};
 
 /// How long a change waits for the loads that are still out, to share a layout with them.
-const PATIENCE: Duration = Duration::from_millis(100);
+const LAYOUT_DELAY: Duration = Duration::from_millis(100);
 
 /// Events to take in at one go, so that a flood of them cannot hold a frame back.
 const BATCH: usize = 256;
@@ -233,7 +233,7 @@ impl Session {
         self.read_document()?;
         if self.arrival.is_some() || !self.outlet.has_settled() || self.is_busy() {
             self.halt = Some(StopPhase::Begun);
-            self.broker.set_hurry(true);
+            self.broker.set_finishing_stop(true);
             self.loads.abort();
             self.decodes = Decodes::default();
             self.navigations.clear();
@@ -344,17 +344,17 @@ impl Session {
         Ok(())
     }
 
-    /// Whether the wait of `PATIENCE` for more loads is over. If not, the loop wakes when it is.
+    /// Whether the wait of `LAYOUT_DELAY` for more loads is over. If not, the loop wakes when it is.
     fn is_due(&mut self, due: Option<Instant>) -> bool {
         let now = Instant::now();
-        self.due = Some(due.unwrap_or(now + PATIENCE)).filter(|&due| due > now);
+        self.due = Some(due.unwrap_or(now + LAYOUT_DELAY)).filter(|&due| due > now);
         self.due.is_none()
     }
 
     fn show(&mut self) -> Fallible {
         if self.halt == Some(StopPhase::Begun) && self.framing == Framing::Live {
             self.halt = Some(StopPhase::Over);
-            self.broker.set_hurry(false);
+            self.broker.set_finishing_stop(false);
         }
         let progress = match self.halt {
             Some(_) => Progress::Stopped,

@@ -32,7 +32,7 @@ const RETRY: Duration = Duration::from_millis(2);
 
 /// How often a wait for a service checks the broker's link. Once the page has been stopped, it is
 /// also the longest such wait.
-const PATIENCE: Duration = Duration::from_secs(1);
+const SERVICE_WAIT: Duration = Duration::from_secs(1);
 
 /// Processor time that a turn may run over its limit before it counts as stuck. The deadline that
 /// the broker is told is later by as much again, so that several short turns need only one message.
@@ -91,9 +91,9 @@ impl Broker {
         has_ended || state.orders.iter().any(|order| matches!(order, InShowing::Stop))
     }
 
-    /// Set it while a stopped page has yet to paint its frame. A service then gets only `PATIENCE`
-    /// to answer.
-    pub(crate) fn set_hurry(&self, is_finishing_stop: bool) {
+    /// Set it while a stopped page has yet to paint its frame. A service then gets only
+    /// `SERVICE_WAIT` to answer.
+    pub(crate) fn set_finishing_stop(&self, is_finishing_stop: bool) {
         self.0.borrow_mut().is_finishing_stop = is_finishing_stop;
     }
 
@@ -101,7 +101,7 @@ impl Broker {
     /// changes no result. The broker replaces a service that hangs, which fails the call.
     pub(crate) fn wait_for<T>(&self, mut call: Pending<T>) -> ipc_core::Result<T> {
         loop {
-            match call.wait_timeout(PATIENCE) {
+            match call.wait_timeout(SERVICE_WAIT) {
                 Err(TryError::Again(again, _))
                     if !self.is_stopping() && !self.0.borrow().is_finishing_stop =>
                 {
