@@ -13,7 +13,7 @@ use style::stylesheets::Origin;
 
 use super::element::Element;
 use super::table::{self, Support};
-use crate::mends::dialect::{MARKER, RULE_MARKER};
+use crate::mends::dialect::{RULE_MARKER, marked_property};
 use crate::page::svg;
 
 /// What a property that we do not know is set to when it is turned off.
@@ -75,8 +75,7 @@ fn marked(
     declaration: &PropertyDeclaration,
     stronger: &LonghandIdSet,
 ) -> Option<Unlisted> {
-    // Stylo leaves the dashes out of a custom property's name.
-    let name = marker.strip_prefix(&MARKER["--".len()..])?;
+    let name = marked_property(marker)?;
     let value = match declaration {
         PropertyDeclaration::Custom(CustomDeclaration {
             value: CustomDeclarationValue::Unparsed(it),
@@ -84,6 +83,7 @@ fn marked(
         }) => it.css_text(),
         _ => "",
     };
+    // Stylo leaves the dashes out of a custom property's name.
     if **marker == RULE_MARKER["--".len()..] {
         return Some(Unlisted { name: value.trim_matches('"').into(), kind: Kind::Rule });
     }

@@ -12,6 +12,7 @@ use style::values::specified::color::ColorSchemeFlags;
 
 use super::place;
 use crate::mends::dialect::marker_name;
+use crate::mends::lines_of;
 
 /// An element or a `::before` or `::after` that is displayed.
 pub(super) struct Element<'a> {
@@ -107,8 +108,7 @@ impl<'a> Element<'a> {
     pub(super) fn texts(&self) -> impl Iterator<Item = &'a TextLayout> + use<'a> {
         let node = self.node;
         let anonymous = node.anonymous_blocks.iter().filter_map(|&id| node.tree().get(id));
-        let boxes = [node].into_iter().chain(anonymous).filter(|it| it.flags.is_inline_root());
-        boxes.filter_map(|it| it.element_data()?.inline_layout_data.as_deref())
+        [node].into_iter().chain(anonymous).filter_map(lines_of)
     }
 
     pub(super) fn paragraphs(&self) -> impl Iterator<Item = &'a Layout<TextBrush>> + use<'a> {

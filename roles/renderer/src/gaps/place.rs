@@ -11,6 +11,8 @@ use style::properties::ComputedValues;
 use style::values::computed::{ClipRectOrAuto, Overflow};
 use style::values::specified::box_::{DisplayInside, DisplayOutside};
 
+use crate::mends::lineage;
+
 /// The width or height at which a box that clips counts as hidden, in CSS pixels. That is how pages
 /// keep text for screen readers alone.
 const SPECK: f64 = 1.0;
@@ -21,25 +23,21 @@ pub(crate) fn is_in_picture(document: &BaseDocument, id: NodeId, picture: Rect) 
         let style = node.primary_styles();
         style.is_some_and(|it| !it.clone_display().is_none() && it.get_effects().opacity > 0.0)
     };
-    let style = document.get_node(id).and_then(Node::primary_styles);
-    style.is_some_and(|it| it.clone_visibility() != Visibility::Hidden)
-        && around(document, id).filter(|node| node.is_element()).all(is_shown)
+    let Some(element) = document.get_node(id) else { return false };
+    element.primary_styles().is_some_and(|it| it.clone_visibility() != Visibility::Hidden)
+        && lineage(element).filter(|node| node.is_element()).all(is_shown)
         && drawn_area(document, id).is_some_and(|area| area.overlaps(picture))
-}
-
-fn around(document: &BaseDocument, id: NodeId) -> impl Iterator<Item = &Node> {
-    successors(document.get_node(id), |node| document.get_node(node.parent?))
 }
 
 /// A box in the page around all that an element draws. `None` if it is clipped away.
 pub(super) fn drawn_area(document: &BaseDocument, id: NodeId) -> Option<Rect> {
-    let own =
-        around(document, id).find(|node| has_box(node) && guard::has_place(document, node.id))?;
+    let own = lineage(document.get_node(id)?)
+        .find(|node| has_box(node) && guard::has_place(document, node.id))?;
     let mut area = border_box(own).union(*own.scrollable_overflow());
     for node in successors(Some(own), |node| document.get_node(node.containing_block()?)) {
         let Some(style) = node.primary_styles() else { continue };
         // The root's and the body's `overflow` belong to the viewport.
-        let is_outermost = around(document, node.id).nth(3).is_none();
+        let is_outermost = lineage(node).nth(3).is_none();
         let clips = style.get_box().overflow_x != Overflow::Visible && !is_outermost;
         if clips || !matches!(style.get_effects().clip, ClipRectOrAuto::Auto) {
             let edge = border_box(node);

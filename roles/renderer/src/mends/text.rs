@@ -43,8 +43,7 @@ fn alt_text(node: &Node) -> Option<&str> {
 }
 
 fn show_alt_text(edits: &mut TemporaryEdits<'_>, image: NodeId, alt: &str) {
-    let text = edits.document.create_text_node(alt);
-    edits.later(move |document| drop(document.mutate().remove_and_drop_node(text)));
+    let text = edits.text(alt);
     edits.set_children(image, vec![text]);
     edits.swap(image, |node| Some(&mut node.element_data_mut()?.name.local), local_name!("span"));
     edits.restyle(image, |style| {

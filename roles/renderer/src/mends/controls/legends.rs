@@ -7,7 +7,7 @@ use style::values::computed::{
     BorderStyle, Color, Length, LengthPercentage, Margin, Overflow, Size,
 };
 
-use crate::mends::{TemporaryEdits, boxes};
+use crate::mends::{TemporaryEdits, boxes, lineage};
 
 /// Moves each legend up to the top of its fieldset, and the padding to below it.
 pub(in crate::mends) fn lift(edits: &mut TemporaryEdits<'_>) {
@@ -111,7 +111,7 @@ fn background(style: &style::properties::ComputedValues) -> AbsoluteColor {
 
 /// The nearest opaque background, from `node` outwards.
 fn backdrop(node: Option<&Node>) -> AbsoluteColor {
-    let nodes = std::iter::successors(node, |node| Some(node.with(node.parent?)));
+    let nodes = node.into_iter().flat_map(lineage);
     let mut colours = nodes.filter_map(|node| node.primary_styles().map(|it| background(&it)));
     colours.find(|colour| colour.alpha == 1.0).unwrap_or(AbsoluteColor::WHITE)
 }

@@ -28,7 +28,7 @@ use self::selectors::Restated;
 pub(crate) use self::states::States;
 
 /// A declaration's marker is this and the property's name, less any `-webkit-`.
-pub(crate) const MARKER: &str = "--bulkhead-";
+const MARKER: &str = "--bulkhead-";
 
 /// The marker of a selector or an at-rule. Its value is a string that names it.
 pub(crate) const RULE_MARKER: &str = "--bulkhead-rule";
@@ -44,6 +44,11 @@ const INERT: [&str; 5] =
 /// The name under which Stylo keeps the marker of a property that it lacks.
 pub(crate) fn marker_name(property: &str) -> Atom {
     [MARKER.trim_start_matches('-'), property].concat().into()
+}
+
+/// The property whose marker has this [name](marker_name). `None` for any other custom property.
+pub(crate) fn marked_property(name: &Atom) -> Option<&str> {
+    name.strip_prefix(MARKER.trim_start_matches('-'))
 }
 
 /// The value of the marker of that [name](marker_name). Like any custom property, it is inherited.

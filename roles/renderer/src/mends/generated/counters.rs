@@ -3,7 +3,6 @@
 //! string.
 
 use std::collections::{BTreeSet, HashMap};
-use std::iter::successors;
 
 use blitz_dom::node::Marker;
 use blitz_dom::{Atom, Node, NodeId, local_name};
@@ -18,7 +17,7 @@ use style::values::specified::list::Quotes;
 
 use super::numerals;
 use crate::mends::edits::pseudo_style;
-use crate::mends::{TemporaryEdits, any_pseudo, content_items};
+use crate::mends::{TemporaryEdits, any_pseudo, content_items, lineage};
 
 /// Bytes after which one `counters()` is cut off. It repeats its separator for each level.
 const MAX_TEXT: usize = 1024;
@@ -57,8 +56,7 @@ pub(in crate::mends) fn mend(edits: &mut TemporaryEdits<'_>) {
 
 /// The outermost list around an item, if nothing outside that can change what the item shows.
 fn list_that_decides(item: &Node) -> Option<NodeId> {
-    let around = successors(item.parent, |&id| item.with(id).parent).map(|id| item.with(id));
-    let list = around.filter(|it| is_list(it)).last()?;
+    let list = lineage(item).skip(1).filter(|it| is_list(it)).last()?;
     (!any_pseudo(item, is_computed)).then_some(list.id)
 }
 

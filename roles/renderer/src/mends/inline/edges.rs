@@ -276,8 +276,7 @@ fn add_spacer(
     characters: &str,
     root: NodeId,
 ) {
-    let text = edits.document.create_text_node(characters);
-    edits.later(move |document| drop(document.mutate().remove_and_drop_node(text)));
+    let text = edits.text(characters);
     let spacer = add_span(edits, span, characters == START, Vec::new(), root);
     edits.set_children(spacer, vec![text]);
     let each = width as f32 / characters.chars().count() as f32;

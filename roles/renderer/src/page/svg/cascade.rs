@@ -12,7 +12,7 @@ use style::properties::{
 use style::rule_tree::CascadeOrigin;
 
 use super::values::variable;
-use crate::mends::dialect::MARKER;
+use crate::mends::dialect::{marked_property, marker_name};
 
 /// How a property gets to the elements that it matters to.
 #[derive(Clone, Copy, PartialEq)]
@@ -140,9 +140,7 @@ pub(super) fn declared(document: &BaseDocument, style: &ComputedValues) -> Decla
             let id = declaration.id();
             let name = match id {
                 PropertyDeclarationId::Longhand(id) => id.name(),
-                PropertyDeclarationId::Custom(name) => {
-                    name.strip_prefix(marker()).unwrap_or_default()
-                }
+                PropertyDeclarationId::Custom(name) => marked_property(name).unwrap_or_default(),
             };
             declared.moves |= name == "transform" || MOTIONS.contains(&name);
             if let Some((name, kind)) = property(name) {
@@ -174,7 +172,7 @@ fn value(declaration: &PropertyDeclaration, kind: Kind, style: &ComputedValues) 
 pub(super) fn inherited(style: &ComputedValues, name: &str) -> String {
     match PropertyId::parse_enabled_for_all_content(name).ok().and_then(|it| it.longhand_id()) {
         Some(id) => computed(style, PropertyDeclarationId::Longhand(id)),
-        None => variable(style, &[marker(), name].concat()),
+        None => variable(style, &marker_name(name)),
     }
 }
 
@@ -187,11 +185,6 @@ fn computed(style: &ComputedValues, id: PropertyDeclarationId<'_>) -> String {
     // Inside a function, as in `color-mix()`, only Stylo can resolve it.
     let is_open = value.is_empty() || value.contains('(') && value.contains("currentcolor");
     if is_open { style.computed_value_to_string(id) } else { value }
-}
-
-/// Stylo keeps a custom property's name without its dashes.
-fn marker() -> &'static str {
-    MARKER.trim_start_matches('-')
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ use svgtypes::{Length, TransformOrigin, ViewBox};
 
 use super::cascade::{self, Kind, PROPERTIES};
 use super::values::{resolve, substitute, translate};
+use crate::mends::lineage;
 
 /// User units in the largest font. It is Chromium's limit.
 const MAX_FONT_SIZE: f64 = 10_000.0;
@@ -69,8 +70,7 @@ impl<'a> Element<'a> {
     /// An element where it stands in the document.
     pub(super) fn at(document: &'a BaseDocument, id: NodeId) -> Option<Rc<Self>> {
         let is_svg = |node: &&Node| node.element_data().is_some_and(|it| it.name.ns == ns!(svg));
-        let around = successors(document.get_node(id), |node| document.get_node(node.parent?));
-        let mut around = Vec::from_iter(around.take_while(is_svg));
+        let mut around = Vec::from_iter(lineage(document.get_node(id)?).take_while(is_svg));
         let root = around.pop()?;
         let (width, height) =
             (root.final_layout().content_box_width(), root.final_layout().content_box_height());

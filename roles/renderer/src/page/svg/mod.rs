@@ -11,8 +11,6 @@ mod shapes;
 mod text;
 mod values;
 
-use std::iter::successors;
-
 use blitz_dom::{ElementData, Node, NodeId, local_name};
 use contracts::Sides;
 use style::values::specified::box_::DisplayOutside;
@@ -21,6 +19,7 @@ use svgtypes::ViewBox;
 pub(super) use self::file::serialize;
 pub(super) use self::geometry::measure;
 use super::images::whole;
+use crate::mends::lineage;
 
 /// An `<svg>`'s natural size, from its attributes. Styles that set a side override that side.
 pub(super) fn natural_size(svg: &ElementData) -> (u32, u32) {
@@ -64,11 +63,11 @@ fn has_no_size(node: &Node) -> bool {
 
 /// The block around a node.
 fn holder(node: &Node) -> Option<&Node> {
-    let mut around = successors(node.parent, |&id| node.with(id).parent).map(|id| node.with(id));
+    let mut around = lineage(node).skip(1);
     around.find(|it| !it.primary_styles().is_some_and(|it| it.clone_display().is_inline_flow()))
 }
 
 /// Whether a style sheet can set this property on an element inside an `<svg>`.
 pub(crate) fn takes(property: &str) -> bool {
-    cascade::PROPERTIES.iter().any(|(name, _)| *name == property)
+    cascade::property(property).is_some()
 }
