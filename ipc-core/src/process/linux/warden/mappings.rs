@@ -6,11 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
-use std::time::Instant;
 
 use nix::unistd::Pid;
 
-use super::CALL_TIME;
+use super::pending::PendingCalls;
 use super::processes::Process;
 
 /// How many mappings may wait to be looked for, and how many that are gone are remembered.
@@ -24,10 +23,10 @@ pub(super) struct Mappings {
     present: Lengths,
     /// One that is moved while `/proc` is read may be missed, and come back.
     gone: Lengths,
-    /// Those that have not been looked for yet.
+    /// The lengths of those that have not been looked for yet.
     new: Vec<u64>,
-    /// Those that may not have been made yet, each with its thread.
-    pending: Vec<(Pid, u64, Instant)>,
+    /// The lengths of those that may not have been made yet.
+    pending: PendingCalls<u64>,
 }
 
 impl Mappings {
@@ -37,19 +36,17 @@ impl Mappings {
     }
 
     fn unmatched(&self) -> u64 {
-        let pending = self.pending.iter().map(|it| it.1);
+        let pending = self.pending.iter().map(|call| call.value);
         self.new.iter().copied().chain(pending).fold(0, u64::saturating_add)
     }
 
     pub(super) fn add(&mut self, thread: Pid, length: u64) {
-        self.pending.push((thread, length, Instant::now()));
+        self.pending.add(thread, length);
     }
 
     /// Notes that the last `mmap` of this thread has returned, and so have any that are old.
     pub(super) fn settle(&mut self, thread: Pid) {
-        let has_returned =
-            |it: &mut (Pid, u64, Instant)| it.0 == thread || it.2.elapsed() > CALL_TIME;
-        self.new.extend(self.pending.extract_if(.., has_returned).map(|it| it.1));
+        self.new.extend(self.pending.settle(Some(thread)));
     }
 
     /// Whether to recount before adding `length`. Those that are added between two recounts can be
@@ -59,7 +56,7 @@ impl Mappings {
     }
 
     pub(super) fn recount(&mut self, processes: &[Process]) {
-        self.settle(Pid::from_raw(0));
+        self.new.extend(self.pending.settle(None));
         let has_had_any = self.bytes() > 0 || !self.gone.is_empty();
         let Some(mapped) = has_had_any.then(|| mapped_by(processes)).flatten() else { return };
         self.gone.append(&mut self.present);
@@ -76,12 +73,14 @@ impl Mappings {
 
         // Nothing tells which is which, so those that are there get the largest lengths.
         let mut lengths: Vec<_> = self.new.drain(..).map(|length| (length, None)).collect();
-        lengths.extend(self.pending.iter().map(|it| (it.1, Some(it.0))));
+        lengths.extend(self.pending.iter().map(|call| (call.value, Some(call.thread))));
         lengths.sort_unstable();
         unknown.sort_unstable_by_key(|&it| Reverse(it));
         for (extent, inode) in unknown {
             let (length, thread) = lengths.pop().unwrap_or_default();
-            self.pending.retain(|it| Some(it.0) != thread);
+            if let Some(thread) = thread {
+                self.pending.forget(thread);
+            }
             self.present.insert(inode, length.max(extent));
         }
     }

@@ -2,12 +2,10 @@
 //!
 //! As in a cgroup, one counts against the sandbox that made it for as long as anyone holds it.
 
-use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, open};
@@ -15,9 +13,9 @@ use nix::libc;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
-use nix::unistd::Pid;
 
-use super::{CALL_TIME, path_to};
+use super::path_to;
+use super::pending::PendingCalls;
 use crate::sys::on_behalf::is_last_to_hold;
 use crate::sys::seccomp::{Caller, Response};
 
@@ -30,8 +28,8 @@ pub(super) struct Memfds {
     held: Vec<File>,
     /// The child may hold these in a way that does not show, so they are never taken to be gone.
     pinned: Vec<File>,
-    /// The threads whose opens could still pin one, and since when.
-    opening: BTreeMap<Pid, Instant>,
+    /// The opens that could still pin one.
+    opening: PendingCalls<()>,
     made_since_sweep: usize,
 }
 
@@ -60,7 +58,7 @@ impl Memfds {
         // The kernel does not count the first descriptor of a memfd among its holders.
         let reopen = |access| open(&path_to(&made), access | OFlag::O_CLOEXEC, Mode::empty());
         let file = reopen(OFlag::O_RDWR)?;
-        self.settle(caller.thread);
+        self.opening.settle(Some(caller.thread));
         let list = if self.opening.is_empty() { &mut self.held } else { &mut self.pinned };
         list.push(reopen(OFlag::O_RDONLY)?.into());
         self.made_since_sweep += 1;
@@ -71,14 +69,9 @@ impl Memfds {
     pub(super) fn admit_pin(&mut self, caller: &Caller<'_>) -> Response {
         self.sweep();
         self.pinned.append(&mut self.held);
-        self.settle(caller.thread);
-        self.opening.insert(caller.thread, Instant::now());
+        self.opening.settle(Some(caller.thread));
+        self.opening.add(caller.thread, ());
         Response::Continue
-    }
-
-    /// Notes that the last open of this thread has returned, and so have any that are old.
-    fn settle(&mut self, thread: Pid) {
-        self.opening.retain(|&other, since| other != thread && since.elapsed() < CALL_TIME);
     }
 
     /// Frees what is gone, now and then. Call it when no child waits for an answer.

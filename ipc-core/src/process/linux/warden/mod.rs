@@ -10,6 +10,7 @@ mod finder;
 mod mappings;
 mod memfds;
 mod paths;
+mod pending;
 mod processes;
 mod scratch;
 mod ward;
@@ -18,7 +19,6 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use budget::Budget;
 pub(super) use budget::Excess;
@@ -41,9 +41,6 @@ use crate::sys::{Socket, apart, capabilities, children, on_behalf};
 /// What a warden waits for.
 const END: u64 = 0;
 const CALL: u64 = 1;
-
-/// How long a call that was let through may take to have its effect.
-const CALL_TIME: Duration = Duration::from_secs(1);
 
 /// The socket on which the child describes itself, its pidfd, and its pipe for reports.
 pub(super) type Charge = [OwnedFd; 3];
