@@ -28,8 +28,10 @@ const MAX_CORES: usize = 8;
 
 const MIN_INTERVAL: Duration = Duration::from_millis(2);
 
-/// For a sandbox that can start tasks, and for one that cannot.
-const MAX_INTERVAL: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(1)];
+const MAX_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The same for a sandbox that can start tasks, which must be counted however much room is left.
+const MAX_INTERVAL_WITH_TASKS: Duration = Duration::from_millis(50);
 
 /// The wait is at least this many times as long as measuring took, which bounds what that costs.
 const REST: u32 = 4;
@@ -44,6 +46,9 @@ pub(in crate::process::platform) enum Excess {
 pub(super) struct Budget<'a> {
     ward: &'a Ward,
     root: Pid,
+    /// Bytes a second that all its tasks together could fill.
+    fill_rate: f64,
+    max_interval: Duration,
     pub memfds: Memfds,
     mappings: Mappings,
     pub next_check: Deadline,
@@ -51,9 +56,18 @@ pub(super) struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub(super) fn new(ward: &'a Ward, root: Pid) -> Self {
-        let next_check = Deadline::after(MIN_INTERVAL * REST);
-        let (memfds, mappings) = Default::default();
-        Self { ward, root, memfds, mappings, next_check }
+        let has_tasks = ward.plan.is_program() || ward.plan.policy.has(Grant::Threads);
+        let (cores, max_interval) =
+            if has_tasks { (allowed_cores(), MAX_INTERVAL_WITH_TASKS) } else { (1, MAX_INTERVAL) };
+        Self {
+            ward,
+            root,
+            fill_rate: FILL_RATE * cores.clamp(1, MAX_CORES) as f64,
+            max_interval,
+            memfds: Memfds::default(),
+            mappings: Mappings::default(),
+            next_check: Deadline::after(MIN_INTERVAL * REST),
+        }
     }
 
     fn limit(&self, resource: Resource) -> u64 {
@@ -98,13 +112,7 @@ impl<'a> Budget<'a> {
     }
 
     fn time_to_fill(&self, room: u64) -> Duration {
-        let has_tasks = self.ward.plan.is_program() || self.ward.plan.policy.has(Grant::Threads);
-        let allowed = sched_getaffinity(Pid::from_raw(0)).ok().filter(|_| has_tasks);
-        let count =
-            |set: CpuSet| (0..CpuSet::count()).filter(|&core| set.is_set(core) == Ok(true)).count();
-        let cores = allowed.map_or(1, count).clamp(1, MAX_CORES);
-        let time = Duration::from_secs_f64(room as f64 / (FILL_RATE * cores as f64));
-        time.clamp(MIN_INTERVAL, MAX_INTERVAL[usize::from(!has_tasks)])
+        Duration::from_secs_f64(room as f64 / self.fill_rate).clamp(MIN_INTERVAL, self.max_interval)
     }
 
     /// Answers an `mmap` of new shared memory. All that decides is in the call's own registers.
@@ -121,4 +129,10 @@ impl<'a> Budget<'a> {
         self.mappings.add(caller.thread, length);
         Ok(Response::Continue)
     }
+}
+
+/// How many cores this thread may run on. A child inherits the same.
+fn allowed_cores() -> usize {
+    let Ok(allowed) = sched_getaffinity(Pid::from_raw(0)) else { return 1 };
+    (0..CpuSet::count()).filter(|&core| allowed.is_set(core) == Ok(true)).count()
 }
