@@ -220,7 +220,6 @@ pub(super) fn detach_from_parent(
 ) -> io::Result<(Task, End, Closing)> {
     let Orders { task, link, surroundings: given, .. } = orders;
     alone.replace_environment(&given.environment);
-    report::set_backtraces(given.wants_backtrace);
     setsid()?;
     dup2_stdout(&given.output)?;
     dup2_stderr(&given.output)?;
@@ -232,7 +231,7 @@ pub(super) fn detach_from_parent(
     }
     // A program has no code of ours to report with.
     if matches!(task, Task::Role { .. } | Task::Forked) {
-        report::report_to(given.report.into());
+        report::report_to(given.report.into(), given.wants_backtrace);
     }
     Ok((task, link, Closing { site: given.site, warden: given.warden, locale: given.locale }))
 }

@@ -70,12 +70,6 @@ struct ReportHeader {
 static PIPE: OnceLock<OwnedFd> = OnceLock::new();
 static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
-static WANTS_BACKTRACE: AtomicBool = AtomicBool::new(false);
-
-pub(super) fn set_backtraces(is_wanted: bool) {
-    WANTS_BACKTRACE.store(is_wanted, Ordering::Relaxed);
-}
-
 /// Sets a child up to report.
 pub(super) fn install_in_child() -> io::Result<()> {
     panics::install_hook();
@@ -106,9 +100,9 @@ pub(super) fn install_in_child() -> io::Result<()> {
 }
 
 /// A zygote has no pipe, so each of its children can still be given one.
-pub(super) fn report_to(pipe: OwnedFd) {
+pub(super) fn report_to(pipe: OwnedFd, wants_backtrace: bool) {
     let _ = PIPE.set(pipe);
-    if WANTS_BACKTRACE.load(Ordering::Relaxed) {
+    if wants_backtrace {
         backtrace::enable();
         let _ = crash::die_of(crash::TIME_IS_UP);
     }
