@@ -144,6 +144,6 @@ fn judge_abandonment(doctor: &Doctor<'_>) -> Result<Verdict, SpawnError> {
 }
 
 /// Whether no process holds the other end any more.
-fn has_ended(pipe: &PipeReader, patience: PollTimeout) -> io::Result<bool> {
-    Ok(poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], patience)? == 1)
+fn has_ended(pipe: &PipeReader, timeout: PollTimeout) -> io::Result<bool> {
+    Ok(poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], timeout)? == 1)
 }

@@ -29,7 +29,7 @@ use super::advice::{Judge, NO_PROGRAMS};
 use super::attempt::{Attempt, Purpose, descriptor_named};
 use super::filter::Verdict;
 use super::machine::Site;
-use super::plan::{Footing, Plan};
+use super::plan::{Access, Footing, Plan};
 use super::public::NULL_DEVICE;
 use super::view::{Scratch, View};
 use crate::sandbox::policy::Grant;
@@ -179,7 +179,7 @@ impl Audit {
             remark(&mut self.faults, fault);
             return Ok(());
         }
-        let course = match attempt.purpose() {
+        let outcome = match attempt.purpose() {
             Some(Purpose::Open { .. }) if self.reopens_in_vain(attempt) => {
                 self.refuse(attempt, libc::ELOOP, None)
             }
@@ -189,14 +189,14 @@ impl Audit {
             }
             None => self.admit(attempt),
         };
-        self.record(attempt, course);
-        match course {
+        self.record(attempt, outcome);
+        match outcome {
             CallOutcome::Refused(errno) => Err(Errno::from_raw(errno.into())),
             CallOutcome::Failed(_) | CallOutcome::Ran => Ok(()),
         }
     }
 
-    fn record(&mut self, attempt: &Attempt, course: CallOutcome) {
+    fn record(&mut self, attempt: &Attempt, outcome: CallOutcome) {
         if !self.probes.is_empty() && sockets::reaches_out(attempt) {
             self.news.push(format!("needs {NETWORK} for {attempt}"));
             self.calls.append(&mut self.probes);
@@ -204,7 +204,7 @@ impl Audit {
         if self.has_room(self.calls.len() + self.probes.len()) {
             let is_probe = !self.probes.is_empty() && sockets::sets_up(attempt);
             let records = if is_probe { &mut self.probes } else { &mut self.calls };
-            records.insert((without_paths(attempt), course));
+            records.insert((without_paths(attempt), outcome));
         }
     }
 
@@ -286,8 +286,7 @@ impl Audit {
     }
 
     fn grant(&mut self, attempt: &Attempt, used: Use) {
-        if used.access == Some(super::Access::Write)
-            && SHARED_TEMP_DIRS.iter().any(|it| used.path == **it)
+        if used.access == Some(Access::Write) && SHARED_TEMP_DIRS.iter().any(|it| used.path == **it)
         {
             let advice = "a shared temporary directory holds other programs' files; if it heeds TMPDIR, .temp_dir() will do";
             remark(&mut self.faults, advice.to_owned());
@@ -406,7 +405,7 @@ impl Audit {
         for index in (0..optional.len()).rev() {
             let right = optional.remove(index);
             let without = judge(&optional);
-            if !calls.iter().all(|(attempt, course)| is_met(&without, attempt, *course)) {
+            if !calls.iter().all(|(attempt, outcome)| is_met(&without, attempt, *outcome)) {
                 optional.insert(index, right);
             }
         }
@@ -416,12 +415,12 @@ impl Audit {
 
 /// Adds what it takes for each call to take the same course again.
 fn complete(calls: &Calls, rights: &mut Vec<Right>, judge: impl Fn(&[Right]) -> Judge) {
-    for &(ref attempt, course) in calls {
+    for &(ref attempt, outcome) in calls {
         let present = judge(rights);
-        if is_met(&present, attempt, course) {
+        if is_met(&present, attempt, outcome) {
             continue;
         }
-        let refusal = match course {
+        let refusal = match outcome {
             CallOutcome::Refused(errno) | CallOutcome::Failed(errno) => {
                 Some(Right::Syscall(attempt.call.id(), Some(errno)))
             }
@@ -438,7 +437,7 @@ fn complete(calls: &Calls, rights: &mut Vec<Right>, judge: impl Fn(&[Right]) -> 
 /// Refusing a system call refuses all its uses, so a right is checked against each of them.
 fn suits(calls: &Calls, judge: &Judge, call: Syscall) -> bool {
     let mut uses = calls.iter().filter(|(attempt, _)| attempt.call == call);
-    uses.all(|(attempt, course)| is_met(judge, attempt, *course))
+    uses.all(|(attempt, outcome)| is_met(judge, attempt, *outcome))
 }
 
 fn remark(remarks: &mut BTreeSet<String>, remark: String) {
@@ -447,8 +446,8 @@ fn remark(remarks: &mut BTreeSet<String>, remark: String) {
     }
 }
 
-fn is_met(judge: &Judge, attempt: &Attempt, course: CallOutcome) -> bool {
-    match (judge.verdict(attempt), course) {
+fn is_met(judge: &Judge, attempt: &Attempt, outcome: CallOutcome) -> bool {
+    match (judge.verdict(attempt), outcome) {
         (Verdict::Allow, _) | (Verdict::Errno(_), CallOutcome::Refused(_)) => true,
         (Verdict::Errno(given), CallOutcome::Failed(own)) => given == own,
         _ => false,

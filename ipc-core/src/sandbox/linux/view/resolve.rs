@@ -89,18 +89,14 @@ impl View {
     fn add_grants(&mut self, plan: &Plan) -> io::Result<()> {
         let mut followed = Vec::new();
         // A child has its own streams, under those names too.
-        let granted = plan.granted().filter(|(path, _)| descriptor_named(path).is_none());
-        let own_files = plan.own_files.iter().map(|path| (Path::new(path), Access::Read));
-        for (path, access, is_named) in
-            granted.map(|(a, b)| (a, b, true)).chain(own_files.map(|(a, b)| (a, b, false)))
-        {
-            let route = self.follow(path, false);
-            let route = route.and_then(|it| it.kind.map(|_| it).ok_or(Errno::ENOENT.into()));
-            let route = route.map_err(|error| cannot_open(path, error))?;
-            let links =
-                route.steps.iter().filter(|step| is_named && matches!(step.1, Node::Link(_)));
+        for (path, access) in plan.granted().filter(|(path, _)| descriptor_named(path).is_none()) {
+            let route = self.follow_granted(path)?;
+            let links = route.steps.iter().filter(|step| matches!(step.1, Node::Link(_)));
             followed.extend(links.map(|(link, _)| (path, link.clone(), route.end.clone())));
             self.grant(route, access);
+        }
+        for path in &plan.own_files {
+            self.grant(self.follow_granted(path.as_ref())?, Access::Read);
         }
         // An earlier child could have made such a link, to have a later one granted its target.
         for (path, link, end) in followed {
@@ -117,6 +113,14 @@ impl View {
             }
         }
         Ok(())
+    }
+
+    /// Fails if nothing is there.
+    fn follow_granted(&self, path: &Path) -> io::Result<Route> {
+        match self.follow(path, false) {
+            Ok(Route { kind: None, .. }) => Err(cannot_open(path, Errno::ENOENT.into())),
+            route => route.map_err(|error| cannot_open(path, error)),
+        }
     }
 
     fn follow(&self, path: &Path, is_listed: bool) -> io::Result<Route> {
