@@ -8,7 +8,7 @@ use ipc_core::process::Exit;
 use ipc_core::sandbox::Policy;
 use nix::sched::{CloneFlags, unshare};
 
-use crate::actor::{ACTOR, GUARD, Props, executed, run_with};
+use crate::actor::{ACTOR, GUARD, Props, executed, run_with, start};
 use crate::command::{printed, shell};
 use crate::host::{Host, has_namespaces};
 use crate::programs::python;
@@ -46,7 +46,7 @@ fn bytes_pass_both_ways_by_name_and_by_address() {
     if is_skipped() {
         return;
     }
-    for (start, host) in [
+    for (policy, host) in [
         (Policy::minimal(), "127.0.0.1"),
         (Policy::baseline(), "localhost"),
         (Policy::tolerant(), "LocalHost"),
@@ -54,7 +54,7 @@ fn bytes_pass_both_ways_by_name_and_by_address() {
         let (port, server) = echo("127.0.0.1:0");
         let address = format!("{host}:{port}");
         assert_eq!(
-            run_with(&executed(start.connect(&address)), Props::text(address), talk),
+            run_with(&executed(policy.connect(&address)), Props::text(address), talk),
             Exit::Success
         );
         server.join().unwrap();
@@ -137,6 +137,28 @@ fn what_a_child_sends_just_before_it_ends_arrives() {
             Ok(TcpStream::connect(&props.text)?.write_all(&[7; 200_000])?)
         });
     assert_eq!((exit, server.join().unwrap()), (Exit::Success, 200_000));
+}
+
+/// Otherwise it would keep one of the child's places for as long as the server is silent.
+#[test]
+fn a_connection_that_the_child_resets_is_reset_at_the_server() {
+    if is_skipped() {
+        return;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let spawner = executed(Policy::baseline().connect(&address));
+    let child = start(&spawner, &ACTOR, Props::text(&address), |props| {
+        // Closing a socket with unread bytes resets it.
+        TcpStream::connect(&props.text)?.peek(&mut [0])?;
+        thread::sleep(GUARD);
+        Ok(())
+    });
+    let (mut stream, _) = listener.accept().unwrap();
+    stream.set_read_timeout(Some(GUARD / 2)).unwrap();
+    stream.write_all(b"unread").unwrap();
+    assert_eq!(stream.read(&mut [0]).unwrap_err().kind(), io::ErrorKind::ConnectionReset);
+    child.kill();
 }
 
 #[test]

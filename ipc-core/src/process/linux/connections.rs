@@ -120,14 +120,13 @@ impl Relay {
         far.set_read_timeout(Some(IDLE_CHECK))?;
         far.set_write_timeout(Some(LAST_BYTES))?;
         let [near, far] = &[near, far].map(|stream| Side { stream, was_reset: Mutex::new(false) });
+        // A failure wakes the other direction's thread, once that has passed on all that has arrived.
+        let carry = |from: &Side<'_>, to: &Side<'_>| {
+            self.pass_on(from, to).inspect_err(|_| _ = to.stream.shutdown(Shutdown::Read))
+        };
         thread::scope(|scope| {
-            let outward = thread::Builder::new().spawn_scoped(scope, || self.pass_on(near, far))?;
-            let inward = self.pass_on(far, near);
-            if inward.is_err() {
-                // That wakes the other thread once it has passed on all that the child sent.
-                let _ = near.stream.shutdown(Shutdown::Read);
-            }
-            inward.and(outward.join().unwrap_or(Ok(())))
+            let outward = thread::Builder::new().spawn_scoped(scope, || carry(near, far))?;
+            carry(far, near).and(outward.join().unwrap_or(Ok(())))
         })
     }
 
