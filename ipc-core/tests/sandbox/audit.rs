@@ -205,6 +205,18 @@ fn a_program_needs_no_grant_for_its_own_file() {
     assert_eq!((output.exit, output.audited_policy), (Exit::Success, Some(Policy::tolerant())));
 }
 
+/// Java tries this as it starts, and does without.
+#[test]
+fn a_write_to_its_own_entry_of_proc_is_refused_and_not_granted() {
+    succeed_on_each_host(|_| {
+        let mut shell = crate::command::shell("echo 0x33 >/proc/self/coredump_filter; echo $?");
+        let audited = shell.spawner(Spawner::default().audit(true)).output().unwrap();
+        assert_eq!(audited.audited_policy, Some(Policy::tolerant()));
+        let output = shell.spawner(Spawner::default()).output().unwrap();
+        assert_eq!((output.stdout, output.stderr), (audited.stdout, audited.stderr));
+    });
+}
+
 #[test]
 fn an_audited_program_leaves_no_process_either() {
     let mut daemon = Command::new("sh");

@@ -29,7 +29,7 @@ use super::advice::{Judge, NO_PROGRAMS};
 use super::attempt::{Attempt, Purpose, descriptor_named};
 use super::filter::Verdict;
 use super::machine::Site;
-use super::plan::{Access, Footing, Plan};
+use super::plan::{Access, Files, Footing, Plan};
 use super::public::NULL_DEVICE;
 use super::view::{Scratch, View};
 use crate::sandbox::policy::Grant;
@@ -271,6 +271,11 @@ impl Audit {
                     let errno =
                         if self.current.plan.has_view() { libc::ENOENT } else { libc::EACCES };
                     return self.refuse(attempt, errno, Some(used.right()));
+                }
+                None if self.paths.is_read_only_for_good(&used) => {
+                    let is_mounted = self.given.footing.files == Files::Mounted;
+                    let errno = if is_mounted { libc::EROFS } else { libc::EACCES };
+                    return self.refuse(attempt, errno, None);
                 }
                 None => self.grant(attempt, used),
             }

@@ -99,6 +99,13 @@ impl Paths {
         is_stood_in_for || is_made_up
     }
 
+    /// Whether it writes the child's own entry of `/proc`, where a grant of the file has no effect.
+    pub(super) fn is_read_only_for_good(&self, used: &Use) -> bool {
+        self.bare.has_software()
+            && used.access > Some(Access::Read)
+            && used.path.starts_with(OWN_PROCESS)
+    }
+
     pub(super) fn is_own(&self, path: &Path) -> bool {
         self.own.iter().any(|own| path.starts_with(own))
     }
