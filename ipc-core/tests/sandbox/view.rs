@@ -18,7 +18,9 @@ use nix::libc;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{getgid, getuid};
 
-use crate::actor::{ACTOR, Act, GUARD, Props, executed, executed_and_forked, run_with};
+use crate::actor::{
+    ACTOR, Act, GUARD, Props, executed, executed_and_forked, finish, offset_of, run_with,
+};
 use crate::command::{printed, shell};
 use crate::host::{Host, directory, has_namespaces, succeed_on_each_host};
 
@@ -302,6 +304,45 @@ fn a_grant_through_a_link_that_a_sandbox_could_have_made_is_refused() {
         symlink("secret", "link").unwrap();
         assert_works(Policy::baseline().read("link"), |_| Ok(fs::read("link/file").map(drop)?));
     });
+}
+
+#[test]
+fn a_link_that_takes_a_files_place_during_a_spawn_or_after_it_is_not_followed() {
+    succeed_on_each_host(|directory| {
+        make(&["project/.env", "project/file"]);
+        fs::write("secret", "secret").unwrap();
+        symlink(directory.join("secret"), "link").unwrap();
+        // Each neighbour of a hidden file is looked up first, and mounted or opened later.
+        let spawner = executed(Policy::tolerant().read("project").hide("project/.env"));
+        let act: Act = |_| {
+            for _ in 0..200 {
+                assert_ne!(fs::read("project/file").unwrap_or_default(), b"secret");
+            }
+            Ok(())
+        };
+        let spawn = || match spawner.spawn(&ACTOR) {
+            Ok((child, link)) => {
+                link.perform(offset_of(act as *const ()), Props::default()).unwrap();
+                assert_eq!(finish(&child), Exit::Success);
+            }
+            Err(error) => assert!(error.to_string().contains("cannot be mounted"), "{error}"),
+        };
+        thread::scope(|scope| {
+            let spawns = scope.spawn(|| (0..30).for_each(|_| spawn()));
+            while !spawns.is_finished() {
+                exchange(c"link", c"project/file");
+            }
+        });
+    });
+}
+
+fn exchange(one: &CStr, other: &CStr) {
+    let (here, flags) = (libc::AT_FDCWD, libc::RENAME_EXCHANGE);
+    // SAFETY: the names are C strings.
+    let result = unsafe {
+        libc::syscall(libc::SYS_renameat2, here, one.as_ptr(), here, other.as_ptr(), flags)
+    };
+    assert_eq!(result, 0);
 }
 
 #[test]
