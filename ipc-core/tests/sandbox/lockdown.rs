@@ -4,6 +4,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::ExitStatusExt;
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{fs, process, thread};
 
 use ipc_core::Role;
@@ -15,7 +16,7 @@ use nix::sys::signal::{SIGKILL, kill};
 use nix::unistd::Pid;
 
 use crate::actor::{
-    ACTOR, Props, blocked, executed, executed_and_forked, finish, perform, run, stage, start,
+    ACTOR, GUARD, Props, blocked, executed, executed_and_forked, finish, perform, run, stage, start,
 };
 use crate::exits::write_to_unmapped_memory;
 use crate::host::{self, Host, Main, succeed_as_each_user, succeed_on_each_host};
@@ -235,4 +236,21 @@ fn a_broker_that_gives_up_root_gets_no_child_with_it() {
         );
     })
     .succeed();
+}
+
+#[test]
+fn the_launcher_ends_with_a_broker_that_has_given_up_root() {
+    if !nix::unistd::geteuid().is_root() {
+        return test_skip::skip("root", "only root can give it up");
+    }
+    let host = Host::new(|_| {
+        // The second closes the launcher's link, so that only the broker's end can tell it to go.
+        (0..2).for_each(|_| drop(lenient().apply().unwrap()));
+        nix::unistd::setuid(4321.into()).unwrap();
+        thread::sleep(Duration::from_millis(100));
+    });
+    // The launcher holds the host's output, which is read to its end.
+    let (done, ended) = mpsc::channel();
+    thread::spawn(move || done.send(host.succeed()));
+    ended.recv_timeout(GUARD).expect("the launcher is still there");
 }

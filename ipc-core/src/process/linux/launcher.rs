@@ -11,9 +11,11 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, io, thread};
+use std::{env, io};
 
+use nix::errno::Errno;
 use nix::libc;
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sched::CloneFlags;
 use nix::sys::prctl;
 use nix::sys::signal::Signal;
@@ -77,13 +79,20 @@ pub(super) fn start(alone: &SingleThreaded, declared: Vec<PathBuf>) -> io::Resul
         let _ = serve(theirs, broker, declared);
         let _ = shutdown(libc::STDIN_FILENO, Shutdown::Both);
         // Its wardens go on for as long as the broker lives.
-        while getppid() == broker {
-            thread::park();
-        }
+        wait_for_the_end_of(broker);
         0
     })?;
     *LAUNCHER.get(Mutex::default).lock() = Some(Arc::new(ours.open().map_err(io::Error::other)?));
     Ok(())
+}
+
+/// The parent-death signal is not enough: a broker that has given up root may not signal a launcher
+/// that still has it.
+fn wait_for_the_end_of(broker: Pid) {
+    let Ok(pidfd) = children::pidfd_open(broker) else { return };
+    let mut watched = [PollFd::new(pidfd.as_fd(), PollFlags::POLLIN)];
+    // If it had ended already, the handle may be of another process with its ID.
+    while getppid() == broker && poll(&mut watched, None::<u8>) == Err(Errno::EINTR) {}
 }
 
 /// Has later children started without it.
