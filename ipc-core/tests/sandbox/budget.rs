@@ -21,8 +21,9 @@ fn small() -> Policy {
     Policy::tolerant().max_memory(LIMIT as u64)
 }
 
+/// Two such waits fit in a host's time, so that a child which is spared fails an assertion.
 fn wait_for_the_kill() -> Outcome {
-    thread::sleep(GUARD / 2);
+    thread::sleep(GUARD / 3);
     Ok(())
 }
 

@@ -20,7 +20,8 @@ use crate::actor::{
     Act, Props, assert_ends, executed, executed_and_forked, finish, perform, run, stage, start,
 };
 use crate::degraded::deny_landlock;
-use crate::host::{Host, succeed_as_each_user};
+use crate::host::{Host, has_namespaces, succeed_as_each_user};
+use crate::lockdown::lenient;
 
 /// The constructor does nothing unless its working directory has this file.
 const LOG: &str = "constructor.log";
@@ -98,6 +99,8 @@ fn without_landlock_a_constructor_changes_no_file_either() {
             fs::write("/dev/null", "still there")?;
             was_constructed(props)
         });
+        // This one has no view, and so no read-only mounts: only the filter holds it.
+        assert_ends(Policy::baseline(), Exit::Success, was_constructed);
         assert_eq!(contents(directory), before);
     });
 }
@@ -172,4 +175,23 @@ fn a_constructor_sees_the_granted_variables_and_no_others() {
     });
     host.command.env("GRANTED", "1").env("WITHHELD", "1");
     host.succeed();
+}
+
+/// A compromised broker could otherwise run code outside the lockdown, as with `LD_PRELOAD`.
+#[test]
+fn a_variable_that_is_set_after_a_lockdown_reaches_the_role_and_no_constructor() {
+    Host::new(|directory| {
+        if !has_namespaces() {
+            return test_skip::skip("user-namespace", "the launcher starts nothing");
+        }
+        furnish(directory);
+        lenient().apply().unwrap();
+        // SAFETY: no other thread runs.
+        unsafe { env::set_var("GRANTED", "1") };
+        assert_ends(Policy::tolerant().env("GRANTED"), Exit::Success, |_| {
+            assert!(!CONSTRUCTED.get().unwrap().saw_variable);
+            Ok(env::var("GRANTED").map(drop)?)
+        });
+    })
+    .succeed();
 }

@@ -216,9 +216,10 @@ fn the_launchers_child_refuses_what_the_lockdown_did_not_declare() {
         let error = executed(Policy::tolerant().allow(Syscall::ptrace)).spawn(&ACTOR).unwrap_err();
         assert!(error.to_string().contains("more than the lockdown allows"), "{error}");
         let mut command = Command::new("unshare");
-        command.args(["--user", "--map-root-user", "--mount", "true"]);
+        command.args(["--user", "--mount", "true"]);
         let loose = Policy::tolerant().allow(Syscall::unshare).allow(Syscall::mount);
-        assert_ne!(command.policy(loose).output().unwrap().exit, Exit::Success);
+        // Landlock would only make its `mount` fail. The lockdown's filter kills it.
+        assert_eq!(command.policy(loose).output().unwrap().exit, Exit::Blocked(None));
     });
 }
 

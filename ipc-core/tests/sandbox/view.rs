@@ -15,6 +15,8 @@ use ipc_core::process::{Exit, Pool, Spawner};
 use ipc_core::sandbox::Policy;
 use ipc_core::{Function, Role};
 use nix::libc;
+use nix::mount::{MsFlags, mount};
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{getgid, getuid};
 
@@ -22,6 +24,7 @@ use crate::actor::{
     ACTOR, Act, GUARD, Props, executed, executed_and_forked, finish, offset_of, run_with,
 };
 use crate::command::{printed, shell};
+use crate::degraded::deny_namespaces;
 use crate::host::{Host, directory, has_namespaces, succeed_on_each_host};
 
 #[track_caller]
@@ -164,6 +167,28 @@ fn the_hosts_proc_shows_a_role_nothing_that_only_its_parent_may_read() {
 }
 
 #[test]
+fn another_mount_of_proc_inside_a_grant_shows_a_role_nothing_of_its_parent() {
+    if !getuid().is_root() {
+        return test_skip::skip("root", "the test's own mount needs it");
+    }
+    Host::new(|_| {
+        make(&["granted/proc/file"]);
+        let none = None::<&str>;
+        unshare(CloneFlags::CLONE_NEWNS).unwrap();
+        mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none).unwrap();
+        mount(Some("/proc"), "granted/proc", none, MsFlags::MS_BIND | MsFlags::MS_REC, none)
+            .unwrap();
+        // The warden then opens its files, and `self` would be the parent.
+        deny_namespaces(&[libc::CLONE_NEWUSER]);
+        assert_works(Policy::baseline().read("granted"), |_| {
+            assert_absent(File::open("granted/proc/self/environ"));
+            Ok(())
+        });
+    })
+    .succeed();
+}
+
+#[test]
 fn scratch_is_empty_and_private_and_a_write_beside_a_grant_is_not_silently_lost() {
     succeed_on_each_host(|directory| {
         make(&["granted/file"]);
@@ -267,6 +292,8 @@ fn no_attribute_changes_outside_a_write_grant_and_no_file_gains_a_setuid_bit() {
                             || !Path::new("out/stolen").is_file()
                     );
                 }
+                // Landlock does not govern a pipe, so this would be its other end.
+                assert!(File::open("/proc/self/fd/1").is_err());
                 assert!(fs::set_permissions("out/link", Permissions::from_mode(0o777)).is_err());
                 assert!(
                     fs::hard_link("in/file", "out/same").is_err()
@@ -435,6 +462,8 @@ fn a_command_has_its_own_user_processes_and_temporary_files() {
         make(&["secret"]);
         let outside = process::Command::new("whoami").output().unwrap().stdout;
         assert_eq!(printed(&mut shell("cut -d: -f1 /etc/passwd")).as_bytes(), outside);
+        let capabilities = "grep -E '^Cap(Prm|Bnd)' /proc/self/status | cut -f2 | uniq";
+        assert_eq!(printed(&mut shell(capabilities)), "0000000000000000\n");
         assert_eq!(printed(&mut shell("cd /proc; echo [0-9]*; cat keys cmdline")), "1 2\n");
         assert_eq!(
             printed(shell("ls -A /tmp /dev/shm ~ | grep -v : | grep . || :").current_dir("/")),
