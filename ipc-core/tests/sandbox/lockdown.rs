@@ -248,6 +248,7 @@ fn the_launcher_ends_with_a_broker_that_has_given_up_root() {
         // The second closes the launcher's link, so that only the broker's end can tell it to go.
         (0..2).for_each(|_| drop(lenient().apply().unwrap()));
         nix::unistd::setuid(4321.into()).unwrap();
+        // A launcher that is slow to see that would find its broker gone already.
         thread::sleep(Duration::from_millis(100));
     });
     // The launcher holds the host's output, which is read to its end.

@@ -17,7 +17,8 @@ const DT_NULL: usize = 0;
 const DT_INIT_ARRAY: usize = 25;
 const DT_INIT_ARRAYSZ: usize = 27;
 
-/// A module that holds code of this library or of its caller, and so stays loaded.
+/// The executable or a shared library. Only one that holds running code is sure to stay loaded, so
+/// no other's memory is touched here.
 #[derive(Debug)]
 pub(crate) struct Module {
     /// The name that the loader was given for a library. `None` for the executable.

@@ -21,7 +21,7 @@ use crate::sys::posix::descriptors::{open_descriptors, revoke_all};
 
 /// Proof that this process has one thread. Its holder must start no other.
 ///
-/// It is neither `Send` nor `Sync`, and only the code that sets a child up ever holds one.
+/// It is neither `Send` nor `Sync`, and is held only while a child or a lockdown is set up.
 #[derive(Debug)]
 pub(crate) struct SingleThreaded {
     /// Where the C library keeps the thread's ID, if the kernel tells.
