@@ -122,10 +122,12 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         }
         fn openWindow(reference: Text) {
             let url = destination(&page, &reference)?;
-            if page.windows_opened.get() < MAX_WINDOWS {
-                page.windows_opened.update(|count| count + 1);
-                page.host.borrow_mut().open_window(url);
+            if page.windows_opened.get() == MAX_WINDOWS {
+                page.report_unsupported(&format!("more than {MAX_WINDOWS} calls of `window.open`"));
+                return Ok(());
             }
+            page.windows_opened.update(|count| count + 1);
+            page.host.borrow_mut().open_window(url);
         }
         fn activate(element: Handle, submits: bool) {
             let node = page.dom.borrow().element(element)?;

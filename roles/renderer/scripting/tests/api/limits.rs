@@ -128,7 +128,14 @@ fn floods_of_messages_windows_and_requests_are_cut_short() {
     let tab = Tab::open(
         "<script>for (let i = 0; i < 1100; i++) { log(i); open('a'); fetch('a').catch(() => {}) }</script>",
     );
-    assert_eq!((tab.lines().len(), tab.record.borrow().loads.len()), (1001 + 16, 256));
+    assert_eq!((tab.lines().len(), tab.record.borrow().loads.len()), (1001 + 17, 256));
+}
+
+#[test]
+fn a_window_past_the_limit_is_reported() {
+    let lines = Tab::open("<script>for (let i = 0; i < 18; i++) open('a')</script>").lines();
+    let report = "the page uses more than 16 calls of `window.open`, which is not supported";
+    assert_eq!(lines[15..], ["open http://home.test/dir/a", report]);
 }
 
 #[test]
