@@ -32,8 +32,11 @@ export function click(target, init) {
   return !submits || fire(submits, 'submit', { bubbles: true, cancelable: true, submitter: actor });
 }
 
+/** What a click may have a default action on. A turn has few such actions, so no other click asks for one. */
+const ACTIVE = 'a[href], area[href], form button, button[form], input, label, summary, textarea';
+
 extend(HTMLElement.prototype, {
   click() {
-    if (click(this)) native.activate(this[HANDLE], false);
+    if (click(this) && this.closest(ACTIVE)) native.activate(this[HANDLE], false);
   },
 });

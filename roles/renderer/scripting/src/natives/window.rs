@@ -132,13 +132,13 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         fn activate(element: Handle, submits: bool) {
             let node = page.dom.borrow().element(element)?;
             let activations = &mut page.turn.borrow_mut().activations;
-            if activations.len() < MAX_ACTIVATIONS {
-                activations.push(if submits {
-                    Activation::Submit(node)
-                } else {
-                    Activation::Click(node)
-                });
+            if activations.len() == MAX_ACTIVATIONS {
+                let excess = format!("more than {MAX_ACTIVATIONS} clicks or submissions at once");
+                page.report_unsupported(&excess);
+                return Ok(());
             }
+            let activation = if submits { Activation::Submit } else { Activation::Click };
+            activations.push(activation(node));
         }
     });
     Ok(())

@@ -139,6 +139,19 @@ fn a_window_past_the_limit_is_reported() {
 }
 
 #[test]
+fn a_default_action_past_the_limit_is_reported_and_a_click_without_one_does_not_count() {
+    let clicks = |element: &str| {
+        let script = "for (let i = 0; i < 65; i++) e.click(); f.submit()";
+        let tab = Tab::open(&format!("{element}<form id=f></form><script>{script}</script>"));
+        (tab.lines(), tab.record.borrow().activated.len())
+    };
+    assert_eq!(clicks("<p id=e></p>"), (vec![], 1));
+    assert_eq!(clicks("<button id=e></button>"), (vec![], 1));
+    let report = "the page uses more than 64 clicks or submissions at once, which is not supported";
+    assert_eq!(clicks("<details><summary id=e></summary></details>"), (vec![report.into()], 64));
+}
+
+#[test]
 fn an_error_is_reported_after_a_flood_of_messages_and_those_that_were_cut_are_counted() {
     let lines =
         Tab::open("<script>for (let i = 0; i < 1100; i++) log(i); throw 'last'</script>").lines();
