@@ -176,9 +176,16 @@ impl Page {
 
     /// Reports an unsupported feature, the first time that a script uses it.
     pub(crate) fn report_unsupported(&self, feature: &str) {
-        if self.unsupported.borrow_mut().insert(feature.into()) {
-            self.report(Report::Unsupported(text(feature.into())));
+        // It can quote the page, and is kept outside the scripts' heap.
+        let feature = &feature[..feature.floor_char_boundary(MAX_REPORT)];
+        let known = &mut *self.unsupported.borrow_mut();
+        if known.contains(feature) {
+            return;
         }
+        if known.len() < MAX_REPORTS {
+            known.insert(feature.into());
+        }
+        self.report(Report::Unsupported(feature.into()));
     }
 
     /// The base URL: that of the `<base>`, or else the present URL.

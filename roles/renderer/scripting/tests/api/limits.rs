@@ -152,6 +152,14 @@ fn a_default_action_past_the_limit_is_reported_and_a_click_without_one_does_not_
 }
 
 #[test]
+fn no_more_of_an_unsupported_feature_is_remembered_than_is_reported() {
+    let tab = Tab::open(
+        "<script>for (const end of 'ab') new Intl.Locale('en', { firstDayOfWeek: 'x'.repeat(1e4) + end })</script>",
+    );
+    assert_eq!(tab.lines().len(), 1);
+}
+
+#[test]
 fn an_error_is_reported_after_a_flood_of_messages_and_those_that_were_cut_are_counted() {
     let lines =
         Tab::open("<script>for (let i = 0; i < 1100; i++) log(i); throw 'last'</script>").lines();
