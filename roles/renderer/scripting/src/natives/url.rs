@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use rquickjs::Object;
 use rquickjs::convert::List;
+use rquickjs::{Array, Object};
 use url::{Url, form_urlencoded, quirks};
 
 use super::{Refusal, Text, define};
@@ -11,6 +11,9 @@ use crate::page::Page;
 
 /// Pairs in a query. Parsed, each takes far more room than its text, and outside the script's heap.
 const MAX_PAIRS: usize = 1 << 16;
+
+/// Bytes of names and values in a query that is written, which may all be one string.
+const MAX_QUERY: usize = 16 << 20;
 
 pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
     define!(native, ctx, page, {
@@ -29,14 +32,34 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
         }
         fn parseQuery(query: Text) {
             let pairs = form_urlencoded::parse(query.as_bytes()).into_owned();
-            pairs.take(MAX_PAIRS).map(List).collect::<Vec<_>>()
+            let pairs = Vec::from_iter(pairs.take(MAX_PAIRS + 1).map(List));
+            if pairs.len() > MAX_PAIRS {
+                return Err(too_long());
+            }
+            pairs
         }
-        fn writeQuery(pairs: Vec<List<(Text, Text)>>) {
-            let pairs = pairs.into_iter().map(|List((name, value))| (name.0, value.0));
-            form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        fn writeQuery(pairs: Array<'js>) {
+            write_query(&pairs)?
         }
     });
     Ok(())
+}
+
+fn too_long() -> Refusal {
+    Refusal::Range("the query is too long".into())
+}
+
+fn write_query(pairs: &Array<'_>) -> Result<String, Refusal> {
+    let (mut query, mut bytes) = (form_urlencoded::Serializer::new(String::new()), 0);
+    for pair in pairs.iter() {
+        let List((name, value)): List<(Text, Text)> = pair?;
+        bytes += name.len() + value.len();
+        if bytes > MAX_QUERY {
+            return Err(too_long());
+        }
+        query.append_pair(&name, &value);
+    }
+    Ok(query.finish())
 }
 
 fn parse(text: &str) -> Result<Url, Refusal> {

@@ -160,6 +160,17 @@ fn no_more_of_an_unsupported_feature_is_remembered_than_is_reported() {
 }
 
 #[test]
+fn a_query_that_is_too_large_is_refused_and_not_cut_short() {
+    passes(
+        "",
+        "same(new URLSearchParams('a&'.repeat(65536)).size, 65536);
+        throws('RangeError', () => new URLSearchParams('a&'.repeat(65537)));
+        const query = new URLSearchParams(Array(17).fill(['a', 'x'.repeat(1 << 20)]));
+        throws('RangeError', () => `${query}`)",
+    );
+}
+
+#[test]
 fn an_error_is_reported_after_a_flood_of_messages_and_those_that_were_cut_are_counted() {
     let lines =
         Tab::open("<script>for (let i = 0; i < 1100; i++) log(i); throw 'last'</script>").lines();
