@@ -1,7 +1,7 @@
 // `Blob`, `File` and `FileReader`. A blob's bytes are in the scripts' heap.
 
 import native from 'native';
-import { binary, bytesOf, TextDecoder } from './encoding.js';
+import { bytesOf, TextDecoder } from './encoding.js';
 import { EventTarget, fire } from './events.js';
 import { startTimer, stopTimer } from './timers.js';
 
@@ -51,7 +51,18 @@ export class File extends Blob {
 
 export function dataUrl(blob) {
   if (!contents.has(blob)) throw new TypeError('the argument is not a Blob');
-  return `data:${blob.type || 'application/octet-stream'};base64,${btoa(binary(contents.get(blob)))}`;
+  return `data:${blob.type || 'application/octet-stream'};base64,${contents.get(blob).toBase64()}`;
+}
+
+/** Arguments that one call may safely take. */
+const CHUNK = 1 << 13;
+
+/** A string with one character for each byte. */
+function binary(bytes) {
+  const chunks = [];
+  for (let start = 0; start < bytes.length; start += CHUNK)
+    chunks.push(String.fromCharCode.apply(null, bytes.subarray(start, start + CHUNK)));
+  return chunks.join('');
 }
 
 const STATES = { EMPTY: 0, LOADING: 1, DONE: 2 };

@@ -2,22 +2,11 @@
 
 import native from 'native';
 
-/** Arguments that one call may safely take. */
-const CHUNK = 1 << 13;
-
 /** The bytes of a buffer or of a view, not copied. */
 export function bytesOf(source) {
   if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
   if (source instanceof ArrayBuffer) return new Uint8Array(source);
   throw new TypeError('the argument is not a buffer');
-}
-
-/** A string with one character for each byte. */
-export function binary(bytes) {
-  const chunks = [];
-  for (let start = 0; start < bytes.length; start += CHUNK)
-    chunks.push(String.fromCharCode.apply(null, bytes.subarray(start, start + CHUNK)));
-  return chunks.join('');
 }
 
 export class TextEncoder {
@@ -46,6 +35,6 @@ export class TextDecoder {
   decode(source = new Uint8Array(), { stream = false } = {}) {
     const decodePart = this.#decodePart ?? native.decoder(this.encoding, this.fatal, this.ignoreBOM);
     this.#decodePart = stream ? decodePart : null;
-    return decodePart(binary(bytesOf(source)), !stream);
+    return decodePart(bytesOf(source).toBase64(), !stream);
   }
 }

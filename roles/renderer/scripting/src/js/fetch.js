@@ -136,8 +136,8 @@ export async function fetch(input, init) {
   const request = new Request(input, init);
   const { url, signal } = request;
   signal?.throwIfAborted();
-  const body = request[BODY] && (request[BODY].text ?? [...new Uint8Array(request[BODY].bytes)]);
-  const id = native.fetch({ ...request, headers: [...request.headers], body });
+  const body = { text: request[BODY]?.text, bytes: request[BODY]?.bytes && bytesOf(request[BODY].bytes).toBase64() };
+  const id = native.fetch({ ...request, ...body, headers: [...request.headers] });
   const answer = await new Promise((resolve, reject) => {
     answers.set(id, resolve);
     signal?.addEventListener('abort', () => reject(signal.reason));

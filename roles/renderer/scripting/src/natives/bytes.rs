@@ -6,7 +6,7 @@ use std::rc::Rc;
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 use rquickjs::{ArrayBuffer, Function, Object};
 
-use super::{Refusal, Text, attempt, define};
+use super::{Bytes, Refusal, Text, attempt, define};
 use crate::page::Page;
 
 /// Random bytes in one call, as in browsers.
@@ -29,8 +29,10 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
                 false => encoding.new_decoder_with_bom_removal(),
             });
             let page = page.clone();
-            let decode_part = move |ctx: rquickjs::Ctx<'js>, part: Text, is_last: bool| {
-                attempt(&ctx, &page, || decode(&mut decoder.borrow_mut(), &part, is_fatal, is_last))
+            let decode_part = move |ctx: rquickjs::Ctx<'js>, part: Bytes, is_last: bool| {
+                attempt(&ctx, &page, || {
+                    decode(&mut decoder.borrow_mut(), &part.0, is_fatal, is_last)
+                })
             };
             Function::new(ctx.clone(), decode_part)?
         }
@@ -47,24 +49,22 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
     Ok(())
 }
 
-/// Each character of `part` stands for a byte, since only unsafe code can read an `ArrayBuffer`.
 fn decode(
     decoder: &mut Decoder,
-    part: &str,
+    bytes: &[u8],
     is_fatal: bool,
     is_last: bool,
 ) -> Result<String, Refusal> {
-    let bytes = Vec::from_iter(part.chars().map(|it| it as u8));
     let invalid = || Refusal::Type("the bytes are not valid in their encoding".into());
     let mut text =
         String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).ok_or_else(invalid)?);
     let is_valid = match is_fatal {
         true => {
             let (result, _) =
-                decoder.decode_to_string_without_replacement(&bytes, &mut text, is_last);
+                decoder.decode_to_string_without_replacement(bytes, &mut text, is_last);
             result == DecoderResult::InputEmpty
         }
-        false => decoder.decode_to_string(&bytes, &mut text, is_last).1 == bytes.len(),
+        false => decoder.decode_to_string(bytes, &mut text, is_last).1 == bytes.len(),
     };
     // A decoder that has ended would panic if it were used again.
     if is_last {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use contracts::{Body, Credentials, Headers, LoadError, Method, Mode, Redirects, Subrequest};
 use http::{HeaderName, HeaderValue, StatusCode};
 use rquickjs::convert::List;
-use rquickjs::{ArrayBuffer, Ctx, Object, Value};
+use rquickjs::{ArrayBuffer, Ctx, Object};
 use url::{Position, Url};
 
-use super::{Refusal, Text, define};
+use super::{Bytes, Refusal, Text, define};
 use crate::Download;
 use crate::page::{Page, Waiter};
 
@@ -72,13 +72,13 @@ fn request(page: &Page, init: &Object<'_>) -> Result<Subrequest, Refusal> {
         _ => return Err(invalid("redirect mode")),
     };
     let integrity = text("integrity")?.0;
-    let body = match init.get::<_, Option<Value>>("body")? {
-        Some(_) if matches!(method, http::Method::GET | http::Method::HEAD) => {
-            return Err(Refusal::Type(format!("a {method} request cannot have a body")));
-        }
-        Some(bytes) if bytes.is_array() => Some(bytes.get::<Vec<u8>>()?),
-        other => other.map(|text| text.get::<Text>()).transpose()?.map(|text| text.0.into_bytes()),
+    let body = match init.get::<_, Option<Bytes>>("bytes")? {
+        Some(bytes) => Some(bytes.0),
+        None => init.get::<_, Option<Text>>("text")?.map(|text| text.0.into_bytes()),
     };
+    if body.is_some() && matches!(method, http::Method::GET | http::Method::HEAD) {
+        return Err(Refusal::Type(format!("a {method} request cannot have a body")));
+    }
     let mut size = url.as_str().len() + method.as_str().len() + body.as_ref().map_or(0, Vec::len);
     size += integrity.len();
     let mut headers = Headers::default();

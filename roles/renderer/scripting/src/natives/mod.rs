@@ -14,6 +14,7 @@ mod window;
 use std::ops::Deref;
 use std::rc::Rc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rquickjs::{Coerced, Ctx, Exception, FromJs, Object, Value};
 
 pub(crate) use self::canvas::within_limits;
@@ -92,6 +93,17 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         &self.0
+    }
+}
+
+/// Bytes, which come as Base64, since only unsafe code can read a typed array.
+#[derive(Debug)]
+struct Bytes(Vec<u8>);
+
+impl<'js> FromJs<'js> for Bytes {
+    fn from_js(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<Self> {
+        let bytes = BASE64_STANDARD.decode(value.get::<Text>()?.0);
+        bytes.map(Self).map_err(|_| Exception::throw_type(ctx, "the bytes are not in Base64"))
     }
 }
 

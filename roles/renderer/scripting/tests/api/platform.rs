@@ -69,6 +69,14 @@ fn a_request_that_cannot_be_made_is_rejected_and_not_sent() {
 }
 
 #[test]
+fn a_large_binary_body_is_rejected_and_does_not_fill_the_heap() {
+    let tab = Tab::open(
+        "<script>fetch('a', { method: 'POST', body: new Uint8Array(1e7) }).catch(error => log(error.name))</script>",
+    );
+    assert_eq!(tab.lines(), ["TypeError"]);
+}
+
+#[test]
 fn an_opaque_response_shows_nothing() {
     let mut tab = Tab::open(
         "<script>fetch('a', { mode: 'no-cors' }).then(async r =>

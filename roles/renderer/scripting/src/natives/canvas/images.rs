@@ -4,7 +4,6 @@
 
 use std::rc::Rc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use blitz_dom::local_name;
 use canvas::kurbo::{Affine, Rect};
 use canvas::{Canvas, Image, Limit, Pattern, Reader, Region};
@@ -13,7 +12,7 @@ use rquickjs::{ArrayBuffer, Coerced, Object};
 use super::paths::rect;
 use super::{Numbers, draw, element, finite, with, within_limits};
 use crate::dom::Handle;
-use crate::natives::{Refusal, Text, define};
+use crate::natives::{Bytes, Refusal, define};
 use crate::page::Page;
 
 /// How much pixels that stand in for a finer image can be enlarged before that shows.
@@ -52,11 +51,9 @@ pub(super) fn define<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Re
             let pixels = read(&page, canvas, |reader| reader.region(region))?;
             pixels.map(|pixels| ArrayBuffer::new_copy(ctx.clone(), pixels)).transpose()?
         }
-        // The pixels come as Base64, since only unsafe code can read a typed array's bytes.
-        fn writePixels(canvas: Handle, pixels: Text, x: i32, y: i32, width: u32, height: u32) {
+        fn writePixels(canvas: Handle, pixels: Bytes, x: i32, y: i32, width: u32, height: u32) {
             let Some(region) = region(&page, (x, y), width, height) else { return Ok(()) };
-            let pixels = BASE64_STANDARD.decode(&*pixels).unwrap_or_default();
-            draw(&page, canvas, |canvas| canvas.put(region, &pixels))?
+            draw(&page, canvas, |canvas| canvas.put(region, &pixels.0))?
         }
         fn encodeCanvas(canvas: Handle) {
             let file = read(&page, canvas, |reader| reader.png())?.flatten();
