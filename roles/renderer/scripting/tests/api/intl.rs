@@ -170,3 +170,11 @@ fn an_oversized_value_is_a_range_error() {
         throws('RangeError', () => new Intl.ListFormat().format(Array(100).fill('a'.repeat(1 << 20))));",
     );
 }
+
+#[test]
+fn a_tag_such_as_default_stands_for_the_users_locale() {
+    let script = "<script>log(new Date(0).toLocaleString('default', { month: 'long' }),
+        1.5.toLocaleString(['default', 'en']), 'i'.toLocaleUpperCase('default'),
+        Intl.getCanonicalLocales('Default'), Intl.Collator.supportedLocalesOf('default'))</script>";
+    assert_eq!(Tab::abroad(script, "de-DE", "UTC").lines(), [r#"Januar 1.5 I ["default"] []"#]);
+}

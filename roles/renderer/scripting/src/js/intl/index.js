@@ -2,7 +2,7 @@
 
 import native from 'native';
 import { DateTimeFormat, USES } from './dates.js';
-import { getCanonicalLocales, Locale, supportedLocalesOf } from './locales.js';
+import { getCanonicalLocales, Locale, supportedLocalesOf, wantedLocales } from './locales.js';
 import { NumberFormat, PluralRules } from './numbers.js';
 import { callable } from './options.js';
 import { ListFormat, RelativeTimeFormat } from './phrases.js';
@@ -49,6 +49,5 @@ export const formatDate = (method, time, locales, options) =>
 export const compare = (left, right, locales, options) =>
   reuse(Collator, 'compare', locales, options).compare(left, right);
 
-const firstOf = locales => getCanonicalLocales(locales)[0] ?? native.locale();
-export const upperCase = (text, locales) => native.upperCase(firstOf(locales), text);
-export const lowerCase = (text, locales) => native.lowerCase(firstOf(locales), text);
+export const upperCase = (text, locales) => native.upperCase(wantedLocales(locales)[0], text);
+export const lowerCase = (text, locales) => native.lowerCase(wantedLocales(locales)[0], text);

@@ -36,15 +36,24 @@ function subtagsOf(baseName) {
   return { language, script, region, variants };
 }
 
+/** A valid tag that names no language, and that ICU4X refuses. Pages write `default` to get the user's locale. */
+const UNASSIGNED = /^[a-z]{5,8}$/i;
+
 function canonical(tag) {
   if (typeof tag !== 'string' && Object(tag) !== tag) throw new TypeError('a locale must be a string or an object');
-  return native.canonicalLocale(tag);
+  return UNASSIGNED.test(tag) ? `${tag}`.toLowerCase() : native.canonicalLocale(tag);
 }
 
 export function getCanonicalLocales(locales = []) {
   const list = typeof locales === 'string' || locales instanceof Locale ? [locales] : Array.from(locales);
   return [...new Set(list.map(canonical))];
 }
+
+/** The locales that a page asks for, and then the user's. */
+export const wantedLocales = locales => [
+  ...getCanonicalLocales(locales).filter(tag => !UNASSIGNED.test(tag)),
+  native.locale(),
+];
 
 const isListed = name => Object.hasOwn(TABLES, name);
 
@@ -76,7 +85,7 @@ function tableOf(name) {
  * - `baseName`, `language`, and the locale's `table`.
  */
 export function resolveLocale(locales, settings = {}) {
-  const wanted = [...getCanonicalLocales(locales), native.locale()];
+  const wanted = wantedLocales(locales);
   const first = split(wanted[0]).baseName;
   if (!isListed(first)) unsupported('locale', first);
 
