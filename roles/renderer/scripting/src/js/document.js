@@ -5,7 +5,7 @@ import { extend, keep, load, quote, URL_PARTS, window, words } from './base.js';
 import { upgrade } from './custom.js';
 import { focused, parse } from './elements.js';
 import { CustomEvent, Event, fire, MouseEvent, UIEvent } from './events.js';
-import { Comment, DocumentFragment, Node, parentMembers, select, Text, unstarted } from './nodes.js';
+import { Comment, DocumentFragment, named, Node, parentMembers, select, Text, unstarted } from './nodes.js';
 import { document, HANDLE, HTML, wrap } from './wrappers.js';
 
 let readyState = 'loading';
@@ -15,13 +15,6 @@ let currentScript = null;
 let written = '';
 
 const completion = Promise.withResolvers();
-
-/** Lets the elements of a list be found by their names and ids too. */
-function named(elements) {
-  for (const element of elements)
-    for (const name of [element.id, element.getAttribute('name')]) if (name) elements[name] ??= element;
-  return elements;
-}
 
 export class Document extends Node {
   get documentElement() {

@@ -23,7 +23,7 @@ function entry(name, value, filename) {
 export class FormData {
   #entries;
   constructor(form, submitter) {
-    this.#entries = form === undefined ? [] : form.elements.flatMap(control => entriesOf(control, submitter));
+    this.#entries = form === undefined ? [] : [...form.elements].flatMap(control => entriesOf(control, submitter));
   }
   get [Symbol.toStringTag]() {
     return 'FormData';

@@ -6,7 +6,7 @@
 import native from 'native';
 import { keep, quote, words } from './base.js';
 import { fire } from './events.js';
-import { childMembers, list, liveList } from './nodes.js';
+import { childMembers, list, liveList, named } from './nodes.js';
 import { defineTag, textMembers } from './tags.js';
 import { document, HANDLE, handleOf } from './wrappers.js';
 
@@ -164,16 +164,13 @@ defineTag('form', 'Form', '@action enctype method name target autocomplete ?noVa
     const controls = this.querySelectorAll(CONTROLS);
     if (this.id)
       controls.push(...document.querySelectorAll(`[form=${quote(this.id)}]`).filter(each => !this.contains(each)));
-    for (const control of controls)
-      for (const name of [control.name, control.id])
-        if (name && (!(name in controls) || (control.type === 'radio' && control.checked))) controls[name] = control;
-    return controls;
+    return named(controls);
   },
   get length() {
     return this.elements.length;
   },
   checkValidity() {
-    return !this.elements.map(control => control.checkValidity()).includes(false);
+    return ![...this.elements].map(control => control.checkValidity()).includes(false);
   },
   reportValidity() {
     return this.checkValidity();

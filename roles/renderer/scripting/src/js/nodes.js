@@ -14,11 +14,26 @@ export class NodeList extends Array {
     return this[index] ?? null;
   }
   namedItem(name) {
-    return this.find(node => node.id === name || node.name === name) ?? null;
+    return [...this].find(node => node.id === name || node.name === name) ?? null;
   }
 }
 
 export const list = handles => Object.setPrototypeOf(handles.map(wrap), NodeList.prototype);
+
+/**
+ * Lets the elements of a list be found by their ids and names too. A name such as `sort` hides that
+ * method of an array, which lists lack in browsers. A checked radio button stands for its group.
+ */
+export function named(elements) {
+  for (const element of elements) {
+    for (const name of [element.id, element.getAttribute('name')]) {
+      if (!name || /^(\d+|length|item|namedItem)$/.test(name)) continue;
+      if (!Object.hasOwn(elements, name) || (element.type === 'radio' && element.checked))
+        Object.defineProperty(elements, name, { value: element, configurable: true });
+    }
+  }
+  return elements;
+}
 
 /** A list that is found again whenever the document has changed. */
 export function liveList(find) {

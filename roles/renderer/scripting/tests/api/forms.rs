@@ -23,6 +23,18 @@ fn a_form_gives_its_present_values_and_resets_to_its_defaults() {
 }
 
 #[test]
+fn a_control_or_a_form_may_be_named_like_an_index_or_a_method_of_an_array() {
+    passes(
+        "<form id=f name=filter><input name=sort value=a><input id=9 name=length><input name=find>\
+        <input type=radio name=map value=b><input type=radio name=map value=c checked></form>",
+        "const { elements } = f;
+        same([elements.length, elements.sort.value, elements.map.value, elements.namedItem('9').name], [5, 'a', 'c', 'length']);
+        same([f.checkValidity(), `${new URLSearchParams(new FormData(f))}`], [true, 'sort=a&length=&find=&map=c']);
+        same(document.forms.filter, f)",
+    );
+}
+
+#[test]
 fn a_select_is_changed_through_its_options() {
     passes(
         "<select id=s><option>a<option>b</select>",
