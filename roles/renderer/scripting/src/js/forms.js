@@ -161,10 +161,9 @@ const caretMembers = {
 
 defineTag('form', 'Form', '@action enctype method name target autocomplete ?noValidate', {
   get elements() {
-    const controls = this.querySelectorAll(CONTROLS);
-    if (this.id)
-      controls.push(...document.querySelectorAll(`[form=${quote(this.id)}]`).filter(each => !this.contains(each)));
-    return named(controls);
+    const inside = this.querySelectorAll(CONTROLS).filter(each => (each.getAttribute('form') ?? this.id) === this.id);
+    const naming = this.id ? document.querySelectorAll(`:is(${CONTROLS})[form=${quote(this.id)}]`) : [];
+    return named(list([...inside, ...naming.filter(each => !this.contains(each))].map(handleOf)));
   },
   get length() {
     return this.elements.length;

@@ -35,6 +35,14 @@ fn a_control_or_a_form_may_be_named_like_an_index_or_a_method_of_an_array() {
 }
 
 #[test]
+fn a_control_belongs_only_to_the_form_that_it_names() {
+    passes(
+        "<form id=f><input name=a><input name=b form=g><input name=c form=f></form><form id=g></form>",
+        "same([f, g].map(form => [...new FormData(form).keys()]), [['a', 'c'], ['b']])",
+    );
+}
+
+#[test]
 fn a_select_is_changed_through_its_options() {
     passes(
         "<select id=s><option>a<option>b</select>",
