@@ -17,8 +17,8 @@ const defaults = new WeakMap();
 const defaultsOf = control => defaults.get(control) ?? defaults.set(control, {}).get(control);
 
 /** Changes a part of a control's state, which `read` and `write` reach. */
-function change(control, name, { read, write }, value) {
-  defaultsOf(control)[name] ??= read(control);
+function change(control, name, { read, write, isOwnDefault }, value) {
+  if (!isOwnDefault?.(control)) defaultsOf(control)[name] ??= read(control);
   write(control, value);
 }
 
@@ -47,6 +47,8 @@ const isToggle = input => input.type === 'checkbox' || input.type === 'radio';
 const INPUT_VALUE = {
   read: input => input.getAttribute('value') ?? (isToggle(input) ? 'on' : ''),
   write: (input, value) => input.setAttribute('value', value ?? ''),
+  // No user can edit these, so a reset leaves them as they are.
+  isOwnDefault: input => /^(button|checkbox|hidden|image|radio|reset|submit)$/.test(input.type),
 };
 
 const TEXTAREA_VALUE = {

@@ -23,6 +23,15 @@ fn a_form_gives_its_present_values_and_resets_to_its_defaults() {
 }
 
 #[test]
+fn a_reset_keeps_a_value_that_no_user_can_edit() {
+    passes(
+        "<form id=f><input id=h type=hidden><input id=c type=checkbox><input id=t></form>",
+        "h.value = c.value = t.value = 'x'; f.reset();
+        same([h.value, c.value, t.value, h.defaultValue], ['x', 'x', '', 'x'])",
+    );
+}
+
+#[test]
 fn a_control_or_a_form_may_be_named_like_an_index_or_a_method_of_an_array() {
     passes(
         "<form id=f name=filter><input name=sort value=a><input id=9 name=length><input name=find>\
