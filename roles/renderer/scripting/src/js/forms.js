@@ -98,6 +98,15 @@ function reset(control) {
   defaults.delete(control);
 }
 
+/** As in browsers, a pattern that is not valid allows everything. */
+function fitsPattern(value, pattern) {
+  try {
+    return new RegExp(`^(?:${pattern})$`, 'v').test(value);
+  } catch {
+    return true;
+  }
+}
+
 function validityOf(control) {
   const { value, type } = control;
   const limit = name => (value === '' ? NaN : parseFloat(control.getAttribute(name)));
@@ -108,7 +117,7 @@ function validityOf(control) {
     typeMismatch:
       isGiven &&
       (type === 'email' ? !/^[^\s@]+@[^\s@]+$/.test(value) : type === 'url' && !native.parseUrl(value, null)),
-    patternMismatch: isGiven && Boolean(control.pattern) && !new RegExp(`^(?:${control.pattern})$`).test(value),
+    patternMismatch: isGiven && Boolean(control.pattern) && !fitsPattern(value, control.pattern),
     rangeUnderflow: Number(value) < limit('min'),
     rangeOverflow: Number(value) > limit('max'),
   };

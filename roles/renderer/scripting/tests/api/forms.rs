@@ -52,6 +52,14 @@ fn a_control_belongs_only_to_the_form_that_it_names() {
 }
 
 #[test]
+fn a_pattern_knows_unicode_and_is_ignored_if_it_is_not_valid() {
+    passes(
+        r"<input pattern=\p{L}+ value=é><input pattern=\p{L}+ value=1><input pattern=( value=a>",
+        "same(document.querySelectorAll('input').map(it => it.checkValidity()), [true, false, true])",
+    );
+}
+
+#[test]
 fn a_select_is_changed_through_its_options() {
     passes(
         "<select id=s><option>a<option>b</select>",
