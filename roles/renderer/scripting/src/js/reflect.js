@@ -2,6 +2,15 @@
 
 import native from 'native';
 
+/** A number, which `parse` reads from its attribute. */
+const numeric = parse => (name, fallback) => ({
+  ...REFLECTIONS[''](name),
+  get() {
+    const number = parse(this.getAttribute(name));
+    return Number.isNaN(number) ? fallback : number;
+  },
+});
+
 /** How a property shows its attribute, by the mark before its name in `reflect`. */
 const REFLECTIONS = {
   '': name => ({
@@ -20,13 +29,8 @@ const REFLECTIONS = {
       this.toggleAttribute(name, Boolean(value));
     },
   }),
-  '#': (name, fallback) => ({
-    ...REFLECTIONS[''](name),
-    get() {
-      const number = parseInt(this.getAttribute(name));
-      return Number.isNaN(number) ? fallback : number;
-    },
-  }),
+  '#': numeric(parseInt),
+  '.': numeric(parseFloat),
   '@': name => ({
     ...REFLECTIONS[''](name),
     get() {

@@ -60,6 +60,14 @@ fn a_pattern_knows_unicode_and_is_ignored_if_it_is_not_valid() {
 }
 
 #[test]
+fn a_progress_bar_and_a_meter_keep_their_fractions() {
+    passes(
+        "<progress id=p></progress><meter id=m min=0.25 max=0.75></meter>",
+        "p.value += 0.25; p.value += 0.25; same([p.value, p.max, m.min, m.max], [0.5, 1, 0.25, 0.75])",
+    );
+}
+
+#[test]
 fn a_select_is_changed_through_its_options() {
     passes(
         "<select id=s><option>a<option>b</select>",
