@@ -50,9 +50,12 @@ impl Canvases {
         }
     }
 
-    /// Gives an element a canvas, unless it has one.
+    /// Gives an element a canvas, unless it has one. An opaque canvas replaces the blank one that an
+    /// element gets if it is read before it has a context.
     pub(crate) fn open(&mut self, element: NodeId, size: (u32, u32), is_opaque: bool) {
-        self.all.entry(element).or_insert_with(|| Canvas::new(size, is_opaque, &self.budget));
+        if is_opaque || !self.all.contains_key(&element) {
+            self.all.insert(element, Canvas::new(size, is_opaque, &self.budget));
+        }
         if is_opaque {
             self.note_change(element);
         }

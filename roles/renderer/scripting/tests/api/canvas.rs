@@ -136,6 +136,15 @@ fn pixels_are_put_and_got_whatever_the_state() {
 }
 
 #[test]
+fn a_canvas_that_was_read_before_it_had_a_context_can_still_be_opaque() {
+    passes(
+        "<canvas id=e></canvas>",
+        "e.toDataURL();
+        same([...e.getContext('2d', { alpha: false }).getImageData(0, 0, 1, 1).data], [0, 0, 0, 255])",
+    );
+}
+
+#[test]
 fn text_is_measured_and_drawn_from_its_anchor() {
     passes(
         CANVAS,
