@@ -5,7 +5,7 @@ import { extend, keep, load, quote, URL_PARTS, window, words } from './base.js';
 import { upgrade } from './custom.js';
 import { focused, parse } from './elements.js';
 import { CustomEvent, Event, fire, MouseEvent, UIEvent } from './events.js';
-import { Comment, DocumentFragment, named, Node, parentMembers, select, Text, unstarted } from './nodes.js';
+import { Comment, DocumentFragment, named, Node, parentMembers, select, startLater, Text } from './nodes.js';
 import { document, HANDLE, HTML, wrap } from './wrappers.js';
 
 let readyState = 'loading';
@@ -132,10 +132,7 @@ export class Document extends Node {
   }
   createElementNS(namespace, name) {
     const element = wrap(native.createElement(namespace ?? '', name));
-    if (namespace === HTML && name === 'script') {
-      keep(element, 'order', () => ({ isAsync: true }));
-      unstarted.add(element);
-    }
+    if (namespace === HTML && name === 'script') startLater(element, { isAsync: true });
     upgrade(element);
     return element;
   }
@@ -204,10 +201,7 @@ function flushWritten(script) {
   written = '';
   if (!html || !script.parentElement) return;
   const fragment = parse(script.parentElement, html);
-  for (const each of fragment.querySelectorAll('script')) {
-    keep(each, 'order', () => ({ isWritten: true }));
-    unstarted.add(each);
-  }
+  for (const each of fragment.querySelectorAll('script')) startLater(each, { isWritten: true });
   if (document.head?.contains(script)) document.body?.prepend(fragment);
   else script.after(fragment);
 }

@@ -50,6 +50,12 @@ export function liveList(find) {
 /** The scripts that were made by scripts, and run once they are in the document with a source. */
 export const unstarted = new Set();
 
+/** Adds to those. `order` says whether it `isAsync` by default, or `isWritten` by `document.write`. */
+export function startLater(script, order) {
+  keep(script, 'order', () => order);
+  unstarted.add(script);
+}
+
 export function startScripts() {
   for (const script of unstarted) {
     if (script.isConnected && (script.hasAttribute('src') || script.text)) {

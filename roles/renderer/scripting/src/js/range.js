@@ -1,9 +1,8 @@
 // `Range`, and a selection that is always empty. A range follows only the changes that it makes itself.
 
 import native from 'native';
-import { keep } from './base.js';
 import { DOMRect, parse } from './elements.js';
-import { CharacterData, DocumentFragment, unstarted } from './nodes.js';
+import { CharacterData, DocumentFragment, startLater } from './nodes.js';
 import { document, isElement } from './wrappers.js';
 
 const indexOf = node => node.parentNode.childNodes.indexOf(node);
@@ -158,10 +157,7 @@ export class Range {
   createContextualFragment(html) {
     const element = isElement(this.startContainer) ? this.startContainer : this.startContainer.parentElement;
     const fragment = parse(element && element.localName !== 'html' ? element : document.createElement('body'), html);
-    for (const script of fragment.querySelectorAll('script')) {
-      keep(script, 'order', () => ({ isAsync: true }));
-      unstarted.add(script);
-    }
+    for (const script of fragment.querySelectorAll('script')) startLater(script, { isAsync: true });
     return fragment;
   }
   getClientRects() {
