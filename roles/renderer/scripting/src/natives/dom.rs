@@ -4,12 +4,13 @@ use std::cell::RefMut;
 use std::rc::Rc;
 
 use blitz_dom::traversal::TreeTraverser;
-use blitz_dom::{Node, NodeData, NodeId, SelectorList, css_property_is_supported};
+use blitz_dom::{Node, NodeData, NodeId, SelectorList};
 use markup::guard;
 use peniko::kurbo::Rect;
 use rquickjs::Object;
 use rquickjs::convert::List;
 
+use super::sheets::is_property;
 use super::{Refusal, Text, define};
 use crate::dom::{Dom, Handle, is_fragment};
 use crate::page::Page;
@@ -169,7 +170,7 @@ fn styling<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()> {
             lay_out(&page);
             let dom = page.dom.borrow();
             let element = dom.element(element)?;
-            css_property_is_supported(&property).then(|| computed(&dom, element, &property))
+            is_property(&property).then(|| computed(&dom, element, &property))
         }
         fn rectangle(element: Handle) {
             lay_out(&page);

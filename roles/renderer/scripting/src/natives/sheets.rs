@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use blitz_dom::{CssomError, NodeId, css_property_is_supported, resolved_style_property_names};
+use blitz_dom::{CssomError, NodeId, resolved_style_property_names};
 use cssparser::{Parser, Token};
 use rquickjs::convert::List;
 use rquickjs::{Array, Ctx, Exception, FromJs, Object, Value};
@@ -138,7 +138,7 @@ fn attributes<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()
     define!(native, ctx, page, {
         fn declaredValue(css: Text, property: Text) {
             let value = || page.dom.borrow().document().style_attr_get_property(&css, &property);
-            css_property_is_supported(&property).then(value)
+            is_property(&property).then(value)
         }
         fn isImportant(css: Text, property: Text) {
             PropertyId::parse_enabled_for_all_content(&property)
@@ -156,6 +156,11 @@ fn attributes<'js>(native: &Object<'js>, page: &Rc<Page>) -> rquickjs::Result<()
         }
     });
     Ok(())
+}
+
+/// Whether a style has a value under this name, which may be that of a custom property.
+pub(super) fn is_property(name: &str) -> bool {
+    PropertyId::parse_enabled_for_all_content(name).is_ok()
 }
 
 /// The owner of a sheet whose rules the page may read.

@@ -101,6 +101,17 @@ fn css_tests_and_escapes_and_a_style_lists_its_properties() {
 }
 
 #[test]
+fn a_custom_property_is_read_from_a_style_a_rule_and_a_computed_style() {
+    passes(
+        "<style id=s>:root{--brandColor:red}</style><p id=p>",
+        "p.style.setProperty('--own', '1px');
+        const read = style => ['--brandColor', '--own'].map(name => style.getPropertyValue(name));
+        same([p.style, s.sheet.cssRules[0].style, getComputedStyle(p)].map(read), [['', '1px'], ['red', ''], ['red', '1px']]);
+        same(p.style.removeProperty('--own'), '1px')",
+    );
+}
+
+#[test]
 fn client_rectangles_follow_transforms_and_offsets_do_not() {
     passes(
         "<div style='position:absolute;left:0;top:0;translate:5px 7px'><p id=p style='margin:0;width:10px;height:10px;scale:3'>",
