@@ -25,7 +25,8 @@ fn page(script: &str) -> String {
 }
 
 /// A page that draws each image, and logs for each whether it can be read back: directly, through a
-/// pattern, and through another canvas that has been cleared since. `images` is a list of properties.
+/// pattern, as the smaller copy that is made to smooth it, and through another canvas that has been
+/// cleared since. `images` is a list of properties.
 fn reader(images: &str) -> String {
     page(&format!(
         "const fresh = () => document.createElement('canvas').getContext('2d');
@@ -34,13 +35,15 @@ fn reader(images: &str) -> String {
         for (const properties of {images}) {{
             const image = Object.assign(new Image(), properties);
             if (await image.decode().catch(() => seen.push('broken'))) continue;
-            const [direct, patterned, copy] = [fresh(), fresh(), fresh()];
+            const [direct, patterned, reduced, copy] = [fresh(), fresh(), fresh(), fresh()];
             direct.drawImage(image, 0, 0);
             patterned.strokeStyle = patterned.createPattern(image, 'repeat');
             patterned.strokeText('a', 0, 9);
+            reduced.imageSmoothingQuality = 'high';
+            reduced.drawImage(image, 0, 0, 0.25, 0.25);
             copy.drawImage(direct.canvas, 0, 0);
             copy.canvas.width = 9;
-            const reads = [direct, patterned, copy].flatMap(it => [() => it.getImageData(0, 0, 1, 1), () => it.canvas.toDataURL()]);
+            const reads = [direct, patterned, reduced, copy].flatMap(it => [() => it.getImageData(0, 0, 1, 1), () => it.canvas.toDataURL()]);
             seen.push([...new Set(reads.map(attempt))].join('+'));
             c.drawImage(image, 0, 0, 100, 100);
         }}
