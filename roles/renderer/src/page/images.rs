@@ -1,15 +1,16 @@
 //! Gives `<img>` and inline `<svg>` their pictures.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use blitz_dom::node::{ImageData, SpecialElementData};
-use blitz_dom::{BaseDocument, ElementData, Node, NodeId, local_name};
+use blitz_dom::{BaseDocument, ElementData, NodeId, local_name};
 use contracts::{Scale, Sides, Size};
 use scripting::Resource;
 use style::computed_values::object_fit::T as ObjectFit;
 use style::selector_parser::RestyleDamage;
 
 use super::frame::HtmlFrame;
+use super::inline_svgs::InlineSvgs;
 use super::pictures::{PictureId, Pictures};
 use super::{Outbox, sources, svg};
 use crate::fonts::Fonts;
@@ -34,11 +35,7 @@ pub(super) struct Images {
     linked: Vec<Linked>,
     /// Those in `::before` and `::after`, which fire no events.
     generated: Vec<Linked>,
-    inline: Vec<NodeId>,
-    widened: HashSet<NodeId>,
-    /// Inline SVGs that get a width of zero for one layout, each with the box around it, so that
-    /// this box can find its own width.
-    narrowed: Vec<(NodeId, NodeId)>,
+    inline: InlineSvgs,
     /// Images whose source a script has set, and whose event has not fired yet. They may be outside
     /// the document.
     restarted: BTreeSet<NodeId>,
@@ -113,8 +110,7 @@ impl HtmlFrame {
             Vec::from_iter(found.map(|(id, _)| id))
         };
         let mut all = named(local_name!("img"));
-        images.inline = named(local_name!("svg"));
-        images.widened.clear();
+        images.inline = InlineSvgs::new(named(local_name!("svg")));
         all.extend(
             images.restarted.iter().filter(|&&id| !document.tree()[id].flags.is_in_document()),
         );
@@ -181,24 +177,13 @@ impl HtmlFrame {
         for image in self.images.linked.iter().chain(&self.images.generated) {
             has_moved |= image.show(document, pictures);
         }
-        for &id in &self.images.inline {
-            let Some(element) = document.get_node(id).and_then(Node::element_data) else {
-                continue;
-            };
-            let stand_in = shown(element).stand_in(svg::natural_size(element));
-            has_moved |= show(document, id, Some(stand_in));
-        }
-        has_moved
+        has_moved | self.images.inline.size(document)
     }
 
     /// Lets each SVG that has proportions but no size fill its line, and says whether any did.
     pub(super) fn widen_svgs(&mut self, pictures: &Pictures) -> bool {
         let (document, images) = (&mut *self.document.borrow_mut(), &mut self.images);
-        let mut has_moved = !images.narrowed.is_empty();
-        for (id, holder) in std::mem::take(&mut images.narrowed) {
-            let width = document.tree()[holder].final_layout().content_box_width();
-            document.set_style_property(id, "width", &format!("{width}px"));
-        }
+        let mut has_moved = false;
         for image in images.linked.iter_mut().filter(|it| it.line.is_none()) {
             let sides = image.picture.and_then(|it| pictures.sides(it));
             if matches!(sides, Some(Sides { width: None, height: None, ratio: Some(_) }))
@@ -208,19 +193,7 @@ impl HtmlFrame {
                 has_moved |= image.show(document, pictures);
             }
         }
-        for &id in &images.inline {
-            if document.get_node(id).is_some_and(svg::is_unsized) && images.widened.insert(id) {
-                let holder = svg::shrinking_holder(&document.tree()[id]);
-                images.narrowed.extend(holder.map(|holder| (id, holder)));
-                document.set_style_property(
-                    id,
-                    "width",
-                    if holder.is_some() { "0" } else { "100%" },
-                );
-                has_moved = true;
-            }
-        }
-        has_moved
+        has_moved | images.inline.widen(document)
     }
 
     /// Has each inline SVG drawn at the size that it is laid out in.
@@ -232,7 +205,7 @@ impl HtmlFrame {
         outbox: &mut Outbox,
     ) {
         let document = &mut *self.document.borrow_mut();
-        for &id in &self.images.inline {
+        for &id in &self.images.inline.all {
             let Some(size) = content_size(document, id) else { continue };
             let Some(markup) = svg::serialize(document, id, size, fonts) else { continue };
             let picture = pictures.drawn(&markup, size, scale, outbox);
@@ -250,7 +223,7 @@ impl HtmlFrame {
     ) {
         let document = self.document.borrow();
         let elements =
-            self.images.inline.iter().filter_map(|&id| document.get_node(id)?.element_data());
+            self.images.inline.all.iter().filter_map(|&id| document.get_node(id)?.element_data());
         let all = Vec::from_iter(elements.map(shown));
         drop(document);
         for picture in all {
@@ -274,7 +247,7 @@ impl HtmlFrame {
 }
 
 /// The picture that an element's stand-in names.
-fn shown(element: &ElementData) -> PictureId {
+pub(super) fn shown(element: &ElementData) -> PictureId {
     let stand_in = element.raster_image_data();
     stand_in.and_then(|it| PictureId::behind(it.data.data())).unwrap_or(PictureId::NONE)
 }
@@ -307,7 +280,7 @@ fn content_size(document: &BaseDocument, id: NodeId) -> Option<Size> {
 }
 
 /// Says whether the element's natural size has changed.
-fn show(document: &mut BaseDocument, id: NodeId, stand_in: Option<ImageData>) -> bool {
+pub(super) fn show(document: &mut BaseDocument, id: NodeId, stand_in: Option<ImageData>) -> bool {
     let natural =
         |element: &ElementData| element.raster_image_data().map(|it| (it.width, it.height));
     let Some(element) = element_mut(document, id) else { return false };

@@ -12,6 +12,7 @@ mod frame;
 mod gaps;
 mod iframes;
 mod images;
+mod inline_svgs;
 mod page_rules;
 mod pictures;
 mod printing;

@@ -15,9 +15,9 @@ use url::Url;
 
 use super::click::TargetedNavigation;
 use super::clock::{Clock, Waiting};
-use super::frame::{self, HtmlFrame, HtmlFrameId};
+use super::frame::{HtmlFrame, HtmlFrameId};
 use super::sheet_access::SheetAccess;
-use super::{Effect, Page, Pictures, Purpose, Stale, form, svg};
+use super::{Effect, Page, Pictures, Purpose, Stale, form, inline_svgs, svg};
 use crate::fonts::{CanvasFonts, Fonts, Needs};
 use crate::links::{Broker, Exposure, Fetched, Head, Stores};
 use crate::mends::dialect;
@@ -163,7 +163,7 @@ impl scripting::Host for Host {
         self.broker.end_scripts();
         let needs = Needs::restyled(&self.document, self.clock.get());
         self.fonts.borrow_mut().supply(&needs).apply(&self.document);
-        frame::resolve(&self.document, &self.clock);
+        inline_svgs::resolve_for_script(&self.document, &self.clock);
         self.broker.begin_scripts(processor_time() + Limits::default().turn);
     }
 }

@@ -252,3 +252,14 @@ fn absurd_numbers_are_measured_without_harm() {
         <text font-size=-1 font-weight=65535>a</text><text font-size=0>a</text></g></svg>";
     assert_eq!(measured(svg, &["(g.getBBox(), p.getPointAtLength(0))"]), ["0 0"]);
 }
+
+#[test]
+fn an_svg_with_only_proportions_measures_as_it_is_drawn_and_can_still_be_sized() {
+    let svgs = "<div style=width:80px><svg id=a viewBox='0 0 2 1' width=20></svg>\
+        <svg id=b viewBox='0 0 4 1'></svg></div>";
+    let resized = "(b.setAttribute('width', 40), b.getBoundingClientRect())";
+    assert_eq!(
+        measured(svgs, &["a.getBoundingClientRect()", "b.getBoundingClientRect()", resized]),
+        ["0 0 20 10", "0 10 80 20", "0 10 40 10"]
+    );
+}
