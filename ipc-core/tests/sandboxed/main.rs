@@ -23,6 +23,8 @@ mod paths;
 mod readers;
 mod registered;
 mod returned;
+#[cfg(linux_backend)]
+mod runtimes;
 mod signatures;
 #[cfg(linux_backend)]
 mod tolerance;

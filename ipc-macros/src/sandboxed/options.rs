@@ -113,7 +113,6 @@ impl Options {
             Some(policy) => quote!(#policy),
             None => quote!(#core::sandbox::Policy::tolerant),
         };
-        let runtime = is_async.then(|| quote!(.async_runtime()));
         let needs_tokio = is_async.then(|| quote!(#core::__needs_tokio!();));
         let is_reused = self.reuse.is_some();
         let timeout = self.timeout.iter().map(|timeout| quote!(.timeout(|| #timeout)));
@@ -138,7 +137,7 @@ impl Options {
                 #core::__private::Item::new(
                     #name,
                     |__callee| #core::__private::serve(__callee, __answer),
-                    || (#policy)() #runtime,
+                    || (#policy)(),
                     #is_reused,
                     #is_async,
                 ) #(#timeout)* #(#max_size)* #(#max_workers)* #(#warm_up)* #(#spawner)*

@@ -1,4 +1,4 @@
-//! A role's declaration, and the dispatch that runs it in a child.
+//! A role's declaration, and how a child runs it.
 
 use std::any::Any;
 #[cfg(feature = "tokio")]
@@ -56,6 +56,8 @@ pub struct Role<E: Start> {
     name: &'static str,
     main: Main<E>,
     policy: fn() -> Policy,
+    /// It runs a tokio runtime, so whichever policy it is given gains the right to one.
+    needs_runtime: bool,
     warm_up: WarmUp,
     pub(in crate::process) size_limit: SizeLimit,
 }
@@ -116,7 +118,7 @@ impl<E: Start> Role<E> {
         name: &'static str,
         main: fn(E) -> Pin<Box<dyn Future<Output = Outcome>>>,
     ) -> Self {
-        Self::with_main(name, Main::Async(main))
+        Self::with_main(name, Main::Async(main)).with_runtime(true)
     }
 
     pub(in crate::process) const fn with_main(name: &'static str, main: Main<E>) -> Self {
@@ -124,9 +126,14 @@ impl<E: Start> Role<E> {
             name,
             main,
             policy: Policy::baseline,
+            needs_runtime: false,
             warm_up: WarmUp::None,
             size_limit: SizeLimit(None),
         }
+    }
+
+    pub(in crate::process) const fn with_runtime(self, needs_runtime: bool) -> Self {
+        Self { needs_runtime, ..self }
     }
 
     pub(in crate::process) const fn with_max_size(self, bytes: usize) -> Self {
@@ -274,11 +281,7 @@ impl<E: Start> Erased for Role<E> {
     }
 
     fn complete(&self, policy: Policy) -> Policy {
-        match self.main {
-            #[cfg(feature = "tokio")]
-            Main::Async(_) => policy.async_runtime(),
-            Main::Session(_) | Main::Function(..) => policy,
-        }
+        if self.needs_runtime { policy.async_runtime() } else { policy }
     }
 
     fn has_warm_up(&self) -> bool {

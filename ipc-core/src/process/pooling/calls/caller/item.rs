@@ -35,7 +35,6 @@ pub struct Item {
     spawner: Option<fn() -> Spawner>,
     max_workers: Option<fn() -> usize>,
     is_reused: bool,
-    is_async: bool,
     /// With the timeout. `None` if it may have no worker.
     pool: OnceLock<Option<(Pool<Callee>, Duration)>>,
 }
@@ -50,12 +49,11 @@ impl Item {
         is_async: bool,
     ) -> Self {
         Self {
-            role: Role::new(name, main).policy(policy),
+            role: Role::new(name, main).policy(policy).with_runtime(is_async),
             timeout: || DEFAULT_TIMEOUT,
             spawner: None,
             max_workers: None,
             is_reused,
-            is_async,
             pool: OnceLock::new(),
         }
     }
@@ -141,9 +139,10 @@ impl Item {
         let spawner =
             LazyCell::new(|| given.cloned().unwrap_or_else(|| self.spawner_or(Spawner::default)));
         let usual = || spawner.given_policy().cloned().unwrap_or_else(self.role.declared_policy());
-        let policy = options.policy(usual).or_else(|| given.map(|_| usual()))?;
-        let policy = if self.is_async { policy.async_runtime() } else { policy };
-        Some(Box::new(spawner.clone().policy(policy)))
+        match options.policy(usual) {
+            Some(policy) => Some(Box::new(spawner.clone().policy(policy))),
+            None => given.cloned().map(Box::new),
+        }
     }
 
     #[inline]
