@@ -56,6 +56,7 @@ fn main() -> ExitCode {
         parenthood::hundreds_of_children_leave_no_zombie_descriptor_or_thread,
         parenthood::spawns_that_fail_leave_nothing_behind,
         parenthood::spares_are_ready_before_they_are_taken_and_end_when_dropped,
+        parenthood::a_worker_that_has_had_a_job_is_no_spare,
         parenthood::a_spare_that_was_killed_is_passed_over,
         parenthood::a_parent_that_ignores_sigchld_loses_no_layer_and_on_a_recent_kernel_no_status,
     ])

@@ -169,6 +169,18 @@ pub(crate) fn spares_are_ready_before_they_are_taken_and_end_when_dropped() {
     assert_serves(&link);
 }
 
+pub(crate) fn a_worker_that_has_had_a_job_is_no_spare() {
+    dispatch_all();
+    let pool = Pool::new(&Spawner::processes(), &SERVANT, NonZeroUsize::MAX, GUARD).spares(1);
+    pool.call(|link| link.echo(1)).unwrap();
+    let mut taken = Vec::new();
+    for _ in 0..20 {
+        taken.push(pool.take().unwrap());
+        // The other two are the worker and the spare.
+        assert_settles(|| children().len(), taken.len() + 2);
+    }
+}
+
 pub(crate) fn a_spare_that_was_killed_is_passed_over() {
     dispatch_all();
     let spares = Pool::new(&Spawner::processes(), &SERVANT, NonZeroUsize::MAX, GUARD).spares(2);

@@ -1,6 +1,7 @@
 //! Lends a bounded number of places to threads and tasks, in the order of asking.
 //!
-//! A place comes with an idle worker, if there is one. Workers that nobody asks for are let go.
+//! A place comes with an idle worker or else a *spare*, which has had no job, if there is either. Idle
+//! workers that nobody asks for are let go.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -50,12 +51,12 @@ pub(super) struct Line<T> {
 }
 
 struct State<T> {
-    /// The last is the most recently used.
+    /// Workers that have had a job. The last is the most recently used.
     idle: Vec<T>,
     /// How many of those have been idle since the last sweep.
     unused: usize,
-    /// How many a sweep leaves.
-    kept: usize,
+    spares: Vec<T>,
+    wanted_spares: usize,
     sweep: Option<Timer>,
     /// One for each place that is lent, with its thread if that blocks while it waits.
     borrowers: Vec<Option<ThreadId>>,
@@ -85,8 +86,8 @@ impl<T: Send + 'static> Line<T> {
         let state = State {
             idle: Vec::new(),
             unused: 0,
-            // What a warm-up or a cache has built up in one worker then outlasts a pause.
-            kept: 1,
+            spares: Vec::new(),
+            wanted_spares: 0,
             sweep: None,
             borrowers: Vec::new(),
             waiting: BTreeMap::new(),
@@ -118,27 +119,23 @@ impl<T: Send + 'static> Line<T> {
         self.join(Some(thread::current().id())).ok()
     }
 
-    /// An empty place, if fewer than `count` workers are idle or starting, and there is room for another.
+    /// An empty place, if fewer than `count` spares are ready or starting, and there is room for another.
     pub(super) fn place_for_a_spare(self: &Arc<Self>, count: usize) -> Option<Loan<T>> {
         let mut state = self.state.lock();
-        state.kept = state.kept.max(count);
-        let has_room = state.borrowers.len() + state.idle.len() < self.bound.size;
-        (has_room && state.idle.len() + state.starting < count && state.waiting.is_empty()).then(
-            || {
-                state.borrowers.push(None);
-                state.starting += 1;
-                let (share, line) = (Some(share()), self.clone());
-                Loan { worker: None, share, line, borrower: None, is_spare: true }
-            },
-        )
+        state.wanted_spares = count;
+        let has_room = state.borrowers.len() + state.ready() < self.bound.size;
+        if !has_room || state.spares.len() + state.starting >= count || !state.waiting.is_empty() {
+            return None;
+        }
+        state.borrowers.push(None);
+        state.starting += 1;
+        let (share, line) = (Some(share()), self.clone());
+        Some(Loan { worker: None, share, line, borrower: None, is_spare: true })
     }
 
-    /// Takes an idle worker out for good.
-    pub(super) fn remove(&self, is_wanted: impl Fn(&T) -> bool) -> Option<T> {
-        let mut state = self.state.lock();
-        let index = state.idle.iter().rposition(is_wanted)?;
-        state.unused = state.unused.min(index);
-        Some(state.idle.remove(index))
+    /// Takes a spare out for good.
+    pub(super) fn take_spare(&self) -> Option<T> {
+        self.state.lock().spares.pop()
     }
 
     #[inline]
@@ -162,16 +159,29 @@ impl<T: Send + 'static> Line<T> {
         let lent = state.borrowers.len();
         let is_affordable =
             || Arc::strong_count(&share()) <= descriptor_limit() / DESCRIPTORS_PER_WORKER;
-        lent < self.bound.size
-            && (!state.idle.is_empty() || lent == 0 || !is_shared || is_affordable())
+        lent < self.bound.size && (state.ready() > 0 || lent == 0 || !is_shared || is_affordable())
     }
 }
 
 impl<T> State<T> {
+    /// How many workers could be lent with no spawn.
+    #[inline]
+    fn ready(&self) -> usize {
+        self.idle.len() + self.spares.len()
+    }
+
+    /// How many idle workers a sweep may let go. It leaves one, so that what a warm-up or a cache has built
+    /// up outlasts a pause, or else enough to stand in for the spares that are missing.
+    #[inline]
+    fn surplus(&self) -> usize {
+        let missing_spares = self.wanted_spares.saturating_sub(self.spares.len());
+        self.idle.len().saturating_sub(missing_spares.max(1))
+    }
+
     #[inline]
     fn lend(&mut self, borrower: Option<ThreadId>) -> (Option<T>, Option<Share>) {
         self.borrowers.push(borrower);
-        let worker = self.idle.pop();
+        let worker = self.idle.pop().or_else(|| self.spares.pop());
         self.unused = self.unused.min(self.idle.len());
         let share = worker.is_none().then(share);
         (worker, share)
@@ -212,9 +222,13 @@ impl<T: Send + 'static> Drop for Loan<T> {
         }
         state.returns += 1;
         state.is_stalled = false;
-        state.starting -= usize::from(self.is_spare);
-        state.idle.extend(self.worker.take());
-        if state.sweep.is_none() && state.idle.len() > state.kept {
+        if self.is_spare {
+            state.starting -= 1;
+            state.spares.extend(self.worker.take());
+        } else {
+            state.idle.extend(self.worker.take());
+        }
+        if state.sweep.is_none() && state.surplus() > 0 {
             Sweep::schedule(&self.line, &mut state);
         }
         wake_first(state);
@@ -295,12 +309,47 @@ impl<T: Send + 'static> Wake for Sweep<T> {
     fn wake(self: Arc<Self>) {
         let Some(line) = self.0.upgrade() else { return };
         let mut state = line.state.lock();
-        let count = state.unused.min(state.idle.len().saturating_sub(state.kept));
+        let count = state.unused.min(state.surplus());
         let unused: Vec<_> = state.idle.drain(..count).collect();
         state.sweep = None;
-        if state.idle.len() > state.kept {
+        if state.surplus() > 0 {
             Self::schedule(&line, &mut state);
         }
         drop((state, unused));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line_of(size: usize) -> Arc<Line<&'static str>> {
+        Arc::new(Line::new("test", Bound { size, is_shared: false, stall: Duration::MAX }))
+    }
+
+    #[test]
+    fn a_spare_counts_from_when_it_starts_until_it_fails_or_is_taken() {
+        let line = line_of(10);
+        let [mut started, failed] = [(); 2].map(|()| line.place_for_a_spare(2).unwrap());
+        assert!(line.place_for_a_spare(2).is_none());
+
+        started.worker = Some("spare");
+        drop((started, failed));
+        let _starting = line.place_for_a_spare(2).unwrap();
+        assert!(line.place_for_a_spare(2).is_none());
+
+        assert_eq!(line.take_spare(), Some("spare"));
+        assert!(line.place_for_a_spare(2).is_some());
+    }
+
+    #[test]
+    fn a_sweep_leaves_idle_workers_in_place_of_spares_that_had_no_room() {
+        let line = line_of(4);
+        let mut loans = [(); 4].map(|()| line.clone().try_borrow().unwrap());
+        assert!(line.place_for_a_spare(3).is_none());
+        loans.iter_mut().for_each(|loan| loan.worker = Some("used"));
+        drop(loans);
+        Arc::new(Sweep(Arc::downgrade(&line))).wake();
+        assert_eq!(line.state.lock().ready(), 3);
     }
 }

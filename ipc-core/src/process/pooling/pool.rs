@@ -94,8 +94,10 @@ impl<E: Start> Pool<E> {
         Self { max_jobs, ..self }
     }
 
-    /// Keeps this many idle workers ready from now on, as far as the pool's size allows, so that a
-    /// job need not wait for a spawn. A thread starts them.
+    /// Keeps this many children that have had no job ready from now on, so that neither a job nor
+    /// [`take`](Self::take) need wait for a spawn. A thread starts them.
+    ///
+    /// They count towards the pool's size, so leave room for them beside the workers that jobs use.
     #[must_use]
     pub fn spares(self, count: usize) -> Self {
         let pool = Self { spares: count, ..self };
@@ -110,8 +112,7 @@ impl<E: Start> Pool<E> {
     /// As for [`Spawner::spawn`].
     pub fn take(&self) -> Result<(Child, E::Peer), SpawnError> {
         let line = self.line();
-        let spare =
-            std::iter::from_fn(|| line.remove(|worker| worker.jobs == 0)).find(|it| it.is_fit());
+        let spare = std::iter::from_fn(|| line.take_spare()).find(|it| it.is_fit());
         self.start_spares();
         spare.and_then(|spare| spare.release()).map_or_else(|| self.spawner.spawn(&self.role), Ok)
     }
