@@ -3,6 +3,7 @@
 //! A test over `spawners()` pins that threads, executed children and forked ones agree.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::thread;
 use std::time::Duration;
@@ -212,6 +213,21 @@ async fn exited_wakes_a_task_when_the_child_ends() {
         let exits = tokio::time::timeout(GUARD, waiting).await.unwrap().unwrap();
         assert_eq!(exits, (Exit::TimedOut, Exit::TimedOut));
     }
+}
+
+#[test]
+fn a_wait_for_the_exit_that_is_dropped_keeps_nothing_of_its_task() {
+    struct Task;
+
+    impl std::task::Wake for Task {
+        fn wake(self: Arc<Self>) {}
+    }
+
+    let ((child, _link), task) = (Spawner::unsandboxed().spawn(&SERVANT).unwrap(), Arc::new(Task));
+    let mut exited = Box::pin(child.exited());
+    assert!(exited.as_mut().poll(&mut Context::from_waker(&task.clone().into())).is_pending());
+    drop(exited);
+    assert_eq!(Arc::strong_count(&task), 1);
 }
 
 #[test]

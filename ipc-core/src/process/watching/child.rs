@@ -1,8 +1,7 @@
 //! The parent's handle on a running role.
 
-use std::future::poll_fn;
 use std::sync::{Arc, Weak};
-use std::task::{Poll, Wake, Waker};
+use std::task::{Wake, Waker};
 use std::time::Duration;
 
 use crate::process::watching::backlog::Backlog;
@@ -235,9 +234,7 @@ impl Child {
 
     /// Completes when it has ended, under any executor. Dropping the future leaves the child running.
     pub async fn exited(&self) -> Exit {
-        let liveness = self.liveness();
-        let exit =
-            poll_fn(|task| liveness.poll(task.waker()).map_or(Poll::Pending, Poll::Ready)).await;
+        let exit = self.liveness().exited().await;
         // Waiting for stderr would take a thread, and this may run under any executor.
         let _ = self.deliver_output();
         exit

@@ -1,8 +1,10 @@
 //! Whether a child still runs, shared by its handles, its deadline and whoever sees it end.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::{Wake, Waker};
+use std::task::{Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -74,7 +76,9 @@ struct State {
     timer: Option<Timer>,
     /// Set once it has been asked for its frames. It then kills the child.
     frames_timer: Option<Timer>,
-    wakers: Vec<Waker>,
+    /// Woken at the end, in the order of their numbers.
+    wakers: BTreeMap<u64, Waker>,
+    last_number: u64,
 }
 
 struct Stop(Arc<dyn Runner>);
@@ -195,7 +199,7 @@ impl Liveness {
         let wakers = std::mem::take(&mut state.wakers);
         drop(state);
         self.ended.notify_all();
-        wakers.into_iter().for_each(Waker::wake);
+        wakers.into_values().for_each(Waker::wake);
     }
 
     /// Lets `change` move the time at which the child is killed.
@@ -230,11 +234,45 @@ impl Liveness {
 
     /// The exit, or else a promise to wake `waker` when there is one.
     pub(in crate::process) fn poll(&self, waker: &Waker) -> Option<Exit> {
-        let Some(mut state) = self.own_state() else { return Some(Exit::Unknown) };
-        if state.exit.is_none() && !state.wakers.iter().any(|known| known.will_wake(waker)) {
-            state.wakers.push(waker.clone());
-        }
-        state.exit.clone()
+        self.exit_or_watch(waker).ok()
+    }
+
+    /// Completes at the end. Dropping the future drops its waker too, which would otherwise keep
+    /// its task's memory for as long as the child runs.
+    pub(in crate::process) async fn exited(&self) -> Exit {
+        let mut _watch = None;
+        poll_fn(|task| match self.exit_or_watch(task.waker()) {
+            Ok(exit) => Poll::Ready(exit),
+            Err(number) => {
+                _watch = Some(Watch { liveness: self, number });
+                Poll::Pending
+            }
+        })
+        .await
+    }
+
+    /// The exit, or else the number under which `waker` waits for it.
+    fn exit_or_watch(&self, waker: &Waker) -> Result<Exit, u64> {
+        let Some(mut state) = self.own_state() else { return Ok(Exit::Unknown) };
+        state.exit.clone().ok_or_else(|| {
+            state.last_number += 1;
+            let number = state.last_number;
+            state.wakers.insert(number, waker.clone());
+            number
+        })
+    }
+}
+
+/// Withdraws a waker when it is dropped.
+struct Watch<'a> {
+    liveness: &'a Liveness,
+    number: u64,
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        // Dropping a waker runs foreign code, so it outlives the lock.
+        let _waker = self.liveness.own_state().map(|mut state| state.wakers.remove(&self.number));
     }
 }
 
