@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use ipc_core::process::Failure;
+use ipc_core::process::{Call, Failure};
 use ipc_core::sandboxed;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
@@ -45,6 +45,28 @@ fn threads_that_call_many_functions_all_succeed_and_leave_one_worker_for_each_th
             assert!(started.elapsed() < Duration::from_secs(60), "{} are left", count_children());
             thread::sleep(WORK);
         }
+    });
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// How long the line of `lone_item` stands still before it ignores the limit on descriptors.
+const STALL: Duration = Duration::from_secs(2);
+
+#[sandboxed(timeout = 2 * STALL)]
+fn lone_item(_: &Call) -> impl Iterator<Item = ()> {
+    std::iter::once(())
+}
+
+#[test]
+fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
+    let mut command = rerun(|| {
+        // That is a share for 20 workers, so 20 of these calls are past it.
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
+        let (call, started) = (Call::new().timeout(Duration::from_secs(60)), Instant::now());
+        let _held = [(); 40].map(|()| lone_item(&call).unwrap());
+        assert!((STALL..20 * STALL).contains(&started.elapsed()), "{:?}", started.elapsed());
     });
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");

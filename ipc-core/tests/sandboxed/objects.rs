@@ -171,6 +171,32 @@ async fn the_time_of_an_abandoned_call_is_not_charged_to_the_next() {
     sleeper.sleep(1600).await.unwrap();
 }
 
+struct Echo;
+
+#[sandboxed(timeout = Duration::from_secs(3), max_size = 1000)]
+impl Echo {
+    fn new() -> Self {
+        Self
+    }
+
+    async fn twice(&self, text: &str, millis: u64) -> String {
+        std::thread::sleep(Duration::from_millis(millis));
+        text.repeat(2)
+    }
+}
+
+#[tokio::test]
+async fn an_encode_error_in_or_after_an_abandoned_call_costs_the_next_call_no_time() {
+    let (echo, half) = (Echo::new().unwrap(), "x".repeat(600));
+    // Its result is too large.
+    tokio::time::timeout(Duration::ZERO, echo.twice(&half, 1600)).await.unwrap_err();
+    assert_eq!(echo.twice("a", 1600).await.unwrap(), "aa");
+
+    tokio::time::timeout(Duration::ZERO, echo.twice("a", 1600)).await.unwrap_err();
+    assert_mentions(echo.twice(&half.repeat(2), 0).await.unwrap_err(), "over its limit of 1000");
+    assert_eq!(echo.twice("b", 1600).await.unwrap(), "bb");
+}
+
 struct Stuck;
 
 #[sandboxed(timeout = Duration::from_millis(50))]
