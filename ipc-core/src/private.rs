@@ -5,14 +5,14 @@ pub use crate::process::declaring::registry::Registration;
 pub use crate::process::launching::life::register;
 pub use crate::process::pooling::calls::{
     Answered, Arrive, Arrived, Asked, Borrow, Callback, Context, Conversation, Foreign, Held,
-    Interface, Io, IoProxy, Item, Makes, NoTraits, Object, Options, OptionsIn, Parts, ResultCodec,
-    Returned, Served, Table, Traits, block, block_on, iterator, marker, serve,
+    Interface, Io, IoProxy, Item, Makes, NoTraits, Object, Options, OptionsIn, Returned, Served,
+    Table, Traits, block, block_on, iterator, marker, serve,
 };
 #[cfg(feature = "tokio")]
 pub use crate::process::pooling::calls::{Stream, stream};
 pub use crate::session::inbox::{inbox, next};
 pub use crate::session::link::{Delivery, Link};
-pub use crate::session::reply::{Ticket, reply};
+pub use crate::session::reply::reply;
 #[cfg(feature = "tokio")]
 pub use crate::session::sending::Awaited;
 pub use crate::session::sending::{Sender, Sending};

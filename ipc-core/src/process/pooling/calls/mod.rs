@@ -23,9 +23,7 @@ pub use caller::{Asked, Borrow, Conversation, Interface, Io, Item, Makes, Object
 pub use caller::{OptionsIn, iterator};
 use declaration::Function as Calls;
 use function::Function;
-pub use returned::{
-    Arrive, Arrived, Foreign, NoTraits, Parts, ResultCodec, Returned, Traits, marker,
-};
+pub use returned::{Arrive, Arrived, Foreign, NoTraits, Returned, Traits, marker};
 #[cfg(feature = "tokio")]
 pub use {caller::stream, futures_util::stream::Stream};
 
