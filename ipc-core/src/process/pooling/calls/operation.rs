@@ -19,10 +19,10 @@ const MAX_CHUNK: usize = 256 << 10;
 pub(super) const WINDOW_START: usize = 64;
 
 /// How long an async operation waits at first before the child gets a turn. Tokio's timers are no finer.
-pub(super) const MIN_PATIENCE: Duration = Duration::from_millis(1);
+pub(super) const MIN_POLL_TIMEOUT: Duration = Duration::from_millis(1);
 
 /// The longest that it waits, once it has been pending for a while.
-pub(super) const MAX_PATIENCE: Duration = Duration::from_secs(1);
+pub(super) const MAX_POLL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The most bytes that one operation moves on `link`.
 pub(super) fn max_chunk(link: &Link) -> usize {
@@ -39,7 +39,7 @@ pub(super) struct Request {
     pub consumed: usize,
     pub operation: Operation,
     /// How long an async reader or writer may take to become ready.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::super::operation::{
-    MAX_PATIENCE, MIN_PATIENCE, Operation, Outcome, Request, WINDOW_START, max_chunk,
+    MAX_POLL_TIMEOUT, MIN_POLL_TIMEOUT, Operation, Outcome, Request, WINDOW_START, max_chunk,
 };
 use super::callback::Callback;
 use crate::Message;
@@ -66,15 +66,15 @@ impl IoProxy {
         take: impl FnOnce(&[u8]) -> usize,
     ) -> Poll<io::Result<u64>> {
         let waited = self.pending_since.map_or(Duration::ZERO, |since| since.elapsed());
-        let (consumed, patience) =
-            (self.callback.take_consumed(), (waited / 2).clamp(MIN_PATIENCE, MAX_PATIENCE));
+        let (consumed, timeout) =
+            (self.callback.take_consumed(), (waited / 2).clamp(MIN_POLL_TIMEOUT, MAX_POLL_TIMEOUT));
         self.shown.clear();
         (self.used, self.consumable) =
             (0, if operation.keeps_what_is_shown() { self.consumable } else { 0 });
         let window = &self.callback.0.parent.window;
         let take = |input: &mut Decoder<'_>| Ok::<_, DecodeError>(take(input.rest()) as u64);
         let outcome = self.callback.try_call(
-            |out| out.compact(&Request { consumed, operation, patience }).map(|()| out.raw(bytes)),
+            |out| out.compact(&Request { consumed, operation, timeout }).map(|()| out.raw(bytes)),
             |input| {
                 Ok(Poll::Ready(match input.compact()? {
                     Outcome::Done(number) => Ok(number),
@@ -195,7 +195,7 @@ impl Callback {
     pub(super) fn tell_consumed(&self) {
         let (consumed, operation) = (self.take_consumed(), Operation::Consume);
         if consumed > 0 {
-            let request = Request { consumed, operation, patience: Duration::ZERO };
+            let request = Request { consumed, operation, timeout: Duration::ZERO };
             let _ = self.try_call(|out| out.compact(&request), |input| input.compact::<Outcome>());
         }
     }

@@ -266,7 +266,7 @@ impl Conversation {
     /// Answers a callback to `io`.
     pub async fn answer_io<T>(&mut self, io: &mut Io<T>, mut asked: Asked) -> Result<(), Failure> {
         let most = max_chunk(self.seat().link());
-        let (Request { consumed, operation, patience }, bytes) =
+        let (Request { consumed, operation, timeout }, bytes) =
             self.arguments(&mut asked, |input| {
                 let (request, bytes) = (input.compact()?, input.rest());
                 let is_allowed = io.allows(request, bytes, most);
@@ -285,7 +285,9 @@ impl Conversation {
             match operation {
                 Operation::Seek(to) => io.seek_within_bounds(to).await.map(Outcome::Done),
                 Operation::Position => io.seek_to(None).await.map(Outcome::Done),
-                _ => patiently(patience, |task| io.poll(task, operation, bytes, &mut output)).await,
+                _ => {
+                    poll_within(timeout, |task| io.poll(task, operation, bytes, &mut output)).await
+                }
             }
         };
         let outcome = self.run_async(perform).await?;
@@ -299,14 +301,14 @@ impl Conversation {
 
 /// Polls an operation until it is ready, or for as long as the child wants to wait.
 #[cfg_attr(not(feature = "tokio"), expect(unused_variables))]
-async fn patiently(
-    patience: std::time::Duration,
+async fn poll_within(
+    timeout: std::time::Duration,
     poll: impl FnMut(&mut Context<'_>) -> Polled<Outcome> + Unpin,
 ) -> io::Result<Outcome> {
     #[cfg(feature = "tokio")]
     {
-        use super::super::operation::MAX_PATIENCE;
-        let deadline = crate::sys::Deadline::after(patience.min(MAX_PATIENCE));
+        use super::super::operation::MAX_POLL_TIMEOUT;
+        let deadline = crate::sys::Deadline::after(timeout.min(MAX_POLL_TIMEOUT));
         let outcome = crate::process::watching::timer::within(deadline, &mut poll_fn(poll)).await;
         outcome.unwrap_or(Ok(Outcome::Pending))
     }

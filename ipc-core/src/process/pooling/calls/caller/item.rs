@@ -21,11 +21,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The default number of workers for a blocking function. Its callers' threads have already set how
 /// much runs at once, so this only keeps a crowd of them from exhausting the machine.
-const FOR_THREADS: usize = 64;
+const BLOCKING_WORKERS: usize = 64;
 
 /// The same for each core, for an `async fn` that only computes. It keeps the cores busy while some
 /// children start or wait. One that waits for its caller has as many as a blocking function.
-const FOR_TASKS: usize = 2;
+const ASYNC_WORKERS_PER_CORE: usize = 2;
 
 /// The static behind a `#[sandboxed]` function or `impl` block.
 #[derive(Debug)]
@@ -104,9 +104,10 @@ impl Item {
             // The program decides how many iterators it holds, and may need them all at once.
             _ if options.makes == Makes::Items => usize::MAX,
             Waiter::Task if !options.is_lending => {
-                FOR_TASKS * std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+                ASYNC_WORKERS_PER_CORE
+                    * std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
             }
-            _ => FOR_THREADS,
+            _ => BLOCKING_WORKERS,
         })?;
         let lease = pool.lend(options.waiter, call, self.spawner_for(&options)).await?;
         let mut conversation = Conversation::new(Seat::Worker(lease), options, *timeout);
