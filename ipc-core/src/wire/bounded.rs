@@ -271,6 +271,7 @@ impl<'de, 'a, A: EnumAccess<'de>> EnumAccess<'de> for Bounded<'a, A> {
         self,
         seed: S,
     ) -> Result<(S::Value, Self::Variant), A::Error> {
+        let seed = self.wrap(seed);
         let (index, inner) = self.inner.variant_seed(seed)?;
         Ok((index, Bounded::new(inner, self.budget)))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ipc_core::testing::Forgery;
 use ipc_core::{Protocol, Serde, Transport};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de};
 use serde_json::Value;
 
 use self::wordy::Server;
@@ -54,6 +54,28 @@ pub(crate) struct Flat {
     rest: BTreeMap<String, Guess>,
 }
 
+/// An enum that takes any value as its variant's name.
+#[derive(Serialize)]
+pub(crate) struct AnyVariant;
+
+impl<'de> Deserialize<'de> for AnyVariant {
+    fn deserialize<D: de::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_enum("AnyVariant", &[], Self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for AnyVariant {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("any variant")
+    }
+
+    fn visit_enum<A: de::EnumAccess<'de>>(self, variant: A) -> Result<Self, A::Error> {
+        variant.variant::<de::IgnoredAny>().map(|_| self)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Wides(Vec<Option<[[u64; 32]; 32]>>);
 
@@ -78,6 +100,8 @@ pub(crate) enum Wordy {
     Retrying(Retry),
     #[step]
     RetryingInside(Tagged),
+    #[step]
+    Naming(AnyVariant),
 }
 
 receiver!(Server);
@@ -138,6 +162,13 @@ fn a_described_length_that_lies_is_refused_before_it_is_allocated() {
             }
         }
     }
+}
+
+#[test]
+fn nesting_is_bounded_in_the_name_of_a_variant() {
+    assert_refused::<Server>("it nests deeper than 128 levels", || {
+        holding("Naming", &[&[MAP], &[ARRAY; 100_000]])
+    });
 }
 
 #[test]
