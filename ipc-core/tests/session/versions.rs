@@ -316,6 +316,31 @@ fn a_new_step_is_unsupported_once_the_peer_has_opened_and_a_mismatch_before() {
 }
 
 #[test]
+fn a_version_may_add_the_first_event() {
+    mod older {
+        #[derive(ipc_core::Protocol)]
+        #[protocol(version = "1", described)]
+        pub(crate) enum Log {
+            #[step]
+            Line,
+        }
+    }
+    mod newer {
+        #[derive(ipc_core::Protocol)]
+        #[protocol(version = "1", described)]
+        pub(crate) enum Log {
+            #[step]
+            Line,
+            #[event]
+            Rotated,
+        }
+    }
+    let (client, mut server) = open::<newer::log::Client, older::log::Server>();
+    client.line().unwrap();
+    let older::log::server::InOpen::Line = server.recv().unwrap();
+}
+
+#[test]
 fn a_new_event_for_all_clients_passes_over_an_old_one() {
     let (mut set, mut clients) = (LinkSet::new().unwrap(), Clients::new());
     let (mut client, server) = open::<old::disk::Client, new::disk::Server>();

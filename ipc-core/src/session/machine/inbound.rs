@@ -8,6 +8,7 @@ use crate::session::spec::{MessageKind, PING, StateId};
 use crate::session::violation::Offence;
 use crate::session::{Mismatch, Violation, hello};
 use crate::sys::MAX_DESCRIPTORS;
+use crate::wire::Side;
 use crate::wire::frame::{Header, LinkFrame, Purpose};
 use crate::{Error, Result};
 
@@ -55,12 +56,15 @@ impl Machine {
                 Some(format) => Err(Offence::OtherFormat(format)),
                 None => check_size(header, "hello", hello::max_size(&self.shapes), 0),
             },
-            Purpose::Probe if self.sends_probe || !self.spec.has_events() => {
-                Err(Offence::Framing("a probe that is out of turn"))
-            }
-            Purpose::Probe => check_size(header, "probe", 0, 1),
+            Purpose::Probe if self.may_get_probe() => check_size(header, "probe", 0, 1),
+            Purpose::Probe => Err(Offence::Framing("a probe that is out of turn")),
             purpose => self.screen_undeclared(purpose, header),
         }
+    }
+
+    /// The first side sends one if it has events, which a later version may have where this has none.
+    fn may_get_probe(&self) -> bool {
+        self.side == Side::Second && (self.spec.has_events() || self.spec.0.version.is_some())
     }
 
     /// Checks a header whose tag the protocol does not declare: a ping, or a call that only the
