@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use std::path::PathBuf;
 
 use super::{DecodeError, Decoder, EncodeError, Encoder, Message, Shape, path};
+use crate::sys::path::from_encoded_bytes;
 
 macro_rules! as_data {
     ($($type:ty),*) => {$(as_data!($type {});)*};
@@ -52,8 +53,23 @@ as_numbers!(numbers, compact: i8, i16, i32, i64, u16, u32, u64);
 as_numbers!(floats, floats: f32, f64);
 #[cfg(target_endian = "big")]
 as_numbers!(numbers, compact: f32, f64);
-as_data!((), bool, char, i128, isize, u128, usize);
-as_data!(String, std::time::Duration);
+as_data!((), bool, char, i128, isize, u128, usize, std::time::Duration);
+
+// A text and a path have the layout of a `Vec<u8>`, so another build may send one for them. If that is
+// large it lies in the frame's tail, which `Decoder::bytes` reaches and `Decoder::compact` does not.
+impl Message for String {
+    fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
+        out.bytes(self.as_bytes())
+    }
+
+    fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
+        str::from_utf8(input.bytes()?).map(Self::from).map_err(DecodeError::new)
+    }
+
+    fn __shape(shape: &mut Shape) {
+        shape.compact::<Self>();
+    }
+}
 
 impl Message for PathBuf {
     fn encode(self, out: &mut Encoder) -> Result<(), EncodeError> {
@@ -61,7 +77,8 @@ impl Message for PathBuf {
     }
 
     fn decode(input: &mut Decoder<'_>) -> Result<Self, DecodeError> {
-        input.compact()
+        let path = from_encoded_bytes(input.bytes()?).map(Self::from);
+        path.ok_or_else(|| DecodeError::new("no path on this system has these bytes"))
     }
 
     fn __shape(shape: &mut Shape) {

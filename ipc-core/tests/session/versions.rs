@@ -117,6 +117,31 @@ fn payloads_of_other_shapes_are_a_mismatch_and_a_version_forgives_only_what_read
     assert_eq!(agreement!(two, two_deeply_signed), [false, false]);
 }
 
+#[derive(Protocol)]
+#[protocol(version = "1")]
+pub(crate) enum Carry<T: ipc_core::Message> {
+    #[step]
+    Load(T),
+}
+
+#[test]
+fn bytes_of_any_length_can_be_read_as_the_text_or_path_that_has_their_layout() {
+    fn read_as<T: ipc_core::Message + 'static>(text: &str) -> T {
+        let (client, mut server) = open::<carry::Client<Vec<u8>>, carry::Server<T>>();
+        thread::scope(|scope| {
+            scope.spawn(|| client.load(text.into()).unwrap());
+            let carry::server::InOpen::Load(value) = server.recv().unwrap();
+            value
+        })
+    }
+
+    for length in [10, 100 << 10] {
+        let text = "a".repeat(length);
+        assert!(read_as::<String>(&text) == text);
+        assert!(read_as::<std::path::PathBuf>(&text).as_os_str() == &*text);
+    }
+}
+
 #[test]
 fn a_difference_in_a_late_message_is_a_mismatch_that_names_it() {
     macro_rules! long {
