@@ -85,7 +85,7 @@ impl<'a, T: ?Sized> Outgoing<'a, T> {
 }
 
 /// Tells the variants of an enum apart, which serde does not if it is `untagged`.
-fn variant_of<T>(value: &T) -> Option<u64> {
+pub(super) fn variant_of<T>(value: &T) -> Option<u64> {
     // A `Cow` that was borrowed arrives owned, and is equal.
     (!type_name::<T>().starts_with("alloc::borrow::Cow<")).then(|| hash(discriminant(value)))
 }

@@ -57,6 +57,14 @@ builds! {
     swapped { #[derive(Serialize, Deserialize)] pub(crate) struct Payload { height: u32, width: u32 } }
     signed { #[derive(Message)] pub(crate) struct Payload { width: u32, height: i32 } }
     renamed { #[derive(Message)] pub(crate) struct Payload { across: u32, height: u64 } }
+    aliased {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) struct Payload { #[serde(alias = "width", alias = "w")] across: u32, height: u32 }
+    }
+    aliased_signed {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) struct Payload { #[serde(alias = "width")] across: u32, height: i32 }
+    }
     keyed {
         #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         pub(crate) struct Id(String);
@@ -75,6 +83,10 @@ builds! {
     }
     two { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<u32>>) } }
     two_renamed { #[derive(Message)] pub(crate) enum Payload { Off, High(Result<u32, std::ops::Bound<u32>>) } }
+    two_aliased {
+        #[derive(Serialize, Deserialize)]
+        pub(crate) enum Payload { #[serde(alias = "Low")] Off, High(Result<u32, std::ops::Bound<u32>>) }
+    }
     two_deeply_signed { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<i32>>) } }
     three { #[derive(Message)] pub(crate) enum Payload { Low, High(Result<u32, std::ops::Bound<u32>>), Top(u8) } }
     three_inserted { #[derive(Message)] pub(crate) enum Payload { None, Low, High(Result<u32, std::ops::Bound<u32>>) } }
@@ -107,12 +119,15 @@ fn payloads_of_other_shapes_are_a_mismatch_and_a_version_forgives_only_what_read
     assert_eq!(agreement!(size, swapped), [false, false]);
     assert_eq!(agreement!(size, signed), [false, false]);
     assert_eq!(agreement!(size, renamed), [false, true]);
+    assert_eq!(agreement!(size, aliased), [false, true]);
+    assert_eq!(agreement!(size, aliased_signed), [false, false]);
     assert_eq!(agreement!(keyed, keyed_signed), [false, false]);
     assert_eq!(agreement!(tree, tree), [true, true]);
     assert_eq!(agreement!(tree, tree_swapped), [false, false]);
     assert_eq!(agreement!(tree, tree_signed), [false, false]);
     assert_eq!(agreement!(two, three), [false, true]);
     assert_eq!(agreement!(two, two_renamed), [false, true]);
+    assert_eq!(agreement!(two, two_aliased), [false, true]);
     assert_eq!(agreement!(two, three_inserted), [false, false]);
     assert_eq!(agreement!(two, two_deeply_signed), [false, false]);
 }

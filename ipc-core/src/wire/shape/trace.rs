@@ -14,6 +14,7 @@ use serde::de::value::{StrDeserializer, U32Deserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::Shape;
+use crate::wire::round_trip::variant_of;
 
 /// The greatest depth of a path, and of a made-up value.
 const MAX_DEPTH: usize = 32;
@@ -21,7 +22,7 @@ const MAX_DEPTH: usize = 32;
 type Names = &'static [&'static str];
 
 /// What a type asked for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Part {
     /// The scalar's kind on the wire, and the name of its Rust type.
     Scalar(&'static str, &'static str),
@@ -31,37 +32,48 @@ enum Part {
     Tuple(usize),
     Struct(Names),
     Enum(Names),
+    #[default]
     Unknown,
 }
 
-/// A part, with the name of its visitor if a type of the user's begins there.
-type Found = (Part, Option<&'static str>);
+/// What one run found at the end of its path.
+#[derive(Clone, Copy, Default)]
+struct Found {
+    part: Part,
+    /// The name of its visitor, if a type of the user's begins there.
+    visitor: Option<&'static str>,
+    /// If it is a field or a variant of a derived type, a number that only its aliases share.
+    member: Option<u64>,
+}
+
+/// Makes one run.
+type Find<'a> = &'a dyn Fn(&[usize]) -> Found;
 
 pub(super) fn explore<T: DeserializeOwned>(shape: &mut Shape) {
     let find = |path: &[usize]| {
-        let found = Cell::new((Part::Unknown, None));
+        let found = Cell::default();
         // A hand-written `Deserialize` may unwrap the error that ends the run.
         let run = || drop(T::deserialize(Probe::Seeking { path, found: &found }));
         let _ = catch_unwind(AssertUnwindSafe(run));
         found.get()
     };
-    walk(shape, &mut Vec::new(), &find);
+    walk(shape, find(&[]), &mut Vec::new(), &find);
 }
 
-fn walk(shape: &mut Shape, path: &mut Vec<usize>, find: &dyn Fn(&[usize]) -> Found) {
+fn walk(shape: &mut Shape, found: Found, path: &mut Vec<usize>, find: Find<'_>) {
     if path.len() > MAX_DEPTH || !shape.take_a_part() {
         return;
     }
-    match find(path) {
-        (part, Some(name)) => shape.enter(name, |shape| add(shape, part, path, find)),
-        (part, None) => add(shape, part, path, find),
+    match found.visitor {
+        Some(name) => shape.enter(name, |shape| add(shape, found.part, path, find)),
+        None => add(shape, found.part, path, find),
     }
 }
 
-fn add(shape: &mut Shape, part: Part, path: &mut Vec<usize>, find: &dyn Fn(&[usize]) -> Found) {
+fn add(shape: &mut Shape, part: Part, path: &mut Vec<usize>, find: Find<'_>) {
     let mut inner = |shape: &mut Shape, index| {
         path.push(index);
-        walk(shape, path, find);
+        walk(shape, find(path), path, find);
         path.pop();
     };
     match part {
@@ -74,19 +86,37 @@ fn add(shape: &mut Shape, part: Part, path: &mut Vec<usize>, find: &dyn Fn(&[usi
             shape.around(kind, |shape| (0..count).for_each(|index| inner(shape, index)))
         }
         Part::Tuple(length) => shape.array(length, inner),
-        Part::Struct(fields) => {
-            for (index, name) in fields.iter().enumerate() {
-                shape.name(name);
-                inner(shape, index);
-            }
+        Part::Struct(fields) => add_members(shape, fields, Shape::name, path, find),
+        Part::Enum(variants) => {
+            shape.variants(|shape| add_members(shape, variants, Shape::variant, path, find));
         }
-        Part::Enum(variants) => shape.variants(|shape| {
-            for (index, name) in variants.iter().enumerate() {
-                shape.variant(name);
-                inner(shape, index);
-            }
-        }),
         Part::Unknown => shape.kind("opaque"),
+    }
+}
+
+/// Adds a struct's fields or an enum's variants, each of which `begin` starts.
+///
+/// Serde lists all the names of one member in a row, and does not say which are aliases. So the
+/// first stands for the member.
+fn add_members(
+    shape: &mut Shape,
+    names: Names,
+    begin: fn(&mut Shape, &str),
+    path: &mut Vec<usize>,
+    find: Find<'_>,
+) {
+    let mut previous = None;
+    for (index, name) in names.iter().enumerate() {
+        path.push(index);
+        let found = find(path);
+        if found.member.is_some() && found.member == previous {
+            shape.detail(name);
+        } else {
+            begin(shape, name);
+            walk(shape, found, path, find);
+        }
+        previous = found.member;
+        path.pop();
     }
 }
 
@@ -119,6 +149,19 @@ impl<'a> Probe<'a> {
         })
     }
 
+    /// Gives `seed` the name of the field or variant that the path goes into.
+    fn choose<'de, S: DeserializeSeed<'de>>(self, name: &str, seed: S) -> Result<S::Value, Stop> {
+        let key = seed.deserialize(StrDeserializer::new(name))?;
+        // A derived type reads a name as an enum with a variant for each member. If serde renames
+        // that, a test fails.
+        if let Self::Seeking { path: [], found } = self
+            && type_name::<S::Value>().ends_with("::__Field")
+        {
+            found.update(|found| Found { member: variant_of(&key), ..found });
+        }
+        Ok(key)
+    }
+
     /// If this is the part that is sought, records it and stops the run. Otherwise returns the
     /// index of the inner part to enter (`None` while making up a value), and the probe for that.
     fn pass<'de, V: Visitor<'de>>(
@@ -135,7 +178,7 @@ impl<'a> Probe<'a> {
     fn step(self, part: Part, name: Option<&'static str>) -> Result<(Option<usize>, Self), Stop> {
         match self {
             Self::Seeking { path: [], found } => {
-                found.set((part, name));
+                found.update(|found| Found { part, visitor: name, ..found });
                 Err(Stop)
             }
             Self::Seeking { path: [index, path @ ..], found } => {
@@ -352,7 +395,7 @@ impl<'de> de::MapAccess<'de> for Named<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Stop> {
-        seed.deserialize(StrDeserializer::new(self.0)).map(Some)
+        self.1.choose(self.0, seed).map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Stop> {
@@ -369,7 +412,7 @@ impl<'de, 'a> de::EnumAccess<'de> for Variant<'a> {
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Probe<'a>), Stop> {
         let variant = match self.0 {
-            Some(name) => seed.deserialize(StrDeserializer::new(name)),
+            Some(name) => self.1.choose(name, seed),
             None => seed.deserialize(U32Deserializer::new(0)),
         };
         Ok((variant?, self.1))
