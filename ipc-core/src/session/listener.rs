@@ -5,12 +5,14 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{self, Path, PathBuf};
+use std::task::Waker;
 use std::{fmt, fs, io};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, getsockopt, sockopt};
+use parking_lot::Mutex;
 
 use super::unconnected::End;
 use super::{Endpoint, LinkSet, Start, Unconnected};
@@ -63,6 +65,8 @@ pub struct Listener<E> {
     /// Of the socket's file, so that a successor's is not removed.
     inode: u64,
     maker: Maker,
+    /// For each set that it is in, a waker that takes it out.
+    removers: Mutex<Vec<Waker>>,
 }
 
 /// The process at the other end of a link, as the kernel recorded it when that process connected or
@@ -140,6 +144,7 @@ impl<E: Start> Listener<E> {
             path,
             inode,
             maker: Maker::this_process(),
+            removers: Mutex::default(),
         })
     }
 
@@ -239,12 +244,14 @@ fn is_abandoned(path: &Path) -> bool {
 
 impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
     /// Reports `key` whenever a peer may be ready. Answer each report with one
-    /// [`try_accept`](Listener::try_accept).
+    /// [`try_accept`](Listener::try_accept). The listener leaves the set when it is dropped.
     ///
     /// # Errors
     /// If the listener is already in this set.
     pub fn insert_listener<E>(&mut self, key: K, listener: &Listener<E>) -> io::Result<()> {
-        self.insert_descriptor(key, listener).map(drop)
+        let id = self.insert_descriptor(key, listener)?;
+        listener.removers.lock().push(self.remover(id));
+        Ok(())
     }
 }
 
@@ -256,8 +263,11 @@ impl<E> AsFd for Listener<E> {
 
 impl<E> Drop for Listener<E> {
     fn drop(&mut self) {
-        let is_ours = self.path.symlink_metadata().is_ok_and(|file| file.ino() == self.inode);
-        if is_ours && self.maker.is_this_process() {
+        if !self.maker.is_this_process() {
+            return;
+        }
+        self.removers.get_mut().drain(..).for_each(Waker::wake);
+        if self.path.symlink_metadata().is_ok_and(|file| file.ino() == self.inode) {
             let _ = fs::remove_file(&self.path);
         }
     }

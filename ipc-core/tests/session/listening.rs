@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, process};
 
@@ -62,6 +63,17 @@ fn only_a_peer_that_greets_is_accepted_and_silent_ones_are_bounded() {
     };
     let open: Vec<_> = silent.iter_mut().map(is_open).collect();
     assert_eq!(open, Vec::from_iter((0..70).map(|index| index > 6)));
+}
+
+#[test]
+fn a_set_lets_go_of_the_key_of_a_listener_that_was_dropped() {
+    let directory = tempfile::tempdir().unwrap();
+    let (key, mut set) = (Arc::new(()), LinkSet::new().unwrap());
+    let listener = Feeds::bind(directory.path().join("socket")).unwrap();
+    set.insert_listener(key.clone(), &listener).unwrap();
+    drop(listener);
+    assert_eq!(set.wait_timeout(Duration::ZERO).unwrap(), None);
+    assert_eq!(Arc::strong_count(&key), 1);
 }
 
 #[tokio::test]

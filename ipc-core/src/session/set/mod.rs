@@ -190,7 +190,7 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.timers.remove(&timer);
     }
 
-    /// Reports `key` for as long as `source` is readable. Closing it takes it out of the set.
+    /// Reports `key` for as long as `source` is readable.
     #[cfg(linux_backend)]
     pub(super) fn insert_descriptor(
         &mut self,
@@ -201,6 +201,12 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
         self.poller.change(self.last_id, source, Interest::NONE, Interest::READ)?;
         self.others.insert(self.last_id, (None, self.waker(key)));
         Ok(self.last_id)
+    }
+
+    /// A waker for when that descriptor is closed. The poller then drops it, but does not say so.
+    #[cfg(linux_backend)]
+    pub(super) fn remover(&self, id: LinkId) -> Waker {
+        self.queue.waker(Duty::Forget(id))
     }
 
     #[cfg(linux_backend)]
@@ -287,6 +293,8 @@ impl<K: Clone + Send + Sync + 'static> LinkSet<K> {
                     Duty::Drive(..) => {}
                     Duty::TakeJobs => self.take_jobs(),
                     Duty::Advance(id) => self.advance_job(*id),
+                    #[cfg(linux_backend)]
+                    Duty::Forget(id) => drop(self.others.remove(id)),
                 }
             }
             // Only those that were due as the round began, so that timers cannot starve links.

@@ -18,6 +18,9 @@ pub(super) enum Duty<K> {
     Drive(LinkId, Option<K>),
     TakeJobs,
     Advance(LinkId),
+    /// Drops the key of a descriptor that has been closed.
+    #[cfg(linux_backend)]
+    Forget(LinkId),
 }
 
 /// A place in the next round.
