@@ -140,9 +140,9 @@ impl Connection {
                 self.unlock(core);
                 return outcome;
             }
-            if let Err(error) = wait.for_a_change(self, &mut core) {
+            if let Err(reason) = wait.for_a_change(self, &mut core) {
                 self.unlock(core);
-                return Err((*error).into());
+                return Err(Error::from(reason).into());
             }
         }
     }

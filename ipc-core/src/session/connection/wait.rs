@@ -21,6 +21,22 @@ pub(super) struct Wait {
     has_pumped: bool,
 }
 
+/// Why a wait gave up. Unlike an [`Error`], it is returned in a register.
+#[derive(Clone, Copy)]
+pub(super) enum GaveUp {
+    TimedOut,
+    Deadlocked,
+}
+
+impl From<GaveUp> for Error {
+    fn from(reason: GaveUp) -> Self {
+        match reason {
+            GaveUp::TimedOut => Self::TimedOut,
+            GaveUp::Deadlocked => Self::Deadlocked,
+        }
+    }
+}
+
 type Locked<'a> = MutexGuard<'a, LinkState>;
 
 impl Wait {
@@ -36,9 +52,9 @@ impl Wait {
         &mut self,
         link: &Connection,
         core: &mut Locked<'_>,
-    ) -> Result<(), Box<Error>> {
+    ) -> Result<(), GaveUp> {
         if self.pumps_left == 0 {
-            return Err(Error::TimedOut.into());
+            return Err(GaveUp::TimedOut);
         }
         if std::mem::take(&mut self.has_pumped) {
             unlocked(link, core, || ());
@@ -51,7 +67,7 @@ impl Wait {
         }
         if self.deadline == Deadline::NEVER && core.is_deadlocked(self.has_endpoint) {
             core.fail(Error::Deadlocked);
-            return Err(Error::Deadlocked.into());
+            return Err(GaveUp::Deadlocked);
         }
         let is_late = self.deadline.has_passed();
         if !is_late && std::mem::take(&mut self.may_spin) && core.spin.is_due() {
@@ -64,7 +80,7 @@ impl Wait {
         }
         match core.arm(is_late) {
             None => self.has_pumped = true,
-            Some(_) if is_late => return Err(Error::TimedOut.into()),
+            Some(_) if is_late => return Err(GaveUp::TimedOut),
             Some((interest, retry)) => sleep(link, core, interest, retry.or_sooner(self.deadline)),
         }
         Ok(())
