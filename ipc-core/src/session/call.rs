@@ -241,7 +241,7 @@ impl<T> Pending<T> {
     }
 
     #[inline]
-    pub(crate) fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
+    fn wait_until(&mut self, deadline: Deadline) -> Result<T> {
         let answer = self.call.wait(deadline).map_err(|error| *error)?;
         self.call.decode(answer, self.decode)
     }

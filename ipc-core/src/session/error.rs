@@ -65,6 +65,8 @@ pub enum Error {
         state: &'static str,
     },
     /// The payload could not be encoded, or is over a limit. Nothing was sent.
+    ///
+    /// For a call of a sandboxed function, the payload may be its result. The function has then run.
     #[error(transparent)]
     Encode(#[from] EncodeError),
     /// The peer was built from an earlier declaration, which lacks this message.

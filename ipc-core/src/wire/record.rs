@@ -69,7 +69,7 @@ impl Encoder {
         self.raw(&[0; size_of::<FieldHeader>()]);
         let (layout, start) = (layout_of(shape).into(), self.body.len());
         write(self)?;
-        // If the length overflows a `u32`, `finish` refuses the whole body as too large.
+        // If the length overflows a `u32`, `check_size` refuses the whole body as too large.
         let length = ((self.body.len() - start) as u32).into();
         let descriptors = (self.body.frame.descriptors.len() - descriptors) as u8;
         self.body.patch(place, FieldHeader { layout, length, descriptors }.as_bytes());

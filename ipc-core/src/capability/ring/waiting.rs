@@ -33,8 +33,8 @@ pub(super) struct Waiting {
     failure: Option<(io::ErrorKind, String)>,
     stall: Option<Stall>,
     spin: Spin,
-    #[cfg(feature = "tokio")]
     /// With the runtime that it and the timer belong to.
+    #[cfg(feature = "tokio")]
     registration: Option<(tokio::runtime::Id, sys::Registration)>,
     #[cfg(feature = "tokio")]
     timer: Option<std::pin::Pin<Box<tokio::time::Sleep>>>,
