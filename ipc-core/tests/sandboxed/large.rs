@@ -83,6 +83,21 @@ fn any_mix_of_large_and_small_arguments_arrives_whatever_came_before() {
 #[test]
 #[cfg(linux_backend)]
 fn a_large_argument_is_borrowed_from_memory_that_is_reused_and_that_the_child_cannot_write() {
+    use nix::errno::Errno;
+    use nix::sys::mman::{ProtFlags, mprotect};
+    use nix::unistd::{SysconfVar, sysconf};
+
+    #[sandboxed]
+    #[expect(unsafe_code, reason = "a compromised child")]
+    fn make_writable(bytes: &[u8]) -> Result<(), i32> {
+        let page = sysconf(SysconfVar::PAGE_SIZE).unwrap().unwrap() as usize;
+        let start = std::ptr::NonNull::from(&bytes[bytes.as_ptr().align_offset(page)]);
+        // SAFETY: the page stays readable, and nothing writes it.
+        let outcome =
+            unsafe { mprotect(start.cast(), 1, ProtFlags::PROT_READ | ProtFlags::PROT_WRITE) };
+        outcome.map_err(|errno| errno as i32)
+    }
+
     #[sandboxed(reuse)]
     fn mapping_of(bytes: &[u8]) -> String {
         let holds = |line: &&str| {
@@ -96,6 +111,7 @@ fn a_large_argument_is_borrowed_from_memory_that_is_reused_and_that_the_child_ca
     let first = mapping_of(&pattern(MIB)).unwrap();
     assert!(first.contains(" r--s ") && first.contains("memfd:"), "{first}");
     assert_eq!(mapping_of(&pattern(MIB / 2)).unwrap(), first);
+    assert_eq!(make_writable(&pattern(MIB)).unwrap(), Err(Errno::EACCES as i32));
 }
 
 struct Reader;
