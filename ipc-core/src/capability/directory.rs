@@ -21,11 +21,10 @@ pub struct Directory {
 impl Directory {
     fn open(path: &Path, is_writable: bool) -> io::Result<Self> {
         let path = fs::canonicalize(path)?;
-        let found = fs::metadata(&path)?;
-        if !found.is_dir() {
+        if !fs::metadata(&path)?.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        Ok(Self { path, is_writable, identity: FileIdentity::of(&found) })
+        Ok(Self { identity: FileIdentity::of(&path)?, path, is_writable })
     }
 
     fn write(&self, out: &mut Encoder) -> Result<(), EncodeError> {
@@ -35,7 +34,7 @@ impl Directory {
                  in an `Option` or a `Vec`; grant it to a role with `Policy::read` or `Policy::write`",
             )
         })?;
-        if !fs::metadata(&self.path).is_ok_and(|found| FileIdentity::of(&found) == self.identity) {
+        if FileIdentity::of(&self.path).ok() != Some(self.identity) {
             let path = self.path.display();
             return Err(EncodeError::new(format!("{path} has been replaced since it was opened")));
         }
@@ -49,7 +48,7 @@ impl Directory {
             return Err(DecodeError::new("only a caller can give a directory"));
         }
         let (path, identity): (std::ffi::OsString, _) = input.compact()?;
-        if FileIdentity::of(&fs::metadata(&path)?) != identity && fs::canonicalize(&path)? != path {
+        if FileIdentity::of(path.as_ref())? != identity && fs::canonicalize(&path)? != path {
             return Err(DecodeError::new("a directory has been replaced since it was opened"));
         }
         Ok(Self { path: path.into(), is_writable, identity })

@@ -207,8 +207,8 @@ impl Policy {
 
     /// Allows reading and writing a file, or everything beneath a directory. The path must exist.
     ///
-    /// The child can also set modes and times there, and make links. It cannot set a setuid or
-    /// setgid bit, or give a file away. **A symbolic link that it makes can point anywhere**, so do
+    /// The child can also set modes and times there, and make links. It cannot give a regular file a
+    /// setuid or setgid bit, write extended attributes, or give a file away. **A symbolic link that it makes can point anywhere**, so do
     /// not follow one when you read what it has written.
     pub fn write(mut self, path: impl AsRef<Path>) -> Self {
         self.writable.insert(path.as_ref().into());

@@ -1,25 +1,28 @@
 //! Tells whether a path still leads to the same file.
 
-use std::fs::Metadata;
+use std::io;
+use std::path::Path;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct FileIdentity(Marks);
-
-#[cfg(unix)]
-type Marks = (u64, u64);
-
-/// Windows tells no file's number, but a file that was replaced has other times.
-#[cfg(not(unix))]
-type Marks = Option<std::time::SystemTime>;
+/// The numbers of a file and of its volume.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub(crate) struct FileIdentity(u64, u64);
 
 impl FileIdentity {
-    pub(crate) fn of(file: &Metadata) -> Self {
-        #[cfg(unix)]
-        return Self((
-            std::os::unix::fs::MetadataExt::dev(file),
-            std::os::unix::fs::MetadataExt::ino(file),
-        ));
-        #[cfg(not(unix))]
-        Self(if file.is_dir() { file.created().ok() } else { file.modified().ok() })
+    #[cfg(unix)]
+    pub(crate) fn of(path: &Path) -> io::Result<Self> {
+        use std::os::unix::fs::MetadataExt;
+        path.metadata().map(|file| Self(file.dev(), file.ino()))
+    }
+
+    /// Its times would not do: a file that takes another's name gets that one's time of creation.
+    #[cfg(windows)]
+    pub(crate) fn of(path: &Path) -> io::Result<Self> {
+        let file = winapi_util::file::information(winapi_util::Handle::from_path_any(path)?)?;
+        Ok(Self(file.volume_serial_number(), file.file_index()))
+    }
+
+    #[cfg(not(any(unix, windows)))]
+    pub(crate) fn of(_: &Path) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }

@@ -236,7 +236,8 @@ fn a_missing_path_is_named_in_the_error() {
         assert_eq!(
             executed(policy).spawn(&ACTOR).unwrap_err().to_string(),
             format!(
-                "`actor` could not start: the granted path {} cannot be opened: {}",
+                "`actor` could not start: the granted path {} cannot be opened: {}; to have it \
+                 created, grant its directory",
                 path.display(),
                 io::Error::from(Errno::ENOENT)
             )

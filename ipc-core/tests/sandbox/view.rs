@@ -221,6 +221,7 @@ fn a_write_grant_takes_modes_times_links_and_any_name() {
             assert_works(policy.write("out"), |_| {
                 let _ = fs::remove_dir_all("out/new");
                 fs::create_dir("out/new/")?;
+                fs::set_permissions("out/new", Permissions::from_mode(0o2775))?;
                 env::set_current_dir("out/new")?;
                 fs::copy("../file", OsStr::from_bytes(b"\xff"))?;
                 fs::rename(OsStr::from_bytes(b"\xff"), "copy")?;
@@ -235,6 +236,7 @@ fn a_write_grant_takes_modes_times_links_and_any_name() {
                 assert_eq!(File::create_new("link").unwrap_err().kind(), ErrorKind::AlreadyExists);
                 Ok(chown("copy", Some(nameless.metadata()?.uid()), None)?)
             });
+            assert_eq!(fs::metadata("out/new").unwrap().mode() & 0o7777, 0o2775);
             let file = fs::metadata("out/new/link").unwrap();
             assert_eq!(
                 (file.mode() & 0o7777, file.nlink(), file.mtime(), file.mtime_nsec()),

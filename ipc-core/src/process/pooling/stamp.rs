@@ -2,9 +2,9 @@
 //!
 //! A grant is for a file, not for its name, and a child keeps the working directory that it began with.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use crate::process::{AnyRole, Spawner};
 use crate::sys::FileIdentity;
@@ -14,10 +14,6 @@ pub(super) struct Stamp {
     /// `None` for a child that cannot tell where it is.
     directory: Option<Option<OsString>>,
     files: Vec<(PathBuf, Option<FileIdentity>)>,
-}
-
-fn identity(path: &PathBuf) -> Option<FileIdentity> {
-    fs::metadata(path).ok().as_ref().map(FileIdentity::of)
 }
 
 /// As text, which is quicker to compare than a path.
@@ -30,7 +26,7 @@ impl Stamp {
     pub(super) fn of(spawner: &Spawner, role: &dyn AnyRole) -> Self {
         let Some(paths) = spawner.paths_of(role) else { return Self::default() };
         let files = paths.into_iter().map(|path| {
-            let identity = identity(&path);
+            let identity = FileIdentity::of(&path).ok();
             (path, identity)
         });
         Self { directory: Some(directory()), files: files.collect() }
@@ -38,6 +34,6 @@ impl Stamp {
 
     pub(super) fn is_current(&self) -> bool {
         self.directory.as_ref().is_none_or(|then| *then == directory())
-            && self.files.iter().all(|(path, then)| identity(path) == *then)
+            && self.files.iter().all(|(path, then)| FileIdentity::of(path).ok() == *then)
     }
 }

@@ -74,7 +74,10 @@ pub(crate) fn beyond_a_zygote(policy: &Policy) -> Option<&'static str> {
 }
 
 pub(crate) fn cannot_open(granted: &Path, error: io::Error) -> io::Error {
-    let reason = format!("the granted path {} cannot be opened: {error}", granted.display());
+    let is_absent = error.kind() == io::ErrorKind::NotFound;
+    let advice = if is_absent { "; to have it created, grant its directory" } else { "" };
+    let reason =
+        format!("the granted path {} cannot be opened: {error}{advice}", granted.display());
     io::Error::new(error.kind(), reason)
 }
 

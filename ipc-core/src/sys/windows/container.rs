@@ -17,6 +17,7 @@ pub(crate) use super::access_list::Use;
 use super::ledger::{Claim, Ledger};
 use super::token::Sid;
 use super::{access_list, check_code, function, wide};
+use crate::sys::FileIdentity;
 use crate::sys::path::from_encoded_bytes;
 
 /// [`ERROR_ALREADY_EXISTS`] as an `HRESULT`.
@@ -52,7 +53,7 @@ impl Container {
 
         let create = function(PROFILES, c"CreateAppContainerProfile")?;
         let derive = function(PROFILES, c"DeriveAppContainerSidFromAppContainerName")?;
-        let (claim, sid) = change(PROFILE, &key.to_le_bytes(), |id| {
+        let (claim, sid) = change(PROFILE, &key.to_le_bytes(), None, |id| {
             let (name, mut found) = (profile_name(id)?, ptr::null_mut());
             let name = name.as_ptr();
             // SAFETY: the two functions have those signatures, and the name ends in NUL. On success
@@ -82,7 +83,9 @@ impl Container {
     /// Gives this container the capability for that use of `path`, and puts the capability in the
     /// path's access list. So a path gains one entry for each use, however many containers have it.
     pub(crate) fn allow(&mut self, path: &Path, usage: Use) -> io::Result<()> {
-        let (claim, capability) = change(usage as u8, path.as_os_str().as_encoded_bytes(), |id| {
+        // A file that is renamed keeps its entries, so the next one of that name gets another capability.
+        let (name, file) = (path.as_os_str().as_encoded_bytes(), FileIdentity::of(path).ok());
+        let (claim, capability) = change(usage as u8, name, file, |id| {
             let capability = Sid::capability(id);
             access_list::grant(path, usage, &capability).map(|()| capability)
         })?;
@@ -100,7 +103,8 @@ fn profile_name(id: u64) -> io::Result<Vec<u16>> {
 /// ledger's lock prevents both.
 fn change<T>(
     kind: u8,
-    subject: &[u8],
+    name: &[u8],
+    file: Option<FileIdentity>,
     make: impl FnOnce(u64) -> io::Result<T>,
 ) -> io::Result<(Claim, T)> {
     let mut ledger = LEDGER.lock();
@@ -108,7 +112,7 @@ fn change<T>(
         Some(ledger) => ledger,
         none => none.insert(open_ledger()?),
     };
-    ledger.change(&[&[kind], subject].concat(), make)
+    ledger.change(&[&[kind], name].concat(), file, make)
 }
 
 fn open_ledger() -> io::Result<Ledger> {
@@ -186,7 +190,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_program_that_ends_leaves_no_grant_to_undo() {
+    fn each_file_of_a_name_has_its_own_grant_and_a_program_that_ends_leaves_none() {
         const GRANTED: &str = "IPC_CORE_TEST_GRANTED";
         let records = |data: &Path| fs::read_dir(data.join("ipc-core")).unwrap().count() - 1;
         if let Some(path) = env::var_os(GRANTED).map(PathBuf::from) {
@@ -194,6 +198,11 @@ mod tests {
                 Container { sid: Sid::default(), capabilities: Vec::new(), claims: Vec::new() };
             Use::ALL.into_iter().for_each(|usage| container.allow(&path, usage).unwrap());
             assert_eq!(records(path.parent().unwrap()), Use::ALL.len());
+            fs::rename(&path, path.with_extension("old"))
+                .and_then(|()| fs::create_dir(&path))
+                .unwrap();
+            container.allow(&path, Use::Write).unwrap();
+            assert_eq!(records(path.parent().unwrap()), Use::ALL.len() + 1);
             // As when a child still runs.
             return mem::forget(container);
         }

@@ -4,7 +4,7 @@
 //! nobody has open is a change to undo, whether its process has finished with it or has crashed.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, RandomState};
 use std::io::{self, Write};
 use std::os::windows::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -52,13 +52,14 @@ impl Ledger {
     }
 
     /// Records a change and calls `make` with its ID, while no other process makes or undoes one.
-    /// The same description gives the same ID again.
+    /// The same description gives the same ID again, for as long as it is of the same `subject`.
     pub(super) fn change<T>(
         &mut self,
         description: &[u8],
+        subject: impl Hash,
         make: impl FnOnce(u64) -> io::Result<T>,
     ) -> io::Result<(Claim, T)> {
-        let (id, _alone) = (self.ids.hash_one(description), self.lock()?);
+        let (id, _alone) = (self.ids.hash_one((description, subject)), self.lock()?);
         let record = match self.records.iter().position(|record| record.id == id) {
             Some(index) => self.records.remove(index),
             None => {
@@ -128,7 +129,7 @@ mod tests {
     }
 
     fn create(ledger: &mut Ledger, path: &Path) -> Claim {
-        ledger.change(path.to_str().unwrap().as_bytes(), |_| fs::write(path, "")).unwrap().0
+        ledger.change(path.to_str().unwrap().as_bytes(), (), |_| fs::write(path, "")).unwrap().0
     }
 
     #[test]
@@ -150,7 +151,7 @@ mod tests {
     fn no_other_process_can_take_the_lock_during_a_change() {
         let root = tempfile::tempdir().unwrap();
         let try_lock = |_| Ok(File::open(root.path().join("ledger/lock"))?.try_lock());
-        let (_, attempt) = open(root.path()).change(b"", try_lock).unwrap();
+        let (_, attempt) = open(root.path()).change(b"", (), try_lock).unwrap();
         assert!(matches!(attempt, Err(fs::TryLockError::WouldBlock)));
     }
 

@@ -61,11 +61,11 @@ fn apply(caller: &Caller<'_>, file: &OwnedFd, change: Change) -> Result<(), Errn
         Change::Mode(mode) => {
             let (present, mode) = (fstat(file)?.st_mode, mode as u32);
             let kind = present & libc::S_IFMT;
-            // A directory inherits its setgid bit, which gives nobody any rights.
-            let kept = if kind == libc::S_IFDIR { present } else { 0 };
+            // A directory's setgid bit gives nobody any rights, and shared trees have it.
+            let allowed = if kind == libc::S_IFDIR { present | libc::S_ISGID } else { 0 };
             if kind == libc::S_IFLNK {
                 return Err(Errno::EOPNOTSUPP);
-            } else if mode & SET_ID & !kept != 0 {
+            } else if mode & SET_ID & !allowed != 0 {
                 return Err(Errno::EPERM);
             }
             set_mode(file, Mode::from_bits_truncate(mode))
