@@ -23,6 +23,12 @@ fn wrong_usage_exits_2_and_names_the_cause() {
 }
 
 #[test]
+fn a_mistake_in_renders_options_comes_with_renders_usage() {
+    let ran = Scratch::new().run(&["render", "a.html", "-o", "a.gif"]);
+    ran.fails_with(2, "Usage: bulkhead render ");
+}
+
+#[test]
 fn a_path_that_cannot_be_used_is_named() {
     let scratch = Scratch::new();
     scratch.write("a.html", page(""));

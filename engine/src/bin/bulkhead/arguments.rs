@@ -37,10 +37,19 @@ impl Arguments {
     /// The error is wrong usage, or a request for help.
     pub(crate) fn read() -> Result<(Self, Option<bench::Benchmark>), clap::Error> {
         let arguments = Self::try_parse()?;
-        match arguments.check() {
-            Ok(benchmark) => Ok((arguments, benchmark)),
-            Err(problem) => Err(Self::command().error(ErrorKind::ArgumentConflict, problem)),
+        let mut command = Self::command();
+        let benchmark = arguments
+            .check()
+            .map_err(|problem| command.error(ErrorKind::ArgumentConflict, problem))?;
+        if let Some(Command::Render(render)) = &arguments.command
+            && let Err(problem) = render.check()
+        {
+            // Until then, a subcommand's usage lacks the command's name.
+            command.build();
+            let render = command.find_subcommand_mut("render").expect("it was just parsed");
+            return Err(render.error(ErrorKind::ArgumentConflict, problem));
         }
+        Ok((arguments, benchmark))
     }
 
     fn check(&self) -> Result<Option<bench::Benchmark>, String> {
@@ -50,9 +59,6 @@ impl Arguments {
         }
         if self.common.proxy.is_some() && self.common.proxy_env.is_some() {
             return Err("--proxy cannot be used with --proxy-env".into());
-        }
-        if let Some(Command::Render(render)) = &self.command {
-            render.check()?;
         }
         match self.bench.benchmark()? {
             Some(_) if self.command.is_some() => {
