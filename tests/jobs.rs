@@ -7,7 +7,9 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{ALLOW, GREEN, GREEN_CSS, Picture, RED, Ran, Reply, Scratch, Site, page};
+use crate::support::{
+    ALLOW, GREEN, GREEN_CSS, Picture, RED, Ran, Reply, Scratch, Site, page, unshared,
+};
 
 /// The command, with jobs on stdin and pictures in `out`. Its stdin stays open between jobs.
 struct Worker {
@@ -277,6 +279,20 @@ fn a_job_names_no_output_in_a_directory_that_is_the_profile() {
     worker.refuses(json!({ "html": "", "output": "cookies.redb" }), "inside the profile");
     assert_eq!(worker.renders(json!({ "html": "" })), "out/html.png");
     worker.finish();
+}
+
+/// The mount stands in for a file system that ignores case, where `PROFILE` is such a name.
+#[test]
+fn a_job_cannot_reach_the_profile_by_another_name() {
+    let scratch = Scratch::new();
+    scratch.write("profile/cookies.redb", "old");
+    scratch.write("jobs", json!({ "html": "", "output": "alias/cookies.redb" }).to_string());
+    let set_up = "mkdir -p out/alias && mount --bind profile out/alias";
+    let Some(mut command) = unshared(&scratch, set_up) else { return };
+    command.arg(env!("CARGO_BIN_EXE_bulkhead"));
+    command.args(["render", "--list=jobs", "-oout", "--profile=profile"]);
+    Ran(command.output().unwrap()).fails_with(1, "inside the profile");
+    assert_eq!(fs::read(scratch.path("profile/cookies.redb")).unwrap(), b"old");
 }
 
 #[test]

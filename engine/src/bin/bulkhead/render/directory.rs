@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf, absolute, is_separator};
 use std::str::FromStr;
 use std::{fs, io};
 
+use file_id::get_file_id;
 use ipc_core::Untrusted;
 use serde_json::value::RawValue;
 
@@ -92,12 +93,11 @@ impl Directory {
         }
         let root = self.path.canonicalize()?;
         let real = resolve(&root, name)?;
-        let profile = self.profile.as_deref().and_then(|profile| profile.canonicalize().ok());
-        let is_in_profile = |profile: PathBuf| match root == profile {
-            true => is_chosen,
-            false => real.starts_with(&profile) && !root.starts_with(profile),
-        };
-        if profile.is_some_and(is_in_profile) {
+        // A path would not tell: a file system that ignores case has many for one directory.
+        let profile = self.profile.as_deref().and_then(|profile| get_file_id(profile).ok());
+        let is_profile = |path: &Path| profile.is_some() && get_file_id(path).ok() == profile;
+        let mut beneath_root = real.ancestors().take_while(|path| *path != root);
+        if (is_chosen && is_profile(&root)) || beneath_root.any(is_profile) {
             return Err(io::Error::other("it is inside the profile"));
         }
         let real_name = real.strip_prefix(&root).expect("it was resolved beneath the root");
@@ -109,14 +109,21 @@ impl Directory {
     }
 }
 
-/// Follows the symbolic links in `name`, each of which must stay beneath the canonical `root`.
+/// Follows the symbolic links in `name`, each of which must stay beneath the canonical `root`. What
+/// exists gets the name that the system has for it, in place of an alias such as `PICTUR~1.PNG`.
 fn resolve(root: &Path, name: &Path) -> io::Result<PathBuf> {
-    name.iter().try_fold(root.to_owned(), |directory, part| match directory.join(part) {
-        link if link.is_symlink() => {
-            link.canonicalize().ok().filter(|target| target.starts_with(root)).ok_or_else(|| {
-                io::Error::other("a symbolic link in it leads out of -o, or to nothing")
-            })
+    let leads_out = || io::Error::other("a symbolic link in it leads out of -o, or to nothing");
+    name.iter().try_fold(root.to_owned(), |directory, part| {
+        let path = directory.join(part);
+        let is_link = match path.symlink_metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(path),
+            found => found?.is_symlink(),
+        };
+        match path.canonicalize() {
+            Ok(real) if real.starts_with(root) => Ok(real),
+            // A picture of an earlier job may be taken away at any moment.
+            Err(_) if !is_link => Ok(path),
+            _ => Err(leads_out()),
         }
-        path => Ok(path),
     })
 }
