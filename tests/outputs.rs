@@ -99,6 +99,21 @@ fn an_output_that_is_also_an_input_is_refused_by_any_name() {
     assert_eq!(Picture::read(&scratch.path("b.png")).size, (1280, 800));
 }
 
+#[test]
+fn a_standard_stream_is_known_for_an_input_without_its_name_in_dev() {
+    let (scratch, html) = (Scratch::new(), page(""));
+    let set_up = "mkdir -p dev && touch dev/null && mount --bind /dev/null dev/null \
+        && mount --rbind dev /dev";
+    for words in ["a.html -o - >> a.html", "- -o a.html < a.html"] {
+        scratch.write("a.html", &html);
+        let Some(mut command) = unshared(&scratch, set_up) else { return };
+        let script = format!(r#""$0" render {words}"#);
+        command.args(["sh", "-c", &script, env!("CARGO_BIN_EXE_bulkhead")]);
+        Ran(command.output().unwrap()).fails_with(1, "it is also an input");
+        assert_eq!(fs::read_to_string(scratch.path("a.html")).unwrap(), html);
+    }
+}
+
 /// A full disk, a pipe that nobody reads, and a descriptor that is not open for writing.
 fn unwritable() -> [Stdio; 3] {
     let full = File::options().write(true).open("/dev/full").unwrap();

@@ -36,12 +36,16 @@ pub(crate) struct FileId {
 impl FileId {
     /// `None` unless `path` is a regular file. `-` is stdin.
     pub(crate) fn of_input(path: &Path) -> Option<Self> {
-        Self::of(if path == "-" { Path::new("/dev/stdin") } else { path })
+        Self::of(path, || host::identify(io::stdin()))
     }
 
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok().filter(Metadata::is_file)?;
-        Some(Self { id: file_id::get_file_id(path).ok()?, created: metadata.created().ok() })
+    /// `stream` identifies what `-` stands for.
+    fn of(path: &Path, stream: fn() -> Option<(Metadata, file_id::FileId)>) -> Option<Self> {
+        let (metadata, id) = match path == "-" {
+            true => stream()?,
+            false => (fs::metadata(path).ok()?, file_id::get_file_id(path).ok()?),
+        };
+        metadata.is_file().then(|| Self { id, created: metadata.created().ok() })
     }
 }
 
@@ -81,9 +85,9 @@ impl Output {
 
 impl Target {
     fn find(path: &Path, inputs: &HashSet<FileId>) -> io::Result<Self> {
-        let (opened, name) = match path == "-" {
-            true => (host::stdout(), Path::new("/dev/stdout")),
-            false => (File::options().write(true).open(path), path),
+        let opened = match path == "-" {
+            true => host::stdout(),
+            false => File::options().write(true).open(path),
         };
         let file = match opened {
             Err(error)
@@ -96,7 +100,8 @@ impl Target {
             }
             opened => opened?,
         };
-        if FileId::of(name).is_some_and(|id| inputs.contains(&id)) {
+        if FileId::of(path, || host::identify(io::stdout())).is_some_and(|id| inputs.contains(&id))
+        {
             return Err(io::Error::other("it is also an input"));
         }
         // These paths name an open descriptor. If the file were replaced, whoever holds that

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 
+use file_id::FileId;
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use nix::unistd::{self, AccessFlags, access, close, geteuid, linkat};
 
@@ -17,6 +18,12 @@ pub(crate) fn os_string(bytes: &[u8]) -> OsString {
 
 pub(crate) fn stdout() -> io::Result<File> {
     io::stdout().as_fd().try_clone_to_owned().map(File::from)
+}
+
+pub(crate) fn identify(stream: impl AsFd) -> Option<(Metadata, FileId)> {
+    let metadata = File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok()?;
+    let id = FileId::new_inode(metadata.dev(), metadata.ino());
+    Some((metadata, id))
 }
 
 pub(crate) fn write_now(stream: impl AsFd, bytes: &[u8]) -> io::Result<usize> {
