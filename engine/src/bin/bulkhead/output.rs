@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use ipc_core::Untrusted;
+use tempfile::TempPath;
 
 use crate::host;
 
@@ -140,11 +141,8 @@ struct Place {
 impl Place {
     /// Gives `file` this name in one step, with the owner and the mode of the old file.
     fn take(&self, file: &mut File) -> io::Result<()> {
-        let mut names = tempfile::Builder::new();
-        let draft = names
-            .prefix(".bulkhead-")
-            .make_in(directory_of(&self.path), |name| link(file, name))?;
-        if self.old.as_ref().is_some_and(|old| !host::stand_in(draft.path(), old)) {
+        let draft = self.draft(file)?;
+        if self.old.as_ref().is_some_and(|old| !host::stand_in(&draft, old)) {
             return self.overwrite(file);
         }
         match draft.persist(&self.path) {
@@ -157,19 +155,28 @@ impl Place {
         }
     }
 
+    /// Links the unnamed `file` under a temporary name. Where that is impossible, copies it.
+    fn draft(&self, file: &mut File) -> io::Result<TempPath> {
+        let (mut names, directory) = (tempfile::Builder::new(), directory_of(&self.path));
+        names.prefix(".bulkhead-");
+        if let Ok(linked) = names.make_in(directory, |name| host::link(file, name)) {
+            return Ok(linked.into_temp_path());
+        }
+        let draft = match self.old {
+            // The old file may be private, so only this user can open the copy while it is made.
+            Some(_) => names.tempfile_in(directory)?,
+            None => names.make_in(directory, |name| File::create_new(name))?,
+        };
+        copy(file, draft.as_file())?;
+        Ok(draft.into_temp_path())
+    }
+
     fn overwrite(&self, file: &mut File) -> io::Result<()> {
-        copy(file, File::create(&self.path)?)
+        copy(file, &File::create(&self.path)?)
     }
 }
 
-/// Links the unnamed `file` as `name`. Where that is impossible, copies it.
-fn link(file: &mut File, name: &Path) -> io::Result<()> {
-    host::link(file, name).or_else(|_| {
-        copy(file, File::create_new(name)?).inspect_err(|_| drop(fs::remove_file(name)))
-    })
-}
-
-fn copy(from: &mut File, mut to: File) -> io::Result<()> {
+fn copy(from: &mut File, mut to: &File) -> io::Result<()> {
     from.rewind()?;
     io::copy(from, &mut to)?;
     to.sync_data()
@@ -240,4 +247,26 @@ fn for_terminal(bytes: &[u8]) -> String {
 pub(crate) fn explain(path: &Path, error: &io::Error) -> io::Error {
     let name = if path == "-" { Path::new("to stdout") } else { path };
     io::Error::new(error.kind(), format!("cannot write {}: {error}", name.display()))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_that_will_replace_a_file_is_private_and_a_new_file_has_the_usual_mode() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("a");
+        fs::write(&path, "new").unwrap();
+        let (mut file, usual) = (File::open(&path).unwrap(), path.metadata().unwrap());
+        // A file that has lost its name cannot be linked again.
+        fs::remove_file(&path).unwrap();
+        for (mode, old) in [(usual.mode(), None), (0o600, Some(usual))] {
+            let draft = Place { path: path.clone(), old }.draft(&mut file).unwrap();
+            assert_eq!(draft.metadata().unwrap().mode() & 0o777, mode & 0o777);
+            assert_eq!(fs::read(&draft).unwrap(), b"new");
+        }
+    }
 }
