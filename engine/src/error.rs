@@ -82,7 +82,7 @@ pub enum Error {
     #[error("the picture is {0}, and WebP allows {max} pixels a side; use PNG or JPEG", max = crate::picture::WEBP_SIDE)]
     TooLargeForWebP(crate::Size),
     /// A page or an image needs more than this many bytes, which is the bound on memory.
-    #[error("it needs more than the limit of {} MiB of memory; to raise that, set `Bounds::memory`", .0 >> 20)]
+    #[error("{}; to raise that, set `Bounds::memory`", self.without_advice())]
     OutOfMemory(u64),
     /// The page is the answer to a form's POST, and so cannot be reloaded or gone back to.
     #[error("the page is the answer to a form's POST, which is never sent again")]
@@ -90,16 +90,11 @@ pub enum Error {
 }
 
 impl Error {
-    /// The message without its advice, for a [`Report`](crate::Report). That holds only text, so an
-    /// embedder could not put its own option in place of the library's.
-    pub(crate) fn without_advice(&self) -> String {
+    /// The message without its advice, for a program that names its own options. A
+    /// [`Report`](crate::Report) holds an error in this form.
+    pub fn without_advice(&self) -> String {
         match self {
-            Self::Fetch(FetchError::PrivateAddress(it)) => format!("{it} is a private address"),
-            Self::Fetch(FetchError::LocalName { name, .. }) => format!("{name} is a local name"),
-            Self::Fetch(FetchError::TimedOut(timeout)) => format!("timed out after {timeout:?}"),
-            Self::Fetch(
-                FetchError::UnknownIssuer(failure) | FetchError::AuthorityAsServer(failure),
-            ) => failure.to_string(),
+            Self::Fetch(error) => error.without_advice(),
             Self::ExtraRoots(reason) => format!("the extra certificates are unusable: {reason}"),
             Self::OutOfMemory(bytes) => {
                 format!("it needs more than the limit of {} MiB of memory", bytes >> 20)

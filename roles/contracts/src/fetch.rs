@@ -109,12 +109,13 @@ impl From<NetBody> for Body {
 #[non_exhaustive]
 pub enum FetchError {
     /// The host is, or resolves only to, an address that is not public.
-    #[error("{0} is a private address; to allow it, add it to `NetSettings::allow_private`")]
+    #[error("{}; to allow it, add it to `NetSettings::allow_private`", self.without_advice())]
     PrivateAddress(IpAddr),
     /// The host's name is not a public one, and so is not left to the proxy to resolve.
     #[error(
-        "{name} is a local name; to reach it through the proxy, add its address to \
-         `NetSettings::resolve` and `NetSettings::allow_private`"
+        "{}; to reach it through the proxy, add its address to `NetSettings::resolve` and \
+         `NetSettings::allow_private`",
+        self.without_advice()
     )]
     LocalName {
         /// The host's name.
@@ -130,7 +131,8 @@ pub enum FetchError {
     Proxy(Untrusted),
     /// It took longer than this.
     #[error(
-        "timed out after {0:?}; to wait longer, raise `Request::timeout` or `PageOptions::timeout`"
+        "{}; to wait longer, raise `Request::timeout` or `PageOptions::timeout`",
+        self.without_advice()
     )]
     TimedOut(Duration),
     /// The server's certificate is from no trusted issuer. The text says how TLS failed.
@@ -154,5 +156,16 @@ impl FetchError {
     /// A failure with this description.
     pub fn failed(reason: impl ToString) -> Self {
         Self::Failed(reason.to_string().into())
+    }
+
+    /// The message without its advice, for a program that names its own options.
+    pub fn without_advice(&self) -> String {
+        match self {
+            Self::PrivateAddress(address) => format!("{address} is a private address"),
+            Self::LocalName { name, .. } => format!("{name} is a local name"),
+            Self::TimedOut(timeout) => format!("timed out after {timeout:?}"),
+            Self::UnknownIssuer(failure) | Self::AuthorityAsServer(failure) => failure.to_string(),
+            _ => self.to_string(),
+        }
     }
 }

@@ -47,10 +47,9 @@ pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
         Some(Error::ExtraRoots(reason)) => {
             format!("the certificates of --cacert are unusable: {reason}")
         }
-        Some(Error::OutOfMemory(bytes)) => format!(
-            "it needs more than the limit of {} MiB of memory; to raise that, pass --max-memory",
-            bytes >> 20
-        ),
+        Some(error @ Error::OutOfMemory(_)) => {
+            format!("{}; to raise that, pass --max-memory", error.without_advice())
+        }
         _ => error.to_string(),
     }
 }
@@ -66,28 +65,24 @@ fn describe_spawn(error: &SpawnError) -> String {
 }
 
 fn describe_fetch(error: &FetchError) -> String {
-    match error {
+    let advice = match error {
         FetchError::PrivateAddress(address) => {
-            format!("{address} is a private address; to allow it, pass --allow-private {address}")
+            &format!("to allow it, pass --allow-private {address}")
         }
-        FetchError::LocalName { name, port } => format!(
-            "{name} is a local name; to reach it through the proxy, pass --resolve \
-             {name}:{port}:ADDRESS and --allow-private ADDRESS"
+        FetchError::LocalName { name, port } => &format!(
+            "to reach it through the proxy, pass --resolve {name}:{port}:ADDRESS and \
+             --allow-private ADDRESS"
         ),
-        FetchError::TimedOut(timeout) => {
-            format!("timed out after {timeout:?}; to wait longer, pass --timeout")
+        FetchError::TimedOut(_) => "to wait longer, pass --timeout",
+        FetchError::UnknownIssuer(_) => "to trust its issuer, pass --cacert",
+        FetchError::AuthorityAsServer(_) => {
+            "the server's own certificate is marked as an authority, which --cacert cannot mend. \
+             Make it again with `openssl req -x509 -addext basicConstraints=critical,CA:FALSE \
+             -addext subjectAltName=DNS:HOST`, and pass that to --cacert"
         }
-        FetchError::UnknownIssuer(failure) => {
-            format!("{failure}; to trust its issuer, pass --cacert")
-        }
-        FetchError::AuthorityAsServer(failure) => format!(
-            "{failure}; the server's own certificate is marked as an authority, which --cacert \
-             cannot mend. Make it again with `openssl req -x509 -addext \
-             basicConstraints=critical,CA:FALSE -addext subjectAltName=DNS:HOST`, and pass that to \
-             --cacert"
-        ),
-        _ => error.to_string(),
-    }
+        _ => return error.to_string(),
+    };
+    format!("{}; {advice}", error.without_advice())
 }
 
 #[cfg(test)]
