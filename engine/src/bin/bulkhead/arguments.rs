@@ -138,16 +138,10 @@ pub(crate) struct Common {
     profile: Option<PathBuf>,
     /// Use this partition of cookies and storage
     #[arg(long, global = true, value_name = "NAME")]
-    zone: Option<Zone>,
+    pub zone: Option<Zone>,
 }
 
 impl Common {
-    /// `None` if the user named neither a zone nor a profile. Each rendered input then gets a
-    /// throwaway zone of its own.
-    pub(crate) fn zone(&self) -> Option<Zone> {
-        self.zone.clone().or_else(|| self.profile.as_ref().map(|_| Zone::default()))
-    }
-
     pub(crate) fn proxy(&self) -> Option<&Proxy> {
         self.proxy.as_ref().or(self.proxy_env.as_ref())
     }

@@ -58,7 +58,7 @@ pub(crate) fn run(arguments: Arguments, common: &Common) -> Result<(), Failure> 
     request.body = data_binary.map(upload).transpose()?;
     request.method =
         method.unwrap_or(if request.body.is_some() { Method::POST } else { Method::GET });
-    (request.zone, request.timeout) = (common.zone().unwrap_or_default(), common.timeout);
+    (request.zone, request.timeout) = (common.zone.clone().unwrap_or_default(), common.timeout);
     let needs_type = request.body.is_some() && header.iter().all(|(name, _)| name != CONTENT_TYPE);
     let default_type = needs_type
         .then(|| (CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded")));

@@ -15,7 +15,6 @@ mod tests;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use crate::config::EmbeddersHeaders;
 use contracts::{
     FetchError, Framing, Input, Navigation, Origin, PageState, Point, Presentation, Printout,
     Report, Size, WebUrl, Zone,
@@ -25,6 +24,7 @@ use url::Url;
 
 use self::crashes::Crashes;
 use self::tab::Tab;
+use crate::config::EmbeddersHeaders;
 use crate::render::Finished;
 use crate::{Bounds, Error, Event, Location, PageOptions, Picture, Source, TabId};
 

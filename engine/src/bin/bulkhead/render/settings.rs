@@ -24,8 +24,8 @@ impl Settings {
         Self::of_job(&Flags::default(), flags.clone(), output)
     }
 
-    /// Lays a job's `own` flags over the `defaults`. A default that does not fit the job's format is
-    /// left out, where a flag of its own would be an error.
+    /// Lays a job's `own` flags over the `defaults`. A default that the job's format has no use for
+    /// is ignored, where a flag of its own would be an error.
     pub(super) fn of_job(
         defaults: &Flags,
         own: Flags,
