@@ -157,7 +157,7 @@ impl PageOptions {
             None if self.full_page => (self.size.width(), page.height),
             None => self.size.into(),
         };
-        let scaled = |side: u32| (side as f32 * self.presentation.scale.get()).round() as u32;
+        let scaled = |side| contracts::scaled_side(side, self.presentation.scale);
         scaled(width) > picture.width() || scaled(height) > picture.height()
     }
 

@@ -43,7 +43,7 @@ pub use page::{
     Refusal, Report,
 };
 pub use paper::{BadPaper, Paper};
-pub use presentation::{BadScale, Presentation, Scale, scaled};
+pub use presentation::{BadScale, Presentation, Scale, scaled, scaled_side};
 pub use protocols::*;
 pub use proxy::{BadProxy, Proxy, is_local_name};
 pub use settings::{BadResolve, NetSettings, Resolve};

@@ -25,11 +25,15 @@ impl Scale {
     }
 }
 
+/// The pixels in a picture's side of this many CSS pixels, whatever [`Size`]'s limits are.
+pub fn scaled_side(side: u32, scale: Scale) -> u32 {
+    ((side as f32 * scale.0).round() as u32).max(1)
+}
+
 /// The size of a picture of this many CSS pixels, cut off at [`Size`]'s limits.
 pub fn scaled(size: Size, scale: Scale) -> Size {
-    let scaled = |side| ((side as f32 * scale.0).round() as u32).max(1);
-    let row = Size::new(scaled(size.width()).min(Size::MAX_SIDE), 1);
-    row.expect("one row is within the limits").grown_to(scaled(size.height()))
+    let row = Size::new(scaled_side(size.width(), scale).min(Size::MAX_SIDE), 1);
+    row.expect("one row is within the limits").grown_to(scaled_side(size.height(), scale))
 }
 
 impl Default for Scale {

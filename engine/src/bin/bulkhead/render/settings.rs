@@ -48,7 +48,7 @@ impl Settings {
             ));
         }
         let (page, is_jpeg) = (&settings.page, settings.format() == Format::Jpeg);
-        let scaled = |side| (side as f32 * page.scale.get()).round().max(1.0) as u32;
+        let scaled = |side| contracts::scaled_side(side, page.scale);
         let problem = if has_quality && !is_jpeg {
             "only JPEG has a quality; name a .jpg file, or give the format as jpeg"
         } else if has_paper && !is_pdf {
