@@ -273,6 +273,29 @@ fn an_output_stays_beneath_the_directory_and_spares_inputs_and_the_profile() {
 }
 
 #[test]
+#[cfg(feature = "multi-process")]
+fn the_lockdown_stops_a_link_that_is_made_after_the_check() {
+    let (scratch, server) = (Scratch::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    if scratch.run(&["doctor"]).succeeds().contains("Landlock: missing") {
+        return test_skip::skip("landlock", "the lockdown guards no file without it");
+    }
+    fs::create_dir(scratch.path("away")).unwrap();
+    let mut worker = Worker::start(&scratch, &[]);
+    let url = format!("http://{}/", server.local_addr().unwrap());
+    worker.send(json!({ "input": url, "output": "late/a.png" }).to_string());
+    // The path has passed its check by the time that the page is asked for.
+    let stream = server.accept().unwrap().0;
+    BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+    fs::remove_dir(scratch.path("out/late")).unwrap();
+    symlink("../away", scratch.path("out/late")).unwrap();
+    (&stream).write_all(b"HTTP/1.1 200 X\r\nContent-Length: 1\r\n\r\na").unwrap();
+    let record = worker.records.next().unwrap().unwrap();
+    assert!(record.contains("cannot write out/late/a.png: Permission denied"), "{record}");
+    worker.finish();
+    assert_eq!(fs::read_dir(scratch.path("away")).unwrap().count(), 0);
+}
+
+#[test]
 fn a_job_names_no_output_in_a_directory_that_is_the_profile() {
     let scratch = Scratch::new();
     let mut worker = Worker::start(&scratch, &["--profile=out"]);
