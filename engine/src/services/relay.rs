@@ -16,8 +16,11 @@ use ipc_core::sandbox::{Layer, Layers};
 
 use crate::Error;
 
-/// Connections at once. Each takes two threads and two rings.
-const MAX_CONNECTIONS: usize = 256;
+/// Connections at once: as many as net can have in flight and idle. Each takes two threads.
+const MAX_CONNECTIONS: usize = 2048;
+
+/// Bytes in each of a connection's two rings.
+const WINDOW: usize = 64 << 10;
 
 /// Whether a net with these layers and settings may need a relay.
 pub(super) fn is_needed(layers: &Layers, settings: &NetSettings) -> bool {
@@ -29,12 +32,16 @@ pub(super) fn is_needed(layers: &Layers, settings: &NetSettings) -> bool {
 
 /// Serves the link until net closes it.
 pub(super) fn serve() -> Result<Unconnected<relaying::Net>, Error> {
+    serve_at_most(MAX_CONNECTIONS)
+}
+
+fn serve_at_most(connections: usize) -> Result<Unconnected<relaying::Net>, Error> {
     let (nets, ours) = ipc_core::link::<relaying::Net>()?;
     let mut link = ours.open()?;
     thread::Builder::new().name("relay".into()).spawn(move || {
         let places = Arc::new(());
         while let Ok(InOpen::Connect(address, reply)) = link.recv() {
-            let place = (Arc::strong_count(&places) <= MAX_CONNECTIONS).then(|| places.clone());
+            let place = (Arc::strong_count(&places) <= connections).then(|| places.clone());
             let connect = move || connect(address, place).map_err(|error| error.to_string().into());
             // A call that cannot be answered fails by being dropped.
             let _ = reply.send_later(connect);
@@ -45,22 +52,25 @@ pub(super) fn serve() -> Result<Unconnected<relaying::Net>, Error> {
 
 /// `place` is held for as long as the connection has a thread.
 fn connect(address: SocketAddr, place: Option<Arc<()>>) -> io::Result<Relayed> {
-    if !address.ip().to_canonical().is_loopback() {
+    let host = address.ip().to_canonical();
+    if !host.is_loopback() {
         return Err(io::Error::other("it is not a loopback address"));
     }
-    let is_full = || format!("{MAX_CONNECTIONS} connections to this machine are open already");
-    let place = place.ok_or_else(|| io::Error::other(is_full()))?;
-    let server = TcpStream::connect(address)?;
+    let place = place.ok_or_else(|| io::Error::other("too many connections are open already"))?;
+    let server = TcpStream::connect((host, address.port()))?;
     server.set_nodelay(true)?;
-    let ((to_server, from_net), (to_net, from_server)) = (ring::pair()?, ring::pair()?);
+    let ((to_server, from_net), (to_net, from_server)) =
+        (ring::pair_with_window(WINDOW)?, ring::pair_with_window(WINDOW)?);
     let (mut from_net, mut to_net) = (from_net.open()?, to_net.open()?);
 
     let sending = Arc::new((server, place));
     let receiving = sending.clone();
     thread::Builder::new().name("relay out".into()).spawn(move || {
         let _ = io::copy(&mut from_net, &mut &sending.0);
-        // A server that refused the rest of a request may have answered it, so that can still be read.
-        let _ = sending.0.shutdown(Shutdown::Write);
+        // A server that refused the rest of a request may have answered it, so wait until net is done.
+        let _ = io::copy(&mut from_net, &mut io::sink());
+        // Net never closes only its own half. This ends the other thread, even if the server is silent.
+        let _ = sending.0.shutdown(Shutdown::Both);
     })?;
     thread::Builder::new().name("relay in".into()).spawn(move || {
         match io::copy(&mut &receiving.0, &mut to_net) {
@@ -75,13 +85,14 @@ fn connect(address: SocketAddr, place: Option<Arc<()>>) -> io::Result<Relayed> {
 mod tests {
     use std::io::{Read, Write};
     use std::net::{Ipv4Addr, TcpListener};
+    use std::time::{Duration, Instant};
 
     use super::*;
 
     fn relay_and_server() -> (relaying::Net, TcpListener, SocketAddr) {
         let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let address = server.local_addr().unwrap();
-        (serve().unwrap().open().unwrap(), server, address)
+        (serve_at_most(2).unwrap().open().unwrap(), server, address)
     }
 
     #[test]
@@ -89,17 +100,13 @@ mod tests {
         let (relay, server, address) = relay_and_server();
         let Relayed { to_server, from_server } = relay.connect(address).wait().unwrap().unwrap();
         let sent: Vec<_> = (0..=256).map(|byte| byte as u8).cycle().take(1 << 20).collect();
-        let mut echoed = Vec::new();
+        let (mut writer, mut echoed) = (to_server.open().unwrap(), Vec::new());
         thread::scope(|scope| {
             scope.spawn(|| {
                 let (stream, _) = server.accept().unwrap();
-                io::copy(&mut &stream, &mut &stream).unwrap();
+                io::copy(&mut (&stream).take(1 << 20), &mut &stream).unwrap();
             });
-            scope.spawn(|| {
-                let mut writer = to_server.open().unwrap();
-                writer.write_all(&sent).unwrap();
-                writer.finish();
-            });
+            scope.spawn(|| writer.write_all(&sent).unwrap());
             from_server.open().unwrap().read_to_end(&mut echoed).unwrap();
         });
         assert!(echoed == sent);
@@ -115,12 +122,16 @@ mod tests {
     }
 
     #[test]
-    fn connections_are_bounded() {
-        rlimit::increase_nofile_limit(u64::MAX).unwrap();
+    fn connections_are_bounded_and_one_that_net_drops_is_freed() {
         let (relay, server, address) = relay_and_server();
-        let open = |_| (relay.connect(address).wait().unwrap().unwrap(), server.accept().unwrap());
-        let _open: Vec<_> = (0..MAX_CONNECTIONS).map(open).collect();
-        let refusal = relay.connect(address).wait().unwrap().unwrap_err();
-        assert!(refusal.as_raw().contains("are open already"), "{refusal}");
+        let connect = || relay.connect(address).wait().unwrap();
+        let [(first, _silent), _second] = [1, 2].map(|_| (connect().unwrap(), server.accept()));
+        assert_eq!(connect().unwrap_err().as_raw(), "too many connections are open already");
+
+        drop(first);
+        let dropped = Instant::now();
+        while connect().is_err() {
+            assert!(dropped.elapsed() < Duration::from_secs(60), "its place is still taken");
+        }
     }
 }
