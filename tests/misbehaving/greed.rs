@@ -210,3 +210,8 @@ fn an_upload_to_a_server_that_reads_nothing_ends_with_its_fetch() {
         Footprint::of(broker.net_id()).is_within(before, SLACK).then_some(())
     });
 }
+
+#[test]
+fn a_scripts_deadline_counts_from_when_it_is_given() {
+    Stage::set().survives("late-script");
+}

@@ -49,6 +49,7 @@ fn run(broker: rendering::Renderer) -> Outcome {
         ["paint-nothing"] => lies::paint_with_no_scene(&rogue),
         ["print", sheets] => printing::print(&rogue, sheets.parse()?),
         ["paint"] => printing::paint(&rogue),
+        ["late-script"] => rogue.run_a_script_late()?,
         ["hoard-decoders"] => decoders::hoard(&rogue),
         ["tiles"] => memory::put_bad_tiles(&rogue),
         ["flood"] => greed::flood(&rogue),
@@ -74,6 +75,15 @@ impl Rogue {
         let scene = open(self.grants.compositor());
         scene.put(0, dot()).unwrap();
         answer(scene.commit(vec![(0, CORNER)]));
+    }
+
+    /// Works for longer than the deadline that it then gives, and waits while the broker looks.
+    fn run_a_script_late(&self) -> Outcome {
+        let deadline = Duration::from_millis(200);
+        while cpu_time::ProcessTime::now().as_duration() < 2 * deadline {}
+        self.broker.script_deadline(Some(deadline))?;
+        thread::sleep(2 * deadline);
+        Ok(self.broker.script_deadline(None)?)
     }
 
     pub(crate) fn request(&self, path: &str) -> Subrequest {

@@ -217,7 +217,8 @@ impl Page {
                 self.navigation = Some(reply);
                 Some(Update::Navigate(navigation))
             }
-            Ok(Some(WhileShowing::ScriptDeadline(at))) => {
+            Ok(Some(WhileShowing::ScriptDeadline(left))) => {
+                let at = left.and_then(|left| self.child.processor_time()?.checked_add(left));
                 self.script = at.map(|at| ScriptDeadline { at, has_passed: false });
                 self.keep_ticking(io);
                 None

@@ -50,8 +50,8 @@ pub enum Rendering {
     /// There is no document to show, for this reason.
     #[step(Showing => End, max_size = MAX_TEXT)]
     Failed(Refusal),
-    /// Scripts are running, and one is stuck if the renderer's processor time passes this before its
-    /// next message. `None` means that they have returned.
+    /// Scripts are running, and one is stuck if the renderer uses this much more processor time before
+    /// its next message. `None` means that they have returned.
     #[step(Showing)]
     ScriptDeadline(Option<Duration>),
     /// Gives the PDF that was asked for in place of frames.

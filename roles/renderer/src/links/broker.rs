@@ -13,6 +13,7 @@ use contracts::rendering::renderer::{InShowing, Showing};
 use contracts::{Navigation, PageState, Printout, Refusal, Report};
 use ipc_core::process::Outcome;
 use ipc_core::{Endpoint, LinkSet, Pending, TryError, Untrusted};
+use scripting::processor_time;
 use url::Url;
 
 use super::Key;
@@ -127,7 +128,9 @@ impl Broker {
 
     fn tell_script_deadline(&self, deadline: Option<Duration>) {
         self.0.borrow_mut().script_deadline = deadline;
-        self.send(|link| link.script_deadline(deadline));
+        // The broker's clock for this process may also count other threads, so it is told what is left.
+        let left = deadline.map(|deadline| deadline.saturating_sub(processor_time()));
+        self.send(|link| link.script_deadline(left));
     }
 
     pub(crate) fn report(&self, report: Report) {
