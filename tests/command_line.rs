@@ -65,5 +65,5 @@ fn verbose_shows_the_events_of_the_broker_and_of_its_services() {
     let said = ran.stderr();
     assert!(said.contains("DEBUG storage::store: refused a change over the quota"), "{said}");
     assert!(said.contains(r#"DEBUG ipc_core: spawned a child role="storage""#), "{said}");
-    assert!(!said.contains("TRACE"), "{said}");
+    assert!(!said.contains("TRACE") && !said.contains("deadline"), "{said}");
 }

@@ -110,6 +110,9 @@ fn an_output_replaces_an_old_file_whole_and_never_an_input() {
     assert_eq!(fs::read_to_string(scratch.path("out")).unwrap(), old);
     run(&scratch, &["fetch", &site.at("/", Reply::text("new")), "-o", "out", ALLOW]).succeeds();
     run(&scratch, &["render", "out", "-o", "./out"]).fails_with(1, "it is also an input");
+    let mut piped = scratch.command(&["render", "-", "-o", "out"]);
+    piped.stdin(fs::File::open(scratch.path("out")).unwrap());
+    Ran(piped.output().unwrap()).fails_with(1, "it is also an input");
     assert_eq!(fs::read_to_string(scratch.path("out")).unwrap(), "new");
 }
 

@@ -283,7 +283,11 @@ impl Drop for Broker {
         services.close();
         // A job that waits for a hung service ends with that service.
         for (&kind, child) in &self.services {
-            child.shutdown(if kind == ServiceKind::Zygote { Duration::ZERO } else { DRAIN });
+            // A zygote has nothing to finish.
+            if kind == ServiceKind::Zygote {
+                child.kill();
+            }
+            child.shutdown(DRAIN);
         }
         self.io.workers.finish();
         // Run the remaining tasks, which own the children that the last jobs spawned.

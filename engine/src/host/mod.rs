@@ -3,7 +3,7 @@
 //! | Name | Job |
 //! |---|---|
 //! | `open_stored` | opens a file for a local page, and fails unless it is a stored one |
-//! | `private_directory`, `private_file` | make what only this user can open |
+//! | `private_directory`, `private_file` | make what only this user can open, or on Windows whoever can open its parent |
 //! | `open_lock`, `sync_names` | stand for a whole directory |
 
 #[cfg(target_os = "linux")]

@@ -44,7 +44,7 @@ impl FileId {
     fn of(path: &Path, stream: fn() -> Option<(Metadata, file_id::FileId)>) -> Option<Self> {
         let (metadata, id) = match path == "-" {
             true => stream()?,
-            false => (fs::metadata(path).ok()?, file_id::get_file_id(path).ok()?),
+            false => (fs::metadata(path).ok()?, host::identify_path(path).ok()?),
         };
         metadata.is_file().then(|| Self { id, created: metadata.created().ok() })
     }
@@ -143,13 +143,13 @@ impl Place {
     fn take(&self, file: &mut File) -> io::Result<()> {
         let draft = self.draft(file)?;
         if self.old.as_ref().is_some_and(|old| !host::stand_in(&draft, old)) {
-            return self.overwrite(file);
+            return self.overwrite(file, draft);
         }
         match draft.persist(&self.path) {
             // A file that is bind-mounted from the same file system is detected only here, when the
             // rename fails.
             Err(failed) if failed.error.kind() == io::ErrorKind::ResourceBusy => {
-                self.overwrite(file)
+                self.overwrite(file, failed.path)
             }
             outcome => outcome.map_err(io::Error::from),
         }
@@ -171,8 +171,14 @@ impl Place {
         Ok(draft.into_temp_path())
     }
 
-    fn overwrite(&self, file: &mut File) -> io::Result<()> {
-        copy(file, &File::create(&self.path)?)
+    /// If that fails, the old contents are gone, so the draft is kept.
+    fn overwrite(&self, file: &mut File, draft: TempPath) -> io::Result<()> {
+        copy(file, &File::create(&self.path)?).map_err(|error| match draft.keep() {
+            Ok(kept) => {
+                io::Error::other(format!("{error}; its contents are in {}", kept.display()))
+            }
+            Err(_) => error,
+        })
     }
 }
 
@@ -201,6 +207,13 @@ impl OutputWriter {
         let Some(place) = &self.place else { return Ok(()) };
         place.take(&mut self.file).map_err(|error| explain(&self.path, &error))
     }
+
+    fn show(&mut self, bytes: &[u8]) -> io::Result<()> {
+        // Only std's handle turns UTF-8 into what a console on Windows takes.
+        let terminal: &mut dyn Write =
+            if self.path == *"-" { &mut io::stdout() } else { &mut self.file };
+        terminal.write_all(for_terminal(bytes).as_bytes()).and_then(|()| terminal.flush())
+    }
 }
 
 impl Write for OutputWriter {
@@ -214,7 +227,7 @@ impl Write for OutputWriter {
                     _ => unshown.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len()),
                 };
                 let whole: Vec<_> = unshown.drain(..unshown.len() - cut).collect();
-                self.file.write_all(for_terminal(&whole).as_bytes()).map(|()| bytes.len())
+                self.show(&whole).map(|()| bytes.len())
             }
         };
         written.map_err(|error| explain(&self.path, &error))
@@ -222,9 +235,7 @@ impl Write for OutputWriter {
 
     fn flush(&mut self) -> io::Result<()> {
         let rest = self.unshown.as_mut().map(std::mem::take).unwrap_or_default();
-        self.file
-            .write_all(for_terminal(&rest).as_bytes())
-            .map_err(|error| explain(&self.path, &error))
+        self.show(&rest).map_err(|error| explain(&self.path, &error))
     }
 }
 

@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, chown};
 use std::path::Path;
 
 use file_id::FileId;
+pub(crate) use file_id::get_file_id as identify_path;
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use nix::unistd::{self, AccessFlags, access, close, geteuid, linkat};
 

@@ -1,6 +1,6 @@
 //! The options of `bulkhead render`.
 
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{PathBuf, is_separator};
 
 use clap::Args;
@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
     pub fail: bool,
     /// Render this many pages at once [default: two for each core]
     #[arg(short, long, value_name = "N")]
-    pub jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroU16>,
     /// Let one page or one image take this much memory [default: 2048]
     #[arg(long, value_name = "MIB")]
     pub max_memory: Option<NonZeroU32>,

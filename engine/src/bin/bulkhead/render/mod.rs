@@ -15,7 +15,6 @@ mod summary;
 
 use std::collections::HashSet;
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::Path;
 
 use engine::{Config, Engine, PageOptions, Zone};
@@ -82,7 +81,7 @@ impl<'a> Renderer<'a> {
     ) -> Result<Self, Failure> {
         let default_zone = config.profile.as_ref().map(|_| Zone::default());
         let bounds = &mut config.bounds;
-        bounds.renders = arguments.jobs.map_or(bounds.renders, NonZeroUsize::get);
+        bounds.renders = arguments.jobs.map_or(bounds.renders, |jobs| jobs.get().into());
         bounds.renderers = bounds.renderers.max(bounds.renders);
         bounds.memory =
             arguments.max_memory.map_or(bounds.memory, |mib| u64::from(mib.get()) << 20);
