@@ -109,6 +109,9 @@ fn hold(mebibytes: usize, is_for_good: bool) {
 #[test]
 fn a_child_cannot_hold_more_than_its_memory() {
     hold(16, false).unwrap();
+    if cfg!(windows) && test_skip::is_listed("sandbox") {
+        return test_skip::skip("sandbox", "Wine does not enforce a job's limits");
+    }
     let failure = hold(128, true).unwrap_err().to_string();
     // Windows refuses the allocation, and does not say why the child then aborted.
     assert!(failure.contains(if cfg!(windows) { "SIGABRT" } else { "memory" }), "{failure}");
