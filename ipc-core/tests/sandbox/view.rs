@@ -189,6 +189,23 @@ fn another_mount_of_proc_inside_a_grant_shows_a_role_nothing_of_its_parent() {
 }
 
 #[test]
+fn dev_can_be_granted_on_a_host_that_has_no_dev_shm() {
+    if !getuid().is_root() {
+        return test_skip::skip("root", "the test's own mount needs it");
+    }
+    Host::new(|_| {
+        make(&["dev/null"]);
+        let (none, bind) = (None::<&str>, MsFlags::MS_BIND | MsFlags::MS_REC);
+        unshare(CloneFlags::CLONE_NEWNS).unwrap();
+        mount(none, "/", none, MsFlags::MS_REC | MsFlags::MS_PRIVATE, none).unwrap();
+        mount(Some("/dev/null"), "dev/null", none, bind, none).unwrap();
+        mount(Some("dev"), "/dev", none, bind, none).unwrap();
+        assert_works(Policy::tolerant().read("/dev"), |_| Ok(fs::write("/tmp/new", "")?));
+    })
+    .succeed();
+}
+
+#[test]
 fn scratch_is_empty_and_private_and_a_write_beside_a_grant_is_not_silently_lost() {
     succeed_on_each_host(|directory| {
         make(&["granted/file"]);

@@ -309,7 +309,9 @@ impl View {
                 // keep a file from being read.
                 let is_only_listed =
                     |node: &Node| matches!(node, Node::Host { access: Access::List, .. });
-                if !self.beneath(path).any(|(_, node)| is_only_listed(node)) {
+                // Nothing can be mounted on a name that a granted directory lacks.
+                let has_no_place = self.is_inside_the_host(path) && !path.exists();
+                if !has_no_place && !self.beneath(path).any(|(_, node)| is_only_listed(node)) {
                     self.put(path, Node::Scratch((*part).into()), true);
                 }
             }
