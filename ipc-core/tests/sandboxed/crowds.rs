@@ -64,9 +64,13 @@ fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
         // That is a share for 20 workers, so 20 of these calls are past it.
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
-        let (call, started) = (Call::new().timeout(Duration::from_secs(60)), Instant::now());
-        let _held = [(); 40].map(|()| lone_item(&call).unwrap());
-        assert!((STALL..20 * STALL).contains(&started.elapsed()), "{:?}", started.elapsed());
+        let call = Call::new().timeout(Duration::from_secs(60));
+        let held = [(); 40].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
+        let has_stalled = held.each_ref().map(|(start, _, end)| *end - *start >= STALL);
+        assert!(
+            has_stalled.contains(&true) && has_stalled[25..].contains(&false),
+            "{has_stalled:?}"
+        );
     });
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");

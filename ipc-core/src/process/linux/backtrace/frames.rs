@@ -106,8 +106,10 @@ pub(super) fn functions(frames: &Frames) -> Vec<String> {
     functions.drain(..mark.map_or(0, |mark| mark + 1));
     // The frames that called the role are the same every time.
     let role_type = std::any::type_name::<crate::Role<crate::Function<(), ()>>>();
-    let caller = format!("<{}", role_type.split('<').next().unwrap_or(role_type));
-    functions.into_iter().take_while(|name| !name.starts_with(&caller)).collect()
+    let caller = format!("{}<", role_type.split('<').next().unwrap_or(role_type));
+    // Its method of a trait starts with a `<`, and may have been inlined.
+    let is_the_roles = |name: &String| !name.trim_start_matches('<').starts_with(&caller);
+    functions.into_iter().take_while(is_the_roles).collect()
 }
 
 /// One frame is several functions where they were inlined. `module` is this process's copy.
