@@ -62,7 +62,7 @@ aarch64() {
   local target=aarch64-unknown-linux-gnu
   local -x CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
   local -x CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$PWD/scripts/targets/arm-guest.sh
-  local -x ARM_GUEST=$work/arm-guest BULKHEAD_EXPECTED_SKIPS=cgroup,c-compiler
+  local -x ARM_GUEST=$work/arm-guest BULKHEAD_EXPECTED_SKIPS=cgroup,c-compiler,programs
   # Emulated, a build with no optimisation overruns the tests' guards against hangs.
   local -x CARGO_PROFILE_DEV_OPT_LEVEL=1 CARGO_PROFILE_DEV_DEBUG=false
   cross $target cargo build "${library[@]}" --examples

@@ -23,13 +23,14 @@ mkdir -p root/{bin,dev,etc,proc,sys,tmp}
 cp "$bulkhead" root/bin/bulkhead
 cp "$(command -v busybox)" root/bin/
 ldd "$bulkhead" | grep -o '/[^ ]*' | xargs cp --parents --dereference -t root
-echo 'user:x:1000:1000::/tmp:/bin/sh' >root/etc/passwd
+printf '%s\n' root:x:0:0::/:/bin/sh user:x:1000:1000::/tmp:/bin/sh >root/etc/passwd
 cat >root/init <<'INIT'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev
+ln -s /proc/self/fd/0 /dev/stdin
 mount -t tmpfs tmp /tmp
 mount -t cgroup2 cgroup /sys/fs/cgroup
 ip link set lo up

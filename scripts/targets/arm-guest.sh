@@ -23,13 +23,12 @@ if [[ ! -f $guest/system.cpio ]]; then
   mkdir -p "$guest"
   unpack amd64 qemu-system-arm "$guest/qemu"
   unpack arm64 linux-image-cloud-arm64 "$guest/kernel"
-  unpack arm64 bash,busybox-static,coreutils,dash,grep,gzip,libc-bin,libgcc-s1,libsqlite3-0,libxml2,python3-minimal,libpython3-stdlib,sed,tar,tzdata,util-linux "$guest/system"
+  unpack arm64 bash,busybox-static,coreutils,dash,diffutils,grep,gzip,libc-bin,libgcc-s1,libsqlite3-0,libxml2,mount,python3-minimal,libpython3-stdlib,sed,tar,tzdata,util-linux "$guest/system"
   (
     cd "$guest/system"
     rm -rf usr/share/{doc,locale,man} var/*
     mkdir -p dev proc sys tmp && chmod 1777 tmp
     ln -sf /usr/share/zoneinfo/Etc/UTC etc/localtime
-    echo 'root:x:0:0::/tmp:/bin/sh' >etc/passwd
     echo '127.0.0.1 localhost' >etc/hosts
     echo 'nameserver 127.0.0.1' >etc/resolv.conf
     archive >../system.new
@@ -39,13 +38,17 @@ fi
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir -p "$work/root/tmp" && chmod 1777 "$work/root/tmp"
+mkdir -p "$work"/root/{etc,tmp} && chmod 1777 "$work/root/tmp"
+# A probe needs a second user, to see that a command does not find it.
+printf '%s\n' root:x:0:0::/tmp:/bin/sh nobody:x:65534:65534::/:/bin/sh >"$work/root/etc/passwd"
 # The tests find the examples beside themselves, and the package's files in their directory.
 mapfile -t examples < <(find "${program%/*/*}/examples" -type f -executable ! -name '*-*')
-cp --parents -r -t "$work/root" "$program" "${examples[@]}" "$PWD"/{Cargo.toml,src,tests}
+cp --parents -r -t "$work/root" "$program" "${examples[@]}" "$PWD"/{Cargo.toml,examples,src,tests}
 cat >"$work/root/init" <<INIT
 #!/bin/bash
 export PATH=/usr/bin:/usr/sbin BULKHEAD_EXPECTED_SKIPS=${BULKHEAD_EXPECTED_SKIPS@Q}
+# Like an installed system, it leaves the initial RAM disk, on which there is no pivot_root.
+[[ -d /new ]] || { mkdir /new && busybox mount -o bind / /new && cd /new && busybox mount -o move . / && exec busybox chroot . /init; }
 busybox mount -t proc proc /proc
 busybox mount -t sysfs sysfs /sys
 busybox mount -t devtmpfs dev /dev
