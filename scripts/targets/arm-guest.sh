@@ -52,6 +52,7 @@ export PATH=/usr/bin:/usr/sbin BULKHEAD_EXPECTED_SKIPS=${BULKHEAD_EXPECTED_SKIPS
 busybox mount -t proc proc /proc
 busybox mount -t sysfs sysfs /sys
 busybox mount -t devtmpfs dev /dev
+mkdir -m 1777 /dev/shm
 ln -s /proc/self/fd /dev/fd && ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout && ln -s fd/2 /dev/stderr
 busybox ip link set lo up
 ldconfig
