@@ -4,9 +4,11 @@
 //! the broker to reach anything but the loopback addresses, or to start threads without end.
 
 use std::io;
+use std::io::ErrorKind::{TimedOut, WouldBlock};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use contracts::relaying::broker::InOpen;
 use contracts::{NetSettings, Relayed, relaying};
@@ -21,6 +23,10 @@ const MAX_CONNECTIONS: usize = 2048;
 
 /// Bytes in each of a connection's two rings.
 const WINDOW: usize = 64 << 10;
+
+/// How often a wait for a silent server checks that net is still there. On Windows, shutting a socket
+/// down does not end that wait.
+const IDLE_CHECK: Duration = Duration::from_secs(1);
 
 /// Whether a net with these layers and settings may need a relay.
 pub(super) fn is_needed(layers: &Layers, settings: &NetSettings) -> bool {
@@ -59,6 +65,7 @@ fn connect(address: SocketAddr, place: Option<Arc<()>>) -> io::Result<Relayed> {
     let place = place.ok_or_else(|| io::Error::other("too many connections are open already"))?;
     let server = TcpStream::connect((host, address.port()))?;
     server.set_nodelay(true)?;
+    server.set_read_timeout(Some(IDLE_CHECK))?;
     let ((to_server, from_net), (to_net, from_server)) =
         (ring::pair_with_window(WINDOW)?, ring::pair_with_window(WINDOW)?);
     let (mut from_net, mut to_net) = (from_net.open()?, to_net.open()?);
@@ -69,23 +76,32 @@ fn connect(address: SocketAddr, place: Option<Arc<()>>) -> io::Result<Relayed> {
         let _ = io::copy(&mut from_net, &mut &sending.0);
         // A server that refused the rest of a request may have answered it, so wait until net is done.
         let _ = io::copy(&mut from_net, &mut io::sink());
-        // Net never closes only its own half. This ends the other thread, even if the server is silent.
+        // Net never closes only its own half.
         let _ = sending.0.shutdown(Shutdown::Both);
     })?;
     thread::Builder::new().name("relay in".into()).spawn(move || {
-        match io::copy(&mut &receiving.0, &mut to_net) {
-            Ok(_) => to_net.finish(),
+        match pass_on(&receiving.0, &mut to_net) {
+            Ok(()) => to_net.finish(),
             Err(error) => to_net.abort(error),
         }
     })?;
     Ok(Relayed { to_server, from_server })
 }
 
+fn pass_on(mut server: &TcpStream, to_net: &mut ring::Writer) -> io::Result<()> {
+    loop {
+        match io::copy(&mut server, to_net) {
+            Err(error) if matches!(error.kind(), TimedOut | WouldBlock) => to_net.keep_alive()?,
+            copied => return copied.map(drop),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::{Read, Write};
     use std::net::{Ipv4Addr, TcpListener};
-    use std::time::{Duration, Instant};
+    use std::time::Instant;
 
     use super::*;
 
