@@ -208,8 +208,8 @@ impl Policy {
     /// Allows reading and writing a file, or everything beneath a directory. The path must exist.
     ///
     /// The child can also set modes and times there, and make links. It cannot give a regular file a
-    /// setuid or setgid bit, write extended attributes, or give a file away. **A symbolic link that it makes can point anywhere**, so do
-    /// not follow one when you read what it has written.
+    /// setuid or setgid bit, write extended attributes, or give a file away. **A symbolic link that it
+    /// makes can point anywhere**, so do not follow one when you read what it has written.
     pub fn write(mut self, path: impl AsRef<Path>) -> Self {
         self.writable.insert(path.as_ref().into());
         self
@@ -397,17 +397,20 @@ impl Policy {
         })
     }
 
-    /// The paths that it grants or hides, and that may well be replaced. `None` if it has no files.
-    pub(crate) fn paths_that_may_change(&self) -> Option<Vec<std::path::PathBuf>> {
+    /// The paths that it grants or hides.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
         let granted = self.readable.iter().chain(&self.writable).map(Path::new);
+        granted.chain(self.listed()).chain(self.hidden())
+    }
+
+    /// Those and the settings that it grants, all of which may be replaced. `None` if it has no files.
+    pub(crate) fn paths_that_may_change(&self) -> Option<Vec<std::path::PathBuf>> {
         let settings = self.grants.iter().flat_map(|grant| match grant {
             Grant::Dns => &["/etc/hosts", "/etc/resolv.conf"][..],
             Grant::TimeZone => &["/etc/localtime"],
             _ => &[],
         });
-        let named =
-            granted.chain(self.listed()).chain(self.hidden()).chain(settings.map(Path::new));
-        let paths: Vec<_> = named.map(Into::into).collect();
+        let paths: Vec<_> = self.paths().chain(settings.map(Path::new)).map(Into::into).collect();
         (!paths.is_empty() || self.has(Grant::TempDir) || self.has(Grant::Locale)).then_some(paths)
     }
 

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::process::Exit;
+use crate::process::watching::FILL_RATE;
 use crate::process::watching::liveness::Liveness;
 use crate::process::watching::timer::Timer;
 use crate::sandbox::Policy;
@@ -19,9 +20,6 @@ use crate::sys::os::{self, Process};
 
 /// The least time between two looks at a child, and the most.
 const PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_secs(3600));
-
-/// Bytes a second that a child is taken to be able to fill.
-const FILL_RATE: f64 = (8u64 << 30) as f64;
 
 /// The limits that the parent keeps. The default is none.
 #[derive(Default)]

@@ -108,9 +108,7 @@ pub(in crate::process) fn exec_role(
 }
 
 fn base_of_relative_paths(policy: &Policy) -> Option<PathBuf> {
-    let granted = policy.readable.iter().chain(&policy.writable).map(Path::new);
-    let mut paths = granted.chain(policy.listed()).chain(policy.hidden());
-    paths.any(Path::is_relative).then(env::current_dir)?.ok()
+    policy.paths().any(Path::is_relative).then(env::current_dir)?.ok()
 }
 
 /// Only a child on Linux has listeners to hand over.

@@ -15,3 +15,8 @@ pub(super) mod logs;
 pub(super) mod supervisor;
 pub(super) mod timer;
 pub(super) mod usage;
+
+/// Bytes of memory a second that one core is taken to be able to fill, which is more than we have
+/// measured. It sets how soon a child's memory is measured again.
+#[cfg(feature = "multi-process")]
+pub(super) const FILL_RATE: f64 = (8u64 << 30) as f64;

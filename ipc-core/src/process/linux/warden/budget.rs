@@ -15,13 +15,11 @@ use super::memfds::Memfds;
 use super::processes::{self, Process};
 use super::scratch;
 use super::ward::Ward;
+use crate::process::watching::FILL_RATE;
 use crate::sandbox::linux::Resource;
 use crate::sandbox::policy::Grant;
 use crate::sys::Deadline;
 use crate::sys::seccomp::{Caller, Response};
-
-/// Bytes a second that one core is taken to be able to fill, which is more than we have measured.
-const FILL_RATE: f64 = (8u64 << 30) as f64;
 
 /// Past this many cores, the memory bus bounds that rate.
 const MAX_CORES: usize = 8;
