@@ -26,6 +26,7 @@ mod standard;
 mod surroundings;
 mod unfit;
 mod view;
+mod writes;
 
 /// These roles are dispatched, since a host must start before the harness has made any thread.
 #[used]
