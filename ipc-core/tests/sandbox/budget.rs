@@ -161,6 +161,19 @@ fn a_commands_processes_count_together_and_what_they_share_counts_once() {
 }
 
 #[test]
+fn shared_pages_count_once_while_their_processes_come_and_go() {
+    succeed_on_each_host(|_| {
+        let script = "import os, subprocess\nhoard = b'1' * (48 << 20)\nfor _ in range(60):\n    \
+                      for _ in range(4): os.fork() or os._exit(0)\n    \
+                      for _ in range(4): os.wait()\n    \
+                      for _ in range(4): subprocess.run('true')";
+        if let Some(mut python) = python(script) {
+            assert_eq!(python.policy(small()).status().unwrap(), Exit::Success);
+        }
+    });
+}
+
+#[test]
 fn threads_and_processes_are_bounded_even_as_orphans() {
     succeed_on_each_host(|_| {
         let policy = Policy::tolerant().max_tasks(10);

@@ -34,6 +34,10 @@ const MAX_INTERVAL_WITH_TASKS: Duration = Duration::from_millis(50);
 /// The wait is at least this many times as long as measuring took, which bounds what that costs.
 const REST: u32 = 4;
 
+/// A process that ends during a pass leaves its share of a page to those measured after it, so one
+/// pass can count a page twice. The lesser of each process's two readings cannot.
+const SHARE_PASSES: usize = 2;
+
 /// The limit that a sandbox has gone over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::process::platform) enum Excess {
@@ -100,11 +104,16 @@ impl<'a> Budget<'a> {
         self.mappings.recount(&processes);
         let shared =
             files.saturating_add(self.memfds.bytes()).saturating_add(self.mappings.bytes());
-        let mut used = processes.iter().map(|it| it.memory).fold(shared, u64::saturating_add);
-        if used > limit && processes.len() > 1 {
-            used = processes.iter().map(Process::own_memory).fold(shared, u64::saturating_add);
+        let total = |sizes: &[u64]| sizes.iter().copied().fold(shared, u64::saturating_add);
+        let mut sizes: Vec<u64> = processes.iter().map(|process| process.memory).collect();
+        for _ in 0..SHARE_PASSES {
+            if total(&sizes) > limit && processes.len() > 1 {
+                for (size, process) in sizes.iter_mut().zip(&processes) {
+                    *size = process.own_memory().min(*size);
+                }
+            }
         }
-        let room = limit.checked_sub(used).ok_or(Excess::Memory)?;
+        let room = limit.checked_sub(total(&sizes)).ok_or(Excess::Memory)?;
         self.next_check = Deadline::after(self.time_to_fill(room).max(start.elapsed() * REST));
         Ok(())
     }

@@ -83,27 +83,36 @@ pub(super) struct Process {
     pub threads: u64,
     /// In bytes. Pages that it shares with its forks count in full.
     pub memory: u64,
-    /// Its parent's `task` and `memory`.
-    parent: Option<(Pid, u64)>,
+    /// Its parent's `task`.
+    parent: Option<Pid>,
 }
 
 impl Process {
     /// Its memory with each shared page divided among the sharers. That takes far longer to find.
     pub(super) fn own_memory(&self) -> u64 {
-        // Where the host will not compare them, a new process of its parent's size may be a `vfork`.
-        let is_borrowed = |(parent, memory)| {
-            share_memory(parent, self.task).unwrap_or_else(|_| {
-                memory == self.memory && age_of(self.task).is_none_or(|age| age < VFORK_TIME)
-            })
-        };
-        if self.parent.is_some_and(is_borrowed) {
+        if self.parent.is_some_and(|parent| self.borrows_from(parent)) {
             return 0;
         }
-        let tables = Status::of(self.task).and_then(|status| status.bytes(&["VmPTE"]));
-        let Some(tables) = tables else { return 0 };
         let shares = Status::read(&format!("/proc/{}/smaps_rollup", self.task));
         let shares = shares.and_then(|shares| shares.bytes(&["Pss_Anon", "SwapPss"]));
-        shares.map_or(self.memory, |shares| shares + tables)
+        // Read last, since the shares are also missing if the process has just ended.
+        let memory = Status::of(self.task).and_then(|status| match shares {
+            Some(shares) => Some(shares + status.bytes(&["VmPTE"])?),
+            None => status.memory(),
+        });
+        memory.unwrap_or(0)
+    }
+
+    /// Whether it runs in its parent's memory, as the child of a `vfork` does.
+    fn borrows_from(&self, parent: Pid) -> bool {
+        // Where the host will not compare them, a new process of its parent's size may be one.
+        // The parent's other threads can change that size meanwhile.
+        share_memory(parent, self.task).unwrap_or_else(|_| {
+            let [before, own, after] =
+                [parent, self.task, parent].map(|task| Status::of(task)?.memory());
+            (before.min(after)..=before.max(after)).contains(&own)
+                && age_of(self.task).is_none_or(|age| age < VFORK_TIME)
+        })
     }
 }
 
@@ -125,7 +134,7 @@ pub(super) fn find(root: Pid, has_children: bool, most: u64) -> Vec<Process> {
             let list = fs::read_to_string(format!("/proc/{pid}/task/{thread}/children"))
                 .unwrap_or_default();
             let children = list.split_whitespace().filter_map(|number| number.parse().ok());
-            pending.extend(children.map(|child| (Pid::from_raw(child), Some((task, memory)))));
+            pending.extend(children.map(|child| (Pid::from_raw(child), Some(task))));
         }
         total += threads;
         found.push(Process { task, threads, memory, parent });
