@@ -61,16 +61,33 @@ fn lone_item(_: &Call) -> impl Iterator<Item = ()> {
 #[test]
 fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
     let mut command = rerun(|| {
-        // That is a share for 20 workers, so 20 of these calls are past it.
+        // That is a share for 19 workers, so half of these calls are past it.
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
         let call = Call::new().timeout(Duration::from_secs(60));
-        let held = [(); 40].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
+        let held = [(); 36].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
         let has_stalled = held.each_ref().map(|(start, _, end)| *end - *start >= STALL);
         assert!(
             has_stalled.contains(&true) && has_stalled[25..].contains(&false),
             "{has_stalled:?}"
         );
+    });
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[sandboxed(timeout = STALL)]
+fn outlast_a_stall(_: &Call) {
+    thread::sleep(STALL);
+}
+
+#[test]
+fn calls_that_are_only_slow_do_not_run_out_of_descriptors() {
+    let mut command = rerun(|| {
+        let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, 200, most).unwrap();
+        let call = || outlast_a_stall(&Call::new().timeout(Duration::from_secs(60))).unwrap();
+        thread::scope(|scope| [(); 60].map(|()| scope.spawn(call)).len());
     });
     let output = command.output().unwrap();
     assert!(output.status.success(), "{output:?}");

@@ -64,8 +64,8 @@ struct State<T> {
     waiting: BTreeMap<u64, (Waker, Option<ThreadId>)>,
     tickets: u64,
     returns: u64,
-    /// A waiter has seen the line stand still, and no place has been given back since.
-    is_stalled: bool,
+    /// When a waiter saw the line stand still, if no place has been given back since.
+    stalled_at: Option<Instant>,
     /// Places that are lent to start a spare.
     starting: usize,
     has_warned: bool,
@@ -93,7 +93,7 @@ impl<T: Send + 'static> Line<T> {
             waiting: BTreeMap::new(),
             tickets: 0,
             returns: 0,
-            is_stalled: false,
+            stalled_at: None,
             starting: 0,
             has_warned: false,
         };
@@ -157,9 +157,19 @@ impl<T: Send + 'static> Line<T> {
     #[inline]
     fn has_place(&self, state: &State<T>, is_shared: bool) -> bool {
         let lent = state.borrowers.len();
-        let is_affordable =
-            || Arc::strong_count(&share()) <= descriptor_limit() / DESCRIPTORS_PER_WORKER;
+        let is_affordable = || Arc::strong_count(&share()) <= self.most_workers(state);
         lent < self.bound.size && (state.ready() > 0 || lent == 0 || !is_shared || is_affordable())
+    }
+
+    /// How many workers this process has descriptors for.
+    ///
+    /// The calls of a line that stands still may wait for each other, or may only be slow. So it takes
+    /// what was left for the program, and after that one more worker for each further stall.
+    fn most_workers(&self, state: &State<T>) -> usize {
+        let share = descriptor_limit() / DESCRIPTORS_PER_WORKER;
+        state.stalled_at.map_or(share, |at| {
+            (2 * share).saturating_add(at.elapsed().div_duration_f64(self.bound.stall) as usize)
+        })
     }
 }
 
@@ -221,7 +231,7 @@ impl<T: Send + 'static> Drop for Loan<T> {
             state.borrowers.swap_remove(index);
         }
         state.returns += 1;
-        state.is_stalled = false;
+        state.stalled_at = None;
         if self.is_spare {
             state.starting -= 1;
             state.spares.extend(self.worker.take());
@@ -251,12 +261,14 @@ impl<T: Send + 'static> Future for Turn<T> {
         let Self { line, ticket, borrower, watch } = self.get_mut();
         let (Line { name, bound, .. }, mut state) = (&**line, line.state.lock());
         let looked = watch.take_if(|(timer, _)| timer.at <= Instant::now());
-        state.is_stalled |= looked.is_some_and(|(_, returns)| returns == state.returns);
-        let is_stalled = state.is_stalled;
+        if looked.is_some_and(|(_, returns)| returns == state.returns) {
+            state.stalled_at.get_or_insert_with(Instant::now);
+        }
+        let is_stalled = state.stalled_at.is_some();
         let is_deadlocked = state.borrowers.contains(borrower) && state.is_deadlocked();
-        // Running short of descriptors is only a risk, so that limit yields to either.
         let is_next = is_deadlocked || state.waiting.keys().next() == Some(ticket);
-        if is_next && line.has_place(&state, bound.is_shared && !is_stalled && !is_deadlocked) {
+        // Running short of descriptors is only a risk, so that limit yields to a deadlock.
+        if is_next && line.has_place(&state, bound.is_shared && !is_deadlocked) {
             state.waiting.remove(ticket);
             let (worker, share) = state.lend(*borrower);
             let (line, borrower) = (line.clone(), *borrower);
