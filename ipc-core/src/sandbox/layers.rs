@@ -133,14 +133,13 @@ impl Layers {
     /// Says on stderr which layers are missing, each once in the life of the process.
     pub(crate) fn warn_once(&self) {
         use std::io::Write;
+        use std::sync::atomic::AtomicU32;
 
-        use parking_lot::Mutex;
-
-        static WARNED: Mutex<Vec<Layer>> = Mutex::new(Vec::new());
-        let mut warned = WARNED.lock();
+        /// A bit for each layer. A `fork` could inherit a lock as held.
+        static WARNED: AtomicU32 = AtomicU32::new(0);
         for (layer, reason) in self.missing() {
-            if !warned.contains(&layer) {
-                warned.push(layer);
+            let bit = 1 << layer as u32;
+            if WARNED.fetch_or(bit, Ordering::Relaxed) & bit == 0 {
                 let _ = writeln!(
                     std::io::stderr(),
                     "warning: the sandbox runs without its {layer} layer: {reason}"

@@ -22,6 +22,8 @@
 //! there, and a peer can crash its reader by shrinking shared memory.
 
 mod access;
+#[cfg(feature = "multi-process")]
+mod append_only;
 #[expect(unsafe_code)]
 pub(crate) mod cast;
 #[cfg(feature = "multi-process")]
@@ -47,6 +49,8 @@ mod streaming;
 mod volatile;
 
 pub use access::{Access, Kind};
+#[cfg(feature = "multi-process")]
+pub(crate) use append_only::AppendOnly;
 pub(crate) use control::{Control, HEAD, LINE};
 pub(crate) use deadline::Deadline;
 pub(crate) use identity::FileIdentity;

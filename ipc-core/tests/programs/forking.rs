@@ -49,6 +49,26 @@ pub(crate) fn spawners_pools_and_deadlines_work_after_a_fork_and_in_its_parent()
     }
 }
 
+#[ipc_core::sandboxed]
+fn crash() {
+    std::process::abort();
+}
+
+#[ipc_core::sandboxed]
+fn panic() {
+    panic!("as asked");
+}
+
+pub(crate) fn a_fork_reports_a_panic_though_its_parent_was_naming_frames() {
+    dispatch_all();
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("RUST_BACKTRACE", "1") };
+    crash().unwrap_err();
+    // A thread now names the frames of that crash, which takes far longer than this call.
+    assert_eq!(digits().unwrap().count(), 10);
+    in_a_fork((), |()| assert!(matches!(panic().unwrap_err().exit(), Some(Exit::Panicked(_)))));
+}
+
 struct Counter(u32);
 
 #[ipc_core::sandboxed]

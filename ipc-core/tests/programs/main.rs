@@ -45,6 +45,7 @@ fn main() -> ExitCode {
         executable::roles_still_spawn_after_the_binary_is_replaced_or_deleted,
         executable::a_child_is_given_no_token_and_none_of_the_environment,
         forking::spawners_pools_and_deadlines_work_after_a_fork_and_in_its_parent,
+        forking::a_fork_reports_a_panic_though_its_parent_was_naming_frames,
         forking::a_fork_can_neither_use_nor_end_what_belongs_to_its_parent,
         interruptions::a_stopped_keeper_still_ends_its_program,
         interruptions::a_stopped_zygote_or_new_child_is_resumed,

@@ -3,21 +3,19 @@
 //! A child with registered roles alone starts in a constructor, because a variable says so. Any
 //! other starts in `dispatch`, because of its name.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-use parking_lot::Mutex;
 
 use super::registry;
 use crate::process::launching::bootstrap::RoleName;
 use crate::process::launching::life;
 use crate::process::{AnyRole, SpawnError, platform};
+use crate::sys::AppendOnly;
 
 /// A child's `argv[0]`. It is no secret: the child's authority is the socket on its stdin.
 pub(in crate::process) const CHILD_NAME: &str = "ipc-core-role";
 
 /// Each role that `dispatch` has listed, with how many threads were running the first time.
-static DISPATCHED: Mutex<BTreeMap<&str, u64>> = Mutex::new(BTreeMap::new());
+static DISPATCHED: AppendOnly<(&str, u64)> = AppendOnly::new();
 
 /// This process is a child, and has begun to act as one.
 static HAS_STARTED: AtomicBool = AtomicBool::new(false);
@@ -36,15 +34,19 @@ pub(crate) fn run(roles: &[&dyn AnyRole]) {
         platform::exit(life::run(roles));
     }
     let threads = platform::count_threads();
-    for role in roles {
-        DISPATCHED.lock().entry(role.name()).or_insert(threads);
+    for role in roles.iter().filter(|role| threads_at_dispatch(role.name()).is_none()) {
+        DISPATCHED.push((role.name(), threads));
     }
+}
+
+fn threads_at_dispatch(name: &str) -> Option<u64> {
+    DISPATCHED.iter().find(|(listed, _)| *listed == name).map(|&(_, threads)| threads)
 }
 
 /// Whether a call of `dispatch` has listed a role by this name, or any role if it is a zygote's.
 #[cfg(linux_backend)]
 pub(in crate::process) fn has_dispatched(name: &str) -> bool {
-    DISPATCHED.lock().keys().any(|&listed| listed == name || name == "zygote")
+    DISPATCHED.iter().any(|&(listed, _)| listed == name || name == "zygote")
 }
 
 pub(in crate::process) fn is_child() -> bool {
@@ -63,9 +65,9 @@ pub(in crate::process) fn name_of(
     let registered = registry::name_of(role);
     // A child that got this far missed its dispatch, and must not spawn in turn.
     if registered.is_none() && (!is_other_program || is_child()) {
-        match DISPATCHED.lock().get(name) {
+        match threads_at_dispatch(name) {
             Some(1) => {}
-            Some(&threads) => return Err(SpawnError::ThreadsBeforeDispatch(threads)),
+            Some(threads) => return Err(SpawnError::ThreadsBeforeDispatch(threads)),
             None => return Err(SpawnError::NotDispatched(name)),
         }
     }

@@ -6,7 +6,7 @@
 use std::iter;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
 
 use crate::process::AnyRole;
@@ -19,7 +19,8 @@ pub struct Registration {
     earlier: OnceLock<Option<&'static Registration>>,
 }
 
-static LATEST: Mutex<Option<&'static Registration>> = Mutex::new(None);
+/// Only constructors write it, so a reader that a `fork` leaves behind holds up nobody.
+static LATEST: RwLock<Option<&'static Registration>> = RwLock::new(None);
 
 /// Names a registered role to another process.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,13 +37,13 @@ impl Registration {
     }
 
     pub(crate) fn add(&'static self) {
-        self.earlier.get_or_init(|| LATEST.lock().replace(self));
+        self.earlier.get_or_init(|| LATEST.write().replace(self));
     }
 }
 
 /// The latest comes first.
 pub(crate) fn all() -> impl Iterator<Item = &'static Registration> {
-    let latest = *LATEST.lock();
+    let latest = *LATEST.read();
     iter::successors(latest, |registration| *registration.earlier.wait())
 }
 

@@ -6,7 +6,6 @@ use std::{fs, io};
 
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use parking_lot::Mutex;
 
 use super::{launcher, oom, report};
 use crate::process::SpawnError;
@@ -14,10 +13,11 @@ use crate::sandbox::linux::{
     cannot_open, descriptor_named, restrict_writes, seal_broker, undeclared,
 };
 use crate::sandbox::{Layer, Layers, LockdownError, Policy};
+use crate::sys::AppendOnly;
 use crate::sys::process::SingleThreaded;
 
 /// For each lockdown that is in force, where it allows writing.
-static DECLARED: Mutex<Vec<Vec<PathBuf>>> = Mutex::new(Vec::new());
+static DECLARED: AppendOnly<Vec<PathBuf>> = AppendOnly::new();
 
 /// `check` sees the layers before the last step, and may refuse them.
 pub(in crate::process) fn lock_down(
@@ -42,18 +42,18 @@ pub(in crate::process) fn lock_down(
     report::install_in_broker()?;
     layers.record(Layer::Landlock, restrict_writes(declared.iter().map(|path| &**path))?);
     check(&layers)?;
-    DECLARED.lock().push(declared);
+    DECLARED.push(declared);
     seal_broker(&mut layers)?;
     Ok(layers)
 }
 
 pub(super) fn is_in_force() -> bool {
-    !DECLARED.lock().is_empty()
+    DECLARED.iter().next().is_some()
 }
 
 /// Fails if a lockdown would keep a child from a write that its policy grants.
 pub(super) fn check_writes(name: &'static str, policy: &Policy) -> Result<(), SpawnError> {
-    for declared in DECLARED.lock().iter() {
+    for declared in DECLARED.iter() {
         // A path that does not exist has an error of its own, later.
         let paths = policy.written().filter(|path| descriptor_named(path.as_ref()).is_none());
         let mut paths = paths.filter_map(|path| fs::canonicalize(path).ok());

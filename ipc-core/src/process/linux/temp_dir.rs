@@ -8,7 +8,8 @@ use std::fs::{self, DirBuilder, File};
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Once, Weak};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 use std::{env, io};
 
@@ -61,8 +62,10 @@ impl TempDir {
 
     /// Has `child` killed and waited for, if this process exits first and the directory exists.
     pub(super) fn belongs_to(&self, child: &Arc<Liveness>) {
-        static FIRST: Once = Once::new();
-        FIRST.call_once(|| sys::process::at_exit(end_owners));
+        static IS_FIRST: AtomicBool = AtomicBool::new(true);
+        if IS_FIRST.swap(false, Ordering::Relaxed) {
+            sys::process::at_exit(end_owners);
+        }
         let owners = OWNERS.get(Mutex::default);
         let mut owners = owners.lock();
         owners.retain(|(owner, _)| owner.strong_count() > 0);
@@ -83,7 +86,7 @@ fn cannot_make(parent: &Path, error: &io::Error) -> io::Error {
 
 /// Makes the directory and its parts, unless this user already has. Returns its lock.
 pub(super) fn make(path: &Path) -> io::Result<File> {
-    static FIRST: Once = Once::new();
+    static IS_FIRST: AtomicBool = AtomicBool::new(true);
     let mut builder = DirBuilder::new();
     builder.recursive(true).mode(0o700).create(path)?;
     let (user, found) = (geteuid().as_raw(), path.symlink_metadata()?);
@@ -94,7 +97,9 @@ pub(super) fn make(path: &Path) -> io::Result<File> {
     // Where the file system has no locks, no directory is ever taken for an orphan.
     let _ = lock.try_lock_shared();
     SCRATCH_PARTS.iter().try_for_each(|part| builder.create(path.join(part)))?;
-    FIRST.call_once(|| _ = path.parent().map(|parent| remove_orphans(parent, user)));
+    if IS_FIRST.swap(false, Ordering::Relaxed) {
+        let _ = path.parent().map(|parent| remove_orphans(parent, user));
+    }
     Ok(lock)
 }
 

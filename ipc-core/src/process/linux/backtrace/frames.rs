@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{iter, ptr};
 
+use parking_lot::Mutex;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use super::{Frames, MAX_FRAME_BYTES};
 use crate::Untrusted;
+use crate::sys::PerProcess;
 use crate::sys::module::Module;
 use crate::sys::unwind::{self, Place};
 
@@ -123,7 +126,7 @@ fn functions_at(place: &Place<'_>, module: Option<&Module>) -> Vec<String> {
         module.base.checked_add(place.offset).filter(|&address| module.holds(address))
     });
     if let Some(address) = address {
-        backtrace::resolve(ptr::without_provenance_mut(address), |symbol| {
+        resolve(address, |symbol| {
             let Some(name) = symbol.name() else { return };
             let mut text = format!("{name:#}{library}");
             if let (Some(file), Some(line)) = (symbol.filename(), symbol.lineno()) {
@@ -137,4 +140,17 @@ fn functions_at(place: &Place<'_>, module: Option<&Module>) -> Vec<String> {
         functions.push(format!("{}{library}", Untrusted::from(symbol)));
     }
     functions
+}
+
+/// Finds no symbol in a `fork` that was made in the middle of this, where the `backtrace` crate's
+/// lock stays held.
+fn resolve(address: usize, found: impl FnMut(&backtrace::Symbol)) {
+    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+    static IS_HELD: AtomicBool = AtomicBool::new(false);
+    let turn = TURN.get(Mutex::default);
+    let _turn = turn.lock();
+    if !IS_HELD.swap(true, Ordering::SeqCst) {
+        backtrace::resolve(ptr::without_provenance_mut(address), found);
+        IS_HELD.store(false, Ordering::SeqCst);
+    }
 }

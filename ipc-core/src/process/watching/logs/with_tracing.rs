@@ -14,6 +14,7 @@ use tracing_core::callsite::{self, Callsite};
 use tracing_core::{Interest, Kind};
 
 use super::{Facade, Level, MAX_FIELDS, MAX_NAME, ROLE_FIELD, Record, Value, child};
+use crate::sys::PerProcess;
 
 const LEVELS: [(Level, tracing::Level); 5] = [
     (Level::Error, tracing::Level::ERROR),
@@ -142,13 +143,14 @@ impl Site {
     /// name is too long, it returns a generic one for the record's level and `false`.
     fn of(role: &'static str, record: &Record) -> (&'static Metadata<'static>, bool) {
         type Sites = BTreeMap<SiteKey, &'static Site>;
-        static SITES: Mutex<BTreeMap<&str, Sites>> = Mutex::new(BTreeMap::new());
+        static SITES: PerProcess<Mutex<BTreeMap<&str, Sites>>> = PerProcess::new();
 
         let names: Vec<_> = record.fields.iter().map(|(name, _)| name.to_string()).collect();
         // Escaping makes a name longer, and no honest name needs escaping.
         let is_short = names.iter().all(|name| name.len() <= MAX_NAME);
         let mut key = (record.level, record.target.to_string(), names);
-        let mut roles = SITES.lock();
+        let roles = SITES.get(Mutex::default);
+        let mut roles = roles.lock();
         let sites = roles.entry(role).or_default();
         let is_own = is_short && (sites.len() < MAX_SITES || sites.contains_key(&key));
         if !is_own {
