@@ -5,11 +5,9 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod host;
+mod paths;
 #[cfg(unix)]
 mod seatbelt;
-
-use std::io;
-use std::path::{Path, PathBuf};
 
 pub(crate) use host::{MAIN_LAYER, build_walls, confine};
 
@@ -48,11 +46,4 @@ pub(crate) fn record_gaps(policy: &Policy, layers: &mut Layers) {
     let parts = inexpressible(policy);
     let gaps = || format!("this system cannot express {}", parts.join(" or "));
     layers.record(Layer::WholePolicy, if parts.is_empty() { Ok(()) } else { Err(gaps()) });
-}
-
-/// A granted path with its links followed, as both systems see it.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().map_err(|error| {
-        io::Error::new(error.kind(), format!("its policy grants {}: {error}", path.display()))
-    })
 }

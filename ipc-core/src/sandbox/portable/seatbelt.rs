@@ -34,6 +34,9 @@ const NO_TYPING: &str = "(deny file-ioctl (ioctl-command 2147578994))";
 const READ: &str = "file-read*";
 const WRITE: &str = "file-read* file-write-data file-write-create file-write-unlink file-write-mode file-write-times";
 
+/// The reads that some rule allows by name, which `file-read*` does not deny.
+const NAMED_READS: &str = "file-read-data file-read-metadata file-map-executable";
+
 /// Installed software and the host's public settings, which a tolerant policy may read and load.
 const PUBLIC: &str = r#"(subpath "/System/Library") (subpath "/System/Cryptexes") (subpath "/System/Volumes/Preboot/Cryptexes") (subpath "/usr/lib") (subpath "/usr/share") (subpath "/usr/local/lib") (subpath "/usr/local/share") (subpath "/usr/local/opt") (subpath "/usr/local/Cellar") (subpath "/opt/homebrew/lib") (subpath "/opt/homebrew/share") (subpath "/opt/homebrew/opt") (subpath "/opt/homebrew/Cellar") (subpath "/Library/Fonts") (subpath "/private/var/db/timezone") (literal "/private/etc/localtime") (literal "/private/etc/ssl/cert.pem") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero")"#;
 
@@ -53,7 +56,7 @@ pub(super) struct Paths {
 
 #[derive(Debug)]
 pub(super) struct Profile {
-    /// Where two match, the later one decides.
+    /// Where two match, the one that names its operation with no `*` decides, and then the later one.
     pub rules: Vec<String>,
     pub parameters: Vec<(String, OsString)>,
 }
@@ -96,7 +99,7 @@ impl Profile {
         for path in hidden {
             // Moving a directory above it would bring it back into sight.
             let path = profile.parameter(path);
-            profile.rules.push(format!("(deny {WRITE} file-map-executable (subpath {path}))"));
+            profile.rules.push(format!("(deny {WRITE} {NAMED_READS} (subpath {path}))"));
             profile.rules.push(format!("(deny file-write-unlink (path-ancestors {path}))"));
         }
         profile
@@ -230,7 +233,9 @@ mod tests {
                 "(allow file-read-data (require-all (subpath </a>) (vnode-type DIRECTORY)))",
                 "(allow file-read* (subpath </b>))",
                 "(allow file-read* file-write-data file-write-create file-write-unlink file-write-mode file-write-times (subpath </c>))",
-                &format!("(deny {WRITE} file-map-executable (subpath </c/d>))"),
+                &format!(
+                    "(deny {WRITE} file-read-data file-read-metadata file-map-executable (subpath </c/d>))"
+                ),
                 "(deny file-write-unlink (path-ancestors </c/d>))",
             ]
         );

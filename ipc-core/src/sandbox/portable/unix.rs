@@ -3,13 +3,13 @@
 use std::ffi::{CString, OsStr};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use nix::sys::resource::Resource::{RLIMIT_CORE, RLIMIT_FSIZE, RLIMIT_NOFILE};
 use nix::sys::resource::{getrlimit, setrlimit};
 
-use super::resolve;
+use super::paths;
 use super::seatbelt::{Paths, Profile};
 use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::right::Right;
@@ -53,28 +53,20 @@ pub(crate) fn confine(
     temp_dir: Option<&Path>,
     layers: &mut Layers,
 ) -> io::Result<()> {
+    let resolve = |path: &Path| paths::granted(path, policy);
     let resolve_all =
         |paths: &mut dyn Iterator<Item = &Path>| paths.map(resolve).collect::<io::Result<_>>();
     let paths = Paths {
         listed: resolve_all(&mut policy.listed())?,
         readable: resolve_all(&mut policy.readable.iter().map(Path::new))?,
         writable: resolve_all(&mut policy.writable.iter().map(Path::new))?,
-        scratch: temp_dir.map(resolve).transpose()?,
-        hidden: policy.hidden().map(resolve_hidden).collect::<io::Result<_>>()?,
+        scratch: temp_dir.map(Path::canonicalize).transpose()?,
+        hidden: policy.hidden().map(|it| paths::hidden(it, policy)).collect::<io::Result<_>>()?,
     };
     let profile = Profile::new(policy, paths, &os::shared_memory_prefix());
     layers.record(Layer::Seatbelt, apply(profile).and_then(|()| probe()));
     layers.record(Layer::Limits, apply_limits(policy));
     Ok(())
-}
-
-/// It need not exist yet.
-fn resolve_hidden(path: &Path) -> io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
-    resolve(&path).or_else(|error| match path.parent().zip(path.file_name()) {
-        Some((parent, name)) => Ok(resolve_hidden(parent)?.join(name)),
-        None => Err(error),
-    })
 }
 
 fn apply(Profile { rules, parameters }: Profile) -> io::Result<()> {

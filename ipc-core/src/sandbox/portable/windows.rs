@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use super::resolve;
+use super::paths;
 use crate::sandbox::policy::{Grant, Resource};
 use crate::sandbox::right::Right;
 use crate::sandbox::{Layer, Layers, Policy};
@@ -61,8 +61,8 @@ pub(crate) fn build_walls(
     layers: &mut Layers,
 ) -> io::Result<Walls> {
     let paths = grants(policy, temp_dir).chain([(program, Use::Read)]);
-    let paths =
-        paths.map(|(path, usage)| Ok((resolve(path)?, usage))).collect::<io::Result<Vec<_>>>()?;
+    let paths = paths.map(|(path, usage)| Ok((paths::granted(path, policy)?, usage)));
+    let paths = paths.collect::<io::Result<Vec<_>>>()?;
     // Processes of one container can reach each other, so each policy has its own. A relative grant
     // is another grant in another directory.
     let (mut key, directory) = (DefaultHasher::new(), env::current_dir().ok());
