@@ -44,6 +44,11 @@ pub(super) fn share() -> Share {
     ALL.get(|| ())
 }
 
+/// How many workers this process has descriptors for.
+fn affordable() -> usize {
+    descriptor_limit() / DESCRIPTORS_PER_WORKER
+}
+
 pub(super) struct Line<T> {
     name: &'static str,
     bound: Bound,
@@ -63,9 +68,10 @@ struct State<T> {
     /// By ticket, so the first has waited longest.
     waiting: BTreeMap<u64, (Waker, Option<ThreadId>)>,
     tickets: u64,
-    returns: u64,
-    /// When a waiter saw the line stand still, if no place has been given back since.
-    stalled_at: Option<Instant>,
+    /// Counts the places that were given back, and the stalls.
+    moves: u64,
+    /// How many workers the process may have since the line stood still, until a place is given back.
+    allowance: usize,
     /// Places that are lent to start a spare.
     starting: usize,
     has_warned: bool,
@@ -92,8 +98,8 @@ impl<T: Send + 'static> Line<T> {
             borrowers: Vec::new(),
             waiting: BTreeMap::new(),
             tickets: 0,
-            returns: 0,
-            stalled_at: None,
+            moves: 0,
+            allowance: 0,
             starting: 0,
             has_warned: false,
         };
@@ -157,19 +163,8 @@ impl<T: Send + 'static> Line<T> {
     #[inline]
     fn has_place(&self, state: &State<T>, is_shared: bool) -> bool {
         let lent = state.borrowers.len();
-        let is_affordable = || Arc::strong_count(&share()) <= self.most_workers(state);
+        let is_affordable = || Arc::strong_count(&share()) <= affordable().max(state.allowance);
         lent < self.bound.size && (state.ready() > 0 || lent == 0 || !is_shared || is_affordable())
-    }
-
-    /// How many workers this process has descriptors for.
-    ///
-    /// The calls of a line that stands still may wait for each other, or may only be slow. So it takes
-    /// what was left for the program, and after that one more worker for each further stall.
-    fn most_workers(&self, state: &State<T>) -> usize {
-        let share = descriptor_limit() / DESCRIPTORS_PER_WORKER;
-        state.stalled_at.map_or(share, |at| {
-            (2 * share).saturating_add(at.elapsed().div_duration_f64(self.bound.stall) as usize)
-        })
     }
 }
 
@@ -195,6 +190,13 @@ impl<T> State<T> {
         self.unused = self.unused.min(self.idle.len());
         let share = worker.is_none().then(share);
         (worker, share)
+    }
+
+    /// The calls of a line that stands still may wait for each other, or may only be slow. So it takes
+    /// the descriptors that were left for the program, and after that one more worker for each stall.
+    fn yield_to_a_stall(&mut self) {
+        self.moves += 1;
+        self.allowance = Arc::strong_count(&share()).max(2 * affordable());
     }
 
     fn is_deadlocked(&self) -> bool {
@@ -230,8 +232,8 @@ impl<T: Send + 'static> Drop for Loan<T> {
         if let Some(index) = state.borrowers.iter().position(|&it| it == self.borrower) {
             state.borrowers.swap_remove(index);
         }
-        state.returns += 1;
-        state.stalled_at = None;
+        state.moves += 1;
+        state.allowance = 0;
         if self.is_spare {
             state.starting -= 1;
             state.spares.extend(self.worker.take());
@@ -250,7 +252,7 @@ struct Turn<T> {
     line: Arc<Line<T>>,
     ticket: u64,
     borrower: Option<ThreadId>,
-    /// When to look whether the line has moved, and its count of returns before.
+    /// When to look whether the line has moved, and its count of moves before.
     watch: Option<(Timer, u64)>,
 }
 
@@ -261,12 +263,12 @@ impl<T: Send + 'static> Future for Turn<T> {
         let Self { line, ticket, borrower, watch } = self.get_mut();
         let (Line { name, bound, .. }, mut state) = (&**line, line.state.lock());
         let looked = watch.take_if(|(timer, _)| timer.at <= Instant::now());
-        if looked.is_some_and(|(_, returns)| returns == state.returns) {
-            state.stalled_at.get_or_insert_with(Instant::now);
-        }
-        let is_stalled = state.stalled_at.is_some();
         let is_deadlocked = state.borrowers.contains(borrower) && state.is_deadlocked();
         let is_next = is_deadlocked || state.waiting.keys().next() == Some(ticket);
+        let is_stalled = is_next && looked.is_some_and(|(_, moves)| moves == state.moves);
+        if is_stalled {
+            state.yield_to_a_stall();
+        }
         // Running short of descriptors is only a risk, so that limit yields to a deadlock.
         if is_next && line.has_place(&state, bound.is_shared && !is_deadlocked) {
             state.waiting.remove(ticket);
@@ -277,14 +279,14 @@ impl<T: Send + 'static> Future for Turn<T> {
         if is_deadlocked {
             return Poll::Ready(Err(Failure::Deadlocked { role: name, workers: bound.size }));
         }
-        state.waiting.insert(*ticket, (context.waker().clone(), *borrower));
-        let must_warn = is_stalled && is_next && !std::mem::replace(&mut state.has_warned, true);
-        let (returns, due) = (state.returns, Instant::now().checked_add(bound.stall));
+        let before = state.waiting.insert(*ticket, (context.waker().clone(), *borrower));
+        let must_warn = is_stalled && !std::mem::replace(&mut state.has_warned, true);
+        let next_look = (Instant::now().checked_add(bound.stall), state.moves);
         drop(state);
-        if watch.is_none() {
-            *watch = due
-                .and_then(|due| Timer::new(due, context.waker().clone()).ok())
-                .map(|it| (it, returns));
+        if watch.is_none() || before.is_some_and(|(waker, _)| !waker.will_wake(context.waker())) {
+            let (due, moves) = watch.take().map_or(next_look, |(it, moves)| (Some(it.at), moves));
+            let timer = due.and_then(|due| Timer::new(due, context.waker().clone()).ok());
+            *watch = timer.map(|it| (it, moves));
         }
         if must_warn {
             let _ = writeln!(
