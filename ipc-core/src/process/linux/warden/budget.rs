@@ -113,7 +113,9 @@ impl<'a> Budget<'a> {
                 }
             }
         }
-        let room = limit.checked_sub(total(&sizes)).ok_or(Excess::Memory)?;
+        // Forks that come and go can thin a process's share, but its pages are there all the same.
+        let largest = processes.iter().map(|process| process.memory).max().unwrap_or(0);
+        let room = limit.checked_sub(total(&sizes).max(total(&[largest]))).ok_or(Excess::Memory)?;
         self.next_check = Deadline::after(self.time_to_fill(room).max(start.elapsed() * REST));
         Ok(())
     }

@@ -108,8 +108,8 @@ impl Process {
         // Where the host will not compare them, a new process of its parent's size may be one.
         // The parent's other threads can change that size meanwhile.
         share_memory(parent, self.task).unwrap_or_else(|_| {
-            let [before, own, after] =
-                [parent, self.task, parent].map(|task| Status::of(task)?.memory());
+            let sizes = [parent, self.task, parent].map(|task| Status::of(task)?.memory());
+            let [Some(before), Some(own), Some(after)] = sizes else { return false };
             (before.min(after)..=before.max(after)).contains(&own)
                 && age_of(self.task).is_none_or(|age| age < VFORK_TIME)
         })
