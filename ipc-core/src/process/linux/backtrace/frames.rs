@@ -89,14 +89,29 @@ fn places(Frames(bytes): &Frames) -> impl Iterator<Item = Place<'_>> {
 }
 
 /// The text of each function in `frames`, down to the role's own.
+///
+/// A `fork` that was made in the middle of this looks up no names, since it has the locks of the loader
+/// and of the `backtrace` crate as they were.
 pub(super) fn functions(frames: &Frames) -> Vec<String> {
-    let (own, modules) = (Module::own(), Module::all());
+    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
+    static IS_NAMING: AtomicBool = AtomicBool::new(false);
+    let turn = TURN.get(Mutex::default);
+    let _turn = turn.lock();
+    if IS_NAMING.swap(true, Ordering::SeqCst) {
+        return functions_in(frames, None, &[]);
+    }
+    let functions = functions_in(frames, Module::own().as_ref(), &Module::all());
+    IS_NAMING.store(false, Ordering::SeqCst);
+    functions
+}
+
+fn functions_in(frames: &Frames, own: Option<&Module>, modules: &[Module]) -> Vec<String> {
     let module_named = |name: &[u8]| {
         let is_it = |module: &&Module| {
             let file = module.library.as_ref().and_then(|path| path.file_name());
             file.is_some_and(|file| file.as_bytes() == name)
         };
-        if name.is_empty() { own.as_ref() } else { modules.iter().find(is_it) }
+        if name.is_empty() { own } else { modules.iter().find(is_it) }
     };
     // One library at a time, since only a few stay parsed and a child could alternate among more.
     let mut places: Vec<_> = places(frames).enumerate().collect();
@@ -126,7 +141,7 @@ fn functions_at(place: &Place<'_>, module: Option<&Module>) -> Vec<String> {
         module.base.checked_add(place.offset).filter(|&address| module.holds(address))
     });
     if let Some(address) = address {
-        resolve(address, |symbol| {
+        backtrace::resolve(ptr::without_provenance_mut(address), |symbol| {
             let Some(name) = symbol.name() else { return };
             let mut text = format!("{name:#}{library}");
             if let (Some(file), Some(line)) = (symbol.filename(), symbol.lineno()) {
@@ -140,17 +155,4 @@ fn functions_at(place: &Place<'_>, module: Option<&Module>) -> Vec<String> {
         functions.push(format!("{}{library}", Untrusted::from(symbol)));
     }
     functions
-}
-
-/// Finds no symbol in a `fork` that was made in the middle of this, where the `backtrace` crate's
-/// lock stays held.
-fn resolve(address: usize, found: impl FnMut(&backtrace::Symbol)) {
-    static TURN: PerProcess<Mutex<()>> = PerProcess::new();
-    static IS_HELD: AtomicBool = AtomicBool::new(false);
-    let turn = TURN.get(Mutex::default);
-    let _turn = turn.lock();
-    if !IS_HELD.swap(true, Ordering::SeqCst) {
-        backtrace::resolve(ptr::without_provenance_mut(address), found);
-        IS_HELD.store(false, Ordering::SeqCst);
-    }
 }
