@@ -1,7 +1,8 @@
 //! Renders 60 chapters of the Rust book with one `bulkhead render`, and with one warm Chromium.
 //!
 //! Bulkhead's time runs from its start to its exit. Chromium has started, and has been through the
-//! pages once, before its time begins. It reuses a tab for each core, and its pictures are not saved.
+//! pages once, before its time begins. It reuses two tabs for each core, as many as Bulkhead has open,
+//! and its pictures are not saved.
 
 mod rival;
 
@@ -101,7 +102,7 @@ impl Chromium {
             last_id: 0,
             tabs: Vec::new(),
         };
-        for _ in 0..thread::available_parallelism()?.get() {
+        for _ in 0..2 * thread::available_parallelism()?.get() {
             let window = json!({ "url": "about:blank", "newWindow": true });
             let target = browser.call(&Value::Null, "Target.createTarget", window)?;
             let attach = json!({ "targetId": target["targetId"], "flatten": true });

@@ -42,6 +42,9 @@ fn chromium(page: &Path) -> Command {
 }
 
 fn main() -> Result<ExitCode> {
+    if !nix::unistd::geteuid().is_root() {
+        return Err("only root can read the memory of sandboxed processes".into());
+    }
     let site = TempDir::new()?;
     let mut is_met = true;
     for (name, page, target) in

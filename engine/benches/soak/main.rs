@@ -42,6 +42,8 @@ fn main() -> ExitCode {
         ("scaling", scaling::run),
         ("limits", limits::run),
     ];
+    let is_known = |wanted: &String| parts.iter().any(|(name, _)| name == wanted);
+    assert!(wanted.as_ref().is_none_or(is_known), "there is no part called {wanted:?}");
     for (name, run) in parts {
         if wanted.as_ref().is_none_or(|wanted| wanted == name) {
             println!("{name}");

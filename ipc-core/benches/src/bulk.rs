@@ -28,18 +28,6 @@ fn sum(bytes: &[u8]) -> u64 {
 }
 
 pub fn races() -> Vec<Race> {
-    let large = |name, bytes, count, targets| Race {
-        name,
-        entrants: vec![
-            entrant("Vec<u8>", move || passed_on(bytes, count, |bytes| same_bytes(bytes).unwrap())),
-            entrant("four clones", move || {
-                passed_on(bytes, count, |bytes| {
-                    (0..4).fold(bytes, |bytes, _| black_box(bytes.clone()))
-                })
-            }),
-        ],
-        targets,
-    };
     vec![
         Race {
             name: "a slice in, 1 MiB",
@@ -62,21 +50,29 @@ pub fn races() -> Vec<Race> {
         Race {
             name: "there and back, 1 MiB",
             entrants: vec![
-                entrant("Vec<u8>", || made_anew(7, |bytes| same_bytes(bytes).unwrap())),
+                entrant("Vec<u8>", || made_anew::<u8>(|bytes| same_bytes(bytes).unwrap())),
                 entrant("iceoryx2", || {
                     iceoryx::with_echo::<MIB>(|ports| {
-                        each(TRIPS, || {
-                            ports.send(|sample| sample.fill(MaybeUninit::new(7)));
-                            ports.receive(|sample| check(sample, 7, MIB));
+                        each_with_a_new_byte(|byte| {
+                            ports.send(|sample| sample.fill(MaybeUninit::new(byte)));
+                            ports.receive(|sample| check(sample, byte, MIB));
                         })
                     })
                 }),
-                entrant("Vec<f32>", || made_anew(0.7, |floats| same_floats(floats).unwrap())),
+                entrant("Vec<f32>", || made_anew::<f32>(|floats| same_floats(floats).unwrap())),
             ],
             targets: vec![("Vec<u8>", "iceoryx2", 0.5)],
         },
-        large("there and back, 15 MiB", 15 * MIB, 20, Vec::new()),
-        large("there and back, 100 MiB", 100 * MIB, 2, vec![("Vec<u8>", "four clones", 2.0)]),
+        Race {
+            name: "there and back, 100 MiB",
+            entrants: vec![
+                entrant("Vec<u8>", || passed_on(|bytes| same_bytes(bytes).unwrap())),
+                entrant("four clones", || {
+                    passed_on(|bytes| (0..4).fold(bytes, |bytes, _| black_box(bytes.clone())))
+                }),
+            ],
+            targets: vec![("Vec<u8>", "four clones", 2.0)],
+        },
     ]
 }
 
@@ -92,16 +88,24 @@ fn check<T: Copy + PartialEq>(elements: &[T], element: T, bytes: usize) {
     assert!(elements.iter().step_by(4096 / size_of::<T>()).all(|&found| found == element));
 }
 
+/// A buffer that is left over from an earlier trip then fails the check.
+fn each_with_a_new_byte(mut trip: impl FnMut(u8)) -> Timing {
+    let mut bytes = (1..=u8::MAX).cycle();
+    each(TRIPS, || trip(bytes.next().unwrap()))
+}
+
 /// Each trip starts by making its 1 MiB.
-fn made_anew<T: Copy + PartialEq>(element: T, mut trip: impl FnMut(Vec<T>) -> Vec<T>) -> Timing {
-    each(TRIPS, || check(&trip(black_box(vec![element; MIB / size_of::<T>()])), element, MIB))
+fn made_anew<T: Copy + PartialEq + From<u8>>(mut trip: impl FnMut(Vec<T>) -> Vec<T>) -> Timing {
+    each_with_a_new_byte(|byte| {
+        check(&trip(black_box(vec![byte.into(); MIB / size_of::<T>()])), byte.into(), MIB);
+    })
 }
 
 /// Each trip takes what the last one gave.
-fn passed_on(bytes: usize, count: u32, mut trip: impl FnMut(Vec<u8>) -> Vec<u8>) -> Timing {
-    let mut vector = trip(vec![7; bytes]);
-    each(count, || {
+fn passed_on(mut trip: impl FnMut(Vec<u8>) -> Vec<u8>) -> Timing {
+    let mut vector = trip(vec![7; 100 * MIB]);
+    each(2, || {
         vector = trip(std::mem::take(&mut vector));
-        check(&vector, 7, bytes);
+        check(&vector, 7, 100 * MIB);
     })
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::waitpid;
+use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{ForkResult, Pid, fork};
 
 use crate::timing::{Timing, together};
@@ -33,8 +33,9 @@ impl Forked {
 
     /// Lets it end by itself.
     pub fn join(self) {
-        waitpid(self.0, None).unwrap();
+        let (id, status) = (self.0, waitpid(self.0, None));
         std::mem::forget(self);
+        assert_eq!(status, Ok(WaitStatus::Exited(id, 0)));
     }
 }
 

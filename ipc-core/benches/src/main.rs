@@ -40,7 +40,8 @@ fn main() -> ExitCode {
     ];
     let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.contains(word));
     let counted = is_chosen(instructions::NAME).then(instructions::run);
-    let chosen = races.iter().flatten().filter(|race| is_chosen(race.name));
+    let mut chosen = races.iter().flatten().filter(|race| is_chosen(race.name)).peekable();
+    assert!(chosen.peek().is_some() || counted.is_some(), "no row's name holds any of {words:?}");
     match chosen.map(race::Race::run).chain(counted).sum() {
         0usize => ExitCode::SUCCESS,
         missed => {
