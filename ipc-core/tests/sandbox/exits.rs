@@ -162,7 +162,9 @@ fn a_panic_is_told_with_its_escaped_message_whatever_the_backtrace_setting() {
 fn a_long_message_is_cut_between_characters() {
     let exit = run(&Spawner::processes(), |_| panic!("x{}", "é".repeat(100_000)));
     let Exit::Panicked(message) = exit else { panic!("it {exit}") };
-    assert!(message.as_raw().len() < 4096 && message.as_raw().ends_with('é'));
+    assert!(
+        message.as_raw().len() < 4096 && message.as_raw().contains(&format!("é (at {}:", file!()))
+    );
 }
 
 /// The kinds of report, as they go down the pipe.

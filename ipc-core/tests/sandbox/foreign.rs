@@ -199,6 +199,8 @@ fn a_warm_up_without_its_value_fails_the_spawn() {
     for (spawner, cause) in [
         (Spawner::processes(), "give one to `Spawner::warm_up_value`"),
         (Spawner::processes().warm_up_value(7), "expected a sequence"),
+        (Spawner::processes().warm_up_value("long".repeat(10_000)), "invalid type"),
+        (Spawner::unsandboxed(), "give one to `Spawner::warm_up_value`"),
     ] {
         let error = spawner.spawn(&LOADER).unwrap_err().to_string();
         assert!(error.contains("its warm-up failed") && error.contains(cause), "{error}");

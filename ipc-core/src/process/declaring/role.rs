@@ -1,6 +1,7 @@
 //! A role's declaration, and how a child runs it.
 
 use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 #[cfg(feature = "tokio")]
 use std::pin::Pin;
 use std::{fmt, ptr};
@@ -289,7 +290,9 @@ impl<E: Start> Erased for Role<E> {
     }
 
     fn run_warm_up(&self, value: &EncodedValue) -> Result<(), String> {
-        self.warm_up.run(value)
+        catch_unwind(AssertUnwindSafe(|| self.warm_up.run(value))).map_err(|panic| {
+            format!("the warm-up of `{}` panicked: {}", self.name, panic_message(&*panic))
+        })?
     }
 
     fn run(&self, link: End, limit: SizeLimit) -> Result<(), String> {

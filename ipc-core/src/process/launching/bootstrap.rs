@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::spawner::Options;
 use crate::process::EncodedValue;
 use crate::process::declaring::registry::RegisteredName;
 use crate::process::platform::{Surroundings, Task};
@@ -41,19 +40,6 @@ pub(in crate::process) struct Orders {
     pub warm_up_value: EncodedValue,
 }
 
-impl Orders {
-    /// For a child that logs nothing, and whose link has its protocol's limits.
-    pub(in crate::process) fn new(
-        task: Task,
-        link: End,
-        surroundings: Surroundings,
-        options: &Options,
-    ) -> Self {
-        let (is_strict, warm_up_value) = (options.is_strict, options.warm_up_value.clone());
-        Self { task, link, surroundings, is_strict, max_size: None, logs: None, warm_up_value }
-    }
-}
-
 /// How a child finds a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::process) struct RoleName {
@@ -61,7 +47,7 @@ pub(in crate::process) struct RoleName {
     pub registered: Option<RegisteredName>,
 }
 
-/// A descriptor whose only use is a call that fails on any other kind.
+/// A descriptor whose kind is not checked when it is decoded.
 pub(in crate::process) struct Unchecked(pub Handle);
 
 impl Message for Unchecked {

@@ -29,14 +29,14 @@ pub enum SpawnError {
         "`{0}` cannot be started from inside a sandbox; call it from the parent, or share a plain function"
     )]
     Nested(&'static str),
-    /// The child could not confine itself, and ran none of the role.
+    /// The sandbox could not be set up, or the warm-up failed. None of the role has run.
     #[error("`{0}` could not start: {1}")]
     Setup(&'static str, Untrusted),
     /// The child ended, or was killed for its silence, before it said that it was confined.
     #[error("`{0}` {1} before its handshake")]
     Died(&'static str, Exit),
-    /// This layer is unavailable for this reason. Either the spawner is strict, or there is no sandbox
-    /// without it.
+    /// This layer is unavailable for this reason. The spawner is strict, or the policy cannot be
+    /// enforced without it.
     #[error("{}", refusal(*.0, .1))]
     Missing(Layer, Untrusted),
     /// The zygote cannot fork this role, for this reason.

@@ -6,19 +6,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::bootstrap::startup::new_child::InFresh;
 use super::bootstrap::{Orders, Unchecked, startup};
-use crate::Unconnected;
 use crate::process::declaring::lookup;
 use crate::process::declaring::registry::{self, Registration};
-use crate::process::declaring::role::panic_message;
-use crate::process::{AnyRole, EncodedValue, platform};
+use crate::process::{AnyRole, platform};
 use crate::sandbox::Layers;
 use crate::session::spec::SizeLimit;
 use crate::session::unconnected::End;
 use crate::sys::constructor::LaterConstructors;
 use crate::sys::{Handle, flush_c_streams};
+use crate::{Unconnected, Untrusted};
 
 /// The status of a role that returned an error.
 pub(in crate::process) const FAILURE_STATUS: i32 = 1;
+
+/// Bytes of the reason why a child could not start, which must fit in one message.
+const MAX_CAUSE: usize = 4096;
 
 pub(in crate::process) type SetupError = Box<dyn std::error::Error>;
 
@@ -95,7 +97,7 @@ fn obey<'a>(
     let Confined { layers, listeners, work } = match confine(*orders) {
         Ok(confined) => confined,
         Err(error) => {
-            starting.failed(error.to_string().into())?;
+            starting.failed(Untrusted::from(error.to_string()).truncated(MAX_CAUSE))?;
             return Err(error);
         }
     };
@@ -120,12 +122,6 @@ pub(in crate::process) fn flush_own_output() {
         let _ = io::stdout().flush();
         flush_c_streams();
     }
-}
-
-pub(in crate::process) fn warm_up(role: &dyn AnyRole, value: &EncodedValue) -> Result<(), String> {
-    catch_unwind(AssertUnwindSafe(|| role.run_warm_up(value))).map_err(|panic| {
-        format!("the warm-up of `{}` panicked: {}", role.name(), panic_message(&*panic))
-    })?
 }
 
 /// For a program that cannot run its roles before `main`. It gives the status to exit with.

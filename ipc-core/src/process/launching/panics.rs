@@ -14,8 +14,8 @@ use crate::process::platform::{self, Frames};
 /// How many panics are kept. Destructors and other threads may panic while the fatal one unwinds.
 const MAX_PANICS: usize = 8;
 
-/// Bytes kept of a message, which is all that a report holds.
-const MAX_MESSAGE: usize = 4096;
+/// Bytes kept of a message, which leaves room for its location in a report.
+const MAX_MESSAGE: usize = 3584;
 
 /// The panics that std adds before it aborts, and how many of the thread's own lead to each.
 const SEQUELS: [(&str, usize); 2] =
@@ -86,7 +86,9 @@ fn can_unwind(panic: &PanicHookInfo<'_>) -> bool {
 /// `resume_unwind`, or while the role's code had taken the hook away.
 pub(super) fn report(payload: &(dyn Any + Send)) {
     let (message, recent) = (message_of(payload), RECENT.lock());
-    match recent.iter().find(|it| it.message == message) {
+    let alike = recent.iter().filter(|it| it.message == message);
+    // Another thread's may have been resumed on this one.
+    match alike.min_by_key(|it| it.thread != thread::current().id()) {
         Some(panic) => platform::report_panic(&panic.text, &panic.frames),
         None => platform::report_panic(message, &Frames::default()),
     }

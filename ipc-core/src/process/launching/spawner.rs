@@ -191,7 +191,8 @@ impl Spawner {
     ///
     /// # Errors
     /// If the role is neither registered nor dispatched, its warm-up fails, or its sandbox cannot be set
-    /// up. [`SpawnError`] says which. None of the role has then run.
+    /// up. None of the role has then run. It also fails if this process is short of descriptors or threads.
+    /// [`SpawnError`] says which.
     pub fn spawn<E: Start>(&self, role: &Role<E>) -> Result<(Child, E::Peer), SpawnError> {
         let (theirs, ours) = link_over::<E>(self.transport)?;
         let endpoint = ours.open_with(role.size_limit)?;
@@ -235,12 +236,12 @@ impl Options {
 #[cfg(feature = "multi-process")]
 impl Spawner {
     /// Keeps only where children come from and where they go.
-    pub(crate) fn for_doctor(&self) -> Self {
+    pub(super) fn for_doctor(&self) -> Self {
         let Options { executable, cgroup, .. } = self.options.clone();
         Self { options: Options { executable, cgroup, ..Options::default() }, ..Self::processes() }
     }
 
-    pub(crate) fn unconfined(mut self) -> Self {
+    pub(super) fn unconfined(mut self) -> Self {
         (self.options.confinement, self.options.cgroup) = (Confinement::None, None);
         self
     }

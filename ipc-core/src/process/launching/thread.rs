@@ -1,9 +1,9 @@
 //! Runs a role on a thread of this process, with no sandbox.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock, Weak};
-use std::thread;
+use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::time::Duration;
+use std::{io, thread};
 
 use crate::process::declaring::role::{Erased, panic_message};
 use crate::process::watching::liveness::{Liveness, Runner};
@@ -46,17 +46,22 @@ pub(in crate::process) fn spawn<E: Start>(
     let runner = Arc::new(Thread { socket, clock: OnceLock::new() });
     let liveness = Liveness::new(role.name(), runner.clone());
     let child = Child::new(liveness.clone(), Layers::default());
+    let (tell, warmed_up) = mpsc::channel();
     thread::Builder::new().name(role.name().to_owned()).stack_size(STACK).spawn(move || {
         runner.clock.get_or_init(ProcessorClock::of_this_thread);
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            role.run_warm_up(&value)?;
-            role.run_with(endpoint)
-        }));
-        liveness.end(match outcome {
-            Ok(Ok(())) => Exit::Success,
-            Ok(Err(error)) => Exit::Failed(error.into()),
-            Err(panic) => Exit::Panicked(panic_message(&*panic).into()),
-        });
+        let warm_up = role.run_warm_up(&value);
+        let is_ready = warm_up.is_ok();
+        let _ = tell.send(warm_up);
+        if is_ready {
+            // The payload outlives the report, since its destructor could panic again.
+            let outcome = catch_unwind(AssertUnwindSafe(|| role.run_with(endpoint)));
+            liveness.end(match &outcome {
+                Ok(Ok(())) => Exit::Success,
+                Ok(Err(error)) => Exit::Failed(error.as_str().into()),
+                Err(panic) => Exit::Panicked(panic_message(&**panic).into()),
+            });
+        }
     })?;
-    Ok(child)
+    let warm_up = warmed_up.recv().map_err(io::Error::other)?;
+    warm_up.map(|()| child).map_err(|cause| SpawnError::Setup(role.name(), cause.into()))
 }

@@ -243,7 +243,7 @@ fn warm_up<'a>(
 ) -> Result<SingleThreaded, SetupError> {
     prctl::set_name(&CString::new(name)?)?;
     for role in roles {
-        life::warm_up(role, value)?;
+        role.run_warm_up(value)?;
     }
     alone("a warm-up left a thread running, which the sandbox could not confine")
 }

@@ -284,8 +284,9 @@ pub(super) fn prepare(
         umask: lacks_umask.then(Status::own).flatten().and_then(|status| status.umask()),
         locale: has_locale.then(locale).flatten(),
     };
+    let (is_strict, warm_up_value) = (options.is_strict, options.warm_up_value.clone());
     let orders =
-        Orders { max_size, logs: forwarding, ..Orders::new(task, link, surroundings, options) };
+        Orders { task, link, surroundings, is_strict, max_size, logs: forwarding, warm_up_value };
     let reaper = Reaper::get()?;
     let side = SideChannels {
         role: name,

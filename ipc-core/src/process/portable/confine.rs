@@ -120,7 +120,7 @@ fn confine<'a>(known: &[&'a dyn AnyRole], orders: Orders) -> Result<Confined<'a>
     for name in os::LOADER_VARIABLES.iter().filter(|name| !task.policy.passes_on(name.as_ref())) {
         os::remove_variable(name);
     }
-    life::warm_up(role, &warm_up_value)?;
+    role.run_warm_up(&warm_up_value)?;
     if task.confinement != Confinement::None {
         sandbox::confine(&task.policy, temp_dir.as_deref().map(Path::new), &mut layers)?;
     }

@@ -98,8 +98,15 @@ pub(in crate::process) fn exec_role(
         needs_main_layer: MAIN_LAYER.is_required(),
     };
     let task = Task { name, policy, confinement: options.confinement };
-    let orders = Orders::new(task, link, surroundings, options);
-    let orders = Orders { max_size: role.size_limit().0, logs: forwarding, ..orders };
+    let orders = Orders {
+        task,
+        link,
+        surroundings,
+        is_strict: options.is_strict,
+        max_size: role.size_limit().0,
+        logs: forwarding,
+        warm_up_value: options.warm_up_value.clone(),
+    };
     let handshake = Handshake { liveness, side, layers, options };
     match begin(Unconnected::on_socket(socket), orders) {
         Ok(starting) => handshake.finish(starting),
