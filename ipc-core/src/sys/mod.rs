@@ -63,6 +63,17 @@ pub(crate) use platform::*;
 pub use positioned::FileAt;
 pub(crate) use streaming::copy_past_cache;
 
+/// How many descriptors this process may have open. Where links take none, there is no limit.
+pub(crate) fn descriptor_limit() -> usize {
+    #[cfg(any(all(unix, feature = "multi-process"), linux_backend))]
+    if let Ok((soft, _)) =
+        nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE)
+    {
+        return soft.try_into().unwrap_or(usize::MAX);
+    }
+    usize::MAX
+}
+
 /// Writes out what C code has printed and its library still buffers.
 #[cfg(feature = "multi-process")]
 #[expect(unsafe_code)]

@@ -61,11 +61,11 @@ fn lone_item(_: &Call) -> impl Iterator<Item = ()> {
 #[test]
 fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
     let mut command = rerun(|| {
-        // That is a share for 19 workers, so half of these calls are past it.
+        // That is a share for 19 workers, so 13 of these calls are past it.
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
         let call = Call::new().timeout(Duration::from_secs(60));
-        let held = [(); 36].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
+        let held = [(); 32].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
         let has_stalled = held.each_ref().map(|(start, _, end)| *end - *start >= STALL);
         assert!(
             has_stalled.contains(&true) && has_stalled[25..].contains(&false),

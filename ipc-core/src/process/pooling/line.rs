@@ -26,6 +26,9 @@ const SWEEP_PERIOD: Duration = Duration::from_secs(4);
 /// again for the rest of the program.
 const DESCRIPTORS_PER_WORKER: usize = 24;
 
+/// Descriptors that are reckoned for a worker that has started. It keeps four or five.
+const DESCRIPTORS_KEPT: usize = 6;
+
 /// How many may be lent at once.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Bound {
@@ -42,11 +45,6 @@ pub(super) type Share = Arc<()>;
 pub(super) fn share() -> Share {
     static ALL: PerProcess<()> = PerProcess::new();
     ALL.get(|| ())
-}
-
-/// How many workers this process has descriptors for.
-fn affordable() -> usize {
-    descriptor_limit() / DESCRIPTORS_PER_WORKER
 }
 
 pub(super) struct Line<T> {
@@ -163,7 +161,8 @@ impl<T: Send + 'static> Line<T> {
     #[inline]
     fn has_place(&self, state: &State<T>, is_shared: bool) -> bool {
         let lent = state.borrowers.len();
-        let is_affordable = || Arc::strong_count(&share()) <= affordable().max(state.allowance);
+        let most = || (descriptor_limit() / DESCRIPTORS_PER_WORKER).max(state.allowance);
+        let is_affordable = || Arc::strong_count(&share()) <= most();
         lent < self.bound.size && (state.ready() > 0 || lent == 0 || !is_shared || is_affordable())
     }
 }
@@ -192,11 +191,13 @@ impl<T> State<T> {
         (worker, share)
     }
 
-    /// The calls of a line that stands still may wait for each other, or may only be slow. So it takes
-    /// the descriptors that were left for the program, and after that one more worker for each stall.
+    /// The calls of a line that stands still may wait for each other, or may only be slow. So at each
+    /// stall it adds as many workers as can start with the descriptors that are left, or else one.
     fn yield_to_a_stall(&mut self) {
         self.moves += 1;
-        self.allowance = Arc::strong_count(&share()).max(2 * affordable());
+        let workers = Arc::strong_count(&share());
+        let left = descriptor_limit().saturating_sub(workers * DESCRIPTORS_KEPT);
+        self.allowance = workers + left / DESCRIPTORS_PER_WORKER;
     }
 
     fn is_deadlocked(&self) -> bool {

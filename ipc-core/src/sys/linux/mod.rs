@@ -41,12 +41,6 @@ pub(crate) type Handle = std::os::fd::OwnedFd;
 /// Whether the peer can read a write as soon as it has returned. The fast path needs that.
 pub(crate) const WRITES_ARRIVE_AT_ONCE: bool = true;
 
-/// How many descriptors this process may have open.
-pub(crate) fn descriptor_limit() -> usize {
-    let limit = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE);
-    limit.map_or(usize::MAX, |(soft, _)| soft.try_into().unwrap_or(usize::MAX))
-}
-
 pub(crate) fn syscall_numbered(number: i32) -> Option<Syscall> {
     Syscall::new(usize::try_from(number).ok()?)
 }

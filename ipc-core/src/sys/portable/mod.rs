@@ -52,11 +52,6 @@ impl ProcessorClock {
     }
 }
 
-/// How many descriptors a process may have open by default, where there is a limit.
-pub(crate) fn descriptor_limit() -> usize {
-    if cfg!(windows) { usize::MAX } else { 256 }
-}
-
 /// A number that is another in the child of a `fork`.
 pub(crate) fn generation() -> u32 {
     std::process::id()
