@@ -61,7 +61,7 @@ fn lone_item(_: &Call) -> impl Iterator<Item = ()> {
 #[test]
 fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
     let mut command = rerun(|| {
-        // That is a share for 19 workers, so 13 of these calls are past it.
+        // That is a share for 20 workers, so 12 of these calls are past it.
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
         let call = Call::new().timeout(Duration::from_secs(60));

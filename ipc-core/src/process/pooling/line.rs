@@ -47,6 +47,18 @@ pub(super) fn share() -> Share {
     ALL.get(|| ())
 }
 
+/// Counts one worker of this process while it starts.
+pub(super) fn starter() -> Share {
+    static STARTING: PerProcess<()> = PerProcess::new();
+    STARTING.get(|| ())
+}
+
+/// How many hold a share besides `share` and its static.
+#[inline]
+fn others(share: &Share) -> usize {
+    Arc::strong_count(share) - 2
+}
+
 pub(super) struct Line<T> {
     name: &'static str,
     bound: Bound,
@@ -162,7 +174,7 @@ impl<T: Send + 'static> Line<T> {
     fn has_place(&self, state: &State<T>, is_shared: bool) -> bool {
         let lent = state.borrowers.len();
         let most = || (descriptor_limit() / DESCRIPTORS_PER_WORKER).max(state.allowance);
-        let is_affordable = || Arc::strong_count(&share()) <= most();
+        let is_affordable = || others(&share()) < most();
         lent < self.bound.size && (state.ready() > 0 || lent == 0 || !is_shared || is_affordable())
     }
 }
@@ -192,12 +204,14 @@ impl<T> State<T> {
     }
 
     /// The calls of a line that stands still may wait for each other, or may only be slow. So at each
-    /// stall it adds as many workers as can start with the descriptors that are left, or else one.
+    /// stall it adds as many workers as can start with the descriptors that are left. If none can,
+    /// it adds one once the others have started.
     fn yield_to_a_stall(&mut self) {
         self.moves += 1;
-        let workers = Arc::strong_count(&share());
-        let left = descriptor_limit().saturating_sub(workers * DESCRIPTORS_KEPT);
-        self.allowance = workers + left / DESCRIPTORS_PER_WORKER;
+        let (workers, starting) = (others(&share()), others(&starter()));
+        let taken = workers * DESCRIPTORS_KEPT + starting * DESCRIPTORS_PER_WORKER;
+        let more = descriptor_limit().saturating_sub(taken) / DESCRIPTORS_PER_WORKER;
+        self.allowance = workers + more.max(usize::from(starting == 0));
     }
 
     fn is_deadlocked(&self) -> bool {

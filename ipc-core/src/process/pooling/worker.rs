@@ -28,6 +28,7 @@ impl<E: Start> Worker<E> {
         share: Option<Share>,
     ) -> Result<Box<Self>, SpawnError> {
         let (stamp, share) = (Stamp::of(spawner, role), share.or_else(|| Some(line::share())));
+        let _starting = line::starter();
         let (child, endpoint) = spawner.spawn(role)?;
         let endpoint = Some(endpoint);
         Ok(Box::new(Self { child, endpoint, jobs: 0, memory: Memory::default(), stamp, share }))
