@@ -50,7 +50,7 @@ fn threads_that_call_many_functions_all_succeed_and_leave_one_worker_for_each_th
     assert!(output.status.success(), "{output:?}");
 }
 
-/// How long the line of `lone_item` stands still before it ignores the limit on descriptors.
+/// How long the line of `lone_item` stands still before it raises its share of descriptors.
 const STALL: Duration = Duration::from_secs(2);
 
 #[sandboxed(timeout = 2 * STALL)]
@@ -59,13 +59,13 @@ fn lone_item(_: &Call) -> impl Iterator<Item = ()> {
 }
 
 #[test]
-fn calls_past_the_share_of_descriptors_wait_for_one_stall_and_not_one_each() {
+fn calls_past_the_share_of_descriptors_do_not_wait_for_a_stall_each() {
     let mut command = rerun(|| {
-        // That is a share for 20 workers, so 12 of these calls are past it.
+        // That is a share for 20 workers, so 20 of these calls are past it.
         let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
         setrlimit(Resource::RLIMIT_NOFILE, 480, most).unwrap();
         let call = Call::new().timeout(Duration::from_secs(60));
-        let held = [(); 32].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
+        let held = [(); 40].map(|()| (Instant::now(), lone_item(&call).unwrap(), Instant::now()));
         let has_stalled = held.each_ref().map(|(start, _, end)| *end - *start >= STALL);
         assert!(
             has_stalled.contains(&true) && has_stalled[25..].contains(&false),
