@@ -375,6 +375,10 @@ fn a_command_has_its_own_user_processes_and_temporary_files() {
         let capabilities = "grep -E '^Cap(Prm|Bnd)' /proc/self/status | cut -f2 | uniq";
         assert_eq!(printed(&mut shell(capabilities)), "0000000000000000\n");
         assert_eq!(printed(&mut shell("cd /proc; echo [0-9]*; cat keys cmdline")), "1 2\n");
+        // Not every kernel has each of these.
+        let others = "key-users kpage* sched_debug timer_list vmallocinfo";
+        let count = format!("cd /proc; head -qc8 {others} 2>/dev/null | wc -c");
+        assert_eq!(printed(&mut shell(&count)), "0\n");
         assert_eq!(
             printed(shell("ls -A /tmp /dev/shm ~ | grep -v : | grep . || :").current_dir("/")),
             ""
