@@ -3,9 +3,9 @@
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
-use crate::iceoryx;
-use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::race::{CACHE_LINE, Race, checksum, checksum_of_fill, entrant};
 use crate::timing::{Timing, each};
+use crate::{floor, iceoryx};
 
 const MIB: usize = 1 << 20;
 
@@ -51,6 +51,7 @@ pub fn races() -> Vec<Race> {
             name: "there and back, 1 MiB",
             entrants: vec![
                 entrant("Vec<u8>", || made_anew::<u8>(|bytes| same_bytes(bytes).unwrap())),
+                entrant(CACHE_LINE, floor::cache_line),
                 entrant("iceoryx2", || {
                     iceoryx::with_echo::<MIB>(|ports| {
                         each_with_a_new_byte(|byte| {

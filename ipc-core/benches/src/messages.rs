@@ -90,6 +90,7 @@ pub fn races() -> Vec<Race> {
             name: "one way",
             entrants: vec![
                 entrant("ipc-core", ours_one_way),
+                entrant(CACHE_LINE, floor::cache_line),
                 entrant("ipc-channel", ipc_channel_one_way),
             ],
             targets: vec![("ipc-core", "ipc-channel", 20.0)],

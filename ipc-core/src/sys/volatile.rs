@@ -25,24 +25,6 @@ unsafe impl Sync for Mapping {}
 #[derive(Debug)]
 pub(crate) struct Volatile<const WRITABLE: bool>(pub(super) Mapping);
 
-/// Above this many bytes glibc may copy with `rep movsb`, which on AMD's processors is a fifth slower
-/// for lines that another core holds.
-const MAX_PIECE: usize = 2048;
-
-/// # Safety
-/// As for [`ptr::copy_nonoverlapping`].
-#[inline]
-unsafe fn copy(mut from: *const u8, mut into: *mut u8, mut length: usize) {
-    // SAFETY: the pieces are inside the caller's ranges.
-    unsafe {
-        while length > MAX_PIECE {
-            ptr::copy_nonoverlapping(from, into, MAX_PIECE);
-            (from, into, length) = (from.add(MAX_PIECE), into.add(MAX_PIECE), length - MAX_PIECE);
-        }
-        ptr::copy_nonoverlapping(from, into, length);
-    }
-}
-
 impl<const WRITABLE: bool> Volatile<WRITABLE> {
     /// A racing peer can garble the copy, but cannot change it afterwards.
     #[inline]
@@ -53,7 +35,7 @@ impl<const WRITABLE: bool> Volatile<WRITABLE> {
         // atomic `memcpy`, so the empty `asm!` stands in for one: it may have changed `into` as
         // far as the compiler knows, which therefore cannot read the source again in its place.
         unsafe {
-            copy(from, into.as_mut_ptr(), into.len());
+            ptr::copy_nonoverlapping(from, into.as_mut_ptr(), into.len());
             asm!("/* {0} */", in(reg) into.as_mut_ptr(), options(nostack, preserves_flags));
         }
     }
@@ -82,7 +64,19 @@ impl Volatile<true> {
     pub(crate) fn copy_in(&self, offset: usize, from: &[u8]) {
         let into = self.range(offset, from.len());
         // SAFETY: `into` is mapped and writable for that length, and `from` cannot overlap it.
-        unsafe { copy(from.as_ptr(), into, from.len()) };
+        unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
+    }
+
+    /// Has the processor start to take a line from other cores, for a write that is to come.
+    #[inline]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub(crate) fn prefetch_for_write(&self, offset: usize) {
+        let line = self.0.start.as_ptr().wrapping_add(offset);
+        // SAFETY: a prefetch changes no memory, and does not fault at any address.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            asm!("prefetchw [{0}]", in(reg) line, options(nostack, preserves_flags, readonly));
+        }
     }
 
     /// The word that starts a cache line.

@@ -20,6 +20,12 @@ const LENGTH_BITS: u32 = 24;
 /// Bytes in the largest packet. With several in a lane, both sides can copy at once.
 const MAX_PACKET: usize = 32 << 10;
 
+/// Bytes by which a writer's prefetches lead its packets.
+///
+/// The fence that ends each packet waits for that packet's lines, which the reader has held since
+/// the last lap. Between cores that share no cache, that would more than double the time of a flood.
+const PREFETCH_LEAD: usize = 1024;
+
 /// The word of a packet at `place`. It is not zero, which new memory holds.
 #[inline]
 fn word_for(place: u64, length: usize) -> u64 {
@@ -83,6 +89,11 @@ impl Producer {
         }
         if self.lane.packet_at(place).advance(word_for(place, length)) {
             socket.wake_peer();
+        }
+        if self.room() >= PREFETCH_LEAD + 2 * LINE {
+            let (ahead, _) = self.lane.locate(self.written + PREFETCH_LEAD as u64, 0);
+            self.lane.memory.prefetch_for_write(ahead);
+            self.lane.memory.prefetch_for_write(ahead + LINE);
         }
         Ok(length)
     }

@@ -8,7 +8,6 @@ use std::io;
 use std::num::NonZeroUsize;
 
 use super::{DecodeError, Decoder, EncodeError, Encoder};
-use crate::sys::copy_past_cache;
 use crate::sys::memory::{Exclusive, Published, Shared, Volatile, is_safe_to_try};
 
 /// Bytes in the largest arena that outlasts its call. Both sides go by it.
@@ -44,12 +43,12 @@ impl Arena {
         Ok(())
     }
 
-    /// Ends it with `bytes` at `start`, for a child that has just read what was there before.
+    /// Ends it with `bytes` at `start`, in place of all that it held.
     pub(crate) fn replace(&mut self, start: usize, bytes: &[u8]) -> io::Result<()> {
         self.clear();
         self.reserve(start + bytes.len())?;
         self.used = start + bytes.len();
-        copy_past_cache(bytes, &mut self.bytes()[start..]);
+        self.bytes()[start..].copy_from_slice(bytes);
         Ok(())
     }
 
