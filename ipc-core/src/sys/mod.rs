@@ -42,6 +42,8 @@ mod platform;
 mod positioned;
 #[cfg(any(all(unix, feature = "multi-process"), linux_backend))]
 mod posix;
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
+mod prefetch;
 #[cfg(any(feature = "multi-process", linux_backend))]
 #[expect(unsafe_code)]
 mod volatile;
@@ -59,6 +61,7 @@ pub(crate) use per_process::{Maker, PerProcess};
 pub use platform::Syscall;
 pub(crate) use platform::*;
 pub use positioned::FileAt;
+pub(crate) use prefetch::prefetch_for_write;
 
 /// How many descriptors this process may have open. Where links take none, there is no limit.
 pub(crate) fn descriptor_limit() -> usize {

@@ -67,18 +67,6 @@ impl Volatile<true> {
         unsafe { ptr::copy_nonoverlapping(from.as_ptr(), into, from.len()) };
     }
 
-    /// Has the processor start to take a line from other cores, for a write that is to come.
-    #[inline]
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub(crate) fn prefetch_for_write(&self, offset: usize) {
-        let line = self.0.start.as_ptr().wrapping_add(offset);
-        // SAFETY: a prefetch changes no memory, and does not fault at any address.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            asm!("prefetchw [{0}]", in(reg) line, options(nostack, preserves_flags, readonly));
-        }
-    }
-
     /// The word that starts a cache line.
     #[inline]
     pub(crate) fn word(&self, offset: usize) -> &AtomicU64 {

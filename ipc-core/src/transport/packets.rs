@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::doorbell::Doorbell;
 use super::lane::{Corrupt, Lane, Producer};
-use crate::sys::{LINE, Socket};
+use crate::sys::{LINE, Socket, prefetch_for_write};
 
 /// Bytes in a packet's word.
 const WORD: usize = size_of::<u64>();
@@ -90,12 +90,18 @@ impl Producer {
         if self.lane.packet_at(place).advance(word_for(place, length)) {
             socket.wake_peer();
         }
-        if self.room() >= PREFETCH_LEAD + 2 * LINE {
-            let (ahead, _) = self.lane.locate(self.written + PREFETCH_LEAD as u64, 0);
-            self.lane.memory.prefetch_for_write(ahead);
-            self.lane.memory.prefetch_for_write(ahead + LINE);
-        }
+        self.prefetch();
         Ok(length)
+    }
+
+    /// Takes the two lines of a small packet to come, unless the reader may still need them.
+    #[inline]
+    fn prefetch(&self) {
+        if self.room() >= PREFETCH_LEAD + 2 * LINE {
+            for lead in [PREFETCH_LEAD, PREFETCH_LEAD + LINE] {
+                prefetch_for_write(self.lane.word_at(self.written + lead as u64));
+            }
+        }
     }
 }
 
