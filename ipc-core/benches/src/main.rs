@@ -22,8 +22,8 @@ ipc_core::register!(messages::ECHO, frames::VIEWER, streams::SINK);
 
 fn main() -> ExitCode {
     procspawn::init();
-    // Cargo sets this. Each program that a peer starts would search it for its libraries, which
-    // makes `/bin/true` an eighth slower.
+    // Cargo sets `LD_LIBRARY_PATH`. Each program that a peer starts would search that for its
+    // libraries, which makes `/bin/true` an eighth slower.
     // SAFETY: no other thread has started.
     unsafe { std::env::remove_var("LD_LIBRARY_PATH") };
     if let [_, argument, mounts] = &std::env::args().collect::<Vec<_>>()[..]

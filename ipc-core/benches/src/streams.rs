@@ -6,8 +6,9 @@ use std::os::unix::net::UnixStream;
 use ipc_core::capability::ring;
 use ipc_core::{Protocol, Role};
 
+use crate::floor;
 use crate::host::{Bare, Forked};
-use crate::race::{Race, checksum, checksum_of_fill, entrant};
+use crate::race::{CACHE_LINE, Race, checksum, checksum_of_fill, entrant};
 use crate::timing::{Timing, together};
 
 const CHUNK: usize = 64 << 10;
@@ -35,6 +36,7 @@ pub fn races() -> Vec<Race> {
         entrants: vec![
             entrant("ipc-core", ours),
             entrant("impl Read", as_argument),
+            entrant(CACHE_LINE, floor::cache_line),
             entrant("socketpair", socket_pair),
             entrant("bare ring", bare),
         ],

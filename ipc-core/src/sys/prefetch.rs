@@ -2,7 +2,7 @@
 
 use std::sync::atomic::AtomicU64;
 
-/// Has an x86-64 processor start to take the cache line of `word` from other cores.
+/// Asks the processor to fetch the cache line of `word` for writing. It does so only on x86-64.
 #[inline]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub(crate) fn prefetch_for_write(word: &AtomicU64) {

@@ -20,10 +20,10 @@ const LENGTH_BITS: u32 = 24;
 /// Bytes in the largest packet. With several in a lane, both sides can copy at once.
 const MAX_PACKET: usize = 32 << 10;
 
-/// Bytes by which a writer's prefetches lead its packets.
+/// How far ahead of its next packet a writer prefetches, in bytes.
 ///
-/// The fence that ends each packet waits for that packet's lines, which the reader has held since
-/// the last lap. Between cores that share no cache, that would more than double the time of a flood.
+/// The fence after a packet waits until this core owns the packet's cache lines. Without prefetching,
+/// messages sent back to back take over twice as long between cores that share no cache.
 const PREFETCH_LEAD: usize = 1024;
 
 /// The word of a packet at `place`. It is not zero, which new memory holds.
@@ -94,7 +94,7 @@ impl Producer {
         Ok(length)
     }
 
-    /// Takes the two lines of a small packet to come, unless the reader may still need them.
+    /// Prefetches two cache lines, enough for a small packet, unless they may hold unread data.
     #[inline]
     fn prefetch(&self) {
         if self.room() >= PREFETCH_LEAD + 2 * LINE {

@@ -43,7 +43,7 @@ impl Arena {
         Ok(())
     }
 
-    /// Ends it with `bytes` at `start`, in place of all that it held.
+    /// Discards the contents, and writes `bytes` at the offset `start`.
     pub(crate) fn replace(&mut self, start: usize, bytes: &[u8]) -> io::Result<()> {
         self.clear();
         self.reserve(start + bytes.len())?;
